@@ -1,0 +1,1 @@
+"""Finds hangs, races and broken barriers in GPU kernels."""

@@ -1,0 +1,28 @@
+"""Source -> a real compiler -> a reader -> IR. Each front end is a module with `read(source) -> list[Kernel]`."""
+
+from importlib import import_module
+from pathlib import PurePath
+
+from warpsafe.errors import InputError
+from warpsafe.frontends.source import Source
+from warpsafe.ir import Kernel
+from warpsafe.ir.validate import validate
+
+LANGUAGES = ("opencl", "glsl", "spirv")
+SUFFIXES = {".cl": "opencl", ".ocl": "opencl", ".comp": "glsl", ".glsl": "glsl", ".spv": "spirv"}
+
+
+def read_kernels(source: Source, language: str | None = None) -> list[Kernel]:
+    """The entry points of `source`: at least one, or an InputError that says why there is none."""
+    language = language or SUFFIXES.get(PurePath(source.name).suffix.lower())
+    if language is None:
+        raise InputError(
+            f"{source.name}: warpsafe reads OpenCL C, GLSL compute and SPIR-V ({', '.join(SUFFIXES)}); "
+            "if this file is one of them, say which with --language"
+        )
+    if language not in LANGUAGES:
+        raise InputError(f"unknown language {language!r}; the languages are {', '.join(LANGUAGES)}")
+    kernels: list[Kernel] = import_module(f"{__name__}.{language}").read(source)
+    for kernel in kernels:
+        validate(kernel.function)
+    return kernels

@@ -1,0 +1,50 @@
+"""One small typed IR, where all front ends meet.
+
+Values are scalars in registers that may be assigned many times, so there are no phi nodes. Control flow is any graph
+of blocks. Every instruction has a source position.
+"""
+
+from warpsafe.ir.builder import Builder
+from warpsafe.ir.ops import Op, Order, Scope, Space
+from warpsafe.ir.program import (
+    EVERY_SPACE,
+    Access,
+    Block,
+    Call,
+    Dim3,
+    Function,
+    Instruction,
+    Kernel,
+    Language,
+    Reduction,
+    Sync,
+)
+from warpsafe.ir.values import Address, Constant, Member, Position, Register, SizeOf, Type, Value, Variable
+
+__all__ = [
+    "EVERY_SPACE",
+    "Access",
+    "Address",
+    "Block",
+    "Builder",
+    "Call",
+    "Constant",
+    "Dim3",
+    "Function",
+    "Instruction",
+    "Kernel",
+    "Language",
+    "Member",
+    "Op",
+    "Order",
+    "Position",
+    "Reduction",
+    "Register",
+    "Scope",
+    "SizeOf",
+    "Space",
+    "Sync",
+    "Type",
+    "Value",
+    "Variable",
+]

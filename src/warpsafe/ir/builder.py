@@ -1,0 +1,116 @@
+"""Appends instructions to a function; the front ends' way to write IR."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from warpsafe.ir.ops import Op
+from warpsafe.ir.program import Access, Block, Call, Function, Instruction, Reduction, Sync
+from warpsafe.ir.values import Address, Constant, Position, Register, Type, Value
+
+COMPARISONS = frozenset(Op(code) for code in range(Op.EQ, Op.FLE + 1))
+PLAIN = Access()
+
+
+class Builder:
+    """Writes at the end of `block`, and gives each instruction the current `position`."""
+
+    def __init__(self, function: Function, position: Position) -> None:
+        self.function = function
+        self.position = position
+        self.block = self.new_block()
+
+    def new_block(self) -> Block:
+        self.function.blocks.append(Block())
+        return self.function.blocks[-1]
+
+    def emit(self, op: Op, type: Type, *args: Value, detail: Access | Reduction | None = None) -> Register:
+        result = Register(type)
+        self.block.instructions.append(Instruction(op, result, args, self.position, detail))
+        return result
+
+    def effect(self, op: Op, *args: Value, detail: Access | Sync | Call | None = None) -> None:
+        self.block.instructions.append(Instruction(op, None, args, self.position, detail))
+
+    def op(self, op: Op, first: Value, *rest: Value | float) -> Register:
+        """Arithmetic or a comparison in the type of `first`, to which Python numbers are converted."""
+        args = [Constant.of(first.type, arg) if isinstance(arg, int | float) else arg for arg in rest]
+        return self.emit(op, Type.BOOL if op in COMPARISONS else first.type, first, *args)
+
+    def select(self, condition: Value, if_true: Value, if_false: Value) -> Register:
+        return self.emit(Op.SELECT, if_true.type, condition, if_true, if_false)
+
+    def bitcast(self, value: Value, type: Type) -> Value:
+        return value if value.type is type else self.emit(Op.MOVE, type, value)
+
+    def resize(self, value: Value, type: Type, *, signed: bool = False) -> Value:
+        if value.type is type:
+            return value
+        return self.emit(Op.SEXT if signed and type.bits > value.type.bits else Op.ZEXT, type, value)
+
+    def assign(self, register: Register, value: Value) -> None:
+        self.block.instructions.append(Instruction(Op.MOVE, register, (value,), self.position))
+
+    def offset(self, address: Value, index: Value | int, stride: int = 1) -> Value:
+        if isinstance(index, int):
+            if isinstance(address, Address):
+                return Address(address.variable, address.offset + index * stride)
+            if index == 0:
+                return address
+            index = Constant.of(Type.I64, index)
+        return self.emit(Op.OFFSET, Type.I64, address, index, Constant.of(Type.I64, stride))
+
+    def load(self, type: Type, address: Value, access: Access = PLAIN) -> Register:
+        return self.emit(Op.LOAD, type, address, detail=access)
+
+    def store(self, address: Value, value: Value, access: Access = PLAIN) -> None:
+        self.effect(Op.STORE, address, value, detail=access)
+
+    def query(self, op: Op, axis: int | None = None) -> Register:
+        """LOCAL_ID, SUBGROUP_SIZE and their kin."""
+        return self.emit(op, Type.I32) if axis is None else self.emit(op, Type.I32, Constant(Type.I32, axis))
+
+    def global_id(self, axis: int) -> Register:
+        first = self.op(Op.MUL, self.query(Op.GROUP_ID, axis), self.query(Op.GROUP_SIZE, axis))
+        return self.op(Op.ADD, first, self.query(Op.LOCAL_ID, axis))
+
+    def call(self, function: Function, args: Sequence[Value], result_types: Sequence[Type]) -> list[Register]:
+        results = [Register(type) for type in result_types]
+        self.effect(Op.CALL, *args, detail=Call(function, tuple(results)))
+        return results
+
+    def jump(self, target: Block) -> None:
+        self.block.instructions.append(Instruction(Op.JUMP, None, (), self.position, targets=(target,)))
+
+    def branch(self, condition: Value, if_true: Block, if_false: Block) -> None:
+        targets = (if_true, if_false)
+        self.block.instructions.append(Instruction(Op.BRANCH, None, (condition,), self.position, targets=targets))
+
+    def leave(self, *values: Value) -> None:
+        self.effect(Op.RETURN, *values)
+
+    @contextmanager
+    def when(self, condition: Value) -> Iterator[None]:
+        """Only lanes for which `condition` holds run what is written inside."""
+        body, after = self.new_block(), self.new_block()
+        self.branch(condition, body, after)
+        self.block = body
+        yield
+        self.jump(after)
+        self.block = after
+
+    @contextmanager
+    def count(self, start: Value, stop: Value, step: Value | int = 1) -> Iterator[Register]:
+        """A loop around what is written inside, over unsigned numbers."""
+        index = Register(start.type)
+        self.assign(index, start)
+        header, body, after = self.new_block(), self.new_block(), self.new_block()
+        self.jump(header)
+        self.block = header
+        self.branch(self.op(Op.ULT, index, stop), body, after)
+        self.block = body
+        yield index
+        self.assign(index, self.op(Op.ADD, index, step))
+        self.jump(header)
+        self.block = after

@@ -1,0 +1,109 @@
+"""Instructions, blocks, functions and kernels: what a front end hands on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from warpsafe.ir.ops import Op, Order, Scope, Space
+from warpsafe.ir.values import Position, Register, Value, Variable
+
+Dim3 = tuple[int, int, int]
+
+EVERY_SPACE = Space.GLOBAL | Space.SHARED | Space.IMAGE
+
+
+class Language(StrEnum):
+    OPENCL = "opencl"
+    GLSL = "glsl"
+
+
+@dataclass(frozen=True)
+class Access:
+    atomic: bool = False
+    volatile: bool = False  # `volatile`, or GLSL's `coherent`
+    # An atomic's scope. For other accesses, how far synchronization can carry them: LANE in a GLSL buffer or image
+    # that is not `coherent`.
+    scope: Scope = Scope.DEVICE
+    order: Order = Order.RELAXED
+    failure_order: Order = Order.RELAXED  # of a CAS that fails
+    spaces: Space = Space.NOWHERE  # what `order` orders, besides the space that the atomic lies in
+    combine: Op = Op.MOVE  # of an UPDATE; MOVE is an exchange
+    align: int = 0  # in bytes, where it is less than the value's size
+    incidental: bool = False  # loads part of a vector or aggregate, and is dropped if its value is unused
+    confirmed: bool = False  # set by a pass: the loaded value takes effect only if a CAS confirms it
+
+
+@dataclass(frozen=True)
+class Sync:
+    """What a fence or barrier orders, and how far. A barrier with no spaces only makes lanes wait."""
+
+    spaces: Space
+    scope: Scope
+    order: Order = Order.ACQ_REL
+
+
+@dataclass(frozen=True)
+class Reduction:
+    combine: Op
+    cluster: int = 0  # lanes in each cluster of a REDUCE; 0 is the whole subgroup
+
+
+@dataclass(frozen=True)
+class Call:
+    function: Function
+    results: tuple[Register, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Instruction:
+    op: Op
+    result: Register | None
+    args: tuple[Value, ...]
+    position: Position
+    detail: Access | Sync | Reduction | Call | None = None
+    targets: tuple[Block, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    """Straight-line code that ends with a JUMP, BRANCH or RETURN."""
+
+    instructions: list[Instruction] = field(default_factory=list)
+    loop: Position | None = None  # of a loop's header: where the loop starts in the source
+    merge: Block | None = None  # of a SPIR-V loop's header: its merge block
+
+    @property
+    def end(self) -> Instruction:
+        return self.instructions[-1]
+
+    @property
+    def successors(self) -> tuple[Block, ...]:
+        return self.end.targets
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    parameters: list[Register] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)  # the first is the entry
+    locals: list[Variable] = field(default_factory=list)  # private variables that each call has for itself
+
+    def instructions(self) -> Iterator[Instruction]:
+        for block in self.blocks:
+            yield from block.instructions
+
+
+@dataclass(eq=False)
+class Kernel:
+    """An entry point. Its function has no parameters: every argument, a scalar too, is a variable."""
+
+    name: str
+    language: Language
+    position: Position
+    function: Function
+    arguments: list[Variable]
+    group_size: Dim3 | None = None  # where the source fixes it
+    maximal_reconvergence: bool = False
+    specialized: frozenset[str] = frozenset()  # names of specialization constants, which the front end has applied
