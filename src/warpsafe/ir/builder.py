@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from warpsafe.ir.ops import Op
+from warpsafe.ir.ops import COMPARISONS, Op
 from warpsafe.ir.program import Access, Block, Call, Function, Instruction, Reduction, Sync
 from warpsafe.ir.values import Address, Constant, Position, Register, Type, Value
 
-COMPARISONS = frozenset(Op(code) for code in range(Op.EQ, Op.FLE + 1))
 PLAIN = Access()
 
 

@@ -147,6 +147,18 @@ class Op(IntEnum):
     RETURN = auto()  # (values...)
 
 
+def span(first: Op, last: Op) -> frozenset[Op]:
+    return frozenset(Op(code) for code in range(first, last + 1))
+
+
+PURE = span(Op.MOVE, Op.SUBGROUP_COUNT)
+COMPARISONS = span(Op.EQ, Op.FLE)
+ACCESSES = span(Op.LOAD, Op.CAS)
+WRITES = span(Op.STORE, Op.CAS)
+BARRIERS = span(Op.BARRIER, Op.SUBGROUP_BARRIER)
+COLLECTIVES = span(Op.SUBGROUP_BARRIER, Op.EXCLUSIVE_SCAN)  # they depend on which lanes are active
+
+
 class Space(IntFlag):
     """Where a variable lives. Barriers and fences name a set of the first three."""
 

@@ -65,6 +65,20 @@ class Instruction:
     detail: Access | Sync | Reduction | Call | None = None
     targets: tuple[Block, ...] = ()
 
+    @property
+    def registers(self) -> list[Register]:
+        return [arg for arg in self.args if isinstance(arg, Register)]
+
+    @property
+    def access(self) -> Access:
+        assert isinstance(self.detail, Access)
+        return self.detail
+
+    @property
+    def sync(self) -> Sync:
+        assert isinstance(self.detail, Sync)
+        return self.detail
+
 
 @dataclass(eq=False, slots=True)
 class Block:
@@ -73,6 +87,7 @@ class Block:
     instructions: list[Instruction] = field(default_factory=list)
     loop: Position | None = None  # of a loop's header: where the loop starts in the source
     merge: Block | None = None  # of a SPIR-V loop's header: its merge block
+    within: Block | None = None  # what inlining makes of `merge`: the header of the innermost such loop around it
 
     @property
     def end(self) -> Instruction:
@@ -93,6 +108,20 @@ class Function:
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
             yield from block.instructions
+
+    def copy(self) -> Function:
+        """New blocks and instructions over the same registers and variables."""
+        twins = {block: Block(loop=block.loop) for block in self.blocks}
+        for block, twin in twins.items():
+            twin.merge = block.merge and twins.get(block.merge)
+            twin.within = block.within and twins.get(block.within)
+            twin.instructions = [
+                Instruction(
+                    old.op, old.result, old.args, old.position, old.detail, tuple(map(twins.__getitem__, old.targets))
+                )
+                for old in block.instructions
+            ]
+        return Function(self.name, self.parameters, list(twins.values()), self.locals)
 
 
 @dataclass(eq=False)

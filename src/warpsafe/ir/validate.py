@@ -1,13 +1,13 @@
 """The table of legal forms. A violation is a fault in a front end or pass, never in the user's kernel."""
 
-from warpsafe.ir.ops import Op
+from warpsafe.ir.ops import Op, span
 from warpsafe.ir.printer import format_instruction
 from warpsafe.ir.program import Access, Call, Function, Instruction, Reduction, Sync
 from warpsafe.ir.values import Constant, Type
 
 
 def _span(first: Op, last: Op, form: str) -> dict[Op, str]:
-    return {Op(code): form for code in range(first, last + 1)}
+    return dict.fromkeys(span(first, last), form)
 
 
 # The result, then the operands. Each of T (any type), N (integer) and F (float) is one type throughout a form;

@@ -1,0 +1,48 @@
+"""Keeps private variables in registers, where every access to them is at a known offset."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+from warpsafe.ir import Address, Function, Instruction, Op, Register, SizeOf, Space, Type, Variable
+
+Cell = tuple[int, int]  # offset and size
+
+
+def promote(function: Function) -> bool:
+    accesses: defaultdict[Variable, list[tuple[Cell, Instruction]]] = defaultdict(list)
+    escaped = set()
+    for instruction in function.instructions():
+        for index, arg in enumerate(instruction.args):
+            if isinstance(arg, Address | SizeOf) and arg.variable.space is Space.PRIVATE:
+                if index == 0 and isinstance(arg, Address) and instruction.op in (Op.LOAD, Op.STORE):
+                    accesses[arg.variable].append(((arg.offset, accessed_type(instruction).size), instruction))
+                else:
+                    escaped.add(arg.variable)
+
+    promoted = False
+    for variable, uses in accesses.items():
+        if variable not in escaped and variable.initial is None and _are_apart(variable, {cell for cell, _ in uses}):
+            registers = {cell: Register(accessed_type(use), variable.name) for cell, use in reversed(uses)}
+            for cell, use in uses:
+                _rewrite(use, registers[cell])
+            promoted = True
+    return promoted
+
+
+def accessed_type(instruction: Instruction) -> Type:
+    return (instruction.result or instruction.args[1]).type
+
+
+def _are_apart(variable: Variable, cells: set[Cell]) -> bool:
+    """Whether the cells lie inside the variable, and none overlaps another."""
+    bounded = [(0, 0), *sorted(cells), (variable.size or 0, 0)]
+    return all(offset + size <= following for (offset, size), (following, _) in pairwise(bounded))
+
+
+def _rewrite(access: Instruction, register: Register) -> None:
+    if access.result:
+        result, access.args = access.result, (register,)
+    else:
+        result, access.args = register, (access.args[1],)
+    access.op = Op.MOVE if result.type.bits == access.args[0].type.bits else Op.ZEXT
+    access.result, access.detail = result, None
