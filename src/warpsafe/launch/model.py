@@ -1,8 +1,9 @@
 """A launch: how many lanes run, and what memory holds when they start."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,28 @@ from warpsafe.ir import Dim3, Variable
 
 Bytes = NDArray[np.uint8]
 Memory = Mapping[Variable, Bytes]
+Argument = str | float | np.generic | NDArray[Any] | Sequence[Any]
 
 MAX_WORK_ITEMS = 1 << 25
 MAX_GROUP_SIZE = 4096
+MAX_BUFFER_BYTES = 1 << 30  # of all arguments together
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user said about a launch. Nothing in it has been checked yet."""
+
+    groups: tuple[int, ...] | None = None
+    group_size: tuple[int, ...] | None = None
+    args: Mapping[str, Argument] = field(default_factory=dict)
+
+
+class Form(NamedTuple):
+    """How an argument was given, and so how it is read back."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    pattern: str = ""  # `iota` or `random`, where one filled it
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +43,14 @@ class Launch:
     dimensions: int
     contents: Memory  # of every argument; of one in shared memory only the length counts
     open_ended: frozenset[Variable] = frozenset()  # nobody gave their size, so they grow on demand
+    forms: Mapping[str, Form] = field(default_factory=dict)  # of the members that were given
+    specialized: Mapping[str, str] = field(default_factory=dict)  # the specialization constants that were given
 
     @property
     def work_items(self) -> int:
         return prod(self.groups) * prod(self.group_size)
+
+    @property
+    def global_size(self) -> Dim3:
+        x, y, z = (count * size for count, size in zip(self.groups, self.group_size, strict=True))
+        return x, y, z

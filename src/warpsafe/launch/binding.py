@@ -1,0 +1,117 @@
+"""A request with its groups -> a launch. Nothing is guessed: what is left out is zeros, or the source's default."""
+
+from collections.abc import Mapping
+from math import prod
+
+import numpy as np
+
+from warpsafe.errors import InputError
+from warpsafe.ir import Dim3, Kernel, Space, Variable
+from warpsafe.launch.members import element_size, members, suggestion
+from warpsafe.launch.model import Argument, Bytes, Form, Launch, Request
+from warpsafe.launch.sizes import checked_sizes, commas, launch_sizes, padded, require_room, trimmed
+from warpsafe.launch.values import Given, read_argument
+
+MOST_BYTES_UNASKED = 1 << 24  # an open-ended buffer starts no larger
+EXTENT = Form(np.dtype("uint32"), (3,))
+
+
+def bind(kernel: Kernel, request: Request) -> Launch:
+    groups, group_size, dimensions = launch_sizes(kernel, request)
+    global_size = padded(count * size for count, size in zip(groups, group_size, strict=True))
+    given = read_arguments(kernel, request.args)
+    sizes: dict[Variable, int] = {}
+    open_ended = set()
+    for variable in kernel.arguments:
+        if variable.extent:
+            sizes[variable] = _image_size(variable, variable.extent, given, global_size)
+        elif (size := _stated_size(variable, given)) is not None:
+            sizes[variable] = size
+        else:
+            lanes = group_size if variable.space is Space.SHARED else global_size
+            sizes[variable] = _starting_size(variable, prod(lanes))
+            open_ended.add(variable)
+    require_room({_last_name(variable): size for variable, size in sizes.items()})
+    return Launch(
+        groups,
+        group_size,
+        dimensions,
+        contents={variable: _contents(variable, size, given) for variable, size in sizes.items()},
+        open_ended=frozenset(open_ended),
+        forms={name: argument.form for name, argument in given.items()},
+        specialized={name: str(value) for name, value in request.args.items() if name in kernel.specialized},
+    )
+
+
+def read_arguments(kernel: Kernel, args: Mapping[str, Argument]) -> dict[str, Given]:
+    known = members(kernel)
+    extents = {variable.extent for variable in kernel.arguments}
+    given = {}
+    for name, argument in args.items():
+        if name in kernel.specialized:
+            continue
+        if name not in known:
+            hint = suggestion(str(name), [*known, *sorted(kernel.specialized)])
+            raise InputError(f"`{kernel.name}` has no argument `{name}`; {hint}")
+        variable, member = known[name]
+        try:
+            if variable in extents:
+                given[name] = read_argument(variable, member, _three_sides(argument))
+                checked_sizes("an image's size", given[name].values)
+            else:
+                given[name] = read_argument(variable, member, argument)
+        except InputError as error:
+            raise InputError(f"argument `{name}`: {error}") from None
+    return given
+
+
+def _three_sides(argument: Argument) -> Argument:
+    sides = argument.split(",") if isinstance(argument, str) else np.array(argument, dtype=object).ravel().tolist()
+    return [*sides, *[1] * (3 - len(sides))] if sides else sides
+
+
+def _image_size(image: Variable, extent: Variable, given: dict[str, Given], global_size: Dim3) -> int:
+    """Also gives the image's extent, if nobody did."""
+    texels, extent_name = image.members[0], extent.members[0].name
+    is_default = extent_name not in given
+    sides = given.setdefault(extent_name, Given(EXTENT, np.array(global_size, EXTENT.dtype))).values
+    width_height_depth = checked_sizes(extent_name, sides)
+    needed = prod(width_height_depth) * element_size(texels)
+    size = given[texels.name].size if texels.name in given else needed
+    if size < needed:
+        origin = f"; that is the launch's size, and --arg {extent_name}=W,H gives another" if is_default else ""
+        raise InputError(
+            f"argument `{texels.name}`: {size:,} bytes are too few for an image of "
+            f"{commas(trimmed(width_height_depth))} texels, which needs {needed:,}{origin}"
+        )
+    return size
+
+
+def _stated_size(variable: Variable, given: Mapping[str, Given]) -> int | None:
+    if variable.size is not None:
+        return variable.size
+    last = max(variable.members, key=lambda member: member.offset)
+    return last.offset + given[last.name].size if last.name in given else None
+
+
+def _starting_size(variable: Variable, lanes: int) -> int:
+    """One element for each lane."""
+    last = max(variable.members, key=lambda member: member.offset)
+    stride = element_size(last)
+    return last.offset + stride * max(1, min(lanes, MOST_BYTES_UNASKED // stride))
+
+
+def _last_name(variable: Variable) -> str:
+    return variable.members[-1].name if variable.members else variable.name
+
+
+def _contents(variable: Variable, size: int, given: Mapping[str, Given]) -> Bytes:
+    data = np.zeros(size, np.uint8)
+    initial = (variable.initial or b"")[:size]
+    data[: len(initial)] = np.frombuffer(initial, np.uint8)
+    for member in variable.members:
+        if member.name in given:
+            end = size if member.size is None else member.offset + member.size
+            data[member.offset : min(end, len(initial))] = 0
+            given[member.name].write(member.name, data[member.offset : end])
+    return data

@@ -1,0 +1,81 @@
+"""Conditions on what a kernel leaves in its arguments."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from warpsafe.errors import InputError
+from warpsafe.ir import Kernel, Space
+from warpsafe.launch.evidence import evidence
+from warpsafe.launch.expressions import evaluate, parse, python_name
+from warpsafe.launch.functions import holds
+from warpsafe.launch.members import arrays, members
+from warpsafe.launch.model import Launch, Memory
+
+Condition = str | Callable[[dict[str, Any]], object]
+Check = Callable[[dict[str, Any]], str | None]
+
+
+def expectation(kernel: Kernel, conditions: Sequence[Condition]) -> Callable[[Launch, Memory], str | None] | None:
+    """A test that gives a clause about the first condition that fails, or None if all hold."""
+    names = [name for name, (variable, _) in members(kernel).items() if variable.space is not Space.SHARED]
+    checks = [_check(condition, names) for condition in conditions]
+
+    def first_failure(launch: Launch, memory: Memory) -> str | None:
+        values = arrays(kernel, launch, memory)
+        for value in values.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False  # they are views of the run's own memory
+        return next(filter(None, (check(dict(values)) for check in checks)), None)
+
+    return first_failure if checks else None
+
+
+def _check(condition: Condition, names: Collection[str]) -> Check:
+    if isinstance(condition, str):
+        return _check_expression(condition.strip(), names)
+    if callable(condition):
+        return _check_function(condition)
+    raise InputError(f"an expectation is an expression in a string, or a function, not {condition!r}")
+
+
+def _check_expression(text: str, names: Collection[str]) -> Check:
+    quoted = f"`{text if len(text) <= 200 else text[:197] + '...'}`"
+    try:
+        tree = parse(text, names)
+    except InputError as error:
+        raise InputError(f"--expect {quoted}: {error}") from None
+
+    def check(values: dict[str, Any]) -> str | None:
+        scope = {python_name(name): value for name, value in values.items()}
+        try:
+            with np.errstate(all="ignore"):
+                result = evaluate(tree, scope)
+                if np.asarray(result).dtype.kind not in "biuf":
+                    raise TypeError(f"it gives a {type(result).__name__}, which is neither true nor false")
+                if holds(np.asarray(result)):
+                    return None
+                return ": ".join(filter(None, [f"{quoted} is false", evidence(tree, scope)]))
+        except Exception as error:  # whatever the user's expression raises
+            raise InputError(f"--expect {quoted} cannot be evaluated: {str(error) or type(error).__name__}") from None
+
+    return check
+
+
+def _check_function(function: Callable[[dict[str, Any]], object]) -> Check:
+    name = getattr(function, "__name__", "<lambda>")
+    subject = "the expectation" if name == "<lambda>" else f"`{name}`"
+
+    def check(values: dict[str, Any]) -> str | None:
+        try:
+            result = function(values)
+        except AssertionError as error:
+            return ": ".join(filter(None, [f"an assertion in {subject} failed", " ".join(str(error).split())]))
+        if result is None or holds(result):
+            return None
+        if isinstance(result, np.ndarray) and result.ndim:
+            return f"{subject} is false at index {np.argwhere(result == 0)[0].squeeze().tolist()}"
+        return f"{subject} returned {result}"
+
+    return check

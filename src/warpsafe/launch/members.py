@@ -1,0 +1,53 @@
+"""A kernel's arguments by name, and their bytes as arrays."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpsafe.ir import Kernel, Member, Space, Variable
+from warpsafe.launch.model import Bytes, Form, Launch, Memory
+
+
+def members(kernel: Kernel) -> dict[str, tuple[Variable, Member]]:
+    return {member.name: (variable, member) for variable in kernel.arguments for member in variable.members}
+
+
+def is_array(member: Member) -> bool:
+    return member.size is None or member.stride > 0
+
+
+def element_size(member: Member) -> int:
+    return member.stride or np.dtype(member.dtype).itemsize
+
+
+def arrays(kernel: Kernel, launch: Launch, memory: Memory) -> dict[str, Any]:
+    """Views of `memory`, in the form in which each argument was given. Shared memory does not outlast a launch."""
+    return {
+        name: view(launch, variable, member, memory[variable])[()]
+        for name, (variable, member) in members(kernel).items()
+        if variable.space is not Space.SHARED
+    }
+
+
+def view(launch: Launch, variable: Variable, member: Member, data: Bytes) -> NDArray[Any]:
+    """The part of `data`, the bytes of `variable`, that is `member`."""
+    form = launch.forms.get(member.name) or Form(np.dtype(member.dtype), ())
+    has_grown = member.size is None and variable in launch.open_ended
+    if member.name in launch.forms and not has_grown:
+        shape = form.shape
+    else:
+        count = (len(data) - member.offset if member.size is None else member.size) // form.dtype.itemsize
+        shape = (count,) if is_array(member) or count != 1 else ()
+    return np.ndarray(shape, form.dtype, data.data, member.offset)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about a name that is not known."""
+    from difflib import get_close_matches
+
+    names = {other.lower(): other for other in known}
+    if nearest := get_close_matches(name.lower(), names, n=1):
+        return f"did you mean `{names[nearest[0]]}`?"
+    return f"its arguments are {', '.join(names.values())}" if names else "it has no arguments"
