@@ -1,0 +1,5 @@
+import sys
+
+from warpsafe.cli import main
+
+sys.exit(main())

@@ -1,0 +1,46 @@
+"""The `warpsafe` command. Heavy modules load only once the command line is known to need them."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from warpsafe.errors import InputError
+
+BAD_INPUT = 2
+INTERRUPTED = 128 + signal.SIGINT
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # NumPy's BLAS would start a thread for every core, and nothing here uses it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return _run(argv)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    from warpsafe.cli.console import complain
+    from warpsafe.cli.parser import build_parser
+
+    try:
+        options = build_parser().parse_args(argv)
+        if options.command == "targets":
+            from warpsafe.cli.targets import run
+        else:
+            from warpsafe.cli.check import run
+        return run(options)
+    except InputError as error:
+        complain(str(error))
+    except MemoryError:
+        complain("out of memory; check a smaller launch, with fewer groups or smaller buffers")
+    except Exception:  # Python's own exit status, 1, would blame the kernel
+        import traceback
+
+        complain(f"warpsafe itself failed; please report this, with the kernel\n{traceback.format_exc().rstrip()}")
+    return BAD_INPUT

@@ -1,0 +1,108 @@
+"""The command line's grammar and help."""
+
+import argparse
+from typing import NoReturn
+
+from warpsafe import __version__
+from warpsafe.errors import InputError
+
+CHECK_EPILOG = """\
+examples:
+  warpsafe check table.cl
+  warpsafe check shaders/ --target 'RX 580' --target M1
+  warpsafe check sum.cl --groups 4 --group-size 64 --arg n=256 \\
+      --arg 'data=int[256]:iota' --arg 'total=int[1]' --expect 'total[0] == sum(data)'
+
+exit status:
+  0 no error found    1 errors found    2 bad input    3 inconclusive"""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="warpsafe",
+        description="Finds hangs, races and broken barriers in GPU kernels, on models of GPU families, with no GPU.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"warpsafe {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="{check,targets}")
+
+    check = commands.add_parser(
+        "check",
+        help="check OpenCL C, GLSL compute or SPIR-V kernels",
+        description="Runs each kernel on models of GPU families, under hostile schedules.",
+        usage="warpsafe check PATH... [options]",
+        epilog=CHECK_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    _add_check_options(check)
+
+    targets = commands.add_parser("targets", help="show the modelled GPU families", allow_abbrev=False)
+    targets.add_argument("name", nargs="*", metavar="NAME", help="a family, a card or a .toml file to show in full")
+    targets.add_argument("--format", choices=("text", "json"), default="text")
+    return parser
+
+
+def _add_check_options(check: Parser) -> None:
+    check.add_argument("paths", nargs="+", metavar="PATH", help="a source file, or a folder of them")
+
+    add = check.add_argument_group("source").add_argument
+    add("--kernel", metavar="NAME", help="check only this kernel")
+    add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
+    add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="search DIR for includes")
+    add("--language", choices=("opencl", "glsl", "spirv"), help="default: by the file's suffix")
+
+    add = check.add_argument_group("launch (without --groups, what is left out is guessed)").add_argument
+    add("--groups", type=_sizes, metavar="X[,Y[,Z]]", help="the number of workgroups")
+    add("--group-size", type=_sizes, metavar="X[,Y[,Z]]", help="the work-items in each")
+    add(
+        "--arg",
+        dest="args",
+        type=_argument,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a scalar (128) or a buffer (int[64], int[64]:7, float[64]:iota, float[64]:random, int[3]:4,5,6)",
+    )
+    add("--expect", action="append", default=[], metavar="EXPR", help="must hold at the end: 'total[0] == 128'")
+
+    add = check.add_argument_group("device").add_argument
+    add(
+        "--target",
+        dest="targets",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a family, a card or a .toml file; repeatable (default: all hardware families)",
+    )
+    add("--subgroup-size", type=int, metavar="N", help="try only this size")
+    add("--resident", type=int, metavar="N", help="how many workgroups run at once")
+
+    add = check.add_argument_group("search").add_argument
+    add("--schedules", type=int, metavar="N", help="schedules to try for each model; 1 is the fair one")
+    add("--seed", type=int, default=0, metavar="N", help="seeds the random schedules (default: 0)")
+    add("--budget", type=int, metavar="STEPS", help="the most steps for one run")
+    add("--replay", metavar="TOKEN", help="run only the schedule that showed a finding")
+
+    add = check.add_argument_group("report").add_argument
+    add("--strict", action="store_true", help="exit with 1 on warnings too")
+    add("--format", choices=("text", "json"), default="text")
+
+
+def _sizes(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(int, text.split(",")))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected whole numbers such as 64 or 8,8, not {text!r}") from None
+
+
+def _argument(text: str) -> tuple[str, str]:
+    name, _, value = map(str.strip, text.partition("="))
+    if not name or not value:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, such as n=128 or data=int[64], not {text!r}")
+    return name, value

@@ -1,0 +1,63 @@
+"""A progress bar on a terminal's standard error, for runs that take a while."""
+
+import sys
+import threading
+from pathlib import PurePath
+from typing import Self
+
+from warpsafe.cli.console import is_terminal
+from warpsafe.report.terminal import Pen
+
+DELAY_S = 1.0
+REFRESH_S = 0.1
+
+
+class ProgressBar:
+    """A thread draws it, so it also appears in the middle of one long run."""
+
+    def __init__(self, files: int) -> None:
+        self._files = files
+        self._started = 0
+        self._label = ""
+        self._fraction = 0.0  # of the current file
+        self._done = threading.Event()
+        self._painter = threading.Thread(target=self._paint, daemon=True)
+
+    def __enter__(self) -> Self:
+        if is_terminal(sys.stderr):
+            self._painter.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        if self._painter.is_alive():
+            self._painter.join()
+
+    def start_file(self, path: str) -> None:
+        self._started += 1
+        self._label, self._fraction = PurePath(path).name, 0.0
+
+    def advance(self, path: str, kernel: str, done: int, total: int) -> None:
+        self._label, self._fraction = f"{PurePath(path).name}: {kernel}", done / max(total, done, 1)
+
+    def _paint(self) -> None:
+        if self._done.wait(DELAY_S):
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+        bar = Progress(
+            *columns,
+            console=Console(stderr=True),
+            transient=True,
+            auto_refresh=False,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        with bar:
+            task = bar.add_task("", total=self._files)
+            while not self._done.is_set():
+                completed = self._started - 1 + min(self._fraction, 0.99)
+                bar.update(task, description=Pen()(self._label), completed=completed, refresh=True)
+                self._done.wait(REFRESH_S)

@@ -1,0 +1,1 @@
+"""Faults -> findings in the user's own names -> text and JSON."""

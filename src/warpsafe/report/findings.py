@@ -1,0 +1,90 @@
+"""Turns one fault into a finding: its message, fix, notes, locations and trace."""
+
+from collections.abc import Iterator
+
+from warpsafe.report.hangs import HANGS
+from warpsafe.report.misuses import MISUSES
+from warpsafe.report.model import Finding, Location, TraceStep
+from warpsafe.report.races import RACES
+from warpsafe.report.scene import Scene
+from warpsafe.search.outcome import Cause, Mark, Premise, Role, Step
+
+WORDINGS = HANGS | RACES | MISUSES
+
+PREMISE_NOTES = {
+    Premise.JUMP_THREADING: (
+        "it ends as written, but hangs once a compiler turns its flag into a `break`, as LLVM's jump threading does"
+    ),
+    Premise.RETRY_LIMIT: "only the retry limit ends this loop, so lanes go on without what they waited for",
+    Premise.STALE_VOLATILE: "this rests on a compiler that caches volatile reads, as AMD's first for GCN did",
+    Premise.NOT_RESIDENT: "a launch small enough for all its workgroups to run at once does not show it",
+    Premise.SEVERAL_GROUPS: "it takes several workgroups; a launch of one does not show it",
+    Premise.GUESS: "only guessed data or sizes showed this; give the real ones with --groups and --arg",
+}
+PREMISE_PREFIXES = {Premise.JUMP_THREADING: "once optimized, ", Premise.RETRY_LIMIT: "until its retry limit, "}
+
+LABELS = {
+    Role.READS: "{who} reads {place}",
+    Role.WRITES: "{who} writes {place}",
+    Role.UPDATES: "{who} updates {place} atomically",
+    Role.POLLS: "{who} polls {place}",
+    Role.SPINS: "{who} spins here",
+    Role.HOLDS: "{who} last changed {place} here",
+    Role.PARKED: "{who} is parked here",
+    Role.WAITS: "{who} waits here",
+    Role.SKIPS: "{who} is here instead",
+    Role.SHUFFLES: "{who} reads another lane's value",
+    Role.USES: "{who} uses the undefined value",
+    Role.ASSERTS: "false in {who}",
+    Role.KERNEL: "in this kernel",
+}
+SPECIAL_LABELS = {
+    (Cause.DIVERGENT_SPIN, Role.HOLDS): "{who} takes {place}",
+    (Cause.DIVERGENT_SPIN, Role.PARKED): "{who} is parked here until the others leave the loop",
+    (Cause.HOLD_AND_WAIT, Role.HOLDS): "{who} takes {place}",
+    (Cause.STALE_READ, Role.HOLDS): "{who} writes {place}, unseen",
+    (Cause.DIFFERENT_TRIP, Role.SKIPS): "{who} is here on another trip",
+}
+
+
+def explain(scene: Scene, targets: tuple[str, ...], replay_command: str | None) -> Finding:
+    fault = scene.fault
+    wording = WORDINGS[fault.cause](scene)
+    premises = [premise for premise in Premise if premise in fault.premises]
+    return Finding(
+        kind=fault.kind.value,
+        cause=fault.cause.value,
+        severity="error" if fault.is_error else "warning",
+        message="".join(PREMISE_PREFIXES.get(premise, "") for premise in premises) + wording.message,
+        fix=wording.fix,
+        locations=tuple(dict.fromkeys(at for mark in fault.marks for at in _locations(scene, mark))),
+        notes=(*wording.notes, *(PREMISE_NOTES[premise] for premise in premises)),
+        premises=tuple(premise.value for premise in premises),
+        trace=tuple(
+            TraceStep(*step.lane, step.position.file, step.position.line, _action(step)) for step in fault.trace
+        ),
+        subgroup_size=fault.subgroup_size,
+        schedule=fault.schedule,
+        work_items=fault.work_items,
+        replay=fault.replay,
+        replay_command=replay_command,
+        targets=targets,
+    )
+
+
+def _locations(scene: Scene, mark: Mark) -> Iterator[Location]:
+    label = SPECIAL_LABELS.get((scene.fault.cause, mark.role), LABELS[mark.role])
+    role = label.format(who=scene.who(mark.lane), place=f"`{mark.place}`" if mark.place else "memory")
+    yield Location(*mark.position[:3], role)
+    caller = mark.position.caller
+    while caller is not None:
+        yield Location(*caller[:3], "called from here", is_caller=True)
+        caller = caller.caller
+
+
+def _action(step: Step) -> str:
+    if step.seen is None:
+        return f"stores {step.stored} to {step.place}"
+    if step.stored is None:
+        return f"{step.place} is {step.seen}" + (", a stale copy" if step.stale else "")
+    return f"{step.place}: {step.seen} -> {step.stored}"

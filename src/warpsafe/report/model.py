@@ -1,0 +1,93 @@
+"""Findings and results, as users get them from Python and in JSON."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Location:
+    file: str
+    line: int
+    column: int  # 0 means the whole line
+    role: str  # what happens here
+    is_caller: bool = False  # a call that leads to the location before it
+
+
+@dataclass(frozen=True)
+class TraceStep:
+    """One access to the memory that a finding is about."""
+
+    group: int
+    lane: int
+    file: str
+    line: int
+    action: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    cause: str
+    severity: str  # "error" or "warning"
+    message: str
+    fix: str
+    locations: tuple[Location, ...]
+    notes: tuple[str, ...]
+    premises: tuple[str, ...]
+    trace: tuple[TraceStep, ...]
+    subgroup_size: int
+    schedule: str
+    work_items: int  # of the launch that the locations and the trace refer to
+    replay: str  # a token
+    replay_command: str | None  # None if the source or an argument exists only in Python
+    targets: tuple[str, ...]  # every checked target on which it was found
+
+
+@dataclass(frozen=True)
+class LaunchSummary:
+    groups: tuple[int, ...]
+    group_size: tuple[int, ...]
+    work_items: int
+    args: Mapping[str, str]  # as --arg takes them; of a long buffer with mixed values, only its type and length
+
+
+@dataclass(frozen=True)
+class Result:
+    """One kernel on one target."""
+
+    file: str
+    kernel: str
+    target: str
+    verdict: str
+    findings: tuple[Finding, ...]
+    launch: LaunchSummary
+    guessed: bool  # warpsafe chose the launch
+    subgroup_sizes: tuple[int, ...]
+    schedules: int
+    reason: str | None  # why it is inconclusive or unsupported
+    covers: str | None  # what a proof holds for
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One finding across targets."""
+
+    finding: Finding  # its worst and smallest form
+    forms: dict[str, Finding]  # by target
+
+
+@dataclass(frozen=True)
+class KernelReport:
+    """One kernel on every target."""
+
+    results: tuple[Result, ...]
+    sightings: tuple[Sighting, ...]
+    launch_options: tuple[str, ...]  # the words that give its launch on a command line
+    targets_were_named: bool
+    source_text: str = field(repr=False)
+
+    @property
+    def is_inconclusive(self) -> bool:
+        """A budget ran out, or no target could run the kernel at all."""
+        verdicts = {result.verdict for result in self.results}
+        return "inconclusive" in verdicts or (verdicts == {"unsupported"} and not self.targets_were_named)

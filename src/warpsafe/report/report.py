@@ -1,0 +1,69 @@
+"""The outcome of a whole check."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from enum import IntEnum
+
+from warpsafe.report.model import Finding, KernelReport, Result
+from warpsafe.report.text import format_text
+
+SCHEMA = 1
+
+
+class Exit(IntEnum):
+    OK = 0
+    ERRORS = 1
+    INCONCLUSIVE = 3
+
+
+class Report:
+    """What `warpsafe.check` found. `str(report)` is the text that the command prints."""
+
+    def __init__(self, kernels: Iterable[KernelReport], *, strict: bool = False) -> None:
+        self._kernels = tuple(kernels)
+        self._strict = strict
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        """One for each kernel and target."""
+        return tuple(result for kernel in self._kernels for result in kernel.results)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Each finding once, in its worst form; its `targets` say where it was found."""
+        return tuple(sighting.finding for kernel in self._kernels for sighting in kernel.sightings)
+
+    @property
+    def exit_code(self) -> int:
+        """0 if no error was found, 1 if one was, and 3 if the check is inconclusive."""
+        if any(self._fails(result, kernel) for kernel in self._kernels for result in kernel.results):
+            return Exit.ERRORS.value
+        return (Exit.INCONCLUSIVE if any(kernel.is_inconclusive for kernel in self._kernels) else Exit.OK).value
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == Exit.OK
+
+    def to_json(self) -> str:
+        results = [{key: value for key, value in asdict(each).items() if value is not None} for each in self.results]
+        return json.dumps({"schema": SCHEMA, "results": results}, indent=2)
+
+    def to_text(self, *, colour: bool = False) -> str:
+        return format_text(self._kernels, colour=colour)
+
+    def __bool__(self) -> bool:
+        # Otherwise `assert warpsafe.check(...)` would pass whatever was found.
+        return self.ok
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+    def __repr__(self) -> str:
+        causes = ", ".join(f"{finding.kind}: {finding.cause}" for finding in self.findings)
+        return f"<Report exit_code={self.exit_code} findings=[{causes}]>"
+
+    def _fails(self, result: Result, kernel: KernelReport) -> bool:
+        if result.verdict == "unsupported":
+            return kernel.targets_were_named or self._strict
+        return result.verdict == "fail" or (self._strict and bool(result.findings))
