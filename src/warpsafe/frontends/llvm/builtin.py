@@ -1,0 +1,71 @@
+"""How a language plugs its builtin functions into the reader."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from warpsafe.ir import Builder, Space, Type, Value
+
+MANGLED = re.compile(r"_ZL?(\d+)")
+# Pointers and qualifiers, then perhaps a vector's length, then a scalar's letter.
+FIRST_PARAMETER = re.compile(r"(?:[PVKr]|U3AS\d|U7_Atomic)*(?:Dv(\d+)_)?(Dh|[a-z])")
+LETTERS = {
+    **dict.fromkeys("cah", Type.I8),
+    **dict.fromkeys("st", Type.I16),
+    **dict.fromkeys("ij", Type.I32),
+    **dict.fromkeys("lmxy", Type.I64),
+    **{"Dh": Type.F16, "f": Type.F32, "d": Type.F64},
+}
+
+
+@dataclass(frozen=True)
+class BuiltinCall:
+    """A call of a function that has no body in the module. Each argument, and the result, is a list of scalars."""
+
+    builder: Builder
+    name: str
+    signature: str  # the parameters as the Itanium ABI mangles them
+    args: Sequence[Sequence[Value]]
+    result: Sequence[Type]
+
+    @property
+    def scalars(self) -> list[Value]:
+        """The arguments, where none is a vector."""
+        return [arg[0] for arg in self.args]
+
+    @property
+    def signed(self) -> bool:
+        """Whether the first argument is, or points to, signed integers."""
+        first = FIRST_PARAMETER.match(self.signature)
+        return first is not None and first[2] in "casilx"
+
+    @property
+    def pointee(self) -> tuple[Type, int]:
+        """The type and number of the scalars that the first argument points to."""
+        first = FIRST_PARAMETER.match(self.signature)
+        assert first
+        return LETTERS[first[2]], int(first[1] or 1)
+
+
+class Dialect(Protocol):
+    """One kernel's view of its language."""
+
+    spaces: Mapping[int, Space]  # by LLVM's numbers
+
+    def admit(self, name: str) -> None:
+        """Raises UnsupportedError for a builtin that is not modelled, before its arguments are looked at."""
+
+    def lower(self, call: BuiltinCall) -> Sequence[Value] | None:
+        """Writes the call out and gives its result, or gives None if it is no builtin."""
+
+
+def demangle(symbol: str) -> tuple[str, str]:
+    """The name and the mangled parameters of a function outside any namespace."""
+    prefix = MANGLED.match(symbol)
+    if not prefix:
+        return symbol, ""
+    end = prefix.end() + int(prefix[1])
+    return symbol[prefix.end() : end], symbol[end:]

@@ -1,0 +1,112 @@
+"""Positions, names and source types, from a module's debug metadata."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+from warpsafe.frontends.llvm.shapes import Number, Record, Row, Shape, words
+from warpsafe.frontends.llvm.syntax import plain_name
+from warpsafe.frontends.llvm.types import Array, LlvmType, Scalar, Struct
+from warpsafe.ir import Position
+
+FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
+ITEM = re.compile(r'!"[^"]*"|[^,{}\s][^,{}]*')
+RECORD_TAGS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
+POINTER_TAGS = ("DW_TAG_pointer_type", "DW_TAG_reference_type")
+DTYPES = {"DW_ATE_float": "float", "DW_ATE_signed": "int", "DW_ATE_signed_char": "int"}
+
+Node = Mapping[str, str]
+
+
+class DebugInfo:
+    """Nodes are named by their references, such as `!12`. One that is absent has no fields."""
+
+    def __init__(self, texts: Mapping[str, str], locate: Callable[[Position], Position]) -> None:
+        self._texts = texts
+        self._locate = locate
+        self._nodes: dict[str | None, Node] = {}
+        self._shapes: dict[str | None, Shape] = {}
+        self._files: dict[str, str] = {}
+
+    def node(self, reference: str | None) -> Node:
+        if reference not in self._nodes:
+            self._nodes[reference] = dict(FIELD.findall(self._texts.get(reference or "", "")))
+        return self._nodes[reference]
+
+    def items(self, reference: str | None) -> list[str]:
+        """Of a tuple."""
+        return ITEM.findall(self._texts.get(reference or "", "").partition("{")[2])
+
+    def name(self, reference: str | None) -> str:
+        return plain_name(self.node(reference).get("name", ""))
+
+    def position(self, reference: str | None) -> Position | None:
+        """Of a location, function or variable; None for code that the compiler made up."""
+        node = self.node(reference)
+        line = int(node.get("line", 0))
+        if not line:
+            return None
+        file = node.get("file") or self.node(node["scope"])["file"]
+        if file not in self._files:
+            self._files[file] = plain_name(self.node(file)["filename"])
+        return self._locate(Position(self._files[file], line, int(node.get("column", 0))))
+
+    def _underlying(self, type: str | None) -> str | None:
+        """Looks through typedefs, qualifiers and enums."""
+        while (node := self.node(type)).get("tag") not in (None, "DW_TAG_array_type", *RECORD_TAGS, *POINTER_TAGS):
+            type = node.get("baseType")
+        return type
+
+    def pointee(self, type: str | None) -> Shape | None:
+        """What a pointer type points to; None for another type."""
+        node = self.node(self._underlying(type))
+        return self.shape(node.get("baseType")) if node.get("tag") in POINTER_TAGS else None
+
+    def shape(self, type: str | None) -> Shape:
+        type = self._underlying(type)
+        if type not in self._shapes:
+            self._shapes[type] = self._read_shape(self.node(type))
+        return self._shapes[type]
+
+    def _read_shape(self, node: Node) -> Shape:
+        size, tag = int(node.get("size", 0)) // 8, node.get("tag")
+        if tag in RECORD_TAGS:
+            members = [member for member in map(self.node, self.items(node.get("elements"))) if "baseType" in member]
+            if any("DIFlagBitField" in member.get("flags", "") for member in members):
+                return words(size, 1)
+            placed = [(int(member.get("offset", 0)) // 8, self.shape(member["baseType"])) for member in members]
+            return Record(tuple(placed), size, is_union=tag == "DW_TAG_union_type")
+        if tag == "DW_TAG_array_type":
+            shape = self.shape(node["baseType"])
+            is_vector = "DIFlagVector" in node.get("flags", "")
+            for subrange in reversed(self.items(node["elements"])):
+                written = self.node(subrange).get("count", "")
+                count = int(written) if written.isdigit() else 0
+                shape = Row(shape, count, size if is_vector else count * shape.size, is_vector)
+            return shape
+        size = size or 1  # as for void
+        return Number(f"{DTYPES.get(node.get('encoding', ''), 'uint')}{8 * size}", size)
+
+    def shape_of(self, type: LlvmType) -> Shape | None:
+        """The source type behind an LLVM type, where that is certain."""
+        if isinstance(type, Scalar):
+            return Number(f"{'float' if type.type.is_float else 'uint'}{8 * type.size}", type.size)
+        if isinstance(type, Struct):
+            # clang calls them struct.NAME, and numbers those of one name.
+            name = [*type.name.split("."), ""][1]
+            shapes = {shape for shape in map(self.shape, self._records.get(name, ())) if shape.size == type.size}
+            return shapes.pop() if len(shapes) == 1 else None
+        element = self.shape_of(type.element)
+        return element and Row(element, type.count, type.size, is_vector=not isinstance(type, Array))
+
+    @cached_property
+    def _records(self) -> dict[str, list[str]]:
+        """The types that go by each name."""
+        records: dict[str, list[str]] = {}
+        for reference, text in self._texts.items():
+            if "tag: DW_TAG_" in text and self.node(reference)["tag"] in ("DW_TAG_typedef", *RECORD_TAGS):
+                records.setdefault(self.name(reference) or "anon", []).append(reference)
+        records.pop("", None)
+        return records

@@ -1,0 +1,241 @@
+"""Lowers one function's blocks and instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from warpsafe.errors import InputError
+from warpsafe.frontends.llvm import copies
+from warpsafe.frontends.llvm.arithmetic import compute, indexed_type
+from warpsafe.frontends.llvm.builtin import BuiltinCall, demangle
+from warpsafe.frontends.llvm.intrinsics import lower_intrinsic
+from warpsafe.frontends.llvm.memory import Memory
+from warpsafe.frontends.llvm.module import Definition, attachment
+from warpsafe.frontends.llvm.shapes import Shape, leading, same_layout, words
+from warpsafe.frontends.llvm.syntax import Operand, Statement, UnsupportedError, plain_name
+from warpsafe.frontends.llvm.types import LlvmType, scalar_types
+from warpsafe.ir import Address, Block, Builder, Constant, Op, Register, Space, Type, Value, Variable
+
+if TYPE_CHECKING:
+    from warpsafe.frontends.llvm.linker import Linker
+
+
+class FunctionLowering:
+    def __init__(self, linker: Linker, definition: Definition, builder: Builder) -> None:
+        self.linker = linker
+        self.module = linker.module
+        self.debug = linker.module.debug
+        self.definition = definition
+        self.builder = builder
+        self.memory = Memory(builder)
+        self.values: dict[str, Sequence[Value]] = {}
+        self.origins: dict[str, Statement] = {}
+        self.pointees: dict[str, LlvmType] = {}  # where an address's origin spells it out
+        self.order = {label: number for number, label in enumerate(definition.reachable())}
+        self.blocks = {label: builder.new_block() for label in definition.blocks if label in self.order}
+        self.phis: dict[str, list[Statement]] = {}
+        self.label = next(iter(self.order))
+
+    def lower(self, arguments: Sequence[Value]) -> None:
+        """Continues from the builder's block, with the parameters' scalars given by `arguments`."""
+        builder = self.builder
+        try:
+            self._bind(arguments)
+            builder.jump(self.blocks[self.label])
+            for label in self.order:
+                self.label, builder.block = label, self.blocks[label]
+                for line in self.definition.blocks[label]:
+                    builder.position = self.debug.position(attachment(line, "dbg")) or builder.position
+                    statement = self.module.parser(line).statement()
+                    self._lower(statement)
+                self._mark_loop(statement, attachment(line, "llvm.loop"))
+        except UnsupportedError as error:
+            raise InputError(f"{builder.position}: {error} is not modelled") from None
+
+    def _bind(self, arguments: Sequence[Value]) -> None:
+        remaining = iter(arguments)
+        for parameter in self.module.parameters(self.definition):
+            name = str(parameter.value)
+            values = self.values[name] = [next(remaining) for _ in scalar_types(parameter.type)]
+            if parameter.pointee:
+                self.pointees[name] = parameter.pointee
+            if parameter.pointee and parameter.by_value:
+                size, align = parameter.pointee.size, parameter.pointee.align
+                self.values[name] = [own := self._allocate(name, parameter.pointee)]
+                copies.copy(self.builder, own, values[0], self._copied([parameter], size, align), align, False)
+
+    def _allocate(self, name: str, type: LlvmType) -> Address:
+        declared = self.definition.declarations.get(name)
+        variable = Variable(plain_name(name), Space.PRIVATE, type.size)
+        self.linker.name_variable(variable, declared)
+        self.builder.function.locals.append(variable)
+        self.pointees[name] = type
+        return Address(variable)
+
+    def _operand(self, operand: Operand) -> Sequence[Value]:
+        if isinstance(operand.value, str) and operand.value[0] == "%":
+            return self.values[operand.value]
+        return self.linker.constant(self.builder, operand)
+
+    def _lower(self, statement: Statement) -> None:
+        self.origins[statement.result] = statement
+        match statement.opcode:
+            case "phi":
+                pass  # assigned on the edges
+            case "alloca":
+                if statement.operands:
+                    raise UnsupportedError("private memory of variable size")
+                self.values[statement.result] = [self._allocate(statement.result, statement.type)]
+            case "call":
+                self.values[statement.result] = self._call(statement)
+            case _:
+                args = [self._operand(operand) for operand in statement.operands]
+                if statement.opcode in ("br", "switch", "ret", "unreachable"):
+                    self._end_block(statement, args)
+                else:
+                    self.values[statement.result] = self._evaluate(statement, args)
+
+    def _evaluate(self, statement: Statement, args: Sequence[Sequence[Value]]) -> Sequence[Value]:
+        match statement.opcode:
+            case "load":
+                return self.memory.load(statement, args[0][0])
+            case "store":
+                self.memory.store(statement, args[0], args[1][0])
+                return []
+            case "extractelement" if component := self.memory.extract(args[0], args[1][0]):
+                return [component]
+        result = compute(self.builder, statement, args)
+        if statement.opcode == "insertelement":
+            self.memory.note_insertion(args[0], args[1][0], args[2][0], result)
+        return result
+
+    # Control flow
+
+    def _end_block(self, statement: Statement, args: Sequence[Sequence[Value]]) -> None:
+        builder = self.builder
+        if statement.opcode == "unreachable":
+            builder.effect(Op.ASSERT, Constant(Type.BOOL, 0))
+        if not statement.labels:
+            builder.leave(*(value for arg in args for value in arg))
+        elif statement.opcode == "switch":
+            self._switch(args[0][0], [value for (value,) in args[1:]], statement.labels)
+        elif args:
+            builder.branch(args[0][0], *map(self._edge, statement.labels))
+        else:
+            self._assign_phis(statement.labels[0])
+            builder.jump(self.blocks[statement.labels[0]])
+
+    def _switch(self, selector: Value, cases: Sequence[Value], labels: Sequence[str]) -> None:
+        """One test for each target, so that lanes bound for one place go there together."""
+        builder, default = self.builder, labels[0]
+        targets: dict[str, list[Value]] = {}
+        for case, label in zip(cases, labels[1:], strict=True):
+            if label != default:
+                targets.setdefault(label, []).append(case)
+        for label, values in targets.items():
+            tests = [builder.op(Op.EQ, selector, value) for value in values]
+            rest = builder.new_block()
+            builder.branch(reduce(lambda x, y: builder.op(Op.OR, x, y), tests), self._edge(label), rest)
+            builder.block = rest
+        builder.jump(self._edge(default))
+
+    def _edge(self, label: str) -> Block:
+        """The block to branch to for `label`: itself, or one that first assigns its phis."""
+        if not self._phis(label):
+            return self.blocks[label]
+        builder = self.builder
+        origin, edge = builder.block, builder.new_block()
+        builder.block = edge
+        self._assign_phis(label)
+        builder.jump(self.blocks[label])
+        builder.block = origin
+        return edge
+
+    def _phis(self, label: str) -> list[Statement]:
+        if label not in self.phis:
+            lines = self.definition.blocks[label]
+            self.phis[label] = [self.module.parser(line).statement() for line in lines if " = phi " in line]
+            for phi in self.phis[label]:
+                self.values[phi.result] = [Register(type) for type in scalar_types(phi.type)]
+        return self.phis[label]
+
+    def _assign_phis(self, label: str) -> None:
+        moves: list[tuple[Value, Value]] = []
+        for phi in self._phis(label):
+            incoming = self._operand(phi.operands[phi.labels.index(self.label)])
+            moves += zip(self.values[phi.result], incoming, strict=True)
+        # Phis take their values all at once, so one that another reads is copied first.
+        targets = {target for target, _ in moves}
+        moves = [(target, self.builder.emit(Op.MOVE, x.type, x) if x in targets else x) for target, x in moves]
+        for target, value in moves:
+            assert isinstance(target, Register)
+            self.builder.assign(target, value)
+
+    def _mark_loop(self, branch: Statement, loop: str | None) -> None:
+        start = next(filter(None, map(self.debug.position, self.debug.items(loop))), None)
+        if start:
+            self.blocks[min(branch.labels, key=self.order.__getitem__)].loop = start
+
+    # Calls
+
+    def _call(self, statement: Statement) -> Sequence[Value]:
+        callee, *operands = statement.operands
+        if not isinstance(callee.value, str) or callee.value[0] != "@":
+            raise UnsupportedError("a call through a function pointer or block")
+        name, signature = demangle(plain_name(callee.value))
+        result = scalar_types(statement.type)
+        definition = self.module.definitions.get(callee.value)
+        if not definition:
+            self.linker.dialect.admit(name)
+        args = [self._operand(operand) for operand in operands]
+        if definition:
+            function = self.linker.function(definition)
+            scalars = [value for arg in args for value in arg]
+            if [value.type for value in scalars] != [parameter.type for parameter in function.parameters]:
+                raise UnsupportedError(f"a call of `{function.name}` with other arguments than its parameters")
+            return self.builder.call(function, scalars, result)
+        if name.startswith(("llvm.memcpy.", "llvm.memset.")):
+            self._copy_or_fill(name, statement, [value for (value,) in args])
+            return []
+        call = BuiltinCall(self.builder, name, signature, args, result)
+        values = lower_intrinsic(call) if name.startswith("llvm.") else self.linker.dialect.lower(call)
+        if values is None:
+            raise InputError(f"{self.builder.position}: `{name}` has no body here, and is no builtin that is modelled")
+        return values
+
+    def _copy_or_fill(self, name: str, statement: Statement, args: Sequence[Value]) -> None:
+        target, source, length, volatile = args
+        is_copy = name.startswith("llvm.memcpy.")
+        align = min(statement.aligns, default=1)
+        size: Shape | Value = length
+        if isinstance(length, Constant):
+            size = self._copied(statement.operands[1 : 3 if is_copy else 2], length.bits, align)
+        write = copies.copy if is_copy else copies.fill
+        write(self.builder, target, source, size, align, volatile == Constant(Type.BOOL, 1))
+
+    def _copied(self, addresses: Sequence[Operand], size: int, align: int) -> Shape:
+        """The type of `size` bytes at the addresses, unless it is unknown or a cast makes them disagree."""
+        shapes = [shape for shape in map(self._pointee, addresses) if shape]
+        shapes = [leading(shape, size) for shape in shapes]
+        if shapes and all(shape.size == size and same_layout(shape, shapes[0]) for shape in shapes):
+            return shapes[0]
+        return words(size, align)
+
+    def _pointee(self, address: Operand) -> Shape | None:
+        name = address.value
+        if isinstance(name, Statement):
+            return self._pointee(name.operands[0]) if name.opcode == "addrspacecast" else None
+        if not isinstance(name, str):
+            return None
+        if name in self.pointees:
+            return self.debug.shape_of(self.pointees[name])
+        match self.origins.get(name):
+            case Statement("getelementptr") as origin:
+                return self.debug.shape_of(indexed_type(origin))
+            case Statement("addrspacecast", _, [inner]):
+                return self._pointee(inner)
+            case Statement("load", _, [Operand(_, str(holder))]):
+                return self.debug.pointee(self.debug.node(self.definition.declarations.get(holder)).get("type"))
+        return self.linker.shapes.get(name)

@@ -1,0 +1,127 @@
+"""Gathers what one kernel can reach: its functions, its variables and their contents."""
+
+from collections.abc import Iterator, Sequence
+
+from warpsafe.errors import InputError
+from warpsafe.frontends.llvm.arithmetic import UNDEFINED, compute
+from warpsafe.frontends.llvm.builtin import Dialect
+from warpsafe.frontends.llvm.function import FunctionLowering
+from warpsafe.frontends.llvm.module import Definition, Module, attachment
+from warpsafe.frontends.llvm.shapes import Shape, first_dtype, innermost_stride
+from warpsafe.frontends.llvm.syntax import BLANKS, Operand, Statement, UnsupportedError, plain_name
+from warpsafe.frontends.llvm.types import part, scalar_types, scalars
+from warpsafe.ir import Address, Builder, Constant, Function, Member, Position, Register, Space, Type, Value, Variable
+
+MAX_INITIALIZED_BYTES = 1 << 30
+
+
+class Linker:
+    """`start` writes at the top of the kernel, before its body."""
+
+    def __init__(self, module: Module, dialect: Dialect, start: Builder) -> None:
+        self.module = module
+        self.dialect = dialect
+        self.variables: dict[str, Variable] = {}
+        self.shapes: dict[str, Shape] = {}
+        self._start = start
+        self._functions: dict[Definition, Function] = {}
+        self._pending: list[Definition] = []
+        self._tables: list[tuple[Variable, Operand]] = []
+
+    def link(self, body: Definition, arguments: Sequence[Value]) -> None:
+        """Ends the kernel's function with `body`, and lowers all that this calls."""
+        builder = Builder(self._start.function, self._start.position)
+        first = builder.block
+        FunctionLowering(self, body, builder).lower(arguments)
+        while self._pending:
+            definition = self._pending.pop()
+            function = self._functions[definition]
+            position = self.module.debug.position(attachment(definition.header, "dbg")) or self._start.position
+            FunctionLowering(self, definition, Builder(function, position)).lower(function.parameters)
+        while self._tables:
+            self._fill_table(*self._tables.pop())
+        self._start.jump(first)
+
+    def function(self, definition: Definition) -> Function:
+        if definition not in self._functions:
+            types = [type for parameter in self.module.parameters(definition) for type in scalar_types(parameter.type)]
+            name = self.module.debug.name(attachment(definition.header, "dbg")) or plain_name(definition.symbol)
+            self._functions[definition] = Function(name, [Register(type) for type in types])
+            self._pending.append(definition)
+        return self._functions[definition]
+
+    def constant(self, builder: Builder, operand: Operand) -> Sequence[Value]:
+        match operand.value:
+            case Constant() as number:
+                return [number]
+            case "undef" | "poison":
+                return [UNDEFINED[type] for type in scalar_types(operand.type)]
+            case "zeroinitializer" | "null":
+                return [Constant(type, 0) for type in scalar_types(operand.type)]
+            case str(symbol):
+                return [Address(self.variables.get(symbol) or self._variable(symbol, builder.position))]
+            case bytes(text):
+                return [Constant(Type.I8, byte) for byte in text]
+            case Statement() as expression:
+                return compute(builder, expression, [self.constant(builder, inner) for inner in expression.operands])
+            case parts:
+                return [value for inner in parts for value in self.constant(builder, inner)]
+
+    def name_variable(self, variable: Variable, declaration: str | None) -> Shape | None:
+        """Gives a variable the name, position and member of its declaration in the source, if it has one."""
+        debug = self.module.debug
+        if not debug.name(declaration):
+            return None
+        shape = debug.shape(debug.node(declaration).get("type"))
+        variable.name, variable.position = debug.name(declaration), debug.position(declaration)
+        variable.members = (Member(variable.name, first_dtype(shape), 0, variable.size, innermost_stride(shape)),)
+        return shape
+
+    def _variable(self, symbol: str, used_at: Position) -> Variable:
+        found = self.module.variable(symbol)
+        if found is None:
+            raise UnsupportedError("a function pointer or block")
+        if found.initializer is None:
+            raise InputError(f"{used_at}: `{plain_name(symbol)}` is declared, but this file does not define it")
+        variable = Variable(plain_name(symbol), self.dialect.spaces[found.address_space], found.type.size)
+        declaration = self.module.debug.node(found.debug).get("var")
+        if shape := self.name_variable(variable, declaration) or self.module.debug.shape_of(found.type):
+            self.shapes[symbol] = shape
+        if variable.space is not Space.SHARED:
+            self._initialize(variable, found.initializer)
+        self.variables[symbol] = variable
+        return variable
+
+    def _initialize(self, variable: Variable, initializer: Operand) -> None:
+        if initializer.type.size > MAX_INITIALIZED_BYTES:
+            raise UnsupportedError(f"`{variable.name}`, a variable of over {MAX_INITIALIZED_BYTES >> 30} GiB,")
+        content = bytearray(initializer.type.size)
+        for offset, operand in _pieces(initializer, 0):
+            if isinstance(operand.value, Constant):
+                content[offset : offset + operand.type.size] = operand.value.bits.to_bytes(operand.type.size, "little")
+            elif isinstance(operand.value, bytes):
+                content[offset : offset + operand.type.size] = operand.value
+            elif operand.value not in list(BLANKS):
+                # Addresses are not known before the launch, so each lane writes a copy of its own.
+                if variable.space is not Space.CONSTANT:
+                    raise UnsupportedError(f"`{variable.name}`, a writable variable that starts with an address in it,")
+                variable.space = Space.PRIVATE
+                self._tables.append((variable, initializer))
+                return
+        variable.initial = bytes(content)
+
+    def _fill_table(self, variable: Variable, initializer: Operand) -> None:
+        try:
+            values = self.constant(self._start, initializer)
+        except UnsupportedError as error:
+            raise InputError(f"{variable.position or self._start.position}: {error} is not modelled") from None
+        for (offset, _), value in zip(scalars(initializer.type), values, strict=True):
+            self._start.store(Address(variable, offset), value)
+
+
+def _pieces(operand: Operand, offset: int) -> Iterator[tuple[int, Operand]]:
+    if not isinstance(operand.value, list):
+        yield offset, operand
+        return
+    for index, inner in enumerate(operand.value):
+        yield from _pieces(inner, offset + part(operand.type, index)[0])

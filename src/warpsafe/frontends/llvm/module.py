@@ -1,0 +1,115 @@
+"""Splits a module's text into types, globals, functions and metadata, and parses each when it is asked for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from warpsafe.frontends.llvm.debug import DebugInfo
+from warpsafe.frontends.llvm.syntax import NAME, Operand, Parser, plain_name
+from warpsafe.frontends.llvm.types import LlvmType, Scalar
+from warpsafe.ir import Position, Type
+
+NAMED = re.compile(rf"^([%@!]{NAME}) = (.*)$", re.MULTILINE)
+DEFINITION = re.compile(rf"^define ([^@\n]*(@{NAME}).*) \{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
+LABEL = re.compile(rf"({NAME}):")
+SUCCESSOR = re.compile(rf"label (%{NAME})")
+DECLARATION = re.compile(rf"#dbg_declare\(ptr[^%,]*(%{NAME}), (!\d+),")
+
+
+def attachment(line: str, kind: str) -> str | None:
+    """The metadata, such as `!12`, that is attached to a line as `!kind`."""
+    found = re.search(rf" !{kind} (!\d+)", line)
+    return found[1] if found else None
+
+
+@dataclass(frozen=True)
+class Global:
+    type: LlvmType
+    address_space: int
+    initializer: Operand | None  # None where it is only declared
+    debug: str | None
+
+
+@dataclass(eq=False)
+class Definition:
+    symbol: str
+    header: str
+    body: str
+
+    @cached_property
+    def blocks(self) -> dict[str, list[str]]:
+        """The instructions of each label, the entry's first."""
+        blocks: dict[str, list[str]] = {}
+        lines: list[str] = []
+        # A switch is the one instruction that takes several lines; its cases are indented further.
+        for line in re.sub(r"\n(?:    (?=i\d)|  (?=\]))", " ", self.body).split("\n"):
+            if label := LABEL.match(line):
+                lines = blocks[f"%{label[1]}"] = []
+            elif line and not line.startswith("    #dbg_"):
+                lines.append(line)
+        return blocks
+
+    @cached_property
+    def declarations(self) -> dict[str, str]:
+        """The metadata of the source's variable that each address holds."""
+        return dict(DECLARATION.findall(self.body))
+
+    def reachable(self) -> list[str]:
+        """Labels in reverse postorder, in which every value is defined before it is used."""
+        order: list[str] = []
+        seen = set()
+        pending = [(next(iter(self.blocks)), False)]
+        while pending:
+            label, finished = pending.pop()
+            if finished:
+                order.append(label)
+            elif label not in seen:
+                seen.add(label)
+                pending.append((label, True))
+                pending += [(successor, False) for successor in SUCCESSOR.findall(self.blocks[label][-1])]
+        return order[::-1]
+
+
+class Module:
+    """`locate` turns the compiler's positions into the user's. `handles` lays out opaque types; others are an I64."""
+
+    def __init__(self, text: str, locate: Callable[[Position], Position], handles: Mapping[str, LlvmType]) -> None:
+        self._named: dict[str, str] = dict(NAMED.findall(text))
+        self._types = dict(handles)
+        self.debug = DebugInfo(self._named, locate)
+        self.definitions = {
+            symbol: Definition(symbol, header, body) for header, symbol, body in DEFINITION.findall(text)
+        }
+
+    def parser(self, text: str) -> Parser:
+        return Parser(text, self._named_type)
+
+    def _named_type(self, name: str) -> LlvmType:
+        if name not in self._types:
+            if name not in self._named:
+                return Scalar(Type.I64)
+            self._types[name] = self.parser(self._named[name].removeprefix("type ")).type(plain_name(name))
+        return self._types[name]
+
+    def parameters(self, definition: Definition) -> list[Operand]:
+        parser = self.parser(definition.header.partition(f"{definition.symbol}(")[2])
+        return [parser.operand() for _ in parser.items(")") if not parser.accept("...")]
+
+    def variable(self, symbol: str) -> Global | None:
+        """None if the symbol is a function's."""
+        if symbol not in self._named:
+            return None
+        parser, address_space, is_defined = self.parser(self._named[symbol]), 0, True
+        while not (parser.accept("global") or parser.accept("constant")):
+            if parser.peek() in ("alias", "ifunc"):
+                return None
+            if parser.peek() == "addrspace":
+                address_space = parser.address_space()
+            elif parser.attribute() in ("external", "extern_weak"):
+                is_defined = False
+        type = parser.type()
+        initializer = parser.value(type) if is_defined else None
+        return Global(type, address_space, initializer, attachment(self._named[symbol], "dbg"))

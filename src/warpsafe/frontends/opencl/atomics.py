@@ -1,0 +1,167 @@
+"""Atomics of OpenCL 1.x and of C11, fences and barriers."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from warpsafe.frontends.llvm import BuiltinCall
+from warpsafe.ir import Access, Address, Builder, Constant, Op, Order, Register, Scope, Space, Sync, Type, Value
+
+T = TypeVar("T")
+
+LEGACY = re.compile(r"atom(?:ic)?_(add|sub|xchg|inc|dec|cmpxchg|min|max|and|or|xor)")
+C11 = re.compile(
+    r"atomic_(?:fetch_)?(load|store|exchange|compare_exchange|flag_test_and_set|flag_clear|add|sub|min|max|and|or|xor)"
+    r"(?:_strong|_weak)?(?:_explicit)?"
+)
+
+# By the numbers that the prelude gives them. In each table the last entry also serves any other number.
+SEQ_CST, DEVICE, WORK_GROUP, SUB_GROUP = (Constant(Type.I32, number) for number in (5, 2, 1, 4))
+ORDERS = {0: Order.RELAXED, 2: Order.ACQUIRE, 3: Order.RELEASE, 4: Order.ACQ_REL}
+ORDERED_ACCESSES = {
+    **{number: Access(atomic=True, order=order) for number, order in ORDERS.items()},
+    5: Access(atomic=True, order=Order.ACQ_REL, spaces=Space.GLOBAL | Space.SHARED),
+}
+FAILURE_ORDERS = {0: Order.RELAXED, 3: Order.RELAXED, 2: Order.ACQUIRE}
+SCOPES = {0: Scope.LANE, 4: Scope.SUBGROUP, 1: Scope.WORKGROUP, 2: Scope.DEVICE}
+FENCE_FLAGS = {
+    flags: Space(sum(space for bit, space in enumerate((Space.SHARED, Space.GLOBAL, Space.IMAGE)) if flags >> bit & 1))
+    for flags in range(8)
+}
+LEGACY_FENCES = {"mem_fence": Order.ACQ_REL, "read_mem_fence": Order.ACQUIRE, "write_mem_fence": Order.RELEASE}
+BARRIERS = {
+    "barrier": (Op.BARRIER, WORK_GROUP),
+    "work_group_barrier": (Op.BARRIER, WORK_GROUP),
+    "sub_group_barrier": (Op.SUBGROUP_BARRIER, SUB_GROUP),
+}
+
+
+def lower(call: BuiltinCall) -> Sequence[Value] | None:
+    builder, name = call.builder, call.name
+    if match := LEGACY.fullmatch(name):
+        return [_legacy(call, match[1])]
+    if match := C11.fullmatch(name):
+        return _c11(call, match[1])
+    if name == "atomic_init":
+        builder.store(call.args[0][0], call.args[1][0])
+    elif name in LEGACY_FENCES:
+        for spaces in _named_spaces(builder, call.scalars[0]):
+            builder.effect(Op.FENCE, detail=Sync(spaces, Scope.WORKGROUP, LEGACY_FENCES[name]))
+    elif name == "atomic_work_item_fence":
+        _fence(builder, *call.scalars)
+    elif name in BARRIERS:
+        op, default_scope = BARRIERS[name]
+        flags, scope_number = [*call.scalars, default_scope][:2]
+        for spaces in _named_spaces(builder, flags):
+            for scope in each_case(builder, scope_number, SCOPES):
+                builder.effect(op, detail=Sync(spaces, scope))
+    else:
+        return None
+    return []
+
+
+def each_case(builder: Builder, number: Value, cases: Mapping[int, T]) -> Iterator[T]:
+    """Branches on a number that the IR needs as a constant; the loop's body writes each branch.
+
+    An order or scope that a helper takes as a parameter is constant after inlining, and then the branches fold away.
+    """
+    *tested, (_, otherwise) = cases.items()
+    if isinstance(number, Constant):
+        yield cases.get(number.bits, otherwise)
+        return
+    after = builder.new_block()
+    for key, case in tested:
+        taken, rest = builder.new_block(), builder.new_block()
+        builder.branch(builder.op(Op.EQ, number, key), taken, rest)
+        builder.block = taken
+        yield case
+        builder.jump(after)
+        builder.block = rest
+    yield otherwise
+    builder.jump(after)
+    builder.block = after
+
+
+def combiner(name: str, type: Type, *, signed: bool) -> Op:
+    """The operation that atomics and collectives call `add`, `min`, `xor` and so on."""
+    if name in ("xchg", "exchange"):
+        return Op.MOVE
+    if type.is_float:
+        return Op[f"F{name.upper()}"]
+    return Op[(("S" if signed else "U") if name in ("min", "max") else "") + name.upper()]
+
+
+def _named_spaces(builder: Builder, flags: Value) -> Iterator[Space]:
+    known = Constant(flags.type, flags.bits & 7) if isinstance(flags, Constant) else builder.op(Op.AND, flags, 7)
+    return each_case(builder, known, FENCE_FLAGS)
+
+
+def _fence(builder: Builder, flags: Value, order_number: Value, scope_number: Value) -> None:
+    for order in each_case(builder, order_number, ORDERS):
+        if order is Order.RELAXED:
+            continue
+        for spaces in _named_spaces(builder, flags):
+            for scope in each_case(builder, scope_number, SCOPES):
+                builder.effect(Op.FENCE, detail=Sync(spaces, scope, order))
+
+
+def _legacy(call: BuiltinCall, operation: str) -> Value:
+    (address, *operands), (type,) = call.scalars, call.result
+    if operation == "cmpxchg":
+        return call.builder.emit(Op.CAS, type, address, *operands, detail=Access(atomic=True))
+    if operation in ("inc", "dec"):
+        operation, operands = "add", [Constant.of(type, 1 if operation == "inc" else -1)]
+    access = Access(atomic=True, combine=combiner(operation, type, signed=call.signed))
+    return call.builder.emit(Op.UPDATE, type, address, *operands, detail=access)
+
+
+def _accesses(builder: Builder, order: Value = SEQ_CST, scope_number: Value = DEVICE) -> Iterator[Access]:
+    for access in each_case(builder, order, ORDERED_ACCESSES):
+        for scope in each_case(builder, scope_number, SCOPES):
+            yield replace(access, scope=scope)
+
+
+def _c11(call: BuiltinCall, operation: str) -> Sequence[Value]:
+    builder, (address, *rest) = call.builder, call.scalars
+    if operation == "compare_exchange":
+        return [_compare_exchange(builder, address, *rest)]
+    if operation == "load":
+        loaded = Register(call.result[0])
+        for access in _accesses(builder, *rest):
+            builder.assign(
+                loaded, builder.load(loaded.type, address, replace(access, order=access.order & Order.ACQUIRE))
+            )
+        return [loaded]
+    is_flag = operation.startswith("flag_")
+    operand = Constant(Type.I32, int(operation == "flag_test_and_set")) if is_flag else rest.pop(0)
+    if not call.result:
+        for access in _accesses(builder, *rest):
+            builder.store(address, operand, replace(access, order=access.order & Order.RELEASE))
+        return []
+    combine = Op.MOVE if is_flag else combiner(operation, operand.type, signed=call.signed)
+    old = Register(operand.type)
+    for access in _accesses(builder, *rest):
+        builder.assign(
+            old, builder.emit(Op.UPDATE, old.type, address, operand, detail=replace(access, combine=combine))
+        )
+    return [builder.op(Op.NE, old, 0) if is_flag else old]
+
+
+def _compare_exchange(builder: Builder, address: Value, expected_at: Value, desired: Value, *how: Value) -> Value:
+    """Compares bits, also of floats. The weak form never fails spuriously."""
+    success, failure, *scope = how or [SEQ_CST, SEQ_CST]
+    old = Register(Type.integer(desired.type.bits))
+    operands = (address, builder.load(old.type, expected_at), builder.bitcast(desired, old.type))
+    for failure_order in each_case(builder, failure, FAILURE_ORDERS):
+        for access in _accesses(builder, success, *scope):
+            builder.assign(
+                old, builder.emit(Op.CAS, old.type, *operands, detail=replace(access, failure_order=failure_order))
+            )
+    succeeded = builder.op(Op.EQ, old, operands[1])
+    if isinstance(expected_at, Address) and expected_at.variable.space is Space.PRIVATE:
+        builder.store(expected_at, old)  # nobody can tell that a success stores too, and it saves a branch
+    else:
+        with builder.when(builder.op(Op.XOR, succeeded, 1)):
+            builder.store(expected_at, old)
+    return succeeded

@@ -1,0 +1,80 @@
+"""Finds the lowering of each builtin function by its name."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
+from warpsafe.frontends.opencl import atomics, conversions, floats, integers, subgroups, vectors, work_items
+from warpsafe.frontends.opencl.images import Images
+from warpsafe.frontends.opencl.work_groups import WorkGroups
+from warpsafe.ir import Address, Builder, Constant, Function, Kernel, Op, Register, SizeOf, Space, Type, Value, Variable
+
+SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.SHARED}
+NAMED_SPACES = {"__to_global": Space.GLOBAL, "__to_local": Space.SHARED, "__to_private": Space.PRIVATE}
+STATELESS = (work_items, atomics, subgroups, conversions, vectors, integers, floats)
+REFUSED = {
+    "a pipe": re.compile(r"__\w*(read|write)_pipe\w*|__get_pipe_\w+|is_valid_reserve_id"),
+    "device enqueue": re.compile(
+        r"__enqueue_kernel\w*|__get_kernel_\w+|enqueue_marker|get_default_queue|ndrange_\dD"
+        r"|(retain|release|create_user|is_valid)_event|set_user_event_status|capture_event_profiling_info"
+    ),
+}
+
+
+class Builtins:
+    """The builtins of one kernel, with the scratch memory and functions that they need."""
+
+    spaces: Mapping[int, Space] = SPACES
+
+    def __init__(self) -> None:
+        self._work_groups = WorkGroups()
+        self._images = Images()
+        self._space_of: Function | None = None
+
+    def admit(self, name: str) -> None:
+        for feature, names in REFUSED.items():
+            if names.fullmatch(name):
+                raise UnsupportedError(feature)
+
+    def lower(self, call: BuiltinCall) -> Sequence[Value] | None:
+        if call.name == "printf":
+            return [Constant(type, 0) for type in call.result]
+        if call.name in ("__warpsafe_assert", "assert") and len(call.args) == 1 and not call.result:
+            call.builder.effect(Op.ASSERT, call.builder.op(Op.NE, call.args[0][0], 0))
+            return []
+        if call.name == "__translate_sampler_initializer":
+            return call.args[0]
+        if call.name in NAMED_SPACES:
+            (address,), builder = call.args[0], call.builder
+            is_there = builder.op(Op.EQ, self._space(builder, address), NAMED_SPACES[call.name])
+            return [builder.select(is_there, address, Constant(Type.I64, 0))]
+        # The standard functions are overloaded. A plain name is the user's own prototype, of types that may not fit.
+        if not call.signature:
+            return None
+        if call.name == "get_fence":
+            space = self._space(call.builder, call.args[0][0])
+            is_shared = call.builder.op(Op.EQ, space, Space.SHARED)
+            return [call.builder.select(is_shared, Constant(Type.I32, 1), Constant(Type.I32, 2))]
+        for lower in (*(module.lower for module in STATELESS), self._work_groups.lower, self._images.lower):
+            if (values := lower(call)) is not None:
+                return values
+        return None
+
+    def _space(self, builder: Builder, address: Value) -> Value:
+        self._space_of = self._space_of or Function("space_of", [Register(Type.I64)])
+        return builder.call(self._space_of, [address], [Type.I32])[0]
+
+    def finish(self, kernel: Kernel, variables: Sequence[Variable]) -> None:
+        """Writes what had to wait until all of the kernel's variables were known."""
+        if not self._space_of:
+            return
+        builder, (address,) = Builder(self._space_of, kernel.position), self._space_of.parameters
+        space: Value = Constant(Type.I32, Space.PRIVATE)
+        for variable in variables:
+            if variable.space in (Space.GLOBAL, Space.SHARED):
+                is_inside = builder.op(Op.ULE, builder.op(Op.SUB, address, Address(variable)), SizeOf(variable))
+                space = builder.select(is_inside, Constant(Type.I32, variable.space), space)
+        builder.leave(space)
+
+    def image_dtype(self, qualifier: str) -> str:
+        return self._images.dtypes.get(qualifier, "float32")

@@ -1,0 +1,90 @@
+"""A kernel's entry: its parameters become variables that the launch fills."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from warpsafe.errors import InputError
+from warpsafe.frontends.llvm import Definition, Linker, Module, UnsupportedError
+from warpsafe.frontends.llvm.module import attachment
+from warpsafe.frontends.llvm.shapes import first_dtype
+from warpsafe.frontends.llvm.syntax import Operand, plain_name
+from warpsafe.frontends.llvm.types import LlvmType, Scalar, Struct, scalars
+from warpsafe.frontends.opencl import images
+from warpsafe.frontends.opencl.builtins import SPACES, Builtins
+from warpsafe.ir import Access, Address, Builder, Function, Kernel, Language, Member, Space, Type, Value, Variable
+
+IMAGE = Struct.of([Scalar(Type.I64)] * 2)  # the addresses of its texels and of its extent
+HANDLES: dict[str, LlvmType] = {"spirv.Image": IMAGE, "spirv.Sampler": Scalar(Type.I32)}
+# clang writes a kernel as a stub that calls a function of this prefix.
+BODY_PREFIX = "__clang_ocl_kern_imp_"
+
+
+def read_kernel(module: Module, name: str, stub: Definition) -> Kernel:
+    debug = module.debug
+    body = module.definitions.get(re.sub('^@"?', rf"\g<0>{BODY_PREFIX}", stub.symbol), stub)
+    position = debug.position(attachment(stub.header, "dbg"))
+    if position is None:
+        raise InputError(f"the kernel `{name}` has the attribute `nodebug`, which hides its lines")
+    start = Builder(Function(name), position)
+    kernel = Kernel(name, Language.OPENCL, position, start.function, [])
+    if required := debug.items(attachment(stub.header, "reqd_work_group_size")):
+        x, y, z = (int(item.split()[1]) for item in required)
+        kernel.group_size = (x, y, z)
+
+    def described(kind: str) -> list[str]:
+        return [plain_name(item) for item in debug.items(attachment(stub.header, f"kernel_arg_{kind}"))]
+
+    types = debug.items(debug.node(debug.node(attachment(stub.header, "dbg"))["type"])["types"])[1:]
+    values: list[Value] = []
+    try:
+        rows = zip(module.parameters(stub), described("name"), described("base_type"), types, strict=False)
+        for parameter, parameter_name, spelling, type in rows:
+            _refuse_handle(spelling, described("type_qual")[len(kernel.arguments)])
+            variable = _argument(module, parameter, parameter_name or f"unnamed{len(kernel.arguments)}", type)
+            variable.position = position
+            kernel.arguments.append(variable)
+            values += _passed(start, parameter, variable)
+    except UnsupportedError as error:
+        raise InputError(f"{position}: {error} is not modelled") from None
+
+    builtins = Builtins()
+    linker = Linker(module, builtins, start)
+    linker.link(body, values)
+    builtins.finish(kernel, [*kernel.arguments, *linker.variables.values()])
+    for variable, qualifier in zip(list(kernel.arguments), described("access_qual"), strict=True):
+        if variable.extent:
+            variable.members = (replace(variable.members[0], dtype=builtins.image_dtype(qualifier)),)
+            kernel.arguments.append(variable.extent)
+    return kernel
+
+
+def _refuse_handle(spelling: str, qualifiers: str) -> None:
+    if "pipe" in qualifiers.split():
+        raise UnsupportedError("a pipe")
+    if spelling in ("queue_t", "clk_event_t"):
+        raise UnsupportedError(f"device enqueue (`{spelling}`)")
+
+
+def _argument(module: Module, parameter: Operand, name: str, type: str) -> Variable:
+    if parameter.type is IMAGE:
+        return images.argument(name)
+    if isinstance(parameter.type, Scalar) and parameter.type.address_space:
+        element = module.debug.pointee(type)
+        assert element
+        member = Member(name, first_dtype(element), stride=element.size or 1)
+        return Variable(name, SPACES[parameter.type.address_space], None, (member,), is_argument=True)
+    size = (parameter.pointee or parameter.type).size
+    is_sampler = parameter.type is HANDLES["spirv.Sampler"]
+    member = Member(name, "uint32" if is_sampler else first_dtype(module.debug.shape(type)), size=size)
+    default = images.DEFAULT_SAMPLER if is_sampler else None
+    return Variable(name, Space.CONSTANT, size, (member,), is_argument=True, initial=default)
+
+
+def _passed(builder: Builder, parameter: Operand, variable: Variable) -> Sequence[Value]:
+    if variable.extent:
+        return [Address(variable), Address(variable.extent)]
+    if isinstance(parameter.type, Scalar) and parameter.type.address_space is not None:
+        return [Address(variable)]
+    unused_is_dropped = Access(incidental=True)
+    return [builder.load(type, Address(variable, at), unused_is_dropped) for at, type in scalars(parameter.type)]
