@@ -121,7 +121,7 @@ def _without_a_lock(scene: Scene) -> str:
         opencl="let one lane of each workgroup take it for the others",
         glsl="do the work inside a loop that the subgroup leaves together: `while (subgroupAny(!done))`",
     )
-    return f"{_lock_free(scene)}. If the lock must stay, {keep}"
+    return f"{_lock_free(scene)}. If the lock must stay, {keep}; a lock between workgroups can still starve"
 
 
 HANGS = {

@@ -1,0 +1,9 @@
+// Every lane passes the barrier on every trip.
+// Options: --groups 1 --group-size 64
+kernel void take_turns(global int *counts) {
+    int i = get_local_id(0);
+    for (int turn = 0; turn < 4; turn++) {
+        if (turn % 2 == i % 2) counts[i] += 1;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+    }
+}

@@ -1,0 +1,15 @@
+// Both try the lower lock first, so whoever gets it gets both.
+// Options: --groups 2 --group-size 1 --target amd-rdna
+kernel void transfer(global atomic_int *locks, global int *balance) {
+    int from = get_group_id(0), to = 1 - from;
+    int first = min(from, to), second = max(from, to);
+    while (true) {
+        if (atomic_exchange(&locks[first], 1) != 0) continue;
+        if (atomic_exchange(&locks[second], 1) == 0) break;
+        atomic_store(&locks[first], 0);
+    }
+    balance[from] -= 10;
+    balance[to] += 10;
+    atomic_store(&locks[second], 0);
+    atomic_store(&locks[first], 0);
+}

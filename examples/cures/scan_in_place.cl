@@ -1,0 +1,15 @@
+// Read, wait, write, wait.
+// Options: --groups 1 --group-size 64 --arg 'data=int[64]:1' --expect 'data[63] == 64'
+kernel void scan(global int *data) {
+    local int sums[64];
+    int i = get_local_id(0);
+    sums[i] = data[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int step = 1; step < 64; step *= 2) {
+        int left = i >= step ? sums[i - step] : 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        sums[i] += left;
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    data[i] = sums[i];
+}

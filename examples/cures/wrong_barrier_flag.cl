@@ -1,0 +1,8 @@
+// The barrier names the memory that the lanes share.
+// Options: --groups 1 --group-size 64
+kernel void rotate_left(global int *scratch, global int *out) {
+    int i = get_local_id(0);
+    scratch[i] = i;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    out[i] = scratch[(i + 1) % 64];
+}

@@ -1,0 +1,8 @@
+// When the stack is full, the holder returns without unlocking.
+// Options: --groups 4 --group-size 1 --target amd-rdna --arg capacity=2
+kernel void push(global atomic_int *lock, global int *stack, global int *size, int capacity) {
+    while (atomic_exchange(lock, 1) != 0) {}  // <- never-released
+    if (*size == capacity) return;
+    stack[(*size)++] = get_group_id(0);
+    atomic_store(lock, 0);
+}

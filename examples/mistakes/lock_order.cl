@@ -1,0 +1,12 @@
+// Two transfers in opposite directions each take their own account's lock first.
+// Options: --groups 2 --group-size 1 --target amd-rdna
+kernel void transfer(global atomic_int *locks, global int *balance) {
+    int from = get_group_id(0), to = 1 - from;
+    int first = from, second = to;
+    while (atomic_exchange(&locks[first], 1) != 0) {}
+    while (atomic_exchange(&locks[second], 1) != 0) {}  // <- hold-and-wait
+    balance[from] -= 10;
+    balance[to] += 10;
+    atomic_store(&locks[second], 0);
+    atomic_store(&locks[first], 0);
+}

@@ -1,0 +1,13 @@
+// A memory barrier makes nobody wait.
+// Options: --groups 2
+#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Data { float values[]; };
+shared float tile[64];
+
+void main() {
+    uint i = gl_LocalInvocationIndex;
+    tile[i] = values[gl_GlobalInvocationID.x];
+    memoryBarrierShared();
+    values[gl_GlobalInvocationID.x] = tile[63u - i];  // <- missing-barrier
+}

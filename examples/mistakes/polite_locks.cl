@@ -1,0 +1,15 @@
+// Each side gives its first lock back when the second is taken. In step, they do so for ever.
+// Options: --groups 2 --group-size 1 --target amd-rdna
+kernel void transfer(global atomic_int *locks, global int *balance) {
+    int from = get_group_id(0), to = 1 - from;
+    int first = from, second = to;
+    while (true) {  // <- livelock
+        if (atomic_exchange(&locks[first], 1) != 0) continue;
+        if (atomic_exchange(&locks[second], 1) == 0) break;
+        atomic_store(&locks[first], 0);
+    }
+    balance[from] -= 10;
+    balance[to] += 10;
+    atomic_store(&locks[second], 0);
+    atomic_store(&locks[first], 0);
+}

@@ -1,0 +1,13 @@
+// Within one step, a lane reads the slot that another is updating.
+// Options: --groups 1 --group-size 64 --arg 'data=int[64]:1' --expect 'data[63] == 64'
+kernel void scan(global int *data) {
+    local int sums[64];
+    int i = get_local_id(0);
+    sums[i] = data[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int step = 1; step < 64; step *= 2) {
+        if (i >= step) sums[i] += sums[i - step];  // <- missing-barrier
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    data[i] = sums[i];
+}
