@@ -1,0 +1,215 @@
+"""A first guess at a launch, and the other guesses that differ from it in one way."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from itertools import zip_longest
+from math import prod
+
+import numpy as np
+
+from warpsafe.ir import Constant, Kernel, Member, Op, Space, Variable
+from warpsafe.launch.binding import bind, read_arguments
+from warpsafe.launch.guess.origins import Scalar
+from warpsafe.launch.guess.scalars import Sizing, choose_scalars, global_axes, is_bounds_test, other_values
+from warpsafe.launch.guess.shapes import Shape, Sizes, group_sizes, largest_divisor, shape_for
+from warpsafe.launch.guess.usage import Usage, Use
+from warpsafe.launch.members import element_size, is_array, members
+from warpsafe.launch.model import Argument, Launch, Request
+from warpsafe.launch.sizes import given_group_size
+from warpsafe.launch.values import TYPES, type_name
+
+MOST_WORK_ITEMS = 1 << 16  # in a launch that is made to fit the user's arguments
+MOST_SINGLE_CHANGES = 24
+MOST_PARAMETER_BYTES = 1 << 16
+
+
+class Change(Enum):
+    """How one guess differs from another."""
+
+    GROUP_SIZE = auto()
+    ONE_GROUP = auto()  # for a kernel that may be written for one
+    LEAST_ROOM = auto()  # one group, for a kernel that is not
+    ONE_LANE = auto()
+    NO_OVERHANG = auto()  # the kernel's bounds tests cut no group
+    SMALL_SCALARS = auto()
+    SMALL_BOUND = auto()  # few lanes pass a bounds test
+    WIDER_PITCH = auto()
+    ONE_SCALAR = auto()
+    INPUTS = auto()
+    DISTINCT_KEYS = auto()
+    OUTPUTS = auto()  # written buffers start with data, as for a kernel that works in place
+
+
+@dataclass(frozen=True)
+class Guess:
+    shape: Shape
+    sizing: Sizing = Sizing.RAGGED
+    scalars: tuple[tuple[Scalar, int], ...] = ()  # these override `sizing`
+    inputs: str = ""  # the fill of buffers that are only read; by default each has its own
+    outputs: str = ""  # the fill of those that are written, but for locks and flags; by default zeros
+
+
+class Guesser:
+    """Fills in what `request` leaves out."""
+
+    def __init__(self, kernel: Kernel, request: Request) -> None:
+        self.kernel, self.request = kernel, request
+        self.usage = Usage(kernel)
+        self._group_size = given_group_size(kernel, request)
+        self._given = read_arguments(kernel, request.args)
+        self._members = members(kernel)
+        self._extents = {variable.extent for variable in kernel.arguments}
+        self._known = self._known_scalars()
+        self._free = [scalar for scalar in self.usage.scalars if self._is_free(scalar.member)]
+
+    def first(self) -> Guess:
+        size = self._group_size or group_sizes(self.usage)[0]
+        if not self._group_size and not self.usage.tiles:
+            # With no bounds test to go by, the launch must not overhang the user's data.
+            exact = self._wanted_extents(exact_only=True)
+            size = tuple(largest_divisor(exact.get(axis, side), side) for axis, side in enumerate(size))
+        return Guess(self._shape(size))
+
+    def others(self, guess: Guess) -> Iterator[tuple[Change, Guess]]:
+        usage, shape = self.usage, guess.shape
+        if not self._group_size:
+            for size in group_sizes(usage):
+                yield Change.GROUP_SIZE, replace(guess, shape=self._shape(size))
+        if self._free:
+            yield Change.NO_OVERHANG, replace(guess, sizing=Sizing.EXACT)
+            yield Change.SMALL_SCALARS, replace(guess, sizing=Sizing.SMALL)
+            yield Change.NO_OVERHANG, replace(guess, sizing=Sizing.ROOMY)
+        for fill in ("random", "1", "0", "-1"):
+            yield Change.INPUTS, replace(guess, inputs=fill)
+        yield Change.DISTINCT_KEYS, replace(guess, inputs="iota")
+        yield Change.OUTPUTS, replace(guess, outputs="random")
+        yield Change.OUTPUTS, replace(guess, outputs="iota", inputs="iota")
+        values = self._scalars(guess)
+        for scalar, value in self._single_changes(guess)[:MOST_SINGLE_CHANGES]:
+            uses = usage.scalars[scalar]
+            is_wider = Use.PITCH in uses.uses and Use.STEP not in uses.uses and value > values[scalar]
+            change = (
+                Change.SMALL_BOUND if is_bounds_test(uses) else Change.WIDER_PITCH if is_wider else Change.ONE_SCALAR
+            )
+            yield change, replace(guess, scalars=(*guess.scalars, (scalar, value)))
+        ones = (1,) * len(shape.groups)
+        if not (usage.has_atomics or usage.knows_of_groups):
+            yield Change.ONE_GROUP, replace(guess, shape=Shape(ones, shape.group_size))
+        elif self._given:
+            yield Change.LEAST_ROOM, replace(guess, shape=Shape(ones, shape.group_size))
+        if not (self._group_size or usage.has_atomics or usage.has_collectives or usage.tells_apart(Op.LOCAL_ID)):
+            yield Change.ONE_LANE, replace(guess, shape=Shape(shape.groups, ones))
+
+    def arguments(self, guess: Guess, lengths: Mapping[Variable, int]) -> dict[str, str]:
+        """As --arg takes them. `lengths` are the bytes that buffers are known to need."""
+        args = self._scalar_arguments(guess)
+        work_items = prod(guess.shape.groups) * prod(guess.shape.group_size)
+        for name, (variable, member) in self._members.items():
+            if name not in args and self._is_free(member) and (fill := self._fill(guess, variable, member)):
+                size = member.size or max(lengths.get(variable, 0) - member.offset, work_items * element_size(member))
+                type, pattern = fill
+                args[name] = f"{type}[{max(1, size // TYPES[type].itemsize)}]:{pattern}"
+        return args
+
+    def launch(self, shape: Shape, arguments: Mapping[str, str]) -> Launch:
+        args: dict[str, Argument] = {**arguments, **self.request.args}
+        launch = bind(self.kernel, Request(shape.groups, shape.group_size, args))
+        guessed = (self._members[name] for name in arguments)
+        growing = {variable for variable, member in guessed if member.size is None and not variable.extent}
+        return replace(launch, open_ended=launch.open_ended | growing)
+
+    def _is_free(self, member: Member) -> bool:
+        variable, _ = self._members[member.name]
+        has_default = any((variable.initial or b"")[member.offset :][: member.size])
+        return not (member.name in self._given or has_default or variable in self._extents)
+
+    def _known_scalars(self) -> dict[Scalar, float]:
+        known: dict[Scalar, float] = {}
+        for scalar in self.usage.scalars:
+            given = self._given.get(scalar.member.name)
+            if given and given.values is not None and not scalar.type.is_float:
+                data = given.values.astype(given.form.dtype).tobytes()[scalar.offset :][: scalar.type.size]
+                known[scalar] = int.from_bytes(data, "little", signed=True)
+        return known
+
+    def _shape(self, group_size: Sizes) -> Shape:
+        shape = shape_for(self.usage, group_size, self._wanted_extents())
+        is_small = prod(shape.groups) * prod(shape.group_size) <= MOST_WORK_ITEMS
+        return shape if is_small else shape_for(self.usage, group_size, {})
+
+    def _wanted_extents(self, *, exact_only: bool = False) -> dict[int, int]:
+        """The global sizes, by axis, that the user's own arguments call for."""
+        extents: dict[int, int] = {}
+        lengths = [
+            self._given[name].size // element_size(member)
+            for name, (variable, member) in self._members.items()
+            if name in self._given and member.size is None and variable in self.usage.per_item
+        ]
+        if (shortest := min(lengths, default=0)) and self.usage.dimensions == 1:
+            extents[0] = shortest
+        for scalar, usage in self.usage.scalars.items():
+            for use in (Use.EDGE, Use.BOUND):
+                for axes in map(global_axes, usage.uses.get(use, ())):
+                    if len(axes) == 1 and self._known.get(scalar, 0) > 0:
+                        extents[axes[0]] = int(self._known[scalar])
+                        if exact_only and use is Use.BOUND:
+                            del extents[axes[0]]
+        return extents
+
+    def _single_changes(self, guess: Guess) -> list[tuple[Scalar, int]]:
+        """Each scalar's likeliest other value, then each one's next."""
+        rows = [
+            [(scalar, value) for value in dict.fromkeys(other_values(self.usage.scalars[scalar], guess.shape))]
+            for scalar in self._free
+            if not scalar.type.is_float
+        ]
+        return [change for column in zip_longest(*rows) for change in column if change]
+
+    def _scalars(self, guess: Guess) -> dict[Scalar, float]:
+        return choose_scalars(self.usage.scalars, guess.shape, guess.sizing, self._known | dict(guess.scalars))
+
+    def _scalar_arguments(self, guess: Guess) -> dict[str, str]:
+        values = self._scalars(guess)
+        parts: defaultdict[Member, list[Scalar]] = defaultdict(list)
+        for scalar in self._free:
+            if scalar.offset + scalar.type.size <= (scalar.member.size or MOST_PARAMETER_BYTES):
+                parts[scalar.member].append(scalar)
+        return {member.name: _packed(member, {part: values[part] for part in parts[member]}) for member in parts}
+
+    def _fill(self, guess: Guess, variable: Variable, member: Member) -> tuple[str, str] | None:
+        """A type and what follows the colon; None for zeros."""
+        usage = self.usage
+        if variable.space is Space.SHARED or variable.extent or not is_array(member):
+            return None
+        type = type_name(member)
+        if variable in usage.indices and TYPES[type].kind == "f":
+            type = "int"  # a struct that holds indices too
+        if variable in usage.vacant and (vacant := usage.vacant[variable]).bits:
+            return ("long" if vacant.type.bits == 64 else "int"), str(vacant.signed)
+        if variable in usage.written:
+            pattern = "" if variable in usage.signals else guess.outputs
+        else:
+            # Iota is distinct, sorted and fit to index with. But keys are meant to collide, and floats to divide by.
+            pattern = guess.inputs or ("random" if TYPES[type].kind == "f" or variable in usage.keys else "iota")
+        if pattern == "-1" and TYPES[type].kind == "u":
+            pattern = str(np.iinfo(TYPES[type]).max)
+        return (type, pattern) if pattern else None
+
+
+def _packed(member: Member, values: Mapping[Scalar, float]) -> str:
+    """The text of a scalar, vector or struct that holds `values`."""
+    end = max(scalar.offset + scalar.type.size for scalar in values)
+    data = bytearray(member.size or -(-end // element_size(member)) * element_size(member))
+    for scalar, value in values.items():
+        largest = 1 if member.dtype == "bool" else scalar.type.mask >> 1
+        bits = Constant.of(scalar.type, value if scalar.type.is_float else min(value, largest)).bits
+        data[scalar.offset : scalar.offset + scalar.type.size] = bits.to_bytes(scalar.type.size, "little")
+    type = type_name(member)
+    is_uniform = all(scalar.type.is_float == (TYPES[type].kind == "f") for scalar in values)
+    if not is_uniform or len(data) % TYPES[type].itemsize:
+        type = "uchar" if len(data) % 4 else "uint"
+    numbers = np.frombuffer(data, TYPES[type])
+    text = ",".join(map(str, numbers))
+    return text if type == type_name(member) and not is_array(member) else f"{type}[{len(numbers)}]:{text}"

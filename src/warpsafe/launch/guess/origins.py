@@ -1,0 +1,128 @@
+"""What each value in a kernel is made from: ids, scalar arguments, buffers' data and loop counters."""
+
+from collections import defaultdict
+from enum import Enum, auto
+from typing import NamedTuple, TypeVar
+
+from warpsafe.ir import Address, Constant, Function, Instruction, Member, Op, Register, Space, Type, Value, Variable
+from warpsafe.ir.ops import ACCESSES, COMPARISONS, WRITES
+from warpsafe.launch.members import is_array
+from warpsafe.passes.flow import Traffic
+from warpsafe.passes.loops import Layout
+
+COPIES = (Op.MOVE, Op.ZEXT, Op.SEXT)
+DIVISIONS = (Op.UDIV, Op.SDIV)
+REMAINDERS = (Op.UREM, Op.SREM)
+RIGHT_SHIFTS = (Op.LSHR, Op.ASHR)
+SHIFTS = (Op.SHL, *RIGHT_SHIFTS)
+STEPS = (Op.ADD, Op.SUB, Op.MUL, *DIVISIONS, *SHIFTS)
+
+
+class Id(NamedTuple):
+    op: Op  # LOCAL_ID, GROUP_ID or GROUP_COUNT; a lane's index in its group or subgroup counts as LOCAL_ID 0
+    axis: int
+
+
+class Scalar(NamedTuple):
+    """One number among the arguments: a parameter, or part of a vector or struct."""
+
+    member: Member
+    offset: int  # in the member
+    type: Type
+
+
+class Mark(Enum):
+    COUNTER = auto()  # of a loop
+    COARSE = auto()  # it moves by more than one at a time, or was divided
+
+
+Origin = Id | Scalar | Variable | Mark
+Wanted = TypeVar("Wanted", Id, Scalar, Variable)
+
+
+class Origins:
+    """Ignores order, and stops at memory: a loaded value comes from its buffer, not from its address."""
+
+    def __init__(self, function: Function, traffic: Traffic) -> None:
+        self.traffic = traffic
+        self.counters: dict[Register, Instruction] = {}  # each with the instruction that steps it
+        self._origins: defaultdict[Value, set[Origin]] = defaultdict(set)
+        writes = [access for access in traffic.accesses if access.op in WRITES]
+        self._stored_at = {access.args[0] for access in writes}
+        self._indexed = traffic.touched_by(lambda access: not isinstance(access.args[0], Address))
+        for block in Layout(function).innermost:
+            for instruction in block.instructions:
+                self._find_counter(instruction)
+        pending = list(function.instructions())[::-1]
+        while pending:
+            instruction = pending.pop()
+            if (result := instruction.result) and not (made := self._made_by(instruction)) <= self._origins[result]:
+                self._origins[result] |= made
+                pending += traffic.flow.uses.get(result, ())
+
+    def of(self, value: Value) -> set[Origin]:
+        return self._origins[value]
+
+    def among(self, wanted: type[Wanted], *values: Value) -> set[Wanted]:
+        return {origin for value in values for origin in self._origins[value] if isinstance(origin, wanted)}
+
+    def positions(self, *values: Value) -> frozenset[Id]:
+        """The ids that differ from lane to lane."""
+        return frozenset(found for found in self.among(Id, *values) if found.op is not Op.GROUP_COUNT)
+
+    def definition(self, value: Value) -> Instruction | None:
+        """The one instruction that computes `value`, seen through copies."""
+        seen = None
+        for _ in range(8):
+            assignments = self.traffic.flow.assignments.get(value, []) if isinstance(value, Register) else []
+            if len(assignments) != 1:
+                break
+            seen = assignments[0]
+            if seen.op not in COPIES:
+                break
+            value = seen.args[0]
+        return seen
+
+    def _find_counter(self, instruction: Instruction) -> None:
+        counter = instruction.result
+        step = self.definition(instruction.args[0]) if instruction.op in COPIES else instruction
+        if counter and step and step.op in STEPS:
+            copies = filter(None, map(self.definition, step.args))
+            if counter in step.args or any(copy.op in COPIES and counter in copy.args for copy in copies):
+                self.counters[counter] = step
+                is_by_one = any(isinstance(arg, Constant) and abs(arg.signed) == 1 for arg in step.args)
+                self._origins[counter].add(Mark.COUNTER)
+                if not (is_by_one and step.op in (Op.ADD, Op.SUB)):
+                    self._origins[counter].add(Mark.COARSE)
+
+    def _made_by(self, instruction: Instruction) -> set[Origin]:
+        op, args = instruction.op, instruction.args
+        if op in (Op.LOCAL_ID, Op.GROUP_ID, Op.GROUP_COUNT) and isinstance(args[0], Constant):
+            return {Id(op, args[0].bits)}
+        if op in (Op.LOCAL_INDEX, Op.LANE_ID, Op.SUBGROUP_ID):
+            return {Id(Op.LOCAL_ID, 0)}
+        if op in ACCESSES:
+            scalar = self._scalar(instruction)
+            return {scalar} if scalar else set(self.traffic.accesses[instruction])
+        if op in COMPARISONS:
+            return set()
+        made = set().union(*map(self.of, args))
+        if op in (*SHIFTS, *DIVISIONS, *REMAINDERS) or (op is Op.SUB and self.among(Scalar, args[0])):
+            # A shift's count, a divisor or what is taken from a size is not itself a size.
+            made -= self.among(Scalar, args[1]) - self.among(Scalar, args[0])
+        return made | {Mark.COARSE} if op in (*DIVISIONS, *RIGHT_SHIFTS) else made
+
+    def _scalar(self, load: Instruction) -> Scalar | None:
+        address = load.args[0]
+        if not (isinstance(address, Address) and address.variable.is_argument and load.result):
+            return None
+        variable = address.variable
+        before = [member for member in variable.members if member.offset <= address.offset]
+        if not before or variable.space is Space.SHARED or address in self._stored_at:
+            return None
+        member = max(before, key=lambda member: member.offset)
+        # A buffer that is only read, and only at fixed places, holds parameters.
+        is_data = variable in self._indexed or variable in self.traffic.written or load.access.volatile
+        if is_array(member) and is_data:
+            return None
+        return Scalar(member, address.offset - member.offset, load.result.type)

@@ -1,0 +1,100 @@
+"""Values for scalar arguments that make a kernel's body run, and keep its lanes' addresses apart."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from math import prod
+
+from warpsafe.ir import Op
+from warpsafe.launch.guess.origins import Id, Scalar
+from warpsafe.launch.guess.shapes import Shape
+from warpsafe.launch.guess.usage import ScalarUsage, Use
+
+FLOAT = 0.5  # also splits random data, as a threshold
+FIXED = {Use.SHIFT: 2, Use.RADIUS: 2, Use.PARTNER: 4, Use.ROW_LENGTH: 16, Use.TRIPS: 4, Use.OFFSET: 0}
+SMALL = 2
+SHRINKABLE = (Use.SWEEP, Use.MODULUS, Use.PITCH, Use.SPAN, Use.TRIPS)
+
+
+class Sizing(Enum):
+    RAGGED = auto()  # the kernel's own bounds tests cut through the last group
+    EXACT = auto()  # they cut nothing
+    ROOMY = auto()  # every size is twice the launch, and every offset clears it
+    SMALL = auto()  # ragged, with short loops and rows
+
+
+def choose_scalars(
+    scalars: Mapping[Scalar, ScalarUsage], shape: Shape, sizing: Sizing, known: Mapping[Scalar, float]
+) -> dict[Scalar, float]:
+    values = {scalar: known.get(scalar, _value(scalar, usage, shape, sizing)) for scalar, usage in scalars.items()}
+    # Rows must not overlap, so a pitch is as long as anything that might run along one.
+    lengths = [value for scalar, value in values.items() if _main_use(scalars[scalar]) in (Use.SWEEP, Use.SPAN)]
+    for scalar, usage in scalars.items():
+        if _main_use(usage) is Use.PITCH and scalar not in known and sizing is not Sizing.SMALL:
+            values[scalar] = max([values[scalar], *lengths])
+    return values
+
+
+def other_values(usage: ScalarUsage, shape: Shape) -> list[int]:
+    """What else one integer might be, if its first value fails."""
+    tested = [value for constant in sorted(usage.constants) for value in (constant, constant + 1)]
+    if not usage.uses:
+        return [*tested, 0] if tested else [0, shape.extent(0)]
+    if is_bounds_test(usage):
+        return [SMALL] if Use.OFFSET in usage.uses else []  # if (id >= n) data[id - n]
+    return [*tested, shape.group_size[0], shape.extent(0), 1, 16, shape.groups[0], 2 * shape.extent(0)]
+
+
+def is_bounds_test(usage: ScalarUsage) -> bool:
+    return _main_use(usage) is Use.BOUND and any(map(global_axes, usage.uses[Use.BOUND]))
+
+
+def global_axes(ids: frozenset[Id]) -> list[int]:
+    """The axes on which `ids` make a global id, or one that is transposed."""
+    has_lane = any(found.op is Op.LOCAL_ID for found in ids)
+    return sorted(found.axis for found in ids if found.op is Op.GROUP_ID and has_lane)
+
+
+def _main_use(usage: ScalarUsage) -> Use | None:
+    uses = usage.uses
+    if Use.OFFSET in uses and any(all(found.op is Op.LOCAL_ID for found in ids) for ids in uses.get(Use.BOUND, ())):
+        return Use.RADIUS
+    use = next((use for use in Use if use in uses), None)
+    if use is Use.PITCH and Use.TRIPS in uses and not any(uses[use]):
+        return Use.TRIPS  # the side of a small table that every lane walks
+    return use
+
+
+def _value(scalar: Scalar, usage: ScalarUsage, shape: Shape, sizing: Sizing) -> float:
+    use = _main_use(usage)
+    widest = max(map(shape.extent, range(len(shape.groups))))
+    if scalar.type.is_float:
+        return FLOAT
+    if use is None:
+        return 1
+    if sizing is Sizing.ROOMY and use not in (Use.SHIFT, Use.RADIUS, Use.PARTNER, Use.TRIPS):
+        return widest if use is Use.OFFSET else 2 * widest
+    if sizing is Sizing.SMALL and use in SHRINKABLE:
+        return SMALL
+    if use in FIXED:
+        return FIXED[use]
+    meetings = usage.uses[use]
+    if is_bounds_test(usage) and sizing is not Sizing.EXACT:
+        return min(_ragged(shape, axis) for ids in meetings for axis in global_axes(ids))
+    count = max(map(shape.count, meetings))
+    match use:
+        case Use.BOUND if any(all(found.op is Op.GROUP_ID for found in ids) for ids in meetings):
+            return widest  # the group's id is often scaled by a tile
+        case Use.SWEEP:
+            return 2 * count
+        case Use.SPAN:
+            return 2 * shape.group_size[0]
+        case Use.MODULUS:
+            return prod(shape.groups) * prod(shape.group_size)
+        case Use.PITCH:
+            return widest
+    return count
+
+
+def _ragged(shape: Shape, axis: int) -> int:
+    size = shape.group_size[axis]
+    return shape.extent(axis) - (max(1, size * 3 // 16) if size > 1 else 0)

@@ -1,0 +1,77 @@
+"""Small launches that still span several subgroups and workgroups."""
+
+from collections.abc import Iterable, Mapping
+from math import isqrt, prod
+from typing import NamedTuple
+
+from warpsafe.ir import Op
+from warpsafe.launch.guess.origins import Id
+from warpsafe.launch.guess.usage import Usage
+
+Sizes = tuple[int, ...]
+
+PORTABLE_GROUP_SIZE = 256  # every modelled GPU launches this many lanes in a group
+LARGEST_GROUP_SIZE = 1024
+SMALLEST_TILE = 32  # a shorter shared array holds bins or one value for each subgroup, not one for each lane
+WORK_ITEMS = 256
+MOST_GROUPS = 16
+USUAL_GROUP_SIZES: dict[int, list[Sizes]] = {
+    1: [(128,), (256,), (64,), (32,), (16,)],
+    2: [(16, 16), (8, 8), (32, 8), (4, 4)],
+    3: [(8, 4, 4), (4, 4, 4), (16, 16, 1), (8, 8, 1)],
+}
+
+
+class Shape(NamedTuple):
+    groups: Sizes
+    group_size: Sizes
+
+    def extent(self, axis: int) -> int:
+        return self.groups[axis] * self.group_size[axis]
+
+    def count(self, ids: Iterable[Id]) -> int:
+        """How many different values `ids` take together."""
+        return prod((self.groups if found.op is Op.GROUP_ID else self.group_size)[found.axis] for found in ids)
+
+
+def group_sizes(usage: Usage) -> list[Sizes]:
+    """The likeliest first, which every GPU can launch. A larger one is for a kernel that works with no other."""
+    axes = usage.dimensions
+    suited: list[Sizes] = []
+    for length in sorted(set(usage.tiles.values()), key=lambda length: (length < SMALLEST_TILE, length)):
+        side = length if axes == 1 else isqrt(length) if axes == 2 else round(length ** (1 / 3))
+        # The array may have a halo or padding, or two elements for each lane.
+        suited += [(each,) * axes for each in (_power_of_two(side), side, side // 2) if each > 1]
+    usual = USUAL_GROUP_SIZES[axes]
+    first = suited[0] if suited and prod(suited[0]) >= SMALLEST_TILE else usual[0]
+    if prod(first) > PORTABLE_GROUP_SIZE:
+        first = max(usual, key=prod)
+    sizes = dict.fromkeys(size for size in (first, *suited, *usual) if prod(size) <= LARGEST_GROUP_SIZE)
+    return sorted(sizes, key=lambda size: prod(size) > PORTABLE_GROUP_SIZE)
+
+
+def shape_for(usage: Usage, group_size: Sizes, extents: Mapping[int, int]) -> Shape:
+    """`extents` are the global sizes, by axis, that the user's arguments call for."""
+    group_size += (1,) * (usage.dimensions - len(group_size))
+    axes = {found.axis for found in usage.ids if found.op is Op.GROUP_ID} or ({0} if usage.has_atomics else set())
+    # Waiting for a group that has no room to start takes more groups than the smallest GPUs hold.
+    fewest = 4 if usage.has_atomics else 2
+
+    def groups(axis: int, size: int) -> int:
+        if axis not in axes:
+            return 1
+        if axis in extents:
+            return -(-extents[axis] // size)
+        if len(axes) > 1:
+            return 2 if size > 2 else 4
+        return max(fewest, min(MOST_GROUPS, WORK_ITEMS // size))
+
+    return Shape(tuple(groups(axis, size) for axis, size in enumerate(group_size)), group_size)
+
+
+def largest_divisor(number: int, at_most: int) -> int:
+    return next(divisor for divisor in range(at_most, 0, -1) if number % divisor == 0)
+
+
+def _power_of_two(at_most: int) -> int:
+    return 1 << at_most.bit_length() >> 1

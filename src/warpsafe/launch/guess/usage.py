@@ -1,0 +1,167 @@
+"""How a kernel uses its ids, scalars and buffers."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from warpsafe.ir import Constant, Instruction, Kernel, Op, Space, Value, Variable
+from warpsafe.ir.ops import ACCESSES, COLLECTIVES, span
+from warpsafe.launch.guess.origins import DIVISIONS, REMAINDERS, SHIFTS, Id, Mark, Origins, Scalar
+from warpsafe.passes import prepare
+from warpsafe.passes.flow import Traffic
+from warpsafe.passes.promote import accessed_type
+
+Line = tuple[str, int]
+INTEGER_COMPARISONS = span(Op.EQ, Op.SLE)
+
+
+class Use(Enum):
+    """What an integer scalar `n` is for. Of several uses, the first in this list decides its value."""
+
+    SHIFT = auto()  # 1 << n
+    RADIUS = auto()  # if (local_id < n) tile[local_id + n]
+    PARTNER = auto()  # id ^ n
+    ROW_LENGTH = auto()  # id / n
+    BOUND = auto()  # if (id < n)
+    EDGE = auto()  # if (id == n - 1)
+    SWEEP = auto()  # for (i = id; i < n; i += size)
+    STEP = auto()  # i += n
+    MODULUS = auto()  # x % n, x & (n - 1)
+    PITCH = auto()  # id * n
+    SPAN = auto()  # for (i = 0; i < n; i += TILE)
+    TRIPS = auto()  # for (i = 0; i < n; i++)
+    OFFSET = auto()  # id + n
+
+
+@dataclass
+class ScalarUsage:
+    uses: dict[Use, set[frozenset[Id]]] = field(default_factory=dict)  # each with the ids that it meets there
+    constants: set[int] = field(default_factory=set)  # that it is compared with
+
+
+class Usage:
+    def __init__(self, kernel: Kernel) -> None:
+        function = prepare(kernel)
+        self._traffic = Traffic(function)
+        self._origins = Origins(function, self._traffic)
+        self.scalars: defaultdict[Scalar, ScalarUsage] = defaultdict(ScalarUsage)
+        self.ids: set[Id] = set()
+        self.lines: set[Line] = set()  # of the accesses and barriers that a good launch runs
+        self.has_atomics = False
+        self.has_collectives = False
+        self.written = self._traffic.written
+        self.signals: set[Variable] = set()  # locks and flags, whose first value has a meaning
+        self.vacant: dict[Variable, Constant] = {}  # what its first compare-and-swap expects to find
+        self.indices: set[Variable] = set()  # their data goes into addresses
+        self.keys: set[Variable] = set()  # their data picks a word to lock or to update
+        self.per_item: set[Variable] = set()  # indexed by the global id
+        self.tiles: dict[Variable, int] = {}  # the lengths of shared arrays that are indexed by an id
+        self._loaded: set[Value] = set()
+        self._ids_together: set[frozenset[Id]] = set()
+        for instruction in function.instructions():
+            self._note(instruction)
+        for counter, step in self._origins.counters.items():
+            if step.op is Op.ADD:
+                increments = [arg for arg in step.args if Mark.COUNTER not in self._origins.of(arg)]
+                self._use(Use.STEP, *increments, meeting=counter)
+
+    @property
+    def dimensions(self) -> int:
+        return 1 + max((found.axis for found in self.ids), default=0)
+
+    @property
+    def knows_of_groups(self) -> bool:
+        """Whether it uses a group's or a lane's id alone, and not only as part of a global id."""
+        return any(len({found.op for found in ids}) == 1 for ids in self._ids_together)
+
+    def tells_apart(self, op: Op) -> bool:
+        return any(found.op is op for found in self.ids)
+
+    def _note(self, instruction: Instruction) -> None:
+        op, args, origins = instruction.op, instruction.args, self._origins
+        if instruction.result:
+            self.ids |= origins.among(Id, instruction.result)
+            if op is Op.LOAD:
+                for scalar in origins.among(Scalar, instruction.result):
+                    self.scalars.setdefault(scalar, ScalarUsage())
+        if op in ACCESSES:
+            self._note_access(instruction)
+        elif op is Op.BARRIER:
+            self.lines.add(instruction.position[:2])
+        elif op in COLLECTIVES:
+            self.has_collectives = True
+        elif op in INTEGER_COMPARISONS:
+            self._note_comparison(op, *args)
+            self._note_comparison(op, *args[::-1])
+        elif op in SHIFTS:
+            self._use(Use.SHIFT, args[1])
+        elif op in DIVISIONS and origins.positions(args[0]) and not origins.positions(args[1]):
+            self._use(Use.ROW_LENGTH, args[1])
+        elif op in (*DIVISIONS, *REMAINDERS):
+            self._use(Use.MODULUS, args[1])
+        elif op in (Op.XOR, Op.AND, Op.MUL, Op.ADD, Op.SUB, Op.OFFSET):
+            self._note_arithmetic(op, *args[:2])
+            self._note_arithmetic(op, *args[1::-1])
+
+    def _note_arithmetic(self, op: Op, value: Value, other: Value) -> None:
+        origins = self._origins
+        if origins.positions(value) or Mark.COUNTER in origins.of(value):
+            return
+        if op is Op.AND and not isinstance(other, Constant):
+            self._use(Use.MODULUS, value)
+        elif op is Op.MUL and (origins.positions(other) or origins.of(other) - origins.among(Scalar, other)):
+            self._use(Use.PITCH, value, meeting=other)
+        elif origins.positions(other):
+            self._use(Use.PARTNER if op is Op.XOR else Use.OFFSET, value)
+
+    def _note_comparison(self, op: Op, limit: Value, other: Value) -> None:
+        origins = self._origins
+        self._ids_together.add(origins.positions(other))
+        marks = origins.of(limit) | origins.of(other)
+        if origins.positions(limit):
+            return
+        if origins.positions(other):
+            use = Use.SWEEP if Mark.COUNTER in marks else Use.EDGE if op in (Op.EQ, Op.NE) else Use.BOUND
+            self._use(use, limit, meeting=other)
+        elif Mark.COUNTER in marks:
+            self._use(Use.SPAN if Mark.COARSE in marks else Use.TRIPS, limit)
+        elif isinstance(other, Constant):
+            for scalar in origins.among(Scalar, limit):
+                self.scalars[scalar].constants.add(other.signed)
+
+    def _note_access(self, access: Instruction) -> None:
+        op, (address, *values), origins = access.op, access.args, self._origins
+        variables = self._traffic.accesses[access]
+        if any(variable.space & (Space.GLOBAL | Space.SHARED | Space.IMAGE) for variable in variables):
+            self.lines.add(access.position[:2])
+        is_swap = op is Op.CAS or (op is Op.UPDATE and access.access.combine is Op.MOVE)
+        self.has_atomics |= access.access.atomic or op in (Op.UPDATE, Op.CAS)
+        if is_swap or (op is not Op.UPDATE and (access.access.atomic or access.access.volatile)):
+            self.signals |= variables
+        if op is Op.CAS and isinstance(values[0], Constant):
+            self.vacant = dict.fromkeys(variables, values[0]) | self.vacant
+        self.indices |= origins.among(Variable, address)
+        if is_swap or (op is Op.STORE and address in self._loaded and Mark.COUNTER not in origins.of(address)):
+            self.keys |= origins.among(Variable, address)
+        if op is Op.LOAD:
+            self._loaded.add(address)
+        ids = origins.positions(address)
+        self._ids_together.add(ids)
+        if ids == {Id(Op.LOCAL_ID, 0), Id(Op.GROUP_ID, 0)}:
+            self.per_item |= variables
+        for variable in variables:
+            if ids and variable.space is Space.SHARED and variable.size and variable.checked:
+                self.tiles.setdefault(variable, variable.size // self._element_size(access))
+
+    def _element_size(self, access: Instruction) -> int:
+        address = self._origins.definition(access.args[0])
+        while address and address.op is Op.OFFSET and isinstance(address.args[1], Constant):
+            address = self._origins.definition(address.args[0])  # a field of the element
+        if address and address.op is Op.OFFSET and isinstance(stride := address.args[2], Constant):
+            return max(stride.signed, accessed_type(access).size)
+        return accessed_type(access).size
+
+    def _use(self, use: Use, *values: Value, meeting: Value | None = None) -> None:
+        ids = self._origins.positions(meeting) if meeting else frozenset()
+        for scalar in self._origins.among(Scalar, *values):
+            self.scalars[scalar].uses.setdefault(use, set()).add(ids)
