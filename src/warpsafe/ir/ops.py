@@ -138,6 +138,19 @@ class Op(IntEnum):
     INCLUSIVE_SCAN = auto()
     EXCLUSIVE_SCAN = auto()  # (value, identity)
 
+    # Meetings, whose first operand is an I32 mask. The live lanes that it names wait for each other, also at different
+    # places in the kernel, and the operation is over those lanes.
+    MEET = auto()  # (mask); the detail is a Sync
+    MEET_BALLOT = auto()  # (mask, bool) -> I32
+    MEET_MATCH = auto()  # (mask, value) -> the I32 mask of the lanes whose value has the same bits
+    MEET_SHUFFLE = auto()  # (mask, value, I32 lane); from a lane that is not there, as SHUFFLE
+    MEET_REDUCE = auto()  # (mask, value); the detail is a Reduction
+    ACTIVE_MASK = auto()  # () -> I32: the lanes that happen to run together; it waits for nobody
+
+    # One of a group's 16 numbered barriers, which opens when subgroups of that many lanes in all have come.
+    COUNTED_BARRIER = auto()  # (I32 number, I32 count); the detail is a Sync
+    COUNTED_ARRIVAL = auto()  # the same, without waiting
+
     ASSERT = auto()  # (bool); false is a wrong result
     REQUIRE_DEFINED = auto()  # (I32), made by a pass: zero, or the number of the shuffle that left a value undefined
 
@@ -157,6 +170,7 @@ ACCESSES = span(Op.LOAD, Op.CAS)
 WRITES = span(Op.STORE, Op.CAS)
 BARRIERS = span(Op.BARRIER, Op.SUBGROUP_BARRIER)
 COLLECTIVES = span(Op.SUBGROUP_BARRIER, Op.EXCLUSIVE_SCAN)  # they depend on which lanes are active
+MEETINGS = span(Op.MEET, Op.MEET_REDUCE)
 
 
 class Space(IntFlag):

@@ -17,6 +17,7 @@ EVERY_SPACE = Space.GLOBAL | Space.SHARED | Space.IMAGE
 class Language(StrEnum):
     OPENCL = "opencl"
     GLSL = "glsl"
+    CUDA = "cuda"
 
 
 @dataclass(frozen=True)
@@ -135,4 +136,5 @@ class Kernel:
     arguments: list[Variable]
     group_size: Dim3 | None = None  # where the source fixes it
     maximal_reconvergence: bool = False
+    is_cooperative: bool = False  # it has a grid-wide barrier, so its launch promises that all groups run at once
     specialized: frozenset[str] = frozenset()  # names of specialization constants, which the front end has applied

@@ -39,6 +39,13 @@ FORMS = {
     Op.SHUFFLE: "TTw",
     **_span(Op.FIRST, Op.INCLUSIVE_SCAN, "TT"),
     Op.EXCLUSIVE_SCAN: "TTT",
+    Op.MEET: "-w",
+    Op.MEET_BALLOT: "wwb",
+    Op.MEET_MATCH: "wwT",
+    Op.MEET_SHUFFLE: "TwTw",
+    Op.MEET_REDUCE: "TwT",
+    Op.ACTIVE_MASK: "w",
+    **_span(Op.COUNTED_BARRIER, Op.COUNTED_ARRIVAL, "-ww"),
     Op.ASSERT: "-b",
     Op.REQUIRE_DEFINED: "-w",
     Op.JUMP: "-",
@@ -47,7 +54,8 @@ FORMS = {
 DETAILS: dict[Op, type] = {
     **dict.fromkeys((Op.LOAD, Op.STORE, Op.UPDATE, Op.CAS), Access),
     **dict.fromkeys((Op.FENCE, Op.BARRIER, Op.SUBGROUP_BARRIER), Sync),
-    **dict.fromkeys((Op.REDUCE, Op.INCLUSIVE_SCAN, Op.EXCLUSIVE_SCAN), Reduction),
+    **dict.fromkeys((Op.MEET, Op.COUNTED_BARRIER, Op.COUNTED_ARRIVAL), Sync),
+    **dict.fromkeys((Op.REDUCE, Op.INCLUSIVE_SCAN, Op.EXCLUSIVE_SCAN, Op.MEET_REDUCE), Reduction),
     Op.CALL: Call,
 }
 TARGET_COUNTS = {Op.JUMP: 1, Op.BRANCH: 2, Op.RETURN: 0}
