@@ -1,7 +1,6 @@
 """The IR's vocabulary: operations, memory spaces, scopes and orders.
 
-The build turns these enums into C enums for the core, so this file imports only the standard library, and no two
-members share a name.
+The build reads these enums for the core, so this file imports only the standard library.
 """
 
 from enum import IntEnum, IntFlag, auto

@@ -1,4 +1,7 @@
-"""Puts barriers and fences into the form that the core runs, and drops the fences that can order nothing."""
+"""Puts barriers and fences into the form that the core runs.
+
+Releases make the core keep clocks, which is slow, so a fence whose release can order nothing loses it.
+"""
 
 from dataclasses import replace
 
@@ -17,8 +20,10 @@ def settle_fences(function: Function, traffic: Traffic) -> None:
         for instruction in block.instructions:
             if instruction.op in BARRIERS:
                 _settle_barrier(instruction, settled, communicates)
-            elif instruction.op is not Op.FENCE or communicates or has_barriers:
-                settled.append(instruction)
+                continue
+            if instruction.op is Op.FENCE and not communicates and not has_barriers:
+                _drop_release(instruction)
+            settled.append(instruction)
         block.instructions = settled
 
 
@@ -27,12 +32,11 @@ def _settle_barrier(barrier: Instruction, before: list[Instruction], communicate
     reach = Scope.WORKGROUP if barrier.op is Op.BARRIER else Scope.SUBGROUP
     spaces = asked.spaces if asked.order and asked.scope >= reach else Space.NOWHERE
     # `memoryBarrierBuffer(); barrier();` is one barrier that orders buffers. The core would find that too, more slowly.
-    for index in reversed(range(len(before))):
-        fence = before[index]
+    for fence in reversed(before):
         if fence.op is Op.FENCE and fence.sync.order & Order.RELEASE and fence.sync.scope >= reach:
             spaces |= fence.sync.spaces
             if not communicates and reach is Scope.WORKGROUP:
-                del before[index]
+                _drop_release(fence)
         elif fence.op not in PURE:
             break
     barrier.detail = Sync(spaces, reach)
@@ -41,3 +45,7 @@ def _settle_barrier(barrier: Instruction, before: list[Instruction], communicate
         before += [fence, barrier, replace(fence)]
     else:
         before.append(barrier)
+
+
+def _drop_release(fence: Instruction) -> None:
+    fence.detail = replace(fence.sync, order=fence.sync.order & Order.ACQUIRE)

@@ -19,7 +19,14 @@ def read(source: Source) -> list[Kernel]:
         raise InputError(f"{source.name} has no kernel: no function in it is defined with `kernel` or `__kernel`")
     if source.kernel is not None and source.kernel not in entries:
         raise InputError(f"{source.name} has no kernel named {source.kernel!r}; its kernels are {', '.join(entries)}")
-    try:
-        return [read_kernel(module, name, entry) for name, entry in entries.items() if source.kernel in (None, name)]
-    except RecursionError:
-        raise InputError(f"{source.name}: its types nest too deeply; 100 levels are read") from None
+    kernels = []
+    for name in entries if source.kernel is None else [source.kernel]:
+        try:
+            kernels.append(read_kernel(module, name, entries[name]))
+        except RecursionError:
+            raise InputError(f"{source.name}: its types nest too deeply; 100 levels are read") from None
+        except InputError as error:
+            if source.kernel is not None or len(entries) == 1:
+                raise
+            raise InputError(f"{error}; `{name}` needs it, and --kernel checks another kernel alone") from None
+    return kernels

@@ -17,12 +17,18 @@ MAIN_FILE = "<stdin>"
 MAX_SECONDS = 60
 MAX_DIAGNOSTIC_WIDTH = 240
 
-# The newest first. The older ones serve programs that use newer keywords and builtins as names of their own.
-VERSIONS = ("CL3.0", "CL1.2", "CL2.0")
+# The newest first. 1.2 serves programs that use newer words as names of their own; clang reserves two even there, so
+# they are compiled under other names, which are changed back in the output.
+VERSIONS = (
+    ("-cl-std=CL3.0",),
+    ("-cl-std=CL1.2", "-Dpipe=__ws_pipe", "-Dgeneric=__ws_generic"),
+    ("-cl-std=CL2.0",),
+)
+RENAMED = re.compile(r'( c"[^"]*")|__ws_(?=pipe|generic)')  # but not in a string, whose length is fixed
 
 # Their macros would steer portable code onto builtins that are not modelled, or onto one vendor's path.
 HIDDEN_EXTENSIONS = (
-    *("cl_amd_media_ops", "cl_amd_media_ops2", "cl_khr_gl_msaa_sharing", "cl_khr_depth_images"),
+    *("cl_amd_media_ops", "cl_amd_media_ops2", "cl_khr_gl_msaa_sharing"),
     *("cl_khr_mipmap_image", "cl_khr_mipmap_image_writes", "cl_khr_kernel_clock", "cl_khr_subgroup_named_barrier"),
     *("cl_khr_integer_dot_product", "cl_khr_extended_bit_ops"),
     *("__opencl_c_integer_dot_product_input_4x8bit", "__opencl_c_integer_dot_product_input_4x8bit_packed"),
@@ -57,11 +63,11 @@ class Compiler:
         """The LLVM IR, under the first version of the language that accepts the source."""
         failures = []
         for version in VERSIONS:
-            output, errors = self._run(f"-cl-std={version}")
+            output, errors = self._run(*version)
             if errors and MISSING_ASSERT.search(errors):
-                output, errors = self._run(f"-cl-std={version}", ASSERT)
+                output, errors = self._run(*version, ASSERT)
             if not errors:
-                return output
+                return RENAMED.sub(r"\1", output) if "__ws_" in output else output
             failures.append(errors)
         raise InputError(self._explain(min(failures, key=lambda errors: errors.count("error: "))))
 
@@ -102,7 +108,7 @@ class Compiler:
         return done.stdout.decode(errors="replace").replace("\r\n", "\n"), errors if done.returncode else ""
 
     def _explain(self, errors: str) -> str:
-        errors = errors.replace(str(PRELUDE), "<built-in>")
+        errors = errors.replace(str(PRELUDE), "<built-in>").replace("__ws_", "")
         errors = LOCATED.sub(lambda match: (match[1] or "") + self._name(match[2]), errors)
         lines = [line for line in errors.splitlines() if not re.fullmatch(r"\d+ errors? generated\.", line)]
         lines = [line if len(line) <= MAX_DIAGNOSTIC_WIDTH else f"{line[:MAX_DIAGNOSTIC_WIDTH]}..." for line in lines]

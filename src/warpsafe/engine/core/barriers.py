@@ -1,0 +1,74 @@
+"""Barriers, and the end of a lane. A barrier that some lanes miss is reported, and opens once no lane can come."""
+
+from typing import TYPE_CHECKING
+
+from cython import cast, pointer
+
+if TYPE_CHECKING:
+    from warpsafe.engine.core.c import i32, i64
+    from warpsafe.engine.core.clocks import Clocks
+    from warpsafe.engine.core.state import SPACES, State
+    from warpsafe.engine.records import Code, Problem, Status, Subgroup
+    from warpsafe.ir.ops import Scope
+
+
+def arrive(state: State, clocks: Clocks, code: pointer[Code], position: int) -> None:
+    """The barrier's operand numbers the trips of the loops around it."""
+    group, trips, lane = state.group, state.row(code.a), state.active[0]
+    if not group.waiting:
+        group.barrier_site, group.barrier_trip = code.detail, trips[lane]
+        group.barrier_position, group.barrier_lane = position, state.lane_number(lane)
+    if group.live < state.group_size:
+        state.report(Problem.BARRIER_SKIPPED, code.detail, lane, group.finished_at, group.finished_lane)
+    elif group.barrier_position != position:
+        state.report(Problem.BARRIER_SKIPPED, code.detail, lane, group.barrier_position, group.barrier_lane)
+    else:
+        for k in range(state.count):
+            if cast(i64, trips[state.active[k]]) != group.barrier_trip:
+                state.report(Problem.BARRIER_TRIP, code.detail, state.active[k], position, group.barrier_lane)
+                break
+    state.move_active((position + 1) | Status.AT_BARRIER)
+    state.subgroup.runnable -= state.count
+    group.waiting += state.count
+    _open_if_all_came(state, clocks)
+
+
+def finish(state: State, clocks: Clocks, position: int) -> None:
+    group = state.group
+    group.finished_lane, group.finished_at = state.lane_number(state.active[0]), position
+    if group.waiting:
+        report_absence(state, group.finished_lane, position)
+    state.move_active(position | Status.DONE)
+    state.subgroup.runnable -= state.count
+    group.live -= state.count
+    _open_if_all_came(state, clocks)
+
+
+def report_absence(state: State, lane: int, position: int) -> None:
+    waiter = state.group.barrier_lane - state.lane_number(0)
+    state.report(Problem.BARRIER_SKIPPED, state.group.barrier_site, waiter, position, lane)
+
+
+def order_accesses(state: State, clocks: Clocks, scope: int, spaces: int, is_whole: bool) -> None:
+    state.group.tick += 1
+    for space in range(SPACES if is_whole else 0):
+        if spaces >> space & 1:
+            state.barrier_ticks(scope)[space] = state.group.tick
+    if state.setup.synchronizes:
+        clocks.meet(scope, spaces, is_whole)
+
+
+def _open_if_all_came(state: State, clocks: Clocks) -> None:
+    group = state.group
+    if not group.waiting or group.waiting < group.live:
+        return
+    group.waiting = 0
+    order_accesses(state, clocks, Scope.WORKGROUP, state.sites[group.barrier_site].spaces, True)
+    positions = cast(pointer[i32], state.frame + state.positions_at)
+    subgroups = cast(pointer[Subgroup], state.frame + state.subgroups_at)
+    for index in range(state.subgroup_count):
+        runnable: i32 = 0
+        for lane in range(index * state.width, min((index + 1) * state.width, state.group_size)):
+            runnable += positions[lane] < Status.DONE
+            positions[lane] &= ~Status.AT_BARRIER
+        subgroups[index].runnable = runnable

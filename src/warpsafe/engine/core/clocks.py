@@ -1,0 +1,266 @@
+"""Scoped happens-before, for what a whole group's or subgroup's barrier does not settle.
+
+A clock is an immutable trie from keys to numbers, shared between lanes, so joining two stops wherever they agree.
+Vector clocks have an entry for each lane, which makes a lock quadratic. Here releases are strung into chains, each
+release ordered after the one before, and a clock has an entry for each chain: a lock is one chain, however many lanes
+pass through it. An access is ordered before a lane that knows the first release made after it by the same lane.
+
+Each space has its own order. Departures from the languages' models, both towards what hardware does: a fence on one
+side of a barrier also serves the other lanes' atomics on the far side; and a release fence before a barrier needs no
+acquire fence after it, since `memoryBarrierBuffer(); barrier();` is how GLSL orders buffers.
+"""
+
+from typing import TYPE_CHECKING
+
+from cython import NULL, cast, pointer, sizeof
+
+if TYPE_CHECKING:
+    from warpsafe.engine.core.c import i64, u32, u64
+    from warpsafe.engine.core.pools import Pool, Table
+    from warpsafe.engine.core.state import SPACES, VIEW_SIZE, State
+    from warpsafe.engine.records import Key, Node, Release, Site, View
+    from warpsafe.ir.ops import Order, Scope
+
+
+class Clocks:
+    state: State
+    nodes: Pool
+    fresh: int  # nodes from this one on are not shared yet, and may be changed in place
+    chain_lengths: Pool
+    releases: Pool
+    latest_releases: Table  # by lane and space
+    sequences: Table  # by word: the release sequence that its value belongs to
+    sequence_count: int
+    published: Table  # by sequence, scope instance and space: a clock
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.nodes, self.chain_lengths = Pool(Node.NODE_SIZE * sizeof(u32)), Pool(sizeof(i64))
+        self.releases = Pool(sizeof(Release))
+        self.latest_releases, self.sequences, self.published = Table(), Table(), Table()
+
+    def is_full(self) -> bool:
+        return self.nodes.full or self.releases.full or self.published.full or self.sequences.full
+
+    def knows(self, lane: int, space: int, other: int, tick: int) -> bool:
+        """Whether what `other`, of the launch, did at `tick` happens before `lane`, of the selected subgroup."""
+        known = self.known(lane, space)
+        if not known:
+            return False
+        local = other % self.state.group_size
+        if (
+            self._lookup(known, _key(Key.GROUP_KEY, other - local)) > tick
+            or self._lookup(known, _key(Key.SUBGROUP_KEY, other - local % self.state.width)) > tick
+            or self._lookup(known, _key(Key.LANE_KEY, other)) > tick
+        ):
+            return True
+        release = self._first_release(other, space, tick)
+        return release != NULL and self._lookup(known, _key(Key.CHAIN_KEY, release.chain)) >= release.place
+
+    def known(self, lane: int, space: int) -> int:
+        return self._view(lane, space)[View.KNOWN]
+
+    def fence(self, lane: int, site: pointer[Site]) -> None:
+        for space in range(SPACES):
+            if (site.spaces & self.state.setup.written_spaces) >> space & 1:
+                view = self._view(lane, space)
+                if site.order & Order.ACQUIRE:
+                    for scope in range(Scope.SUBGROUP, site.scope + 1):
+                        self._acquire(view, view[View.PENDING + scope])
+                if site.order & Order.RELEASE:
+                    clock = self._release(lane, space)
+                    for scope in range(Scope.SUBGROUP, site.scope + 1):
+                        view[View.RELEASED + scope] = clock
+        self.state.group.tick += 1
+
+    def observe(self, lane: int, word: u64, site: pointer[Site], acquired_spaces: int) -> None:
+        """An atomic read takes up what was published with the value: at once, or at a later acquire fence."""
+        sequence = self.sequences.get(word)
+        for space in range(SPACES if sequence else 0):
+            view = self._view(lane, space)
+            for scope in range(self.state.setup.narrowest_scope, site.scope + 1):
+                clock = self.published.get(self._channel(sequence, scope, space))
+                if clock:
+                    self.state.group.has_clocks = True
+                    view[View.PENDING + scope] = self._join(view[View.PENDING + scope], clock)
+                    if acquired_spaces >> space & 1:
+                        self._acquire(view, clock)
+
+    def publish(self, lane: int, word: u64, site: pointer[Site], released_spaces: int) -> None:
+        """An atomic write adds its own release, or an earlier fence's, to the word's release sequence."""
+        released_spaces &= self.state.setup.written_spaces
+        for space in range(SPACES):
+            view = self._view(lane, space)
+            own = self._release(lane, space) if released_spaces >> space & 1 else 0
+            for scope in range(self.state.setup.narrowest_scope, site.scope + 1):
+                clock = self._join(view[View.RELEASED + scope], own)
+                if clock:
+                    channel = self._channel(self._sequence(word), scope, space)
+                    self.published.put(channel, self._join(self.published.get(channel), clock))
+        self.state.group.tick += released_spaces != 0
+
+    def overwrite(self, word: u64) -> None:
+        """A store ends the word's release sequence."""
+        if self.sequences.get(word):
+            self.sequences.put(word, 0)
+
+    def meet(self, scope: int, spaces: int, is_whole: bool) -> None:
+        """A barrier between the lanes of the selected group, or the active ones of the selected subgroup."""
+        self.state.group.has_clocks |= not is_whole
+        for space in range(SPACES if self.state.group.has_clocks else 0):
+            if not self.state.setup.written_spaces >> space & 1:
+                continue
+            if spaces >> space & 1:
+                self._share(scope, space, View.KNOWN, View.KNOWN, 0 if is_whole else self._active_lanes())
+            else:
+                self._share(scope, space, View.RELEASED + scope, View.KNOWN, 0)
+            for wider in range(scope + 1, Scope.DEVICE + 1):
+                self._share(scope, space, View.RELEASED + wider, View.RELEASED + wider, 0)
+                self._share(scope, space, View.PENDING + wider, View.PENDING + wider, 0)
+
+    def _share(self, scope: int, space: int, source: int, sink: int, clock: int) -> None:
+        """Joins one clock of every lane at the barrier into another of each."""
+        is_group: bool = scope == Scope.WORKGROUP
+        count = self.state.group_size if is_group else self.state.count
+        before: int = 0
+        for k in range(count):
+            own = self._view(k - self.state.first_lane if is_group else self.state.active[k], space)[source]
+            if own != before:
+                before, clock = own, self._join(clock, own)
+        before, after = 0, clock
+        for k in range(count if clock else 0):
+            view = self._view(k - self.state.first_lane if is_group else self.state.active[k], space)
+            if source != sink and view[sink] != before:
+                before, after = view[sink], self._join(view[sink], clock)
+            view[sink] = after
+
+    def _active_lanes(self) -> int:
+        clock: int = 0
+        self.fresh = self.nodes.count
+        for k in range(self.state.count):
+            lane = self.state.lane_number(self.state.active[k])
+            clock = self._raise(clock, _key(Key.LANE_KEY, lane), self.state.group.tick)
+        return clock
+
+    def _view(self, lane: int, space: int) -> pointer[u32]:
+        views = cast(pointer[u32], self.state.frame + self.state.views_at)
+        return views + ((self.state.first_lane + lane) * SPACES + space) * VIEW_SIZE
+
+    def _sequence(self, word: u64) -> u64:
+        if not self.sequences.get(word):
+            self.sequence_count += 1
+            self.sequences.put(word, self.sequence_count)
+        return self.sequences.get(word)
+
+    def _channel(self, sequence: u64, scope: int, space: int) -> u64:
+        instance = self.state.lane_number(0) if scope == Scope.SUBGROUP else self.state.group_base
+        return sequence << 32 | (0 if scope == Scope.DEVICE else instance) << 4 | scope << 2 | space
+
+    def _acquire(self, view: pointer[u32], clock: int) -> None:
+        joined = self._join(view[View.KNOWN], clock)
+        if joined != view[View.KNOWN]:
+            view[View.KNOWN], view[View.NEXT_CHAIN] = joined, self._node(clock)[Node.TIP]
+
+    def _release(self, lane: int, space: int) -> int:
+        """Gives the lane's clock with a new release in it. The caller advances the tick."""
+        state, view = self.state, self._view(lane, space)
+        state.group.has_clocks = True
+        self.fresh = self.nodes.count
+        clock: int = view[View.KNOWN]
+        clock = self._raise(clock, _key(Key.GROUP_KEY, state.group_base), state.barrier_ticks(Scope.WORKGROUP)[space])
+        clock = self._raise(
+            clock, _key(Key.SUBGROUP_KEY, state.lane_number(0)), state.barrier_ticks(Scope.SUBGROUP)[space]
+        )
+
+        chain: int = view[View.NEXT_CHAIN]
+        if (
+            not chain
+            or self._lookup(clock, _key(Key.CHAIN_KEY, chain)) < cast(pointer[i64], self.chain_lengths.data)[chain]
+        ):
+            chain = self.chain_lengths.add()
+        length = cast(pointer[i64], self.chain_lengths.data) + chain
+        length[0] += 1
+        clock = self._raise(clock, _key(Key.CHAIN_KEY, chain), length[0])
+        self._node(clock)[Node.TIP] = chain
+        self._log_release(state.lane_number(lane), space, chain, length[0])
+        view[View.KNOWN], view[View.NEXT_CHAIN] = clock, chain
+        return clock
+
+    def _log_release(self, lane: int, space: int, chain: int, place: int) -> None:
+        """Each lane's releases form a list with Myers's skip links, which `_first_release` searches in log time."""
+        key = _key(space + 1, lane)
+        index = self.releases.add()
+        log, previous = cast(pointer[Release], self.releases.data), cast(i64, self.latest_releases.get(key))
+        skip = log[previous].skip
+        evenly_spaced: bool = log[previous].depth - log[skip].depth == log[skip].depth - log[log[skip].skip].depth
+        release = log + index
+        release.tick, release.chain, release.place = self.state.group.tick, chain, place
+        release.previous, release.depth = previous, log[previous].depth + 1
+        release.skip = log[skip].skip if evenly_spaced else previous
+        self.latest_releases.put(key, index)
+
+    def _first_release(self, lane: int, space: int, tick: int) -> pointer[Release]:
+        log = cast(pointer[Release], self.releases.data)
+        release = log + self.latest_releases.get(_key(space + 1, lane))
+        if release.tick < tick:
+            return NULL
+        while log[release.previous].tick >= tick:
+            release = log + (release.skip if log[release.skip].tick >= tick else release.previous)
+        return release
+
+    # A key's digits, in bijective base 4, are its path from the root; so small keys are near it.
+
+    def _node(self, index: int) -> pointer[u32]:
+        return cast(pointer[u32], self.nodes.data) + index * Node.NODE_SIZE
+
+    def _lookup(self, node: int, key: int) -> int:
+        while node and key:
+            node, key = self._node(node)[(key - 1) & 3], (key - 1) >> 2
+        return self._node(node)[Node.VALUE]
+
+    def _raise(self, node: int, key: int, value: int) -> int:
+        if self._lookup(node, key) >= value:
+            return node
+        root = node = self._own(node)
+        while key:
+            child = self._own(self._node(node)[(key - 1) & 3])
+            self._node(node)[(key - 1) & 3] = child
+            node, key = child, (key - 1) >> 2
+        self._node(node)[Node.VALUE] = value
+        return root
+
+    def _own(self, node: int) -> int:
+        return node if node >= self.fresh else self._copy(node)
+
+    def _copy(self, node: int) -> int:
+        copy = self.nodes.add()
+        for field in range(Node.NODE_SIZE):
+            self._node(copy)[field] = self._node(node)[field]
+        return copy
+
+    def _join(self, first: int, second: int) -> int:
+        """Gives one of the two, if it holds all of the other."""
+        if first == second or not first or not second:
+            return first or second
+        self.state.steps += 8
+        a = self._join(self._node(first)[0], self._node(second)[0])
+        b = self._join(self._node(first)[1], self._node(second)[1])
+        c = self._join(self._node(first)[2], self._node(second)[2])
+        d = self._join(self._node(first)[3], self._node(second)[3])
+        value = max(self._node(first)[Node.VALUE], self._node(second)[Node.VALUE])
+        if _holds(self._node(second), a, b, c, d, value):
+            return second
+        if _holds(self._node(first), a, b, c, d, value):
+            return first
+        joined = self._copy(second)
+        node = self._node(joined)
+        node[0], node[1], node[2], node[3], node[Node.VALUE] = a, b, c, d, value
+        return joined
+
+
+def _holds(node: pointer[u32], a: int, b: int, c: int, d: int, value: int) -> bool:
+    return node[0] == a and node[1] == b and node[2] == c and node[3] == d and node[Node.VALUE] == value
+
+
+def _key(kind: int, number: int) -> int:
+    return 4 * number + kind

@@ -1,0 +1,293 @@
+"""Runs one subgroup's turn.
+
+The unit that runs is the set of lanes at one position. In lockstep it is the lowest position, and when that unit gives
+way the turn is over. Independent lanes rest instead, and the turn goes on to the others; they may also drift, and run
+alone. A unit gives way after a fruitless trip round a spin loop, when its time slice ends, or when the schedule says.
+"""
+
+from typing import TYPE_CHECKING
+
+from cython import NULL, cast, pointer, sizeof
+
+if TYPE_CHECKING:
+    from warpsafe.engine.core.arithmetic import compute
+    from warpsafe.engine.core.barriers import arrive, finish, order_accesses
+    from warpsafe.engine.core.c import calloc, free, i64, u64
+    from warpsafe.engine.core.collectives import run_collective
+    from warpsafe.engine.core.memory import Memory
+    from warpsafe.engine.core.state import State
+    from warpsafe.engine.records import Choice, Code, Drift, Halt, Problem, Status
+    from warpsafe.ir.ops import Op, Scope
+
+TIME_SLICE: int = 512  # trips round loops
+LONGEST_PAUSE: int = 8  # rounds
+INSTRUCTION_STEPS: int = 12  # an instruction costs this many steps, and one for each lane
+
+
+class Interpreter:
+    state: State
+    memory: Memory
+    scratch: pointer[u64]  # two rows
+    local_ids: pointer[u64]  # for each axis, of each lane of a group
+    position: int
+    horizon: int  # the next position at which other lanes stand
+
+    # What happened since the scheduler last cleared these.
+    finished: int
+    looped: bool  # a unit went round a loop and gave way
+    spun: bool  # and the trip was a fruitless one
+
+    def __init__(self, state: State, memory: Memory) -> None:
+        self.state, self.memory = state, memory
+        self.scratch = cast(pointer[u64], calloc(2 * self.state.width, sizeof(u64)))
+        self.local_ids = cast(pointer[u64], calloc(3 * self.state.group_size, sizeof(u64)))
+        if self.scratch == NULL or self.local_ids == NULL:
+            raise MemoryError
+        self._number_lanes()
+
+    def __dealloc__(self) -> None:
+        free(self.scratch)
+        free(self.local_ids)
+
+    def _number_lanes(self) -> None:
+        for axis in range(3):
+            for lane in range(self.state.group_size):
+                self.local_ids[axis * self.state.group_size + lane] = _coordinate(lane, self.state.geometry, axis)
+
+    def take_turn(self) -> bool:
+        """Returns whether a unit gave way, rather than all being blocked."""
+        state = self.state
+        gave_way = False
+        while state.subgroup.runnable and self._pick_unit():
+            halt = self._run_unit()
+            if halt == Halt.GAVE_WAY:
+                gave_way = True
+                if not state.rules.independent:
+                    state.move_active(self.position)
+                    return True
+                state.move_active(self.position | Status.RESTING)
+            elif halt == Halt.BLOCKED and not state.group.waiting and state.code[self.position].op == Op.BARRIER:
+                break  # it opened, and the other subgroups are as far as this one
+        if gave_way:
+            self._wake()
+        return gave_way
+
+    def _wake(self) -> None:
+        for lane in range(self.state.lane_count):
+            self.state.positions[lane] &= ~Status.RESTING
+
+    def _pick_unit(self) -> bool:
+        state = self.state
+        self.position = state.lowest_position(-1)
+        if self.position >= Status.RESTING:
+            return False
+        drift = state.chooser.choose(Choice.DRIFT, Drift.DRIFT_COUNT) if state.rules.independent else 0
+        if drift == Drift.FURTHEST_FIRST:
+            while state.lowest_position(self.position) < Status.RESTING:
+                self.position = state.lowest_position(self.position)
+        state.gather(self.position)
+        if drift in (Drift.FIRST_ALONE, Drift.LAST_ALONE):
+            state.active[0], state.count = state.active[0 if drift == Drift.FIRST_ALONE else state.count - 1], 1
+        is_alone: bool = drift or state.count == state.subgroup.runnable
+        self.horizon = Status.DONE if is_alone else state.lowest_position(self.position)
+        state.steps += state.lane_count
+        return True
+
+    def _run_unit(self) -> int:
+        state = self.state
+        while self.position < self.horizon:
+            code = state.code + self.position
+            op = code.op
+            state.steps += INSTRUCTION_STEPS + state.count
+            if op <= Op.SUBGROUP_COUNT:
+                self._compute(code)
+            elif op == Op.BRANCH:
+                if not self._branch(code):
+                    return Halt.REGROUP
+                continue
+            elif op == Op.JUMP:
+                if code.detail < 0:
+                    self.position = code.target
+                elif not self._go_round(code):
+                    return Halt.GAVE_WAY
+                continue
+            elif op == Op.RETURN:
+                self.finished += state.count
+                finish(state, self.memory.clocks, self.position)
+                return Halt.BLOCKED
+            else:
+                state.reached[code.detail] = True
+                if op == Op.BARRIER:
+                    arrive(state, self.memory.clocks, code, self.position)
+                    return Halt.BLOCKED
+                if not (self._access(code) if op <= Op.CAS else self._other(code)):
+                    return Halt.GAVE_WAY
+            self.position += 1
+        state.move_active(self.position)
+        return Halt.REGROUP
+
+    def _compute(self, code: pointer[Code]) -> None:
+        """Operations are total, so the idle lanes between the active ones are computed too, and then left out."""
+        state = self.state
+        first = state.active[0]
+        span = state.active[state.count - 1] + 1 - first
+        out = (state.row(code.result) if span == state.count else self.scratch) + first
+        if code.op < Op.LOCAL_ID:
+            x, y, z = state.row(code.a) + first, state.row(code.b) + first, state.row(code.c) + first
+            compute(code.op, code.bits, code.operand_bits, out, x, y, z, span)
+        else:
+            self._locate_lanes(code.op, state.row(code.a)[0], out, first, span)
+        if span != state.count:
+            self._keep_scratch(code)
+
+    def _keep_scratch(self, code: pointer[Code]) -> None:
+        active, result, scratch = self.state.active, self.state.row(code.result), self.scratch
+        for k in range(self.state.count):
+            result[active[k]] = scratch[active[k]]
+
+    def _locate_lanes(self, op: int, axis: int, out: pointer[u64], first: int, span: int) -> None:
+        state = self.state
+        if op == Op.LOCAL_ID:
+            ids = self.local_ids + axis * state.group_size + state.first_lane + first
+            for i in range(span):
+                out[i] = ids[i]
+        elif op in (Op.LOCAL_INDEX, Op.LANE_ID):
+            start = first + (state.first_lane if op == Op.LOCAL_INDEX else 0)
+            for i in range(span):
+                out[i] = start + i
+        else:
+            value = self._uniform(op, axis)
+            for i in range(span):
+                out[i] = value
+
+    def _uniform(self, op: int, axis: int) -> int:
+        state = self.state
+        if op == Op.GROUP_ID:
+            return _coordinate(state.group.number, state.geometry + 3, axis)
+        if op in (Op.GROUP_SIZE, Op.GROUP_COUNT):
+            return state.geometry[axis if op == Op.GROUP_SIZE else 3 + axis]
+        if op == Op.DIMENSIONS:
+            return state.setup.dimensions
+        if op == Op.SUBGROUP_ID:
+            return state.subgroup_index
+        return state.width if op == Op.SUBGROUP_SIZE else state.subgroup_count
+
+    def _branch(self, code: pointer[Code]) -> bool:
+        """Returns whether the lanes stay together."""
+        state = self.state
+        active, conditions, positions = state.active, state.row(code.a), state.positions
+        taken: int = 0
+        for k in range(state.count):
+            taken += conditions[active[k]]
+        if taken == 0 or taken == state.count:
+            self.position = code.target if taken else code.otherwise
+            return True
+        target, otherwise = code.target, code.otherwise
+        for k in range(state.count):
+            positions[active[k]] = target if conditions[active[k]] else otherwise
+        return False
+
+    def _go_round(self, code: pointer[Code]) -> bool:
+        """Takes a loop's way back. Like the next three, it returns whether the unit runs on."""
+        state, watch = self.state, self.memory.watch
+        loop, subgroup = state.loops + code.detail, state.subgroup
+        if loop.converges and not self._converge():
+            return False
+        self.position = code.target
+        subgroup.trips += 1
+        is_fruitless: bool = loop.spins and not subgroup.wrote
+        if loop.spins:
+            subgroup.wrote = False
+        if is_fruitless:
+            self.spun = True
+            state.chooser.note_fruitless_trip()
+        if watch.is_on:
+            watch.note_trip(code.detail)
+        elif not is_fruitless and subgroup.trips % TIME_SLICE:
+            self.looped |= loop.spins != 0 and state.chooser.hostile
+            return True
+        self.looped = True
+        return False
+
+    def _converge(self) -> bool:
+        """Brings together the independent lanes that lockstep would bring here, unless some are still behind."""
+        state = self.state
+        if state.count == state.subgroup.runnable or not state.rules.independent:
+            return True
+        state.move_active(self.position)
+        for lane in range(state.lane_count):
+            if state.positions[lane] & ~Status.RESTING < self.position:
+                return False
+        for lane in range(state.lane_count):
+            if state.positions[lane] == self.position | Status.RESTING:
+                state.positions[lane] = self.position
+        state.gather(self.position)
+        return True
+
+    def _access(self, code: pointer[Code]) -> bool:
+        state, memory, site = self.state, self.memory, self.state.sites + code.detail
+        is_hostile = state.chooser.hostile
+        was_split: bool = is_hostile and site.atomic and self._split(code)
+        memory.access(code)
+        state.subgroup.wrote |= memory.changed
+        if not is_hostile:
+            return True
+        kind: int = Choice.PAUSE_AFTER_PLAIN
+        if site.atomic or site.is_volatile:
+            kind = Choice.PAUSE_AFTER_CHANGE if memory.changed else Choice.PAUSE_AFTER_POLL
+        pause = state.chooser.choose(kind, LONGEST_PAUSE + 1) if memory.region.checked else 0
+        if not pause and not was_split:
+            return True
+        state.subgroup.asleep = max(pause - 1, 0)
+        self.position += 1
+        return False
+
+    def _split(self, code: pointer[Code]) -> bool:
+        """Leaves the lanes that name one half of an atomic's words for later. Neighbours take opposite halves."""
+        state = self.state
+        active, addresses = state.active, state.row(code.a)
+        low = high = addresses[active[0]]
+        for k in range(state.count):
+            low, high = min(low, addresses[active[k]]), max(high, addresses[active[k]])
+        half = state.chooser.choose(Choice.SPLIT_ATOMIC, 3) if low < high else 0
+        if not half:
+            return False
+        takes_upper: bool = (half + state.group.number + state.subgroup_index) % 2 == 0
+        state.move_active(self.position)
+        count: int = 0
+        for k in range(state.count):
+            if (addresses[active[k]] > low + (high - low) // 2) == takes_upper:
+                active[count] = active[k]
+                count += 1
+        state.count = count
+        return True
+
+    def _other(self, code: pointer[Code]) -> bool:
+        state, site = self.state, self.state.sites + code.detail
+        if code.op == Op.FENCE:
+            self.memory.fence(site)
+        elif code.op in (Op.ASSERT, Op.REQUIRE_DEFINED):
+            self._test(code)
+        elif not self._converge():
+            return False
+        elif code.op == Op.SUBGROUP_BARRIER:
+            order_accesses(state, self.memory.clocks, Scope.SUBGROUP, site.spaces, state.count == state.lane_count)
+        else:
+            run_collective(state, code, self.scratch, self.scratch + state.width)
+            self._keep_scratch(code)
+        return True
+
+    def _test(self, code: pointer[Code]) -> None:
+        state, values = self.state, self.state.row(code.a)
+        for k in range(state.count):
+            lane = state.active[k]
+            if code.op == Op.ASSERT and not values[lane]:
+                state.report(Problem.ASSERTION, code.detail, lane, -1, -1)
+            elif code.op == Op.REQUIRE_DEFINED and values[lane]:
+                state.report(Problem.UNDEFINED_USE, code.detail, lane, values[lane], -1)
+
+
+def _coordinate(index: int, sizes: pointer[i64], axis: int) -> int:
+    for lower in range(axis):
+        index //= sizes[lower]
+    return index % sizes[axis]

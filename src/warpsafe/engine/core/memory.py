@@ -1,0 +1,253 @@
+"""Loads, stores and atomics: finds each lane's bytes, moves them, and tells the checks. A bad read gives zero, and a
+bad write is dropped.
+"""
+
+from typing import TYPE_CHECKING
+
+from cython import NULL, cast, pointer, sizeof
+
+if TYPE_CHECKING:
+    from warpsafe.engine.core.arithmetic import combine
+    from warpsafe.engine.core.c import calloc, free, i64, u8, u16, u32, u64
+    from warpsafe.engine.core.cache import Cache
+    from warpsafe.engine.core.clocks import Clocks
+    from warpsafe.engine.core.cycles import Watch
+    from warpsafe.engine.core.pools import Pool, Table
+    from warpsafe.engine.core.shadow import Shadow
+    from warpsafe.engine.core.state import State
+    from warpsafe.engine.records import Choice, Code, Event, Pointer, Problem, Region, Site
+    from warpsafe.ir.ops import Op, Order, Scope, Space
+
+MAX_EVENTS: int = 1 << 14
+CAREFUL_ACCESS_STEPS: int = 24  # so that steps are roughly proportional to time
+
+
+class Memory:
+    state: State
+    clocks: Clocks
+    shadow: Shadow
+    cache: Cache
+    watch: Watch
+    traced: Table  # words
+    events: Pool
+    changed: bool  # by the last instruction, where other lanes can see it
+
+    # The instruction that is running, and the region that its current lanes name.
+    code: pointer[Code]
+    site: pointer[Site]
+    offsets: pointer[u64]
+    region: pointer[Region]
+    region_index: int
+    data: pointer[u8]
+    lane_stride: int
+
+    def __init__(self, state: State) -> None:
+        self.state, self.clocks, self.cache, self.watch = state, Clocks(state), Cache(state), Watch(state)
+        self.shadow = Shadow(state, self.clocks)
+        self.traced, self.events = Table(), Pool(sizeof(Event))
+        self.offsets = cast(pointer[u64], calloc(self.state.width, sizeof(u64)))
+        if self.offsets == NULL:
+            raise MemoryError
+
+    def __dealloc__(self) -> None:
+        free(self.offsets)
+
+    def is_full(self) -> bool:
+        return self.clocks.is_full() or self.cache.is_full() or self.shadow.links.full or self.watch.journal.full
+
+    def word(self, group: int, region_index: int, offset: int) -> u64:
+        """A name for a place, the same in every run."""
+        is_shared: bool = self.state.regions[region_index].space == Space.SHARED
+        return cast(u64, region_index) << Pointer.REGION_SHIFT | (group << 22 if is_shared else 0) | offset
+
+    def fence(self, site: pointer[Site]) -> None:
+        if site.order & Order.ACQUIRE and site.scope == Scope.DEVICE and site.spaces & (Space.GLOBAL | Space.IMAGE):
+            self.cache.acquire()
+        for k in range(self.state.count if self.state.setup.synchronizes else 0):
+            self.clocks.fence(self.state.active[k], site)
+            self.state.steps += CAREFUL_ACCESS_STEPS
+
+    def access(self, code: pointer[Code]) -> None:
+        self.code, self.site, self.changed = code, self.state.sites + code.detail, False
+        start: int = 0
+        while start < self.state.count:
+            stop = self._locate(start)
+            if stop == start:
+                self._refuse(self.state.active[start])
+                start += 1
+            else:
+                self._access_region(start, stop)
+                start = stop
+
+    def _locate(self, start: int) -> int:
+        """Selects the region that the active lane `start` names, and returns the end of the run of lanes in it."""
+        state, site = self.state, self.site
+        active, addresses, offsets = state.active, state.row(self.code.a), self.offsets
+        index = cast(i64, addresses[active[start]] >> Pointer.REGION_SHIFT)
+        self.region_index = index if index < state.setup.region_count else 0
+        self.region = state.regions + self.region_index
+        if self.region.size < site.size or (site.op != Op.LOAD and not self.region.writable):
+            return start
+        origin, last, misalignment = self._origin(), cast(u64, self.region.size - site.size), cast(u64, site.align - 1)
+        for k in range(start, state.count):
+            offset = addresses[active[k]] - origin
+            if offset > last or offset & misalignment:
+                return k
+            offsets[k] = offset
+        return state.count
+
+    def _origin(self) -> u64:
+        return cast(u64, self.region_index) << Pointer.REGION_SHIFT | cast(u64, 1) << Pointer.MIDPOINT_SHIFT
+
+    def _refuse(self, lane: int) -> None:
+        offset = cast(i64, self.state.row(self.code.a)[lane] - self._origin())
+        problem: int = Problem.MISALIGNED
+        if not self.region_index or (self.site.op != Op.LOAD and not self.region.writable):
+            problem = Problem.WILD
+        elif not 0 <= offset <= self.region.size - self.site.size:
+            problem = Problem.OUTSIDE
+            self.region.reach = max(self.region.reach, offset + self.site.size)
+        incident = self.state.report(problem, self.code.detail, lane, 2 * self.region_index + (offset < 0), -1)
+        if incident != NULL:
+            incident.region, incident.offset = self.region_index, offset
+        if self.site.op != Op.STORE:
+            self.state.row(self.code.result)[lane] = 0
+        self.state.steps += CAREFUL_ACCESS_STEPS
+
+    def _access_region(self, start: int, stop: int) -> None:
+        state, region, site = self.state, self.region, self.site
+        self.lane_stride = state.setup.private_bytes if region.space == Space.PRIVATE else 0
+        if region.space == Space.PRIVATE:
+            self.data = state.frame + state.private_at + state.first_lane * self.lane_stride + region.data
+        elif region.space == Space.SHARED:
+            self.data = state.frame + state.shared_at + region.data
+        else:
+            self.data = cast(pointer[u8], region.data)
+        if region.checked:
+            self.shadow.select(self.region_index, self.code.detail)
+
+        if not region.writable:
+            self._move(start, stop)
+        elif self._needs_care():
+            backwards: bool = site.atomic and stop - start > 1 and state.chooser.choose(Choice.REVERSE_LANES, 2)
+            for k in range(start, stop):
+                self._access_carefully(start + stop - 1 - k if backwards else k)
+        else:
+            while start < stop:
+                plain = self.shadow.record_plainly_ordered(self.offsets, start, stop) if region.checked else stop
+                self._move(start, plain)
+                if plain < stop:
+                    self._access_carefully(plain)
+                start = plain + 1
+
+    def _needs_care(self) -> bool:
+        region, site = self.region, self.site
+        if site.atomic or self.traced.count or (self.watch.is_on and (site.decides or site.op == Op.STORE)):
+            return True
+        return region.checked and (region.has_atomics or site.size != 1 << region.granule_shift or self._is_cached())
+
+    def _is_cached(self) -> bool:
+        return self.state.setup.has_stale_reads and self.region.checked and self.region.space != Space.SHARED
+
+    def _move(self, start: int, stop: int) -> None:
+        active, offsets, data, stride, size = (
+            self.state.active,
+            self.offsets,
+            self.data,
+            self.lane_stride,
+            self.site.size,
+        )
+        if self.site.op == Op.STORE:
+            values = self.state.row(self.code.b)
+            for k in range(start, stop):
+                _write(data + active[k] * stride + offsets[k], size, values[active[k]])
+            self.changed |= stop > start and not stride
+        else:
+            values, mask = self.state.row(self.code.result), ~cast(u64, 0) >> (64 - self.code.bits)
+            for k in range(start, stop):
+                values[active[k]] = _read(data + active[k] * stride + offsets[k], size) & mask
+
+    def _access_carefully(self, k: int) -> None:
+        state, code, site = self.state, self.code, self.site
+        lane, offset = state.active[k], cast(i64, self.offsets[k])
+        where = self.data + lane * self.lane_stride + offset
+        old = seen = new = _read(where, site.size)
+        writes: bool = site.op != Op.LOAD and (site.op != Op.CAS or old == state.row(code.b)[lane])
+        if writes:
+            new = state.row(code.c if site.op == Op.CAS else code.b)[lane]
+            if site.op == Op.UPDATE:
+                new = combine(site.combine, code.bits, old, new)
+        changes: bool = new != old
+        order = site.failure_order if site.op == Op.CAS and not writes else site.order
+
+        if self.watch.is_on:
+            self._tell_watch(lane, offset, where, writes, changes)
+        if self.region.checked:
+            self._check(lane, offset, order, writes, changes)
+        if self._is_cached():
+            if changes:
+                self.cache.will_change(where, site.size)
+            if site.op == Op.LOAD:
+                seen = self.cache.read(where, site, old)
+        if order & Order.ACQUIRE and site.scope == Scope.DEVICE:
+            self.cache.acquire()
+        if changes:
+            _write(where, site.size, new)
+            self.changed |= not self.lane_stride
+        if site.op != Op.LOAD and self._is_cached():
+            self.cache.refresh(where, site.size)
+        if site.op != Op.STORE:
+            state.row(code.result)[lane] = seen & ~cast(u64, 0) >> (64 - code.bits)
+        if self.traced.count:
+            self._trace(lane, offset, seen, new, writes, seen != old)
+        state.steps += CAREFUL_ACCESS_STEPS
+
+    def _check(self, lane: int, offset: int, order: int, writes: bool, changes: bool) -> None:
+        site = self.site
+        if not (self.state.setup.synchronizes and self.region.has_atomics):
+            self.shadow.check(lane, offset, writes, not changes)
+            return
+        word = self.word(self.state.group.number, self.region_index, offset)
+        spaces = site.spaces | self.region.space
+        if site.op != Op.STORE and (site.atomic or site.is_volatile):
+            self.clocks.observe(lane, word, site, spaces if order & Order.ACQUIRE else 0)
+        self.shadow.check(lane, offset, writes, not changes)
+        if site.op == Op.STORE:
+            self.clocks.overwrite(word)
+        if writes and site.atomic:
+            self.clocks.publish(lane, word, site, spaces if order & Order.RELEASE else 0)
+
+    def _tell_watch(self, lane: int, offset: int, where: pointer[u8], writes: bool, changes: bool) -> None:
+        if self.site.decides or changes:
+            self.watch.touch(where, self.site.size, self.site.decides, changes and not self.lane_stride)
+        if self.site.decides and self.region.checked and self.watch.is_confirming:
+            self.shadow.report_poll(lane, offset, writes and self.site.op == Op.CAS)
+
+    def _trace(self, lane: int, offset: int, seen: u64, stored: u64, wrote: bool, stale: bool) -> None:
+        if self.events.count < MAX_EVENTS and self.traced.get(
+            self.word(self.state.group.number, self.region_index, offset)
+        ):
+            index = self.events.add()
+            event = cast(pointer[Event], self.events.data) + index
+            event.site, event.lane = self.code.detail, self.state.lane_number(lane)
+            event.region, event.offset = self.region_index, offset
+            event.seen, event.stored, event.wrote, event.stale = seen, stored, wrote, stale
+
+
+def _read(where: pointer[u8], size: int) -> u64:
+    if size == 4:
+        return cast(pointer[u32], where)[0]
+    if size == 8:
+        return cast(pointer[u64], where)[0]
+    return cast(pointer[u16], where)[0] if size == 2 else where[0]
+
+
+def _write(where: pointer[u8], size: int, value: u64) -> None:
+    if size == 4:
+        cast(pointer[u32], where)[0] = value
+    elif size == 8:
+        cast(pointer[u64], where)[0] = value
+    elif size == 2:
+        cast(pointer[u16], where)[0] = value
+    else:
+        where[0] = value

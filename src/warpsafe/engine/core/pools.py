@@ -1,0 +1,100 @@
+"""The core's two containers. They hold numbers and never pointers, so copying one copies the state in it."""
+
+from typing import TYPE_CHECKING
+
+from cython import NULL, cast, pointer
+
+if TYPE_CHECKING:
+    from warpsafe.engine.core.c import calloc, free, memset, realloc, u8, u64
+
+# A container that passes this says that it is full, and the run ends as inconclusive after the current round.
+MAX_BYTES: int = 1 << 31
+
+
+class Pool:
+    """A growing array of records. Number 0 stays zero, and stands for none. Adding may move them all."""
+
+    data: pointer[u8]
+    size: int
+    count: int
+    capacity: int
+    full: bool
+
+    def __init__(self, size: int) -> None:
+        self.size, self.count, self.capacity = size, 1, 2
+        self.data = cast(pointer[u8], calloc(self.capacity, self.size))
+        if self.data == NULL:
+            raise MemoryError
+
+    def __dealloc__(self) -> None:
+        free(self.data)
+
+    def add(self) -> int:
+        if self.count == self.capacity:
+            larger = cast(pointer[u8], realloc(self.data, 2 * self.capacity * self.size))
+            if larger == NULL:
+                self.full = True
+                return self.count - 1
+            self.data, self.capacity = larger, 2 * self.capacity
+        memset(self.data + self.count * self.size, 0, self.size)
+        self.count += 1
+        self.full |= self.count * self.size > MAX_BYTES
+        return self.count - 1
+
+
+class Table:
+    """A hash table from keys other than 0 to numbers, in which a missing key has the value 0."""
+
+    pairs: pointer[u64]
+    count: int
+    capacity: int
+    full: bool
+
+    def __init__(self) -> None:
+        self.capacity = 16
+        self.pairs = cast(pointer[u64], calloc(self.capacity, 16))
+        if self.pairs == NULL:
+            raise MemoryError
+
+    def __dealloc__(self) -> None:
+        free(self.pairs)
+
+    def get(self, key: u64) -> u64:
+        return self._find(key)[1]
+
+    def put(self, key: u64, value: u64) -> None:
+        pair = self._find(key)
+        if not pair[0]:
+            if 2 * self.count >= self.capacity:
+                if not self._grow():
+                    return
+                pair = self._find(key)
+            pair[0] = key
+            self.count += 1
+        pair[1] = value
+
+    def clear(self) -> None:
+        # A table that was once large must not make every later clearing slow.
+        self.capacity, self.count = 16, 0
+        memset(self.pairs, 0, self.capacity * 16)
+
+    def _find(self, key: u64) -> pointer[u64]:
+        index: u64 = (key ^ key >> 32) * cast(u64, 0x1E3779B97F4A7C15) >> 32
+        while True:
+            pair = self.pairs + 2 * (index & (self.capacity - 1))
+            if pair[0] == key or not pair[0]:
+                return pair
+            index += 1
+
+    def _grow(self) -> bool:
+        old, larger = self.pairs, cast(pointer[u64], calloc(2 * self.capacity, 16))
+        self.full |= larger == NULL or self.capacity * 32 > MAX_BYTES
+        if larger == NULL:
+            return False
+        self.pairs, self.capacity = larger, 2 * self.capacity
+        for index in range(self.capacity // 2):
+            if old[2 * index]:
+                pair = self._find(old[2 * index])
+                pair[0], pair[1] = old[2 * index], old[2 * index + 1]
+        free(old)
+        return True

@@ -1,0 +1,228 @@
+"""Runs a launch in rounds: admits workgroups, gives each subgroup a turn, and stops at the end or at a cycle.
+
+Calmly answered, it admits a group only when the resident ones have finished or are waiting, and lets a subgroup run
+until it blocks. That keeps the working set small, and contention linear.
+"""
+
+from typing import TYPE_CHECKING
+
+from cython import cast, pointer
+
+if TYPE_CHECKING:
+    from warpsafe.engine.core.barriers import report_absence
+    from warpsafe.engine.core.c import SOURCE_DIGEST, i32, i64
+    from warpsafe.engine.core.interpreter import Interpreter
+    from warpsafe.engine.core.memory import Memory
+    from warpsafe.engine.core.state import State
+    from warpsafe.engine.records import Choice, Event, Incident, Rules, Status, Stop
+
+MAX_EARLY_LANES: int = 1 << 13  # a schedule admits groups unasked only up to this many lanes, or four groups
+
+DIGEST = SOURCE_DIGEST
+
+
+class Scheduler:
+    state: State
+    memory: Memory
+    interpreter: Interpreter
+    resident: int
+    next_low: int  # the groups that have not started are those from this one
+    next_high: int  # to this one
+    finished: int  # lanes
+    hostile_until: int  # a step
+    out_of_ticks: bool
+
+    # Where no progress is promised: the one group, and the one subgroup of it, that the hardware chooses to run.
+    favoured_frame: int
+    favoured_subgroup: int
+
+    def __init__(self, setup: dict[str, int]) -> None:
+        self.state = State(setup)
+        self.memory = Memory(self.state)
+        self.interpreter = Interpreter(self.state, self.memory)
+        self.next_high = self.state.group_count - 1
+
+    def adopt(self, rules: dict[str, int], policy: list[int], seed: int, allowance: int, hostile_steps: int) -> None:
+        """Goes on from here under these rules, and with no incidents."""
+        self.state.rules = cast(Rules, rules)
+        self.state.incidents.count = 1
+        self.state.known_incidents.clear()
+        self.favoured_frame = 0
+        cast(object, self.state.chooser).adopt(policy, seed, allowance)  # type: ignore[attr-defined]
+        self.hostile_until = self.state.steps + hostile_steps
+        self.memory.watch.reset()
+
+    def trace(self, places: list[tuple[int, int, int]]) -> None:
+        for group, region, offset in places:
+            self.memory.traced.put(self.memory.word(group, region, offset), 1)
+
+    def run(self, until_step: int) -> dict[str, int]:
+        stop = self._run(until_step)
+        return {
+            "stop": stop,
+            "steps": self.state.steps,
+            "finished_lanes": self.finished,
+            "unstarted_groups": self.next_high + 1 - self.next_low,
+            "cycle_writes": self.memory.watch.wrote,
+            "hostile_kinds": self.state.chooser.used,
+            "hostile_answers": self.state.chooser.answers,
+        }
+
+    def incidents(self) -> list[Incident]:
+        incidents = cast(pointer[Incident], self.state.incidents.data)
+        return [incidents[index] for index in range(1, self.state.incidents.count)]
+
+    def events(self) -> list[Event]:
+        events = cast(pointer[Event], self.memory.events.data)
+        return [events[index] for index in range(1, self.memory.events.count)]
+
+    def reached_sites(self) -> list[int]:
+        return [index for index in range(self.state.setup.site_count) if self.state.reached[index]]
+
+    def resident_lanes(self) -> dict[int, tuple[int, int]]:
+        """For each resident group, the host addresses of its lanes' positions and widest loops."""
+        state, groups = self.state, {}
+        for frame in range(1, state.frames.count):
+            state.select_group(frame)
+            if state.group.live:
+                start = cast(i64, state.frame)
+                groups[state.group.number] = (start + state.positions_at, start + state.laps_at)
+        return groups
+
+    def _run(self, until_step: int) -> int:
+        state, interpreter, watch = self.state, self.interpreter, self.memory.watch
+        while state.steps < until_step:
+            state.chooser.hostile &= state.steps < self.hostile_until
+            self._admit_early()
+            if not self.resident and not self._admit(1):
+                return Stop.OUT_OF_ROOM if state.frames.full else Stop.FINISHED
+
+            interpreter.finished, interpreter.looped, interpreter.spun = 0, False, False
+            catch_ups = self.memory.cache.catch_ups
+            was_full = self._run_round()
+            self.finished += interpreter.finished
+            if self.out_of_ticks or state.frames.full or self.memory.is_full():
+                return Stop.OUT_OF_ROOM
+            if interpreter.spun and not self.favoured_frame:
+                self._admit(self.resident)
+            if interpreter.finished:
+                watch.reset()
+            elif (interpreter.looped or watch.is_on) and watch.finds_cycle(
+                was_full, catch_ups == self.memory.cache.catch_ups
+            ):
+                if self.favoured_frame or not self._admit(self.resident):
+                    self._report_absentees()
+                    return Stop.CYCLE
+        return Stop.PAUSED
+
+    def _admit_early(self) -> None:
+        state = self.state
+        wanted = max(4, MAX_EARLY_LANES // state.group_size) - self.resident
+        if wanted > 0 and self._has_room() and state.chooser.choose(Choice.ADMIT_EARLY, 2):
+            self._admit(wanted)
+
+    def _has_room(self) -> bool:
+        return (
+            self.next_low <= self.next_high and self.resident < self.state.rules.resident and not self.state.frames.full
+        )
+
+    def _admit(self, count: int) -> bool:
+        state = self.state
+        before = self.resident
+        frame: int = 1
+        while self.resident < before + count and self._has_room():
+            frame = self._free_frame(frame)
+            if state.rules.starts_in_any_order and state.chooser.choose(Choice.ADMIT_LAST, 2):
+                state.start_group(frame, self.next_high)
+                self.next_high -= 1
+            else:
+                state.start_group(frame, self.next_low)
+                self.next_low += 1
+            self.resident += 1
+            state.steps += state.frames.size // 64
+            self.memory.watch.reset()
+        return self.resident > before
+
+    def _free_frame(self, start: int) -> int:
+        for frame in range(start, self.state.frames.count):
+            self.state.select_group(frame)
+            if not self.state.group.live:
+                return frame
+        return self.state.frames.add()
+
+    def _run_round(self) -> bool:
+        """Returns whether every subgroup that is owed progress had its turn."""
+        state = self.state
+        backwards: bool = state.chooser.choose(Choice.REVERSE_ROUND, 2) != 0
+        if not (state.rules.starves_groups or state.rules.starves_subgroups):
+            self.favoured_frame = 0
+        if self.favoured_frame:
+            return self._run_group(self.favoured_frame, backwards)
+        was_full = True
+        for index in range(1, state.frames.count):
+            was_full &= self._run_group(state.frames.count - index if backwards else index, backwards)
+            if self.favoured_frame:
+                return False
+        return was_full
+
+    def _run_group(self, frame: int, backwards: bool) -> bool:
+        state, interpreter = self.state, self.interpreter
+        state.select_group(frame)
+        if not state.group.live:
+            return True
+        if frame == self.favoured_frame and state.rules.starves_subgroups:
+            state.select_subgroup(self.favoured_subgroup)
+            if state.subgroup.runnable:
+                interpreter.take_turn()
+                self._after_turns()
+                return True
+        was_full = True
+        for index in range(state.subgroup_count):
+            state.select_subgroup(state.subgroup_count - 1 - index if backwards and not state.rules.serial else index)
+            if not state.subgroup.runnable:
+                continue
+            if self._sits_out():
+                was_full = False
+            else:
+                looped, interpreter.looped, waiting = interpreter.looped, False, state.group.waiting
+                gave_way = interpreter.take_turn()
+                if interpreter.looped and state.rules.starves_groups and state.chooser.choose(Choice.MONOPOLIZE, 2):
+                    self.favoured_frame, self.favoured_subgroup = frame, state.subgroup_index
+                interpreter.looped |= looped
+                if not gave_way and not (waiting and not state.group.waiting):
+                    continue
+            if state.rules.serial:
+                break
+        self._after_turns()
+        return was_full
+
+    def _sits_out(self) -> bool:
+        subgroup = self.state.subgroup
+        if subgroup.asleep:
+            subgroup.asleep -= 1
+            return True
+        return self.state.chooser.choose(Choice.SKIP_TURN, 2) != 0
+
+    def _after_turns(self) -> None:
+        self.out_of_ticks |= self.state.group.tick > self.memory.shadow.max_tick
+        if not self.state.group.live:
+            self.memory.shadow.forget_shared_memory()
+            self.resident -= 1
+            self.favoured_frame = 0
+
+    def _report_absentees(self) -> None:
+        """In a cycle, a lane that spins beyond a barrier at which its group waits has skipped that barrier."""
+        state = self.state
+        for frame in range(1, state.frames.count):
+            state.select_group(frame)
+            state.select_subgroup(0)
+            laps = cast(pointer[i32], state.frame + state.laps_at)
+            for lane in range(state.group_size if state.group.waiting else 0):
+                position = state.positions[lane]
+                if (
+                    laps[lane]
+                    and position < Status.RESTING
+                    and state.loops[laps[lane] - 1].outer_start > state.group.barrier_position
+                ):
+                    report_absence(state, state.lane_number(lane), position)
+                    break

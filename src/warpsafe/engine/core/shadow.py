@@ -1,0 +1,306 @@
+"""Finds races and reads of unwritten memory, from a record of the accesses to each cell.
+
+An access is one number, its epoch: the group's tick, then the lane, the site, and a flag. Ticks advance at barriers
+and releases. A cell keeps its last plain write, and of each other kind of access two witnesses: the latest, and the
+one most distant from that. Barriers nest, so an access that barriers order after both is after all. Where clocks can
+order accesses too, the others are kept in a list, which is read only if a clock was needed.
+
+A read-modify-write whose result is used has seen all the atomic writes before it, and stands for them from then on:
+the last group to count itself in may reset the counter with a plain store.
+"""
+
+from typing import TYPE_CHECKING
+
+from cython import NULL, cast, pointer, sizeof
+
+if TYPE_CHECKING:
+    from warpsafe.engine.core.c import i64, u64
+    from warpsafe.engine.core.clocks import Clocks
+    from warpsafe.engine.core.pools import Pool
+    from warpsafe.engine.core.state import State
+    from warpsafe.engine.records import Plane, Problem, Region, Site
+    from warpsafe.ir.ops import Op, Scope, Space
+
+
+class Shadow:
+    state: State
+    clocks: Clocks
+    lane_shift: int
+    lane_mask: u64
+    tick_shift: int
+    max_tick: int
+    links: Pool  # pairs: an epoch, and the next link
+    free_link: u64
+
+    # The selected region and site.
+    region: pointer[Region]
+    region_index: int
+    planes: pointer[u64]
+    space: int
+    site: pointer[Site]
+    site_index: int
+
+    # The access that is being checked.
+    lane: int
+    offset: int
+    writes: bool
+    keeps_value: bool
+
+    # The last list that was read to its end without a race, and by whom.
+    cleared_list: u64
+    cleared_clock: int
+    cleared_lane: int
+
+    def __init__(self, state: State, clocks: Clocks) -> None:
+        self.state, self.clocks = state, clocks
+        lane_bits = _bit_length(self.state.group_count * self.state.group_size)
+        self.lane_shift = 1 + _bit_length(self.state.setup.site_count)
+        self.lane_mask = (cast(u64, 1) << lane_bits) - 1
+        self.tick_shift = self.lane_shift + lane_bits
+        self.max_tick = cast(i64, 1) << min(63 - self.tick_shift, 31)
+        self.links = Pool(2 * sizeof(u64))
+
+    def select(self, region_index: int, site_index: int) -> None:
+        self.region, self.region_index = self.state.regions + region_index, region_index
+        self.site, self.site_index = self.state.sites + site_index, site_index
+        self.space = self.region.space >> 1
+        if self.region.space == Space.SHARED:
+            self.planes = cast(pointer[u64], self.state.frame + self.state.shared_at + self.region.shadow)
+        else:
+            self.planes = cast(pointer[u64], self.region.shadow)
+
+    def record_plainly_ordered(self, offsets: pointer[u64], start: int, stop: int) -> int:
+        """The fast path, for plain accesses of one cell each. Returns the first that needs `check`."""
+        state = self.state
+        active, shift, lane_shift = state.active, self.region.granule_shift, self.lane_shift
+        last_writes = self.planes
+        latest_reads = last_writes + self.region.cells
+        distant_reads = latest_reads + self.region.cells
+        first_epoch = self._epoch(0)
+        lane_field = self.lane_mask << lane_shift
+        group_start = cast(u64, state.group_base) << lane_shift
+        group_span = cast(u64, state.group_size) << lane_shift
+        barrier = cast(u64, state.barrier_ticks(Scope.WORKGROUP)[self.space] * self.region.coherent) << self.tick_shift
+        is_store: bool = self.site.op == Op.STORE
+        starts_written = self.region.starts_written
+        needs_lists = state.setup.synchronizes
+
+        for k in range(start, stop):
+            cell = offsets[k] >> shift
+            epoch = first_epoch + (cast(u64, active[k]) << lane_shift)
+            write, read = last_writes[cell], latest_reads[cell]
+            if not write:
+                if not (is_store or starts_written):
+                    return k
+            elif not _plainly_before(write, epoch, lane_field, group_start, group_span, barrier):
+                return k
+            follows_reads = not read or _plainly_before(read, epoch, lane_field, group_start, group_span, barrier)
+            if is_store:
+                if not follows_reads or (
+                    read & 1
+                    and (
+                        needs_lists
+                        or not _plainly_before(distant_reads[cell], epoch, lane_field, group_start, group_span, barrier)
+                    )
+                ):
+                    return k
+                last_writes[cell], latest_reads[cell] = epoch, 0
+            elif follows_reads:
+                latest_reads[cell] = epoch | read & 1
+            elif needs_lists:
+                return k
+            else:
+                if not read & 1 or (distant_reads[cell] & lane_field) - group_start < group_span:
+                    distant_reads[cell] = read
+                latest_reads[cell] = epoch | 1
+        return stop
+
+    def check(self, lane: int, offset: int, writes: bool, keeps_value: bool) -> None:
+        self.lane, self.offset, self.writes, self.keeps_value = lane, offset, writes, keeps_value
+        shift = self.region.granule_shift
+        for cell in range(offset >> shift, ((offset + self.site.size - 1) >> shift) + 1):
+            self._check_cell(self.planes + cell)
+
+    def report_poll(self, lane: int, offset: int, succeeded: bool) -> None:
+        """Records a read in a cycle, with the write that gave the word its value."""
+        plane = Plane.CHANGE if self.region.has_atomics else Plane.WRITE
+        self.lane, self.offset = lane, offset
+        self._report(
+            Problem.POLL, self.planes[plane * self.region.cells + (offset >> self.region.granule_shift)], succeeded
+        )
+
+    def forget_shared_memory(self) -> None:
+        """Frees the lists of a group that has finished."""
+        for index in range(self.state.setup.region_count if self.links.count > 1 else 0):
+            if self.state.regions[index].space == Space.SHARED and self.state.regions[index].checked:
+                self.select(index, 0)
+                for cell in range(self.region.cells):
+                    self._clear_sets(self.planes + cell)
+
+    def _check_cell(self, cell: pointer[u64]) -> None:
+        site, cells, epoch = self.site, self.region.cells, self._epoch(self.lane)
+        reads, atomic_writes = cell + Plane.READS * cells, cell + Plane.ATOMIC_WRITES * cells
+        atomic_reads = cell + Plane.ATOMIC_READS * cells
+        has_atomics = self.region.has_atomics
+
+        if cell[0]:
+            self._judge(cell[0], True)
+        elif not self.region.starts_written and not (has_atomics and atomic_writes[0]):
+            overwrites: bool = site.op == Op.STORE or (
+                site.op == Op.UPDATE and site.combine == Op.MOVE and not site.used
+            )
+            if not overwrites and not site.confirmed:
+                self._report(Problem.UNINITIALIZED, 0, False)
+        if self.writes and reads[0]:
+            self._judge_set(reads, False)
+        if has_atomics:
+            if atomic_writes[0] and not (site.atomic and self.region.coherent):
+                self._judge_set(atomic_writes, True)
+            if self.writes and atomic_reads[0]:
+                self._judge_set(atomic_reads, False)
+            if self.writes and not self.keeps_value:
+                cell[Plane.CHANGE * cells] = epoch
+
+        if not self.writes:
+            self._insert(
+                atomic_reads if has_atomics and (site.atomic or site.is_volatile or site.confirmed) else reads, epoch
+            )
+        elif not site.atomic:
+            self._clear_sets(cell)
+            cell[0] = epoch
+        else:
+            if site.used:
+                self._clear(atomic_writes)
+            self._insert(atomic_writes, epoch)
+
+    def _judge_set(self, witnesses: pointer[u64], wrote: bool) -> None:
+        needed_clock = self._judge(witnesses[0], wrote)
+        if not witnesses[0] & 1:
+            return
+        needed_clock |= self._judge(witnesses[self.region.cells], wrote)
+        if not needed_clock or (wrote and self.site.atomic):
+            return
+        # After a barrier, a whole subgroup reads the same list with the same clock.
+        link, clock = witnesses[2 * self.region.cells], self.clocks.known(self.lane, self.space)
+        if link == self.cleared_list and clock == self.cleared_clock and self.state.lane_number(0) == self.cleared_lane:
+            return
+        first, all_by_clock = link, True
+        while link:
+            pair = cast(pointer[u64], self.links.data) + 2 * link
+            all_by_clock &= self._judge(pair[0], wrote) or self._behind_barrier(pair[0])
+            link = pair[1]
+            self.state.steps += 16
+        if all_by_clock:
+            self.cleared_list, self.cleared_clock, self.cleared_lane = first, clock, self.state.lane_number(0)
+
+    def _judge(self, epoch: u64, wrote: bool) -> bool:
+        """Reports what is wrong between that access and this one. Returns whether a clock orders them."""
+        other_lane = self._lane_of(epoch)
+        if other_lane == self.state.lane_number(self.lane):
+            return False
+        site, other = self.site, self.state.sites + self._site_of(epoch)
+        by_barrier = self._behind_barrier(epoch)
+        if by_barrier and self.region.coherent:
+            return False
+        distance = self.state.distance(other_lane)
+        by_clock: bool = (
+            not by_barrier
+            and self.state.setup.synchronizes
+            and self.clocks.knows(self.lane, self.space, other_lane, epoch >> self.tick_shift)
+        )
+        if by_barrier or by_clock:
+            if wrote and ((not site.atomic and site.scope < distance) or (not other.atomic and other.scope < distance)):
+                self._report(Problem.RACE if distance == Scope.DEVICE else Problem.INCOHERENT, epoch, False)
+            return by_clock
+
+        reader, writer = other if self.writes else site, site if self.writes else other
+        both_write = self.writes and wrote
+        if site.atomic and other.atomic:
+            if min(site.scope, other.scope) < distance:
+                self._report(Problem.RACE, epoch, False)
+        elif both_write:
+            benign = self.keeps_value and not site.atomic and not other.atomic
+            self._report(Problem.SAME_VALUE_RACE if benign else Problem.RACE, epoch, False)
+        elif not (writer.atomic and reader.confirmed):
+            self._report(Problem.VOLATILE_RACE if writer.atomic and reader.is_volatile else Problem.RACE, epoch, False)
+        return False
+
+    def _behind_barrier(self, epoch: u64) -> bool:
+        distance, tick = self.state.distance(self._lane_of(epoch)), cast(i64, epoch >> self.tick_shift)
+        if distance == Scope.DEVICE:
+            return False
+        return tick < self.state.barrier_ticks(Scope.WORKGROUP)[self.space] or (
+            distance == Scope.SUBGROUP and tick < self.state.barrier_ticks(Scope.SUBGROUP)[self.space]
+        )
+
+    def _is_plainly_before(self, epoch: u64) -> bool:
+        return self._lane_of(epoch) == self.state.lane_number(self.lane) or self._behind_barrier(epoch)
+
+    def _insert(self, witnesses: pointer[u64], epoch: u64) -> None:
+        latest, distant = witnesses[0], witnesses + self.region.cells
+        if not latest or self._is_plainly_before(latest):
+            if latest & 1 and self._is_plainly_before(distant[0]):
+                self._clear(witnesses)
+            witnesses[0] = epoch | witnesses[0] & 1
+            return
+        witnesses[0] = epoch | 1
+        if not latest & 1 or self._rank(latest) >= self._rank(distant[0]):
+            latest, distant[0] = distant[0] if latest & 1 else 0, latest
+        if latest and self.state.setup.synchronizes:
+            self._push(witnesses + 2 * self.region.cells, latest)
+
+    def _rank(self, epoch: u64) -> int:
+        """How much a witness is worth keeping: the further away the better, then the narrower its scope."""
+        if self._is_plainly_before(epoch):
+            return 0
+        return 4 * self.state.distance(self._lane_of(epoch)) - self.state.sites[self._site_of(epoch)].scope
+
+    def _push(self, head: pointer[u64], epoch: u64) -> None:
+        link: u64 = self.free_link or self.links.add()
+        pair = cast(pointer[u64], self.links.data) + 2 * link
+        self.free_link = pair[1]
+        pair[0], pair[1], head[0] = epoch, head[0], link
+
+    def _clear_sets(self, cell: pointer[u64]) -> None:
+        self._clear(cell + Plane.READS * self.region.cells)
+        if self.region.has_atomics:
+            self._clear(cell + Plane.ATOMIC_WRITES * self.region.cells)
+            self._clear(cell + Plane.ATOMIC_READS * self.region.cells)
+
+    def _clear(self, witnesses: pointer[u64]) -> None:
+        if witnesses[0] & 1 and self.state.setup.synchronizes:
+            head = witnesses + 2 * self.region.cells
+            while head[0]:
+                link = head[0]
+                pair = cast(pointer[u64], self.links.data) + 2 * link
+                head[0], pair[1], self.free_link = pair[1], self.free_link, link
+                self.cleared_list = 0
+        witnesses[0] = 0
+
+    def _report(self, problem: int, epoch: u64, detail: bool) -> None:
+        other_site, other_lane = self._site_of(epoch) if epoch else -1, self._lane_of(epoch) if epoch else -1
+        incident = self.state.report(problem, self.site_index, self.lane, other_site, other_lane)
+        if incident != NULL:
+            incident.region, incident.offset, incident.detail = self.region_index, self.offset, detail
+
+    def _epoch(self, lane: int) -> u64:
+        tick, number = cast(u64, self.state.group.tick), cast(u64, self.state.lane_number(lane))
+        return tick << self.tick_shift | number << self.lane_shift | self.site_index << 1
+
+    def _lane_of(self, epoch: u64) -> int:
+        return epoch >> self.lane_shift & self.lane_mask
+
+    def _site_of(self, epoch: u64) -> int:
+        return (epoch & ((cast(u64, 1) << self.lane_shift) - 1)) >> 1
+
+
+def _plainly_before(old: u64, new: u64, lane_field: u64, group_start: u64, group_span: u64, barrier: u64) -> bool:
+    """By the same lane, or by the same group before its last barrier."""
+    return not (old ^ new) & lane_field or (old < barrier and (old & lane_field) - group_start < group_span)
+
+
+def _bit_length(number: int) -> int:
+    length: int = 0
+    while number >> length:
+        length += 1
+    return length

@@ -1,0 +1,244 @@
+"""IR -> bytecode."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from warpsafe.engine.program import Preloaded, Program, Usage, address_of, table
+from warpsafe.engine.records import Code, LoopTable, Site
+from warpsafe.engine.slots import Slots
+from warpsafe.errors import InputError
+from warpsafe.ir import (
+    EVERY_SPACE,
+    Access,
+    Address,
+    Block,
+    Constant,
+    Function,
+    Instruction,
+    Op,
+    Order,
+    Position,
+    Reduction,
+    Register,
+    Scope,
+    SizeOf,
+    Space,
+    Sync,
+    Value,
+    Variable,
+)
+from warpsafe.ir.ops import COLLECTIVES, PURE
+from warpsafe.passes.confirmed_reads import mark_confirmed_reads
+from warpsafe.passes.fences import settle_fences
+from warpsafe.passes.flow import Traffic
+from warpsafe.passes.loops import Layout, Loop
+from warpsafe.passes.promote import accessed_type
+from warpsafe.passes.slices import is_spin, slice_of
+from warpsafe.passes.undefined import track_undefined_values
+
+MAX_VARIABLES = (1 << 15) - 1
+TRIP_MIXER = 0x1E3779B97F4A7C15
+
+
+def lower(function: Function, *, else_first: bool = False, maximal: bool = False) -> Program:
+    """Uses up `function`. The options are those of `Layout`."""
+    shuffles = track_undefined_values(function)
+    traffic = Traffic(function)
+    mark_confirmed_reads(function, traffic)
+    settle_fences(function, traffic)
+    return Lowering(function, traffic, Layout(function, else_first=else_first, maximal=maximal)).program(shuffles)
+
+
+class Lowering:
+    def __init__(self, function: Function, traffic: Traffic, layout: Layout) -> None:
+        self.traffic, self.layout = traffic, layout
+        self.regions = {variable: number for number, variable in enumerate(traffic.provenance.variables, 1)}
+        if len(self.regions) > MAX_VARIABLES:
+            raise InputError(f"{function.name} has over {MAX_VARIABLES:,} arrays, with its calls expanded")
+        self.slices = {loop: slice_of(loop, traffic) for loop in layout.loops}
+        deciding: defaultdict[Register, tuple[Loop, ...]] = defaultdict(tuple)
+        for loop, registers in self.slices.items():
+            for register in registers:
+                deciding[register] += (loop,)
+        self.slots = Slots(function, deciding)
+        self.preloaded = {load.result: value for load in traffic.accesses if (value := self._preloadable(load))}
+        self.headed = {loop.header: loop for loop in layout.loops}
+        self.numbers = {loop: number for number, loop in enumerate(layout.loops)}
+        # Lanes must meet a barrier on the same trip, so the loops around one count their trips.
+        self.trips = {
+            loop: self.slots.add()
+            for loop in layout.loops
+            if any(instruction.op is Op.BARRIER for instruction in loop.instructions())
+        }
+
+        self.code: list[Code] = []
+        self.positions: list[Position] = []
+        self.sites: dict[Instruction, Site] = {}
+        self.constants: dict[int | SizeOf | Preloaded, int] = {0: 0}
+        self.starts: dict[Block | Loop, int] = {}  # of a loop: where its lanes meet to go round
+        self.tops: dict[Loop, int] = {}
+        self.jumps: list[tuple[Code, list[Block | Loop]]] = []
+
+    def program(self, shuffles: list[Position]) -> Program:
+        order = self.layout.order
+        for part, following in zip(order, [*order[1:], None], strict=True):
+            self.starts[part] = len(self.code)
+            if isinstance(part, Loop):
+                self._close_loop(part)
+            else:
+                self._block(part, following)
+        for code, targets in self.jumps:
+            code.target, code.otherwise = self.starts[targets[0]], self.starts[targets[-1]]
+
+        loops, slices = self._loop_tables()
+        usages = self._usages()
+        orderings = [site for site in self.sites.values() if site.atomic or site.op == Op.FENCE]
+        written = {usage.variable.space for usage in usages if usage.is_written}
+        return Program(
+            code=table(Code, self.code),
+            site_table=table(Site, [Site(Op.LOAD), *self.sites.values()]),
+            loop_table=table(LoopTable, loops),
+            slices=np.array(slices, np.int64),
+            constants=list(self.constants),
+            register_count=self.slots.count,
+            usages=usages,
+            synchronizes=any(map(_is_release, self.sites.values())),
+            narrowest_scope=Scope(max(min((site.scope for site in orderings), default=Scope.DEVICE), Scope.SUBGROUP)),
+            written_spaces=Space(sum(written)) & EVERY_SPACE,
+            positions=self.positions,
+            # No site has the number 0, so that no record of an access is 0.
+            sites=[Instruction(Op.RETURN, None, (), self.positions[0]), *self.sites],
+            loops=self.layout.loops,
+            shuffles=shuffles,
+        )
+
+    def _preloadable(self, load: Instruction) -> Preloaded | None:
+        address, result = load.args[0], load.result
+        if load.op is not Op.LOAD or not result or not isinstance(address, Address) or load.access.volatile:
+            return None
+        variable, size = address.variable, result.type.size
+        is_fixed = variable.space is Space.CONSTANT and variable not in self.traffic.written and not load.access.atomic
+        fits = 0 <= address.offset <= (variable.size or 0) - size and address.offset % size == 0
+        is_alone = len(self.traffic.flow.assignments[result]) == 1
+        return Preloaded(variable, address.offset, result.type) if is_fixed and fits and is_alone else None
+
+    def _block(self, block: Block, following: Block | Loop | None) -> None:
+        loop = self.layout.innermost.get(block)
+        if loop and loop.header is block:
+            self._open_loop(loop)
+        *body, end = block.instructions
+        for instruction in body:
+            if instruction.result not in self.preloaded:
+                self._emit(self._translate(instruction, loop), instruction.position)
+        targets = [self._destination(block, target) for target in end.targets]
+        if end.op is not Op.JUMP or targets[0] is not following:
+            code = Code(end.op, 0, *map(self._operand, end.args))
+            self._emit(code, end.position)
+            if targets:
+                self.jumps.append((code, targets))
+
+    def _destination(self, source: Block, target: Block) -> Block | Loop:
+        loop = self.headed.get(target)
+        return loop if loop and source in loop.members else target
+
+    def _open_loop(self, loop: Loop) -> None:
+        if loop in self.trips:
+            outer, mixer = self._trip_operand(loop.parent), self._constant(TRIP_MIXER)
+            self._emit(Code(Op.MUL, self.trips[loop], outer, mixer, bits=64, operand_bits=64), loop.position)
+        self.tops[loop] = len(self.code)
+
+    def _close_loop(self, loop: Loop) -> None:
+        if trips := self.trips.get(loop):
+            self._emit(Code(Op.ADD, trips, trips, self._constant(1), bits=64, operand_bits=64), loop.position)
+        self._emit(Code(Op.JUMP, target=self.tops[loop], detail=self.numbers[loop]), loop.position)
+
+    def _trip_operand(self, loop: Loop | None) -> int:
+        return self.trips[loop] if loop else self._constant(0)
+
+    def _emit(self, code: Code, position: Position) -> None:
+        self.code.append(code)
+        self.positions.append(position)
+
+    def _translate(self, instruction: Instruction, loop: Loop | None) -> Code:
+        op, result, args = instruction.op, instruction.result, instruction.args
+        code = Code(op, self.slots.of[result] if result else 0, *map(self._operand, args))
+        code.bits = result.type.bits if result else args[-1].type.bits if args else 64
+        code.operand_bits = args[op is Op.OFFSET].type.bits if args else 64
+        if op is Op.BARRIER:
+            code.a = self._trip_operand(loop)
+        if op not in PURE:
+            self.sites[instruction] = self._site(instruction, loop)
+            code.detail = len(self.sites)
+        return code
+
+    def _site(self, instruction: Instruction, loop: Loop | None) -> Site:
+        site = Site(instruction.op)
+        match instruction.detail:
+            case Sync(spaces, scope, order):
+                return replace(site, spaces=spaces, scope=scope, order=order)
+            case Reduction(combine, cluster):
+                return replace(site, combine=combine, cluster=cluster)
+            case Access() as access:
+                size = accessed_type(instruction).size
+                return Site(
+                    op=instruction.op,
+                    size=size,
+                    align=min(access.align or size, size),
+                    atomic=access.atomic,
+                    is_volatile=access.volatile,
+                    scope=access.scope,
+                    order=access.order,
+                    failure_order=access.failure_order,
+                    spaces=access.spaces,
+                    combine=access.combine,
+                    confirmed=access.confirmed,
+                    used=self.traffic.is_used(instruction),
+                    decides=loop is not None and instruction.result in self.slices[loop.nest()[-1]],
+                )
+        return site
+
+    def _operand(self, value: Value) -> int:
+        if isinstance(value, Register):
+            return self._constant(self.preloaded[value]) if value in self.preloaded else self.slots.of[value]
+        if isinstance(value, Address):
+            return self._constant(address_of(self.regions[value.variable], value.offset))
+        return self._constant(value.bits if isinstance(value, Constant) else value)
+
+    def _constant(self, value: int | SizeOf | Preloaded) -> int:
+        return ~self.constants.setdefault(value, len(self.constants))
+
+    def _loop_tables(self) -> tuple[list[LoopTable], list[int]]:
+        loops, slices = [], []
+        for loop in self.layout.loops:
+            instructions = list(loop.instructions())
+            start = len(slices)
+            slices += {self.slots.of[each.result] for each in instructions if each.result in self.slices[loop]}
+            spins, converges = is_spin(loop, self.traffic), any(each.op in COLLECTIVES for each in instructions)
+            loops.append(LoopTable(loop.depth, self.tops[loop.nest()[-1]], spins, converges, start, len(slices)))
+        return loops, slices
+
+    def _usages(self) -> list[Usage]:
+        sites: defaultdict[Variable, list[Site]] = defaultdict(list)
+        for access, variables in self.traffic.accesses.items():
+            for variable in variables if access in self.sites else ():
+                sites[variable].append(self.sites[access])
+        return [_usage(variable, variable in self.traffic.written, sites[variable]) for variable in self.regions]
+
+
+def _usage(variable: Variable, is_written: bool, sites: list[Site]) -> Usage:
+    is_shared = variable.space is Space.SHARED
+    is_polled = any(site.atomic or (site.is_volatile and site.decides) for site in sites)
+    return Usage(
+        variable,
+        is_written=is_written and variable.space is not Space.CONSTANT,
+        is_watched=variable.checked and variable.space in EVERY_SPACE and (is_written or is_shared or is_polled),
+        has_atomics=any(site.atomic for site in sites),
+        is_coherent=all(site.scope >= (Scope.WORKGROUP if is_shared else Scope.DEVICE) for site in sites),
+        granule=min((site.align for site in sites), default=8),
+    )
+
+
+def _is_release(site: Site) -> bool:
+    return site.op == Op.SUBGROUP_BARRIER or (site.op != Op.BARRIER and bool(site.order & Order.RELEASE))

@@ -1,0 +1,146 @@
+"""One launch in the compiled core, seen from Python."""
+
+import ctypes
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from math import prod
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpsafe.engine.program import Program
+from warpsafe.engine.records import Choice, Event, Incident, Rules, Setup, Stop
+from warpsafe.engine.regions import Regions
+from warpsafe.errors import InputError
+from warpsafe.ir import Variable
+from warpsafe.launch.model import Launch, Memory
+
+CHUNK_STEPS = 1 << 26  # between looks at Ctrl-C
+UNLIMITED = 1 << 62
+
+Odds = Mapping[Choice, tuple[int, int]]  # in 256, of a hostile answer; and which answer, or 0 for any
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How the core's choices are answered."""
+
+    odds: Odds
+    seed: int = 0
+    allowance: int = UNLIMITED  # of hostile answers
+    hostile_steps: int = 20_000_000
+
+
+class Ending(NamedTuple):
+    stop: int
+    steps: int
+    finished_lanes: int
+    unstarted_groups: int
+    cycle_writes: bool
+    hostile_kinds: int  # a bit for each Choice that got a hostile answer
+    hostile_answers: int
+
+
+class Lanes(NamedTuple):
+    """The lanes of the resident groups."""
+
+    numbers: NDArray[np.int64]
+    positions: NDArray[np.int32]  # with the flags of Status
+    laps: NDArray[np.int32]  # in a cycle: 1 + the widest loop that the lane went round, or 0
+
+
+class Machine:
+    def __init__(self, program: Program, launch: Launch, width: int, rules: Rules, policy: Policy) -> None:
+        self.program, self.launch, self.width = program, launch, width
+        self._regions = regions = Regions(program, launch)
+        self._constants = np.array([regions.value_of(constant) for constant in program.constants], np.uint64)
+        self._geometry = np.array([*launch.group_size, *launch.groups], np.int64)
+        setup = Setup(
+            code=program.code.ctypes.data,
+            sites=program.site_table.ctypes.data,
+            site_count=len(program.sites),
+            loops=program.loop_table.ctypes.data,
+            slices=program.slices.ctypes.data,
+            regions=regions.table.ctypes.data,
+            region_count=len(regions.table),
+            constants=self._constants.ctypes.data,
+            constant_count=len(self._constants),
+            register_count=program.register_count,
+            geometry=self._geometry.ctypes.data,
+            dimensions=launch.dimensions,
+            width=width,
+            shared_bytes=regions.shared_bytes,
+            shared_shadow_bytes=regions.shadow_bytes,
+            private_bytes=regions.private_bytes,
+            initial=0 if regions.initial is None else regions.initial.ctypes.data,
+            synchronizes=program.synchronizes,
+            narrowest_scope=program.narrowest_scope,
+            written_spaces=program.written_spaces,
+            has_stale_reads=rules.stale_plain and Choice.READ_STALE in policy.odds,
+        )
+        self._core = _scheduler_class()(_fields(setup))
+        self.steps = 0
+        self.adopt(rules, policy)
+
+    def adopt(self, rules: Rules, policy: Policy) -> None:
+        """Goes on from the present state in another way, and forgets the incidents so far."""
+        odds = [number for choice in range(Choice.CHOICE_COUNT) for number in policy.odds.get(choice, (0, 0))]  # type: ignore[call-overload]
+        self._core.adopt(_fields(rules), odds, policy.seed, policy.allowance, policy.hostile_steps)
+
+    def trace(self, places: Iterable[tuple[int, int, int]]) -> None:
+        """Records the accesses to these places, each a group, a region and an offset."""
+        self._core.trace(list(places))
+
+    def run(self, steps: int, advance: Callable[[Ending], None] | None = None) -> Ending:
+        """Runs to the end or to a cycle, or for about `steps` more steps."""
+        last = self.steps + steps
+        while True:
+            ending = Ending(**self._core.run(min(last, self.steps + CHUNK_STEPS)))
+            self.steps = ending.steps
+            if ending.stop != Stop.PAUSED or self.steps >= last:
+                return ending
+            if advance:
+                advance(ending)
+
+    def incidents(self) -> list[Incident]:
+        return [Incident(**fields) for fields in self._core.incidents()]
+
+    def events(self) -> list[Event]:
+        return [Event(**fields) for fields in self._core.events()]
+
+    def reached_sites(self) -> frozenset[int]:
+        return frozenset(self._core.reached_sites())
+
+    def lanes(self) -> Lanes:
+        size, groups = prod(self.launch.group_size), sorted(self._core.resident_lanes().items())
+        columns = [b"".join(ctypes.string_at(at[column], 4 * size) for _, at in groups) for column in (0, 1)]
+        numbers = np.array([group for group, _ in groups], np.int64)[:, None] * size + np.arange(size)
+        return Lanes(numbers.ravel(), np.frombuffer(columns[0], np.int32), np.frombuffer(columns[1], np.int32))
+
+    def memory(self) -> Memory:
+        return {variable: self._regions.contents[variable] for variable in self.launch.contents}
+
+    def overruns(self) -> dict[Variable, int]:
+        """For each variable that was accessed past its end, the size that would have been enough."""
+        reaches = self._regions.table[1:, -1].tolist()
+        return {usage.variable: reach for usage, reach in zip(self.program.usages, reaches, strict=True) if reach}
+
+
+def _fields(record: Setup | Rules) -> dict[str, int]:
+    return {name: int(getattr(record, name)) for name in record.__slots__}
+
+
+@cache
+def _scheduler_class() -> Any:
+    from warpsafe.engine.core import scheduler
+
+    engine = Path(__file__).parent
+    sources = [engine.parent / "ir/ops.py", engine / "records.py", *sorted(engine.glob("core/[a-z]*.py"))]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    if int(digest[:15], 16) != scheduler.DIGEST:
+        raise InputError("warpsafe's compiled core is older than its source; build it again with `pip install -e .`")
+    return scheduler.Scheduler

@@ -1,0 +1,65 @@
+"""A kernel as the core runs it, with the tables that lead back to the source."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpsafe.engine.records import Pointer
+from warpsafe.ir import Instruction, Position, Scope, SizeOf, Space, Type, Variable
+from warpsafe.passes.loops import Loop
+
+Table = NDArray[np.int64]
+
+
+class Preloaded(NamedTuple):
+    """A value in memory that nobody writes, such as a scalar argument. It is read once, at the launch."""
+
+    variable: Variable
+    offset: int
+    type: Type
+
+
+class Usage(NamedTuple):
+    """What the kernel does with one variable."""
+
+    variable: Variable
+    is_written: bool
+    is_watched: bool  # its accesses are checked against each other
+    has_atomics: bool
+    is_coherent: bool
+    granule: int  # every access covers whole, aligned pieces of this many bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    code: Table
+    site_table: Table
+    loop_table: Table
+    slices: Table
+    constants: list[int | SizeOf | Preloaded]
+    register_count: int
+    usages: list[Usage]  # of regions 1 and up; region 0 is the null pointer's
+    synchronizes: bool
+    narrowest_scope: Scope
+    written_spaces: Space
+
+    positions: list[Position]  # of each instruction in `code`
+    sites: list[Instruction]
+    loops: list[Loop]
+    shuffles: list[Position]  # the first has the number 1
+
+    def variable(self, region: int) -> Variable | None:
+        return self.usages[region - 1].variable if region else None
+
+
+def address_of(region: int, offset: int) -> int:
+    return ((region << Pointer.REGION_SHIFT) + (1 << Pointer.MIDPOINT_SHIFT) + offset) % (1 << 64)
+
+
+def table(kind: type[Any], records: Iterable[object]) -> Table:
+    """Records as the array of C structs that the core reads."""
+    return np.array(list(map(attrgetter(*kind.__slots__), records)), np.int64)

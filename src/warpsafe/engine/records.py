@@ -1,0 +1,303 @@
+"""The data that crosses into and out of the core.
+
+The build turns each dataclass into a C struct of 64-bit integers, so this file imports only the standard library.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+
+class Pointer(IntEnum):
+    """An address is a region's number, then an offset around a midpoint, so a stray index stays with its region."""
+
+    REGION_SHIFT = 48
+    MIDPOINT_SHIFT = 47
+
+
+@dataclass(slots=True)
+class Code:
+    """One instruction. An operand from 0 up is a register; `~n` is constant n."""
+
+    op: int
+    result: int = 0
+    a: int = 0
+    b: int = 0
+    c: int = 0
+    bits: int = 0
+    operand_bits: int = 0
+    target: int = 0
+    otherwise: int = 0
+    detail: int = -1  # its Site; of a jump back, its LoopTable entry
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """What an access, barrier, fence, reduction or assertion does; `ir.program` explains most fields."""
+
+    op: int
+    size: int = 0
+    align: int = 0
+    atomic: int = 0
+    is_volatile: int = 0
+    scope: int = 0
+    order: int = 0
+    failure_order: int = 0
+    spaces: int = 0
+    combine: int = 0
+    cluster: int = 0
+    confirmed: int = 0
+    used: int = 0  # its result is
+    decides: int = 0  # its result is in the slice of a loop around it
+
+
+@dataclass(slots=True)
+class LoopTable:
+    depth: int
+    outer_start: int  # the position of the outermost loop around it, or its own
+    spins: int  # it may be waiting for another lane
+    converges: int  # it holds a subgroup operation, so independent lanes too go round together
+    slice_start: int
+    slice_end: int
+
+
+@dataclass(slots=True)
+class Region:
+    """A variable's memory."""
+
+    space: int = 0
+    size: int = 0
+    data: int = 0  # a host address; for shared and private memory, an offset in the group's or the lane's part
+    shadow: int = 0  # likewise
+    writable: int = 0
+    checked: int = 0
+    starts_written: int = 0
+    granule_shift: int = 0  # the shadow has one cell for 2 ** this many bytes
+    cells: int = 0
+    has_atomics: int = 0
+    coherent: int = 0  # every access to it is, and every atomic has a scope that holds all its users
+    reach: int = 0  # set by the core: the end of the furthest access beyond `size`
+
+
+class Plane(IntEnum):
+    """The arrays of a region's shadow. A set of accesses takes three: its latest, its most distant, and a list."""
+
+    WRITE = 0
+    READS = 1
+    ATOMIC_WRITES = 4
+    ATOMIC_READS = 7  # with the volatile and confirmed reads, which may also meet atomic writes
+    CHANGE = 10  # the last write that changed the value
+    PLANE_COUNT = 11
+
+
+@dataclass(slots=True)
+class Setup:
+    """One run's sizes, and the host addresses of its tables."""
+
+    code: int
+    sites: int
+    site_count: int
+    loops: int
+    slices: int
+    regions: int
+    region_count: int
+    constants: int
+    constant_count: int
+    register_count: int
+    geometry: int  # the group size, then the group counts
+    dimensions: int
+    width: int  # of a subgroup
+    shared_bytes: int
+    shared_shadow_bytes: int
+    private_bytes: int
+    initial: int  # what shared memory and then a lane's private memory start with; 0 if both are zeros
+    synchronizes: int  # anything but a whole group's barrier can order accesses
+    narrowest_scope: int
+    written_spaces: int
+    has_stale_reads: int
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """What the hardware is allowed to do."""
+
+    resident: int
+    independent: int = 0
+    serial: int = 0
+    starves_groups: int = 0
+    starves_subgroups: int = 0
+    starts_in_any_order: int = 0
+    stale_plain: int = 0
+    stale_volatile: int = 0
+
+
+class Choice(IntEnum):
+    """Every question that the core can ask. The answer 0 is always the calm one."""
+
+    REVERSE_ROUND = 0
+    SKIP_TURN = auto()
+    PAUSE_AFTER_CHANGE = auto()  # an atomic or volatile write; the answer less one is the rounds to sit out
+    PAUSE_AFTER_POLL = auto()
+    PAUSE_AFTER_PLAIN = auto()
+    SPLIT_ATOMIC = auto()
+    REVERSE_LANES = auto()
+    DRIFT = auto()
+    ADMIT_EARLY = auto()
+    # The rest are standing: a hang can rest on their answers, so they outlast a schedule's hostile spell.
+    READ_STALE = auto()
+    MONOPOLIZE = auto()
+    ADMIT_LAST = auto()
+    CHOICE_COUNT = auto()
+
+
+class Drift(IntEnum):
+    TOGETHER = 0
+    FIRST_ALONE = auto()
+    LAST_ALONE = auto()
+    FURTHEST_FIRST = auto()
+    DRIFT_COUNT = auto()
+
+
+class Stop(IntEnum):
+    PAUSED = 0
+    FINISHED = auto()
+    CYCLE = auto()
+    OUT_OF_ROOM = auto()
+
+
+class Status(IntEnum):
+    """Flags above a lane's position. They raise it, so the lowest number is the lane to run."""
+
+    RESTING = 1 << 28  # for the rest of this turn
+    AT_BARRIER = 1 << 29
+    DONE = 1 << 30
+
+
+class Problem(IntEnum):
+    RACE = 0
+    INCOHERENT = auto()  # ordered, but through memory that is not coherent
+    VOLATILE_RACE = auto()
+    SAME_VALUE_RACE = auto()
+    UNINITIALIZED = auto()
+    OUTSIDE = auto()
+    WILD = auto()
+    MISALIGNED = auto()
+    BARRIER_SKIPPED = auto()
+    BARRIER_TRIP = auto()
+    UNDEFINED_USE = auto()
+    ASSERTION = auto()
+    POLL = auto()  # no fault: a read in a cycle, with the write that it sees as the other party
+
+
+@dataclass(frozen=True, slots=True)
+class Incident:
+    """The first occurrence of a problem. Lanes are numbered through the whole launch."""
+
+    problem: int
+    site: int
+    lane: int
+    other_site: int  # for a barrier, the other lane's position; for an undefined value, the shuffle's number
+    other_lane: int
+    region: int
+    offset: int
+    detail: int  # of a poll: whether it was a compare-and-swap that succeeded
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """One access to a traced word."""
+
+    site: int
+    lane: int
+    region: int
+    offset: int
+    seen: int
+    stored: int
+    wrote: int
+    stale: int
+
+
+@dataclass(slots=True)
+class Group:
+    """The head of a resident workgroup's frame."""
+
+    number: int
+    live: int
+    waiting: int
+    barrier_site: int  # these four are of the first lane to reach the barrier
+    barrier_position: int
+    barrier_trip: int
+    barrier_lane: int
+    finished_lane: int  # these two are of the last lane to finish
+    finished_at: int
+    tick: int
+    acquired: int  # when it last made a device-scope acquire
+    has_clocks: int
+
+
+@dataclass(slots=True)
+class Subgroup:
+    runnable: int
+    trips: int
+    asleep: int
+    wrote: int  # since it last went round a spin loop
+
+
+class View(IntEnum):
+    """A lane's clocks for one space. PENDING and RELEASED, plus a scope, give that scope's."""
+
+    KNOWN = 0
+    NEXT_CHAIN = 1  # no clock: the chain that its next release will try to extend
+    PENDING = 1  # what its atomic reads saw, for an acquire fence to take
+    RELEASED = 4  # what its last release fence saved, for its atomic writes to publish
+
+
+class Node(IntEnum):
+    """A trie node's fields, after its four children."""
+
+    VALUE = 4
+    TIP = 5  # of a root: the chain of the release that made it
+    NODE_SIZE = 6
+
+
+class Key(IntEnum):
+    CHAIN_KEY = 1
+    GROUP_KEY = 2
+    SUBGROUP_KEY = 3
+    LANE_KEY = 4
+
+
+@dataclass(slots=True)
+class Release:
+    tick: int
+    chain: int
+    place: int
+    previous: int
+    skip: int
+    depth: int
+
+
+@dataclass(slots=True)
+class Version:
+    """A write that changed a word of global memory."""
+
+    time: int
+    overwritten: int
+    previous: int
+
+
+@dataclass(slots=True)
+class Line:
+    """What one group last saw of a word."""
+
+    value: int
+    as_of: int  # it has seen every write up to this time
+    filled: int
+    served_stale: int
+
+
+class Halt(IntEnum):
+    """Why the active lanes stopped running together."""
+
+    REGROUP = 0  # they split, or caught up with others
+    BLOCKED = auto()  # at a barrier, or finished
+    GAVE_WAY = auto()

@@ -1,0 +1,37 @@
+"""What the tests of every area share."""
+
+from warpsafe.engine.lowering import lower
+from warpsafe.engine.machine import Machine, Policy
+from warpsafe.engine.records import Problem, Rules, Stop
+from warpsafe.frontends import read_kernels
+from warpsafe.frontends.source import Source
+from warpsafe.launch import Request, arrays, bind
+from warpsafe.passes import prepare
+from warpsafe.targets import Lanes, find_target
+
+SUFFIXES = {"opencl": "cl", "glsl": "comp", "spirv": "spv", "cuda": "cu"}
+WARNINGS = (Problem.VOLATILE_RACE, Problem.SAME_VALUE_RACE, Problem.INCOHERENT, Problem.POLL)
+
+
+def kernel_of(source, language="opencl", values=None):
+    content = source if isinstance(source, bytes) else source.encode()
+    (kernel,) = read_kernels(Source(f"kernel.{SUFFIXES[language]}", content, (), (), None, values or {}), language)
+    return kernel
+
+
+def sizes(given):
+    return (given,) if isinstance(given, int) else given and tuple(given)
+
+
+def run(source, language="opencl", groups=1, group_size=None, target="amd-gcn", subgroup_size=None, **args):
+    """The arguments' values after one fair run, which must end without an error."""
+    kernel = kernel_of(source, language, {name: str(v) for name, v in args.items() if isinstance(v, int | float)})
+    launch = bind(kernel, Request(sizes(groups), sizes(group_size), args))
+    traits = find_target(target).traits(kernel.language)
+    program = lower(prepare(kernel).copy(), maximal=kernel.maximal_reconvergence)
+    rules = Rules(traits.resident[1], independent=traits.lanes[0] is Lanes.INDEPENDENT)
+    machine = Machine(program, launch, subgroup_size or traits.subgroup_sizes[0], rules, Policy({}))
+    assert machine.run(10**10).stop == Stop.FINISHED
+    errors = [each for each in machine.incidents() if each.problem not in WARNINGS]
+    assert not errors, [(Problem(each.problem).name, str(program.sites[each.site].position), each) for each in errors]
+    return arrays(kernel, launch, machine.memory())
