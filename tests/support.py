@@ -28,7 +28,7 @@ def run(source, language="opencl", groups=1, group_size=None, target="amd-gcn", 
     kernel = kernel_of(source, language, {name: str(v) for name, v in args.items() if isinstance(v, int | float)})
     launch = bind(kernel, Request(sizes(groups), sizes(group_size), args))
     traits = find_target(target).traits(kernel.language)
-    program = lower(prepare(kernel).copy(), maximal=kernel.maximal_reconvergence)
+    program = lower(prepare(kernel).copy(), kernel.language, maximal=kernel.maximal_reconvergence)
     rules = Rules(traits.resident[1], independent=traits.lanes[0] is Lanes.INDEPENDENT)
     machine = Machine(program, launch, subgroup_size or traits.subgroup_sizes[0], rules, Policy({}))
     assert machine.run(10**10).stop == Stop.FINISHED

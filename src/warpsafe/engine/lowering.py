@@ -17,6 +17,7 @@ from warpsafe.ir import (
     Constant,
     Function,
     Instruction,
+    Language,
     Op,
     Order,
     Position,
@@ -42,7 +43,7 @@ MAX_VARIABLES = (1 << 15) - 1
 TRIP_MIXER = 0x1E3779B97F4A7C15
 
 
-def lower(function: Function, *, else_first: bool = False, maximal: bool = False) -> Program:
+def lower(function: Function, language: Language, *, else_first: bool = False, maximal: bool = False) -> Program:
     """Uses up `function`. The options are those of `Layout`."""
     shuffles = track_undefined_values(function)
     traffic = Traffic(function)
@@ -107,6 +108,7 @@ class Lowering:
             synchronizes=any(map(_is_release, self.sites.values())),
             narrowest_scope=Scope(max(min((site.scope for site in orderings), default=Scope.DEVICE), Scope.SUBGROUP)),
             written_spaces=Space(sum(written)) & EVERY_SPACE,
+            traffic=self.traffic,
             positions=self.positions,
             # No site has the number 0, so that no record of an access is 0.
             sites=[Instruction(Op.RETURN, None, (), self.positions[0]), *self.sites],

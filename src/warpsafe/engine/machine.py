@@ -2,7 +2,7 @@
 
 import ctypes
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from math import prod
@@ -22,7 +22,7 @@ from warpsafe.launch.model import Launch, Memory
 CHUNK_STEPS = 1 << 26  # between looks at Ctrl-C
 UNLIMITED = 1 << 62
 
-Odds = Mapping[Choice, tuple[int, int]]  # in 256, of a hostile answer; and which answer, or 0 for any
+Odds = dict[Choice, tuple[int, int]]  # in 256, of a hostile answer; and which answer, or 0 for any
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Machine:
 
     def adopt(self, rules: Rules, policy: Policy) -> None:
         """Goes on from the present state in another way, and forgets the incidents so far."""
-        odds = [number for choice in range(Choice.CHOICE_COUNT) for number in policy.odds.get(choice, (0, 0))]  # type: ignore[call-overload]
+        odds = [number for choice in Choice for number in policy.odds.get(choice, (0, 0))]
         self._core.adopt(_fields(rules), odds, policy.seed, policy.allowance, policy.hostile_steps)
 
     def trace(self, places: Iterable[tuple[int, int, int]]) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from warpsafe.engine.records import Pointer
 from warpsafe.ir import Instruction, Position, Scope, SizeOf, Space, Type, Variable
+from warpsafe.passes.flow import Traffic
 from warpsafe.passes.loops import Loop
 
 Table = NDArray[np.int64]
@@ -47,6 +48,7 @@ class Program:
     narrowest_scope: Scope
     written_spaces: Space
 
+    traffic: Traffic
     positions: list[Position]  # of each instruction in `code`
     sites: list[Instruction]
     loops: list[Loop]

@@ -154,8 +154,6 @@ class Scheduler:
         """Returns whether every subgroup that is owed progress had its turn."""
         state = self.state
         backwards: bool = state.chooser.choose(Choice.REVERSE_ROUND, 2) != 0
-        if not (state.rules.starves_groups or state.rules.starves_subgroups):
-            self.favoured_frame = 0
         if self.favoured_frame:
             return self._run_group(self.favoured_frame, backwards)
         was_full = True
@@ -186,7 +184,7 @@ class Scheduler:
             else:
                 looped, interpreter.looped, waiting = interpreter.looped, False, state.group.waiting
                 gave_way = interpreter.take_turn()
-                if interpreter.looped and state.rules.starves_groups and state.chooser.choose(Choice.MONOPOLIZE, 2):
+                if interpreter.looped and self._can_starve() and state.chooser.choose(Choice.MONOPOLIZE, 2):
                     self.favoured_frame, self.favoured_subgroup = frame, state.subgroup_index
                 interpreter.looped |= looped
                 if not gave_way and not (waiting and not state.group.waiting):
@@ -195,6 +193,9 @@ class Scheduler:
                 break
         self._after_turns()
         return was_full
+
+    def _can_starve(self) -> bool:
+        return self.state.rules.starves_groups != 0 or self.state.rules.starves_subgroups != 0
 
     def _sits_out(self) -> bool:
         subgroup = self.state.subgroup

@@ -1,0 +1,226 @@
+"""One kernel and launch on each target: which scenarios to run, and what verdict they add up to."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
+
+from warpsafe.engine.machine import Ending
+from warpsafe.engine.records import Stop
+from warpsafe.errors import InputError
+from warpsafe.ir import Kernel, Position
+from warpsafe.launch import Launch
+from warpsafe.search.devices import Device, any_device, devices, subgroup_sizes
+from warpsafe.search.differences import Differences
+from warpsafe.search.explanation import Explainer
+from warpsafe.search.forms import Form
+from warpsafe.search.growth import OutgrownError, grow, require_room
+from warpsafe.search.incidents import Sighting
+from warpsafe.search.options import Expectation, Options, Results
+from warpsafe.search.outcome import Cause, Fault, Kind, Outcome, Premise, Role, Verdict
+from warpsafe.search.profile import has_one_outcome, profile_of
+from warpsafe.search.replay import Replay
+from warpsafe.search.runs import Run, Runner
+from warpsafe.search.scenario import Scenario
+from warpsafe.search.schedules import FAIR, RANDOM, SPLIT_ATOMIC, schedules
+from warpsafe.targets.model import Traits
+
+# In steps; the core takes about a billion a second.
+BUDGET = 10_000_000_000
+BUDGET_PER_WORK_ITEM = 20_000
+DIRECTED_WORK = 1_500_000_000  # on one target, after which no further schedule starts
+RANDOM_WORK = 60_000_000
+RANDOM_SCHEDULES = 24  # on one target, shared among its subgroup sizes
+MOST_SHRUNK = 12  # faults on one target
+
+PREMISES = {Form.THREADED: Premise.JUMP_THREADING, Form.UNLIMITED: Premise.RETRY_LIMIT}
+
+
+def search(
+    kernel: Kernel,
+    launch: Launch,
+    targets: Sequence[Traits],
+    options: Options = Options(),  # noqa: B008
+    expect: Expectation | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Results:
+    for attempt in count():
+        try:
+            return Campaign(kernel, launch, options, expect, progress).run(targets)
+        except OutgrownError as error:
+            launch = grow(launch, error.overruns, generously=attempt > 1)
+        except MemoryError:
+            break
+    raise InputError(f"there is not enough memory to check `{kernel.name}` on {launch.work_items:,} work-items")
+
+
+class Campaign:
+    def __init__(
+        self,
+        kernel: Kernel,
+        launch: Launch,
+        options: Options,
+        expect: Expectation | None,
+        progress: Callable[[int, int], None] | None,
+    ) -> None:
+        self.kernel, self.launch, self.options, self.progress = kernel, launch, options, progress
+        self.profile = profile = profile_of(kernel)
+        self.budget = options.budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items
+        self.runner = Runner(kernel, launch, expect, self.budget, self._advance)
+        self.explainer = Explainer(self.runner)
+        self.differences = Differences(self.runner, compares_sizes=not options.subgroup_size)
+        self.tells_devices_apart = bool(
+            profile.sees_subgroups or profile.listens or profile.waits or profile.asserts or expect
+        )
+        self.reached: set[Position] = set()
+        self.stage = (0, 1)
+
+    def run(self, targets: Sequence[Traits]) -> Results:
+        outcomes = []
+        for index, traits in enumerate(targets):
+            self.stage = (index, len(targets) if index or not self.profile.has_one_outcome else 1)
+            outcomes.append(self._check(traits))
+            if self.progress:
+                self.progress(index + 1, len(targets))
+        return Results(tuple(outcomes), self.launch, frozenset(self.reached))
+
+    def _advance(self, ending: Ending) -> None:
+        if self.progress:
+            (done, total), lanes = self.stage, self.launch.work_items
+            self.progress(done * lanes + ending.finished_lanes, total * lanes)
+
+    def _check(self, traits: Traits) -> Outcome:
+        sizes = subgroup_sizes(traits, self.options)
+        if obstacle := self.profile.obstacle(self.launch, traits):
+            return Outcome(traits.name, Verdict.UNSUPPORTED, reason=obstacle)
+        if replay := self.options.replay:
+            runs, sizes = [self._run(replay.scenario)], (replay.scenario.width,)
+        else:
+            runs = []
+            for run in self._runs(traits):
+                runs.append(run)
+                if self._proves(run):
+                    return Outcome(traits.name, Verdict.PROVED, (), sizes, 1)
+        faults = self._faults(runs, traits)
+        cut_short = next((run for run in runs if run.is_cut_short and run.scenario.form not in PREMISES), None)
+        verdict = Verdict.INCONCLUSIVE if cut_short else Verdict.PASS
+        if any(fault.is_error for fault in faults):
+            verdict = Verdict.FAIL
+        return Outcome(traits.name, verdict, faults, sizes, len(runs), _shortfall(cut_short) if cut_short else "")
+
+    def _proves(self, run: Run) -> bool:
+        if run.sightings or run.ending.stop != Stop.FINISHED or self.profile.sees_subgroups:
+            return False
+        program = run.witness.program
+        is_plain = run.scenario.schedule is FAIR and run.scenario.form is Form.WRITTEN
+        return is_plain and has_one_outcome((program.sites[site] for site in run.reached), program.traffic)
+
+    def _runs(self, traits: Traits) -> Iterator[Run]:
+        if self.profile.has_one_outcome or not self.tells_devices_apart:
+            anywhere = any_device(self.kernel, self.launch)
+            if self._proves(first := self._run(anywhere.scenario(FAIR))):
+                yield first
+        fleet = devices(self.kernel, self.launch, traits, self.options) if self.tells_devices_apart else [anywhere]
+        for device in fleet:
+            for run in self._runs_on(device, len(fleet)):
+                yield run
+                if run.is_cut_short:
+                    return
+            if self.options.schedules != 1:
+                yield from self._other_forms(device, traits)
+
+    def _runs_on(self, device: Device, shares: int) -> Iterator[Run]:
+        asked, spent, random_runs = self.options.schedules, 0, 0
+        most_random = max(RANDOM_SCHEDULES // shares, 4) if self.tells_devices_apart else 1
+        for schedule in islice(schedules(device.offers, self.options.seed), asked):
+            if schedule.name == RANDOM:
+                spent, random_runs = spent if random_runs else 0, random_runs + 1
+            if not asked and (
+                spent * shares > (RANDOM_WORK if random_runs else DIRECTED_WORK) or random_runs > most_random
+            ):
+                return
+            run = self._run(device.scenario(schedule))
+            spent += run.cost
+            yield run
+
+    def _other_forms(self, device: Device, traits: Traits) -> Iterator[Run]:
+        forms = self.runner.forms
+        if not (forms.threads or forms.limited_loops or forms.unsettled):
+            return
+        budget = 20 * self.runner.run(device.scenario(FAIR)).cost + RANDOM_WORK
+        if forms.threads and traits.threads_jumps and not device.independent and device.width > 1:
+            yield from (self._run(device.scenario(each, Form.THREADED), budget) for each in (FAIR, SPLIT_ATOMIC))
+        for schedule in schedules(device.offers, 0) if forms.limited_loops else ():
+            if schedule.name == RANDOM:
+                break
+            yield (run := self._run(device.scenario(schedule, Form.UNLIMITED), budget))
+            if run.is_cut_short:
+                break
+        if forms.unsettled:
+            yield self._run(device.scenario(FAIR, Form.MAXIMAL))
+
+    def _run(self, scenario: Scenario, budget: int | None = None) -> Run:
+        run = self.runner.run(scenario, budget=budget or self.budget)
+        if scenario.form not in PREMISES:
+            require_room(self.launch, run.overruns)
+            self.reached.update(run.witness.program.sites[site].position for site in run.reached)
+            if run.ending.stop == Stop.PAUSED and not self.options.budget:
+                self.budget = BUDGET // 100  # it will hardly end on another target, though it may hang there
+        return run
+
+    def _faults(self, runs: list[Run], traits: Traits) -> tuple[Fault, ...]:
+        found: dict[object, tuple[Sighting, Run]] = {}
+        for run in runs:
+            for key, sighting in self._sightings(run, runs):
+                if key not in found or sighting.gravity > found[key][0].gravity:
+                    found[key] = sighting, run
+        racing = {mark.position for each, _ in found.values() if _is_race(each.fault) for mark in each.fault.marks}
+        faults = []
+        for key, (sighting, run) in sorted(found.items(), key=lambda item: not item[1][0].fault.is_error):
+            fault, scenario = sighting.fault, run.scenario
+            if fault.kind is Kind.UNINITIALIZED_READ and fault.marks[0].position in racing:
+                continue
+            if self.options.explain and key in run.sightings:
+                shrinks = not self.options.replay and len(faults) < MOST_SHRUNK
+                fault, scenario = self.explainer.explain(run, key, shrinks=shrinks)
+            faults.append(self._on_target(fault, scenario, traits))
+        return tuple(faults)
+
+    def _sightings(self, run: Run, runs: list[Run]) -> Iterator[tuple[object, Sighting]]:
+        if run.scenario.form not in PREMISES:
+            yield from run.sightings.items()
+            if self.options.explain and (difference := self.differences.of(run.scenario)):
+                yield difference.key, Sighting(difference)
+            return
+        # Of a changed kernel, only the hangs that the change brought count.
+        for key, sighting in run.sightings.items():
+            fault = sighting.fault
+            loops = {mark.position for mark in fault.marks if mark.role is Role.SPINS}
+            if run.scenario.form is Form.THREADED:
+                is_new = fault.cause in (Cause.DIVERGENT_SPIN, Cause.HOLD_AND_WAIT)
+            else:
+                is_new = fault.cause is not Cause.ENDLESS_LOOP and not loops.isdisjoint(self.runner.forms.limited_loops)
+            if is_new and not any(key in other.sightings for other in runs if other.scenario.form is Form.WRITTEN):
+                yield key, sighting._replace(fault=replace(fault, is_error=False))
+
+    def _on_target(self, fault: Fault, scenario: Scenario, traits: Traits) -> Fault:
+        premise = PREMISES.get(scenario.form)
+        return replace(
+            fault,
+            is_error=not premise and (fault.is_error or (fault.cause is Cause.LIVELOCK and not traits.is_hardware)),
+            premises=fault.premises | ({premise} if premise else set()),
+            subgroup_size=scenario.width if self.tells_devices_apart else 0,
+            schedule=scenario.schedule.name,
+            work_items=scenario.work_items,
+            replay=str(Replay(self.kernel.name, traits.name, self.launch.dimensions, scenario)),
+        )
+
+
+def _is_race(fault: Fault) -> bool:
+    return fault.kind is Kind.DATA_RACE and fault.is_error
+
+
+def _shortfall(run: Run) -> str:
+    done = f"{run.ending.finished_lanes:,} of {run.scenario.work_items:,} work-items had finished"
+    if run.ending.stop == Stop.OUT_OF_ROOM:
+        return f"the records of one run outgrew their limit when {done}; try a smaller launch"
+    return f"after {run.ending.steps:,} steps, {done} and no state had repeated; --budget allows more"

@@ -1,0 +1,99 @@
+"""From a target's traits to the devices that it stands for, and the scenarios to run on each.
+
+A trait that a kernel, launch or schedule cannot observe is left out of the scenario, so targets share runs.
+"""
+
+from dataclasses import dataclass
+from math import prod
+
+from warpsafe.engine.records import Choice, Rules
+from warpsafe.ir import Kernel
+from warpsafe.launch import Launch
+from warpsafe.search.forms import Form
+from warpsafe.search.options import Options
+from warpsafe.search.profile import profile_of
+from warpsafe.search.scenario import Scenario
+from warpsafe.search.schedules import Need, Schedule
+from warpsafe.targets.model import Lanes, Progress, Staleness, Subgroups, Traits
+
+FASTEST_WIDTH = 128
+
+
+@dataclass(frozen=True)
+class Device:
+    launch: Launch
+    width: int
+    resident: tuple[int, int]
+    independent: bool = False
+    serial: bool = False
+    starves_groups: bool = False
+    starves_subgroups: bool = False
+    starts_in_any_order: bool = False
+    stale_plain: bool = False
+    stale_volatile: bool = False
+    has_atomics: bool = False
+
+    @property
+    def offers(self) -> Need:
+        conditions = {
+            Need.ATOMICS: self.has_atomics,
+            Need.INDEPENDENT_LANES: self.independent,
+            Need.STALE_READS: self.stale_plain,
+            Need.SCARCE_ROOM: self.resident[0] < self.resident[1],
+            Need.ANY_START_ORDER: self.starts_in_any_order,
+            Need.NO_PROGRESS: self.starves_groups or self.starves_subgroups,
+        }
+        return Need(sum(need.value for need, holds in conditions.items() if holds))
+
+    def scenario(self, schedule: Schedule, form: Form = Form.WRITTEN) -> Scenario:
+        hogs, goes_stale = Choice.MONOPOLIZE in schedule.odds, Choice.READ_STALE in schedule.odds
+        rules = Rules(
+            resident=self.resident[0 if schedule.least_resident else 1],
+            independent=self.independent,
+            serial=self.serial,
+            starves_groups=self.starves_groups and hogs,
+            starves_subgroups=self.starves_subgroups and hogs,
+            starts_in_any_order=self.starts_in_any_order and Choice.ADMIT_LAST in schedule.odds,
+            stale_plain=self.stale_plain and goes_stale,
+            stale_volatile=self.stale_volatile and goes_stale,
+        )
+        return Scenario(self.launch.groups, self.launch.group_size, self.width, rules, schedule, form)
+
+
+def subgroup_sizes(traits: Traits, options: Options) -> tuple[int, ...]:
+    return (options.subgroup_size,) if options.subgroup_size else traits.subgroup_sizes
+
+
+def any_device(kernel: Kernel, launch: Launch) -> Device:
+    """The quickest to run, for a kernel that cannot tell one from another."""
+    groups, width = prod(launch.groups), min(FASTEST_WIDTH, 1 << (prod(launch.group_size) - 1).bit_length())
+    return Device(launch, width, (groups, groups), has_atomics=profile_of(kernel).has_atomics)
+
+
+def devices(kernel: Kernel, launch: Launch, traits: Traits, options: Options) -> list[Device]:
+    profile, groups = profile_of(kernel), prod(launch.groups)
+    fewest, most = (options.resident,) * 2 if options.resident else traits.resident
+    if kernel.is_cooperative and not options.resident:
+        fewest = most
+    if not profile.waits:
+        fewest = most = groups if most > 1 else 1
+    goes_stale = groups > 1 and profile.reads_written_memory and traits.staleness is not Staleness.COHERENT
+    promises_nothing = traits.progress is Progress.NONE and not kernel.is_cooperative
+    found = [
+        Device(
+            launch,
+            width,
+            (min(fewest, groups), min(most, groups)),
+            independent=lanes is Lanes.INDEPENDENT and width > 1,
+            serial=traits.subgroups is Subgroups.SERIAL,
+            starves_groups=profile.waits and promises_nothing and groups > 1,
+            starves_subgroups=profile.waits and traits.subgroups is Subgroups.UNFAIR,
+            starts_in_any_order=groups > 1 and traits.progress is not Progress.LOBE,
+            stale_plain=goes_stale,
+            stale_volatile=goes_stale and profile.reads_it_as_volatile and traits.staleness is Staleness.VOLATILE,
+            has_atomics=profile.has_atomics or profile.listens,
+        )
+        for lanes in traits.lanes
+        for width in subgroup_sizes(traits, options)
+    ]
+    return list(dict.fromkeys(found))

@@ -1,0 +1,83 @@
+"""Warns of output that depends on the subgroup size, on lanes staying in step, or on where they reconverge."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpsafe.launch import arrays
+from warpsafe.search.forms import Form
+from warpsafe.search.outcome import Cause, Fault, Kind, Mark, Role
+from warpsafe.search.profile import profile_of
+from warpsafe.search.runs import Runner
+from warpsafe.search.scenario import Scenario
+from warpsafe.search.schedules import FAIR, LANE_AHEAD, LAST_LANE_AHEAD, REVERSED, STEP_BY_STEP
+
+COMMON_WIDTH = 32
+Arrays = dict[str, NDArray[Any]]
+
+
+class Differences:
+    def __init__(self, runner: Runner, *, compares_sizes: bool) -> None:
+        self.runner = runner
+        self.profile = profile_of(runner.kernel)
+        self.compares_sizes = compares_sizes and self.profile.sees_subgroups
+        self._references: dict[Scenario, Arrays] = {}
+        self._faults: dict[Scenario, Fault | None] = {}
+
+    def of(self, scenario: Scenario) -> Fault | None:
+        """The warning, if this scenario is one to compare and its output differs from the usual one."""
+        if scenario not in self._faults:
+            self._faults[scenario] = next(self._compare(scenario), None)
+        return self._faults[scenario]
+
+    def _compare(self, scenario: Scenario) -> Iterator[Fault]:
+        usual = replace(scenario, schedule=FAIR, form=Form.WRITTEN, rules=replace(scenario.rules, independent=False))
+        marks = (Mark(Role.KERNEL, self.runner.kernel.position),)
+        if scenario.form is Form.MAXIMAL:
+            marks = tuple(Mark(Role.SHUFFLES, position) for position in self.runner.forms.unsettled[:1]) + marks
+            cause, ways = Cause.RECONVERGENCE, ("with maximal reconvergence", "without")
+        elif self.runner.expect or scenario.form is not Form.WRITTEN:
+            return
+        elif scenario.schedule in (LANE_AHEAD, LAST_LANE_AHEAD) and self.profile.listens | self.profile.sees_subgroups:
+            cause, ways = Cause.LANE_DRIFT, ("when one lane runs ahead", "in lockstep")
+        elif scenario.schedule is FAIR and self.compares_sizes and scenario.width != COMMON_WIDTH:
+            usual = replace(usual, width=COMMON_WIDTH, rules=replace(usual.rules, serial=False))
+            cause, ways = Cause.SUBGROUP_SIZE, (f"at subgroup size {scenario.width}", f"at {COMMON_WIDTH}")
+        else:
+            return
+        reference = self._reference(usual)
+        for name, array in self._arrays(scenario).items() if reference else ():
+            if name in reference and (index := _first_difference(array, reference[name])) is not None:
+                values = f"{array.flat[index]} {ways[0]}, and {reference[name].flat[index]} {ways[1]}"
+                place = f"{name}[{index}]" if array.ndim else name
+                yield Fault(Kind.WRONG_RESULT, cause, False, marks, detail=f"`{place}` is {values}")
+
+    def _reference(self, usual: Scenario) -> Arrays:
+        """Leaves out the outputs that any device may give in another order, as it does a queue's."""
+        if usual not in self._references:
+            stable = self._arrays(usual)
+            for schedule in (REVERSED, STEP_BY_STEP) if stable and self.profile.has_atomics else ():
+                other = self._arrays(replace(usual, schedule=schedule))
+                stable = {k: v for k, v in stable.items() if k in other and _first_difference(v, other[k]) is None}
+            self._references[usual] = stable
+        return self._references[usual]
+
+    def _arrays(self, scenario: Scenario) -> Arrays:
+        memory = self.runner.output(scenario)
+        values = arrays(self.runner.kernel, self.runner.launch, memory) if memory else {}
+        return {name: np.asarray(value) for name, value in values.items()}
+
+
+def _first_difference(first: NDArray[Any], second: NDArray[Any]) -> int | None:
+    """Floats that are summed in another order round differently, which is no difference."""
+    if first.dtype.kind == "f":
+        with np.errstate(all="ignore"):
+            tolerance = float(np.finfo(first.dtype).eps) ** 0.5
+            scale = float(np.abs(second[np.isfinite(second)]).max(initial=0))
+            differs = ~np.isclose(first, second, rtol=0, atol=tolerance * scale, equal_nan=True)
+    else:
+        differs = first != second
+    return int(np.argmax(differs)) if differs.any() else None

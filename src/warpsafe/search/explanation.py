@@ -1,0 +1,28 @@
+"""Turns a sighting into the fault that is reported: shrunk, traced, with its cause and its replay token."""
+
+from dataclasses import replace
+
+from warpsafe.search.outcome import Fault, Kind, Premise
+from warpsafe.search.races import race_cause
+from warpsafe.search.runs import Run, Runner
+from warpsafe.search.scenario import Scenario
+from warpsafe.search.shrinking import Shrinker
+from warpsafe.search.traces import with_trace
+
+
+class Explainer:
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self._known: dict[tuple[Scenario, object], tuple[Fault, Scenario]] = {}
+
+    def explain(self, run: Run, key: object, *, shrinks: bool) -> tuple[Fault, Scenario]:
+        if (run.scenario, key) not in self._known:
+            shrinker = Shrinker(self.runner, run, key)
+            small = shrinker.shrink() if shrinks else run
+            fault = with_trace(self.runner, small, key)
+            if fault.kind is Kind.DATA_RACE and fault.is_error:
+                fault = replace(fault, cause=race_cause(self.runner, small, key))
+            if fault.kind is Kind.HANG and shrinker.needs_several_groups:
+                fault = replace(fault, premises=fault.premises | {Premise.SEVERAL_GROUPS})
+            self._known[run.scenario, key] = fault, small.scenario
+        return self._known[run.scenario, key]

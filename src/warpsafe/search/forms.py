@@ -1,0 +1,102 @@
+"""The forms in which a kernel is run: as written, as a compiler might change it, and as a programmer might mend it."""
+
+from dataclasses import replace
+from enum import Flag, StrEnum, auto
+from functools import lru_cache
+
+from warpsafe.engine.lowering import lower
+from warpsafe.engine.program import Program
+from warpsafe.ir import EVERY_SPACE, Access, Instruction, Kernel, Op, Order, Position, Scope, Sync
+from warpsafe.ir.ops import COLLECTIVES
+from warpsafe.passes import prepare
+from warpsafe.passes.flow import Traffic
+from warpsafe.passes.jump_threading import thread_jumps
+from warpsafe.passes.loops import Layout
+from warpsafe.passes.retry_limits import lift_retry_limits
+
+
+class Form(StrEnum):
+    WRITTEN = "written"
+    THREADED = "threaded"  # after jump threading
+    UNLIMITED = "unlimited"  # without retry limits
+    MAXIMAL = "maximal"  # with maximal reconvergence, where the source does not ask for it
+
+
+class Repair(Flag):
+    """A race's cause is the repair that makes it go away."""
+
+    NONE = 0
+    COHERENCE = auto()
+    SCOPE = auto()
+    SPACES = auto()
+    ORDER = auto()
+
+
+class Forms:
+    """Each is lowered once, when first asked for."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.function = prepare(kernel)
+        self.traffic = Traffic(self.function)
+        self._programs: dict[tuple[Form, bool, Repair], Program] = {}
+        listens = any(map(self.traffic.listens, self.traffic.accesses))
+        self.limited_loops: set[Position] = lift_retry_limits(self.function.copy()) if listens else set()
+        self.threads = listens and not kernel.maximal_reconvergence and thread_jumps(self.function.copy())
+        self.unsettled = [] if kernel.maximal_reconvergence else self._collectives_before_breaks()
+
+    def program(self, form: Form = Form.WRITTEN, else_first: bool = False, repair: Repair = Repair.NONE) -> Program:
+        key = (form, else_first, repair)
+        if key not in self._programs:
+            function = self.function.copy()
+            if repair:
+                for copy, original in zip(function.instructions(), self.function.instructions(), strict=True):
+                    copy.detail = self._repaired(original, repair) or original.detail
+            if form is Form.THREADED:
+                thread_jumps(function)
+            elif form is Form.UNLIMITED:
+                lift_retry_limits(function)
+            maximal = self.kernel.maximal_reconvergence or form is Form.MAXIMAL
+            self._programs[key] = lower(function, self.kernel.language, else_first=else_first, maximal=maximal)
+        return self._programs[key]
+
+    def is_changed_by(self, repair: Repair) -> bool:
+        return any(self._repaired(each, repair) not in (None, each.detail) for each in self.function.instructions())
+
+    def _repaired(self, instruction: Instruction, repair: Repair) -> Access | Sync | None:
+        detail = instruction.detail
+        if isinstance(detail, Access) and not detail.atomic:
+            return replace(detail, scope=Scope.DEVICE) if Repair.COHERENCE in repair else None
+        if not isinstance(detail, Access | Sync):
+            return None
+        if Repair.ORDER in repair and isinstance(detail, Access):
+            order = Order.RELAXED if instruction.op is Op.LOAD else Order.RELEASE
+            order |= Order.ACQUIRE if self.traffic.is_used(instruction) else Order.RELAXED
+            detail = replace(detail, order=order, failure_order=order & Order.ACQUIRE, spaces=EVERY_SPACE)
+        if Repair.SCOPE in repair:
+            detail = replace(detail, scope=Scope.DEVICE)
+        if Repair.SPACES in repair and isinstance(detail, Sync):
+            detail = Sync(EVERY_SPACE, detail.scope, detail.order or Order.ACQ_REL)
+        elif Repair.SPACES in repair and detail.order:
+            detail = replace(detail, spaces=EVERY_SPACE)
+        return detail
+
+    def _collectives_before_breaks(self) -> list[Position]:
+        """The subgroup operations that are in a loop only under maximal reconvergence."""
+        collectives = [
+            (block, instruction.position)
+            for block in self.function.blocks
+            for instruction in block.instructions
+            if block.within and instruction.op in COLLECTIVES
+        ]
+        if not collectives:
+            return []
+        natural, maximal = (Layout(self.function, maximal=maximal).innermost for maximal in (False, True))
+        return [
+            position
+            for block, position in collectives
+            if block in maximal and (block not in natural or natural[block].header is not maximal[block].header)
+        ]
+
+
+forms_of = lru_cache(maxsize=1)(Forms)

@@ -1,0 +1,42 @@
+"""Buffers whose size nobody gave grow to fit the accesses that the kernel makes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from warpsafe.ir import Space, Variable
+from warpsafe.launch import Launch
+from warpsafe.launch.members import element_size
+
+# An access beyond these is taken for a stray one, and reported.
+MAX_BUFFER_BYTES = 64 << 20
+MAX_SHARED_BYTES = 64 << 10
+
+
+class OutgrownError(Exception):
+    """A run needed more room; the search starts again."""
+
+    def __init__(self, overruns: Mapping[Variable, int]) -> None:
+        self.overruns = overruns
+
+
+def require_room(launch: Launch, overruns: Mapping[Variable, int]) -> None:
+    wanted = {each: size for each, size in overruns.items() if each in launch.open_ended and size <= _limit(each)}
+    if wanted:
+        raise OutgrownError(wanted)
+
+
+def grow(launch: Launch, overruns: Mapping[Variable, int], *, generously: bool) -> Launch:
+    """At first by just enough. What a dropped write hid may need more, so later by doubling."""
+    contents = dict(launch.contents)
+    for variable, size in overruns.items():
+        old, tail = contents[variable], max(variable.members, key=lambda member: member.offset)
+        size = max(size, min(2 * len(old), _limit(variable))) if generously else size
+        contents[variable] = np.zeros(size + -(size - tail.offset) % element_size(tail), np.uint8)
+        contents[variable][: len(old)] = old
+    return replace(launch, contents=contents)
+
+
+def _limit(variable: Variable) -> int:
+    return MAX_SHARED_BYTES if variable.space is Space.SHARED else MAX_BUFFER_BYTES

@@ -1,0 +1,163 @@
+"""Finds a hang's cause by experiment: the stuck run goes on, with one hardship after another lifted, until it moves.
+
+Any device may be kinder than its model in the order of steps, in fresh reads and in fair turns. So where the run
+sticks again with those lifted, that too is a hang on this device, and the surer one to report.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from warpsafe.engine.machine import Ending, Machine, Odds, Policy
+from warpsafe.engine.records import Choice, Incident, Problem, Status, Stop
+from warpsafe.ir import Op, Position, Scope, Space
+from warpsafe.search.incidents import Sighting, Witness
+from warpsafe.search.outcome import Cause, Fault, Kind, Mark, Premise, Role
+from warpsafe.search.scenario import Scenario
+
+JOSTLING: Odds = {
+    Choice.SKIP_TURN: (128, 0),
+    Choice.PAUSE_AFTER_CHANGE: (32, 0),
+    Choice.PAUSE_AFTER_POLL: (32, 0),
+    Choice.DRIFT: (128, 0),
+}
+JOSTLES = 6
+EXPERIMENT_STEPS = 20_000_000
+POSITION_MASK = Status.RESTING - 1
+MOST_PARKED = 3
+
+
+class Cycle:
+    """Who is where, and who polls what, in a machine that has just found a repeated state."""
+
+    def __init__(self, machine: Machine, ending: Ending) -> None:
+        self.witness, self.program = Witness(machine), machine.program
+        self.writes, self.unstarted_groups = ending.cycle_writes, ending.unstarted_groups
+        self.lanes = lanes = machine.lanes()
+        self.spinners = lanes.numbers[lanes.laps > 0]
+        loops, firsts = np.unique(lanes.laps[lanes.laps > 0], return_index=True)
+        self.loops = {
+            self.program.loops[loop - 1]: int(self.spinners[k]) for loop, k in zip(loops, firsts, strict=True)
+        }
+        inside = {instruction for loop in self.loops for instruction in loop.instructions()}
+        polls = [each for each in machine.incidents() if each.problem == Problem.POLL]
+        # The nearest holder first: one in the spinner's own subgroup is the likeliest culprit.
+        self.polls = sorted((poll for poll in polls if self.program.sites[poll.site] in inside), key=self._remoteness)
+
+    def has_moved(self, machine: Machine) -> bool:
+        """Whether a lane that was spinning has since finished."""
+        lanes = machine.lanes()
+        return not np.isin(self.spinners, lanes.numbers[lanes.positions < Status.DONE]).all()
+
+    def has_left(self, machine: Machine) -> bool:
+        """Or is now stuck in another loop."""
+        lanes, before = machine.lanes(), self.lanes.laps[self.lanes.laps > 0]
+        if self.has_moved(machine):
+            return True
+        now = lanes.laps[np.isin(lanes.numbers, self.spinners)]
+        return bool(((now > 0) & (now != before)).any())
+
+    def lockstep_cause(self) -> Cause:
+        holders = [poll for poll in self.polls if self._is_held(poll)]
+        is_elsewhere = bool(holders) and all(self._remoteness(poll)[1] > Scope.SUBGROUP for poll in holders)
+        return Cause.HOLD_AND_WAIT if is_elsewhere else Cause.DIVERGENT_SPIN
+
+    def inherent_cause(self) -> Cause:
+        """For a cycle that no device could leave."""
+        swaps = [poll for poll in self.polls if self.program.sites[poll.site].op is Op.CAS]
+        if not self.polls or (swaps and all(poll.detail for poll in swaps)):
+            return Cause.ENDLESS_LOOP
+        return Cause.HOLD_AND_WAIT if any(map(self._is_held, self.polls)) else Cause.NEVER_RELEASED
+
+    def sighting(self, cause: Cause, *premises: Premise) -> Sighting:
+        witness = self.witness
+        poller = {self.program.sites[poll.site]: poll.lane for poll in reversed(self.polls)}
+        marks = []
+        for loop, spinner in self.loops.items():
+            lane = next((poller[each] for each in loop.instructions() if each in poller), spinner)
+            marks.append(Mark(Role.SPINS, loop.position, witness.lane(lane)))
+        marks += [witness.access(poll, Role.POLLS) for poll in self.polls]
+        if cause is not Cause.ENDLESS_LOOP:
+            marks += [witness.access(poll, Role.HOLDS, other=True) for poll in self.polls if poll.other_site >= 0]
+        if cause in (Cause.DIVERGENT_SPIN, Cause.HOLD_AND_WAIT):
+            marks += self._parked()
+        distinct = {(mark.role, mark.position): mark for mark in reversed(marks)}
+        marks = [mark for mark in marks if distinct[mark.role, mark.position] is mark]
+        space = witness.space(self.polls[0]) if self.polls else Space.NOWHERE
+        fault = Fault(Kind.HANG, cause, cause is not Cause.LIVELOCK, tuple(marks), space, premises=frozenset(premises))
+        return Sighting(fault, tuple(self.polls))
+
+    def _parked(self) -> list[Mark]:
+        """The holders that stand still; where none is known, the first lane that stands beside a spinner."""
+        numbers, positions, laps = self.lanes
+        waits = (laps == 0) & (positions < Status.DONE)
+        wanted = np.isin(numbers, [poll.other_lane for poll in self.polls]) & waits
+        chosen = list(np.flatnonzero(wanted)[:MOST_PARKED])
+        if not chosen:
+            first = int(self.spinners[0])
+            nearby = np.flatnonzero(waits & (abs(numbers - first) < self.witness.width))
+            chosen = [k for k in nearby if self.witness.distance(first, int(numbers[k])) is Scope.SUBGROUP][:1]
+        return [
+            Mark(Role.PARKED, self._position(int(positions[k])), self.witness.lane(int(numbers[k]))) for k in chosen
+        ]
+
+    def _position(self, state: int) -> Position:
+        return self.program.positions[(state & POSITION_MASK) - bool(state & Status.AT_BARRIER)]
+
+    def _is_held(self, poll: Incident) -> bool:
+        """Whether a lane that is still running put the polled value there, as a lock's holder does."""
+        if poll.other_site < 0:
+            return False
+        write = self.program.sites[poll.other_site]
+        is_live = (self.lanes.positions[self.lanes.numbers == poll.other_lane] < Status.DONE).any()
+        return bool(is_live) and write.access.combine not in (Op.ADD, Op.SUB)
+
+    def _remoteness(self, poll: Incident) -> tuple[bool, int]:
+        if poll.other_lane in (-1, poll.lane):
+            return True, Scope.LANE
+        return False, self.witness.distance(poll.lane, poll.other_lane)
+
+
+def diagnose(machine: Machine, ending: Ending, scenario: Scenario) -> Sighting:
+    """Uses up `machine`."""
+    cycle, rules = Cycle(machine, ending), scenario.rules
+    steps = EXPERIMENT_STEPS + machine.steps
+    standing = {kind: odds for kind, odds in scenario.schedule.odds.items() if kind >= Choice.READ_STALE}
+
+    def frees(odds: Odds, seed: int = 0) -> bool:
+        nonlocal cycle
+        machine.adopt(rules, Policy(odds, seed))
+        ending = machine.run(steps)
+        if ending.stop != Stop.CYCLE:
+            return cycle.has_moved(machine)
+        cycle = Cycle(machine, ending)
+        return False
+
+    first = cycle
+    for seed in range(JOSTLES):
+        if cycle.writes and (frees(JOSTLING | standing, seed) or (cycle.writes and first.has_moved(machine))):
+            return first.sighting(Cause.LIVELOCK)
+    if rules.stale_plain:
+        rules = replace(rules, stale_plain=False)
+        if frees({kind: odds for kind, odds in standing.items() if kind is not Choice.READ_STALE}):
+            sites = [cycle.program.sites[poll.site] for poll in cycle.polls]
+            is_volatile = any(site.op is Op.LOAD and site.access.volatile and not site.access.atomic for site in sites)
+            premises = [Premise.STALE_VOLATILE] if is_volatile and scenario.rules.stale_volatile else []
+            return cycle.sighting(Cause.STALE_READ, *premises)
+    if rules.starves_groups or rules.starves_subgroups or rules.serial:
+        rules = replace(rules, starves_groups=False, starves_subgroups=False, serial=False)
+        if frees({}):
+            return cycle.sighting(Cause.STARVATION)
+
+    # From here on the device is no longer the target, so the cycle to report stays.
+    stuck = cycle
+    if not rules.independent and scenario.width > 1:
+        rules = replace(rules, independent=True)
+        if frees(JOSTLING if stuck.writes else {}) or stuck.has_left(machine):
+            return stuck.sighting(stuck.lockstep_cause())
+    if stuck.unstarted_groups:
+        rules = replace(rules, resident=rules.resident + stuck.unstarted_groups)
+        steps *= 20
+        if frees({}) or stuck.has_left(machine):
+            return stuck.sighting(Cause.STARVATION, Premise.NOT_RESIDENT)
+    return stuck.sighting(stuck.inherent_cause())

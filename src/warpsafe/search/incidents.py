@@ -1,0 +1,125 @@
+"""From the core's incidents, which are numbers, to faults in the source's terms."""
+
+from collections.abc import Iterator
+from math import prod
+from typing import NamedTuple
+
+from warpsafe.engine.machine import Machine
+from warpsafe.engine.records import Incident, Problem
+from warpsafe.engine.regions import size_of
+from warpsafe.ir import Instruction, Op, Scope, Space
+from warpsafe.ir.ops import WRITES
+from warpsafe.passes.promote import accessed_type
+from warpsafe.search.outcome import Cause, Fault, Kind, Lane, Mark, Role
+
+ROLES = {Op.LOAD: Role.READS, Op.STORE: Role.WRITES, Op.UPDATE: Role.UPDATES, Op.CAS: Role.UPDATES}
+LESSER_RACES: dict[int, Cause] = {
+    Problem.INCOHERENT: Cause.MISSING_COHERENT,
+    Problem.VOLATILE_RACE: Cause.VOLATILE_READ,
+    Problem.SAME_VALUE_RACE: Cause.SAME_VALUE,
+}
+
+
+class Sighting(NamedTuple):
+    """A fault in one run."""
+
+    fault: Fault
+    incidents: tuple[Incident, ...] = ()  # the accesses that it is about
+    distance: Scope = Scope.LANE  # between its lanes
+
+    @property
+    def gravity(self) -> tuple[bool, int, int]:
+        """Of two sightings of one fault, the graver is kept."""
+        return self.fault.is_error, self.distance if self.fault.is_error else 0, -len(self.fault.premises)
+
+
+class Witness:
+    """Reads one machine's numbers."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.program, self.launch, self.width = machine.program, machine.launch, machine.width
+        self.group_size = prod(self.launch.group_size)
+
+    def lane(self, number: int) -> Lane:
+        return Lane(*divmod(number, self.group_size))
+
+    def distance(self, first: int, second: int) -> Scope:
+        (group, index), (other_group, other_index) = self.lane(first), self.lane(second)
+        if group != other_group:
+            return Scope.DEVICE
+        return Scope.SUBGROUP if index // self.width == other_index // self.width else Scope.WORKGROUP
+
+    def place(self, region: int, offset: int) -> str:
+        variable = self.program.variable(region)
+        return variable.describe(offset) if variable else ""
+
+    def space(self, incident: Incident) -> Space:
+        variable = self.program.variable(incident.region)
+        return variable.space if variable else Space.NOWHERE
+
+    def access(self, incident: Incident, role: Role | None = None, *, other: bool = False) -> Mark:
+        site = self.program.sites[incident.other_site if other else incident.site]
+        lane = self.lane(incident.other_lane if other else incident.lane)
+        return Mark(role or ROLES[site.op], site.position, lane, self.place(incident.region, incident.offset))
+
+    def sightings(self, incidents: list[Incident]) -> Iterator[Sighting]:
+        # A load that runs before the store that it races with finds unwritten memory; the race is the fault.
+        races = [incident for incident in incidents if incident.problem == Problem.RACE]
+        racing = {site for race in races for site in (race.site, race.other_site)}
+        for incident in incidents:
+            match incident.problem:
+                case Problem.RACE | Problem.INCOHERENT | Problem.VOLATILE_RACE | Problem.SAME_VALUE_RACE:
+                    yield self._race(incident)
+                case Problem.UNINITIALIZED if incident.site not in racing:
+                    yield self._bad_access(incident, Kind.UNINITIALIZED_READ, Cause.NEVER_WRITTEN)
+                case Problem.OUTSIDE | Problem.WILD | Problem.MISALIGNED:
+                    yield self._stray_access(incident)
+                case Problem.UNINITIALIZED | Problem.POLL:
+                    pass
+                case _:
+                    yield Sighting(self._misuse(incident))
+
+    def _race(self, incident: Incident) -> Sighting:
+        """Its cause is provisional: `races` looks further."""
+        marks = (self.access(incident), self.access(incident, other=True))
+        distance = self.distance(incident.lane, incident.other_lane)
+        site, other = self.program.sites[incident.site], self.program.sites[incident.other_site]
+        is_one_step = site.position[:2] == other.position[:2] and site.op in WRITES and other.op in WRITES
+        cause = Cause.UNSYNCHRONIZED if distance is Scope.DEVICE or is_one_step else Cause.MISSING_BARRIER
+        cause = LESSER_RACES.get(incident.problem, cause)
+        fault = Fault(Kind.DATA_RACE, cause, incident.problem == Problem.RACE, marks, self.space(incident))
+        return Sighting(fault, (incident,), distance)
+
+    def _stray_access(self, incident: Incident) -> Sighting:
+        variable, site = self.program.variable(incident.region), self.program.sites[incident.site]
+        if incident.problem == Problem.WILD or variable is None:
+            return self._bad_access(incident, Kind.OUT_OF_BOUNDS, Cause.WILD_POINTER)
+        span = f"{_bytes(accessed_type(site).size)} at offset {incident.offset:,}"
+        if incident.problem == Problem.MISALIGNED:
+            detail = f"it covers {span}, which is no multiple of {_alignment(site)}"
+            return self._bad_access(incident, Kind.OUT_OF_BOUNDS, Cause.MISALIGNED, detail)
+        cause = Cause.BEFORE_THE_START if incident.offset < 0 else Cause.PAST_THE_END
+        detail = f"it covers {span}, and `{variable.name}` has {_bytes(size_of(variable, self.launch))}"
+        return self._bad_access(incident, Kind.OUT_OF_BOUNDS, cause, detail)
+
+    def _bad_access(self, incident: Incident, kind: Kind, cause: Cause, detail: str = "") -> Sighting:
+        return Sighting(Fault(kind, cause, True, (self.access(incident),), self.space(incident), detail))
+
+    def _misuse(self, incident: Incident) -> Fault:
+        position, lane = self.program.sites[incident.site].position, self.lane(incident.lane)
+        if incident.problem == Problem.ASSERTION:
+            return Fault(Kind.WRONG_RESULT, Cause.ASSERTION, True, (Mark(Role.ASSERTS, position, lane),))
+        if incident.problem == Problem.UNDEFINED_USE:
+            shuffle = Mark(Role.SHUFFLES, self.program.shuffles[incident.other_site - 1], lane)
+            return Fault(Kind.SUBGROUP_MISUSE, Cause.INACTIVE_LANE, True, (shuffle, Mark(Role.USES, position, lane)))
+        absent = Mark(Role.SKIPS, self.program.positions[incident.other_site], self.lane(incident.other_lane))
+        cause = Cause.DIFFERENT_TRIP if incident.problem == Problem.BARRIER_TRIP else Cause.SKIPPED_BARRIER
+        return Fault(Kind.BARRIER_DIVERGENCE, cause, True, (Mark(Role.WAITS, position, lane), absent))
+
+
+def _alignment(access: Instruction) -> int:
+    return access.access.align or accessed_type(access).size
+
+
+def _bytes(count: int) -> str:
+    return "1 byte" if count == 1 else f"{count:,} bytes"

@@ -1,0 +1,29 @@
+"""What a search is asked, and what it answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from warpsafe.ir import Position
+from warpsafe.launch import Launch, Memory
+from warpsafe.search.outcome import Outcome
+from warpsafe.search.replay import Replay
+
+Expectation = Callable[[Launch, Memory], str | None]  # gives a clause about what does not hold
+
+
+@dataclass(frozen=True)
+class Options:
+    schedules: int | None = None  # for each subgroup size; by default, fewer for a larger launch
+    seed: int = 0
+    subgroup_size: int | None = None
+    resident: int | None = None
+    budget: int | None = None  # steps, of one run
+    replay: Replay | None = None
+    explain: bool = True  # find the causes of races, shrink and trace
+
+
+@dataclass(frozen=True)
+class Results:
+    outcomes: tuple[Outcome, ...]  # one for each target
+    launch: Launch  # with its open-ended buffers grown
+    reached: frozenset[Position]  # the accesses, barriers and subgroup operations that ran

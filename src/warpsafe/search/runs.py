@@ -1,0 +1,109 @@
+"""Runs scenarios, each only once."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from warpsafe.engine.machine import Ending, Machine
+from warpsafe.engine.records import Event, Stop
+from warpsafe.ir import Kernel, Variable
+from warpsafe.launch import Launch, Memory
+from warpsafe.search.forms import Form, Repair, forms_of
+from warpsafe.search.hangs import diagnose
+from warpsafe.search.incidents import Sighting, Witness
+from warpsafe.search.options import Expectation
+from warpsafe.search.outcome import Cause, Fault, Kind, Mark, Role
+from warpsafe.search.scenario import Scenario
+
+START_UP_STEPS = 200_000  # about what starting a machine costs
+
+
+@dataclass(frozen=True)
+class Run:
+    scenario: Scenario
+    ending: Ending
+    cost: int  # in steps
+    sightings: dict[object, Sighting]  # by their faults' keys
+    witness: Witness
+    reached: frozenset[int]  # sites
+    overruns: Mapping[Variable, int]
+    events: list[Event]
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.ending.stop in (Stop.PAUSED, Stop.OUT_OF_ROOM)
+
+    @property
+    def error_kinds(self) -> set[Kind]:
+        return {sighting.fault.kind for sighting in self.sightings.values() if sighting.fault.is_error}
+
+
+class Runner:
+    def __init__(
+        self, kernel: Kernel, launch: Launch, expect: Expectation | None, budget: int, advance: Callable[[Ending], None]
+    ) -> None:
+        self.kernel, self.launch, self.expect, self.budget = kernel, launch, expect, budget
+        self.forms = forms_of(kernel)
+        self._advance = advance
+        self._runs: dict[object, Run] = {}
+        self._start_up = START_UP_STEPS + sum(map(len, launch.contents.values())) // 4
+
+    def run(
+        self,
+        scenario: Scenario,
+        *,
+        budget: int | None = None,
+        repair: Repair = Repair.NONE,
+        traced: tuple[tuple[int, int, int], ...] = (),
+    ) -> Run:
+        key = (scenario, repair, traced)
+        budget = min(budget or self.budget, self.budget)
+        known = self._runs.get(key)
+        if not known or (known.ending.stop == Stop.PAUSED and known.ending.steps < budget):
+            machine = self._start(scenario, repair)
+            machine.trace(traced)
+            self._runs[key] = self._judge(scenario, machine, machine.run(budget, self._advance))
+        return self._runs[key]
+
+    def output(self, scenario: Scenario) -> Memory | None:
+        """What the scenario leaves in the arguments, if it ends without an error. It is too large to keep."""
+        run = self.run(scenario)
+        if run.ending.stop != Stop.FINISHED or run.error_kinds - {Kind.WRONG_RESULT}:
+            return None
+        machine = self._start(scenario, Repair.NONE)
+        machine.run(self.budget)
+        return machine.memory()
+
+    def _start(self, scenario: Scenario, repair: Repair) -> Machine:
+        program = self.forms.program(scenario.form, scenario.schedule.else_first, repair)
+        launch = replace(self.launch, groups=scenario.groups, group_size=scenario.group_size)
+        return Machine(program, launch, scenario.width, scenario.rules, scenario.policy)
+
+    def _judge(self, scenario: Scenario, machine: Machine, ending: Ending) -> Run:
+        witness = Witness(machine)
+        sightings = list(witness.sightings(machine.incidents()))
+        reached, overruns, events = machine.reached_sites(), machine.overruns(), machine.events()
+        is_broken = any(each.fault.kind in (Kind.BARRIER_DIVERGENCE, Kind.SUBGROUP_MISUSE) for each in sightings)
+        if ending.stop == Stop.CYCLE and not is_broken:
+            only_waits = not ending.cycle_writes
+            if only_waits or scenario.form is not Form.UNLIMITED:
+                sightings.append(diagnose(machine, ending, scenario))
+        elif ending.stop == Stop.FINISHED and (complaint := self._complaint(machine)):
+            marks = (Mark(Role.KERNEL, self.kernel.position),)
+            sightings.append(Sighting(Fault(Kind.WRONG_RESULT, Cause.EXPECTATION, True, marks, detail=complaint)))
+        cost = machine.steps + self._start_up
+        return Run(scenario, ending, cost, gravest(sightings), witness, reached, overruns, events)
+
+    def _complaint(self, machine: Machine) -> str | None:
+        """An expectation is about the whole launch, and says nothing of a shrunk one."""
+        launch = machine.launch
+        is_whole = (launch.groups, launch.group_size) == (self.launch.groups, self.launch.group_size)
+        return self.expect(launch, machine.memory()) if self.expect and is_whole else None
+
+
+def gravest(sightings: Iterable[Sighting]) -> dict[object, Sighting]:
+    kept: dict[object, Sighting] = {}
+    for sighting in sightings:
+        key = sighting.fault.key
+        if key not in kept or sighting.gravity > kept[key].gravity:
+            kept[key] = sighting
+    return kept

@@ -1,0 +1,66 @@
+"""Makes a fault small: fewer workgroups, fewer lanes in each, fewer hostile choices."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
+
+from warpsafe.ir import Dim3
+from warpsafe.search.outcome import Cause, Kind
+from warpsafe.search.runs import Run, Runner
+from warpsafe.search.scenario import Scenario
+
+SPARE_STEPS = 20_000_000
+
+
+class Shrinker:
+    def __init__(self, runner: Runner, run: Run, key: object) -> None:
+        self.runner, self.best, self.key = runner, run, key
+        self.original = run.sightings[key].fault
+        self.kinds = run.error_kinds
+        self.steps_left = SPARE_STEPS + run.cost
+        self.needs_several_groups = False
+
+    def shrink(self) -> Run:
+        if self.original.cause is not Cause.EXPECTATION:
+            self._fewer_groups()
+        # With fewer lanes a kernel may read what the absent ones would have written, which is no fault of its own.
+        if self.original.kind in (Kind.HANG, Kind.DATA_RACE) and not self.runner.kernel.group_size:
+            self._fewer_lanes()
+        self._calmer()
+        return self.best
+
+    def _fewer_groups(self) -> None:
+        if prod(self.best.scenario.groups) > 1 and not self._accept(replace(self.best.scenario, groups=(1, 1, 1))):
+            self.needs_several_groups = True
+            for axis in (2, 1, 0):
+                scenario = self.best.scenario
+                any(self._accept(replace(scenario, groups=groups)) for groups in _smaller(scenario.groups, axis))
+
+    def _fewer_lanes(self) -> None:
+        for axis in (2, 1, 0):
+            scenario = self.best.scenario
+            any(self._accept(replace(scenario, group_size=size)) for size in _smaller(scenario.group_size, axis))
+
+    def _calmer(self) -> None:
+        scenario, allowance = self.best.scenario, 0
+        while allowance < self.best.ending.hostile_answers and not self._accept(replace(scenario, allowance=allowance)):
+            allowance = 4 * allowance or 2
+
+    def _accept(self, scenario: Scenario) -> bool:
+        if self.steps_left <= 0:
+            return False
+        run = self.runner.run(scenario, budget=self.steps_left)
+        self.steps_left -= run.cost
+        found = run.sightings.get(self.key)
+        is_same = found and (found.fault.cause, found.fault.is_error) == (self.original.cause, self.original.is_error)
+        if found and is_same and found.fault.premises == self.original.premises and run.error_kinds <= self.kinds:
+            self.best = run
+        return self.best is run
+
+
+def _smaller(sizes: Dim3, axis: int) -> Iterator[Dim3]:
+    size = 1
+    while size < sizes[axis]:
+        x, y, z = (size if each == axis else sizes[each] for each in range(3))
+        yield x, y, z
+        size = size + 1 if size < 4 else 2 * size

@@ -1,0 +1,63 @@
+"""The few steps that lead to a race or a hang."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from warpsafe.engine.records import Event
+from warpsafe.ir import Op
+from warpsafe.passes.promote import accessed_type
+from warpsafe.search.incidents import Witness
+from warpsafe.search.outcome import Fault, Kind, Step
+from warpsafe.search.runs import Run, Runner
+
+MOST_STEPS = 8
+MOST_WORDS = 2
+
+
+def with_trace(runner: Runner, run: Run, key: object) -> Fault:
+    """Runs it again, recording the accesses to the memory that the fault is about."""
+    sighting, witness = run.sightings[key], run.witness
+    words = dict.fromkeys((witness.lane(each.lane).group, each.region, each.offset) for each in sighting.incidents)
+    if not words:
+        return sighting.fault
+    traced = runner.run(run.scenario, traced=tuple(words)[:MOST_WORDS], budget=run.ending.steps * 30 + run.cost)
+    again = traced.sightings.get(key)
+    if not again or again.fault.marks != sighting.fault.marks:
+        return sighting.fault  # tracing takes steps, which can move a time slice
+    lanes = {mark.lane for mark in sighting.fault.marks}
+    events = [event for event in traced.events if witness.lane(event.lane) in lanes]
+    if sighting.fault.kind is Kind.DATA_RACE:
+        (race,) = sighting.incidents
+        events = _until_both(events, {(race.site, race.lane), (race.other_site, race.other_lane)})
+    steps = [_step(witness, event) for event in dict.fromkeys(events)]
+    return replace(sighting.fault, trace=tuple(steps[-MOST_STEPS:]))
+
+
+def _until_both(events: list[Event], accesses: set[tuple[int, int]]) -> list[Event]:
+    for index, event in enumerate(events):
+        accesses.discard((event.site, event.lane))
+        if not accesses:
+            return events[: index + 1]
+    return []
+
+
+def _step(witness: Witness, event: Event) -> Step:
+    site, variable = witness.program.sites[event.site], witness.program.variable(event.region)
+    type = accessed_type(site)
+    members = [member for member in variable.members if member.offset <= event.offset] if variable else []
+    is_unsigned = bool(members) and members[-1].dtype.startswith("u")
+    dtype = f"{'f' if type.is_float else 'u' if is_unsigned else 'i'}{type.size}"
+
+    def number(bits: int) -> int | float:
+        value = np.int64(bits).astype(f"u{type.size}").view(dtype)
+        return float(str(value)) if type.is_float else int(value)
+
+    return Step(
+        witness.lane(event.lane),
+        site.position,
+        witness.place(event.region, event.offset),
+        seen=None if site.op is Op.STORE else number(event.seen),
+        stored=number(event.stored) if event.wrote else None,
+        stale=bool(event.stale),
+    )

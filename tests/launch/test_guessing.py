@@ -1,0 +1,216 @@
+from dataclasses import replace
+
+import pytest
+
+from warpsafe.errors import InputError
+from warpsafe.frontends import Source, read_kernels
+from warpsafe.launch import Request, describe, expectation
+from warpsafe.search import Options, Replay
+from warpsafe.search.guessing import search_guessed
+from warpsafe.search.outcome import Premise, Verdict
+from warpsafe.targets import default_targets, find_target
+
+MACROS = """
+#define G get_global_id
+#define L get_local_id
+#define SYNC barrier(CLK_LOCAL_MEM_FENCE)
+"""
+MATMUL = """(global const float *A, global const float *B, global float *C, int n) {
+    local float a[SIDE][SIDE], b[SIDE][SIDE];
+    float sum = 0;
+    for (int t = 0; t < n / SIDE; t++) {
+        a[L(1)][L(0)] = A[G(1) * n + t * SIDE + L(0)];
+        b[L(1)][L(0)] = B[(t * SIDE + L(1)) * n + G(0)];
+        SYNC;
+        for (int i = 0; i < SIDE; i++) sum += a[L(1)][i] * b[i][L(0)];
+        SECOND_BARRIER;
+    }
+    C[G(1) * n + G(0)] = sum;
+}"""
+TREE = """(global const float *in, global float *out) {
+    local float s[LANES];
+    s[L(0)] = in[G(0)];
+    for (int k = LANES / 2; k; k /= 2) {
+        SYNC;
+        if (L(0) < k) s[L(0)] += s[L(0) + k];
+    }
+    if (L(0) == 0) out[get_group_id(0)] = s[0];
+}"""
+SCALE = """(global const float *in, global float *out, int n) {
+    if (G(0) < n) out[G(0)] = 2 * in[G(0)];
+}"""
+LOCK = """(global const int *key, global int *locks) {
+    while (atomic_cmpxchg(&locks[key[G(0)]], 0, 1)) {}
+    atomic_xchg(&locks[key[G(0)]], 0);
+}"""
+SUITED = {
+    "matmul": MATMUL.replace("SIDE", "8").replace("SECOND_BARRIER", "SYNC"),
+    "tree": TREE.replace("LANES", "64"),
+    "transpose in strips": """(global const float *in, global float *out, int w, int h) {
+        local float tile[32][33];
+        int x = get_group_id(0) * 32, y = get_group_id(1) * 32;
+        for (int j = L(1); j < L(1) + 32; j += 8) tile[j][L(0)] = in[(y + j) * w + x + L(0)];
+        SYNC;
+        for (int j = L(1); j < L(1) + 32; j += 8) out[(x + j) * h + y + L(0)] = tile[L(0)][j];
+    }""",
+    "stencil with no bounds test": """(global const float *a, global float *b, int w, int h) {
+        int x = G(0), y = G(1), i = y * w + x;
+        if (x == 0 || y == 0 || x == w - 1 || y == h - 1) b[i] = a[i];
+        else b[i] = a[i - w] + a[i + w];
+    }""",
+    "scatter of pairs": """(global const int *to, global int *out) {
+        out[to[2 * G(0)]] = G(0);
+        out[to[2 * G(0) + 1]] = G(0);
+    }""",
+    "sparse rows": """(global const int *starts, global float *values, int rows) {
+        if (G(0) < rows) for (int j = starts[G(0)]; j < starts[G(0) + 1]; j++) values[j] *= 2;
+    }""",
+    "bitonic step": """(global int *a, int j, int k) {
+        int i = G(0), other = i ^ j;
+        if (other > i && a[i] != a[other] && ((i & k) == 0) == (a[i] > a[other])) {
+            int t = a[i]; a[i] = a[other]; a[other] = t;
+        }
+    }""",
+    "few channels": """(global int *out, int channels) {
+        for (int c = 0; c < channels; c++) out[3 * G(0) + c] = G(0);
+    }""",
+    "data that indexes a small table": """(global const int *digits, global int *out) {
+        local int bins[10];
+        if (L(0) < 10) bins[L(0)] = 0;
+        SYNC;
+        atomic_inc(&bins[digits[G(0)]]);
+    }""",
+    "table whose empty slots are -1": """(global int *table, uint size) {
+        for (uint slot = G(0) % size; atomic_cmpxchg(&table[slot], -1, G(0)) != -1;) slot = (slot + 1) % size;
+    }""",
+    "parameters in a struct": """(global float *a, struct { float scale; int n, mode; } p) {
+        if (G(0) < p.n && p.mode == 3)
+            a[G(0)] *= p.scale;
+    }""",
+    "no use of the group's id": """(global int *out) { out[L(0)] = L(0); }""",
+}
+FAULTY = {
+    "barrier missing between trips": ("data-race", MATMUL.replace("SIDE", "16").replace("SECOND_BARRIER", "")),
+    "lock for each key": ("hang", LOCK),
+    "return before a barrier": (
+        "barrier-divergence",
+        """(global int *a, int n) {
+            if (G(0) >= n) return;
+            SYNC;
+            a[G(0)] = 1;
+        }""",
+    ),
+    "groups add to one total": (
+        "data-race",
+        "(global const int *a, global int *total) { if (L(0) == 0) *total += a[G(0)]; }",
+    ),
+    "behind a mode": (
+        "data-race",
+        """(global int *a, int mode) {
+            if (mode == 7)
+                a[0] += G(0);
+        }""",
+    ),
+    "behind data in place": (
+        "data-race",
+        """(global int *a) {
+            if (a[G(0)] > a[G(0) + 1])
+                a[G(0)] = a[G(0) + 1];
+        }""",
+    ),
+    "past a shared array": (
+        "out-of-bounds",
+        "(global int *out) { local int s[128]; s[L(0)] = 1; SYNC; out[G(0)] = s[L(0) + 1]; }",
+    ),
+}
+DOUBTFUL = {
+    "indices may be distinct": "(global const int *to, global int *out) { out[to[G(0)]] += 1; }",
+    "it may be a single task": "(global int *a) { a[0] += 1; }",
+    "zero may not be in the data": """(global const uint *in, global uint *out) {
+        uint x = in[G(0)];
+        while (x % 2 == 0) x /= 2;
+        out[G(0)] = x;
+    }""",
+}
+
+
+def kernel_of(text):
+    (kernel,) = read_kernels(Source("guess.cl", f"{MACROS}kernel void k{text}".encode()))
+    return kernel
+
+
+def check(kernel, request=None, options=None, expect=None, targets=None):
+    traits = [target.traits(kernel.language) for target in targets or [find_target("amd-gcn")]]
+    return search_guessed(kernel, request or Request(), traits, options or Options(), expect)
+
+
+@pytest.mark.parametrize("name", SUITED)
+def test_a_correct_kernel_runs_to_its_last_access_with_no_finding(name):
+    results = check(kernel_of(SUITED[name]), targets=default_targets())
+    assert {(outcome.verdict, outcome.faults) for outcome in results.outcomes} == {(Verdict.PASS, ())}
+    lines = f"{MACROS}{SUITED[name]}".splitlines()
+    assert max(position.line for position in results.reached) == max(
+        number for number, line in enumerate(lines, 1) if "[" in line
+    )
+
+
+@pytest.mark.parametrize("name", FAULTY)
+def test_a_real_fault_stays_an_error(name):
+    kind, text = FAULTY[name]
+    (outcome,) = check(kernel_of(text)).outcomes
+    assert outcome.verdict is Verdict.FAIL
+    assert kind in {fault.kind for fault in outcome.faults if fault.is_error}
+
+
+@pytest.mark.parametrize("name", DOUBTFUL)
+def test_what_only_the_guess_caused_is_a_warning(name):
+    (outcome,) = check(kernel_of(DOUBTFUL[name])).outcomes
+    assert outcome.verdict is Verdict.PASS
+    assert [(fault.is_error, Premise.GUESS in fault.premises) for fault in outcome.faults] == [(False, True)]
+
+
+def test_the_launch_spans_subgroups_and_groups():
+    launch = check(kernel_of(SCALE)).launch
+    assert launch.group_size[0] > 64
+    assert launch.groups[0] > 1
+
+
+def test_a_group_is_large_only_if_the_kernel_needs_it():
+    assert check(kernel_of(TREE.replace("LANES", "512"))).launch.group_size == (512, 1, 1)
+
+
+def test_the_launch_fits_what_the_user_gave():
+    kernel = kernel_of(SCALE)
+    request = Request(None, (32,), {"n": "1000", "in": "float[1000]:iota"})
+    results = check(kernel, request, expect=expectation(kernel, ["out[999] == 1998"]))
+    assert results.outcomes[0].verdict is Verdict.PASS
+    assert (results.launch.groups, results.launch.group_size) == ((32, 1, 1), (32, 1, 1))
+
+
+def test_a_guessed_size_does_not_overrun_the_users_buffer():
+    for text, args in [
+        ("(global int *out) { out[G(0)] = 1; }", {"out": "int[100]"}),
+        (TREE.replace("LANES", "64"), {"out": "float[1]"}),
+    ]:
+        assert check(kernel_of(text), Request(args=args)).outcomes[0].faults == ()
+
+
+def test_the_users_own_data_is_not_excused():
+    kernel = kernel_of(DOUBTFUL["indices may be distinct"])
+    assert check(kernel, Request(args={"to": "int[64]:3"})).outcomes[0].verdict is Verdict.FAIL
+
+
+def test_a_wrong_argument_is_still_refused():
+    with pytest.raises(InputError, match="did you mean `out`"):
+        check(kernel_of(SCALE), Request(args={"outt": "float[4]"}))
+
+
+def test_a_replay_guesses_the_same_arguments():
+    kernel = kernel_of(LOCK)
+    first = check(kernel, targets=default_targets(), options=Options(seed=3))
+    (fault,) = next(outcome.faults for outcome in first.outcomes if outcome.target == "amd-gcn")
+    replay = Replay.parse(fault.replay)
+    again = check(kernel, options=Options(replay=replay), targets=[find_target(replay.target)])
+    assert [(other.key, other.is_error) for other in again.outcomes[0].faults] == [(fault.key, True)]
+    sizes = {"groups": first.launch.groups, "group_size": first.launch.group_size}
+    assert describe(kernel, replace(again.launch, **sizes)) == describe(kernel, first.launch)
