@@ -32,6 +32,8 @@ def _run(argv: Sequence[str] | None) -> int:
         options = build_parser().parse_args(argv)
         if options.command == "targets":
             from warpsafe.cli.targets import run
+        elif options.command == "audit":
+            from warpsafe.cli.audit import run
         else:
             from warpsafe.cli.check import run
         return run(options)

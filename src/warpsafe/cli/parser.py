@@ -29,7 +29,7 @@ def build_parser() -> Parser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"warpsafe {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="{check,targets}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="{check,audit,targets}")
 
     check = commands.add_parser(
         "check",
@@ -41,6 +41,16 @@ def build_parser() -> Parser:
         allow_abbrev=False,
     )
     _add_check_options(check)
+
+    audit = commands.add_parser(
+        "audit",
+        help="find broken loops in AMD assembly",
+        description="Finds compare-and-swap loops and spins that a compiler broke, in AMD GCN and RDNA assembly.",
+        allow_abbrev=False,
+    )
+    audit.add_argument("listings", nargs="+", metavar="LISTING", help="assembly text, whole or an excerpt")
+    audit.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
+    audit.add_argument("--format", choices=("text", "json"), default="text")
 
     targets = commands.add_parser("targets", help="show the modelled GPU families", allow_abbrev=False)
     targets.add_argument("name", nargs="*", metavar="NAME", help="a family, a card or a .toml file to show in full")

@@ -1,0 +1,125 @@
+"""Audits each function of a listing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from warpsafe.audit.caches import generation_of
+from warpsafe.audit.decode import Decoder
+from warpsafe.audit.findings import Finding, Result, describe
+from warpsafe.audit.flow import Loop, Run, loops_of, regions, unknown_opcode
+from warpsafe.audit.instructions import Instruction, Kind
+from warpsafe.audit.listing import Function, read_listing
+from warpsafe.audit.logic import TRUE, Logic, TooComplex
+from warpsafe.audit.retirement import Retirement, Unretired
+from warpsafe.audit.staleness import StaleSpin, stale_spins
+from warpsafe.audit.values import Values
+from warpsafe.audit.walk import Walker
+from warpsafe.audit.wave import State, Wave
+
+BASE_STEPS, STEPS_PER_INSTRUCTION = 1_000_000, 200
+UNREACHED = "nothing in the listing leads to this loop, so this is only a warning"
+
+
+def audit(file: str, text: str) -> list[Result]:
+    """One result for each function, or an InputError."""
+    listing = read_listing(file, text)
+    generation = generation_of(listing)
+    return [
+        _Auditor(file, function, generation).run(Decoder(listing, function, generation))
+        for function in listing.functions
+    ]
+
+
+class _Auditor:
+    def __init__(self, file: str, function: Function, generation: int) -> None:
+        self._file, self._function, self._generation = file, function, generation
+        self._values = Values(Logic(BASE_STEPS + STEPS_PER_INSTRUCTION * len(function.statements)))
+        self._doubts: list[str] = []
+
+    def run(self, decoder: Decoder) -> Result:
+        findings: dict[int, Finding] = {}
+        loops = 0
+        for number, region in enumerate(regions(self._file, self._function, decoder)):
+            loops += sum(1 for _ in loops_of(region))
+            is_reached = number == 0
+            if is_reached:
+                self._check_whole(region)
+            try:
+                for fault in self._faults(region):
+                    finding = describe(fault, self._file, self._generation)
+                    if not is_reached:
+                        finding = replace(finding, severity="warning", notes=(*finding.notes, UNREACHED))
+                    findings.setdefault(finding.locations[0].line, finding)
+            except (TooComplex, RecursionError):
+                self._doubts.append("its branches are too many to follow; audit an excerpt that holds one loop")
+        ordered = sorted(findings.values(), key=lambda finding: (finding.severity, finding.locations[0].line))
+        has_error = any(finding.severity == "error" for finding in ordered)
+        return Result(
+            file=self._file,
+            kernel=self._function.name or f"excerpt at line {self._function.statements[0].line}",
+            target="amd-rdna" if self._generation >= 10 else "amd-gcn",
+            verdict="fail" if has_error else "inconclusive" if self._doubts else "pass",
+            findings=tuple(ordered),
+            loops=loops,
+            reason=self._doubts[0] if self._doubts else None,
+        )
+
+    def _check_whole(self, region: Sequence[Run | Loop]) -> None:
+        """A branch out of an excerpt may be the end of a loop whose start was cut off."""
+        has_suspect = False
+        for part in region:
+            has_suspect = has_suspect or any(map(_is_suspect, part.code))
+            if isinstance(part, Run) and part.missing and has_suspect:
+                line = part.code[-1].line
+                self._doubts.append(
+                    f"line {line} branches to {part.missing}, which may start a loop outside the listing"
+                )
+
+    def _faults(self, region: Sequence[Run | Loop]) -> Iterator[Unretired | StaleSpin]:
+        suspects = [loop for loop in loops_of(region) if any(map(_is_suspect, loop.code))]
+        if not suspects:
+            return
+        walker, retirement = Walker(Wave(self._values)), Retirement(self._values)
+        walker.walk(region[: region.index(suspects[-1]) + 1])
+        for loop in suspects:
+            entry = walker.entries.get(loop, State())
+            faults: list[Unretired | StaleSpin] = [
+                *retirement.faults(loop, entry),
+                *stale_spins(self._values, loop, entry),
+            ]
+            if self._is_understood(loop, entry, is_faulty=bool(faults)):
+                yield from faults
+
+    def _is_understood(self, loop: Loop, entry: State, *, is_faulty: bool) -> bool:
+        """Refuses an unknown opcode that could change the answer, and notes a doubt about what is not followed."""
+        unclear = [each for each in loop.code if each.kind in (Kind.FOREIGN, Kind.UNKNOWN, Kind.OPAQUE)]
+        steering = self._steering(loop, entry) if unclear else 0
+        for each in unclear:
+            steers = bool(steering & self._values.tag(each))
+            if each.kind is Kind.FOREIGN:
+                raise unknown_opcode(self._file, each, "in a loop it could change memory, a cache or exec")
+            if each.kind is Kind.UNKNOWN and steers:
+                raise unknown_opcode(self._file, each, "its result steers a loop")
+            if each.kind is Kind.OPAQUE and (steers or is_faulty):
+                self._doubts.append(f"line {each.line} {each.operation}, and its loop may depend on that")
+                return False
+        return True
+
+    def _steering(self, loop: Loop, entry: State) -> int:
+        """The origins of whatever decides that the loop goes on, who swaps, and where a deciding load reads."""
+        walker = Walker(Wave(self._values))
+        trip = walker.trip(loop, walker.trip(loop, entry.along(TRUE)).end)
+        swaps = [event.active for event in trip.events if event.instruction.kind is Kind.SWAP]
+        origins = self._values.summary(formulas=[trip.end.path, *swaps]).origins
+        deciding = [
+            event.address
+            for event in trip.events
+            if event.instruction.kind is Kind.LOAD and origins & self._values.tag(event.instruction)
+        ]
+        return origins | self._values.summary(deciding).origins
+
+
+def _is_suspect(instruction: Instruction) -> bool:
+    if instruction.kind is Kind.LOAD:
+        return bool(instruction.caches)
+    return instruction.kind in (Kind.SWAP, Kind.OPAQUE, Kind.FOREIGN)

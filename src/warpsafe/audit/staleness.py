@@ -1,0 +1,115 @@
+"""Finds `stale-spin`, by looking for a state that a loop never leaves while its cached loads give the same values.
+
+Two trips let the registers settle. A third must come back to the same state, whatever atomics, clocks and fresh loads
+return. A register that cannot stay the same, such as a counter, becomes one more unknown, and the trip is run again.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from warpsafe.audit.caches import Cache
+from warpsafe.audit.flow import Loop
+from warpsafe.audit.instructions import Instruction, Kind
+from warpsafe.audit.logic import FALSE, Formula
+from warpsafe.audit.values import Values
+from warpsafe.audit.walk import Trip, Walker
+from warpsafe.audit.wave import Event, State, Wave
+
+
+@dataclass(frozen=True)
+class StaleSpin:
+    load: Instruction
+    cache: Cache
+    branch: Instruction  # a way out of the loop
+
+
+def stale_spins(values: Values, loop: Loop, entry: State) -> list[StaleSpin]:
+    return _Search(values, loop).run(entry) if loop.exits else []
+
+
+class _Search:
+    def __init__(self, values: Values, loop: Loop) -> None:
+        self._values, self._logic, self._loop = values, values.logic, loop
+        self._stale = {each for each in loop.code if each.kind is Kind.LOAD and each.caches}
+        self._has_barrier = any(each.kind is Kind.BARRIER for each in loop.code)
+        self._walker = Walker(Wave(values, self._stale))
+        self._since = 0  # terms newer than this differ from trip to trip
+
+    def run(self, entry: State) -> list[StaleSpin]:
+        if not self._stale:
+            return []
+        wave = self._walker.wave
+        settled = self._walker.trip(self._loop, self._walker.trip(self._loop, entry).end)
+        before = {event.instruction: event.address for event in settled.events}
+        changing: list[str] = []
+        while self._stale:
+            self._since = self._values.time
+            start = settled.end.along(settled.end.path)
+            for register in changing:
+                wave.forget(start, register)
+            trip = self._walker.trip(self._loop, start)
+            stuck = self._surely(trip.end.path)
+            if stuck == FALSE:
+                break
+            loads = [event for event in trip.events if event.instruction in self._stale]
+            unknowns = len(changing) - len(self._stale)
+            for load in loads:
+                same = self._values.same(load.address, before.get(load.instruction, {}))
+                cached = self._logic.both(same, self._logic.any_of(self._kept(load, trip).values()))
+                if narrower := self._logic.both(
+                    stuck, self._surely(self._logic.either(cached, self._logic.negate(load.active)))
+                ):
+                    stuck = narrower
+                else:
+                    self._stale.remove(load.instruction)
+            for register, value in trip.end.registers.items():
+                if register not in changing and value is not start.registers.get(register):
+                    same = self._values.same(value, wave.read(start, register))
+                    if narrower := self._logic.both(stuck, self._surely(same)):
+                        stuck = narrower
+                    else:
+                        changing.append(register)
+            if unknowns == len(changing) - len(self._stale):
+                spins = list(self._awaited(loads, trip, stuck))
+                # Beside a vector load, a scalar one is the constant that it is compared with.
+                return [spin for spin in spins if not spin.load.is_scalar] or spins
+        return []
+
+    def _awaited(self, loads: list[Event], trip: Trip, stuck: Formula) -> Iterator[StaleSpin]:
+        """The loads that run in the stuck state, and whose value decides whether the wave goes round."""
+        for load in loads:
+            tested = self._about(load, trip.end.path) & self._logic.support(stuck)
+            runs = self._logic.both(stuck, load.active)
+            caches = [cache for cache, kept in self._kept(load, trip).items() if self._logic.both(runs, kept)]
+            if tested and caches:
+                yield StaleSpin(load.instruction, caches[0], self._loop.exits[-1])
+
+    def _kept(self, load: Event, trip: Trip) -> dict[Cache, Formula]:
+        """When each cache that may answer the load keeps its line through the trip."""
+        touched = self._logic.any_of(self._touches(event, load) for event in trip.events)
+        # Another lane of the workgroup may take that path instead, unless the loaded value itself forbids it.
+        touched = self._logic.exists(self._logic.support(touched) & ~self._about(load, touched), touched)
+        invalidates = [event for event in trip.events if event.instruction.kind is Kind.INVALIDATE]
+        return {
+            cache: self._logic.negate(
+                self._logic.any_of([touched, *(e.path for e in invalidates if cache in e.instruction.caches)])
+            )
+            for cache in load.instruction.caches
+        }
+
+    def _touches(self, event: Event, load: Event) -> Formula:
+        """When it writes the load's word, or reads it past the caches; either renews the line."""
+        instruction = event.instruction
+        if not instruction.address or instruction.caches:
+            return FALSE
+        # Barriers let a workgroup talk to itself through any address.
+        if self._has_barrier and instruction.kind is not Kind.LOAD:
+            return event.active
+        return self._logic.both(event.active, self._values.same(event.address, load.address))
+
+    def _about(self, load: Event, formula: Formula) -> int:
+        tag = self._values.tag(load.instruction)
+        return self._values.variables(formula, lambda term: term.origins & tag)
+
+    def _surely(self, formula: Formula) -> Formula:
+        return self._logic.always(self._values.variables(formula, lambda term: term.age > self._since), formula)
