@@ -1,0 +1,115 @@
+"""Reads the compute shaders of a SPIR-V binary.
+
+Every vector, matrix and aggregate is split into scalars. Variables stay in memory and calls stay calls, for the passes
+to promote and inline. Something that is not modelled is refused where it is used, so declaring it does no harm.
+"""
+
+from dataclasses import replace
+
+from warpsafe.errors import InputError
+from warpsafe.frontends.source import Source
+from warpsafe.frontends.spirv import binary, instructions
+from warpsafe.frontends.spirv.body import Symbols
+from warpsafe.frontends.spirv.declarations import Declarations
+from warpsafe.frontends.spirv.enums import ExecutionMode
+from warpsafe.frontends.spirv.functions import Functions
+from warpsafe.frontends.spirv.module import EntryPoint, Module, Origin
+from warpsafe.frontends.spirv.problems import SIGNS_OF_DAMAGE, OpenSizeError, RefusedError, explain, require
+from warpsafe.frontends.spirv.specialization import Specialization
+from warpsafe.frontends.spirv.synchronization import publishes_memory
+from warpsafe.frontends.spirv.variables import Variables
+from warpsafe.ir import Dim3, Kernel, Language
+from warpsafe.ir.validate import MalformedError, validate
+
+COMPUTE = 5
+STAGES = {
+    0: "a vertex shader",
+    **dict.fromkeys((1, 2), "a tessellation shader"),
+    3: "a geometry shader",
+    4: "a fragment shader",
+    6: "an OpenCL kernel, whose source warpsafe can check",
+    **dict.fromkeys((5267, 5364), "a task shader"),
+    **dict.fromkeys((5268, 5365), "a mesh shader"),
+    **dict.fromkeys(range(5313, 5319), "a ray-tracing shader"),
+}
+
+
+def read(source: Source) -> list[Kernel]:
+    if source.content[:4] not in binary.BYTE_ORDERS:
+        raise InputError(f"{source.name}: this is no SPIR-V binary: it does not start with SPIR-V's magic number")
+    return read_compiled(source, source.content, Origin())
+
+
+def read_compiled(source: Source, content: bytes, origin: Origin) -> list[Kernel]:
+    """Reads `content`, which was compiled from `source`."""
+    try:
+        module = Module(source.name, binary.decode(content), origin)
+        return [_read_kernel(module, entry, source) for entry in _choose_entries(module, source)]
+    except RefusedError as error:
+        raise InputError(f"{source.name}: {error}") from None
+    except MalformedError as error:
+        raise InputError(f"{source.name}: the SPIR-V is damaged: an operand has the wrong type") from error
+    except SIGNS_OF_DAMAGE as error:
+        raise InputError(f"{source.name}: the SPIR-V is damaged: {explain(error)}") from error
+
+
+def _choose_entries(module: Module, source: Source) -> list[EntryPoint]:
+    if not module.entry_points:
+        raise RefusedError("the SPIR-V has no entry point")
+    entries = [entry for entry in module.entry_points if source.kernel in (None, entry.name)]
+    if not entries:
+        names = ", ".join(entry.name for entry in module.entry_points)
+        raise RefusedError(f"there is no kernel `{source.kernel}`; the entry points are: {names}")
+    if all(entry.model != COMPUTE for entry in entries):
+        stage = STAGES.get(entries[0].model, "of another stage")
+        raise RefusedError(f"only compute shaders are modelled, and `{entries[0].name}` is {stage}")
+    return [entry for entry in entries if entry.model == COMPUTE]
+
+
+def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
+    symbols, specialization = Symbols(module), Specialization(module, entry.function, source)
+    declarations, variables = Declarations(symbols, specialization), Variables(symbols)
+    try:
+        _declare(symbols, declarations, variables)
+    except OpenSizeError:
+        return _read_kernel(module, entry, replace(source, group_size=specialization.usual_size()))
+    function = Functions(symbols, variables).read_entry(entry.function)
+    validate(function)
+    return Kernel(
+        entry.name,
+        Language.GLSL,
+        module.position(module.functions[entry.function][0]),
+        function,
+        variables.arguments,
+        None if specialization.is_size_open else _group_size(declarations, entry),
+        maximal_reconvergence=ExecutionMode.MAXIMALLY_RECONVERGES in module.modes[entry.function],
+        specialized=specialization.names,
+    )
+
+
+def _declare(symbols: Symbols, declarations: Declarations, variables: Variables) -> None:
+    for instruction in symbols.module.declarations:
+        if instruction.name.isdigit():
+            raise instructions.refusal(instruction)
+        try:
+            if instruction.name == "Variable":
+                variables.declare_global(instruction)
+            else:
+                declarations.declare(instruction)
+        except RefusedError as error:
+            is_forward = instruction.name == "TypeForwardPointer" and instruction.operands
+            symbols.refused[instruction.operands[0] if is_forward else instruction.result] = error
+        except SIGNS_OF_DAMAGE as error:
+            raise instruction.damaged(error) from error
+    variables.settle_names()
+    symbols.publishes_memory = publishes_memory(symbols)
+
+
+def _group_size(declarations: Declarations, entry: EntryPoint) -> Dim3:
+    literal = declarations.module.modes[entry.function].get(ExecutionMode.LOCAL_SIZE, ())
+    size = [declarations.body.number(id) for id in declarations.specialization.size_ids] or literal
+    require(len(size) == 3, f"`{entry.name}` has no workgroup size")
+    x, y, z = size
+    if 0 in size:
+        raise RefusedError(f"the workgroup size of `{entry.name}` is {x}x{y}x{z}")
+    return x, y, z

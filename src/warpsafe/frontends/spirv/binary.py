@@ -1,0 +1,55 @@
+"""Splits a SPIR-V binary into instructions."""
+
+import struct
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from warpsafe.frontends.spirv import opcodes
+from warpsafe.frontends.spirv.problems import DamagedError, explain, require
+
+BYTE_ORDERS = {b"\x03\x02\x23\x07": "<", b"\x07\x23\x02\x03": ">"}  # by how the magic number is written
+HEADER_WORDS = 5
+
+
+class Instruction(NamedTuple):
+    name: str  # without the `Op`; a number, for an instruction that shaders are not known to use
+    type: int  # the id of the result's type, or 0
+    result: int  # or 0
+    operands: tuple[int, ...]
+    number: int  # counted from 1
+
+    def damaged(self, error: Exception) -> DamagedError:
+        return DamagedError(f"in instruction {self.number} (Op{self.name}), {explain(error)}")
+
+
+def decode(content: bytes) -> list[Instruction]:
+    require(len(content) % 4 == 0 and len(content) > 4 * HEADER_WORDS, "it is cut short")
+    words = struct.unpack(f"{BYTE_ORDERS[content[:4]]}{len(content) // 4}I", content)
+    instructions: list[Instruction] = []
+    start = HEADER_WORDS
+    while start < len(words):
+        length, opcode = divmod(words[start], 1 << 16)
+        id_count = 2 if opcode in opcodes.WITH_TYPE_AND_RESULT else int(opcode in opcodes.WITH_RESULT)
+        number = len(instructions) + 1
+        require(id_count < length <= len(words) - start, f"instruction {number} is cut short")
+        operands = start + 1 + id_count
+        type, result = (0, 0, *words[start + 1 : operands])[-2:]
+        name = opcodes.NAMES.get(opcode) or str(opcode)
+        instructions.append(Instruction(name, type, result, words[operands : start + length], number))
+        start += length
+    return instructions
+
+
+def string(words: Sequence[int]) -> str:
+    """The literal string that `words` start with."""
+    return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode(errors="replace")
+
+
+def masked_operands(words: Sequence[int], counts: Mapping[int, int]) -> dict[int, Sequence[int]]:
+    """Reads an optional mask: each bit that is set, with the `counts[bit]` words that belong to it."""
+    mask, start = (words[0] if words else 0), 1
+    operands = {}
+    for bit in (1 << shift for shift in range(mask.bit_length()) if mask >> shift & 1):
+        operands[bit] = words[start : start + counts.get(bit, 0)]
+        start += counts.get(bit, 0)
+    return operands

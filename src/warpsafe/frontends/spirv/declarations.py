@@ -1,0 +1,133 @@
+"""Reads a module's types and constants."""
+
+from warpsafe.frontends.spirv import instructions
+from warpsafe.frontends.spirv.binary import Instruction
+from warpsafe.frontends.spirv.body import Body, Symbols
+from warpsafe.frontends.spirv.enums import Decoration, Dim, Storage
+from warpsafe.frontends.spirv.folding import Folder
+from warpsafe.frontends.spirv.opcodes import NAMES
+from warpsafe.frontends.spirv.operands import Data
+from warpsafe.frontends.spirv.problems import DamagedError, OpenSizeError, RefusedError, not_modelled, require
+from warpsafe.frontends.spirv.shapes import (
+    Array,
+    Field,
+    Image,
+    Matrix,
+    Reference,
+    Sampler,
+    Scalar,
+    Shape,
+    Struct,
+    Vector,
+    with_matrix_layout,
+)
+from warpsafe.frontends.spirv.specialization import SCALAR_CONSTANTS, Specialization
+from warpsafe.ir import Constant, Op, Type
+
+LITERALS = (*SCALAR_CONSTANTS, "Constant", "ConstantTrue", "ConstantFalse")
+STORAGE_IMAGE = 2
+
+
+class Declarations:
+    def __init__(self, symbols: Symbols, specialization: Specialization) -> None:
+        self.symbols = symbols
+        self.module = symbols.module
+        self.specialization = specialization
+        self.folder = Folder()
+        self.body = Body(symbols, self.folder)
+
+    def declare(self, instruction: Instruction) -> None:
+        if instruction.name.startswith("Type"):
+            self.symbols.shapes[instruction.result] = self._shape(instruction)
+        elif instruction.name in LITERALS:
+            self._literal(instruction)
+        elif instruction.name == "SpecConstantOp":
+            name, operands = NAMES[instruction.operands[0]], instruction.operands[1:]
+            self._expression(instruction._replace(name=name, operands=operands))
+        else:
+            self._expression(instruction)
+
+    def _literal(self, instruction: Instruction) -> None:
+        id, scalar = instruction.result, self._scalar(instruction.type)
+        axis = self.specialization.open_axis(id)
+        if axis is None:
+            self.symbols.operands[id] = Data(scalar, [self.specialization.value(instruction, scalar)])
+        else:
+            self.symbols.computed[id] = lambda builder: Data(scalar, [builder.query(Op.GROUP_SIZE, axis)])
+
+    def _expression(self, instruction: Instruction) -> None:
+        require(instruction.name in instructions.PURE, "it does not belong among the declarations")
+        instructions.lower(self.body, instruction)
+        data = self.body.data(instruction.result)
+        constants = [constant for constant in map(self.folder.constant, data.scalars) if constant]
+        if len(constants) == len(data.scalars):
+            self.symbols.operands[instruction.result] = Data(data.shape, constants)
+            del self.body.operands[instruction.result]
+        else:
+            self.symbols.deferred.append(instruction)
+
+    def _shape(self, instruction: Instruction) -> Shape:
+        id, operands, shape = instruction.result, instruction.operands, self.symbols.shape
+        match instruction.name:
+            case "TypeVoid" | "TypeFunction":
+                return Struct([])
+            case "TypeBool":
+                return Scalar(Type.BOOL)
+            case "TypeInt":
+                require(operands[0] > 1, "an integer has one bit")
+                return Scalar(Type.integer(operands[0]), signed=bool(operands[1]))
+            case "TypeFloat":
+                if len(operands) > 1:
+                    raise not_modelled("bfloat16 or 8-bit floats")
+                return Scalar(Type.floating(operands[0]))
+            case "TypeVector":
+                require(2 <= operands[1] <= 4, "a vector has 2 to 4 components")
+                return Vector(self._scalar(operands[0]), operands[1])
+            case "TypeMatrix":
+                require(isinstance(shape(operands[0]), Vector) and 2 <= operands[1] <= 4, "a matrix has 2 to 4 columns")
+                return Matrix(shape(operands[0]), operands[1])
+            case "TypeArray" | "TypeRuntimeArray":
+                length = self._length(operands[1]) if instruction.name == "TypeArray" else None
+                return Array(shape(operands[0]), length, self.module.decoration(id, Decoration.ARRAY_STRIDE))
+            case "TypeStruct":
+                return Struct([self._field(id, index, shape(member)) for index, member in enumerate(operands)], id)
+            case "TypePointer":
+                if operands[0] == Storage.PHYSICAL_STORAGE_BUFFER:
+                    raise not_modelled("buffer references")
+                return Reference(shape(operands[1]))
+            case "TypeImage":
+                return self._image(instruction)
+            case "TypeSampledImage":
+                return shape(operands[0])
+            case "TypeSampler":
+                return Sampler()
+        raise instructions.refusal(instruction)
+
+    def _scalar(self, id: int) -> Scalar:
+        shape = self.symbols.shape(id)
+        if not isinstance(shape, Scalar):
+            raise DamagedError(f"%{id} is no scalar type")
+        return shape
+
+    def _length(self, id: int) -> int:
+        length = self.body.scalar(id)
+        if not isinstance(length, Constant):
+            require(self.specialization.is_size_open, "an array's length is no constant")
+            raise OpenSizeError
+        if length.signed <= 0:
+            raise RefusedError(f"this array has {length.signed} elements; set the constants that give its size")
+        return length.bits
+
+    def _field(self, struct: int, index: int, shape: Shape) -> Field:
+        module, member = self.module, (struct, index)
+        if stride := module.decoration(member, Decoration.MATRIX_STRIDE):
+            shape = with_matrix_layout(shape, stride, row_major=Decoration.ROW_MAJOR in module.decorations[member])
+        offset = module.decoration(member, Decoration.OFFSET)
+        return Field(shape, module.names[member], offset, module.is_volatile(member))
+
+    def _image(self, instruction: Instruction) -> Image:
+        scalar, dim, _, arrayed, _, sampled, format = instruction.operands[:7]
+        if dim > max(Dim):
+            raise not_modelled("subpass inputs or tile images")
+        is_storage = sampled == STORAGE_IMAGE
+        return Image(self._scalar(scalar), Dim(dim), format, is_layered=bool(arrayed), is_storage=is_storage)

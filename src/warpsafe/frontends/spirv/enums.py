@@ -1,0 +1,110 @@
+"""The values of SPIR-V's operands that the reader looks at."""
+
+from enum import IntEnum, IntFlag
+
+
+class Storage(IntEnum):
+    UNIFORM_CONSTANT = 0
+    INPUT = 1
+    UNIFORM = 2
+    WORKGROUP = 4
+    PRIVATE = 6
+    FUNCTION = 7
+    PUSH_CONSTANT = 9
+    ATOMIC_COUNTER = 10
+    STORAGE_BUFFER = 12
+    PHYSICAL_STORAGE_BUFFER = 5349
+
+
+class Decoration(IntEnum):
+    SPEC_ID = 1
+    BLOCK = 2
+    BUFFER_BLOCK = 3
+    ROW_MAJOR = 4
+    ARRAY_STRIDE = 6
+    MATRIX_STRIDE = 7
+    BUILT_IN = 11
+    VOLATILE = 21
+    COHERENT = 23
+    NON_WRITABLE = 24
+    BINDING = 33
+    DESCRIPTOR_SET = 34
+    OFFSET = 35
+
+
+class BuiltIn(IntEnum):
+    NUM_WORKGROUPS = 24
+    WORKGROUP_SIZE = 25
+    WORKGROUP_ID = 26
+    LOCAL_INVOCATION_ID = 27
+    GLOBAL_INVOCATION_ID = 28
+    LOCAL_INVOCATION_INDEX = 29
+    SUBGROUP_SIZE = 36
+    NUM_SUBGROUPS = 38
+    SUBGROUP_ID = 40
+    SUBGROUP_LOCAL_INVOCATION_ID = 41
+    SUBGROUP_EQ_MASK = 4416
+    SUBGROUP_GE_MASK = 4417
+    SUBGROUP_GT_MASK = 4418
+    SUBGROUP_LE_MASK = 4419
+    SUBGROUP_LT_MASK = 4420
+    DEVICE_INDEX = 4438
+
+
+class ExecutionMode(IntEnum):
+    LOCAL_SIZE = 17
+    LOCAL_SIZE_ID = 38
+    MAXIMALLY_RECONVERGES = 6023
+
+
+class Dim(IntEnum):
+    LINE = 0
+    PLANE = 1
+    VOLUME = 2
+    CUBE = 3
+    RECTANGLE = 4
+    BUFFER = 5
+
+
+class GroupOperation(IntEnum):
+    REDUCE = 0
+    INCLUSIVE_SCAN = 1
+    EXCLUSIVE_SCAN = 2
+    CLUSTERED_REDUCE = 3
+
+
+class Semantics(IntFlag):
+    ACQUIRE = 0x2
+    RELEASE = 0x4
+    ACQUIRE_RELEASE = 0x8
+    SEQUENTIALLY_CONSISTENT = 0x10
+    UNIFORM_MEMORY = 0x40
+    WORKGROUP_MEMORY = 0x100
+    ATOMIC_COUNTER_MEMORY = 0x400
+    IMAGE_MEMORY = 0x800
+    MAKE_AVAILABLE = 0x2000
+    MAKE_VISIBLE = 0x4000
+
+
+class MemoryOperand(IntEnum):
+    VOLATILE = 0x1
+    ALIGNED = 0x2
+    MAKE_AVAILABLE = 0x8
+    MAKE_VISIBLE = 0x10
+    NON_PRIVATE = 0x20
+
+
+class ImageOperand(IntEnum):
+    BIAS = 0x1
+    LOD = 0x2
+    GRAD = 0x4
+    CONST_OFFSET = 0x8
+    OFFSET = 0x10
+    CONST_OFFSETS = 0x20
+    SAMPLE = 0x40
+    MIN_LOD = 0x80
+    MAKE_AVAILABLE = 0x100
+    MAKE_VISIBLE = 0x200
+    NON_PRIVATE = 0x400
+    VOLATILE = 0x800
+    OFFSETS = 0x10000

@@ -1,0 +1,168 @@
+"""Access chains, and loads and stores that are not atomic."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from warpsafe.frontends.spirv import bits
+from warpsafe.frontends.spirv.binary import Instruction, masked_operands
+from warpsafe.frontends.spirv.body import Body, Handlers, Result
+from warpsafe.frontends.spirv.enums import MemoryOperand
+from warpsafe.frontends.spirv.operands import NULL, Data, Descriptors, Operand, Pointer
+from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, require
+from warpsafe.frontends.spirv.shapes import Array, Image, Sampler, Struct, without_arrays
+from warpsafe.frontends.spirv.synchronization import scope_of
+from warpsafe.ir import Access, Address, Builder, Constant, Op, Scope, Space, Type, Value
+
+handlers = Handlers()
+
+OPERAND_COUNTS: Mapping[int, int] = dict.fromkeys(
+    (MemoryOperand.ALIGNED, MemoryOperand.MAKE_AVAILABLE, MemoryOperand.MAKE_VISIBLE), 1
+)
+
+
+class Coherence(NamedTuple):
+    """What one access asks for itself. Under the Vulkan memory model this replaces the variable's qualifiers."""
+
+    volatile: bool = False
+    scope: Scope | None = None  # to which it is made available, or from which visible
+    non_private: bool = False
+
+
+UNQUALIFIED = Coherence()
+
+
+def access(body: Body, space: Space, volatile: bool, coherence: Coherence, *, incidental: bool = False) -> Access:
+    volatile |= coherence.volatile
+    if space not in (Space.GLOBAL, Space.IMAGE):
+        return Access(volatile=volatile and space is Space.SHARED, incidental=incidental)
+    if coherence.scope is not None:
+        return Access(volatile=True, scope=coherence.scope, incidental=incidental)
+    is_carried = volatile or (coherence.non_private and body.symbols.publishes_memory)
+    return Access(volatile=volatile, scope=Scope.DEVICE if is_carried else Scope.LANE, incidental=incidental)
+
+
+def read(body: Body, pointer: Pointer, coherence: Coherence = UNQUALIFIED) -> list[Value]:
+    builder, incidental = body.builder, len(pointer.shape.types) > 1
+    scalars: list[Value] = []
+    for offset, type, volatile in pointer.shape.leaves(volatile=pointer.volatile):
+        detail = access(body, pointer.space, volatile, coherence, incidental=incidental)
+        stored = _stored_type(type, pointer.space)
+        value = builder.load(stored, builder.offset(pointer.address, offset), detail)
+        scalars.append(value if stored is type else builder.op(Op.NE, value, 0))
+    return scalars
+
+
+def write(body: Body, pointer: Pointer, scalars: Sequence[Value], coherence: Coherence = UNQUALIFIED) -> None:
+    require([scalar.type for scalar in scalars] == pointer.shape.types, "it stores a value of another type")
+    body.symbols.spend(len(scalars))
+    if pointer.space is Space.CONSTANT:
+        _initialize_uniform(body, pointer, scalars)
+        return
+    builder = body.builder
+    for (offset, type, volatile), value in zip(pointer.shape.leaves(volatile=pointer.volatile), scalars, strict=True):
+        stored = builder.resize(value, _stored_type(type, pointer.space))
+        builder.store(builder.offset(pointer.address, offset), stored, access(body, pointer.space, volatile, coherence))
+
+
+@handlers("Load")
+def load(body: Body, instruction: Instruction) -> Result:
+    source = body.operand(instruction.operands[0])
+    if not isinstance(source, Pointer) or isinstance(without_arrays(source.shape), Image | Sampler):
+        return source
+    return read(body, source, _coherence(body, instruction.operands[1:]))
+
+
+@handlers("Store")
+def store(body: Body, instruction: Instruction) -> None:
+    target, value, *rest = instruction.operands
+    write(body, body.pointer(target), body.scalars(value), _coherence(body, rest))
+
+
+@handlers("CopyMemory")
+def copy(body: Body, instruction: Instruction) -> None:
+    target, source, *rest = instruction.operands
+    # A second mask, if there is one, is the source's.
+    second = rest[1 + sum(map(len, masked_operands(rest, OPERAND_COUNTS).values())) :]
+    scalars = read(body, body.pointer(source), _coherence(body, second or rest))
+    write(body, body.pointer(target), scalars, _coherence(body, rest))
+
+
+@handlers("AccessChain", "InBoundsAccessChain")
+def access_chain(body: Body, instruction: Instruction) -> Result:
+    operand = body.operand(instruction.operands[0])
+    for id in instruction.operands[1:]:
+        index = body.scalar(id)
+        if index.type.bits < 32:
+            index = body.builder.resize(index, Type.I32, signed=body.data(id).shape.first.signed)
+        operand = _part(body, operand, index)
+    return operand
+
+
+@handlers("ArrayLength")
+def array_length(body: Body, instruction: Instruction) -> Result:
+    builder, block, member = body.builder, body.pointer(instruction.operands[0]), instruction.operands[1]
+    array = block.shape.part(member)[0]
+    if not (isinstance(block.shape, Struct) and isinstance(array, Array)):
+        raise DamagedError("it asks for the length of something that is no array")
+    room = builder.op(Op.SMAX, builder.op(Op.SUB, block.extent, block.shape.offsets[member]), 0)
+    return [builder.resize(builder.op(Op.UDIV, room, array.stride), body.result_shape(instruction).first.type)]
+
+
+def _part(body: Body, whole: Operand, index: Value) -> Operand:
+    builder = body.builder
+    if isinstance(whole, Descriptors):
+        return _choose_descriptor(body, whole.elements, index)
+    if isinstance(whole, Data):  # a built-in vector
+        return Data(whole.shape.first, [bits.choose(builder, index, whole.scalars, bits.word(0))])
+    shape = whole.shape
+    if isinstance(shape, Array):
+        return replace(whole, shape=shape.element, address=_step(builder, whole.address, index, shape.stride))
+    if isinstance(shape, Struct) and isinstance(index, Constant):
+        field, address = shape.fields[index.bits], builder.offset(whole.address, shape.offsets[index.bits])
+        return replace(whole, shape=field.shape, address=address, volatile=whole.volatile or field.volatile)
+    raise DamagedError("it indexes a value that has no parts")
+
+
+def _step(builder: Builder, address: Value, index: Value, stride: int) -> Value:
+    return builder.offset(address, index.signed if isinstance(index, Constant) else index, stride)
+
+
+def _choose_descriptor(body: Body, elements: Sequence[Pointer | Descriptors], index: Value) -> Pointer | Descriptors:
+    """An index out of range gives a null pointer."""
+    pointers = [element for element in elements if isinstance(element, Pointer)]
+    if not pointers:
+        rows = [element.elements for element in elements if isinstance(element, Descriptors)]
+        return Descriptors([_choose_descriptor(body, column, index) for column in zip(*rows, strict=True)])
+    body.symbols.spend(len(pointers))
+    address = bits.choose(body.builder, index, [pointer.address for pointer in pointers], NULL)
+    extent = bits.choose(body.builder, index, [pointer.extent for pointer in pointers], NULL)
+    return replace(pointers[0], address=address, extent=extent)
+
+
+def _coherence(body: Body, words: Sequence[int]) -> Coherence:
+    operands = masked_operands(words, OPERAND_COUNTS)
+    scope = operands.get(MemoryOperand.MAKE_AVAILABLE) or operands.get(MemoryOperand.MAKE_VISIBLE)
+    return Coherence(
+        MemoryOperand.VOLATILE in operands,
+        scope_of(body, scope[0]) if scope else None,
+        MemoryOperand.NON_PRIVATE in operands,
+    )
+
+
+def _stored_type(type: Type, space: Space) -> Type:
+    return Type.I32 if type is Type.BOOL and space is not Space.PRIVATE else type
+
+
+def _initialize_uniform(body: Body, pointer: Pointer, scalars: Sequence[Value]) -> None:
+    """A loose uniform is compiled as a private variable, so its initializer arrives as a store."""
+    origin, address = body.symbols.module.origin, pointer.address
+    constants = [scalar for scalar in scalars if isinstance(scalar, Constant)]
+    if not (
+        isinstance(address, Address)
+        and address.variable.name in origin.initialized_uniforms
+        and address.variable.initial is None
+        and len(constants) == len(scalars)
+    ):
+        raise RefusedError("a uniform cannot be assigned, and its initializer must be a constant")
+    address.variable.initial = pointer.shape.pack(constants)

@@ -1,0 +1,136 @@
+"""A module's instructions, sorted into sections, with its names, decorations and source positions."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from warpsafe.frontends.spirv.binary import Instruction, string
+from warpsafe.frontends.spirv.enums import Decoration
+from warpsafe.frontends.spirv.problems import require
+from warpsafe.ir import Position
+
+DEBUG_INFO = "NonSemantic.Shader.DebugInfo.100"
+DEBUG_SOURCE, DEBUG_LINE = 35, 103
+IGNORED = {
+    *("Nop", "Source", "SourceContinued", "SourceExtension", "ModuleProcessed", "NoLine", "Extension", "Capability"),
+    *("MemoryModel", "DecorateId", "DecorateString", "MemberDecorateString", "DecorationGroup"),
+}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a front end that compiled the module knows of its source."""
+
+    locate: Callable[[Position], Position] = lambda position: position  # from the module's lines to the user's
+    declarations: Mapping[str, Position] = field(default_factory=dict)  # of blocks and variables, by name
+    uniforms: frozenset[str] = frozenset()  # loose uniforms, which the module holds as private variables
+    initialized_uniforms: frozenset[str] = frozenset()
+
+
+class EntryPoint(NamedTuple):
+    name: str
+    model: int
+    function: int
+
+
+Decorations = dict[int, tuple[int, ...]]
+
+
+class Module:
+    def __init__(self, file: str, instructions: Iterable[Instruction], origin: Origin) -> None:
+        self.file = file
+        self.origin = origin
+        self.entry_points: list[EntryPoint] = []
+        self.modes: defaultdict[int, dict[int, tuple[int, ...]]] = defaultdict(dict)  # by entry function
+        self.instruction_sets: dict[int, str] = {}
+        self.declarations: list[Instruction] = []  # types, constants and variables
+        self.functions: dict[int, list[Instruction]] = {}
+        self.names: defaultdict[int | tuple[int, int], str] = defaultdict(str)  # by id, or by struct and member
+        self.decorations: defaultdict[int | tuple[int, int], Decorations] = defaultdict(dict)
+
+        self._positions: dict[int, Position] = {}  # by instruction number
+        self._line: Position | None = None
+        self._strings: dict[int, str] = {}
+        self._words: dict[int, int] = {}  # constants, which debug instructions use for numbers
+        self._section = self.declarations
+        for instruction in instructions:
+            self._sort(instruction)
+        require(self._section is self.declarations, "it is cut short")
+
+    def position(self, instruction: Instruction) -> Position:
+        """Without line information, the line is the instruction's number."""
+        return self._positions.get(instruction.number) or Position(self.file, instruction.number)
+
+    def decoration(self, target: int | tuple[int, int], decoration: Decoration) -> int | None:
+        operands = self.decorations[target].get(decoration)
+        return None if operands is None else operands[0]
+
+    def is_volatile(self, target: int | tuple[int, int]) -> bool:
+        return not self.decorations[target].keys().isdisjoint((Decoration.COHERENT, Decoration.VOLATILE))
+
+    def _sort(self, instruction: Instruction) -> None:
+        name, _, result, operands, number = instruction
+        if name in IGNORED or self._annotate(instruction):
+            return
+        if name == "Function":
+            require(self._section is self.declarations, "a function has no end")
+            self._section = self.functions[result] = []
+        if name == "FunctionEnd":
+            self._section = self.declarations
+            return
+        if name == "Constant":
+            self._words[result] = operands[0]
+        self._section.append(instruction)
+        if self._line:
+            self._positions[number] = self._line
+            # Some compilers give a function no line before that of its first statement.
+            if self._section is not self.declarations and self._section[0].number not in self._positions:
+                self._positions.update((earlier.number, self._line) for earlier in self._section)
+
+    def _annotate(self, instruction: Instruction) -> bool:
+        """Takes in an instruction that only describes others. Returns whether it was one."""
+        _, _, result, operands, _ = instruction
+        match instruction.name:
+            case "String":
+                self._strings[result] = string(operands)
+            case "Name":
+                self.names[operands[0]] = string(operands[1:])
+            case "MemberName":
+                self.names[operands[0], operands[1]] = string(operands[2:])
+            case "Decorate":
+                self.decorations[operands[0]][operands[1]] = operands[2:]
+            case "MemberDecorate":
+                self.decorations[operands[0], operands[1]][operands[2]] = operands[3:]
+            case "GroupDecorate":
+                for target in operands[1:]:
+                    self.decorations[target] |= self.decorations[operands[0]]
+            case "GroupMemberDecorate":
+                for member in zip(operands[1::2], operands[2::2], strict=True):
+                    self.decorations[member] |= self.decorations[operands[0]]
+            case "EntryPoint":
+                self.entry_points.append(EntryPoint(string(operands[2:]), operands[0], operands[1]))
+            case "ExecutionMode" | "ExecutionModeId":
+                self.modes[operands[0]][operands[1]] = operands[2:]
+            case "ExtInstImport":
+                self.instruction_sets[result] = string(operands)
+            case "Line":
+                self._move_to(*operands[:3])
+            case "ExtInst" | "ExtInstWithForwardRefsKHR":
+                return self._annotate_extended(instruction)
+            case _:
+                return False
+        return True
+
+    def _annotate_extended(self, instruction: Instruction) -> bool:
+        set_id, number, *operands = instruction.operands
+        set_name = self.instruction_sets[set_id]
+        if set_name == DEBUG_INFO and number == DEBUG_SOURCE:
+            self._strings[instruction.result] = self._strings[operands[0]]
+        elif set_name == DEBUG_INFO and number == DEBUG_LINE:
+            self._move_to(operands[0], self._words[operands[1]], self._words[operands[3]])
+        return set_name.startswith("NonSemantic.") or set_name == "OpenCL.DebugInfo.100"
+
+    def _move_to(self, file: int = 0, line: int = 0, column: int = 0) -> None:
+        if line:
+            self._line = self.origin.locate(Position(self._strings[file] or self.file, line, column))

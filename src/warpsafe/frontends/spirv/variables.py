@@ -1,0 +1,215 @@
+"""Turns a module's variables into the IR's: arguments, shared memory and private memory."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from warpsafe.frontends.spirv import builtins
+from warpsafe.frontends.spirv.binary import Instruction
+from warpsafe.frontends.spirv.body import Symbols
+from warpsafe.frontends.spirv.enums import Decoration, Storage
+from warpsafe.frontends.spirv.operands import NULL, Data, Descriptors, Pointer
+from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, not_modelled, require
+from warpsafe.frontends.spirv.shapes import Array, Image, Reference, Sampler, Shape, Struct, without_arrays
+from warpsafe.frontends.spirv.texels import Format
+from warpsafe.ir import Address, Builder, Constant, Function, Member, SizeOf, Space, Variable
+
+MAX_BYTES = 1 << 31
+MAX_DESCRIPTORS = 4096
+BLOCK_STORAGE = (Storage.UNIFORM, Storage.STORAGE_BUFFER, Storage.PUSH_CONSTANT)
+
+
+class Variables:
+    def __init__(self, symbols: Symbols) -> None:
+        self.symbols = symbols
+        self.module = symbols.module
+        self.arguments: list[Variable] = []
+        self.initializers: list[tuple[Pointer, int]] = []  # of private variables, for the entry point to store
+        self._aliased: dict[Hashable, Variable] = {}  # allocations that several declarations may name
+        self._owners: dict[Variable, list[str]] = {}  # for each member of a block, the block's name
+        self._tables: dict[int, Pointer] = {}
+
+    def declare_global(self, instruction: Instruction) -> None:
+        id, storage, shape = instruction.result, instruction.operands[0], self._target(instruction)
+        name, inner = self.module.names[id], without_arrays(shape)
+        initializer = instruction.operands[1] if len(instruction.operands) > 1 else None
+        operands = self.symbols.operands
+        if storage == Storage.INPUT:
+            self._input(id, shape)
+        elif storage in BLOCK_STORAGE or isinstance(inner, Image | Sampler):
+            name = name or (self.module.names[inner.id] if isinstance(inner, Struct) else "")
+            operands[id] = self._resource(instruction, shape, name or self._made_up_name(instruction), ())
+        elif storage == Storage.WORKGROUP:
+            operands[id] = self._shared(id, shape, is_zeroed=initializer is not None)
+        elif storage == Storage.ATOMIC_COUNTER:
+            operands[id] = self._loose_argument(id, shape, Space.GLOBAL, None)
+        elif storage == Storage.UNIFORM_CONSTANT or (
+            storage == Storage.PRIVATE and name in self.module.origin.uniforms
+        ):
+            operands[id] = self._loose_argument(id, shape, Space.CONSTANT, initializer)
+        elif storage == Storage.PRIVATE:
+            operands[id] = pointer = _pointer(self._plain(id, shape, Space.PRIVATE), shape)
+            if initializer is not None:
+                self.initializers.append((pointer, initializer))
+        else:
+            raise not_modelled(f"the storage class of `{name or id}`")
+
+    def declare_local(self, instruction: Instruction, function: Function) -> Pointer:
+        """A table that is never written becomes constant memory, so that no lane has to fill a copy of it."""
+        id, shape = instruction.result, self._target(instruction)
+        initializer = instruction.operands[1] if len(instruction.operands) > 1 else 0
+        if initializer in self.symbols.operands and Decoration.NON_WRITABLE in self.module.decorations[id]:
+            if initializer not in self._tables:
+                table = self._plain(id, shape, Space.CONSTANT, "a constant array")
+                table.initial = self._contents(shape, initializer)
+                self._tables[initializer] = _pointer(table, shape)
+            return self._tables[initializer]
+        function.locals.append(self._plain(id, shape, Space.PRIVATE))
+        return _pointer(function.locals[-1], shape)
+
+    def settle_names(self) -> None:
+        """Where members of two blocks have one name, each gets its block's name in front."""
+        uses = Counter(member.name for variable in self.arguments for member in variable.members)
+        for variable, owners in self._owners.items():
+            variable.members = tuple(
+                replace(member, name=f"{owner}.{member.name}") if uses[member.name] > 1 else member
+                for member, owner in zip(variable.members, owners, strict=True)
+            )
+
+    def _target(self, instruction: Instruction) -> Shape:
+        shape = self.symbols.shape(instruction.type)
+        if not isinstance(shape, Reference):
+            raise DamagedError("a variable's type is no pointer")
+        if shape.target.size > MAX_BYTES:
+            raise RefusedError(f"`{self.module.names[instruction.result]}` is larger than the limit of 2 GiB")
+        return shape.target
+
+    def _input(self, id: int, shape: Shape) -> None:
+        def compute(builder: Builder) -> Data:
+            scalars = builtins.evaluate(builder, number, name)
+            require(len(scalars) == shape.count, f"the built-in {name} has another type")
+            return Data(shape, [builder.resize(scalar, shape.first.type) for scalar in scalars])
+
+        number, name = self.module.decoration(id, Decoration.BUILT_IN), self.module.names[id] or f"%{id}"
+        self.symbols.computed[id] = compute
+
+    def _plain(self, id: int, shape: Shape, space: Space, name: str = "") -> Variable:
+        name = name or self.module.names[id] or f"variable{id}"
+        member = Member(name, shape.first.dtype, 0, shape.size, _innermost_stride(shape))
+        require(not shape.is_open_ended, f"`{name}` has no size")
+        position = None if space is Space.PRIVATE else self.module.origin.declarations.get(name)
+        return Variable(name, space, shape.size, (member,), position=position)
+
+    def _shared(self, id: int, shape: Shape, *, is_zeroed: bool) -> Pointer:
+        if isinstance(shape, Struct) and Decoration.BLOCK in self.module.decorations[shape.id]:
+            # All of a shader's shared blocks start at the same byte.
+            name = self.module.names[id] or self.module.names[shape.id]
+            variable = self._aliased.setdefault(Space.SHARED, Variable(name, Space.SHARED, 0))
+            variable.size = max(variable.size or 0, shape.size)
+            variable.members += tuple(_members(shape, name))
+        else:
+            variable = self._plain(id, shape, Space.SHARED)
+        if is_zeroed or variable.initial is not None:
+            variable.initial = bytes(variable.size or 0)
+        return _pointer(variable, shape, volatile=Decoration.VOLATILE in self.module.decorations[id])
+
+    def _loose_argument(self, id: int, shape: Shape, space: Space, initializer: int | None) -> Pointer:
+        variable = self._plain(id, shape, space)
+        variable.is_argument = True
+        variable.initial = None if initializer is None else self._contents(shape, initializer)
+        self.arguments.append(variable)
+        return _pointer(variable, shape)
+
+    def _resource(self, declaration: Instruction, shape: Shape, name: str, at: Sequence[int]) -> Pointer | Descriptors:
+        """A block, an image or a sampler, or the part `at` of an array of them."""
+        self.symbols.spend(1)
+        if isinstance(shape, Array):
+            if shape.length is None:
+                raise not_modelled(f"descriptor arrays with no size, such as `{name}`")
+            if shape.length > MAX_DESCRIPTORS or len(self.arguments) > 4 * MAX_DESCRIPTORS:
+                raise RefusedError(f"`{name}` has more than {MAX_DESCRIPTORS} descriptors, which is the limit")
+            indices = range(shape.length)
+            return Descriptors([self._resource(declaration, shape.element, name, (*at, index)) for index in indices])
+        if isinstance(shape, Image):
+            return self._image(declaration.result, shape, name, at)
+        if isinstance(shape, Struct):
+            return self._block(declaration, shape, name, at)
+        require(isinstance(shape, Sampler), f"`{name}` is no block")
+        return Pointer(shape, Space.CONSTANT, NULL)
+
+    def _block(self, declaration: Instruction, shape: Struct, name: str, at: Sequence[int]) -> Pointer:
+        module, id = self.module, declaration.result
+        is_buffer = (
+            declaration.operands[0] == Storage.STORAGE_BUFFER or Decoration.BUFFER_BLOCK in module.decorations[shape.id]
+        )
+        name = _indexed(name, at)
+        members = _members(shape, name, qualified=bool(at))
+        fresh = Variable(name, Space.GLOBAL if is_buffer else Space.CONSTANT, 0, is_argument=True)
+        fresh.position = module.origin.declarations.get(module.names[shape.id])
+        variable = self._bind(id, fresh, (Space.GLOBAL, at) if is_buffer else None)
+        variable.size = None if shape.is_open_ended or variable.size is None else max(variable.size, shape.size)
+        variable.members += tuple(members)
+        self._owners.setdefault(variable, []).extend([name] * len(members))
+        return Pointer(shape, variable.space, Address(variable), module.is_volatile(id), SizeOf(variable))
+
+    def _image(self, id: int, shape: Image, name: str, at: Sequence[int]) -> Pointer:
+        format, position, name = Format.of(shape), self.module.origin.declarations.get(name), _indexed(name, at)
+        fresh = Variable(name, Space.IMAGE, None, is_argument=True, position=position)
+        variable = self._bind(id, fresh, (Space.IMAGE, at) if shape.is_storage else None)
+        variable.members += (Member(name, format.cell.dtype, stride=format.size),)
+        if variable.extent is None:
+            dimensions = Member(f"{name}.size", "uint32", size=12, stride=4)
+            variable.extent = Variable(dimensions.name, Space.CONSTANT, 12, (dimensions,), is_argument=True)
+            self.arguments.append(variable.extent)
+        return Pointer(shape, Space.IMAGE, Address(variable), self.module.is_volatile(id), Address(variable.extent))
+
+    def _bind(self, id: int, fresh: Variable, kind: Hashable | None) -> Variable:
+        """Declarations of one `kind` with one set and binding are views of the same memory."""
+        set, binding = (self.module.decoration(id, which) for which in (Decoration.DESCRIPTOR_SET, Decoration.BINDING))
+        is_bound = kind is not None and binding is not None
+        variable = self._aliased.setdefault((kind, set or 0, binding), fresh) if is_bound else fresh
+        if variable is fresh:
+            self.arguments.append(fresh)
+        return variable
+
+    def _made_up_name(self, declaration: Instruction) -> str:
+        id = declaration.result
+        if declaration.operands[0] == Storage.PUSH_CONSTANT:
+            return "push"
+        set, binding = (self.module.decoration(id, which) for which in (Decoration.DESCRIPTOR_SET, Decoration.BINDING))
+        if binding is None:
+            return f"variable{id}"
+        return f"set{set}_binding{binding}" if set else f"binding{binding}"
+
+    def _contents(self, shape: Shape, initializer: int) -> bytes:
+        data = self.symbols.operands.get(initializer)
+        if not isinstance(data, Data) or data.shape.types != shape.types:
+            raise DamagedError("an initializer is no constant of its variable's type")
+        return shape.pack([scalar for scalar in data.scalars if isinstance(scalar, Constant)])
+
+
+def _pointer(variable: Variable, shape: Shape, *, volatile: bool = False) -> Pointer:
+    return Pointer(shape, variable.space, Address(variable), volatile)
+
+
+def _members(block: Struct, block_name: str, *, qualified: bool = False) -> list[Member]:
+    members = []
+    for index, (field, offset) in enumerate(zip(block.fields, block.offsets, strict=True)):
+        if field.name:
+            name = f"{block_name}.{field.name}" if qualified else field.name
+        else:
+            name = block_name if len(block.fields) == 1 else f"{block_name}_{index}"
+        size = None if field.shape.is_open_ended else field.shape.size
+        members.append(Member(name, field.shape.first.dtype, offset, size, _innermost_stride(field.shape)))
+    return members
+
+
+def _innermost_stride(shape: Shape) -> int:
+    stride = 0
+    while type(shape) is Array:
+        stride, shape = shape.stride, shape.element
+    return stride
+
+
+def _indexed(name: str, indices: Sequence[int]) -> str:
+    return name + "".join(f"[{index}]" for index in indices)
