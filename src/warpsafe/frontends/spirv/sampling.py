@@ -24,7 +24,7 @@ GATHERED_CORNERS = ((0, 1), (1, 1), (1, 0), (0, 0))
 @handlers(*(f"ImageSample{kind}{level}Lod" for kind in KINDS for level in ("Implicit", "Explicit")))
 def sample(body: Body, instruction: Instruction) -> Result:
     image, position, *rest = instruction.operands
-    reference = [body.scalar(rest.pop(0))] if "Dref" in instruction.name else []
+    reference: Sequence[Value] = [body.scalar(rest.pop(0))] if "Dref" in instruction.name else []
     view, coordinates = View(body, image, rest), body.scalars(position)
     if "Proj" in instruction.name:
         divisor = coordinates[view.axes]
