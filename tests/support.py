@@ -13,9 +13,11 @@ SUFFIXES = {"opencl": "cl", "glsl": "comp", "spirv": "spv", "cuda": "cu"}
 WARNINGS = (Problem.VOLATILE_RACE, Problem.SAME_VALUE_RACE, Problem.INCOHERENT, Problem.POLL)
 
 
-def kernel_of(source, language="opencl", values=None):
+def kernel_of(source, language="opencl", values=None, group_size=None):
     content = source if isinstance(source, bytes) else source.encode()
-    (kernel,) = read_kernels(Source(f"kernel.{SUFFIXES[language]}", content, (), (), None, values or {}), language)
+    size = group_size and (*sizes(group_size), 1, 1)[:3]
+    name = f"kernel.{SUFFIXES.get(language, language)}"
+    (kernel,) = read_kernels(Source(name, content, values=values or {}, group_size=size), language)
     return kernel
 
 
@@ -25,7 +27,8 @@ def sizes(given):
 
 def run(source, language="opencl", groups=1, group_size=None, target="amd-gcn", subgroup_size=None, **args):
     """The arguments' values after one fair run, which must end without an error."""
-    kernel = kernel_of(source, language, {name: str(v) for name, v in args.items() if isinstance(v, int | float)})
+    scalars = {name: str(value).lower() for name, value in args.items() if isinstance(value, int | float)}
+    kernel = kernel_of(source, language, scalars, group_size)
     launch = bind(kernel, Request(sizes(groups), sizes(group_size), args))
     traits = find_target(target).traits(kernel.language)
     program = lower(prepare(kernel).copy(), kernel.language, maximal=kernel.maximal_reconvergence)

@@ -16,7 +16,7 @@ from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel
 from warpsafe.launch import Argument, Condition, Request, bind, describe, expectation
 from warpsafe.launch.members import members, suggestion
-from warpsafe.launch.sizes import commas
+from warpsafe.launch.sizes import checked_sizes, commas, padded
 from warpsafe.report.assemble import Invocation, assemble
 from warpsafe.report.model import KernelReport
 from warpsafe.search import Options, Replay, search
@@ -77,7 +77,8 @@ class Job:
         """Checks each kernel in `content`, which came from `path` if it has one."""
         values = {name: text for name, value in self.request.args.items() if (text := _scalar_text(value))}
         name = path or UNNAMED_SOURCE
-        source = Source(name, content, tuple(self.defines), tuple(self.include_dirs), self.kernel, values)
+        size = self.request.group_size and padded(checked_sizes("--group-size", self.request.group_size))
+        source = Source(name, content, tuple(self.defines), tuple(self.include_dirs), self.kernel, values, size or None)
         kernels = read_kernels(source, self.language)
         _require_owners(self.request.args, kernels)
         conditions = _share_conditions(self.expect, kernels)

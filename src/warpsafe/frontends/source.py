@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from warpsafe.ir import Dim3
+
 
 @dataclass(frozen=True)
 class Source:
@@ -13,6 +15,7 @@ class Source:
     include_dirs: tuple[Path, ...] = ()  # searched after the file's own folder
     kernel: str | None = None  # read only this entry point
     values: Mapping[str, str] = field(default_factory=dict)  # the scalar arguments, for specialization constants
+    group_size: Dim3 | None = None  # as launched, for shaders that specialize it
 
     @property
     def text(self) -> str:

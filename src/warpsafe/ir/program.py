@@ -18,6 +18,8 @@ class Language(StrEnum):
     OPENCL = "opencl"
     GLSL = "glsl"
     CUDA = "cuda"
+    HLSL = "hlsl"
+    WGSL = "wgsl"
 
 
 @dataclass(frozen=True)

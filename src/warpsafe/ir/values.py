@@ -39,7 +39,7 @@ class Type(Enum):
 
 
 class Position(NamedTuple):
-    """A place in the user's files, counted from 1. Column 0 means the whole line."""
+    """A place in the user's files, counted from 1. Column 0 means the whole line; line 0, library code."""
 
     file: str
     line: int

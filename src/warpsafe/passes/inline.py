@@ -45,6 +45,8 @@ class Expansion:
 
 
 def _called_from(position: Position, call: Position) -> Position:
+    if not position.line:  # library code
+        return call
     return position._replace(caller=_called_from(position.caller, call) if position.caller else call)
 
 
