@@ -15,7 +15,7 @@ from warpsafe.frontends import read_kernels
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel
 from warpsafe.launch import Argument, Condition, Request, bind, describe, expectation
-from warpsafe.launch.members import members, suggestion
+from warpsafe.launch.members import givable, suggestion
 from warpsafe.launch.sizes import checked_sizes, commas, padded
 from warpsafe.report.assemble import Invocation, assemble
 from warpsafe.report.model import KernelReport
@@ -94,7 +94,7 @@ class Job:
     ) -> KernelReport:
         names = _argument_names(kernel)
         request = replace(self.request, args={k: v for k, v in self.request.args.items() if k in names})
-        traits = [target.traits(kernel.language) for target in self._targets]
+        traits = [target.traits(kernel.language) for target in self._targets or default_targets(kernel.language)]
         expect = expectation(kernel, conditions)
         advance = partial(progress, kernel.name) if progress else None
         if invocation.guessed:
@@ -118,7 +118,7 @@ class Job:
                 return [chosen.get(replay.target) or find_target(replay.target)]
             except InputError:
                 raise InputError(f"the replay token is for {replay.target}; give its file with --target") from None
-        return list(chosen.values()) or default_targets()
+        return list(chosen.values())
 
     def _command(self, path: str | None) -> list[str] | None:
         """The words that repeat this check in a shell, if it needs nothing that exists only in Python."""
@@ -132,6 +132,7 @@ class Job:
             *(("-I", _as_operand(folder)) for folder in self.include_dirs),
             ("--groups", self.request.groups and commas(self.request.groups)),
             ("--group-size", self.request.group_size and commas(self.request.group_size)),
+            ("--shared-bytes", self.request.shared_bytes),
             *(("--arg", f"{name}={text}") for name, text in args.items()),
             *(("--expect", condition) for condition in self.expect),
             *(("--target", _as_operand(name)) for name in self.targets if os.fspath(name).lower().endswith(".toml")),
@@ -166,7 +167,7 @@ def _as_operand(path: StrPath) -> str:
 
 
 def _argument_names(kernel: Kernel) -> list[str]:
-    return [*members(kernel), *sorted(kernel.specialized)]
+    return [*givable(kernel), *sorted(kernel.specialized)]
 
 
 def _require_owners(args: Mapping[str, Argument], kernels: Sequence[Kernel]) -> None:

@@ -66,7 +66,7 @@ def test_traits_differ_by_language():
 def test_spec_admits_whatever_some_hardware_does(language):
     spec = find_target("spec").traits(language)
     assert (spec.progress, spec.features) == (Progress.NONE, frozenset(Feature))
-    for traits in (target.traits(language) for target in default_targets()):
+    for traits in (target.traits(language) for target in default_targets(language)):
         assert set(traits.subgroup_sizes) <= set(spec.subgroup_sizes)
         assert set(traits.lanes) <= set(spec.lanes)
         assert spec.resident[0] <= traits.resident[0] <= traits.resident[1] <= spec.resident[1]

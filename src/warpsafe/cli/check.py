@@ -54,7 +54,7 @@ def _job(options: Namespace) -> Job:
         if args.setdefault(name, value) != value:
             raise InputError(f"--arg {name} is given twice, as {args[name]} and as {value}")
     return Job(
-        request=Request(options.groups, options.group_size, args),
+        request=Request(options.groups, options.group_size, args, options.shared_bytes),
         expect=options.expect,
         kernel=options.kernel,
         defines=options.defines,

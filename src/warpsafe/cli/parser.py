@@ -65,11 +65,12 @@ def _add_check_options(check: Parser) -> None:
     add("--kernel", metavar="NAME", help="check only this kernel")
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="search DIR for includes")
-    add("--language", choices=("opencl", "glsl", "spirv"), help="default: by the file's suffix")
+    add("--language", metavar="NAME", help="opencl, cuda, glsl, hlsl, wgsl or spirv (default: by the file's suffix)")
 
     add = check.add_argument_group("launch (without --groups, what is left out is guessed)").add_argument
     add("--groups", type=_sizes, metavar="X[,Y[,Z]]", help="the number of workgroups")
     add("--group-size", type=_sizes, metavar="X[,Y[,Z]]", help="the work-items in each")
+    add("--shared-bytes", type=int, metavar="N", help="the size of CUDA's dynamic shared memory")
     add(
         "--arg",
         dest="args",

@@ -7,7 +7,7 @@ import numpy as np
 
 from warpsafe.errors import InputError
 from warpsafe.ir import Dim3, Kernel, Space, Variable
-from warpsafe.launch.members import element_size, members, suggestion
+from warpsafe.launch.members import element_size, givable, suggestion, wholes
 from warpsafe.launch.model import Argument, Bytes, Form, Launch, Request
 from warpsafe.launch.sizes import checked_sizes, commas, launch_sizes, padded, require_room, trimmed
 from warpsafe.launch.values import Given, read_argument
@@ -25,7 +25,7 @@ def bind(kernel: Kernel, request: Request) -> Launch:
     for variable in kernel.arguments:
         if variable.extent:
             sizes[variable] = _image_size(variable, variable.extent, given, global_size)
-        elif (size := _stated_size(variable, given)) is not None:
+        elif (size := _stated_size(variable, given, request.shared_bytes)) is not None:
             sizes[variable] = size
         else:
             lanes = group_size if variable.space is Space.SHARED else global_size
@@ -44,7 +44,7 @@ def bind(kernel: Kernel, request: Request) -> Launch:
 
 
 def read_arguments(kernel: Kernel, args: Mapping[str, Argument]) -> dict[str, Given]:
-    known = members(kernel)
+    known = givable(kernel)
     extents = {variable.extent for variable in kernel.arguments}
     given = {}
     for name, argument in args.items():
@@ -87,18 +87,25 @@ def _image_size(image: Variable, extent: Variable, given: dict[str, Given], glob
     return size
 
 
-def _stated_size(variable: Variable, given: Mapping[str, Given]) -> int | None:
+def _stated_size(variable: Variable, given: Mapping[str, Given], shared_bytes: int | None) -> int | None:
     if variable.size is not None:
         return variable.size
-    last = max(variable.members, key=lambda member: member.offset)
-    return last.offset + given[last.name].size if last.name in given else None
+    # Blocks that share a binding are one variable, with several open ends.
+    ends = [each.offset + given[each.name].size for each in variable.members if not each.size and each.name in given]
+    if ends:
+        return max(*ends, _fixed_size(variable))
+    return shared_bytes if variable.space is Space.SHARED else None
+
+
+def _fixed_size(variable: Variable) -> int:
+    return max(member.offset + (member.size or 0) for member in variable.members)
 
 
 def _starting_size(variable: Variable, lanes: int) -> int:
     """One element for each lane."""
     last = max(variable.members, key=lambda member: member.offset)
     stride = element_size(last)
-    return last.offset + stride * max(1, min(lanes, MOST_BYTES_UNASKED // stride))
+    return max(_fixed_size(variable), last.offset + stride * max(1, min(lanes, MOST_BYTES_UNASKED // stride)))
 
 
 def _last_name(variable: Variable) -> str:
@@ -109,7 +116,7 @@ def _contents(variable: Variable, size: int, given: Mapping[str, Given]) -> Byte
     data = np.zeros(size, np.uint8)
     initial = (variable.initial or b"")[:size]
     data[: len(initial)] = np.frombuffer(initial, np.uint8)
-    for member in variable.members:
+    for member in (*wholes(variable), *variable.members):
         if member.name in given:
             end = size if member.size is None else member.offset + member.size
             data[member.offset : min(end, len(initial))] = 0

@@ -14,6 +14,17 @@ def members(kernel: Kernel) -> dict[str, tuple[Variable, Member]]:
     return {member.name: (variable, member) for variable in kernel.arguments for member in variable.members}
 
 
+def givable(kernel: Kernel) -> dict[str, tuple[Variable, Member]]:
+    """What --arg can name."""
+    return {whole.name: (each, whole) for each in kernel.arguments for whole in wholes(each)} | members(kernel)
+
+
+def wholes(variable: Variable) -> list[Member]:
+    """A struct whose fields are `name.field` can also be given as one buffer."""
+    fields = [member for member in variable.members if member.name.startswith(f"{variable.name}.")]
+    return [Member(variable.name, fields[0].dtype, size=variable.size)] if fields and variable.size else []
+
+
 def is_array(member: Member) -> bool:
     return member.size is None or member.stride > 0
 

@@ -26,6 +26,7 @@ class Request:
     groups: tuple[int, ...] | None = None
     group_size: tuple[int, ...] | None = None
     args: Mapping[str, Argument] = field(default_factory=dict)
+    shared_bytes: int | None = None  # of the shared memory whose size the source leaves open
 
 
 class Form(NamedTuple):

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from warpsafe.errors import InputError
+from warpsafe.ir import Language
 from warpsafe.targets.loader import Target, load_target
 
 FAMILIES = (
@@ -27,8 +28,9 @@ def all_targets() -> list[Target]:
     return [_family(name) for name in FAMILIES]
 
 
-def default_targets() -> list[Target]:
-    return [target for target in all_targets() if target.is_hardware]
+def default_targets(language: Language = Language.OPENCL) -> list[Target]:
+    hardware = [target for target in all_targets() if target.is_hardware]
+    return [target for target in hardware if target.runs_cuda or language is not Language.CUDA]
 
 
 def find_target(name: str | os.PathLike[str]) -> Target:

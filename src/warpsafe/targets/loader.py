@@ -36,6 +36,10 @@ class Target:
     series: tuple[str, ...] = ()  # regular expressions for the names of its cards and chips
     cards: tuple[str, ...] = ()  # examples of those names
 
+    @property
+    def runs_cuda(self) -> bool:
+        return "nvidia" in self.vendors
+
     def traits(self, language: Language) -> Traits:
         facts = {**self.facts, **self.exceptions.get(language, {})}
         features = frozenset(feature for feature, fact in self.features.items() if fact.value)

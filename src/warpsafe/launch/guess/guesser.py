@@ -15,7 +15,7 @@ from warpsafe.launch.guess.origins import Scalar
 from warpsafe.launch.guess.scalars import Sizing, choose_scalars, global_axes, is_bounds_test, other_values
 from warpsafe.launch.guess.shapes import Shape, Sizes, group_sizes, largest_divisor, shape_for
 from warpsafe.launch.guess.usage import Usage, Use
-from warpsafe.launch.members import element_size, is_array, members
+from warpsafe.launch.members import element_size, is_array, members, wholes
 from warpsafe.launch.model import Argument, Launch, Request
 from warpsafe.launch.sizes import given_group_size
 from warpsafe.launch.values import TYPES, type_name
@@ -115,7 +115,7 @@ class Guesser:
 
     def launch(self, shape: Shape, arguments: Mapping[str, str]) -> Launch:
         args: dict[str, Argument] = {**arguments, **self.request.args}
-        launch = bind(self.kernel, Request(shape.groups, shape.group_size, args))
+        launch = bind(self.kernel, replace(self.request, groups=shape.groups, group_size=shape.group_size, args=args))
         guessed = (self._members[name] for name in arguments)
         growing = {variable for variable, member in guessed if member.size is None and not variable.extent}
         return replace(launch, open_ended=launch.open_ended | growing)
@@ -123,7 +123,9 @@ class Guesser:
     def _is_free(self, member: Member) -> bool:
         variable, _ = self._members[member.name]
         has_default = any((variable.initial or b"")[member.offset :][: member.size])
-        return not (member.name in self._given or has_default or variable in self._extents)
+        is_state = variable.space is Space.GLOBAL and variable.initial is not None and variable in self.usage.written
+        is_given = member.name in self._given or any(whole.name in self._given for whole in wholes(variable))
+        return not (is_given or has_default or is_state or variable in self._extents)
 
     def _known_scalars(self) -> dict[Scalar, float]:
         known: dict[Scalar, float] = {}
