@@ -8,8 +8,19 @@ from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel
 from warpsafe.ir.validate import validate
 
-LANGUAGES = ("opencl", "glsl", "spirv")
-SUFFIXES = {".cl": "opencl", ".ocl": "opencl", ".comp": "glsl", ".glsl": "glsl", ".spv": "spirv"}
+LANGUAGES = ("opencl", "cuda", "glsl", "hlsl", "wgsl", "spirv")
+SUFFIXES = {
+    ".cl": "opencl",
+    ".ocl": "opencl",
+    ".cu": "cuda",
+    ".comp": "glsl",
+    ".glsl": "glsl",
+    ".hlsl": "hlsl",
+    ".compute": "hlsl",
+    ".slang": "hlsl",
+    ".wgsl": "wgsl",
+    ".spv": "spirv",
+}
 
 
 def read_kernels(source: Source, language: str | None = None) -> list[Kernel]:
@@ -17,7 +28,7 @@ def read_kernels(source: Source, language: str | None = None) -> list[Kernel]:
     language = language or SUFFIXES.get(PurePath(source.name).suffix.lower())
     if language is None:
         raise InputError(
-            f"{source.name}: warpsafe reads OpenCL C, GLSL compute and SPIR-V ({', '.join(SUFFIXES)}); "
+            f"{source.name}: warpsafe reads OpenCL C, CUDA, GLSL, HLSL, WGSL and SPIR-V ({', '.join(SUFFIXES)}); "
             "if this file is one of them, say which with --language"
         )
     if language not in LANGUAGES:

@@ -33,9 +33,17 @@ def compute(builder: Builder, statement: Statement, args: Sequence[Values]) -> V
                 return [builder.emit(CONVERSIONS[opcode], type, x) for x in args[0]]
             return [builder.resize(x, type, signed=opcode == "sext") for x in args[0]]
         case "icmp" | "fcmp":
-            return [_compare(builder, statement.flags[-1], x, y) for x, y in zip(*args, strict=True)]
+            return [compare(builder, statement.flags[-1], x, y) for x, y in zip(*args, strict=True)]
         case "fneg":
             return [maths.negate(builder, x) for x in args[0]]
+        case "freeze":
+            return args[0]
+        case "extractvalue":
+            return args[0][_field(statement)]
+        case "insertvalue":
+            aggregate = list(args[0])
+            aggregate[_field(statement)] = args[1]
+            return aggregate
         case "select":
             return [builder.select(*row) for row in components(args)]
         case "extractelement":
@@ -109,15 +117,25 @@ def _address(builder: Builder, type: LlvmType, address: Value, indices: Values) 
     return address
 
 
+def _field(statement: Statement) -> slice:
+    """Which of an aggregate's scalars the statement's indices name."""
+    type, start = statement.operands[0].type, 0
+    for index in statement.indices:
+        start += sum(len(scalar_types(part(type, earlier)[1])) for earlier in range(index))
+        _, type = part(type, index)
+    return slice(start, start + len(scalar_types(type)))
+
+
 def _insert(builder: Builder, vector: Values, element: Value, index: Value) -> Values:
     if isinstance(index, Constant):
         return [element if number == index.bits else old for number, old in enumerate(vector)]
     return [builder.select(builder.op(Op.EQ, index, number), element, old) for number, old in enumerate(vector)]
 
 
-def _compare(builder: Builder, predicate: str, x: Value, y: Value) -> Value:
+def compare(builder: Builder, predicate: str, x: Value, y: Value) -> Value:
+    """By one of the predicates of `icmp` and `fcmp`."""
     if x.type.is_float and predicate in OPPOSITES:
-        return builder.op(Op.XOR, _compare(builder, OPPOSITES[predicate], x, y), 1)
+        return builder.op(Op.XOR, compare(builder, OPPOSITES[predicate], x, y), 1)
     if predicate == "one":
         return builder.op(Op.OR, builder.op(Op.FLT, x, y), builder.op(Op.FLT, y, x))
     if predicate == "uno":

@@ -7,9 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from warpsafe.frontends.llvm.syntax import Assembly
 from warpsafe.ir import Builder, Space, Type, Value
 
-MANGLED = re.compile(r"_ZL?(\d+)")
+MANGLED = re.compile(r"_Z(NK?)?L?(?=\d)")
+LENGTH = re.compile(r"\d+")
 # Pointers and qualifiers, then perhaps a vector's length, then a scalar's letter.
 FIRST_PARAMETER = re.compile(r"(?:[PVKr]|U3AS\d|U7_Atomic)*(?:Dv(\d+)_)?(Dh|[a-z])")
 LETTERS = {
@@ -30,6 +32,7 @@ class BuiltinCall:
     signature: str  # the parameters as the Itanium ABI mangles them
     args: Sequence[Sequence[Value]]
     result: Sequence[Type]
+    assembly: Assembly | None = None  # where it is inline assembly, which has no name
 
     @property
     def scalars(self) -> list[Value]:
@@ -63,9 +66,14 @@ class Dialect(Protocol):
 
 
 def demangle(symbol: str) -> tuple[str, str]:
-    """The name and the mangled parameters of a function outside any namespace."""
+    """The name, without its namespaces, and the rest: for a function, its mangled parameters."""
     prefix = MANGLED.match(symbol)
     if not prefix:
         return symbol, ""
-    end = prefix.end() + int(prefix[1])
-    return symbol[prefix.end() : end], symbol[end:]
+    name, end = symbol, prefix.end()
+    while length := LENGTH.match(symbol, end):
+        end = length.end() + int(length[0])
+        name = symbol[length.end() : end]
+        if not prefix[1]:
+            break
+    return name, symbol[end:]

@@ -1,6 +1,7 @@
 """Copies and fills aggregates one scalar at a time, and leaves their padding alone."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from warpsafe.frontends.llvm.shapes import Number, Record, Row, Shape, words
 from warpsafe.ir import Access, Builder, Constant, Op, Type, Value
@@ -16,22 +17,23 @@ def under_alignment(type: Type, align: int, offset: int = 0) -> int:
     return align if align < type.size else 0
 
 
-def copy(builder: Builder, target: Value, source: Value, size: Shape | Value, align: int, volatile: bool) -> None:
+def copy(builder: Builder, target: Value, source: Value, size: Shape | Value, align: int, access: Access) -> None:
     def move(type: Type, addresses: Sequence[Value], align: int) -> None:
-        value = builder.load(type, addresses[1], Access(volatile=volatile, align=align, incidental=True))
-        builder.store(addresses[0], value, Access(volatile=volatile, align=align))
+        value = builder.load(type, addresses[1], replace(access, align=align, incidental=True))
+        builder.store(addresses[0], value, replace(access, align=align))
 
     _visit(builder, size, [target, source], align, move)
 
 
-def fill(builder: Builder, target: Value, byte: Value, size: Shape | Value, align: int, volatile: bool) -> None:
+def fill(builder: Builder, target: Value, byte: Value, size: Shape | Value, align: int, access: Access) -> None:
     def put(type: Type, addresses: Sequence[Value], align: int) -> None:
         ones = type.mask // 0xFF
         if isinstance(byte, Constant):
-            value: Value = Constant(type, byte.bits * ones)
+            value: Value = Constant(type, (byte.bits & 0xFF) * ones)
         else:
-            value = builder.bitcast(builder.op(Op.MUL, builder.resize(byte, Type.integer(type.bits)), ones), type)
-        builder.store(addresses[0], value, Access(volatile=volatile, align=align))
+            low = builder.resize(builder.resize(byte, Type.I8), Type.integer(type.bits))
+            value = builder.bitcast(builder.op(Op.MUL, low, ones), type)
+        builder.store(addresses[0], value, replace(access, align=align))
 
     _visit(builder, size, [target], align, put)
 

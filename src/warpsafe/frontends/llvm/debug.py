@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from warpsafe.frontends.llvm.shapes import Number, Record, Row, Shape, words
 from warpsafe.frontends.llvm.syntax import plain_name
@@ -14,10 +15,17 @@ from warpsafe.ir import Position
 FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 ITEM = re.compile(r'!"[^"]*"|[^,{}\s][^,{}]*')
 RECORD_TAGS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
-POINTER_TAGS = ("DW_TAG_pointer_type", "DW_TAG_reference_type")
+POINTER_TAGS = ("DW_TAG_pointer_type", "DW_TAG_reference_type", "DW_TAG_rvalue_reference_type")
 DTYPES = {"DW_ATE_float": "float", "DW_ATE_signed": "int", "DW_ATE_signed_char": "int"}
+WRAPPED_NUMBERS = {"__half": Number("float16", 2)}  # CUDA's class holds the bits in an integer
 
 Node = Mapping[str, str]
+
+
+class Field(NamedTuple):
+    name: str  # empty for a base class or an anonymous struct
+    offset: int
+    type: str
 
 
 class DebugInfo:
@@ -28,6 +36,7 @@ class DebugInfo:
         self._locate = locate
         self._nodes: dict[str | None, Node] = {}
         self._shapes: dict[str | None, Shape] = {}
+        self._struct_shapes: dict[Struct, Shape | None] = {}
         self._files: dict[str, str] = {}
 
     def node(self, reference: str | None) -> Node:
@@ -41,6 +50,12 @@ class DebugInfo:
 
     def name(self, reference: str | None) -> str:
         return plain_name(self.node(reference).get("name", ""))
+
+    def qualified_name(self, reference: str | None) -> str:
+        """With the namespaces around it."""
+        scope = self.node(reference).get("scope")
+        is_nested = self._texts.get(scope or "", "").startswith("!DINamespace")
+        return "::".join(filter(None, [self.qualified_name(scope) if is_nested else "", self.name(reference)]))
 
     def position(self, reference: str | None) -> Position | None:
         """Of a location, function or variable; None for code that the compiler made up."""
@@ -70,17 +85,42 @@ class DebugInfo:
             self._shapes[type] = self._read_shape(self.node(type))
         return self._shapes[type]
 
+    def fields(self, type: str | None) -> list[Field] | None:
+        """The members of a struct, or the elements of an array of pointers; None for another type."""
+        node, shape = self.node(self._underlying(type)), self.shape(type)
+        if isinstance(shape, Record) and not shape.is_union:
+            return self._fields(node)
+        if isinstance(shape, Row) and node["tag"] == "DW_TAG_array_type" and self.pointee(node["baseType"]):
+            return [Field(str(offset // 8), offset, node["baseType"]) for offset in range(0, shape.size, 8)]
+        return None
+
+    def _fields(self, record: Node) -> list[Field] | None:
+        """None where they are not described, or do not lie in whole bytes."""
+        members = [
+            member
+            for member in map(self.node, self.items(record.get("elements")))
+            if member.get("tag") in ("DW_TAG_member", "DW_TAG_inheritance") and not _has(member, "StaticMember")
+        ]
+        if _has(record, "FwdDecl") or any(_has(member, "BitField") for member in members):
+            return None
+        return [
+            Field(plain_name(member.get("name", "")), int(member.get("offset", 0)) // 8, member["baseType"])
+            for member in members
+        ]
+
     def _read_shape(self, node: Node) -> Shape:
         size, tag = int(node.get("size", 0)) // 8, node.get("tag")
         if tag in RECORD_TAGS:
-            members = [member for member in map(self.node, self.items(node.get("elements"))) if "baseType" in member]
-            if any("DIFlagBitField" in member.get("flags", "") for member in members):
+            if number := WRAPPED_NUMBERS.get(plain_name(node.get("name", ""))):
+                return number
+            fields = self._fields(node)
+            if fields is None:
                 return words(size, 1)
-            placed = [(int(member.get("offset", 0)) // 8, self.shape(member["baseType"])) for member in members]
-            return Record(tuple(placed), size, is_union=tag == "DW_TAG_union_type")
+            placed = tuple((field.offset, self.shape(field.type)) for field in fields)
+            return Record(placed, size, is_union=tag == "DW_TAG_union_type")
         if tag == "DW_TAG_array_type":
             shape = self.shape(node["baseType"])
-            is_vector = "DIFlagVector" in node.get("flags", "")
+            is_vector = _has(node, "Vector")
             for subrange in reversed(self.items(node["elements"])):
                 written = self.node(subrange).get("count", "")
                 count = int(written) if written.isdigit() else 0
@@ -90,16 +130,27 @@ class DebugInfo:
         return Number(f"{DTYPES.get(node.get('encoding', ''), 'uint')}{8 * size}", size)
 
     def shape_of(self, type: LlvmType) -> Shape | None:
-        """The source type behind an LLVM type, where that is certain."""
+        """The source type behind an LLVM type, as far as it can be told."""
         if isinstance(type, Scalar):
             return Number(f"{'float' if type.type.is_float else 'uint'}{8 * type.size}", type.size)
         if isinstance(type, Struct):
-            # clang calls them struct.NAME, and numbers those of one name.
-            name = [*type.name.split("."), ""][1]
-            shapes = {shape for shape in map(self.shape, self._records.get(name, ())) if shape.size == type.size}
-            return shapes.pop() if len(shapes) == 1 else None
+            if type not in self._struct_shapes:
+                self._struct_shapes[type] = self._struct_shape(type)
+            return self._struct_shapes[type]
         element = self.shape_of(type.element)
         return element and Row(element, type.count, type.size, is_vector=not isinstance(type, Array))
+
+    def _struct_shape(self, type: Struct) -> Shape | None:
+        # clang calls them struct.SCOPE::NAME, without template arguments, and numbers those of one name.
+        kind, _, name = type.name.partition(".")
+        name = name.rpartition("::")[2].partition(".")[0]
+        shapes = {shape for shape in map(self.shape, self._records.get(name, ())) if shape.size == type.size}
+        if len(shapes) == 1:
+            return shapes.pop()
+        members = [
+            (at, shape) for at, field in zip(type.offsets, type.fields, strict=True) if (shape := self.shape_of(field))
+        ]
+        return Record(tuple(members), type.size) if kind != "union" and len(members) == len(type.fields) else None
 
     @cached_property
     def _records(self) -> dict[str, list[str]]:
@@ -107,6 +158,9 @@ class DebugInfo:
         records: dict[str, list[str]] = {}
         for reference, text in self._texts.items():
             if "tag: DW_TAG_" in text and self.node(reference)["tag"] in ("DW_TAG_typedef", *RECORD_TAGS):
-                records.setdefault(self.name(reference) or "anon", []).append(reference)
-        records.pop("", None)
+                records.setdefault(self.name(reference).partition("<")[0] or "anon", []).append(reference)
         return records
+
+
+def _has(node: Node, flag: str) -> bool:
+    return f"DIFlag{flag}" in node.get("flags", "")

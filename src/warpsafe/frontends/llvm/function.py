@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
@@ -16,10 +17,13 @@ from warpsafe.frontends.llvm.module import Definition, attachment
 from warpsafe.frontends.llvm.shapes import Shape, leading, same_layout, words
 from warpsafe.frontends.llvm.syntax import Operand, Statement, UnsupportedError, plain_name
 from warpsafe.frontends.llvm.types import LlvmType, scalar_types
-from warpsafe.ir import Address, Block, Builder, Constant, Op, Register, Space, Type, Value, Variable
+from warpsafe.ir import Address, Block, Builder, Constant, Op, Position, Register, Space, Type, Value, Variable
+from warpsafe.ir.builder import PLAIN
 
 if TYPE_CHECKING:
     from warpsafe.frontends.llvm.linker import Linker
+
+COPY_OR_FILL = re.compile(r"llvm\.mem(cpy|set)\..*|mem(cpy|set)")
 
 
 class FunctionLowering:
@@ -29,7 +33,7 @@ class FunctionLowering:
         self.debug = linker.module.debug
         self.definition = definition
         self.builder = builder
-        self.memory = Memory(builder)
+        self.memory = Memory(builder, linker.volatile)
         self.values: dict[str, Sequence[Value]] = {}
         self.origins: dict[str, Statement] = {}
         self.pointees: dict[str, LlvmType] = {}  # where an address's origin spells it out
@@ -52,7 +56,18 @@ class FunctionLowering:
                     self._lower(statement)
                 self._mark_loop(statement, attachment(line, "llvm.loop"))
         except UnsupportedError as error:
-            raise InputError(f"{builder.position}: {error} is not modelled") from None
+            raise self._refusal(str(error), "is not modelled") from None
+
+    def _refusal(self, subject: str, predicate: str) -> InputError:
+        position, library_function = self._users_call()
+        used = f"{subject.removesuffix(',')}, which `{library_function}` uses," if library_function else subject
+        return InputError(f"{position}: {used} {predicate}")
+
+    def _users_call(self) -> tuple[Position, str]:
+        """The current position; in a library, a line of the user's that leads here, and what that line calls."""
+        if self.builder.position.line:
+            return self.builder.position, ""
+        return self.linker.entrances[self.builder.function]
 
     def _bind(self, arguments: Sequence[Value]) -> None:
         remaining = iter(arguments)
@@ -64,7 +79,7 @@ class FunctionLowering:
             if parameter.pointee and parameter.by_value:
                 size, align = parameter.pointee.size, parameter.pointee.align
                 self.values[name] = [own := self._allocate(name, parameter.pointee)]
-                copies.copy(self.builder, own, values[0], self._copied([parameter], size, align), align, False)
+                copies.copy(self.builder, own, values[0], self._copied([parameter], size, align), align, PLAIN)
 
     def _allocate(self, name: str, type: LlvmType) -> Address:
         declared = self.definition.declarations.get(name)
@@ -181,39 +196,56 @@ class FunctionLowering:
     # Calls
 
     def _call(self, statement: Statement) -> Sequence[Value]:
+        if statement.assembly:
+            return self._assembly(statement)
         callee, *operands = statement.operands
-        if not isinstance(callee.value, str) or callee.value[0] != "@":
-            raise UnsupportedError("a call through a function pointer or block")
-        name, signature = demangle(plain_name(callee.value))
         result = scalar_types(statement.type)
+        if not isinstance(callee.value, str) or callee.value[0] != "@":
+            pointer, *scalars = (value for operand in statement.operands for value in self._operand(operand))
+            dispatcher = self.linker.indirect.dispatcher([x.type for x in scalars], result, self._users_call()[0])
+            return self.builder.call(dispatcher, [pointer, *scalars], result)
+        name, signature = demangle(plain_name(callee.value))
         definition = self.module.definitions.get(callee.value)
         if not definition:
             self.linker.dialect.admit(name)
         args = [self._operand(operand) for operand in operands]
         if definition:
             function = self.linker.function(definition)
+            position, library_function = self._users_call()
+            self.linker.entrances.setdefault(function, (position, library_function or function.name.partition("<")[0]))
             scalars = [value for arg in args for value in arg]
             if [value.type for value in scalars] != [parameter.type for parameter in function.parameters]:
                 raise UnsupportedError(f"a call of `{function.name}` with other arguments than its parameters")
             return self.builder.call(function, scalars, result)
-        if name.startswith(("llvm.memcpy.", "llvm.memset.")):
-            self._copy_or_fill(name, statement, [value for (value,) in args])
-            return []
+        if COPY_OR_FILL.fullmatch(name) and not signature:
+            self._copy_or_fill("memcpy" in name, statement, [value for (value,) in args])
+            return args[0] if result else []
         call = BuiltinCall(self.builder, name, signature, args, result)
-        values = lower_intrinsic(call) if name.startswith("llvm.") else self.linker.dialect.lower(call)
+        is_portable = name.startswith("llvm.") and not name.startswith("llvm.nvvm.")
+        values = lower_intrinsic(call) if is_portable else self.linker.dialect.lower(call)
         if values is None:
-            raise InputError(f"{self.builder.position}: `{name}` has no body here, and is no builtin that is modelled")
+            raise self._refusal(f"`{name}`", "has no body here, and is no builtin that is modelled")
         return values
 
-    def _copy_or_fill(self, name: str, statement: Statement, args: Sequence[Value]) -> None:
-        target, source, length, volatile = args
-        is_copy = name.startswith("llvm.memcpy.")
+    def _assembly(self, statement: Statement) -> Sequence[Value]:
+        args = [self._operand(operand) for operand in statement.operands]
+        call = BuiltinCall(self.builder, "", "", args, scalar_types(statement.type), statement.assembly)
+        values = self.linker.dialect.lower(call)
+        if values is None:
+            raise UnsupportedError("inline assembly")
+        return values
+
+    def _copy_or_fill(self, is_copy: bool, statement: Statement, args: Sequence[Value]) -> None:
+        target, source, length, *volatile = args
         align = min(statement.aligns, default=1)
         size: Shape | Value = length
         if isinstance(length, Constant):
             size = self._copied(statement.operands[1 : 3 if is_copy else 2], length.bits, align)
-        write = copies.copy if is_copy else copies.fill
-        write(self.builder, target, source, size, align, volatile == Constant(Type.BOOL, 1))
+        access = self.linker.volatile if volatile == [Constant(Type.BOOL, 1)] else PLAIN
+        if is_copy:
+            copies.copy(self.builder, target, source, size, align, access)
+        else:
+            copies.fill(self.builder, target, source, size, align, access)
 
     def _copied(self, addresses: Sequence[Operand], size: int, align: int) -> Shape:
         """The type of `size` bytes at the addresses, unless it is unknown or a cast makes them disagree."""

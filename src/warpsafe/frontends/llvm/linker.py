@@ -1,28 +1,59 @@
 """Gathers what one kernel can reach: its functions, its variables and their contents."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.llvm.arithmetic import UNDEFINED, compute
-from warpsafe.frontends.llvm.builtin import Dialect
+from warpsafe.frontends.llvm.builtin import Dialect, demangle
 from warpsafe.frontends.llvm.function import FunctionLowering
-from warpsafe.frontends.llvm.module import Definition, Module, attachment
+from warpsafe.frontends.llvm.indirect import IndirectCalls
+from warpsafe.frontends.llvm.module import Definition, Global, Module, attachment
+from warpsafe.frontends.llvm.recursion import unroll_recursion
 from warpsafe.frontends.llvm.shapes import Shape, first_dtype, innermost_stride
 from warpsafe.frontends.llvm.syntax import BLANKS, Operand, Statement, UnsupportedError, plain_name
 from warpsafe.frontends.llvm.types import part, scalar_types, scalars
-from warpsafe.ir import Address, Builder, Constant, Function, Member, Position, Register, Space, Type, Value, Variable
+from warpsafe.ir import (
+    Access,
+    Address,
+    Builder,
+    Constant,
+    Function,
+    Member,
+    Position,
+    Register,
+    Space,
+    Type,
+    Value,
+    Variable,
+)
 
 MAX_INITIALIZED_BYTES = 1 << 30
+VOLATILE = Access(volatile=True)
+
+Supplier = Callable[[str, Global, Position], Variable | None]
 
 
 class Linker:
-    """`start` writes at the top of the kernel, before its body."""
+    """`start` writes at the top of the kernel, before its body. `supply` may give a variable for a symbol, and
+    `volatile` is what that word makes of an access.
+    """
 
-    def __init__(self, module: Module, dialect: Dialect, start: Builder) -> None:
+    def __init__(
+        self,
+        module: Module,
+        dialect: Dialect,
+        start: Builder,
+        supply: Supplier = lambda *_: None,
+        volatile: Access = VOLATILE,
+    ) -> None:
         self.module = module
         self.dialect = dialect
         self.variables: dict[str, Variable] = {}
         self.shapes: dict[str, Shape] = {}
+        self.entrances: dict[Function, tuple[Position, str]] = {}  # see FunctionLowering._users_call
+        self.indirect = IndirectCalls(module)
+        self.volatile = volatile
+        self._supply = supply
         self._start = start
         self._functions: dict[Definition, Function] = {}
         self._pending: list[Definition] = []
@@ -33,18 +64,29 @@ class Linker:
         builder = Builder(self._start.function, self._start.position)
         first = builder.block
         FunctionLowering(self, body, builder).lower(arguments)
+        while self._lower_pending():
+            pass
+        self.indirect.finish(self._functions)
+        self._start.jump(first)
+
+    def _lower_pending(self) -> bool:
+        """Whether that brought more functions within reach."""
         while self._pending:
             definition = self._pending.pop()
             function = self._functions[definition]
             position = self.module.debug.position(attachment(definition.header, "dbg")) or self._start.position
             FunctionLowering(self, definition, Builder(function, position)).lower(function.parameters)
+            unroll_recursion(function)
         while self._tables:
             self._fill_table(*self._tables.pop())
-        self._start.jump(first)
+        for definition, used_at in self.indirect.candidates():
+            function = self.function(definition)
+            self.entrances.setdefault(function, (used_at, function.name))
+        return bool(self._pending)
 
     def function(self, definition: Definition) -> Function:
         if definition not in self._functions:
-            types = [type for parameter in self.module.parameters(definition) for type in scalar_types(parameter.type)]
+            types = self.module.parameter_scalars(definition)
             name = self.module.debug.name(attachment(definition.header, "dbg")) or plain_name(definition.symbol)
             self._functions[definition] = Function(name, [Register(type) for type in types])
             self._pending.append(definition)
@@ -58,6 +100,8 @@ class Linker:
                 return [UNDEFINED[type] for type in scalar_types(operand.type)]
             case "zeroinitializer" | "null":
                 return [Constant(type, 0) for type in scalar_types(operand.type)]
+            case str(symbol) if self.module.is_function(symbol):
+                return [self.indirect.address(symbol)]
             case str(symbol):
                 return [Address(self.variables.get(symbol) or self._variable(symbol, builder.position))]
             case bytes(text):
@@ -73,23 +117,30 @@ class Linker:
         if not debug.name(declaration):
             return None
         shape = debug.shape(debug.node(declaration).get("type"))
-        variable.name, variable.position = debug.name(declaration), debug.position(declaration)
+        variable.name = debug.name(declaration)
+        if (position := debug.position(declaration)) and position.line:
+            variable.position = position
         variable.members = (Member(variable.name, first_dtype(shape), 0, variable.size, innermost_stride(shape)),)
         return shape
 
     def _variable(self, symbol: str, used_at: Position) -> Variable:
         found = self.module.variable(symbol)
         if found is None:
-            raise UnsupportedError("a function pointer or block")
+            raise UnsupportedError("an alias")
+        self.variables[symbol] = self._supply(symbol, found, used_at) or self.define(symbol, found, used_at)
+        return self.variables[symbol]
+
+    def define(self, symbol: str, found: Global, used_at: Position) -> Variable:
         if found.initializer is None:
-            raise InputError(f"{used_at}: `{plain_name(symbol)}` is declared, but this file does not define it")
-        variable = Variable(plain_name(symbol), self.dialect.spaces[found.address_space], found.type.size)
+            name, _ = demangle(plain_name(symbol))
+            raise InputError(f"{used_at}: `{name}` is declared, but this file does not define it")
+        space = Space.CONSTANT if found.is_constant else self.dialect.spaces[found.address_space]
+        variable = Variable(plain_name(symbol), space, found.type.size)
         declaration = self.module.debug.node(found.debug).get("var")
         if shape := self.name_variable(variable, declaration) or self.module.debug.shape_of(found.type):
             self.shapes[symbol] = shape
         if variable.space is not Space.SHARED:
             self._initialize(variable, found.initializer)
-        self.variables[symbol] = variable
         return variable
 
     def _initialize(self, variable: Variable, initializer: Operand) -> None:
@@ -97,11 +148,14 @@ class Linker:
             raise UnsupportedError(f"`{variable.name}`, a variable of over {MAX_INITIALIZED_BYTES >> 30} GiB,")
         content = bytearray(initializer.type.size)
         for offset, operand in _pieces(initializer, 0):
-            if isinstance(operand.value, Constant):
-                content[offset : offset + operand.type.size] = operand.value.bits.to_bytes(operand.type.size, "little")
-            elif isinstance(operand.value, bytes):
-                content[offset : offset + operand.type.size] = operand.value
-            elif operand.value not in list(BLANKS):
+            value = operand.value
+            if isinstance(value, str) and value not in BLANKS and self.module.is_function(value):
+                value = self.indirect.address(value)
+            if isinstance(value, Constant):
+                content[offset : offset + operand.type.size] = value.bits.to_bytes(operand.type.size, "little")
+            elif isinstance(value, bytes):
+                content[offset : offset + operand.type.size] = value
+            elif value not in list(BLANKS):
                 # Addresses are not known before the launch, so each lane writes a copy of its own.
                 if variable.space is not Space.CONSTANT:
                     raise UnsupportedError(f"`{variable.name}`, a writable variable that starts with an address in it,")

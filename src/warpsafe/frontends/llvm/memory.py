@@ -12,6 +12,7 @@ from warpsafe.frontends.llvm.copies import under_alignment
 from warpsafe.frontends.llvm.syntax import Statement
 from warpsafe.frontends.llvm.types import Scalar, Vector, scalars
 from warpsafe.ir import Access, Address, Block, Builder, Constant, Op, Space, Value
+from warpsafe.ir.builder import PLAIN
 
 # After one of these, memory may no longer hold what was loaded.
 EFFECTS = {Op.STORE, Op.UPDATE, Op.CAS, Op.FENCE, Op.BARRIER, Op.SUBGROUP_BARRIER, Op.CALL}
@@ -29,14 +30,15 @@ class LoadedVector:
 
 
 class Memory:
-    def __init__(self, builder: Builder) -> None:
+    def __init__(self, builder: Builder, volatile: Access) -> None:
         self._builder = builder
+        self._volatile = volatile
         self._by_address: dict[Value, LoadedVector] = {}
         self._by_first_component: dict[Value, LoadedVector] = {}
 
     def load(self, statement: Statement, address: Value) -> Sequence[Value]:
         builder, type = self._builder, statement.type
-        access = Access(volatile="volatile" in statement.flags, incidental=not isinstance(type, Scalar))
+        access = replace(self._access(statement), incidental=not isinstance(type, Scalar))
         values: list[Value] = []
         for offset, scalar in scalars(type):
             access = replace(access, align=under_alignment(scalar, statement.aligns[0], offset))
@@ -47,7 +49,7 @@ class Memory:
         return values
 
     def store(self, statement: Statement, values: Sequence[Value], address: Value) -> None:
-        builder, volatile = self._builder, "volatile" in statement.flags
+        builder = self._builder
         loaded = self._if_still_in_memory(self._by_address.get(address))
         if loaded and loaded.patch and loaded.patch[0] is values:
             _, index, element = loaded.patch
@@ -59,7 +61,7 @@ class Memory:
         for number, (offset, scalar) in enumerate(scalars(statement.operands[0].type)):
             value = values[number]
             if value is not UNDEFINED[scalar] and value not in kept[number : number + 1]:
-                access = Access(volatile=volatile, align=under_alignment(scalar, statement.aligns[0], offset))
+                access = replace(self._access(statement), align=under_alignment(scalar, statement.aligns[0], offset))
                 builder.store(builder.offset(address, offset), value, access)
 
     def extract(self, vector: Sequence[Value], index: Value) -> Value | None:
@@ -70,6 +72,9 @@ class Memory:
     def note_insertion(self, vector: Sequence[Value], element: Value, index: Value, result: Sequence[Value]) -> None:
         if loaded := self._indexed(vector, index):
             loaded.patch = (result, index, element)
+
+    def _access(self, statement: Statement) -> Access:
+        return self._volatile if "volatile" in statement.flags else PLAIN
 
     def _indexed(self, vector: Sequence[Value], index: Value) -> LoadedVector | None:
         loaded = self._by_first_component.get(vector[0])

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from warpsafe.frontends.llvm.debug import DebugInfo
 from warpsafe.frontends.llvm.syntax import NAME, Operand, Parser, plain_name
-from warpsafe.frontends.llvm.types import LlvmType, Scalar
+from warpsafe.frontends.llvm.types import LlvmType, Scalar, scalar_types
 from warpsafe.ir import Position, Type
 
 NAMED = re.compile(rf"^([%@!]{NAME}) = (.*)$", re.MULTILINE)
@@ -31,6 +31,8 @@ class Global:
     address_space: int
     initializer: Operand | None  # None where it is only declared
     debug: str | None
+    is_constant: bool
+    is_external: bool  # the host can set it
 
 
 @dataclass(eq=False)
@@ -98,18 +100,30 @@ class Module:
         parser = self.parser(definition.header.partition(f"{definition.symbol}(")[2])
         return [parser.operand() for _ in parser.items(")") if not parser.accept("...")]
 
+    def parameter_scalars(self, definition: Definition) -> list[Type]:
+        return [type for parameter in self.parameters(definition) for type in scalar_types(parameter.type)]
+
+    def result(self, definition: Definition) -> LlvmType:
+        parser = self.parser(definition.header.partition(f"{definition.symbol}(")[0])
+        parser.flags()
+        return parser.type()
+
+    def is_function(self, symbol: str) -> bool:
+        return symbol not in self._named
+
     def variable(self, symbol: str) -> Global | None:
-        """None if the symbol is a function's."""
-        if symbol not in self._named:
+        """None if the symbol is a function's or an alias."""
+        if self.is_function(symbol):
             return None
-        parser, address_space, is_defined = self.parser(self._named[symbol]), 0, True
-        while not (parser.accept("global") or parser.accept("constant")):
+        parser, address_space, words = self.parser(self._named[symbol]), 0, set()
+        while parser.peek() not in ("global", "constant"):
             if parser.peek() in ("alias", "ifunc"):
                 return None
             if parser.peek() == "addrspace":
                 address_space = parser.address_space()
-            elif parser.attribute() in ("external", "extern_weak"):
-                is_defined = False
-        type = parser.type()
-        initializer = parser.value(type) if is_defined else None
-        return Global(type, address_space, initializer, attachment(self._named[symbol], "dbg"))
+            else:
+                words.add(parser.attribute())
+        is_constant, type = parser.take() == "constant", parser.type()
+        initializer = None if words & {"external", "extern_weak"} else parser.value(type)
+        debug = attachment(self._named[symbol], "dbg")
+        return Global(type, address_space, initializer, debug, is_constant, "externally_initialized" in words)

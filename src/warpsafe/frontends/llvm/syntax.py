@@ -30,7 +30,10 @@ BINARY = {
     *("add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "and", "or", "xor", "shl", "lshr", "ashr"),
     *("fadd", "fsub", "fmul", "fdiv", "frem", "icmp", "fcmp"),
 }
-TYPED_OPERANDS = {"store", "fneg", "select", "extractelement", "insertelement", "shufflevector", "ret"}
+TYPED_OPERANDS = {
+    *("store", "fneg", "select", "freeze", "ret"),
+    *("extractelement", "insertelement", "shufflevector", "extractvalue", "insertvalue"),
+}
 EXPRESSIONS = {"getelementptr", *CASTS, *BINARY}
 VALUE_WORDS = {"true", "false", "splat", "blockaddress", "<", "[", "{", *BLANKS, *EXPRESSIONS}
 DESCRIPTIONS = {"indirectbr": "a computed goto", "callbr": "inline assembly", "va_arg": "a variable argument list"}
@@ -50,9 +53,15 @@ class Operand:
     by_value: bool = False
 
 
+@dataclass(frozen=True)
+class Assembly:
+    text: str  # `$0` stands for an operand; the outputs are numbered first
+    constraints: tuple[str, ...]  # such as `=r`, `l`, and `0` for an input that is tied to the first output
+
+
 @dataclass(slots=True)
 class Statement:
-    """An instruction or a constant expression. A call's first operand is its callee."""
+    """An instruction or a constant expression. A call's first operand is its callee, unless that is assembly."""
 
     opcode: str
     type: LlvmType = VOID  # the type that it spells out: what is loaded, allocated, indexed, returned or cast to
@@ -61,6 +70,8 @@ class Statement:
     flags: list[str] = field(default_factory=list)  # the last is a comparison's predicate
     aligns: list[int] = field(default_factory=list)  # every `align N`, in order
     result: str = ""
+    indices: list[int] = field(default_factory=list)  # of an extractvalue or insertvalue
+    assembly: Assembly | None = None
 
 
 def unescape(text: str) -> bytes:
@@ -183,7 +194,8 @@ class Parser:
 
     def _expression(self, opcode: str) -> Statement:
         while not self.accept("("):
-            self.take()
+            if self.take() == "inrange":
+                self._skip_parentheses()
         expression = Statement(opcode)
         self._parse_operands(expression)
         self.take()
@@ -227,6 +239,8 @@ class Parser:
         while self.accept(",") and self.peek()[0] != "!":
             if self.peek() in ("align", "addrspace"):
                 self.attribute()
+            elif opcode.endswith("value") and self.peek().isdigit():
+                statement.indices.append(int(self.take()))
             elif opcode in BINARY and self.peek() not in SCALARS:
                 statement.operands.append(self.value(statement.operands[0].type))
             else:
@@ -236,14 +250,21 @@ class Parser:
         self.flags()
         statement.type = self.type()
         self._skip_parentheses()
-        if self.peek() == "asm":
-            raise UnsupportedError("inline assembly")
-        statement.operands.append(self.value(Scalar(Type.I64, 0)))
+        if self.accept("asm"):
+            statement.assembly = self._assembly()
+        else:
+            statement.operands.append(self.value(Scalar(Type.I64, 0)))
         self.take()
         for _ in self.items(")"):
             if self.peek() == "metadata":
                 break
             statement.operands.append(self.operand())
+
+    def _assembly(self) -> Assembly:
+        while self.peek()[0] != '"':
+            self.take()
+        text, _, constraints = plain_name(self.take()), self.take(), plain_name(self.take())
+        return Assembly(text, tuple(word for word in constraints.split(",") if word and word[0] != "~"))
 
     def _parse_branch(self, statement: Statement) -> None:
         while self.peek() and self.peek()[0] != "!":

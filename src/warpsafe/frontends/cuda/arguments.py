@@ -1,0 +1,87 @@
+"""Turns a kernel's parameters, and the variables that the host could set, into arguments that a launch fills."""
+
+from collections.abc import Iterator, Sequence
+
+from warpsafe.frontends.llvm import copies
+from warpsafe.frontends.llvm.debug import DebugInfo, Field
+from warpsafe.frontends.llvm.shapes import first_dtype, innermost_stride
+from warpsafe.frontends.llvm.syntax import Operand
+from warpsafe.frontends.llvm.types import scalars
+from warpsafe.ir import Access, Address, Builder, Member, Op, Space, Type, Value, Variable
+
+ALIGNED = 16  # each scalar is taken to lie at a multiple of its size
+
+
+class Arguments:
+    """`start` writes at the top of the kernel."""
+
+    def __init__(self, debug: DebugInfo, start: Builder) -> None:
+        self.variables: list[Variable] = []
+        self._debug = debug
+        self._start = start
+
+    def parameter(self, parameter: Operand, name: str, type: str) -> Sequence[Value]:
+        """What the kernel's body receives."""
+        start = self._start
+        if self._debug.pointee(type):
+            return [self._buffer(name, type)]
+        variable = Variable(name, Space.CONSTANT, (parameter.pointee or parameter.type).size, position=start.position)
+        variable = self.expose(variable, type)
+        if parameter.pointee:
+            return [Address(variable)]
+
+        def load(offset: int, type: Type) -> Value:
+            value = start.load(
+                Type.I8 if type is Type.BOOL else type, Address(variable, offset), Access(incidental=True)
+            )
+            return start.op(Op.NE, value, 0) if type is Type.BOOL else value
+
+        return [load(*scalar) for scalar in scalars(parameter.type)]
+
+    def expose(self, variable: Variable, type: str) -> Variable:
+        """Lets the launch set a variable member by member, and gives what the kernel should read it from.
+
+        Each pointer in a constant becomes a buffer. Addresses are not known before the launch, so each lane then
+        puts them into a copy of its own.
+        """
+        debug = self._debug
+        fields = list(self._leaves(Field(variable.name, 0, type)))
+        if self._is_taken(variable.name) or any(self._is_taken(field.name) for field in fields):
+            return variable
+        pointers = [field for field in fields if variable.space is Space.CONSTANT and debug.pointee(field.type)]
+        variable.members = tuple(self._member(field) for field in fields if field not in pointers)
+        if variable.members:
+            variable.is_argument = True
+            self.variables.append(variable)
+        if not pointers:
+            variable.initial = variable.initial if variable.members else bytes(variable.size or 0)
+            return variable
+        own = Variable(variable.name, Space.PRIVATE, variable.size, variable.members)
+        for field in fields:
+            target, source = Address(own, field.offset), Address(variable, field.offset)
+            if field in pointers:
+                self._start.store(target, self._buffer(field.name, field.type))
+            else:
+                copies.copy(self._start, target, source, debug.shape(field.type), ALIGNED, Access())
+        return own
+
+    def _is_taken(self, name: str) -> bool:
+        return any(name == member.name for variable in self.variables for member in variable.members)
+
+    def _leaves(self, whole: Field) -> Iterator[Field]:
+        fields = self._debug.fields(whole.type)
+        if fields is None:
+            yield whole
+        for name, offset, type in fields or ():
+            yield from self._leaves(Field(f"{whole.name}.{name}" if name else whole.name, whole.offset + offset, type))
+
+    def _member(self, field: Field) -> Member:
+        shape = self._debug.shape(field.type)
+        return Member(field.name, first_dtype(shape), field.offset, shape.size, innermost_stride(shape))
+
+    def _buffer(self, name: str, pointer_type: str) -> Address:
+        element = self._debug.pointee(pointer_type)
+        assert element
+        member = Member(name, first_dtype(element), stride=element.size or 1)
+        self.variables.append(Variable(name, Space.GLOBAL, None, (member,), True, position=self._start.position))
+        return Address(self.variables[-1])

@@ -1,0 +1,57 @@
+"""What CUDA gives a kernel: its built-in variables, dynamic shared memory, and functions without a body."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from warpsafe.frontends.cuda import intrinsics, libm
+from warpsafe.frontends.cuda.assembly import Assembler, Scopes
+from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
+from warpsafe.ir import Address, Builder, Function, Space, Value, Variable
+
+SPACES = {0: Space.GLOBAL, 1: Space.GLOBAL, 3: Space.SHARED, 4: Space.CONSTANT}
+VARIABLES = {
+    **{
+        f"@{name}": [f"%{register}.{axis}" for axis in "xyz"]
+        for name, register in {"threadIdx": "tid", "blockDim": "ntid", "blockIdx": "ctaid", "gridDim": "nctaid"}.items()
+    },
+    "@warpSize": ["WARP_SZ"],
+}
+REFUSED = {
+    "allocation on the device": re.compile(r"malloc|free|_Z(n[wa]m|d[la]Pv)\w*|__nv_aligned_device_malloc\w*"),
+    "a texture or surface": re.compile(r"__nv_tex_surf_handler|__nv_(tex|surf)\w+"),
+    "a tensor core operation": re.compile(r"llvm\.nvvm\.w?mma\..*|__\w?mma_\w+"),
+    "a call of the runtime from the device": re.compile(r"(__)?cuda[A-Z]\w+"),
+}
+
+
+class Builtins:
+    """The builtins of one kernel. `start` writes at its top."""
+
+    spaces: Mapping[int, Space] = SPACES
+
+    def __init__(self, start: Builder) -> None:
+        self.machine = Machine(start)
+        self._start = start
+        self._scopes: defaultdict[Function, Scopes] = defaultdict(Scopes)
+
+    def admit(self, name: str) -> None:
+        for feature, names in REFUSED.items():
+            if names.fullmatch(name):
+                raise UnsupportedError(feature)
+
+    def lower(self, call: BuiltinCall) -> Sequence[Value] | None:
+        if call.assembly:
+            return Assembler(call, self.machine, self._scopes[call.builder.function]).lower(call.assembly)
+        values = intrinsics.lower(call, self.machine)
+        return libm.lower(call) if values is None else values
+
+    def variable(self, symbol: str) -> Variable | None:
+        """threadIdx and its kin are objects, which code may copy or refer to. They end up in registers."""
+        if symbol not in VARIABLES:
+            return None
+        variable = Variable(symbol[1:], Space.PRIVATE, 4 * len(VARIABLES[symbol]))
+        for index, register in enumerate(VARIABLES[symbol]):
+            self._start.store(Address(variable, 4 * index), self.machine.special_register(self._start, register))
+        return variable

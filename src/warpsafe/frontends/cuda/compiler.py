@@ -1,0 +1,88 @@
+"""Compiles the device side of a CUDA file with clang, against the headers in NVIDIA's wheels."""
+
+import re
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from warpsafe.errors import InputError
+from warpsafe.frontends.llvm import Module
+from warpsafe.frontends.llvm.clang import MAIN_FILE, Clang, ziglang
+from warpsafe.frontends.source import Source
+
+PRELUDE = Path(__file__).with_name("warpsafe_prelude.h")
+ARCHITECTURE = re.compile(r"__CUDA_ARCH__=(\d+)0")
+DEFAULT_ARCHITECTURE = "80"
+STANDARDS = ("-std=c++17", "-std=c++20")  # nvcc's default first
+HEADER_PACKAGES = {
+    "nvidia-cuda-runtime": "cuda_runtime.h",
+    "nvidia-cuda-crt": "crt/host_defines.h",
+    "nvidia-cuda-cccl": "nv/target",
+}
+# Host code is parsed too, as for Linux whatever the machine, with the C and C++ libraries in the ziglang wheel.
+HOST_HEADERS = (
+    *("libcxx/include", "libcxxabi/include", "include"),
+    *(f"libc/include/{name}" for name in ("x86_64-linux-musl", "generic-musl", "x86-linux-any", "any-linux-any")),
+)
+FLAGS = (
+    *("-x", "cuda", "--cuda-device-only", "--cuda-feature=+ptx88", "-nocudainc", "-nocudalib"),
+    *("--target=x86_64-linux-musl", "-fmath-errno", "-fstandalone-debug"),
+    *("-ftemplate-backtrace-limit=4", "-fshow-overloads=best"),
+    # nvcc accepts these.
+    *("-fdelayed-template-parsing", "-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal"),
+    *("-Wno-missing-template-arg-list-after-template-kw", "-Wno-non-pod-varargs", "-Wno-dynamic-exception-spec"),
+)
+
+CONSTRUCTED = re.compile(
+    rf"^{MAIN_FILE}:(\d+):(\d+): error: initialization is not supported for __shared__", re.MULTILINE
+)
+SPECIFIERS = re.compile(rb"((?:.*[;{}])?)([^;{}]*\b__shared__\b[^;{}]*)")
+DECLARATOR = re.compile(rb"(\w+)\s*((?:\[[^;]*\])?)\s*(?=;)")
+
+
+def compile_module(source: Source, appendix: str = "") -> Module:
+    chosen = {define: match[1] for define in source.defines if (match := ARCHITECTURE.fullmatch(define))}
+    architecture = [DEFAULT_ARCHITECTURE, *chosen.values()][-1]
+    source = replace(source, defines=tuple(define for define in source.defines if define not in chosen))
+
+    nvidia = _nvidia_headers()
+    libraries = [nvidia / "cccl", *(ziglang() / "lib" / folder for folder in HOST_HEADERS)]
+    clang = Clang(source, PRELUDE, [*libraries, nvidia])
+    clang.content += appendix.encode(errors="replace")
+    # The runtime's headers come before a toolkit that -I names, and after the user's own files of the same names.
+    flags = [*FLAGS, f"--cuda-gpu-arch=sm_{architecture}", f"-I{nvidia}"]
+    flags += [f"-iquote{folder}" for folder in clang.folders]
+    flags += [f"-isystem{folder}" for folder in libraries]
+    failures = []
+    for standard in STANDARDS:
+        output, errors = clang.run([*flags, standard])
+        while (content := _without_construction(clang.content, errors)) != clang.content:
+            clang.content = content
+            output, errors = clang.run([*flags, standard])
+        if not errors:
+            return Module(output, clang.locate, {})
+        failures.append(errors)
+    raise clang.refusal("CUDA", failures)
+
+
+def _without_construction(content: bytes, errors: str) -> bytes:
+    """nvcc does not run a shared variable's constructor, and clang refuses one. So it becomes a reference to bytes."""
+    lines = content.splitlines(keepends=True)
+    for number, column in {(int(line), int(column)) for line, column in CONSTRUCTED.findall(errors)}:
+        line = lines[number - 1] if number <= len(lines) else b""
+        before, declared = line[: column - 1], DECLARATOR.match(line, column - 1)
+        if declared and (specifiers := SPECIFIERS.fullmatch(before)):
+            type = re.sub(rb"\b(static|__shared__)\b", b"", specifiers[2])
+            hidden = b"__WARPSAFE_UNCONSTRUCTED(%s, %s %s)" % (declared[1], type, declared[2])
+            lines[number - 1] = specifiers[1] + hidden + line[declared.end() :]
+    return b"".join(lines)
+
+
+def _nvidia_headers() -> Path:
+    package = find_spec("nvidia")
+    for root in (package and package.submodule_search_locations) or ():
+        folder = Path(root, "cu13", "include")
+        if all((folder / header).exists() for header in HEADER_PACKAGES.values()):
+            return folder
+    packages = " ".join(f"'{name}==13.*'" for name in HEADER_PACKAGES)
+    raise InputError(f"reading CUDA needs NVIDIA's headers: pip install {packages} (for macOS, see docs/cuda.md)")

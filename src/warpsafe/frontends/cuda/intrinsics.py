@@ -1,0 +1,123 @@
+"""The functions that NVIDIA's headers declare and leave to the compiler. Most are one PTX instruction."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from warpsafe.frontends.cuda import ptx
+from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.ptx.operation import fit
+from warpsafe.frontends.llvm import BuiltinCall
+from warpsafe.frontends.llvm.intrinsics import swap_bytes
+from warpsafe.ir import Builder, Constant, Op, Type, Value
+
+NUMBERS = {"int": "s32", "uint": "u32", "ll": "s64", "ull": "u64", "float": "f32", "double": "f64"}
+ATOMIC_TYPES = {"i": "s32", "u": "u32", "us": "u16", "ll": "s64", "ill": "s64", "ull": "u64", "f": "f32", "d": "f64"}
+LOADED_TYPES = {"c": "b8", "s": "b16", "i": "b32", "l": "b64", "ll": "b64", "f": "f32", "d": "f64"}
+SCOPES = {"": "gpu", "_block": "cta", "_system": "sys"}
+SPACES = {"global": "global", "shared": "shared", "constant": "const", "local": "local", "gridconstant": "param"}
+
+# The arguments are the instruction's sources, in order.
+INSTRUCTIONS = {
+    **{f"__threadfence{suffix}": f"fence.sc.{scope}" for suffix, scope in SCOPES.items()},
+    **{f"__nv_is{name.title()}_impl": f"isspacep.{SPACES[name]}" for name in ("global", "shared", "constant", "local")},
+    **{f"__nv_cvta_{name}_to_generic_impl": f"cvta.{space}.u64" for name, space in SPACES.items()},
+    **{f"__nv_cvta_generic_to_{name}_impl": f"cvta.to.{space}.u64" for name, space in SPACES.items()},
+    **{f"__nv_idp4a_{sign}_{sign}_impl": f"dp4a.{sign}32.{sign}32" for sign in "su"},
+    **{f"__nv_idp2a_{half}_{s}_{s}_impl": f"dp2a.{half}.{s}32.{s}32" for s in "su" for half in ("lo", "hi")},
+    **{f"__{name}{wide}": f"{name}.b{64 if wide else 32}" for name in ("popc", "clz", "brev") for wide in ("", "ll")},
+    **{f"__{u}mulhi": f"mul.hi.{u or 's'}32" for u in ("", "u")},
+    **{f"__{u}mul64hi": f"mul.hi.{u or 's'}64" for u in ("", "u")},
+    **{f"__{u}mul24": f"mul24.lo.{u or 's'}32" for u in ("", "u")},
+    **{f"__{u}sad": f"sad.{u or 's'}32" for u in ("", "u")},
+    **{f"__f{name}_rn": f"{name}.rn.f32" for name in ("add", "sub", "mul", "div", "rcp", "sqrt", "rsqrt")},
+    **{f"__d{name}_rn": f"{name}.rn.f64" for name in ("add", "sub", "mul", "div", "rcp", "sqrt")},
+    **{"__fmaf_rn": "fma.rn.f32", "__fmaf_ieee_rn": "fma.rn.f32", "__fma_rn": "fma.rn.f64"},
+    **{"__fdividef": "div.f32", "fdividef": "div.f32", "fdivide": "div.f64", "__saturatef": "cvt.sat.f32.f32"},
+    **dict.fromkeys(("__float_as_int", "__float_as_uint", "__int_as_float", "__uint_as_float"), "mov.b32"),
+    **dict.fromkeys(("__double_as_longlong", "__longlong_as_double", "__double2loint"), "mov.b64"),
+    **dict.fromkeys(("__trap", "__brkpt", "__assert_fail"), "trap"),
+    **{"__nv_activemask_impl": "activemask.b32", "__prof_trigger": "pmevent", "llvm.nvvm.fns": "fns.b32"},
+    "llvm.nvvm.bar.warp.sync": "bar.warp.sync",
+    **dict.fromkeys((f"llvm.nvvm.barrier.cta.sync.{kind}" for kind in ("all", "aligned.all", "count")), "bar.sync"),
+}
+ATOMIC = re.compile(rf"__({'|'.join(ATOMIC_TYPES)})Atomic([A-Za-z]+)(|_block|_system)")
+CONVERSION = re.compile(rf"__({'|'.join(NUMBERS)})2({'|'.join(NUMBERS)})_r([nzud])")
+READ_ONLY_LOAD = re.compile(rf"__nv_ldg_[us]?({'|'.join(LOADED_TYPES)})([24]?)_impl")
+FUNNEL_SHIFT = re.compile(r"__nv_fsh([lr])_(clamp|wrap)_impl")
+SHUFFLE = re.compile(r"__nvvm_shfl_(idx|up|down|bfly)_sync")
+VOTE = re.compile(r"__(?:nvvm_vote_)?(all|any|uni|ballot)(_sync)?")
+MATCH = re.compile(r"__match(32|64)_(any|all)_sync")
+REDUCTION = re.compile(r"__reduce_([a-z]+)_sync_(signed|unsigned)_impl")
+BLOCK_VOTE = re.compile(r"__syncthreads_(count|and|or)")
+
+
+def lower(call: BuiltinCall, machine: Machine) -> Sequence[Value] | None:
+    builder, name, args = call.builder, call.name, call.scalars
+
+    def run(opcode: str, *sources: Value) -> Sequence[Value]:
+        return ptx.execute(builder, machine, opcode, sources)
+
+    def truth(x: Value) -> Value:
+        return builder.op(Op.NE, x, 0)
+
+    if name in INSTRUCTIONS:
+        results = run(INSTRUCTIONS[name], *args)
+    elif name in WRITTEN_OUT:
+        results = [WRITTEN_OUT[name](builder, *args)]
+    elif name in ("clock", "clock64"):
+        results = [machine.special_register(builder, "%clock64")]
+    elif name == "__byte_perm":
+        results = run("prmt.b32", *args[:2], builder.op(Op.AND, args[2], 0x7777))
+    elif match := ATOMIC.fullmatch(name):
+        results = run(f"atom.{SCOPES[match[3]]}.{match[2].lower()}.{ATOMIC_TYPES[match[1]]}", *args)
+    elif match := CONVERSION.fullmatch(name):
+        rounding = {"u": "p", "d": "m"}.get(match[3], match[3]) + ("" if call.result[0].is_float else "i")
+        results = run(f"cvt.r{rounding}.{NUMBERS[match[2]]}.{NUMBERS[match[1]]}", *args)
+    elif match := READ_ONLY_LOAD.fullmatch(name):
+        results = run(f"ld.{match[2] and f'v{match[2]}.'}{LOADED_TYPES[match[1]]}", args[0])
+        for index, value in enumerate(results if match[2] else ()):
+            builder.store(builder.offset(args[1], index, value.type.size), value)
+    elif match := FUNNEL_SHIFT.fullmatch(name):
+        results = run(f"shf.{match[1]}.{match[2]}.b32", args[1], args[0], args[2])
+    elif match := SHUFFLE.fullmatch(name):
+        results = run(f"shfl.sync.{match[1]}.b32", *args[1:], args[0])
+    elif match := VOTE.fullmatch(name):
+        results = run(f"vote.{match[1]}{'.sync' if match[2] else ''}", truth(args[-1]), *args[:-1])
+    elif match := MATCH.fullmatch(name):
+        results = run(f"match.{match[2]}.sync.b{match[1]}", args[1], args[0])
+        if match[2] == "all":
+            builder.store(args[2], builder.resize(results[1], Type.I32))
+    elif match := REDUCTION.fullmatch(name):
+        results = run(f"redux.sync.{match[1]}.{match[2][0]}32", args[1], args[0])
+    elif match := BLOCK_VOTE.fullmatch(name):
+        results = run(f"bar.red.{match[1].replace('count', 'popc')}", Constant(Type.I32, 0), truth(args[0]))
+    else:
+        return None
+    return [fit(builder, value, type) for value, type in zip(results, call.result, strict=False)]
+
+
+def _first_set(builder: Builder, x: Value) -> Value:
+    return builder.select(builder.op(Op.EQ, x, 0), x, builder.op(Op.ADD, builder.op(Op.CTZ, x), 1))
+
+
+def _mean(*, signed: bool, rounds_up: bool) -> Callable[..., Value]:
+    def mean(builder: Builder, *args: Value) -> Value:
+        total = builder.op(Op.ADD, *(builder.resize(x, Type.I64, signed=signed) for x in args))
+        return builder.op(Op.LSHR, builder.op(Op.ADD, total, rounds_up), 1)
+
+    return mean
+
+
+def _join(builder: Builder, high: Value, low: Value) -> Value:
+    return builder.op(Op.OR, builder.op(Op.SHL, builder.resize(high, Type.I64), 32), builder.resize(low, Type.I64))
+
+
+# Their results are then cut to the width that is declared.
+WRITTEN_OUT: dict[str, Callable[..., Value]] = {
+    **dict.fromkeys(("__ffs", "__ffsll"), _first_set),
+    **{f"__{u}{r}hadd": _mean(signed=not u, rounds_up=bool(r)) for u in ("", "u") for r in ("", "r")},
+    **{f"__nv_bswap{bits}_impl": swap_bytes for bits in (16, 32, 64)},
+    "__hiloint2double": _join,
+    "__double2hiint": lambda builder, x: builder.op(Op.LSHR, builder.bitcast(x, Type.I64), 32),
+    "vprintf": lambda builder, *_: Constant(Type.I32, 0),
+}

@@ -1,0 +1,65 @@
+"""Reads one `__global__` function, with all that it can reach."""
+
+import re
+
+from warpsafe.errors import InputError
+from warpsafe.frontends.cuda.arguments import Arguments
+from warpsafe.frontends.cuda.builtins import SPACES, Builtins
+from warpsafe.frontends.cuda.ptx.memory import VOLATILE
+from warpsafe.frontends.llvm import Definition, Linker, Module, UnsupportedError
+from warpsafe.frontends.llvm.builtin import demangle
+from warpsafe.frontends.llvm.module import Global, attachment
+from warpsafe.frontends.llvm.shapes import Number, Shape, first_dtype, innermost_stride
+from warpsafe.frontends.llvm.syntax import plain_name
+from warpsafe.ir import Builder, Function, Kernel, Language, Member, Position, Space, Value, Variable
+
+GRID_BARRIER = re.compile(r"sync_grids\w*")  # in cooperative_groups/details/sync.h
+
+
+class KernelReader:
+    def __init__(self, module: Module, name: str, position: Position) -> None:
+        self._module = module
+        self._start = Builder(Function(name), position)
+        self._builtins = Builtins(self._start)
+        self._arguments = Arguments(module.debug, self._start)
+        self._linker = Linker(module, self._builtins, self._start, self._variable, VOLATILE)
+
+    def read(self, definition: Definition) -> Kernel:
+        debug, function, position = self._module.debug, self._start.function, self._start.position
+        types = debug.items(debug.node(debug.node(attachment(definition.header, "dbg"))["type"])["types"])[1:]
+        values: list[Value] = []
+        try:
+            for number, (parameter, type) in enumerate(zip(self._module.parameters(definition), types, strict=True)):
+                name = plain_name(str(parameter.value)).removesuffix(".coerce")
+                values += self._arguments.parameter(parameter, f"unnamed{number}" if name.isdigit() else name, type)
+        except UnsupportedError as error:
+            raise InputError(f"{position}: {error} is not modelled") from None
+        self._linker.link(definition, values)
+
+        machine, arguments = self._builtins.machine, self._arguments.variables
+        if machine.asks_shared_size:
+            self._dynamic_shared("shared", None)
+        machine.finish([*arguments, *self._linker.variables.values()])
+        is_cooperative = any(GRID_BARRIER.fullmatch(called.name) for called in self._linker.entrances)
+        return Kernel(function.name, Language.CUDA, position, function, arguments, is_cooperative=is_cooperative)
+
+    def _variable(self, symbol: str, found: Global, used_at: Position) -> Variable | None:
+        debug = self._module.debug
+        if found.initializer is None and SPACES[found.address_space] is Space.SHARED:
+            return self._dynamic_shared(demangle(plain_name(symbol))[0], debug.shape_of(found.type))
+        if found.initializer is None:
+            return self._builtins.variable(symbol)
+        variable = self._linker.define(symbol, found, used_at)
+        if found.is_external and variable.initial is not None and variable.position:
+            return self._arguments.expose(variable, debug.node(debug.node(found.debug)["var"])["type"])
+        return variable
+
+    def _dynamic_shared(self, name: str, shape: Shape | None) -> Variable:
+        """Every `extern __shared__` array is this one, under the name of the first."""
+        variable = self._builtins.machine.dynamic_shared
+        if not variable.members:
+            shape = shape or Number("uint8", 1)
+            variable.name, variable.position = name, self._start.position
+            variable.members = (Member(name, first_dtype(shape), stride=innermost_stride(shape) or shape.size or 1),)
+            self._arguments.variables.append(variable)
+        return variable

@@ -1,0 +1,25 @@
+"""PTX instructions, as NVIDIA's "PTX ISA" defines them. Inline assembly and CUDA's intrinsics both come here.
+
+Approximate instructions give the exact result, and a NaN's payload may differ from the hardware's.
+"""
+
+from collections.abc import Sequence
+
+from warpsafe.frontends.cuda.ptx import barriers, bits, floats, memory, numbers, warps
+from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.ir import Builder, Value
+
+PURE: dict[str, Handler] = {**numbers.INSTRUCTIONS, **bits.INSTRUCTIONS, **floats.INSTRUCTIONS}
+INSTRUCTIONS = {**PURE, **memory.INSTRUCTIONS, **warps.INSTRUCTIONS, **barriers.INSTRUCTIONS}
+
+
+def execute(builder: Builder, machine: Machine, opcode: str, sources: Sequence[Value]) -> Sequence[Value]:
+    """Writes out one instruction, such as `atom.add.u32`, and gives the values of its destinations."""
+    operation = Operation(builder, machine, opcode, sources)
+    if operation.name not in INSTRUCTIONS:
+        raise operation.refusal()
+    results = INSTRUCTIONS[operation.name](operation)
+    if operation.modifiers:
+        raise operation.refusal()
+    return results

@@ -1,0 +1,127 @@
+"""What one kernel's instructions share: special registers, scratch memory and the state spaces."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+
+from warpsafe.frontends.llvm import UnsupportedError
+from warpsafe.frontends.llvm.clang import LIBRARY
+from warpsafe.ir import Address, Builder, Constant, Function, Op, Register, SizeOf, Space, Type, Value, Variable
+
+WARP_SIZE = Constant(Type.I32, 32)
+GEOMETRY = {"tid": Op.LOCAL_ID, "ntid": Op.GROUP_SIZE, "ctaid": Op.GROUP_ID, "nctaid": Op.GROUP_COUNT}
+# Each is (first << lane) + addend.
+LANE_MASKS = {"eq": (1, 0), "lt": (1, -1), "le": (2, -1), "ge": (-1, 0), "gt": (-2, 0)}
+CLOCKS = {"clock": Type.I32, "clock64": Type.I64, "globaltimer": Type.I64, "globaltimer_lo": Type.I32}
+TICKS_PER_READ = 1000
+
+# A shared address has 32 bits. Each variable gets a window of its own, so a stray index stays with its variable.
+WINDOW = 1 << 22
+REACH = 1 << 40  # the core keeps allocations further apart than this
+
+
+class Machine:
+    """`start` writes at the top of the kernel."""
+
+    def __init__(self, start: Builder) -> None:
+        self._start = start
+        self._scratch: list[Variable] = []
+        self._deferred: dict[str, tuple[Function, Callable[[Builder, Value], Value]]] = {}
+        self._variables: Sequence[Variable] = ()
+        self.dynamic_shared = Variable("dynamic shared memory", Space.SHARED, None, is_argument=True)
+        self.asks_shared_size = False
+        self.scratch = cache(self._new_scratch)
+
+    def _new_scratch(self, name: str, space: Space, size: int, *, checked: bool = True) -> Address:
+        initial = bytes(size) if space is Space.GLOBAL else None
+        self._scratch.append(Variable(name, space, size, initial=initial, checked=checked))
+        return Address(self._scratch[-1])
+
+    def special_register(self, builder: Builder, name: str) -> Value:
+        match name.removeprefix("%").replace("lanemask_", "lanemask.").split("."):
+            case [vector, "x" | "y" | "z" as axis] if vector in GEOMETRY:
+                return builder.query(GEOMETRY[vector], "xyz".index(axis))
+            case ["WARP_SZ"]:
+                return WARP_SIZE
+            case ["laneid"]:
+                return builder.query(Op.LANE_ID)
+            case ["warpid"]:
+                return builder.query(Op.SUBGROUP_ID)
+            case ["lanemask", relation] if relation in LANE_MASKS:
+                first, addend = LANE_MASKS[relation]
+                shifted = builder.op(Op.SHL, Constant.of(Type.I32, first), builder.query(Op.LANE_ID))
+                return builder.op(Op.ADD, shifted, addend)
+            case [clock] if clock in CLOCKS:
+                builder.store(
+                    self._clock, now := builder.op(Op.ADD, builder.load(Type.I64, self._clock), TICKS_PER_READ)
+                )
+                return builder.resize(now, CLOCKS[clock])
+            case ["dynamic_smem_size"]:
+                self.asks_shared_size = True
+                return builder.resize(SizeOf(self.dynamic_shared), Type.I32)
+            # Through these, the driver hands cooperative groups the memory for their barriers.
+            case ["envreg1" | "envreg2" as half]:
+                workspace = self.scratch("the grid's barrier", Space.GLOBAL, 8)
+                return builder.resize(builder.op(Op.LSHR, workspace, 32 if half == "envreg1" else 0), Type.I32)
+            case ["reserved_smem_offset_1"]:
+                reserved = self.scratch("the tiles' scratch memory", Space.SHARED, 288)
+                return builder.resize(self.to_shared(builder, reserved), Type.I32)
+        raise UnsupportedError(f"the PTX {'register' if name.startswith('%') else 'name'} `{name}`")
+
+    @cached_property
+    def _clock(self) -> Address:
+        clock = Address(Variable("clock", Space.PRIVATE, 8))
+        self._start.store(clock, Constant(Type.I64, 0))
+        return clock
+
+    # These depend on all of the kernel's variables, so each is a call of a function that `finish` writes.
+
+    def to_shared(self, builder: Builder, address: Value) -> Value:
+        def write(builder: Builder, address: Value) -> Value:
+            result = address
+            for base, start in self._windows():
+                offset = builder.op(Op.SUB, address, start)
+                result = builder.select(_is_near(builder, offset, WINDOW), builder.op(Op.ADD, offset, base), result)
+            return result
+
+        return self._call(builder, "to_shared", write, address, Type.I64)
+
+    def from_shared(self, builder: Builder, address: Value) -> Value:
+        """A generic address stays as it is."""
+
+        def write(builder: Builder, address: Value) -> Value:
+            result = address
+            for base, start in self._windows():
+                offset = builder.op(Op.SUB, address, base)
+                result = builder.select(_is_near(builder, offset, WINDOW), builder.offset(start, offset), result)
+            return result
+
+        return self._call(builder, "from_shared", write, address, Type.I64)
+
+    def lies_in(self, builder: Builder, address: Value, spaces: Space) -> Value:
+        def write(builder: Builder, address: Value) -> Value:
+            found: Value = Constant(Type.BOOL, 0)
+            for start in (Address(variable) for variable in self._variables if variable.space & spaces):
+                found = builder.op(Op.OR, found, _is_near(builder, builder.op(Op.SUB, address, start), REACH))
+            return found
+
+        return self._call(builder, f"lies_in_{spaces.name}", write, address, Type.BOOL)
+
+    def _windows(self) -> list[tuple[int, Address]]:
+        shared = [variable for variable in self._variables if variable.space is Space.SHARED and variable.checked]
+        return [(number * WINDOW, Address(variable)) for number, variable in enumerate(shared, 1)]
+
+    def _call(
+        self, builder: Builder, name: str, write: Callable[[Builder, Value], Value], address: Value, result: Type
+    ) -> Value:
+        function, _ = self._deferred.setdefault(name, (Function(name, [Register(Type.I64)]), write))
+        return builder.call(function, [address], [result])[0]
+
+    def finish(self, variables: Sequence[Variable]) -> None:
+        self._variables = [*dict.fromkeys(variables), *self._scratch]
+        for function, write in self._deferred.values():
+            builder = Builder(function, LIBRARY)
+            builder.leave(write(builder, function.parameters[0]))
+
+
+def _is_near(builder: Builder, offset: Value, span: int) -> Value:
+    return builder.op(Op.ULT, builder.op(Op.ADD, offset, span // 2), span)

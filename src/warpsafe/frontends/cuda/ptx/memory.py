@@ -1,0 +1,125 @@
+"""Loads, stores, atomics and fences. There is one device, so the system's scope is the device's."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from warpsafe.frontends.cuda.ptx.numbers import LOGIC, combiner
+from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
+from warpsafe.ir import Access, Constant, Op, Order, Scope, Space, Sync, Type, Value
+
+ORDERED = Space.GLOBAL | Space.SHARED
+SCOPES = {"cta": Scope.WORKGROUP, "gpu": Scope.DEVICE, "gl": Scope.DEVICE, "sys": Scope.DEVICE}
+ORDERS = {"relaxed": Order.RELAXED, "acquire": Order.ACQUIRE, "release": Order.RELEASE, "acq_rel": Order.ACQ_REL}
+SPACES = {"global": Space.GLOBAL, "shared": Space.SHARED, "shared::cta": Space.SHARED, "const": Space.CONSTANT}
+SPECIAL_UPDATES = {"exch": Op.MOVE, "inc": Op.INC_WRAP, "dec": Op.DEC_WRAP}
+CACHE_HINT = re.compile(r"L[12]::(evict_\w+|no_allocate|\d+B)")
+VOLATILE = Access(atomic=True, volatile=True)  # PTX makes it relaxed, at the system's scope
+
+
+def address(operation: Operation, value: Value) -> Value:
+    """An address in the instruction's state space, as a generic one."""
+    value = fit(operation.builder, value, Type.I64)
+    if SPACES.get(operation.take(*SPACES, "local")) is Space.SHARED:
+        return operation.machine.from_shared(operation.builder, value)
+    return value
+
+
+def atomic_access(order: Order, scope: Scope) -> Access:
+    return Access(atomic=True, scope=scope, order=order, spaces=ORDERED if order else Space.NOWHERE)
+
+
+def _atomic(operation: Operation) -> Access:
+    return atomic_access(ORDERS[operation.take(*ORDERS) or "relaxed"], SCOPES[operation.take(*SCOPES) or "gpu"])
+
+
+def _access(operation: Operation) -> Access:
+    """Of a load or store."""
+    operation.modifiers = [word for word in operation.modifiers if not CACHE_HINT.fullmatch(word)]
+    operation.take("nc", "weak", "mmio")
+    if operation.take("volatile"):
+        return VOLATILE
+    if ORDERS.keys() & operation.modifiers:
+        return _atomic(operation)
+    # Going round the L1 cache makes an access fresh, but no less of a race.
+    return Access(volatile=operation.take("ca", "cg", "cs", "lu", "cv", "wb", "wt") in ("cg", "cv", "wt"))
+
+
+def _width(operation: Operation) -> int:
+    return int(operation.take("v2", "v4", "v8")[1:] or 1)
+
+
+def _load(operation: Operation) -> Sequence[Value]:
+    builder, type, access = operation.builder, operation.type.register, _access(operation)
+    start, width = address(operation, *operation.operands(Type.I64)), _width(operation)
+    return [builder.load(type, builder.offset(start, index, type.size), access) for index in range(width)]
+
+
+def _store(operation: Operation) -> Sequence[Value]:
+    builder, type, access = operation.builder, operation.type.register, _access(operation)
+    start, *values = operation.operands(Type.I64, *[type] * _width(operation))
+    start = address(operation, start)
+    for index, value in enumerate(values):
+        builder.store(builder.offset(start, index, type.size), value, access)
+    return []
+
+
+def _update(operation: Operation) -> Sequence[Value]:
+    builder, type, access = operation.builder, operation.type, _atomic(operation)
+    operation.take("noftz")
+    name = operation.require("cas", "add", "min", "max", *LOGIC, *SPECIAL_UPDATES)
+    start, *operands = operation.operands(Type.I64, *[type.register] * (2 if name == "cas" else 1))
+    start = address(operation, start)
+    if name == "cas":
+        access = replace(access, failure_order=access.order & Order.ACQUIRE)
+        return [builder.emit(Op.CAS, type.register, start, *operands, detail=access)]
+    if type.is_bfloat:
+        raise operation.refusal()
+    # The halves of a packed pair are atomic each by itself.
+    access = replace(access, combine=SPECIAL_UPDATES.get(name) or combiner(operation, name))
+    old = [
+        builder.emit(Op.UPDATE, x.type, builder.offset(start, index, x.type.size), x, detail=access)
+        for index, x in enumerate(operation.unpack(operands[0]))
+    ]
+    return [operation.pack(old)] if operation.name == "atom" else []
+
+
+def _fence(operation: Operation) -> Sequence[Value]:
+    order = ORDERS.get(operation.take("sc", "acq_rel", "acquire", "release"), Order.ACQ_REL)
+    operation.builder.effect(Op.FENCE, detail=Sync(ORDERED, SCOPES[operation.require(*SCOPES)], order))
+    return []
+
+
+def _convert_address(operation: Operation) -> Sequence[Value]:
+    (value,) = operation.operands(Type.I64)
+    if not operation.take("to"):
+        return [address(operation, value)]
+    is_shared = SPACES.get(operation.require(*SPACES, "local")) is Space.SHARED
+    return [operation.machine.to_shared(operation.builder, value) if is_shared else value]
+
+
+def _test_space(operation: Operation) -> Sequence[Value]:
+    builder, machine, (value,) = operation.builder, operation.machine, operation.operands(Type.I64)
+    space = operation.require(*SPACES, "local", "param")
+    if space == "param":  # a kernel works on private copies of its parameters
+        return [Constant(Type.BOOL, 0)]
+    if space == "local":
+        return [operation.negation(machine.lies_in(builder, value, ORDERED | Space.CONSTANT))]
+    return [machine.lies_in(builder, value, SPACES[space])]
+
+
+def _hint(operation: Operation) -> Sequence[Value]:
+    operation.modifiers.clear()
+    return []
+
+
+def _trap(operation: Operation) -> Sequence[Value]:
+    operation.builder.effect(Op.ASSERT, Constant(Type.BOOL, 0))
+    return []
+
+
+INSTRUCTIONS: dict[str, Handler] = {
+    **{"ld": _load, "ldu": _load, "st": _store, "atom": _update, "red": _update, "fence": _fence, "membar": _fence},
+    **{"cvta": _convert_address, "isspacep": _test_space, "trap": _trap, "brkpt": _trap},
+    **dict.fromkeys(("nanosleep", "prefetch", "prefetchu", "pmevent"), _hint),
+}

@@ -1,0 +1,154 @@
+"""Arithmetic, comparisons and moves."""
+
+from collections.abc import Sequence
+
+from warpsafe.frontends import maths
+from warpsafe.frontends.cuda.ptx import floats
+from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.frontends.llvm.arithmetic import compare, reinterpret
+from warpsafe.ir import Constant, Op, Type, Value
+
+# For unsigned, signed and float operands.
+BINARY = {
+    "add": (Op.ADD, Op.ADD, Op.FADD),
+    "sub": (Op.SUB, Op.SUB, Op.FSUB),
+    "div": (Op.UDIV, Op.SDIV, Op.FDIV),
+    "min": (Op.UMIN, Op.SMIN, Op.FMIN),
+    "max": (Op.UMAX, Op.SMAX, Op.FMAX),
+}
+LOGIC = {"and": Op.AND, "or": Op.OR, "xor": Op.XOR}
+ORDERS = ("lt", "le", "gt", "ge")
+# As LLVM names them.
+UNSIGNED_TESTS = {
+    **{"eq": "eq", "ne": "ne", "lo": "ult", "ls": "ule", "hi": "ugt", "hs": "uge"},
+    **{order: f"u{order}" for order in ORDERS},
+}
+SIGNED_TESTS = {**UNSIGNED_TESTS, **{order: f"s{order}" for order in ORDERS}}
+FLOAT_TESTS = {
+    **{test: f"o{test}" for test in ("eq", "ne", *ORDERS)},
+    **{f"{test}u": f"u{test}" for test in ("eq", "ne", *ORDERS)},
+    **{"num": "ord", "nan": "uno"},
+}
+
+
+def combiner(operation: Operation, name: str) -> Op:
+    """What `add`, `min`, `xor` and so on are, in the instruction's type."""
+    if name in LOGIC and operation.type.is_float:
+        raise operation.refusal()
+    return LOGIC.get(name) or BINARY[name][2 if operation.type.is_float else operation.type.signed]
+
+
+def _binary(operation: Operation) -> Sequence[Value]:
+    builder, op = operation.builder, combiner(operation, operation.name)
+    if op in (Op.FMIN, Op.FMAX):
+        return floats.extremum(operation, op)
+    if operation.type.is_float:
+        return floats.apply(operation, 2, lambda builder, x, y: builder.op(op, x, y))
+    results = [builder.op(op, x, y) for x, y in zip(*map(operation.unpack, operation.uniform(2)), strict=True)]
+    if operation.take("relu"):
+        results = [builder.op(Op.SMAX, x, 0) for x in results]
+    return [operation.pack(results)]
+
+
+def _remainder(operation: Operation) -> Sequence[Value]:
+    return [operation.builder.op(Op.SREM if operation.type.signed else Op.UREM, *operation.integers(2))]
+
+
+def _multiply(operation: Operation) -> Sequence[Value]:
+    builder, type, adds = operation.builder, operation.type, operation.name.startswith("mad")
+    if type.is_float and adds:
+        return floats.fused_multiply_add(operation)
+    if type.is_float:
+        return floats.apply(operation, 2, lambda builder, x, y: builder.op(Op.FMUL, x, y))
+    is_narrow = operation.name.endswith("24")
+    part = operation.require("lo", *["hi"] * (not is_narrow), *["wide"] * (type.element.bits < 64))
+    result = Type.integer(2 * type.element.bits) if part == "wide" else type.element
+    x, y, *addend = operation.integers(2, *[result] * adds)
+    if is_narrow:
+        x, y = (builder.op(Op.ASHR if type.signed else Op.LSHR, builder.op(Op.SHL, each, 8), 8) for each in (x, y))
+    op = Op.MUL if part != "hi" else Op.SMULHI if type.signed else Op.UMULHI
+    product = builder.op(op, *(builder.resize(each, result, signed=type.signed) for each in (x, y)))
+    return [builder.op(Op.ADD, product, *addend) if adds else product]
+
+
+def _negate(operation: Operation) -> Sequence[Value]:
+    if operation.type.is_float:
+        return floats.apply(operation, 1, maths.negate)
+    return [maths.negate(operation.builder, *operation.integers(1))]
+
+
+def _absolute(operation: Operation) -> Sequence[Value]:
+    if operation.type.is_float:
+        return floats.apply(operation, 1, maths.fabs)
+    builder, (x,) = operation.builder, operation.integers(1)
+    return [builder.op(Op.SMAX, x, maths.negate(builder, x))]
+
+
+def _sum_of_differences(operation: Operation) -> Sequence[Value]:
+    builder, (x, y, total) = operation.builder, operation.integers(3)
+    larger, smaller = (builder.op(combiner(operation, name), x, y) for name in ("max", "min"))
+    return [builder.op(Op.ADD, builder.op(Op.SUB, larger, smaller), total)]
+
+
+def _dot_product(operation: Operation) -> Sequence[Value]:
+    """dp4a multiplies four bytes by four; dp2a two halfwords by the low or high two."""
+    builder, (x, y, total) = operation.builder, operation.operands(Type.I32, Type.I32, Type.I32)
+    if len(operation.types) != 2:
+        raise operation.refusal()
+    left, right = reinterpret(builder, [x], [Type.I8] * 4), reinterpret(builder, [y], [Type.I8] * 4)
+    if operation.name == "dp2a":
+        left = reinterpret(builder, [x], [Type.I16] * 2)
+        right = right[:2] if operation.require("lo", "hi") == "lo" else right[2:]
+    left, right = (
+        [builder.resize(piece, Type.I32, signed=type.signed) for piece in pieces]
+        for pieces, type in zip((left, right), operation.types, strict=True)
+    )
+    return [builder.op(Op.ADD, maths.dot(builder, left, right), total)]
+
+
+def _tests(operation: Operation) -> list[Value]:
+    """The comparison for each packed element; for a single one, then also that of its opposite."""
+    builder, type = operation.builder, operation.type
+    tests = FLOAT_TESTS if type.is_float else SIGNED_TESTS if type.signed else UNSIGNED_TESTS
+    test, logic = tests[operation.require(*tests)], operation.take(*LOGIC)
+    x, y, *other = operation.operands(type.register, type.register, *[Type.BOOL] * bool(logic))
+    rows = floats.real_rows(operation, (x, y), flushes=bool(operation.take("ftz"))) if type.is_float else [(x, y)]
+    results = [compare(builder, test, *row) for row in rows]
+    if len(results) == 1:
+        results.append(operation.negation(results[0]))
+    return [builder.op(LOGIC[logic], result, *other) for result in results] if logic else results
+
+
+def _set(operation: Operation) -> Sequence[Value]:
+    builder, tests, target = operation.builder, _tests(operation)[: operation.type.count], operation.types[0]
+    if target.is_bfloat:
+        true = Constant(Type.I16, 0x3F80)
+    elif target.is_float:
+        true = Constant.of(target.element, 1)
+    else:
+        true = Constant.of(Type.integer(target.element.bits // len(tests)), -1)
+    return [operation.pack([builder.select(test, true, Constant(true.type, 0)) for test in tests])]
+
+
+def _select(operation: Operation) -> Sequence[Value]:
+    x, y, condition = operation.operands(operation.type.register, operation.type.register, Type.BOOL)
+    return [operation.builder.select(condition, x, y)]
+
+
+def _move(operation: Operation) -> Sequence[Value]:
+    """Several sources are packed into one value."""
+    bits = operation.type.register.bits
+    if len(operation.sources) not in (2, 4) or bits < 8 * len(operation.sources):
+        return operation.uniform(1)
+    return [
+        operation.pack(operation.operands(*[Type.integer(bits // len(operation.sources))] * len(operation.sources)))
+    ]
+
+
+INSTRUCTIONS: dict[str, Handler] = {
+    **dict.fromkeys([*BINARY, *LOGIC], _binary),
+    **dict.fromkeys(("mul", "mad", "mul24", "mad24"), _multiply),
+    **dict.fromkeys(("dp4a", "dp2a"), _dot_product),
+    **{"rem": _remainder, "neg": _negate, "abs": _absolute, "sad": _sum_of_differences},
+    **{"setp": _tests, "set": _set, "selp": _select, "mov": _move},
+}
