@@ -31,6 +31,7 @@ from warpsafe.ir import (
     Variable,
 )
 from warpsafe.ir.ops import COLLECTIVES, PURE
+from warpsafe.passes.bypasses import record_bypasses
 from warpsafe.passes.confirmed_reads import mark_confirmed_reads
 from warpsafe.passes.fences import settle_fences
 from warpsafe.passes.flow import Traffic
@@ -46,15 +47,17 @@ TRIP_MIXER = 0x1E3779B97F4A7C15
 def lower(function: Function, language: Language, *, else_first: bool = False, maximal: bool = False) -> Program:
     """Uses up `function`. The options are those of `Layout`."""
     shuffles = track_undefined_values(function)
+    ranks = record_bypasses(function) if language is Language.CUDA else {}
     traffic = Traffic(function)
     mark_confirmed_reads(function, traffic)
     settle_fences(function, traffic)
-    return Lowering(function, traffic, Layout(function, else_first=else_first, maximal=maximal)).program(shuffles)
+    layout = Layout(function, else_first=else_first, maximal=maximal)
+    return Lowering(function, traffic, layout, ranks).program(shuffles)
 
 
 class Lowering:
-    def __init__(self, function: Function, traffic: Traffic, layout: Layout) -> None:
-        self.traffic, self.layout = traffic, layout
+    def __init__(self, function: Function, traffic: Traffic, layout: Layout, ranks: dict[Instruction, int]) -> None:
+        self.traffic, self.layout, self.ranks = traffic, layout, ranks
         self.regions = {variable: number for number, variable in enumerate(traffic.provenance.variables, 1)}
         if len(self.regions) > MAX_VARIABLES:
             raise InputError(f"{function.name} has over {MAX_VARIABLES:,} arrays, with its calls expanded")
@@ -136,7 +139,8 @@ class Lowering:
                 self._emit(self._translate(instruction, loop), instruction.position)
         targets = [self._destination(block, target) for target in end.targets]
         if end.op is not Op.JUMP or targets[0] is not following:
-            code = Code(end.op, 0, *map(self._operand, end.args))
+            operands = [self._operand(arg) for arg in end.args] or [self._constant(0)] * 2
+            code = Code(end.op, 0, *operands)
             self._emit(code, end.position)
             if targets:
                 self.jumps.append((code, targets))
@@ -176,7 +180,7 @@ class Lowering:
         return code
 
     def _site(self, instruction: Instruction, loop: Loop | None) -> Site:
-        site = Site(instruction.op)
+        site = Site(instruction.op, rank=self.ranks.get(instruction, 0))
         match instruction.detail:
             case Sync(spaces, scope, order):
                 return replace(site, spaces=spaces, scope=scope, order=order)
@@ -212,7 +216,8 @@ class Lowering:
         return ~self.constants.setdefault(value, len(self.constants))
 
     def _loop_tables(self) -> tuple[list[LoopTable], list[int]]:
-        loops, slices = [], []
+        loops: list[LoopTable] = []
+        slices: list[int] = []
         for loop in self.layout.loops:
             instructions = list(loop.instructions())
             start = len(slices)
@@ -243,4 +248,4 @@ def _usage(variable: Variable, is_written: bool, sites: list[Site]) -> Usage:
 
 
 def _is_release(site: Site) -> bool:
-    return site.op == Op.SUBGROUP_BARRIER or (site.op != Op.BARRIER and bool(site.order & Order.RELEASE))
+    return site.op != Op.BARRIER and bool(site.order & Order.RELEASE)

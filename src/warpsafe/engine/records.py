@@ -48,6 +48,7 @@ class Site:
     confirmed: int = 0
     used: int = 0  # its result is
     decides: int = 0  # its result is in the slice of a loop around it
+    rank: int = 0  # of a barrier or meeting; see `passes.bypasses`
 
 
 @dataclass(slots=True)
@@ -167,7 +168,9 @@ class Stop(IntEnum):
 class Status(IntEnum):
     """Flags above a lane's position. They raise it, so the lowest number is the lane to run."""
 
-    RESTING = 1 << 28  # for the rest of this turn
+    RESTING = 1 << 26  # for the rest of this turn
+    AT_MEETING = 1 << 27
+    AT_COUNTED_BARRIER = 1 << 28
     AT_BARRIER = 1 << 29
     DONE = 1 << 30
 
@@ -183,6 +186,10 @@ class Problem(IntEnum):
     MISALIGNED = auto()
     BARRIER_SKIPPED = auto()
     BARRIER_TRIP = auto()
+    BARRIER_COUNT = auto()
+    NOT_IN_MASK = auto()
+    MEETING_SKIPPED = auto()
+    MEETING_APART = auto()
     UNDEFINED_USE = auto()
     ASSERTION = auto()
     POLL = auto()  # no fault: a read in a cycle, with the write that it sees as the other party
@@ -227,8 +234,7 @@ class Group:
     barrier_position: int
     barrier_trip: int
     barrier_lane: int
-    finished_lane: int  # these two are of the last lane to finish
-    finished_at: int
+    meeting: int  # lanes at meetings and counted barriers
     tick: int
     acquired: int  # when it last made a device-scope acquire
     has_clocks: int
@@ -240,6 +246,16 @@ class Subgroup:
     trips: int
     asleep: int
     wrote: int  # since it last went round a spin loop
+
+
+@dataclass(slots=True)
+class Count:
+    """A counted barrier."""
+
+    arrived: int
+    global_clock: int  # what the lanes that came know, of each space in turn
+    shared_clock: int
+    image_clock: int
 
 
 class View(IntEnum):

@@ -23,6 +23,8 @@ class Op(IntEnum):
     SDIV = auto()
     UREM = auto()
     SREM = auto()
+    INC_WRAP = auto()  # (x, limit) -> 0 if x >= limit, else x + 1
+    DEC_WRAP = auto()  # (x, limit) -> limit if x is 0 or above it, else x - 1
     AND = auto()
     OR = auto()
     XOR = auto()

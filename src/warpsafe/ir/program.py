@@ -138,5 +138,7 @@ class Kernel:
     arguments: list[Variable]
     group_size: Dim3 | None = None  # where the source fixes it
     maximal_reconvergence: bool = False
+    subgroup_size: int | None = None  # where the source fixes it
+    robust_reads: Space = Space.NOWHERE  # where the language makes a read out of bounds harmless, and so a warning
     is_cooperative: bool = False  # it has a grid-wide barrier, so its launch promises that all groups run at once
     specialized: frozenset[str] = frozenset()  # names of specialization constants, which the front end has applied

@@ -24,11 +24,12 @@ from warpsafe.passes.flow import Traffic
 from warpsafe.passes.simplify import simplify
 
 DEFINED = Constant(Type.I32, 0)
+SHUFFLES = (Op.SHUFFLE, Op.MEET_SHUFFLE)
 
 
 def track_undefined_values(function: Function) -> list[Position]:
     """Returns the shuffles' positions; the first has the number 1."""
-    shuffles = [instruction for instruction in function.instructions() if instruction.op is Op.SHUFFLE]
+    shuffles = [instruction for instruction in function.instructions() if instruction.op in SHUFFLES]
     if shuffles:
         tracker = Tracker(function, shuffles)
         for block in function.blocks:
@@ -69,9 +70,11 @@ class Tracker:
         blames = [self.companions.get(arg, DEFINED) for arg in args]
         if op in ACCESSES:
             return DEFINED
-        if op is Op.SHUFFLE:
-            theirs = build.op(Op.SHUFFLE, build.op(Op.ADD, blames[0], 1), args[1])
-            blames[0] = build.select(build.op(Op.EQ, theirs, 0), self.numbers[instruction], build.op(Op.SUB, theirs, 1))
+        if op in SHUFFLES:
+            theirs = build.emit(op, Type.I32, *args[:-2], build.op(Op.ADD, blames[-2], 1), args[-1])
+            blames[-2] = build.select(
+                build.op(Op.EQ, theirs, 0), self.numbers[instruction], build.op(Op.SUB, theirs, 1)
+            )
         elif op is Op.FIRST:
             return build.op(Op.FIRST, blames[0])
         elif op in (Op.BALLOT, Op.REDUCE, Op.INCLUSIVE_SCAN, Op.EXCLUSIVE_SCAN):

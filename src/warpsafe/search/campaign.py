@@ -67,7 +67,7 @@ class Campaign:
         self.budget = options.budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items
         self.runner = Runner(kernel, launch, expect, self.budget, self._advance)
         self.explainer = Explainer(self.runner)
-        self.differences = Differences(self.runner, compares_sizes=not options.subgroup_size)
+        self.differences = Differences(self.runner, compares_sizes=not (options.subgroup_size or kernel.subgroup_size))
         self.tells_devices_apart = bool(
             profile.sees_subgroups or profile.listens or profile.waits or profile.asserts or expect
         )
@@ -89,10 +89,13 @@ class Campaign:
             self.progress(done * lanes + ending.finished_lanes, total * lanes)
 
     def _check(self, traits: Traits) -> Outcome:
-        sizes = subgroup_sizes(traits, self.options)
+        sizes = subgroup_sizes(self.kernel, traits, self.options)
         if obstacle := self.profile.obstacle(self.launch, traits):
             return Outcome(traits.name, Verdict.UNSUPPORTED, reason=obstacle)
         if replay := self.options.replay:
+            subgroup_sizes(
+                self.kernel, traits, Options(subgroup_size=replay.scenario.width)
+            )  # refuses an impossible one
             runs, sizes = [self._run(replay.scenario)], (replay.scenario.width,)
         else:
             runs = []
@@ -174,7 +177,7 @@ class Campaign:
                 if key not in found or sighting.gravity > found[key][0].gravity:
                     found[key] = sighting, run
         racing = {mark.position for each, _ in found.values() if _is_race(each.fault) for mark in each.fault.marks}
-        faults = []
+        faults: list[Fault] = []
         for key, (sighting, run) in sorted(found.items(), key=lambda item: not item[1][0].fault.is_error):
             fault, scenario = sighting.fault, run.scenario
             if fault.kind is Kind.UNINITIALIZED_READ and fault.marks[0].position in racing:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from math import prod
 
 from warpsafe.engine.records import Choice, Rules
-from warpsafe.ir import Kernel
+from warpsafe.errors import InputError
+from warpsafe.ir import Kernel, Language
 from warpsafe.launch import Launch
 from warpsafe.search.forms import Form
 from warpsafe.search.options import Options
@@ -17,6 +18,7 @@ from warpsafe.search.schedules import Need, Schedule
 from warpsafe.targets.model import Lanes, Progress, Staleness, Subgroups, Traits
 
 FASTEST_WIDTH = 128
+WARP_SIZE = 32
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,14 @@ class Device:
         return Scenario(self.launch.groups, self.launch.group_size, self.width, rules, schedule, form)
 
 
-def subgroup_sizes(traits: Traits, options: Options) -> tuple[int, ...]:
-    return (options.subgroup_size,) if options.subgroup_size else traits.subgroup_sizes
+def subgroup_sizes(kernel: Kernel, traits: Traits, options: Options) -> tuple[int, ...]:
+    if kernel.subgroup_size:
+        return (kernel.subgroup_size,)
+    if kernel.language is not Language.CUDA:
+        return (options.subgroup_size,) if options.subgroup_size else traits.subgroup_sizes
+    if (options.subgroup_size or WARP_SIZE) > WARP_SIZE:
+        raise InputError(f"a CUDA warp has {WARP_SIZE} lanes, so --subgroup-size cannot be {options.subgroup_size}")
+    return (options.subgroup_size or WARP_SIZE,)
 
 
 def any_device(kernel: Kernel, launch: Launch) -> Device:
@@ -94,6 +102,6 @@ def devices(kernel: Kernel, launch: Launch, traits: Traits, options: Options) ->
             has_atomics=profile.has_atomics or profile.listens,
         )
         for lanes in traits.lanes
-        for width in subgroup_sizes(traits, options)
+        for width in subgroup_sizes(kernel, traits, options)
     ]
     return list(dict.fromkeys(found))

@@ -35,7 +35,7 @@ class Differences:
 
     def _compare(self, scenario: Scenario) -> Iterator[Fault]:
         usual = replace(scenario, schedule=FAIR, form=Form.WRITTEN, rules=replace(scenario.rules, independent=False))
-        marks = (Mark(Role.KERNEL, self.runner.kernel.position),)
+        marks: tuple[Mark, ...] = (Mark(Role.KERNEL, self.runner.kernel.position),)
         if scenario.form is Form.MAXIMAL:
             marks = tuple(Mark(Role.SHUFFLES, position) for position in self.runner.forms.unsettled[:1]) + marks
             cause, ways = Cause.RECONVERGENCE, ("with maximal reconvergence", "without")

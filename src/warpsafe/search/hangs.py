@@ -1,6 +1,6 @@
 """Finds a hang's cause by experiment: the stuck run goes on, with one hardship after another lifted, until it moves.
 
-Any device may be kinder than its model in the order of steps, in fresh reads and in fair turns. So where the run
+Any device may be kinder than its model in fair turns, in the order of steps and in fresh reads. So where the run
 sticks again with those lifted, that too is a hang on this device, and the surer one to report.
 """
 
@@ -14,6 +14,7 @@ from warpsafe.ir import Op, Position, Scope, Space
 from warpsafe.search.incidents import Sighting, Witness
 from warpsafe.search.outcome import Cause, Fault, Kind, Mark, Premise, Role
 from warpsafe.search.scenario import Scenario
+from warpsafe.search.schedules import STALE
 
 JOSTLING: Odds = {
     Choice.SKIP_TURN: (128, 0),
@@ -122,7 +123,7 @@ def diagnose(machine: Machine, ending: Ending, scenario: Scenario) -> Sighting:
     """Uses up `machine`."""
     cycle, rules = Cycle(machine, ending), scenario.rules
     steps = EXPERIMENT_STEPS + machine.steps
-    standing = {kind: odds for kind, odds in scenario.schedule.odds.items() if kind >= Choice.READ_STALE}
+    staleness = STALE if rules.stale_plain else {}
 
     def frees(odds: Odds, seed: int = 0) -> bool:
         nonlocal cycle
@@ -133,21 +134,21 @@ def diagnose(machine: Machine, ending: Ending, scenario: Scenario) -> Sighting:
         cycle = Cycle(machine, ending)
         return False
 
+    if rules.serial or ending.hostile_kinds >> Choice.MONOPOLIZE & 1:
+        rules = replace(rules, serial=False)
+        if frees(staleness):
+            return cycle.sighting(Cause.STARVATION)
     first = cycle
     for seed in range(JOSTLES):
-        if cycle.writes and (frees(JOSTLING | standing, seed) or (cycle.writes and first.has_moved(machine))):
+        if cycle.writes and (frees(JOSTLING | staleness, seed) or (cycle.writes and first.has_moved(machine))):
             return first.sighting(Cause.LIVELOCK)
     if rules.stale_plain:
         rules = replace(rules, stale_plain=False)
-        if frees({kind: odds for kind, odds in standing.items() if kind is not Choice.READ_STALE}):
+        if frees({}):
             sites = [cycle.program.sites[poll.site] for poll in cycle.polls]
             is_volatile = any(site.op is Op.LOAD and site.access.volatile and not site.access.atomic for site in sites)
             premises = [Premise.STALE_VOLATILE] if is_volatile and scenario.rules.stale_volatile else []
             return cycle.sighting(Cause.STALE_READ, *premises)
-    if rules.starves_groups or rules.starves_subgroups or rules.serial:
-        rules = replace(rules, starves_groups=False, starves_subgroups=False, serial=False)
-        if frees({}):
-            return cycle.sighting(Cause.STARVATION)
 
     # From here on the device is no longer the target, so the cycle to report stays.
     stuck = cycle

@@ -1,6 +1,7 @@
 """From the core's incidents, which are numbers, to faults in the source's terms."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from warpsafe.engine.machine import Machine
 from warpsafe.engine.records import Incident, Problem
 from warpsafe.engine.regions import size_of
 from warpsafe.ir import Instruction, Op, Scope, Space
-from warpsafe.ir.ops import WRITES
+from warpsafe.ir.ops import MEETINGS, WRITES
 from warpsafe.passes.promote import accessed_type
 from warpsafe.search.outcome import Cause, Fault, Kind, Lane, Mark, Role
 
@@ -17,6 +18,14 @@ LESSER_RACES: dict[int, Cause] = {
     Problem.INCOHERENT: Cause.MISSING_COHERENT,
     Problem.VOLATILE_RACE: Cause.VOLATILE_READ,
     Problem.SAME_VALUE_RACE: Cause.SAME_VALUE,
+}
+ABSENCES: dict[int, tuple[Kind, Cause]] = {
+    Problem.BARRIER_SKIPPED: (Kind.BARRIER_DIVERGENCE, Cause.SKIPPED_BARRIER),
+    Problem.BARRIER_TRIP: (Kind.BARRIER_DIVERGENCE, Cause.DIFFERENT_TRIP),
+    Problem.BARRIER_COUNT: (Kind.BARRIER_DIVERGENCE, Cause.BARRIER_COUNT),
+    Problem.NOT_IN_MASK: (Kind.SUBGROUP_MISUSE, Cause.NOT_IN_MASK),
+    Problem.MEETING_SKIPPED: (Kind.SUBGROUP_MISUSE, Cause.ABSENT_FROM_MEETING),
+    Problem.MEETING_APART: (Kind.SUBGROUP_MISUSE, Cause.MEETING_APART),
 }
 
 
@@ -62,7 +71,7 @@ class Witness:
         lane = self.lane(incident.other_lane if other else incident.lane)
         return Mark(role or ROLES[site.op], site.position, lane, self.place(incident.region, incident.offset))
 
-    def sightings(self, incidents: list[Incident]) -> Iterator[Sighting]:
+    def sightings(self, incidents: list[Incident], robust_reads: Space) -> Iterator[Sighting]:
         # A load that runs before the store that it races with finds unwritten memory; the race is the fault.
         races = [incident for incident in incidents if incident.problem == Problem.RACE]
         racing = {site for race in races for site in (race.site, race.other_site)}
@@ -73,7 +82,7 @@ class Witness:
                 case Problem.UNINITIALIZED if incident.site not in racing:
                     yield self._bad_access(incident, Kind.UNINITIALIZED_READ, Cause.NEVER_WRITTEN)
                 case Problem.OUTSIDE | Problem.WILD | Problem.MISALIGNED:
-                    yield self._stray_access(incident)
+                    yield self._stray_access(incident, robust_reads)
                 case Problem.UNINITIALIZED | Problem.POLL:
                     pass
                 case _:
@@ -90,7 +99,7 @@ class Witness:
         fault = Fault(Kind.DATA_RACE, cause, incident.problem == Problem.RACE, marks, self.space(incident))
         return Sighting(fault, (incident,), distance)
 
-    def _stray_access(self, incident: Incident) -> Sighting:
+    def _stray_access(self, incident: Incident, robust_reads: Space) -> Sighting:
         variable, site = self.program.variable(incident.region), self.program.sites[incident.site]
         if incident.problem == Problem.WILD or variable is None:
             return self._bad_access(incident, Kind.OUT_OF_BOUNDS, Cause.WILD_POINTER)
@@ -100,7 +109,8 @@ class Witness:
             return self._bad_access(incident, Kind.OUT_OF_BOUNDS, Cause.MISALIGNED, detail)
         cause = Cause.BEFORE_THE_START if incident.offset < 0 else Cause.PAST_THE_END
         detail = f"it covers {span}, and `{variable.name}` has {_bytes(size_of(variable, self.launch))}"
-        return self._bad_access(incident, Kind.OUT_OF_BOUNDS, cause, detail)
+        fault = self._bad_access(incident, Kind.OUT_OF_BOUNDS, cause, detail).fault
+        return Sighting(replace(fault, is_error=site.op is not Op.LOAD or variable.space not in robust_reads))
 
     def _bad_access(self, incident: Incident, kind: Kind, cause: Cause, detail: str = "") -> Sighting:
         return Sighting(Fault(kind, cause, True, (self.access(incident),), self.space(incident), detail))
@@ -112,9 +122,13 @@ class Witness:
         if incident.problem == Problem.UNDEFINED_USE:
             shuffle = Mark(Role.SHUFFLES, self.program.shuffles[incident.other_site - 1], lane)
             return Fault(Kind.SUBGROUP_MISUSE, Cause.INACTIVE_LANE, True, (shuffle, Mark(Role.USES, position, lane)))
-        absent = Mark(Role.SKIPS, self.program.positions[incident.other_site], self.lane(incident.other_lane))
-        cause = Cause.DIFFERENT_TRIP if incident.problem == Problem.BARRIER_TRIP else Cause.SKIPPED_BARRIER
-        return Fault(Kind.BARRIER_DIVERGENCE, cause, True, (Mark(Role.WAITS, position, lane), absent))
+        kind, cause = ABSENCES[incident.problem]
+        if kind is Kind.SUBGROUP_MISUSE and self.program.sites[incident.site].op not in MEETINGS:  # a counted barrier
+            kind, cause = ABSENCES[Problem.BARRIER_SKIPPED]
+        marks = [Mark(Role.WAITS, position, lane)]
+        if incident.other_lane >= 0:
+            marks.append(Mark(Role.SKIPS, self.program.positions[incident.other_site], self.lane(incident.other_lane)))
+        return Fault(kind, cause, True, tuple(marks))
 
 
 def _alignment(access: Instruction) -> int:

@@ -47,7 +47,11 @@ class Cause(StrEnum):
     # Barriers
     SKIPPED_BARRIER = "skipped-barrier"
     DIFFERENT_TRIP = "different-trip"
+    BARRIER_COUNT = "barrier-count"  # too few lanes come to a counted barrier
     # Subgroups
+    ABSENT_FROM_MEETING = "mask-names-absent-lane"  # a live lane that the mask names never comes
+    NOT_IN_MASK = "not-in-own-mask"
+    MEETING_APART = "mask-spans-branches"  # the named lanes meet at different places, which lockstep cannot do
     INACTIVE_LANE = "inactive-lane"
     # Results
     EXPECTATION = "expectation"
@@ -92,7 +96,7 @@ class Role(StrEnum):
 
 class Lane(NamedTuple):
     group: int  # linear
-    index: int  # linear, within the group
+    index: int  # type: ignore[assignment]  # linear, within the group
 
 
 class Mark(NamedTuple):

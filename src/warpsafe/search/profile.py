@@ -23,6 +23,7 @@ COMMUTING = {Op.SUB: Op.ADD} | {op: op for op in (Op.ADD, Op.AND, Op.OR, Op.XOR,
 class Profile:
     def __init__(self, kernel: Kernel) -> None:
         forms = forms_of(kernel)
+        self.subgroup_size = kernel.subgroup_size
         self.traffic = traffic = forms.traffic
         operations = {instruction.op for instruction in forms.function.instructions()}
         self.sees_subgroups = not operations.isdisjoint(SUBGROUP_DEPENDENT)
@@ -48,6 +49,8 @@ class Profile:
         for feature, position in self.features.items():
             if feature not in traits.features:
                 return f"{position} needs {feature}, which no chip of the family has"
+        if self.subgroup_size not in (None, *traits.subgroup_sizes):
+            return f"the source asks for subgroups of {self.subgroup_size}, which no chip of the family has"
         if (size := prod(launch.group_size)) > traits.max_group_size:
             return f"a workgroup has {size:,} work-items, and the most is {traits.max_group_size:,}"
         variables = self.traffic.provenance.variables

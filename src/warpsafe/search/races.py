@@ -50,7 +50,8 @@ def _cures(runner: Runner, run: Run, key: object, repair: Repair) -> bool:
     for scenario in (run.scenario, replace(run.scenario, schedule=STEP_BY_STEP)):
         repaired = runner.run(scenario, repair=repair, budget=20 * run.cost)
         found = repaired.sightings.get(key)
-        if (found and found.fault.is_error) or (repaired.ending.stop == Stop.PAUSED and scenario is run.scenario):
+        remains = found and (found.fault.is_error or found.fault.cause is Cause.SAME_VALUE)
+        if remains or (repaired.ending.stop == Stop.PAUSED and scenario is run.scenario):
             return False
     return True
 

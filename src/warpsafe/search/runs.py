@@ -80,7 +80,7 @@ class Runner:
 
     def _judge(self, scenario: Scenario, machine: Machine, ending: Ending) -> Run:
         witness = Witness(machine)
-        sightings = list(witness.sightings(machine.incidents()))
+        sightings = list(witness.sightings(machine.incidents(), self.kernel.robust_reads))
         reached, overruns, events = machine.reached_sites(), machine.overruns(), machine.events()
         is_broken = any(each.fault.kind in (Kind.BARRIER_DIVERGENCE, Kind.SUBGROUP_MISUSE) for each in sightings)
         if ending.stop == Stop.CYCLE and not is_broken:

@@ -1,5 +1,6 @@
 """The compiled core: typed Python that the build turns into C. It does not run uncompiled.
 
 `tools/cython_sources.py` says how annotations become C types. Each module uses only those before it:
-pools, arithmetic, choices, state, clocks, shadow, cache, cycles, memory, collectives, barriers, interpreter, scheduler.
+pools, arithmetic, choices, state, clocks, shadow, cache, cycles, memory, collectives, barriers, meetings, interpreter,
+scheduler.
 """

@@ -119,6 +119,10 @@ def _integer(op: int, bits: int, x: u64, y: u64) -> u64:
         return 0 - x if signed_y == -1 else cast(u64, signed_x // signed_y if y else 0)
     if op == Op.SREM:
         return signed_x % signed_y if y and signed_y != -1 else 0
+    if op == Op.INC_WRAP:
+        return 0 if x >= y else x + 1
+    if op == Op.DEC_WRAP:
+        return y if x == 0 or x > y else x - 1
     if op == Op.UMIN:
         return min(x, y)
     if op == Op.UMAX:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from cython import cast, pointer
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.c import i32, i64
+    from warpsafe.engine.core.c import i32, i64, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.state import SPACES, State
     from warpsafe.engine.records import Code, Problem, Status, Subgroup
@@ -18,9 +18,7 @@ def arrive(state: State, clocks: Clocks, code: pointer[Code], position: int) -> 
     if not group.waiting:
         group.barrier_site, group.barrier_trip = code.detail, trips[lane]
         group.barrier_position, group.barrier_lane = position, state.lane_number(lane)
-    if group.live < state.group_size:
-        state.report(Problem.BARRIER_SKIPPED, code.detail, lane, group.finished_at, group.finished_lane)
-    elif group.barrier_position != position:
+    if group.barrier_position != position:
         state.report(Problem.BARRIER_SKIPPED, code.detail, lane, group.barrier_position, group.barrier_lane)
     else:
         for k in range(state.count):
@@ -34,19 +32,30 @@ def arrive(state: State, clocks: Clocks, code: pointer[Code], position: int) -> 
 
 
 def finish(state: State, clocks: Clocks, position: int) -> None:
-    group = state.group
-    group.finished_lane, group.finished_at = state.lane_number(state.active[0]), position
-    if group.waiting:
-        report_absence(state, group.finished_lane, position)
     state.move_active(position | Status.DONE)
     state.subgroup.runnable -= state.count
-    group.live -= state.count
+    state.group.live -= state.count
     _open_if_all_came(state, clocks)
 
 
 def report_absence(state: State, lane: int, position: int) -> None:
     waiter = state.group.barrier_lane - state.lane_number(0)
     state.report(Problem.BARRIER_SKIPPED, state.group.barrier_site, waiter, position, lane)
+
+
+def report_early_return(state: State) -> None:
+    """If a lane has returned that the waiting ones must not do without."""
+    positions = cast(pointer[i32], state.frame + state.positions_at)
+    for lane in range(state.group_size if state.group.live < state.group_size else 0):
+        if positions[lane] >= Status.DONE and not is_excused(state, lane, state.sites[state.group.barrier_site].rank):
+            report_absence(state, state.group_base + lane, positions[lane] - Status.DONE)
+            return
+
+
+def is_excused(state: State, lane: int, rank: int) -> bool:
+    """`lane`, of the group, has returned; the operands of its RETURN are the first and last rank that it went round."""
+    code = state.code + (cast(pointer[i32], state.frame + state.positions_at)[lane] - Status.DONE)
+    return not state.value(code.a, lane) <= cast(u64, rank) <= state.value(code.b, lane)
 
 
 def order_accesses(state: State, clocks: Clocks, scope: int, spaces: int, is_whole: bool) -> None:
@@ -62,6 +71,7 @@ def _open_if_all_came(state: State, clocks: Clocks) -> None:
     group = state.group
     if not group.waiting or group.waiting < group.live:
         return
+    report_early_return(state)
     group.waiting = 0
     order_accesses(state, clocks, Scope.WORKGROUP, state.sites[group.barrier_site].spaces, True)
     positions = cast(pointer[i32], state.frame + state.positions_at)

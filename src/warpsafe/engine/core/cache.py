@@ -62,7 +62,7 @@ class Cache:
     def read(self, where: pointer[u8], site: pointer[Site], newest: u64) -> u64:
         start, rules = cast(i64, where), self.state.rules
         if rules.stale_plain and not site.order & Order.ACQUIRE and (start & 3) + site.size <= max(site.size, 4):
-            catches_up: bool = site.atomic or (site.is_volatile and not rules.stale_volatile)
+            catches_up: bool = site.atomic != 0 or (site.is_volatile != 0 and not rules.stale_volatile)
             acquired = self.state.group.acquired if site.scope == Scope.DEVICE or site.atomic else 0
             old = self._view(start & ~3, acquired, catches_up) >> 8 * (start & 3)
             if site.size == 8:

@@ -118,6 +118,18 @@ class Clocks:
                 self._share(scope, space, View.RELEASED + wider, View.RELEASED + wider, 0)
                 self._share(scope, space, View.PENDING + wider, View.PENDING + wider, 0)
 
+    def pool(self, space: int, clock: int) -> int:
+        """Adds to `clock` all that the active lanes did and know. The caller has advanced the tick."""
+        self.state.group.has_clocks = True
+        clock = self._join(clock, self._active_lanes())
+        for k in range(self.state.count):
+            clock = self._join(clock, self.known(self.state.active[k], space))
+        return clock
+
+    def learn(self, lane: int, space: int, clock: int) -> None:
+        view = self._view(lane, space)
+        view[View.KNOWN] = self._join(view[View.KNOWN], clock)
+
     def _share(self, scope: int, space: int, source: int, sink: int, clock: int) -> None:
         """Joins one clock of every lane at the barrier into another of each."""
         is_group: bool = scope == Scope.WORKGROUP

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.barriers import arrive, finish, order_accesses
     from warpsafe.engine.core.c import calloc, free, i64, u64
     from warpsafe.engine.core.collectives import run_collective
+    from warpsafe.engine.core.meetings import Meetings, active_mask
     from warpsafe.engine.core.memory import Memory
     from warpsafe.engine.core.state import State
     from warpsafe.engine.records import Choice, Code, Drift, Halt, Problem, Status
@@ -27,6 +28,7 @@ INSTRUCTION_STEPS: int = 12  # an instruction costs this many steps, and one for
 class Interpreter:
     state: State
     memory: Memory
+    meetings: Meetings
     scratch: pointer[u64]  # two rows
     local_ids: pointer[u64]  # for each axis, of each lane of a group
     position: int
@@ -39,6 +41,7 @@ class Interpreter:
 
     def __init__(self, state: State, memory: Memory) -> None:
         self.state, self.memory = state, memory
+        self.meetings = Meetings(state, self.memory.clocks)
         self.scratch = cast(pointer[u64], calloc(2 * self.state.width, sizeof(u64)))
         self.local_ids = cast(pointer[u64], calloc(3 * self.state.group_size, sizeof(u64)))
         if self.scratch == NULL or self.local_ids == NULL:
@@ -88,7 +91,7 @@ class Interpreter:
         state.gather(self.position)
         if drift in (Drift.FIRST_ALONE, Drift.LAST_ALONE):
             state.active[0], state.count = state.active[0 if drift == Drift.FIRST_ALONE else state.count - 1], 1
-        is_alone: bool = drift or state.count == state.subgroup.runnable
+        is_alone: bool = drift != 0 or state.count == state.subgroup.runnable
         self.horizon = Status.DONE if is_alone else state.lowest_position(self.position)
         state.steps += state.lane_count
         return True
@@ -114,13 +117,18 @@ class Interpreter:
             elif op == Op.RETURN:
                 self.finished += state.count
                 finish(state, self.memory.clocks, self.position)
+                if state.group.meeting:
+                    self.meetings.settle()
                 return Halt.BLOCKED
             else:
                 state.reached[code.detail] = True
                 if op == Op.BARRIER:
                     arrive(state, self.memory.clocks, code, self.position)
                     return Halt.BLOCKED
-                if not (self._access(code) if op <= Op.CAS else self._other(code)):
+                if Op.MEET <= op <= Op.COUNTED_ARRIVAL and op != Op.ACTIVE_MASK:
+                    if not self.meetings.join(self.position):
+                        return Halt.REGROUP
+                elif not (self._access(code) if op <= Op.CAS else self._other(code)):
                     return Halt.GAVE_WAY
             self.position += 1
         state.move_active(self.position)
@@ -195,7 +203,7 @@ class Interpreter:
             return False
         self.position = code.target
         subgroup.trips += 1
-        is_fruitless: bool = loop.spins and not subgroup.wrote
+        is_fruitless: bool = loop.spins != 0 and not subgroup.wrote
         if loop.spins:
             subgroup.wrote = False
         if is_fruitless:
@@ -227,7 +235,7 @@ class Interpreter:
     def _access(self, code: pointer[Code]) -> bool:
         state, memory, site = self.state, self.memory, self.state.sites + code.detail
         is_hostile = state.chooser.hostile
-        was_split: bool = is_hostile and site.atomic and self._split(code)
+        was_split: bool = is_hostile and site.atomic != 0 and self._split(code)
         memory.access(code)
         state.subgroup.wrote |= memory.changed
         if not is_hostile:
@@ -268,6 +276,10 @@ class Interpreter:
             self.memory.fence(site)
         elif code.op in (Op.ASSERT, Op.REQUIRE_DEFINED):
             self._test(code)
+        elif code.op == Op.ACTIVE_MASK:
+            mask = active_mask(state)
+            for k in range(state.count):
+                state.row(code.result)[state.active[k]] = mask
         elif not self._converge():
             return False
         elif code.op == Op.SUBGROUP_BARRIER:

@@ -129,7 +129,7 @@ class Memory:
         if not region.writable:
             self._move(start, stop)
         elif self._needs_care():
-            backwards: bool = site.atomic and stop - start > 1 and state.chooser.choose(Choice.REVERSE_LANES, 2)
+            backwards = state.chooser.choose(Choice.REVERSE_LANES, 2) if site.atomic and stop - start > 1 else 0
             for k in range(start, stop):
                 self._access_carefully(start + stop - 1 - k if backwards else k)
         else:
@@ -144,10 +144,12 @@ class Memory:
         region, site = self.region, self.site
         if site.atomic or self.traced.count or (self.watch.is_on and (site.decides or site.op == Op.STORE)):
             return True
-        return region.checked and (region.has_atomics or site.size != 1 << region.granule_shift or self._is_cached())
+        return region.checked != 0 and (
+            region.has_atomics != 0 or site.size != 1 << region.granule_shift or self._is_cached()
+        )
 
     def _is_cached(self) -> bool:
-        return self.state.setup.has_stale_reads and self.region.checked and self.region.space != Space.SHARED
+        return self.state.setup.has_stale_reads != 0 and self.region.checked != 0 and self.region.space != Space.SHARED
 
     def _move(self, start: int, stop: int) -> None:
         active, offsets, data, stride, size = (
@@ -219,7 +221,7 @@ class Memory:
 
     def _tell_watch(self, lane: int, offset: int, where: pointer[u8], writes: bool, changes: bool) -> None:
         if self.site.decides or changes:
-            self.watch.touch(where, self.site.size, self.site.decides, changes and not self.lane_stride)
+            self.watch.touch(where, self.site.size, self.site.decides != 0, changes and not self.lane_stride)
         if self.site.decides and self.region.checked and self.watch.is_confirming:
             self.shadow.report_poll(lane, offset, writes and self.site.op == Op.CAS)
 

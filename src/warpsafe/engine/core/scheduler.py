@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cython import cast, pointer
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.barriers import report_absence
+    from warpsafe.engine.core.barriers import report_absence, report_early_return
     from warpsafe.engine.core.c import SOURCE_DIGEST, i32, i64
     from warpsafe.engine.core.interpreter import Interpreter
     from warpsafe.engine.core.memory import Memory
@@ -205,6 +205,9 @@ class Scheduler:
         return self.state.chooser.choose(Choice.SKIP_TURN, 2) != 0
 
     def _after_turns(self) -> None:
+        group = self.state.group
+        if group.meeting and group.meeting + group.waiting == group.live:
+            self.interpreter.meetings.break_deadlock()
         self.out_of_ticks |= self.state.group.tick > self.memory.shadow.max_tick
         if not self.state.group.live:
             self.memory.shadow.forget_shared_memory()
@@ -218,6 +221,8 @@ class Scheduler:
             state.select_group(frame)
             state.select_subgroup(0)
             laps = cast(pointer[i32], state.frame + state.laps_at)
+            if state.group.waiting:
+                report_early_return(state)
             for lane in range(state.group_size if state.group.waiting else 0):
                 position = state.positions[lane]
                 if (

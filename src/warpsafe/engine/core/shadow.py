@@ -205,7 +205,7 @@ class Shadow:
         distance = self.state.distance(other_lane)
         by_clock: bool = (
             not by_barrier
-            and self.state.setup.synchronizes
+            and self.state.setup.synchronizes != 0
             and self.clocks.knows(self.lane, self.space, other_lane, epoch >> self.tick_shift)
         )
         if by_barrier or by_clock:

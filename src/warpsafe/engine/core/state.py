@@ -12,10 +12,23 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import calloc, free, i32, i64, memcpy, memset, u8, u64
     from warpsafe.engine.core.choices import Chooser
     from warpsafe.engine.core.pools import Pool, Table
-    from warpsafe.engine.records import Code, Group, Incident, LoopTable, Region, Rules, Setup, Site, Status, Subgroup
+    from warpsafe.engine.records import (
+        Code,
+        Count,
+        Group,
+        Incident,
+        LoopTable,
+        Region,
+        Rules,
+        Setup,
+        Site,
+        Status,
+        Subgroup,
+    )
     from warpsafe.ir.ops import Scope
 
 SPACES: int = 3  # global, shared and image memory, numbered by `space >> 1`
+COUNTED_BARRIERS: int = 16
 VIEW_SIZE: int = 8  # numbers for each lane and space; `clocks` says what they are
 
 
@@ -43,6 +56,7 @@ class State:
     frames: Pool
     subgroups_at: int
     ticks_at: int
+    counts_at: int
     laps_at: int
     positions_at: int
     registers_at: int
@@ -96,7 +110,8 @@ class State:
         numbers_size = (slots * 4 + 7) // 8 * 8
         self.subgroups_at = sizeof(Group)
         self.ticks_at = self.subgroups_at + self.subgroup_count * sizeof(Subgroup)
-        self.laps_at = self.ticks_at + (1 + self.subgroup_count) * SPACES * 8
+        self.counts_at = self.ticks_at + (1 + self.subgroup_count) * SPACES * 8
+        self.laps_at = self.counts_at + COUNTED_BARRIERS * sizeof(Count)
         self.positions_at = self.laps_at + numbers_size
         self.registers_at = self.positions_at + numbers_size
         self.shared_at = self.registers_at + slots * self.setup.register_count * 8
@@ -139,6 +154,14 @@ class State:
 
     def row(self, operand: int) -> pointer[u64]:
         return self.registers + operand * self.width if operand >= 0 else self.constants + ~operand * self.width
+
+    def value(self, operand: int, lane: int) -> u64:
+        """For any lane of the selected group."""
+        if operand < 0:
+            return self.constants[~operand * self.width]
+        column = lane % self.width
+        registers = cast(pointer[u64], self.frame + self.registers_at)
+        return registers[(lane - column) * self.setup.register_count + operand * self.width + column]
 
     def lane_number(self, lane: int) -> int:
         return self.group_base + self.first_lane + lane

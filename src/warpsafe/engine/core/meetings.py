@@ -1,0 +1,198 @@
+"""Subgroup operations with a mask, and counted barriers: lanes wait for those that are named, wherever they are.
+
+A waiting lane stays on its instruction, so its operands can be read when the last one comes. A counted barrier starts
+as a meeting of the whole subgroup. Subgroups have at most 32 lanes here, and a set of them is a number.
+"""
+
+from typing import TYPE_CHECKING
+
+from cython import NULL, cast, pointer, sizeof
+
+if TYPE_CHECKING:
+    from warpsafe.engine.core.arithmetic import combine
+    from warpsafe.engine.core.barriers import is_excused, order_accesses
+    from warpsafe.engine.core.c import calloc, free, i64, memset, u64
+    from warpsafe.engine.core.clocks import Clocks
+    from warpsafe.engine.core.state import COUNTED_BARRIERS, SPACES, State
+    from warpsafe.engine.records import Code, Count, Problem, Status
+    from warpsafe.ir.ops import Op, Scope
+
+
+class Meetings:
+    state: State
+    clocks: Clocks
+    values: pointer[u64]  # that each lane brought
+
+    def __init__(self, state: State, clocks: Clocks) -> None:
+        self.state, self.clocks = state, clocks
+        self.values = cast(pointer[u64], calloc(self.state.width, sizeof(u64)))
+        if self.values == NULL:
+            raise MemoryError
+
+    def __dealloc__(self) -> None:
+        free(self.values)
+
+    def join(self, position: int) -> bool:
+        """Returns whether the active lanes were all that is needed, and can run on together."""
+        state = self.state
+        state.move_active(position)
+        present, everyone = active_mask(state), (cast(i64, 1) << state.lane_count) - 1
+        is_complete: bool = state.code[position].op < Op.COUNTED_BARRIER
+        for k in range(state.count):
+            is_complete &= self._mask(state.active[k]) & everyone == present
+        if is_complete:
+            self._exchange(present)
+            return True
+        state.move_active(position | Status.AT_MEETING)
+        state.subgroup.runnable -= state.count
+        state.group.meeting += state.count
+        self.settle()
+        return False
+
+    def settle(self) -> None:
+        """Holds each meeting of the selected subgroup to which all have come."""
+        seen: int = 0
+        for lane in range(self.state.lane_count):
+            if self.state.positions[lane] & Status.AT_MEETING and not seen >> lane & 1:
+                present = self._companions(lane)
+                seen |= present
+                if not self._mask(lane) >> lane & 1:
+                    self.state.report(Problem.NOT_IN_MASK, self._code(lane).detail, lane, -1, -1)
+                if self._absentee(lane, present, False) < 0:
+                    self._hold(lane, present)
+
+    def break_deadlock(self) -> None:
+        """No lane of the selected group can run. Reports one meeting or barrier that cannot open, and opens it."""
+        state = self.state
+        for index in range(2 * state.subgroup_count):
+            state.select_subgroup(index % state.subgroup_count)
+            for lane in range(state.lane_count):
+                if state.positions[lane] & Status.AT_MEETING:
+                    self._report(Problem.MEETING_SKIPPED, lane, self._absentee(lane, self._companions(lane), False))
+                    self._hold(lane, self._companions(lane))
+                    return
+                if state.positions[lane] & Status.AT_COUNTED_BARRIER and index >= state.subgroup_count:
+                    code = self._code(lane)
+                    if state.row(code.b)[lane] or state.group.waiting:  # a count of 0 is all that have not returned
+                        state.report(Problem.BARRIER_COUNT, code.detail, lane, -1, -1)
+                    self._open(state.row(code.a)[lane] % COUNTED_BARRIERS)
+                    return
+
+    def _code(self, lane: int) -> pointer[Code]:
+        return self.state.code + self.state.positions[lane] % Status.RESTING
+
+    def _mask(self, lane: int) -> int:
+        code = self._code(lane)
+        return self.state.row(code.a)[lane] if code.op < Op.COUNTED_BARRIER else 0xFFFFFFFF
+
+    def _companions(self, lane: int) -> int:
+        """The lanes that wait to do the same with the same mask."""
+        found: int = 0
+        op, mask = self._code(lane).op, self._mask(lane)
+        for other in range(lane, self.state.lane_count):
+            if self.state.positions[other] & Status.AT_MEETING and self._code(other).op == op:
+                found |= cast(i64, self._mask(other) == mask) << other
+        return found
+
+    def _absentee(self, lane: int, present: int, has_returned: bool) -> int:
+        """A lane that the mask names and that is neither here nor excused, or -1."""
+        state, missing = self.state, self._mask(lane) & ~present
+        rank = state.sites[self._code(lane).detail].rank
+        for other in range(state.lane_count if missing else 0):
+            is_candidate: bool = missing >> other & 1 != 0 and (state.positions[other] >= Status.DONE) == has_returned
+            if is_candidate and not (has_returned and (not rank or is_excused(state, state.first_lane + other, rank))):
+                return other
+        return -1
+
+    def _report(self, problem: int, lane: int, other: int) -> None:
+        if other >= 0:
+            state, position = self.state, self.state.positions[other]
+            position = position % Status.RESTING - (1 if position & Status.AT_BARRIER else 0)
+            state.report(problem, self._code(lane).detail, lane, position, state.lane_number(other))
+
+    def _hold(self, first: int, present: int) -> None:
+        state, code = self.state, self._code(first)
+        self._report(Problem.MEETING_SKIPPED, first, self._absentee(first, present, True))
+        state.count = 0
+        for lane in range(state.lane_count):
+            if present >> lane & 1:
+                state.active[state.count] = lane
+                state.count += 1
+                if not state.rules.independent and self._code(lane) != code:
+                    self._report(Problem.MEETING_APART, first, lane)
+        if code.op < Op.COUNTED_BARRIER:
+            self._exchange(present)
+        for k in range(state.count):
+            state.positions[state.active[k]] += Status.AT_COUNTED_BARRIER - Status.AT_MEETING
+            if code.op != Op.COUNTED_BARRIER:
+                self._resume(state.active[k])
+        if code.op >= Op.COUNTED_BARRIER:
+            self._count_in(code, first)
+
+    def _resume(self, lane: int) -> None:
+        self.state.positions[lane] = self.state.positions[lane] % Status.RESTING + 1
+        self.state.subgroup.runnable += 1
+        self.state.group.meeting -= 1
+
+    def _exchange(self, present: int) -> None:
+        """Does the operation for the active lanes, each of which may have come by another instruction."""
+        state, values, first = self.state, self.values, self._code(self.state.active[0])
+        site = state.sites + first.detail
+        if first.op == Op.MEET:
+            order_accesses(state, self.clocks, Scope.SUBGROUP, site.spaces, state.count == state.lane_count)
+            return
+        memset(values, 0, state.width * sizeof(u64))
+        total: u64 = 0
+        for k in range(state.count):
+            lane = state.active[k]
+            values[lane] = state.row(self._code(lane).b)[lane]
+            if first.op == Op.MEET_BALLOT:
+                total |= values[lane] << lane
+            elif first.op == Op.MEET_REDUCE:
+                total = combine(site.combine, first.bits, total, values[lane]) if k else values[lane]
+        for k in range(state.count):
+            lane = state.active[k]
+            code = self._code(lane)
+            if first.op == Op.MEET_SHUFFLE:
+                source = state.row(code.c)[lane]
+                total = values[source] if source < cast(u64, state.width) else 0
+            elif first.op == Op.MEET_MATCH:
+                total = 0
+                for other in range(state.lane_count):
+                    total |= cast(u64, values[other] == values[lane]) << other & present
+            state.row(code.result)[lane] = total
+        state.steps += 4 * state.count
+
+    def _count_in(self, code: pointer[Code], lane: int) -> None:
+        """A subgroup counts in full, however many of its lanes have returned."""
+        state = self.state
+        number, wanted = state.row(code.a)[lane] % COUNTED_BARRIERS, cast(i64, state.row(code.b)[lane])
+        count = cast(pointer[Count], state.frame + state.counts_at) + number
+        count.arrived += state.width
+        state.group.tick += 1
+        for space in range(SPACES if state.setup.synchronizes else 0):
+            if (state.sites[code.detail].spaces & state.setup.written_spaces) >> space & 1:
+                cast(pointer[i64], count)[1 + space] = self.clocks.pool(space, cast(pointer[i64], count)[1 + space])
+        if count.arrived >= (wanted or state.subgroup_count * state.width):
+            self._open(number)
+
+    def _open(self, number: int) -> None:
+        state, selected = self.state, self.state.subgroup_index
+        count = cast(pointer[Count], state.frame + state.counts_at) + number
+        for index in range(state.subgroup_count):
+            state.select_subgroup(index)
+            for lane in range(state.lane_count):
+                is_waiting: bool = state.positions[lane] & Status.AT_COUNTED_BARRIER != 0
+                if is_waiting and cast(i64, state.row(self._code(lane).a)[lane] % COUNTED_BARRIERS) == number:
+                    self._resume(lane)
+                    for space in range(SPACES if state.setup.synchronizes else 0):
+                        self.clocks.learn(lane, space, cast(pointer[i64], count)[1 + space])
+        memset(count, 0, sizeof(Count))
+        state.select_subgroup(selected)
+
+
+def active_mask(state: State) -> int:
+    mask: int = 0
+    for k in range(state.count):
+        mask |= cast(i64, 1) << state.active[k]
+    return mask
