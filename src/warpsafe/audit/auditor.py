@@ -1,6 +1,7 @@
 """Audits each function of a listing."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from warpsafe.audit.caches import generation_of
@@ -16,7 +17,8 @@ from warpsafe.audit.values import Values
 from warpsafe.audit.walk import Walker
 from warpsafe.audit.wave import State, Wave
 
-BASE_STEPS, STEPS_PER_INSTRUCTION = 1_000_000, 200
+BASE_STEPS, STEPS_PER_INSTRUCTION = 200_000, 500
+DETAILS = (8, 3)  # the terms that a value may hold; when the budget runs out, the next is tried
 UNREACHED = "nothing in the listing leads to this loop, so this is only a warning"
 
 
@@ -33,7 +35,6 @@ def audit(file: str, text: str) -> list[Result]:
 class _Auditor:
     def __init__(self, file: str, function: Function, generation: int) -> None:
         self._file, self._function, self._generation = file, function, generation
-        self._values = Values(Logic(BASE_STEPS + STEPS_PER_INSTRUCTION * len(function.statements)))
         self._doubts: list[str] = []
 
     def run(self, decoder: Decoder) -> Result:
@@ -44,14 +45,11 @@ class _Auditor:
             is_reached = number == 0
             if is_reached:
                 self._check_whole(region)
-            try:
-                for fault in self._faults(region):
-                    finding = describe(fault, self._file, self._generation)
-                    if not is_reached:
-                        finding = replace(finding, severity="warning", notes=(*finding.notes, UNREACHED))
-                    findings.setdefault(finding.locations[0].line, finding)
-            except (TooComplex, RecursionError):
-                self._doubts.append("its branches are too many to follow; audit an excerpt that holds one loop")
+            for fault in self._faults(region):
+                finding = describe(fault, self._file, self._generation)
+                if not is_reached:
+                    finding = replace(finding, severity="warning", notes=(*finding.notes, UNREACHED))
+                findings.setdefault(finding.locations[0].line, finding)
         ordered = sorted(findings.values(), key=lambda finding: (finding.severity, finding.locations[0].line))
         has_error = any(finding.severity == "error" for finding in ordered)
         return Result(
@@ -75,29 +73,40 @@ class _Auditor:
                     f"line {line} branches to {part.missing}, which may start a loop outside the listing"
                 )
 
-    def _faults(self, region: Sequence[Run | Loop]) -> Iterator[Unretired | StaleSpin]:
+    def _faults(self, region: Sequence[Run | Loop]) -> list[Unretired | StaleSpin]:
         suspects = [loop for loop in loops_of(region) if any(map(_is_suspect, loop.code))]
         if not suspects:
-            return
-        walker, retirement = Walker(Wave(self._values)), Retirement(self._values)
-        walker.walk(region[: region.index(suspects[-1]) + 1])
-        for loop in suspects:
+            return []
+        for each in (each for loop in suspects for each in loop.code if each.kind is Kind.FOREIGN):
+            raise unknown_opcode(self._file, each, "in a loop it could change memory, a cache or exec")
+        region = region[: region.index(suspects[-1]) + 1]
+        budget = BASE_STEPS + STEPS_PER_INSTRUCTION * sum(len(part.code) for part in region)
+        faults: list[Unretired | StaleSpin] = []
+        for detail in DETAILS:
+            with suppress(TooComplex, RecursionError):
+                for fault in self._search(Values(Logic(budget), detail), region, suspects):
+                    faults.append(fault)  # what was found before the budget ran out still stands
+                return faults
+        self._doubts.append("its branches are too many to follow; audit an excerpt that holds one loop")
+        return faults
+
+    def _search(
+        self, values: Values, region: Sequence[Run | Loop], loops: list[Loop]
+    ) -> Iterator[Unretired | StaleSpin]:
+        walker, retirement = Walker(Wave(values)), Retirement(values)
+        walker.walk(region)
+        for loop in loops:
             entry = walker.entries.get(loop, State())
-            faults: list[Unretired | StaleSpin] = [
-                *retirement.faults(loop, entry),
-                *stale_spins(self._values, loop, entry),
-            ]
-            if self._is_understood(loop, entry, is_faulty=bool(faults)):
+            faults: list[Unretired | StaleSpin] = [*retirement.faults(loop, entry), *stale_spins(values, loop, entry)]
+            if self._is_understood(values, loop, entry, is_faulty=bool(faults)):
                 yield from faults
 
-    def _is_understood(self, loop: Loop, entry: State, *, is_faulty: bool) -> bool:
+    def _is_understood(self, values: Values, loop: Loop, entry: State, *, is_faulty: bool) -> bool:
         """Refuses an unknown opcode that could change the answer, and notes a doubt about what is not followed."""
-        unclear = [each for each in loop.code if each.kind in (Kind.FOREIGN, Kind.UNKNOWN, Kind.OPAQUE)]
-        steering = self._steering(loop, entry) if unclear else 0
+        unclear = [each for each in loop.code if each.kind in (Kind.UNKNOWN, Kind.OPAQUE)]
+        steering = self._steering(values, loop, entry) if unclear else 0
         for each in unclear:
-            steers = bool(steering & self._values.tag(each))
-            if each.kind is Kind.FOREIGN:
-                raise unknown_opcode(self._file, each, "in a loop it could change memory, a cache or exec")
+            steers = bool(steering & values.tag(each))
             if each.kind is Kind.UNKNOWN and steers:
                 raise unknown_opcode(self._file, each, "its result steers a loop")
             if each.kind is Kind.OPAQUE and (steers or is_faulty):
@@ -105,18 +114,18 @@ class _Auditor:
                 return False
         return True
 
-    def _steering(self, loop: Loop, entry: State) -> int:
+    def _steering(self, values: Values, loop: Loop, entry: State) -> int:
         """The origins of whatever decides that the loop goes on, who swaps, and where a deciding load reads."""
-        walker = Walker(Wave(self._values))
+        walker = Walker(Wave(values))
         trip = walker.trip(loop, walker.trip(loop, entry.along(TRUE)).end)
         swaps = [event.active for event in trip.events if event.instruction.kind is Kind.SWAP]
-        origins = self._values.summary(formulas=[trip.end.path, *swaps]).origins
+        origins = values.summary(formulas=[trip.end.path, *swaps]).origins
         deciding = [
             event.address
             for event in trip.events
-            if event.instruction.kind is Kind.LOAD and origins & self._values.tag(event.instruction)
+            if event.instruction.kind is Kind.LOAD and origins & values.tag(event.instruction)
         ]
-        return origins | self._values.summary(deciding).origins
+        return origins | values.summary(deciding).origins
 
 
 def _is_suspect(instruction: Instruction) -> bool:

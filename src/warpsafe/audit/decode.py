@@ -68,10 +68,13 @@ class Decoder:
         if match := opcodes.LDS.fullmatch(name):
             if "_rtn" not in name and not match[1]:
                 return []
-            is_swap = re.match(r"ds_(cmpst|wrxchg|storexchg)", name)
-            kind = Kind.SWAP if is_swap else Kind.SAMPLE
-            inputs = operands[1:] if re.search("permute|swizzle|cmpst", name) else ()
-            return [replace(blank, kind=kind, outputs=(operands[0],), inputs=inputs)]
+            if "_cmpst" in name:  # gfx11 renamed it, and turned its operands round
+                pair = (operands[2], operands[3]) if "cmpstore" in name else (operands[3], operands[2])
+                return [replace(blank, kind=Kind.SWAP, outputs=(operands[0],), inputs=pair)]
+            if re.match(r"ds_(wr|store)xchg", name):
+                return [replace(blank, kind=Kind.SWAP, outputs=(operands[0],))]
+            inputs = operands[1:] if re.search("permute|swizzle", name) else ()
+            return [replace(blank, kind=Kind.SAMPLE, outputs=(operands[0],), inputs=inputs)]
         if name in ("v_writelane_b32", "v_readlane_b32"):
             is_write = name == "v_writelane_b32"
             place = (statement.operands[0 if is_write else 1], statement.operands[2])
@@ -94,7 +97,7 @@ class Decoder:
         else:
             data, base, *rest = operands
             address = [base, *rest]
-            result = Operand(data.registers[: len(data.registers) // 2]) if "cmpswap" in action else data
+            result = _halves(data)[0] if "cmpswap" in action else data
         address += [Operand.parse(match[1]) for match in map(OFFSET.fullmatch, flags) if match]
         outputs = (result,) if returns else ()
 
@@ -106,8 +109,15 @@ class Decoder:
             return [replace(blank, kind=Kind.LOAD, outputs=outputs, address=tuple(address), caches=answering)]
         is_swap = returns and "swap" in action and not blank.is_scalar
         kind = Kind.SWAP if is_swap else Kind.UPDATE
-        inputs = (data,) if is_swap and "cmpswap" in action else ()
+        inputs = _halves(data) if is_swap and "cmpswap" in action else ()
         return [replace(blank, kind=kind, outputs=outputs, inputs=inputs, address=tuple(address))]
+
+
+def _halves(data: Operand) -> tuple[Operand, Operand]:
+    half = len(data.registers) // 2
+    if not half:
+        raise ValueError(data)
+    return Operand(data.registers[:half]), Operand(data.registers[half:])
 
 
 def _private(blank: Instruction, data: Operand, address: Sequence[Operand], *, is_load: bool) -> list[Instruction]:

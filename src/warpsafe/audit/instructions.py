@@ -26,7 +26,7 @@ class Kind(Enum):
     SAMPLE = auto()  # may give a new value each time: a clock, the LDS, another lane's register
     LOAD = auto()  # from global memory
     UPDATE = auto()  # a store or an atomic
-    SWAP = auto()  # an exchange or compare-and-swap that returns the old value
+    SWAP = auto()  # returns the old value; if it compares, its inputs are the new value and the expected one
     INVALIDATE = auto()
     BARRIER = auto()
     BRANCH = auto()  # on its input, or always if it has none

@@ -25,7 +25,7 @@ class Unretired:
 
 class Retirement:
     def __init__(self, values: Values) -> None:
-        self._values, self._logic = values, values.logic
+        self._values = values
         self._judged: set[Instruction] = set()  # a swap belongs to the innermost loop that its result steers
 
     def faults(self, loop: Loop, entry: State) -> Iterator[Unretired]:
@@ -36,51 +36,73 @@ class Retirement:
         trips = [walker.trip(loop, entry)]
         while len(trips) < 3:
             trips.append(walker.trip(loop, trips[-1].end))
-        on_exec = [branch for branch in loop.exits if EXEC in branch.inputs[0].registers]
+        exits_on_exec = [branch for branch in loop.exits if EXEC in branch.inputs[0].registers]
         for swap in swaps:
-            first, second, third = (_find(trip, swap) for trip in trips)
-            if self._is_one_lane(first.active) or self._retires(walker.wave, first, second):
+            retry = _Retry(walker.wave, trips, swap)
+            if retry.is_of_one_lane():
                 self._judged.add(swap)
-            elif branch := self._deciding_branch(walker.wave, trips, first, second):
-                self._judged.add(swap)
+                continue
+            retires = retry.retires()
+            # Lanes may retire for a reason of their own, and still be overruled on whether their swap succeeded.
+            if branch := retry.deciding_branch(retry.votes_on_success() if retires else retry.of_the_wave):
                 yield Unretired(branch, swap, is_endless=False)
-            elif on_exec and second.active != FALSE and self._logic.without(second.active, third.active) == FALSE:
-                self._judged.add(swap)
-                yield Unretired(on_exec[-1], swap, is_endless=True)
+            elif exits_on_exec and retry.is_endless():
+                yield Unretired(exits_on_exec[-1], swap, is_endless=True)
+            elif not retires:
+                continue
+            self._judged.add(swap)
 
-    def _is_one_lane(self, active: Formula) -> bool:
-        elections = members(self._logic.support(active) & self._values.elections)
-        return (
-            active != FALSE
-            and self._logic.without(active, self._logic.any_of(map(self._logic.variable, elections))) == FALSE
+
+class _Retry:
+    """One swap, on three trips in a row."""
+
+    def __init__(self, wave: Wave, trips: list[Trip], swap: Instruction) -> None:
+        self._values, self._logic = wave.values, wave.logic
+        self._tag = wave.values.tag(swap)
+        self._branches = [event for trip in trips for event in trip.events if event.instruction.kind is Kind.BRANCH]
+        self._first, self._second, self._third = (
+            next((event for event in trip.events if event.instruction is swap), Event(swap, FALSE, FALSE))
+            for trip in trips
         )
+        in_play = self._from_result(self._second.path) | self._from_result(self._second.active)
+        self._votes = {vote: bit for bit, vote in wave.votes if self._logic.support(vote) & in_play}
+        self.of_the_wave = self._values.uniform | sum(map(self._logic.support, self._votes))
 
-    def _retires(self, wave: Wave, first: Event, second: Event) -> bool:
+    def is_of_one_lane(self) -> bool:
+        def is_elected(active: Formula) -> bool:
+            elections = members(self._logic.support(active) & self._values.elections)
+            return self._logic.without(active, self._logic.any_of(map(self._logic.variable, elections))) == FALSE
+
+        return is_elected(self._first.active) and is_elected(self._second.active)
+
+    def retires(self) -> bool:
         """Whether the lane's own result can keep it from the next swap, while the wave takes the same branches."""
-        own = self._from_result(first, second.active) & ~self._of_the_wave(wave)
-        votes = (self._logic.choose(bit, vote, TRUE) for bit, vote in wave.votes if self._from_result(first, vote))
-        care = self._logic.both(first.active, second.path)
-        in_play = self._logic.support(care) | self._logic.support(second.active)
-        care = reduce(
-            self._logic.both,
-            (each for each in votes if self._logic.support(each) & in_play & self._of_the_wave(wave)),
-            care,
+        outvoted = (self._logic.choose(bit, vote, TRUE) for vote, bit in self._votes.items())
+        care = reduce(self._logic.both, outvoted, self._logic.both(self._first.active, self._second.path))
+        own = self._from_result(self._second.active) & ~self.of_the_wave
+        return self._logic.can_flip(own, self._second.active, care)
+
+    def votes_on_success(self) -> int:
+        """The variables that say whether another lane's swap succeeded, or failed."""
+        if self._first.succeeds is None:
+            return 0
+        won = self._logic.both(self._first.active, self._first.succeeds)
+        lost = self._logic.without(self._first.active, won)
+        return sum(
+            self._logic.support(vote)
+            for vote, bit in self._votes.items()
+            if self._logic.both(bit, self._first.active) in (won, lost)
         )
-        return self._logic.can_flip(own, second.active, care)
 
-    def _deciding_branch(self, wave: Wave, trips: list[Trip], first: Event, second: Event) -> Instruction | None:
-        shared = members(self._from_result(first, second.active) & self._of_the_wave(wave))
-        deciding = sum(1 << each for each in shared if self._logic.can_flip(1 << each, second.active, first.active))
-        branches = (event for trip in trips for event in trip.events if event.instruction.kind is Kind.BRANCH)
-        return next((event.instruction for event in branches if self._logic.support(event.active) & deciding), None)
+    def deciding_branch(self, variables: int) -> Instruction | None:
+        """The first branch on one of these that changes whether the lane swaps again."""
+        again, care = self._second.active, self._first.active
+        suspects = (1 << index for index in members(self._from_result(again) & variables))
+        deciding = sum(each for each in suspects if self._logic.can_flip(each, again, care))
+        return next((each.instruction for each in self._branches if self._logic.support(each.active) & deciding), None)
 
-    def _from_result(self, swap: Event, formula: Formula) -> int:
-        tag = self._values.tag(swap.instruction)
-        return self._values.variables(formula, lambda term: term.origins & tag)
+    def is_endless(self) -> bool:
+        return self._second.active != FALSE and self._logic.without(self._second.active, self._third.active) == FALSE
 
-    def _of_the_wave(self, wave: Wave) -> int:
-        return self._values.uniform | sum(self._logic.support(vote) for _, vote in wave.votes)
-
-
-def _find(trip: Trip, swap: Instruction) -> Event:
-    return next((event for event in trip.events if event.instruction is swap), Event(swap, FALSE, FALSE))
+    def _from_result(self, formula: Formula) -> int:
+        return self._values.variables(formula, lambda term: term.origins & self._tag)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from warpsafe.audit.caches import Cache
 from warpsafe.audit.flow import Loop
 from warpsafe.audit.instructions import Instruction, Kind
-from warpsafe.audit.logic import FALSE, Formula
+from warpsafe.audit.logic import FALSE, TRUE, Formula
 from warpsafe.audit.values import Values
 from warpsafe.audit.walk import Trip, Walker
 from warpsafe.audit.wave import Event, State, Wave
@@ -38,9 +38,7 @@ class _Search:
     def run(self, entry: State) -> list[StaleSpin]:
         if not self._stale:
             return []
-        wave = self._walker.wave
-        settled = self._walker.trip(self._loop, self._walker.trip(self._loop, entry).end)
-        before = {event.instruction: event.address for event in settled.events}
+        wave, settled = self._walker.wave, self._settle(entry)
         changing: list[str] = []
         while self._stale:
             self._since = self._values.time
@@ -52,28 +50,50 @@ class _Search:
             if stuck == FALSE:
                 break
             loads = [event for event in trip.events if event.instruction in self._stale]
-            unknowns = len(changing) - len(self._stale)
-            for load in loads:
-                same = self._values.same(load.address, before.get(load.instruction, {}))
-                cached = self._logic.both(same, self._logic.any_of(self._kept(load, trip).values()))
-                if narrower := self._logic.both(
-                    stuck, self._surely(self._logic.either(cached, self._logic.negate(load.active)))
-                ):
-                    stuck = narrower
-                else:
-                    self._stale.remove(load.instruction)
+            steady: dict[Instruction | str, Formula] = {
+                load.instruction: self._stays_cached(load, settled, trip) for load in loads
+            }
             for register, value in trip.end.registers.items():
                 if register not in changing and value is not start.registers.get(register):
-                    same = self._values.same(value, wave.read(start, register))
-                    if narrower := self._logic.both(stuck, self._surely(same)):
-                        stuck = narrower
-                    else:
-                        changing.append(register)
-            if unknowns == len(changing) - len(self._stale):
+                    steady[register] = self._values.same(value, wave.read(start, register))
+            stuck, unsteady = self._narrow(stuck, steady)
+            if not unsteady:
                 spins = list(self._awaited(loads, trip, stuck))
                 # Beside a vector load, a scalar one is the constant that it is compared with.
                 return [spin for spin in spins if not spin.load.is_scalar] or spins
+            changing += [each for each in unsteady if isinstance(each, str)]
+            self._stale.difference_update(unsteady)
         return []
+
+    def _narrow(
+        self, stuck: Formula, steady: dict[Instruction | str, Formula]
+    ) -> tuple[Formula, list[Instruction | str]]:
+        """When, besides, these loads and registers surely stay the same; and those that cannot."""
+        sure = {each: self._surely(when) for each, when in steady.items()}
+        if unsteady := [each for each, when in sure.items() if self._logic.both(stuck, when) == FALSE]:
+            return stuck, unsteady
+        for each, when in sure.items():
+            if narrower := self._logic.both(stuck, when):
+                stuck = narrower
+            else:
+                unsteady.append(each)
+        return stuck, unsteady
+
+    def _stays_cached(self, load: Event, before: Trip, trip: Trip) -> Formula:
+        earlier = next((event.address for event in before.events if event.instruction is load.instruction), {})
+        kept = self._logic.any_of(self._kept(load, trip).values())
+        return self._logic.choose(load.active, self._logic.both(self._values.same(load.address, earlier), kept), TRUE)
+
+    def _settle(self, entry: State) -> Trip:
+        """The second trip, along the paths on which the loads keep their addresses, where there are any."""
+        first = self._walker.trip(self._loop, entry)
+        second = self._walker.trip(self._loop, first.end)
+        before = {event.instruction: event.address for event in first.events}
+        for event in second.events:
+            if event.instruction in self._stale:
+                same = self._values.same(event.address, before.get(event.instruction, {}))
+                second.end.path = self._logic.both(second.end.path, same) or second.end.path
+        return second
 
     def _awaited(self, loads: list[Event], trip: Trip, stuck: Formula) -> Iterator[StaleSpin]:
         """The loads that run in the stuck state, and whose value decides whether the wave goes round."""
@@ -82,7 +102,9 @@ class _Search:
             runs = self._logic.both(stuck, load.active)
             caches = [cache for cache, kept in self._kept(load, trip).items() if self._logic.both(runs, kept)]
             if tested and caches:
-                yield StaleSpin(load.instruction, caches[0], self._loop.exits[-1])
+                exits = self._loop.exits
+                tests = (each.instruction for each in trip.events if self._about(load, each.active))
+                yield StaleSpin(load.instruction, caches[0], next((t for t in tests if t in exits), exits[-1]))
 
     def _kept(self, load: Event, trip: Trip) -> dict[Cache, Formula]:
         """When each cache that may answer the load keeps its line through the trip."""

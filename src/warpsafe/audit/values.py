@@ -9,12 +9,9 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
-from math import prod
 
 from warpsafe.audit.instructions import Instruction
 from warpsafe.audit.logic import FALSE, TRUE, Formula, Logic, members
-
-MOST_ALTERNATIVES = 8
 
 
 class Spread(IntEnum):
@@ -38,14 +35,16 @@ SET, CLEAR = Term(Spread.ANY), Term(Spread.ANY)
 
 
 class Values:
-    def __init__(self, logic: Logic) -> None:
+    def __init__(self, logic: Logic, detail: int) -> None:
         self.logic = logic
+        self.detail = detail  # the most terms in one value
         self.time = 0
         self.uniform = 0  # the variables on which all lanes agree
         self.elections = 0  # those that hold in one lane at most
         self.single_bits: set[Term] = set()  # the terms of the form 1 << n
         self._terms: dict[Hashable, Term] = {}
         self._tests: dict[Hashable, Formula] = {}
+        self._equals: dict[Term, dict[Term, Formula]] = {}
         self._subjects: list[Term] = []  # what each variable is a fact about
         self._tags: dict[Instruction, int] = {}
 
@@ -102,9 +101,17 @@ class Values:
     def equal(self, left: Term, right: Term) -> Formula:
         if left is right or (left.number is not None and right.number is not None):
             return TRUE if left is right else FALSE
-        return self.test(
+        test = self.test(
             "eq", left, right, is_election={left.spread, right.spread} == {Spread.UNIFORM, Spread.DISTINCT}
         )
+        if left.number is None and right.number is None:
+            return test
+        # A term equals one constant at most.
+        subject, constant = (left, right) if left.number is None else (right, left)
+        known = self._equals.setdefault(subject, {})
+        if constant not in known:
+            known[constant] = self.logic.without(test, self.logic.any_of(known.values()))
+        return known[constant]
 
     def less(self, left: Term, right: Term, kind: str) -> Formula:
         """Of two terms, just one is less or they are equal; NaNs are left out. `kind` is `i`, `u` or `f`."""
@@ -133,10 +140,10 @@ class Values:
                 value[term] = self.logic.either(value.get(term, FALSE), when)
         if len(value) == 1:
             return dict.fromkeys(value, TRUE)
-        if len(value) > MOST_ALTERNATIVES:
+        if len(value) > self.detail:
             # Flags and masks steer loops, so they are kept; then the terms that came first, which are the newest.
             ranked = sorted(value, key=lambda term: term.number is None and term not in (SET, CLEAR))
-            rest = {term: value.pop(term) for term in ranked[MOST_ALTERNATIVES // 2 :]}
+            rest = {term: value.pop(term) for term in ranked[max(2, self.detail // 2) :]}
             value[self.fold(rest)] = self.logic.any_of(rest.values())
         return value
 
@@ -164,11 +171,8 @@ class Values:
 
     def cases(self, values: Sequence[Value]) -> list[tuple[tuple[Term, ...], Formula]]:
         """Each combination of their terms that can occur, and when it does."""
-        if (
-            prod(map(len, values)) == 1
-            or prod(map(len, {id(each): each for each in values}.values())) > 4 * MOST_ALTERNATIVES
-        ):
-            return [(tuple(map(self.fold, values)), TRUE)]
+        if all(len(value) == 1 for value in values):
+            return [(tuple(term for value in values for term in value), TRUE)]
         cases: list[tuple[tuple[Term, ...], Formula]] = [((), TRUE)]
         for value in values:
             joined = (
@@ -176,6 +180,8 @@ class Values:
                 for (terms, when), (term, also) in product(cases, value.items())
             )
             cases = [case for case in joined if case[1] != FALSE]
+            if len(cases) > self.detail:
+                return [(tuple(map(self.fold, values)), TRUE)]
         return cases
 
     def apply(self, function: Callable[[tuple[Term, ...]], Term], values: Sequence[Value]) -> Value:

@@ -6,7 +6,7 @@ lane's is, which is a variable of its own.
 
 import operator
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from warpsafe.audit.instructions import EXEC, Instruction, Kind, Operand, is_vector
@@ -46,6 +46,7 @@ class Event:
     path: Formula
     active: Formula  # when this lane takes part; of a branch, when it is taken
     address: Value = field(default_factory=dict)
+    succeeds: Formula | None = None  # of a compare-and-swap
 
 
 class Wave:
@@ -144,13 +145,19 @@ class Wave:
             return value
         return {self.values.unknown(Spread.UNIFORM, self.values.summary([value]).origins): TRUE}
 
-    def _unknowns(self, instruction: Instruction, origins: int = 0) -> list[list[Value]]:
+    def _unknowns(self, instruction: Instruction, origins: int = 0, *, is_uniform: bool = False) -> list[list[Value]]:
         if instruction.kind not in (Kind.BROADCAST, Kind.SAMPLE):
             origins |= self.values.tag(instruction)
-        is_uniform = instruction.is_scalar != (instruction.kind in (Kind.BROADCAST, Kind.OPAQUE))
-        spread = Spread.UNIFORM if is_uniform else Spread.ANY
         return [
-            [{self.values.unknown(spread, origins): TRUE} for _ in output.registers] for output in instruction.outputs
+            [
+                {
+                    self.values.unknown(
+                        Spread.ANY if is_vector(each) and not is_uniform else Spread.UNIFORM, origins
+                    ): TRUE
+                }
+                for each in output.registers
+            ]
+            for output in instruction.outputs
         ]
 
     def _compute(self, instruction: Instruction, inputs: list[list[Value]]) -> list[list[Value]]:
@@ -220,19 +227,33 @@ class Wave:
         then, otherwise, (condition, *_) = inputs
         test = self._is_nonzero(condition) if instruction.is_scalar else self.values.bit(condition)
         width = range(len(instruction.outputs[0].registers))
-        return [[self.values.choose(test, self._word(then, index), self._word(otherwise, index)) for index in width]]
+        words = [self.values.choose(test, self._word(then, index), self._word(otherwise, index)) for index in width]
+        # A long chain of these indexes an array in registers, and its formulas would grow without bound.
+        return [
+            [
+                word if len(word) <= 2 + self.values.detail // 4 or is_mask(word) else {self.values.fold(word): TRUE}
+                for word in words
+            ]
+        ]
 
     def _access(
         self, state: State, instruction: Instruction, inputs: list[list[Value]], active: Formula
     ) -> list[list[Value]]:
         parts = [word for operand in instruction.address for word in self._words(state, operand, active)]
         address = self.values.apply(self._address, parts)
-        # A compare-and-swap of a value for itself is only a read.
-        words = [word for operand in inputs for word in operand][-2 * len(instruction.written) :]
-        if not (words and words[: len(words) // 2] == words[len(words) // 2 :]):
-            self.events.append(Event(instruction, state.path, active, address))
+        event = Event(instruction, state.path, active, address)
+        if instruction.kind is Kind.SWAP and inputs:
+            new, expected = inputs
+            results = self._unknowns(instruction)
+            if new != expected:  # or else it only reads
+                cases = self.values.cases([self._whole(results[0]), self._whole(expected)])
+                succeeds = self.logic.any_of(self.logic.both(when, self.values.equal(*pair)) for pair, when in cases)
+                self.events.append(replace(event, succeeds=succeeds))
+            return results
+        self.events.append(event)
         if instruction not in self._stale:
-            return self._unknowns(instruction)
+            is_uniform = instruction.kind is Kind.LOAD and not self.values.summary([address]).spread
+            return self._unknowns(instruction, is_uniform=is_uniform)
 
         def loaded(index: int, terms: tuple[Term, ...]) -> Term:
             return self.values.term((instruction, index), terms, origins=self.values.tag(instruction))
