@@ -1,5 +1,6 @@
 """What the tests of every area share."""
 
+import warpsafe
 from warpsafe.engine.lowering import lower
 from warpsafe.engine.machine import Machine, Policy
 from warpsafe.engine.records import Problem, Rules, Stop
@@ -38,3 +39,10 @@ def run(source, language="opencl", groups=1, group_size=None, target="amd-gcn", 
     errors = [each for each in machine.incidents() if each.problem not in WARNINGS]
     assert not errors, [(Problem(each.problem).name, str(program.sites[each.site].position), each) for each in errors]
     return arrays(kernel, launch, machine.memory())
+
+
+def findings(source, target="amd-gcn", **options):
+    """Each finding on one target as `kind/cause`, a warning with `~` before it; or the verdict, if there is none."""
+    (result,) = warpsafe.check(source, targets=target, **options).results
+    found = {f"{'~' * (each.severity == 'warning')}{each.kind}/{each.cause}" for each in result.findings}
+    return " ".join(sorted(found)) or result.verdict
