@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 from glsl.shaders import evaluate, outputs
+from support import run
+
+import warpsafe
 
 OFFSETS = "ivec2[](ivec2(0, 1), ivec2(3, 1), ivec2(0, 2), ivec2(2))"
 
@@ -36,6 +39,18 @@ def test_image_atomics():
     assert after["bins"].tolist() == [2, 4, 0, 0]
 
 
+def test_a_texel_buffer_is_a_buffer():
+    source = """#version 450
+        layout(local_size_x = 1) in;
+        layout(binding = 0, rg32i) uniform iimageBuffer list;
+        void main() { imageStore(list, 99, imageLoad(list, 1) + imageSize(list)); }"""
+    assert run(source, "glsl", list=np.arange(200, dtype=np.int32))["list"][-2:].tolist() == [102, 103]
+    assert warpsafe.check(source, groups=1, expect="list[-1] == 100")
+    assert [each.cause for each in warpsafe.check(source, groups=1, args={"list": "int[4]"}).findings] == [
+        "past-the-end"
+    ]
+
+
 def test_images_are_passed_to_functions():
     prelude = """layout(binding = 0) uniform sampler2D picture;
         layout(binding = 1) uniform sampler2D other;
@@ -60,7 +75,6 @@ def test_images_are_passed_to_functions():
         ("2DShadow", (4, 2), "textureGather(picture, vec2(0.5), 30.0)", [1, 1, 0, 0]),
         ("2DMS", (4, 2), "texelFetch(picture, ivec2(1), i / 2)", [50, 51, 0, 0]),
         ("CubeArray", (1, 1, 12), "texture(picture, vec4(0.0, -1.0, 0.5, 1.0))", [90, 91, 92, 93]),
-        ("Buffer", (5,), "texelFetch(picture, 4)", [40, 41, 42, 43]),
     ],
 )
 def test_a_sampler_takes_the_nearest_texel(kind, size, call, texel):

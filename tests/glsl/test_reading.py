@@ -125,7 +125,7 @@ def test_arguments_are_named_by_member_and_by_block_where_that_is_not_enough():
     [
         ("", "there is no #version line"),
         ("void main() {}", "there is no #version line"),
-        ("#version 120\nvoid main() {}", ":1: `#version 120` has no compute shaders"),
+        ("#version 120\nvoid main() {}", ":1: `#version 120` is not read"),
         (HEAD, "there is no `void main()`"),
         (HEAD + "void main() {\n cell = missing; }", ":5: 'missing' : undeclared identifier"),
         (

@@ -200,6 +200,7 @@ class Lowering:
                     spaces=access.spaces,
                     combine=access.combine,
                     confirmed=access.confirmed,
+                    unchecked=access.unchecked,
                     used=self.traffic.is_used(instruction),
                     decides=loop is not None and instruction.result in self.slices[loop.nest()[-1]],
                 )

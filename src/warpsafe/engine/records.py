@@ -46,6 +46,7 @@ class Site:
     combine: int = 0
     cluster: int = 0
     confirmed: int = 0
+    unchecked: int = 0
     used: int = 0  # its result is
     decides: int = 0  # its result is in the slice of a loop around it
     rank: int = 0  # of a barrier or meeting; see `passes.bypasses`

@@ -14,6 +14,7 @@ SUFFIXES = {
     ".ocl": "opencl",
     ".cu": "cuda",
     ".comp": "glsl",
+    ".frag": "glsl",
     ".glsl": "glsl",
     ".hlsl": "hlsl",
     ".compute": "hlsl",

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from warpsafe.ir.ops import COMPARISONS, Op
-from warpsafe.ir.program import Access, Block, Call, Function, Instruction, Reduction, Sync
+from warpsafe.ir.program import Access, Block, Breach, Call, Function, Instruction, Reduction, Sync
 from warpsafe.ir.values import Address, Constant, Position, Register, Type, Value
 
 PLAIN = Access()
@@ -29,7 +29,7 @@ class Builder:
         self.block.instructions.append(Instruction(op, result, args, self.position, detail))
         return result
 
-    def effect(self, op: Op, *args: Value, detail: Access | Sync | Call | None = None) -> None:
+    def effect(self, op: Op, *args: Value, detail: Access | Sync | Breach | Call | None = None) -> None:
         self.block.instructions.append(Instruction(op, None, args, self.position, detail))
 
     def op(self, op: Op, first: Value, *rest: Value | float) -> Register:

@@ -155,6 +155,13 @@ class Op(IntEnum):
     ASSERT = auto()  # (bool); false is a wrong result
     REQUIRE_DEFINED = auto()  # (I32), made by a pass: zero, or the number of the shuffle that left a value undefined
 
+    # Of fragment shaders. A pass rewrites them into the operations above, so the core never meets one.
+    IS_HELPER = auto()  # () -> bool
+    DEMOTE = auto()  # makes the lane a helper
+    DISCARD = auto()  # ends the lane, from however deep a call
+    ENTER_INTERLOCK = auto()
+    LEAVE_INTERLOCK = auto()
+
     CALL = auto()  # the detail is a Call
     JUMP = auto()
     BRANCH = auto()  # (bool); the targets are (if true, if false)

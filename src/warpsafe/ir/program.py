@@ -22,6 +22,11 @@ class Language(StrEnum):
     WGSL = "wgsl"
 
 
+class Interlock(StrEnum):
+    ORDERED = "ordered"  # a pixel's fragments enter in the order of their primitives
+    UNORDERED = "unordered"
+
+
 @dataclass(frozen=True)
 class Access:
     atomic: bool = False
@@ -36,6 +41,7 @@ class Access:
     align: int = 0  # in bytes, where it is less than the value's size
     incidental: bool = False  # loads part of a vector or aggregate, and is dropped if its value is unused
     confirmed: bool = False  # set by a pass: the loaded value takes effect only if a CAS confirms it
+    unchecked: bool = False  # set by a pass: a helper lane's load, which is never at fault
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,13 @@ class Reduction:
 
 
 @dataclass(frozen=True)
+class Breach:
+    """Of an ASSERT that holds a workgroup function to the language's rules: what a lane did if it is false."""
+
+    clause: str
+
+
+@dataclass(frozen=True)
 class Call:
     function: Function
     results: tuple[Register, ...]
@@ -65,7 +78,7 @@ class Instruction:
     result: Register | None
     args: tuple[Value, ...]
     position: Position
-    detail: Access | Sync | Reduction | Call | None = None
+    detail: Access | Sync | Reduction | Breach | Call | None = None
     targets: tuple[Block, ...] = ()
 
     @property
@@ -142,3 +155,6 @@ class Kernel:
     robust_reads: Space = Space.NOWHERE  # where the language makes a read out of bounds harmless, and so a warning
     is_cooperative: bool = False  # it has a grid-wide barrier, so its launch promises that all groups run at once
     specialized: frozenset[str] = frozenset()  # names of specialization constants, which the front end has applied
+    # A fragment shader is written as if each fragment were a workgroup of one lane, whose ids are x, y and layer.
+    is_fragment_shader: bool = False
+    interlock: Interlock | None = None

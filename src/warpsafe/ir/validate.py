@@ -1,8 +1,10 @@
 """The table of legal forms. A violation is a fault in a front end or pass, never in the user's kernel."""
 
+from types import UnionType
+
 from warpsafe.ir.ops import Op, span
 from warpsafe.ir.printer import format_instruction
-from warpsafe.ir.program import Access, Call, Function, Instruction, Reduction, Sync
+from warpsafe.ir.program import Access, Breach, Call, Function, Instruction, Reduction, Sync
 from warpsafe.ir.values import Constant, Type
 
 
@@ -48,14 +50,17 @@ FORMS = {
     **_span(Op.COUNTED_BARRIER, Op.COUNTED_ARRIVAL, "-ww"),
     Op.ASSERT: "-b",
     Op.REQUIRE_DEFINED: "-w",
+    Op.IS_HELPER: "b",
+    **_span(Op.DEMOTE, Op.LEAVE_INTERLOCK, "-"),
     Op.JUMP: "-",
     Op.BRANCH: "-b",
 }
-DETAILS: dict[Op, type] = {
+DETAILS: dict[Op, type | UnionType] = {
     **dict.fromkeys((Op.LOAD, Op.STORE, Op.UPDATE, Op.CAS), Access),
     **dict.fromkeys((Op.FENCE, Op.BARRIER, Op.SUBGROUP_BARRIER), Sync),
     **dict.fromkeys((Op.MEET, Op.COUNTED_BARRIER, Op.COUNTED_ARRIVAL), Sync),
     **dict.fromkeys((Op.REDUCE, Op.INCLUSIVE_SCAN, Op.EXCLUSIVE_SCAN, Op.MEET_REDUCE), Reduction),
+    Op.ASSERT: Breach | None,
     Op.CALL: Call,
 }
 TARGET_COUNTS = {Op.JUMP: 1, Op.BRANCH: 2, Op.RETURN: 0}

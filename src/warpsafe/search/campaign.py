@@ -90,6 +90,8 @@ class Campaign:
 
     def _check(self, traits: Traits) -> Outcome:
         sizes = subgroup_sizes(self.kernel, traits, self.options)
+        if not sizes:
+            return Outcome(traits.name, Verdict.UNSUPPORTED, reason="a fragment shader needs subgroups of 4 or more")
         if obstacle := self.profile.obstacle(self.launch, traits):
             return Outcome(traits.name, Verdict.UNSUPPORTED, reason=obstacle)
         if replay := self.options.replay:

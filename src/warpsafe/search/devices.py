@@ -10,6 +10,7 @@ from warpsafe.engine.records import Choice, Rules
 from warpsafe.errors import InputError
 from warpsafe.ir import Kernel, Language
 from warpsafe.launch import Launch
+from warpsafe.passes.fragments import QUAD_LANES
 from warpsafe.search.forms import Form
 from warpsafe.search.options import Options
 from warpsafe.search.profile import profile_of
@@ -66,7 +67,8 @@ def subgroup_sizes(kernel: Kernel, traits: Traits, options: Options) -> tuple[in
     if kernel.subgroup_size:
         return (kernel.subgroup_size,)
     if kernel.language is not Language.CUDA:
-        return (options.subgroup_size,) if options.subgroup_size else traits.subgroup_sizes
+        sizes = (options.subgroup_size,) if options.subgroup_size else traits.subgroup_sizes
+        return tuple(size for size in sizes if size >= QUAD_LANES or not kernel.is_fragment_shader)
     if (options.subgroup_size or WARP_SIZE) > WARP_SIZE:
         raise InputError(f"a CUDA warp has {WARP_SIZE} lanes, so --subgroup-size cannot be {options.subgroup_size}")
     return (options.subgroup_size or WARP_SIZE,)
@@ -75,6 +77,8 @@ def subgroup_sizes(kernel: Kernel, traits: Traits, options: Options) -> tuple[in
 def any_device(kernel: Kernel, launch: Launch) -> Device:
     """The quickest to run, for a kernel that cannot tell one from another."""
     groups, width = prod(launch.groups), min(FASTEST_WIDTH, 1 << (prod(launch.group_size) - 1).bit_length())
+    if kernel.is_fragment_shader:
+        width = FASTEST_WIDTH
     return Device(launch, width, (groups, groups), has_atomics=profile_of(kernel).has_atomics)
 
 
@@ -86,7 +90,9 @@ def devices(kernel: Kernel, launch: Launch, traits: Traits, options: Options) ->
     if not profile.waits:
         fewest = most = groups if most > 1 else 1
     goes_stale = groups > 1 and profile.reads_written_memory and traits.staleness is not Staleness.COHERENT
-    promises_nothing = traits.progress is Progress.NONE and not kernel.is_cooperative
+    # An interlock makes fragments wait for earlier ones, so a device that offers it starts them in order and runs them.
+    progress = Progress.LOBE if kernel.interlock else traits.progress
+    promises_nothing = progress is Progress.NONE and not kernel.is_cooperative
     found = [
         Device(
             launch,
@@ -95,8 +101,8 @@ def devices(kernel: Kernel, launch: Launch, traits: Traits, options: Options) ->
             independent=lanes is Lanes.INDEPENDENT and width > 1,
             serial=traits.subgroups is Subgroups.SERIAL,
             starves_groups=profile.waits and promises_nothing and groups > 1,
-            starves_subgroups=profile.waits and traits.subgroups is Subgroups.UNFAIR,
-            starts_in_any_order=groups > 1 and traits.progress is not Progress.LOBE,
+            starves_subgroups=profile.waits and not kernel.interlock and traits.subgroups is Subgroups.UNFAIR,
+            starts_in_any_order=groups > 1 and progress is not Progress.LOBE,
             stale_plain=goes_stale,
             stale_volatile=goes_stale and profile.reads_it_as_volatile and traits.staleness is Staleness.VOLATILE,
             has_atomics=profile.has_atomics or profile.listens,

@@ -22,7 +22,7 @@ class Explainer:
             fault = with_trace(self.runner, small, key)
             if fault.kind is Kind.DATA_RACE and fault.is_error:
                 fault = replace(fault, cause=race_cause(self.runner, small, key))
-            if fault.kind is Kind.HANG and shrinker.needs_several_groups:
+            if fault.kind is Kind.HANG and shrinker.needs_several_groups and not self.runner.kernel.is_fragment_shader:
                 fault = replace(fault, premises=fault.premises | {Premise.SEVERAL_GROUPS})
             self._known[run.scenario, key] = fault, small.scenario
         return self._known[run.scenario, key]

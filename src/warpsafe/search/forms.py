@@ -10,6 +10,7 @@ from warpsafe.ir import EVERY_SPACE, Access, Instruction, Kernel, Op, Order, Pos
 from warpsafe.ir.ops import COLLECTIVES
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
+from warpsafe.passes.fragments import rasterize
 from warpsafe.passes.jump_threading import thread_jumps
 from warpsafe.passes.loops import Layout
 from warpsafe.passes.retry_limits import lift_retry_limits
@@ -37,7 +38,7 @@ class Forms:
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
-        self.function = prepare(kernel)
+        self.function = rasterize(prepare(kernel)) if kernel.is_fragment_shader else prepare(kernel)
         self.traffic = Traffic(self.function)
         self._programs: dict[tuple[Form, bool, Repair], Program] = {}
         listens = any(map(self.traffic.listens, self.traffic.accesses))

@@ -11,6 +11,8 @@ import numpy as np
 from warpsafe.engine.machine import Ending, Machine, Odds, Policy
 from warpsafe.engine.records import Choice, Incident, Problem, Status, Stop
 from warpsafe.ir import Op, Position, Scope, Space
+from warpsafe.passes.fragments import is_queue
+from warpsafe.passes.slices import is_spin
 from warpsafe.search.incidents import Sighting, Witness
 from warpsafe.search.outcome import Cause, Fault, Kind, Mark, Premise, Role
 from warpsafe.search.scenario import Scenario
@@ -34,7 +36,10 @@ class Cycle:
     def __init__(self, machine: Machine, ending: Ending) -> None:
         self.witness, self.program = Witness(machine), machine.program
         self.writes, self.unstarted_groups = ending.cycle_writes, ending.unstarted_groups
-        self.lanes = lanes = machine.lanes()
+        lanes = machine.lanes()
+        # A lane that waits at an interlock is parked, though the core sees it spin.
+        queues = [number for number, loop in enumerate(self.program.loops, 1) if is_queue(loop, self.program.traffic)]
+        self.lanes = lanes = lanes._replace(laps=np.where(np.isin(lanes.laps, queues), 0, lanes.laps))
         self.spinners = lanes.numbers[lanes.laps > 0]
         loops, firsts = np.unique(lanes.laps[lanes.laps > 0], return_index=True)
         self.loops = {
@@ -69,6 +74,12 @@ class Cycle:
         if not self.polls or (swaps and all(poll.detail for poll in swaps)):
             return Cause.ENDLESS_LOOP
         return Cause.HOLD_AND_WAIT if any(map(self._is_held, self.polls)) else Cause.NEVER_RELEASED
+
+    def is_of_helpers(self) -> bool:
+        """Whether fragments go round a spin loop without reading memory, as only helper lanes can."""
+        if self.polls or not self.witness.lane(0).fragment:
+            return False
+        return any(is_spin(loop, self.program.traffic) for loop in self.loops)
 
     def sighting(self, cause: Cause, *premises: Premise) -> Sighting:
         witness = self.witness
@@ -134,6 +145,8 @@ def diagnose(machine: Machine, ending: Ending, scenario: Scenario) -> Sighting:
         cycle = Cycle(machine, ending)
         return False
 
+    if cycle.is_of_helpers():
+        return cycle.sighting(Cause.ENDLESS_LOOP, Premise.HELPER_LANE)
     if rules.serial or ending.hostile_kinds >> Choice.MONOPOLIZE & 1:
         rules = replace(rules, serial=False)
         if frees(staleness):

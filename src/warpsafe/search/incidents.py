@@ -8,10 +8,11 @@ from typing import NamedTuple
 from warpsafe.engine.machine import Machine
 from warpsafe.engine.records import Incident, Problem
 from warpsafe.engine.regions import size_of
-from warpsafe.ir import Instruction, Op, Scope, Space
+from warpsafe.ir import Breach, Instruction, Op, Scope, Space
 from warpsafe.ir.ops import MEETINGS, WRITES
 from warpsafe.passes.promote import accessed_type
 from warpsafe.search.outcome import Cause, Fault, Kind, Lane, Mark, Role
+from warpsafe.search.raster import fragment_of
 
 ROLES = {Op.LOAD: Role.READS, Op.STORE: Role.WRITES, Op.UPDATE: Role.UPDATES, Op.CAS: Role.UPDATES}
 LESSER_RACES: dict[int, Cause] = {
@@ -50,10 +51,10 @@ class Witness:
         self.group_size = prod(self.launch.group_size)
 
     def lane(self, number: int) -> Lane:
-        return Lane(*divmod(number, self.group_size))
+        return Lane(*divmod(number, self.group_size), fragment_of(self.launch, number))
 
     def distance(self, first: int, second: int) -> Scope:
-        (group, index), (other_group, other_index) = self.lane(first), self.lane(second)
+        (group, index), (other_group, other_index) = divmod(first, self.group_size), divmod(second, self.group_size)
         if group != other_group:
             return Scope.DEVICE
         return Scope.SUBGROUP if index // self.width == other_index // self.width else Scope.WORKGROUP
@@ -94,7 +95,8 @@ class Witness:
         distance = self.distance(incident.lane, incident.other_lane)
         site, other = self.program.sites[incident.site], self.program.sites[incident.other_site]
         is_one_step = site.position[:2] == other.position[:2] and site.op in WRITES and other.op in WRITES
-        cause = Cause.UNSYNCHRONIZED if distance is Scope.DEVICE or is_one_step else Cause.MISSING_BARRIER
+        has_barriers = distance is not Scope.DEVICE and not self.lane(incident.lane).fragment
+        cause = Cause.MISSING_BARRIER if has_barriers and not is_one_step else Cause.UNSYNCHRONIZED
         cause = LESSER_RACES.get(incident.problem, cause)
         fault = Fault(Kind.DATA_RACE, cause, incident.problem == Problem.RACE, marks, self.space(incident))
         return Sighting(fault, (incident,), distance)
@@ -117,6 +119,9 @@ class Witness:
 
     def _misuse(self, incident: Incident) -> Fault:
         position, lane = self.program.sites[incident.site].position, self.lane(incident.lane)
+        if isinstance(breach := self.program.sites[incident.site].detail, Breach):
+            mark = Mark(Role.BREACHES, position, lane)
+            return Fault(Kind.BARRIER_DIVERGENCE, Cause.GROUP_MISUSE, True, (mark,), detail=breach.clause)
         if incident.problem == Problem.ASSERTION:
             return Fault(Kind.WRONG_RESULT, Cause.ASSERTION, True, (Mark(Role.ASSERTS, position, lane),))
         if incident.problem == Problem.UNDEFINED_USE:

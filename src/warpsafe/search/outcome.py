@@ -48,6 +48,7 @@ class Cause(StrEnum):
     SKIPPED_BARRIER = "skipped-barrier"
     DIFFERENT_TRIP = "different-trip"
     BARRIER_COUNT = "barrier-count"  # too few lanes come to a counted barrier
+    GROUP_MISUSE = "group-misuse"
     # Subgroups
     ABSENT_FROM_MEETING = "mask-names-absent-lane"  # a live lane that the mask names never comes
     NOT_IN_MASK = "not-in-own-mask"
@@ -75,6 +76,7 @@ class Premise(StrEnum):
     STALE_VOLATILE = "stale-volatile"  # a compiler that serves volatile reads from a cache
     NOT_RESIDENT = "not-resident"  # the awaited workgroup has no room to start
     SEVERAL_GROUPS = "several-groups"  # a hang that one workgroup alone does not show
+    HELPER_LANE = "helper-lane"  # the loop waits on an atomic that returns anything
     GUESS = "guess"  # other guesses at the data or sizes do not show it
 
 
@@ -91,12 +93,21 @@ class Role(StrEnum):
     SHUFFLES = "shuffles"
     USES = "uses"  # an undefined value
     ASSERTS = "asserts"
+    BREACHES = "breaches"  # a rule of a workgroup function
     KERNEL = "kernel"  # the entry point, for a fault of the whole launch
+
+
+class Fragment(NamedTuple):
+    x: int
+    y: int
+    layer: int
+    is_helper: bool  # from its start, since it lies beyond the frame
 
 
 class Lane(NamedTuple):
     group: int  # linear
     index: int  # type: ignore[assignment]  # linear, within the group
+    fragment: Fragment | None = None  # what it shades; its group is then its subgroup
 
 
 class Mark(NamedTuple):

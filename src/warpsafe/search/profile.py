@@ -9,6 +9,7 @@ from warpsafe.engine.regions import size_of
 from warpsafe.ir import Access, Instruction, Kernel, Op, Space, Type, Variable
 from warpsafe.ir.ops import SUBGROUP_DEPENDENT
 from warpsafe.launch import Launch
+from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.loops import Layout
 from warpsafe.passes.promote import accessed_type
@@ -43,6 +44,9 @@ class Profile:
         self.features = {
             feature: access.position for access in reversed(traffic.accesses) for feature in _features(access, traffic)
         }
+        for instruction in prepare(kernel).instructions() if kernel.interlock else ():
+            if instruction.op is Op.ENTER_INTERLOCK:
+                self.features[Feature.INTERLOCK] = instruction.position
 
     def obstacle(self, launch: Launch, traits: Traits) -> str:
         """Why no chip of the family can run the launch, if none can."""

@@ -12,6 +12,7 @@ from warpsafe.search.hangs import diagnose
 from warpsafe.search.incidents import Sighting, Witness
 from warpsafe.search.options import Expectation
 from warpsafe.search.outcome import Cause, Fault, Kind, Mark, Role
+from warpsafe.search.raster import rasterized
 from warpsafe.search.scenario import Scenario
 
 START_UP_STEPS = 200_000  # about what starting a machine costs
@@ -76,6 +77,8 @@ class Runner:
     def _start(self, scenario: Scenario, repair: Repair) -> Machine:
         program = self.forms.program(scenario.form, scenario.schedule.else_first, repair)
         launch = replace(self.launch, groups=scenario.groups, group_size=scenario.group_size)
+        if self.kernel.is_fragment_shader:
+            launch = rasterized(self.kernel, launch, scenario.width, crowded=scenario.schedule.crowds_pixels)
         return Machine(program, launch, scenario.width, scenario.rules, scenario.policy)
 
     def _judge(self, scenario: Scenario, machine: Machine, ending: Ending) -> Run:
@@ -87,17 +90,16 @@ class Runner:
             only_waits = not ending.cycle_writes
             if only_waits or scenario.form is not Form.UNLIMITED:
                 sightings.append(diagnose(machine, ending, scenario))
-        elif ending.stop == Stop.FINISHED and (complaint := self._complaint(machine)):
+        elif ending.stop == Stop.FINISHED and (complaint := self._complaint(scenario, machine)):
             marks = (Mark(Role.KERNEL, self.kernel.position),)
             sightings.append(Sighting(Fault(Kind.WRONG_RESULT, Cause.EXPECTATION, True, marks, detail=complaint)))
         cost = machine.steps + self._start_up
         return Run(scenario, ending, cost, gravest(sightings), witness, reached, overruns, events)
 
-    def _complaint(self, machine: Machine) -> str | None:
+    def _complaint(self, scenario: Scenario, machine: Machine) -> str | None:
         """An expectation is about the whole launch, and says nothing of a shrunk one."""
-        launch = machine.launch
-        is_whole = (launch.groups, launch.group_size) == (self.launch.groups, self.launch.group_size)
-        return self.expect(launch, machine.memory()) if self.expect and is_whole else None
+        is_whole = (scenario.groups, scenario.group_size) == (self.launch.groups, self.launch.group_size)
+        return self.expect(self.launch, machine.memory()) if self.expect and is_whole else None
 
 
 def gravest(sightings: Iterable[Sighting]) -> dict[object, Sighting]:

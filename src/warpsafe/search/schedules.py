@@ -38,10 +38,11 @@ class Schedule:
     needs: Need = Need.NOTHING
     else_first: bool = False
     least_resident: bool = False
+    crowds_pixels: bool = False  # of a fragment shader: see `raster`
     seed: int = 0
 
 
-FAIR = Schedule("fair")
+FAIR = Schedule("fair", crowds_pixels=True)
 REVERSED = Schedule(
     "reversed", CROWDED | dict.fromkeys((Choice.REVERSE_ROUND, Choice.REVERSE_LANES), ALWAYS), else_first=True
 )
@@ -50,8 +51,12 @@ STARVE_HOLDER = Schedule("starve-holder", CROWDED | {Choice.PAUSE_AFTER_CHANGE: 
 SPLIT_ATOMIC = Schedule(
     "split-atomic", CROWDED | {Choice.SPLIT_ATOMIC: ONE_TURN, Choice.PAUSE_AFTER_CHANGE: ONE_TURN}, Need.ATOMICS
 )
-LANE_AHEAD = Schedule("lane-ahead", {Choice.DRIFT: (256, Drift.FIRST_ALONE)}, Need.INDEPENDENT_LANES)
-LAST_LANE_AHEAD = Schedule("last-lane-ahead", {Choice.DRIFT: (256, Drift.LAST_ALONE)}, Need.INDEPENDENT_LANES)
+LANE_AHEAD = Schedule(
+    "lane-ahead", {Choice.DRIFT: (256, Drift.FIRST_ALONE)}, Need.INDEPENDENT_LANES, crowds_pixels=True
+)
+LAST_LANE_AHEAD = Schedule(
+    "last-lane-ahead", {Choice.DRIFT: (256, Drift.LAST_ALONE)}, Need.INDEPENDENT_LANES, crowds_pixels=True
+)
 DIRECTED = (
     FAIR,
     REVERSED,
@@ -85,7 +90,9 @@ def random_schedule(seed: int) -> Schedule:
     levels = (0, 0, 16, 64, 128, 224)
     odds = {Choice(kind): (levels[int(draw() * len(levels))], 0) for kind in range(Choice.CHOICE_COUNT)}
     odds = {kind: each for kind, each in odds.items() if each[0]} | (CROWDED if draw() < 0.75 else {})
-    return Schedule(RANDOM, odds, else_first=draw() < 0.3, least_resident=draw() < 0.25, seed=seed)
+    return Schedule(
+        RANDOM, odds, else_first=draw() < 0.3, least_resident=draw() < 0.25, crowds_pixels=draw() < 0.5, seed=seed
+    )
 
 
 def find_schedule(name: str, seed: int) -> Schedule | None:

@@ -100,6 +100,9 @@ class Memory:
         return cast(u64, self.region_index) << Pointer.REGION_SHIFT | cast(u64, 1) << Pointer.MIDPOINT_SHIFT
 
     def _refuse(self, lane: int) -> None:
+        if self.site.unchecked:
+            self.state.row(self.code.result)[lane] = 0
+            return
         offset = cast(i64, self.state.row(self.code.a)[lane] - self._origin())
         problem: int = Problem.MISALIGNED
         if not self.region_index or (self.site.op != Op.LOAD and not self.region.writable):
@@ -142,7 +145,9 @@ class Memory:
 
     def _needs_care(self) -> bool:
         region, site = self.region, self.site
-        if site.atomic or self.traced.count or (self.watch.is_on and (site.decides or site.op == Op.STORE)):
+        if site.atomic or site.unchecked or self.traced.count:
+            return True
+        if self.watch.is_on and (site.decides or site.op == Op.STORE):
             return True
         return region.checked != 0 and (
             region.has_atomics != 0 or site.size != 1 << region.granule_shift or self._is_cached()
@@ -184,7 +189,7 @@ class Memory:
 
         if self.watch.is_on:
             self._tell_watch(lane, offset, where, writes, changes)
-        if self.region.checked:
+        if self.region.checked and not site.unchecked:
             self._check(lane, offset, order, writes, changes)
         if self._is_cached():
             if changes:

@@ -1,28 +1,43 @@
-"""GLSL compute shaders, for Vulkan, OpenGL or OpenGL ES: glslang compiles them, and the SPIR-V reader does the rest."""
+"""GLSL compute and fragment shaders, for Vulkan, OpenGL or OpenGL ES: glslang compiles them for the SPIR-V reader."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import PurePath
 
 from warpsafe.errors import InputError
 from warpsafe.frontends import spirv
 from warpsafe.frontends.glsl import desktop, glslang
+from warpsafe.frontends.glsl.glslang import Stage
 from warpsafe.frontends.glsl.includes import Line, Text
 from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv.module import Origin
 from warpsafe.ir import Kernel, Position
 
 VERSION = re.compile(r"\s*#\s*version\b\s*(\d*)\s*(\w*)")
-ES_VERSIONS = ("310", "320")
+STAGES = {".comp": Stage.COMPUTE, ".frag": Stage.FRAGMENT}
+FRAGMENT_WORDS = re.compile(
+    r"\bgl_(Frag|Helper)|\bdiscard\b|Interlock(ARB|NV)\b|(^|[;)])\s*(flat +)?(in|out) ", re.MULTILINE
+)
+ES_VERSIONS = ("300", "310", "320")
 DESKTOP_VERSIONS = ("430", "440", "450", "460")
-# These have compute shaders by an extension, which version 430 took in.
-OLDER_VERSIONS = ("140", "150", "330", "400", "410", "420")
+# These have images, buffers and compute shaders by extensions, which version 430 took in.
+OLDER_VERSIONS = ("130", "140", "150", "330", "400", "410", "420")
 ALWAYS_ENABLED = ("GL_EXT_control_flow_attributes",)
+# Names that glslang does not know, with those that it does.
+RENAMED = {
+    "GL_NV_fragment_shader_interlock": "GL_ARB_fragment_shader_interlock",
+    "beginInvocationInterlockNV": "beginInvocationInterlockARB",
+    "endInvocationInterlockNV": "endInvocationInterlockARB",
+    "GL_EXT_shader_image_load_store": "GL_ARB_shader_image_load_store",
+    "gl_FragColor": "glFragColor",
+}
+OLD_NAME = re.compile(rf"\b(?:{'|'.join(RENAMED)})\b")
 
 ERROR = re.compile(rf"^ERROR: (?:{glslang.FILE_NAME}:(\d+): )?(.*(?:\n    .*)?)", re.MULTILINE)
 OTHER_STAGES = re.compile(
-    r"'gl_(Frag\w+|Position|PointSize|Vertex\w+|Instance\w+|Tess\w+|Launch\w+|Mesh\w+)'|'discard'|InvocationInterlock"
+    r"'gl_?(Frag\w+|HelperInvocation|Position|PointSize|Vertex\w+|Instance\w+|Tess\w+|Launch\w+|Mesh\w+)'|'discard'|InvocationInterlock"
     r"|in a compute shader|not supported in this stage"
 )
 DECLARED_NAME = re.compile(r"\b(?:buffer|uniform|shared)\b(?![^(]*\))[^\[=]*?(\w+)\W*(?:[\[=][^{]*)?$")
@@ -30,12 +45,13 @@ DECLARED_NAME = re.compile(r"\b(?:buffer|uniform|shared)\b(?![^(]*\))[^\[=]*?(\w
 
 def read(source: Source) -> list[Kernel]:
     text, is_desktop = Text(source), False
+    stage = _stage(source, text.lines)
     while True:
-        lines = _with_preamble(source, text.lines, is_desktop=is_desktop)
-        joined = "\n".join(line.text for line in lines) + "\n"
+        lines = _with_preamble(source, text.lines, stage, is_desktop=is_desktop)
+        joined = OLD_NAME.sub(lambda name: RENAMED[name[0]], "\n".join(line.text for line in lines)) + "\n"
         rewrite = desktop.rewrite(joined) if is_desktop else desktop.Rewrite(joined)
         try:
-            content = glslang.compile_to_spirv(rewrite.text)
+            content = glslang.compile_to_spirv(rewrite.text, stage)
             break
         except glslang.CompileError as error:
             line, message = _first_error(str(error), lines)
@@ -44,7 +60,7 @@ def read(source: Source) -> list[Kernel]:
         elif not is_desktop and desktop.COMPLAINTS.search(message):
             is_desktop = True
         else:
-            raise InputError(_explain(source, line, message))
+            raise InputError(_explain(source, stage, line, message))
     origin = Origin(
         lambda position: lines[min(position.line, len(lines)) - 1].position,
         _declarations(joined, lines),
@@ -54,11 +70,19 @@ def read(source: Source) -> list[Kernel]:
     return spirv.read_compiled(source, content, origin)
 
 
-def _with_preamble(source: Source, lines: list[Line], *, is_desktop: bool) -> list[Line]:
+def _stage(source: Source, lines: list[Line]) -> Stage:
+    """By the file's name, or else by the words in it."""
+    if named := [STAGES[suffix] for suffix in PurePath(source.name.lower()).suffixes if suffix in STAGES]:
+        return named[-1]
+    text = "\n".join(line.text for line in lines)
+    return Stage.FRAGMENT if FRAGMENT_WORDS.search(text) and "local_size_" not in text else Stage.COMPUTE
+
+
+def _with_preamble(source: Source, lines: list[Line], stage: Stage, *, is_desktop: bool) -> list[Line]:
     """Moves the #version line to the top, and puts the user's macros and our own after it."""
     version = next((line for line in lines if VERSION.match(line.text)), None)
     if version is None:
-        raise InputError(f"{source.name}: there is no #version line; a compute shader starts with one, as #version 450")
+        raise InputError(f"{source.name}: there is no #version line; a shader starts with one, such as #version 450")
     preamble = [_supported_version(version), *(f"#extension {name} : enable" for name in ALWAYS_ENABLED)]
     if is_desktop and any(re.search(r"\batomic_uint\b|AtomicCounter", line.text) for line in lines):
         preamble += desktop.COUNTER_MACROS
@@ -66,17 +90,19 @@ def _with_preamble(source: Source, lines: list[Line], *, is_desktop: bool) -> li
     for define in source.defines:
         name, equals, value = " ".join(define.splitlines()).partition("=")
         added.append(Line(f"#define {name} {value if equals else 1} ", Position(f"-D {name}", 1)))
+    if stage is Stage.FRAGMENT and any("gl_FragColor" in line.text for line in lines):
+        added.append(replace(version, text="out highp vec4 gl_FragColor;"))
     return [*added, *(line for line in lines if line is not version)]
 
 
 def _supported_version(line: Line) -> str:
     number, profile = VERSION.findall(line.text)[0]
     if number in ES_VERSIONS and profile == "es":
-        return f"#version {number} es"
+        return f"#version {max(number, '310')} es"
     if number in (*OLDER_VERSIONS, *DESKTOP_VERSIONS) and profile in ("", "core", "compatibility"):
         return f"#version {max(number, DESKTOP_VERSIONS[0])}"
     raise InputError(
-        f"{line.position}: `{line.text.strip()}` has no compute shaders; those need 430 to 460, 310 es or 320 es"
+        f"{line.position}: `{line.text.strip()}` is not read; the versions are 130 to 460, and 300 es to 320 es"
     )
 
 
@@ -88,17 +114,18 @@ def _first_error(log: str, lines: list[Line]) -> tuple[Line | None, str]:
     return line, " ".join(error[2].split()).removeprefix("'' : ")
 
 
-def _explain(source: Source, line: Line | None, message: str) -> str:
+def _explain(source: Source, stage: Stage, line: Line | None, message: str) -> str:
     if "Missing entry point" in message:
-        return f"{source.name}: there is no `void main()`; put the code in one, under `layout(local_size_x = 64) in;`"
+        size = ", under `layout(local_size_x = 64) in;`" if stage is Stage.COMPUTE else ""
+        return f"{source.name}: there is no `void main()`; put the code in one{size}"
     if line is None:
-        return f"{source.name}: {message.removeprefix('Linking compute stage: ').removesuffix('(')}"
+        return f"{source.name}: {message.removeprefix(f'Linking {stage.name.lower()} stage: ').removesuffix('(')}"
     unquoted = re.sub(r'"[^"]*"', "", line.text)
     if stray := next((character for character in unquoted if not character.isascii()), None):
         name = unicodedata.name(stray, "character").lower()
         return f"{line.position}: GLSL allows only ASCII outside comments, and here is a {name} (U+{ord(stray):04X})"
     if OTHER_STAGES.search(message):
-        return f"{line.position}: {message}; only compute shaders are modelled, and this looks like another stage"
+        return f"{line.position}: {message}; read as a {stage.name.lower()} shader, this looks like another stage"
     if "atomic_uint" in message:
         return f"{line.position}: warpsafe does not model an atomic_uint that is a parameter, or declared by a macro"
     return f"{line.position}: {message}"

@@ -3,6 +3,7 @@
 - A block, image or sampler with no binding gets one of its own.
 - A loose uniform becomes a private variable, which the reader is told to treat as an argument.
 - An atomic counter becomes a buffer, and its functions macros.
+- An input or output with no location gets one of its own.
 - The `shared` and `packed` layouts become standard ones.
 """
 
@@ -12,16 +13,19 @@ from dataclasses import dataclass, field
 from itertools import count
 
 FIRST_FREE_BINDING = 1 << 15
+FIRST_FREE_LOCATION, LOCATIONS_EACH = 128, 32
 
 # How glslang's complaints about such declarations go.
 COMPLAINTS = re.compile(
     r"not allowed when using GLSL for Vulkan|layout\(binding=X\)|not allowed when generating SPIR-V"
-    r"|non-opaque uniform|atomic_uint|atomic counters|memoryBarrierAtomicCounter"
+    r"|non-opaque uniform|atomic_uint|atomic counters|memoryBarrierAtomicCounter|SPIR-V requires location"
 )
 DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|.)*", re.MULTILINE)
 # A statement's text up to its end or to its opening brace. A directive, blanked to NULs, may lie inside.
 STATEMENT = re.compile(r"[^;{}\s\0][^;{}]*")
 STORAGE = re.compile(r"\b(uniform|buffer)\b")
+# An input or output, with its layout taken away. It is no parameter, as no parenthesis comes before it.
+VARYING = re.compile(r"[\w\s\0]*?\b(?:in|out)[\s\0]+\w")
 LAYOUT = re.compile(r"\blayout\s*\((?:[^()]|\([^()]*\))*\)")
 OPAQUE = re.compile(r"\b[iu]?(?:64)?(?:sampler|image|texture)(?:[123]D|Cube|Buffer)\w*[\s\0]+\w")
 NAME_AT_END = re.compile(r"(\w+)\W*$")
@@ -62,12 +66,26 @@ def statements(text: str) -> Iterator[re.Match[str]]:
 def rewrite(text: str) -> Rewrite:
     result, bindings = Rewrite(text), count(FIRST_FREE_BINDING)
     edits = [edit for statement in statements(text) for edit in _edits(statement, bindings, result)]
+    locations = (f"layout(location = {number}) " for number in count(FIRST_FREE_LOCATION, LOCATIONS_EACH))
+    edits += [edit for statement in statements(text) for edit in _placements(statement, locations)]
     pieces, done = [], 0
     for start, end, new in sorted(edits):
         pieces += [text[done:start], new, "\n" * text.count("\n", start, end)]
         done = end
     result.text = "".join([*pieces, text[done:]])
     return result
+
+
+def _placements(statement: re.Match[str], locations: Iterator[str]) -> Iterator[tuple[int, int, str]]:
+    """A declaration of several inputs or outputs becomes one for each, since a location is for one."""
+    declared = LAYOUT.sub(lambda layout: " " * len(layout[0]), statement[0])
+    if not VARYING.match(declared) or re.search(r"\blocation\s*=|\bgl_", statement[0]):
+        return
+    start = statement.start()
+    yield start, start, next(locations)
+    type = " ".join(re.findall(r"\w+", re.split(r"[,\[]", declared)[0])[:-1])
+    for comma in re.finditer(",", declared):
+        yield start + comma.start(), start + comma.end(), f"; {next(locations)}{type} "
 
 
 def _edits(statement: re.Match[str], bindings: Iterator[int], result: Rewrite) -> Iterator[tuple[int, int, str]]:

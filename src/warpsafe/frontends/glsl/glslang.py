@@ -4,6 +4,7 @@ The interface is `glslang_compile_1_2` of Slang's slang-glslang.h. It always app
 """
 
 import ctypes
+from enum import IntEnum
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,11 +12,15 @@ from pathlib import Path
 from warpsafe.errors import InputError
 
 FILE_NAME = "shader"  # what the compiler's messages call the text
-COMPUTE_STAGE = 6
 LINE_INFORMATION = 1
 SPIRV_VERSION = (1, 5, 0)
 
 Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
+
+
+class Stage(IntEnum):
+    FRAGMENT = 5
+    COMPUTE = 6
 
 
 class CompileError(Exception):
@@ -42,7 +47,7 @@ class Request(ctypes.Structure):
     )
 
 
-def compile_to_spirv(text: str) -> bytes:
+def compile_to_spirv(text: str, stage: Stage) -> bytes:
     """`text` must start with a #version that has compute shaders, or the library prints to standard output."""
     log: list[bytes] = []
     output: list[bytes] = []
@@ -55,7 +60,7 @@ def compile_to_spirv(text: str) -> bytes:
         end=ctypes.addressof(buffer) + len(encoded),
         on_log=Callback(lambda data, size, _: log.append(ctypes.string_at(data, size))),
         on_output=Callback(lambda data, size, _: output.append(ctypes.string_at(data, size))),
-        stage=COMPUTE_STAGE,
+        stage=stage,
         debug=LINE_INFORMATION,
         version=SPIRV_VERSION,
     )

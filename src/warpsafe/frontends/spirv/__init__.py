@@ -1,4 +1,4 @@
-"""Reads the compute shaders of a SPIR-V binary.
+"""Reads the compute and fragment shaders of a SPIR-V binary.
 
 Every vector, matrix and aggregate is split into scalars. Variables stay in memory and calls stay calls, for the passes
 to promote and inline. Something that is not modelled is refused where it is used, so declaring it does no harm.
@@ -8,25 +8,23 @@ from dataclasses import replace
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.source import Source
-from warpsafe.frontends.spirv import binary, instructions
+from warpsafe.frontends.spirv import binary, fragments, instructions
 from warpsafe.frontends.spirv.body import Symbols
 from warpsafe.frontends.spirv.declarations import Declarations
 from warpsafe.frontends.spirv.enums import ExecutionMode
 from warpsafe.frontends.spirv.functions import Functions
-from warpsafe.frontends.spirv.module import EntryPoint, Module, Origin
+from warpsafe.frontends.spirv.module import COMPUTE, FRAGMENT, EntryPoint, Module, Origin
 from warpsafe.frontends.spirv.problems import SIGNS_OF_DAMAGE, OpenSizeError, RefusedError, explain, require
 from warpsafe.frontends.spirv.specialization import Specialization
 from warpsafe.frontends.spirv.synchronization import publishes_memory
 from warpsafe.frontends.spirv.variables import Variables
-from warpsafe.ir import Dim3, Kernel, Language
+from warpsafe.ir import Dim3, Kernel, Language, Op
 from warpsafe.ir.validate import MalformedError, validate
 
-COMPUTE = 5
 STAGES = {
     0: "a vertex shader",
     **dict.fromkeys((1, 2), "a tessellation shader"),
     3: "a geometry shader",
-    4: "a fragment shader",
     6: "an OpenCL kernel, whose source warpsafe can check",
     **dict.fromkeys((5267, 5364), "a task shader"),
     **dict.fromkeys((5268, 5365), "a mesh shader"),
@@ -60,20 +58,22 @@ def _choose_entries(module: Module, source: Source) -> list[EntryPoint]:
     if not entries:
         names = ", ".join(entry.name for entry in module.entry_points)
         raise RefusedError(f"there is no kernel `{source.kernel}`; the entry points are: {names}")
-    if all(entry.model != COMPUTE for entry in entries):
+    modelled = [entry for entry in entries if entry.model in (COMPUTE, FRAGMENT)]
+    if not modelled:
         stage = STAGES.get(entries[0].model, "of another stage")
-        raise RefusedError(f"only compute shaders are modelled, and `{entries[0].name}` is {stage}")
-    return [entry for entry in entries if entry.model == COMPUTE]
+        raise RefusedError(f"only compute and fragment shaders are modelled, and `{entries[0].name}` is {stage}")
+    return modelled
 
 
 def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
-    symbols, specialization = Symbols(module), Specialization(module, entry.function, source)
+    symbols, specialization = Symbols(module, entry), Specialization(module, entry.function, source)
     declarations, variables = Declarations(symbols, specialization), Variables(symbols)
     try:
         _declare(symbols, declarations, variables)
     except OpenSizeError:
         return _read_kernel(module, entry, replace(source, group_size=specialization.usual_size()))
-    function = Functions(symbols, variables).read_entry(entry.function)
+    functions = Functions(symbols, variables)
+    function = functions.read_entry(entry.function)
     validate(function)
     return Kernel(
         entry.name,
@@ -84,6 +84,8 @@ def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
         None if specialization.is_size_open else _group_size(declarations, entry),
         maximal_reconvergence=ExecutionMode.MAXIMALLY_RECONVERGES in module.modes[entry.function],
         specialized=specialization.names,
+        is_fragment_shader=entry.is_fragment_shader,
+        interlock=fragments.interlock_of(module, entry.function) if functions.use(Op.ENTER_INTERLOCK) else None,
     )
 
 
@@ -106,6 +108,8 @@ def _declare(symbols: Symbols, declarations: Declarations, variables: Variables)
 
 
 def _group_size(declarations: Declarations, entry: EntryPoint) -> Dim3:
+    if entry.is_fragment_shader:
+        return 1, 1, 1
     literal = declarations.module.modes[entry.function].get(ExecutionMode.LOCAL_SIZE, ())
     size = [declarations.body.number(id) for id in declarations.specialization.size_ids] or literal
     require(len(size) == 3, f"`{entry.name}` has no workgroup size")

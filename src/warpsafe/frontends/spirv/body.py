@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from warpsafe.frontends.spirv.binary import Instruction
-from warpsafe.frontends.spirv.module import Module
+from warpsafe.frontends.spirv.module import COMPUTE, EntryPoint, Module
 from warpsafe.frontends.spirv.operands import Data, Descriptors, Operand, Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, not_modelled, require
 from warpsafe.frontends.spirv.shapes import Shape
@@ -23,6 +23,7 @@ class Symbols:
     """The module's declarations, as one entry point sees them."""
 
     module: Module
+    entry: EntryPoint = field(default=EntryPoint("main", COMPUTE, 0))
     shapes: dict[int, Shape] = field(default_factory=dict)
     operands: dict[int, Operand] = field(default_factory=dict)
     computed: dict[int, Computed] = field(default_factory=dict)  # built-ins, worked out where they are used

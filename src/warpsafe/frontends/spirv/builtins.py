@@ -1,4 +1,4 @@
-"""The built-in variables of a compute shader."""
+"""The built-in variables of a compute shader. A fragment shader has those of its subgroup too."""
 
 from collections.abc import Sequence
 
@@ -29,6 +29,7 @@ MASKS = {
     BuiltIn.SUBGROUP_LE_MASK: (None, 1),
     BuiltIn.SUBGROUP_LT_MASK: (None, 0),
 }
+OF_EVERY_STAGE = (BuiltIn.SUBGROUP_SIZE, BuiltIn.SUBGROUP_LOCAL_INVOCATION_ID, *MASKS, BuiltIn.DEVICE_INDEX)
 
 
 def evaluate(builder: Builder, number: int | None, name: str) -> Sequence[Value]:

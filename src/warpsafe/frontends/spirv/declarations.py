@@ -128,6 +128,6 @@ class Declarations:
     def _image(self, instruction: Instruction) -> Image:
         scalar, dim, _, arrayed, _, sampled, format = instruction.operands[:7]
         if dim > max(Dim):
-            raise not_modelled("subpass inputs or tile images")
+            raise not_modelled("tile images")
         is_storage = sampled == STORAGE_IMAGE
         return Image(self._scalar(scalar), Dim(dim), format, is_layered=bool(arrayed), is_storage=is_storage)

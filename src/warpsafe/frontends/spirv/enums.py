@@ -7,6 +7,7 @@ class Storage(IntEnum):
     UNIFORM_CONSTANT = 0
     INPUT = 1
     UNIFORM = 2
+    OUTPUT = 3
     WORKGROUP = 4
     PRIVATE = 6
     FUNCTION = 7
@@ -27,6 +28,7 @@ class Decoration(IntEnum):
     VOLATILE = 21
     COHERENT = 23
     NON_WRITABLE = 24
+    LOCATION = 30
     BINDING = 33
     DESCRIPTOR_SET = 34
     OFFSET = 35
@@ -51,9 +53,23 @@ class BuiltIn(IntEnum):
     DEVICE_INDEX = 4438
 
 
+class FragmentBuiltIn(IntEnum):
+    PRIMITIVE_ID = 7
+    FRAG_COORD = 15
+    FRONT_FACING = 17
+    SAMPLE_ID = 18
+    SAMPLE_POSITION = 19
+    SAMPLE_MASK = 20
+    HELPER_INVOCATION = 23
+
+
 class ExecutionMode(IntEnum):
+    PIXEL_CENTER_INTEGER = 6
     LOCAL_SIZE = 17
     LOCAL_SIZE_ID = 38
+    PIXEL_UNORDERED = 5367
+    SAMPLE_UNORDERED = 5369
+    SHADING_RATE_UNORDERED = 5371
     MAXIMALLY_RECONVERGES = 6023
 
 
@@ -64,6 +80,7 @@ class Dim(IntEnum):
     CUBE = 3
     RECTANGLE = 4
     BUFFER = 5
+    SUBPASS = 6
 
 
 class GroupOperation(IntEnum):

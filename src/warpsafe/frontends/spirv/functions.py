@@ -13,7 +13,8 @@ from warpsafe.frontends.spirv.problems import SIGNS_OF_DAMAGE, DamagedError, Ref
 from warpsafe.frontends.spirv.variables import Variables
 from warpsafe.ir import Block, Builder, Constant, Function, Op, Register, Space, Type, Value
 
-ENDS = ("Branch", "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable")
+DISCARDS = ("Kill", "TerminateInvocation")
+ENDS = ("Branch", "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable", *DISCARDS)
 
 
 class Functions:
@@ -31,10 +32,12 @@ class Functions:
 
     def read_entry(self, id: int) -> Function:
         entry = self.request(id, [])
-        self._pending.popleft().read(self.variables.initializers)
         while self._pending:
-            self._pending.popleft().read([])
+            self._pending.popleft().read()
         return entry
+
+    def use(self, op: Op) -> bool:
+        return any(each.op is op for function in self._functions.values() for each in function.instructions())
 
     def request(self, id: int, arguments: Sequence[Operand]) -> Function:
         key = (id, *map(_kind, arguments))
@@ -58,6 +61,7 @@ class FunctionReader:
         self.symbols = functions.symbols
         self.module = self.symbols.module
         self.code = code
+        self.is_entry = code[0].result == self.symbols.entry.function
         self.parameters = deque(parameters)
         self.builder = Builder(function, self.module.position(code[0]))
         self.body = Body(self.symbols, self.builder)
@@ -69,14 +73,14 @@ class FunctionReader:
         self.arrivals: dict[int, list[Register]] = {}
         self.departures: defaultdict[int, list[tuple[Instruction, int]]] = defaultdict(list)
 
-    def read(self, initializers: Sequence[tuple[Pointer, int]]) -> None:
+    def read(self) -> None:
         self.symbols.spend(len(self.code))
         instruction = self.code[0]
         try:
             for constant in self.symbols.deferred:
                 instructions.lower(self.body, constant)
-            for pointer, value in initializers:
-                memory.write(self.body, pointer, self.body.scalars(value))
+            if self.is_entry:
+                self._start_shader()
             for instruction in self.code:
                 self._prepare(instruction)
             for instruction in self.code[1:]:
@@ -87,6 +91,12 @@ class FunctionReader:
             raise InputError(f"{self.module.position(instruction)}: {error}") from None
         except SIGNS_OF_DAMAGE as error:
             raise instruction.damaged(error) from error
+
+    def _start_shader(self) -> None:
+        variables = self.functions.variables
+        for pointer, value in variables.initializers:
+            memory.write(self.body, pointer, self.body.scalars(value))
+        variables.varyings.read_inputs(self.body)
 
     def _prepare(self, instruction: Instruction) -> None:
         if instruction.name == "Label":
@@ -174,11 +184,16 @@ class FunctionReader:
                 builder.branch(body.scalar(operands[0]), self.blocks[operands[1]], self.blocks[operands[2]])
             case "Switch":
                 self._switch(body.scalar(operands[0]), self.blocks[operands[1]], operands[2:])
-            case "Unreachable":
+            case "Unreachable" | "Kill" | "TerminateInvocation":
+                if instruction.name in DISCARDS:
+                    require(self.symbols.entry.is_fragment_shader, "only a fragment shader can discard")
+                    builder.effect(Op.DISCARD)
                 builder.leave(*(Constant(type, 0) for type in types))
             case _:
                 values = body.scalars(operands[0]) if operands else ()
                 require([value.type for value in values] == types, "it returns a value of another type")
+                if self.is_entry:
+                    self.functions.variables.varyings.write_outputs(body)
                 builder.leave(*values)
 
     def _switch(self, selector: Value, default: Block, cases: Sequence[int]) -> None:

@@ -1,6 +1,7 @@
 """Images and textures: their sizes, and their texels by whole coordinates.
 
-An image is its texels, row after row, then layer after layer. It has one level of detail, and one sample.
+An image is its texels, row after row, then layer after layer. It has one level of detail, and one sample. Outside it,
+writes are dropped and reads give zero; but a texel buffer is a buffer, and going beyond it is a fault.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,7 +21,7 @@ from warpsafe.ir import Access, Constant, Op, Register, Space, Type, Value
 
 handlers = Handlers()
 
-AXES = {Dim.LINE: 1, Dim.BUFFER: 1, Dim.PLANE: 2, Dim.RECTANGLE: 2, Dim.CUBE: 2, Dim.VOLUME: 3}
+AXES = {Dim.LINE: 1, Dim.BUFFER: 1, Dim.PLANE: 2, Dim.RECTANGLE: 2, Dim.CUBE: 2, Dim.SUBPASS: 2, Dim.VOLUME: 3}
 OPERAND_COUNTS: Mapping[int, int] = {
     **{operand: 1 for operand in ImageOperand if operand not in (ImageOperand.NON_PRIVATE, ImageOperand.VOLATILE)},
     ImageOperand.GRAD: 2,
@@ -44,6 +45,11 @@ class View:
         self.axes = AXES[self.image.dim]  # without the layer
         count = self.axes + (self.image.is_layered or self.image.dim is Dim.CUBE)
         require(count <= 3, "a volume has layers")
+        if self.image.dim is Dim.BUFFER:
+            self.extent = [
+                self.builder.resize(self.builder.op(Op.UDIV, self.pointer.extent, self.format.size), Type.I32)
+            ]
+            return
         addresses = [self.builder.offset(self.pointer.extent, axis, 4) for axis in range(count)]
         self.extent = [self.builder.load(Type.I32, address, Access(incidental=True)) for address in addresses]
 
@@ -54,18 +60,22 @@ class View:
         index = coordinates[-1]
         for x, size in reversed(pairs[:-1]):
             index = builder.op(Op.ADD, builder.op(Op.MUL, index, size), x)
+        inside = [builder.op(Op.ULT, x, size) for x, size in pairs]
         return Pointer(
             Vector(cell, self.format.size // cell.size),
             Space.IMAGE,
             builder.offset(self.pointer.address, index, self.format.size),
             self.pointer.volatile,
-            guard=bits.fold(builder, Op.AND, [builder.op(Op.ULT, x, size) for x, size in pairs]),
+            guard=ALWAYS if self.image.dim is Dim.BUFFER else bits.fold(builder, Op.AND, inside),
         )
 
     def named_texel(self, coordinates: int) -> Pointer:
         """The one that a read or a write names."""
         ids = [*self.operands.get(ImageOperand.LOD, ()), *self.operands.get(ImageOperand.SAMPLE, ())]
-        return _only_first(self, self.texel(self.shifted(self.body.scalars(coordinates))), ids)
+        place = self.body.scalars(coordinates)
+        if self.image.dim is Dim.SUBPASS:
+            place = [self.builder.query(Op.GROUP_ID, axis) for axis in range(self.axes)]
+        return _only_first(self, self.texel(self.shifted(place)), ids)
 
     def read(self, texel: Pointer, type: Type) -> list[Value]:
         """Four channels."""
@@ -121,6 +131,10 @@ def texel_pointer(body: Body, instruction: Instruction) -> Result:
     image, coordinates, sample = instruction.operands
     view = View(body, image)
     texel = _only_first(view, view.named_texel(coordinates), [sample])
+    if body.symbols.entry.is_fragment_shader:
+        # Our helper lanes lie beyond the frame, but a real one may lie inside, where its atomic returns anything.
+        is_helper = body.builder.emit(Op.IS_HELPER, Type.BOOL)
+        texel = replace(texel, guard=body.builder.op(Op.OR, is_helper, texel.guard or ALWAYS))
     return replace(texel, shape=view.format.cell) if texel.shape.count == 1 else texel
 
 

@@ -4,6 +4,7 @@ from warpsafe.frontends.spirv import (
     arithmetic,
     composites,
     extended,
+    fragments,
     images,
     memory,
     sampling,
@@ -41,8 +42,8 @@ FEATURES = {
     "Sparse": "sparse images",
     "ReadClock": "shader clocks",
     "Partition": "partitioned subgroup operations",
-    "DPd": "derivatives",
-    "Fwidth": "derivatives",
+    "DPd": "derivatives in compute shaders",
+    "Fwidth": "derivatives in compute shaders",
 }
 
 
@@ -56,6 +57,8 @@ def lower(body: Body, instruction: Instruction) -> None:
         handler = extended.handlers.get(instruction.name)
     else:
         handler = HANDLERS.get(instruction.name)
+    if handler is None and body.symbols.entry.is_fragment_shader:
+        handler = fragments.handlers.get(instruction.name)
     if handler is None:
         raise refusal(instruction)
     body.define(instruction, handler(body, instruction))

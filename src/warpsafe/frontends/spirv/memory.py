@@ -42,8 +42,8 @@ def access(body: Body, space: Space, volatile: bool, coherence: Coherence, *, in
     return Access(volatile=volatile, scope=Scope.DEVICE if is_carried else Scope.LANE, incidental=incidental)
 
 
-def read(body: Body, pointer: Pointer, coherence: Coherence = UNQUALIFIED) -> list[Value]:
-    builder, incidental = body.builder, len(pointer.shape.types) > 1
+def read(body: Body, pointer: Pointer, coherence: Coherence = UNQUALIFIED, *, incidental: bool = False) -> list[Value]:
+    builder, incidental = body.builder, incidental or len(pointer.shape.types) > 1
     scalars: list[Value] = []
     for offset, type, volatile in pointer.shape.leaves(volatile=pointer.volatile):
         detail = access(body, pointer.space, volatile, coherence, incidental=incidental)
@@ -113,8 +113,8 @@ def _part(body: Body, whole: Operand, index: Value) -> Operand:
     builder = body.builder
     if isinstance(whole, Descriptors):
         return _choose_descriptor(body, whole.elements, index)
-    if isinstance(whole, Data):  # a built-in vector
-        return Data(whole.shape.first, [bits.choose(builder, index, whole.scalars, bits.word(0))])
+    if isinstance(whole, Data):  # a built-in vector or array
+        return Data(whole.shape.first, [bits.choose(builder, index, whole.scalars, whole.scalars[0])])
     shape = whole.shape
     if isinstance(shape, Array):
         return replace(whole, shape=shape.element, address=_step(builder, whole.address, index, shape.stride))

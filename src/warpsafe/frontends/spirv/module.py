@@ -10,6 +10,7 @@ from warpsafe.frontends.spirv.enums import Decoration
 from warpsafe.frontends.spirv.problems import require
 from warpsafe.ir import Position
 
+FRAGMENT, COMPUTE = 4, 5
 DEBUG_INFO = "NonSemantic.Shader.DebugInfo.100"
 DEBUG_SOURCE, DEBUG_LINE = 35, 103
 IGNORED = {
@@ -32,6 +33,10 @@ class EntryPoint(NamedTuple):
     name: str
     model: int
     function: int
+
+    @property
+    def is_fragment_shader(self) -> bool:
+        return self.model == FRAGMENT
 
 
 Decorations = dict[int, tuple[int, ...]]

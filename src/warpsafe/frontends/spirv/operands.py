@@ -25,7 +25,7 @@ class Pointer:
     space: Space
     address: Value
     volatile: bool = False
-    extent: Value = NULL  # of a buffer, its size in bytes; of an image, the address of its dimensions
+    extent: Value = NULL  # of a buffer or texel buffer, its bytes; of another image, the address of its dimensions
     guard: Value | None = None  # of a texel: whether it lies in its image
 
 

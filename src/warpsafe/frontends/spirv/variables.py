@@ -1,18 +1,20 @@
 """Turns a module's variables into the IR's: arguments, shared memory and private memory."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 
-from warpsafe.frontends.spirv import builtins
+from warpsafe.frontends.spirv import builtins, fragments
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.body import Symbols
-from warpsafe.frontends.spirv.enums import Decoration, Storage
+from warpsafe.frontends.spirv.enums import Decoration, Dim, ExecutionMode, FragmentBuiltIn, Storage
 from warpsafe.frontends.spirv.operands import NULL, Data, Descriptors, Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, not_modelled, require
 from warpsafe.frontends.spirv.shapes import Array, Image, Reference, Sampler, Shape, Struct, without_arrays
 from warpsafe.frontends.spirv.texels import Format
-from warpsafe.ir import Address, Builder, Constant, Function, Member, SizeOf, Space, Variable
+from warpsafe.frontends.spirv.varyings import Varyings
+from warpsafe.ir import Address, Builder, Constant, Function, Member, SizeOf, Space, Value, Variable
 
 MAX_BYTES = 1 << 31
 MAX_DESCRIPTORS = 4096
@@ -25,6 +27,7 @@ class Variables:
         self.module = symbols.module
         self.arguments: list[Variable] = []
         self.initializers: list[tuple[Pointer, int]] = []  # of private variables, for the entry point to store
+        self.varyings = Varyings()
         self._aliased: dict[Hashable, Variable] = {}  # allocations that several declarations may name
         self._owners: dict[Variable, list[str]] = {}  # for each member of a block, the block's name
         self._tables: dict[int, Pointer] = {}
@@ -36,6 +39,10 @@ class Variables:
         operands = self.symbols.operands
         if storage == Storage.INPUT:
             self._input(id, shape)
+        elif storage == Storage.OUTPUT and self.symbols.entry.is_fragment_shader:
+            operands[id] = pointer = self._varying(id, shape, is_output=True)
+            if initializer is not None:
+                self.initializers.append((pointer, initializer))
         elif storage in BLOCK_STORAGE or isinstance(inner, Image | Sampler):
             name = name or (self.module.names[inner.id] if isinstance(inner, Struct) else "")
             operands[id] = self._resource(instruction, shape, name or self._made_up_name(instruction), ())
@@ -86,12 +93,30 @@ class Variables:
 
     def _input(self, id: int, shape: Shape) -> None:
         def compute(builder: Builder) -> Data:
-            scalars = builtins.evaluate(builder, number, name)
+            scalars = evaluate(builder)
             require(len(scalars) == shape.count, f"the built-in {name} has another type")
             return Data(shape, [builder.resize(scalar, shape.first.type) for scalar in scalars])
 
         number, name = self.module.decoration(id, Decoration.BUILT_IN), self.module.names[id] or f"%{id}"
+        entry = self.symbols.entry
+        evaluate: Callable[[Builder], Sequence[Value]]
+        if not entry.is_fragment_shader or number in builtins.OF_EVERY_STAGE:
+            evaluate = partial(builtins.evaluate, number=number, name=name)
+        elif number in tuple(FragmentBuiltIn):
+            centre = 0 if ExecutionMode.PIXEL_CENTER_INTEGER in self.module.modes[entry.function] else 0.5
+            evaluate = partial(fragments.evaluate, builtin=FragmentBuiltIn(number), centre=centre)
+        else:
+            self.symbols.operands[id] = self._varying(id, shape, is_output=False)
+            return
         self.symbols.computed[id] = compute
+
+    def _varying(self, id: int, shape: Shape, *, is_output: bool) -> Pointer:
+        name, location = self.module.names[id], self.module.decoration(id, Decoration.LOCATION)
+        if not name and not (isinstance(shape, Struct) and all(field.name for field in shape.fields)):
+            name = f"variable{id}" if location is None else f"{'output' if is_output else 'input'}{location}"
+        own = _pointer(self._plain(id, shape, Space.PRIVATE, name), shape)
+        self.arguments += self.varyings.add(own, name, is_output=is_output)
+        return own
 
     def _plain(self, id: int, shape: Shape, space: Space, name: str = "") -> Variable:
         name = name or self.module.names[id] or f"variable{id}"
@@ -157,6 +182,8 @@ class Variables:
         fresh = Variable(name, Space.IMAGE, None, is_argument=True, position=position)
         variable = self._bind(id, fresh, (Space.IMAGE, at) if shape.is_storage else None)
         variable.members += (Member(name, format.cell.dtype, stride=format.size),)
+        if shape.dim is Dim.BUFFER:
+            return Pointer(shape, Space.IMAGE, Address(variable), self.module.is_volatile(id), SizeOf(variable))
         if variable.extent is None:
             dimensions = Member(f"{name}.size", "uint32", size=12, stride=4)
             variable.extent = Variable(dimensions.name, Space.CONSTANT, 12, (dimensions,), is_argument=True)

@@ -1,0 +1,80 @@
+"""What only a fragment shader has: derivatives, helper lanes, the interlock, and its built-in inputs."""
+
+from collections.abc import Sequence
+
+from warpsafe.frontends import maths
+from warpsafe.frontends.spirv import bits, memory
+from warpsafe.frontends.spirv.binary import Instruction
+from warpsafe.frontends.spirv.body import Body, Handlers, Result
+from warpsafe.frontends.spirv.enums import ExecutionMode, FragmentBuiltIn
+from warpsafe.frontends.spirv.module import Module
+from warpsafe.ir import Builder, Constant, Interlock, Op, Type, Value
+
+handlers = Handlers()
+
+EFFECTS = {
+    "DemoteToHelperInvocation": Op.DEMOTE,
+    "BeginInvocationInterlockEXT": Op.ENTER_INTERLOCK,
+    "EndInvocationInterlockEXT": Op.LEAVE_INTERLOCK,
+}
+UNORDERED = (ExecutionMode.PIXEL_UNORDERED, ExecutionMode.SAMPLE_UNORDERED, ExecutionMode.SHADING_RATE_UNORDERED)
+# The bits of a lane's number that tell it from its neighbours in its quad.
+ACROSS, DOWN = 1, 2
+DERIVATIVES = {"DPdx": (ACROSS,), "DPdy": (DOWN,), "Fwidth": (ACROSS, DOWN)}
+
+
+def interlock_of(module: Module, entry: int) -> Interlock:
+    return Interlock.ORDERED if module.modes[entry].keys().isdisjoint(UNORDERED) else Interlock.UNORDERED
+
+
+def evaluate(builder: Builder, builtin: FragmentBuiltIn, *, centre: float) -> Sequence[Value]:
+    """`centre` is how far a fragment's coordinates lie from its pixel's corner."""
+    match builtin:
+        case FragmentBuiltIn.FRAG_COORD:
+            x, y, layer = (builder.emit(Op.U2F, Type.F32, builder.query(Op.GROUP_ID, axis)) for axis in range(3))
+            layers = builder.emit(Op.U2F, Type.F32, builder.query(Op.GROUP_COUNT, 2))
+            depth = builder.op(Op.FDIV, builder.op(Op.FADD, layer, 0.5), layers)
+            return [builder.op(Op.FADD, x, centre), builder.op(Op.FADD, y, centre), depth, Constant.of(Type.F32, 1)]
+        case FragmentBuiltIn.PRIMITIVE_ID:
+            return [builder.query(Op.GROUP_ID, 2)]
+        case FragmentBuiltIn.FRONT_FACING:
+            return [Constant(Type.BOOL, 1)]
+        case FragmentBuiltIn.SAMPLE_ID:
+            return [bits.word(0)]
+        case FragmentBuiltIn.SAMPLE_POSITION:
+            return [Constant.of(Type.F32, 0.5)] * 2
+        case FragmentBuiltIn.SAMPLE_MASK:
+            return [builder.resize(bits.invert(builder, builder.emit(Op.IS_HELPER, Type.BOOL)), Type.I32)]
+        case FragmentBuiltIn.HELPER_INVOCATION:
+            return [builder.emit(Op.IS_HELPER, Type.BOOL)]
+
+
+@handlers(*EFFECTS)
+def effect(body: Body, instruction: Instruction) -> None:
+    body.builder.effect(EFFECTS[instruction.name])
+
+
+@handlers("IsHelperInvocationEXT")
+def is_helper(body: Body, instruction: Instruction) -> Result:
+    return [body.builder.emit(Op.IS_HELPER, Type.BOOL)]
+
+
+@handlers("InterpolateAtCentroid", "InterpolateAtSample", "InterpolateAtOffset")
+def interpolate(body: Body, instruction: Instruction) -> Result:
+    """An input is the same all over a pixel."""
+    return memory.read(body, body.pointer(instruction.operands[0]))
+
+
+@handlers(*(f"{name}{kind}" for name in DERIVATIVES for kind in ("", "Fine", "Coarse")))
+def derivative(body: Body, instruction: Instruction) -> Result:
+    builder, name = body.builder, instruction.name
+    directions = DERIVATIVES[name.removesuffix("Fine").removesuffix("Coarse")]
+
+    def difference(x: Value, direction: int) -> Value:
+        first = builder.op(Op.AND, builder.query(Op.LANE_ID), ~(ACROSS | DOWN if "Coarse" in name else direction))
+        near, far = (builder.op(Op.SHUFFLE, x, lane) for lane in (first, builder.op(Op.OR, first, direction)))
+        change = builder.op(Op.FSUB, far, near)
+        return maths.fabs(builder, change) if len(directions) > 1 else change
+
+    scalars = body.scalars(instruction.operands[0])
+    return [bits.fold(builder, Op.FADD, [difference(x, direction) for direction in directions]) for x in scalars]
