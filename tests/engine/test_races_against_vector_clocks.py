@@ -73,7 +73,9 @@ def random_steps(random):
         for lane in owners:
             steps += accesses(lane, may_write=len(owners) == 1 or random.random() < flaw)
         reach = random.choice((2, 3, 7))
-        heirs = sorted({min(max(owners) + random.randrange(reach), LANES[-1]) for _ in range(random.choice((1, 1, 2, 4)))})
+        heirs = sorted(
+            {min(max(owners) + random.randrange(reach), LANES[-1]) for _ in range(random.choice((1, 1, 2, 4)))}
+        )
         spaces = usually(BOTH, Space.GLOBAL, Space.SHARED, Space.NOWHERE)
         if len({lane // WIDTH for lane in owners + heirs}) == 1 and uses_flags and random.random() < 0.7:
             lanes = random.choice((LANES, owners + heirs, [*owners, *heirs, *random.sample(LANES, 3)]))

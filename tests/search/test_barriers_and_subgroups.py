@@ -26,7 +26,10 @@ BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
         (f"for (int i = 0; i < 2; i++) if (i == lane / 32) {BARRIER}", "barrier-divergence/different-trip"),
         (f"for (int i = 0; i < 3; i++) {{ for (int j = 0; j < lane; j++) data[me]++; {BARRIER} }}", "proved"),
         (f"for (int i = lane; i < lane + 3; i++) for (int j = 0; j < i - lane; j++) {BARRIER}", "proved"),
-        (f"if (lane) {{ {BARRIER} atomic_inc(data); }} else while (!atomic_or(data, 0));", "barrier-divergence/skipped-barrier"),
+        (
+            f"if (lane) {{ {BARRIER} atomic_inc(data); }} else while (!atomic_or(data, 0));",
+            "barrier-divergence/skipped-barrier",
+        ),
     ],
 )
 @pytest.mark.parametrize("target", ["amd-gcn", "nvidia-volta", "cpu"])

@@ -56,7 +56,12 @@ def test_who_hangs(body, target, expected):
 
 @pytest.mark.parametrize(
     "count",
-    ["tries++;", "data[me]++;", "atomic_inc(data);", "tries = min(2 * tries + 1, 64); for (int i = 0; i < tries; i++);"],
+    [
+        "tries++;",
+        "data[me]++;",
+        "atomic_inc(data);",
+        "tries = min(2 * tries + 1, 64); for (int i = 0; i < tries; i++);",
+    ],
 )
 def test_counting_the_tries_hides_no_hang(count):
     body = f"int tries = 0; while (atomic_xchg(w, 1)) {{ {count} }} atomic_xchg(w, 0); data[256 + me] = tries;"

@@ -21,7 +21,9 @@ DEVICE = "FENCE(G, device)"
 
 
 def check(body, target="nvidia-volta", **options):
-    return findings(f"{PRELUDE}{body}\n}}", target, groups=3, group_size=64, args={"w": "int[4]", "data": "int[512]"}, **options)
+    return findings(
+        f"{PRELUDE}{body}\n}}", target, groups=3, group_size=64, args={"w": "int[4]", "data": "int[512]"}, **options
+    )
 
 
 @pytest.mark.parametrize(
@@ -40,7 +42,7 @@ def check(body, target="nvidia-volta", **options):
         ("tile[lane] = me; barrier(G); data[me] = tile[63 - lane];", "data-race/wrong-space"),
         ("data[me] = 1; barrier(G); data[256 + me] = data[(me + 1) % 192];", "data-race/unsynchronized"),
         ("((global char *)data)[me] = me;", "proved"),
-        ("((global short *)data)[me] = me; if (me == 9) data[0] = 7;", "data-race/missing-barrier"),
+        ("((global short *)data)[me] = me; if (me == 9) data[0] = 7;", "data-race/unsynchronized"),
         ("if (me % 3 == 0) w[0] = 1;", "~data-race/same-value"),
         ("w[0] = group;", "data-race/unsynchronized"),
         ("atomic_add(w, me); atomic_max(data, me);", "proved"),

@@ -224,7 +224,7 @@ class Lowering:
             start = len(slices)
             slices += {self.slots.of[each.result] for each in instructions if each.result in self.slices[loop]}
             spins, converges = is_spin(loop, self.traffic), any(each.op in COLLECTIVES for each in instructions)
-            loops.append(LoopTable(loop.depth, self.tops[loop.nest()[-1]], spins, converges, start, len(slices)))
+            loops.append(LoopTable(loop.depth, spins, converges, start, len(slices)))
         return loops, slices
 
     def _usages(self) -> list[Usage]:

@@ -54,6 +54,9 @@ class Program:
     loops: list[Loop]
     shuffles: list[Position]  # the first has the number 1
 
+    def detail(self, position: int) -> int:
+        return int(self.code[position, -1])
+
     def variable(self, region: int) -> Variable | None:
         return self.usages[region - 1].variable if region else None
 

@@ -55,7 +55,6 @@ class Site:
 @dataclass(slots=True)
 class LoopTable:
     depth: int
-    outer_start: int  # the position of the outermost loop around it, or its own
     spins: int  # it may be waiting for another lane
     converges: int  # it holds a subgroup operation, so independent lanes too go round together
     slice_start: int

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from warpsafe.errors import InputError
 from warpsafe.ir import Block, Function, Instruction, Position
-from warpsafe.passes.graph import components
+from warpsafe.passes.graph import components, reverse_postorder
 
 MAX_LOOP_DEPTH = 100
 
@@ -32,6 +32,12 @@ class Loop:
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
             yield from block.instructions
+
+    def sequel(self) -> list[Block]:
+        """The blocks that can follow this loop, without going round one that holds it."""
+        headers = {loop.header for loop in self.nest()}
+        onward = reverse_postorder(self.header, lambda block: (s for s in block.successors if s not in headers))
+        return [block for block in onward if block not in self.members]
 
     def nest(self) -> list[Loop]:
         """This loop and those around it, innermost first."""

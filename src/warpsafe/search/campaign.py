@@ -13,7 +13,7 @@ from warpsafe.search.devices import Device, any_device, devices, subgroup_sizes
 from warpsafe.search.differences import Differences
 from warpsafe.search.explanation import Explainer
 from warpsafe.search.forms import Form
-from warpsafe.search.growth import OutgrownError, grow, require_room
+from warpsafe.search.growth import OutgrownError, grow, wanted_room
 from warpsafe.search.incidents import Sighting
 from warpsafe.search.options import Expectation, Options, Results
 from warpsafe.search.outcome import Cause, Fault, Kind, Outcome, Premise, Role, Verdict
@@ -166,7 +166,8 @@ class Campaign:
     def _run(self, scenario: Scenario, budget: int | None = None) -> Run:
         run = self.runner.run(scenario, budget=budget or self.budget)
         if scenario.form not in PREMISES:
-            require_room(self.launch, run.overruns)
+            if wanted := wanted_room(self.launch, run.overruns):
+                raise OutgrownError(wanted)
             self.reached.update(run.witness.program.sites[site].position for site in run.reached)
             if run.ending.stop == Stop.PAUSED and not self.options.budget:
                 self.budget = BUDGET // 100  # it will hardly end on another target, though it may hang there

@@ -21,10 +21,8 @@ class OutgrownError(Exception):
         self.overruns = overruns
 
 
-def require_room(launch: Launch, overruns: Mapping[Variable, int]) -> None:
-    wanted = {each: size for each, size in overruns.items() if each in launch.open_ended and size <= _limit(each)}
-    if wanted:
-        raise OutgrownError(wanted)
+def wanted_room(launch: Launch, overruns: Mapping[Variable, int]) -> dict[Variable, int]:
+    return {each: size for each, size in overruns.items() if each in launch.open_ended and size <= _limit(each)}
 
 
 def grow(launch: Launch, overruns: Mapping[Variable, int], *, generously: bool) -> Launch:

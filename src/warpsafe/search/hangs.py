@@ -47,8 +47,7 @@ class Cycle:
         }
         inside = {instruction for loop in self.loops for instruction in loop.instructions()}
         polls = [each for each in machine.incidents() if each.problem == Problem.POLL]
-        # The nearest holder first: one in the spinner's own subgroup is the likeliest culprit.
-        self.polls = sorted((poll for poll in polls if self.program.sites[poll.site] in inside), key=self._remoteness)
+        self.polls = sorted((poll for poll in polls if self.program.sites[poll.site] in inside), key=self._relevance)
 
     def has_moved(self, machine: Machine) -> bool:
         """Whether a lane that was spinning has since finished."""
@@ -63,9 +62,25 @@ class Cycle:
         now = lanes.laps[np.isin(lanes.numbers, self.spinners)]
         return bool(((now > 0) & (now != before)).any())
 
+    def skipped_barrier(self) -> Sighting | None:
+        """If a lane spins where no way leads on to the barrier at which its group waits."""
+        numbers, positions, laps = self.lanes
+        groups = numbers // self.witness.group_size
+        waiters = np.flatnonzero((positions & Status.AT_BARRIER > 0) & (laps == 0))
+        for waiter in waiters[np.unique(positions[waiters], return_index=True)[1]]:
+            barrier = self.program.sites[self.program.detail((positions[waiter] & POSITION_MASK) - 1)]
+            spinners = np.flatnonzero((groups == groups[waiter]) & (laps > 0))
+            for spinner in spinners[np.unique(laps[spinners], return_index=True)[1]]:
+                loop = self.program.loops[laps[spinner] - 1]
+                if not any(barrier in block.instructions for block in loop.sequel()):
+                    waits = Mark(Role.WAITS, barrier.position, self.witness.lane(int(numbers[waiter])))
+                    skips = Mark(Role.SKIPS, loop.position, self.witness.lane(int(numbers[spinner])))
+                    return Sighting(Fault(Kind.BARRIER_DIVERGENCE, Cause.SKIPPED_BARRIER, True, (waits, skips)))
+        return None
+
     def lockstep_cause(self) -> Cause:
         holders = [poll for poll in self.polls if self._is_held(poll)]
-        is_elsewhere = bool(holders) and all(self._remoteness(poll)[1] > Scope.SUBGROUP for poll in holders)
+        is_elsewhere = bool(holders) and all(self._distance(poll) > Scope.SUBGROUP for poll in holders)
         return Cause.HOLD_AND_WAIT if is_elsewhere else Cause.DIVERGENT_SPIN
 
     def inherent_cause(self) -> Cause:
@@ -122,17 +137,22 @@ class Cycle:
             return False
         write = self.program.sites[poll.other_site]
         is_live = (self.lanes.positions[self.lanes.numbers == poll.other_lane] < Status.DONE).any()
-        return bool(is_live) and write.access.combine not in (Op.ADD, Op.SUB)
+        return bool(is_live) and write.access.atomic and write.access.combine not in (Op.ADD, Op.SUB)
 
-    def _remoteness(self, poll: Incident) -> tuple[bool, int]:
-        if poll.other_lane in (-1, poll.lane):
-            return True, Scope.LANE
-        return False, self.witness.distance(poll.lane, poll.other_lane)
+    def _relevance(self, poll: Incident) -> tuple[bool, bool, Scope]:
+        """Lowest for a read that is meant for waiting, whose word another lane holds, and the nearer the better."""
+        listens = self.program.traffic.listens(self.program.sites[poll.site])
+        return not listens, poll.other_lane in (-1, poll.lane), self._distance(poll)
+
+    def _distance(self, poll: Incident) -> Scope:
+        return self.witness.distance(poll.lane, poll.other_lane)
 
 
 def diagnose(machine: Machine, ending: Ending, scenario: Scenario) -> Sighting:
     """Uses up `machine`."""
     cycle, rules = Cycle(machine, ending), scenario.rules
+    if skipped := cycle.skipped_barrier():
+        return skipped
     steps = EXPERIMENT_STEPS + machine.steps
     staleness = STALE if rules.stale_plain else {}
 

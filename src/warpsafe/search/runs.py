@@ -8,6 +8,7 @@ from warpsafe.engine.records import Event, Stop
 from warpsafe.ir import Kernel, Variable
 from warpsafe.launch import Launch, Memory
 from warpsafe.search.forms import Form, Repair, forms_of
+from warpsafe.search.growth import wanted_room
 from warpsafe.search.hangs import diagnose
 from warpsafe.search.incidents import Sighting, Witness
 from warpsafe.search.options import Expectation
@@ -90,16 +91,17 @@ class Runner:
             only_waits = not ending.cycle_writes
             if only_waits or scenario.form is not Form.UNLIMITED:
                 sightings.append(diagnose(machine, ending, scenario))
-        elif ending.stop == Stop.FINISHED and (complaint := self._complaint(scenario, machine)):
+        elif ending.stop == Stop.FINISHED and (complaint := self._complaint(scenario, machine, overruns)):
             marks = (Mark(Role.KERNEL, self.kernel.position),)
             sightings.append(Sighting(Fault(Kind.WRONG_RESULT, Cause.EXPECTATION, True, marks, detail=complaint)))
         cost = machine.steps + self._start_up
         return Run(scenario, ending, cost, gravest(sightings), witness, reached, overruns, events)
 
-    def _complaint(self, scenario: Scenario, machine: Machine) -> str | None:
-        """An expectation is about the whole launch, and says nothing of a shrunk one."""
+    def _complaint(self, scenario: Scenario, machine: Machine, overruns: Mapping[Variable, int]) -> str | None:
+        """An expectation is about the whole launch, and says nothing of one that is shrunk or has yet to grow."""
         is_whole = (scenario.groups, scenario.group_size) == (self.launch.groups, self.launch.group_size)
-        return self.expect(self.launch, machine.memory()) if self.expect and is_whole else None
+        applies = is_whole and not wanted_room(self.launch, overruns)
+        return self.expect(self.launch, machine.memory()) if self.expect and applies else None
 
 
 def gravest(sightings: Iterable[Sighting]) -> dict[object, Sighting]:

@@ -38,17 +38,13 @@ def finish(state: State, clocks: Clocks, position: int) -> None:
     _open_if_all_came(state, clocks)
 
 
-def report_absence(state: State, lane: int, position: int) -> None:
-    waiter = state.group.barrier_lane - state.lane_number(0)
-    state.report(Problem.BARRIER_SKIPPED, state.group.barrier_site, waiter, position, lane)
-
-
 def report_early_return(state: State) -> None:
     """If a lane has returned that the waiting ones must not do without."""
     positions = cast(pointer[i32], state.frame + state.positions_at)
     for lane in range(state.group_size if state.group.live < state.group_size else 0):
         if positions[lane] >= Status.DONE and not is_excused(state, lane, state.sites[state.group.barrier_site].rank):
-            report_absence(state, state.group_base + lane, positions[lane] - Status.DONE)
+            site, waiter = state.group.barrier_site, state.group.barrier_lane - state.lane_number(0)
+            state.report(Problem.BARRIER_SKIPPED, site, waiter, positions[lane] - Status.DONE, state.group_base + lane)
             return
 
 

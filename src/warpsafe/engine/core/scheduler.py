@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from cython import cast, pointer
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.barriers import report_absence, report_early_return
-    from warpsafe.engine.core.c import SOURCE_DIGEST, i32, i64
+    from warpsafe.engine.core.barriers import report_early_return
+    from warpsafe.engine.core.c import SOURCE_DIGEST, i64
     from warpsafe.engine.core.interpreter import Interpreter
     from warpsafe.engine.core.memory import Memory
     from warpsafe.engine.core.state import State
-    from warpsafe.engine.records import Choice, Event, Incident, Rules, Status, Stop
+    from warpsafe.engine.records import Choice, Event, Incident, Rules, Stop
 
 MAX_EARLY_LANES: int = 1 << 13  # a schedule admits groups unasked only up to this many lanes, or four groups
 
@@ -215,20 +215,9 @@ class Scheduler:
             self.favoured_frame = 0
 
     def _report_absentees(self) -> None:
-        """In a cycle, a lane that spins beyond a barrier at which its group waits has skipped that barrier."""
-        state = self.state
-        for frame in range(1, state.frames.count):
-            state.select_group(frame)
-            state.select_subgroup(0)
-            laps = cast(pointer[i32], state.frame + state.laps_at)
-            if state.group.waiting:
-                report_early_return(state)
-            for lane in range(state.group_size if state.group.waiting else 0):
-                position = state.positions[lane]
-                if (
-                    laps[lane]
-                    and position < Status.RESTING
-                    and state.loops[laps[lane] - 1].outer_start > state.group.barrier_position
-                ):
-                    report_absence(state, state.lane_number(lane), position)
-                    break
+        """A barrier that a cycle keeps shut has had no chance to say who returned without it."""
+        for frame in range(1, self.state.frames.count):
+            self.state.select_group(frame)
+            self.state.select_subgroup(0)
+            if self.state.group.waiting:
+                report_early_return(self.state)
