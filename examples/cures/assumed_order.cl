@@ -1,5 +1,5 @@
 // A group's place in line is the ticket that it draws.
-// Options: --groups 4 --group-size 1
+// warpsafe: groups=4 group_size=1
 kernel void line_up(global int *next, global int *order) {
     int ticket = atomic_inc(next);
     assert(ticket < get_num_groups(0));

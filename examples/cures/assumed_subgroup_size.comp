@@ -1,5 +1,5 @@
 // The first lane of each subgroup reports, whatever the size.
-// Options: --groups 1 --arg 'values=uint[128]:1'
+// warpsafe: groups=1 values=uint[128]:1
 #version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require
 layout(local_size_x = 128) in;

@@ -1,5 +1,5 @@
 // Every lane passes the barrier on every trip.
-// Options: --groups 1 --group-size 64
+// warpsafe: groups=1 group_size=64
 kernel void take_turns(global int *counts) {
     int i = get_local_id(0);
     for (int turn = 0; turn < 4; turn++) {

@@ -1,5 +1,5 @@
 // A buffer needs its own memory barrier.
-// Options: --groups 1
+// warpsafe: groups=1
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) coherent buffer Data { uint scratch[64]; uint rotated[64]; };

@@ -1,5 +1,5 @@
 // Every path unlocks.
-// Options: --groups 4 --group-size 1 --target amd-rdna --arg capacity=2
+// warpsafe: groups=4 group_size=1 target=amd-rdna capacity=2
 kernel void push(global atomic_int *lock, global int *stack, global int *size, int capacity) {
     while (atomic_exchange(lock, 1) != 0) {}
     if (*size < capacity) stack[(*size)++] = get_group_id(0);

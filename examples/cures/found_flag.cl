@@ -1,5 +1,5 @@
 // An atomic store is no race.
-// Options: --groups 2 --group-size 64
+// warpsafe: groups=2 group_size=64
 kernel void contains(global const int *values, int key, global int *found) {
     if (values[get_global_id(0)] == key) atomic_xchg(found, 1);
 }

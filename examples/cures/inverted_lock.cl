@@ -1,5 +1,5 @@
 // Zero, the unlocked value, means that the lock was taken.
-// Options: --groups 3 --group-size 1 --target amd-rdna
+// warpsafe: groups=3 group_size=1 target=amd-rdna
 kernel void count(global int *lock, global int *counter) {
     while (atomic_cmpxchg(lock, 0, 1) != 0) {}
     atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel, memory_scope_device);

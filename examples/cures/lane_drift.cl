@@ -1,5 +1,5 @@
 // The barrier says so.
-// Options: --groups 1 --group-size 32 --target nvidia-volta
+// warpsafe: groups=1 group_size=32 target=nvidia-volta
 kernel void head_count(global int *count, global int *seen) {
     atomic_inc(count);
     barrier(CLK_GLOBAL_MEM_FENCE);

@@ -1,5 +1,5 @@
 // It is retried until it lands.
-// Options: --groups 1 --group-size 8 --expect 'total[0] == 8'
+// warpsafe: groups=1 group_size=8 expect="total[0] == 8"
 kernel void count(global int *total) {
     int seen;
     do {

@@ -1,5 +1,5 @@
 // The barrier puts every write before every read.
-// Options: --groups 2 --group-size 64
+// warpsafe: groups=2 group_size=64
 kernel void reverse(global int *data) {
     local int tile[64];
     int i = get_local_id(0);

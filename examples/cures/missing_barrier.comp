@@ -1,5 +1,5 @@
 // barrier() does, and it orders shared memory too.
-// Options: --groups 2
+// warpsafe: groups=2
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) buffer Data { float values[]; };

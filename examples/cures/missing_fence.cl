@@ -1,5 +1,5 @@
 // A fence on each side ties the data to the flag.
-// Options: --groups 2 --group-size 1
+// warpsafe: groups=2 group_size=1
 kernel void publish(global int *data, global int *ready, global int *out) {
     if (get_group_id(0) == 0) {
         *data = 42;

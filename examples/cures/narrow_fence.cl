@@ -1,5 +1,5 @@
 // OpenCL 1.x has no wider fence, so the data moves by atomics alone. Here it is its own flag.
-// Options: --groups 2 --group-size 1
+// warpsafe: groups=2 group_size=1
 kernel void publish(global int *data, global int *out) {
     if (get_group_id(0) == 0) {
         atomic_xchg(data, 42);

@@ -1,5 +1,5 @@
 // memoryBarrierBuffer reaches the whole device.
-// Options: --groups 2
+// warpsafe: groups=2
 #version 450
 layout(local_size_x = 1) in;
 layout(binding = 0) coherent buffer State { uint data; uint ready; uint received; };

@@ -1,5 +1,5 @@
 // Every path sets the pointer.
-// Options: --groups 1 --group-size 3
+// warpsafe: groups=1 group_size=3
 kernel void route(global int *even, global int *odd) {
     int i = get_global_id(0);
     global int *out = i % 2 ? odd : even;

@@ -1,5 +1,5 @@
 // Maximal reconvergence keeps it in the trip on which the lanes matched.
-// Options: --groups 1 --target nvidia-volta --arg 'keys=uint[32]:iota'
+// warpsafe: groups=1 target=nvidia-volta keys=uint[32]:iota
 #version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #extension GL_KHR_shader_subgroup_ballot : require

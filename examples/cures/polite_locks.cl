@@ -1,5 +1,5 @@
 // Both try the lower lock first, so whoever gets it gets both.
-// Options: --groups 2 --group-size 1 --target amd-rdna
+// warpsafe: groups=2 group_size=1 target=amd-rdna
 kernel void transfer(global atomic_int *locks, global int *balance) {
     int from = get_group_id(0), to = 1 - from;
     int first = min(from, to), second = max(from, to);

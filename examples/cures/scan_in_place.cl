@@ -1,5 +1,5 @@
 // Read, wait, write, wait.
-// Options: --groups 1 --group-size 64 --arg 'data=int[64]:1' --expect 'data[63] == 64'
+// warpsafe: groups=1 group_size=64 data=int[64]:1 expect="data[63] == 64"
 kernel void scan(global int *data) {
     local int sums[64];
     int i = get_local_id(0);

@@ -1,5 +1,5 @@
 // The subgroup leaves the loop together, so the critical section stays inside it.
-// Options: --groups 1 --target nvidia-volta --target amd-rdna --target intel --target apple --expect 'total == 64'
+// warpsafe: groups=1 target=nvidia-volta target=amd-rdna target=intel target=apple expect="total == 64"
 #version 450
 #extension GL_KHR_shader_subgroup_vote : require
 layout(local_size_x = 64) in;

@@ -1,6 +1,6 @@
 // The group combines its values first, and one lane takes the lock for all. A lock between workgroups still needs
 // a device that keeps started groups running, which Apple's and Mali's need not.
-// Options: --groups 2 --group-size 64 --target amd-gcn --target intel --expect 'tally[0] == 128'
+// warpsafe: groups=2 group_size=64 target=amd-gcn target=intel expect="tally[0] == 128"
 kernel void tally_up(global atomic_int *lock, global int *tally, global const int *values) {
     local int sum;
     int count = get_local_size(0);

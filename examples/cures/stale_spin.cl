@@ -1,5 +1,5 @@
 // An atomic read goes to the cache that all compute units share.
-// Options: --groups 2 --group-size 1 --target hd7970
+// warpsafe: groups=2 group_size=1 target=hd7970
 kernel void hand_over(volatile global int *ready) {
     if (get_group_id(0) == 0)
         atomic_xchg(ready, 1);

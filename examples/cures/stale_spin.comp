@@ -1,5 +1,5 @@
 // An atomic read cannot.
-// Options: --groups 2 --target intel
+// warpsafe: groups=2 target=intel
 #version 450
 layout(local_size_x = 1) in;
 layout(binding = 0) buffer State { uint ready; };

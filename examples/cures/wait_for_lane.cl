@@ -1,5 +1,5 @@
 // Within a workgroup, a barrier does the waiting.
-// Options: --groups 1 --group-size 16
+// warpsafe: groups=1 group_size=16
 kernel void share(global int *ready, global int *out) {
     if (get_local_id(0) == 15) atomic_xchg(ready, 42);
     barrier(CLK_GLOBAL_MEM_FENCE);

@@ -1,5 +1,5 @@
 // The barrier names the memory that the lanes share.
-// Options: --groups 1 --group-size 64
+// warpsafe: groups=1 group_size=64
 kernel void rotate_left(global int *scratch, global int *out) {
     int i = get_local_id(0);
     scratch[i] = i;

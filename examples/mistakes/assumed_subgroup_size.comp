@@ -1,5 +1,5 @@
 // One lane in 32 reports its subgroup's sum, which is right only where subgroups have 32 lanes.
-// Options: --groups 1 --arg 'values=uint[128]:1'
+// warpsafe: groups=1 values=uint[128]:1
 #version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require
 layout(local_size_x = 128) in;

@@ -1,5 +1,5 @@
 // A barrier cannot stop the next workgroup from overwriting the neighbour.
-// Options: --groups 2 --group-size 64 --arg 'cells=float[129]:iota'
+// warpsafe: groups=2 group_size=64 cells=float[129]:iota
 kernel void blur(global float *cells) {
     int i = get_global_id(0);
     float mean = (cells[i] + cells[i + 1]) / 2;

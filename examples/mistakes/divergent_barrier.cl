@@ -1,5 +1,5 @@
 // Lanes past the end of the data return, and leave the others at the barrier.
-// Options: --groups 2 --group-size 64 --arg n=100
+// warpsafe: groups=2 group_size=64 n=100
 kernel void differences(global const int *in, global int *out, int n) {
     local int tile[64];
     int i = get_local_id(0), at = get_global_id(0);

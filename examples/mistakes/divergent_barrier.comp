@@ -1,5 +1,5 @@
 // Only the lanes that still have work reach the barrier.
-// Options: --groups 1 --arg 'values=uint[64]:1' --expect 'total == 64'
+// warpsafe: groups=1 values=uint[64]:1 expect="total == 64"
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) buffer Data { uint total; uint values[]; };

@@ -1,5 +1,5 @@
 // The usual advice: unlock inside the loop. But an optimizer moves the unlock back out of it.
-// Options: --groups 1 --group-size 8 --arg 'product=int[1]:1' --expect 'product[0] == 256'
+// warpsafe: groups=1 group_size=8 product=int[1]:1 expect="product[0] == 256"
 kernel void double_it(global int *lock, global int *product) {
     bool done = false;
     while (!done) {  // <- divergent-spin

@@ -1,5 +1,5 @@
 // When the stack is full, the holder returns without unlocking.
-// Options: --groups 4 --group-size 1 --target amd-rdna --arg capacity=2
+// warpsafe: groups=4 group_size=1 target=amd-rdna capacity=2
 kernel void push(global atomic_int *lock, global int *stack, global int *size, int capacity) {
     while (atomic_exchange(lock, 1) != 0) {}  // <- never-released
     if (*size == capacity) return;

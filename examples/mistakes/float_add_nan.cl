@@ -1,5 +1,5 @@
 // Once the sum is a NaN, comparing floats calls every swap a failure.
-// Options: --groups 1 --group-size 4 --arg 'values=float[4]:1,nan,2,3'
+// warpsafe: groups=1 group_size=4 values=float[4]:1,nan,2,3
 kernel void add_up(global uint *sum, global const float *values) {
     uint seen = atomic_or(sum, 0), expected;
     do {

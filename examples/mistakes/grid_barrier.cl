@@ -1,5 +1,5 @@
 // A barrier for the whole launch. Groups that wait at it never make room for those that have not started.
-// Options: --groups 8 --group-size 1 --arg 'values=int[8]:iota' --expect 'mean[0] == 3'
+// warpsafe: groups=8 group_size=1 values=int[8]:iota expect="mean[0] == 3"
 kernel void average(global const int *values, global atomic_int *sum, global atomic_int *arrived, global int *mean) {
     int groups = get_num_groups(0);
     atomic_fetch_add(sum, values[get_group_id(0)]);

@@ -1,5 +1,5 @@
 // Each lane reads what another wrote, perhaps before it did.
-// Options: --groups 2 --group-size 64
+// warpsafe: groups=2 group_size=64
 kernel void reverse(global int *data) {
     local int tile[64];
     int i = get_local_id(0);

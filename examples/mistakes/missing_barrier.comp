@@ -1,5 +1,5 @@
 // A memory barrier makes nobody wait.
-// Options: --groups 2
+// warpsafe: groups=2
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) buffer Data { float values[]; };

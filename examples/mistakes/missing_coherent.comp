@@ -1,5 +1,5 @@
 // The fences are in place, but they cover only coherent data.
-// Options: --groups 2
+// warpsafe: groups=2
 #version 450
 layout(local_size_x = 1) in;
 layout(binding = 0) buffer State { uint data; uint ready; uint received; };

@@ -1,5 +1,5 @@
 // mem_fence orders memory only within a workgroup.
-// Options: --groups 2 --group-size 1
+// warpsafe: groups=2 group_size=1
 kernel void publish(global int *data, global int *ready, global int *out) {
     if (get_group_id(0) == 0) {
         *data = 42;

@@ -1,5 +1,5 @@
 // groupMemoryBarrier orders memory only within a workgroup.
-// Options: --groups 2
+// warpsafe: groups=2
 #version 450
 layout(local_size_x = 1) in;
 layout(binding = 0) coherent buffer State { uint data; uint ready; uint received; };

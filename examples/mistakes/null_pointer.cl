@@ -1,5 +1,5 @@
 // The third lane's pointer is never set.
-// Options: --groups 1 --group-size 3
+// warpsafe: groups=1 group_size=3
 kernel void route(global int *even, global int *odd) {
     int i = get_global_id(0);
     global int *out = 0;

@@ -1,5 +1,5 @@
 // The sum sits on the way out of the loop, so a compiler may run it once, after all lanes have left.
-// Options: --groups 1 --target nvidia-volta --arg 'keys=uint[32]:iota'
+// warpsafe: groups=1 target=nvidia-volta keys=uint[32]:iota
 #version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #extension GL_KHR_shader_subgroup_ballot : require

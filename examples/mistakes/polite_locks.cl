@@ -1,5 +1,5 @@
 // Each side gives its first lock back when the second is taken. In step, they do so for ever.
-// Options: --groups 2 --group-size 1 --target amd-rdna
+// warpsafe: groups=2 group_size=1 target=amd-rdna
 kernel void transfer(global atomic_int *locks, global int *balance) {
     int from = get_group_id(0), to = 1 - from;
     int first = from, second = to;

@@ -1,5 +1,5 @@
 // Lanes with no data leave their slot unwritten, and it is added in.
-// Options: --groups 1 --group-size 64 --arg n=50
+// warpsafe: groups=1 group_size=64 n=50
 kernel void pair_sums(global const int *in, global int *out, int n) {
     local int slots[64];
     int i = get_local_id(0);

@@ -1,5 +1,5 @@
 // The last lane with data takes a value from a lane that did not enter the branch.
-// Options: --groups 1 --target intel --arg n=5
+// warpsafe: groups=1 target=intel n=5
 #version 450
 #extension GL_KHR_shader_subgroup_shuffle : require
 layout(local_size_x = 32) in;

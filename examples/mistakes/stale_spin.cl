@@ -1,5 +1,5 @@
 // `volatile` keeps the load in the loop, but a compute unit's cache may still answer it.
-// Options: --groups 2 --group-size 1 --target hd7970
+// warpsafe: groups=2 group_size=1 target=hd7970
 kernel void hand_over(volatile global int *ready) {
     if (get_group_id(0) == 0)
         atomic_xchg(ready, 1);

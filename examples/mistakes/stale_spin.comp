@@ -1,5 +1,5 @@
 // A plain load may be answered from the cache for ever.
-// Options: --groups 2 --target intel
+// warpsafe: groups=2 target=intel
 #version 450
 layout(local_size_x = 1) in;
 layout(binding = 0) buffer State { uint ready; };

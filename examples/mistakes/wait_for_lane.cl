@@ -1,5 +1,5 @@
 // The other lanes poll for the last one's result, which may never get to run.
-// Options: --groups 1 --group-size 16
+// warpsafe: groups=1 group_size=16
 kernel void share(global int *ready, global int *out) {
     if (get_local_id(0) != 15)
         while (atomic_or(ready, 0) == 0) {}  // <- divergent-spin, starvation

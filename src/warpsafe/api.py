@@ -7,11 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from warpsafe.errors import InputError
-from warpsafe.job import Job, StrPath, read_file
-from warpsafe.launch import Argument, Condition, Request
+from warpsafe.job import Job, read_file
+from warpsafe.launch import Argument, Condition
+from warpsafe.project import Plan, StrPath
 from warpsafe.report.report import Report
 
 SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+SIGNS = {
+    "glsl": rb"(?m)^(\xef\xbb\xbf)?[ \t]*#[ \t]*version\b",
+    "cuda": rb"\b__global__\b",
+    "wgsl": rb"@\s*(compute|fragment)\b",
+    "hlsl": rb"(?i)\[\s*numthreads\b|:\s*SV_\w",
+}
 
 
 def check(
@@ -19,6 +26,8 @@ def check(
     *,
     groups: int | Sequence[int] | None = None,
     group_size: int | Sequence[int] | None = None,
+    layers: int | None = None,
+    shared_bytes: int | None = None,
     args: Mapping[str, Argument] | None = None,
     expect: Condition | Iterable[Condition] | None = None,
     kernel: str | None = None,
@@ -33,6 +42,7 @@ def check(
     budget: int | None = None,
     replay: str | None = None,
     strict: bool = False,
+    isolated: bool = False,
 ) -> Report:
     """Checks every kernel in a file or source text, and raises InputError if it cannot.
 
@@ -46,23 +56,25 @@ def check(
     if isinstance(defines, Mapping):
         defines = [name if value is None else f"{name}={value}" for name, value in defines.items()]
     path, content = _read(path_or_source)
-    job = Job(
-        request=Request(_sizes(groups), _sizes(group_size), args or {}),
-        expect=_several("expect", expect, lambda each: isinstance(each, str) or callable(each)),
+    plan = Plan(
+        language=language or (None if path else _language_of(content)),
         kernel=kernel,
         defines=_several("defines", defines, lambda each: isinstance(each, str)),
         include_dirs=tuple(map(Path, _several("include_dirs", include_dirs, _is_path))),
-        language=language or (None if path else _language_of(content)),
+        groups=_sizes(groups),
+        group_size=_sizes(group_size),
+        layers=layers,
+        shared_bytes=shared_bytes,
+        args=args or {},
+        expect=_several("expect", expect, lambda each: isinstance(each, str) or callable(each)),
         targets=_several("targets", targets, _is_path),
         subgroup_size=subgroup_size,
         resident=resident,
-        schedules=schedules,
-        seed=seed,
-        budget=budget,
-        replay=replay,
-        strict=strict,
     )
-    return Report(job.run(path, content), strict=strict)
+    checked = Job(plan, schedules, seed, budget, replay, strict, isolated).run(path, content)
+    if checked.problems:
+        raise InputError(checked.problems[0])
+    return Report(checked.kernels, strict=strict)
 
 
 def _read(path_or_source: StrPath | bytes) -> tuple[str | None, bytes]:
@@ -79,7 +91,8 @@ def _read(path_or_source: StrPath | bytes) -> tuple[str | None, bytes]:
 def _language_of(source: bytes) -> str:
     if source.startswith(SPIRV_MAGIC):
         return "spirv"
-    return "glsl" if re.search(rb"(?m)^(\xef\xbb\xbf)?[ \t]*#[ \t]*version\b", source) else "opencl"
+    code = re.sub(rb"//[^\n]*|/\*.*?(?:\*/|\Z)", b" ", source, flags=re.DOTALL)
+    return next((language for language, sign in SIGNS.items() if re.search(sign, code)), "opencl")
 
 
 def _sizes(sizes: Any) -> tuple[Any, ...] | None:

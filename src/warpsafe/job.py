@@ -1,35 +1,37 @@
-"""One check's options, and the steps from a file to its results. The API and the command line both come here."""
+"""The steps from a file to its results. The API and the command line both come here."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
 
-import numpy as np
-
 from warpsafe.errors import InputError
-from warpsafe.frontends import read_kernels
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel
-from warpsafe.launch import Argument, Condition, Request, bind, describe, expectation
-from warpsafe.launch.members import givable, suggestion
-from warpsafe.launch.sizes import checked_sizes, commas, padded
+from warpsafe.launch import bind, describe, expectation
+from warpsafe.launch.coverage import landmarks, writes_nothing
+from warpsafe.passes.fragments import QUAD_LANES
+from warpsafe.project import Config, Plan, find_config, launches_in
+from warpsafe.project.plan import as_operand
+from warpsafe.project.tasks import Planner, Task
+from warpsafe.report.allowances import Allowances
 from warpsafe.report.assemble import Invocation, assemble
+from warpsafe.report.coverage import measure
 from warpsafe.report.model import KernelReport
-from warpsafe.search import Options, Replay, search
+from warpsafe.search import Options, Replay, Results, search
 from warpsafe.search.guessing import search_guessed
+from warpsafe.search.outcome import Outcome, Verdict
 from warpsafe.targets import Target, default_targets, find_target
 from warpsafe.targets.loader import SUBGROUP_SIZES
 
-StrPath = str | os.PathLike[str]
 Progress = Callable[[str, int, int], None]  # the kernel's name, runs done, runs in all
 
 MAX_FILE_BYTES = 64 << 20
 UNNAMED_SOURCE = "<source>"
 RANGES = {"resident": (1, 1 << 25), "schedules": (1, 1_000_000), "seed": (0, (1 << 63) - 1), "budget": (1, 1 << 62)}
+IDLE = "nothing that writes a result was reached; give arguments that let its body run"
 
 
 def read_file(path: str) -> bytes:
@@ -44,108 +46,133 @@ def read_file(path: str) -> bytes:
 
 
 @dataclass
+class Checked:
+    """What came of one file. A launch that cannot be checked does not stop the others."""
+
+    kernels: list[KernelReport] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    strays: dict[str, str] = field(default_factory=dict)  # the arguments and conditions that fit none of its kernels
+
+
+@dataclass
 class Job:
-    request: Request
-    expect: Sequence[Condition]
-    kernel: str | None
-    defines: Sequence[str]
-    include_dirs: Sequence[Path]
-    language: str | None
-    targets: Sequence[StrPath]
-    subgroup_size: int | None
-    resident: int | None
-    schedules: int | None
-    seed: int
-    budget: int | None
-    replay: str | None
-    strict: bool
-    _options: Options = field(init=False)
-    _targets: list[Target] = field(init=False)
+    plan: Plan  # from the options, which override what the project says
+    schedules: int | None = None
+    seed: int = 0
+    budget: int | None = None
+    replay: str | None = None
+    strict: bool = False
+    isolated: bool = False  # ignore the project's comments and warpsafe.toml
+    has_several_files: bool = False  # so an argument or a condition need not fit this one
+    _configs: dict[Path, Config] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
-        if self.subgroup_size not in (None, *SUBGROUP_SIZES):
-            raise InputError(f"--subgroup-size is a power of two from 1 to 128, not {self.subgroup_size!r}")
-        numbers = {name: _in_range(name, getattr(self, name)) for name in RANGES if getattr(self, name) is not None}
-        self._options = Options(
-            subgroup_size=None if self.subgroup_size is None else int(self.subgroup_size),
-            replay=None if self.replay is None else Replay.parse(self.replay),
-            **numbers,  # type: ignore[arg-type]
-        )
-        self._targets = self._choose_targets()
+        options = self._options(self.plan)
+        if not options.replay:
+            _targets(self.plan, None)
 
-    def run(self, path: str | None, content: bytes, progress: Progress | None = None) -> list[KernelReport]:
-        """Checks each kernel in `content`, which came from `path` if it has one."""
-        values = {name: text for name, value in self.request.args.items() if (text := _scalar_text(value))}
-        name = path or UNNAMED_SOURCE
-        size = self.request.group_size and padded(checked_sizes("--group-size", self.request.group_size))
-        source = Source(name, content, tuple(self.defines), tuple(self.include_dirs), self.kernel, values, size or None)
-        kernels = read_kernels(source, self.language)
-        _require_owners(self.request.args, kernels)
-        conditions = _share_conditions(self.expect, kernels)
-        if replay := self._options.replay:
-            kernels = [kernel for kernel in kernels if kernel.name == replay.kernel]
-            if not kernels:
-                raise InputError(f"the replay token is for the kernel `{replay.kernel}`, which is not in {name}")
-        invocation = Invocation(source, self._command(path), bool(self.targets or replay), self.request.groups is None)
-        return [self._check(kernel, conditions[kernel], invocation, progress) for kernel in kernels]
+    def config(self, path: str | None) -> Config | None:
+        return None if self.isolated or path is None else find_config(path, self._configs)
 
-    def _check(
-        self, kernel: Kernel, conditions: Sequence[Condition], invocation: Invocation, progress: Progress | None
-    ) -> KernelReport:
-        names = _argument_names(kernel)
-        request = replace(self.request, args={k: v for k, v in self.request.args.items() if k in names})
-        traits = [target.traits(kernel.language) for target in self._targets or default_targets(kernel.language)]
-        expect = expectation(kernel, conditions)
+    def run(self, path: str | None, content: bytes, progress: Progress | None = None) -> Checked:
+        """Checks each launch of each kernel in `content`, which came from `path` if it has one."""
+        source, config = Source(path or UNNAMED_SOURCE, content), self.config(path)
+        stored, allowances = [], None
+        if not self.isolated:
+            stored = [*launches_in(source.name, source.text), *(config.launches_of(source.name) if config else ())]
+            allowances = Allowances(source.name, source.text, config.allowances_in if config else lambda _: ())
+        planner = Planner(source, self.plan, config.defaults if config else Plan())
+        tasks = self._replayed(planner.tasks(stored), source.name)
+        checked = Checked(problems=planner.problems, strays=planner.strays)
+        if checked.strays and not self.has_several_files:
+            raise InputError(next(iter(checked.strays.values())))
+        for task in tasks:
+            command = self._command(path, task.plan, isolated=bool(stored or config))
+            named, guessed = bool(task.plan.targets or self.replay), task.plan.groups is None
+            invocation = Invocation(task.source, command, named, guessed, task.plan.origin, allowances)
+            try:
+                checked.kernels.append(self._check(task, invocation, progress))
+            except InputError as error:
+                checked.problems.append(task.plan.blame(error))
+        return checked
+
+    def _replayed(self, tasks: list[Task], file: str) -> list[Task]:
+        if self.replay is None or not tasks:
+            return tasks
+        name = Replay.parse(self.replay).kernel
+        if not (chosen := [task for task in tasks if task.kernel.name == name]):
+            raise InputError(f"the replay token is for the kernel `{name}`, which is not in {file}")
+        return chosen
+
+    def _check(self, task: Task, invocation: Invocation, progress: Progress | None) -> KernelReport:
+        kernel, request, options = task.kernel, task.plan.request, self._options(task.plan)
+        targets = _targets(task.plan, options.replay) or _usual_targets(kernel)
+        traits = [target.traits(kernel.language) for target in targets]
+        if kernel.is_fragment_shader and (options.subgroup_size or QUAD_LANES) < QUAD_LANES:
+            raise InputError(f"a subgroup holds whole quads, so for fragments --subgroup-size is {QUAD_LANES} or more")
+        expect = expectation(kernel, task.plan.expect)
         advance = partial(progress, kernel.name) if progress else None
         if invocation.guessed:
-            results = search_guessed(kernel, request, traits, self._options, expect, advance)
+            results = search_guessed(kernel, request, traits, options, expect, advance)
         else:
-            if replay := self._options.replay:
+            if replay := options.replay:
                 axes = replay.dimensions
-                request = replace(request, groups=replay.groups[:axes], group_size=replay.group_size[:axes])
-            results = search(kernel, bind(kernel, request), traits, self._options, expect, advance)
-        outcomes = list(zip(traits, results.outcomes, strict=True))
-        return assemble(kernel, describe(kernel, results.launch), outcomes, invocation)
+                request = request.resized(kernel, replay.groups[:axes], replay.group_size[:axes])
+            results = search(kernel, bind(kernel, request), traits, options, expect, advance)
+        launch = describe(kernel, results.launch)
+        is_unplanned = (invocation.guessed or launch.lacks_scalars) and not (expect or options.replay)
+        is_idle = is_unplanned and writes_nothing(kernel, results.reached)
+        outcomes = list(zip(traits, _undecided(results) if is_idle else results.outcomes, strict=True))
+        return assemble(kernel, launch, outcomes, invocation, measure(landmarks(kernel), results.reached))
 
-    def _choose_targets(self) -> list[Target]:
-        chosen: dict[str, Target] = {}
-        for name in {os.fspath(name): name for name in self.targets}.values():
-            target = find_target(name)
-            if chosen.setdefault(target.name, target) is not target:
-                raise InputError(f"two targets are both named {target.name}; change `name` in the target file")
-        if replay := self._options.replay:
-            try:
-                return [chosen.get(replay.target) or find_target(replay.target)]
-            except InputError:
-                raise InputError(f"the replay token is for {replay.target}; give its file with --target") from None
-        return list(chosen.values())
+    def _options(self, plan: Plan) -> Options:
+        if plan.subgroup_size not in (None, *SUBGROUP_SIZES):
+            raise InputError(f"--subgroup-size is a power of two from 1 to 128, not {plan.subgroup_size!r}")
+        numbers = {"resident": plan.resident, "schedules": self.schedules, "seed": self.seed, "budget": self.budget}
+        return Options(
+            subgroup_size=None if plan.subgroup_size is None else int(plan.subgroup_size),
+            replay=None if self.replay is None else Replay.parse(self.replay),
+            **{name: _in_range(name, value) for name, value in numbers.items() if value is not None},  # type: ignore[arg-type]
+        )
 
-    def _command(self, path: str | None) -> list[str] | None:
-        """The words that repeat this check in a shell, if it needs nothing that exists only in Python."""
-        args = {name: _scalar_text(value) or value for name, value in self.request.args.items()}
-        if path is None or not all(isinstance(each, str) for each in (*args.values(), *self.expect)):
+    def _command(self, path: str | None, plan: Plan, *, isolated: bool) -> list[str] | None:
+        """The words that repeat one launch in a shell, if it needs nothing that exists only in Python."""
+        if path is None or (words := plan.words()) is None:
             return None
-        options: list[tuple[str, object]] = [
-            ("--language", self.language),
-            ("--kernel", self.kernel),
-            *(("-D", define) for define in self.defines),
-            *(("-I", _as_operand(folder)) for folder in self.include_dirs),
-            ("--groups", self.request.groups and commas(self.request.groups)),
-            ("--group-size", self.request.group_size and commas(self.request.group_size)),
-            ("--shared-bytes", self.request.shared_bytes),
-            *(("--arg", f"{name}={text}") for name, text in args.items()),
-            *(("--expect", condition) for condition in self.expect),
-            *(("--target", _as_operand(name)) for name in self.targets if os.fspath(name).lower().endswith(".toml")),
-            ("--subgroup-size", self.subgroup_size),
-            ("--resident", self.resident),
-            ("--seed", self.seed or None),
-            ("--budget", self.budget),
-        ]
-        words = ["warpsafe", "check", _as_operand(path)]
-        for option, value in options:
-            if value is not None:
-                words += [f"{option}={value}"] if str(value).startswith("-") else [option, str(value)]
-        return words + ["--strict"] * self.strict
+        for option, value in (("--seed", self.seed), ("--budget", self.budget)):
+            words += [option, str(value)] if value else []
+        flags = ["--isolated"] * (isolated or self.isolated) + ["--strict"] * self.strict
+        return ["warpsafe", "check", as_operand(path), *words, *flags]
+
+
+def _undecided(results: Results) -> Sequence[Outcome]:
+    return [
+        replace(each, verdict=Verdict.INCONCLUSIVE, reason=IDLE)
+        if each.verdict in (Verdict.PASS, Verdict.PROVED)
+        else each
+        for each in results.outcomes
+    ]
+
+
+def _usual_targets(kernel: Kernel) -> list[Target]:
+    least = QUAD_LANES if kernel.is_fragment_shader else 1
+    return [
+        each for each in default_targets(kernel.language) if max(each.traits(kernel.language).subgroup_sizes) >= least
+    ]
+
+
+def _targets(plan: Plan, replay: Replay | None) -> list[Target]:
+    chosen: dict[str, Target] = {}
+    for name in {os.fspath(name): name for name in plan.targets}.values():
+        target = find_target(name)
+        if chosen.setdefault(target.name, target) is not target:
+            raise InputError(f"two targets are both named {target.name}; change `name` in the target file")
+    if not replay:
+        return list(chosen.values())
+    try:
+        return [chosen.get(replay.target) or find_target(replay.target)]
+    except InputError:
+        raise InputError(f"the replay token is for {replay.target}; give its file with --target") from None
 
 
 def _in_range(option: str, value: object) -> int:
@@ -153,46 +180,3 @@ def _in_range(option: str, value: object) -> int:
     if not isinstance(value, Integral) or not least <= int(value) <= most:
         raise InputError(f"--{option} is a whole number from {least} to {most:,}, not {value!r}")
     return int(value)
-
-
-def _scalar_text(value: Argument) -> str | None:
-    if isinstance(value, str):
-        return None if "[" in value else value
-    return str(value).lower() if isinstance(value, int | float | np.generic) else None
-
-
-def _as_operand(path: StrPath) -> str:
-    text = os.fspath(path)
-    return f"./{text}" if text.startswith("-") else text
-
-
-def _argument_names(kernel: Kernel) -> list[str]:
-    return [*givable(kernel), *sorted(kernel.specialized)]
-
-
-def _require_owners(args: Mapping[str, Argument], kernels: Sequence[Kernel]) -> None:
-    known = [name for kernel in kernels for name in _argument_names(kernel)]
-    for name in args:
-        if name not in known:
-            nobody = (
-                f"`{kernels[0].name}` has no"
-                if len(kernels) == 1
-                else f"no kernel in {kernels[0].position.file} has an"
-            )
-            raise InputError(f"{nobody} argument `{name}`; {suggestion(str(name), known)}")
-
-
-def _share_conditions(conditions: Sequence[Condition], kernels: Sequence[Kernel]) -> dict[Kernel, list[Condition]]:
-    """Gives each condition to the kernels that have the arguments that it names."""
-    shares: dict[Kernel, list[Condition]] = {kernel: [] for kernel in kernels}
-    for condition in conditions:
-        owners = []
-        for kernel in kernels:
-            with suppress(InputError):
-                expectation(kernel, [condition])
-                owners.append(kernel)
-        if not owners:
-            expectation(kernels[0], [condition])  # raises, and says why
-        for kernel in owners:
-            shares[kernel].append(condition)
-    return shares

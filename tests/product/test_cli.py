@@ -99,7 +99,7 @@ def test_a_spent_budget_is_no_hang(cli, tmp_path):
     (tmp_path / "long.cl").write_text(LONG_LOOP)
     ran = cli("check", tmp_path / "long.cl", *ONE_LANE, "--budget", "10000")
     assert ran.status == 3
-    assert "ran out of budget on" in ran.out
+    assert re.search("inconclusive on: +all 10 targets .*--budget allows more", " ".join(ran.out.split()))
     assert "hang" not in ran.out.replace(str(tmp_path), "")
 
 

@@ -10,11 +10,7 @@ from warpsafe.search.outcome import Cause
 
 ROOT = Path(__file__).parents[2]
 NAMES = sorted(path.name for path in (ROOT / "examples/mistakes").iterdir())
-
-
-def options(path):
-    comment = re.search(r"// Options: (.*)", path.read_text())
-    return [*shlex.split(comment[1] if comment else ""), "--strict", "--format", "json"]
+OPTIONS = ["--strict", "--format", "json"]
 
 
 def marked(path):
@@ -29,14 +25,14 @@ def shows(finding, cause, line):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_mistake_is_found_and_replays(cli, name):
     path = ROOT / "examples/mistakes" / name
-    ran = cli("check", path, *options(path))
+    ran = cli("check", path, *OPTIONS)
     assert ran.status == 1, ran.err
     assert marked(path)
     for cause, line in marked(path):
         found = [finding for finding in ran.findings if shows(finding, cause, line)]
         assert found, f"no {cause} on line {line}"
         printed = shlex.split(found[0]["replay_command"])[1:]
-        original = ["check", path, *options(path), "--replay", found[0]["replay"]]
+        original = ["check", path, *OPTIONS, "--replay", found[0]["replay"]]
         for command in (printed, original):
             again = cli(*command, "--format", "json")
             assert (again.status, len(again.results)) == (1, 1)
@@ -46,7 +42,7 @@ def test_the_mistake_is_found_and_replays(cli, name):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_cure_is_clean(cli, name):
     path = ROOT / "examples/cures" / name
-    ran = cli("check", path, *options(path))
+    ran = cli("check", path, *OPTIONS)
     assert (ran.err, ran.findings, ran.status) == ("", [], 0)
 
 

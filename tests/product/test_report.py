@@ -118,16 +118,37 @@ def test_hangs_may_hang_and_out_of_budget_stay_apart():
         "another hang on": "apple",
         "no hang found on": "cpu",
     }
-    assert re.search(r"ran out of budget on: +mali \(a run took 100 steps\)", text)
+    assert re.search(r"inconclusive on: +mali \(a run took 100 steps\)", text)
+
+
+SIGNS = {
+    Language.OPENCL: r"CLK_|atomic_|get_\w+\(|mem_fence",
+    Language.GLSL: r"gl_|memoryBarrier|atomicCompSwap|`coherent",
+    Language.CUDA: r"__[a-z]|atomicCAS|warp",
+    Language.HLSL: r"Interlocked|MemoryBarrier|Wave|globallycoherent",
+    Language.WGSL: r"storageBarrier|workgroupBarrier|@builtin",
+}
+
+
+def test_translation_leaves_the_users_words_alone():
+    marks = tuple(mark._replace(place="lane[3]") for mark in RACE.marks)
+    wrong = replace(RACE, kind=Kind.WRONG_RESULT, cause=Cause.EXPECTATION, detail="`lane == 1` is false: lane is 2")
+    race, result = report(outcome("spec", replace(RACE, marks=marks), wrong), language=Language.CUDA).findings
+    assert race.message.startswith("`lane[3]` is written by thread 0 and read by thread 1")
+    assert result.message.endswith(wrong.detail)
 
 
 @pytest.mark.parametrize("space", [Space.GLOBAL, Space.SHARED, Space.IMAGE])
 @pytest.mark.parametrize("language", Language)
 def test_each_cause_has_its_own_words_in_the_kernels_language(language, space):
-    foreign = r"CLK_|atomic_|get_\w+\(|mem_fence" if language is Language.GLSL else r"gl_|atomic[A-Z]|memoryBarrier"
-    faults = [replace(RACE, cause=cause, space=space) for cause in Cause]
+    foreign = "|".join(signs for other, signs in SIGNS.items() if other is not language)
+    if language is Language.CUDA:
+        foreign += r"|lane|workgroup|(?<!-)subgroup"
+    causes = set(Cause) - ({Cause.GROUP_MISUSE} if language is not Language.OPENCL else set())
+    causes -= {Cause.ABSENT_FROM_MEETING} if language is not Language.CUDA else set()
+    faults = [replace(RACE, cause=cause, space=space) for cause in causes]
     findings = [report(outcome("amd-gcn", fault), language=language).findings[0] for fault in faults]
-    assert len({finding.message for finding in findings}) == len(Cause)
+    assert len({finding.message for finding in findings}) == len(causes)
     for finding in findings:
         assert finding.fix
         assert not re.search(foreign, " ".join([finding.message, finding.fix, *finding.notes]))

@@ -12,7 +12,7 @@ MANUAL = (Path(__file__).parents[2] / "docs/targets.md").read_text()
 BOARD = re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1]
 
 CARDS = {
-    "nvidia-pascal": "GeForceGTX1080Ti; NVIDIA GeForce GTX 750 Ti; GT 1030; TITAN Xp; Quadro P4000; Tesla M4; sm_61; 940MX",
+    "nvidia-pascal": "GeForceGTX1080Ti; NVIDIA GeForce GTX 750 Ti; GT 1030; TITAN Xp; Quadro P4000; Tesla M4; sm_61",
     "nvidia-volta": "NVIDIA_VOLTA; rtx4090; NVIDIA A100-SXM4-80GB; GTX 1650; Titan V; Tesla T4; RTX A6000; sm_90; H200",
     "amd-terascale": "hd5650; ATI Mobility Radeon HD 5650; AMD Radeon HD 6990; HD 7670M; Radeon HD 5800 Series; RV770",
     "amd-gcn": "hd7970; AMD Radeon(TM) HD 7750; Radeon RX 580 Series; RX Vega 56; R9 Fury X; gfx906; gfx803",

@@ -37,12 +37,17 @@ def _run(argv: Sequence[str] | None) -> int:
         else:
             from warpsafe.cli.check import run
         return run(options)
-    except InputError as error:
-        complain(str(error))
-    except MemoryError:
-        complain("out of memory; check a smaller launch, with fewer groups or smaller buffers")
-    except Exception:  # Python's own exit status, 1, would blame the kernel
-        import traceback
-
-        complain(f"warpsafe itself failed; please report this, with the kernel\n{traceback.format_exc().rstrip()}")
+    except Exception as error:  # Python's own exit status, 1, would blame the kernel
+        complain(describe_failure(error))
     return BAD_INPUT
+
+
+def describe_failure(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory; check a smaller launch, with fewer groups or smaller buffers"
+    import traceback
+
+    details = "".join(traceback.format_exception(error)).rstrip()
+    return f"warpsafe itself failed; please report this, with the kernel\n{details}"

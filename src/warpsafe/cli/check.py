@@ -1,51 +1,85 @@
 """`warpsafe check`."""
 
-import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from warpsafe.cli import BAD_INPUT
+from warpsafe.cli import BAD_INPUT, describe_failure
 from warpsafe.cli.console import complain, show, wants_colour
+from warpsafe.cli.files import find_files, shows_entry_point
 from warpsafe.cli.progress import ProgressBar
+from warpsafe.cli.workers import in_parallel
 from warpsafe.errors import InputError
-from warpsafe.frontends import SUFFIXES
-from warpsafe.job import Job, read_file
-from warpsafe.launch import Request
+from warpsafe.job import Checked, Job, Progress, read_file
+from warpsafe.project import Plan
+from warpsafe.report.model import Problem
 from warpsafe.report.report import Report
+from warpsafe.report.terminal import count
 
-# Text without these is an include or a graphics shader. In a folder it is skipped, with a warning.
-ENTRY_POINTS = {".cl": rb"(?i)kernel", ".ocl": rb"(?i)kernel", ".glsl": rb"local_size"}
+MOST_NAMED = 5
 
 
 def run(options: Namespace) -> int:
     job = _job(options)
-    files = dict(file for path in options.paths for file in _files(path))
-    kernels, problems, skipped = [], [], []
+    files = _choose_files(job, options.paths)
+    job.has_several_files = len(files) > 1
+    checked: dict[str, Checked] = {}
     with ProgressBar(len(files)) as bar:
-        for path, was_named in files.items():
-            bar.start_file(path)
+        if options.jobs > 1 and len(files) > 1:
+            for path, outcome in in_parallel(partial(_check, job), files, options.jobs):
+                checked[path] = outcome
+                bar.start_file(path)
+        else:
+            for path in files:
+                bar.start_file(path)
+                checked[path] = _check(job, path, partial(bar.advance, path))
+    problems = [Problem(path, message) for path in files for message in dict.fromkeys(checked[path].problems)]
+    report = Report((kernel for path in files for kernel in checked[path].kernels), problems, strict=options.strict)
+    if report.results:
+        show(report.to_json() if options.format == "json" else report.to_text(colour=wants_colour(sys.stdout)))
+    for problem in problems:
+        is_placed = len(files) == 1 or problem.file in problem.message
+        complain(problem.message if is_placed else f"{problem.file}: {problem.message}")
+    strays = [each.strays for each in checked.values() if each.kernels]
+    for option in strays[0] if strays else ():
+        if all(option in each for each in strays):
+            raise InputError(f"{option} fits no kernel in these files: {strays[0][option]}")
+    return BAD_INPUT if problems else report.exit_code
+
+
+def _check(job: Job, path: str, progress: Progress | None = None) -> Checked:
+    try:
+        return job.run(path, read_file(path), progress)
+    except Exception as error:  # no file may cost the user the results of the others
+        return Checked(problems=[describe_failure(error)])
+
+
+def _choose_files(job: Job, paths: list[str]) -> list[str]:
+    files, skipped = [], []
+    name = re.sub(r".*::", "", re.sub(r"[<#].*", "", job.plan.kernel or ""))
+    for path, was_named in find_files(paths).items():
+        config = job.config(path)
+        if was_named:
+            files.append(path)
+        elif not (config and config.excludes(path)):
             try:
                 content = read_file(path)
-                if was_named or re.search(ENTRY_POINTS.get(Path(path).suffix.lower(), b""), content):
-                    kernels += job.run(path, content, partial(bar.advance, path))
-                else:
-                    skipped.append(path)
-            except InputError as error:
-                problems.append(str(error) if len(files) == 1 or path in str(error) else f"{path}: {error}")
-    for path in skipped:
-        complain(f"skipped {path}, which shows no compute entry point; name the file to check it anyway", "warning")
-    report = Report(kernels, strict=options.strict)
-    if kernels:
-        show(report.to_json() if options.format == "json" else report.to_text(colour=wants_colour(sys.stdout)))
-    elif not problems:
-        problems.append("there is no kernel to check")
-    for problem in problems:
-        complain(problem)
-    return BAD_INPUT if problems else report.exit_code
+            except InputError:
+                files.append(path)  # checking it reports why
+                continue
+            if not (shows_entry_point(path, content) or (config and config.launches_of(path))):
+                skipped.append(path)
+            elif name.encode(errors="replace") in content:
+                files.append(path)
+    if skipped:
+        names = ", ".join(skipped[:MOST_NAMED]) + (", ..." if skipped[MOST_NAMED:] else "")
+        hint = "name one to check it anyway"
+        complain(f"skipped {count(len(skipped), 'file')} with no entry point in sight ({names}); {hint}", "warning")
+    if not files:
+        raise InputError(f"no file mentions the kernel `{name}`" if name else "there is no kernel to check")
+    return files
 
 
 def _job(options: Namespace) -> Job:
@@ -53,38 +87,21 @@ def _job(options: Namespace) -> Job:
     for name, value in options.args:
         if args.setdefault(name, value) != value:
             raise InputError(f"--arg {name} is given twice, as {args[name]} and as {value}")
-    return Job(
-        request=Request(options.groups, options.group_size, args, options.shared_bytes),
-        expect=options.expect,
-        kernel=options.kernel,
-        defines=options.defines,
-        include_dirs=[Path(folder) for folder in options.include_dirs],
+    if options.jobs < 1:
+        raise InputError(f"--jobs is a whole number from 1 up, not {options.jobs}")
+    plan = Plan(
         language=options.language,
-        targets=options.targets,
+        kernel=options.kernel,
+        defines=tuple(options.defines),
+        include_dirs=tuple(map(Path, options.include_dirs)),
+        groups=options.groups,
+        group_size=options.group_size,
+        layers=options.layers,
+        shared_bytes=options.shared_bytes,
+        args=args,
+        expect=tuple(options.expect),
+        targets=tuple(options.targets),
         subgroup_size=options.subgroup_size,
         resident=options.resident,
-        schedules=options.schedules,
-        seed=options.seed,
-        budget=options.budget,
-        replay=options.replay,
-        strict=options.strict,
     )
-
-
-def _files(path: str) -> list[tuple[str, bool]]:
-    """The files at `path`, each with whether the user named it."""
-    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on some bad names)
-        return [(path, True)]
-    if found := sorted(_walk(path)):
-        return [(file, False) for file in found]
-    raise InputError(f"{path} holds no kernel files ({', '.join(SUFFIXES)})")
-
-
-def _walk(top: str) -> Iterator[str]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}")
-
-    for folder, folders, names in os.walk(top, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        paths = (Path(folder, name) for name in names if not name.startswith("."))
-        yield from (str(path) for path in paths if path.suffix.lower() in SUFFIXES)
+    return Job(plan, options.schedules, options.seed, options.budget, options.replay, options.strict, options.isolated)

@@ -33,7 +33,7 @@ def build_parser() -> Parser:
 
     check = commands.add_parser(
         "check",
-        help="check OpenCL C, GLSL compute or SPIR-V kernels",
+        help="check kernels in OpenCL C, CUDA, GLSL, HLSL, WGSL or SPIR-V",
         description="Runs each kernel on models of GPU families, under hostile schedules.",
         usage="warpsafe check PATH... [options]",
         epilog=CHECK_EPILOG,
@@ -66,10 +66,12 @@ def _add_check_options(check: Parser) -> None:
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="search DIR for includes")
     add("--language", metavar="NAME", help="opencl, cuda, glsl, hlsl, wgsl or spirv (default: by the file's suffix)")
+    add("--isolated", action="store_true", help="ignore warpsafe.toml and `// warpsafe:` comments")
 
     add = check.add_argument_group("launch (without --groups, what is left out is guessed)").add_argument
-    add("--groups", type=_sizes, metavar="X[,Y[,Z]]", help="the number of workgroups")
+    add("--groups", type=_sizes, metavar="X[,Y[,Z]]", help="the number of workgroups, or a fragment shader's frame")
     add("--group-size", type=_sizes, metavar="X[,Y[,Z]]", help="the work-items in each")
+    add("--layers", type=int, metavar="N", help="how many primitives cover each pixel of the frame")
     add("--shared-bytes", type=int, metavar="N", help="the size of CUDA's dynamic shared memory")
     add(
         "--arg",
@@ -78,7 +80,7 @@ def _add_check_options(check: Parser) -> None:
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="a scalar (128) or a buffer (int[64], int[64]:7, float[64]:iota, float[64]:random, int[3]:4,5,6)",
+        help="a scalar (128) or a buffer (int[64], int[64]:7, int[3]:4,5,6, float[64]:iota, float[64]:random, x.npy)",
     )
     add("--expect", action="append", default=[], metavar="EXPR", help="must hold at the end: 'total[0] == 128'")
 
@@ -89,7 +91,7 @@ def _add_check_options(check: Parser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="a family, a card or a .toml file; repeatable (default: all hardware families)",
+        help="a family, a card or a .toml file; repeatable (default: all hardware families; for CUDA, NVIDIA's)",
     )
     add("--subgroup-size", type=int, metavar="N", help="try only this size")
     add("--resident", type=int, metavar="N", help="how many workgroups run at once")
@@ -99,6 +101,7 @@ def _add_check_options(check: Parser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="seeds the random schedules (default: 0)")
     add("--budget", type=int, metavar="STEPS", help="the most steps for one run")
     add("--replay", metavar="TOKEN", help="run only the schedule that showed a finding")
+    add("--jobs", type=int, default=1, metavar="N", help="files to check at once (default: 1)")
 
     add = check.add_argument_group("report").add_argument
     add("--strict", action="store_true", help="exit with 1 on warnings too")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from math import prod
+from numbers import Integral
 
 import numpy as np
 
@@ -20,11 +21,14 @@ def bind(kernel: Kernel, request: Request) -> Launch:
     groups, group_size, dimensions = launch_sizes(kernel, request)
     global_size = padded(count * size for count, size in zip(groups, group_size, strict=True))
     given = read_arguments(kernel, request.args)
+    if not (request.shared_bytes is None or (isinstance(request.shared_bytes, Integral) and request.shared_bytes >= 0)):
+        raise InputError(f"--shared-bytes is a whole number from 0 up, not {request.shared_bytes!r}")
     sizes: dict[Variable, int] = {}
     open_ended = set()
     for variable in kernel.arguments:
         if variable.extent:
-            sizes[variable] = _image_size(variable, variable.extent, given, global_size)
+            frame = padded(groups[:2]) if kernel.is_fragment_shader else global_size
+            sizes[variable] = _image_size(variable, variable.extent, given, frame)
         elif (size := _stated_size(variable, given, request.shared_bytes)) is not None:
             sizes[variable] = size
         else:
@@ -40,6 +44,7 @@ def bind(kernel: Kernel, request: Request) -> Launch:
         open_ended=frozenset(open_ended),
         forms={name: argument.form for name, argument in given.items()},
         specialized={name: str(value) for name, value in request.args.items() if name in kernel.specialized},
+        shared_bytes=request.shared_bytes,
     )
 
 

@@ -1,14 +1,14 @@
 """A launch, written in the options that would repeat it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warpsafe.ir import Kernel, Member
-from warpsafe.launch.members import is_array, members, view
+from warpsafe.ir import Kernel, Language, Member, Space
+from warpsafe.launch.members import is_array, members, view, wholes
 from warpsafe.launch.model import Launch
 from warpsafe.launch.sizes import commas
 from warpsafe.launch.values import TYPE_NAMES
@@ -22,32 +22,67 @@ class Description:
     group_size: tuple[int, ...]
     args: Mapping[str, str]  # as --arg takes them
     abridged: frozenset[str] = frozenset()  # buffers with too many values to list: `args` has only their size
+    shared_bytes: int | None = None
+    left_out: tuple[str, ...] = ()  # nobody gave these, and they are zeros
+    defaults: frozenset[str] = frozenset()  # nobody gave these, and the source gives them a value
+    lacks_scalars: bool = False  # some that are left out are no buffers
+    layers: int | None = None  # of a fragment shader, whose `groups` are its frame
 
     @property
     def options(self) -> list[str]:
         """Words for a command line, not yet quoted for a shell."""
-        words = ["--groups", commas(self.groups), "--group-size", commas(self.group_size)]
+        return self._options(self.args.keys() - self.defaults)
+
+    @property
+    def stated_options(self) -> list[str]:
+        return self._options(self.args.keys() - self.defaults - set(self.left_out))
+
+    def _options(self, names: Set[str]) -> list[str]:
+        words = ["--groups", commas(self.groups)]
+        words += ["--layers", str(self.layers)] if self.layers else ["--group-size", commas(self.group_size)]
+        if self.shared_bytes is not None:
+            words += ["--shared-bytes", str(self.shared_bytes)]
         for name, text in self.args.items():
-            words += ["--arg", f"{name}={text}"]
+            words += ["--arg", f"{name}={text}"] if name in names else []
         return words
 
 
 def describe(kernel: Kernel, launch: Launch) -> Description:
     args, abridged = dict(launch.specialized), set()
+    left_out, defaults, shared_bytes = {}, set(), None
     for name, (variable, member) in members(kernel).items():
-        values = view(launch, variable, member, launch.contents[variable]).ravel()
-        if _is_plain_numbers(member, values):
-            args[name] = commas(map(_text, values))
+        form = launch.forms.get(name)
+        if variable.space is Space.SHARED and not form and (kernel.language is Language.CUDA or launch.shared_bytes):
+            shared_bytes = len(launch.contents[variable])
             continue
-        if values.dtype not in TYPE_NAMES:
-            values = values.view(np.uint8)
-        pattern = launch.forms[name].pattern if name in launch.forms else ""
-        fill = pattern or _listed(values)
-        args[name] = f"{TYPE_NAMES[values.dtype]}[{len(values)}]{f':{fill}' if fill else ''}"
-        if fill is None:
-            abridged.add(name)
-    axes = launch.dimensions
-    return Description(launch.groups[:axes], launch.group_size[:axes], args, frozenset(abridged))
+        values = view(launch, variable, member, launch.contents[variable]).ravel()
+        if not form and not any(whole.name in launch.forms for whole in wholes(variable)):
+            if variable.initial is not None and (variable.space is Space.GLOBAL or values.any()):
+                defaults.add(name)
+            elif not values.any():
+                left_out[name] = member
+        if form and form.file:
+            args[name] = form.file
+        elif _is_plain_numbers(member, values):
+            args[name] = commas(map(_text, values))
+        else:
+            values = values if values.dtype in TYPE_NAMES else values.view(np.uint8)
+            fill = (form and form.pattern) or _listed(values)
+            args[name] = f"{TYPE_NAMES[values.dtype]}[{len(values)}]{f':{fill}' if fill else ''}"
+            if fill is None:
+                abridged.add(name)
+    axes = 2 if kernel.is_fragment_shader else launch.dimensions
+    return Description(
+        launch.groups[:axes],
+        launch.group_size[:axes],
+        args,
+        frozenset(abridged),
+        shared_bytes,
+        tuple(left_out),
+        frozenset(defaults),
+        lacks_scalars=not all(map(is_array, left_out.values())),
+        layers=launch.groups[2] if kernel.is_fragment_shader else None,
+    )
 
 
 def _is_plain_numbers(member: Member, values: NDArray[Any]) -> bool:

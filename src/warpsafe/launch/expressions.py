@@ -37,9 +37,10 @@ def parse(text: str, arguments: Collection[str]) -> ast.expr:
     if len(text) > MAX_LENGTH:
         raise InputError(f"it is longer than {MAX_LENGTH:,} characters")
     try:
-        tree = ast.parse(text, mode="eval").body
+        tree: ast.expr = _DottedNames(arguments).visit(ast.parse(text, mode="eval").body)
         _check(tree, MAX_DEPTH)
-        free = list(_free_names(symtable.symtable(text, "--expect", "eval")))
+        names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        free = [name for name in _free_names(symtable.symtable(text, "--expect", "eval")) if name in names]
         evaluable(tree)
     except (SyntaxError, ValueError) as error:
         raise InputError(f"it is not a Python expression: {_syntax_problem(error, text, arguments)}") from None
@@ -67,6 +68,18 @@ def evaluable(tree: ast.expr) -> Any:
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
             node.func.id = CALLED.get(node.func.id, node.func.id)
     return compile(ast.fix_missing_locations(ast.Expression(tree)), "--expect", "eval")
+
+
+class _DottedNames(ast.NodeTransformer):
+    """Makes one name of a struct's field, such as `matrix.width`."""
+
+    def __init__(self, arguments: Collection[str]) -> None:
+        self._dotted = {name for name in arguments if "." in name}
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if self._dotted and isinstance(node.ctx, ast.Load) and (name := ast.unparse(node)) in self._dotted:
+            return ast.Name(name, ast.Load())
+        return self.generic_visit(node)
 
 
 def _check(node: ast.AST, depth_left: int) -> None:

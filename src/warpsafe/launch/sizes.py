@@ -10,7 +10,7 @@ from typing import Any
 
 from warpsafe.errors import InputError
 from warpsafe.ir import Dim3, Kernel
-from warpsafe.launch.model import MAX_BUFFER_BYTES, MAX_GROUP_SIZE, MAX_WORK_ITEMS, Request
+from warpsafe.launch.model import MAX_BUFFER_BYTES, MAX_GROUP_SIZE, MAX_LAYERS, MAX_WORK_ITEMS, Request
 
 BYTES_PER_BUFFER_BYTE = 8  # what the checker needs for copies and shadow memory
 CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
@@ -19,6 +19,10 @@ CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 def launch_sizes(kernel: Kernel, request: Request) -> tuple[Dim3, Dim3, int]:
     """The groups, the group size and the number of dimensions."""
     groups = checked_sizes("--groups", request.groups)
+    if kernel.is_fragment_shader:
+        if len(groups) > 2:
+            raise InputError("for a fragment shader, --groups is the frame's width and height; --layers is the third")
+        groups = (*padded(groups)[:2], given_layers(request) or 1)
     group_size = given_group_size(kernel, request)
     if group_size is None:
         raise InputError(f"the source does not fix the group size of `{kernel.name}`; give one with --group-size")
@@ -31,8 +35,17 @@ def launch_sizes(kernel: Kernel, request: Request) -> tuple[Dim3, Dim3, int]:
     return padded(groups), padded(group_size), max(len(groups), len(group_size))
 
 
+def given_layers(request: Request) -> int | None:
+    layers = request.layers
+    if layers is not None and not (isinstance(layers, Integral) and 1 <= layers <= MAX_LAYERS):
+        raise InputError(f"--layers is a whole number from 1 to {MAX_LAYERS:,}, not {layers!r}")
+    return layers and int(layers)
+
+
 def given_group_size(kernel: Kernel, request: Request) -> tuple[int, ...] | None:
     """What the user or the source says, which must agree."""
+    if kernel.is_fragment_shader and request.group_size is not None:
+        raise InputError("a fragment shader has no --group-size; give its frame with --groups, and --layers")
     if request.group_size is not None:
         size = checked_sizes("--group-size", request.group_size)
         if kernel.group_size not in (None, padded(size)):

@@ -1,10 +1,12 @@
 """Reads one argument, from text or from Python. No buffer is allocated until all sizes are known to fit."""
 
 import math
+import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from tokenize import TokenError
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +57,9 @@ class Given:
 
 def read_argument(variable: Variable, member: Member, argument: Argument) -> Given:
     """Raises an InputError whose message is a clause about the argument."""
+    if is_file(argument):
+        given = read_argument(variable, member, _load(os.fspath(argument)))
+        return replace(given, form=given.form._replace(file=os.fspath(argument)))
     if isinstance(argument, str) and "[" in argument:
         given = _read_buffer(argument.strip())
     elif isinstance(argument, np.ndarray | np.void) and (argument.dtype.names or (argument.ndim and is_array(member))):
@@ -68,6 +73,21 @@ def read_argument(variable: Variable, member: Member, argument: Argument) -> Giv
     if member.size is not None and given.size > member.size:
         raise InputError(f"it holds {member.size:,} bytes, but {given.size:,} were given")
     return given
+
+
+def is_file(argument: Argument) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(argument, os.PathLike) or (isinstance(argument, str) and argument.lower().endswith(".npy"))
+
+
+def _load(path: str) -> NDArray[Any]:
+    """Mapped, so that a file too large to check is refused before it is read."""
+    try:
+        array: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, EOFError, TokenError) as error:
+        raise InputError(f"{path} is not an array of numbers as `numpy.save` writes it: {error}") from None
+    return array
 
 
 def type_name(member: Member) -> str:

@@ -1,14 +1,17 @@
 """Gathers one kernel's outcomes into results, and finds what the targets have in common."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel
 from warpsafe.launch import Description
+from warpsafe.report.allowances import Allowances
+from warpsafe.report.dialects import dialect_of
 from warpsafe.report.findings import explain
-from warpsafe.report.model import Finding, KernelReport, LaunchSummary, Result, Sighting
+from warpsafe.report.model import Coverage, Finding, KernelReport, LaunchSummary, Result, Sighting
 from warpsafe.report.scene import Scene
 from warpsafe.report.terminal import shell_command
 from warpsafe.search.outcome import Fault, Outcome, Verdict
@@ -22,6 +25,8 @@ class Invocation(NamedTuple):
     command: Sequence[str] | None  # the words that repeat it in a shell
     targets_were_named: bool
     guessed: bool
+    origin: str = ""  # where the launch is written
+    allowances: Allowances | None = None
 
 
 def assemble(
@@ -29,24 +34,31 @@ def assemble(
     launch: Description,
     outcomes: Sequence[tuple[Traits, Outcome]],
     invocation: Invocation,
+    coverage: Coverage | None = None,
 ) -> KernelReport:
-    work_items = prod(launch.groups) * prod(launch.group_size)
-    summary = LaunchSummary(launch.groups, launch.group_size, work_items, dict(launch.args))
-    forms: dict[object, dict[str, Finding]] = {fault.key: {} for _, outcome in outcomes for fault in outcome.faults}
+    work_items = prod(launch.groups) * prod(launch.group_size) * (launch.layers or 1)
+    summary = LaunchSummary(
+        launch.groups, launch.group_size, work_items, dict(launch.args), launch.layers, launch.shared_bytes
+    )
+    forms: dict[object, dict[str, Finding]] = {}
     keys = {traits.name: {fault.key for fault in outcome.faults} for traits, outcome in outcomes}
     results = []
     for traits, outcome in outcomes:
-        findings = []
+        findings, silenced = [], []
         for fault in outcome.faults:
             targets = tuple(name for name in keys if fault.key in keys[name])
-            findings.append(explain(Scene(fault, kernel.language, traits), targets, _replay(fault, invocation)))
-            forms[fault.key][traits.name] = findings[-1]
+            finding = explain(Scene(fault, kernel, traits), targets, _replay(fault, invocation))
+            if reason := invocation.allowances and invocation.allowances.reason_for(finding, kernel.name):
+                silenced.append(replace(finding, allowed_because=reason))
+            else:
+                findings.append(finding)
+                forms.setdefault(fault.key, {})[traits.name] = finding
         results.append(
             Result(
                 file=invocation.source.name,
                 kernel=kernel.name,
                 target=traits.name,
-                verdict=outcome.verdict.value,
+                verdict=_verdict(outcome, findings).value,
                 findings=tuple(sorted(findings, key=_reading_order)),
                 launch=summary,
                 guessed=invocation.guessed,
@@ -54,13 +66,29 @@ def assemble(
                 schedules=outcome.schedules,
                 reason=outcome.reason or None,
                 covers=_covers(outcome, shell_command(launch.options)),
+                defines=invocation.source.defines,
+                coverage=None if outcome.verdict is Verdict.UNSUPPORTED else coverage,
+                allowed=tuple(sorted(silenced, key=_reading_order)),
             )
         )
     sightings = [Sighting(min(by_target.values(), key=_clarity), by_target) for by_target in forms.values()]
     sightings.sort(key=lambda sighting: _reading_order(sighting.finding))
     return KernelReport(
-        tuple(results), tuple(sightings), tuple(launch.options), invocation.targets_were_named, invocation.source.text
+        results=tuple(results),
+        sightings=tuple(sightings),
+        launch_options=tuple(launch.options if invocation.guessed else launch.stated_options),
+        left_out=() if invocation.guessed else launch.left_out,
+        origin=invocation.origin,
+        work_item=dialect_of(kernel).translate("work-item"),
+        targets_were_named=invocation.targets_were_named,
+        source_text=invocation.source.text,
     )
+
+
+def _verdict(outcome: Outcome, findings: Sequence[Finding]) -> Verdict:
+    if outcome.verdict is not Verdict.FAIL or any(finding.severity == "error" for finding in findings):
+        return outcome.verdict
+    return Verdict.INCONCLUSIVE if outcome.reason else Verdict.PASS
 
 
 def _replay(fault: Fault, invocation: Invocation) -> str | None:

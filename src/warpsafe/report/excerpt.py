@@ -17,12 +17,15 @@ class Sources:
     """The checked text, and the files that it includes."""
 
     def __init__(self, name: str, text: str) -> None:
-        self._lines = {name: _split(text)}
+        self._lines = {name: split_lines(text)}
+
+    def lines(self, file: str) -> list[str]:
+        if file not in self._lines:
+            self._lines[file] = split_lines(_read(Path(file)))
+        return self._lines[file]
 
     def line(self, file: str, number: int) -> str | None:
-        if file not in self._lines:
-            self._lines[file] = _split(_read(Path(file)))
-        lines = self._lines[file]
+        lines = self.lines(file)
         return lines[number - 1] if 1 <= number <= len(lines) else None
 
 
@@ -87,5 +90,5 @@ def _read(path: Path) -> str:
         return ""
 
 
-def _split(text: str) -> list[str]:
+def split_lines(text: str) -> list[str]:
     return [] if "\0" in text else re.split(r"\r\n|\r|\n", text)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from warpsafe.ir import Language
 from warpsafe.report.terminal import Pen, wrap
 from warpsafe.targets import Fact, Target
 
@@ -17,7 +18,8 @@ def format_table(targets: Sequence[Target], pen: Pen) -> str:
     heading, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     footer = (
         "* differs by language",
-        "All but `spec` are checked by default. --target also takes a card or chip, such as 'GTX 1080' or M1.",
+        "All but `spec` are checked by default; for CUDA, NVIDIA's.",
+        "--target also takes a card or chip, such as 'GTX 1080' or M1.",
         "`warpsafe targets NAME` shows every fact about one, with its source.",
     )
     return "\n".join([pen(heading, "strong"), *map(pen, lines), "", *footer])
@@ -49,7 +51,8 @@ def format_json(targets: Sequence[Target]) -> str:
             "traits": {trait: asdict(fact) for trait, fact in target.facts.items()},
             "languages": {
                 language: {trait: asdict(fact) for trait, fact in facts.items()}
-                for language, facts in target.exceptions.items()
+                for language in Language
+                if (facts := target.differences(language))
             },
             "features": {feature: asdict(fact) for feature, fact in target.features.items()},
         }

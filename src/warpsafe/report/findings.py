@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from warpsafe.ir import Position
+from warpsafe.report.fragments import for_fragments
 from warpsafe.report.hangs import HANGS
 from warpsafe.report.misuses import MISUSES
 from warpsafe.report.model import Finding, Location, TraceStep
@@ -19,6 +21,7 @@ PREMISE_NOTES = {
     Premise.STALE_VOLATILE: "this rests on a compiler that caches volatile reads, as AMD's first for GCN did",
     Premise.NOT_RESIDENT: "a launch small enough for all its workgroups to run at once does not show it",
     Premise.SEVERAL_GROUPS: "it takes several workgroups; a launch of one does not show it",
+    Premise.HELPER_LANE: "helpers fill the 2x2 quads at a primitive's edges, so that derivatives exist",
     Premise.GUESS: "only guessed data or sizes showed this; give the real ones with --groups and --arg",
 }
 PREMISE_PREFIXES = {Premise.JUMP_THREADING: "once optimized, ", Premise.RETRY_LIMIT: "until its retry limit, "}
@@ -32,10 +35,11 @@ LABELS = {
     Role.HOLDS: "{who} last changed {place} here",
     Role.PARKED: "{who} is parked here",
     Role.WAITS: "{who} waits here",
-    Role.SKIPS: "{who} is here instead",
+    Role.SKIPS: "{who} comes here instead",
     Role.SHUFFLES: "{who} reads another lane's value",
     Role.USES: "{who} uses the undefined value",
     Role.ASSERTS: "false in {who}",
+    Role.BREACHES: "{who} is here",
     Role.KERNEL: "in this kernel",
 }
 SPECIAL_LABELS = {
@@ -43,6 +47,8 @@ SPECIAL_LABELS = {
     (Cause.DIVERGENT_SPIN, Role.PARKED): "{who} is parked here until the others leave the loop",
     (Cause.HOLD_AND_WAIT, Role.HOLDS): "{who} takes {place}",
     (Cause.STALE_READ, Role.HOLDS): "{who} writes {place}, unseen",
+    (Cause.NOT_IN_MASK, Role.WAITS): "{who} calls this",
+    (Cause.MEETING_APART, Role.SKIPS): "{who} would meet it here",
     (Cause.DIFFERENT_TRIP, Role.SKIPS): "{who} is here on another trip",
 }
 
@@ -50,18 +56,21 @@ SPECIAL_LABELS = {
 def explain(scene: Scene, targets: tuple[str, ...], replay_command: str | None) -> Finding:
     fault = scene.fault
     wording = WORDINGS[fault.cause](scene)
+    if scene.kernel.is_fragment_shader:
+        wording = for_fragments(scene, wording)
     premises = [premise for premise in Premise if premise in fault.premises]
     return Finding(
         kind=fault.kind.value,
         cause=fault.cause.value,
         severity="error" if fault.is_error else "warning",
-        message="".join(PREMISE_PREFIXES.get(premise, "") for premise in premises) + wording.message,
-        fix=wording.fix,
+        message=scene.translate("".join(PREMISE_PREFIXES.get(premise, "") for premise in premises) + wording.message),
+        fix=scene.translate(wording.fix),
         locations=tuple(dict.fromkeys(at for mark in fault.marks for at in _locations(scene, mark))),
-        notes=(*wording.notes, *(PREMISE_NOTES[premise] for premise in premises)),
+        notes=tuple(map(scene.translate, (*wording.notes, *(PREMISE_NOTES[premise] for premise in premises)))),
         premises=tuple(premise.value for premise in premises),
         trace=tuple(
-            TraceStep(*step.lane, step.position.file, step.position.line, _action(step)) for step in fault.trace
+            TraceStep(*step.lane[:2], *step.position[:2], _action(step), scene.translate(scene.who(step.lane)))
+            for step in fault.trace
         ),
         subgroup_size=fault.subgroup_size,
         schedule=fault.schedule,
@@ -74,9 +83,21 @@ def explain(scene: Scene, targets: tuple[str, ...], replay_command: str | None) 
 
 def _locations(scene: Scene, mark: Mark) -> Iterator[Location]:
     label = SPECIAL_LABELS.get((scene.fault.cause, mark.role), LABELS[mark.role])
+    # A spin and its poll on one line read better as one label.
+    beside = [each for each in scene.fault.marks if (each.position[:2], each.lane) == (mark.position[:2], mark.lane)]
+    polls = [each for each in beside if each.role is Role.POLLS and each.place]
+    if len(polls) == 1 and any(each.role is Role.SPINS for each in beside):
+        if mark is polls[0]:
+            return
+        if mark.role is Role.SPINS:
+            label, mark = "{who} spins here, polling {place}", mark._replace(place=polls[0].place)
     role = label.format(who=scene.who(mark.lane), place=f"`{mark.place}`" if mark.place else "memory")
-    yield Location(*mark.position[:3], role)
-    caller = mark.position.caller
+    yield from with_callers(mark.position, scene.translate(role))
+
+
+def with_callers(position: Position, role: str) -> Iterator[Location]:
+    yield Location(*position[:3], role)
+    caller = position.caller
     while caller is not None:
         yield Location(*caller[:3], "called from here", is_caller=True)
         caller = caller.caller

@@ -57,7 +57,8 @@ def starvation(scene: Scene) -> Wording:
                 "if you know your device's number, give it with --resident",
             ),
         )
-    if scene.traits.subgroups is Subgroups.FAIR or scene.rests_on(Premise.SEVERAL_GROUPS):
+    starves_groups = scene.traits.progress is Progress.NONE and scene.rests_on(Premise.SEVERAL_GROUPS)
+    if scene.traits.subgroups is Subgroups.FAIR or starves_groups:
         promise = {
             Progress.NONE: "no workgroup is sure to keep running while another spins",
             Progress.OBE: "only workgroups that have started are sure to run",
@@ -92,7 +93,7 @@ def never_released(scene: Scene) -> Wording:
 def endless_loop(scene: Scene) -> Wording:
     fix = "make every trip move toward the exit: look for a step of zero, or a counter that wraps before its bound"
     if scene.place:
-        as_bits = scene.spell(opencl="`as_uint`", glsl="`floatBitsToUint`")
+        as_bits = f"`{scene.dialect.float_bits}`"
         fix += f". If it retries a compare-and-swap of floats, compare their bits ({as_bits}): a NaN equals nothing"
     return Wording("this loop comes back to the same state, so it never ends", fix)
 
@@ -112,15 +113,12 @@ def _lockstep(scene: Scene) -> str:
 
 
 def _lock_free(scene: Scene) -> str:
-    add, swap = scene.spell(opencl="atomic_add atomic_cmpxchg", glsl="atomicAdd atomicCompSwap").split()
+    add, swap = scene.memory.add, scene.dialect.swap
     return f"drop the lock: update the data with one atomic, such as `{add}`, or retry an `{swap}` on the data itself"
 
 
 def _without_a_lock(scene: Scene) -> str:
-    keep = scene.spell(
-        opencl="let one lane of each workgroup take it for the others",
-        glsl="do the work inside a loop that the subgroup leaves together: `while (subgroupAny(!done))`",
-    )
+    keep = scene.dialect.keep_lock
     return f"{_lock_free(scene)}. If the lock must stay, {keep}; a lock between workgroups can still starve"
 
 

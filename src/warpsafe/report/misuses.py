@@ -25,8 +25,49 @@ def different_trip(scene: Scene) -> Wording:
     )
 
 
+def group_misuse(scene: Scene) -> Wording:
+    return Wording(
+        f"{scene.who(scene.fault.marks[0].lane)} {scene.fault.detail}",
+        "give a workgroup function the same arguments in every lane, and wait for each copy with `wait_group_events`",
+        ("the language leaves the result undefined",),
+    )
+
+
+def barrier_count(scene: Scene) -> Wording:
+    return Wording(
+        "fewer lanes come to this barrier than it counts",
+        "make the count that of the lanes that arrive or wait under this barrier's number, in whole subgroups",
+    )
+
+
+def absent_from_meeting(scene: Scene) -> Wording:
+    absent = next((mark.lane for mark in scene.marks(Role.SKIPS)), None)
+    return Wording(
+        f"the mask names {scene.who(absent)}, which never joins this operation",
+        "name only the lanes that come: before the branch, take `mask = __ballot_sync(0xffffffff, condition)`. "
+        "Or move the operation out of the branch, and give idle lanes a neutral value",
+        ("the lanes that came wait for every live lane in the mask, so the device may hang",),
+    )
+
+
+def not_in_mask(scene: Scene) -> Wording:
+    return Wording(
+        f"{scene.who(scene.fault.marks[0].lane)} gives a mask that leaves out its own bit",
+        "give each lane the mask of the lanes that call with it, or keep the others out of the call",
+        ("the language leaves the result undefined",),
+    )
+
+
+def meeting_apart(scene: Scene) -> Wording:
+    return Wording(
+        "the lanes in one mask meet from different branches, which lanes in lockstep cannot do",
+        "choose the value in the branch, and call the operation once, after it; or require Volta or later",
+        (f"on {scene.traits.name}, one side of a branch runs to its end before the other starts",),
+    )
+
+
 def inactive_lane(scene: Scene) -> Wording:
-    size = scene.spell(opencl="`get_sub_group_size()`", glsl="`gl_SubgroupSize`")
+    size = f"`{scene.dialect.subgroup_size}`"
     return Wording(
         f"{scene.who(scene.fault.marks[0].lane)} uses a value from a lane that is inactive or does not exist",
         f"call the operation outside the branch, with a neutral value from idle lanes; read only lanes below {size}",
@@ -52,9 +93,7 @@ def assertion(scene: Scene) -> Wording:
 
 
 def subgroup_size(scene: Scene) -> Wording:
-    ask = scene.spell(
-        opencl="`get_sub_group_size()` and `get_num_sub_groups()`", glsl="`gl_SubgroupSize` and `gl_NumSubgroups`"
-    )
+    ask = " and ".join(f"`{each}`" for each in (scene.dialect.subgroup_size, scene.dialect.subgroup_count) if each)
     return Wording(
         "the output changes with the subgroup size",
         f"assume no size: use {ask}. If the host fixes the size, give it with --subgroup-size",
@@ -63,7 +102,8 @@ def subgroup_size(scene: Scene) -> Wording:
 
 
 def lane_drift(scene: Scene) -> Wording:
-    barrier = scene.spell(opencl="`barrier` or `sub_group_barrier`", glsl="`barrier()` or `subgroupBarrier()`")
+    barriers = scene.dialect.subgroup_barrier, scene.dialect.memory(Space.SHARED).barrier
+    barrier = " or ".join(f"`{each}`" for each in barriers if each)
     return Wording(
         "the output changes when the lanes of a subgroup drift apart",
         f"do not count on lockstep: put {barrier} between one lane's write and another's read",
@@ -73,9 +113,11 @@ def lane_drift(scene: Scene) -> Wording:
 
 def reconvergence(scene: Scene) -> Wording:
     fix = "move the subgroup operation out of the branch that leaves the loop, and give idle lanes a neutral value"
+    if declaration := scene.dialect.maximal_reconvergence:
+        fix += f"; or declare `{declaration}`"
     return Wording(
         "the output depends on where lanes that leave a loop rejoin",
-        fix + scene.spell(opencl="", glsl="; or declare `void main() [[maximally_reconverges]]`"),
+        fix,
         (*_detail(scene), "a subgroup operation before a `break` may run once on each trip, or once after the loop"),
     )
 
@@ -86,14 +128,14 @@ def past_the_end(scene: Scene) -> Wording:
         fix += f", or make {scene.variable} large enough for every workgroup and subgroup size"
     else:
         fix += f"; if {scene.variable} is really larger, give its size with --arg"
-    return Wording(f"{_access(scene)}, past the end of {scene.variable}", fix, _detail(scene))
+    return Wording(f"{_access(scene)}, past the end of {scene.variable}", fix, _overrun(scene))
 
 
 def before_the_start(scene: Scene) -> Wording:
     return Wording(
         f"{_access(scene)}, before the start of {scene.variable}",
         "clamp the index at zero, or skip the access in the lanes at the edge",
-        _detail(scene),
+        _overrun(scene),
     )
 
 
@@ -109,19 +151,17 @@ def wild_pointer(scene: Scene) -> Wording:
 
 
 def misaligned(scene: Scene) -> Wording:
-    return Wording(
-        f"{_access(scene)} at an address that is not aligned for its type",
-        "keep the offset a multiple of the type's size"
-        + scene.spell(opencl=", or move the bytes with `vload4` and `vstore4`", glsl=""),
-        _detail(scene),
-    )
+    fix = "keep the offset a multiple of the type's size"
+    if copy := scene.dialect.unaligned_copy:
+        fix += f", or move the bytes with {copy}"
+    return Wording(f"{_access(scene)} at an address that is not aligned for its type", fix, _detail(scene))
 
 
 def never_written(scene: Scene) -> Wording:
     return Wording(
         f"{_access(scene)}, which no lane has written",
         f"store to every element that is read, a neutral value in lanes with no data, then pass {scene.barrier}",
-        (f"{scene.memory} starts with whatever was left in it", *_detail(scene)),
+        (f"{scene.memory.name} starts with whatever was left in it", *_detail(scene)),
     )
 
 
@@ -134,6 +174,13 @@ def _detail(scene: Scene) -> tuple[str, ...]:
     return (scene.fault.detail,) if scene.fault.detail else ()
 
 
+def _overrun(scene: Scene) -> tuple[str, ...]:
+    is_robust = scene.fault.marks[0].role is Role.READS and scene.fault.space & scene.kernel.robust_reads
+    return *_detail(scene), *(
+        ["the language keeps such a read harmless, but its value is not your data"] * bool(is_robust)
+    )
+
+
 def _subgroup_size(scene: Scene) -> tuple[str, ...]:
     size = scene.fault.subgroup_size
     return (f"found on {scene.traits.name}, with subgroups of {size}",) if size else ()
@@ -142,6 +189,11 @@ def _subgroup_size(scene: Scene) -> tuple[str, ...]:
 MISUSES = {
     Cause.SKIPPED_BARRIER: skipped_barrier,
     Cause.DIFFERENT_TRIP: different_trip,
+    Cause.GROUP_MISUSE: group_misuse,
+    Cause.BARRIER_COUNT: barrier_count,
+    Cause.ABSENT_FROM_MEETING: absent_from_meeting,
+    Cause.NOT_IN_MASK: not_in_mask,
+    Cause.MEETING_APART: meeting_apart,
     Cause.INACTIVE_LANE: inactive_lane,
     Cause.EXPECTATION: expectation,
     Cause.ASSERTION: assertion,

@@ -22,6 +22,7 @@ class TraceStep:
     file: str
     line: int
     action: str
+    who: str  # the lane, as the finding's prose names it
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,20 @@ class Finding:
     replay: str  # a token
     replay_command: str | None  # None if the source or an argument exists only in Python
     targets: tuple[str, ...]  # every checked target on which it was found
+    allowed_because: str | None = None  # the user's reason for silencing it
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Of the lines that hold a barrier, or an access to memory that lanes share; on all the checked targets."""
+
+    lines: int
+    reached: int
+    unreached: tuple[Location, ...]  # each barrier and atomic that never ran, followed by its callers
+
+    @property
+    def percent(self) -> int:
+        return 100 * self.reached // self.lines if self.lines else 100
 
 
 @dataclass(frozen=True)
@@ -49,6 +64,8 @@ class LaunchSummary:
     group_size: tuple[int, ...]
     work_items: int
     args: Mapping[str, str]  # as --arg takes them; of a long buffer with mixed values, only its type and length
+    layers: int | None = None  # of a fragment shader, whose `groups` are its frame
+    shared_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +83,17 @@ class Result:
     schedules: int
     reason: str | None  # why it is inconclusive or unsupported
     covers: str | None  # what a proof holds for
+    defines: tuple[str, ...] = ()  # they tell a shader's permutations apart
+    coverage: Coverage | None = None
+    allowed: tuple[Finding, ...] = ()  # silenced by the user, so not among `findings`
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a file, or one of its launches, could not be checked."""
+
+    file: str
+    message: str
 
 
 @dataclass(frozen=True)
@@ -83,11 +111,24 @@ class KernelReport:
     results: tuple[Result, ...]
     sightings: tuple[Sighting, ...]
     launch_options: tuple[str, ...]  # the words that give its launch on a command line
+    left_out: tuple[str, ...]  # the arguments that a given launch leaves as zeros
+    origin: str  # where its launch is written
+    work_item: str  # the language's word for one
     targets_were_named: bool
     source_text: str = field(repr=False)
 
     @property
+    def verdict(self) -> str:
+        """The worst, among the targets that can run it."""
+        verdicts = {result.verdict for result in self.results}
+        return next(each for each in ("fail", "inconclusive", "pass", "proved", "unsupported") if each in verdicts)
+
+    @property
+    def coverage(self) -> Coverage | None:
+        return next((result.coverage for result in self.results if result.coverage), None)
+
+    @property
     def is_inconclusive(self) -> bool:
-        """A budget ran out, or no target could run the kernel at all."""
+        """A budget ran out, its body never ran, or no target could run the kernel at all."""
         verdicts = {result.verdict for result in self.results}
         return "inconclusive" in verdicts or (verdicts == {"unsupported"} and not self.targets_were_named)

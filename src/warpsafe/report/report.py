@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from enum import IntEnum
 
-from warpsafe.report.model import Finding, KernelReport, Result
+from warpsafe.report.model import Finding, KernelReport, Problem, Result
 from warpsafe.report.text import format_text
 
 SCHEMA = 1
@@ -17,11 +17,18 @@ class Exit(IntEnum):
     INCONCLUSIVE = 3
 
 
+def _without_unset(fields: list[tuple[str, object]]) -> dict[str, object]:
+    return {key: value for key, value in fields if value is not None or key == "replay_command"}
+
+
 class Report:
     """What `warpsafe.check` found. `str(report)` is the text that the command prints."""
 
-    def __init__(self, kernels: Iterable[KernelReport], *, strict: bool = False) -> None:
+    def __init__(
+        self, kernels: Iterable[KernelReport], problems: Iterable[Problem] = (), *, strict: bool = False
+    ) -> None:
         self._kernels = tuple(kernels)
+        self._problems = tuple(problems)
         self._strict = strict
 
     @property
@@ -46,11 +53,12 @@ class Report:
         return self.exit_code == Exit.OK
 
     def to_json(self) -> str:
-        results = [{key: value for key, value in asdict(each).items() if value is not None} for each in self.results]
-        return json.dumps({"schema": SCHEMA, "results": results}, indent=2)
+        results = [asdict(each, dict_factory=_without_unset) for each in self.results]
+        problems = {"problems": list(map(asdict, self._problems))} if self._problems else {}
+        return json.dumps({"schema": SCHEMA, "results": results, **problems}, indent=2)
 
     def to_text(self, *, colour: bool = False) -> str:
-        return format_text(self._kernels, colour=colour)
+        return format_text(self._kernels, self._problems, colour=colour)
 
     def __bool__(self) -> bool:
         # Otherwise `assert warpsafe.check(...)` would pass whatever was found.

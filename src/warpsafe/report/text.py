@@ -3,32 +3,44 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from warpsafe.report.excerpt import Sources, excerpt
-from warpsafe.report.model import Finding, KernelReport, Result, Sighting
-from warpsafe.report.scene import name_lane
-from warpsafe.report.terminal import Pen, count, fill, shell_command, wrap
-
-VERDICTS = {
-    "fail": ("fails on", "error"),
-    "unsupported": ("cannot run on", "warning"),
-    "inconclusive": ("ran out of budget on", "warning"),
-    "pass": ("no error found on", "good"),
-    "proved": ("proved on", "good"),
-}
+from warpsafe.report.model import Finding, KernelReport, Problem, Result, Sighting
+from warpsafe.report.summary import kernel_summary, name_targets, overview, total
+from warpsafe.report.terminal import Pen, count, wrap
 
 
-def format_text(kernels: Sequence[KernelReport], *, colour: bool = False) -> str:
+def format_text(kernels: Sequence[KernelReport], problems: Sequence[Problem] = (), *, colour: bool = False) -> str:
     pen = Pen(colour)
-    blocks = []
+    has_several_files = len({kernel.results[0].file for kernel in kernels} | {each.file for each in problems}) > 1
+    blocks, shown = [], set()
     for kernel in kernels:
         sources = Sources(kernel.results[0].file, kernel.source_text)
-        blocks += ["\n".join(_finding(sighting, kernel.results, sources, pen)) for sighting in kernel.sightings]
-        blocks.append("\n".join(_summary(kernel, pen)))
-    if len(kernels) > 1:
-        blocks.append(f"{count(len(kernels), 'kernel')} checked: {_tally(kernels, pen)}")
+        for sighting in kernel.sightings:
+            # A permutation or a template's next instance often has the same fault.
+            if (identity := _identity(sighting)) not in shown:
+                shown.add(identity)
+                blocks.append("\n".join(_finding(sighting, kernel, sources, pen)))
+        if not has_several_files or _needs_a_look(kernel):
+            blocks.append("\n".join(kernel_summary(kernel, pen)))
+    if has_several_files:
+        blocks.append("\n".join(overview(kernels, problems, pen)))
+    elif len(kernels) > 1:
+        blocks.append(total(kernels, problems, pen))
     return "\n\n".join(blocks)
 
 
-def _finding(sighting: Sighting, results: Sequence[Result], sources: Sources, pen: Pen) -> Iterator[str]:
+def _identity(sighting: Sighting) -> object:
+    finding = sighting.finding
+    return finding.cause, finding.severity, finding.targets, frozenset((at.file, at.line) for at in finding.locations)
+
+
+def _needs_a_look(kernel: KernelReport) -> bool:
+    is_refused = kernel.targets_were_named and any(result.verdict == "unsupported" for result in kernel.results)
+    return bool(
+        kernel.sightings or kernel.is_inconclusive or is_refused or (kernel.coverage and kernel.coverage.unreached)
+    )
+
+
+def _finding(sighting: Sighting, kernel: KernelReport, sources: Sources, pen: Pen) -> Iterator[str]:
     finding = sighting.finding
     gutter = max(len(str(at.line)) for at in finding.locations)
 
@@ -45,22 +57,22 @@ def _finding(sighting: Sighting, results: Sequence[Result], sources: Sources, pe
     yield from excerpt(finding.locations, sources, gutter, pen, finding.severity)
     for note in finding.notes:
         yield from prose("note", note)
-    yield from remark("trace", _trace(finding, results[0].launch.work_items))
-    for title, targets in _reach(sighting, results).items():
-        yield from prose(title, ", ".join(targets))
+    yield from remark("trace", _trace(finding, kernel))
+    for title, targets in _reach(sighting, kernel.results).items():
+        yield from prose(title, name_targets(targets, kernel))
     yield from prose("help", finding.fix)
     if finding.replay:
         yield from remark("replay", [finding.replay_command or f"pass replay={finding.replay!r}"])
 
 
-def _trace(finding: Finding, launched: int) -> Iterator[str]:
+def _trace(finding: Finding, kernel: KernelReport) -> Iterator[str]:
+    launched = kernel.results[0].launch.work_items
     if 0 < finding.work_items < launched:
-        yield f"shrunk from {count(launched, 'work-item')} to {finding.work_items:,}"
+        yield f"shrunk from {count(launched, kernel.work_item)} to {finding.work_items:,}"
     elif finding.trace:
-        yield f"of {count(finding.work_items or launched, 'work-item')}"
-    with_group = any(step.group for step in finding.trace)
+        yield f"of {count(finding.work_items or launched, kernel.work_item)}"
     one_file = all(step.file == finding.locations[0].file for step in finding.trace)
-    lanes = [name_lane(step.group, step.lane, with_group=with_group) for step in finding.trace]
+    lanes = [step.who for step in finding.trace]
     places = [f"line {step.line}" if one_file else f"{step.file}:{step.line}" for step in finding.trace]
     for number, (step, lane, place) in enumerate(zip(finding.trace, lanes, places, strict=True), 1):
         yield f"{number:<2} {lane:<{max(map(len, lanes))}}  {place:<{max(map(len, places))}}  {step.action}"
@@ -92,34 +104,3 @@ def _effect(form: Finding, worst: Finding) -> str:
     if "retry-limit" in form.premises:
         return "gives up on"
     return "hangs on" if form.severity == "error" else "may hang on"
-
-
-def _summary(kernel: KernelReport, pen: Pen) -> Iterator[str]:
-    first = kernel.results[0]
-    yield f"{pen(f'{first.file}: {first.kernel}', 'strong')}: {_tally([kernel], pen)}"
-    words = kernel.launch_options
-    options = [shell_command(pair) for pair in zip(words[::2], words[1::2], strict=True)]
-    rows = [("guessed launch" if first.guessed else "launch", "", options)]
-    for verdict, (title, style) in VERDICTS.items():
-        by_reason: dict[str | None, list[str]] = {}
-        for result in kernel.results:
-            if result.verdict == verdict:
-                by_reason.setdefault(result.reason, []).append(result.target)
-        for reason, targets in by_reason.items():
-            rows.append((title, style, (", ".join(targets) + (f" ({reason})" if reason else "")).split()))
-    width = max(len(title) for title, _, _ in rows) + 1
-    for title, style, phrases in rows:
-        for number, line in enumerate(fill(phrases, width + 3)):
-            lead = f"{title}:" if title and number == 0 else ""
-            yield f"  {pen(lead, style)}{' ' * (width - len(lead))} {line}"
-
-
-def _tally(kernels: Sequence[KernelReport], pen: Pen) -> str:
-    severities = [sighting.finding.severity for kernel in kernels for sighting in kernel.sightings]
-    for kernel in kernels:
-        if any(result.verdict == "unsupported" for result in kernel.results):
-            severities.append("error" if kernel.targets_were_named else "warning")
-    parts = [pen(count(severities.count(each), each), each) for each in ("error", "warning") if each in severities]
-    if any(kernel.is_inconclusive for kernel in kernels):
-        parts.append(pen("inconclusive", "warning"))
-    return ", ".join(parts) or pen("no errors", "good")

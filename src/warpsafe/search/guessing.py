@@ -129,6 +129,7 @@ class Trials:
     def __init__(self, kernel: Kernel, request: Request) -> None:
         self.kernel = kernel
         self.guesser = Guesser(kernel, request)
+        self._device = replace(FORGIVING, subgroup_sizes=(kernel.subgroup_size or 32,))
         self._lengths: dict[Guess, dict[Variable, int]] = {}
         self._done: dict[object, Trial] = {}
 
@@ -145,7 +146,7 @@ class Trials:
         return self.probe(guess).results.launch
 
     def probe(self, guess: Guess) -> Trial:
-        return self._run(guess, [FORGIVING], QUICK, None)
+        return self._run(guess, [self._device], QUICK, None)
 
     def retest(
         self,

@@ -17,10 +17,12 @@ from warpsafe.launch.guess.shapes import Shape, Sizes, group_sizes, largest_divi
 from warpsafe.launch.guess.usage import Usage, Use
 from warpsafe.launch.members import element_size, is_array, members, wholes
 from warpsafe.launch.model import Argument, Launch, Request
-from warpsafe.launch.sizes import given_group_size
+from warpsafe.launch.sizes import given_group_size, given_layers
 from warpsafe.launch.values import TYPES, type_name
 
 MOST_WORK_ITEMS = 1 << 16  # in a launch that is made to fit the user's arguments
+FRAME = (5, 5)  # odd, so that the quads at its edges have helpers
+LAYERS = 3
 MOST_SINGLE_CHANGES = 24
 MOST_PARAMETER_BYTES = 1 << 16
 
@@ -65,6 +67,8 @@ class Guesser:
         self._free = [scalar for scalar in self.usage.scalars if self._is_free(scalar.member)]
 
     def first(self) -> Guess:
+        if self.kernel.is_fragment_shader:
+            return Guess(Shape((*FRAME, given_layers(self.request) or LAYERS), (1, 1, 1)))
         size = self._group_size or group_sizes(self.usage)[0]
         if not self._group_size and not self.usage.tiles:
             # With no bounds test to go by, the launch must not overhang the user's data.
@@ -94,6 +98,8 @@ class Guesser:
                 Change.SMALL_BOUND if is_bounds_test(uses) else Change.WIDER_PITCH if is_wider else Change.ONE_SCALAR
             )
             yield change, replace(guess, scalars=(*guess.scalars, (scalar, value)))
+        if self.kernel.is_fragment_shader:
+            return
         ones = (1,) * len(shape.groups)
         if not (usage.has_atomics or usage.knows_of_groups):
             yield Change.ONE_GROUP, replace(guess, shape=Shape(ones, shape.group_size))
@@ -115,7 +121,7 @@ class Guesser:
 
     def launch(self, shape: Shape, arguments: Mapping[str, str]) -> Launch:
         args: dict[str, Argument] = {**arguments, **self.request.args}
-        launch = bind(self.kernel, replace(self.request, groups=shape.groups, group_size=shape.group_size, args=args))
+        launch = bind(self.kernel, replace(self.request, args=args).resized(self.kernel, *shape))
         guessed = (self._members[name] for name in arguments)
         growing = {variable for variable, member in guessed if member.size is None and not variable.extent}
         return replace(launch, open_ended=launch.open_ended | growing)

@@ -1,0 +1,49 @@
+"""From the paths on the command line to the files to check."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from warpsafe.errors import InputError
+from warpsafe.frontends import SUFFIXES
+
+# In a folder, a file without these is an include, host code or a shader of another stage.
+ENTRY_POINTS = {
+    "opencl": rb"(?i)kernel",
+    "cuda": rb"__global__|<<<|[Ll]aunch\w*Kernel",
+    "glsl": rb"#\s*version",
+    "hlsl": rb"(?i)numthreads|RasterizerOrdered",
+    "wgsl": rb"@\s*compute",
+}
+STAGES_OF_GLSL = rb"local_size|gl_(Global|Local)Invocation|gl_FragCoord"  # `.glsl` does not say which stage it is
+
+
+def find_files(paths: Sequence[str]) -> dict[str, bool]:
+    """Each with whether the user named it."""
+    files: dict[str, bool] = {}
+    for path in paths:
+        if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on some bad names)
+            files[path] = True
+        elif found := sorted(_walk(path)):
+            files |= {file: files.get(file, False) for file in found}
+        else:
+            raise InputError(f"{path} holds no kernel files ({', '.join(SUFFIXES)})")
+    return files
+
+
+def shows_entry_point(path: str, content: bytes) -> bool:
+    suffix = Path(path).suffix.lower()
+    is_other_stage = suffix == ".glsl" and not re.search(STAGES_OF_GLSL, content)
+    return not is_other_stage and bool(re.search(ENTRY_POINTS.get(SUFFIXES[suffix], b""), content))
+
+
+def _walk(top: str) -> Iterator[str]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}")
+
+    for folder, folders, names in os.walk(top, onerror=refuse):
+        # A virtual environment holds other people's kernels.
+        folders[:] = [name for name in folders if name[0] != "." and not Path(folder, name, "pyvenv.cfg").exists()]
+        paths = (Path(folder, name) for name in names if not name.startswith("."))
+        yield from (str(path) for path in paths if path.suffix.lower() in SUFFIXES and not path.is_fifo())

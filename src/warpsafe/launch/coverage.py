@@ -1,0 +1,48 @@
+"""The places in a kernel that a good launch runs: where it touches memory that lanes share, or synchronizes."""
+
+from collections.abc import Set
+from enum import StrEnum
+from functools import lru_cache
+
+from warpsafe.ir import EVERY_SPACE, Kernel, Op, Position, Space
+from warpsafe.ir.ops import BARRIERS, WRITES
+from warpsafe.passes import prepare
+from warpsafe.passes.flow import Traffic
+
+WAITS = BARRIERS | {Op.MEET, Op.COUNTED_BARRIER, Op.COUNTED_ARRIVAL}
+
+
+class Landmark(StrEnum):
+    """Of several at one position, the last in this list counts."""
+
+    ACCESS = "access"
+    ATOMIC = "atomic"
+    BARRIER = "barrier"
+
+
+@lru_cache(maxsize=1)
+def landmarks(kernel: Kernel) -> dict[Position, Landmark]:
+    """Code that constants rule out has none, and each call of a function has its own."""
+    function = prepare(kernel)
+    found: dict[Landmark, list[Position]] = {landmark: [] for landmark in Landmark}
+    for access, variables in _traffic(kernel).accesses.items():
+        if any(variable.checked and variable.space in EVERY_SPACE for variable in variables):
+            is_atomic = access.op in (Op.UPDATE, Op.CAS) or (access.access.atomic and not access.access.volatile)
+            found[Landmark.ATOMIC if is_atomic else Landmark.ACCESS].append(access.position)
+    found[Landmark.BARRIER] = [each.position for each in function.instructions() if each.op in WAITS]
+    return {position: landmark for landmark, positions in found.items() for position in positions}
+
+
+def writes_nothing(kernel: Kernel, reached: Set[Position]) -> bool:
+    """Whether the kernel could write to a buffer or an image, and did not."""
+    outputs = {
+        access.position
+        for access, variables in _traffic(kernel).accesses.items()
+        if access.op in WRITES and any(each.checked and each.space & (Space.GLOBAL | Space.IMAGE) for each in variables)
+    }
+    return bool(outputs) and outputs.isdisjoint(reached)
+
+
+@lru_cache(maxsize=1)
+def _traffic(kernel: Kernel) -> Traffic:
+    return Traffic(prepare(kernel))

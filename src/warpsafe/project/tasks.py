@@ -1,0 +1,143 @@
+"""Compiles a file for each of its launches, and decides which kernels each launch is for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from warpsafe.errors import InputError
+from warpsafe.frontends import read_kernels
+from warpsafe.frontends.source import Source
+from warpsafe.ir import Kernel
+from warpsafe.launch import Condition, expectation
+from warpsafe.launch.members import givable, suggestion
+from warpsafe.launch.sizes import checked_sizes, padded
+from warpsafe.project.plan import Plan
+
+
+class Task(NamedTuple):
+    source: Source
+    kernel: Kernel
+    plan: Plan  # with only the arguments and conditions that the kernel has
+
+
+class Planner:
+    def __init__(self, source: Source, options: Plan, defaults: Plan) -> None:
+        self._source, self._options, self._defaults = source, options, defaults
+        self.problems: list[str] = []
+        self.strays: dict[str, str] = {}  # what the options give that fits no kernel, each with its complaint
+
+    def tasks(self, stored: Sequence[Plan]) -> list[Task]:
+        """A kernel that no launch is for is checked with the options alone, as its file was first compiled."""
+        tasks: list[Task] = []
+        others: dict[str, Task] = {}
+        for launch in stored or [Plan()]:
+            plan = self._options.over(launch.over(self._defaults))
+            try:
+                source, kernels = self._compile(plan, launch)
+                chosen = _choose(kernels, launch, source.name)
+                for complaint in _strays(launch, chosen).values() if chosen else ():
+                    raise InputError(complaint)
+            except InputError as error:
+                self.problems.append(plan.blame(error))
+                continue
+            tasks += [Task(source, kernel, plan) for kernel in chosen]
+            bare = Plan(language=plan.language, defines=plan.defines, include_dirs=plan.include_dirs)
+            for kernel in kernels:
+                others.setdefault(kernel.name, Task(source, kernel, self._options.over(bare.over(self._defaults))))
+        launched = {task.kernel.name for task in tasks}
+        tasks += [task for name, task in others.items() if name not in launched and not self.problems]
+        if wanted := self._options.kernel:
+            tasks = self._only(wanted, tasks) if stored else tasks
+        if tasks:
+            self.strays = _strays(self._options, [task.kernel for task in tasks])
+        return [_fitted(task) for task in tasks]
+
+    def _compile(self, plan: Plan, launch: Plan) -> tuple[Source, list[Kernel]]:
+        """A stored launch is matched against all the kernels, unless naming one is what brings it into being."""
+        size = None if plan.group_size is None else padded(checked_sizes("--group-size", plan.group_size))
+        is_instance = "<" in (plan.kernel or "")
+        source = replace(
+            self._source,
+            defines=plan.defines,
+            include_dirs=plan.include_dirs,
+            kernel=plan.kernel if is_instance or not launch.origin else None,
+            values=plan.scalars,
+            group_size=size,
+        )
+        if not (source.kernel or launch.kernel):
+            return source, read_kernels(source, plan.language)
+        try:
+            return source, read_kernels(source, plan.language)
+        except InputError:
+            if source.kernel:
+                raise
+        source = replace(source, kernel=launch.kernel)  # another kernel of the file may be the one that is refused
+        return source, read_kernels(source, plan.language)
+
+    def _only(self, name: str, tasks: list[Task]) -> list[Task]:
+        if (chosen := [task for task in tasks if _is_called(task.kernel, name)]) or self.problems:
+            return chosen
+        raise InputError(_no_such_kernel(self._source.name, name, [task.kernel for task in tasks]))
+
+
+def _choose(kernels: list[Kernel], launch: Plan, file: str) -> list[Kernel]:
+    if launch.kernel:
+        if chosen := kernels if "<" in launch.kernel else [each for each in kernels if _is_called(each, launch.kernel)]:
+            return chosen
+        raise InputError(_no_such_kernel(file, launch.kernel, kernels))
+    ends = {kernel: _last_line(kernel) for kernel in kernels if kernel.position.file == file}
+    if not (launch.line and ends):
+        return kernels
+    # The instances of a template end on one line.
+    nearest = min((end for end in ends.values() if end >= launch.line), default=max(ends.values()))
+    return [kernel for kernel, end in ends.items() if end == nearest]
+
+
+def _last_line(kernel: Kernel) -> int:
+    positions = (kernel.position, *(instruction.position for instruction in kernel.function.instructions()))
+    return max(position.line for position in positions if position.file == kernel.position.file)
+
+
+def _is_called(kernel: Kernel, name: str) -> bool:
+    plain = kernel.name.partition("<")[0].partition("#")[0]
+    return name in (kernel.name, plain, plain.rpartition("::")[2]) or name.partition("<")[0] == plain != name
+
+
+def _no_such_kernel(file: str, name: str, kernels: Sequence[Kernel]) -> str:
+    return f"{file} has no kernel named {name!r}; its kernels are {', '.join({each.name: None for each in kernels})}"
+
+
+def _fitted(task: Task) -> Task:
+    names = _argument_names(task.kernel)
+    args = {name: value for name, value in task.plan.args.items() if name in names}
+    expect = tuple(condition for condition in task.plan.expect if not _misfit(condition, task.kernel))
+    return task._replace(plan=replace(task.plan, args=args, expect=expect))
+
+
+def _strays(plan: Plan, kernels: Sequence[Kernel]) -> dict[str, str]:
+    first, known = kernels[0], [name for kernel in kernels for name in _argument_names(kernel)]
+    is_alone = all(kernel.name == first.name for kernel in kernels)
+    nobody = f"`{first.name}` has no" if is_alone else f"no kernel in {first.position.file} has an"
+    strays = {
+        f"--arg {name}": f"{nobody} argument `{name}`; {suggestion(str(name), known)}"
+        for name in plan.args
+        if name not in known
+    }
+    if plan.layers is not None and not any(kernel.is_fragment_shader for kernel in kernels):
+        strays["--layers"] = f"--layers is for fragment shaders, and `{first.name}` is none"
+    for condition in plan.expect:
+        if all(_misfit(condition, kernel) for kernel in kernels):
+            strays[f"--expect {condition}"] = _misfit(condition, first)
+    return strays
+
+
+def _argument_names(kernel: Kernel) -> list[str]:
+    return [*givable(kernel), *sorted(kernel.specialized)]
+
+
+def _misfit(condition: Condition, kernel: Kernel) -> str:
+    try:
+        expectation(kernel, [condition])
+    except InputError as error:
+        return str(error)
+    return ""

@@ -1,0 +1,125 @@
+"""What follows the findings: each kernel's launch, reach and verdicts, and the sum of them all."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from warpsafe.report.model import KernelReport, Location, Problem
+from warpsafe.report.terminal import Pen, count, fill, shell_command
+
+VERDICTS = {
+    "fail": ("fails on", "error"),
+    "unsupported": ("cannot run on", "warning"),
+    "inconclusive": ("inconclusive on", "warning"),
+    "pass": ("no error found on", "good"),
+    "proved": ("proved on", "good"),
+}
+MOST_LISTED = 12
+
+Row = tuple[str, str, Sequence[str]]  # a title, its style, and phrases that stay whole
+
+
+def kernel_summary(kernel: KernelReport, pen: Pen) -> Iterator[str]:
+    first, words = kernel.results[0], kernel.launch_options
+    yield f"{pen(_title(kernel), 'strong')}: {tally([kernel], pen)}"
+    options = [shell_command(pair) for pair in zip(words[::2], words[1::2], strict=True)]
+    rows: list[Row] = [
+        ("guessed launch" if first.guessed else "launch", "", options),
+        ("launch given at", "", kernel.origin.split()),
+        ("left as zeros", "", _listed(kernel.left_out)),
+        *_coverage(kernel),
+    ]
+    allowed = (finding for result in kernel.results for finding in result.allowed)
+    for text in {f"{x.cause} at {_place(x.locations[0], kernel)}: {x.allowed_because}": None for x in allowed}:
+        rows.append(("allowed", "", text.split()))
+    for verdict, (title, style) in VERDICTS.items():
+        by_reason: dict[str | None, list[str]] = {}
+        for result in kernel.results:
+            if result.verdict == verdict:
+                by_reason.setdefault(result.reason, []).append(result.target)
+        for reason, targets in by_reason.items():
+            rows.append((title, style, (name_targets(targets, kernel) + (f" ({reason})" if reason else "")).split()))
+    yield from _table([row for row in rows if row[2]], pen)
+
+
+def overview(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen) -> Iterator[str]:
+    """A line for each kernel: its worst verdict, and the share of its lines that ran."""
+    width = max(len(kernel.verdict) for kernel in kernels)
+    for kernel in kernels:
+        coverage = kernel.coverage
+        remarks = [tally([kernel], pen)] if kernel.sightings else []
+        if missed := Counter(at.role for at in (coverage.unreached if coverage else ()) if not at.is_caller):
+            remarks.append(pen(f"{' and '.join(count(n, role) for role, n in missed.items())} not reached", "warning"))
+        if unable := [result.target for result in kernel.results if result.verdict == "unsupported"]:
+            remarks.append(pen(f"cannot run on {name_targets(unable, kernel)}", "warning"))
+        if allowed := {(x.cause, x.locations[0].line) for result in kernel.results for x in result.allowed}:
+            remarks.append(f"{len(allowed)} allowed")
+        share = f"{coverage.percent}%" if coverage else ""
+        verdict = pen(f"{kernel.verdict:<{width}}", VERDICTS[kernel.verdict][1])
+        yield f"{verdict} {share:>4}  {pen(_title(kernel))}" + (f": {'; '.join(remarks)}" if remarks else "")
+    yield ""
+    yield total(kernels, problems, pen)
+
+
+def total(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen) -> str:
+    verdicts = Counter(kernel.verdict for kernel in kernels)
+    files = {kernel.results[0].file for kernel in kernels}
+    where = f" in {count(len(files), 'file')}" if len(files) > 1 else ""
+    spread = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS if verdict in verdicts)
+    text = f"{count(len(kernels), 'kernel')} checked{where} ({spread}): {tally(kernels, pen)}"
+    if broken := {problem.file for problem in problems}:
+        text += "; " + pen(f"{count(len(broken), 'file')} could not be checked", "error")
+    return text
+
+
+def tally(kernels: Sequence[KernelReport], pen: Pen) -> str:
+    severities = [sighting.finding.severity for kernel in kernels for sighting in kernel.sightings]
+    for kernel in kernels:
+        if any(result.verdict == "unsupported" for result in kernel.results):
+            severities.append("error" if kernel.targets_were_named else "warning")
+    parts = [pen(count(severities.count(each), each), each) for each in ("error", "warning") if each in severities]
+    if len(kernels) == 1 and kernels[0].is_inconclusive:
+        parts.append(pen("inconclusive", "warning"))
+    return ", ".join(parts) or pen("no errors", "good")
+
+
+def name_targets(targets: Sequence[str], kernel: KernelReport) -> str:
+    is_all = len(targets) == len(kernel.results) > 3
+    return f"all {len(targets)} targets" if is_all else ", ".join(targets)
+
+
+def _title(kernel: KernelReport) -> str:
+    first = kernel.results[0]
+    return f"{first.file}: {first.kernel}" + (f" [{' '.join(first.defines)}]" if first.defines else "")
+
+
+def _coverage(kernel: KernelReport) -> Iterator[Row]:
+    if not (coverage := kernel.coverage) or not coverage.lines:
+        return
+    share = f"{coverage.reached:,} of {count(coverage.lines, 'line')} with an access or a barrier ({coverage.percent}%)"
+    yield "reached", "", share.split()
+    missed: list[str] = []
+    for at in coverage.unreached:
+        if at.is_caller:
+            missed[-1] += f" from {_place(at, kernel)}"
+        else:
+            missed.append(f"the {at.role} at {_place(at, kernel)}")
+    yield "not reached", "warning", _listed(missed)
+
+
+def _place(at: Location, kernel: KernelReport) -> str:
+    return f"line {at.line}" if at.file == kernel.results[0].file else f"{at.file}:{at.line}"
+
+
+def _listed(items: Iterable[str]) -> list[str]:
+    items = list(dict.fromkeys(items))
+    if len(items) > MOST_LISTED:
+        items[MOST_LISTED - 1 :] = [f"and {len(items) - MOST_LISTED + 1:,} more"]
+    return [f"{item}," for item in items[:-1]] + items[-1:]
+
+
+def _table(rows: Sequence[Row], pen: Pen) -> Iterator[str]:
+    width = max(len(title) for title, _, _ in rows) + 1
+    for title, style, phrases in rows:
+        for number, line in enumerate(fill(phrases, width + 3)):
+            lead = f"{title}:" if number == 0 else ""
+            yield f"  {pen(lead, style)}{' ' * (width - len(lead))} {line}"
