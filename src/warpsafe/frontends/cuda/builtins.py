@@ -3,11 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from warpsafe.frontends.cuda import intrinsics, libm
 from warpsafe.frontends.cuda.assembly import Assembler, Scopes
 from warpsafe.frontends.cuda.ptx.machine import Machine
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
+from warpsafe.frontends.llvm.clang import LIBRARY
 from warpsafe.ir import Address, Builder, Function, Space, Value, Variable
 
 SPACES = {0: Space.GLOBAL, 1: Space.GLOBAL, 3: Space.SHARED, 4: Space.CONSTANT}
@@ -18,6 +20,7 @@ VARIABLES = {
     },
     "@warpSize": ["WARP_SZ"],
 }
+TILE_BARRIER = re.compile(r"(ld|atom|red)_\w+_cta")  # in cooperative_groups/details/sync.h
 REFUSED = {
     "allocation on the device": re.compile(r"malloc|free|_Z(n[wa]m|d[la]Pv)\w*|__nv_aligned_device_malloc\w*"),
     "a texture or surface": re.compile(r"__nv_tex_surf_handler|__nv_(tex|surf)\w+"),
@@ -42,8 +45,11 @@ class Builtins:
                 raise UnsupportedError(feature)
 
     def lower(self, call: BuiltinCall) -> Sequence[Value] | None:
-        if call.assembly:
-            return Assembler(call, self.machine, self._scopes[call.builder.function]).lower(call.assembly)
+        builder = call.builder
+        if assembly := call.assembly:
+            if builder.position is LIBRARY and TILE_BARRIER.fullmatch(builder.function.name):
+                call = replace(call, args=[[self.machine.tile_barrier(builder, call.scalars[0])], *call.args[1:]])
+            return Assembler(call, self.machine, self._scopes[builder.function]).lower(assembly)
         values = intrinsics.lower(call, self.machine)
         return libm.lower(call) if values is None else values
 

@@ -52,7 +52,7 @@ def compile_module(source: Source, appendix: str = "") -> Module:
     # The runtime's headers come before a toolkit that -I names, and after the user's own files of the same names.
     flags = [*FLAGS, f"--cuda-gpu-arch=sm_{architecture}", f"-I{nvidia}"]
     flags += [f"-iquote{folder}" for folder in clang.folders]
-    flags += [f"-isystem{folder}" for folder in libraries]
+    flags += [f"-isystem{folder}" for folder in (*libraries, PRELUDE.parent)]
     failures = []
     for standard in STANDARDS:
         output, errors = clang.run([*flags, standard])

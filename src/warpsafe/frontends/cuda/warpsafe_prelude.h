@@ -73,6 +73,8 @@ __WARPSAFE_DEVICE inline void *operator new[](size_t, void *place) noexcept { re
 __WARPSAFE_DEVICE inline void operator delete(void *, void *) noexcept {}
 __WARPSAFE_DEVICE inline void operator delete[](void *, void *) noexcept {}
 
+template <class... Operands> __WARPSAFE_DEVICE void __nv_tex_surf_handler(Operands...);
+
 #include "warpsafe_maths.h"
 
 #define __STORAGE__ extern const __device__  // of threadIdx and its kin

@@ -10,6 +10,7 @@ from warpsafe.ir import Access, Builder, Constant, Op, Scope, Space, Sync, Type,
 
 BLOCK = Sync(ORDERED, Scope.WORKGROUP)
 BARRIER_COUNT = 16
+EVERYONE = Constant(Type.I32, 0)
 
 
 def _barrier(operation: Operation) -> Sequence[Value]:
@@ -19,7 +20,7 @@ def _barrier(operation: Operation) -> Sequence[Value]:
         builder.effect(Op.MEET, *operation.operands(Type.I32), detail=Sync(ORDERED, Scope.SUBGROUP))
         return []
     operation.take("cta")
-    operation.take("aligned")
+    is_aligned = bool(operation.take("aligned")) or operation.name == "bar"
     kind = operation.require("sync", "arrive", "red")
     if kind == "arrive":
         builder.effect(Op.COUNTED_ARRIVAL, *operation.operands(Type.I32, Type.I32), detail=BLOCK)
@@ -29,10 +30,10 @@ def _barrier(operation: Operation) -> Sequence[Value]:
     number, *rest = operation.operands(*[Type.I32] * (1 + has_count), *votes)
 
     def wait() -> None:
-        if has_count:
-            builder.effect(Op.COUNTED_BARRIER, number, rest[0], detail=BLOCK)
-        else:
+        if is_aligned and not has_count:
             _wait_for_all(builder, number)
+        else:
+            builder.effect(Op.COUNTED_BARRIER, number, rest[0] if has_count else EVERYONE, detail=BLOCK)
 
     if kind == "red":
         return [_tally(operation, number, rest[-1], wait)]
@@ -45,8 +46,7 @@ def _wait_for_all(builder: Builder, number: Value) -> None:
     with builder.when(builder.op(Op.EQ, number, 0)):
         builder.effect(Op.BARRIER, detail=BLOCK)
     with builder.when(builder.op(Op.NE, number, 0)):
-        lanes = builder.op(Op.MUL, builder.query(Op.SUBGROUP_COUNT), 32)
-        builder.effect(Op.COUNTED_BARRIER, number, lanes, detail=BLOCK)
+        builder.effect(Op.COUNTED_BARRIER, number, EVERYONE, detail=BLOCK)
 
 
 def _tally(operation: Operation, number: Value, vote: Value, wait: Callable[[], None]) -> Value:

@@ -32,8 +32,7 @@ class Machine:
         self.scratch = cache(self._new_scratch)
 
     def _new_scratch(self, name: str, space: Space, size: int, *, checked: bool = True) -> Address:
-        initial = bytes(size) if space is Space.GLOBAL else None
-        self._scratch.append(Variable(name, space, size, initial=initial, checked=checked))
+        self._scratch.append(Variable(name, space, size, initial=bytes(size), checked=checked))
         return Address(self._scratch[-1])
 
     def special_register(self, builder: Builder, name: str) -> Value:
@@ -63,9 +62,15 @@ class Machine:
                 workspace = self.scratch("the grid's barrier", Space.GLOBAL, 8)
                 return builder.resize(builder.op(Op.LSHR, workspace, 32 if half == "envreg1" else 0), Type.I32)
             case ["reserved_smem_offset_1"]:
-                reserved = self.scratch("the tiles' scratch memory", Space.SHARED, 288)
+                reserved = self.scratch("the tiles' scratch memory", Space.SHARED, 288, checked=False)
                 return builder.resize(self.to_shared(builder, reserved), Type.I32)
         raise UnsupportedError(f"the PTX {'register' if name.startswith('%') else 'name'} `{name}`")
+
+    def tile_barrier(self, builder: Builder, address: Value) -> Value:
+        """Tiles of several warps race in their scratch memory by design, so it is not checked. But the barriers in it
+        must order the user's accesses, and so get memory of their own.
+        """
+        return builder.offset(self.scratch("the tiles' barriers", Space.SHARED, 32), builder.op(Op.AND, address, 28))
 
     @cached_property
     def _clock(self) -> Address:
@@ -107,7 +112,7 @@ class Machine:
         return self._call(builder, f"lies_in_{spaces.name}", write, address, Type.BOOL)
 
     def _windows(self) -> list[tuple[int, Address]]:
-        shared = [variable for variable in self._variables if variable.space is Space.SHARED and variable.checked]
+        shared = [variable for variable in self._variables if variable.space is Space.SHARED]
         return [(number * WINDOW, Address(variable)) for number, variable in enumerate(shared, 1)]
 
     def _call(

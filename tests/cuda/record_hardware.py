@@ -1,0 +1,67 @@
+"""Runs the kernels in hardware/ on a real GPU, and writes a checksum of each row of their output.
+
+    python tests/cuda/record_hardware.py [FOLDER]
+
+It needs nvcc, NumPy, and a GPU from Ampere on. With FOLDER it writes there, and keeps the outputs themselves too.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+HARDWARE = Path(__file__).with_name("hardware")
+GROUPS, GROUP_SIZE, MOST_ROWS = 2, 128, 400
+ROW = 1 + GROUPS * GROUP_SIZE
+
+
+def arguments():
+    return {
+        "random": np.random.RandomState(1).randint(0, 2**32, 3 * GROUPS * GROUP_SIZE, np.uint32),
+        "work": np.zeros(4096, np.uint32),
+        "out": np.zeros(MOST_ROWS * ROW, np.uint32),
+    }
+
+
+def checksums(out):
+    """For each row, its line in the source and its CRC-32."""
+    return [f"{row[0]}:{zlib.crc32(row[1:].astype('<u4').tobytes()):08x}" for row in out.reshape(-1, ROW) if row[0]]
+
+
+def run_on_gpu(source):
+    args = arguments()
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "program")
+        flags = ["-arch=native", "-std=c++17", "-fmad=false", "--expt-relaxed-constexpr", "-w"]
+        subprocess.run(
+            ["nvcc", *flags, f'-DSOURCE="{source.name}"', "-x", "cu", HARDWARE / "main.cuh", "-o", program], check=True
+        )
+        sizes = [str(number) for number in (GROUPS, GROUP_SIZE, *(array.nbytes for array in args.values()))]
+        given = b"".join(array.tobytes() for array in args.values())
+        done = subprocess.run([program, *sizes], input=given, stdout=subprocess.PIPE, check=True, timeout=20)
+    return np.frombuffer(done.stdout, np.uint32)
+
+
+def first_line(*command, containing=""):
+    return next(line for line in subprocess.check_output(command, text=True).splitlines() if containing in line)
+
+
+def main():
+    folder = Path(sys.argv[1]) if sys.argv[1:] else HARDWARE
+    outputs = {source.name: run_on_gpu(source) for source in sorted(HARDWARE.glob("*.cu"))}
+    record = {
+        "device": first_line("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"),
+        "compiler": first_line("nvcc", "--version", containing="release"),
+        "rows": {name: " ".join(checksums(out)) for name, out in outputs.items()},
+    }
+    (folder / "recorded.json").write_text(json.dumps(record, indent=1) + "\n")
+    if folder != HARDWARE:
+        np.savez_compressed(folder / "outputs.npz", **outputs)
+
+
+if __name__ == "__main__":
+    main()

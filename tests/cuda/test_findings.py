@@ -1,0 +1,134 @@
+"""Each of CUDA's ways to synchronize orders what it should, and no more. `BROKEN` makes a kernel's one mistake."""
+
+import pytest
+
+import warpsafe
+
+# Thread 0 of the first block hands `data` to thread 0 of the second.
+HANDOVER = """
+__global__ void k(int *data, int *flag) {{
+    if (threadIdx.x) return;
+    if (blockIdx.x == 0) {{ data[0] = 1; {send}; }}
+    else {{ {receive}; data[1] = data[0]; }}
+}}"""
+RELEASE = 'asm volatile("st.release.{}.u32 [%0], 1;" :: "l"(flag) : "memory")'
+AWAIT = 'for (int seen = 0; !seen;) asm volatile("ld.{}.u32 %0, [%1];" : "=r"(seen) : "l"(flag) : "memory")'
+FENCED_SEND, FENCED_RECEIVE = "__threadfence(); atomicExch(flag, 1)", "while (!atomicOr(flag, 0)); __threadfence()"
+
+
+def findings(text, groups=1, group_size=64, target="nvidia-volta", **options):
+    report = warpsafe.check(text, language="cuda", groups=groups, group_size=group_size, targets=target, **options)
+    assert report.exit_code in (0, 1), str(report)
+    return {
+        (finding.kind, location.line)
+        for finding in report.findings
+        if finding.severity == "error"
+        for location in finding.locations
+    }
+
+
+@pytest.mark.parametrize(
+    ("send", "receive", "races"),
+    [
+        (FENCED_SEND, FENCED_RECEIVE, False),
+        ("__threadfence_block(); atomicExch(flag, 1)", FENCED_RECEIVE, True),
+        ("__threadfence(); atomicExch_block(flag, 1)", FENCED_RECEIVE, True),
+        (FENCED_SEND, "while (!atomicOr(flag, 0))", True),
+        ("__threadfence_system(); *(volatile int *)flag = 1", "while (!*(volatile int *)flag); __threadfence()", False),
+        (RELEASE.format("gpu"), AWAIT.format("acquire.sys"), False),
+        (RELEASE.format("cta"), AWAIT.format("acquire.gpu"), True),
+        (RELEASE.format("gpu"), AWAIT.format("relaxed.gpu"), True),
+        (RELEASE.format("gpu"), AWAIT.format("volatile") + '; asm volatile("membar.gl;")', False),
+    ],
+)
+def test_a_handover_between_blocks(send, receive, races):
+    found = findings(HANDOVER.format(send=send, receive=receive), 2, 1, args={"data": "int[2]", "flag": "int[1]"})
+    assert found == ({("data-race", 4), ("data-race", 5)} if races else set())
+
+
+def test_volatile_accesses_do_not_race_with_each_other():
+    text = "__global__ void k(VOLATILE int *p) {\n*p = blockIdx.x; }"
+    assert findings(text, 2, 1, defines=["VOLATILE=volatile"]) == set()
+    assert findings(text, 2, 1, defines=["VOLATILE="]) == {("data-race", 2)}
+
+
+MISTAKES = {
+    "a warp's barrier names too few lanes": (
+        "data-race",
+        """__shared__ int s[64]; s[t] = t;
+        __syncwarp(BROKEN ? 0xffffu << (t & 16) : ~0u);
+        out[t] = s[t ^ 16]; // here""",
+    ),
+    "a shuffle is no fence": (
+        "data-race",
+        """__shared__ int s[64]; s[t] = t;
+        if (BROKEN) __shfl_sync(~0u, t, 0); else __syncwarp();
+        out[t] = s[t ^ 1]; // here""",
+    ),
+    "a shuffle reads a lane outside its mask": (
+        "subgroup-misuse",
+        """if (t < 16)
+        out[t] = __shfl_sync(0xffff, t, BROKEN ? 20 : 10); // here""",
+    ),
+    "a block's vote is skipped": (
+        "barrier-divergence",
+        """if (!BROKEN || t < 32)
+        out[t] = __syncthreads_count(t); // here
+        out[t] += 1;""",
+    ),
+    "an arrival does not wait": (
+        "data-race",
+        """__shared__ int s[64]; s[t] = 0; __syncthreads(); s[t] = t;
+        if (BROKEN && t < 32) asm volatile("bar.arrive 1, 64;"); else asm volatile("bar.sync 1, 64;");
+        out[t] = s[t ^ 32]; // here""",
+    ),
+    "an assertion fails": ("wrong-result", "assert(t < (BROKEN ? 63 : 64)); // here"),
+    "a shared address strays": (
+        "out-of-bounds",
+        """__shared__ int s[64]; unsigned at = __cvta_generic_to_shared(s + t + BROKEN);
+        asm volatile("st.shared.u32 [%0], 1;" :: "r"(at)); // here""",
+    ),
+}
+
+
+def marked_line(text):
+    return text[: text.index("// here")].count("\n") + 1
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_a_mistake_is_found_at_its_line_and_its_cure_is_clean(name):
+    kind, body = MISTAKES[name]
+    text = f"__global__ void k(int *out, int BROKEN) {{ int t = threadIdx.x;\n{body}\n}}"
+    assert (kind, marked_line(text)) in findings(text, args={"BROKEN": 1})
+    assert findings(text, args={"BROKEN": 0}) == set()
+
+
+def test_warps_may_meet_at_a_barrier_from_different_places():
+    text = """__global__ void k(int *out) {
+        if (threadIdx.x == 0) *out = 1;
+        if (threadIdx.x < 32) asm volatile("barrier.sync 0;"); else { asm volatile("barrier.sync 0;"); assert(*out); }
+    }"""
+    assert findings(text) == set()
+
+
+def test_findings_in_nvidias_libraries_are_at_the_users_lines():
+    text = """#include <cooperative_groups.h>
+        #include <cuda/atomic>
+        namespace cg = cooperative_groups;
+        __global__ void narrow(int *count) {
+            cuda::atomic_ref<int, cuda::thread_scope_block>(*count)++;
+        }
+        __global__ void wide(int *count) {
+            cuda::atomic_ref<int, cuda::thread_scope_device>(*count)++;
+        }
+        __global__ void one_tile(int *out) {
+            __shared__ int s[128];
+            auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+            s[threadIdx.x] = 1;
+            tile.sync();
+            int sum = s[threadIdx.x ^ 32];
+            out[cg::this_grid().thread_rank()] = sum + s[threadIdx.x ^ 64];
+        }"""
+    found = findings(text, 2, 128)
+    assert {line for kind, line in found if kind == "data-race"} == {5, 13, 16}
+    assert {line for _, line in found} <= {5, 11, 13, 16}

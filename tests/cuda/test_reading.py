@@ -1,0 +1,189 @@
+"""CUDA files as people write them, and what is said of those that cannot be read."""
+
+import numpy as np
+import pytest
+from support import run
+
+from warpsafe.errors import InputError
+from warpsafe.frontends import read_kernels
+from warpsafe.frontends.source import Source
+from warpsafe.ir import Op, Position, Space
+from warpsafe.passes import prepare
+
+SEVERAL = """
+namespace outer::inner { __global__ void nested(int *p) { *p = 1; } }
+static __global__ void unused(int *p) { *p = 2; }
+__global__ void fill(int *p) { *p = 3; }
+__global__ void fill(float *p) { *p = 4; }
+template <class T, int N> __global__ void scale(T *p) { *p *= N; }
+int main() { scale<float, 2><<<1, 1>>>(nullptr); scale<int, 3><<<dim3(1, 2), 1, 0, 0>>>(nullptr); }
+"""
+
+
+def read(text, name="kernel.cu", **options):
+    return read_kernels(Source(name, text if isinstance(text, bytes) else text.encode(), **options))
+
+
+def refusal(text, **options):
+    with pytest.raises(InputError) as error:
+        read(text, **options)
+    return str(error.value)
+
+
+def run_cuda(text, group_size=1, **args):
+    return run(text, "cuda", group_size=group_size, target="nvidia-volta", **args)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "names"),
+    [
+        (None, ["outer::inner::nested", "unused", "fill", "fill#2", "scale<float, 2>", "scale<int, 3>"]),
+        ("nested", ["outer::inner::nested"]),
+        ("fill#2", ["fill#2"]),
+        ("scale", ["scale<float, 2>", "scale<int, 3>"]),
+        ("scale<short,2+5>", ["scale<short, 7>"]),
+    ],
+)
+def test_kernels_are_found_by_their_names_in_the_source(wanted, names):
+    assert [kernel.name for kernel in read(SEVERAL, kernel=wanted)] == names
+
+
+def test_a_missing_kernel_is_explained():
+    assert "its kernels are outer::inner::nested, unused" in refusal(SEVERAL, kernel="absent")
+    assert "--kernel 'reduce<float, 256>'" in refusal("template <class T> __global__ void k(T *) {}")
+    assert "--kernel:1:" in refusal("template <class T> __global__ void k(T *) {}", kernel="k<Unknown>")
+
+
+def test_host_code_and_includes(tmp_path):
+    folder = tmp_path / "my kernels"
+    folder.mkdir()
+    (folder / "math_functions.h").write_text("\n__device__ void put(int *p) { atomicAdd(p, STEP); }")
+    text = """#include <iostream>
+        #include <vector>
+        #include <cuda_runtime.h>
+        #include "math_functions.h"
+        __global__ void k(int *p) { /* é */ put(p); }
+        int main() {
+            int *p;
+            cudaMallocManaged(&p, 4);
+            k<<<1, 1>>>(p);
+            std::cout << std::vector<int>(p, p + 1)[0] << cudaGetErrorString(cudaDeviceSynchronize());
+        }"""
+    name = str(folder / "é.cu")
+    (kernel,) = read(text.replace("\n", "\r\n").encode("utf-8-sig"), name, defines=("STEP=2",))
+    (update,) = (each for each in prepare(kernel).instructions() if each.op is Op.UPDATE)
+    assert update.position == Position(str(folder / "math_functions.h"), 2, 31, Position(name, 5, 45))
+    assert update.args[1].bits == 2
+
+
+def test_the_architecture_and_a_newer_standard_can_be_had():
+    text = "template <class T> requires true __device__ T same(T x) { return x; }\n"
+    text += "__global__ void k(int *p) { *p = same(__CUDA_ARCH__); }"
+    for defines, expected in (((), 800), (("__CUDA_ARCH__=600",), 600)):
+        (kernel,) = read(text, defines=defines)
+        assert [each.args[1].bits for each in prepare(kernel).instructions() if each.op is Op.STORE] == [expected]
+
+
+def test_structs_and_variables_are_arguments():
+    text = """
+        struct Matrix { short rows; float scale; float *cells; };
+        struct Settings { const int *tables[2]; int which; };
+        __constant__ Settings settings;
+        __constant__ int bias[2] = {100, 200};
+        __device__ int calls = 5;
+        __global__ void k(Matrix m, bool doubles, int3 at, int) {
+            m.cells[at.y] = m.rows * m.scale * (doubles + 1) + settings.tables[settings.which][0] + bias[1];
+            ++calls;
+        }"""
+    args = {"m.rows": 3, "m.scale": 0.5, "m.cells": np.zeros(2, np.float32), "doubles": 1, "at.y": 1}
+    results = run_cuda(text, **args, **{"settings.tables.1": np.array([40], np.int32), "settings.which": 1})
+    assert results["m.cells"].tolist() == [0, 243]
+    assert results["calls"] == 6
+
+
+def test_every_extern_shared_array_is_the_same_memory():
+    text = """
+        namespace pool { extern __shared__ unsigned char bytes[]; }
+        __global__ void k(int *out) {
+            extern __shared__ int words[];
+            words[1] = 0x0700;
+            out[0] = pool::bytes[5];
+            asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(out[1]));
+        }"""
+    (kernel,) = read(text)
+    assert [(each.name, each.size) for each in kernel.arguments if each.space is Space.SHARED] == [("words", None)]
+    assert run_cuda(text, words="int[6]", out="int[2]")["out"].tolist() == [7, 24]
+
+
+def test_a_shared_variables_constructor_is_not_run():
+    text = """
+        struct Counter { int n; __device__ Counter() : n(9) {} };
+        __global__ void k(int *out) {
+            for (int i = 0; i < 2; ++i) { static __shared__ Counter counters[2][2]; // kept between trips
+                counters[1][1].n = i ? counters[1][1].n + 1 : 20;
+                *out = counters[1][1].n;
+            }
+        }"""
+    assert run_cuda(text, out="int[1]")["out"][0] == 21
+
+
+def test_intrinsics_without_a_mask():
+    text = """
+        __global__ void k(long long *out) {
+            int t = threadIdx.x;
+            out[t] = __shfl_down((long long)t << 32, 1, 8) + __shfl(t, 3) + (int)__shfl_xor((float)t, 1);
+            if (t < 4) out[32 + t] = __ballot(t & 1) + 100 * __any(t == 3) + 1000 * __all(t < 4) + __shfl_up(t, 2);
+        }"""
+    out = run_cuda(text, 32, out="long[36]")["out"]
+    assert out[:32].tolist() == [(min(t + 1, t | 7) << 32) + 3 + (t ^ 1) for t in range(32)]
+    assert out[32:].tolist() == [1110, 1111, 1110, 1111]
+
+
+def test_maths_agrees_with_numpy():
+    x = np.linspace(0.1, 0.9, 8, dtype=np.float32)
+    functions = {
+        "expf(x) + __expf(x) + exp10f(x)": 2 * np.exp(x) + 10**x,
+        "std::log(x) + __log2f(x) + log1p((double)x)": np.log(x) + np.log2(x) + np.log1p(x),
+        "pow(x, 3) + __powf(x, 0.5f) + rsqrtf(x) + rcbrt(x)": x**3 + x**0.5 + x**-0.5 + x ** (-1 / 3),
+        "sinpif(x) + __cosf(x) + atan2f(x, 2) + tanh(x)": np.sin(np.pi * x) + np.cos(x) + np.arctan2(x, 2) + np.tanh(x),
+        "norm3df(x, 1, 2) + std::abs(-x) + __fdividef(1, x)": np.sqrt(x * x + 5) + x + 1 / x,
+        "normcdff(x) + normcdff(-x) + erff(x) + erfcf(x)": 2 + 0 * x,
+        "(sincosf(x, &s, &c), s - c)": np.sin(x) - np.cos(x),
+    }
+    stores = "".join(f"out[{8 * row} + threadIdx.x] = {call};" for row, call in enumerate(functions))
+    text = f'__global__ void k(float *in, float *out) {{ float x = in[threadIdx.x], s, c; printf("%f", x); {stores} }}'
+    out = run_cuda(text, 8, **{"in": x, "out": np.zeros((len(functions), 8), np.float32)})["out"]
+    np.testing.assert_allclose(out, list(functions.values()), rtol=1e-5, atol=1e-6)
+
+
+def test_registers_outlive_an_asm_statement_and_the_clock_runs():
+    text = """
+        __global__ void k(int *p) {
+            asm volatile("{ .reg .b32 kept; mov.b32 kept, 6;");
+            asm volatile("{ .reg .b32 kept; mov.b32 kept, 1; }");
+            asm volatile("add.s32 %0, kept, %1; }" : "=r"(*p) : "n"(-2));
+            for (long long start = clock64(); clock64() - start < 5000;) __nanosleep(100);
+        }"""
+    assert run_cuda(text, p="int[1]")["p"][0] == 4
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ('asm("cp.async.wait_all;");', "the PTX instruction `cp.async.wait_all` is not modelled"),
+        ('asm("fence.proxy.async;");', "`fence.proxy.async`"),
+        ('asm("ld.acquire.cluster.u32 %0, [%1];" : "=r"(*p) : "l"(p));', "`ld.acquire.cluster.u32`"),
+        ('asm("mov.u32 %0, %%smid;" : "=r"(*p));', "the PTX register `%smid`"),
+        ('asm("add.s32 %0, %0;" : "+r"(*p));', "`add.s32` with these operands"),
+        ('asm("bra AWAY;");', "a jump to `AWAY`"),
+        ("*p = __vadd4(p[0], p[1]);", "`__vadd4` has no body"),
+        ("*p = tex1Dfetch<int>(p[0], 0);", "a texture or surface, which `tex1Dfetch` uses, is not modelled"),
+        ("*p = *new int(3);", "allocation on the device"),
+        ("(*(void (**)())p)();", "a function pointer that only the host could set"),
+        ("*p = absent;", "error: use of undeclared identifier 'absent'"),
+    ],
+)
+def test_what_is_not_modelled_is_refused_by_name_and_line(body, cause):
+    message = refusal(f"__global__ void k(int *p) {{\n{body} }}")
+    assert "kernel.cu:2:" in message
+    assert cause in message
