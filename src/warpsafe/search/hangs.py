@@ -194,4 +194,4 @@ def diagnose(machine: Machine, ending: Ending, scenario: Scenario) -> Sighting:
         steps *= 20
         if frees({}) or stuck.has_left(machine):
             return stuck.sighting(Cause.STARVATION, Premise.NOT_RESIDENT)
-    return stuck.sighting(stuck.inherent_cause())
+    return cycle.skipped_barrier() or stuck.sighting(stuck.inherent_cause())
