@@ -7,10 +7,10 @@ from dataclasses import replace
 from warpsafe.audit.caches import generation_of
 from warpsafe.audit.decode import Decoder
 from warpsafe.audit.findings import Finding, Result, describe
-from warpsafe.audit.flow import Loop, Run, loops_of, regions, unknown_opcode
+from warpsafe.audit.flow import Loop, Run, loops_of, regions, runs_of, unknown_opcode
 from warpsafe.audit.instructions import Instruction, Kind
 from warpsafe.audit.listing import Function, read_listing
-from warpsafe.audit.logic import TRUE, Logic, TooComplex
+from warpsafe.audit.logic import FALSE, TRUE, Logic, TooComplex
 from warpsafe.audit.retirement import Retirement, Unretired
 from warpsafe.audit.staleness import StaleSpin, stale_spins
 from warpsafe.audit.values import Values
@@ -39,11 +39,13 @@ class _Auditor:
 
     def run(self, decoder: Decoder) -> Result:
         findings: dict[int, Finding] = {}
-        loops = 0
+        loops, may_come_back = 0, False
         for number, region in enumerate(regions(self._file, self._function, decoder)):
             loops += sum(1 for _ in loops_of(region))
-            is_reached = number == 0
+            is_reached = number == 0 or may_come_back
             if is_reached:
+                # What an excerpt jumps to may jump back, to any part of it.
+                may_come_back |= any(run.jumps_out for run in runs_of(region))
                 self._check_whole(region)
             for fault in self._faults(region):
                 finding = describe(fault, self._file, self._generation)
@@ -97,6 +99,8 @@ class _Auditor:
         walker.walk(region)
         for loop in loops:
             entry = walker.entries.get(loop, State())
+            if values.logic.both(entry.path, walker.wave.exec(entry)) == FALSE:
+                entry = State()  # an excerpt may leave out what refills exec
             faults: list[Unretired | StaleSpin] = [*retirement.faults(loop, entry), *stale_spins(values, loop, entry)]
             if self._is_understood(values, loop, entry, is_faulty=bool(faults)):
                 yield from faults

@@ -24,6 +24,7 @@ class Decoder:
         firsts = {each.operands[0] for each in function.statements if each.operands}
         # The HSA calling convention passes the stack's descriptor in s[0:3].
         self._stack_is_preloaded = listing.is_hsa and not any("s3" in Operand.parse(x).registers for x in firsts)
+        self._points_to_stack = any("src_private_base" in each.operands for each in function.statements)
         # Compilers spill scalar registers into single lanes of a vector register.
         self._spills = {
             each.operands[::2]
@@ -98,6 +99,11 @@ class Decoder:
             data, base, *rest = operands
             address = [base, *rest]
             result = _halves(data)[0] if "cmpswap" in action else data
+        # Some disassemblers print vector registers that the addressing mode ignores.
+        if family in ("buffer", "tbuffer") and not {"offen", "idxen", "addr64"}.intersection(flags):
+            del address[0]
+        elif family == "global" and len(address) > 1 and address[1].registers:
+            address[0] = Operand(address[0].registers[:1])
         address += [Operand.parse(match[1]) for match in map(OFFSET.fullmatch, flags) if match]
         outputs = (result,) if returns else ()
 
@@ -106,6 +112,9 @@ class Decoder:
             return _private(blank, data, address, is_load=action == "load")
         if action == "load":
             answering = caches.answering(blank.opcode, flags, self._generation)
+            if family == "flat" and answering and self._points_to_stack:
+                doubt = "may read the stack through a generic pointer, as unoptimised code does"
+                return [replace(blank, kind=Kind.OPAQUE, outputs=outputs, operation=doubt)]
             return [replace(blank, kind=Kind.LOAD, outputs=outputs, address=tuple(address), caches=answering)]
         is_swap = returns and "swap" in action and not blank.is_scalar
         kind = Kind.SWAP if is_swap else Kind.UPDATE

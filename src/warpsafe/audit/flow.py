@@ -34,6 +34,10 @@ class Run:
     def branch(self) -> Instruction | None:
         return self.code[-1] if self.code and self.code[-1].kind is Kind.BRANCH else None
 
+    @property
+    def jumps_out(self) -> bool:
+        return self.branch is not None and self.taken is None and self.following is None
+
 
 @dataclass(eq=False)
 class Loop:

@@ -31,7 +31,7 @@ class Kind(Enum):
     BARRIER = auto()
     BRANCH = auto()  # on its input, or always if it has none
     END = auto()
-    OPAQUE = auto()  # known, but not followed: a call, or a register chosen at run time
+    OPAQUE = auto()  # known, but not followed: a call, say; `operation` says what it does
     UNKNOWN = auto()  # but shaped like arithmetic, so only its operands are in doubt
     FOREIGN = auto()  # unknown, and it might do anything
 

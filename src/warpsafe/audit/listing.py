@@ -11,7 +11,9 @@ LONGEST_STATEMENT = 1000
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff\xad"))
 COMMENT = re.compile(r"//|;")
 # What a mail client, a code viewer or a debugger puts before the code: quote marks, a line number, an address.
-MARGIN = re.compile(r"(?:[>|]\s*|(?:0x[0-9a-f]+|\d[0-9a-f]*)[.:)]?\s+|/\*[^*]*\*/\s*)*", re.IGNORECASE)
+MARGIN = re.compile(
+    r"(?:[>|]\s*|(?:0x[0-9a-f]+|\d[0-9a-f]*)[.:)]?\s+|<[^<>+]*\+\w+>:\s*|/\*[^*]*\*/\s*)*", re.IGNORECASE
+)
 LABEL = re.compile(r"(?:<([^<>]+)>|([\w.$@]+))\s*:(?!:)\s*")
 LOCAL_LABEL = re.compile(r"\.|(?:l?bb|_?l|label_)[\d_a-f]+$", re.IGNORECASE)
 DECLARATION = re.compile(r"\.type\s+([^\s,]+)\s*,\s*@function|shader\s+(\S+)$")

@@ -9,7 +9,7 @@ def _any_of(words: str) -> str:
 
 ENCODING_SUFFIX = re.compile(r"(?:_e32|_e64|_sdwa|_dpp8?)+$")
 QUALIFIERS = _any_of(
-    r"[biuf]\d+ (?:bf|fp|iu)\d+ ubyte\d co ci nc lo hi legacy clamp num dx9 zero iflag pk ll lh hl hh saddr"
+    r"[biuf]\d+ (?:bf|fp|iu)\d+ ubyte\d co ci nc lo hi legacy clamp num dx9 zero iflag pk ll lh hl hh saddr rtz"
 )
 SCALAR_STEMS = _any_of(
     r"""abs absdiff add addc addk ashr bcnt[01] bfe bfm bitreplicate bitset[01] brev ceil cls clz ctz cvt ff[01]
@@ -18,14 +18,16 @@ SCALAR_STEMS = _any_of(
 )
 VECTOR_STEMS = _any_of(
     r"""add add3 addc add_lshl alignbit alignbyte and and_or ashr ashrrev bcnt bfe bfi bfm bfrev bitop3 ceil cls clz
-    cos ctz cube(?:id|ma|sc|tc) cvt\w* div_fixup div_fmas div_scale dot\dc? exp ffbh ffbl floor fma fmaak fmac fmamk
-    (?:fma|mad)_mix(?:lo|hi)? fract frexp_exp frexp_mant interp\w* ldexp lerp log lshl lshl_add lshl_or lshlrev lshr
-    lshrrev mac mad madak madmk max max3 maximum3? maximumminimum maxmin mbcnt med3 min min3 minimum3? minimummaximum
-    minmax mov mqsad msad mul mullit not or or3 pack perm qsad rcp rndne rsq sad sat sin sqrt sub subb subbrev subrev
-    trig_preop trunc xad xnor xor xor3 accvgpr_(?:read|write|mov) (?:mfma|smfmac|wmma|swmmac)\w*"""
+    cos ctz cube(?:id|ma|sc|tc) cvt\w* div_fixup div_fmas div_scale dot\d(?:c|acc)? exp ffbh ffbl floor fma fmaak
+    fmac fmamk (?:fma|mad)_mix(?:lo|hi)? fract frexp_exp frexp_mant interp\w* ldexp lerp log lshl lshl_add lshl_or
+    lshlrev lshr lshrrev mac mad madak madmk max max3 maximum3? maximumminimum maxmin mbcnt med3 min min3 minimum3?
+    minimummaximum minmax mov mqsad msad mul mullit not or or3 pack perm qsad rcp rndne rsq sad sat sin sqrt sub subb
+    subbrev subrev tanh trig_preop trunc xad xnor xor xor3 accvgpr_(?:read|write|mov) (?:mfma|smfmac|wmma|swmmac)\w*"""
 )
 ARITHMETIC = re.compile(rf"(?:s_({SCALAR_STEMS})|v_(?:pk_|s_)?({VECTOR_STEMS}))(?:_{QUALIFIERS})*")
-READS_ITS_OUTPUT = re.compile(r"f?mac|dot\dc|addk|mulk|bitset.|smfmac.*|swmmac.*|interp.*|.*mix(?:lo|hi)|cvt_pkaccum.*")
+READS_ITS_OUTPUT = re.compile(
+    r"f?mac|dot\d(?:ac)?c|addk|mulk|bitset.|smfmac.*|swmmac.*|interp.*|.*mix(?:lo|hi)|cvt_pkaccum.*"
+)
 HAS_CARRY_OUT = re.compile(
     r"v_(?:(?:add|sub)(?:c|b|rev|brev)?_(?:co_(?:ci_)?)?[iu]32|div_scale_.*|mad_(?:co_)?[iu]64_.*)"
 )
@@ -48,14 +50,15 @@ NO_EFFECT = re.compile(
     _any_of(
         r"""s_nop v_nop s_waitcnt\w* s_wait_\w+ s_delay_alu s_clause s_sleep(?:_var)? s_wakeup s_setprio s_sethalt
         s_sendmsg(?:halt)? s_setreg\w* s_round_mode s_denorm_mode s_(?:inc|dec)perflevel s_ttracedata\w* s_version
-        s_icache_inv s_inst_prefetch s_set_inst_prefetch_distance s_(?:buffer_)?prefetch_\w+ s_barrier_signal
+        s_icache_inv s_inst_prefetch s_set_inst_prefetch_distance s_(?:buffer_)?prefetch_\w+ s_barrier_signal(?:_var)?
         s_set_gpr_idx_off s_dcache_(?:wb|discard)\w* s_gl1_inv s_atc_probe\w* s_trap s_cbranch_cdbg\w+ v_clrexcp
         v_pipeflush buffer_wbl2 buffer_invl2 global_wb ds_nop ds_gws_\w+ exp export"""
     )
 )
 
 SIZES = _any_of(
-    r"dword(?:x\d+)? [su]?byte [su]?short [biuf]\d+ bf16 d16 hi format x xy xyz xyzw x2 num lds addtid mip pck sgn"
+    r"""dword(?:x\d+)? [su]?byte [su]?short [biuf]\d+ bf16 d16 hi format x xy xyz xyzw x2 num lds addtid mip pck sgn
+    u?int flt"""
 )
 ATOMICS = _any_of("f?cmpswap swap add sub csub cond_sub sub_clamp [suf]?min [suf]?max and or xor inc dec pk_add")
 MEMORY = re.compile(

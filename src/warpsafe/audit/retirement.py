@@ -34,6 +34,8 @@ class Retirement:
             return
         walker = Walker(Wave(self._values))
         trips = [walker.trip(loop, entry)]
+        if not any(event.instruction in swaps and event.active != FALSE for event in trips[0].events):
+            trips = [walker.trip(loop, trips[0].end)]  # a flag keeps the first trip from swapping
         while len(trips) < 3:
             trips.append(walker.trip(loop, trips[-1].end))
         exits_on_exec = [branch for branch in loop.exits if EXEC in branch.inputs[0].registers]

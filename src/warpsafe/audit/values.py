@@ -119,6 +119,8 @@ class Values:
             return int(left.number < right.number if kind == "i" else left.number % 2**64 < right.number % 2**64)
         if kind == "u" and right.number == 1:
             return self.equal(left, self.constant(0))
+        if kind == "u" and left.number == 1:
+            return self.logic.negate(self.logic.either(self.equal(right, self.constant(0)), self.equal(right, left)))
         if kind == "u" and 0 in (left.number, right.number):
             return self.logic.negate(self.equal(left, right)) if left.number == 0 else FALSE
         equal = self.equal(left, right)
