@@ -162,7 +162,8 @@ class Writer:
     def aggregate(self, depth):
         statement = self.pick(
             "s = r;", "r = s;", "{ Record t = r; r = s; s = t; }", f"v_uint4.wy = {self.value('uint4', 1)}.xz;",
-            f"v_uchar8.odd += {self.value('uchar8', 1)}.lo;", "v_uint4[key % 4] ^= v_uint4[v_uchar % 4];", "v_ushort++;",
+            f"v_uchar8.odd += {self.value('uchar8', 1)}.lo;", "v_uint4[key % 4] ^= v_uint4[v_uchar % 4];",
+            "v_ushort++;",
         )  # fmt: skip
         self.lines.append(statement)
 
@@ -252,7 +253,8 @@ class Writer:
         self.in_kernel, self.exit = True, None
         with self.braces("kernel void random(global const ulong *in, global ulong *out, global uint *counters)"):
             self.lines += [
-                f"local ulong words[SIZE]; local Record records[SIZE]; local uint4 quads[SIZE / 4]; local uint tally[{COUNTERS}];",
+                "local ulong words[SIZE]; local Record records[SIZE]; local uint4 quads[SIZE / 4];",
+                f"local uint tally[{COUNTERS}];",
                 f"uint lid = get_local_id(0); ulong seed = in[get_global_id(0)]; out += get_global_id(0) * {OUTPUTS};",
                 f"if (lid < {COUNTERS}) tally[lid] = 0;",
                 "barrier(CLK_LOCAL_MEM_FENCE);",

@@ -36,7 +36,8 @@ def test_structs_and_vectors_are_passed_by_value():
 def test_constant_tables_may_hold_pointers():
     prelude = """
         constant int odd[] = {1, 3, 5}, even[] = {2, 4};
-        constant struct { char tag; constant int *list; constant char *name; } rows[] = {{7, odd + 1, "ab"}, {8, even, "c"}};
+        constant struct { char tag; constant int *list; constant char *name; }
+            rows[] = {{7, odd + 1, "ab"}, {8, even, "c"}};
     """
     assert evaluate("return rows[i].tag * 10000 + rows[i].list[1] * 1000 + *rows[i].name;", prelude, lanes=2) == [
         75097,
@@ -88,7 +89,8 @@ def test_half_arithmetic_rounds_to_half():
 
 
 def test_the_compilers_own_builtins():
-    body = "return __builtin_expect(__builtin_bswap32(0x1200 + i), 0) + __builtin_popcount(i + 7) + __builtin_fabsf(i - 0.f);"
+    body = """return __builtin_expect(__builtin_bswap32(0x1200 + i), 0) + __builtin_popcount(i + 7)
+        + __builtin_fabsf(i - 0.f);"""
     assert evaluate(body) == [0x120003]
 
 
@@ -96,7 +98,8 @@ def test_work_item_functions_take_any_axis():
     source = """kernel void k(global int *out) {
         if (get_global_linear_id() != get_global_size(0) * get_global_size(1) - 1) return;
         for (int d = 0; d < 4; d++)
-            vstore4((int4)((int)get_global_id(d), (int)get_local_size(d), (int)get_group_id(d), (int)get_global_size(d)), d, out);
+            vstore4((int4)((int)get_global_id(d), (int)get_local_size(d),
+                           (int)get_group_id(d), (int)get_global_size(d)), d, out);
         out[16] = get_work_dim() * 100 + get_local_linear_id();
     }"""
     out = run(source, groups=(2, 3), group_size=(4, 2), out=ints(17))["out"]
@@ -124,7 +127,8 @@ def test_work_item_functions_take_any_axis():
         ),
         (
             "atomic_uintptr_t",
-            "cell[3] = 8; atomic_store(p, (uintptr_t)cell); atomic_fetch_add(p, 12L); return *(global int *)atomic_load(p);",
+            "cell[3] = 8; atomic_store(p, (uintptr_t)cell); atomic_fetch_add(p, 12L);"
+            "return *(global int *)atomic_load(p);",
             8,
         ),
     ],
@@ -193,7 +197,9 @@ def test_collectives(target):
 
 
 def test_block_transfers_interleave_the_lanes():
-    source = "kernel void k(global uint *a, global uint *b) { intel_sub_group_block_write2(b, intel_sub_group_block_read2(a).yx); }"
+    source = """kernel void k(global uint *a, global uint *b) {
+        intel_sub_group_block_write2(b, intel_sub_group_block_read2(a).yx);
+    }"""
     out = run(
         source, group_size=32, target="nvidia-pascal", a=np.arange(64, dtype=np.uint32), b=np.zeros(64, np.uint32)
     )
@@ -219,7 +225,8 @@ def test_images_are_rows_of_texels():
     source = """
         void put(write_only image2d_array_t image, int4 at) { write_imagei(image, at, at); }
         kernel void k(write_only image2d_array_t layers) {
-            put(layers, (int4)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2), (int)get_image_array_size(layers)));
+            put(layers, (int4)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2),
+                               (int)get_image_array_size(layers)));
         }"""
     out = run(source, groups=(1, 1, 2), group_size=(3, 2, 1), layers=ints(48))["layers"]
     assert out.reshape(-1, 4).tolist() == [[x, y, z, 2] for z in range(2) for y in range(2) for x in range(3)]

@@ -139,7 +139,9 @@ def test_orders_scopes_and_flags_may_be_a_helpers_parameters():
             atomic_work_item_fence(flags, order, scope);
             barrier(flags);
         }
-        kernel void k(global atomic_int *p) { sync(p, memory_order_release, memory_scope_sub_group, CLK_LOCAL_MEM_FENCE); }
+        kernel void k(global atomic_int *p) {
+            sync(p, memory_order_release, memory_scope_sub_group, CLK_LOCAL_MEM_FENCE);
+        }
         """,
         *(Op.UPDATE, Op.FENCE, Op.BARRIER),
     )
@@ -166,7 +168,7 @@ def test_legacy_atomics_are_relaxed_and_c11_ones_sequentially_consistent():
         ('kernel void k() {\n__asm__ volatile("s_nop 0"); }', "inline assembly"),
         (
             "#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable\n"
-            "void f() {} kernel void k() { void (*p)() = f; p(); }",
+            "void f() {} kernel void k() { void (*p)() = 0; p(); }",
             "function pointer",
         ),
         ("int elsewhere(int); kernel void k() {\nelsewhere(1); }", "`elsewhere` has no body"),

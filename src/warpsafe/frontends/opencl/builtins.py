@@ -4,14 +4,25 @@ import re
 from collections.abc import Mapping, Sequence
 
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
-from warpsafe.frontends.opencl import atomics, conversions, floats, integers, subgroups, vectors, work_items
+from warpsafe.frontends.opencl import (
+    atomics,
+    conversions,
+    dot_products,
+    floats,
+    integers,
+    subgroups,
+    vectors,
+    work_items,
+)
+from warpsafe.frontends.opencl.agreement import Agreement
+from warpsafe.frontends.opencl.async_copies import AsyncCopies
 from warpsafe.frontends.opencl.images import Images
 from warpsafe.frontends.opencl.work_groups import WorkGroups
 from warpsafe.ir import Address, Builder, Constant, Function, Kernel, Op, Register, SizeOf, Space, Type, Value, Variable
 
 SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.SHARED}
 NAMED_SPACES = {"__to_global": Space.GLOBAL, "__to_local": Space.SHARED, "__to_private": Space.PRIVATE}
-STATELESS = (work_items, atomics, subgroups, conversions, vectors, integers, floats)
+STATELESS = (work_items, atomics, subgroups, conversions, dot_products, vectors, integers, floats)
 REFUSED = {
     "a pipe": re.compile(r"__\w*(read|write)_pipe\w*|__get_pipe_\w+|is_valid_reserve_id"),
     "device enqueue": re.compile(
@@ -27,7 +38,9 @@ class Builtins:
     spaces: Mapping[int, Space] = SPACES
 
     def __init__(self) -> None:
-        self._work_groups = WorkGroups()
+        agreement = Agreement()
+        self._work_groups = WorkGroups(agreement)
+        self._copies = AsyncCopies(agreement)
         self._images = Images()
         self._space_of: Function | None = None
 
@@ -55,7 +68,8 @@ class Builtins:
             space = self._space(call.builder, call.args[0][0])
             is_shared = call.builder.op(Op.EQ, space, Space.SHARED)
             return [call.builder.select(is_shared, Constant(Type.I32, 1), Constant(Type.I32, 2))]
-        for lower in (*(module.lower for module in STATELESS), self._work_groups.lower, self._images.lower):
+        stateful = (self._work_groups.lower, self._copies.lower, self._images.lower)
+        for lower in (*(module.lower for module in STATELESS), *stateful):
             if (values := lower(call)) is not None:
                 return values
         return None
@@ -66,6 +80,7 @@ class Builtins:
 
     def finish(self, kernel: Kernel, variables: Sequence[Variable]) -> None:
         """Writes what had to wait until all of the kernel's variables were known."""
+        self._copies.finish(kernel.function)
         if not self._space_of:
             return
         builder, (address,) = Builder(self._space_of, kernel.position), self._space_of.parameters

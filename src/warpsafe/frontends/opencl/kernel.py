@@ -31,6 +31,8 @@ def read_kernel(module: Module, name: str, stub: Definition) -> Kernel:
     if required := debug.items(attachment(stub.header, "reqd_work_group_size")):
         x, y, z = (int(item.split()[1]) for item in required)
         kernel.group_size = (x, y, z)
+    if required := debug.items(attachment(stub.header, "intel_reqd_sub_group_size")):
+        kernel.subgroup_size = int(required[0].split()[1])
 
     def described(kind: str) -> list[str]:
         return [plain_name(item) for item in debug.items(attachment(stub.header, f"kernel_arg_{kind}"))]

@@ -255,6 +255,23 @@ __WS_SHUFFLES(long) __WS_SHUFFLES(ulong) __WS_SHUFFLES(half) __WS_SHUFFLES(doubl
     __WS_OVERLOAD void intel_sub_group_block_write##N(__global uint *, uint##N);
 __WS_BLOCKS() __WS_BLOCKS(2) __WS_BLOCKS(4) __WS_BLOCKS(8)
 
+// Other vendors' extensions
+
+// An Adreno's subgroups have 64 or 128 lanes. The test for a constant lets clang fold the string.
+#define qcom_reqd_sub_group_size(size) intel_reqd_sub_group_size(__builtin_constant_p(1) ? (size[0] == 'h' ? 64 : 128) : 0)
+
+#ifdef cl_qcom_extra_vector_types
+__WS_VECTOR(char, 32) __WS_VECTOR(uchar, 32) __WS_VECTOR(short, 32) __WS_VECTOR(ushort, 32)
+__WS_VECTOR(int, 32) __WS_VECTOR(uint, 32) __WS_VECTOR(half, 32) __WS_VECTOR(float, 32)
+#endif
+
+#ifdef cl_ext_atomic_counters_32
+typedef volatile __global uint *counter32_t;
+#endif
+#ifdef cl_ext_atomic_counters_64
+typedef volatile __global ulong *counter64_t;
+#endif
+
 // Images
 
 #define CLK_NORMALIZED_COORDS_FALSE 0

@@ -1,22 +1,24 @@
-"""What a whole workgroup does together: collectives and asynchronous copies."""
+"""The collectives of a whole workgroup: votes, broadcasts, reductions and scans."""
 
 import re
 from collections.abc import Sequence
 
 from warpsafe.frontends.llvm import BuiltinCall
-from warpsafe.frontends.llvm.types import Scalar, Vector
+from warpsafe.frontends.opencl.agreement import Agreement, meet
 from warpsafe.frontends.opencl.atomics import combiner
 from warpsafe.frontends.opencl.subgroups import identity, truth
 from warpsafe.frontends.opencl.work_items import group_lanes, linear
-from warpsafe.ir import Address, Builder, Constant, Op, Register, Scope, Space, Sync, Type, Value, Variable
+from warpsafe.ir import Address, Breach, Builder, Constant, Op, Register, Space, Type, Value, Variable
 
 ARITHMETIC = re.compile(r"work_group_(reduce|scan_inclusive|scan_exclusive)_(add|min|max)")
 VOTES = {"work_group_all": Op.AND, "work_group_any": Op.OR}
+NO_SOURCE = Breach("broadcasts from a lane that its workgroup does not have")
 SLOTS = 4096  # one for each lane of the largest group that can be launched
 
 
 class WorkGroups:
-    def __init__(self) -> None:
+    def __init__(self, agreement: Agreement) -> None:
+        self._agreement = agreement
         self._scratch: dict[int, Variable] = {}  # by the size of a slot
 
     def lower(self, call: BuiltinCall) -> Sequence[Value] | None:
@@ -27,15 +29,9 @@ class WorkGroups:
         if name in VOTES:
             return [self._scan(builder, truth(builder, call.args[0][0]), VOTES[name], "reduce")]
         if name == "work_group_broadcast":
+            self._agreement.require(call, call.scalars[1:])
             return [self._broadcast(builder, *call.scalars)]
-        if name in ("async_work_group_copy", "async_work_group_strided_copy"):
-            _copy(call)
-            return call.args[-1]
-        if name == "wait_group_events":
-            # Any lane may now read what was copied, and overwrite where it came from.
-            builder.effect(Op.BARRIER, detail=Sync(Space.GLOBAL | Space.SHARED, Scope.WORKGROUP))
-            return []
-        return [] if name == "prefetch" else None
+        return None
 
     def _slot(self, builder: Builder, type: Type, index: Value | int) -> Value:
         if type.size not in self._scratch:
@@ -45,7 +41,7 @@ class WorkGroups:
     def _scan(self, builder: Builder, x: Value, combine: Op, kind: str) -> Value:
         lane, lanes = builder.query(Op.LOCAL_INDEX), group_lanes(builder)
         builder.store(self._slot(builder, x.type, lane), x)
-        _meet(builder)
+        meet(builder)
         with builder.when(builder.op(Op.EQ, lane, 0)):
             total = Register(x.type)
             builder.assign(total, x)
@@ -61,35 +57,12 @@ class WorkGroups:
     def _broadcast(self, builder: Builder, x: Value, *local_id: Value) -> Value:
         coordinates = [builder.resize(coordinate, Type.I32) for coordinate in local_id]
         source = linear(builder, coordinates, [builder.query(Op.GROUP_SIZE, axis) for axis in (0, 1)])
-        builder.effect(Op.ASSERT, builder.op(Op.ULT, source, group_lanes(builder)))
+        builder.effect(Op.ASSERT, builder.op(Op.ULT, source, group_lanes(builder)), detail=NO_SOURCE)
         builder.store(self._slot(builder, x.type, builder.query(Op.LOCAL_INDEX)), x)
         return self._share(builder, x.type, builder.op(Op.UMIN, source, SLOTS - 1))
 
     def _share(self, builder: Builder, type: Type, index: Value) -> Value:
-        _meet(builder)
+        meet(builder)
         result = builder.load(type, self._slot(builder, type, index))
-        _meet(builder)
+        meet(builder)
         return result
-
-
-def _meet(builder: Builder) -> None:
-    """Every lane must come here, but the specification promises no ordering of memory."""
-    builder.effect(Op.BARRIER, detail=Sync(Space.NOWHERE, Scope.WORKGROUP))
-
-
-def _copy(call: BuiltinCall) -> None:
-    builder, (target, source, count, *stride, _) = call.builder, call.scalars
-    type, width = call.pointee
-    size = Vector(Scalar(type), width).size
-    is_gather = call.signature.startswith("PU3AS3")
-    _meet(builder)
-    # A lane copies its neighbour's elements. With its own, a missing barrier or wait would not show as a race.
-    lanes = group_lanes(builder)
-    first = builder.op(Op.UREM, builder.op(Op.ADD, builder.query(Op.LOCAL_INDEX), 1), lanes)
-    with builder.count(builder.resize(first, Type.I64), count, builder.resize(lanes, Type.I64)) as index:
-        spread = builder.op(Op.MUL, index, stride[0]) if stride else index
-        read = builder.offset(source, spread if is_gather else index, size)
-        written = builder.offset(target, index if is_gather else spread, size)
-        for component in range(width):
-            value = builder.load(type, builder.offset(read, component, type.size))
-            builder.store(builder.offset(written, component, type.size), value)
