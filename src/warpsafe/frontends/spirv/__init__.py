@@ -4,11 +4,14 @@ Every vector, matrix and aggregate is split into scalars. Variables stay in memo
 to promote and inline. Something that is not modelled is refused where it is used, so declaring it does no harm.
 """
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv import binary, fragments, instructions
+from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.body import Symbols
 from warpsafe.frontends.spirv.declarations import Declarations
 from warpsafe.frontends.spirv.enums import ExecutionMode
@@ -40,9 +43,21 @@ def read(source: Source) -> list[Kernel]:
 
 def read_compiled(source: Source, content: bytes, origin: Origin) -> list[Kernel]:
     """Reads `content`, which was compiled from `source`."""
-    try:
-        module = Module(source.name, binary.decode(content), origin)
+    with _explained(source):
+        return read_instructions(source, binary.decode(content), origin)
+
+
+def read_instructions(source: Source, code: Iterable[Instruction], origin: Origin) -> list[Kernel]:
+    """`code` is numbered from 1."""
+    with _explained(source):
+        module = Module(source.name, code, origin)
         return [_read_kernel(module, entry, source) for entry in _choose_entries(module, source)]
+
+
+@contextmanager
+def _explained(source: Source) -> Iterator[None]:
+    try:
+        yield
     except RefusedError as error:
         raise InputError(f"{source.name}: {error}") from None
     except MalformedError as error:

@@ -45,6 +45,12 @@ def string(words: Sequence[int]) -> str:
     return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode(errors="replace")
 
 
+def literal(text: str) -> tuple[int, ...]:
+    """The words of a literal string."""
+    size = len(encoded := text.encode()) // 4 + 1
+    return struct.unpack(f"<{size}I", encoded.ljust(4 * size, b"\0"))
+
+
 def masked_operands(words: Sequence[int], counts: Mapping[int, int]) -> dict[int, Sequence[int]]:
     """Reads an optional mask: each bit that is set, with the `counts[bit]` words that belong to it."""
     mask, start = (words[0] if words else 0), 1
