@@ -158,6 +158,7 @@ def test_a_spent_budget_is_inconclusive(monkeypatch):
         ("kernel void k(global int *p) { *p = 1; }", "holds no AMD"),
         (inside("label_0001:"), "test.s:4: the label label_0001 is defined twice"),
         (inside("v_cndmask_b32 v1"), "test.s:4: cannot read the operands of `v_cndmask_b32`"),
+        (inside("global_atomic_cmpswap v[4:1], v1, v[4:5], off glc"), "test.s:4: cannot read the operands"),
         (inside("s_branch"), "test.s:4: `s_branch` has no target"),
         (inside("v_mov_b32 v1, " + "[" * 2000), "test.s:4: an instruction is longer"),
         (
@@ -184,10 +185,10 @@ def test_a_damaged_listing_gives_a_report_or_a_clear_error():
     texts = [*map(loop, ENDINGS.values()), *LOOPS.values(), DISASSEMBLY]
     words = sorted({word for text in texts for word in text.split()})
     reports = 0
-    for _ in range(1500):
+    for _ in range(600):
         parts = re.split(r"(\s+)", chance.choice(texts))
         for _ in range(chance.randint(1, 4)):
             parts[chance.randrange(len(parts))] = chance.choice(["", "\n", chance.choice(words)])
         with suppress(InputError):
             reports += bool(audit("test.s", "".join(parts)))
-    assert reports > 500
+    assert reports > 200

@@ -37,7 +37,10 @@ class Decoder:
         try:
             if statement.opcode.startswith("v_dual_"):
                 return self._dual(statement)
-            return self._decode(statement)
+            instructions = self._decode(statement)
+            if any(each.kind is Kind.SWAP and not each.written for each in instructions):
+                raise ValueError(statement)
+            return instructions
         except (IndexError, ValueError):
             raise InputError(
                 f"{self._file}:{statement.line}: cannot read the operands of `{statement.opcode}`"
