@@ -2,7 +2,7 @@
 
 import re
 
-from warpsafe.audit import audit
+from warpsafe.audit.auditor import audit
 
 
 def errors(text):

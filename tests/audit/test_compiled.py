@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from audit.marks import assert_as_marked, errors, marked
 
-from warpsafe.audit import audit
+from warpsafe.audit.auditor import audit
 
 ZIG = Path(find_spec("ziglang").origin).with_name("zig")
 KERNELS = Path(__file__).with_name("kernels.cl").read_text()

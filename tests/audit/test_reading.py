@@ -9,7 +9,8 @@ from audit.marks import assert_as_marked, errors, marked
 from audit.test_retirement import ENDINGS, loop
 from audit.test_staleness import LOOPS
 
-from warpsafe.audit import audit, auditor
+from warpsafe.audit import auditor
+from warpsafe.audit.auditor import audit
 from warpsafe.errors import InputError
 
 SPIN = """\

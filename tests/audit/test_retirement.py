@@ -3,7 +3,7 @@
 import pytest
 from audit.marks import assert_as_marked, errors
 
-from warpsafe.audit import audit
+from warpsafe.audit.auditor import audit
 
 FAULT = "; <- lanes-never-retire"
 # Each leaves the old value in v4, having expected v3.

@@ -1,5 +1,1 @@
 """Finds broken loops in AMD assembly: listing -> instructions -> loops -> trips on symbols -> findings."""
-
-from warpsafe.audit.auditor import audit
-
-__all__ = ["audit"]

@@ -6,7 +6,7 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from warpsafe.audit import audit
+from warpsafe.audit.auditor import audit
 from warpsafe.audit.findings import Result
 from warpsafe.audit.text import format_text
 from warpsafe.cli import BAD_INPUT
