@@ -16,14 +16,14 @@ from warpsafe.passes.fragments import QUAD_LANES
 from warpsafe.project import Config, Plan, find_config, launches_in
 from warpsafe.project.plan import as_operand
 from warpsafe.project.tasks import Planner, Task
-from warpsafe.report.allowances import Allowances
+from warpsafe.report.allowances import Allowances, allowances_in
 from warpsafe.report.assemble import Invocation, assemble
 from warpsafe.report.coverage import measure
 from warpsafe.report.model import KernelReport
 from warpsafe.search import Options, Replay, Results, search
 from warpsafe.search.guessing import search_guessed
 from warpsafe.search.outcome import Outcome, Verdict
-from warpsafe.targets import Target, default_targets, find_target
+from warpsafe.targets import Target, Traits, default_targets, find_target
 from warpsafe.targets.loader import SUBGROUP_SIZES
 
 Progress = Callable[[str, int, int], None]  # the kernel's name, runs done, runs in all
@@ -76,25 +76,51 @@ class Job:
 
     def run(self, path: str | None, content: bytes, progress: Progress | None = None) -> Checked:
         """Checks each launch of each kernel in `content`, which came from `path` if it has one."""
+        tasks, checked = self.tasks(path, content, self.stored(path, content))
+        for task in tasks:
+            self.check(path, task, checked, progress)
+        return checked
+
+    def stored(self, path: str | None, content: bytes) -> list[Plan]:
+        """The launches that the project gives for a file."""
         source, config = Source(path or UNNAMED_SOURCE, content), self.config(path)
-        stored, allowances = [], None
-        if not self.isolated:
-            stored = [*launches_in(source.name, source.text), *(config.launches_of(source.name) if config else ())]
-            allowances = Allowances(source.name, source.text, config.allowances_in if config else lambda _: ())
+        if self.isolated:
+            return []
+        stored = [*launches_in(source.name, source.text), *(config.launches_of(source.name) if config else ())]
+        allowances_in(source.name, source.text)  # a mistake in one is reported before the run
+        return stored
+
+    def tasks(self, path: str | None, content: bytes, stored: Sequence[Plan]) -> tuple[list[Task], Checked]:
+        source, config = Source(path or UNNAMED_SOURCE, content), self.config(path)
         planner = Planner(source, self.plan, config.defaults if config else Plan())
         tasks = self._replayed(planner.tasks(stored), source.name)
-        checked = Checked(problems=planner.problems, strays=planner.strays)
-        if checked.strays and not self.has_several_files:
-            raise InputError(next(iter(checked.strays.values())))
-        for task in tasks:
-            command = self._command(path, task.plan, isolated=bool(stored or config))
-            named, guessed = bool(task.plan.targets or self.replay), task.plan.groups is None
-            invocation = Invocation(task.source, command, named, guessed, task.plan.origin, allowances)
-            try:
-                checked.kernels.append(self._check(task, invocation, progress))
-            except InputError as error:
-                checked.problems.append(task.plan.blame(error))
-        return checked
+        if planner.strays and not self.has_several_files:
+            raise InputError(next(iter(planner.strays.values())))
+        return tasks, Checked(problems=planner.problems, strays=planner.strays)
+
+    def check(self, path: str | None, task: Task, checked: Checked, progress: Progress | None = None) -> None:
+        """Adds the task's report, or its problem, to `checked`."""
+        source, config, allowances = task.source, self.config(path), None
+        if not self.isolated:
+            allowances = Allowances(source.name, source.text, config.allowances_in if config else lambda _: ())
+        command = self._command(path, task.plan, isolated=bool(config or self.stored(path, source.content)))
+        named, guessed = bool(task.plan.targets or self.replay), task.plan.groups is None
+        invocation = Invocation(source, command, named, guessed, task.plan.origin, allowances)
+        try:
+            checked.kernels.append(self._check(task, invocation, progress))
+        except InputError as error:
+            checked.problems.append(task.plan.blame(error))
+
+    def search(self, task: Task, traits: Sequence[Traits], progress: Progress | None = None) -> Results:
+        kernel, request, options = task.kernel, task.plan.request, self._options(task.plan)
+        expect = expectation(kernel, task.plan.expect)
+        advance = partial(progress, kernel.name) if progress else None
+        if task.plan.groups is None:
+            return search_guessed(kernel, request, traits, options, expect, advance)
+        if replay := options.replay:
+            axes = replay.dimensions
+            request = request.resized(kernel, replay.groups[:axes], replay.group_size[:axes])
+        return search(kernel, bind(kernel, request), traits, options, expect, advance)
 
     def _replayed(self, tasks: list[Task], file: str) -> list[Task]:
         if self.replay is None or not tasks:
@@ -105,22 +131,14 @@ class Job:
         return chosen
 
     def _check(self, task: Task, invocation: Invocation, progress: Progress | None) -> KernelReport:
-        kernel, request, options = task.kernel, task.plan.request, self._options(task.plan)
+        kernel, options = task.kernel, self._options(task.plan)
         targets = _targets(task.plan, options.replay) or _usual_targets(kernel)
         traits = [target.traits(kernel.language) for target in targets]
         if kernel.is_fragment_shader and (options.subgroup_size or QUAD_LANES) < QUAD_LANES:
             raise InputError(f"a subgroup holds whole quads, so for fragments --subgroup-size is {QUAD_LANES} or more")
-        expect = expectation(kernel, task.plan.expect)
-        advance = partial(progress, kernel.name) if progress else None
-        if invocation.guessed:
-            results = search_guessed(kernel, request, traits, options, expect, advance)
-        else:
-            if replay := options.replay:
-                axes = replay.dimensions
-                request = request.resized(kernel, replay.groups[:axes], replay.group_size[:axes])
-            results = search(kernel, bind(kernel, request), traits, options, expect, advance)
+        results = self.search(task, traits, progress)
         launch = describe(kernel, results.launch)
-        is_unplanned = (invocation.guessed or launch.lacks_scalars) and not (expect or options.replay)
+        is_unplanned = (invocation.guessed or launch.lacks_scalars) and not (task.plan.expect or options.replay)
         is_idle = is_unplanned and writes_nothing(kernel, results.reached)
         outcomes = list(zip(traits, _undecided(results) if is_idle else results.outcomes, strict=True))
         return assemble(kernel, launch, outcomes, invocation, measure(landmarks(kernel), results.reached))
