@@ -10,9 +10,12 @@ from warpsafe.errors import InputError
 
 BAD_INPUT = 2
 INTERRUPTED = 128 + signal.SIGINT
+ENVIRONMENT: dict[str, str] = {}  # as the user gave it
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    ENVIRONMENT.clear()
+    ENVIRONMENT.update(os.environ)
     # NumPy's BLAS would start a thread for every core, and nothing here uses it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
@@ -34,6 +37,8 @@ def _run(argv: Sequence[str] | None) -> int:
             from warpsafe.cli.targets import run
         elif options.command == "audit":
             from warpsafe.cli.audit import run
+        elif options.command == "run":
+            from warpsafe.cli.run import run
         else:
             from warpsafe.cli.check import run
         return run(options)

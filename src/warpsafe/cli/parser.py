@@ -1,6 +1,7 @@
 """The command line's grammar and help."""
 
 import argparse
+from collections.abc import Callable
 from typing import NoReturn
 
 from warpsafe import __version__
@@ -29,7 +30,7 @@ def build_parser() -> Parser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"warpsafe {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="{check,audit,targets}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="{check,run,audit,targets}")
 
     check = commands.add_parser(
         "check",
@@ -41,6 +42,17 @@ def build_parser() -> Parser:
         allow_abbrev=False,
     )
     _add_check_options(check)
+
+    run = commands.add_parser(
+        "run",
+        help="check the launches that a Python program makes",
+        description="Runs a PyOpenCL or CuPy program, and checks each new launch before the device gets it.",
+        usage="warpsafe run [options] -- COMMAND...",
+        allow_abbrev=False,
+    )
+    run.add_argument("program", nargs="+", metavar="COMMAND", help="as in `python app.py`")
+    _add_search_options(run)
+    _add_report_options(run)("--output", metavar="FILE", help="also write the report to FILE")
 
     audit = commands.add_parser(
         "audit",
@@ -84,7 +96,14 @@ def _add_check_options(check: Parser) -> None:
     )
     add("--expect", action="append", default=[], metavar="EXPR", help="must hold at the end: 'total[0] == 128'")
 
-    add = check.add_argument_group("device").add_argument
+    add = _add_search_options(check)
+    add("--replay", metavar="TOKEN", help="run only the schedule that showed a finding")
+    add("--jobs", type=int, default=1, metavar="N", help="files to check at once (default: 1)")
+    _add_report_options(check)
+
+
+def _add_search_options(command: Parser) -> Callable[..., object]:
+    add = command.add_argument_group("device").add_argument
     add(
         "--target",
         dest="targets",
@@ -96,16 +115,18 @@ def _add_check_options(check: Parser) -> None:
     add("--subgroup-size", type=int, metavar="N", help="try only this size")
     add("--resident", type=int, metavar="N", help="how many workgroups run at once")
 
-    add = check.add_argument_group("search").add_argument
+    add = command.add_argument_group("search").add_argument
     add("--schedules", type=int, metavar="N", help="schedules to try for each model; 1 is the fair one")
     add("--seed", type=int, default=0, metavar="N", help="seeds the random schedules (default: 0)")
     add("--budget", type=int, metavar="STEPS", help="the most steps for one run")
-    add("--replay", metavar="TOKEN", help="run only the schedule that showed a finding")
-    add("--jobs", type=int, default=1, metavar="N", help="files to check at once (default: 1)")
+    return add
 
-    add = check.add_argument_group("report").add_argument
+
+def _add_report_options(command: Parser) -> Callable[..., object]:
+    add = command.add_argument_group("report").add_argument
     add("--strict", action="store_true", help="exit with 1 on warnings too")
     add("--format", choices=("text", "json"), default="text")
+    return add
 
 
 def _sizes(text: str) -> tuple[int, ...]:

@@ -60,6 +60,10 @@ class Report:
     def to_text(self, *, colour: bool = False) -> str:
         return format_text(self._kernels, self._problems, colour=colour)
 
+    def render(self, format: str, *, colour: bool = False) -> str:
+        """As `--format` prints it."""
+        return self.to_text(colour=colour) if format == "text" else str(getattr(self, f"to_{format}")())
+
     def __bool__(self) -> bool:
         # Otherwise `assert warpsafe.check(...)` would pass whatever was found.
         return self.ok

@@ -1,0 +1,52 @@
+"""Hooks a GPU library once the program imports it. This folder uses only NumPy and the standard library of 3.9."""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module, util
+from typing import Any
+
+HOOKS = {"pyopencl": ".pyopencl_hooks", "cupy": ".cupy_hooks"}
+KERNEL_SUFFIXES = (".cl", ".ocl", ".cu", ".cuh")
+
+opened_files: dict[str, None] = {}  # a kernel's text may have come from one
+
+
+def install() -> None:
+    sys.meta_path.insert(0, _Finder())
+    sys.addaudithook(_note_open)
+
+
+def _note_open(event: str, args: tuple[Any, ...]) -> None:
+    if event == "open" and str(args[0]).endswith(KERNEL_SUFFIXES):
+        opened_files[str(args[0])] = None
+
+
+class _Finder:
+    def __init__(self) -> None:
+        self._seeking: set[str] = set()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
+        if name not in HOOKS or name in self._seeking:
+            return None
+        self._seeking.add(name)
+        try:
+            spec: Any = util.find_spec(name)
+        finally:
+            self._seeking.discard(name)
+        if spec and spec.loader:
+            spec.loader = _Loader(spec.loader)
+        return spec
+
+
+class _Loader:
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        import_module(HOOKS[module.__name__], __name__).hook(module)

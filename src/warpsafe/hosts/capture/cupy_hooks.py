@@ -1,0 +1,99 @@
+"""Replaces CuPy's RawKernel and RawModule, which cannot be changed, by subclasses that stop at the gate."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import gate
+from .gate import Message
+
+
+def hook(cupy: Any) -> None:
+    class RawKernel(cupy.RawKernel):  # type: ignore[misc]
+        spelling = ""  # of a template's instance, whose `name` is mangled
+        makers: Any = ()
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options)
+            self.makers = gate.callers(cupy)
+
+        def __call__(self, grid: Any, block: Any, args: Any, **options: Any) -> Any:
+            _admit(cupy, self, grid, block, args, **options)
+            return super().__call__(grid, block, args, **options)
+
+    class RawModule(cupy.RawModule):  # type: ignore[misc]
+        def get_function(self, name: str) -> RawKernel:
+            kernel = RawKernel.__new__(RawKernel)
+            kernel.__setstate__(super().get_function(name).__getstate__())
+            kernel.spelling, kernel.makers = name, gate.callers(cupy)
+            return kernel
+
+    for subclass in (RawKernel, RawModule):
+        subclass.__module__, subclass.__qualname__ = "cupy", subclass.__name__  # so that they pickle as before
+        setattr(cupy, subclass.__name__, subclass)
+
+
+def _admit(cupy: Any, kernel: Any, grid: Any, block: Any, args: Any, shared_mem: int = 0, stream: Any = None) -> None:
+    groups, group_size = (tuple(max(1, int(each)) for each in sizes) for sizes in (grid, block))
+    stream = stream or cupy.cuda.get_current_stream()
+
+    def describe() -> Message:
+        kernel.kernel  # noqa: B018 (a source that does not compile is CuPy's to report)
+        return {
+            "language": "cuda",
+            "name": kernel.spelling or kernel.name,
+            "source": kernel.code or "",
+            "options": [
+                f"-D__CUDA_ARCH__={cupy.cuda.Device().compute_capability}0",
+                *kernel.options,
+                f"-I{Path(cupy.__file__).with_name('_core') / 'include'}",
+            ],
+            "groups": groups,
+            "group_size": group_size,
+            "shared_bytes": int(shared_mem),
+            "arguments": [_argument(cupy, each) for each in args],
+            "callers": gate.callers(cupy),
+            "makers": kernel.makers,
+            "obstacle": "it is being captured into a graph" if stream.ptr and stream.is_capturing() else "",
+        }
+
+    def read(request: Message) -> bytes:
+        if "argument" in request:
+            place = _argument(cupy, args[request["argument"]])
+            return _copy(cupy, place["start"], place["size"], stream)
+        try:
+            address = kernel.kernel.module.get_global_var(request["variable"])
+        except cupy.cuda.driver.CUDADriverError:
+            return b""  # the host cannot name it, so cannot have set it
+        return _copy(cupy, address, request["size"], stream)
+
+    gate.admit((kernel.code, kernel.options, kernel.name, groups, group_size, shared_mem), describe, read)
+
+
+def _argument(cupy: Any, given: Any) -> Message:
+    if isinstance(given, cupy.ndarray):
+        # A raw kernel ignores a view's strides, and may reach all of the array that it is a view of.
+        whole = given if given.base is None else given.base
+        if not (whole.flags.c_contiguous or whole.flags.f_contiguous):
+            return _argument(cupy, given.data)
+        return gate.buffer(0, whole.data.ptr, whole.nbytes, given.data.ptr) if whole.nbytes else gate.value(bytes(8))
+    if isinstance(given, cupy.cuda.MemoryPointer):
+        memory = given.mem
+        return (
+            gate.buffer(0, memory.ptr, memory.size, given.ptr) if memory.size else gate.other("memory of no known size")
+        )
+    if given is None:
+        return gate.value(bytes(8))
+    if isinstance(given, (int, float, complex, np.generic, np.ndarray)):
+        return gate.value(np.asarray(given).tobytes())  # Python's numbers take 64 bits, as CuPy passes them
+    return gate.other(f"a {type(given).__name__}")
+
+
+def _copy(cupy: Any, address: int, size: int, stream: Any) -> bytes:
+    data, runtime = np.empty(size, np.uint8), cupy.cuda.runtime
+    runtime.memcpyAsync(data.ctypes.data, address, size, runtime.memcpyDefault, stream.ptr)
+    stream.synchronize()
+    return data.tobytes()

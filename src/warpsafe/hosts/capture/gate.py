@@ -1,0 +1,67 @@
+"""Holds a launch until the command has checked it.
+
+The program sends a launch as JSON. The command may ask for memory, which is sent as bytes, and ends with its verdict.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable, Hashable
+from multiprocessing.connection import Client
+from pathlib import Path
+from typing import Any
+
+from . import opened_files
+
+ADDRESS_VARIABLE = "WARPSAFE_RUN_ADDRESS"
+
+Message = dict[str, Any]
+Reader = Callable[[Message], bytes]  # gives the memory that a request names
+
+_verdicts: dict[Hashable, str] = {}  # why a launch is stopped; empty if it is not
+
+
+class LaunchStoppedError(RuntimeError):
+    pass
+
+
+def admit(shape: Hashable, describe: Callable[[], Message], read: Reader) -> None:
+    """Raises if the launch could hang. Only the first launch of each `shape` is checked."""
+    if shape not in _verdicts:
+        _verdicts[shape] = _ask(describe(), read)
+    if _verdicts[shape]:
+        raise LaunchStoppedError(_verdicts[shape])
+
+
+def callers(library: Any) -> list[tuple[str, int]]:
+    """The program's own files and lines on the stack, innermost first."""
+    others = (str(Path(__file__).parent) + os.sep, str(Path(library.__file__).parent) + os.sep, "<")
+    frames = traceback.walk_stack(sys._getframe())
+    return [
+        (frame.f_code.co_filename, line) for frame, line in frames if not frame.f_code.co_filename.startswith(others)
+    ]
+
+
+def value(data: bytes) -> Message:
+    return {"kind": "value", "data": data.hex()}
+
+
+def buffer(arena: int, start: int, size: int, pointer: int | None = None) -> Message:
+    """Buffers of one arena may overlap. The kernel gets `pointer`, which lies in the buffer."""
+    offset = 0 if pointer is None else pointer - start
+    return {"kind": "buffer", "arena": arena, "start": start, "size": size, "offset": offset}
+
+
+def other(what: str) -> Message:
+    return {"kind": "other", "what": what}
+
+
+def _ask(launch: Message, read: Reader) -> str:
+    with Client(os.environ[ADDRESS_VARIABLE]) as command:
+        command.send_bytes(json.dumps({**launch, "folder": str(Path.cwd()), "files": list(opened_files)}).encode())
+        while "stop" not in (reply := json.loads(command.recv_bytes())):
+            command.send_bytes(read(reply))
+    return str(reply["stop"])

@@ -1,0 +1,56 @@
+"""Runs the user's program, and hands over each launch that it holds at its gate."""
+
+import json
+import os
+import subprocess
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Client, Listener
+from pathlib import Path
+from typing import Any
+
+from warpsafe.errors import InputError
+from warpsafe.hosts.arguments import Message, Reader
+from warpsafe.hosts.capture.gate import ADDRESS_VARIABLE
+from warpsafe.hosts.captured import Captured
+
+STARTUP = Path(__file__).with_name("startup")
+WAITING_PROCESSES = 128
+
+Judge = Callable[[Captured, Reader], str]  # gives why the launch must not go ahead, or nothing
+
+
+def run_program(command: Sequence[str], environment: dict[str, str], judge: Judge) -> int:
+    """Its exit status, as a shell gives it."""
+    with Listener(backlog=WAITING_PROCESSES) as listener:
+        search_path = os.pathsep.join(filter(None, [str(STARTUP), environment.get("PYTHONPATH")]))
+        added = {"PYTHONPATH": search_path, ADDRESS_VARIABLE: str(listener.address)}
+        try:
+            process = subprocess.Popen(command, env=environment | added)
+        except OSError as error:
+            hint = f"; for a script, write `warpsafe run -- python {command[0]}`" if command[0].endswith(".py") else ""
+            raise InputError(f"cannot run {command[0]}: {error.strerror}{hint}") from None
+        threading.Thread(target=_knock_at_exit, args=(process, listener.address), daemon=True).start()
+        try:
+            while process.returncode is None:
+                with listener.accept() as connection, suppress(EOFError, ConnectionError):  # its process has ended
+                    _answer(connection, judge)
+        finally:
+            process.terminate()
+    return process.returncode if process.returncode >= 0 else 128 - process.returncode
+
+
+def _knock_at_exit(process: "subprocess.Popen[bytes]", address: Any) -> None:
+    process.wait()
+    with suppress(OSError):  # nobody listens any more
+        Client(address).close()
+
+
+def _answer(connection: Any, judge: Judge) -> None:
+    def read(request: Message) -> bytes:
+        connection.send_bytes(json.dumps(request).encode())
+        return bytes(connection.recv_bytes())
+
+    launch = Captured(**json.loads(connection.recv_bytes()))
+    connection.send_bytes(json.dumps({"stop": judge(launch, read)}).encode())
