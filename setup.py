@@ -27,7 +27,7 @@ DIRECTIVES = {
 
 def core_extensions() -> list[Extension]:
     bodies = runpy.run_path("tools/cython_sources.py")["generate"](SOURCE, TABLES, CORE, GENERATED)
-    # `engine/machine.py` compares this with the files, and refuses to run a core that is older than they are.
+    # `engine/tables.py` compares this with the files, and refuses to run a core that is older than they are.
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in [*TABLES, *CORE])).hexdigest()
     extensions = [
         Extension(

@@ -1,21 +1,17 @@
 """One launch in the compiled core, seen from Python."""
 
 import ctypes
-import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
 from math import prod
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warpsafe.engine.program import Program
-from warpsafe.engine.records import Choice, Event, Incident, Rules, Setup, Stop
-from warpsafe.engine.regions import Regions
-from warpsafe.errors import InputError
+from warpsafe.engine.records import Choice, Event, Incident, Rules, Stop
+from warpsafe.engine.tables import Tables, as_struct, core_module
 from warpsafe.ir import Variable
 from warpsafe.launch.model import Launch, Memory
 
@@ -56,40 +52,16 @@ class Lanes(NamedTuple):
 class Machine:
     def __init__(self, program: Program, launch: Launch, width: int, rules: Rules, policy: Policy) -> None:
         self.program, self.launch, self.width = program, launch, width
-        self._regions = regions = Regions(program, launch)
-        self._constants = np.array([regions.value_of(constant) for constant in program.constants], np.uint64)
-        self._geometry = np.array([*launch.group_size, *launch.groups], np.int64)
-        setup = Setup(
-            code=program.code.ctypes.data,
-            sites=program.site_table.ctypes.data,
-            site_count=len(program.sites),
-            loops=program.loop_table.ctypes.data,
-            slices=program.slices.ctypes.data,
-            regions=regions.table.ctypes.data,
-            region_count=len(regions.table),
-            constants=self._constants.ctypes.data,
-            constant_count=len(self._constants),
-            register_count=program.register_count,
-            geometry=self._geometry.ctypes.data,
-            dimensions=launch.dimensions,
-            width=width,
-            shared_bytes=regions.shared_bytes,
-            shared_shadow_bytes=regions.shadow_bytes,
-            private_bytes=regions.private_bytes,
-            initial=0 if regions.initial is None else regions.initial.ctypes.data,
-            synchronizes=program.synchronizes,
-            narrowest_scope=program.narrowest_scope,
-            written_spaces=program.written_spaces,
-            has_stale_reads=rules.stale_plain and Choice.READ_STALE in policy.odds,
-        )
-        self._core = _scheduler_class()(_fields(setup))
+        self._tables = Tables(program, launch)
+        has_stale_reads = bool(rules.stale_plain) and Choice.READ_STALE in policy.odds
+        self._core = core_module("scheduler").Scheduler(self._tables.setup(width, has_stale_reads=has_stale_reads))
         self.steps = 0
         self.adopt(rules, policy)
 
     def adopt(self, rules: Rules, policy: Policy) -> None:
         """Goes on from the present state in another way, and forgets the incidents so far."""
         odds = [number for choice in Choice for number in policy.odds.get(choice, (0, 0))]
-        self._core.adopt(_fields(rules), odds, policy.seed, policy.allowance, policy.hostile_steps)
+        self._core.adopt(as_struct(rules), odds, policy.seed, policy.allowance, policy.hostile_steps)
 
     def trace(self, places: Iterable[tuple[int, int, int]]) -> None:
         """Records the accesses to these places, each a group, a region and an offset."""
@@ -122,25 +94,9 @@ class Machine:
         return Lanes(numbers.ravel(), np.frombuffer(columns[0], np.int32), np.frombuffer(columns[1], np.int32))
 
     def memory(self) -> Memory:
-        return {variable: self._regions.contents[variable] for variable in self.launch.contents}
+        return {variable: self._tables.regions.contents[variable] for variable in self.launch.contents}
 
     def overruns(self) -> dict[Variable, int]:
         """For each variable that was accessed past its end, the size that would have been enough."""
-        reaches = self._regions.table[1:, -1].tolist()
+        reaches = self._tables.regions.table[1:, -1].tolist()
         return {usage.variable: reach for usage, reach in zip(self.program.usages, reaches, strict=True) if reach}
-
-
-def _fields(record: Setup | Rules) -> dict[str, int]:
-    return {name: int(getattr(record, name)) for name in record.__slots__}
-
-
-@cache
-def _scheduler_class() -> Any:
-    from warpsafe.engine.core import scheduler
-
-    engine = Path(__file__).parent
-    sources = [engine.parent / "ir/ops.py", engine / "records.py", *sorted(engine.glob("core/[a-z]*.py"))]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    if int(digest[:15], 16) != scheduler.DIGEST:
-        raise InputError("warpsafe's compiled core is older than its source; build it again with `pip install -e .`")
-    return scheduler.Scheduler

@@ -211,7 +211,7 @@ class Incident:
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """One access to a traced word."""
+    """One access to a traced word, or any shared access of a single step."""
 
     site: int
     lane: int
@@ -221,6 +221,25 @@ class Event:
     stored: int
     wrote: int
     stale: int
+
+
+class Rite(IntEnum):
+    """What a lane can do besides an access that bears on the order of accesses."""
+
+    FENCE = 0
+    MEET = auto()  # the lanes of one barrier share a number
+    ARRIVE = auto()  # at the counted barrier with that number
+    DEPART = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    """One lane's part in a rite, recorded when the core is run in single steps."""
+
+    rite: int
+    site: int
+    lane: int
+    number: int
 
 
 @dataclass(slots=True)

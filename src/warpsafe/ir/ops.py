@@ -183,7 +183,7 @@ SUBGROUP_DEPENDENT = span(Op.LANE_ID, Op.SUBGROUP_COUNT) | span(Op.SUBGROUP_BARR
 
 
 class Space(IntFlag):
-    """Where a variable lives. Barriers and fences name a set of the first three."""
+    """Where a variable lives. Barriers and fences name a set of the first three, or Vulkan's fourth storage class."""
 
     NOWHERE = 0
     GLOBAL = 1
@@ -191,6 +191,7 @@ class Space(IntFlag):
     IMAGE = 4
     PRIVATE = 8
     CONSTANT = 16
+    OUTPUT = 32
 
 
 class Scope(IntEnum):
@@ -201,9 +202,13 @@ class Scope(IntEnum):
 
 
 class Order(IntFlag):
-    """Sequential consistency is ACQ_REL: the core reads the newest value wherever it acquires."""
+    """Races depend on the first two flags alone. The others matter to the weak memory models."""
 
     RELAXED = 0
     ACQUIRE = 1
     RELEASE = 2
     ACQ_REL = 3
+    SEQUENTIAL = 4
+    SEQ_CST = 7
+    AVAILABLE = 8  # Vulkan's: a release also makes the earlier writes available,
+    VISIBLE = 16  # and an acquire makes such writes visible

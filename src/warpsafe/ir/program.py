@@ -37,6 +37,8 @@ class Access:
     order: Order = Order.RELAXED
     failure_order: Order = Order.RELAXED  # of a CAS that fails
     spaces: Space = Space.NOWHERE  # what `order` orders, besides the space that the atomic lies in
+    storage: Space = Space.NOWHERE  # its storage class in the memory model, where that is not its variable's space
+    nonprivate: bool = False  # Vulkan's: though its scope is LANE, a fence can make it available or visible
     combine: Op = Op.MOVE  # of an UPDATE; MOVE is an exchange
     align: int = 0  # in bytes, where it is less than the value's size
     incidental: bool = False  # loads part of a vector or aggregate, and is dropped if its value is unused

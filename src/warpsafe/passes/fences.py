@@ -14,7 +14,7 @@ def settle_fences(function: Function, traffic: Traffic) -> None:
     """Afterwards a barrier's scope is that of the lanes that it joins; a wider one has become fences around it."""
     signals = any(access.op in WRITES and access.access.atomic for access in traffic.accesses)
     communicates = signals and any(map(traffic.listens, traffic.accesses))
-    has_barriers = any(instruction.op in BARRIERS for instruction in function.instructions())
+    has_barriers = any(isinstance(each.detail, Sync) and each.op is not Op.FENCE for each in function.instructions())
     for block in function.blocks:
         settled: list[Instruction] = []
         for instruction in block.instructions:
@@ -48,4 +48,4 @@ def _settle_barrier(barrier: Instruction, before: list[Instruction], communicate
 
 
 def _drop_release(fence: Instruction) -> None:
-    fence.detail = replace(fence.sync, order=fence.sync.order & Order.ACQUIRE)
+    fence.detail = replace(fence.sync, order=fence.sync.order & ~Order.RELEASE)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import i32, i64, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.state import SPACES, State
-    from warpsafe.engine.records import Code, Problem, Status, Subgroup
+    from warpsafe.engine.records import Code, Problem, Rite, Status, Subgroup
     from warpsafe.ir.ops import Scope
 
 
@@ -54,8 +54,13 @@ def is_excused(state: State, lane: int, rank: int) -> bool:
     return not state.value(code.a, lane) <= cast(u64, rank) <= state.value(code.b, lane)
 
 
-def order_accesses(state: State, clocks: Clocks, scope: int, spaces: int, is_whole: bool) -> None:
+def order_accesses(state: State, clocks: Clocks, scope: int, site: int, is_whole: bool) -> None:
+    spaces = state.sites[site].spaces
     state.group.tick += 1
+    if state.is_stepping:
+        is_group: bool = scope == Scope.WORKGROUP
+        for k in range(state.group_size if is_group else state.count):
+            state.signal(Rite.MEET, site, k - state.first_lane if is_group else state.active[k], state.group.tick)
     for space in range(SPACES if is_whole else 0):
         if spaces >> space & 1:
             state.barrier_ticks(scope)[space] = state.group.tick
@@ -69,7 +74,7 @@ def _open_if_all_came(state: State, clocks: Clocks) -> None:
         return
     report_early_return(state)
     group.waiting = 0
-    order_accesses(state, clocks, Scope.WORKGROUP, state.sites[group.barrier_site].spaces, True)
+    order_accesses(state, clocks, Scope.WORKGROUP, group.barrier_site, True)
     positions = cast(pointer[i32], state.frame + state.positions_at)
     subgroups = cast(pointer[Subgroup], state.frame + state.subgroups_at)
     for index in range(state.subgroup_count):

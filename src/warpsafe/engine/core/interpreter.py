@@ -75,6 +75,11 @@ class Interpreter:
             self._wake()
         return gave_way
 
+    def run_one(self, position: int) -> None:
+        """Runs the active lanes, which stand at `position`, through that one instruction."""
+        self.position, self.horizon = position, position + 1
+        self._run_unit()
+
     def _wake(self) -> None:
         for lane in range(self.state.lane_count):
             self.state.positions[lane] &= ~Status.RESTING
@@ -120,6 +125,8 @@ class Interpreter:
                 if state.group.meeting:
                     self.meetings.settle()
                 return Halt.BLOCKED
+            elif state.pauses != NULL and state.pauses[code.detail]:
+                return Halt.GAVE_WAY
             else:
                 state.reached[code.detail] = True
                 if op == Op.BARRIER:
@@ -271,9 +278,9 @@ class Interpreter:
         return True
 
     def _other(self, code: pointer[Code]) -> bool:
-        state, site = self.state, self.state.sites + code.detail
+        state = self.state
         if code.op == Op.FENCE:
-            self.memory.fence(site)
+            self.memory.fence(code.detail)
         elif code.op in (Op.ASSERT, Op.REQUIRE_DEFINED):
             self._test(code)
         elif code.op == Op.ACTIVE_MASK:
@@ -283,7 +290,7 @@ class Interpreter:
         elif not self._converge():
             return False
         elif code.op == Op.SUBGROUP_BARRIER:
-            order_accesses(state, self.memory.clocks, Scope.SUBGROUP, site.spaces, state.count == state.lane_count)
+            order_accesses(state, self.memory.clocks, Scope.SUBGROUP, code.detail, state.count == state.lane_count)
         else:
             run_collective(state, code, self.scratch, self.scratch + state.width)
             self._keep_scratch(code)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import calloc, free, i64, memset, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.state import COUNTED_BARRIERS, SPACES, State
-    from warpsafe.engine.records import Code, Count, Problem, Status
+    from warpsafe.engine.records import Code, Count, Problem, Rite, Status
     from warpsafe.ir.ops import Op, Scope
 
 
@@ -139,7 +139,7 @@ class Meetings:
         state, values, first = self.state, self.values, self._code(self.state.active[0])
         site = state.sites + first.detail
         if first.op == Op.MEET:
-            order_accesses(state, self.clocks, Scope.SUBGROUP, site.spaces, state.count == state.lane_count)
+            order_accesses(state, self.clocks, Scope.SUBGROUP, first.detail, state.count == state.lane_count)
             return
         memset(values, 0, state.width * sizeof(u64))
         total: u64 = 0
@@ -170,6 +170,8 @@ class Meetings:
         count = cast(pointer[Count], state.frame + state.counts_at) + number
         count.arrived += state.width
         state.group.tick += 1
+        for k in range(state.count):
+            state.signal(Rite.ARRIVE, code.detail, state.active[k], state.row(code.a)[lane])
         for space in range(SPACES if state.setup.synchronizes else 0):
             if (state.sites[code.detail].spaces & state.setup.written_spaces) >> space & 1:
                 cast(pointer[i64], count)[1 + space] = self.clocks.pool(space, cast(pointer[i64], count)[1 + space])
@@ -184,6 +186,7 @@ class Meetings:
             for lane in range(state.lane_count):
                 is_waiting: bool = state.positions[lane] & Status.AT_COUNTED_BARRIER != 0
                 if is_waiting and cast(i64, state.row(self._code(lane).a)[lane] % COUNTED_BARRIERS) == number:
+                    state.signal(Rite.DEPART, self._code(lane).detail, lane, state.row(self._code(lane).a)[lane])
                     self._resume(lane)
                     for space in range(SPACES if state.setup.synchronizes else 0):
                         self.clocks.learn(lane, space, cast(pointer[i64], count)[1 + space])

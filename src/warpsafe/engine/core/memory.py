@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.pools import Pool, Table
     from warpsafe.engine.core.shadow import Shadow
     from warpsafe.engine.core.state import State
-    from warpsafe.engine.records import Choice, Code, Event, Pointer, Problem, Region, Site
+    from warpsafe.engine.records import Choice, Code, Event, Pointer, Problem, Region, Rite, Site
     from warpsafe.ir.ops import Op, Order, Scope, Space
 
 MAX_EVENTS: int = 1 << 14
@@ -30,6 +30,7 @@ class Memory:
     watch: Watch
     traced: Table  # words
     events: Pool
+    script: pointer[u64]  # in single steps, the caller keeps shared memory: this is what each lane finds there
     changed: bool  # by the last instruction, where other lanes can see it
 
     # The instruction that is running, and the region that its current lanes name.
@@ -51,6 +52,7 @@ class Memory:
 
     def __dealloc__(self) -> None:
         free(self.offsets)
+        free(self.script)
 
     def is_full(self) -> bool:
         return self.clocks.is_full() or self.cache.is_full() or self.shadow.links.full or self.watch.journal.full
@@ -60,7 +62,10 @@ class Memory:
         is_shared: bool = self.state.regions[region_index].space == Space.SHARED
         return cast(u64, region_index) << Pointer.REGION_SHIFT | (group << 22 if is_shared else 0) | offset
 
-    def fence(self, site: pointer[Site]) -> None:
+    def fence(self, index: int) -> None:
+        site = self.state.sites + index
+        for k in range(self.state.count if self.state.is_stepping else 0):
+            self.state.signal(Rite.FENCE, index, self.state.active[k], 0)
         if site.order & Order.ACQUIRE and site.scope == Scope.DEVICE and site.spaces & (Space.GLOBAL | Space.IMAGE):
             self.cache.acquire()
         for k in range(self.state.count if self.state.setup.synchronizes else 0):
@@ -131,6 +136,9 @@ class Memory:
 
         if not region.writable:
             self._move(start, stop)
+        elif self.script != NULL and not self.lane_stride:
+            for k in range(start, stop):
+                self._access_at(k, cast(pointer[u8], self.script + state.active[k]))
         elif self._needs_care():
             backwards = state.chooser.choose(Choice.REVERSE_LANES, 2) if site.atomic and stop - start > 1 else 0
             for k in range(start, stop):
@@ -175,9 +183,11 @@ class Memory:
                 values[active[k]] = _read(data + active[k] * stride + offsets[k], size) & mask
 
     def _access_carefully(self, k: int) -> None:
+        self._access_at(k, self.data + self.state.active[k] * self.lane_stride + self.offsets[k])
+
+    def _access_at(self, k: int, where: pointer[u8]) -> None:
         state, code, site = self.state, self.code, self.site
         lane, offset = state.active[k], cast(i64, self.offsets[k])
-        where = self.data + lane * self.lane_stride + offset
         old = seen = new = _read(where, site.size)
         writes: bool = site.op != Op.LOAD and (site.op != Op.CAS or old == state.row(code.b)[lane])
         if writes:
@@ -205,7 +215,7 @@ class Memory:
             self.cache.refresh(where, site.size)
         if site.op != Op.STORE:
             state.row(code.result)[lane] = seen & ~cast(u64, 0) >> (64 - code.bits)
-        if self.traced.count:
+        if self.traced.count or (self.script != NULL and not self.lane_stride):
             self._trace(lane, offset, seen, new, writes, seen != old)
         state.steps += CAREFUL_ACCESS_STEPS
 
@@ -231,9 +241,8 @@ class Memory:
             self.shadow.report_poll(lane, offset, writes and self.site.op == Op.CAS)
 
     def _trace(self, lane: int, offset: int, seen: u64, stored: u64, wrote: bool, stale: bool) -> None:
-        if self.events.count < MAX_EVENTS and self.traced.get(
-            self.word(self.state.group.number, self.region_index, offset)
-        ):
+        word = self.word(self.state.group.number, self.region_index, offset)
+        if self.script != NULL or (self.events.count < MAX_EVENTS and self.traced.get(word)):
             index = self.events.add()
             event = cast(pointer[Event], self.events.data) + index
             event.site, event.lane = self.code.detail, self.state.lane_number(lane)

@@ -10,15 +10,13 @@ from cython import cast, pointer
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.barriers import report_early_return
-    from warpsafe.engine.core.c import SOURCE_DIGEST, i64
+    from warpsafe.engine.core.c import i64
     from warpsafe.engine.core.interpreter import Interpreter
     from warpsafe.engine.core.memory import Memory
     from warpsafe.engine.core.state import State
     from warpsafe.engine.records import Choice, Event, Incident, Rules, Stop
 
 MAX_EARLY_LANES: int = 1 << 13  # a schedule admits groups unasked only up to this many lanes, or four groups
-
-DIGEST = SOURCE_DIGEST
 
 
 class Scheduler:

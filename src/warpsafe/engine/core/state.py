@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cython import NULL, cast, pointer, sizeof
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.c import calloc, free, i32, i64, memcpy, memset, u8, u64
+    from warpsafe.engine.core.c import SOURCE_DIGEST, calloc, free, i32, i64, memcpy, memset, u8, u64
     from warpsafe.engine.core.choices import Chooser
     from warpsafe.engine.core.pools import Pool, Table
     from warpsafe.engine.records import (
@@ -21,11 +21,14 @@ if TYPE_CHECKING:
         Region,
         Rules,
         Setup,
+        Signal,
         Site,
         Status,
         Subgroup,
     )
     from warpsafe.ir.ops import Scope
+
+DIGEST = SOURCE_DIGEST
 
 SPACES: int = 3  # global, shared and image memory, numbered by `space >> 1`
 COUNTED_BARRIERS: int = 16
@@ -52,6 +55,11 @@ class State:
     reached: pointer[u8]  # for each site
     incidents: Pool
     known_incidents: Table
+
+    # Only where the core is run in single steps.
+    is_stepping: bool
+    pauses: pointer[u8]  # for each site: lanes stop before it
+    signals: Pool
 
     frames: Pool
     subgroups_at: int
@@ -93,6 +101,7 @@ class State:
         self.subgroup_count = (self.group_size + self.width - 1) // self.width
         self.frames = Pool(self._lay_out_frame())
         self.incidents, self.known_incidents = Pool(sizeof(Incident)), Table()
+        self.signals = Pool(sizeof(Signal))
         self.constants = cast(pointer[u64], calloc(self.setup.constant_count * self.width, sizeof(u64)))
         self.reached = cast(pointer[u8], calloc(self.setup.site_count, 1))
         self.active = cast(pointer[i32], calloc(self.width, sizeof(i32)))
@@ -196,6 +205,13 @@ class State:
             active[count] = lane
             count += positions[lane] == position
         self.count = count
+
+    def signal(self, rite: int, site: int, lane: int, number: int) -> None:
+        """`lane` is counted from the selected subgroup's first."""
+        if self.is_stepping:
+            index = self.signals.add()
+            signal = cast(pointer[Signal], self.signals.data) + index
+            signal.rite, signal.site, signal.lane, signal.number = rite, site, self.lane_number(lane), number
 
     def report(self, problem: int, site: int, lane: int, other_site: int, other_lane: int) -> pointer[Incident]:
         """Records a problem, or gives NULL if these sites have had it at this distance. `lane` is in the subgroup."""

@@ -1,0 +1,66 @@
+"""Hands a program and a launch to the compiled core."""
+
+import hashlib
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from warpsafe.engine.program import Program
+from warpsafe.engine.records import Rules, Setup
+from warpsafe.engine.regions import Regions
+from warpsafe.errors import InputError
+from warpsafe.launch.model import Launch
+
+
+class Tables:
+    """Owns the arrays that the core points into, so it must outlive the core."""
+
+    def __init__(self, program: Program, launch: Launch) -> None:
+        self.program, self.launch = program, launch
+        self.regions = Regions(program, launch)
+        self._constants = np.array([self.regions.value_of(constant) for constant in program.constants], np.uint64)
+        self._geometry = np.array([*launch.group_size, *launch.groups], np.int64)
+
+    def setup(self, width: int, *, has_stale_reads: bool = False) -> dict[str, int]:
+        program, regions = self.program, self.regions
+        setup = Setup(
+            code=program.code.ctypes.data,
+            sites=program.site_table.ctypes.data,
+            site_count=len(program.sites),
+            loops=program.loop_table.ctypes.data,
+            slices=program.slices.ctypes.data,
+            regions=regions.table.ctypes.data,
+            region_count=len(regions.table),
+            constants=self._constants.ctypes.data,
+            constant_count=len(self._constants),
+            register_count=program.register_count,
+            geometry=self._geometry.ctypes.data,
+            dimensions=self.launch.dimensions,
+            width=width,
+            shared_bytes=regions.shared_bytes,
+            shared_shadow_bytes=regions.shadow_bytes,
+            private_bytes=regions.private_bytes,
+            initial=0 if regions.initial is None else regions.initial.ctypes.data,
+            synchronizes=program.synchronizes,
+            narrowest_scope=program.narrowest_scope,
+            written_spaces=program.written_spaces,
+            has_stale_reads=has_stale_reads,
+        )
+        return as_struct(setup)
+
+
+def as_struct(record: Setup | Rules) -> dict[str, int]:
+    return {name: int(getattr(record, name)) for name in record.__slots__}
+
+
+@cache
+def core_module(name: str) -> ModuleType:
+    engine = Path(__file__).parent
+    sources = [engine.parent / "ir/ops.py", engine / "records.py", *sorted(engine.glob("core/[a-z]*.py"))]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    if int(digest[:15], 16) != import_module("warpsafe.engine.core.state").DIGEST:
+        raise InputError("warpsafe's compiled core is older than its source; build it again with `pip install -e .`")
+    return import_module(f"warpsafe.engine.core.{name}")
