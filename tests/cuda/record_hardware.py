@@ -1,8 +1,8 @@
 """Runs the kernels in hardware/ on a real GPU, and writes a checksum of each row of their output.
 
-    python tests/cuda/record_hardware.py [FOLDER]
+    python tests/cuda/record_hardware.py [FOLDER [FILE...]]
 
-It needs nvcc, NumPy, and a GPU from Ampere on. With FOLDER it writes there, and keeps the outputs themselves too.
+It needs nvcc, NumPy, and a GPU from Hopper on. With FOLDER it writes there, and keeps the outputs themselves too.
 """
 
 import json
@@ -52,7 +52,8 @@ def first_line(*command, containing=""):
 
 def main():
     folder = Path(sys.argv[1]) if sys.argv[1:] else HARDWARE
-    outputs = {source.name: run_on_gpu(source) for source in sorted(HARDWARE.glob("*.cu"))}
+    sources = [HARDWARE / name for name in sys.argv[2:]] or sorted(HARDWARE.glob("*.cu"))
+    outputs = {source.name: run_on_gpu(source) for source in sources}
     record = {
         "device": first_line("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"),
         "compiler": first_line("nvcc", "--version", containing="release"),

@@ -10,12 +10,13 @@ import warpsafe
 RECORDED = json.loads((HARDWARE / "recorded.json").read_text())["rows"]
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in HARDWARE.glob("*.cu")))
+@pytest.mark.parametrize("name", RECORDED)
 def test_output_is_the_hardwares(name):
     recorded = [row.split(":") for row in RECORDED[name].split()]
     outputs = []
     report = warpsafe.check(
         HARDWARE / name,
+        defines=["__CUDA_ARCH__=900"] if name == "hopper.cu" else [],
         groups=GROUPS,
         group_size=GROUP_SIZE,
         args=arguments(),

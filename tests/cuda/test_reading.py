@@ -170,14 +170,13 @@ def test_registers_outlive_an_asm_statement_and_the_clock_runs():
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ('asm("cp.async.wait_all;");', "the PTX instruction `cp.async.wait_all` is not modelled"),
+        ('asm("cp.async.bulk.commit_group;");', "the PTX instruction `cp.async.bulk.commit_group` is not modelled"),
         ('asm("fence.proxy.async;");', "`fence.proxy.async`"),
         ('asm("ld.acquire.cluster.u32 %0, [%1];" : "=r"(*p) : "l"(p));', "`ld.acquire.cluster.u32`"),
         ('asm("mov.u32 %0, %%smid;" : "=r"(*p));', "the PTX register `%smid`"),
         ('asm("add.s32 %0, %0;" : "+r"(*p));', "`add.s32` with these operands"),
         ('asm("bra AWAY;");', "a jump to `AWAY`"),
-        ("*p = __vadd4(p[0], p[1]);", "`__vadd4` has no body"),
-        ("*p = tex1Dfetch<int>(p[0], 0);", "a texture or surface, which `tex1Dfetch` uses, is not modelled"),
+        ("*p = cyl_bessel_i0(1.0f);", "`cyl_bessel_i0f`, which `cyl_bessel_i0` uses, has no body"),
         ("*p = *new int(3);", "allocation on the device"),
         ("(*(void (**)())p)();", "a function pointer that only the host could set"),
         ("*p = absent;", "error: use of undeclared identifier 'absent'"),

@@ -7,8 +7,10 @@ from warpsafe.frontends.llvm.debug import DebugInfo, Field
 from warpsafe.frontends.llvm.shapes import first_dtype, innermost_stride
 from warpsafe.frontends.llvm.syntax import Operand
 from warpsafe.frontends.llvm.types import scalars
+from warpsafe.frontends.opencl import images
 from warpsafe.ir import Access, Address, Builder, Member, Op, Space, Type, Value, Variable
 
+HANDLES = {"cudaTextureObject_t", "cudaSurfaceObject_t", "CUtexObject", "CUsurfObject"}
 ALIGNED = 16  # each scalar is taken to lie at a multiple of its size
 
 
@@ -23,7 +25,7 @@ class Arguments:
     def parameter(self, parameter: Operand, name: str, type: str) -> Sequence[Value]:
         """What the kernel's body receives."""
         start = self._start
-        if self._debug.pointee(type):
+        if self._is_address(type):
             return [self._buffer(name, type)]
         variable = Variable(name, Space.CONSTANT, (parameter.pointee or parameter.type).size, position=start.position)
         variable = self.expose(variable, type)
@@ -48,7 +50,7 @@ class Arguments:
         fields = list(self._leaves(Field(variable.name, 0, type)))
         if self._is_taken(variable.name) or any(self._is_taken(field.name) for field in fields):
             return variable
-        pointers = [field for field in fields if variable.space is Space.CONSTANT and debug.pointee(field.type)]
+        pointers = [field for field in fields if variable.space is Space.CONSTANT and self._is_address(field.type)]
         variable.members = tuple(self._member(field) for field in fields if field not in pointers)
         if variable.members:
             variable.is_argument = True
@@ -64,6 +66,16 @@ class Arguments:
             else:
                 copies.copy(self._start, target, source, debug.shape(field.type), ALIGNED, Access())
         return own
+
+    def image(self, name: str) -> Address:
+        texels = images.argument(name)
+        assert texels.extent
+        texels.position = self._start.position
+        self.variables += [texels, texels.extent]
+        return Address(texels)
+
+    def _is_address(self, type: str) -> bool:
+        return bool(self._debug.pointee(type) or HANDLES.intersection(self._debug.aliases(type)))
 
     def _is_taken(self, name: str) -> bool:
         return any(name == member.name for variable in self.variables for member in variable.members)
@@ -81,7 +93,8 @@ class Arguments:
 
     def _buffer(self, name: str, pointer_type: str) -> Address:
         element = self._debug.pointee(pointer_type)
-        assert element
+        if not element:
+            return self.image(name)
         member = Member(name, first_dtype(element), stride=element.size or 1)
         self.variables.append(Variable(name, Space.GLOBAL, None, (member,), True, position=self._start.position))
         return Address(self.variables[-1])

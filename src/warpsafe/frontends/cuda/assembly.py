@@ -24,7 +24,7 @@ INTEGER = re.compile(r"(-?)(0[xX][0-9a-fA-F]+|0[bB][01]+|[1-9]\d*|0[0-7]*)U?")
 FLOAT_BITS = re.compile(r"0[fF]([0-9a-fA-F]{8})|0[dD]([0-9a-fA-F]{16})")
 DECIMAL = re.compile(r"-?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][-+]?\d+)?")
 WITHOUT_DESTINATION = re.compile(
-    r"(st|red|fence|membar|nanosleep|prefetchu?|pmevent|trap|brkpt|mbarrier\.(init|inval))\b|bar(rier)?\.(?!.*\bred\b)"
+    r"(st|cp|red|fence|membar|nanosleep|prefetchu?|pmevent|trap|brkpt|mbarrier\.(init|inval))\b|bar(rier)?\.(?!.*\bred\b)"
 )
 
 Scopes = ChainMap[str, Register]

@@ -23,7 +23,7 @@ VARIABLES = {
 TILE_BARRIER = re.compile(r"(ld|atom|red)_\w+_cta")  # in cooperative_groups/details/sync.h
 REFUSED = {
     "allocation on the device": re.compile(r"malloc|free|_Z(n[wa]m|d[la]Pv)\w*|__nv_aligned_device_malloc\w*"),
-    "a texture or surface": re.compile(r"__nv_tex_surf_handler|__nv_(tex|surf)\w+"),
+    "a 128-bit atomic": re.compile(r"__u128Atomic\w+"),
     "a tensor core operation": re.compile(r"llvm\.nvvm\.w?mma\..*|__\w?mma_\w+"),
     "a call of the runtime from the device": re.compile(r"(__)?cuda[A-Z]\w+"),
 }

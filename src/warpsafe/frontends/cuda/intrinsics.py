@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from warpsafe.frontends.cuda import ptx
+from warpsafe.frontends.cuda import ptx, simd
 from warpsafe.frontends.cuda.ptx.machine import Machine
 from warpsafe.frontends.cuda.ptx.operation import fit
 from warpsafe.frontends.llvm import BuiltinCall
@@ -37,10 +37,12 @@ INSTRUCTIONS = {
     **dict.fromkeys(("__double_as_longlong", "__longlong_as_double", "__double2loint"), "mov.b64"),
     **dict.fromkeys(("__trap", "__brkpt", "__assert_fail"), "trap"),
     **{"__nv_activemask_impl": "activemask.b32", "__prof_trigger": "pmevent", "llvm.nvvm.fns": "fns.b32"},
+    "__nvvm_get_smem_pointer": "cvta.to.shared.u64",
     "llvm.nvvm.bar.warp.sync": "bar.warp.sync",
     **dict.fromkeys((f"llvm.nvvm.barrier.cta.sync.{kind}" for kind in ("all", "aligned.all", "count")), "bar.sync"),
 }
 ATOMIC = re.compile(rf"__({'|'.join(ATOMIC_TYPES)})Atomic([A-Za-z]+)(|_block|_system)")
+VECTOR_ATOMIC = re.compile(r"__f([24])AtomicAdd(|_block|_system)")
 CONVERSION = re.compile(rf"__({'|'.join(NUMBERS)})2({'|'.join(NUMBERS)})_r([nzud])")
 READ_ONLY_LOAD = re.compile(rf"__nv_ldg_[us]?({'|'.join(LOADED_TYPES)})([24]?)_impl")
 FUNNEL_SHIFT = re.compile(r"__nv_fsh([lr])_(clamp|wrap)_impl")
@@ -70,6 +72,13 @@ def lower(call: BuiltinCall, machine: Machine) -> Sequence[Value] | None:
         results = run("prmt.b32", *args[:2], builder.op(Op.AND, args[2], 0x7777))
     elif match := ATOMIC.fullmatch(name):
         results = run(f"atom.{SCOPES[match[3]]}.{match[2].lower()}.{ATOMIC_TYPES[match[1]]}", *args)
+    elif match := VECTOR_ATOMIC.fullmatch(name):
+        addends = [builder.load(Type.F32, builder.offset(args[1], index, 4)) for index in range(int(match[1]))]
+        results = run(f"atom.{SCOPES[match[2]]}.add.v{match[1]}.f32", args[0], *addends)
+    elif name in ("__warpsafe_texels", "__warpsafe_sides"):
+        results = [machine.image_part(builder, *args, is_extent=name.endswith("sides"))]
+    elif packed := simd.lower(call):
+        results = [packed]
     elif match := CONVERSION.fullmatch(name):
         rounding = {"u": "p", "d": "m"}.get(match[3], match[3]) + ("" if call.result[0].is_float else "i")
         results = run(f"cvt.r{rounding}.{NUMBERS[match[2]]}.{NUMBERS[match[1]]}", *args)

@@ -39,6 +39,8 @@ class KernelReader:
         machine, arguments = self._builtins.machine, self._arguments.variables
         if machine.asks_shared_size:
             self._dynamic_shared("shared", None)
+        if machine.uses_images and not any(variable.extent for variable in arguments):
+            self._arguments.image("texture")
         machine.finish([*arguments, *self._linker.variables.values()])
         is_cooperative = any(GRID_BARRIER.fullmatch(called.name) for called in self._linker.entrances)
         return Kernel(function.name, Language.CUDA, position, function, arguments, is_cooperative=is_cooperative)

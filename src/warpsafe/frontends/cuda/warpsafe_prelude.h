@@ -73,13 +73,15 @@ __WARPSAFE_DEVICE inline void *operator new[](size_t, void *place) noexcept { re
 __WARPSAFE_DEVICE inline void operator delete(void *, void *) noexcept {}
 __WARPSAFE_DEVICE inline void operator delete[](void *, void *) noexcept {}
 
-template <class... Operands> __WARPSAFE_DEVICE void __nv_tex_surf_handler(Operands...);
-
 #include "warpsafe_maths.h"
 
 #define __STORAGE__ extern const __device__  // of threadIdx and its kin
+#define __TEXTURE_INDIRECT_FUNCTIONS_H__
+#define __SURFACE_INDIRECT_FUNCTIONS_H__
 #include <cuda.h>
 #include <cuda_runtime.h>
+
+#include "warpsafe_textures.h"
 
 // clang launches through the first where it finds no toolkit.
 extern "C" cudaError_t cudaConfigureCall(dim3 groups, dim3 threads, size_t shared = 0, cudaStream_t stream = 0);

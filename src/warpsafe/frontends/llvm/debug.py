@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -73,6 +73,12 @@ class DebugInfo:
         while (node := self.node(type)).get("tag") not in (None, "DW_TAG_array_type", *RECORD_TAGS, *POINTER_TAGS):
             type = node.get("baseType")
         return type
+
+    def aliases(self, type: str | None) -> Iterator[str]:
+        """The names of the typedefs that a type goes through."""
+        while type != self._underlying(type):
+            yield self.name(type)
+            type = self.node(type).get("baseType")
 
     def pointee(self, type: str | None) -> Shape | None:
         """What a pointer type points to; None for another type."""

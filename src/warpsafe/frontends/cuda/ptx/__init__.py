@@ -5,13 +5,13 @@ Approximate instructions give the exact result, and a NaN's payload may differ f
 
 from collections.abc import Sequence
 
-from warpsafe.frontends.cuda.ptx import barriers, bits, floats, memory, numbers, warps
+from warpsafe.frontends.cuda.ptx import barriers, bits, copies, floats, memory, numbers, warps
 from warpsafe.frontends.cuda.ptx.machine import Machine
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
 from warpsafe.ir import Builder, Value
 
 PURE: dict[str, Handler] = {**numbers.INSTRUCTIONS, **bits.INSTRUCTIONS, **floats.INSTRUCTIONS}
-INSTRUCTIONS = {**PURE, **memory.INSTRUCTIONS, **warps.INSTRUCTIONS, **barriers.INSTRUCTIONS}
+INSTRUCTIONS = {**PURE, **memory.INSTRUCTIONS, **warps.INSTRUCTIONS, **barriers.INSTRUCTIONS, **copies.INSTRUCTIONS}
 
 
 def execute(builder: Builder, machine: Machine, opcode: str, sources: Sequence[Value]) -> Sequence[Value]:

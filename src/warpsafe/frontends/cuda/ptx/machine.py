@@ -29,11 +29,17 @@ class Machine:
         self._variables: Sequence[Variable] = ()
         self.dynamic_shared = Variable("dynamic shared memory", Space.SHARED, None, is_argument=True)
         self.asks_shared_size = False
+        self.uses_images = False
         self.scratch = cache(self._new_scratch)
+        self.private = cache(self._new_private)
+        self.epilogues: dict[str, Callable[[Builder], None]] = {}  # what each lane does before it ends
 
     def _new_scratch(self, name: str, space: Space, size: int, *, checked: bool = True) -> Address:
         self._scratch.append(Variable(name, space, size, initial=bytes(size), checked=checked))
         return Address(self._scratch[-1])
+
+    def _new_private(self, name: str, size: int) -> Address:
+        return Address(Variable(name, Space.PRIVATE, size))
 
     def special_register(self, builder: Builder, name: str) -> Value:
         match name.removeprefix("%").replace("lanemask_", "lanemask.").split("."):
@@ -111,6 +117,19 @@ class Machine:
 
         return self._call(builder, f"lies_in_{spaces.name}", write, address, Type.BOOL)
 
+    def image_part(self, builder: Builder, handle: Value, *, is_extent: bool) -> Value:
+        """A texture's handle is its texels' address. One that no argument gave stands for the first image."""
+
+        def write(builder: Builder, handle: Value) -> Value:
+            images = [(each, each.extent if is_extent else each) for each in self._variables if each.extent]
+            result: Value = Address(images[0][1])
+            for image, part in images[1:]:
+                result = builder.select(builder.op(Op.EQ, handle, Address(image)), Address(part), result)
+            return result
+
+        self.uses_images = True
+        return self._call(builder, "extent" if is_extent else "texels", write, handle, Type.I64)
+
     def _windows(self) -> list[tuple[int, Address]]:
         shared = [variable for variable in self._variables if variable.space is Space.SHARED]
         return [(number * WINDOW, Address(variable)) for number, variable in enumerate(shared, 1)]
@@ -123,6 +142,15 @@ class Machine:
 
     def finish(self, variables: Sequence[Variable]) -> None:
         self._variables = [*dict.fromkeys(variables), *self._scratch]
+        kernel = self._start.function
+        for block in [block for block in kernel.blocks if self.epilogues and block.end.op is Op.RETURN]:
+            builder = Builder(kernel, block.instructions.pop().position)
+            last, builder.block = builder.block, block
+            builder.jump(last)
+            builder.block = last
+            for epilogue in self.epilogues.values():
+                epilogue(builder)
+            builder.leave()
         for function, write in self._deferred.values():
             builder = Builder(function, LIBRARY)
             builder.leave(write(builder, function.parameters[0]))

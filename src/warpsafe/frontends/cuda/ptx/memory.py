@@ -68,20 +68,21 @@ def _update(operation: Operation) -> Sequence[Value]:
     builder, type, access = operation.builder, operation.type, _atomic(operation)
     operation.take("noftz")
     name = operation.require("cas", "add", "min", "max", *LOGIC, *SPECIAL_UPDATES)
-    start, *operands = operation.operands(Type.I64, *[type.register] * (2 if name == "cas" else 1))
+    start, *operands = operation.operands(Type.I64, *[type.register] * (2 if name == "cas" else _width(operation)))
     start = address(operation, start)
     if name == "cas":
         access = replace(access, failure_order=access.order & Order.ACQUIRE)
         return [builder.emit(Op.CAS, type.register, start, *operands, detail=access)]
     if type.is_bfloat:
         raise operation.refusal()
-    # The halves of a packed pair are atomic each by itself.
+    # The elements of a vector, and the halves of a packed pair, are atomic each by itself.
     access = replace(access, combine=SPECIAL_UPDATES.get(name) or combiner(operation, name))
     old = [
         builder.emit(Op.UPDATE, x.type, builder.offset(start, index, x.type.size), x, detail=access)
-        for index, x in enumerate(operation.unpack(operands[0]))
+        for index, x in enumerate(x for operand in operands for x in operation.unpack(operand))
     ]
-    return [operation.pack(old)] if operation.name == "atom" else []
+    results = [operation.pack(old[at : at + type.count]) for at in range(0, len(old), type.count)]
+    return results if operation.name == "atom" else []
 
 
 def _fence(operation: Operation) -> Sequence[Value]:

@@ -1,0 +1,37 @@
+#include <cuda_pipeline.h>
+
+#include "rows.cuh"
+
+#define UNARY(name) PUT(__v##name##2(left)); PUT(__v##name##4(left));
+#define BINARY(name) PUT(__v##name##2(left, right)); PUT(__v##name##4(left, right));
+
+KERNEL {
+    // Some elements are equal, and some the most negative.
+    const unsigned left = t % 8 ? a : 0x80008000u, right = t % 4 ? b : (left & 0xffff) | b << 16;
+    UNARY(abs) UNARY(absss) UNARY(neg) UNARY(negss)
+    BINARY(add) BINARY(addss) BINARY(addus) BINARY(sub) BINARY(subss) BINARY(subus) BINARY(avgs) BINARY(avgu)
+    BINARY(haddu) BINARY(absdiffs) BINARY(absdiffu) BINARY(sads) BINARY(sadu) BINARY(mins) BINARY(minu) BINARY(maxs)
+    BINARY(maxu) BINARY(cmpeq) BINARY(cmpne) BINARY(cmplts) BINARY(cmpltu) BINARY(cmples) BINARY(cmpleu)
+    BINARY(cmpgts) BINARY(cmpgtu) BINARY(cmpges) BINARY(cmpgeu) BINARY(seteq) BINARY(setne) BINARY(setlts)
+    BINARY(setltu) BINARY(setles) BINARY(setleu) BINARY(setgts) BINARY(setgtu) BINARY(setges) BINARY(setgeu)
+
+    float4 *four = (float4 *)work + t;
+    *four = make_float4(x, y, z, 1);
+    PUT(atomicAdd(four, make_float4(y, z, x, 2)));
+    PUT(atomicAdd_block((float2 *)four + a % 2, make_float2(z, x)));
+    PUT(atomicAdd_system(four, make_float4(1, 2, 3, 4)));
+    PUT(*four);
+
+    __shared__ uint4 staged[2][128];
+    uint4 *source = (uint4 *)(work + 1024) + t;
+    *source = make_uint4(a, b, c, t);
+    __pipeline_memcpy_async(&staged[0][threadIdx.x], source, 16);
+    __pipeline_commit();
+    __pipeline_memcpy_async(&staged[1][threadIdx.x], source, 16, 5);
+    __pipeline_commit();
+    __pipeline_wait_prior(1);
+    __syncthreads();
+    PUT(staged[0][127 - threadIdx.x]);
+    __pipeline_wait_prior(0);
+    PUT(staged[1][threadIdx.x]);
+}
