@@ -54,12 +54,13 @@ def main():
     folder = Path(sys.argv[1]) if sys.argv[1:] else HARDWARE
     sources = [HARDWARE / name for name in sys.argv[2:]] or sorted(HARDWARE.glob("*.cu"))
     outputs = {source.name: run_on_gpu(source) for source in sources}
-    record = {
+    origin = {
         "device": first_line("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"),
         "compiler": first_line("nvcc", "--version", containing="release"),
-        "rows": {name: " ".join(checksums(out)) for name, out in outputs.items()},
     }
-    (folder / "recorded.json").write_text(json.dumps(record, indent=1) + "\n")
+    record = json.loads((HARDWARE / "recorded.json").read_text())
+    record |= {name: {**origin, "rows": " ".join(checksums(out))} for name, out in outputs.items()}
+    (folder / "recorded.json").write_text(json.dumps(record, indent=1, sort_keys=True) + "\n")
     if folder != HARDWARE:
         np.savez_compressed(folder / "outputs.npz", **outputs)
 

@@ -82,6 +82,14 @@ MISTAKES = {
         if (BROKEN && t < 32) asm volatile("bar.arrive 1, 64;"); else asm volatile("bar.sync 1, 64;");
         out[t] = s[t ^ 32]; // here""",
     ),
+    "a copy is read before its wait": (
+        "data-race",
+        """__shared__ int s[64]; unsigned at = __cvta_generic_to_shared(s + t);
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.commit_group;" :: "r"(at), "l"(out + t));
+        if (BROKEN) asm volatile("cp.async.wait_group 1;"); else asm volatile("cp.async.wait_group 0;");
+        __syncthreads();
+        out[t] = s[t ^ 32]; // here""",
+    ),
     "an assertion fails": ("wrong-result", "assert(t < (BROKEN ? 63 : 64)); // here"),
     "a shared address strays": (
         "out-of-bounds",
@@ -101,6 +109,35 @@ def test_a_mistake_is_found_at_its_line_and_its_cure_is_clean(name):
     text = f"__global__ void k(int *out, int BROKEN) {{ int t = threadIdx.x;\n{body}\n}}"
     assert (kind, marked_line(text)) in findings(text, args={"BROKEN": 1})
     assert findings(text, args={"BROKEN": 0}) == set()
+
+
+def test_a_surface_is_checked_as_memory_is():
+    text = """__global__ void k(cudaSurfaceObject_t image, int *out, int waits, int shift) {
+        surf1Dwrite(1, image, 4 * (threadIdx.x + shift));
+        if (waits) __syncthreads();
+        out[threadIdx.x] = surf1Dread<int>(image, 4 * (63 - threadIdx.x));
+    }"""
+    assert findings(text, args={"waits": 1}) == set()
+    assert findings(text, args={"waits": 0}) == {("data-race", 2), ("data-race", 4)}
+    image = {"image": "int[256]", "image.size": "64,1"}
+    assert findings(text, args={**image, "waits": 1, "shift": 1}) == {("out-of-bounds", 2)}
+
+
+def test_a_grid_barrier_gets_room_for_every_block_and_needs_them_all():
+    text = """#include <cooperative_groups.h>
+        __global__ void k(int *p, int waiting) {
+            p[blockIdx.x] = 1;
+            if (blockIdx.x < waiting) cooperative_groups::this_grid().sync();
+            assert(p[gridDim.x - 1 - blockIdx.x]);
+        }"""
+    assert findings(text, 8, 1, args={"waiting": 8}) == set()
+    assert ("hang", 4) in findings(text, 8, 1, args={"waiting": 7})
+
+
+def test_the_active_mask_may_miss_lanes_only_from_volta_on():
+    text = "__global__ void k() { assert(__activemask() == ~0u); }"
+    assert findings(text, target="nvidia-pascal") == set()
+    assert findings(text) == {("wrong-result", 1)}
 
 
 def test_warps_may_meet_at_a_barrier_from_different_places():

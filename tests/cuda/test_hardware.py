@@ -1,25 +1,36 @@
 """Intrinsics, PTX and NVIDIA's libraries give, bit for bit, what record_hardware.py saw on a real GPU."""
 
 import json
+from math import prod
 
 import pytest
 from cuda.record_hardware import GROUP_SIZE, GROUPS, HARDWARE, arguments, checksums
 
 import warpsafe
 
-RECORDED = json.loads((HARDWARE / "recorded.json").read_text())["rows"]
+RECORDED = json.loads((HARDWARE / "recorded.json").read_text())
+SIDES = {"linear": (192,), "plane": (16, 12), "volume": (4, 6, 8), "layers": (8, 6, 4), "cube": (4, 4, 6)}
 
 
-@pytest.mark.parametrize("name", RECORDED)
+def textures():
+    words = arguments()["random"]
+    args = {"surface": "uint[1024]", "surface.size": "16,16"}
+    for name, sides in SIDES.items():
+        args |= {name: words[: 4 * prod(sides)], f"{name}.size": [*sides, 1, 1][:3]}
+    return args
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in HARDWARE.glob("*.cu")))
 def test_output_is_the_hardwares(name):
-    recorded = [row.split(":") for row in RECORDED[name].split()]
+    recorded = [row.split(":") for row in RECORDED[name]["rows"].split()]
     outputs = []
     report = warpsafe.check(
         HARDWARE / name,
         defines=["__CUDA_ARCH__=900"] if name == "hopper.cu" else [],
         groups=GROUPS,
         group_size=GROUP_SIZE,
-        args=arguments(),
+        shared_bytes=1024 if name == "hopper.cu" else None,
+        args=arguments() | (textures() if name == "textures.cu" else {}),
         expect=lambda args: outputs.append([row.split(":") for row in checksums(args["out"])]),
         targets="nvidia-volta",
         schedules=3,

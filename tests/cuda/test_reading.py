@@ -7,7 +7,7 @@ from support import run
 from warpsafe.errors import InputError
 from warpsafe.frontends import read_kernels
 from warpsafe.frontends.source import Source
-from warpsafe.ir import Op, Position, Space
+from warpsafe.ir import Op, Order, Position, Space
 from warpsafe.passes import prepare
 
 SEVERAL = """
@@ -137,6 +137,16 @@ def test_intrinsics_without_a_mask():
     out = run_cuda(text, 32, out="long[36]")["out"]
     assert out[:32].tolist() == [(min(t + 1, t | 7) << 32) + 3 + (t ^ 1) for t in range(32)]
     assert out[32:].tolist() == [1110, 1111, 1110, 1111]
+
+
+def test_the_old_fences_are_sequentially_consistent():
+    text = """__global__ void k(int *p) {
+        while (!atomicExch(p, 1));
+        __threadfence();
+        asm volatile("membar.cta; fence.sc.sys; fence.gpu; fence.release.gpu;");
+    }"""
+    orders = [each.sync.order for each in prepare(*read(text)).instructions() if each.op is Op.FENCE]
+    assert orders == [Order.SEQ_CST] * 3 + [Order.ACQ_REL, Order.RELEASE]
 
 
 def test_maths_agrees_with_numpy():

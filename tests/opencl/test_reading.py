@@ -156,8 +156,20 @@ def test_legacy_atomics_are_relaxed_and_c11_ones_sequentially_consistent():
         (update.detail.order, update.detail.scope, update.detail.spaces) for update in instructions(text, Op.UPDATE)
     ] == [
         (Order.RELAXED, Scope.DEVICE, Space.NOWHERE),
-        (Order.ACQ_REL, Scope.DEVICE, Space.GLOBAL | Space.SHARED),
+        (Order.SEQ_CST, Scope.DEVICE, Space.GLOBAL | Space.SHARED),
     ]
+
+
+def test_loads_stores_fences_and_failures_stay_sequentially_consistent():
+    text = """kernel void k(global atomic_int *p) {
+        int seen = atomic_load(p);
+        atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_seq_cst, memory_scope_device);
+        atomic_store(p + 1, atomic_compare_exchange_strong(p, &seen, 1));
+    }"""
+    load, store, swap, fence = (instructions(text, op)[-1].detail for op in (Op.LOAD, Op.STORE, Op.CAS, Op.FENCE))
+    assert load.order == swap.failure_order == Order.ACQUIRE | Order.SEQUENTIAL
+    assert store.order == Order.RELEASE | Order.SEQUENTIAL
+    assert swap.order == fence.order == Order.SEQ_CST
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+#include <cuda_bf16.h>
 #include <cuda_pipeline.h>
 
 #include "rows.cuh"
@@ -21,6 +22,18 @@ KERNEL {
     PUT(atomicAdd_block((float2 *)four + a % 2, make_float2(z, x)));
     PUT(atomicAdd_system(four, make_float4(1, 2, 3, 4)));
     PUT(*four);
+
+    // Neighbours add to the two halves of one word, and then a whole block to one pair.
+    __nv_bfloat16 *narrow = (__nv_bfloat16 *)(work + 2048) + t;
+    *narrow = x;
+    PUT(atomicAdd(narrow, (__nv_bfloat16)y));
+    PUT(*narrow);
+    extern __shared__ __nv_bfloat162 pairs[];
+    pairs[threadIdx.x] = __floats2bfloat162_rn(0, 2);
+    __syncthreads();
+    atomicAdd(pairs, __floats2bfloat162_rn(a % 2, b % 2));
+    __syncthreads();
+    PUT(pairs[0]);
 
     __shared__ uint4 staged[2][128];
     uint4 *source = (uint4 *)(work + 1024) + t;

@@ -1,5 +1,5 @@
 // Launches SOURCE's kernel on buffers from standard input, and prints the last of them.
-// The arguments are the blocks, the threads in each, and the three buffers' sizes.
+// The arguments are the blocks, the threads in each, and the three buffers' sizes. Each block gets 1 KiB of dynamic shared memory.
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
@@ -16,7 +16,10 @@ int main(int, char **argv) {
         cudaMemcpy(buffers[i], bytes.data(), bytes.size(), cudaMemcpyHostToDevice);
         parameters[i] = &buffers[i];
     }
-    cudaLaunchCooperativeKernel((void *)kernel, atoi(argv[1]), atoi(argv[2]), parameters);
+#ifdef TEXTURES
+    make_textures(buffers[0]);
+#endif
+    cudaLaunchCooperativeKernel((void *)kernel, atoi(argv[1]), atoi(argv[2]), parameters, 1024);
     cudaMemcpy(bytes.data(), buffers[2], bytes.size(), cudaMemcpyDeviceToHost);
     if (cudaError_t error = cudaGetLastError()) return fputs(cudaGetErrorString(error), stderr), 1;
     fwrite(bytes.data(), bytes.size(), 1, stdout);

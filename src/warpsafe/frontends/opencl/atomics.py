@@ -18,12 +18,13 @@ C11 = re.compile(
 
 # By the numbers that the prelude gives them. In each table the last entry also serves any other number.
 SEQ_CST, DEVICE, WORK_GROUP, SUB_GROUP = (Constant(Type.I32, number) for number in (5, 2, 1, 4))
-ORDERS = {0: Order.RELAXED, 2: Order.ACQUIRE, 3: Order.RELEASE, 4: Order.ACQ_REL}
+ORDERS = {0: Order.RELAXED, 2: Order.ACQUIRE, 3: Order.RELEASE, 4: Order.ACQ_REL, 5: Order.SEQ_CST}
 ORDERED_ACCESSES = {
     **{number: Access(atomic=True, order=order) for number, order in ORDERS.items()},
-    5: Access(atomic=True, order=Order.ACQ_REL, spaces=Space.GLOBAL | Space.SHARED),
+    5: Access(atomic=True, order=Order.SEQ_CST, spaces=Space.GLOBAL | Space.SHARED),
 }
-FAILURE_ORDERS = {0: Order.RELAXED, 3: Order.RELAXED, 2: Order.ACQUIRE}
+OF_LOADS, OF_STORES = Order.ACQUIRE | Order.SEQUENTIAL, Order.RELEASE | Order.SEQUENTIAL
+FAILURE_ORDERS = {0: Order.RELAXED, 3: Order.RELAXED, 5: OF_LOADS, 2: Order.ACQUIRE}
 SCOPES = {0: Scope.LANE, 4: Scope.SUBGROUP, 1: Scope.WORKGROUP, 2: Scope.DEVICE}
 FENCE_FLAGS = {
     flags: Space(sum(space for bit, space in enumerate((Space.SHARED, Space.GLOBAL, Space.IMAGE)) if flags >> bit & 1))
@@ -129,15 +130,13 @@ def _c11(call: BuiltinCall, operation: str) -> Sequence[Value]:
     if operation == "load":
         loaded = Register(call.result[0])
         for access in _accesses(builder, *rest):
-            builder.assign(
-                loaded, builder.load(loaded.type, address, replace(access, order=access.order & Order.ACQUIRE))
-            )
+            builder.assign(loaded, builder.load(loaded.type, address, replace(access, order=access.order & OF_LOADS)))
         return [loaded]
     is_flag = operation.startswith("flag_")
     operand = Constant(Type.I32, int(operation == "flag_test_and_set")) if is_flag else rest.pop(0)
     if not call.result:
         for access in _accesses(builder, *rest):
-            builder.store(address, operand, replace(access, order=access.order & Order.RELEASE))
+            builder.store(address, operand, replace(access, order=access.order & OF_STORES))
         return []
     combine = Op.MOVE if is_flag else combiner(operation, operand.type, signed=call.signed)
     old = Register(operand.type)

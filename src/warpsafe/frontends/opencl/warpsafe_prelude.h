@@ -1,5 +1,6 @@
 // The types, macros and constants that OpenCL C predefines. clang itself declares the standard functions.
 
+#define __WARPSAFE__ 1
 #define __OPENCL_VERSION__ 300
 #define __opencl_subgroup_builtins 1
 #if __OPENCL_C_VERSION__ < 200

@@ -8,7 +8,8 @@ from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
 from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.ir import Access, Builder, Constant, Op, Scope, Space, Sync, Type, Value
 
-BLOCK = Sync(ORDERED, Scope.WORKGROUP)
+WITHIN_A_BLOCK = ORDERED | Space.IMAGE  # between blocks, PTX orders surfaces only with a proxy fence
+BLOCK = Sync(WITHIN_A_BLOCK, Scope.WORKGROUP)
 BARRIER_COUNT = 16
 EVERYONE = Constant(Type.I32, 0)
 
@@ -17,7 +18,7 @@ def _barrier(operation: Operation) -> Sequence[Value]:
     builder = operation.builder
     if operation.take("warp"):
         operation.require("sync")
-        builder.effect(Op.MEET, *operation.operands(Type.I32), detail=Sync(ORDERED, Scope.SUBGROUP))
+        builder.effect(Op.MEET, *operation.operands(Type.I32), detail=Sync(WITHIN_A_BLOCK, Scope.SUBGROUP))
         return []
     operation.take("cta")
     is_aligned = bool(operation.take("aligned")) or operation.name == "bar"

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from warpsafe.frontends.cuda.ptx.floats import to_bfloat, widen
 from warpsafe.frontends.cuda.ptx.numbers import LOGIC, combiner
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
-from warpsafe.ir import Access, Constant, Op, Order, Scope, Space, Sync, Type, Value
+from warpsafe.ir import Access, Builder, Constant, Op, Order, Register, Scope, Space, Sync, Type, Value
 
 ORDERED = Space.GLOBAL | Space.SHARED
 SCOPES = {"cta": Scope.WORKGROUP, "gpu": Scope.DEVICE, "gl": Scope.DEVICE, "sys": Scope.DEVICE}
@@ -73,20 +74,41 @@ def _update(operation: Operation) -> Sequence[Value]:
     if name == "cas":
         access = replace(access, failure_order=access.order & Order.ACQUIRE)
         return [builder.emit(Op.CAS, type.register, start, *operands, detail=access)]
-    if type.is_bfloat:
+    if type.is_bfloat and name != "add":
         raise operation.refusal()
     # The elements of a vector, and the halves of a packed pair, are atomic each by itself.
     access = replace(access, combine=SPECIAL_UPDATES.get(name) or combiner(operation, name))
+    update = _add_bfloat if type.is_bfloat else _update_element
     old = [
-        builder.emit(Op.UPDATE, x.type, builder.offset(start, index, x.type.size), x, detail=access)
+        update(builder, builder.offset(start, index, x.type.size), x, access)
         for index, x in enumerate(x for operand in operands for x in operation.unpack(operand))
     ]
     results = [operation.pack(old[at : at + type.count]) for at in range(0, len(old), type.count)]
     return results if operation.name == "atom" else []
 
 
+def _update_element(builder: Builder, element: Value, operand: Value, access: Access) -> Value:
+    return builder.emit(Op.UPDATE, operand.type, element, operand, detail=access)
+
+
+def _add_bfloat(builder: Builder, element: Value, addend: Value, access: Access) -> Value:
+    """A compare-and-swap loop, as before Hopper, because the IR has no bfloat16."""
+    old, retry, after = Register(Type.I16), builder.new_block(), builder.new_block()
+    builder.assign(old, builder.load(Type.I16, element, atomic_access(Order.RELAXED, access.scope)))
+    builder.jump(retry)
+    builder.block = retry
+    total = to_bfloat(builder, builder.op(Op.FADD, widen(builder, old), widen(builder, addend)))
+    seen = builder.emit(Op.CAS, Type.I16, element, old, total, detail=replace(access, combine=Op.MOVE))
+    succeeded = builder.op(Op.EQ, seen, old)
+    builder.assign(old, seen)
+    builder.branch(succeeded, after, retry)
+    builder.block = after
+    return old
+
+
 def _fence(operation: Operation) -> Sequence[Value]:
-    order = ORDERS.get(operation.take("sc", "acq_rel", "acquire", "release"), Order.ACQ_REL)
+    is_sequential = operation.name == "membar" or operation.take("sc")
+    order = Order.SEQ_CST if is_sequential else ORDERS[operation.take("acq_rel", "acquire", "release") or "acq_rel"]
     operation.builder.effect(Op.FENCE, detail=Sync(ORDERED, SCOPES[operation.require(*SCOPES)], order))
     return []
 
