@@ -37,6 +37,8 @@ def _run(argv: Sequence[str] | None) -> int:
             from warpsafe.cli.targets import run
         elif options.command == "audit":
             from warpsafe.cli.audit import run
+        elif options.command == "include":
+            from warpsafe.cli.include import run
         elif options.command == "run":
             from warpsafe.cli.run import run
         else:

@@ -30,7 +30,7 @@ def build_parser() -> Parser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"warpsafe {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="{check,run,audit,targets}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="{check,run,audit,targets,include}")
 
     check = commands.add_parser(
         "check",
@@ -67,6 +67,11 @@ def build_parser() -> Parser:
     targets = commands.add_parser("targets", help="show the modelled GPU families", allow_abbrev=False)
     targets.add_argument("name", nargs="*", metavar="NAME", help="a family, a card or a .toml file to show in full")
     targets.add_argument("--format", choices=("text", "json"), default="text")
+
+    include = commands.add_parser("include", help="print the folder that holds the headers", allow_abbrev=False)
+    include.add_argument(
+        "--print", choices=("cuda", "opencl", "glsl"), help="print one header as a single text, with no #include in it"
+    )
     return parser
 
 

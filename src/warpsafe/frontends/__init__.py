@@ -1,10 +1,12 @@
 """Source -> a real compiler -> a reader -> IR. Each front end is a module with `read(source) -> list[Kernel]`."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import PurePath
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.source import Source
+from warpsafe.include import FOLDER
 from warpsafe.ir import Kernel
 from warpsafe.ir.validate import validate
 
@@ -34,6 +36,7 @@ def read_kernels(source: Source, language: str | None = None) -> list[Kernel]:
         )
     if language not in LANGUAGES:
         raise InputError(f"unknown language {language!r}; the languages are {', '.join(LANGUAGES)}")
+    source = replace(source, include_dirs=(*source.include_dirs, FOLDER))
     kernels: list[Kernel] = import_module(f"{__name__}.{language}").read(source)
     for kernel in kernels:
         validate(kernel.function)

@@ -1,5 +1,6 @@
 """GLSL compute and fragment shaders, for Vulkan, OpenGL or OpenGL ES: glslang compiles them for the SPIR-V reader."""
 
+import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -13,6 +14,7 @@ from warpsafe.frontends.glsl.glslang import Stage
 from warpsafe.frontends.glsl.includes import Line, Text
 from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv.module import Origin
+from warpsafe.include import FOLDER
 from warpsafe.ir import Kernel, Position
 
 VERSION = re.compile(r"\s*#\s*version\b\s*(\d*)\s*(\w*)")
@@ -62,12 +64,17 @@ def read(source: Source) -> list[Kernel]:
         else:
             raise InputError(_explain(source, stage, line, message))
     origin = Origin(
-        lambda position: lines[min(position.line, len(lines)) - 1].position,
+        lambda position: _outside_library(lines[min(position.line, len(lines)) - 1].position),
         _declarations(joined, lines),
         frozenset(rewrite.uniforms),
         frozenset(rewrite.initialized_uniforms),
     )
     return spirv.read_compiled(source, content, origin)
+
+
+def _outside_library(position: Position) -> Position:
+    """Inlining gives the primitives' code the position of the user's call."""
+    return Position("", 0) if position.file.startswith(f"{FOLDER}{os.sep}") else position
 
 
 def _stage(source: Source, lines: list[Line]) -> Stage:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.source import Source
+from warpsafe.include import FOLDER
 from warpsafe.ir import Position
 
 MAIN_FILE = "<stdin>"
@@ -33,7 +34,7 @@ class Clang:
         self.folders = {folder.absolute(): folder for folder in (Path(source.name).parent, *source.include_dirs)}
         self._source = source
         self._prelude = prelude
-        self._libraries = (*libraries, prelude.parent)
+        self._libraries = (*libraries, prelude.parent, FOLDER)
         self.content = source.content.removeprefix(codecs.BOM_UTF8)
         self._names = {MAIN_FILE: (source.name, False)}
 

@@ -1,0 +1,100 @@
+// Reductions and exclusive scans over a subgroup and over a workgroup. Without subgroups, each lane is one.
+
+#if !WS_SUBGROUPS
+WSI_FUNCTION uint ws_subgroup_lane() { return 0u; }
+#endif
+
+WSI_FUNCTION uint wsi_subgroup_reduce(uint op, uint key) {
+#ifdef WSI_REDUCE_ADD
+    if (op == WSI_FLOAT + WS_ADD) return ws_bits(WSI_REDUCE_ADD(ws_float(key)));
+    if (WSI_KIND(op) == WS_ADD) return WSI_REDUCE_ADD(key);
+    return WSI_KIND(op) == WS_MIN ? WSI_REDUCE_MIN(key) : WSI_REDUCE_MAX(key);
+#else
+    return wsi_row_reduce(op, key);
+#endif
+}
+
+WSI_FUNCTION uint wsi_subgroup_scan(uint op, uint key) {
+#ifdef WSI_SCAN_ADD
+    if (op == WSI_FLOAT + WS_ADD) return ws_bits(WSI_SCAN_ADD(ws_float(key)));
+    if (WSI_KIND(op) == WS_ADD) return WSI_SCAN_ADD(key);
+    return WSI_KIND(op) == WS_MIN ? WSI_SCAN_MIN(key) : WSI_SCAN_MAX(key);
+#else
+    return wsi_row_scan(op, key).before;
+#endif
+}
+
+// Each of these ends with a barrier, so the next may use the scratch memory at once.
+
+WSI_FUNCTION uint ws_group_broadcast(ws_group group, uint lane, uint value) {
+    if (group.lane == lane) WSI_SCRATCH(group, 0u) = value;
+    wsi_sync_scratch();
+    value = WSI_SCRATCH(group, 0u);
+    wsi_sync_scratch();
+    return value;
+}
+
+#define WSI_RUN 17u // lanes that one lane scans by itself; odd, so that the runs start in different banks
+
+WSI_FUNCTION wsi_sums wsi_group_scan(ws_group group, uint op, uint key) {
+#ifdef WS_CUDA_H
+    uint own = WSI_SUBGROUP_ID, runs = WSI_SUBGROUP_COUNT;
+    wsi_sums sums = wsi_row_scan(op, key);
+    if (WSI_ROW_LANE == 0u) WSI_SCRATCH(group, own) = sums.total;
+    wsi_sync_scratch();
+#define WSI_TOTAL_OF(run) WSI_SCRATCH(group, run)
+#else
+    uint own = group.lane / WSI_RUN, runs = (group.size + WSI_RUN - 1u) / WSI_RUN;
+    WSI_SCRATCH(group, group.lane) = key;
+    wsi_sync_scratch();
+    for (uint at = group.lane * WSI_RUN + 1u; at < min((group.lane + 1u) * WSI_RUN, group.size); at++)
+        WSI_SCRATCH(group, at) = wsi_combine(op, WSI_SCRATCH(group, at - 1u), WSI_SCRATCH(group, at));
+    wsi_sync_scratch();
+    wsi_sums sums;
+    sums.before = group.lane % WSI_RUN == 0u ? wsi_identity(op) : WSI_SCRATCH(group, group.lane - 1u);
+#define WSI_TOTAL_OF(run) WSI_SCRATCH(group, min((run + 1u) * WSI_RUN, group.size) - 1u)
+#endif
+    sums.total = wsi_identity(op);
+    for (uint run = 0u; run < runs; run++) {
+        if (run == own) sums.before = wsi_combine(op, sums.total, sums.before);
+        sums.total = wsi_combine(op, sums.total, WSI_TOTAL_OF(run));
+    }
+    wsi_sync_scratch();
+    return sums;
+}
+
+WSI_FUNCTION uint wsi_group_reduce(ws_group group, uint op, uint key) {
+#if WS_SUBGROUPS
+    key = wsi_subgroup_reduce(op, key);
+    if (ws_subgroup_lane() == 0u) WSI_SCRATCH(group, WSI_SUBGROUP_ID) = key;
+    wsi_sync_scratch();
+    key = wsi_identity(op);
+    for (uint each = 0u; each < WSI_SUBGROUP_COUNT; each++) key = wsi_combine(op, key, WSI_SCRATCH(group, each));
+    wsi_sync_scratch();
+    return key;
+#else
+    return wsi_group_scan(group, op, key).total;
+#endif
+}
+
+#define WSI_UINT_OF(value) WSI_CAST(uint, value)
+#define WSI_INT_OF(bits) WSI_CAST(int, bits)
+
+#define WSI_GROUP_FUNCTIONS(type, tag, to_bits, from_bits, suffix) \
+    WSI_FUNCTION type ws_subgroup_reduce##suffix(uint op, type value) { \
+        return from_bits(wsi_bits_of(tag + op, wsi_subgroup_reduce(tag + op, wsi_key(tag + op, to_bits(value))))); \
+    } \
+    WSI_FUNCTION type ws_subgroup_scan##suffix(uint op, type value) { \
+        return from_bits(wsi_bits_of(tag + op, wsi_subgroup_scan(tag + op, wsi_key(tag + op, to_bits(value))))); \
+    } \
+    WSI_FUNCTION type ws_group_reduce##suffix(ws_group group, uint op, type value) { \
+        return from_bits(wsi_bits_of(tag + op, wsi_group_reduce(group, tag + op, wsi_key(tag + op, to_bits(value))))); \
+    } \
+    WSI_FUNCTION type ws_group_scan##suffix(ws_group group, uint op, type value) { \
+        wsi_sums sums = wsi_group_scan(group, tag + op, wsi_key(tag + op, to_bits(value))); \
+        return from_bits(wsi_bits_of(tag + op, sums.before)); \
+    }
+
+WSI_GROUP_FUNCTIONS(uint, WSI_UINT, WSI_UINT_OF, WSI_UINT_OF, _uint)
+WSI_GROUP_FUNCTIONS(int, WSI_INT, WSI_UINT_OF, WSI_INT_OF, _int)
+WSI_GROUP_FUNCTIONS(float, WSI_FLOAT, ws_bits, ws_float, _float)

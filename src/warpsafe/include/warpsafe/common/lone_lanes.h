@@ -1,0 +1,35 @@
+// Stands in for warps.h where lanes cannot find their peers, and a subgroup's lanes need not be neighbours: every team
+// and every row is one lane.
+
+#define WSI_MAX_TEAM 1u
+#define WSI_TEAM_OF(word) wsi_alone()
+
+WSI_STRUCT(wsi_team) { uint members, self; };
+
+WSI_FUNCTION wsi_team wsi_alone() {
+    wsi_team team;
+    team.members = team.self = 1u;
+    return team;
+}
+WSI_FUNCTION uint wsi_team_size(wsi_team team) { return 1u; }
+WSI_FUNCTION uint wsi_rank(wsi_team team) { return 0u; }
+WSI_FUNCTION uint wsi_from_first(wsi_team team, uint members, uint value) { return value; }
+WSI_FUNCTION void wsi_sync_team(wsi_team team) {}
+
+#define WSI_ROW_LANE 0u
+#define WSI_ROW_WIDTH 1u
+
+WSI_FUNCTION uint wsi_row_reduce(uint op, uint key) { return key; }
+WSI_FUNCTION wsi_sums wsi_row_scan(uint op, uint key) {
+    wsi_sums sums;
+    sums.before = wsi_identity(op);
+    sums.total = key;
+    return sums;
+}
+
+#define WSI_HAS_QUADS(words) true
+#define WSI_SLEEPS false
+WSI_FUNCTION void wsi_sleep(uint nanoseconds) {}
+WSI_FUNCTION void wsi_prefetch(ws_ptr words, uint count) {}
+WSI_FUNCTION ws_ptr wsi_pin(ws_ptr words) { return words; }
+#define wsi_read_pinned WSI_READ

@@ -1,0 +1,90 @@
+// Queues, and the loops of persistent threads. None of them waits.
+
+// The first two words of a queue or a pool.
+#define WS_LENGTH 0u
+#define WS_DROPPED 1u
+
+// The first of `count` new slots. Those at `capacity` and beyond are counted as dropped.
+WSI_FUNCTION uint wsi_claim(ws_ptr counters, uint capacity, uint count) {
+    uint first = WSI_ADD(WS_AT(counters + WS_LENGTH), count);
+    if (first + count > capacity) {
+        WSI_MIN(WS_AT(counters + WS_LENGTH), capacity); // so that it cannot wrap, and ends as the true length
+        WSI_ADD(WS_AT(counters + WS_DROPPED), min(count, first + count - capacity));
+    }
+    return first;
+}
+
+WSI_FUNCTION uint ws_append(ws_ptr counters, uint capacity) {
+    if (WS_IS_HELPER) return WS_NONE;
+    uint slot = wsi_claim(counters, capacity, 1u);
+    return slot < capacity ? slot : WS_NONE;
+}
+
+#define WS_FOR_EACH(counter, count, index) \
+    for (uint index = 0u; !WS_IS_HELPER && (index = WSI_ADD(WS_AT(counter), 1u)) < (count);)
+
+// ---- The work queue. Producers and consumers each draw slots from a counter of their own. A consumer whose slot stays
+// empty closes it and leaves, and the producer who comes to that slot draws another. Whoever pushes drains afterwards,
+// so the last lane to leave has found the queue empty.
+
+#define WS_QUEUE_WORDS(capacity) (3u + (capacity))
+#define WSI_HEAD 2u
+#define WSI_SLOT(queue, index) ((queue) + 3u + (index)) // 0, or an item plus 1, or closed
+#define WSI_CLOSED WS_NONE
+
+WSI_FUNCTION bool ws_push(ws_ptr queue, uint capacity, uint item) {
+    if (item >= WSI_CLOSED - 1u) {
+        WSI_ADD(WS_AT(queue + WS_DROPPED), 1u);
+        return false;
+    }
+    ws_release();
+    uint slot = ws_append(queue, capacity);
+    while (slot != WS_NONE && WSI_EXCHANGE(WS_AT(WSI_SLOT(queue, slot)), item + 1u) == WSI_CLOSED)
+        slot = ws_append(queue, capacity);
+    return slot != WS_NONE;
+}
+
+WSI_STRUCT(wsi_consumer) {
+    uint slot, item; // WS_NONE while it has none
+    uint last_length; // of the queue: while that grows, there is reason to stay
+    uint patience;
+    bool has_left;
+};
+
+WSI_FUNCTION wsi_consumer wsi_begin_drain() {
+    wsi_consumer consumer;
+    consumer.slot = consumer.item = WS_NONE;
+    consumer.last_length = consumer.patience = 0u;
+    consumer.has_left = WS_IS_HELPER;
+    return consumer;
+}
+
+// One poll, and no loop of its own: in lockstep, idle lanes would hold up the lanes that have work.
+WSI_FUNCTION wsi_consumer wsi_poll(wsi_consumer consumer, ws_ptr queue, uint capacity) {
+    if (consumer.slot == WS_NONE) {
+        consumer.slot = WSI_ADD(WS_AT(queue + WSI_HEAD), 1u);
+        consumer.patience = WS_PATIENCE;
+    }
+    consumer.item = WS_NONE;
+    consumer.has_left = consumer.slot >= capacity;
+    if (consumer.has_left) return consumer;
+
+    ws_ptr slot = WSI_SLOT(queue, consumer.slot);
+    uint found = consumer.patience == 0u ? WSI_EXCHANGE(WS_AT(slot), WSI_CLOSED) : ws_load(slot);
+    if (found != 0u) {
+        ws_acquire();
+        consumer.item = found - 1u;
+        consumer.slot = WS_NONE;
+    } else if (consumer.patience == 0u) {
+        consumer.has_left = true;
+    } else {
+        uint length = ws_load(queue + WS_LENGTH);
+        consumer.patience = length > consumer.last_length ? WS_PATIENCE : consumer.patience - 1u;
+        consumer.last_length = max(length, consumer.last_length);
+    }
+    return consumer;
+}
+
+#define WS_DRAIN(queue, capacity, name) \
+    for (wsi_consumer wsi_c = wsi_begin_drain(); !wsi_c.has_left;) \
+        for (uint name = (wsi_c = wsi_poll(wsi_c, queue, capacity)).item; wsi_c.item != WS_NONE; wsi_c.item = WS_NONE)
