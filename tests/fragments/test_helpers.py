@@ -74,3 +74,9 @@ def test_a_compare_and_swap_loop_must_keep_them_out(guard, found):
 def test_an_endless_loop_of_their_own_is_not_blamed_on_them():
     (finding,) = check(shader("while (pixel.x == 0) {}"), (3, 3)).findings
     assert (finding.cause, finding.premises) == ("endless-loop", ())
+
+
+def test_a_holder_that_only_they_keep_waiting_wants_no_second_lock():
+    source = shader(f"while (!({LOCKS['exchange']})) {{}} imageAtomicExchange(locks, pixel, 0u);")
+    found = causes(check(source, (1, 1), 2, targets="mali", subgroup_size=4, schedules=1))
+    assert found == {("error", "divergent-spin")}

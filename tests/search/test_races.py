@@ -9,7 +9,8 @@ kernel void k(global int *w, global int *data) {
     local int tile[64];
     int me = get_global_id(0), lane = get_local_id(0), group = get_group_id(0), groups = get_num_groups(0);
 """
-MESSAGE = "if (me == 0) {{ data[0] = 1; {0}; atomic_xchg(w, 1); }} if (me == 64 && atomic_or(w, 0)) {{ {1}; data[1] = data[0]; }}"
+MESSAGE = """if (me == 0) {{ data[0] = 1; {0}; atomic_xchg(w, 1); }}
+    if (me == 64 && atomic_or(w, 0)) {{ {1}; data[1] = data[0]; }}"""
 LAST_GROUP = """data[me] = me; {0}; barrier(G);
     if (lane == 0) tile[0] = atomic_inc(w) == groups - 1;
     barrier(L);

@@ -95,9 +95,8 @@ class Campaign:
         if obstacle := self.profile.obstacle(self.launch, traits):
             return Outcome(traits.name, Verdict.UNSUPPORTED, reason=obstacle)
         if replay := self.options.replay:
-            subgroup_sizes(
-                self.kernel, traits, Options(subgroup_size=replay.scenario.width)
-            )  # refuses an impossible one
+            # This refuses an impossible size.
+            subgroup_sizes(self.kernel, traits, Options(subgroup_size=replay.scenario.width))
             runs, sizes = [self._run(replay.scenario)], (replay.scenario.width,)
         else:
             runs = []
@@ -110,7 +109,8 @@ class Campaign:
         verdict = Verdict.INCONCLUSIVE if cut_short else Verdict.PASS
         if any(fault.is_error for fault in faults):
             verdict = Verdict.FAIL
-        return Outcome(traits.name, verdict, faults, sizes, len(runs), _shortfall(cut_short) if cut_short else "")
+        reason = _shortfall(cut_short, self.options.budget) if cut_short else ""
+        return Outcome(traits.name, verdict, faults, sizes, len(runs), reason)
 
     def _proves(self, run: Run) -> bool:
         if run.sightings or run.ending.stop != Stop.FINISHED or self.profile.sees_subgroups:
@@ -225,8 +225,8 @@ def _is_race(fault: Fault) -> bool:
     return fault.kind is Kind.DATA_RACE and fault.is_error
 
 
-def _shortfall(run: Run) -> str:
+def _shortfall(run: Run, budget: int | None) -> str:
     done = f"{run.ending.finished_lanes:,} of {run.scenario.work_items:,} work-items had finished"
     if run.ending.stop == Stop.OUT_OF_ROOM:
         return f"the records of one run outgrew their limit when {done}; try a smaller launch"
-    return f"after {run.ending.steps:,} steps, {done} and no state had repeated; --budget allows more"
+    return f"after {budget or run.ending.steps:,} steps, {done} and no state had repeated; --budget allows more"

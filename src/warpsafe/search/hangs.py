@@ -79,7 +79,7 @@ class Cycle:
         return None
 
     def lockstep_cause(self) -> Cause:
-        holders = [poll for poll in self.polls if self._is_held(poll)]
+        holders = [poll for poll in self.polls if self._is_held(poll) and not self._waits_for_helpers(poll.other_lane)]
         is_elsewhere = bool(holders) and all(self._distance(poll) > Scope.SUBGROUP for poll in holders)
         return Cause.HOLD_AND_WAIT if is_elsewhere else Cause.DIVERGENT_SPIN
 
@@ -138,6 +138,12 @@ class Cycle:
         write = self.program.sites[poll.other_site]
         is_live = (self.lanes.positions[self.lanes.numbers == poll.other_lane] < Status.DONE).any()
         return bool(is_live) and write.access.atomic and write.access.combine not in (Op.ADD, Op.SUB)
+
+    def _waits_for_helpers(self, lane: int) -> bool:
+        """Helpers spin without wanting any lock."""
+        nearby = map(int, self.spinners[abs(self.spinners - lane) < self.witness.width])
+        beside = [self.witness.lane(each) for each in nearby if self.witness.distance(lane, each) is Scope.SUBGROUP]
+        return bool(beside) and all(each.fragment and each.fragment.is_helper for each in beside)
 
     def _relevance(self, poll: Incident) -> tuple[bool, bool, Scope]:
         """Lowest for a read that is meant for waiting, whose word another lane holds, and the nearer the better."""

@@ -105,10 +105,9 @@ class Scheduler:
                 self._admit(self.resident)
             if interpreter.finished:
                 watch.reset()
-            elif (interpreter.looped or watch.is_on) and watch.finds_cycle(
-                was_full, catch_ups == self.memory.cache.catch_ups
-            ):
-                if self.favoured_frame or not self._admit(self.resident):
+            elif interpreter.looped or watch.is_on:
+                has_cycle = watch.finds_cycle(was_full, catch_ups == self.memory.cache.catch_ups)
+                if has_cycle and (self.favoured_frame or not self._admit(self.resident)):
                     self._report_absentees()
                     return Stop.CYCLE
         return Stop.PAUSED

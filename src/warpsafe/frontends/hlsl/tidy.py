@@ -34,7 +34,7 @@ def tidy(content: bytes, channels: Mapping[str, int], coherent: Collection[str])
 def _with_own_bindings(
     code: Sequence[Instruction], names: Mapping[int, str], coherent: Collection[str]
 ) -> Iterator[Instruction]:
-    """Slang gives `t0` and `u0` one binding. Only the typed views of a byte-address buffer, named alike, share memory."""
+    """Slang gives `t0` and `u0` one binding. Only a byte-address buffer's typed views, named alike, share memory."""
     bindings: dict[str | int, int] = {}
     for each in code:
         if each.name == "Decorate" and each.operands[1] in BINDINGS:
