@@ -13,6 +13,8 @@ __global__ void k(int *data, int *flag) {{
 }}"""
 RELEASE = 'asm volatile("st.release.{}.u32 [%0], 1;" :: "l"(flag) : "memory")'
 AWAIT = 'for (int seen = 0; !seen;) asm volatile("ld.{}.u32 %0, [%1];" : "=r"(seen) : "l"(flag) : "memory")'
+STORE = "__nv_atomic_store_n(flag, 1, __NV_ATOMIC_{}, __NV_THREAD_SCOPE_{})"
+LOAD = "while (!__nv_atomic_load_n(flag, __NV_ATOMIC_{}))"
 FENCED_SEND, FENCED_RECEIVE = "__threadfence(); atomicExch(flag, 1)", "while (!atomicOr(flag, 0)); __threadfence()"
 
 
@@ -35,6 +37,10 @@ def findings(text, groups=1, group_size=64, target="nvidia-volta", **options):
         ("__threadfence(); atomicExch_block(flag, 1)", FENCED_RECEIVE, True),
         (FENCED_SEND, "while (!atomicOr(flag, 0))", True),
         ("__threadfence_system(); *(volatile int *)flag = 1", "while (!*(volatile int *)flag); __threadfence()", False),
+        (STORE.format("RELEASE", "DEVICE"), LOAD.format("ACQUIRE"), False),
+        (STORE.format("RELEASE", "BLOCK"), LOAD.format("ACQUIRE"), True),
+        (STORE.format("SEQ_CST", "SYSTEM"), LOAD.format("RELAXED"), True),
+        (FENCED_SEND, LOAD.format("RELAXED") + "; __nv_atomic_thread_fence(__NV_ATOMIC_ACQUIRE)", False),
         (RELEASE.format("gpu"), AWAIT.format("acquire.sys"), False),
         (RELEASE.format("cta"), AWAIT.format("acquire.gpu"), True),
         (RELEASE.format("gpu"), AWAIT.format("relaxed.gpu"), True),
@@ -150,7 +156,7 @@ def test_warps_may_meet_at_a_barrier_from_different_places():
 
 def test_findings_in_nvidias_libraries_are_at_the_users_lines():
     text = """#include <cooperative_groups.h>
-        #include <cuda/atomic>
+        #include <cuda/semaphore>
         namespace cg = cooperative_groups;
         __global__ void narrow(int *count) {
             cuda::atomic_ref<int, cuda::thread_scope_block>(*count)++;
@@ -165,6 +171,10 @@ def test_findings_in_nvidias_libraries_are_at_the_users_lines():
             tile.sync();
             int sum = s[threadIdx.x ^ 32];
             out[cg::this_grid().thread_rank()] = sum + s[threadIdx.x ^ 64];
+        }
+        __device__ cuda::binary_semaphore<cuda::thread_scope_device> turn(1);
+        __global__ void guarded(int *count) {
+            if (threadIdx.x == 0) { turn.acquire(); ++*count; turn.release(); }
         }"""
     found = findings(text, 2, 128)
     assert {line for kind, line in found if kind == "data-race"} == {5, 13, 16}

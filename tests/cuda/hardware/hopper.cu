@@ -5,6 +5,12 @@
 
 #define UNARY(name) PUT(__v##name##2(left)); PUT(__v##name##4(left));
 #define BINARY(name) PUT(__v##name##2(left, right)); PUT(__v##name##4(left, right));
+#define BUILT_IN(T, start, name, ...) {                                                        \
+    T *word = (T *)(work + 3072 + 2 * t), expected = b % 2;                                    \
+    __nv_atomic_store_n(word, (T)(start), __NV_ATOMIC_RELEASE, __NV_THREAD_SCOPE_BLOCK);       \
+    PUT(__nv_atomic_##name(word, __VA_ARGS__, __NV_ATOMIC_ACQUIRE, __NV_THREAD_SCOPE_DEVICE)); \
+    PUT(__nv_atomic_load_n(word, __NV_ATOMIC_SEQ_CST, __NV_THREAD_SCOPE_SYSTEM) + expected);   \
+}
 
 KERNEL {
     // Some elements are equal, and some the most negative.
@@ -47,4 +53,15 @@ KERNEL {
     PUT(staged[0][127 - threadIdx.x]);
     __pipeline_wait_prior(0);
     PUT(staged[1][threadIdx.x]);
+
+    BUILT_IN(int, a / 2, fetch_min, (int)b)
+    BUILT_IN(unsigned, a, fetch_min, b)
+    BUILT_IN(long long, (int)a, fetch_max, (long long)(int)b)
+    BUILT_IN(unsigned long long, (int)a, fetch_max, (unsigned long long)(int)b)
+    BUILT_IN(unsigned, a, fetch_sub, b)
+    BUILT_IN(unsigned, a, fetch_and, b)
+    BUILT_IN(unsigned, a, fetch_or, b)
+    BUILT_IN(unsigned, a, fetch_xor, b)
+    BUILT_IN(unsigned, a, exchange_n, b)
+    BUILT_IN(unsigned, a % 2, compare_exchange_n, &expected, c, false, __NV_ATOMIC_ACQ_REL)
 }

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from warpsafe.frontends.cuda import intrinsics, libm
+from warpsafe.frontends.cuda import intrinsics, libm, ordered_atomics
 from warpsafe.frontends.cuda.assembly import Assembler, Scopes
 from warpsafe.frontends.cuda.ptx.machine import Machine
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
@@ -51,6 +51,7 @@ class Builtins:
                 call = replace(call, args=[[self.machine.tile_barrier(builder, call.scalars[0])], *call.args[1:]])
             return Assembler(call, self.machine, self._scopes[builder.function]).lower(assembly)
         values = intrinsics.lower(call, self.machine)
+        values = ordered_atomics.lower(call) if values is None else values
         return libm.lower(call) if values is None else values
 
     def variable(self, symbol: str) -> Variable | None:

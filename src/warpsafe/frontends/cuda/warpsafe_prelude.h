@@ -81,6 +81,7 @@ __WARPSAFE_DEVICE inline void operator delete[](void *, void *) noexcept {}
 #include <cuda.h>
 #include <cuda_runtime.h>
 
+#include "warpsafe_atomics.h"
 #include "warpsafe_textures.h"
 
 // clang launches through the first where it finds no toolkit.
