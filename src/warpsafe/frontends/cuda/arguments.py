@@ -1,6 +1,7 @@
 """Turns a kernel's parameters, and the variables that the host could set, into arguments that a launch fills."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from warpsafe.frontends.llvm import copies
 from warpsafe.frontends.llvm.debug import DebugInfo, Field
@@ -8,7 +9,8 @@ from warpsafe.frontends.llvm.shapes import first_dtype, innermost_stride
 from warpsafe.frontends.llvm.syntax import Operand
 from warpsafe.frontends.llvm.types import scalars
 from warpsafe.frontends.opencl import images
-from warpsafe.ir import Access, Address, Builder, Member, Op, Space, Type, Value, Variable
+from warpsafe.ir import Access, Address, Builder, Instruction, Member, Op, Space, Type, Value, Variable
+from warpsafe.ir.ops import WRITES
 
 HANDLES = {"cudaTextureObject_t", "cudaSurfaceObject_t", "CUtexObject", "CUsurfObject"}
 ALIGNED = 16  # each scalar is taken to lie at a multiple of its size
@@ -21,6 +23,7 @@ class Arguments:
         self.variables: list[Variable] = []
         self._debug = debug
         self._start = start
+        self._pointers: dict[Variable, list[Field]] = {}  # in `__device__` variables
 
     def parameter(self, parameter: Operand, name: str, type: str) -> Sequence[Value]:
         """What the kernel's body receives."""
@@ -52,6 +55,8 @@ class Arguments:
             return variable
         pointers = [field for field in fields if variable.space is Space.CONSTANT and self._is_address(field.type)]
         variable.members = tuple(self._member(field) for field in fields if field not in pointers)
+        if variable.space is Space.GLOBAL and (addresses := [each for each in fields if self._is_address(each.type)]):
+            self._pointers[variable] = addresses
         if variable.members:
             variable.is_argument = True
             self.variables.append(variable)
@@ -66,6 +71,33 @@ class Arguments:
             else:
                 copies.copy(self._start, target, source, debug.shape(field.type), ALIGNED, Access())
         return own
+
+    def supply_pointers(self, instructions: Iterable[Instruction]) -> None:
+        """A null `__device__` pointer that the kernel reads and cannot write was set before the launch: to a buffer."""
+        loads: defaultdict[Address, list[Instruction]] = defaultdict(list)
+        written, escaped = set(), set()
+        for instruction in instructions:
+            for index, arg in enumerate(instruction.args):
+                if not isinstance(arg, Address) or arg.variable not in self._pointers:
+                    continue
+                if instruction.op is Op.LOAD and instruction.result and instruction.result.type is Type.I64:
+                    loads[arg].append(instruction)
+                elif instruction.op in WRITES and index == 0:
+                    written.add(Address(arg.variable, arg.offset & -Type.I64.size))
+                elif instruction.op is not Op.LOAD:
+                    escaped.add(arg.variable)
+        for variable, fields in self._pointers.items():
+            for name, offset, type in () if variable in escaped else fields:
+                place, initial = Address(variable, offset), (variable.initial or b"")[offset : offset + Type.I64.size]
+                if place not in loads or place in written or any(initial):
+                    continue
+                variable.members = tuple(member for member in variable.members if member.name != name)
+                buffer = self._buffer(name, type)
+                for load in loads[place]:
+                    load.op, load.args, load.detail = Op.MOVE, (buffer,), None
+            if not variable.members:
+                variable.is_argument = False
+                self.variables.remove(variable)
 
     def image(self, name: str) -> Address:
         texels = images.argument(name)

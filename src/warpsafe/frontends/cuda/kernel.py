@@ -35,6 +35,7 @@ class KernelReader:
         except UnsupportedError as error:
             raise InputError(f"{position}: {error} is not modelled") from None
         self._linker.link(definition, values)
+        self._arguments.supply_pointers(self._linker.instructions())
 
         machine, arguments = self._builtins.machine, self._arguments.variables
         if machine.asks_shared_size:

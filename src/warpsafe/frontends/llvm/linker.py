@@ -18,6 +18,7 @@ from warpsafe.ir import (
     Builder,
     Constant,
     Function,
+    Instruction,
     Member,
     Position,
     Register,
@@ -68,6 +69,10 @@ class Linker:
             pass
         self.indirect.finish(self._functions)
         self._start.jump(first)
+
+    def instructions(self) -> Iterator[Instruction]:
+        for function in (self._start.function, *self._functions.values()):
+            yield from function.instructions()
 
     def _lower_pending(self) -> bool:
         """Whether that brought more functions within reach."""
