@@ -104,12 +104,12 @@ def test_structs_and_variables_are_arguments():
 def test_a_device_pointer_is_a_buffer_unless_the_kernel_may_set_it():
     text = """
         __device__ struct { int count; int *items; } queue;
-        __device__ int *input, *assigned, *passed;
+        static __device__ int *input, *assigned, *passed;
         __device__ void point(int *&pointer, int *target) { pointer = target; }
         __global__ void k() {
             assigned = input + 1;
             point(passed, input + 2);
-            queue.items[atomicAdd(&queue.count, 1)] = *input + *assigned + *passed;
+            queue.items[queue.count++] = *input + *assigned + *passed;
         }"""
     results = run_cuda(text, input="int[3]:1,20,300", **{"queue.items": "int[2]", "queue.count": 1})
     assert results["queue.items"].tolist() == [0, 321]

@@ -13,6 +13,7 @@ from warpsafe.frontends.llvm.shapes import Number, Shape, first_dtype, innermost
 from warpsafe.frontends.llvm.syntax import plain_name
 from warpsafe.ir import Builder, Function, Kernel, Language, Member, Position, Space, Value, Variable
 
+LOCAL_STATIC = "@_ZZ"  # how the name of a function's own variable is mangled
 GRID_BARRIER = re.compile(r"sync_grids\w*")  # in cooperative_groups/details/sync.h
 
 
@@ -53,7 +54,8 @@ class KernelReader:
         if found.initializer is None:
             return self._builtins.variable(symbol)
         variable = self._linker.define(symbol, found, used_at)
-        if found.is_external and variable.initial is not None and variable.position:
+        is_settable = found.is_external or (variable.space is Space.GLOBAL and not symbol.startswith(LOCAL_STATIC))
+        if is_settable and variable.initial is not None and variable.position:
             return self._arguments.expose(variable, debug.node(debug.node(found.debug)["var"])["type"])
         return variable
 
