@@ -1,5 +1,6 @@
 """GLSL compute and fragment shaders, for Vulkan, OpenGL or OpenGL ES: glslang compiles them for the SPIR-V reader."""
 
+import codecs
 import os
 import re
 import unicodedata
@@ -33,8 +34,21 @@ RENAMED = {
     "beginInvocationInterlockNV": "beginInvocationInterlockARB",
     "endInvocationInterlockNV": "endInvocationInterlockARB",
     "GL_EXT_shader_image_load_store": "GL_ARB_shader_image_load_store",
+    "GL_NV_shader_atomic_float": "GL_EXT_shader_atomic_float",
+    "GL_ARB_compute_variable_group_size": "GL_ARB_compute_shader",
+    "local_size_variable": "local_size_x_id = 2044, local_size_y_id = 2045, local_size_z_id = 2046",
+    "gl_LocalGroupSizeARB": "gl_WorkGroupSize",
     "gl_FragColor": "glFragColor",
 }
+# What version 420 took out of the core profile.
+COMPATIBILITY_MACROS = (
+    "#define varying in",
+    *(
+        f"#define texture{shape}{form} texture{form}"
+        for shape in ("1D", "2D", "3D", "Cube", "2DRect")
+        for form in ("", "Proj", "Lod", "ProjLod")
+    ),
+)
 OLD_NAME = re.compile(rf"\b(?:{'|'.join(RENAMED)})\b")
 
 ERROR = re.compile(rf"^ERROR: (?:{glslang.FILE_NAME}:(\d+): )?(.*(?:\n    .*)?)", re.MULTILINE)
@@ -46,6 +60,8 @@ DECLARED_NAME = re.compile(r"\b(?:buffer|uniform|shared)\b(?![^(]*\))[^\[=]*?(\w
 
 
 def read(source: Source) -> list[Kernel]:
+    if source.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InputError(f"{source.name} is UTF-16, which no GLSL compiler reads; save it as UTF-8")
     text, is_desktop = Text(source), False
     stage = _stage(source, text.lines)
     while True:
@@ -91,6 +107,11 @@ def _with_preamble(source: Source, lines: list[Line], stage: Stage, *, is_deskto
     if version is None:
         raise InputError(f"{source.name}: there is no #version line; a shader starts with one, such as #version 450")
     preamble = [_supported_version(version), *(f"#extension {name} : enable" for name in ALWAYS_ENABLED)]
+    number, profile = VERSION.findall(version.text)[0]
+    if is_desktop and profile != "es":
+        preamble.append("#extension GL_ARB_enhanced_layouts : enable")  # for the location that a block is given
+    if profile != "es" and (number < "420" or profile == "compatibility"):
+        preamble += COMPATIBILITY_MACROS
     if is_desktop and any(re.search(r"\batomic_uint\b|AtomicCounter", line.text) for line in lines):
         preamble += desktop.COUNTER_MACROS
     added = [replace(version, text=text) for text in preamble]

@@ -25,7 +25,7 @@ DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|.)*", re.MULTILINE)
 STATEMENT = re.compile(r"[^;{}\s\0][^;{}]*")
 STORAGE = re.compile(r"\b(uniform|buffer)\b")
 # An input or output, with its layout taken away. It is no parameter, as no parenthesis comes before it.
-VARYING = re.compile(r"[\w\s\0]*?\b(?:in|out)[\s\0]+\w")
+VARYING = re.compile(r"[\w\s\0]*?\b(?:in|out|varying)[\s\0]+\w")
 LAYOUT = re.compile(r"\blayout\s*\((?:[^()]|\([^()]*\))*\)")
 OPAQUE = re.compile(r"\b[iu]?(?:64)?(?:sampler|image|texture)(?:[123]D|Cube|Buffer)\w*[\s\0]+\w")
 NAME_AT_END = re.compile(r"(\w+)\W*$")
