@@ -87,6 +87,13 @@ SUITED = {
         if (G(0) < p.n && p.mode == 3)
             a[G(0)] *= p.scale;
     }""",
+    "a resolution in floats": """(global int *a, float2 size) {
+        a[G(1) * (int)size.x + G(0)] += 1;
+    }""",
+    "an index computed in floats": """(global int *a, float2 size) {
+        float x = G(0), y = G(1);
+        a[(int)(y * size.x + x)] += 1;
+    }""",
     "no use of the group's id": """(global int *out) { out[L(0)] = L(0); }""",
 }
 FAULTY = {
@@ -103,6 +110,17 @@ FAULTY = {
     "groups add to one total": (
         "data-race",
         "(global const int *a, global int *total) { if (L(0) == 0) *total += a[G(0)]; }",
+    ),
+    "a store on the line of its test": (
+        "data-race",
+        "(global const int *a, global int *most) { if (a[G(0)] > *most) *most = a[G(0)]; }",
+    ),
+    "behind a bounds test in floats": (
+        "data-race",
+        """(global int *a, float width) {
+            if ((float)G(0) >= width) return;
+            a[0] += 1;
+        }""",
     ),
     "behind a mode": (
         "data-race",
@@ -214,3 +232,17 @@ def test_a_replay_guesses_the_same_arguments():
     assert [(other.key, other.is_error) for other in again.outcomes[0].faults] == [(fault.key, True)]
     sizes = {"groups": first.launch.groups, "group_size": first.launch.group_size}
     assert describe(kernel, replace(again.launch, **sizes)) == describe(kernel, first.launch)
+
+
+def test_groups_of_one_lane_are_not_excused_by_running_only_one():
+    source = (
+        "#version 450\nlayout(binding = 0) buffer B { uint sum; };\nvoid main() { sum += gl_GlobalInvocationID.x; }"
+    )
+    (kernel,) = read_kernels(Source("guess.comp", source.encode()))
+    assert check(kernel).outcomes[0].verdict is Verdict.FAIL
+
+
+def test_floats_that_pick_a_cell_are_not_filled_with_integers():
+    kernel = kernel_of("(global const float *x, global int *bins) { atomic_inc(bins + (int)(x[G(0)] * 8)); }")
+    (data,) = (data for variable, data in check(kernel).launch.contents.items() if variable.name == "x")
+    assert {int(8 * x) for x in memoryview(bytes(data)).cast("f")} == set(range(8))

@@ -93,8 +93,10 @@ class Trial:
     def clears(self, fault: Fault, before: "Trial") -> bool:
         """Whether it ran the lines of a fault that `before` has, with neither that fault nor a new one."""
         lines = before.lines & {mark.position[:2] for mark in fault.marks} or before.lines
+        # In `if (x > *most) *most = x;` the line runs even if its store does not.
+        accesses = before.results.reached & {mark.position for mark in fault.marks}
         is_gone = fault.key not in self.faults and self.errors.keys() <= before.errors.keys()
-        return is_gone and self.finished and lines <= self.lines
+        return is_gone and self.finished and lines <= self.lines and accesses <= self.results.reached
 
 
 def search_guessed(

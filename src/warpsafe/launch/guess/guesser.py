@@ -101,7 +101,9 @@ class Guesser:
         if self.kernel.is_fragment_shader:
             return
         ones = (1,) * len(shape.groups)
-        if not (usage.has_atomics or usage.knows_of_groups):
+        # Where a group is one lane, a global id says that there are several groups.
+        is_parallel = prod(shape.group_size) == 1 and usage.tells_apart(Op.GROUP_ID)
+        if not (usage.has_atomics or usage.knows_of_groups or is_parallel):
             yield Change.ONE_GROUP, replace(guess, shape=Shape(ones, shape.group_size))
         elif self._given:
             yield Change.LEAST_ROOM, replace(guess, shape=Shape(ones, shape.group_size))
@@ -173,7 +175,9 @@ class Guesser:
             for scalar in self._free
             if not scalar.type.is_float
         ]
-        return [change for column in zip_longest(*rows) for change in column if change]
+        changes = [change for column in zip_longest(*rows) for change in column if change]
+        floats = [scalar for scalar in self._free if scalar in self.usage.float_pitches]
+        return [(scalar, guess.shape.extent(0)) for scalar in floats] + changes
 
     def _scalars(self, guess: Guess) -> dict[Scalar, float]:
         return choose_scalars(self.usage.scalars, guess.shape, guess.sizing, self._known | dict(guess.scalars))
@@ -192,7 +196,7 @@ class Guesser:
         if variable.space is Space.SHARED or variable.extent or not is_array(member):
             return None
         type = type_name(member)
-        if variable in usage.indices and TYPES[type].kind == "f":
+        if variable in usage.indices & usage.read_as_integers and TYPES[type].kind == "f":
             type = "int"  # a struct that holds indices too
         if variable in usage.vacant and (vacant := usage.vacant[variable]).bits:
             return ("long" if vacant.type.bits == 64 else "int"), str(vacant.signed)

@@ -67,7 +67,9 @@ def _main_use(usage: ScalarUsage) -> Use | None:
 def _value(scalar: Scalar, usage: ScalarUsage, shape: Shape, sizing: Sizing) -> float:
     use = _main_use(usage)
     widest = max(map(shape.extent, range(len(shape.groups))))
-    if scalar.type.is_float:
+    # Shaders take their resolution as floats, and convert it.
+    is_extent = use is Use.BOUND or (use is Use.PITCH and any(usage.uses[use]))
+    if scalar.type.is_float and not is_extent:
         return FLOAT
     if use is None:
         return 1

@@ -45,6 +45,7 @@ class Usage:
         self._traffic = Traffic(function)
         self._origins = Origins(function, self._traffic)
         self.scalars: defaultdict[Scalar, ScalarUsage] = defaultdict(ScalarUsage)
+        self.float_pitches: set[Scalar] = set()  # floats that multiply a row's number, as a resolution does
         self.ids: set[Id] = set()
         self.lines: set[Line] = set()  # of the accesses and barriers that a good launch runs
         self.has_atomics = False
@@ -53,6 +54,7 @@ class Usage:
         self.signals: set[Variable] = set()  # locks and flags, whose first value has a meaning
         self.vacant: dict[Variable, Constant] = {}  # what its first compare-and-swap expects to find
         self.indices: set[Variable] = set()  # their data goes into addresses
+        self.read_as_integers: set[Variable] = set()
         self.keys: set[Variable] = set()  # their data picks a word to lock or to update
         self.per_item: set[Variable] = set()  # indexed by the global id
         self.tiles: dict[Variable, int] = {}  # the lengths of shared arrays that are indexed by an id
@@ -93,6 +95,14 @@ class Usage:
         elif op in INTEGER_COMPARISONS:
             self._note_comparison(op, *args)
             self._note_comparison(op, *args[::-1])
+        elif op in (Op.FLT, Op.FLE):
+            for limit, other in (args, args[::-1]):
+                if self._is_coordinate(other) and origins.of(limit) == origins.among(Scalar, limit):
+                    self._use(Use.BOUND, limit, meeting=other)
+        elif op is Op.FMUL:
+            for factor, other in (args, args[::-1]):
+                if not origins.positions(factor) and any(found.axis for found in origins.positions(other)):
+                    self.float_pitches |= origins.among(Scalar, factor)
         elif op in SHIFTS:
             self._use(Use.SHIFT, args[1])
         elif op in DIVISIONS and origins.positions(args[0]) and not origins.positions(args[1]):
@@ -102,6 +112,13 @@ class Usage:
         elif op in (Op.XOR, Op.AND, Op.MUL, Op.ADD, Op.SUB, Op.OFFSET):
             self._note_arithmetic(op, *args[:2])
             self._note_arithmetic(op, *args[1::-1])
+
+    def _is_coordinate(self, value: Value) -> bool:
+        """Whether it is an id as a float, or a pixel's centre."""
+        made = self._origins.definition(value)
+        if made and made.op is Op.FADD and isinstance(made.args[1], Constant):
+            made = self._origins.definition(made.args[0])
+        return bool(made and made.op in (Op.U2F, Op.S2F) and self._origins.positions(value))
 
     def _note_arithmetic(self, op: Op, value: Value, other: Value) -> None:
         origins = self._origins
@@ -145,6 +162,8 @@ class Usage:
             self.keys |= origins.among(Variable, address)
         if op is Op.LOAD:
             self._loaded.add(address)
+            if not accessed_type(access).is_float:
+                self.read_as_integers |= variables
         ids = origins.positions(address)
         self._ids_together.add(ids)
         if ids == {Id(Op.LOCAL_ID, 0), Id(Op.GROUP_ID, 0)}:
