@@ -132,6 +132,12 @@ def past_the_end(scene: Scene) -> Wording:
 
 
 def before_the_start(scene: Scene) -> Wording:
+    if scene.fault.space is Space.IMAGE:  # any coordinate outside an image gives an address before it
+        mark = scene.fault.marks[0]
+        return Wording(
+            f"{scene.who(mark.lane)} {VERBS.get(mark.role, 'reads')} {scene.variable} at coordinates outside it",
+            "test or clamp each coordinate against the image's size, or read through a sampler that clamps",
+        )
     return Wording(
         f"{_access(scene)}, before the start of {scene.variable}",
         "clamp the index at zero, or skip the access in the lanes at the edge",

@@ -112,6 +112,8 @@ class Witness:
         cause = Cause.BEFORE_THE_START if incident.offset < 0 else Cause.PAST_THE_END
         detail = f"it covers {span}, and `{variable.name}` has {_bytes(size_of(variable, self.launch))}"
         fault = self._bad_access(incident, Kind.OUT_OF_BOUNDS, cause, detail).fault
+        if variable.extent and incident.offset < 0:  # the index only stands for "outside"
+            fault = replace(fault, marks=(fault.marks[0]._replace(place=variable.name),))
         return Sighting(replace(fault, is_error=site.op is not Op.LOAD or variable.space not in robust_reads))
 
     def _bad_access(self, incident: Incident, kind: Kind, cause: Cause, detail: str = "") -> Sighting:

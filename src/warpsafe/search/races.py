@@ -7,7 +7,7 @@ from warpsafe.ir import Instruction, Op
 from warpsafe.search.forms import Repair
 from warpsafe.search.outcome import Cause
 from warpsafe.search.runs import Run, Runner
-from warpsafe.search.schedules import STEP_BY_STEP
+from warpsafe.search.schedules import REVERSED, STEP_BY_STEP
 
 # Where it takes several repairs, the cause is the first in this list that is among them.
 CAUSES = {
@@ -46,8 +46,8 @@ def race_cause(runner: Runner, run: Run, key: object) -> Cause:
 
 
 def _cures(runner: Runner, run: Run, key: object, repair: Repair) -> bool:
-    """In a second schedule too, since one may happen to order the accesses."""
-    for scenario in (run.scenario, replace(run.scenario, schedule=STEP_BY_STEP)):
+    """In other schedules too, since one may happen to order the accesses."""
+    for scenario in (run.scenario, *(replace(run.scenario, schedule=each) for each in (STEP_BY_STEP, REVERSED))):
         repaired = runner.run(scenario, repair=repair, budget=20 * run.cost)
         found = repaired.sightings.get(key)
         remains = found and (found.fault.is_error or found.fault.cause is Cause.SAME_VALUE)
