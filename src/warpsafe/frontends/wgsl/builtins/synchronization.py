@@ -1,0 +1,115 @@
+"""Barriers, atomics, and the other functions that take a pointer."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from warpsafe.frontends.spirv.enums import Semantics
+from warpsafe.frontends.wgsl import types
+from warpsafe.frontends.wgsl.builtins.forms import Builtin, OverloadError
+from warpsafe.frontends.wgsl.code import SHARED_SPACES, Code
+from warpsafe.frontends.wgsl.problems import require
+from warpsafe.frontends.wgsl.types import Atomic, Kind, Member, Scalar, Struct
+from warpsafe.frontends.wgsl.values import Address, Place, Value, convert
+
+DEVICE, WORKGROUP, SUBGROUP = 1, 2, 3  # SPIR-V's scopes
+RELAXED = 0
+ORDERING = Semantics.ACQUIRE_RELEASE | Semantics.MAKE_AVAILABLE | Semantics.MAKE_VISIBLE
+BARRIERS = {
+    "workgroupBarrier": (WORKGROUP, Semantics.WORKGROUP_MEMORY),
+    "storageBarrier": (WORKGROUP, Semantics.UNIFORM_MEMORY),
+    "textureBarrier": (WORKGROUP, Semantics.IMAGE_MEMORY),
+    "subgroupBarrier": (SUBGROUP, Semantics.WORKGROUP_MEMORY | Semantics.UNIFORM_MEMORY),  # naga's
+}
+# The instructions for signed, unsigned and float atomics.
+UPDATES = {
+    "Add": ("IAdd", "IAdd", "FAddEXT"),
+    "Sub": ("ISub", "ISub", "FAddEXT"),
+    "Min": ("SMin", "UMin", ""),
+    "Max": ("SMax", "UMax", ""),
+    **{name: (name, name, "") for name in ("And", "Or", "Xor")},
+    "Exchange": ("Exchange",) * 3,
+}
+
+
+def update(name: str, code: Code, pointer: Value | Place, scope: int, scalar: Scalar, operand: Value) -> Value:
+    instruction = UPDATES[name][(Kind.SIGNED, Kind.UNSIGNED, Kind.FLOAT).index(scalar.kind)]
+    if not instruction:
+        raise OverloadError
+    operand = convert(operand, scalar)
+    if name == "Sub" and scalar.kind is Kind.FLOAT:
+        operand = code.emit("FNegate", scalar, operand)
+    return code.emit(f"Atomic{instruction}", scalar, pointer, *map(code.assembler.word, (scope, RELAXED)), operand)
+
+
+def _barrier(name: str, code: Code, arguments: Sequence[Value]) -> None:
+    if arguments:
+        raise OverloadError
+    require(not code.is_fragment_shader, "only a compute shader has barriers")
+    scope, memory = BARRIERS[name]
+    code.effect("ControlBarrier", *map(code.assembler.word, (scope, scope, ORDERING | memory)))
+
+
+def _atomic(arguments: Sequence[Value], count: int) -> tuple[Place, int, Scalar]:
+    """The first of `count` arguments, with its scope and its type."""
+    match arguments:
+        case [Address(Place(type=Atomic(scalar)) as place), *_] if len(arguments) == count:
+            require(place.is_writable and place.space in SHARED_SPACES, "an atomic must be in writable, shared memory")
+            return place, WORKGROUP if place.space == "workgroup" else DEVICE, scalar
+    raise OverloadError
+
+
+def _load(code: Code, arguments: Sequence[Value]) -> Value:
+    place, scope, scalar = _atomic(arguments, 1)
+    return code.emit("AtomicLoad", scalar, place, *map(code.assembler.word, (scope, RELAXED)))
+
+
+def _store(code: Code, arguments: Sequence[Value]) -> None:
+    place, scope, scalar = _atomic(arguments, 2)
+    code.effect("AtomicStore", place, *map(code.assembler.word, (scope, RELAXED)), convert(arguments[1], scalar))
+
+
+def _update(name: str, code: Code, arguments: Sequence[Value]) -> Value:
+    return update(name, code, *_atomic(arguments, 2), arguments[1])
+
+
+@cache
+def _swap_result(scalar: Scalar) -> Struct:
+    return Struct("the result of a swap", [Member("old_value", scalar), Member("exchanged", types.BOOL)])
+
+
+def _swap(code: Code, arguments: Sequence[Value]) -> Value:
+    place, scope, scalar = _atomic(arguments, 3)
+    if scalar.kind is Kind.FLOAT:
+        raise OverloadError
+    expected, desired = (convert(argument, scalar) for argument in arguments[1:])
+    orders = map(code.assembler.word, (scope, RELAXED, RELAXED))
+    old = code.emit("AtomicCompareExchange", scalar, place, *orders, desired, expected)
+    return code.emit("CompositeConstruct", _swap_result(scalar), old, code.emit("IEqual", types.BOOL, old, expected))
+
+
+def _uniform_load(code: Code, arguments: Sequence[Value]) -> Value:
+    match arguments:
+        case [Address(Place(space="workgroup") as place)]:
+            _barrier("workgroupBarrier", code, [])
+            value = _load(code, arguments) if isinstance(place.type, Atomic) else code.load(place)
+            _barrier("workgroupBarrier", code, [])
+            return value
+    raise OverloadError
+
+
+def _array_length(code: Code, arguments: Sequence[Value]) -> Value:
+    match arguments:
+        case [Address(place)] if place.length:
+            return place.length()
+    raise OverloadError
+
+
+BUILTINS: dict[str, Builtin] = {
+    **{name: partial(_barrier, name) for name in BARRIERS},
+    **{f"atomic{name}": partial(_update, name) for name in UPDATES},
+    "atomicLoad": _load,
+    "atomicStore": _store,
+    "atomicCompareExchangeWeak": _swap,
+    "workgroupUniformLoad": _uniform_load,
+    "arrayLength": _array_length,
+}

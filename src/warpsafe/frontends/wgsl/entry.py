@@ -1,0 +1,105 @@
+"""What surrounds an entry point: it gets its built-in values and inputs, and its private variables start."""
+
+from collections.abc import Sequence
+
+from warpsafe.frontends.spirv import binary
+from warpsafe.frontends.spirv.enums import BuiltIn, Decoration, ExecutionMode, FragmentBuiltIn
+from warpsafe.frontends.spirv.module import COMPUTE, FRAGMENT
+from warpsafe.frontends.wgsl import constructors, syntax
+from warpsafe.frontends.wgsl.code import Code
+from warpsafe.frontends.wgsl.expressions import Evaluator
+from warpsafe.frontends.wgsl.problems import WgslError, require
+from warpsafe.frontends.wgsl.program import Program
+from warpsafe.frontends.wgsl.types import BOOL, F32, U32, Struct, Type, Vector
+from warpsafe.frontends.wgsl.values import Computed, Constant, Place, Value
+
+TRIPLE = Vector(U32, 3)
+OF_BOTH_STAGES = {
+    "subgroup_size": (BuiltIn.SUBGROUP_SIZE, U32),
+    "subgroup_invocation_id": (BuiltIn.SUBGROUP_LOCAL_INVOCATION_ID, U32),
+}
+OF_COMPUTE: dict[str, tuple[int, Type]] = {
+    **OF_BOTH_STAGES,
+    "local_invocation_id": (BuiltIn.LOCAL_INVOCATION_ID, TRIPLE),
+    "local_invocation_index": (BuiltIn.LOCAL_INVOCATION_INDEX, U32),
+    "global_invocation_id": (BuiltIn.GLOBAL_INVOCATION_ID, TRIPLE),
+    "workgroup_id": (BuiltIn.WORKGROUP_ID, TRIPLE),
+    "num_workgroups": (BuiltIn.NUM_WORKGROUPS, TRIPLE),
+    "subgroup_id": (BuiltIn.SUBGROUP_ID, U32),
+    "num_subgroups": (BuiltIn.NUM_SUBGROUPS, U32),
+}
+OF_FRAGMENT: dict[str, tuple[int, Type]] = {
+    **OF_BOTH_STAGES,
+    "position": (FragmentBuiltIn.FRAG_COORD, Vector(F32, 4)),
+    "front_facing": (FragmentBuiltIn.FRONT_FACING, BOOL),
+    "primitive_index": (FragmentBuiltIn.PRIMITIVE_ID, U32),
+    "sample_index": (FragmentBuiltIn.SAMPLE_ID, U32),
+    "sample_mask": (FragmentBuiltIn.SAMPLE_MASK, U32),
+}
+
+
+def compile_entry(program: Program, structures: Sequence[syntax.Structure]) -> None:
+    node, assembler = program.entry, program.assembler
+    with program.evaluator(node.position) as evaluator:
+        code, id = evaluator.code, next(assembler.ids)
+        signature = program.signature(node, code)
+        program.compile_called_functions()
+        code.start()
+        inputs = Inputs(evaluator, structures)
+        arguments = list(map(inputs.read, node.parameters, signature.parameters))
+        if not code.is_fragment_shader:
+            require(not signature.result, "a compute shader returns nothing")
+            assembler.annotate("ExecutionMode", id, ExecutionMode.LOCAL_SIZE, *_workgroup_size(evaluator, node))
+        code.position = node.position
+        for place, initial in program.private_variables:
+            value = initial(code) if callable(initial) else initial
+            code.effect("Store", place, value if isinstance(value, Constant | Computed) else assembler.zero(place.type))
+        if result := code.call(signature.id, signature.result, *arguments):
+            code.store(
+                _varying(code, "output", "" if isinstance(result.type, Struct) else "output", result.type), result
+            )
+        code.end("Return")
+        code.commit(id, node.name, None, node.position)
+        stage = FRAGMENT if code.is_fragment_shader else COMPUTE
+        assembler.annotate("EntryPoint", stage, id, *binary.literal(node.name))
+
+
+class Inputs:
+    def __init__(self, evaluator: Evaluator, structures: Sequence[syntax.Structure]) -> None:
+        self.code = evaluator.code
+        self.fields = {structure.name: structure.fields for structure in structures}
+
+    def read(self, field: syntax.Field, type: Type) -> Value:
+        code = self.code
+        code.position = field.position
+        match field.attribute("builtin"):
+            case [syntax.Name(name=name)]:
+                return self._builtin(name, type)
+        if isinstance(type, Struct):
+            members = list(map(self.read, self.fields[type.name], (member.type for member in type.members)))
+            return constructors.construct(code, type, members)
+        require(code.is_fragment_shader and field.attribute("location"), f"`{field.name}` is no input of this stage")
+        return code.load(_varying(code, "input", field.name, type))
+
+    def _builtin(self, name: str, type: Type) -> Value:
+        known = OF_FRAGMENT if self.code.is_fragment_shader else OF_COMPUTE
+        if name not in known:
+            raise WgslError(f"warpsafe knows no built-in value `{name}` of this stage")
+        number, wanted = known[name]
+        require(type == wanted, f"`{name}` is a `{wanted}`")
+        place = _varying(self.code, "input", name, type)
+        self.code.assembler.annotate("Decorate", place.id, Decoration.BUILT_IN, number)
+        return self.code.load(place)
+
+
+def _varying(code: Code, space: str, name: str, type: Type) -> Place:
+    require(type.count, f"`{type}` cannot be an {space}")
+    return Place(type, code.assembler.variable(name, space, type), space, True)
+
+
+def _workgroup_size(evaluator: Evaluator, node: syntax.Function) -> list[int]:
+    sides = [evaluator.integer(side) for side in node.attribute("workgroup_size") or ()]
+    evaluator.code.position = node.position
+    require(1 <= len(sides) <= 3, f"`{node.name}` needs a `@workgroup_size` of one to three numbers")
+    require(all(0 < side < 1 << 32 for side in sides), f"the workgroup size is {'x'.join(map(str, sides))}")
+    return [*sides, 1, 1][:3]

@@ -1,0 +1,69 @@
+"""Elements, members and swizzles, of values and of places."""
+
+from dataclasses import replace
+from functools import partial
+
+from warpsafe.frontends.wgsl import types
+from warpsafe.frontends.wgsl.code import Code
+from warpsafe.frontends.wgsl.problems import WgslError, require
+from warpsafe.frontends.wgsl.types import Array, Kind, Scalar, Struct, Type, Vector
+from warpsafe.frontends.wgsl.values import Address, Constant, Place, Value, concrete
+
+COMPONENTS = ("xyzw", "rgba")
+
+
+def element(code: Code, whole: Value | Place, index: Value, name: str) -> Value | Place:
+    """`name` is what a finding calls an array that is a value."""
+    whole = whole.place if isinstance(whole, Address) else whole
+    type = whole.type
+    if not isinstance(type, Array):
+        raise WgslError(f"`{type}` cannot be indexed")
+    is_integer = isinstance(index.type, Scalar) and index.type.kind in (Kind.SIGNED, Kind.UNSIGNED)
+    require(is_integer, f"an index must be an integer, not `{index.type}`")
+    if isinstance(index, Constant):
+        number = int(index.scalars[0])
+        require(number >= 0 and (number < type.length or not type.length), f"`{type}` has no element {number}")
+        if not isinstance(whole, Place):
+            return _extract(code, whole, number, type.element, number * type.element.count)
+    if isinstance(whole, Place):
+        return replace(code.part(whole, index, type.element), vector=whole if isinstance(type, Vector) else None)
+    value = concrete(whole)
+    copy = code.local(name, value.type, value, is_table=isinstance(value, Constant))
+    return replace(code.part(copy, index, type.element.concrete), is_writable=False)
+
+
+def selection(code: Code, whole: Value | Place, name: str) -> Value | Place:
+    whole = whole.place if isinstance(whole, Address) else whole
+    type = whole.type
+    if isinstance(type, Struct) and name in type.indices:
+        return member(code, whole, type, type.indices[name])
+    if isinstance(type, Vector) and type.scalar and len(name) <= 4:
+        for letters in COMPONENTS:
+            if set(name) <= set(letters[: type.length]):
+                return _swizzle(code, whole, type.scalar, list(map(letters.index, name)))
+    raise WgslError(f"`{type}` has no member `{name}`")
+
+
+def member(code: Code, whole: Value | Place, struct: Struct, index: int) -> Value | Place:
+    type = struct.members[index].type
+    if not isinstance(whole, Place):
+        return _extract(code, whole, index, type, struct.starts[index])
+    part = code.part(whole, code.assembler.word(index), type)
+    if isinstance(type, Array) and not type.length:
+        return replace(part, length=partial(code.emit, "ArrayLength", types.U32, whole, index))
+    return part
+
+
+def _extract(code: Code, whole: Value, index: int, type: Type, start: int) -> Value:
+    if isinstance(whole, Constant):
+        return Constant(type, whole.scalars[start : start + type.count])
+    return code.emit("CompositeExtract", type, whole, index)
+
+
+def _swizzle(code: Code, whole: Value | Place, scalar: Scalar, indices: list[int]) -> Value | Place:
+    if len(indices) == 1:
+        return element(code, whole, Constant(types.U32, (indices[0],)), "")
+    value, type = code.load(whole), Vector(scalar, len(indices))
+    if isinstance(value, Constant):
+        return Constant(type, tuple(value.scalars[index] for index in indices))
+    return code.emit("VectorShuffle", type, value, value, *indices)

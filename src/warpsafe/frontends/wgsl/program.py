@@ -1,0 +1,201 @@
+"""A module's declarations, as one entry point sees them.
+
+They may come in any order. One that is wrong, or not modelled, is reported only if the entry point uses it.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+from typing import NoReturn
+
+from warpsafe.frontends.source import Source
+from warpsafe.frontends.spirv.variables import MAX_BYTES
+from warpsafe.frontends.wgsl import overrides, parts, syntax, typenames, types
+from warpsafe.frontends.wgsl.assembler import Assembler
+from warpsafe.frontends.wgsl.code import Code
+from warpsafe.frontends.wgsl.expressions import Evaluator, Meaning, Signature, Symbol
+from warpsafe.frontends.wgsl.problems import WgslError, require
+from warpsafe.frontends.wgsl.statements import Statements
+from warpsafe.frontends.wgsl.types import Array, Handle, Member, Pointer, Scalar, Struct, Type
+from warpsafe.frontends.wgsl.values import Address, Computed, Constant, Place, Value, concrete
+from warpsafe.ir import Position
+
+
+class Program:
+    def __init__(self, source: Source, declarations: dict[str, syntax.Declaration], entry: syntax.Function) -> None:
+        self.source = source
+        self.entry = entry
+        self.assembler = Assembler(source.name)
+        self.symbols: dict[str, Symbol] = {}
+        self.private_variables: list[tuple[Place, Symbol | None]] = []  # those in use, with their initial values
+        self._variables: dict[str, Place] = {}
+        self._signatures: dict[syntax.Function, Signature] = {}
+        self._pending: deque[syntax.Function] = deque()
+        self._is_declaring = True
+        for node in _in_order(declarations):
+            try:
+                self.symbols[node.name] = self._declare(node)
+            except WgslError as error:
+                self.symbols[node.name] = partial(_raise, error)
+        self._is_declaring = False
+
+    @contextmanager
+    def evaluator(self, position: Position) -> Iterator[Evaluator]:
+        """For a new function. An error that is raised inside gets the position at which it arose."""
+        code = Code(self.assembler, position, is_fragment_shader=self.entry.attribute("fragment") is not None)
+        try:
+            yield Evaluator(code, self.symbols)
+        except WgslError as error:
+            error.position = error.position or code.position
+            raise
+
+    def signature(self, node: syntax.Function, caller: Code) -> Signature:
+        require(not self._is_declaring, f"`{node.name}` is a function, which cannot be used outside one")
+        if node not in self._signatures:
+            with self.evaluator(node.position) as evaluator:
+                parameters = [evaluator.type(parameter.type) for parameter in node.parameters]
+                result = evaluator.type(node.result.type) if node.result else None
+                require(not result or result.count, f"a function cannot return `{result}`")
+            self._signatures[node] = Signature(next(self.assembler.ids), parameters, result)
+            self._pending.append(node)
+        return self._signatures[node]
+
+    def compile_called_functions(self) -> None:
+        while self._pending:
+            node = self._pending.popleft()
+            with self.evaluator(node.position) as evaluator:
+                _compile(evaluator, node, self._signatures[node])
+
+    def _declare(self, node: syntax.Declaration) -> Symbol:
+        if isinstance(node, syntax.Function):
+            return partial(self.signature, node)
+        with self.evaluator(node.position) as evaluator:
+            if isinstance(node, syntax.Alias):
+                return evaluator.type(node.type)
+            if isinstance(node, syntax.Structure):
+                return _struct(evaluator, node)
+            evaluator.code.start()
+            type = evaluator.type(node.type) if node.type else None
+            value = evaluator.value(node.value, type) if node.value else None
+            evaluator.code.position = node.position
+            if node.keyword == "const":
+                if value is None:
+                    raise WgslError(f"`{node.name}` needs a value")
+                return self._kept(evaluator.code, node, value)
+            value = value and concrete(value)
+            if not (type := value.type if value else type):
+                raise WgslError(f"`{node.name}` needs a type or a value")
+            if node.keyword == "override":
+                if not isinstance(type, Scalar):
+                    raise WgslError("an override must be a scalar")
+                value = (
+                    overrides.override(self.source, node, type, self.entry.attribute("workgroup_size") or ()) or value
+                )
+                assert value
+                return self._kept(evaluator.code, node, value)
+            require(node.keyword == "var", "`let` is for functions; here it is `const`")
+            template = _variable(evaluator.templates(node.templates), type, has_value=bool(value))
+            return partial(self._use_variable, node, template, value and self._kept(evaluator.code, node, value))
+
+    def _kept(self, code: Code, node: syntax.Variable, value: Value) -> Symbol:
+        """A constant that was not worked out, such as a product of matrices, becomes a function that each use calls."""
+        if isinstance(value, Constant):
+            return value
+        code.end("ReturnValue", value)
+        code.commit(id := next(self.assembler.ids), node.name, value.type, node.position)
+        return lambda user: user.call(id, value.type) or value
+
+    def _use_variable(self, node: syntax.Variable, template: Place, initial: Symbol | None, code: Code) -> Meaning:
+        """Declares it at its first use, so a kernel's arguments are what it uses."""
+        require(not self._is_declaring, f"`{node.name}` is a variable, which cannot be used outside a function")
+        type, space = template.type, template.space
+        require(space != "workgroup" or not code.is_fragment_shader, "a fragment shader has no workgroup memory")
+        if node.name not in self._variables:
+            is_wrapped = space not in ("private", "workgroup", "handle") and not isinstance(type, Struct)
+            stored = Struct(node.name, [Member("", type)]) if is_wrapped else type
+            zeros = [self.assembler.zero(type)] if space == "workgroup" else []
+            id = self.assembler.variable(node.name, space, stored, *zeros)
+            self.assembler.name(self.assembler.type(stored), node.name)  # by which the reader finds its position
+            self._variables[node.name] = Place(stored, id, space, template.is_writable)
+            if space == "private":
+                self.private_variables.append((self._variables[node.name], initial))
+        place = self._variables[node.name]
+        if isinstance(place.type, Struct) and place.type != type:
+            return parts.member(code, place, place.type, 0)
+        return place
+
+
+def _in_order(declarations: dict[str, syntax.Declaration]) -> list[syntax.Declaration]:
+    """Each comes after those that it uses. A function is compiled later, so it waits for none."""
+    uses = {
+        name: [] if isinstance(node, syntax.Function) else [used for used in node.names() if used in declarations]
+        for name, node in declarations.items()
+    }
+    try:
+        return [declarations[name] for name in TopologicalSorter(uses).static_order()]
+    except CycleError as error:
+        node = declarations[error.args[1][0]]
+        raise WgslError(f"`{node.name}` is declared in terms of itself", node.position) from None
+
+
+def _raise(error: WgslError, code: Code) -> NoReturn:
+    raise WgslError(str(error), error.position)
+
+
+def _struct(evaluator: Evaluator, node: syntax.Structure) -> Struct:
+    members = []
+    for field in node.fields:
+        type = evaluator.type(field.type)
+        align, size = (_number(evaluator, field.attribute(name)) for name in ("align", "size"))
+        require(align is None or (align > 0 and align.bit_count() == 1), "an alignment must be a power of two")
+        require(size is None or size >= type.size, f"`{type}` does not fit in {size} bytes")
+        members.append(Member(field.name, type, align or 0, size or 0))
+    evaluator.code.position = node.position
+    require(members, "a struct needs a member")
+    struct = Struct(node.name, members)
+    require(len(struct.indices) == len(members), "two members of this struct have one name")
+    return struct
+
+
+def _number(evaluator: Evaluator, arguments: Sequence[syntax.Node] | None) -> int | None:
+    return evaluator.integer(arguments[0]) if arguments else None
+
+
+def _variable(templates: Sequence[typenames.Template], type: Type, *, has_value: bool) -> Place:
+    """A place that is not yet declared."""
+    if isinstance(type, Handle):
+        require(not templates, "a texture or sampler has no address space")
+        return Place(type, 0, "handle", False)
+    require(templates and templates[0] != "function", "this variable needs an address space, as in `var<private>`")
+    is_writable, space = typenames.is_writable(templates), str(templates[0])
+    require(space == "private" or not has_value, "only a private variable can have an initial value")
+    require(type.count or space == "workgroup" or (space == "storage" and type.align), f"`{type}` cannot be {space}")
+    require(space == "storage" or type.size <= MAX_BYTES, "this variable is larger than the limit of 2 GiB")
+    return Place(type, 0, space, is_writable)
+
+
+def _compile(evaluator: Evaluator, node: syntax.Function, signature: Signature) -> None:
+    code, statements = evaluator.code, Statements(evaluator, signature.result)
+    with statements.scope():
+        for parameter, type in zip(node.parameters, signature.parameters, strict=True):
+            statements.declare(parameter.name, _parameter(code, type))
+        code.start()
+        for statement in node.body:
+            statements.statement(statement)
+    if signature.result and code.is_reachable:
+        raise WgslError(f"`{node.name}` can end without returning a value", node.position)
+    code.end("Unreachable" if signature.result else "Return")
+    code.commit(signature.id, node.name, signature.result, node.position)
+
+
+def _parameter(code: Code, type: Type) -> Value:
+    """A pointer to an array with no size is followed by the array's length."""
+    value = code.emit("FunctionParameter", type)
+    if not isinstance(type, Pointer):
+        return value
+    length: Computed | None = None
+    if isinstance(type.target, Array) and not type.target.length:
+        length = code.emit("FunctionParameter", types.U32)
+    return Address(Place(type.target, value.id, type.space, type.is_writable, length and (lambda: length)))

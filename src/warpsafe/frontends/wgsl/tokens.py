@@ -1,0 +1,122 @@
+"""Splits WGSL into tokens, and tells the `<` of a template list from a comparison, as the specification does."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from warpsafe.frontends.wgsl.problems import WgslError
+from warpsafe.ir import Position
+
+MAX_TOKENS = 1_000_000
+MAX_NUMBER_LENGTH = 400
+LINE_BREAK = re.compile("\r\n|[\n\v\f\r\x85\u2028\u2029]")
+LEXEME = re.compile(
+    r"""(?P<blank>[ \t\n\xa0\u200e\u200f]+|//.*)
+    |(?P<comment>/\*)
+    |(?P<NUMBER>0[xX][0-9a-fA-F.]+[pP][+-]?\d+\w*|0[xX][\w.]*|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\w*)
+    |(?P<NAME>[^\W\d][\w\u0300-\u036f]*)
+    |(?P<symbol>->|&&|\|\||\+\+|--|<<=?|[-+*/%&|^<=!]=|[-+*/%&|^<>=!~@(){}\[\];:,.])
+    |(?P<stray>.)""",
+    re.VERBOSE,
+)
+COMMENT_MARK = re.compile(r"/\*|\*/")
+GREATER = re.compile(r">>?=?")
+KEYWORDS = (
+    "_ alias break case const_assert continue continuing default diagnostic discard else enable fn for if loop "
+    "requires return struct switch while"
+)
+# A token that is not here is a name, a number, or punctuation, whose kind is its text.
+KINDS = {
+    **{keyword: keyword for keyword in KEYWORDS.split()},
+    **dict.fromkeys(("var", "let", "const", "override"), "KEYWORD"),
+    **dict.fromkeys(("true", "false"), "NUMBER"),
+    **dict.fromkeys(("||", "&&", "|", "^", "==", "!=", "<", ">", "<=", ">=", "<<", ">>", "+", "/", "%"), "BINARY"),
+    **dict.fromkeys(("!", "~"), "PREFIX"),
+    **dict.fromkeys(("-", "*", "&"), "EITHER"),
+    **{f"{operator}=": "COMPOUND" for operator in (*"+-*/%&|^", "<<", ">>")},
+    **dict.fromkeys(("++", "--"), "COUNTER"),
+}
+
+
+class Word(NamedTuple):
+    kind: str
+    text: str
+    position: Position
+
+
+class Templates:
+    """Each `<` after a name that may yet turn out to open a template list."""
+
+    def __init__(self) -> None:
+        self._pending: list[tuple[int, int]] = []  # its index among the words, and the depth of brackets there
+        self._depth = 0
+
+    def close(self) -> int | None:
+        """At a `>`: the index of the `<` that it closes."""
+        return self._pending.pop()[0] if self._pending and self._pending[-1][1] == self._depth else None
+
+    def see(self, text: str, before: list[Word]) -> None:
+        if text == "<" and before and before[-1].kind in ("NAME", "KEYWORD"):
+            self._pending.append((len(before), self._depth))
+        elif text in ("(", "["):
+            self._depth += 1
+        elif text in (")", "]", "&&", "||"):
+            while self._pending and self._pending[-1][1] >= self._depth:
+                self._pending.pop()
+            self._depth -= text in (")", "]")
+        elif text in (";", "{", ":", "=") or KINDS.get(text) == "COMPOUND":
+            self._pending, self._depth = [], 0
+
+
+def tokenize(file: str, text: str) -> list[Word]:
+    words: list[Word] = []
+    templates, taken_until = Templates(), 0
+    text = LINE_BREAK.sub("\n", text)
+    for match, position in _lexemes(file, text):
+        kind, spelling = match.lastgroup or "", match[0]
+        if match.start() < taken_until:
+            continue
+        if spelling == ">" and (start := templates.close()) is not None:
+            words[start] = words[start]._replace(kind="TEMPLATE_START")
+            words.append(Word("TEMPLATE_END", spelling, position))
+            continue
+        if greater := GREATER.match(text, match.start()):
+            spelling, taken_until = greater[0], greater.end()
+        if kind == "NUMBER" and len(spelling) > MAX_NUMBER_LENGTH:
+            raise WgslError(f"a number has more than {MAX_NUMBER_LENGTH} digits", position)
+        templates.see(spelling, words)
+        words.append(Word(KINDS.get(spelling, spelling if kind == "symbol" else kind), spelling, position))
+        if len(words) > MAX_TOKENS:
+            raise WgslError(f"the shader has more than {MAX_TOKENS:,} tokens, which is the limit", position)
+    return words
+
+
+def _lexemes(file: str, text: str) -> Iterator[tuple[re.Match[str], Position]]:
+    offset, line, line_start = 0, 1, 0
+    while match := LEXEME.match(text, offset):
+        start, offset = match.span()
+        position = Position(file, line, start - line_start + 1)
+        if match.lastgroup == "stray":
+            raise WgslError(_stray(match[0]), position)
+        if match.lastgroup == "comment":
+            offset = _comment_end(text, start, position)
+        elif match.lastgroup != "blank":
+            yield match, position
+        if breaks := text.count("\n", start, offset):
+            line, line_start = line + breaks, text.rindex("\n", start, offset) + 1
+
+
+def _comment_end(text: str, start: int, position: Position) -> int:
+    depth = 0
+    for mark in COMMENT_MARK.finditer(text, start):
+        depth += 1 if mark[0] == "/*" else -1
+        if not depth:
+            return mark.end()
+    raise WgslError("this comment has no end", position)
+
+
+def _stray(character: str) -> str:
+    if character in "#$":
+        return f"WGSL has no `{character}`; check the shader as your preprocessor or template engine writes it"
+    return f"WGSL has no {unicodedata.name(character, 'such character').lower()} (U+{ord(character):04X})"
