@@ -30,7 +30,7 @@ class Program:
         contents, self._judge = case.build(groups, size)
         self.language, self.groups, self.size = variant.language, groups, size
         self.is_fragment_shader = case.kernel == "pixel"
-        self.layout = Layout(contents)
+        self.layout, self._approved = Layout(contents), set()
         self.defines = {**case.defines, **variant.defines, **defines}
         if self.language == "glsl":
             self.defines |= {"WS_FRAGMENT": 1} if self.is_fragment_shader else {"GROUP_SIZE": size}
@@ -44,4 +44,6 @@ class Program:
         return "#version 450\n" * (self.language == "glsl") + macros + text
 
     def judge(self, words):
-        self._judge(self.layout.unpack(words))
+        if (outcome := words.tobytes()) not in self._approved:
+            self._judge(self.layout.unpack(words))
+            self._approved.add(outcome)

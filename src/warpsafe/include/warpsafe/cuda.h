@@ -13,9 +13,6 @@
 #define WSI_FUNCTION static __device__ __forceinline__
 #define WSI_STRUCT(name) struct name
 #define WSI_UNROLL _Pragma("unroll")
-#ifndef WSI_UNROLL_BATCH
-#define WSI_UNROLL_BATCH _Pragma("unroll 8")
-#endif
 #define WS_IS_HELPER false
 
 typedef unsigned int uint;
@@ -39,16 +36,8 @@ WSI_FUNCTION ws_u64 wsi_double_bits(double value) { return (ws_u64)__double_as_l
 WSI_FUNCTION double wsi_double(ws_u64 bits) { return __longlong_as_double((long long)bits); }
 
 #define WSI_HAS_QUADS(words) ((ws_u64)(words) % sizeof(wsi_quad) == 0)
-#ifdef TUNE_STREAM
-WSI_FUNCTION wsi_quad wsi_read_quad(ws_ptr words) { return __ldcs((const uint4 *)words); }
-#else
 WSI_FUNCTION wsi_quad wsi_read_quad(ws_ptr words) { return *(const uint4 *)words; }
-#endif
-#ifdef TUNE_STREAM_OUT
-WSI_FUNCTION void wsi_write_quad(ws_ptr words, wsi_quad quad) { __stcs((uint4 *)words, quad); }
-#else
 WSI_FUNCTION void wsi_write_quad(ws_ptr words, wsi_quad quad) { *(uint4 *)words = quad; }
-#endif
 
 // ---- Atomics and fences
 
@@ -101,30 +90,6 @@ WSI_FUNCTION void ws_release() { WSI_FENCE("release"); }
 WSI_FUNCTION void ws_acquire() { WSI_FENCE("acquire"); }
 WSI_FUNCTION void wsi_group_fence() { __threadfence_block(); }
 
-// A queued request is read in a way that aliases nothing, so the compiler can keep the guarded data in registers from
-// one request to the next. The address comes through wsi_pin, which keeps the read behind the fence before it.
-WSI_FUNCTION ws_ptr wsi_pin(ws_ptr words) {
-    asm volatile("" : "+l"(words) : : "memory");
-    return words;
-}
-WSI_FUNCTION uint wsi_read_pinned(ws_ptr word) {
-    uint value;
-    asm("ld.u32 %0, [%1];" : "=r"(value) : "l"(word));
-    return value;
-}
-WSI_FUNCTION void wsi_prefetch(ws_ptr words, uint count) {
-#ifndef TUNE_NO_PREFETCH
-    for (uint at = 8; at < count; at += 8) asm volatile("prefetch.L1 [%0];" : : "l"(words + at));
-#endif
-}
-
-WSI_FUNCTION void wsi_sleep(uint nanoseconds) {
-#if __CUDA_ARCH__ >= 700
-    __nanosleep(nanoseconds);
-#endif
-}
-#define WSI_SLEEPS true
-
 // ---- Blocks
 
 struct ws_group {
@@ -146,7 +111,9 @@ WSI_FUNCTION void ws_group_barrier() { __syncthreads(); }
 
 #include "common/base.h"
 #include "common/warps.h"
+#include "common/waiting.h"
 #include "common/locks.h"
+#include "common/update.h"
 #include "common/atomics.h"
 #include "common/atomics_64.h"
 #include "common/queues.h"

@@ -102,6 +102,7 @@ layout(std430, binding = WS_BINDING) coherent buffer WsMemory { uint ws_memory[]
 uint ws_load(ws_ptr word) { return WSI_LOAD(WS_AT(word)); }
 void ws_store(ws_ptr word, uint value) { WSI_EXCHANGE(WS_AT(word), value); }
 
+#define WSI_HAS_QUADS(words) true
 wsi_quad wsi_read_quad(ws_ptr words) {
     return uvec4(WS_AT(words), WS_AT(words + 1u), WS_AT(words + 2u), WS_AT(words + 3u));
 }
@@ -121,14 +122,18 @@ layout(std430, binding = WS_BINDING) coherent buffer WsFloats { float wsi_floats
 
 #if WS_INT64_ATOMICS
 layout(std430, binding = WS_BINDING) coherent buffer WsLongs { uint64_t wsi_longs[]; };
-#define WSI_ON_64(atomic, pointer, value) unpackUint2x32(atomic(wsi_longs[(pointer) / 2u], packUint2x32(value)))
-#define WSI_LOAD_64(pointer) WSI_ON_64(atomicOr, pointer, uvec2(0u))
-#define WSI_EXCHANGE_64(pointer, value) WSI_ON_64(atomicExchange, pointer, value)
-#define WSI_ADD_64(pointer, value) WSI_ON_64(atomicAdd, pointer, value)
-#define WSI_MIN_64(pointer, value) WSI_ON_64(atomicMin, pointer, value)
-#define WSI_MAX_64(pointer, value) WSI_ON_64(atomicMax, pointer, value)
+#define WSI_MIN_64(pointer, value) unpackUint2x32(atomicMin(wsi_longs[(pointer) / 2u], packUint2x32(value)))
+#define WSI_MAX_64(pointer, value) unpackUint2x32(atomicMax(wsi_longs[(pointer) / 2u], packUint2x32(value)))
+#define WSI_LOAD_64(pointer) unpackUint2x32(atomicOr(wsi_longs[(pointer) / 2u], uint64_t(0)))
+// NVIDIA's extension has the others for signed numbers only.
+layout(std430, binding = WS_BINDING) coherent buffer WsSignedLongs { int64_t wsi_signed_longs[]; };
+#define WSI_SIGNED(value) int64_t(packUint2x32(value))
+#define WSI_UNSIGNED(value) unpackUint2x32(uint64_t(value))
+#define WSI_ADD_64(pointer, value) WSI_UNSIGNED(atomicAdd(wsi_signed_longs[(pointer) / 2u], WSI_SIGNED(value)))
+#define WSI_EXCHANGE_64(pointer, value) \
+    WSI_UNSIGNED(atomicExchange(wsi_signed_longs[(pointer) / 2u], WSI_SIGNED(value)))
 #define WSI_CAS_64(pointer, expected, value) \
-    unpackUint2x32(atomicCompSwap(wsi_longs[(pointer) / 2u], packUint2x32(expected), packUint2x32(value)))
+    WSI_UNSIGNED(atomicCompSwap(wsi_signed_longs[(pointer) / 2u], WSI_SIGNED(expected), WSI_SIGNED(value)))
 #endif
 #endif
 
@@ -167,7 +172,7 @@ void wsi_group_fence() { groupMemoryBarrier(); }
 #if WS_SUBGROUPS
 uint ws_subgroup_lane() { return subgroupExclusiveAdd(1u); } // a subgroup that is not full may have gaps
 #define WSI_SUBGROUP_ID gl_SubgroupID
-#define WSI_SUBGROUP_COUNT gl_NumSubgroups
+#define WSI_SUBGROUP_COUNT(group) (group).subgroups
 #define WSI_REDUCE_ADD subgroupAdd
 #define WSI_REDUCE_MIN subgroupMin
 #define WSI_REDUCE_MAX subgroupMax
@@ -179,24 +184,32 @@ uint ws_subgroup_lane() { return subgroupExclusiveAdd(1u); } // a subgroup that 
 struct ws_group {
     uint lane, size;   // of this invocation in the workgroup, with the three axes flattened
     uint index, count; // of the workgroup in the dispatch
+    uint subgroups;
 };
 
-ws_group wsi_this_group(uvec3 size) {
+ws_group wsi_this_group(uvec3 size, uint subgroups) {
     uvec3 id = gl_WorkGroupID, count = gl_NumWorkGroups;
     uint index = (id.z * count.y + id.y) * count.x + id.x;
-    return ws_group(gl_LocalInvocationIndex, size.x * size.y * size.z, index, count.x * count.y * count.z);
+    return ws_group(gl_LocalInvocationIndex, size.x * size.y * size.z, index, count.x * count.y * count.z, subgroups);
 }
 
 shared uint wsi_scratch[WS_MAX_GROUP_SIZE];
-#define WS_GROUP(name) ws_group name = wsi_this_group(gl_WorkGroupSize)
+// The sizes are read by a macro, since they may not be named before the shader's layout line.
+#if WS_SUBGROUPS
+#define WS_GROUP(name) ws_group name = wsi_this_group(gl_WorkGroupSize, gl_NumSubgroups)
+#else
+#define WS_GROUP(name) ws_group name = wsi_this_group(gl_WorkGroupSize, 0u)
+#endif
 #define WSI_SCRATCH(group, index) wsi_scratch[index]
-void wsi_sync_scratch() { memoryBarrierShared(); barrier(); }
+void wsi_sync_scratch() { barrier(); }
 void ws_group_barrier() { groupMemoryBarrier(); barrier(); }
 
 #include "common/group.h"
 #endif
 
+#include "common/waiting.h"
 #include "common/locks.h"
+#include "common/update.h"
 #ifdef WS_BINDING
 #include "common/atomics.h"
 #include "common/atomics_64.h"

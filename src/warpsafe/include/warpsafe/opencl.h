@@ -92,6 +92,7 @@ WSI_FUNCTION ws_u64 wsi_double_bits(double value) { return as_ulong(value); }
 WSI_FUNCTION double wsi_double(ws_u64 bits) { return as_double(bits); }
 #endif
 
+#define WSI_HAS_QUADS(words) true
 WSI_FUNCTION wsi_quad wsi_read_quad(ws_ptr words) { return vload4(0, words); }
 WSI_FUNCTION void wsi_write_quad(ws_ptr words, wsi_quad quad) { vstore4(quad, 0, words); }
 
@@ -110,10 +111,20 @@ WSI_FUNCTION void wsi_write_quad(ws_ptr words, wsi_quad quad) { vstore4(quad, 0,
 WSI_FUNCTION uint ws_load(ws_ptr word) {
     return atomic_load_explicit((global atomic_uint *)word, memory_order_relaxed, memory_scope_device);
 }
-#else
-WSI_FUNCTION uint ws_load(ws_ptr word) { return WSI_LOAD(*word); }
-#endif
 WSI_FUNCTION void ws_store(ws_ptr word, uint value) { WSI_EXCHANGE(*word, value); }
+#elif WS_DEVICE_FENCE
+WSI_FUNCTION uint ws_load(ws_ptr word) { return WSI_LOAD(*word); }
+WSI_FUNCTION void ws_store(ws_ptr word, uint value) { WSI_EXCHANGE(*word, value); }
+#else
+// With no fence, a later atomic can overtake one whose result is not needed yet; on an H100 it does. A branch on the
+// result, to an atomic that changes nothing, makes the work-item wait for it.
+WSI_FUNCTION uint wsi_await(ws_ptr word, uint result) {
+    if (result == 0x9E3779B1u) WSI_LOAD(*word);
+    return result;
+}
+WSI_FUNCTION uint ws_load(ws_ptr word) { return wsi_await(word, WSI_LOAD(*word)); }
+WSI_FUNCTION void ws_store(ws_ptr word, uint value) { wsi_await(word, WSI_EXCHANGE(*word, value)); }
+#endif
 
 #if WS_INT64_ATOMICS
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
@@ -137,7 +148,7 @@ WSI_FUNCTION void wsi_group_fence(void) { mem_fence(CLK_GLOBAL_MEM_FENCE | CLK_L
 WSI_FUNCTION void ws_release(void) { WSI_DEVICE_FENCE(memory_order_release); }
 WSI_FUNCTION void ws_acquire(void) { WSI_DEVICE_FENCE(memory_order_acquire); }
 #else
-// This keeps one work-item's atomics in order, and does nothing for the caches that plain accesses go through.
+// These order only what the workgroup sees. Between workgroups, wsi_await does their job.
 WSI_FUNCTION void ws_release(void) { wsi_group_fence(); }
 WSI_FUNCTION void ws_acquire(void) { wsi_group_fence(); }
 #endif
@@ -148,7 +159,7 @@ WSI_FUNCTION void ws_acquire(void) { wsi_group_fence(); }
 #pragma OPENCL EXTENSION cl_khr_subgroups : enable
 WSI_FUNCTION uint ws_subgroup_lane(void) { return get_sub_group_local_id(); }
 #define WSI_SUBGROUP_ID get_sub_group_id()
-#define WSI_SUBGROUP_COUNT get_num_sub_groups()
+#define WSI_SUBGROUP_COUNT(group) get_num_sub_groups()
 #define WSI_REDUCE_ADD sub_group_reduce_add
 #define WSI_REDUCE_MIN sub_group_reduce_min
 #define WSI_REDUCE_MAX sub_group_reduce_max
@@ -185,7 +196,9 @@ WSI_FUNCTION void ws_group_barrier(void) { barrier(CLK_GLOBAL_MEM_FENCE | CLK_LO
 
 #include "common/base.h"
 #include "common/lone_lanes.h"
+#include "common/waiting.h"
 #include "common/locks.h"
+#include "common/update.h"
 #include "common/atomics.h"
 #include "common/atomics_64.h"
 #include "common/queues.h"

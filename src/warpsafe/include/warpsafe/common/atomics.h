@@ -32,15 +32,12 @@ WSI_FUNCTION uint wsi_atomic_extreme(uint op, ws_ptr word, uint bits) {
         if (found == seen) return seen;
         seen = found;
     }
-#ifdef TUNE_NO_TEAM
-    return wsi_offer(op, word, bits);
-#endif
     wsi_team team = WSI_TEAM_OF(WS_AT(word));
     if (wsi_team_size(team) == 1u) return wsi_offer(op, word, bits);
 
     uint best = WS_NONE, before = WS_NONE; // a NaN, which any number beats
     for (uint rest = team.members; rest != 0u; rest &= rest - 1u) {
-        if (wsi_is_first(team, rest)) before = best;
+        if ((rest & (0u - rest)) == team.self) before = best;
         best = wsi_better(op, best, wsi_from_first(team, rest, bits));
     }
     return wsi_better(op, wsi_from_first(team, team.members, wsi_leads(team) ? wsi_offer(op, word, best) : 0u), before);

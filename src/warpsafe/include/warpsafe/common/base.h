@@ -10,9 +10,20 @@
 #ifndef WS_PATIENCE
 #define WS_PATIENCE 256u
 #endif
+// In nanoseconds, a power of two. Only CUDA can sleep, and it does from the fourth failure in a row.
+#ifndef WS_LONGEST_PAUSE
+#define WS_LONGEST_PAUSE 32768u
+#endif
+#define WSI_FIRST_PAUSE 16u
+#define WSI_SHORTEST_SLEEP 128u
+// For trials on a GPU that must not hang: a wait ends after WS_SPIN_LIMIT trips, and the results are then wrong.
+#ifdef WS_SPIN_LIMIT
+#define WSI_GIVES_UP(trips) (++(trips) > WS_SPIN_LIMIT)
+#else
+#define WSI_GIVES_UP(trips) ((trips) != 0u)
+#endif
 #ifndef WSI_UNROLL
 #define WSI_UNROLL
-#define WSI_UNROLL_BATCH
 #endif
 
 #define WS_NONE 0xFFFFFFFFu
@@ -39,6 +50,11 @@
 #define WSI_INT 4u
 #define WSI_FLOAT 8u
 #define WSI_KIND(op) ((op) & 3u)
+
+WSI_FUNCTION uint wsi_hash(uint key) {
+    key *= 0x9E3779B1u;
+    return key ^ (key >> 16);
+}
 
 WSI_FUNCTION bool wsi_is_nan(uint bits) { return (bits & ~WSI_SIGN) > WSI_INFINITY; }
 WSI_FUNCTION uint wsi_identity(uint op) { return WSI_KIND(op) == WS_MIN ? WS_NONE : 0u; }

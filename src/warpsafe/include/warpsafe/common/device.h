@@ -60,19 +60,11 @@ WSI_FUNCTION ws_residents ws_discover_residents(ws_group group, ws_ptr state) {
 WSI_FUNCTION void ws_device_barrier(ws_group group, ws_residents residents) {
     ws_ptr arrivals = residents.state + WSI_ARRIVALS;
     uint share = residents.index == 0u ? WSI_SIGN - (residents.count - 1u) : 1u;
-#ifdef TUNE_EARLY_PHASE
-    uint before = group.lane == 0u ? ws_load(arrivals) : 0u;
-#endif
     ws_group_barrier();
     if (group.lane == 0u) {
         ws_release();
-#ifdef TUNE_EARLY_PHASE
-        WSI_ADD(WS_AT(arrivals), share);
-        uint now = before;
-#else
         uint before = WSI_ADD(WS_AT(arrivals), share), now = before + share;
-#endif
-        while ((now ^ before) < WSI_SIGN) now = ws_load(arrivals);
+        for (uint trips = 0u; (now ^ before) < WSI_SIGN && !WSI_GIVES_UP(trips);) now = ws_load(arrivals);
         ws_acquire();
     }
     ws_group_barrier();

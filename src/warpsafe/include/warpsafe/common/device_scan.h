@@ -44,15 +44,10 @@ WSI_STRUCT(wsi_lookback) {
     uint key;
 };
 
-#ifndef TUNE_SCAN_SLEEP
-#define TUNE_SCAN_SLEEP 0u
-#endif
-
 // By the group's first row, a tile for each lane. It stops at the first tile, or at one that tried its patience.
 WSI_FUNCTION wsi_lookback wsi_look_back(uint op, ws_ptr state, wsi_lookback back) {
     uint lane = WSI_ROW_LANE, width = WSI_ROW_WIDTH, patience = WS_PATIENCE + 1u;
     while (back.missing != 0u && patience != 0u) {
-        if (TUNE_SCAN_SLEEP != 0u) wsi_sleep(TUNE_SCAN_SLEEP);
         wsi_post post = wsi_read_post(state, back.missing - 1u - min(lane, back.missing - 1u));
         uint reach = post.stage == WSI_UNKNOWN ? 2u * lane : post.stage == WSI_RUNNING_TOTAL ? 2u * lane + 1u : WS_NONE;
         reach = min(wsi_row_reduce(WS_MIN, reach), 2u * width); // odd if it ends on a running total

@@ -38,7 +38,7 @@ WSI_FUNCTION uint ws_group_broadcast(ws_group group, uint lane, uint value) {
 
 WSI_FUNCTION wsi_sums wsi_group_scan(ws_group group, uint op, uint key) {
 #ifdef WS_CUDA_H
-    uint own = WSI_SUBGROUP_ID, runs = WSI_SUBGROUP_COUNT;
+    uint own = WSI_SUBGROUP_ID, runs = WSI_SUBGROUP_COUNT(group);
     wsi_sums sums = wsi_row_scan(op, key);
     if (WSI_ROW_LANE == 0u) WSI_SCRATCH(group, own) = sums.total;
     wsi_sync_scratch();
@@ -69,7 +69,8 @@ WSI_FUNCTION uint wsi_group_reduce(ws_group group, uint op, uint key) {
     if (ws_subgroup_lane() == 0u) WSI_SCRATCH(group, WSI_SUBGROUP_ID) = key;
     wsi_sync_scratch();
     key = wsi_identity(op);
-    for (uint each = 0u; each < WSI_SUBGROUP_COUNT; each++) key = wsi_combine(op, key, WSI_SCRATCH(group, each));
+    for (uint each = 0u; each < WSI_SUBGROUP_COUNT(group); each++)
+        key = wsi_combine(op, key, WSI_SCRATCH(group, each));
     wsi_sync_scratch();
     return key;
 #else

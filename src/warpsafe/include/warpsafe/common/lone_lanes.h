@@ -2,6 +2,7 @@
 // and every row is one lane.
 
 #define WSI_MAX_TEAM 1u
+#define WSI_TRIES 1u
 #define WSI_TEAM_OF(word) wsi_alone()
 
 WSI_STRUCT(wsi_team) { uint members, self; };
@@ -13,8 +14,12 @@ WSI_FUNCTION wsi_team wsi_alone() {
 }
 WSI_FUNCTION uint wsi_team_size(wsi_team team) { return 1u; }
 WSI_FUNCTION uint wsi_rank(wsi_team team) { return 0u; }
+WSI_FUNCTION bool wsi_leads(wsi_team team) { return true; }
 WSI_FUNCTION uint wsi_from_first(wsi_team team, uint members, uint value) { return value; }
 WSI_FUNCTION void wsi_sync_team(wsi_team team) {}
+#define WSI_SECTION_TURNS(team) WSI_ONCE_IF(true)
+#define WSI_PASSING_TURNS(team, value) WSI_ONCE_IF(true)
+WSI_FUNCTION uint wsi_back_off(uint pause) { return pause; }
 
 #define WSI_ROW_LANE 0u
 #define WSI_ROW_WIDTH 1u
@@ -26,10 +31,3 @@ WSI_FUNCTION wsi_sums wsi_row_scan(uint op, uint key) {
     sums.total = key;
     return sums;
 }
-
-#define WSI_HAS_QUADS(words) true
-#define WSI_SLEEPS false
-WSI_FUNCTION void wsi_sleep(uint nanoseconds) {}
-WSI_FUNCTION void wsi_prefetch(ws_ptr words, uint count) {}
-WSI_FUNCTION ws_ptr wsi_pin(ws_ptr words) { return words; }
-#define wsi_read_pinned WSI_READ

@@ -4,19 +4,22 @@
 #define WS_LENGTH 0u
 #define WS_DROPPED 1u
 
-// The first of `count` new slots. Those at `capacity` and beyond are counted as dropped.
-WSI_FUNCTION uint wsi_claim(ws_ptr counters, uint capacity, uint count) {
-    uint first = WSI_ADD(WS_AT(counters + WS_LENGTH), count);
-    if (first + count > capacity) {
-        WSI_MIN(WS_AT(counters + WS_LENGTH), capacity); // so that it cannot wrap, and ends as the true length
-        WSI_ADD(WS_AT(counters + WS_DROPPED), min(count, first + count - capacity));
+// Gives a team consecutive slots, and returns this lane's. Those at `capacity` and beyond are counted as dropped.
+WSI_FUNCTION uint wsi_claim(wsi_team team, ws_ptr counters, uint capacity) {
+    uint first = 0u, count = wsi_team_size(team);
+    if (wsi_leads(team)) {
+        first = WSI_ADD(WS_AT(counters + WS_LENGTH), count);
+        if (first + count > capacity) {
+            WSI_MIN(WS_AT(counters + WS_LENGTH), capacity); // so that it cannot wrap, and ends as the true length
+            WSI_ADD(WS_AT(counters + WS_DROPPED), min(count, first + count - capacity));
+        }
     }
-    return first;
+    return wsi_from_first(team, team.members, first) + wsi_rank(team);
 }
 
 WSI_FUNCTION uint ws_append(ws_ptr counters, uint capacity) {
     if (WS_IS_HELPER) return WS_NONE;
-    uint slot = wsi_claim(counters, capacity, 1u);
+    uint slot = wsi_claim(WSI_TEAM_OF(WS_AT(counters)), counters, capacity);
     return slot < capacity ? slot : WS_NONE;
 }
 
@@ -86,5 +89,5 @@ WSI_FUNCTION wsi_consumer wsi_poll(wsi_consumer consumer, ws_ptr queue, uint cap
 }
 
 #define WS_DRAIN(queue, capacity, name) \
-    for (wsi_consumer wsi_c = wsi_begin_drain(); !wsi_c.has_left;) \
-        for (uint name = (wsi_c = wsi_poll(wsi_c, queue, capacity)).item; wsi_c.item != WS_NONE; wsi_c.item = WS_NONE)
+    for (wsi_consumer wsi_d = wsi_begin_drain(); !wsi_d.has_left;) \
+        for (uint name = (wsi_d = wsi_poll(wsi_d, queue, capacity)).item; wsi_d.item != WS_NONE; wsi_d.item = WS_NONE)

@@ -1,0 +1,65 @@
+"""Runs every case on a GPU, at sizes that fill it. The tests need no GPU, so this is run by hand:
+
+    PYTHONPATH=tests python -m primitives.check_hardware cuda
+    PYTHONPATH=tests python -m primitives.check_hardware opencl --platform NVIDIA
+    PYTHONPATH=tests python -m primitives.check_hardware opengl
+"""
+
+import argparse
+import sys
+import traceback
+
+from primitives import drivers
+from primitives.cases import CASES, PIXEL_CASES
+from primitives.programs import VARIANTS, Program, Variant
+
+LAUNCHES = [(300, 100), (40, 256)]
+FRAMES = [((33, 17), 200)]
+PATHS = {
+    "cuda": {"cuda": VARIANTS["cuda"]},
+    "opencl": {name: VARIANTS[name] for name in ("opencl", "opencl-portable")},
+    "opengl": {name: VARIANTS[name] for name in ("glsl", "glsl-native")},
+}
+
+
+def programs(api):
+    for path, variant in PATHS[api].items():
+        for name, case in CASES.items():
+            yield from ((f"{name}, {path}", case, variant, launch) for launch in LAUNCHES)
+    if api == "opengl":
+        for path, variant in {**PATHS[api], "interlock": Variant("glsl", {"WS_INTERLOCK": 1})}.items():
+            for name, case in PIXEL_CASES.items():
+                yield from ((f"{name}, {path}", case, variant, frame) for frame in FRAMES)
+
+
+def driver(options):
+    if options.api == "opengl":
+        import moderngl
+
+        libraries = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+        context = moderngl.create_context(450, standalone=True, **libraries)
+        print(context.info["GL_RENDERER"])
+        return drivers.opengl(context)
+    return drivers.cuda() if options.api == "cuda" else drivers.opencl(options.platform)
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Runs every primitive on a GPU, and checks the results.")
+    parser.add_argument("api", choices=PATHS)
+    parser.add_argument("--platform", default="", help="part of the OpenCL platform's name")
+    options = parser.parse_args()
+    run, outcomes = driver(options), []
+    for name, case, variant, launch in programs(options.api):
+        program = Program(case, variant, *launch, WS_SPIN_LIMIT="1000000u")
+        try:
+            program.judge(run(program))
+            outcomes.append(True)
+        except Exception as error:  # each driver has its own types
+            outcomes.append(False)
+            print(f"{name}, {launch}: {' '.join(''.join(traceback.format_exception(error, limit=-1)).split())[:400]}")
+    print(f"{options.api}: {sum(outcomes)} of {len(outcomes)} runs were right")
+    return not all(outcomes)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
