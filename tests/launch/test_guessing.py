@@ -94,6 +94,10 @@ SUITED = {
         float x = G(0), y = G(1);
         a[(int)(y * size.x + x)] += 1;
     }""",
+    "bins between two floats": """(global const float *x, global int *out, float low, float high) {
+        int bins[8] = {0};
+        out[G(0)] = bins[(int)((x[G(0)] - low) / (high - low) * 8)];
+    }""",
     "no use of the group's id": """(global int *out) { out[L(0)] = L(0); }""",
 }
 FAULTY = {

@@ -115,7 +115,11 @@ class Guesser:
         args = self._scalar_arguments(guess)
         work_items = prod(guess.shape.groups) * prod(guess.shape.group_size)
         for name, (variable, member) in self._members.items():
-            if name not in args and self._is_free(member) and (fill := self._fill(guess, variable, member)):
+            if name in args or not self._is_free(member):
+                continue
+            if picture := self._picture(guess, variable, member):
+                args[name] = picture
+            elif fill := self._fill(guess, variable, member):
                 size = member.size or max(lengths.get(variable, 0) - member.offset, work_items * element_size(member))
                 type, pattern = fill
                 args[name] = f"{type}[{max(1, size // TYPES[type].itemsize)}]:{pattern}"
@@ -189,6 +193,22 @@ class Guesser:
             if scalar.offset + scalar.type.size <= (scalar.member.size or MOST_PARAMETER_BYTES):
                 parts[scalar.member].append(scalar)
         return {member.name: _packed(member, {part: values[part] for part in parts[member]}) for member in parts}
+
+    def _picture(self, guess: Guess, variable: Variable, member: Member) -> str:
+        """The argument for a texture, or for coordinates on the screen."""
+        if type_name(member) != "float" or variable in self.usage.written:
+            return ""
+        is_fragment_shader, shape, channels = self.kernel.is_fragment_shader, guess.shape, element_size(member) // 4
+        sides = shape.groups[:2] if is_fragment_shader else [shape.extent(axis) for axis in range(len(shape.groups))]
+        if variable.extent and variable.extent.name not in self._given:
+            return f"float[{prod(sides) * channels}]:{guess.inputs or 'random'}"
+        is_varying = is_fragment_shader and variable.space is Space.CONSTANT and not variable.checked
+        if not (is_varying and channels > 1 and guess.inputs == "iota"):
+            return ""
+        width, height = sides
+        centres = [((x + 0.5) / width, (y + 0.5) / height) for y in range(height) for x in range(width)]
+        values = [value for centre in centres for value in (*centre, *[0.5] * (channels - 2))]
+        return f"float[{len(values)}]:{','.join(map(str, values))}"
 
     def _fill(self, guess: Guess, variable: Variable, member: Member) -> tuple[str, str] | None:
         """A type and what follows the colon; None for zeros."""

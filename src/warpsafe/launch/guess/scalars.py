@@ -70,7 +70,7 @@ def _value(scalar: Scalar, usage: ScalarUsage, shape: Shape, sizing: Sizing) -> 
     # Shaders take their resolution as floats, and convert it.
     is_extent = use is Use.BOUND or (use is Use.PITCH and any(usage.uses[use]))
     if scalar.type.is_float and not is_extent:
-        return FLOAT
+        return FLOAT if usage.range_end is None else usage.range_end
     if use is None:
         return 1
     if sizing is Sizing.ROOMY and use not in (Use.SHIFT, Use.RADIUS, Use.PARTNER, Use.TRIPS):

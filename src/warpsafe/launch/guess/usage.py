@@ -37,6 +37,7 @@ class Use(Enum):
 class ScalarUsage:
     uses: dict[Use, set[frozenset[Id]]] = field(default_factory=dict)  # each with the ids that it meets there
     constants: set[int] = field(default_factory=set)  # that it is compared with
+    range_end: float | None = None  # 1 and 0 for the floats of `high - low`, which is often a divisor
 
 
 class Usage:
@@ -99,6 +100,9 @@ class Usage:
             for limit, other in (args, args[::-1]):
                 if self._is_coordinate(other) and origins.of(limit) == origins.among(Scalar, limit):
                     self._use(Use.BOUND, limit, meeting=other)
+        elif op is Op.FSUB and all(len(origins.of(arg)) == len(origins.among(Scalar, arg)) == 1 for arg in args):
+            for arg, end in zip(args, (1.0, 0.0), strict=True):
+                self.scalars[origins.among(Scalar, arg).pop()].range_end = end
         elif op is Op.FMUL:
             for factor, other in (args, args[::-1]):
                 if not origins.positions(factor) and any(found.axis for found in origins.positions(other)):
