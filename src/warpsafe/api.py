@@ -53,6 +53,8 @@ def check(
     """
     if not isinstance(args, Mapping | None):
         raise InputError(f"args maps names to values; it cannot be a {type(args).__name__}")
+    if not isinstance(kernel, str | None):
+        raise InputError(f"kernel is a name; it cannot be {kernel!r}")
     if isinstance(defines, Mapping):
         defines = [name if value is None else f"{name}={value}" for name, value in defines.items()]
     path, content = _read(path_or_source)

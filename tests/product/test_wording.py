@@ -1,5 +1,7 @@
 """Findings whose cause or message could send the reader the wrong way."""
 
+import pytest
+
 import warpsafe
 
 
@@ -23,3 +25,8 @@ def test_a_read_beyond_an_images_edge_names_no_false_index():
     (finding,) = warpsafe.check(source, groups=1, group_size=4).findings
     assert finding.message == "lane 3 reads `image` at coordinates outside it"
     assert "[-1]" not in finding.locations[0].role
+
+
+def test_a_kernel_is_chosen_by_name():
+    with pytest.raises(warpsafe.InputError, match="kernel is a name"):
+        warpsafe.check("kernel void k() {}", kernel=0)
