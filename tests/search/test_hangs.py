@@ -95,3 +95,10 @@ def test_a_hang_that_needs_several_groups_says_so():
     assert set(finding.premises) == {"not-resident", "several-groups"}
     assert finding.work_items == 3  # one more than the fewest resident groups
     assert findings(source, groups=8, group_size=32, args=BUFFERS, resident=8) == "pass"
+
+
+def test_jump_threading_reaches_loops_inside_loops():
+    body = """for (bool more = true; more;) { bool done = false;
+        while (!done) { if (!atomic_cmpxchg(w, 0, 1)) { atomic_inc(data); atomic_xchg(w, 0); done = true; } }
+        if (atomic_inc(w + 1) > 40) more = false; }"""
+    assert check(body, "amd-gcn", groups=1) == "~hang/divergent-spin"

@@ -67,3 +67,27 @@ def test_a_stale_read_can_give_a_wrong_result():
     load = "atomic_load_explicit((global atomic_int *)data, memory_order_relaxed)"
     assert check(body % load, expect="w[1] != 1") == "wrong-result/expectation"
     assert check(body % load, "cpu", expect="w[1] != 1") == "pass"
+
+
+def test_a_store_against_an_exchange_is_no_lock():
+    assert check("if (me == 0) atomic_xchg(w, 1); if (me == 64) w[0] = 2;") == "data-race/unsynchronized"
+
+
+ATOMICS = """
+#define PUT(i, v, order) atomic_store_explicit((global atomic_int *)w + (i), v, memory_order_##order)
+#define GET(i, order) atomic_load_explicit((global atomic_int *)w + (i), memory_order_##order)
+"""
+PETERSON = """if (lane == 0 && group < 2) {{ PUT(group, 1, {0}); PUT(2, 1 - group, {0});
+    while (GET(1 - group, {1}) && GET(2, {1}) == 1 - group) {{}} data[0]++; PUT(group, 0, {0}); }}"""
+
+
+def test_petersons_lock_needs_sequential_consistency():
+    assert check(ATOMICS + PETERSON.format("seq_cst", "seq_cst")) == "pass"
+    assert check(ATOMICS + PETERSON.format("release", "acquire")).startswith("data-race")
+
+
+@pytest.mark.parametrize(("writer", "reader"), [(0, 64), (64, 0)])
+def test_a_flag_that_is_read_once_can_overtake_its_data(writer, reader):
+    body = f"""if (me == {writer}) {{ PUT(0, 1, relaxed); PUT(1, 1, relaxed); }}
+        if (me == {reader} && GET(1, relaxed)) data[0] = !GET(0, relaxed);"""
+    assert check(ATOMICS + body, expect="data[0] == 0", schedules=14) == "wrong-result/expectation"

@@ -78,7 +78,7 @@ def build_parser() -> Parser:
 def _add_check_options(check: Parser) -> None:
     check.add_argument("paths", nargs="+", metavar="PATH", help="a source file, or a folder of them")
 
-    add = check.add_argument_group("source").add_argument
+    add: Callable[..., object] = check.add_argument_group("source").add_argument
     add("--kernel", metavar="NAME", help="check only this kernel")
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="search DIR for includes")

@@ -107,6 +107,7 @@ class Lowering:
             slices=np.array(slices, np.int64),
             constants=list(self.constants),
             register_count=self.slots.count,
+            trip_counters=len(self.trips),
             usages=usages,
             synchronizes=any(map(_is_release, self.sites.values())),
             narrowest_scope=Scope(max(min((site.scope for site in orderings), default=Scope.DEVICE), Scope.SUBGROUP)),

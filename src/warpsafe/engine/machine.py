@@ -97,6 +97,4 @@ class Machine:
         return {variable: self._tables.regions.contents[variable] for variable in self.launch.contents}
 
     def overruns(self) -> dict[Variable, int]:
-        """For each variable that was accessed past its end, the size that would have been enough."""
-        reaches = self._tables.regions.table[1:, -1].tolist()
-        return {usage.variable: reach for usage, reach in zip(self.program.usages, reaches, strict=True) if reach}
+        return self._tables.overruns()

@@ -43,6 +43,7 @@ class Program:
     slices: Table
     constants: list[int | SizeOf | Preloaded]
     register_count: int
+    trip_counters: int  # the last of the registers
     usages: list[Usage]  # of regions 1 and up; region 0 is the null pointer's
     synchronizes: bool
     narrowest_scope: Scope

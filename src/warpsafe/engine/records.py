@@ -104,6 +104,7 @@ class Setup:
     constants: int
     constant_count: int
     register_count: int
+    trip_counters: int  # the last of the registers
     geometry: int  # the group size, then the group counts
     dimensions: int
     width: int  # of a subgroup
@@ -129,6 +130,7 @@ class Rules:
     starts_in_any_order: int = 0
     stale_plain: int = 0
     stale_volatile: int = 0
+    first_read_is_fresh: int = 0  # of those in a group that could be stale, as when a flag overtakes its data
 
 
 class Choice(IntEnum):
@@ -257,6 +259,7 @@ class Group:
     tick: int
     acquired: int  # when it last made a device-scope acquire
     has_clocks: int
+    had_fresh_read: int
 
 
 @dataclass(slots=True)

@@ -12,6 +12,7 @@ from warpsafe.engine.program import Program
 from warpsafe.engine.records import Rules, Setup
 from warpsafe.engine.regions import Regions
 from warpsafe.errors import InputError
+from warpsafe.ir import Variable
 from warpsafe.launch.model import Launch
 
 
@@ -37,6 +38,7 @@ class Tables:
             constants=self._constants.ctypes.data,
             constant_count=len(self._constants),
             register_count=program.register_count,
+            trip_counters=program.trip_counters,
             geometry=self._geometry.ctypes.data,
             dimensions=self.launch.dimensions,
             width=width,
@@ -50,6 +52,11 @@ class Tables:
             has_stale_reads=has_stale_reads,
         )
         return as_struct(setup)
+
+    def overruns(self) -> dict[Variable, int]:
+        """For each variable that was accessed past its end, the size that would have been enough."""
+        reaches = self.regions.table[1:, -1].tolist()
+        return {usage.variable: reach for usage, reach in zip(self.program.usages, reaches, strict=True) if reach}
 
 
 def as_struct(record: Setup | Rules) -> dict[str, int]:

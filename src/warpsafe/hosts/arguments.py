@@ -40,7 +40,8 @@ def bind_arguments(kernel: Kernel, given: Sequence[Message], read: Reader) -> di
         elif kind == "local" and variable.space is Space.SHARED:
             args[variable.name] = _array(variable, np.zeros(argument["size"], np.uint8))
         elif kind == "buffer" and is_pointer:
-            buffers.append(Buffer(*(argument[key] for key in ("arena", "start", "size", "offset")), index, variable))
+            arena, start, size, offset = (argument[key] for key in ("arena", "start", "size", "offset"))
+            buffers.append(Buffer(arena, start, size, offset, index, variable))
         elif kind == "value" and not argument["data"].strip("0"):
             pointers[variable] = Constant(Type.I64, 0)
         else:

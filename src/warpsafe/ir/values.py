@@ -31,11 +31,11 @@ class Type(Enum):
 
     @staticmethod
     def integer(bits: int) -> Type:
-        return Type((bits, False))
+        return Type["BOOL" if bits == 1 else f"I{bits}"]
 
     @staticmethod
     def floating(bits: int) -> Type:
-        return Type((bits, True))
+        return Type[f"F{bits}"]
 
 
 class Position(NamedTuple):

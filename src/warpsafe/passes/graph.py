@@ -1,11 +1,13 @@
 """Questions about a control-flow graph. Nothing here recurses, so no function is too deep for it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
 
 from warpsafe.ir import Block, Function, Op
 
 Edges = Callable[[Block], Iterable[Block]]
+Node = TypeVar("Node", bound=Hashable)
 
 
 def successors(block: Block) -> tuple[Block, ...]:
@@ -21,31 +23,34 @@ def predecessors(blocks: Iterable[Block]) -> defaultdict[Block, list[Block]]:
 
 
 def reverse_postorder(entry: Block, edges: Edges = successors) -> list[Block]:
-    order, seen = [], {entry}
-    stack = [(entry, iter(edges(entry)))]
+    return _reverse_postorder(entry, edges, set())
+
+
+def _reverse_postorder(entry: Node, edges: Callable[[Node], Iterable[Node]], seen: set[Node]) -> list[Node]:
+    order, stack = [], [(entry, iter(edges(entry)))]
+    seen.add(entry)
     while stack:
-        target = next((block for block in stack[-1][1] if block not in seen), None)
-        if target is None:
-            order.append(stack.pop()[0])
+        for target in stack[-1][1]:
+            if target not in seen:
+                seen.add(target)
+                stack.append((target, iter(edges(target))))
+                break
         else:
-            seen.add(target)
-            stack.append((target, iter(edges(target))))
+            order.append(stack.pop()[0])
     return order[::-1]
 
 
-def components(entry: Block, edges: Edges) -> Iterator[list[Block]]:
-    """The strongly connected components in topological order, each led by its first block (Kosaraju)."""
-    order = reverse_postorder(entry, edges)
+def components(entry: Node, edges: Callable[[Node], Iterable[Node]]) -> Iterator[list[Node]]:
+    """The strongly connected components of any graph in topological order, each led by its first node (Kosaraju)."""
+    order = _reverse_postorder(entry, edges, set())
     sources = defaultdict(list)
-    for block in order:
-        for target in edges(block):
-            sources[target].append(block)
-    placed: set[Block] = set()
+    for node in order:
+        for target in edges(node):
+            sources[target].append(node)
+    placed: set[Node] = set()
     for leader in order:
         if leader not in placed:
-            component = reverse_postorder(leader, lambda block: (s for s in sources[block] if s not in placed))
-            placed.update(component)
-            yield component
+            yield _reverse_postorder(leader, sources.__getitem__, placed)
 
 
 class Dominators:

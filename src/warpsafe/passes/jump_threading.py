@@ -21,9 +21,12 @@ def thread_jumps(function: Function) -> bool:
     """Returns whether any loop lost a block that writes memory."""
     traffic = Traffic(function)
     changed = False
-    for loop in reversed(Layout(function).loops):
-        if any(map(traffic.listens, loop.instructions())):
-            changed |= _thread_loop(function, loop)
+    loops = {loop.header: loop for loop in Layout(function).loops}
+    for header in reversed(list(loops)):
+        loop = loops.get(header)
+        if loop and any(map(traffic.listens, loop.instructions())) and _thread_loop(function, loop):
+            changed = True
+            loops = {loop.header: loop for loop in Layout(function).loops}  # those around it have new blocks
     tidy(function)
     return changed
 

@@ -59,6 +59,7 @@ class Device:
             starts_in_any_order=self.starts_in_any_order and Choice.ADMIT_LAST in schedule.odds,
             stale_plain=self.stale_plain and goes_stale,
             stale_volatile=self.stale_volatile and goes_stale,
+            first_read_is_fresh=schedule.first_read_is_fresh,
         )
         return Scenario(self.launch.groups, self.launch.group_size, self.width, rules, schedule, form)
 

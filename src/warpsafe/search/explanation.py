@@ -1,9 +1,10 @@
 """Turns a sighting into the fault that is reported: shrunk, traced, with its cause and its replay token."""
 
 from dataclasses import replace
+from functools import partial
 
 from warpsafe.search.outcome import Fault, Kind, Premise
-from warpsafe.search.races import race_cause
+from warpsafe.search.races import cures_run, race_cause
 from warpsafe.search.runs import Run, Runner
 from warpsafe.search.scenario import Scenario
 from warpsafe.search.shrinking import Shrinker
@@ -21,7 +22,9 @@ class Explainer:
             small = shrinker.shrink() if shrinks else run
             fault = with_trace(self.runner, small, key)
             if fault.kind is Kind.DATA_RACE and fault.is_error:
-                fault = replace(fault, cause=race_cause(self.runner, small, key))
+                cures = partial(cures_run, self.runner, small, key)
+                cause = race_cause(self.runner.forms, small.witness.program, small.sightings[key], cures)
+                fault = replace(fault, cause=cause)
             if fault.kind is Kind.HANG and shrinker.needs_several_groups and not self.runner.kernel.is_fragment_shader:
                 fault = replace(fault, premises=fault.premises | {Premise.SEVERAL_GROUPS})
             self._known[run.scenario, key] = fault, small.scenario

@@ -5,11 +5,12 @@ from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
-from warpsafe.engine.machine import Machine
+from warpsafe.engine.program import Program
 from warpsafe.engine.records import Incident, Problem
 from warpsafe.engine.regions import size_of
 from warpsafe.ir import Breach, Instruction, Op, Scope, Space
 from warpsafe.ir.ops import MEETINGS, WRITES
+from warpsafe.launch import Launch
 from warpsafe.passes.promote import accessed_type
 from warpsafe.search.outcome import Cause, Fault, Kind, Lane, Mark, Role
 from warpsafe.search.raster import fragment_of
@@ -44,10 +45,10 @@ class Sighting(NamedTuple):
 
 
 class Witness:
-    """Reads one machine's numbers."""
+    """Reads the core's numbers for one launch."""
 
-    def __init__(self, machine: Machine) -> None:
-        self.program, self.launch, self.width = machine.program, machine.launch, machine.width
+    def __init__(self, program: Program, launch: Launch, width: int) -> None:
+        self.program, self.launch, self.width = program, launch, width
         self.group_size = prod(self.launch.group_size)
 
     def lane(self, number: int) -> Lane:

@@ -1,10 +1,13 @@
 """Finds a race's cause by experiment: the run is repeated with one repair after another, until the race is gone."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
+from warpsafe.engine.program import Program
 from warpsafe.engine.records import Stop
 from warpsafe.ir import Instruction, Op
-from warpsafe.search.forms import Repair
+from warpsafe.search.forms import Forms, Repair
+from warpsafe.search.incidents import Sighting
 from warpsafe.search.outcome import Cause
 from warpsafe.search.runs import Run, Runner
 from warpsafe.search.schedules import REVERSED, STEP_BY_STEP
@@ -18,34 +21,34 @@ CAUSES = {
 }
 
 
-def race_cause(runner: Runner, run: Run, key: object) -> Cause:
-    sighting, sites = run.sightings[key], run.witness.program.sites
+def race_cause(forms: Forms, program: Program, sighting: Sighting, cures: Callable[[Repair], bool]) -> Cause:
     (incident,) = sighting.incidents
-    accesses = (sites[incident.site], sites[incident.other_site])
-    if any(map(_takes_lock, accesses)) and any(each.op is Op.STORE and not each.access.atomic for each in accesses):
+    accesses = (program.sites[incident.site], program.sites[incident.other_site])
+    traffic = program.traffic
+    takers = [each for each in program.sites if _swaps(each) and traffic.is_used(each)]
+    is_lock = any(program.variable(incident.region) in traffic.accesses[each] for each in takers)
+    is_plain_store = any(each.op is Op.STORE and not each.access.atomic for each in accesses)
+    if is_lock and is_plain_store and any(map(_swaps, accesses)):
         return Cause.BROKEN_LOCK
 
-    possible = [repair for repair in reversed(CAUSES) if runner.forms.is_changed_by(repair)]
+    possible = [repair for repair in reversed(CAUSES) if forms.is_changed_by(repair)]
     together = Repair.NONE
     for repair in possible:
         together |= repair
-    if together and _cures(runner, run, key, together):
-        alone = next((repair for repair in possible if _cures(runner, run, key, repair)), None)
-        if alone:
+    if together and cures(together):
+        if alone := next(filter(cures, possible), None):
             return CAUSES[alone]
         for repair, cause in CAUSES.items():
-            if repair in together and not _cures(runner, run, key, together & ~repair):
+            if repair in together and not cures(together & ~repair):
                 return cause
             together &= ~repair
 
-    before = sites[1 : min(incident.site, incident.other_site)]
-    is_guarded = any(_takes_lock(each) and run.witness.program.traffic.is_used(each) for each in before)
-    return (
-        Cause.BROKEN_LOCK if is_guarded and not any(each.access.atomic for each in accesses) else sighting.fault.cause
-    )
+    is_guarded = any(each in takers for each in program.sites[1 : min(incident.site, incident.other_site)])
+    is_plain = not any(each.access.atomic for each in accesses)
+    return Cause.BROKEN_LOCK if is_guarded and is_plain else sighting.fault.cause
 
 
-def _cures(runner: Runner, run: Run, key: object, repair: Repair) -> bool:
+def cures_run(runner: Runner, run: Run, key: object, repair: Repair) -> bool:
     """In other schedules too, since one may happen to order the accesses."""
     for scenario in (run.scenario, *(replace(run.scenario, schedule=each) for each in (STEP_BY_STEP, REVERSED))):
         repaired = runner.run(scenario, repair=repair, budget=20 * run.cost)
@@ -56,5 +59,5 @@ def _cures(runner: Runner, run: Run, key: object, repair: Repair) -> bool:
     return True
 
 
-def _takes_lock(site: Instruction) -> bool:
+def _swaps(site: Instruction) -> bool:
     return site.op is Op.CAS or (site.op is Op.UPDATE and site.access.combine is Op.MOVE)

@@ -83,7 +83,7 @@ class Runner:
         return Machine(program, launch, scenario.width, scenario.rules, scenario.policy)
 
     def _judge(self, scenario: Scenario, machine: Machine, ending: Ending) -> Run:
-        witness = Witness(machine)
+        witness = Witness(machine.program, machine.launch, machine.width)
         sightings = list(witness.sightings(machine.incidents(), self.kernel.robust_reads))
         reached, overruns, events = machine.reached_sites(), machine.overruns(), machine.events()
         is_broken = any(each.fault.kind in (Kind.BARRIER_DIVERGENCE, Kind.SUBGROUP_MISUSE) for each in sightings)

@@ -39,6 +39,7 @@ class Schedule:
     else_first: bool = False
     least_resident: bool = False
     crowds_pixels: bool = False  # of a fragment shader: see `raster`
+    first_read_is_fresh: bool = False
     seed: int = 0
 
 
@@ -72,6 +73,8 @@ DIRECTED = (
     LAST_LANE_AHEAD,
     Schedule("stale-in-turn", STALE, Need.STALE_READS),
     Schedule("stale-reversed", REVERSED.odds | STALE, Need.STALE_READS),
+    Schedule("flag-overtakes", STALE, Need.STALE_READS, first_read_is_fresh=True),
+    Schedule("flag-overtakes-reversed", REVERSED.odds | STALE, Need.STALE_READS, first_read_is_fresh=True),
 )
 RANDOM = "random"
 SEEDS_APART = 1_000_003

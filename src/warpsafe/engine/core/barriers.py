@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from cython import cast, pointer
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.c import i32, i64, u64
+    from warpsafe.engine.core.c import i32, i64, memset, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.state import SPACES, State
     from warpsafe.engine.records import Code, Problem, Rite, Status, Subgroup
@@ -83,3 +83,7 @@ def _open_if_all_came(state: State, clocks: Clocks) -> None:
             runnable += positions[lane] < Status.DONE
             positions[lane] &= ~Status.AT_BARRIER
         subgroups[index].runnable = runnable
+        if state.is_stepping:  # all agree on their trips, and a count that went on would keep states from repeating
+            row = (index + 1) * state.setup.register_count - state.setup.trip_counters
+            counters = cast(pointer[u64], state.frame + state.registers_at) + row * state.width
+            memset(counters, 0, state.setup.trip_counters * state.width * 8)

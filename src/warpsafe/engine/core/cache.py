@@ -61,7 +61,7 @@ class Cache:
 
     def read(self, where: pointer[u8], site: pointer[Site], newest: u64) -> u64:
         start, rules = cast(i64, where), self.state.rules
-        if rules.stale_plain and not site.order & Order.ACQUIRE and (start & 3) + site.size <= max(site.size, 4):
+        if rules.stale_plain and not site.order & Order.SEQUENTIAL and (start & 3) + site.size <= max(site.size, 4):
             catches_up: bool = site.atomic != 0 or (site.is_volatile != 0 and not rules.stale_volatile)
             acquired = self.state.group.acquired if site.scope == Scope.DEVICE or site.atomic else 0
             old = self._view(start & ~3, acquired, catches_up) >> 8 * (start & 3)
@@ -69,11 +69,10 @@ class Cache:
                 old |= self._view(start + 4, acquired, catches_up) << 32
             old &= ~cast(u64, 0) >> (64 - 8 * site.size)
             # Two views of different ages would tear an atomic.
-            if (
-                old != newest
-                and not (site.atomic and site.size == 8)
-                and self.state.chooser.choose(Choice.READ_STALE, 2)
-            ):
+            may_lag: bool = old != newest and not (site.atomic and site.size == 8)
+            if may_lag and rules.first_read_is_fresh and not self.state.group.had_fresh_read:
+                self.state.group.had_fresh_read = True
+            elif may_lag and self.state.chooser.choose(Choice.READ_STALE, 2):
                 self.catch_ups += catches_up
                 return old
         self.refresh(where, site.size)

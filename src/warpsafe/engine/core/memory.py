@@ -229,7 +229,8 @@ class Memory:
         if site.op != Op.STORE and (site.atomic or site.is_volatile):
             self.clocks.observe(lane, word, site, spaces if order & Order.ACQUIRE else 0)
         self.shadow.check(lane, offset, writes, not changes)
-        if site.op == Op.STORE:
+        # A stale read may yet take the value before this store, and needs what was published with that.
+        if site.op == Op.STORE and not self._is_cached():
             self.clocks.overwrite(word)
         if writes and site.atomic:
             self.clocks.publish(lane, word, site, spaces if order & Order.RELEASE else 0)

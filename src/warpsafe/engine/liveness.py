@@ -1,0 +1,46 @@
+"""What can still matter to a lane at each position of the bytecode. States that differ in nothing else are one."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from warpsafe.engine.records import Code
+from warpsafe.ir.ops import COLLECTIVES, PURE, Op, span
+
+TELLS_LANES_APART = {Op.LOCAL_ID, Op.LOCAL_INDEX, Op.LANE_ID} | COLLECTIVES | span(Op.MEET, Op.ACTIVE_MASK)
+
+
+class Prospects(NamedTuple):
+    """Each has a set of bits for each position."""
+
+    registers: list[int]  # whose values can reach anything but other dead registers
+    positions: list[int]  # that can be reached, itself included
+    identity: list[int]  # 1 if a lane may yet be told from the others of its subgroup
+
+
+def prospects(code: list[Code]) -> Prospects:
+    def registers(position: int, after: int) -> int:
+        each = code[position]
+        if each.op in PURE and not after >> each.result & 1:
+            return after
+        return after & ~(1 << each.result) | sum(1 << row for row in {each.a, each.b, each.c} if row > 0)
+
+    return Prospects(
+        _backwards(code, registers),
+        _backwards(code, lambda position, after: after | 1 << position),
+        _backwards(code, lambda position, after: after | (code[position].op in TELLS_LANES_APART)),
+    )
+
+
+def _backwards(code: list[Code], before: Callable[[int, int], int]) -> list[int]:
+    sets, has_changed = [0] * len(code), True
+    while has_changed:
+        has_changed = False
+        for position in reversed(range(len(code))):
+            each = code[position]
+            if each.op in (Op.JUMP, Op.BRANCH):
+                after = sets[each.target] | (sets[each.otherwise] if each.op == Op.BRANCH else 0)
+            else:
+                after = 0 if each.op == Op.RETURN else sets[position + 1]
+            if (found := before(position, after)) != sets[position]:
+                sets[position], has_changed = found, True
+    return sets

@@ -1,0 +1,191 @@
+"""The core in single steps, for the searches that keep shared memory and make every choice themselves.
+
+A workgroup's state is a Frame, and equal states are the same object. Each step from a frame is run only once.
+"""
+
+import ctypes
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from warpsafe.engine.liveness import prospects
+from warpsafe.engine.program import Program
+from warpsafe.engine.records import Code, Event, Incident, Rite, Rules, Status
+from warpsafe.engine.tables import Tables, as_struct, core_module
+from warpsafe.ir import Op, Space
+from warpsafe.ir.ops import PURE
+from warpsafe.launch.model import Launch
+
+POSITION_MASK = Status.RESTING - 1
+STEPS_PER_CALL = 60_000  # what Python adds to a step, so that steps stay proportional to time
+STEPS_PER_BYTE = 30  # of a frame; this also bounds the memory that a budget can fill
+
+
+class Unit(NamedTuple):
+    """Lanes of one subgroup that have paused at one site. Here lanes are numbered through the launch."""
+
+    site: int
+    lanes: tuple[int, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    group: int
+    image: tuple[bytes, ...]
+    positions: list[int]  # with the flags of Status
+    units: tuple[Unit, ...]  # in lockstep, at most one for each subgroup
+    busy: int  # a bit for each lane in a long loop that holds no pause
+    live: int  # a bit for each lane that has not returned
+    strides: dict[tuple[tuple[int, ...], tuple[int, ...]], "Stride"] = field(default_factory=dict)
+    places: dict[Unit, dict[int, tuple[int, int]]] = field(default_factory=dict)
+
+
+class Ceremony(NamedTuple):
+    rite: int
+    site: int
+    number: int
+    lanes: tuple[int, ...]
+
+
+class Stride(NamedTuple):
+    """What a step did, in this order."""
+
+    events: tuple[Event, ...]
+    ceremonies: tuple[Ceremony, ...]
+    incidents: tuple[Incident, ...]
+    frame: Frame
+
+
+class Stepper:
+    """Lanes pause at each access to memory that lanes can share and change, and at the sites in `also`."""
+
+    def __init__(self, program: Program, launch: Launch, width: int, independent: bool, also: Iterable[int]) -> None:
+        self.program, self.launch, self.width, self.independent = program, launch, width, independent
+        self.group_size, self.steps = prod(launch.group_size), 0
+        usages = [
+            each._replace(is_written=each.is_written or each.is_watched, is_watched=False) for each in program.usages
+        ]
+        self.tables = Tables(replace(program, usages=usages, synchronizes=False), launch)
+        shared = {each.variable for each in usages if each.is_written and each.variable.space is not Space.PRIVATE}
+        touched = program.traffic.accesses
+        self._pauses = np.array([not shared.isdisjoint(touched.get(site, ())) for site in program.sites], np.uint8)
+        self._pauses[list(also)] = True
+        rules = as_struct(Rules(1, independent=independent))
+        self._core = core_module("steps").Steps(self.tables.setup(width), rules, self._pauses.ctypes.data)
+        self._frames: dict[tuple[bytes, ...], Frame] = {}
+        self._starts: dict[int, Stride] = {}
+
+        code = [Code(*row) for row in program.code.tolist()]
+        self._site_at = [0 if each.op in PURE or each.op >= Op.JUMP else each.detail for each in code]
+        self.position_of = {site: position for position, site in enumerate(self._site_at)}
+        self.prospects = prospects(code)
+        self._map_frame()
+
+    def start(self, group: int) -> Stride:
+        if group not in self._starts:
+            self._starts[group] = self._stride(group, self._core.start(group))
+        return self._starts[group]
+
+    def step(self, frame: Frame, lanes: tuple[int, ...], values: tuple[int, ...]) -> Stride:
+        """Some of a unit's lanes find `values` in memory. With no lanes, the busy ones run for a while."""
+        stride = frame.strides.get((lanes, values))
+        if not stride:
+            stride = frame.strides[lanes, values] = self._stride(frame.group, self._run(frame, lanes, values, True))
+        return stride
+
+    def places(self, frame: Frame, unit: Unit) -> dict[int, tuple[int, int]]:
+        """The region and offset that each lane is about to access, if that is valid and in shared, written memory."""
+        if unit not in frame.places:
+            _, _, events, *_ = self._run(frame, unit.lanes, (0,) * len(unit.lanes), False)
+            frame.places[unit] = {event["lane"]: (event["region"], event["offset"]) for event in events}
+        return frame.places[unit]
+
+    def position(self, frame: Frame, lane: int) -> int:
+        return frame.positions[lane % self.group_size] & POSITION_MASK
+
+    def can_reach(self, frame: Frame, lane: int, site: int) -> bool:
+        return bool(self.prospects.positions[self.position(frame, lane)] >> self.position_of[site] & 1)
+
+    def are_twins(self, frame: Frame, first: int, second: int) -> bool:
+        """Whether two lanes of a unit hold the same, and will never be told apart."""
+        is_anonymous = not self.prospects.identity[self.position(frame, first)]
+        return is_anonymous and self.own_state(frame, first) == self.own_state(frame, second)
+
+    def own_state(self, frame: Frame, lane: int) -> list[bytes]:
+        """Its position, registers and private memory."""
+        index, size = lane % self.group_size, self.group_size
+        return [part[index * len(part) // size : (index + 1) * len(part) // size] for part in frame.image[1:4]]
+
+    def reached_sites(self) -> list[int]:
+        return list(self._core.reached_sites())
+
+    def _map_frame(self) -> None:
+        at, size, rows = self._core.layout(), self.group_size, self.program.register_count
+        frame = np.ctypeslib.as_array((ctypes.c_uint8 * at["size"]).from_address(at["address"]))
+        self._head, self._private = frame[: at["head_size"]], frame[at["private_at"] :].reshape(size, -1)
+        self._positions = frame[at["positions_at"] :][: 4 * size].view(np.int32)
+        self._words = frame[at["registers_at"] : at["private_at"]].view(np.uint64)
+        subgroups, columns = np.divmod(np.arange(size)[:, None], self.width)
+        self._registers = (subgroups * rows + np.arange(rows)) * self.width + columns
+        packed = b"".join(live.to_bytes(-(-rows // 8), "little") for live in self.prospects.registers)
+        table = np.frombuffer(packed, np.uint8).reshape(len(self._site_at), -1)
+        self._is_live = np.unpackbits(table, axis=1, count=rows, bitorder="little")
+
+    def _run(self, frame: Frame, lanes: tuple[int, ...], values: tuple[int, ...], goes_on: bool) -> Any:
+        head, positions, registers, private, _ = frame.image
+        self._head[:], self._positions[:] = np.frombuffer(head, np.uint8), np.frombuffer(positions, np.int32)
+        self._words[self._registers] = np.frombuffer(registers, np.uint64).reshape(self._registers.shape)
+        self._private[:] = np.frombuffer(private, np.uint8).reshape(self._private.shape)
+        self.steps += STEPS_PER_CALL + STEPS_PER_BYTE * (len(registers) + len(private))
+        return self._core.step([lane % self.group_size for lane in lanes], list(values), goes_on)
+
+    def _stride(self, group: int, report: Any) -> Stride:
+        has_settled, steps, events, signals, incidents = report
+        self.steps += steps
+        ceremonies = tuple(
+            Ceremony(rite, site, number, tuple(each["lane"] for each in parts))
+            for (rite, site, number), parts in groupby(signals, _occasion)
+        )
+        return Stride(
+            tuple(Event(**each) for each in events),
+            ceremonies,
+            tuple(Incident(**each) for each in incidents),
+            self._intern(group, has_settled),
+        )
+
+    def _intern(self, group: int, has_settled: bool) -> Frame:
+        self._private[self._positions >= Status.DONE] = 0
+        registers = self._words[self._registers] * self._is_live[self._positions & POSITION_MASK]
+        parts = (self._head, self._positions, registers, self._private)
+        image = (*(part.tobytes() for part in parts), bytes([has_settled]))
+        if image not in self._frames:
+            self._frames[image] = self._describe(group, image, has_settled)
+        return self._frames[image]
+
+    def _describe(self, group: int, image: tuple[bytes, ...], has_settled: bool) -> Frame:
+        positions, base = self._positions.tolist(), group * self.group_size
+        units, busy = [], 0
+        for first in range(0, self.group_size, self.width):
+            own = positions[first : first + self.width]
+            runnable = sorted({position for position in own if position < Status.RESTING})
+            for position in runnable if self.independent else runnable[:1]:
+                lanes = tuple(base + first + column for column, each in enumerate(own) if each == position)
+                if self._pauses[site := self._site_at[position]]:
+                    units.append(Unit(site, lanes))
+                elif not has_settled:
+                    busy |= bits(lanes)
+        live = bits(base + lane for lane, position in enumerate(positions) if position < Status.DONE)
+        return Frame(group, image, positions, tuple(units), busy, live)
+
+
+def bits(numbers: Iterable[int]) -> int:
+    return sum(1 << number for number in numbers)
+
+
+def _occasion(signal: dict[str, int]) -> tuple[int, int, int]:
+    """Lanes leave a counted barrier together, from whichever sites."""
+    return signal["rite"], 0 if signal["rite"] == Rite.DEPART else signal["site"], signal["number"]
