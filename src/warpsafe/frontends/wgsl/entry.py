@@ -10,6 +10,7 @@ from warpsafe.frontends.wgsl.code import Code
 from warpsafe.frontends.wgsl.expressions import Evaluator
 from warpsafe.frontends.wgsl.problems import WgslError, require
 from warpsafe.frontends.wgsl.program import Program
+from warpsafe.frontends.wgsl.statements import Statements
 from warpsafe.frontends.wgsl.types import BOOL, F32, U32, Struct, Type, Vector
 from warpsafe.frontends.wgsl.values import Computed, Constant, Place, Value
 
@@ -40,28 +41,35 @@ OF_FRAGMENT: dict[str, tuple[int, Type]] = {
 
 def compile_entry(program: Program, structures: Sequence[syntax.Structure]) -> None:
     node, assembler = program.entry, program.assembler
+    id, initializer = next(assembler.ids), next(assembler.ids)
     with program.evaluator(node.position) as evaluator:
-        code, id = evaluator.code, next(assembler.ids)
-        signature = program.signature(node, code)
-        program.compile_called_functions()
-        code.start()
-        inputs = Inputs(evaluator, structures)
-        arguments = list(map(inputs.read, node.parameters, signature.parameters))
+        code = evaluator.code
+        parameters, result = program.types_of(node)
         if not code.is_fragment_shader:
-            require(not signature.result, "a compute shader returns nothing")
+            require(not result, "a compute shader returns nothing")
             assembler.annotate("ExecutionMode", id, ExecutionMode.LOCAL_SIZE, *_workgroup_size(evaluator, node))
-        code.position = node.position
+        output = _varying(code, "output", "" if isinstance(result, Struct) else "output", result) if result else None
+        code.start()
+        code.call(initializer, None)
+        inputs = list(map(Inputs(evaluator, structures).read, node.parameters, parameters))
+        Statements(evaluator, result, output).function(node, inputs)
+        code.commit(id, node.name, None, node.position)
+    assembler.annotate("EntryPoint", FRAGMENT if code.is_fragment_shader else COMPUTE, id, *binary.literal(node.name))
+    program.compile_called_functions()
+    _compile_initializer(program, initializer)
+
+
+def _compile_initializer(program: Program, id: int) -> None:
+    """It comes last, when the private variables in use are known."""
+    with program.evaluator(program.entry.position) as evaluator:
+        code = evaluator.code
+        code.start()
         for place, initial in program.private_variables:
             value = initial(code) if callable(initial) else initial
-            code.effect("Store", place, value if isinstance(value, Constant | Computed) else assembler.zero(place.type))
-        if result := code.call(signature.id, signature.result, *arguments):
-            code.store(
-                _varying(code, "output", "" if isinstance(result.type, Struct) else "output", result.type), result
-            )
+            zero = program.assembler.zero(place.type)
+            code.effect("Store", place, value if isinstance(value, Constant | Computed) else zero)
         code.end("Return")
-        code.commit(id, node.name, None, node.position)
-        stage = FRAGMENT if code.is_fragment_shader else COMPUTE
-        assembler.annotate("EntryPoint", stage, id, *binary.literal(node.name))
+        code.commit(id, "the initializers", None, code.position)
 
 
 class Inputs:

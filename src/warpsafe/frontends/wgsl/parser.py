@@ -33,7 +33,7 @@ class Part(NamedTuple):
 class TreeMaker(Transformer[Token, Part]):
     def __default__(self, data: str, children: list[Token | Part], meta: object) -> Any:
         if data.startswith("_"):  # Lark's own rule for a repetition, which it splices into its parent
-            return Tree(data, children)
+            return Tree[Any](data, [*children])
         every = [_word(child.value) if isinstance(child, Token) else child for child in children]
         position = next((part.position for part in every if part.position), None)
         parts = [part for part in every if not part.is_silent]
@@ -71,7 +71,7 @@ class Words(Lexer):
 def parse(file: str, text: str) -> list[syntax.Node]:
     words = tokenize(file, text)
     try:
-        module: Any = _parser().parse(words)  # type: ignore[arg-type]
+        module: Any = _parser().parse(words)
     except UnexpectedToken as error:
         raise _unexpected(error, words) from None
     return list(module.value)
@@ -113,7 +113,7 @@ def _unexpected(error: UnexpectedToken, words: Sequence[Word]) -> WgslError:
         return WgslError("the file ends inside a declaration", words[-1].position)
     word = error.token.value
     spellings = {terminal.name: terminal.pattern.value for terminal in _parser().terminals}
-    kinds = {spellings.get(name, name) for name in error.interactive_parser.accepts()}
+    kinds = {spellings.get(name, name) for name in error.interactive_parser.accepts()}  # type: ignore[no-untyped-call]
     if "fn" in kinds and "struct" in kinds:
         wanted = "a declaration"
     elif "return" in kinds:

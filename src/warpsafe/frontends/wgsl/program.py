@@ -51,14 +51,19 @@ class Program:
             error.position = error.position or code.position
             raise
 
+    def types_of(self, node: syntax.Function) -> tuple[list[Type], Type | None]:
+        """Of its parameters, and of its result."""
+        with self.evaluator(node.position) as evaluator:
+            parameters = [evaluator.type(parameter.type) for parameter in node.parameters]
+            result = evaluator.type(node.result.type) if node.result else None
+            require(not result or result.count, f"a function cannot return `{result}`")
+        return parameters, result
+
     def signature(self, node: syntax.Function, caller: Code) -> Signature:
         require(not self._is_declaring, f"`{node.name}` is a function, which cannot be used outside one")
+        require(node is not self.entry, f"`{node.name}` is an entry point, which cannot be called")
         if node not in self._signatures:
-            with self.evaluator(node.position) as evaluator:
-                parameters = [evaluator.type(parameter.type) for parameter in node.parameters]
-                result = evaluator.type(node.result.type) if node.result else None
-                require(not result or result.count, f"a function cannot return `{result}`")
-            self._signatures[node] = Signature(next(self.assembler.ids), parameters, result)
+            self._signatures[node] = Signature(next(self.assembler.ids), *self.types_of(node))
             self._pending.append(node)
         return self._signatures[node]
 
@@ -177,16 +182,10 @@ def _variable(templates: Sequence[typenames.Template], type: Type, *, has_value:
 
 
 def _compile(evaluator: Evaluator, node: syntax.Function, signature: Signature) -> None:
-    code, statements = evaluator.code, Statements(evaluator, signature.result)
-    with statements.scope():
-        for parameter, type in zip(node.parameters, signature.parameters, strict=True):
-            statements.declare(parameter.name, _parameter(code, type))
-        code.start()
-        for statement in node.body:
-            statements.statement(statement)
-    if signature.result and code.is_reachable:
-        raise WgslError(f"`{node.name}` can end without returning a value", node.position)
-    code.end("Unreachable" if signature.result else "Return")
+    code = evaluator.code
+    parameters = [_parameter(code, type) for type in signature.parameters]
+    code.start()
+    Statements(evaluator, signature.result).function(node, parameters)
     code.commit(signature.id, node.name, signature.result, node.position)
 
 
@@ -198,4 +197,4 @@ def _parameter(code: Code, type: Type) -> Value:
     length: Computed | None = None
     if isinstance(type.target, Array) and not type.target.length:
         length = code.emit("FunctionParameter", types.U32)
-    return Address(Place(type.target, value.id, type.space, type.is_writable, length and (lambda: length)))
+    return Address(Place(type.target, value.id, type.space, type.is_writable, (lambda: length) if length else None))

@@ -9,7 +9,7 @@ from warpsafe.frontends.wgsl.builtins.forms import is_integer
 from warpsafe.frontends.wgsl.expressions import Evaluator, Meaning
 from warpsafe.frontends.wgsl.problems import WgslError, require
 from warpsafe.frontends.wgsl.types import BOOL, Scalar, Type
-from warpsafe.frontends.wgsl.values import Computed, Constant, Place, convert
+from warpsafe.frontends.wgsl.values import Computed, Constant, Place, Value, convert
 
 
 class Exits(NamedTuple):
@@ -20,11 +20,22 @@ class Exits(NamedTuple):
 
 
 class Statements:
-    def __init__(self, evaluator: Evaluator, result: Type | None) -> None:
+    def __init__(self, evaluator: Evaluator, result: Type | None, output: Place | None = None) -> None:
         self.evaluator = evaluator
         self.code = evaluator.code
         self.result = result
+        self.output = output  # where an entry point's result goes
         self.exits = Exits()
+
+    def function(self, node: syntax.Function, parameters: Sequence[Value]) -> None:
+        with self.scope():
+            for parameter, value in zip(node.parameters, parameters, strict=True):
+                self.declare(parameter.name, value)
+            for statement in node.body:
+                self.statement(statement)
+        if self.result and self.code.is_reachable:
+            raise WgslError(f"`{node.name}` can end without returning a value", node.position)
+        self.code.end("Unreachable" if self.result else "Return")
 
     @contextmanager
     def scope(self, exits: Exits | None = None) -> Iterator[None]:
@@ -118,7 +129,10 @@ class Statements:
         code.store(place, operators.binary(code, node.operator[:-1], old, operand))
 
     def _return(self, node: syntax.Return) -> None:
-        if node.value and self.result:
+        if node.value and self.output:
+            self.code.store(self.output, self.evaluator.value(node.value))
+            self.code.end("Return")
+        elif node.value and self.result:
             self.code.end("ReturnValue", self.evaluator.value(node.value, self.result))
         else:
             wanted = f"`{self.result}`" if self.result else "nothing"

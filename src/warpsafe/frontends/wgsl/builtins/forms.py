@@ -13,7 +13,7 @@ from warpsafe.frontends.wgsl.values import Value, convert
 Builtin = Callable[[Code, Sequence[Value]], Value | None]
 Lowering = str | Callable[..., Value]  # an instruction, or a function of the code, the result's type and the arguments
 
-SHAPES = {"T": (Scalar, Vector), "V": Vector, "M": Matrix}
+SHAPES: dict[str, tuple[type[Type], ...]] = {"T": (Scalar, Vector), "V": (Vector,), "M": (Matrix,)}
 
 
 class OverloadError(Exception):
