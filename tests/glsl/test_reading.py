@@ -152,7 +152,6 @@ def test_bad_input_is_named(text, message, capfd):
     ("names", "declaration", "statement", "feature"),
     [
         (["EXT_shader_realtime_clock"], "", "cell = int(clockRealtime2x32EXT().x);", "shader clocks"),
-        (["NV_shader_subgroup_partitioned"], "", "cell = int(subgroupPartitionNV(cell).x);", "partitioned subgroup"),
         (["EXT_ray_query"], "rayQueryEXT query;", "rayQueryProceedEXT(query);", "ray queries"),
         (
             ["KHR_cooperative_matrix", "KHR_memory_scope_semantics"],

@@ -1,7 +1,7 @@
 """HLSL and Slang: the Slang compiler makes SPIR-V of them, and the SPIR-V reader does the rest."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -9,29 +9,62 @@ from warpsafe.errors import InputError
 from warpsafe.frontends import spirv
 from warpsafe.frontends.hlsl import messages, slang
 from warpsafe.frontends.hlsl.tidy import LIBRARY, tidy
+from warpsafe.frontends.hlsl.worker import ORDERED, Answer
 from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv.module import Origin
-from warpsafe.ir import Access, Address, Call, Function, Kernel, Language, Member, Scope, SizeOf, Space, Variable
+from warpsafe.ir import (
+    Access,
+    Address,
+    Call,
+    Function,
+    Instruction,
+    Interlock,
+    Kernel,
+    Language,
+    Member,
+    Op,
+    Scope,
+    SizeOf,
+    Space,
+    Variable,
+)
 
-COMPUTE_STAGE = 6
+PIXEL_STAGE, COMPUTE_STAGE = 5, 6
 # Unity's way to name a kernel, and the macros that it is compiled with.
 UNITY_KERNEL = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+kernel[ \t]+(\w+)((?:[ \t]+[^\s/]+)*)", re.MULTILINE)
+COMMENT = re.compile(r"//.*|/\*(?s:.*?)(?:\*/|\Z)")
+PIXEL_SHADER = re.compile(r"\b(\w+)\s*\([^()]*\)\s*:\s*SV_Target", re.IGNORECASE)
+NO_ENTRY = (
+    "there is no compute or pixel shader; mark its function with `[numthreads(64, 1, 1)]` or "
+    '`[shader("pixel")]`, or name a pixel shader with --kernel'
+)
 
 
 def read(source: Source) -> list[Kernel]:
-    listed = {name: defines.split() for name, defines in UNITY_KERNEL.findall(source.text)}
+    text = COMMENT.sub(" ", source.text)
+    listed = {name: defines.split() for name, defines in UNITY_KERNEL.findall(text)}
     if source.kernel in listed or (source.kernel is None and any(listed.values())):
-        names = [source.kernel] if source.kernel else listed
-        return [kernel for name in names for kernel in _read(source, (name, COMPUTE_STAGE), listed[name])]
-    return _read(source, None)
+        return [
+            kernel
+            for name in ([source.kernel] if source.kernel else listed)
+            for kernel in _read(source, slang.compile_to_spirv(source, (name, COMPUTE_STAGE), listed[name]))
+        ]
+    marked = slang.compile_to_spirv(source, None)
+    if marked["wave_sizes"] or messages.first_error(source, marked["log"]):
+        is_unmarked = source.kernel and source.kernel not in marked["wave_sizes"]
+        if not (is_unmarked and re.search(rf"\b{re.escape(source.kernel or '')}\s*\(", text)):
+            return _read(source, marked)
+    # A pixel shader needs no attribute: the compiler's command line names it.
+    names = [source.kernel] if source.kernel else dict.fromkeys(PIXEL_SHADER.findall(text))
+    answers = [slang.compile_to_spirv(source, (name, PIXEL_STAGE)) for name in names] or [marked]
+    return [kernel for answer in answers for kernel in _read(source, answer)]
 
 
-def _read(source: Source, entry: tuple[str, int] | None, defines: Sequence[str] = ()) -> list[Kernel]:
-    answer = slang.compile_to_spirv(source, entry, defines)
+def _read(source: Source, answer: Answer) -> list[Kernel]:
     if not answer["spirv"]:
-        advice = "there is no compute shader; mark its function with `[numthreads(64, 1, 1)]`"
-        raise InputError(messages.first_error(source, answer["log"]) or f"{source.name}: {advice}")
-    coherent = {name for name, attributes in answer["attributes"].items() if slang.COHERENT in attributes}
+        raise InputError(messages.first_error(source, answer["log"]) or f"{source.name}: {NO_ENTRY}")
+    ordered = {name for name, attributes in answer["attributes"].items() if ORDERED in attributes}
+    coherent = ordered | {name for name, attributes in answer["attributes"].items() if slang.COHERENT in attributes}
     path = cache(partial(messages.user_path, source))
     origin = Origin(lambda position: position._replace(file=path(position.file)))
     kernels = spirv.read_compiled(source, tidy(answer["spirv"], answer["channels"], coherent), origin)
@@ -41,6 +74,8 @@ def _read(source: Source, entry: tuple[str, int] | None, defines: Sequence[str] 
         kernel.robust_reads = Space.GLOBAL
         _mend_instructions(kernel)
         _mend_arguments(kernel)
+        if any(variable.name.partition("[")[0] in ordered for variable in kernel.arguments):
+            _mend_interlock(kernel)
     return kernels
 
 
@@ -63,6 +98,15 @@ def _mend_arguments(kernel: Kernel) -> None:
     for variable in kernel.arguments:
         if _has_several_views(variable):
             variable.members = (Member(variable.name, "uint32", stride=4),)
+
+
+def _mend_interlock(kernel: Kernel) -> None:
+    """Slang gives typed buffers none. A fragment that never leaves it does so when it ends."""
+    if not kernel.is_fragment_shader:
+        raise InputError(f"{kernel.position}: only a pixel shader can use a rasterizer-ordered view")
+    if not kernel.interlock:
+        kernel.interlock = Interlock.ORDERED
+        kernel.function.blocks[0].instructions.insert(0, Instruction(Op.ENTER_INTERLOCK, None, (), kernel.position))
 
 
 def _has_several_views(variable: Variable) -> bool:

@@ -34,9 +34,10 @@ def user_path(source: Source, path: str) -> str:
 
 
 def first_error(source: Source, log: str) -> str | None:
+    """Having no entry point does not count."""
     diagnostics = [*DIAGNOSTIC.finditer(log)] or [*OLD_DIAGNOSTIC.finditer(log)]
     index = next((index for index, each in enumerate(diagnostics) if each["level"].endswith("error")), None)
-    if index is None:
+    if index is None or "no exported symbols" in diagnostics[index]["title"]:
         return None
     error, notes = diagnostics[index], diagnostics[index + 1 :]
     if notes and (use := USE.match(notes[0]["title"])):

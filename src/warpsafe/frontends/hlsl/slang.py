@@ -16,19 +16,21 @@ from pathlib import Path
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.hlsl import worker
-from warpsafe.frontends.hlsl.worker import Answer, Job
+from warpsafe.frontends.hlsl.worker import ORDERED, Answer, Job
 from warpsafe.frontends.source import Source
 
 MAX_SECONDS = 120
 OPTIONS = ("-target", "spirv", "-O0", "-g1", "-fvk-use-dx-layout", "-fvk-use-entrypoint-name")
 LIBRARIES = ("*slang-compiler*", "libslang.so*", "libslang.dylib", "slang.dll")  # it was renamed in 2025
 
-# Slang lets no `globallycoherent` resource be passed to a function. In HLSL what counts is the resource's own
-# declaration, so the qualifier can become an attribute, which reflection finds there.
+# What Slang mishandles becomes an attribute, which reflection finds on the resource. It takes a rasterizer-ordered
+# typed buffer for a plain one. And it lets no `globallycoherent` resource be passed to a function, though in HLSL what
+# counts is the resource's own declaration.
 COHERENT = "GloballyCoherent"
-COHERENT_PRELUDE = f"""
-[__AttributeUsage(_AttributeTargets.Var)] [__AttributeUsage(_AttributeTargets.Param)] struct {COHERENT}Attribute {{}};
-"""
+PRELUDE = "\n".join(
+    f"[__AttributeUsage(_AttributeTargets.Var)] [__AttributeUsage(_AttributeTargets.Param)]struct {name}Attribute {{}};"
+    for name in (COHERENT, ORDERED)
+)
 COHERENT_COMPLAINTS = re.compile(r"missing:? 'coherent'|'globallycoherent' is not allowed")
 
 _workers: dict[int, "subprocess.Popen[bytes]"] = {}  # by process, so that a fork starts its own
@@ -36,15 +38,19 @@ _lock = threading.Lock()
 
 
 def compile_to_spirv(source: Source, entry: tuple[str, int] | None, defines: Sequence[str] = ()) -> Answer:
-    options = [*OPTIONS, *(f"-I{folder.absolute()}" for folder in source.include_dirs)]
+    options = [*OPTIONS, f"-DRasterizerOrderedBuffer=[{ORDERED}] RWBuffer"]
+    options += [f"-I{folder.absolute()}" for folder in source.include_dirs]
     options += [f"-D{define}" if "=" in define else f"-D{define}=1" for define in (*defines, *source.defines)]
     # To Slang a no-break space is a letter, and a NUL the end of the text.
-    sources = [(str(Path(source.name).absolute()), re.sub("[\xa0\0]", " ", source.text))]
+    sources = [("prelude", PRELUDE), (str(Path(source.name).absolute()), re.sub("[\xa0\0]", " ", source.text))]
     job = Job(options=options, is_slang=source.name.lower().endswith(".slang"), sources=sources, entry=entry)
     answer = _ask(source, job)
+    if not answer["spirv"] and not job["is_slang"] and "ambiguous reference" in answer["log"]:
+        # In HLSL, Slang lets a `for` loop's counter outlive it, as before 2021, and then cannot tell two of them apart.
+        job["is_slang"] = True
+        answer = _ask(source, job)
     if not answer["spirv"] and COHERENT_COMPLAINTS.search(answer["log"]):
         options.append(f"-Dgloballycoherent=[{COHERENT}]")
-        sources.insert(0, ("prelude", COHERENT_PRELUDE))
         return _ask(source, job)
     return answer
 

@@ -120,7 +120,7 @@ def _with_lines(code: Sequence[Instruction], names: Mapping[int, str]) -> Iterat
         line = next((each for each in body if each.name == "Line"), None)
         if function and not line:
             line = arrivals.get(function)
-            yield _new("Name", function, *_literal(LIBRARY + names.get(function, "")))
+            yield _new("Name", function, *binary.literal(LIBRARY + names.get(function, "")))
         for each in body:
             line = each if each.name == "Line" else arrivals.get(each.result, line) if each.name == "Label" else line
             if line and each.name in ("Function", "Label"):
@@ -133,12 +133,6 @@ def _with_lines(code: Sequence[Instruction], names: Mapping[int, str]) -> Iterat
 
 def _new(name: str, *operands: int) -> Instruction:
     return Instruction(name, 0, 0, operands, 0)
-
-
-def _literal(text: str) -> tuple[int, ...]:
-    encoded = text.encode()
-    size = len(encoded) // 4 + 1
-    return struct.unpack(f"<{size}I", encoded.ljust(4 * size, b"\0"))
 
 
 def _encode(instruction: Instruction) -> list[int]:

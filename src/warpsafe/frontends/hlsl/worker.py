@@ -13,6 +13,8 @@ from typing import Any, TypedDict
 
 SLANG_LANGUAGE, HLSL_LANGUAGE = 1, 2
 ARRAY_KIND, VECTOR_KIND, RESOURCE_KIND = 2, 4, 7
+RASTER_ORDERED_ACCESS = 3
+ORDERED = "RasterizerOrdered"  # listed among the attributes of such a view
 
 
 class Job(TypedDict):
@@ -77,10 +79,13 @@ class Compiler:
             layout = self.handle("spReflection_GetParameterByIndex", program, index)
             variable = self.handle("spReflectionVariableLayout_GetVariable", layout)
             name = self.text("spReflectionVariable_GetName", variable)
-            answer["channels"][name] = self._channels(self.handle("spReflectionVariable_GetType", variable))
+            type = self.handle("spReflectionVariable_GetType", variable)
+            answer["channels"][name] = self._channels(type)
             count = self.call("spReflectionVariable_GetUserAttributeCount", c_int, variable)
             attributes = [self.handle("spReflectionVariable_GetUserAttribute", variable, at) for at in range(count)]
             answer["attributes"][name] = [self.text("spReflectionUserAttribute_GetName", each) for each in attributes]
+            if self.call("spReflectionType_GetResourceAccess", c_int, type) == RASTER_ORDERED_ACCESS:
+                answer["attributes"][name].append(ORDERED)
 
     def _channels(self, type: c_void_p) -> int:
         kind = self.call("spReflectionType_GetKind", c_int, type)
@@ -96,7 +101,7 @@ def serve(library: str) -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever the library prints is no answer
     compiler = Compiler(library)
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         pickle.dump(compiler.compile(pickle.load(sys.stdin.buffer)), answers)
         answers.flush()
 

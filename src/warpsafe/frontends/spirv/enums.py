@@ -88,6 +88,7 @@ class GroupOperation(IntEnum):
     INCLUSIVE_SCAN = 1
     EXCLUSIVE_SCAN = 2
     CLUSTERED_REDUCE = 3
+    PARTITIONED_REDUCE = 6  # its two scans follow
 
 
 class Semantics(IntFlag):

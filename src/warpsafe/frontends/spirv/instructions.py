@@ -41,7 +41,6 @@ FEATURES = {
     "Untyped": "untyped pointers",
     "Sparse": "sparse images",
     "ReadClock": "shader clocks",
-    "Partition": "partitioned subgroup operations",
     "DPd": "derivatives in compute shaders",
     "Fwidth": "derivatives in compute shaders",
 }

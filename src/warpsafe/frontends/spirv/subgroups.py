@@ -1,7 +1,8 @@
 """Subgroup operations, of SPIR-V 1.3 and of the extensions before it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from warpsafe.frontends.spirv import bits
 from warpsafe.frontends.spirv.binary import Instruction
@@ -112,7 +113,30 @@ def combine(body: Body, instruction: Instruction) -> Result:
         case GroupOperation.EXCLUSIVE_SCAN:
             identity = _identity(op, scalars[0].type)
             return [builder.emit(Op.EXCLUSIVE_SCAN, x.type, x, identity, detail=Reduction(op)) for x in scalars]
-    raise not_modelled("partitioned subgroup operations")
+    members = _before(body, rest[0], _limit(builder, operation - GroupOperation.PARTITIONED_REDUCE))
+    totals = [builder.op(Op.MOVE, _identity(op, x.type)) for x in scalars]
+    with _each_active_lane(builder) as lane:
+        is_member = _bit(builder, members, lane)
+        for total, x in zip(totals, scalars, strict=True):
+            combined = builder.op(op, total, builder.op(Op.SHUFFLE, x, lane))
+            builder.assign(total, builder.select(is_member, combined, total))
+    return totals
+
+
+@handlers("GroupNonUniformPartitionNV")
+def partition(body: Body, instruction: Instruction) -> Result:
+    builder, scalars = body.builder, body.scalars(instruction.operands[0])
+    words = [builder.op(Op.MOVE, bits.word(0)) for _ in range(MASK_WORDS)]
+    with _each_active_lane(builder) as lane:
+        same = [builder.op(Op.FEQ if x.type.is_float else Op.EQ, x, builder.op(Op.SHUFFLE, x, lane)) for x in scalars]
+        is_peer = builder.op(
+            Op.OR, bits.fold(builder, Op.AND, same), builder.op(Op.EQ, lane, builder.query(Op.LANE_ID))
+        )
+        bit = builder.op(Op.SHL, builder.resize(is_peer, Type.I32), lane)
+        for index, word in enumerate(words):
+            is_here = builder.op(Op.EQ, builder.op(Op.LSHR, lane, 5), index)
+            builder.assign(word, builder.select(is_here, builder.op(Op.OR, word, bit), word))
+    return words
 
 
 @handlers("GroupNonUniformBallot", "SubgroupBallotKHR")
@@ -125,17 +149,14 @@ def ballot(body: Body, instruction: Instruction) -> Result:
 def ballot_bit(body: Body, instruction: Instruction) -> Result:
     builder, (mask, *index) = body.builder, _operands(body, instruction)
     lane = _word(body, index[0]) if index else builder.query(Op.LANE_ID)
-    word = bits.choose(builder, builder.op(Op.LSHR, lane, 5), body.scalars(mask), bits.word(0))
-    return [builder.op(Op.NE, builder.op(Op.AND, builder.op(Op.LSHR, word, lane), 1), 0)]
+    return [_bit(builder, body.scalars(mask), lane)]
 
 
 @handlers("GroupNonUniformBallotBitCount")
 def count_ballot(body: Body, instruction: Instruction) -> Result:
     builder, (operation, mask) = body.builder, _operands(body, instruction)
-    limit = builder.query(Op.SUBGROUP_SIZE if operation == GroupOperation.REDUCE else Op.LANE_ID)
-    if operation == GroupOperation.INCLUSIVE_SCAN:
-        limit = builder.op(Op.ADD, limit, 1)
-    return [bits.fold(builder, Op.ADD, [builder.op(Op.POPCOUNT, word) for word in _before(body, mask, limit)])]
+    words = _before(body, mask, _limit(builder, operation))
+    return [bits.fold(builder, Op.ADD, [builder.op(Op.POPCOUNT, word) for word in words])]
 
 
 @handlers("GroupNonUniformBallotFindLSB", "GroupNonUniformBallotFindMSB")
@@ -168,6 +189,28 @@ def _word(body: Body, id: int) -> Value:
 
 def _vote(builder: Builder, combine: Op, condition: Value, cluster: int = 0) -> Value:
     return builder.emit(Op.REDUCE, Type.BOOL, condition, detail=Reduction(combine, cluster))
+
+
+def _bit(builder: Builder, mask: Sequence[Value], lane: Value) -> Value:
+    word = bits.choose(builder, builder.op(Op.LSHR, lane, 5), mask, bits.word(0))
+    return builder.op(Op.NE, builder.op(Op.AND, builder.op(Op.LSHR, word, lane), 1), 0)
+
+
+@contextmanager
+def _each_active_lane(builder: Builder) -> Iterator[Value]:
+    active = [builder.emit(Op.BALLOT, Type.I32, Constant(Type.BOOL, 1), bits.word(x)) for x in range(MASK_WORDS)]
+    with (
+        builder.count(bits.word(0), builder.query(Op.SUBGROUP_SIZE)) as lane,
+        builder.when(_bit(builder, active, lane)),
+    ):
+        yield lane
+
+
+def _limit(builder: Builder, operation: int) -> Value:
+    """A reduction or a scan takes the lanes before this one."""
+    require(GroupOperation.REDUCE <= operation <= GroupOperation.EXCLUSIVE_SCAN, "it has no such group operation")
+    limit = builder.query(Op.SUBGROUP_SIZE if operation == GroupOperation.REDUCE else Op.LANE_ID)
+    return builder.op(Op.ADD, limit, 1) if operation == GroupOperation.INCLUSIVE_SCAN else limit
 
 
 def _before(body: Body, mask: int, limit: Value) -> list[Value]:
