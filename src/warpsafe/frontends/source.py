@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warpsafe.ir import Dim3
+from warpsafe.errors import InputError
+from warpsafe.ir import Dim3, Kernel
 
 
 @dataclass(frozen=True)
@@ -20,3 +21,11 @@ class Source:
     @property
     def text(self) -> str:
         return self.content.decode("utf-8-sig", errors="replace")
+
+
+class PartlyReadError(InputError):
+    """Some of a file's kernels were refused. The others can still be checked."""
+
+    def __init__(self, kernels: list[Kernel], refusals: Mapping[str, str]) -> None:
+        super().__init__(next(iter(refusals.values())))
+        self.kernels, self.refusals = kernels, refusals

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from warpsafe.errors import InputError
 from warpsafe.frontends import read_kernels
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import PartlyReadError, Source
 from warpsafe.ir import Kernel
 from warpsafe.launch import Condition, expectation
 from warpsafe.launch.members import givable, suggestion
@@ -64,15 +64,18 @@ class Planner:
             values=plan.scalars,
             group_size=size,
         )
-        if not (source.kernel or launch.kernel):
-            return source, read_kernels(source, plan.language)
         try:
             return source, read_kernels(source, plan.language)
-        except InputError:
-            if source.kernel:
+        except InputError as error:
+            if launch.kernel and not source.kernel:
+                source = replace(source, kernel=launch.kernel)  # the one that is refused may be another
+                return source, read_kernels(source, plan.language)
+            # A comment is about the kernel below it, which may be a refused one.
+            if not isinstance(error, PartlyReadError) or launch.line:
                 raise
-        source = replace(source, kernel=launch.kernel)  # another kernel of the file may be the one that is refused
-        return source, read_kernels(source, plan.language)
+            # The instances of a template are refused alike.
+            self.problems += {name.partition("<")[0]: why for name, why in error.refusals.items()}.values()
+            return source, error.kernels
 
     def _only(self, name: str, tasks: list[Task]) -> list[Task]:
         if (chosen := [task for task in tasks if _is_called(task.kernel, name)]) or self.problems:

@@ -33,6 +33,8 @@ FLAGS = (
     *("-Wno-missing-template-arg-list-after-template-kw", "-Wno-non-pod-varargs", "-Wno-dynamic-exception-spec"),
 )
 
+REFERENCES = ("-include", str(PRELUDE.with_name("warpsafe_references.h")))
+MISSING_REFERENCES = re.compile(r"error: no template named '(texture|surface)'")
 CONSTRUCTED = re.compile(
     rf"^{MAIN_FILE}:(\d+):(\d+): error: initialization is not supported for __shared__", re.MULTILINE
 )
@@ -56,6 +58,9 @@ def compile_module(source: Source, appendix: str = "") -> Module:
     failures = []
     for standard in STANDARDS:
         output, errors = clang.run([*flags, standard])
+        if MISSING_REFERENCES.search(errors):
+            flags += REFERENCES
+            output, errors = clang.run([*flags, standard])
         while (content := _without_construction(clang.content, errors)) != clang.content:
             clang.content = content
             output, errors = clang.run([*flags, standard])

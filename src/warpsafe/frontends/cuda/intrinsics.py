@@ -37,6 +37,7 @@ INSTRUCTIONS = {
     **dict.fromkeys(("__double_as_longlong", "__longlong_as_double", "__double2loint"), "mov.b64"),
     **dict.fromkeys(("__trap", "__brkpt", "__assert_fail"), "trap"),
     **{"__nv_activemask_impl": "activemask.b32", "__prof_trigger": "pmevent", "llvm.nvvm.fns": "fns.b32"},
+    "llvm.nvvm.texsurf.handle.internal.p1": "mov.b64",
     "__nvvm_get_smem_pointer": "cvta.to.shared.u64",
     "llvm.nvvm.bar.warp.sync": "bar.warp.sync",
     **dict.fromkeys((f"llvm.nvvm.barrier.cta.sync.{kind}" for kind in ("all", "aligned.all", "count")), "bar.sync"),

@@ -11,7 +11,7 @@ from warpsafe.frontends.llvm.builtin import demangle
 from warpsafe.frontends.llvm.module import Global, attachment
 from warpsafe.frontends.llvm.shapes import Number, Shape, first_dtype, innermost_stride
 from warpsafe.frontends.llvm.syntax import plain_name
-from warpsafe.ir import Builder, Function, Kernel, Language, Member, Position, Space, Value, Variable
+from warpsafe.ir import Builder, Function, Kernel, Language, Member, Position, Space, Type, Value, Variable
 
 LOCAL_STATIC = "@_ZZ"  # how the name of a function's own variable is mangled
 GRID_BARRIER = re.compile(r"sync_grids\w*")  # in cooperative_groups/details/sync.h
@@ -53,6 +53,9 @@ class KernelReader:
             return self._dynamic_shared(demangle(plain_name(symbol))[0], debug.shape_of(found.type))
         if found.initializer is None:
             return self._builtins.variable(symbol)
+        declared = debug.node(debug.node(found.debug).get("var"))
+        if debug.name(declared.get("type")).startswith(("texture<", "surface<")) and found.type.size == Type.I64.size:
+            return self._arguments.image(debug.name(debug.node(found.debug)["var"])).variable
         variable = self._linker.define(symbol, found, used_at)
         is_settable = found.is_external or (variable.space is Space.GLOBAL and not symbol.startswith(LOCAL_STATIC))
         if is_settable and variable.initial is not None and variable.position:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import PartlyReadError, Source
 from warpsafe.ir import Kernel
 
 
 def read_each(source: Source, names: Sequence[str], read: Callable[[str], Kernel]) -> list[Kernel]:
-    kernels = []
+    kernels, refusals = [], {}
     for name in names:
         try:
             kernels.append(read(name))
@@ -17,5 +17,7 @@ def read_each(source: Source, names: Sequence[str], read: Callable[[str], Kernel
         except InputError as error:
             if len(names) == 1:
                 raise
-            raise InputError(f"{error}; `{name}` needs it, and --kernel checks another kernel alone") from None
+            refusals[name] = f"{error}; `{name}` needs it"
+    if refusals:
+        raise PartlyReadError(kernels, refusals)
     return kernels
