@@ -111,3 +111,9 @@ def test_a_refusal_names_its_line_and_cause(body, declarations, message):
 
 def test_a_file_with_no_kernel():
     assert "there is no compute or fragment shader" in refusal("")
+
+
+def test_a_member_gives_way_to_a_buffer_of_its_name():
+    declarations = "struct Sizes { data: u32, n: u32 } var<uniform> sizes: Sizes;"
+    found = run(shader("data[0] = sizes.data + sizes.n;", declarations), "wgsl", n=1, **{"sizes.data": 2})
+    assert found["data"].tolist() == [3]

@@ -11,6 +11,7 @@ from enum import Enum, auto
 from warpsafe.errors import InputError
 from warpsafe.ir import Kernel, Space, Variable
 from warpsafe.launch import MAX_GROUP_SIZE, Launch, Request
+from warpsafe.launch.coverage import Landmark, landmarks
 from warpsafe.launch.guess import Change, Guess, Guesser
 from warpsafe.search import Expectation, Options, Results, search
 from warpsafe.search.outcome import Cause, Fault, Kind, Outcome, Premise, Verdict
@@ -90,9 +91,12 @@ class Trial:
         verdicts = {outcome.verdict for outcome in self.results.outcomes}
         return Verdict.INCONCLUSIVE not in verdicts and verdicts != {Verdict.UNSUPPORTED}
 
-    def clears(self, fault: Fault, before: "Trial") -> bool:
+    def clears(self, fault: Fault, before: "Trial", change: Change) -> bool:
         """Whether it ran the lines of a fault that `before` has, with neither that fault nor a new one."""
-        lines = before.lines & {mark.position[:2] for mark in fault.marks} or before.lines
+        lines = before.lines & {mark.position[:2] for mark in fault.marks}
+        # A loop that follows a list of commands ends on other data, and runs other commands' lines.
+        if not (lines or (fault.cause is Cause.ENDLESS_LOOP and change is Change.INPUTS)):
+            lines = before.lines
         # In `if (x > *most) *most = x;` the line runs even if its store does not.
         accesses = before.results.reached & {mark.position for mark in fault.marks}
         is_gone = fault.key not in self.faults and self.errors.keys() <= before.errors.keys()
@@ -132,6 +136,9 @@ class Trials:
         self.kernel = kernel
         self.guesser = Guesser(kernel, request)
         self._device = replace(FORGIVING, subgroup_sizes=(kernel.subgroup_size or 32,))
+        self._synchronizing = {
+            place[:2] for place, landmark in landmarks(kernel).items() if landmark is not Landmark.ACCESS
+        }
         self._lengths: dict[Guess, dict[Variable, int]] = {}
         self._done: dict[object, Trial] = {}
 
@@ -166,9 +173,9 @@ class Trials:
                 continue
             # One schedule is often enough to see the fault again. To say that it is gone takes all of them.
             try:
-                if self._run(other, targets[:1], quick, expect).clears(fault, found) and self._run(
+                if self._run(other, targets[:1], quick, expect).clears(fault, found, change) and self._run(
                     other, targets, options, expect
-                ).clears(fault, found):
+                ).clears(fault, found, change):
                     return excuse(change, fault)
             except InputError:
                 continue  # the user's expectation or images do not fit that guess
@@ -187,7 +194,7 @@ class Trials:
                 after = self.probe(other)
             except InputError:
                 continue
-            if _is_better(after, before, change):
+            if _is_better(after, before, change, self._synchronizing):
                 yield other
 
     def _others(self, guess: Guess) -> Iterator[tuple[Change, Guess]]:
@@ -216,13 +223,15 @@ class Trials:
         return self._done[key]
 
 
-def _is_better(after: Trial, before: Trial, change: Change) -> bool:
+def _is_better(after: Trial, before: Trial, change: Change, synchronizing: set[tuple[str, int]]) -> bool:
     lost = [fault for key, fault in before.errors.items() if key not in after.errors]
     if not after.finished or any(excuse(change, fault) is not Excuse.NOISE for fault in lost):
         return False
     new = [fault for key, fault in after.errors.items() if key not in before.errors]
     if any(before.lines >= {mark.position[:2] for mark in fault.marks} for fault in new):
         return False
+    if before.lines & synchronizing < after.lines & synchronizing and len(after.lines) >= len(before.lines):
+        return True  # the other side of a branch, where more happens
     return after.lines >= before.lines and (bool(lost) or after.lines > before.lines or not before.finished)
 
 

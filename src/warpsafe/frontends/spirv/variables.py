@@ -29,7 +29,7 @@ class Variables:
         self.initializers: list[tuple[Pointer, int]] = []  # of private variables, for the entry point to store
         self.varyings = Varyings()
         self._aliased: dict[Hashable, Variable] = {}  # allocations that several declarations may name
-        self._owners: dict[Variable, list[str]] = {}  # for each member of a block, the block's name
+        self._owners: dict[Variable, list[str]] = {}  # for each named member of a block, the block's name
         self._tables: dict[int, Pointer] = {}
 
     def declare_global(self, instruction: Instruction) -> None:
@@ -79,7 +79,7 @@ class Variables:
         uses = Counter(member.name for variable in self.arguments for member in variable.members)
         for variable, owners in self._owners.items():
             variable.members = tuple(
-                replace(member, name=f"{owner}.{member.name}") if uses[member.name] > 1 else member
+                replace(member, name=f"{owner}.{member.name}") if owner and uses[member.name] > 1 else member
                 for member, owner in zip(variable.members, owners, strict=True)
             )
 
@@ -174,7 +174,7 @@ class Variables:
         variable = self._bind(id, fresh, (Space.GLOBAL, at) if is_buffer else None)
         variable.size = None if shape.is_open_ended or variable.size is None else max(variable.size, shape.size)
         variable.members += tuple(members)
-        self._owners.setdefault(variable, []).extend([name] * len(members))
+        self._owners.setdefault(variable, []).extend(name if field.name else "" for field in shape.fields)
         return Pointer(shape, variable.space, Address(variable), module.is_volatile(id), SizeOf(variable))
 
     def _image(self, id: int, shape: Image, name: str, at: Sequence[int]) -> Pointer:

@@ -53,7 +53,7 @@ def group_sizes(usage: Usage) -> list[Sizes]:
 def shape_for(usage: Usage, group_size: Sizes, extents: Mapping[int, int]) -> Shape:
     """`extents` are the global sizes, by axis, that the user's arguments call for."""
     group_size += (1,) * (usage.dimensions - len(group_size))
-    axes = {found.axis for found in usage.ids if found.op is Op.GROUP_ID} or ({0} if usage.has_atomics else set())
+    axes = {found.axis for found in usage.ids if found.op is Op.GROUP_ID} or ({0} if usage.writes_atomically else set())
     # Waiting for a group that has no room to start takes more groups than the smallest GPUs hold.
     fewest = 4 if usage.has_atomics else 2
 

@@ -50,6 +50,7 @@ class Usage:
         self.ids: set[Id] = set()
         self.lines: set[Line] = set()  # of the accesses and barriers that a good launch runs
         self.has_atomics = False
+        self.writes_atomically = False
         self.has_collectives = False
         self.written = self._traffic.written
         self.signals: set[Variable] = set()  # locks and flags, whose first value has a meaning
@@ -157,6 +158,7 @@ class Usage:
             self.lines.add(access.position[:2])
         is_swap = op is Op.CAS or (op is Op.UPDATE and access.access.combine is Op.MOVE)
         self.has_atomics |= access.access.atomic or op in (Op.UPDATE, Op.CAS)
+        self.writes_atomically |= op is not Op.LOAD and (access.access.atomic or op is not Op.STORE)
         if is_swap or (op is not Op.UPDATE and (access.access.atomic or access.access.volatile)):
             self.signals |= variables
         if op is Op.CAS and isinstance(values[0], Constant):
