@@ -6,7 +6,7 @@
 #include <vector>
 
 #define WS_SPIN_LIMIT 20000000u
-#include <warpsafe/cuda.h>
+#include "warpsafe/cuda.h"
 
 constexpr uint BLOCKS = 1056, BLOCK_SIZE = 256, THREADS = BLOCKS * BLOCK_SIZE; // what an H100 holds at once
 

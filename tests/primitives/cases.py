@@ -37,9 +37,9 @@ def zeros(count):
 
 
 def picks_of(lanes, choices, seed=0):
-    """Every other lane picks the first choice. So do the first three, which is all that a proof has."""
+    """Every other lane picks the first choice. So does the whole first warp, and so all the lanes of a proof."""
     picks = np.random.default_rng(seed).integers(0, choices, lanes, np.uint32)
-    picks[::2] = picks[:3] = 0
+    picks[::2] = picks[:32] = 0
     return picks
 
 
@@ -218,6 +218,11 @@ def group(groups, size):
     return {"values": values, "results": zeros(21 * groups * size)}, judge
 
 
+def twice(groups, size):
+    wanted = np.tile(np.arange(size) * (np.arange(size) - 1) // 2 * size, groups)
+    return {"results": zeros(groups * size)}, lambda after: assert_array_equal(after["results"], wanted)
+
+
 def subgroup(groups, size):
     contents, _ = group(groups, size)
 
@@ -351,6 +356,7 @@ CASES = {
     "double": Case("double_atomics", partial(float_atomics, first_op=MIN, dtype=np.float64), Needs.PROGRESS, DOUBLES),
     "subgroup": Case("subgroup", subgroup),
     "group": Case("group", group),
+    "twice": Case("twice", twice),
     "reduce": over_array("reduce", "int"),
     "reduce-float": over_array("reduce", "float", op=MAX, skip=1),
     "scan": over_array("scan", "int"),
@@ -369,3 +375,4 @@ PIXEL_CASES = {
         "pixel", pixels, defines={"SECTION": "WS_PIXEL_SUBMIT(locks + 2u * pixel, pool, capacity, request)"}
     ),
 }
+EVERY_CASE = CASES | PIXEL_CASES

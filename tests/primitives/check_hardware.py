@@ -1,8 +1,8 @@
 """Runs every case on a GPU, at sizes that fill it. The tests need no GPU, so this is run by hand:
 
-    PYTHONPATH=tests python -m primitives.check_hardware cuda
-    PYTHONPATH=tests python -m primitives.check_hardware opencl --platform NVIDIA
-    PYTHONPATH=tests python -m primitives.check_hardware opengl
+PYTHONPATH=tests python -m primitives.check_hardware cuda
+PYTHONPATH=tests python -m primitives.check_hardware opencl --platform NVIDIA
+PYTHONPATH=tests python -m primitives.check_hardware opengl
 """
 
 import argparse
@@ -11,7 +11,7 @@ import traceback
 
 from primitives import drivers
 from primitives.cases import CASES, PIXEL_CASES
-from primitives.programs import VARIANTS, Program, Variant
+from primitives.programs import VARIANTS, Program
 
 LAUNCHES = [(300, 100), (40, 256)]
 FRAMES = [((33, 17), 200)]
@@ -27,7 +27,7 @@ def programs(api):
         for name, case in CASES.items():
             yield from ((f"{name}, {path}", case, variant, launch) for launch in LAUNCHES)
     if api == "opengl":
-        for path, variant in {**PATHS[api], "interlock": Variant("glsl", {"WS_INTERLOCK": 1})}.items():
+        for path, variant in {**PATHS[api], "interlock": VARIANTS["glsl-interlock"]}.items():
             for name, case in PIXEL_CASES.items():
                 yield from ((f"{name}, {path}", case, variant, frame) for frame in FRAMES)
 

@@ -1,5 +1,5 @@
 // What lets the other kernels in this folder be CUDA.
-#include <warpsafe/cuda.h>
+#include "warpsafe/cuda.h"
 
 #define KERNEL extern "C" __global__ void run(uint *ws_memory)
 #define WORDS ws_memory

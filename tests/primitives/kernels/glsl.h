@@ -1,6 +1,6 @@
 // What lets the other kernels in this folder be GLSL.
 #define WS_BINDING 0
-#include <warpsafe/glsl.h>
+#include "warpsafe/glsl.h"
 
 #define KERNEL void main()
 #define WORDS 0u

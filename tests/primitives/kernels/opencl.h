@@ -1,5 +1,5 @@
 // What lets the other kernels in this folder be OpenCL C.
-#include <warpsafe/opencl.h>
+#include "warpsafe/opencl.h"
 
 #define KERNEL kernel void run(global uint *ws_memory)
 #define WORDS ws_memory

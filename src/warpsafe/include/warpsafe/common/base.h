@@ -16,12 +16,6 @@
 #endif
 #define WSI_FIRST_PAUSE 16u
 #define WSI_SHORTEST_SLEEP 128u
-// For trials on a GPU that must not hang: a wait ends after WS_SPIN_LIMIT trips, and the results are then wrong.
-#ifdef WS_SPIN_LIMIT
-#define WSI_GIVES_UP(trips) (++(trips) > WS_SPIN_LIMIT)
-#else
-#define WSI_GIVES_UP(trips) ((trips) != 0u)
-#endif
 #ifndef WSI_UNROLL
 #define WSI_UNROLL
 #endif

@@ -64,7 +64,11 @@ WSI_FUNCTION void ws_device_barrier(ws_group group, ws_residents residents) {
     if (group.lane == 0u) {
         ws_release();
         uint before = WSI_ADD(WS_AT(arrivals), share), now = before + share;
-        for (uint trips = 0u; (now ^ before) < WSI_SIGN && !WSI_GIVES_UP(trips);) now = ws_load(arrivals);
+#ifdef WS_SPIN_LIMIT
+        for (uint trips = 0u; (now ^ before) < WSI_SIGN && trips < WS_SPIN_LIMIT; trips++) now = ws_load(arrivals);
+#else
+        while ((now ^ before) < WSI_SIGN) now = ws_load(arrivals);
+#endif
         ws_acquire();
     }
     ws_group_barrier();

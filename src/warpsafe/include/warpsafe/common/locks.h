@@ -1,12 +1,10 @@
 // Blocking critical sections. A team's leader takes the lock, and the members run the section in turn.
 
-// Tells the team whether its leader took the lock.
+// Tells the team whether its leader took the lock. The leader has the first turn, whose end passes its acquire on.
 WSI_FUNCTION bool wsi_enter(wsi_team team, bool in_group, bool took) {
     if (took && in_group) wsi_group_fence();
     if (took && !in_group) ws_acquire();
-    if (wsi_from_first(team, team.members, took ? 1u : 0u) == 0u) return false;
-    wsi_sync_team(team);
-    return true;
+    return wsi_from_first(team, team.members, took ? 1u : 0u) != 0u;
 }
 
 // Whether this lane is to give the lock back.

@@ -34,8 +34,10 @@ WSI_FUNCTION bool wsi_keeps_waiting(wsi_wait wait) {
 }
 
 WSI_FUNCTION wsi_wait wsi_after_try(wsi_wait wait) {
-    wait.zero *= 3u; // or the compiler would learn it from the previous trip's test
-    if (WSI_GIVES_UP(wait.trips)) wait.waits = 0u;
+    wait.zero *= 3u; // or a compiler could test it once, before the loop
+#ifdef WS_SPIN_LIMIT
+    if (++wait.trips > WS_SPIN_LIMIT) wait.waits = 0u;
+#endif
     if (wait.waits != 0u) wait.pause = wsi_back_off(wait.pause);
     return wait;
 }

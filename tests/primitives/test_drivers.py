@@ -1,0 +1,70 @@
+"""The primitives give right results on real drivers: PoCL, and Mesa's lavapipe and llvmpipe."""
+
+import shutil
+from functools import cache
+
+import pytest
+from glsl.llvmpipe import context
+from primitives import drivers
+from primitives.cases import CASES, PIXEL_CASES, Needs
+from primitives.programs import VARIANTS, Program
+
+# PoCL takes seconds to compile a reduction or a scan, and these differ from their twins only in arithmetic.
+ON_POCL = [name for name in CASES if name not in ("reduce-float", "scan-float", "twice")]
+
+
+@cache
+def pocl():
+    cl = pytest.importorskip("pyopencl")
+    try:
+        return drivers.opencl("Portable Computing Language")
+    except (LookupError, cl.Error):
+        pytest.skip("PoCL is not installed")
+
+
+@cache
+def lavapipe(threads):
+    if not shutil.which("glslangValidator"):
+        pytest.skip("glslang is not installed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LP_NUM_THREADS", str(threads))
+        patch.setenv("MESA_SHADER_CACHE_DISABLE", "true")
+        try:
+            from primitives.vulkan_driver import Vulkan
+
+            return Vulkan("llvmpipe")
+        except Exception as error:  # a missing binding, loader and driver each raise their own
+            pytest.skip(f"lavapipe is not installed: {error!r}")
+
+
+def assert_right(driver, case, variant, *launch):
+    program = Program(case, VARIANTS[variant], *launch)
+    program.judge(driver(program))
+
+
+@pytest.mark.parametrize("name", ON_POCL)
+def test_on_pocl(name):
+    assert_right(pocl(), CASES[name], "opencl", 16, 40)
+
+
+@pytest.mark.parametrize("name", ["submit", "locked", "exchange-64"])
+def test_portable_path_on_pocl(name):
+    assert_right(pocl(), CASES[name], "opencl-portable", 16, 40)
+
+
+@pytest.mark.parametrize(
+    ("variant", "name"),
+    [*(("glsl", name) for name in CASES), *(("glsl-subgroups", name) for name in ("locked", "subgroup", "twice"))],
+)
+def test_on_lavapipe(variant, name):
+    case = CASES[name]
+    # It ends every loop after 65,535 trips, which a wait for a thread that the system has paused can take.
+    driver = lavapipe(1 if case.needs is Needs.PROGRESS else 4)
+    # Version 22.3 takes a fence for a barrier, so a loop with a fence in it works only in a group of one subgroup.
+    has_fenced_loop = case.needs is not Needs.NOTHING or case.kernel in ("submit", "work_queue")
+    assert_right(driver, case, variant, *((80, 8) if has_fenced_loop else (16, 40)))
+
+
+@pytest.mark.parametrize("name", PIXEL_CASES)
+def test_pixels_on_llvmpipe(name):
+    assert_right(drivers.opengl(context()), PIXEL_CASES[name], "glsl", (9, 7), 12)

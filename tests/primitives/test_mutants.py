@@ -1,0 +1,40 @@
+"""Each fence and each loop's shape is needed. test_targets.py shows that the same launches are otherwise clean."""
+
+import pytest
+from primitives.checker import compiled, faults_in, outcomes, sampled_program, targets_for
+from primitives.mutants import MUTANTS
+
+from warpsafe.frontends.llvm import clang
+from warpsafe.include import header_text
+from warpsafe.targets import find_target
+
+WITNESSES = ("nvidia-pascal", "nvidia-volta", "spec")
+
+
+@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: f"{mutant.variant}-{mutant.case}-{mutant.name}")
+def test_mutant_is_caught(mutant):
+    program, header = sampled_program(mutant.case, mutant.variant), mutant.header()
+    witnesses = [traits for traits in targets_for(program) if traits.name in WITNESSES]
+    faults = (fault for traits in witnesses for fault in faults_in(outcomes(program, [traits], header)))
+    assert any(set(fault) & set(mutant.shows_as) for fault in faults)
+
+
+@pytest.mark.parametrize("name", ["locked", "exchange-64"])
+@pytest.mark.parametrize(
+    ("variant", "test", "flag"),
+    [
+        ("opencl-portable", "wait.waits != wait.zero", "wait.waits != 0u"),
+        ("opencl", "WSI_ANY(wait.team, wait.waits != 0u)", "wait.waits != 0u"),
+    ],
+)
+def test_loop_survives_llvm_where_a_flag_does_not(monkeypatch, name, variant, test, flag):
+    """On LLVM's real output, and on a target whose model threads no jumps of its own."""
+    unoptimized = ("-O0", "-Xclang", "-disable-llvm-passes")
+    monkeypatch.setattr(clang, "FLAGS", (*(each for each in clang.FLAGS if each not in unoptimized), "-O3"))
+    compiled.cache_clear()
+    program, header = sampled_program(name, variant), header_text("opencl")
+    targets = [find_target("amd-terascale").traits("opencl")]
+    assert not faults_in(outcomes(program, targets, header, schedules=1))
+    assert {kind for _, kind, _ in faults_in(outcomes(program, targets, header.replace(test, flag), schedules=1))} == {
+        "hang"
+    }

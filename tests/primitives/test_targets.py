@@ -1,0 +1,54 @@
+"""Each primitive is free of errors and warnings on every target that has what it needs."""
+
+import pytest
+from primitives.cases import CASES, PIXEL_CASES, Needs
+from primitives.checker import faults_in, outcomes, sampled_program, targets_for
+
+from warpsafe.targets import find_target
+from warpsafe.targets.model import Feature
+
+# Every case on each language's usual path, and on its other paths the cases whose code differs there.
+PATHS = {
+    "cuda": CASES,
+    "opencl": CASES,
+    "glsl": [*CASES, *PIXEL_CASES],
+    "cuda-sm60": ["submit", "locked", "twice"],
+    "opencl-portable": ["submit", "locked", "exchange-64", "work-queue", "last-group", "device-barrier", "reduce"],
+    "glsl-subgroups": ["locked", "subgroup", "twice", "pixel-locked"],
+}
+
+
+def assert_clean(program, targets):
+    found = outcomes(program, targets)
+    assert not faults_in(found)
+    assert {outcome.verdict.value for outcome in found} <= {"pass", "proved"}
+
+
+@pytest.mark.parametrize(("variant", "name"), [(variant, name) for variant in PATHS for name in PATHS[variant]])
+def test_clean(variant, name):
+    program = sampled_program(name, variant)
+    assert_clean(program, targets_for(program))
+
+
+@pytest.mark.parametrize(
+    ("variant", "name", "feature"),
+    [
+        ("glsl-native", "float-add", Feature.GLOBAL_F32_ADD),
+        ("glsl-native", "cas-64", Feature.GLOBAL_INT64_ATOMICS),
+        ("glsl-native", "double", Feature.GLOBAL_INT64_ATOMICS),
+        ("glsl-interlock", "pixel-locked", Feature.INTERLOCK),
+        ("glsl-interlock", "pixel-submit", Feature.INTERLOCK),
+    ],
+)
+def test_native_path_needs_only_its_feature(variant, name, feature):
+    program = sampled_program(name, variant)
+    program.needs = Needs.NOTHING
+    able = [traits for traits in targets_for(program) if feature in traits.features]
+    assert "spec" in {traits.name for traits in able}
+    assert_clean(program, able)
+
+
+@pytest.mark.parametrize("name", ["locked", "locked-pair", "exchange-64", "device-barrier"])
+def test_what_waits_does_need_progress(name):
+    program = sampled_program(name, "opencl")
+    assert ("apple", "hang", "starvation") in faults_in(outcomes(program, [find_target("apple").traits("opencl")]))
