@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.llvm import Module
@@ -12,6 +13,7 @@ from warpsafe.frontends.source import Source
 
 PRELUDE = Path(__file__).with_name("warpsafe_prelude.h")
 ARCHITECTURE = re.compile(r"__CUDA_ARCH__=(\d+)0")
+LIBRARY_MACRO = re.compile(r"_|NDEBUG|CUDA|CCCL|CUB_|THRUST_|LIBCUDACXX")
 DEFAULT_ARCHITECTURE = "80"
 STANDARDS = ("-std=c++17", "-std=c++20")  # nvcc's default first
 HEADER_PACKAGES = {
@@ -33,8 +35,10 @@ FLAGS = (
     *("-Wno-missing-template-arg-list-after-template-kw", "-Wno-non-pod-varargs", "-Wno-dynamic-exception-spec"),
 )
 
-REFERENCES = ("-include", str(PRELUDE.with_name("warpsafe_references.h")))
-MISSING_REFERENCES = re.compile(r"error: no template named '(texture|surface)'")
+REMOVED = ("-include", str(PRELUDE.with_name("warpsafe_removed.h")))
+NEEDS_REMOVED = re.compile(
+    r"error: (no template named|use of undeclared identifier) '(texture|surface|saturate|u?mul24|float_as_int|int_as_float)'"
+)
 CONSTRUCTED = re.compile(
     rf"^{MAIN_FILE}:(\d+):(\d+): error: initialization is not supported for __shared__", re.MULTILINE
 )
@@ -45,8 +49,18 @@ DECLARATOR = re.compile(rb"(\w+)\s*((?:\[[^;]*\])?)\s*(?=;)")
 def compile_module(source: Source, appendix: str = "") -> Module:
     chosen = {define: match[1] for define in source.defines if (match := ARCHITECTURE.fullmatch(define))}
     architecture = [DEFAULT_ARCHITECTURE, *chosen.values()][-1]
-    source = replace(source, defines=tuple(define for define in source.defines if define not in chosen))
+    # The prelude includes more than nvcc does, and `-DN=5` would break cuda.h, so such macros come after it.
+    own = [define for define in source.defines if not LIBRARY_MACRO.match(define)]
+    source = replace(source, defines=tuple(each for each in source.defines if each not in (*chosen, *own)))
+    with TemporaryDirectory() as folder:
+        macros = Path(folder, "macros.h")
+        parts = (define.partition("\n")[0].partition("=") for define in own)
+        lines = [f"#define {name} {value if equals else 1}\n\n" for name, equals, value in parts]
+        macros.write_text("".join(['#line 1 "<command line>"\n', *lines]), encoding="utf-8", errors="replace")
+        return _compile(source, appendix, architecture, macros)
 
+
+def _compile(source: Source, appendix: str, architecture: str, macros: Path) -> Module:
     nvidia = _nvidia_headers()
     libraries = [nvidia / "cccl", *(ziglang() / "lib" / folder for folder in HOST_HEADERS)]
     clang = Clang(source, PRELUDE, [*libraries, nvidia])
@@ -57,13 +71,13 @@ def compile_module(source: Source, appendix: str = "") -> Module:
     flags += [f"-isystem{folder}" for folder in (*libraries, PRELUDE.parent)]
     failures = []
     for standard in STANDARDS:
-        output, errors = clang.run([*flags, standard])
-        if MISSING_REFERENCES.search(errors):
-            flags += REFERENCES
-            output, errors = clang.run([*flags, standard])
+        output, errors = clang.run([*flags, "-include", str(macros), standard])
+        if NEEDS_REMOVED.search(errors):
+            flags += REMOVED
+            output, errors = clang.run([*flags, "-include", str(macros), standard])
         while (content := _without_construction(clang.content, errors)) != clang.content:
             clang.content = content
-            output, errors = clang.run([*flags, standard])
+            output, errors = clang.run([*flags, "-include", str(macros), standard])
         if not errors:
             return Module(output, clang.locate, {})
         failures.append(errors)

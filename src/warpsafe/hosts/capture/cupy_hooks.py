@@ -10,10 +10,11 @@ import numpy as np
 from . import gate
 from .gate import Message
 
+_spellings: dict[str, str] = {}  # of kernels, by their mangled names
+
 
 def hook(cupy: Any) -> None:
     class RawKernel(cupy.RawKernel):  # type: ignore[misc]
-        spelling = ""  # of a template's instance, whose `name` is mangled
         makers: Any = ()
 
         def __init__(self, *args: Any, **options: Any) -> None:
@@ -28,7 +29,7 @@ def hook(cupy: Any) -> None:
         def get_function(self, name: str) -> RawKernel:
             kernel = RawKernel.__new__(RawKernel)
             kernel.__setstate__(super().get_function(name).__getstate__())
-            kernel.spelling, kernel.makers = name, gate.callers(cupy)
+            kernel.makers, _spellings[kernel.name] = gate.callers(cupy), name
             return kernel
 
     for subclass in (RawKernel, RawModule):
@@ -44,7 +45,7 @@ def _admit(cupy: Any, kernel: Any, grid: Any, block: Any, args: Any, shared_mem:
         kernel.kernel  # noqa: B018 (a source that does not compile is CuPy's to report)
         return {
             "language": "cuda",
-            "name": kernel.spelling or kernel.name,
+            "name": _spellings.get(kernel.name, kernel.name),
             "source": kernel.code or "",
             "options": [
                 f"-D__CUDA_ARCH__={cupy.cuda.Device().compute_capability}0",

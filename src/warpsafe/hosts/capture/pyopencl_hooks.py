@@ -18,7 +18,6 @@ from .gate import Message
 def hook(cl: Any) -> None:
     hooks = _Hooks(cl)
     _after(cl.Program, "build", hooks.built)
-    _after(cl.UserEvent, "__init__", hooks.user_event_made)
     _after(cl.Kernel, "clone", hooks.cloned)
     _after(cl.Kernel, "set_arg", lambda _, kernel, *pair: hooks.set_arguments(None, kernel, pair))
     # Calling a kernel, and `set_args`, go through these three.
@@ -32,6 +31,13 @@ def hook(cl: Any) -> None:
         hooks.launch(*args, **options)
         return enqueue(*args, **options)
 
+    # nanobind constructs its own classes without looking up `__init__` again, so this takes a subclass.
+    class UserEvent(cl.UserEvent):  # type: ignore[misc]
+        def __init__(self, context: Any) -> None:
+            super().__init__(context)
+            hooks.user_event_made(self)
+
+    cl.UserEvent = UserEvent
     cl.enqueue_nd_range_kernel = cl._cl.enqueue_nd_range_kernel = enqueue_nd_range_kernel
 
 
@@ -63,7 +69,7 @@ class _Hooks:
         flags = program.get_build_info(program.devices[0], self._cl.program_build_info.OPTIONS)
         self._programs[program.int_ptr] = program, (text, flags), gate.callers(self._cl)
 
-    def user_event_made(self, _: object, event: Any, *context: object) -> None:
+    def user_event_made(self, event: Any) -> None:
         self._user_events = [*self._unset_events(), event]
 
     def cloned(self, clone: Any, kernel: Any) -> None:

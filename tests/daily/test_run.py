@@ -1,0 +1,134 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).with_name("programs")
+PRELUDE = """
+import numpy as np, pyopencl as cl
+context = cl.create_some_context(interactive=False)
+queue = cl.CommandQueue(context)
+data = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.zeros(256, np.int32))
+"""
+
+
+@pytest.fixture
+def pocl(monkeypatch):
+    cl = pytest.importorskip("pyopencl")
+    try:
+        names = [platform.name for platform in cl.get_platforms()]
+    except cl.Error:
+        names = []
+    if "Portable Computing Language" not in names:
+        pytest.skip("PoCL is not installed")
+    monkeypatch.setenv("PYOPENCL_CTX", str(names.index("Portable Computing Language")))
+
+
+@pytest.fixture
+def run(command):
+    def run(program, *arguments, options=()):
+        reporting = ("--format", "json", "--output", "report.json")
+        output = command("run", *reporting, *options, "--", sys.executable, program, *arguments)
+        report = Path("report.json").read_text()
+        return output, json.loads(report)["results"] if report.strip() else []
+
+    return run
+
+
+def findings(results):
+    return {(each["kernel"], x["cause"], x["locations"][0]["line"]) for each in results for x in each["findings"]}
+
+
+def test_a_kernel_that_hangs_pocl_is_stopped(pocl, run, root):
+    program = root / "examples/hosts/take_turns.py"
+    output, results = run(program, options=("--target", "cpu"))
+    assert (output.status, output.out) == (1, "launching\n")
+    assert findings(results) == {("take_turns", "starvation", 9)}
+    assert results[0]["file"] == str(program)
+    assert "stopped this launch of `take_turns`, which can hang on cpu" in output.err
+
+    with subprocess.Popen([sys.executable, program], stdout=subprocess.PIPE) as alone:
+        try:
+            assert alone.stdout.readline() == b"launching\n"
+            with pytest.raises(subprocess.TimeoutExpired):
+                alone.wait(2)
+        finally:
+            alone.kill()
+
+
+def test_a_correct_program_prints_the_same_and_each_shape_is_checked_once(pocl, run):
+    program = PROGRAMS / "pyopencl_correct.py"
+    output, results = run(program, options=("--target", "amd-gcn"))
+    assert output.status == 0, output.err
+    assert output.out == subprocess.run([sys.executable, program], capture_output=True, text=True, check=True).stdout
+    own = [(each["kernel"], each["launch"]["groups"]) for each in results if each["file"] == str(program)]
+    assert own == [("values", [1]), ("values", [2]), ("shifted", [1]), ("in_place", [4])]
+    assert len(results) > len(own)  # pyopencl.array's kernels
+
+
+def test_a_race_goes_ahead_and_is_placed_in_the_file_that_the_source_came_from(pocl, run):
+    source = "// é\r\nkernel void shift(global int *to, global int *from) {\r\n"
+    source += "    to[get_global_id(0)] = from[get_global_id(0)] + 1;\r\n}\r\n"
+    Path("my kernels.cl").write_bytes(source.encode())
+    Path("app.py").write_text(
+        PRELUDE + "shift = cl.Program(context, open('my kernels.cl', encoding='utf-8').read()).build().shift\n"
+        "shift(queue, (32,), (32,), data, data)\n"
+        "low, high = data[:512], data[128:]\n"
+        "shift(queue, (64,), (32,), low, high).wait()\nprint('done')"
+    )
+    output, results = run("app.py", options=("--target", "intel"))
+    assert (output.status, output.out) == (1, "done\n")
+    assert [(each["file"], each["verdict"]) for each in results] == [("my kernels.cl", x) for x in ("proved", "fail")]
+    assert findings(results) == {("shift", "unsynchronized", 3)}
+
+
+def test_what_cannot_be_checked_is_named_and_goes_ahead(pocl, run):
+    Path("app.py").write_text(
+        PRELUDE + "k = cl.Program(context, 'kernel void k(global int *a) { a[get_global_id(0)] = 1; }').build().k\n"
+        "event = cl.UserEvent(context)\n"
+        "done = k(queue, (4,), (4,), data, wait_for=[event])\n"
+        "event.set_status(0); done.wait(); print('done')"
+    )
+    output, _ = run("app.py")
+    assert (output.status, output.out) == (2, "done\n")
+    assert "app.py:8: `k` is launched unchecked: its buffers may wait for a user event" in output.err
+
+
+def test_cupy_launches_are_captured(run, monkeypatch, root):
+    monkeypatch.setenv("PYTHONPATH", str(PROGRAMS / "stand_in"))
+    output, results = run(PROGRAMS / "cupy_features.py", options=("--target", "H100"))
+    verdicts = [(each["kernel"], each["verdict"]) for each in results]
+    assert verdicts == [("scale<float>", "proved"), ("shift", "proved"), ("shift", "fail")], output.err
+    output, results = run(root / "examples/hosts/block_sums.py", options=("--target", "H100"))
+    assert (output.status, findings(results)) == (1, {("block_sums", "missing-barrier", 14)})
+
+
+def test_the_program_keeps_its_environment_and_its_status(command, monkeypatch):
+    Path("sitecustomize.py").write_text("GREETING = 'mine'")
+    monkeypatch.setenv("PYTHONPATH", ".")
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    script = "import os, sitecustomize as s; print(s.GREETING, 'OPENBLAS_NUM_THREADS' in os.environ); exit(7)"
+    assert command("run", "--", sys.executable, "-c", script)[:2] == (7, "mine False\n")
+
+
+def test_a_program_with_no_launch_is_no_pass(command):
+    output = command("run", "--", sys.executable, "-c", "pass")
+    assert output.status == 3
+    assert "nothing was checked" in output.err
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--", "app.py"], "write `warpsafe run -- python app.py`"),
+        (["--format", "json", "--", "true"], "needs --output FILE"),
+        (["--output", "no/such/folder", "--", "true"], "cannot write no/such/folder"),
+        (["--target", "voodoo", "--", "true"], "unknown target"),
+    ],
+)
+def test_bad_usage(command, words, message):
+    output = command("run", *words)
+    assert output.status == 2
+    assert message in output.err
