@@ -43,6 +43,7 @@ def check(
     replay: str | None = None,
     strict: bool = False,
     isolated: bool = False,
+    exhaustive: bool = False,
 ) -> Report:
     """Checks every kernel in a file or source text, and raises InputError if it cannot.
 
@@ -73,7 +74,7 @@ def check(
         subgroup_size=subgroup_size,
         resident=resident,
     )
-    checked = Job(plan, schedules, seed, budget, replay, strict, isolated).run(path, content)
+    checked = Job(plan, schedules, seed, budget, replay, strict, isolated, exhaustive).run(path, content)
     if checked.problems:
         raise InputError(checked.problems[0])
     return Report(checked.kernels, strict=strict)

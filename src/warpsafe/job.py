@@ -23,6 +23,7 @@ from warpsafe.report.model import KernelReport
 from warpsafe.search import Options, Replay, Results, search
 from warpsafe.search.guessing import search_guessed
 from warpsafe.search.outcome import Outcome, Verdict
+from warpsafe.search.schedules import EXHAUSTIVE
 from warpsafe.targets import Target, Traits, default_targets, find_target
 from warpsafe.targets.loader import SUBGROUP_SIZES
 
@@ -63,6 +64,7 @@ class Job:
     replay: str | None = None
     strict: bool = False
     isolated: bool = False  # ignore the project's comments and warpsafe.toml
+    exhaustive: bool = False
     has_several_files: bool = False  # so an argument or a condition need not fit this one
     _configs: dict[Path, Config] = field(default_factory=dict, init=False)
 
@@ -115,12 +117,18 @@ class Job:
         kernel, request, options = task.kernel, task.plan.request, self._options(task.plan)
         expect = expectation(kernel, task.plan.expect)
         advance = partial(progress, kernel.name) if progress else None
+        on_launch: Callable[..., Results] = search
+        on_guess: Callable[..., Results] = search_guessed
+        if options.replay.scenario.schedule is EXHAUSTIVE if options.replay else self.exhaustive:
+            from warpsafe.search import proving
+
+            on_launch, on_guess = proving.prove, proving.prove_guessed
         if task.plan.groups is None:
-            return search_guessed(kernel, request, traits, options, expect, advance)
+            return on_guess(kernel, request, traits, options, expect, advance)
         if replay := options.replay:
             axes = replay.dimensions
             request = request.resized(kernel, replay.groups[:axes], replay.group_size[:axes])
-        return search(kernel, bind(kernel, request), traits, options, expect, advance)
+        return on_launch(kernel, bind(kernel, request), traits, options, expect, advance)
 
     def _replayed(self, tasks: list[Task], file: str) -> list[Task]:
         if self.replay is None or not tasks:

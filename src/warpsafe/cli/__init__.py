@@ -35,6 +35,8 @@ def _run(argv: Sequence[str] | None) -> int:
         options = build_parser().parse_args(argv)
         if options.command == "targets":
             from warpsafe.cli.targets import run
+        elif options.command == "litmus":
+            from warpsafe.cli.litmus import run
         elif options.command == "audit":
             from warpsafe.cli.audit import run
         elif options.command == "include":

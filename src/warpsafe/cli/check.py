@@ -104,4 +104,5 @@ def _job(options: Namespace) -> Job:
         subgroup_size=options.subgroup_size,
         resident=options.resident,
     )
-    return Job(plan, options.schedules, options.seed, options.budget, options.replay, options.strict, options.isolated)
+    search = (options.schedules, options.seed, options.budget, options.replay)
+    return Job(plan, *search, options.strict, options.isolated, options.exhaustive)

@@ -30,7 +30,7 @@ def build_parser() -> Parser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"warpsafe {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="{check,run,audit,targets,include}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="{check,run,litmus,audit,targets,include}")
 
     check = commands.add_parser(
         "check",
@@ -63,6 +63,15 @@ def build_parser() -> Parser:
     audit.add_argument("listings", nargs="+", metavar="LISTING", help="assembly text, whole or an excerpt")
     audit.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
     audit.add_argument("--format", choices=("text", "json"), default="text")
+
+    litmus = commands.add_parser(
+        "litmus",
+        help="answer published litmus tests",
+        description="Answers litmus tests of the PTX, Vulkan and OpenCL memory models, and of progress models.",
+        allow_abbrev=False,
+    )
+    litmus.add_argument("files", nargs="+", metavar="FILE")
+    litmus.add_argument("--format", choices=("text", "json"), default="text")
 
     targets = commands.add_parser("targets", help="show the modelled GPU families", allow_abbrev=False)
     targets.add_argument("name", nargs="*", metavar="NAME", help="a family, a card or a .toml file to show in full")
@@ -102,6 +111,7 @@ def _add_check_options(check: Parser) -> None:
     add("--expect", action="append", default=[], metavar="EXPR", help="must hold at the end: 'total[0] == 128'")
 
     add = _add_search_options(check)
+    add("--exhaustive", action="store_true", help="explore every execution of a small launch, for a proof")
     add("--replay", metavar="TOKEN", help="run only the schedule that showed a finding")
     add("--jobs", type=int, default=1, metavar="N", help="files to check at once (default: 1)")
     _add_report_options(check)

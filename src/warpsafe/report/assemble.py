@@ -12,6 +12,7 @@ from warpsafe.report.allowances import Allowances
 from warpsafe.report.dialects import dialect_of
 from warpsafe.report.findings import explain
 from warpsafe.report.model import Coverage, Finding, KernelReport, LaunchSummary, Result, Sighting
+from warpsafe.report.proofs import covers
 from warpsafe.report.scene import Scene
 from warpsafe.report.terminal import shell_command
 from warpsafe.search.outcome import Fault, Outcome, Verdict
@@ -65,10 +66,12 @@ def assemble(
                 subgroup_sizes=outcome.subgroup_sizes,
                 schedules=outcome.schedules,
                 reason=outcome.reason or None,
-                covers=_covers(outcome, shell_command(launch.options)),
+                covers=covers(kernel, outcome, launch),
                 defines=invocation.source.defines,
                 coverage=None if outcome.verdict is Verdict.UNSUPPORTED else coverage,
                 allowed=tuple(sorted(silenced, key=_reading_order)),
+                ends_under=outcome.ends_under or None,
+                states=sum(proof.states for proof in outcome.proofs) or None,
             )
         )
     sightings = [Sighting(min(by_target.values(), key=_clarity), by_target) for by_target in forms.values()]
@@ -95,13 +98,6 @@ def _replay(fault: Fault, invocation: Invocation) -> str | None:
     if invocation.command is None or not fault.replay:
         return None
     return shell_command([*invocation.command, "--replay", fault.replay])
-
-
-def _covers(outcome: Outcome, launch: str) -> str | None:
-    if outcome.verdict is not Verdict.PROVED:
-        return None
-    sizes = ", ".join(map(str, outcome.subgroup_sizes))
-    return f"every execution of this launch ({launch}) on the {outcome.target} model, at subgroup sizes {sizes}"
 
 
 def _clarity(finding: Finding) -> tuple[bool, int, bool, int]:

@@ -22,6 +22,7 @@ PREMISE_NOTES = {
     Premise.NOT_RESIDENT: "a launch small enough for all its workgroups to run at once does not show it",
     Premise.SEVERAL_GROUPS: "it takes several workgroups; a launch of one does not show it",
     Premise.HELPER_LANE: "helpers fill the 2x2 quads at a primitive's edges, so that derivatives exist",
+    Premise.REORDERING: "it takes a write that overtakes an earlier access of its lane; a release or a fence forbids that",
     Premise.GUESS: "only guessed data or sizes showed this; give the real ones with --groups and --arg",
 }
 PREMISE_PREFIXES = {Premise.JUMP_THREADING: "once optimized, ", Premise.RETRY_LIMIT: "until its retry limit, "}
@@ -106,6 +107,7 @@ def with_callers(position: Position, role: str) -> Iterator[Location]:
 def _action(step: Step) -> str:
     if step.seen is None:
         return f"stores {step.stored} to {step.place}"
+    origin = "" if step.source is None else f" (from step {step.source})" if step.source else " (its first value)"
     if step.stored is None:
-        return f"{step.place} is {step.seen}" + (", a stale copy" if step.stale else "")
-    return f"{step.place}: {step.seen} -> {step.stored}"
+        return f"{step.place} is {step.seen}{origin}" + (", a stale copy" if step.stale else "")
+    return f"{step.place}: {step.seen}{origin} -> {step.stored}"

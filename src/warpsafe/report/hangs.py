@@ -61,6 +61,9 @@ def starvation(scene: Scene) -> Wording:
     if scene.traits.subgroups is Subgroups.FAIR or starves_groups:
         promise = {
             Progress.NONE: "no workgroup is sure to keep running while another spins",
+            Progress.HSA: "only the unfinished workgroup with the lowest id is sure to run",
+            Progress.HSA_OBE: "only workgroups that have started, and the lowest unfinished one, are sure to run",
+            Progress.FAIR: "every workgroup runs, if there is room for it",
             Progress.OBE: "only workgroups that have started are sure to run",
             Progress.LOBE: "only workgroups that have started, and those with lower ids, are sure to run",
         }[scene.traits.progress]

@@ -86,6 +86,8 @@ class Result:
     defines: tuple[str, ...] = ()  # they tell a shader's permutations apart
     coverage: Coverage | None = None
     allowed: tuple[Finding, ...] = ()  # silenced by the user, so not among `findings`
+    ends_under: tuple[str, ...] | None = None  # the weakest progress models, where a search explored every state
+    states: int | None = None  # that a proof explored
 
 
 @dataclass(frozen=True)

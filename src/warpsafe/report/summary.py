@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from warpsafe.report.model import KernelReport, Location, Problem
+from warpsafe.report.proofs import describe_progress
 from warpsafe.report.terminal import Pen, count, fill, shell_command
 
 VERDICTS = {
@@ -38,7 +39,7 @@ def kernel_summary(kernel: KernelReport, pen: Pen) -> Iterator[str]:
                 by_reason.setdefault(result.reason, []).append(result.target)
         for reason, targets in by_reason.items():
             rows.append((title, style, (name_targets(targets, kernel) + (f" ({reason})" if reason else "")).split()))
-    yield from _table([row for row in rows if row[2]], pen)
+    yield from _table([row for row in (*rows, *_proofs(kernel)) if row[2]], pen)
 
 
 def overview(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen) -> Iterator[str]:
@@ -90,6 +91,20 @@ def name_targets(targets: Sequence[str], kernel: KernelReport) -> str:
 def _title(kernel: KernelReport) -> str:
     first = kernel.results[0]
     return f"{first.file}: {first.kernel}" + (f" [{' '.join(first.defines)}]" if first.defines else "")
+
+
+def _proofs(kernel: KernelReport) -> Iterator[Row]:
+    by_promise: dict[tuple[str, ...], list[str]] = {}
+    for result in kernel.results:
+        if result.ends_under:
+            by_promise.setdefault(result.ends_under, []).append(result.target)
+    for models, targets in by_promise.items():
+        where = f" (on {name_targets(targets, kernel)})" if len(by_promise) > 1 else ""
+        yield "needs, to end", "", (" or ".join(map(describe_progress, models)) + where).split()
+    proved = [result for result in kernel.results if result.states and result.covers]
+    for result in proved[:1]:
+        others = " (--format json has each target's)" if proved[1:] else ""
+        yield "proof covers", "", f"{result.covers}{others}".split()
 
 
 def _coverage(kernel: KernelReport) -> Iterator[Row]:

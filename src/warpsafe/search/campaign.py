@@ -22,7 +22,7 @@ from warpsafe.search.replay import Replay
 from warpsafe.search.runs import Run, Runner
 from warpsafe.search.scenario import Scenario
 from warpsafe.search.schedules import FAIR, RANDOM, SPLIT_ATOMIC, schedules
-from warpsafe.targets.model import Traits
+from warpsafe.targets.model import Fairness, Traits
 
 # In steps; the core takes about a billion a second.
 BUDGET = 10_000_000_000
@@ -212,7 +212,8 @@ class Campaign:
         premise = PREMISES.get(scenario.form)
         return replace(
             fault,
-            is_error=not premise and (fault.is_error or (fault.cause is Cause.LIVELOCK and not traits.is_hardware)),
+            is_error=not premise
+            and (fault.is_error or (fault.cause is Cause.LIVELOCK and traits.fairness is Fairness.WEAK)),
             premises=fault.premises | ({premise} if premise else set()),
             subgroup_size=scenario.width if self.tells_devices_apart else 0,
             schedule=scenario.schedule.name,

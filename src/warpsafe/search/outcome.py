@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from warpsafe.ir import Position, Space
+from warpsafe.launch import Launch
 
 
 class Verdict(StrEnum):
@@ -77,6 +78,7 @@ class Premise(StrEnum):
     NOT_RESIDENT = "not-resident"  # the awaited workgroup has no room to start
     SEVERAL_GROUPS = "several-groups"  # a hang that one workgroup alone does not show
     HELPER_LANE = "helper-lane"  # the loop waits on an atomic that returns anything
+    REORDERING = "reordering"  # a write overtakes an earlier access of its lane
     GUESS = "guess"  # other guesses at the data or sizes do not show it
 
 
@@ -128,6 +130,7 @@ class Step(NamedTuple):
     seen: int | float | None  # None for a store
     stored: int | float | None  # None for a load, or a failed compare-and-swap
     stale: bool = False
+    source: int | None = None  # the step, from 1, whose write it found, where that is known; 0 for the first value
 
 
 @dataclass(frozen=True)
@@ -161,6 +164,19 @@ class Fault:
 
 
 @dataclass(frozen=True)
+class Proof:
+    """What an exhaustive search covered."""
+
+    launch: Launch
+    subgroup_sizes: tuple[int, ...]
+    progress: str
+    memory: str
+    gaps: tuple[str, ...]  # the executions of that memory model which were left out
+    states: int
+    reached: frozenset[Position]
+
+
+@dataclass(frozen=True)
 class Outcome:
     """One kernel on one target."""
 
@@ -170,3 +186,5 @@ class Outcome:
     subgroup_sizes: tuple[int, ...] = ()
     schedules: int = 0  # runs that the verdict rests on
     reason: str = ""  # a clause: why it is inconclusive or unsupported
+    proofs: tuple[Proof, ...] = ()
+    ends_under: tuple[str, ...] = ()  # the weakest progress models, where it waits and every state was explored

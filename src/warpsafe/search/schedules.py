@@ -76,6 +76,7 @@ DIRECTED = (
     Schedule("flag-overtakes", STALE, Need.STALE_READS, first_read_is_fresh=True),
     Schedule("flag-overtakes-reversed", REVERSED.odds | STALE, Need.STALE_READS, first_read_is_fresh=True),
 )
+EXHAUSTIVE = Schedule("exhaustive")  # stands for that search in a replay token
 RANDOM = "random"
 SEEDS_APART = 1_000_003
 
@@ -99,4 +100,5 @@ def random_schedule(seed: int) -> Schedule:
 
 
 def find_schedule(name: str, seed: int) -> Schedule | None:
-    return random_schedule(seed) if name == RANDOM else next((each for each in DIRECTED if each.name == name), None)
+    named = (each for each in (*DIRECTED, EXHAUSTIVE) if each.name == name)
+    return random_schedule(seed) if name == RANDOM else next(named, None)

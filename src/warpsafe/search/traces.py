@@ -30,7 +30,7 @@ def with_trace(runner: Runner, run: Run, key: object) -> Fault:
     if sighting.fault.kind is Kind.DATA_RACE:
         (race,) = sighting.incidents
         events = _until_both(events, {(race.site, race.lane), (race.other_site, race.other_lane)})
-    steps = [_step(witness, event) for event in dict.fromkeys(events)]
+    steps = [as_step(witness, event) for event in dict.fromkeys(events)]
     return replace(sighting.fault, trace=tuple(steps[-MOST_STEPS:]))
 
 
@@ -42,7 +42,7 @@ def _until_both(events: list[Event], accesses: set[tuple[int, int]]) -> list[Eve
     return []
 
 
-def _step(witness: Witness, event: Event) -> Step:
+def as_step(witness: Witness, event: Event) -> Step:
     site, variable = witness.program.sites[event.site], witness.program.variable(event.region)
     type = accessed_type(site)
     members = [member for member in variable.members if member.offset <= event.offset] if variable else []

@@ -9,7 +9,7 @@ from typing import Any
 
 from warpsafe.ir import Language
 from warpsafe.tables import check_keys, list_of, load, read_count, read_key, read_text
-from warpsafe.targets.model import Feature, Lanes, Progress, Staleness, Subgroups, Traits
+from warpsafe.targets.model import Fairness, Feature, Lanes, Progress, Staleness, Subgroups, Traits
 
 FORMAT = 1
 SUBGROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
@@ -49,6 +49,7 @@ class Target:
         facts = {**self.facts, **self.differences(language)}
         features = frozenset(feature for feature, fact in self.features.items() if fact.value)
         values = {trait: fact.value for trait, fact in facts.items()}
+        values.setdefault("fairness", Fairness.STRONG if self.is_hardware else Fairness.WEAK)
         return Traits(name=self.name, is_hardware=self.is_hardware, features=features, **values)
 
 
@@ -59,7 +60,7 @@ def load_target(path: Path) -> Target:
 def _target(data: dict[str, Any]) -> Target:
     keys = ("format", "name", "title", "hardware", "vendors", "series", "cards", "traits", "features", *SECTIONS)
     check_keys(data, "the file", known=keys, required=("name", "traits"))
-    check_keys(data["traits"], "[traits]", known=TRAITS, required=TRAITS)
+    check_keys(data["traits"], "[traits]", known=TRAITS, required=[key for key in TRAITS if key != "fairness"])
     features = _facts(data, "features", dict.fromkeys(Feature, _flag))
     name = read_key("name", data["name"], _name)
     return Target(
@@ -128,6 +129,7 @@ TRAITS: dict[str, Callable[[Any], Any]] = {
     "lanes": list_of(_one_of(Lanes)),
     "subgroups": _one_of(Subgroups),
     "progress": _one_of(Progress),
+    "fairness": _one_of(Fairness),
     "resident": _range,
     "staleness": _one_of(Staleness),
     "threads_jumps": _flag,

@@ -23,8 +23,18 @@ class Progress(StrEnum):
     """Which workgroups are sure to keep running."""
 
     NONE = "none"
+    HSA = "hsa"  # the unfinished one with the lowest id
     OBE = "obe"  # those that have started
-    LOBE = "lobe"  # those too with a lower id than one that has started
+    HSA_OBE = "hsa-obe"  # both
+    LOBE = "lobe"  # those that have started, and those with a lower id than one that has
+    FAIR = "fair"  # all
+
+
+class Fairness(StrEnum):
+    """What the promised workgroups can count on."""
+
+    WEAK = "weak"  # each keeps getting turns, perhaps always at the wrong moment
+    STRONG = "strong"  # if some order of their turns ends a loop, that order comes
 
 
 class Staleness(StrEnum):
@@ -65,3 +75,4 @@ class Traits:
     max_group_size: int
     max_shared_bytes: int
     features: frozenset[Feature]
+    fairness: Fairness = Fairness.STRONG

@@ -1,0 +1,49 @@
+"""`warpsafe litmus`."""
+
+import json
+from argparse import Namespace
+
+from warpsafe.cli import BAD_INPUT
+from warpsafe.cli.console import complain, show
+from warpsafe.errors import InputError
+from warpsafe.job import read_file
+from warpsafe.litmus import Answers, answer
+from warpsafe.report.terminal import Pen
+
+SCHEMA = 1
+INCONCLUSIVE = 3
+MAX_KIB = 64
+
+
+def run(options: Namespace) -> int:
+    results: dict[str, Answers] = {}
+    problems = []
+    for path in dict.fromkeys(options.files):
+        try:
+            results[path] = answer(path, _read(path))
+        except InputError as error:
+            problems.append(str(error))
+    if results:
+        show(_to_json(results) if options.format == "json" else "\n".join(map(_line, results.items())))
+    for problem in problems:
+        complain(problem)
+    return BAD_INPUT if problems else INCONCLUSIVE if any(each.open for each in results.values()) else 0
+
+
+def _read(path: str) -> str:
+    content = read_file(path)
+    if len(content) > MAX_KIB << 10:
+        raise InputError(f"{path} is larger than {MAX_KIB} KiB, the limit for a litmus test")
+    return content.decode("utf-8-sig", errors="replace")
+
+
+def _line(result: tuple[str, Answers]) -> str:
+    path, answers = result
+    parts = [f"{question} {'yes' if holds else 'no'}" for question, holds in answers.known.items()]
+    parts += [f"{question} undecided ({reason})" for question, reason in answers.open.items()]
+    return Pen(False)(f"{path}: {', '.join(parts)}")
+
+
+def _to_json(results: dict[str, Answers]) -> str:
+    entries = [{"file": path, "answers": each.known, "undecided": each.open} for path, each in results.items()]
+    return json.dumps({"schema": SCHEMA, "results": entries}, indent=2)

@@ -1,0 +1,5 @@
+"""Published litmus tests, as one more front end: each is lowered to the IR, and answered by the checker's searches."""
+
+from warpsafe.litmus.answers import Answers, answer
+
+__all__ = ["Answers", "answer"]

@@ -1,0 +1,35 @@
+"""Says what a proof covers."""
+
+from warpsafe.ir import Kernel
+from warpsafe.launch import Description, describe
+from warpsafe.report.terminal import shell_command
+from warpsafe.search.outcome import Outcome, Verdict
+
+PROMISES = {
+    "unfair": "no promise of progress",
+    "hsa": "HSA (the lowest unfinished workgroup runs)",
+    "obe": "OBE (started workgroups keep running)",
+    "hsa_obe": "HSA+OBE (started workgroups, and the lowest unfinished one, run)",
+    "lobe": "LOBE (started workgroups, and those with lower ids, run)",
+    "fair": "fair scheduling (every workgroup runs)",
+}
+
+
+def covers(kernel: Kernel, outcome: Outcome, launch: Description) -> str | None:
+    if outcome.verdict is not Verdict.PROVED:
+        return None
+    launches = [shell_command(describe(kernel, proof.launch).options) for proof in outcome.proofs]
+    which = f"these launches ({'; '.join(launches)})" if launches[1:] else f"this launch ({''.join(launches)})"
+    if not launches:
+        which = f"this launch ({shell_command(launch.options)})"
+    sizes = ", ".join(map(str, outcome.subgroup_sizes))
+    text = f"every execution of {which} on the {outcome.target} model, at subgroup sizes {sizes}"
+    for proof in outcome.proofs[:1]:
+        text += f"; progress model: {proof.progress}; memory model: {proof.memory}"
+    gaps = dict.fromkeys(gap for proof in outcome.proofs for gap in proof.gaps)
+    return text + (f", without {' or '.join(gaps)}" if gaps else "")
+
+
+def describe_progress(model: str) -> str:
+    name = model.removesuffix("_strong")
+    return PROMISES[name] + (", with strong fairness" if name != model else "")

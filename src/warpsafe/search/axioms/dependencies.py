@@ -1,0 +1,41 @@
+"""Which reads each site depends on, by its address, its value or a branch before it."""
+
+import numpy as np
+
+from warpsafe.ir import Op
+from warpsafe.search.axioms.algebra import Relation
+from warpsafe.search.world import World
+
+
+def feeds(world: World) -> Relation:
+    """By sites. A dependency on any path counts for all."""
+    program, stepper = world.program, world.stepper
+    code, onward = program.code.tolist(), stepper.prospects.positions
+    found = np.zeros((len(program.sites),) * 2, np.bool_)
+    for read in (
+        index for index, site in enumerate(world.sites) if index and site.op <= Op.CAS and site.op != Op.STORE
+    ):
+        start = stepper.position_of[read]
+        # The rows that hold something computed from the read, on arrival at each position.
+        tainted: dict[int, frozenset[int]] = {}
+        pending, controlled = [(start + 1, frozenset([code[start][1]]))], 0
+        while pending:
+            position, rows = pending.pop()
+            if rows <= tainted.get(position, frozenset()):
+                continue
+            rows = tainted[position] = rows | tainted.get(position, frozenset())
+            op, result, *operands, _, _, target, otherwise, detail = code[position]
+            is_fed = not rows.isdisjoint(operands)
+            if op == Op.BRANCH:
+                controlled |= onward[position] if is_fed else 0
+                pending += [(target, rows), (otherwise, rows)]
+            elif op == Op.JUMP:
+                pending.append((target, rows))
+            elif op != Op.RETURN:
+                found[read, max(detail, 0)] |= is_fed and detail > 0
+                carries = is_fed and result and not Op.LOAD <= op <= Op.CAS
+                pending.append((position + 1, rows | {result} if carries else rows - {result}))
+        for site, position in stepper.position_of.items():
+            found[read, site] |= site > 0 and controlled >> position & 1
+        found[read, read] |= world.sites[read].op == Op.CAS or world.sites[read].combine != Op.MOVE
+    return found

@@ -1,0 +1,107 @@
+"""An execution's events, and the relations that every memory model starts from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpsafe.ir import Order
+from warpsafe.search.axioms.algebra import Relation, pairs
+
+
+class Does(IntEnum):
+    READ = 0
+    WRITE = 1
+    FENCE = 2
+    WAIT = 3  # at a barrier
+    ARRIVE = 4  # at one, without waiting
+
+
+class Act(NamedTuple):
+    """One event. A read-modify-write is a read and, right after it, a write."""
+
+    does: int
+    lane: int  # -1 for a word's initial value
+    site: int
+    place: int = -1  # numbers the word, or the meeting at a barrier
+    storage: int = 0  # the Space that it accesses
+    spaces: int = 0  # those that it orders
+    scope: int = 0
+    order: int = 0
+    atomic: int = 0
+    nonprivate: int = 0
+    updates: int = 0  # it is the write of a read-modify-write
+    is_plain_word: int = 0  # its word is not of an atomic type
+
+
+class MemoryModel(ABC):
+    """One execution, perhaps unfinished, as a model sees it.
+
+    `po` is program order, `rf` leads from a write to the reads of it, `loc` joins accesses of one word, and `chosen` is
+    the order that the search picked for the pairs that `must_order` names.
+    """
+
+    name: ClassVar[str]
+    allows_thin_air: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        acts: Sequence[Act],
+        sources: dict[int, int],
+        later: Sequence[int],
+        distances: NDArray[np.int64],
+        feeds: Relation,
+    ) -> None:
+        """`later` has a set of bits for each event. `distances` is by lanes, and `feeds` by sites."""
+        does, lane, self.site, place, self.storage, self.spaces, self.scope, self.order, *flags = np.array(acts).T
+        self.atomic, self.nonprivate, self.updates, self.is_plain_word = (flag > 0 for flag in flags)
+        self.reads, self.writes, self.fences, self.waits = (does == kind for kind in range(Does.ARRIVE))
+        self.accesses, self.barriers, self.initial = does <= Does.WRITE, does >= Does.WAIT, lane < 0
+        self.acquires, self.releases, self.sequential = map(self.has, (Order.ACQUIRE, Order.RELEASE, Order.SEQUENTIAL))
+        index, size = np.arange(len(acts)), -(-len(acts) // 8)
+        self.itself, self.earlier = index[:, None] == index, index[:, None] < index
+        self.distance = distances[lane[:, None], lane]
+        self.same_lane = (lane[:, None] == lane) & ~self.initial
+        self.po = self.same_lane & self.earlier
+        self.loc = (place[:, None] == place) & pairs(self.accesses, self.accesses)
+        self.same_barrier = (place[:, None] == place) & pairs(self.barriers, self.waits) & ~self.itself
+        self.in_scope = np.minimum(self.scope[:, None], self.scope) >= self.distance
+        self.rmw = (index[:, None] + 1 == index) & self.updates
+        self.rf = np.zeros_like(self.po)
+        self.rf[list(sources.values()), list(sources)] = True
+        packed = np.frombuffer(b"".join(row.to_bytes(size, "little") for row in later), np.uint8).reshape(-1, size)
+        self.chosen = np.unpackbits(packed, axis=1, count=len(acts), bitorder="little") > 0
+        self._feeds = feeds
+
+    def has(self, flag: Order) -> NDArray[np.bool_]:
+        return np.asarray(self.order & int(flag) > 0)
+
+    @cached_property
+    def feeds(self) -> Relation:
+        """From a read to the events whose address, value or very running it decides, were they later in its lane."""
+        return np.asarray(self._feeds[self.site[:, None], self.site] & self.reads[:, None])
+
+    @cached_property
+    def conflicts(self) -> Relation:
+        either_writes = self.writes[:, None] | self.writes
+        return np.asarray(self.loc & either_writes & ~self.same_lane & pairs(~self.initial, ~self.initial))
+
+    @staticmethod
+    @abstractmethod
+    def must_order(first: Act, second: Act, distance: int) -> bool:
+        """Whether every execution puts one of two writes to a word, or of two fences, before the other."""
+
+    @abstractmethod
+    def is_consistent(self, *, is_whole: bool) -> bool:
+        """Of an unfinished execution: whether it could still be, for all that is known."""
+
+    @abstractmethod
+    def races(self) -> Relation: ...
+
+    @abstractmethod
+    def overwritten(self) -> Relation:
+        """From each write to those that replace it."""

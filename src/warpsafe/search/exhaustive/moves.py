@@ -1,0 +1,200 @@
+"""What one workgroup can do next.
+
+A move is one access that others can tell the time of, then all that the group can do without another such access.
+Plain accesses are among the latter: if their order mattered there would be a race, which any one order shows.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from warpsafe.engine.records import Event, Incident
+from warpsafe.engine.stepper import Frame, Stride, Unit, bits
+from warpsafe.ir import Op, Order, Scope
+from warpsafe.search.exhaustive.contention import is_signal
+from warpsafe.search.exhaustive.views import Snapshot, Views
+from warpsafe.search.world import Word
+
+MOST_GLUED = 4096
+STEPS_PER_ACCESS = 25_000
+STEPS_PER_ENTRY = 400  # of a snapshot that is copied or searched
+
+
+class OutOfBudgetError(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class Move:
+    frame: Frame
+    memory: Snapshot
+    stepped: int = 0  # lanes
+    events: tuple[Event, ...] = ()
+    incidents: tuple[Incident, ...] = ()
+    # A cycle counts only if its reads could go on for ever. These say under which cache this move's could.
+    is_fresh: bool = True  # each found the newest value
+    clings: bool = True  # each that need never catch up found the oldest, and the others the newest
+
+    def fork(self) -> "Move":
+        memory = self.memory.copy()
+        return Move(self.frame, memory, self.stepped, self.events, self.incidents, self.is_fresh, self.clings)
+
+
+class Moves:
+    def __init__(self, views: Views, *, serial: bool, stale_volatile: bool, reduces: bool, budget: int) -> None:
+        self.views, self.world, self.stepper = views, views.world, views.world.stepper
+        self.serial, self.reduces, self.budget = serial, reduces, budget
+        self._clinging = self._clinging_sites(stale_volatile)
+        self._known: dict[tuple[Frame | int, Snapshot], list[Move]] = {}
+
+    def start(self, group: int, memory: Snapshot) -> list[Move]:
+        if (group, memory) not in self._known:
+            stride = self.stepper.start(group)
+            move = Move(stride.frame, memory.copy(), self.world.lanes_of(group))
+            self._take(move, stride)
+            self._known[group, memory] = [self._finish(move, None, memory)]
+        return self._known[group, memory]
+
+    def of(self, frame: Frame, memory: Snapshot) -> list[Move]:
+        if (frame, memory) not in self._known:
+            self._known[frame, memory] = list(self._moves(frame, memory))
+        return self._known[frame, memory]
+
+    def enabled(self, frame: Frame) -> int:
+        lanes = frame.busy | sum(bits(unit.lanes) for unit in frame.units)
+        return lanes & -lanes if self.serial else lanes
+
+    def spend(self, steps: int) -> None:
+        self.stepper.steps += steps
+        if self.stepper.steps > self.budget:
+            raise OutOfBudgetError
+
+    def _moves(self, frame: Frame, memory: Snapshot) -> Iterator[Move]:
+        start, enabled = Move(frame, memory), self.enabled(frame)
+        for unit in frame.units:
+            for lanes in self._batches(frame, unit) if enabled >> unit.lanes[0] & 1 else ():
+                # A twin's move is this one mirrored. It is kept only where it could lie on a cycle, for fairness.
+                is_mirrored = len(lanes) == 1 and self.world.independent and self._has_twin(start, unit.lanes, lanes[0])
+                for begun in self._begin(start, unit, lanes):
+                    move = self._finish(begun, frame, memory)
+                    if not is_mirrored or self.stepper.can_reach(move.frame, lanes[0], unit.site):
+                        yield move
+        if frame.busy & enabled:
+            move = Move(frame, memory.copy(), frame.busy)
+            self._take(move, self.stepper.step(frame, (), ()))
+            yield self._finish(move, frame, memory)
+
+    def _batches(self, frame: Frame, unit: Unit) -> Iterator[tuple[int, ...]]:
+        """The sets of lanes between whose steps nothing else can run."""
+        if self.world.sites[unit.site].op == Op.ACTIVE_MASK:
+            yield from (lanes for size in range(len(unit.lanes)) for lanes in combinations(unit.lanes, size + 1))
+        elif self.world.independent:
+            yield from ((lane,) for lane in unit.lanes)
+        else:
+            by_word: dict[Word | None, list[int]] = {}
+            for lane in unit.lanes:
+                by_word.setdefault(self.world.word_of(frame, unit, lane), []).append(lane)
+            yield from map(tuple, by_word.values())
+
+    def _begin(self, start: Move, unit: Unit, lanes: tuple[int, ...]) -> list[Move]:
+        """The lanes go in every order, and each finds every value that it may."""
+        site, word = self.world.sites[unit.site], self.world.word_of(start.frame, unit, lanes[0])
+        if word is None:
+            move = start.fork()
+            self._step(move, lanes, [None] * len(lanes), [0] * len(lanes))
+            return [move]
+        moves = [start]
+        for _ in lanes:
+            following: dict[object, Move] = {}
+            for move in moves:
+                waiting = [lane for lane in lanes if not move.stepped >> lane & 1]
+                for lane in waiting[:1] if site.op == Op.LOAD else waiting:
+                    for each in () if self._has_twin(move, waiting, lane) else self._reads(move, unit.site, word, lane):
+                        each.memory = self.views.intern(each.memory) if len(lanes) > 1 else each.memory
+                        key = each.frame, each.memory, each.stepped, each.is_fresh, each.clings, each.incidents
+                        following.setdefault(key, each)
+            moves = list(following.values())
+        return [move.fork() for move in moves] if len(lanes) > 1 else moves
+
+    def _reads(self, start: Move, site: int, word: Word, lane: int) -> Iterator[Move]:
+        values = self.views.choices(start.memory, word, lane, self.world.sites[site])
+        for age, value in enumerate(values):
+            move = start.fork()
+            move.is_fresh &= age == 0
+            move.clings &= age == (len(values) - 1 if site in self._clinging else 0)
+            self._step(move, (lane,), [word], [value], age)
+            yield move
+
+    def _has_twin(self, move: Move, lanes: list[int] | tuple[int, ...], lane: int) -> bool:
+        return self.reduces and any(
+            self.stepper.are_twins(move.frame, other, lane)
+            and self.views.knowledge.are_alike(move.memory.facts, other, lane)
+            for other in lanes[: lanes.index(lane)]
+        )
+
+    def _finish(self, move: Move, frame: Frame | None, memory: Snapshot) -> Move:
+        seen = set()
+        while self.reduces and move.frame not in seen and len(seen) < MOST_GLUED:
+            seen.add(move.frame)
+            if not any(self._glue(move, unit) for unit in move.frame.units):
+                break
+        # A poll that changes nothing might as well not have run, and what it learned would only multiply the states.
+        if self.reduces and move.frame is frame and move.memory.values == memory.values:
+            move.memory = memory
+        else:
+            self.views.retire(move.memory, move.frame.group, move.frame.live)
+            move.memory = self.views.intern(move.memory)
+        return move
+
+    def _glue(self, move: Move, unit: Unit) -> bool:
+        """Runs lanes of the unit whose access no other lane could be waiting to come before."""
+        site, raced = self.world.sites[unit.site], self.views.watch.raced
+        if site.op > Op.CAS or (self.serial and not self.enabled(move.frame) >> unit.lanes[0] & 1):
+            return False
+        words = {lane: self.world.word_of(move.frame, unit, lane) for lane in unit.lanes}
+        lanes = [lane for lane, word in words.items() if not (word and is_signal(site)) or raced.isdisjoint(word.cells)]
+        if site.op != Op.LOAD and len({words[lane] for lane in lanes}) < len(lanes):
+            del lanes[1:]  # each must find what the one before it wrote
+        if lanes:
+            own = [words[lane] for lane in lanes]
+            self._step(move, tuple(lanes), own, [word.read(move.memory.values) if word else 0 for word in own])
+        return bool(lanes)
+
+    def _step(
+        self, move: Move, lanes: tuple[int, ...], words: list[Word | None], values: list[int], age: int = 0
+    ) -> None:
+        stride = self.stepper.step(move.frame, lanes, tuple(values))
+        move.stepped |= bits(lanes)
+        for word, event in zip(filter(None, words), stride.events, strict=True):
+            event = replace(event, stale=age) if age else event
+            move.events += (event,)
+            move.incidents += tuple(self.views.access(move.memory, word, event))
+        self._take(move, stride)
+
+    def _take(self, move: Move, stride: Stride) -> None:
+        for ceremony in stride.ceremonies:
+            self.views.attend(move.memory, stride.frame.group, ceremony)
+        move.frame, move.incidents = stride.frame, move.incidents + stride.incidents
+        entries = len(move.memory.facts) + len(move.memory.values)
+        self.spend((STEPS_PER_ACCESS + STEPS_PER_ENTRY * entries) * max(len(stride.events), 1))
+
+    def _clinging_sites(self, stale_volatile: bool) -> set[int]:
+        """The loads that a cache may serve for ever, since no acquire in their loop refreshes it."""
+        sites, program = self.world.sites, self.world.program
+        acquires = {
+            instruction
+            for instruction, site in zip(program.sites, sites, strict=True)
+            if site.order & Order.ACQUIRE and site.scope == Scope.DEVICE
+        }
+        refreshed = {
+            each
+            for loop in program.loops
+            if not acquires.isdisjoint(loop.instructions())
+            for each in loop.instructions()
+        }
+        return {
+            index
+            for index, site in enumerate(sites)
+            if site.op == Op.LOAD and not site.atomic and (stale_volatile or not site.is_volatile)
+            if program.sites[index] not in refreshed or site.scope < Scope.DEVICE
+        }
