@@ -2,19 +2,21 @@
 
 A first guess comes from how the kernel uses its arguments. Quick runs then improve it, until the kernel fits it and
 as many lines run as can. After the search, each error is looked for again under the guesses that differ in one way.
+Barriers and atomics that no one launch reaches together get further launches.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
+from itertools import chain, product, zip_longest
 
 from warpsafe.errors import InputError
-from warpsafe.ir import Kernel, Space, Variable
-from warpsafe.launch import MAX_GROUP_SIZE, Launch, Request
+from warpsafe.ir import Kernel, Variable
+from warpsafe.launch import MAX_GROUP_SIZE, Request
 from warpsafe.launch.coverage import Landmark, landmarks
 from warpsafe.launch.guess import Change, Guess, Guesser
 from warpsafe.search import Expectation, Options, Results, search
-from warpsafe.search.outcome import Cause, Fault, Kind, Outcome, Premise, Verdict
+from warpsafe.search.excuses import Excuse, excuse, excused, is_doubtful
+from warpsafe.search.outcome import Cause, Fault, Verdict
 from warpsafe.targets.model import Feature, Lanes, Progress, Staleness, Subgroups, Traits
 
 # The guess is settled on a GPU of its own, so that it is the same whichever targets are checked, and in a replay.
@@ -36,36 +38,12 @@ FORGIVING = Traits(
 QUICK = Options(schedules=1, budget=1_000_000, explain=False)
 MOST_IMPROVEMENTS = 4
 MOST_REFILLS = 3
-SCALAR_CHANGES = (Change.NO_OVERHANG, Change.SMALL_SCALARS, Change.SMALL_BOUND, Change.WIDER_PITCH, Change.ONE_SCALAR)
-RAGGED_FAULTS = (Kind.BARRIER_DIVERGENCE, Kind.UNINITIALIZED_READ, Kind.SUBGROUP_MISUSE)
-
-
-class Excuse(Enum):
-    """What it means that a fault goes away under another guess."""
-
-    NONE = auto()  # nothing: that guess only hides it
-    WARNING = auto()
-    NOISE = auto()  # the first guess did not suit the kernel
-
-
-def excuse(change: Change, fault: Fault) -> Excuse:
-    kind = fault.kind
-    is_race_in_tile = kind is Kind.DATA_RACE and fault.space is Space.SHARED
-    is_wait = kind is Kind.HANG and fault.cause is not Cause.ENDLESS_LOOP
-    if change is Change.NO_OVERHANG and kind in RAGGED_FAULTS:
-        return Excuse.NONE  # a kernel that tests its id against a size means to handle a ragged last group
-    if change in (Change.SMALL_SCALARS, Change.ONE_SCALAR) and is_race_in_tile:
-        return Excuse.NONE  # a loop that runs once hides a barrier missing between its trips
-    if change in (Change.LEAST_ROOM, Change.SMALL_BOUND) and kind is not Kind.OUT_OF_BOUNDS:
-        return Excuse.NONE  # too few lanes are left to meet each other
-    if change not in (*SCALAR_CHANGES, Change.INPUTS) and is_wait:
-        return Excuse.NONE  # a lock must work when it is contended, and a flag starts as zero
-    if kind in (Kind.OUT_OF_BOUNDS, Kind.UNINITIALIZED_READ):
-        return Excuse.NOISE
-    is_overlap = kind is Kind.DATA_RACE and (not is_race_in_tile or change is Change.WIDER_PITCH)
-    if change in (*SCALAR_CHANGES, Change.GROUP_SIZE) and (is_overlap or fault.cause is Cause.ENDLESS_LOOP):
-        return Excuse.NOISE
-    return Excuse.WARNING
+MOST_ROUTES = 6
+SIZING_CHANGES = (Change.NO_OVERHANG, Change.SMALL_SCALARS)
+DATA_CHANGES = (*SIZING_CHANGES, Change.INPUTS, Change.OUTPUTS)
+MOST_DETOURS = 12
+MOST_MISSES = 24  # tries at a detour that reach nothing new
+WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, Verdict.UNSUPPORTED)
 
 
 @dataclass(frozen=True)
@@ -112,21 +90,24 @@ def search_guessed(
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
     trials = Trials(kernel, request)
-    guess = trials.settle()
-    launch = trials.launch(guess)
-    if replay := options.replay:
-        launch = replace(launch, groups=replay.groups, group_size=replay.group_size, dimensions=replay.dimensions)
-    found = Trial(search(kernel, launch, targets, options, expect, progress))
-    again = replace(options, replay=None, explain=False)
-    excuses = {}
-    for key, fault in found.errors.items():
-        failing = [
-            target
-            for target, outcome in zip(targets, found.results.outcomes, strict=True)
-            if any(other.key == key and other.is_error for other in outcome.faults)
-        ]
-        excuses[key] = trials.retest(guess, fault, found, failing, again, expect)
-    return replace(found.results, outcomes=tuple(_excused(outcome, excuses) for outcome in found.results.outcomes))
+    first = trials.settle()
+    return _joined(
+        [trials.check(guess, targets, options, expect, progress) for guess in (first, *trials.detours(first))]
+    )
+
+
+def _joined(launches: Sequence[Results]) -> Results:
+    """Under the first launch that shows an error. Each token still replays, since a replay runs them all."""
+    launches = sorted(launches, key=lambda results: not Trial(results).errors)
+    outcomes = []
+    for alike in zip(*(results.outcomes for results in launches), strict=True):
+        faults: dict[object, Fault] = {}
+        for fault in sorted((fault for each in alike for fault in each.faults), key=lambda fault: not fault.is_error):
+            faults.setdefault(fault.key, fault)
+        worst = min(alike, key=lambda outcome: WORST_FIRST.index(outcome.verdict))
+        outcomes.append(replace(worst, faults=tuple(faults.values()), schedules=sum(each.schedules for each in alike)))
+    reached = frozenset().union(*(results.reached for results in launches))
+    return replace(launches[0], outcomes=tuple(outcomes), reached=reached)
 
 
 class Trials:
@@ -136,9 +117,9 @@ class Trials:
         self.kernel = kernel
         self.guesser = Guesser(kernel, request)
         self._device = replace(FORGIVING, subgroup_sizes=(kernel.subgroup_size or 32,))
-        self._synchronizing = {
-            place[:2] for place, landmark in landmarks(kernel).items() if landmark is not Landmark.ACCESS
-        }
+        self._goals = [place for place, landmark in landmarks(kernel).items() if landmark is not Landmark.ACCESS]
+        self._synchronizing = {place[:2] for place in self._goals}
+        self._doubts: dict[object, bool] = {}
         self._lengths: dict[Guess, dict[Variable, int]] = {}
         self._done: dict[object, Trial] = {}
 
@@ -151,8 +132,67 @@ class Trials:
             guess = better
         return guess
 
-    def launch(self, guess: Guess) -> Launch:
-        return self.probe(guess).results.launch
+    def detours(self, first: Guess) -> list[Guess]:
+        """Guesses of the same shape, for the barriers and atomics that `first` does not reach."""
+        taken, reached, misses = [first], set(self.probe(first).results.reached), 0
+        for guess in taken:
+            missing = [place for place in self._goals if place not in reached]
+            if not missing:
+                break
+            routes = self.guesser.toward(guess, missing) if guess is first or not misses else {}
+            data = [other for change, other in self._others(guess) if change in DATA_CHANGES and guess is first]
+            for place, other in (*((at, each) for at in routes for each in routes[at]), *product(missing[:1], data)):
+                if reached.issuperset([place] if other not in data else missing):
+                    continue
+                if len(taken) > MOST_DETOURS or misses >= MOST_MISSES:
+                    return taken[1:]
+                trial = self._attempt(other)
+                if trial and trial.finished and not (trial.results.reached - reached).isdisjoint(missing):
+                    reached |= trial.results.reached
+                    taken.append(other)
+                else:
+                    misses += 1
+        return taken[1:]
+
+    def check(
+        self,
+        guess: Guess,
+        targets: Sequence[Traits],
+        options: Options,
+        expect: Expectation | None,
+        progress: Callable[[int, int], None] | None,
+    ) -> Results:
+        launch = self.probe(guess).results.launch
+        if replay := options.replay:
+            launch = replace(launch, groups=replay.groups, group_size=replay.group_size, dimensions=replay.dimensions)
+        found = Trial(search(self.kernel, launch, targets, options, expect, progress))
+        outcomes, again = found.results.outcomes, replace(options, replay=None, explain=False)
+        excuses = {
+            fault.key: Excuse.NOISE
+            for outcome in outcomes
+            for fault in outcome.faults
+            if fault.cause is Cause.SAME_VALUE and self._doubts_of(fault)
+        }
+        for key, fault in found.errors.items():
+            failing = [
+                target
+                for target, outcome in zip(targets, outcomes, strict=True)
+                if any(other.key == key and other.is_error for other in outcome.faults)
+            ]
+            is_moot = self._doubts_of(fault)
+            excuses[key] = Excuse.WARNING if is_moot else self.retest(guess, fault, found, failing, again, expect)
+        return replace(found.results, outcomes=tuple(excused(outcome, excuses) for outcome in outcomes))
+
+    def _doubts_of(self, fault: Fault) -> bool:
+        if fault.key not in self._doubts:
+            self._doubts[fault.key] = is_doubtful(fault, self.guesser)
+        return self._doubts[fault.key]
+
+    def _attempt(self, guess: Guess) -> Trial | None:
+        try:
+            return self.probe(guess)
+        except InputError:
+            return None  # the user's own arguments do not fit that guess
 
     def probe(self, guess: Guess) -> Trial:
         return self._run(guess, [self._device], QUICK, None)
@@ -183,19 +223,26 @@ class Trials:
 
     def _improvements(self, guess: Guess) -> Iterator[Guess]:
         before = self.probe(guess)
-        falls_short = not self.guesser.usage.lines <= before.lines and not before.errors
-        for change, other in self._others(guess):
+        is_sound = all(self._doubts_of(each) or each.cause is Cause.ASSERTION for each in before.errors.values())
+        falls_short = is_sound and not self.guesser.usage.lines <= before.lines
+        for change, other in chain(self._routes(guess) if falls_short else (), self._others(guess)):
             noise = [fault for fault in before.errors.values() if excuse(change, fault) is Excuse.NOISE]
-            may_reach_more = falls_short and change in (*SCALAR_CHANGES, Change.OUTPUTS)
+            may_reach_more = falls_short and change in (*SIZING_CHANGES, Change.ROUTE, Change.OUTPUTS)
             may_finish = not before.finished and change in (Change.SMALL_SCALARS, Change.ONE_SCALAR, Change.INPUTS)
             if not (noise or may_reach_more or may_finish):
                 continue
-            try:
-                after = self.probe(other)
-            except InputError:
-                continue
-            if _is_better(after, before, change, self._synchronizing):
+            if (after := self._attempt(other)) and _is_better(after, before, change, self._synchronizing):
                 yield other
+
+    def _routes(self, guess: Guess) -> Iterator[tuple[Change, Guess]]:
+        """The last lines first, since the way there often passes the others."""
+        lines = self.probe(guess).lines
+        missing = [place for place in reversed(landmarks(self.kernel)) if place[:2] not in lines]
+        routes = self.guesser.toward(guess, missing).values()
+        for other in list(dict.fromkeys(each for column in zip_longest(*routes) for each in column if each))[
+            :MOST_ROUTES
+        ]:
+            yield Change.ROUTE, other
 
     def _others(self, guess: Guess) -> Iterator[tuple[Change, Guess]]:
         seen = {self._identity(guess, {})}
@@ -233,17 +280,3 @@ def _is_better(after: Trial, before: Trial, change: Change, synchronizing: set[t
     if before.lines & synchronizing < after.lines & synchronizing and len(after.lines) >= len(before.lines):
         return True  # the other side of a branch, where more happens
     return after.lines >= before.lines and (bool(lost) or after.lines > before.lines or not before.finished)
-
-
-def _excused(outcome: Outcome, excuses: dict[object, Excuse]) -> Outcome:
-    faults = []
-    for fault in outcome.faults:
-        reason = excuses[fault.key] if fault.is_error else Excuse.NONE
-        if reason is Excuse.WARNING:
-            faults.append(replace(fault, is_error=False, premises=fault.premises | {Premise.GUESS}))
-        elif reason is Excuse.NONE:
-            faults.append(fault)
-    verdict = outcome.verdict
-    if verdict in (Verdict.PROVED, Verdict.FAIL) and not any(fault.is_error for fault in faults):
-        verdict = Verdict.INCONCLUSIVE if outcome.reason else Verdict.PASS
-    return replace(outcome, verdict=verdict, faults=tuple(faults))

@@ -1,24 +1,29 @@
 """A first guess at a launch, and the other guesses that differ from it in one way."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cached_property
 from itertools import zip_longest
 from math import prod
 
 import numpy as np
 
-from warpsafe.ir import Constant, Kernel, Member, Op, Space, Variable
+from warpsafe.ir import Constant, Instruction, Kernel, Member, Op, Position, Space, Value, Variable
 from warpsafe.launch.binding import bind, read_arguments
 from warpsafe.launch.guess.origins import Scalar
+from warpsafe.launch.guess.reliance import Reliance
+from warpsafe.launch.guess.routes import find_routes
 from warpsafe.launch.guess.scalars import Sizing, choose_scalars, global_axes, is_bounds_test, other_values
 from warpsafe.launch.guess.shapes import Shape, Sizes, group_sizes, largest_divisor, shape_for
+from warpsafe.launch.guess.sketch import Input, Sketch
 from warpsafe.launch.guess.usage import Usage, Use
 from warpsafe.launch.members import element_size, is_array, members, wholes
 from warpsafe.launch.model import Argument, Launch, Request
 from warpsafe.launch.sizes import given_group_size, given_layers
 from warpsafe.launch.values import TYPES, type_name
+from warpsafe.passes import prepare
 
 MOST_WORK_ITEMS = 1 << 16  # in a launch that is made to fit the user's arguments
 FRAME = (5, 5)  # odd, so that the quads at its edges have helpers
@@ -39,6 +44,7 @@ class Change(Enum):
     SMALL_BOUND = auto()  # few lanes pass a bounds test
     WIDER_PITCH = auto()
     ONE_SCALAR = auto()
+    ROUTE = auto()  # whatever integers lead to code that did not run
     INPUTS = auto()
     DISTINCT_KEYS = auto()
     OUTPUTS = auto()  # written buffers start with data, as for a kernel that works in place
@@ -51,6 +57,7 @@ class Guess:
     scalars: tuple[tuple[Scalar, int], ...] = ()  # these override `sizing`
     inputs: str = ""  # the fill of buffers that are only read; by default each has its own
     outputs: str = ""  # the fill of those that are written, but for locks and flags; by default zeros
+    fills: tuple[tuple[Variable, int], ...] = ()  # these override `inputs` and `outputs`
 
 
 class Guesser:
@@ -109,6 +116,57 @@ class Guesser:
             yield Change.LEAST_ROOM, replace(guess, shape=Shape(ones, shape.group_size))
         if not (self._group_size or usage.has_atomics or usage.has_collectives or usage.tells_apart(Op.LOCAL_ID)):
             yield Change.ONE_LANE, replace(guess, shape=Shape(shape.groups, ones))
+
+    def toward(self, guess: Guess, positions: Iterable[Position]) -> dict[Position, list[Guess]]:
+        """For each position, the guesses with other integers that are likely to reach it."""
+        goals = {position: self.reliance.blocks_at(position) for position in positions}
+        start: dict[Input, int] = {scalar: int(value) for scalar, value in self._scalars(guess).items()}
+        start |= dict(guess.fills)
+        free = {*self._free, *(self._free_buffers - self.usage.signals)}
+        blocks = {block for each in goals.values() for block in each}
+        routes = find_routes(self._sketch, guess.shape, start, free, blocks)
+        return {
+            position: [
+                replace(
+                    guess,
+                    scalars=(*guess.scalars, *((each, value) for each, value in route if isinstance(each, Scalar))),
+                    fills=(*guess.fills, *((each, value) for each, value in route if isinstance(each, Variable))),
+                )
+                for block in goals[position][:1]
+                for route in routes.get(block, ())
+            ]
+            for position in goals
+        }
+
+    def unknowns(self, values: Iterable[Value]) -> tuple[int, int]:
+        """How many guessed scalars `values` rest on, and how many guessed buffers that the kernel only reads."""
+        inputs = self.reliance.inputs(values)
+        return len(inputs.intersection(self._free)), len(inputs & (self._free_buffers - self.usage.written))
+
+    def is_size_guessed(self, accesses: Iterable[Instruction]) -> bool:
+        """Whether they may touch a buffer whose size is guessed."""
+        touched = {variable for access in accesses for variable in self.usage.origins.traffic.accesses[access]}
+        return any(variable.size is None for variable in touched & self._free_buffers)
+
+    def varies(self, values: Iterable[Value]) -> bool:
+        """Whether they can differ from lane to lane."""
+        return any(not isinstance(each, Scalar) for each in self.reliance.inputs(values))
+
+    @cached_property
+    def reliance(self) -> Reliance:
+        return Reliance(prepare(self.kernel), self.usage.origins)
+
+    @cached_property
+    def _sketch(self) -> Sketch:
+        return Sketch(prepare(self.kernel), self.usage.origins)
+
+    @cached_property
+    def _free_buffers(self) -> set[Variable]:
+        return {
+            variable
+            for variable, member in self._members.values()
+            if variable.space is not Space.SHARED and is_array(member) and self._is_free(member)
+        }
 
     def arguments(self, guess: Guess, lengths: Mapping[Variable, int]) -> dict[str, str]:
         """As --arg takes them. `lengths` are the bytes that buffers are known to need."""
@@ -216,6 +274,9 @@ class Guesser:
         if variable.space is Space.SHARED or variable.extent or not is_array(member):
             return None
         type = type_name(member)
+        if (number := dict(guess.fills).get(variable)) is not None:
+            type = "int" if TYPES[type].kind == "f" else type
+            return type, str(np.array(number).astype(TYPES[type]))
         if variable in usage.indices & usage.read_as_integers and TYPES[type].kind == "f":
             type = "int"  # a struct that holds indices too
         if variable in usage.vacant and (vacant := usage.vacant[variable]).bits:

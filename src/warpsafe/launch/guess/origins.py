@@ -102,7 +102,7 @@ class Origins:
         if op in (Op.LOCAL_INDEX, Op.LANE_ID, Op.SUBGROUP_ID):
             return {Id(Op.LOCAL_ID, 0)}
         if op in ACCESSES:
-            scalar = self._scalar(instruction)
+            scalar = self.scalar(instruction)
             return {scalar} if scalar else set(self.traffic.accesses[instruction])
         if op in COMPARISONS:
             return set()
@@ -112,7 +112,7 @@ class Origins:
             made -= self.among(Scalar, args[1]) - self.among(Scalar, args[0])
         return made | {Mark.COARSE} if op in (*DIVISIONS, *RIGHT_SHIFTS) else made
 
-    def _scalar(self, load: Instruction) -> Scalar | None:
+    def scalar(self, load: Instruction) -> Scalar | None:
         address = load.args[0]
         if not (isinstance(address, Address) and address.variable.is_argument and load.result):
             return None

@@ -1,6 +1,8 @@
 """Small launches that still span several subgroups and workgroups."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import product
 from math import isqrt, prod
 from typing import NamedTuple
 
@@ -15,10 +17,13 @@ LARGEST_GROUP_SIZE = 1024
 SMALLEST_TILE = 32  # a shorter shared array holds bins or one value for each subgroup, not one for each lane
 WORK_ITEMS = 256
 MOST_GROUPS = 16
+MOST_HINTS = 3  # for one axis
+SHORT_SIDES = (4, 1)
+FEWEST_LANES = 8
 USUAL_GROUP_SIZES: dict[int, list[Sizes]] = {
     1: [(128,), (256,), (64,), (32,), (16,)],
-    2: [(16, 16), (8, 8), (32, 8), (4, 4)],
-    3: [(8, 4, 4), (4, 4, 4), (16, 16, 1), (8, 8, 1)],
+    2: [(16, 16), (8, 8), (32, 8), (4, 4), (32, 4), (64, 1)],
+    3: [(8, 4, 4), (4, 4, 4), (16, 16, 1), (8, 8, 1), (64, 1, 1)],
 }
 
 
@@ -36,18 +41,30 @@ class Shape(NamedTuple):
 
 def group_sizes(usage: Usage) -> list[Sizes]:
     """The likeliest first, which every GPU can launch. A larger one is for a kernel that works with no other."""
-    axes = usage.dimensions
+    axes = len(usage.lane_axes)
     suited: list[Sizes] = []
     for length in sorted(set(usage.tiles.values()), key=lambda length: (length < SMALLEST_TILE, length)):
         side = length if axes == 1 else isqrt(length) if axes == 2 else round(length ** (1 / 3))
         # The array may have a halo or padding, or two elements for each lane.
         suited += [(each,) * axes for each in (_power_of_two(side), side, side // 2) if each > 1]
-    usual = USUAL_GROUP_SIZES[axes]
+    usual, hinted = USUAL_GROUP_SIZES[axes], _hinted_sizes(usage)
     first = suited[0] if suited and prod(suited[0]) >= SMALLEST_TILE else usual[0]
     if prod(first) > PORTABLE_GROUP_SIZE:
         first = max(usual, key=prod)
-    sizes = dict.fromkeys(size for size in (first, *suited, *usual) if prod(size) <= LARGEST_GROUP_SIZE)
-    return sorted(sizes, key=lambda size: prod(size) > PORTABLE_GROUP_SIZE)
+    sizes = dict.fromkeys(size for size in (first, *suited, *hinted, *usual) if prod(size) <= LARGEST_GROUP_SIZE)
+    placed = (dict(zip(usage.lane_axes, size, strict=True)) for size in sizes)
+    spread = (tuple(sides.get(axis, 1) for axis in range(usage.dimensions)) for sides in placed)
+    return sorted(spread, key=lambda size: prod(size) > PORTABLE_GROUP_SIZE)
+
+
+def _hinted_sizes(usage: Usage) -> list[Sizes]:
+    """Those that the kernel's own constants suggest."""
+    axes = usage.lane_axes
+    hints = [[side for side, _ in Counter(usage.sides[axis]).most_common(MOST_HINTS)] for axis in axes]
+    if not any(hints):
+        return []
+    sizes = product(*([*each, *SHORT_SIDES] if len(axes) > 1 and axis else each for axis, each in enumerate(hints)))
+    return [size for size in sizes if FEWEST_LANES <= prod(size) <= LARGEST_GROUP_SIZE][: 3 * MOST_HINTS]
 
 
 def shape_for(usage: Usage, group_size: Sizes, extents: Mapping[int, int]) -> Shape:

@@ -44,7 +44,7 @@ class Usage:
     def __init__(self, kernel: Kernel) -> None:
         function = prepare(kernel)
         self._traffic = Traffic(function)
-        self._origins = Origins(function, self._traffic)
+        self.origins = Origins(function, self._traffic)
         self.scalars: defaultdict[Scalar, ScalarUsage] = defaultdict(ScalarUsage)
         self.float_pitches: set[Scalar] = set()  # floats that multiply a row's number, as a resolution does
         self.ids: set[Id] = set()
@@ -60,18 +60,25 @@ class Usage:
         self.keys: set[Variable] = set()  # their data picks a word to lock or to update
         self.per_item: set[Variable] = set()  # indexed by the global id
         self.tiles: dict[Variable, int] = {}  # the lengths of shared arrays that are indexed by an id
+        self.sides: defaultdict[int, list[int]] = defaultdict(list)  # by axis, constants that may be the group's size
         self._loaded: set[Value] = set()
         self._ids_together: set[frozenset[Id]] = set()
         for instruction in function.instructions():
             self._note(instruction)
-        for counter, step in self._origins.counters.items():
+        for counter, step in self.origins.counters.items():
             if step.op is Op.ADD:
-                increments = [arg for arg in step.args if Mark.COUNTER not in self._origins.of(arg)]
+                increments = [arg for arg in step.args if Mark.COUNTER not in self.origins.of(arg)]
                 self._use(Use.STEP, *increments, meeting=counter)
+                self._note_side(counter, *increments, is_step=True)
 
     @property
     def dimensions(self) -> int:
         return 1 + max((found.axis for found in self.ids), default=0)
+
+    @property
+    def lane_axes(self) -> list[int]:
+        """Along any other axis, a group's lanes would all do the same."""
+        return sorted(found.axis for found in self.ids if found.op is Op.LOCAL_ID) or [0]
 
     @property
     def knows_of_groups(self) -> bool:
@@ -82,7 +89,7 @@ class Usage:
         return any(found.op is op for found in self.ids)
 
     def _note(self, instruction: Instruction) -> None:
-        op, args, origins = instruction.op, instruction.args, self._origins
+        op, args, origins = instruction.op, instruction.args, self.origins
         if instruction.result:
             self.ids |= origins.among(Id, instruction.result)
             if op is Op.LOAD:
@@ -117,16 +124,27 @@ class Usage:
         elif op in (Op.XOR, Op.AND, Op.MUL, Op.ADD, Op.SUB, Op.OFFSET):
             self._note_arithmetic(op, *args[:2])
             self._note_arithmetic(op, *args[1::-1])
+        if op is Op.MUL:
+            self._note_side(*args)
+            self._note_side(*args[::-1])
+
+    def _note_side(self, value: Value, *sizes: Value, is_step: bool = False) -> None:
+        """As in `32 * group_id`, `32 * local_y + local_x` or `for (i = local_id; ...; i += 32)`."""
+        ids = self.origins.positions(value)
+        for size in sizes if len(ids) == 1 else ():
+            ((op, axis),) = ids
+            if isinstance(size, Constant) and size.signed > 1 and (op is Op.LOCAL_ID or not is_step):
+                self.sides[axis - 1 if op is Op.LOCAL_ID and not is_step else axis].append(size.signed)
 
     def _is_coordinate(self, value: Value) -> bool:
         """Whether it is an id as a float, or a pixel's centre."""
-        made = self._origins.definition(value)
+        made = self.origins.definition(value)
         if made and made.op is Op.FADD and isinstance(made.args[1], Constant):
-            made = self._origins.definition(made.args[0])
-        return bool(made and made.op in (Op.U2F, Op.S2F) and self._origins.positions(value))
+            made = self.origins.definition(made.args[0])
+        return bool(made and made.op in (Op.U2F, Op.S2F) and self.origins.positions(value))
 
     def _note_arithmetic(self, op: Op, value: Value, other: Value) -> None:
-        origins = self._origins
+        origins = self.origins
         if origins.positions(value) or Mark.COUNTER in origins.of(value):
             return
         if op is Op.AND and not isinstance(other, Constant):
@@ -137,7 +155,7 @@ class Usage:
             self._use(Use.PARTNER if op is Op.XOR else Use.OFFSET, value)
 
     def _note_comparison(self, op: Op, limit: Value, other: Value) -> None:
-        origins = self._origins
+        origins = self.origins
         self._ids_together.add(origins.positions(other))
         marks = origins.of(limit) | origins.of(other)
         if origins.positions(limit):
@@ -152,7 +170,7 @@ class Usage:
                 self.scalars[scalar].constants.add(other.signed)
 
     def _note_access(self, access: Instruction) -> None:
-        op, (address, *values), origins = access.op, access.args, self._origins
+        op, (address, *values), origins = access.op, access.args, self.origins
         variables = self._traffic.accesses[access]
         if any(variable.space & (Space.GLOBAL | Space.SHARED | Space.IMAGE) for variable in variables):
             self.lines.add(access.position[:2])
@@ -179,14 +197,14 @@ class Usage:
                 self.tiles.setdefault(variable, variable.size // self._element_size(access))
 
     def _element_size(self, access: Instruction) -> int:
-        address = self._origins.definition(access.args[0])
+        address = self.origins.definition(access.args[0])
         while address and address.op is Op.OFFSET and isinstance(address.args[1], Constant):
-            address = self._origins.definition(address.args[0])  # a field of the element
+            address = self.origins.definition(address.args[0])  # a field of the element
         if address and address.op is Op.OFFSET and isinstance(stride := address.args[2], Constant):
             return max(stride.signed, accessed_type(access).size)
         return accessed_type(access).size
 
     def _use(self, use: Use, *values: Value, meeting: Value | None = None) -> None:
-        ids = self._origins.positions(meeting) if meeting else frozenset()
-        for scalar in self._origins.among(Scalar, *values):
+        ids = self.origins.positions(meeting) if meeting else frozenset()
+        for scalar in self.origins.among(Scalar, *values):
             self.scalars[scalar].uses.setdefault(use, set()).add(ids)

@@ -1,7 +1,16 @@
-// Texture and surface references, which CUDA 12 removed. Only a file that declares one gets these names.
-// On the device a reference is a handle, so each function passes it on to the one for objects.
+// What CUDA 12 removed. Only a file that does not compile without these names gets them.
 #pragma clang system_header
 
+// As templates, they yield to the user's own functions.
+#define __WARPSAFE_OLD_NAME(name, Result) \
+    template <class... Any> static __device__ Result name(Any... any) { return __##name(any...); }
+__WARPSAFE_OLD_NAME(mul24, int)
+__WARPSAFE_OLD_NAME(umul24, unsigned)
+__WARPSAFE_OLD_NAME(float_as_int, int)
+__WARPSAFE_OLD_NAME(int_as_float, float)
+template <class = void> static __device__ float saturate(float x) { return __saturatef(x); }
+
+// On the device a texture or surface reference is a handle, so each function passes it on to the one for objects.
 struct textureReference {
     int normalized;
     cudaTextureFilterMode filterMode;

@@ -1,0 +1,92 @@
+"""What a fault means when the launch that showed it was guessed."""
+
+from dataclasses import replace
+from enum import Enum, auto
+
+from warpsafe.ir import Space
+from warpsafe.launch.guess import Change, Guesser
+from warpsafe.search.outcome import Cause, Fault, Kind, Outcome, Premise, Verdict
+
+SCALAR_CHANGES = (
+    Change.NO_OVERHANG,
+    Change.SMALL_SCALARS,
+    Change.SMALL_BOUND,
+    Change.WIDER_PITCH,
+    Change.ONE_SCALAR,
+    Change.ROUTE,
+)
+RAGGED_FAULTS = (Kind.BARRIER_DIVERGENCE, Kind.UNINITIALIZED_READ, Kind.SUBGROUP_MISUSE)
+
+
+class Excuse(Enum):
+    """What it means that a fault goes away under another guess."""
+
+    NONE = auto()  # nothing: that guess only hides it
+    WARNING = auto()
+    NOISE = auto()  # the first guess did not suit the kernel
+
+
+def excuse(change: Change, fault: Fault) -> Excuse:
+    kind = fault.kind
+    is_race_in_tile = kind is Kind.DATA_RACE and fault.space is Space.SHARED
+    is_wait = kind is Kind.HANG and fault.cause is not Cause.ENDLESS_LOOP
+    if change is Change.NO_OVERHANG and kind in RAGGED_FAULTS:
+        return Excuse.NONE  # a kernel that tests its id against a size means to handle a ragged last group
+    if change in (Change.SMALL_SCALARS, Change.ONE_SCALAR, Change.ROUTE) and is_race_in_tile:
+        return Excuse.NONE  # a loop that runs once hides a barrier missing between its trips
+    if change in (Change.LEAST_ROOM, Change.SMALL_BOUND) and kind is not Kind.OUT_OF_BOUNDS:
+        return Excuse.NONE  # too few lanes are left to meet each other
+    if change not in (*SCALAR_CHANGES, Change.INPUTS) and is_wait:
+        return Excuse.NONE  # a lock must work when it is contended, and a flag starts as zero
+    if kind in (Kind.OUT_OF_BOUNDS, Kind.UNINITIALIZED_READ) or (
+        change is Change.ROUTE and fault.cause is Cause.ASSERTION
+    ):
+        return Excuse.NOISE
+    is_overlap = kind is Kind.DATA_RACE and (not is_race_in_tile or change is Change.WIDER_PITCH)
+    if change in (*SCALAR_CHANGES, Change.GROUP_SIZE) and (is_overlap or fault.cause is Cause.ENDLESS_LOOP):
+        return Excuse.NOISE
+    return Excuse.WARNING
+
+
+def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
+    """Whether it rests on guessed values that may have to agree, as a tensor's sizes and strides do.
+
+    Other guesses change one thing at a time, so they could not clear it.
+    """
+    reliance, positions = guesser.reliance, [mark.position for mark in fault.marks[:2]]
+    accesses = reliance.accesses_at(positions)
+    values = [access.args[0] for access in accesses]
+    if fault.kind is Kind.DATA_RACE:
+        scalars, buffers = guesser.unknowns(values)
+        return scalars + buffers > 1 and guesser.varies(values)
+    if fault.kind is Kind.UNINITIALIZED_READ:
+        writes = reliance.writes_for(accesses)
+        values += [*(write.args[0] for write in writes), *reliance.conditions([*writes, *accesses])]
+    elif fault.cause is Cause.ASSERTION:
+        assertions = reliance.assertions_at(positions)
+        values = [*(each.args[0] for each in assertions), *reliance.conditions(assertions)]
+    elif fault.kind is Kind.OUT_OF_BOUNDS:
+        if (
+            fault.cause is not Cause.WILD_POINTER
+            and guesser.is_size_guessed(accesses)
+            and any(guesser.unknowns(values))
+        ):
+            return True  # a guessed buffer grows, so the index is negative or huge
+    else:
+        return False
+    scalars, buffers = guesser.unknowns(values)
+    return scalars > 1 or buffers > 0
+
+
+def excused(outcome: Outcome, excuses: dict[object, Excuse]) -> Outcome:
+    faults = []
+    for fault in outcome.faults:
+        reason = excuses.get(fault.key, Excuse.NONE)
+        if reason is Excuse.WARNING:
+            faults.append(replace(fault, is_error=False, premises=fault.premises | {Premise.GUESS}))
+        elif reason is Excuse.NONE:
+            faults.append(fault)
+    verdict = outcome.verdict
+    if verdict in (Verdict.PROVED, Verdict.FAIL) and not any(fault.is_error for fault in faults):
+        verdict = Verdict.INCONCLUSIVE if outcome.reason else Verdict.PASS
+    return replace(outcome, verdict=verdict, faults=tuple(faults))
