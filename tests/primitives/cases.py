@@ -37,9 +37,9 @@ def zeros(count):
 
 
 def picks_of(lanes, choices, seed=0):
-    """Every other lane picks the first choice. So does the whole first warp, and so all the lanes of a proof."""
+    """Every other lane picks the first choice. So does a whole first warp, or else the first three lanes."""
     picks = np.random.default_rng(seed).integers(0, choices, lanes, np.uint32)
-    picks[::2] = picks[:32] = 0
+    picks[::2] = picks[: 32 if lanes > 32 else 3] = 0
     return picks
 
 

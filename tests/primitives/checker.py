@@ -10,16 +10,20 @@ from warpsafe.frontends.source import Source
 from warpsafe.ir import Language
 from warpsafe.launch import Request, bind, expectation
 from warpsafe.search import Options, search
+from warpsafe.search.exhaustive.proof import Prover
 from warpsafe.targets import Progress, Subgroups, default_targets, find_target
 
 SUFFIXES = {"cuda": "cu", "opencl": "cl", "glsl": "comp"}
 # Short waits keep the runs short, and make the fallbacks run.
 IMPATIENT = {"WS_PATIENCE": "1u", "WS_LONGEST_PAUSE": "128u"}
+# Most cases run in three small groups, or in CUDA two with a whole warp and a ragged one. These need more lanes.
+LAUNCHES = {"twice": (1, 136), "locked-in-group": (1, 36), "subgroup": (1, 36), "group": (1, 36)}
+LAUNCHES |= {"device-barrier": (5, 4)}  # more groups than fit on the smallest chips
+LAUNCHES |= dict.fromkeys(PIXEL_CASES, ((3, 3), 3))
 
 
 def sampled_program(name, variant):
-    """Three groups with a ragged second warp, or where it matters, two groups wider than any subgroup."""
-    launch = ((3, 3), 3) if name in PIXEL_CASES else (2, 136) if name in ("twice", "locked-in-group") else (3, 40)
+    launch = LAUNCHES.get(name, (2, 36) if variant.startswith("cuda") else (3, 6))
     return Program(EVERY_CASE[name], VARIANTS[variant], *launch, **IMPATIENT)
 
 
@@ -40,17 +44,27 @@ def compiled(name, text, defines):
     return kernel
 
 
-def outcomes(program, targets, header=None, **options):
-    """With `header` in place of the real one, if it is given."""
+def _bound(program, header=None, args=()):
     suffix = "frag" if program.is_fragment_shader else SUFFIXES[program.language]
     kernel = compiled(f"case.{suffix}", program.source(header), program.compiler_defines)
-    args = {"ws_memory": program.layout.words}
+    args = {"ws_memory": program.layout.words, **dict(args)}
     if program.is_fragment_shader:
         request = Request(program.groups, args=args, layers=program.size)
     else:
         request = Request((program.groups,), (program.size,), args)
-    expect = expectation(kernel, [lambda after: program.judge(after["ws_memory"])])
-    return search(kernel, bind(kernel, request), targets, Options(explain=False, **options), expect).outcomes
+    return kernel, bind(kernel, request), expectation(kernel, [lambda after: program.judge(after["ws_memory"])])
+
+
+def outcomes(program, targets, header=None, args=(), schedules=None):
+    """Of the usual search, with `header` in place of the real one if it is given."""
+    kernel, launch, expect = _bound(program, header, args)
+    return search(kernel, launch, targets, Options(schedules, explain=False), expect).outcomes
+
+
+def proofs(program, targets, budget=None):
+    kernel, launch, expect = _bound(program)
+    prover = Prover(kernel, launch, Options(budget=budget), expect, lambda _: None)
+    return [prover.prove(traits) for traits in targets]
 
 
 def faults_in(outcomes):

@@ -2,6 +2,7 @@
 
 import pytest
 from primitives.checker import compiled, faults_in, outcomes, sampled_program, targets_for
+from primitives.fences import FENCES, header_without
 from primitives.mutants import MUTANTS
 
 from warpsafe.frontends.llvm import clang
@@ -11,12 +12,31 @@ from warpsafe.targets import find_target
 WITNESSES = ("nvidia-pascal", "nvidia-volta", "spec")
 
 
+def is_caught(program, header, args, shows_as):
+    witnesses = [traits for traits in targets_for(program) if traits.name in WITNESSES]
+    for schedules in (1, None):
+        for traits in witnesses:
+            faults = faults_in(outcomes(program, [traits], header, args, schedules=schedules))
+            if any(set(fault) & set(shows_as) for fault in faults):
+                return True
+    return False
+
+
+@pytest.mark.parametrize("fence", FENCES, ids=lambda fence: "-".join(map(str, fence)))
+def test_fence_is_needed(fence):
+    program = sampled_program(fence.case, fence.variant)
+    assert is_caught(program, *header_without(program.language, fence.number), ["data-race", "wrong-result"])
+
+
+def test_omitting_an_unused_fence_changes_nothing():
+    program = sampled_program("locked", "glsl")
+    unrelated = next(fence for fence in FENCES if (fence.variant, fence.case) == ("glsl", "submit"))
+    assert not is_caught(program, *header_without("glsl", unrelated.number), ["data-race", "wrong-result"])
+
+
 @pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: f"{mutant.variant}-{mutant.case}-{mutant.name}")
 def test_mutant_is_caught(mutant):
-    program, header = sampled_program(mutant.case, mutant.variant), mutant.header()
-    witnesses = [traits for traits in targets_for(program) if traits.name in WITNESSES]
-    faults = (fault for traits in witnesses for fault in faults_in(outcomes(program, [traits], header)))
-    assert any(set(fault) & set(mutant.shows_as) for fault in faults)
+    assert is_caught(sampled_program(mutant.case, mutant.variant), mutant.header(), {}, mutant.shows_as)
 
 
 @pytest.mark.parametrize("name", ["locked", "exchange-64"])

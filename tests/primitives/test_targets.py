@@ -7,11 +7,13 @@ from primitives.checker import faults_in, outcomes, sampled_program, targets_for
 from warpsafe.targets import find_target
 from warpsafe.targets.model import Feature
 
+# These two differ from their twins in arithmetic, which is the same in all languages, and in CUDA's alignment.
+DISTINCT = [name for name in CASES if name not in ("reduce-float", "scan-float")]
 # Every case on each language's usual path, and on its other paths the cases whose code differs there.
 PATHS = {
     "cuda": CASES,
-    "opencl": CASES,
-    "glsl": [*CASES, *PIXEL_CASES],
+    "opencl": DISTINCT,
+    "glsl": [*DISTINCT, *PIXEL_CASES],
     "cuda-sm60": ["submit", "locked", "twice"],
     "opencl-portable": ["submit", "locked", "exchange-64", "work-queue", "last-group", "device-barrier", "reduce"],
     "glsl-subgroups": ["locked", "subgroup", "twice", "pixel-locked"],

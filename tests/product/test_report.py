@@ -89,7 +89,8 @@ error[hang: divergent-spin]: the lane that holds `lock[0]` waits for the lanes t
   = no hang found on: nvidia-volta
   = help: drop the lock: update the data with one atomic, such as `atomic_add`, or retry an `atomic_cmpxchg`
           on the data itself. If the lock must stay, let one lane of each workgroup take it for the others; a
-          lock between workgroups can still starve
+          lock between workgroups can still starve. `#include "warpsafe/opencl.h"` has `WS_LOCKED`, and
+          `WS_SUBMIT`, a critical section that never waits
   = replay: warpsafe check table.cl --replay TOKEN
 
 table.cl: insert: 1 error
@@ -124,7 +125,7 @@ def test_hangs_may_hang_and_out_of_budget_stay_apart():
 SIGNS = {
     Language.OPENCL: r"CLK_|atomic_|get_\w+\(|mem_fence",
     Language.GLSL: r"gl_|memoryBarrier|atomicCompSwap|`coherent",
-    Language.CUDA: r"__[a-z]|atomicCAS|warp",
+    Language.CUDA: r"__[a-z]|atomicCAS|warp(?!safe)",
     Language.HLSL: r"Interlocked|MemoryBarrier|Wave|globallycoherent",
     Language.WGSL: r"storageBarrier|workgroupBarrier|@builtin",
 }

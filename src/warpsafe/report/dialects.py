@@ -39,6 +39,7 @@ class Dialect:
     skip_helpers: str = "bound its trips"
     maximal_reconvergence: str = ""
     unaligned_copy: str = ""
+    header: str = ""  # of the primitives, if the language has them
     terms: Mapping[str, str] = field(default_factory=dict)
 
     def memory(self, space: Space) -> Memory:
@@ -75,6 +76,7 @@ OPENCL = Dialect(
     group_scope="memory_scope_work_group",
     device_scope="memory_scope_device",
     unaligned_copy="`vload4` and `vstore4`",
+    header="warpsafe/opencl.h",
 )
 
 CUDA = Dialect(
@@ -96,6 +98,7 @@ CUDA = Dialect(
     group_scope="cuda::thread_scope_block",
     device_scope="cuda::thread_scope_device",
     unaligned_copy="`memcpy`",
+    header="warpsafe/cuda.h",
     terms={"lane": "thread", "work-item": "thread", "subgroup": "warp", "workgroup": "block", "group": "block"},
 )
 
@@ -134,6 +137,7 @@ GLSL = Dialect(
     interlock="put the accesses between `beginInvocationInterlockARB()` and `endInvocationInterlockARB()`",
     skip_helpers="`if (!gl_HelperInvocation) { ... }`, or after a `demote`, `helperInvocationEXT()`",
     maximal_reconvergence="void main() [[maximally_reconverges]]",
+    header="warpsafe/glsl.h",
 )
 
 HLSL = Dialect(

@@ -37,4 +37,5 @@ def for_fragments(scene: Scene, usual: Wording) -> Wording:
 
 
 def _interlock(scene: Scene) -> str:
-    return scene.dialect.interlock or "draw what overlaps in separate passes"
+    fix = scene.dialect.interlock or "draw what overlaps in separate passes"
+    return fix + scene.offer("`WS_PIXEL_SUBMIT`, which works with no interlock")

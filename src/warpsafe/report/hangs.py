@@ -1,8 +1,12 @@
 """What to say of each cause of a hang."""
 
+from warpsafe.ir import Space
 from warpsafe.report.scene import Scene, Wording
 from warpsafe.search.outcome import Cause, Premise, Role
 from warpsafe.targets import Progress, Subgroups
+
+NEVER_WAITS = "`WS_SUBMIT`, a critical section that never waits"
+TWO_LOCKS = "`WS_LOCKED_PAIR` for two locks"
 
 
 def divergent_spin(scene: Scene) -> Wording:
@@ -25,7 +29,7 @@ def hold_and_wait(scene: Scene) -> Wording:
     return Wording(
         f"lanes each hold a lock in {scene.variable} while they wait for one that another holds",
         "take several locks in one fixed order. In lockstep, a lane also keeps its lock while its subgroup waits for "
-        f"others; there, {_without_a_lock(scene)}",
+        f"others; there, {_without_a_lock(scene, f'`WS_LOCKED`, and {TWO_LOCKS}')}",
     )
 
 
@@ -46,7 +50,11 @@ def starvation(scene: Scene) -> Wording:
         "and let the last group to arrive do the rest"
     )
     if scene.marks(Role.HOLDS) and not scene.rests_on(Premise.NOT_RESIDENT):
-        no_waiting += f". If this is a lock, {_lock_free(scene)}"
+        no_waiting += f". If this is a lock, {_lock_free(scene)}{scene.offer(NEVER_WAITS)}"
+    elif scene.rests_on(Premise.NOT_RESIDENT):
+        no_waiting += scene.offer("`ws_is_last_group`, and `ws_device_barrier` for the groups that are resident")
+    else:
+        no_waiting += scene.offer("`ws_is_last_group`, and `ws_device_scan_int`, which waits for no group")
     if scene.rests_on(Premise.NOT_RESIDENT):
         fewest = scene.traits.resident[0]
         return Wording(
@@ -80,7 +88,7 @@ def starvation(scene: Scene) -> Wording:
     return Wording(
         f"a lane waits on {scene.word} for another that may never get a turn",
         f"do not spin on a lane of the same workgroup: let it write, then have every lane pass {scene.barrier}. "
-        f"If this is a lock, {_lock_free(scene)}",
+        f"If this is a lock, {_lock_free(scene)}{scene.offer(NEVER_WAITS)}",
         (f"on {target}, {turns}",),
     )
 
@@ -98,13 +106,15 @@ def endless_loop(scene: Scene) -> Wording:
     if scene.place:
         as_bits = f"`{scene.dialect.float_bits}`"
         fix += f". If it retries a compare-and-swap of floats, compare their bits ({as_bits}): a NaN equals nothing"
+        fix += scene.offer("`ws_atomic_add_float` and `WS_ATOMIC_UPDATE`")
     return Wording("this loop comes back to the same state, so it never ends", fix)
 
 
 def livelock(scene: Scene) -> Wording:
     return Wording(
         f"lanes may undo each other's progress on {scene.variable} for ever",
-        "break the symmetry: take locks in one fixed order, so that one lane always gets through",
+        "break the symmetry: take locks in one fixed order, so that one lane always gets through"
+        + scene.offer(TWO_LOCKS),
         ("another order of the same steps leaves this cycle, but nothing makes the device choose it",),
     )
 
@@ -120,9 +130,10 @@ def _lock_free(scene: Scene) -> str:
     return f"drop the lock: update the data with one atomic, such as `{add}`, or retry an `{swap}` on the data itself"
 
 
-def _without_a_lock(scene: Scene) -> str:
+def _without_a_lock(scene: Scene, locks: str = f"`WS_LOCKED`, and {NEVER_WAITS}") -> str:
     keep = scene.dialect.keep_lock
-    return f"{_lock_free(scene)}. If the lock must stay, {keep}; a lock between workgroups can still starve"
+    fix = f"{_lock_free(scene)}. If the lock must stay, {keep}; a lock between workgroups can still starve"
+    return fix + scene.offer("`WS_LOCKED_IN_GROUP`" if scene.fault.space is Space.SHARED else locks)
 
 
 HANGS = {

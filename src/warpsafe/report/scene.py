@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from warpsafe.ir import Kernel, Language, Position
 from warpsafe.report.dialects import Dialect, Memory, dialect_of
+from warpsafe.search.forms import forms_of
 from warpsafe.search.outcome import Fault, Lane, Mark, Premise, Role
 from warpsafe.targets import Traits
 
@@ -63,6 +64,16 @@ class Scene:
         return f"`{self.place.partition('[')[0]}`" if self.place else "this memory"
 
     @property
+    def is_coherent(self) -> bool:
+        """Whether the raced memory is already declared so that fences can carry it."""
+        name = self.place.partition("[")[0]
+        return any(
+            usage.is_coherent
+            for usage in forms_of(self.kernel).program().usages
+            if name in (usage.variable.name, *(member.name for member in usage.variable.members))
+        )
+
+    @property
     def memory(self) -> Memory:
         return self.dialect.memory(self.fault.space)
 
@@ -75,6 +86,10 @@ class Scene:
     @property
     def barrier(self) -> str:
         return f"`{self.memory.barrier}`"
+
+    def offer(self, primitives: str) -> str:
+        """A sentence to end a fix with, in a language that has the primitives."""
+        return f'. `#include "{self.dialect.header}"` has {primitives}' if self.dialect.header else ""
 
     def translate(self, text: str) -> str:
         """Leaves the fault's detail alone, since it may quote the user."""

@@ -81,21 +81,25 @@ WSI_FUNCTION uint wsi_group_reduce(ws_group group, uint op, uint key) {
 #define WSI_UINT_OF(value) WSI_CAST(uint, value)
 #define WSI_INT_OF(bits) WSI_CAST(int, bits)
 
-#define WSI_GROUP_FUNCTIONS(type, tag, to_bits, from_bits, suffix) \
-    WSI_FUNCTION type ws_subgroup_reduce##suffix(uint op, type value) { \
+// The names are spelt out because GLSL ES cannot paste tokens.
+#define WSI_GROUP_FUNCTIONS(type, tag, to_bits, from_bits, subgroup_reduce, subgroup_scan, group_reduce, group_scan) \
+    WSI_FUNCTION type subgroup_reduce(uint op, type value) { \
         return from_bits(wsi_bits_of(tag + op, wsi_subgroup_reduce(tag + op, wsi_key(tag + op, to_bits(value))))); \
     } \
-    WSI_FUNCTION type ws_subgroup_scan##suffix(uint op, type value) { \
+    WSI_FUNCTION type subgroup_scan(uint op, type value) { \
         return from_bits(wsi_bits_of(tag + op, wsi_subgroup_scan(tag + op, wsi_key(tag + op, to_bits(value))))); \
     } \
-    WSI_FUNCTION type ws_group_reduce##suffix(ws_group group, uint op, type value) { \
+    WSI_FUNCTION type group_reduce(ws_group group, uint op, type value) { \
         return from_bits(wsi_bits_of(tag + op, wsi_group_reduce(group, tag + op, wsi_key(tag + op, to_bits(value))))); \
     } \
-    WSI_FUNCTION type ws_group_scan##suffix(ws_group group, uint op, type value) { \
+    WSI_FUNCTION type group_scan(ws_group group, uint op, type value) { \
         wsi_sums sums = wsi_group_scan(group, tag + op, wsi_key(tag + op, to_bits(value))); \
         return from_bits(wsi_bits_of(tag + op, sums.before)); \
     }
 
-WSI_GROUP_FUNCTIONS(uint, WSI_UINT, WSI_UINT_OF, WSI_UINT_OF, _uint)
-WSI_GROUP_FUNCTIONS(int, WSI_INT, WSI_UINT_OF, WSI_INT_OF, _int)
-WSI_GROUP_FUNCTIONS(float, WSI_FLOAT, ws_bits, ws_float, _float)
+WSI_GROUP_FUNCTIONS(uint, WSI_UINT, WSI_UINT_OF, WSI_UINT_OF, ws_subgroup_reduce_uint, ws_subgroup_scan_uint,
+                    ws_group_reduce_uint, ws_group_scan_uint)
+WSI_GROUP_FUNCTIONS(int, WSI_INT, WSI_UINT_OF, WSI_INT_OF, ws_subgroup_reduce_int, ws_subgroup_scan_int,
+                    ws_group_reduce_int, ws_group_scan_int)
+WSI_GROUP_FUNCTIONS(float, WSI_FLOAT, ws_bits, ws_float, ws_subgroup_reduce_float, ws_subgroup_scan_float,
+                    ws_group_reduce_float, ws_group_scan_float)

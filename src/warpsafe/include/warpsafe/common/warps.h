@@ -1,16 +1,8 @@
 // What CUDA's warps add. A team is lanes of a warp that arrive together for one address: the first acts for all, which
 // divides the contention by up to 32. A row is a whole warp, whose lanes are neighbours in the block.
 
-#ifndef TUNE_CROWD
-#define TUNE_CROWD 16
-#endif
-#ifndef TUNE_UNROLL
-#define TUNE_UNROLL _Pragma("unroll 4")
-#endif
-#ifndef WSI_TRIES
-#define WSI_TRIES 4u
-#endif
 #define WSI_MAX_TEAM 32u
+#define WSI_TRIES 5u // to find a lock free, before a request is queued
 #define WSI_WHOLE_WARP 0xFFFFFFFFu
 #define WSI_TEAM_OF(word) wsi_team_of(&(word))
 #define WSI_ANY(team, condition) (__any_sync((team).present, condition) != 0)
@@ -38,7 +30,7 @@ WSI_FUNCTION wsi_team wsi_team_of(const void *address) {
     uint own = (uint)(ws_u64)address, first = __ffs(team.present) - 1, last = 31 - __clz(team.present);
     uint of_first = __shfl_sync(team.present, own, first), of_last = __shfl_sync(team.present, own, last);
     bool is_company = (own == of_first && team.self != 1u << first) || (own == of_last && team.self != 1u << last);
-    if (TUNE_CROWD * __popc(__ballot_sync(team.present, is_company)) >= __popc(team.present))
+    if (16 * __popc(__ballot_sync(team.present, is_company)) >= __popc(team.present))
         team.members = __match_any_sync(team.present, (ws_u64)address);
 #endif
     return team;
@@ -83,7 +75,7 @@ WSI_FUNCTION void wsi_sync_turn(wsi_team team, wsi_turn turn) {
                            after_each, wsi_t.index++, wsi_t.rest &= wsi_t.rest - 1) \
                 WSI_ONCE_IF(wsi_t.index == wsi_rank(team))
 
-#define WSI_SECTION_TURNS(team) WSI_TURNS(team, TUNE_UNROLL, wsi_sync_turn(team, wsi_t))
+#define WSI_SECTION_TURNS(team) WSI_TURNS(team, _Pragma("unroll 4"), wsi_sync_turn(team, wsi_t))
 #define WSI_PASSING_TURNS(team, value) WSI_TURNS(team, , value = wsi_from_turn(team, wsi_t, value))
 
 // ---- Backing off
