@@ -100,8 +100,25 @@ class Job:
             raise InputError(next(iter(planner.strays.values())))
         return tasks, Checked(problems=planner.problems, strays=planner.strays)
 
-    def check(self, path: str | None, task: Task, checked: Checked, progress: Progress | None = None) -> None:
-        """Adds the task's report, or its problem, to `checked`."""
+    def portable(self, path: str) -> "Job":
+        """A copy for a worker that checks `path`. It is handed its launches, so it need not read or carry them all."""
+        job, config = replace(self), self.config(path)
+        job._configs = {key: replace(each, launches=()) for key, each in self._configs.items() if each is config}
+        return job
+
+    def traits(self, task: Task) -> list[Traits]:
+        targets = _targets(task.plan, self._options(task.plan).replay) or _usual_targets(task.kernel)
+        return [target.traits(task.kernel.language) for target in targets]
+
+    def check(
+        self,
+        path: str | None,
+        task: Task,
+        checked: Checked,
+        progress: Progress | None = None,
+        found: Results | None = None,
+    ) -> None:
+        """Adds the task's report, or its problem, to `checked`. It searches unless workers have `found` the results."""
         source, config, allowances = task.source, self.config(path), None
         if not self.isolated:
             allowances = Allowances(source.name, source.text, config.allowances_in if config else lambda _: ())
@@ -109,7 +126,7 @@ class Job:
         named, guessed = bool(task.plan.targets or self.replay), task.plan.groups is None
         invocation = Invocation(source, command, named, guessed, task.plan.origin, allowances)
         try:
-            checked.kernels.append(self._check(task, invocation, progress))
+            checked.kernels.append(self._check(task, invocation, progress, found))
         except InputError as error:
             checked.problems.append(task.plan.blame(error))
 
@@ -138,13 +155,14 @@ class Job:
             raise InputError(f"the replay token is for the kernel `{name}`, which is not in {file}")
         return chosen
 
-    def _check(self, task: Task, invocation: Invocation, progress: Progress | None) -> KernelReport:
+    def _check(
+        self, task: Task, invocation: Invocation, progress: Progress | None, found: Results | None
+    ) -> KernelReport:
         kernel, options = task.kernel, self._options(task.plan)
-        targets = _targets(task.plan, options.replay) or _usual_targets(kernel)
-        traits = [target.traits(kernel.language) for target in targets]
+        traits = self.traits(task)
         if kernel.is_fragment_shader and (options.subgroup_size or QUAD_LANES) < QUAD_LANES:
             raise InputError(f"a subgroup holds whole quads, so for fragments --subgroup-size is {QUAD_LANES} or more")
-        results = self.search(task, traits, progress)
+        results = found or self.search(task, traits, progress)
         launch = describe(kernel, results.launch)
         is_unplanned = (invocation.guessed or launch.lacks_scalars) and not (task.plan.expect or options.replay)
         is_idle = is_unplanned and writes_nothing(kernel, results.reached)

@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from warpsafe.cli import BAD_INPUT, describe_failure
-from warpsafe.cli.console import complain, show, wants_colour
+from warpsafe.cli.console import complain, require_writable, show, wants_colour, write_file
 from warpsafe.cli.files import find_files, shows_entry_point
 from warpsafe.cli.progress import ProgressBar
-from warpsafe.cli.workers import in_parallel
 from warpsafe.errors import InputError
 from warpsafe.job import Checked, Job, Progress, read_file
 from warpsafe.project import Plan
+from warpsafe.report.baseline import Baseline
 from warpsafe.report.model import Problem
 from warpsafe.report.report import Report
 from warpsafe.report.terminal import count
@@ -22,23 +22,30 @@ MOST_NAMED = 5
 
 
 def run(options: Namespace) -> int:
-    job = _job(options)
-    files = _choose_files(job, options.paths)
-    job.has_several_files = len(files) > 1
-    checked: dict[str, Checked] = {}
-    with ProgressBar(len(files)) as bar:
-        if options.jobs > 1 and len(files) > 1:
-            for path, outcome in in_parallel(partial(_check, job), files, options.jobs):
-                checked[path] = outcome
-                bar.start_file(path)
-        else:
-            for path in files:
-                bar.start_file(path)
-                checked[path] = _check(job, path, partial(bar.advance, path))
+    job = job_of(options)
+    if options.jobs < 1:
+        raise InputError(f"--jobs is a whole number from 1 up, not {options.jobs}")
+    baseline = None if options.baseline is None else Baseline.read(options.baseline)
+    for path in (options.output, options.write_baseline):
+        require_writable(path)
+    if not (files := choose_files(job, options.paths, sift=options.only_kernels)):
+        return 0
+    checked = _check_all(job, files, options)
     problems = [Problem(path, message) for path in files for message in dict.fromkeys(checked[path].problems)]
-    report = Report((kernel for path in files for kernel in checked[path].kernels), problems, strict=options.strict)
-    if report.results:
-        show(report.to_json() if options.format == "json" else report.to_text(colour=wants_colour(sys.stdout)))
+    kernels = [kernel for path in files for kernel in checked[path].kernels]
+    if options.write_baseline and problems:
+        complain(f"{options.write_baseline} is not written, since some files could not be checked", "warning")
+    elif options.write_baseline:
+        baseline = Baseline.of(options.write_baseline, kernels)
+        write_file(options.write_baseline, baseline.to_json())
+        complain(f"wrote {count(len(baseline), 'finding')} to {options.write_baseline}", "note")
+    report = Report(kernels if baseline is None else map(baseline.applied, kernels), problems, strict=options.strict)
+    # A CI job uploads a SARIF file or a page even if it only says what could not be checked.
+    has_content = bool(report.results) or options.format in ("sarif", "html")
+    if options.output:
+        write_file(options.output, report.render(options.format) if has_content else "")
+    if report.results if options.output else has_content:
+        show(report.render("text" if options.output else options.format, colour=wants_colour(sys.stdout)))
     for problem in problems:
         is_placed = len(files) == 1 or problem.file in problem.message
         complain(problem.message if is_placed else f"{problem.file}: {problem.message}")
@@ -49,6 +56,21 @@ def run(options: Namespace) -> int:
     return BAD_INPUT if problems else report.exit_code
 
 
+def _check_all(job: Job, files: list[str], options: Namespace) -> dict[str, Checked]:
+    with ProgressBar(len(files)) as bar:
+        if options.cluster is not None or options.jobs > 1:
+            from warpsafe.cli.spreading import spread
+            from warpsafe.cli.workers import cluster, processes
+
+            with processes(options.jobs) if options.cluster is None else cluster(options.cluster) as workers:
+                return spread(job, files, workers, bar.start_file)
+        checked = {}
+        for path in files:
+            bar.start_file(path)
+            checked[path] = _check(job, path, partial(bar.advance, path))
+        return checked
+
+
 def _check(job: Job, path: str, progress: Progress | None = None) -> Checked:
     try:
         return job.run(path, read_file(path), progress)
@@ -56,12 +78,13 @@ def _check(job: Job, path: str, progress: Progress | None = None) -> Checked:
         return Checked(problems=[describe_failure(error)])
 
 
-def _choose_files(job: Job, paths: list[str]) -> list[str]:
+def choose_files(job: Job, paths: list[str], *, sift: bool = False) -> list[str]:
+    """With `sift`, a file that is named is treated like one in a folder, and there may be none left."""
     files, skipped = [], []
     name = re.sub(r".*::", "", re.sub(r"[<#].*", "", job.plan.kernel or ""))
     for path, was_named in find_files(paths).items():
         config = job.config(path)
-        if was_named:
+        if was_named and not sift:
             files.append(path)
         elif not (config and config.excludes(path)):
             try:
@@ -73,22 +96,21 @@ def _choose_files(job: Job, paths: list[str]) -> list[str]:
                 skipped.append(path)
             elif name.encode(errors="replace") in content:
                 files.append(path)
-    if skipped:
+    if skipped and not sift:
         names = ", ".join(skipped[:MOST_NAMED]) + (", ..." if skipped[MOST_NAMED:] else "")
         hint = "name one to check it anyway"
         complain(f"skipped {count(len(skipped), 'file')} with no entry point in sight ({names}); {hint}", "warning")
-    if not files:
+    if not (files or sift):
         raise InputError(f"no file mentions the kernel `{name}`" if name else "there is no kernel to check")
+    job.has_several_files = len(files) > 1
     return files
 
 
-def _job(options: Namespace) -> Job:
+def job_of(options: Namespace) -> Job:
     args: dict[str, str] = {}
     for name, value in options.args:
         if args.setdefault(name, value) != value:
             raise InputError(f"--arg {name} is given twice, as {args[name]} and as {value}")
-    if options.jobs < 1:
-        raise InputError(f"--jobs is a whole number from 1 up, not {options.jobs}")
     plan = Plan(
         language=options.language,
         kernel=options.kernel,

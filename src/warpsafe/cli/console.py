@@ -1,7 +1,8 @@
-"""Standard output and standard error."""
+"""Standard output, standard error, and the files that reports go to."""
 
 import os
 import sys
+from pathlib import Path
 from typing import TextIO
 
 from warpsafe.errors import InputError
@@ -27,5 +28,26 @@ def show(text: str) -> None:
 
 
 def complain(message: str, severity: str = "error") -> None:
-    label = Pen(wants_colour(sys.stderr))(f"{severity}:", severity)
+    label = Pen(wants_colour(sys.stderr))(f"{severity}:", "strong" if severity == "note" else severity)
     print(f"warpsafe: {label} {neutralise(message)}", file=sys.stderr)
+
+
+def require_writable(path: str | None) -> None:
+    """Before a run spends its time. What the file holds is kept."""
+    if path is not None:
+        existed = os.path.lexists(path)
+        _write(path, "", "a")
+        if not existed:
+            Path(path).unlink()
+
+
+def write_file(path: str, text: str) -> None:
+    _write(path, text + "\n", "w")
+
+
+def _write(path: str, text: str, mode: str) -> None:
+    try:
+        with Path(path).open(mode, encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -41,7 +41,17 @@ def build_parser() -> Parser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    _add_check_options(check)
+    _add_launch_options(check)
+    add = _add_search_options(check)
+    add("--exhaustive", action="store_true", help="explore every execution of a small launch, for a proof")
+    add("--replay", metavar="TOKEN", help="run only the schedule that showed a finding")
+    add = check.add_argument_group("projects").add_argument
+    add("--jobs", type=int, default=1, metavar="N", help="processes to spread the work over (default: 1)")
+    add("--cluster", metavar="ADDRESS", help="spread it over the workers of this Dask scheduler")
+    add("--baseline", metavar="FILE", help="fail only on findings that FILE does not list")
+    add("--write-baseline", metavar="FILE", help="list the present findings in FILE")
+    add("--only-kernels", action="store_true", help="skip named files that are includes or excluded, as a hook needs")
+    _add_report_options(check)
 
     run = commands.add_parser(
         "run",
@@ -52,7 +62,7 @@ def build_parser() -> Parser:
     )
     run.add_argument("program", nargs="+", metavar="COMMAND", help="as in `python app.py`")
     _add_search_options(run)
-    _add_report_options(run)("--output", metavar="FILE", help="also write the report to FILE")
+    _add_report_options(run)
 
     audit = commands.add_parser(
         "audit",
@@ -84,7 +94,7 @@ def build_parser() -> Parser:
     return parser
 
 
-def _add_check_options(check: Parser) -> None:
+def _add_launch_options(check: Parser) -> None:
     check.add_argument("paths", nargs="+", metavar="PATH", help="a source file, or a folder of them")
 
     add: Callable[..., object] = check.add_argument_group("source").add_argument
@@ -110,12 +120,6 @@ def _add_check_options(check: Parser) -> None:
     )
     add("--expect", action="append", default=[], metavar="EXPR", help="must hold at the end: 'total[0] == 128'")
 
-    add = _add_search_options(check)
-    add("--exhaustive", action="store_true", help="explore every execution of a small launch, for a proof")
-    add("--replay", metavar="TOKEN", help="run only the schedule that showed a finding")
-    add("--jobs", type=int, default=1, metavar="N", help="files to check at once (default: 1)")
-    _add_report_options(check)
-
 
 def _add_search_options(command: Parser) -> Callable[..., object]:
     add = command.add_argument_group("device").add_argument
@@ -137,11 +141,11 @@ def _add_search_options(command: Parser) -> Callable[..., object]:
     return add
 
 
-def _add_report_options(command: Parser) -> Callable[..., object]:
+def _add_report_options(command: Parser) -> None:
     add = command.add_argument_group("report").add_argument
     add("--strict", action="store_true", help="exit with 1 on warnings too")
-    add("--format", choices=("text", "json"), default="text")
-    return add
+    add("--format", choices=("text", "json", "sarif", "html"), default="text")
+    add("--output", metavar="FILE", help="write that format to FILE, and print text")
 
 
 def _sizes(text: str) -> tuple[int, ...]:

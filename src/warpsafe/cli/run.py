@@ -2,10 +2,9 @@
 
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from warpsafe.cli import BAD_INPUT, ENVIRONMENT, describe_failure
-from warpsafe.cli.console import complain, wants_colour
+from warpsafe.cli.console import complain, require_writable, wants_colour, write_file
 from warpsafe.errors import InputError
 from warpsafe.hosts.arguments import Reader
 from warpsafe.hosts.captured import Captured
@@ -26,14 +25,14 @@ def run(options: Namespace) -> int:
         raise InputError(f"standard output is the program's, so --format {options.format} needs --output FILE")
     plan = Plan(targets=tuple(options.targets), subgroup_size=options.subgroup_size, resident=options.resident)
     watch = Watch(Job(plan, options.schedules, options.seed, options.budget, strict=options.strict))
-    _write(options.output, "")  # before the program spends its time
+    require_writable(options.output)
     status = run_program(options.program, ENVIRONMENT, watch.judge)
 
     report = Report(watch.kernels, watch.problems, strict=options.strict)
     if watch.kernels:
         print(*overview(watch.kernels, watch.problems, Pen(wants_colour(sys.stderr))), sep="\n", file=sys.stderr)
     if options.output:
-        _write(options.output, (report.render(options.format) if report.results else "") + "\n")
+        write_file(options.output, report.render(options.format) if report.results or options.format != "text" else "")
     if report.exit_code == Exit.ERRORS or watch.problems:
         return Exit.ERRORS if report.exit_code == Exit.ERRORS else status or BAD_INPUT
     if not watch.kernels:
@@ -69,11 +68,3 @@ class Watch:
             print(Report([kernel]).to_text(colour=wants_colour(sys.stderr)), end="\n\n", file=sys.stderr, flush=True)
         targets = ", ".join(hanging_targets(kernel))
         return f"warpsafe stopped this launch of `{launch.name}`, which can hang on {targets}" if targets else ""
-
-
-def _write(path: str | None, text: str) -> None:
-    try:
-        if path:
-            Path(path).write_text(text, encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None

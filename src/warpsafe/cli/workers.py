@@ -1,29 +1,98 @@
-"""Checks several files at once, each in a process of its own."""
+"""Where work runs: in processes of this machine, or on a Dask cluster. Both are a `concurrent.futures.Executor`."""
 
 import signal
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from typing import Any, NamedTuple
 
 from warpsafe.errors import InputError
 
-Outcome = TypeVar("Outcome")
+CONNECTING_S = 10
+QUEUED_ON_CLUSTER = 2_000
 
 
-def in_parallel(check: Callable[[str], Outcome], files: Sequence[str], jobs: int) -> Iterator[tuple[str, Outcome]]:
-    """In the order in which they end."""
+class Workers(NamedTuple):
+    start: Callable[[], Executor]  # called again if one breaks
+    size: int
+    window: int  # how much work is handed over at once
+    deaths: tuple[type[BaseException], ...] = (BrokenExecutor,)
+
+
+class Work(NamedTuple):
+    run: Callable[[], Any]
+    done: Callable[[Any], None]  # may add more
+    lost: Callable[[], None]  # it killed its worker
+
+
+@contextmanager
+def processes(size: int) -> Iterator[Workers]:
     import multiprocessing
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+    from concurrent.futures import ProcessPoolExecutor
 
-    # Not forked, since the progress bar has a thread. Ctrl-C is for this process to answer.
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(min(jobs, len(files)), context, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+    pools: list[Executor] = []
+
+    def start() -> Executor:
+        # Not forked, since the progress bar has a thread. Ctrl-C is for this process to answer.
+        context = multiprocessing.get_context("spawn")
+        pools.append(ProcessPoolExecutor(size, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)))
+        return pools[-1]
+
+    others = set(multiprocessing.active_children())
+    try:
+        yield Workers(start, size, window=size)
+    except BaseException:
+        for process in set(multiprocessing.active_children()) - others:
+            process.kill()
+        raise
+    finally:
+        for pool in pools:
+            pool.shutdown()
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError("--cluster needs Dask: pip install 'warpsafe[dask]'") from None
+    try:
+        client: Any = Client(address, timeout=CONNECTING_S, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        size = max(1, len(client.nthreads()))
+        yield Workers(lambda: client.get_executor(pure=False), size, max(QUEUED_ON_CLUSTER, 2 * size), (KilledWorker,))
+
+
+def drain(workers: Workers, waiting: deque[Work]) -> None:
+    """Runs all the work. What a dying worker took with it is run again alone, which shows whether it was the cause."""
+    executor = workers.start()
+    running: dict[Future[Any], Work] = {}
+    ended: SimpleQueue[Future[Any]] = SimpleQueue()
+    suspects: list[Work] = []
+
+    def submit(work: Work) -> Future[Any]:
+        nonlocal executor
+        with suppress(BrokenExecutor):
+            return executor.submit(work.run)
+        executor = workers.start()
+        return executor.submit(work.run)
+
+    while waiting or running or suspects:
+        while waiting and not suspects and len(running) < workers.window:
+            work = waiting.popleft()
+            running[future := submit(work)] = work
+            future.add_done_callback(ended.put)
+        is_alone = not running
+        work = suspects.pop() if is_alone else running.pop(future := ended.get())
         try:
-            futures = {pool.submit(check, path): path for path in files}
-            for future in as_completed(futures):
-                yield futures[future], future.result()
-        except BrokenExecutor:
-            raise InputError("a worker process died, perhaps for lack of memory; try fewer --jobs") from None
-        except BaseException:
-            for process in multiprocessing.active_children():
-                process.kill()
-            raise
+            result = (submit(work) if is_alone else future).result()
+        except workers.deaths:
+            work.lost() if is_alone else suspects.append(work)
+        except Exception as error:
+            raise InputError(f"a worker failed: {type(error).__name__}: {error}") from None
+        else:
+            work.done(result)

@@ -27,6 +27,7 @@ class Description:
     defaults: frozenset[str] = frozenset()  # nobody gave these, and the source gives them a value
     lacks_scalars: bool = False  # some that are left out are no buffers
     layers: int | None = None  # of a fragment shader, whose `groups` are its frame
+    notes: tuple[str, ...] = ()
 
     @property
     def options(self) -> list[str]:
@@ -49,7 +50,7 @@ class Description:
 
 def describe(kernel: Kernel, launch: Launch) -> Description:
     args, abridged = dict(launch.specialized), set()
-    left_out, defaults, shared_bytes = {}, set(), None
+    left_out, defaults, shared_bytes, notes = {}, set(), None, []
     for name, (variable, member) in members(kernel).items():
         form = launch.forms.get(name)
         if variable.space is Space.SHARED and not form and (kernel.language is Language.CUDA or launch.shared_bytes):
@@ -61,6 +62,9 @@ def describe(kernel: Kernel, launch: Launch) -> Description:
                 defaults.add(name)
             elif not values.any():
                 left_out[name] = member
+        if form and _is_reinterpreted(member, values) and variable.space is not Space.SHARED:
+            declared, given = TYPE_NAMES[np.dtype(member.dtype)], TYPE_NAMES[values.dtype]
+            notes.append(f"`{name}` holds {declared} but is given as {given}: the bytes are copied, not converted")
         if form and form.file:
             args[name] = form.file
         elif _is_plain_numbers(member, values):
@@ -82,7 +86,16 @@ def describe(kernel: Kernel, launch: Launch) -> Description:
         frozenset(defaults),
         lacks_scalars=not all(map(is_array, left_out.values())),
         layers=launch.groups[2] if kernel.is_fragment_shader else None,
+        notes=tuple(notes),
     )
+
+
+def _is_reinterpreted(member: Member, values: NDArray[Any]) -> bool:
+    """Bytes are no numbers of another type, and zeros are zeros in all."""
+    declared, given = np.dtype(member.dtype), values.dtype
+    are_numbers = all(each in TYPE_NAMES and each.itemsize > 1 for each in (declared, given))
+    differ = (declared.kind == "f", declared.itemsize) != (given.kind == "f", given.itemsize)
+    return are_numbers and differ and bool(values.any())
 
 
 def _is_plain_numbers(member: Member, values: NDArray[Any]) -> bool:

@@ -39,7 +39,13 @@ def assemble(
 ) -> KernelReport:
     work_items = prod(launch.groups) * prod(launch.group_size) * (launch.layers or 1)
     summary = LaunchSummary(
-        launch.groups, launch.group_size, work_items, dict(launch.args), launch.layers, launch.shared_bytes
+        launch.groups,
+        launch.group_size,
+        work_items,
+        dict(launch.args),
+        launch.layers,
+        launch.shared_bytes,
+        launch.notes,
     )
     forms: dict[object, dict[str, Finding]] = {}
     keys = {traits.name: {fault.key for fault in outcome.faults} for traits, outcome in outcomes}

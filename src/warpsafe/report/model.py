@@ -66,6 +66,7 @@ class LaunchSummary:
     args: Mapping[str, str]  # as --arg takes them; of a long buffer with mixed values, only its type and length
     layers: int | None = None  # of a fragment shader, whose `groups` are its frame
     shared_bytes: int | None = None
+    notes: tuple[str, ...] = ()  # on arguments that may not be what the user meant
 
 
 @dataclass(frozen=True)

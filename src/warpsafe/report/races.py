@@ -19,7 +19,7 @@ def missing_barrier(scene: Scene) -> Wording:
             f"have every lane pass {scene.barrier} between {scene.where(first)} and {scene.where(second)}; "
             "in a loop, also before the next trip"
         )
-    if scene.language is Language.GLSL and scene.fault.space is not Space.SHARED:
+    if scene.language is Language.GLSL and scene.fault.space is not Space.SHARED and not scene.is_coherent:
         fix += f". {scene.variable} must be `coherent` too"
     return Wording(f"{accesses(scene)}, with no barrier between", fix, _lockstep_is_no_order(scene))
 
@@ -137,7 +137,8 @@ def _also_needed(scene: Scene) -> str:
         return ""
     if scene.language is Language.OPENCL:
         return f". OpenCL 1.x has no such fence: there, access {scene.variable} only with atomics"
-    return f". {scene.variable} must be `{scene.dialect.coherent}` too" if scene.dialect.coherent else ""
+    qualifier = scene.dialect.coherent
+    return f". {scene.variable} must be `{qualifier}` too" if qualifier and not scene.is_coherent else ""
 
 
 def _without_a_fence(scene: Scene) -> str:

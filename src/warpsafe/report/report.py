@@ -57,6 +57,11 @@ class Report:
         problems = {"problems": list(map(asdict, self._problems))} if self._problems else {}
         return json.dumps({"schema": SCHEMA, "results": results, **problems}, indent=2)
 
+    def to_sarif(self) -> str:
+        from warpsafe.report.sarif import format_sarif
+
+        return format_sarif(self._kernels, self._problems)
+
     def to_text(self, *, colour: bool = False) -> str:
         return format_text(self._kernels, self._problems, colour=colour)
 

@@ -27,6 +27,7 @@ def kernel_summary(kernel: KernelReport, pen: Pen) -> Iterator[str]:
         ("guessed launch" if first.guessed else "launch", "", options),
         ("launch given at", "", kernel.origin.split()),
         ("left as zeros", "", _listed(kernel.left_out)),
+        *(("note", "warning", note.split()) for note in first.launch.notes),
         *_coverage(kernel),
     ]
     allowed = (finding for result in kernel.results for finding in result.allowed)

@@ -35,9 +35,8 @@ def _identity(sighting: Sighting) -> object:
 
 def _needs_a_look(kernel: KernelReport) -> bool:
     is_refused = kernel.targets_were_named and any(result.verdict == "unsupported" for result in kernel.results)
-    return bool(
-        kernel.sightings or kernel.is_inconclusive or is_refused or (kernel.coverage and kernel.coverage.unreached)
-    )
+    remarks = kernel.results[0].launch.notes or (kernel.coverage and kernel.coverage.unreached)
+    return bool(kernel.sightings or kernel.is_inconclusive or is_refused or remarks)
 
 
 def _finding(sighting: Sighting, kernel: KernelReport, sources: Sources, pen: Pen) -> Iterator[str]:

@@ -1,0 +1,7 @@
+- id: warpsafe
+  name: warpsafe
+  description: Find hangs, races and broken barriers in GPU kernels
+  entry: warpsafe check --only-kernels
+  language: python
+  files: (?i)\.(cl|ocl|cu|comp|frag|glsl|hlsl|compute|slang|wgsl|spv)$
+  require_serial: true

@@ -1,0 +1,115 @@
+"""The parts of a check that a worker can do alone. A worker compiles for itself, so only plans and reports travel."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from warpsafe.cli import describe_failure
+from warpsafe.errors import InputError
+from warpsafe.ir import Position
+from warpsafe.job import Checked, Job, read_file
+from warpsafe.launch import bind
+from warpsafe.project import Plan
+from warpsafe.project.tasks import Task
+from warpsafe.search import Results
+from warpsafe.search.outcome import Outcome, Verdict
+
+ONE_AT_A_TIME = threading.Lock()  # a Dask worker may have threads, and neither the compilers nor the folder are theirs
+
+
+class Searched(NamedTuple):
+    """One kernel on some of its targets."""
+
+    outcomes: tuple[Outcome, ...]
+    reached: frozenset[Position]
+    sizes: tuple[int, ...]  # of the arguments, once grown
+
+
+Share = dict[int, Checked | Searched]  # by the kernel's place in its piece
+
+
+@dataclass
+class Done:
+    planned: Checked  # what compiling gave
+    checked: Checked = field(default_factory=Checked)
+    launched: list[str] = field(default_factory=list)
+    unlaunched: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Piece:
+    job: Job
+    folder: str
+    path: str
+    launches: Sequence[Plan]
+    is_whole: bool  # it has all the file's launches, so it knows which kernels have none
+    leftovers: frozenset[str] = frozenset()  # check only these, which no launch of the file is for
+
+    def check(self, shares: Sequence[Share] = ()) -> Done:
+        """Uses what `shares` have done already."""
+        with ONE_AT_A_TIME:
+            try:
+                tasks, done = self._plan()
+                for index, task in enumerate(tasks):
+                    parts = [share[index] for share in shares if index in share]
+                    if parts and isinstance(parts[0], Checked):
+                        done.checked.kernels += parts[0].kernels
+                        done.checked.problems += parts[0].problems
+                    else:
+                        found = self._joined(task, [each for each in parts if isinstance(each, Searched)])
+                        self.job.check(self.path, task, done.checked, found=found)
+                return done
+            except Exception as error:  # no file may cost the user the results of the others
+                return Done(Checked(problems=[describe_failure(error)]))
+
+    def share(self, number: int, total: int) -> Share:
+        """Kernels are dealt out whole if there are enough. So is a guessed one: its excuses rest on all targets."""
+        share: Share = {}
+        with ONE_AT_A_TIME:
+            try:
+                tasks, _ = self._plan()
+                for index, task in enumerate(tasks):
+                    if task.plan.groups is None or len(tasks) >= total:
+                        if index % total == number:
+                            self.job.check(self.path, task, checked := Checked())
+                            share[index] = checked
+                        continue
+                    traits = self.job.traits(task)
+                    if mine := traits[len(traits) * number // total : len(traits) * (number + 1) // total]:
+                        results = self.job.search(task, mine)
+                        sizes = tuple(len(results.launch.contents[each]) for each in task.kernel.arguments)
+                        share[index] = Searched(results.outcomes, results.reached, sizes)
+            except Exception:  # `check` meets it again, and reports it
+                return share
+        return share
+
+    def _plan(self) -> tuple[list[Task], Done]:
+        try:
+            os.chdir(self.folder)
+        except OSError:
+            raise InputError(f"a worker cannot see {self.folder}; all need the project at the same path") from None
+        tasks, planned = self.job.tasks(self.path, read_file(self.path), self.launches)
+        if self.is_whole:
+            return tasks, Done(planned)
+        launched, bare = [x for x in tasks if x.plan.origin], [x for x in tasks if not x.plan.origin]
+        if self.leftovers:
+            return [task for task in bare if task.kernel.name in self.leftovers], Done(Checked(strays=planned.strays))
+        return launched, Done(planned, Checked(), [x.kernel.name for x in launched], [x.kernel.name for x in bare])
+
+    def _joined(self, task: Task, parts: Sequence[Searched]) -> Results | None:
+        """None if one target would have affected the next: by growing a buffer, or by using up the budget."""
+        outcomes = tuple(outcome for part in parts for outcome in part.outcomes)
+        ran_out = any(each.reason and each.verdict is not Verdict.UNSUPPORTED for each in outcomes)
+        if ran_out or len({part.sizes for part in parts}) != 1 or len(outcomes) != len(self.job.traits(task)):
+            return None
+        launch = bind(task.kernel, task.plan.request)
+        contents = {
+            variable: np.pad(launch.contents[variable], (0, size - len(launch.contents[variable])))
+            for variable, size in zip(task.kernel.arguments, parts[0].sizes, strict=True)
+        }
+        reached = frozenset(position for part in parts for position in part.reached)
+        return Results(outcomes, replace(launch, contents=contents), reached)

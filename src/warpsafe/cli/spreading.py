@@ -1,0 +1,100 @@
+"""Cuts a check into files, permutations and targets, and joins the results into what one process would report."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from warpsafe.cli.pieces import Done, Piece, Share
+from warpsafe.cli.workers import Work, Workers, drain
+from warpsafe.errors import InputError
+from warpsafe.job import Checked, Job, read_file
+
+Result = TypeVar("Result")
+
+LOST = "checking it killed its worker twice, perhaps for lack of memory"
+
+
+def spread(job: Job, files: Sequence[str], workers: Workers, on_file: Callable[[str], None]) -> dict[str, Checked]:
+    checked: dict[str, Checked] = {}
+    pieces: dict[str, list[Piece]] = {}
+    for path in files:
+        try:
+            pieces[path] = _cut(job, path)
+        except InputError as error:
+            checked[path] = Checked(problems=[str(error)])
+    # Targets share runs, so dividing them costs work, and is only for workers that would be idle.
+    shares = 1 if job.replay else workers.size // max(1, sum(map(len, pieces.values())))
+    waiting: deque[Work] = deque()
+
+    def run_all(parts: Sequence[Piece], then: Callable[[list[Done]], None]) -> None:
+        def start(piece: Piece, done: Callable[[Done], None]) -> None:
+            def finish(found: Sequence[Share]) -> None:
+                waiting.append(Work(partial(piece.check, found), done, lambda: done(Done(Checked(problems=[LOST])))))
+
+            for number, keep in enumerate(_gather(shares if shares > 1 else 0, finish)):
+                waiting.append(Work(partial(piece.share, number, shares), keep, partial(keep, {})))
+
+        for piece, done in zip(parts, _gather(len(parts), then), strict=True):
+            start(piece, done)
+
+    def finish_file(path: str, launched: list[Done]) -> None:
+        def join(others: list[Done]) -> None:
+            checked[path] = _joined([*launched, *others])
+            on_file(path)
+
+        run_all(_leftovers(pieces[path], launched), join)
+
+    for path, parts in pieces.items():
+        run_all(parts, partial(finish_file, path))
+    drain(workers, waiting)
+    return checked
+
+
+def _gather(count: int, then: Callable[[list[Result]], None]) -> list[Callable[[Result], None]]:
+    """A receiver for each of `count` results. Once all have come, `then` gets them in order."""
+    results: dict[int, Result] = {}
+
+    def keep(index: int, result: Result) -> None:
+        results[index] = result
+        if len(results) == count:
+            then([results[each] for each in range(count)])
+
+    if not count:
+        then([])
+    return [partial(keep, index) for index in range(count)]
+
+
+def _cut(job: Job, path: str) -> list[Piece]:
+    launches, light, folder = job.stored(path, read_file(path)), job.portable(path), str(Path.cwd())
+    # Whether a named kernel is missing is known only from all the launches together.
+    if len(launches) < 2 or job.plan.kernel or job.replay:
+        return [Piece(light, folder, path, launches, is_whole=True)]
+    light.has_several_files = True  # an argument need not fit each piece
+    return [Piece(light, folder, path, [launch], is_whole=False) for launch in launches]
+
+
+def _leftovers(pieces: Sequence[Piece], results: Sequence[Done]) -> list[Piece]:
+    """Each kernel that no launch is for, as the file was first compiled with it."""
+    if any(done.planned.problems for done in results):
+        return []
+    taken, found = {name for done in results for name in done.launched}, []
+    for piece, done in zip(pieces, results, strict=True):
+        if names := frozenset(done.unlaunched) - taken:
+            found.append(replace(piece, leftovers=names))
+            taken |= names
+    return found
+
+
+def _joined(results: Sequence[Done]) -> Checked:
+    strays = [done.planned.strays for done in results if done.checked.kernels] or [{}]
+    return Checked(
+        [kernel for done in results for kernel in done.checked.kernels],
+        [
+            *(x for done in results for x in done.planned.problems),
+            *(x for done in results for x in done.checked.problems),
+        ],
+        {option: why for option, why in strays[0].items() if all(option in each for each in strays)},
+    )

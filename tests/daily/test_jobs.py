@@ -1,0 +1,97 @@
+import multiprocessing
+import os
+import shutil
+from collections import deque
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from warpsafe.cli.progress import ProgressBar
+from warpsafe.cli.workers import Work, drain, processes
+
+SHADER = """
+kernel void shift(global int *a) { a[get_global_id(0)] = a[get_global_id(0) + STEP]; }
+#if STEP
+kernel void unlaunched(global int *a) { a[0] = STEP; }
+#endif
+"""
+PROJECT = """
+format = 1
+targets = ["amd-gcn", "nvidia-volta", "cpu"]
+[[launch]]
+file = "shift.cl"
+kernel = "shift"
+groups = 2
+group_size = 8
+permutations = [["STEP=0"], ["STEP=1"], ["STEP=2"]]
+"""
+REPORT = ("--format", "json")
+
+
+@pytest.fixture
+def alone(command, root):
+    Path("shift.cl").write_text(SHADER)
+    Path("warpsafe.toml").write_text(PROJECT)
+    Path("broken.cl").write_text("kernel void k() { nonsense }")
+    for name in ("spin_lock.cl", "missing_barrier.cl", "missing_fence.cl"):
+        shutil.copy(root / "examples/mistakes" / name, name)
+    output = command("check", ".", *REPORT)
+    kernels = [(each["kernel"], *each["defines"]) for each in output.json["results"][::3] if each["file"] == "shift.cl"]
+    assert kernels == [("shift", "STEP=0"), ("shift", "STEP=1"), ("shift", "STEP=2"), ("unlaunched", "STEP=1")]
+    return output
+
+
+def after_the_first_file(monkeypatch, action):
+    pending = [action]
+    monkeypatch.setattr(ProgressBar, "start_file", lambda *_: pending and pending.pop()())
+    return pending
+
+
+def test_two_cores_give_the_same_report_though_one_is_lost(command, alone, monkeypatch):
+    assert command("check", ".", *REPORT, "--jobs", 2) == alone
+    others = set(multiprocessing.active_children())
+    pending = after_the_first_file(monkeypatch, lambda: (set(multiprocessing.active_children()) - others).pop().kill())
+    assert command("check", ".", *REPORT, "--jobs", 2) == alone
+    assert not pending
+
+
+def test_a_cluster_gives_the_same_report_though_a_worker_is_lost(command, alone, monkeypatch):
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
+    with LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster:
+        pending = after_the_first_file(monkeypatch, cluster.workers[0].process.process._process.kill)
+        assert command("check", ".", *REPORT, "--cluster", cluster.scheduler_address)[:2] == alone[:2]
+    assert not pending
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["mistakes/spin_lock.cl", "--groups", "2", "--group-size", "64"],
+        ["mistakes/blur_in_place.cl", "--groups", "2", "--group-size", "64"],  # its buffer grows
+        ["mistakes/stale_spin.cl", "--groups", "2", "--group-size", "64", "--budget", "50"],
+        ["mistakes/missing_barrier.cl"],
+    ],
+)
+def test_the_targets_of_one_kernel_are_divided(command, root, words):
+    words = ["check", root / "examples" / words[0], *words[1:], *REPORT]
+    output = command(*words)
+    assert len(output.json["results"]) == 10
+    assert command(*words, "--jobs", 2) == output
+
+
+def test_work_that_kills_its_worker_costs_no_other_result():
+    results = {}
+    runs = [partial(abs, -1), partial(os._exit, 1), partial(abs, -2), partial(abs, -3)]
+    keep = results.__setitem__
+    with processes(2) as workers:
+        drain(workers, deque(Work(run, partial(keep, n), partial(keep, n, "lost")) for n, run in enumerate(runs)))
+    assert results == {0: 1, 1: "lost", 2: 2, 3: 3}
+
+
+def test_a_bad_cluster_address_is_named(command, root):
+    output = command("check", root / "examples/cures/spin_lock.cl", "--cluster", "nonsense://")
+    assert output.status == 2
+    assert "cannot reach a Dask scheduler at nonsense://" in output.err
