@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support import run
 
+import warpsafe
 from warpsafe.errors import InputError
 from warpsafe.frontends import read_kernels
 from warpsafe.frontends.source import Source
@@ -211,3 +212,26 @@ def test_what_is_not_modelled_is_refused_by_name_and_line(body, cause):
     message = refusal(f"__global__ void k(int *p) {{\n{body} }}")
     assert "kernel.cu:2:" in message
     assert cause in message
+
+
+def test_what_cuda_12_removed_is_read():
+    text = """
+        texture<float, 2> picture;
+        texture<uchar4, 1, cudaReadModeNormalizedFloat> colours;
+        __device__ float green(const texture<uchar4, 1, cudaReadModeNormalizedFloat> from) {
+            return tex1Dfetch(from, 0).y;
+        }
+        __global__ void k(float *p) { p[0] = tex2D(picture, 1.5f, 0.5f); p[1] = saturate(green(colours)); }
+        void bind(uchar4 *data) { picture.normalized = 0; cudaBindTexture(0, colours, data); }"""
+    args = {"picture": "float[8]:iota", "picture.size": "2,1,1", "colours": "float[4]:iota", "p": "float[2]"}
+    report = warpsafe.check(text, groups=1, group_size=1, args=args, expect="p[0] == 4 and p[1] == 1")
+    assert report.exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("type", "one", "verdict"), [("half2", "half(1), half(1)", "pass"), ("half", "1", "unsupported")]
+)
+def test_pascal_adds_pairs_of_halves_only(type, one, verdict):
+    text = f"#include <cuda_fp16.h>\n__global__ void k({type} *p) {{ atomicAdd(p, {type}({one})); }}"
+    launch = {"groups": 2, "group_size": 40, "args": {"p": "half[2]"}, "expect": "p[0] == p[1] == 80"}
+    assert warpsafe.check(text, targets="nvidia-pascal", schedules=4, **launch).results[0].verdict == verdict

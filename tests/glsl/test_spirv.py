@@ -12,6 +12,7 @@ from glsl.random_shaders import LANES, random_shader
 from glsl.shaders import compile_with_glslang, extensions, members, read, tool
 from support import run
 
+import warpsafe
 from warpsafe.errors import InputError
 from warpsafe.frontends.spirv import opcodes
 from warpsafe.ir import Op
@@ -151,3 +152,13 @@ def test_the_opcodes_are_those_of_the_grammar():
         assert (
             len({re.sub("^Op|(KHR|EXT|NV|GOOGLE)$", "", name) for name in (table[each["opcode"]], each["opname"])}) == 1
         )
+
+
+def test_a_constant_may_be_made_from_a_specialized_group_size():
+    source = """#version 450
+        layout(local_size_x_id = 0) in;
+        layout(constant_id = 1) const uint TILE = 128;
+        const uint LANES = gl_WorkGroupSize.x, EACH = TILE / LANES;
+        layout(binding = 0) buffer B { uint cell; };
+        void main() { if (gl_LocalInvocationIndex == 0) cell = EACH; }"""
+    assert warpsafe.check(source, groups=1, group_size=32, targets="intel", expect="cell == 4").exit_code == 0

@@ -5,6 +5,7 @@ import pytest
 from warpsafe.errors import InputError
 from warpsafe.frontends import Source, read_kernels
 from warpsafe.launch import Request, describe, expectation
+from warpsafe.launch.coverage import landmarks
 from warpsafe.search import Options, Replay
 from warpsafe.search.guessing import search_guessed
 from warpsafe.search.outcome import Premise, Verdict
@@ -98,6 +99,27 @@ SUITED = {
         int bins[8] = {0};
         out[G(0)] = bins[(int)((x[G(0)] - low) / (high - low) * 8)];
     }""",
+    "rows of groups, whose lanes lie along x": """(global int *a, int n) {
+        local int s[64];
+        s[L(0)] = a[get_group_id(1) * n + L(0)];
+        SYNC;
+        a[get_group_id(1) * n + L(0)] = s[L(0) ^ 1];
+    }""",
+    "a group size that only a constant tells": """(global int *out) {
+        local int s[6 * 192];
+        for (int i = 0; i < 6; i++) s[L(0) + i * 192] = L(0);
+        SYNC;
+        out[G(0)] = s[L(0)] + s[1151];
+    }""",
+    "sizes that must agree": """(global int *a, int m, int n, int k) {
+        if (m == 3 * n && n > 20 && k % 32 == 7)
+            a[G(0)] = 1;
+    }""",
+    "an assertion about a size": """(global int *a, int n) {
+        assert(n % 48 == 0 && n > 0);
+        a[G(0)] = n;
+    }""",
+    "a task for one lane": "(global int *a, int n) { a[0] = n; }",
     "no use of the group's id": """(global int *out) { out[L(0)] = L(0); }""",
 }
 FAULTY = {
@@ -126,6 +148,10 @@ FAULTY = {
             a[0] += 1;
         }""",
     ),
+    "a chosen column": (
+        "data-race",
+        "(global int *a, int column) { if (G(0) == column) a[0] += G(1); }",
+    ),
     "behind a mode": (
         "data-race",
         """(global int *a, int mode) {
@@ -147,6 +173,13 @@ FAULTY = {
 }
 DOUBTFUL = {
     "indices may be distinct": "(global const int *to, global int *out) { out[to[G(0)]] += 1; }",
+    "strides that must agree": """(global int *a, int s0, int s1, int s2) {
+        a[G(0) * s0 + G(1) * s1 + G(2) * s2] += 1;
+    }""",
+    "addresses that the host stored": "(global const ulong *rows) { ((global int *)rows[0])[G(0)] = 1; }",
+    "an image larger than the launch": """(write_only image2d_t out) {
+        write_imagef(out, (int2)(G(0), 4 * G(1)), (float4)1);
+    }""",
     "it may be a single task": "(global int *a) { a[0] += 1; }",
     "zero may not be in the data": """(global const uint *in, global uint *out) {
         uint x = in[G(0)];
@@ -189,6 +222,40 @@ def test_what_only_the_guess_caused_is_a_warning(name):
     (outcome,) = check(kernel_of(DOUBTFUL[name])).outcomes
     assert outcome.verdict is Verdict.PASS
     assert [(fault.is_error, Premise.GUESS in fault.premises) for fault in outcome.faults] == [(False, True)]
+
+
+BY_WIDTH = """(global int *a, int width) {
+    local int s[128];
+    int blocks = (width + 127) / 128;
+    s[L(0)] = a[G(0)];
+    if (blocks > 20) { SYNC;
+    } else if (blocks == 3) { BARRIER_FOR_THREE;
+    } else if (blocks == 2) { SYNC;
+    } else { SYNC; }
+    a[G(0)] = s[127 - L(0)];
+}"""
+
+
+def test_barriers_that_exclude_each_other_are_all_reached():
+    kernel = kernel_of(BY_WIDTH.replace("BARRIER_FOR_THREE", "SYNC"))
+    results = check(kernel)
+    assert landmarks(kernel).keys() <= results.reached
+    assert results.outcomes[0].verdict is Verdict.PASS
+
+
+def test_a_fault_in_a_further_launch_is_reported_with_that_launch_and_replays():
+    kernel = kernel_of(BY_WIDTH.replace("BARRIER_FOR_THREE", "atomic_inc(a + 4096)"))
+    results = check(kernel)
+    (fault,) = results.outcomes[0].faults
+    assert (fault.is_error, fault.kind) == (True, "data-race")
+    assert 256 < int(describe(kernel, results.launch).args["width"]) <= 384
+    again = check(kernel, options=Options(replay=Replay.parse(fault.replay)))
+    assert fault.key in {each.key for each in again.outcomes[0].faults if each.is_error}
+
+
+def test_an_atomic_behind_particular_data_is_reached():
+    kernel = kernel_of("(global int *state, global int *count) { if (state[G(0)] == 77777) atomic_inc(count); }")
+    assert landmarks(kernel).keys() <= check(kernel).reached
 
 
 def test_the_launch_spans_subgroups_and_groups():

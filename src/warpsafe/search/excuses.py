@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from warpsafe.ir import Space
 from warpsafe.launch.guess import Change, Guesser
-from warpsafe.search.outcome import Cause, Fault, Kind, Outcome, Premise, Verdict
+from warpsafe.search.outcome import Cause, Fault, Kind, Outcome, Premise, Role, Verdict
 
 SCALAR_CHANGES = (
     Change.NO_OVERHANG,
@@ -56,9 +56,11 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
     reliance, positions = guesser.reliance, [mark.position for mark in fault.marks[:2]]
     accesses = reliance.accesses_at(positions)
     values = [access.args[0] for access in accesses]
+    is_shapeless = guesser.open_axes > 1 and guesser.follows_lanes(values)
     if fault.kind is Kind.DATA_RACE:
-        scalars, buffers = guesser.unknowns(values)
-        return scalars + buffers > 1 and guesser.varies(values)
+        # Lanes that write over each other in a tile suggest that the group has another shape.
+        overlaps = fault.space is Space.SHARED and all(mark.role is Role.WRITES for mark in fault.marks[:2])
+        return (sum(guesser.unknowns(values)) > 1 or (overlaps and is_shapeless)) and guesser.varies(values)
     if fault.kind is Kind.UNINITIALIZED_READ:
         writes = reliance.writes_for(accesses)
         values += [*(write.args[0] for write in writes), *reliance.conditions([*writes, *accesses])]
@@ -66,16 +68,14 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
         assertions = reliance.assertions_at(positions)
         values = [*(each.args[0] for each in assertions), *reliance.conditions(assertions)]
     elif fault.kind is Kind.OUT_OF_BOUNDS:
-        if (
-            fault.cause is not Cause.WILD_POINTER
-            and guesser.is_size_guessed(accesses)
-            and any(guesser.unknowns(values))
-        ):
-            return True  # a guessed buffer grows, so the index is negative or huge
+        if (fault.cause is Cause.WILD_POINTER or guesser.is_size_guessed(accesses)) and any(guesser.unknowns(values)):
+            return True  # a guessed buffer grows, so the index is negative or huge; and no guess holds an address
+        if guesser.is_extent_guessed(accesses):
+            return True
     else:
         return False
     scalars, buffers = guesser.unknowns(values)
-    return scalars > 1 or buffers > 0
+    return scalars > 1 or buffers > 0 or (is_shapeless and fault.space is not Space.GLOBAL)
 
 
 def excused(outcome: Outcome, excuses: dict[object, Excuse]) -> Outcome:

@@ -35,7 +35,7 @@ FORGIVING = Traits(
     max_shared_bytes=1 << 20,
     features=frozenset(Feature),
 )
-QUICK = Options(schedules=1, budget=1_000_000, explain=False)
+QUICK = Options(schedules=1, budget=30_000_000, explain=False)
 MOST_IMPROVEMENTS = 4
 MOST_REFILLS = 3
 MOST_ROUTES = 6
@@ -63,6 +63,10 @@ class Trial:
     @property
     def errors(self) -> dict[object, Fault]:
         return {fault.key: fault for outcome in self.results.outcomes for fault in outcome.faults if fault.is_error}
+
+    @property
+    def fails_an_assertion(self) -> bool:
+        return any(fault.cause is Cause.ASSERTION for fault in self.errors.values())
 
     @property
     def finished(self) -> bool:
@@ -165,13 +169,19 @@ class Trials:
         launch = self.probe(guess).results.launch
         if replay := options.replay:
             launch = replace(launch, groups=replay.groups, group_size=replay.group_size, dimensions=replay.dimensions)
-        found = Trial(search(self.kernel, launch, targets, options, expect, progress))
-        outcomes, again = found.results.outcomes, replace(options, replay=None, explain=False)
+        # Explaining a fault takes many runs, which a mere doubt is not worth.
+        foreseen = self.probe(guess).errors.values()
+        is_brief = bool(foreseen) and all(map(self._doubts_of, foreseen)) and not replay
+        again = replace(options, replay=None, explain=False)
+        found = Trial(search(self.kernel, launch, targets, again if is_brief else options, expect, progress))
+        if is_brief and not all(map(self._doubts_of, found.errors.values())):
+            found = Trial(search(self.kernel, launch, targets, options, expect, progress))
+        outcomes = found.results.outcomes
         excuses = {
             fault.key: Excuse.NOISE
             for outcome in outcomes
             for fault in outcome.faults
-            if fault.cause is Cause.SAME_VALUE and self._doubts_of(fault)
+            if fault.cause is Cause.SAME_VALUE and (self.guesser.may_be_a_task or self._doubts_of(fault))
         }
         for key, fault in found.errors.items():
             failing = [
@@ -224,7 +234,7 @@ class Trials:
     def _improvements(self, guess: Guess) -> Iterator[Guess]:
         before = self.probe(guess)
         is_sound = all(self._doubts_of(each) or each.cause is Cause.ASSERTION for each in before.errors.values())
-        falls_short = is_sound and not self.guesser.usage.lines <= before.lines
+        falls_short = is_sound and (before.fails_an_assertion or not self.guesser.usage.lines <= before.lines)
         for change, other in chain(self._routes(guess) if falls_short else (), self._others(guess)):
             noise = [fault for fault in before.errors.values() if excuse(change, fault) is Excuse.NOISE]
             may_reach_more = falls_short and change in (*SIZING_CHANGES, Change.ROUTE, Change.OUTPUTS)
@@ -236,7 +246,8 @@ class Trials:
 
     def _routes(self, guess: Guess) -> Iterator[tuple[Change, Guess]]:
         """The last lines first, since the way there often passes the others."""
-        lines = self.probe(guess).lines
+        before = self.probe(guess)
+        lines = set() if before.fails_an_assertion else before.lines
         missing = [place for place in reversed(landmarks(self.kernel)) if place[:2] not in lines]
         routes = self.guesser.toward(guess, missing).values()
         for other in list(dict.fromkeys(each for column in zip_longest(*routes) for each in column if each))[
@@ -272,7 +283,10 @@ class Trials:
 
 def _is_better(after: Trial, before: Trial, change: Change, synchronizing: set[tuple[str, int]]) -> bool:
     lost = [fault for key, fault in before.errors.items() if key not in after.errors]
-    if not after.finished or any(excuse(change, fault) is not Excuse.NOISE for fault in lost):
+    reasons = {excuse(change, fault) for fault in lost}
+    # A group that is too large for a tile overruns it, and its lanes overlap too.
+    fits_now = change is Change.GROUP_SIZE and not after.errors and reasons == {Excuse.NOISE, Excuse.WARNING}
+    if not after.finished or not (reasons <= {Excuse.NOISE} or fits_now):
         return False
     new = [fault for key, fault in after.errors.items() if key not in before.errors]
     if any(before.lines >= {mark.position[:2] for mark in fault.marks} for fault in new):

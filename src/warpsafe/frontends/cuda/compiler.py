@@ -37,7 +37,7 @@ FLAGS = (
 
 REMOVED = ("-include", str(PRELUDE.with_name("warpsafe_removed.h")))
 NEEDS_REMOVED = re.compile(
-    r"error: (no template named|use of undeclared identifier) '(texture|surface|saturate|u?mul24|float_as_int|int_as_float)'"
+    r"error: (no template named '(texture|surface)'|.*undeclared.* '(saturate|u?mul24|float_as_int|int_as_float)')"
 )
 CONSTRUCTED = re.compile(
     rf"^{MAIN_FILE}:(\d+):(\d+): error: initialization is not supported for __shared__", re.MULTILINE

@@ -35,6 +35,14 @@ class Declarations:
         self.specialization = specialization
         self.folder = Folder()
         self.body = Body(symbols, self.folder)
+        # glslang puts `gl_WorkGroupSize.x` in a function even when other constants are made from it.
+        composites = {each.result for each in self.module.declarations if each.name == "SpecConstantComposite"}
+        self._misplaced = {
+            each.result: each
+            for code in (self.module.functions.values() if composites else ())
+            for each in code
+            if each.name == "CompositeExtract" and composites.intersection(each.operands[:1])
+        }
 
     def declare(self, instruction: Instruction) -> None:
         if instruction.name.startswith("Type"):
@@ -43,6 +51,8 @@ class Declarations:
             self._literal(instruction)
         elif instruction.name == "SpecConstantOp":
             name, operands = NAMES[instruction.operands[0]], instruction.operands[1:]
+            for part in filter(None, (self._misplaced.pop(id, None) for id in operands)):
+                self._expression(part)
             self._expression(instruction._replace(name=name, operands=operands))
         else:
             self._expression(instruction)

@@ -12,7 +12,7 @@ import numpy as np
 
 from warpsafe.ir import Constant, Instruction, Kernel, Member, Op, Position, Space, Value, Variable
 from warpsafe.launch.binding import bind, read_arguments
-from warpsafe.launch.guess.origins import Scalar
+from warpsafe.launch.guess.origins import Id, Scalar
 from warpsafe.launch.guess.reliance import Reliance
 from warpsafe.launch.guess.routes import find_routes
 from warpsafe.launch.guess.scalars import Sizing, choose_scalars, global_axes, is_bounds_test, other_values
@@ -147,6 +147,24 @@ class Guesser:
         """Whether they may touch a buffer whose size is guessed."""
         touched = {variable for access in accesses for variable in self.usage.origins.traffic.accesses[access]}
         return any(variable.size is None for variable in touched & self._free_buffers)
+
+    def is_extent_guessed(self, accesses: Iterable[Instruction]) -> bool:
+        """Whether they may touch an image that is merely taken to be as large as the launch."""
+        touched = {variable for access in accesses for variable in self.usage.origins.traffic.accesses[access]}
+        return any(each.extent and each.extent.name not in self._given for each in touched & self._free_buffers)
+
+    @property
+    def may_be_a_task(self) -> bool:
+        """Whether it may be meant for one lane, since nothing in it tells lanes apart."""
+        return not (self._group_size or self.usage.ids or self.usage.has_atomics or self.kernel.is_fragment_shader)
+
+    @property
+    def open_axes(self) -> int:
+        """On how many axes the group's size is guessed."""
+        return 0 if self._group_size or self.kernel.is_fragment_shader else len(self.usage.lane_axes)
+
+    def follows_lanes(self, values: Iterable[Value]) -> bool:
+        return any(isinstance(each, Id) and each.op is Op.LOCAL_ID for each in self.reliance.inputs(values))
 
     def varies(self, values: Iterable[Value]) -> bool:
         """Whether they can differ from lane to lane."""

@@ -10,7 +10,7 @@ from warpsafe.launch.guess.shapes import Shape
 from warpsafe.launch.guess.usage import ScalarUsage, Use
 
 FLOAT = 0.5  # also splits random data, as a threshold
-FIXED = {Use.SHIFT: 2, Use.RADIUS: 2, Use.PARTNER: 4, Use.ROW_LENGTH: 16, Use.TRIPS: 4, Use.OFFSET: 0}
+FIXED = {Use.SHIFT: 2, Use.RADIUS: 2, Use.PARTNER: 4, Use.ROW_LENGTH: 16, Use.TRIPS: 4, Use.CHOICE: 1, Use.OFFSET: 0}
 SMALL = 2
 SHRINKABLE = (Use.SWEEP, Use.MODULUS, Use.PITCH, Use.SPAN, Use.TRIPS)
 
@@ -41,7 +41,10 @@ def other_values(usage: ScalarUsage, shape: Shape) -> list[int]:
         return [*tested, 0] if tested else [0, shape.extent(0)]
     if is_bounds_test(usage):
         return [SMALL] if Use.OFFSET in usage.uses else []  # if (id >= n) data[id - n]
-    return [*tested, shape.group_size[0], shape.extent(0), 1, 16, shape.groups[0], 2 * shape.extent(0)]
+    side, extent = shape.group_size[0], shape.extent(0)
+    if Use.SHIFT in usage.uses:
+        return [*tested, *range(side.bit_length() - 1, side.bit_length() + 2), 1, 0]
+    return [*tested, side, extent, 1, 16, shape.groups[0], 2 * extent, 8 * extent]
 
 
 def is_bounds_test(usage: ScalarUsage) -> bool:
@@ -73,7 +76,7 @@ def _value(scalar: Scalar, usage: ScalarUsage, shape: Shape, sizing: Sizing) -> 
         return FLOAT if usage.range_end is None else usage.range_end
     if use is None:
         return 1
-    if sizing is Sizing.ROOMY and use not in (Use.SHIFT, Use.RADIUS, Use.PARTNER, Use.TRIPS):
+    if sizing is Sizing.ROOMY and use not in (Use.SHIFT, Use.RADIUS, Use.PARTNER, Use.TRIPS, Use.CHOICE):
         return widest if use is Use.OFFSET else 2 * widest
     if sizing is Sizing.SMALL and use in SHRINKABLE:
         return SMALL

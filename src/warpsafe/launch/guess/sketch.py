@@ -45,9 +45,11 @@ class Sketch:
         self._origins, self._entry = origins, function.blocks[0]
         self._order = Layout(function).order
         self._starts = {block: index for index, block in enumerate(self._order)}
-        deciding = origins.traffic.flow.sources(arg for block in function.blocks for arg in block.end.args)
+        tests = (each for each in function.instructions() if each.op in (Op.BRANCH, Op.ASSERT))
+        deciding = origins.traffic.flow.sources(test.args[0] for test in tests)
         self._steps = {
-            block: [each for each in block.instructions if each.result in deciding] for block in function.blocks
+            block: [each for each in block.instructions if each.result in deciding or each.op is Op.ASSERT]
+            for block in function.blocks
         }
         steps = [each for block in function.blocks for each in self._steps[block]]
         self._loads = {each: found for each in steps if (found := self._input(each))}
@@ -69,7 +71,7 @@ class Sketch:
         return self._origins.scalar(load) or (buffers[0] if len(buffers) == 1 else None)
 
     def run(self, shape: Shape, inputs: Mapping[Input, Numbers], random: np.random.Generator) -> dict[Block, Mask]:
-        """For each block, the launches whose lane came to it."""
+        """For each block, the launches whose lane ran it with no assertion failed."""
         count = len(next(iter(inputs.values())))
         nobody, zeros = np.zeros(count, bool), np.zeros(count, np.int64)
         ids = _ids(shape, count, random)
@@ -113,13 +115,15 @@ class Sketch:
                 if item.header in waiting:
                     send(next(exits, Block()), waiting.pop(item.header))
             elif (mask := waiting.pop(item, nobody)).any():
-                reached[item] = reached[item] | mask
                 for step in self._steps[item]:
-                    assert step.result
+                    if not step.result:
+                        mask = mask & (value(step.args[0]) != 0)
+                        continue
                     spare = 64 - step.result.type.bits
                     with np.errstate(all="ignore"):
                         numbers = np.asarray(compute(step, step.result.type)).astype(np.int64) << spare >> spare
                     registers[step.result] = np.where(mask, numbers, registers.get(step.result, 0))
+                reached[item] = reached[item] | mask
                 taken = value(item.end.args[0]) != 0 if item.end.op is Op.BRANCH else mask
                 for target, side in zip(item.successors, (taken, ~taken), strict=False):
                     send(target, mask & side)

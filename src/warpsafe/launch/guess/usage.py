@@ -30,6 +30,7 @@ class Use(Enum):
     PITCH = auto()  # id * n
     SPAN = auto()  # for (i = 0; i < n; i += TILE)
     TRIPS = auto()  # for (i = 0; i < n; i++)
+    CHOICE = auto()  # if (id == n)
     OFFSET = auto()  # id + n
 
 
@@ -131,6 +132,8 @@ class Usage:
     def _note_side(self, value: Value, *sizes: Value, is_step: bool = False) -> None:
         """As in `32 * group_id`, `32 * local_y + local_x` or `for (i = local_id; ...; i += 32)`."""
         ids = self.origins.positions(value)
+        if not ids and not is_step and Mark.COUNTER in self.origins.of(value):  # tile[local_id + 192 * i]
+            self.sides[0] += [size.signed for size in sizes if isinstance(size, Constant) and size.signed % 32 == 0]
         for size in sizes if len(ids) == 1 else ():
             ((op, axis),) = ids
             if isinstance(size, Constant) and size.signed > 1 and (op is Op.LOCAL_ID or not is_step):
@@ -162,7 +165,8 @@ class Usage:
             return
         if origins.positions(other):
             use = Use.SWEEP if Mark.COUNTER in marks else Use.EDGE if op in (Op.EQ, Op.NE) else Use.BOUND
-            self._use(use, limit, meeting=other)
+            made = origins.definition(limit)
+            self._use(Use.CHOICE if use is Use.EDGE and made and made.op is Op.LOAD else use, limit, meeting=other)
         elif Mark.COUNTER in marks:
             self._use(Use.SPAN if Mark.COARSE in marks else Use.TRIPS, limit)
         elif isinstance(other, Constant):

@@ -78,7 +78,9 @@ def _update(operation: Operation) -> Sequence[Value]:
         raise operation.refusal()
     # The elements of a vector, and the halves of a packed pair, are atomic each by itself.
     access = replace(access, combine=SPECIAL_UPDATES.get(name) or combiner(operation, name))
-    update = _add_bfloat if type.is_bfloat else _update_element
+    # The IR has no bfloat16. And GPUs that cannot add a lone half can add a pair, so that must not need the feature.
+    is_swapped = type.is_bfloat or (type.count > 1 and name == "add")
+    update = _add_by_swapping if is_swapped else _update_element
     old = [
         update(builder, builder.offset(start, index, x.type.size), x, access)
         for index, x in enumerate(x for operand in operands for x in operation.unpack(operand))
@@ -91,19 +93,22 @@ def _update_element(builder: Builder, element: Value, operand: Value, access: Ac
     return builder.emit(Op.UPDATE, operand.type, element, operand, detail=access)
 
 
-def _add_bfloat(builder: Builder, element: Value, addend: Value, access: Access) -> Value:
-    """A compare-and-swap loop, as before Hopper, because the IR has no bfloat16."""
+def _add_by_swapping(builder: Builder, element: Value, addend: Value, access: Access) -> Value:
+    """For a half, or for a bfloat16, which is held as an integer."""
     old, retry, after = Register(Type.I16), builder.new_block(), builder.new_block()
     builder.assign(old, builder.load(Type.I16, element, atomic_access(Order.RELAXED, access.scope)))
     builder.jump(retry)
     builder.block = retry
-    total = to_bfloat(builder, builder.op(Op.FADD, widen(builder, old), widen(builder, addend)))
+    if addend.type.is_float:
+        total = builder.bitcast(builder.op(Op.FADD, builder.bitcast(old, addend.type), addend), Type.I16)
+    else:
+        total = to_bfloat(builder, builder.op(Op.FADD, widen(builder, old), widen(builder, addend)))
     seen = builder.emit(Op.CAS, Type.I16, element, old, total, detail=replace(access, combine=Op.MOVE))
     succeeded = builder.op(Op.EQ, seen, old)
     builder.assign(old, seen)
     builder.branch(succeeded, after, retry)
     builder.block = after
-    return old
+    return builder.bitcast(old, addend.type)
 
 
 def _fence(operation: Operation) -> Sequence[Value]:
