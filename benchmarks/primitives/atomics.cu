@@ -52,12 +52,12 @@ template <class Work, bool is_ours> double millions_a_second(uint count, uint ro
 }
 
 template <class Work> void compare(const std::string &name, const char *peer, uint count, uint rounds) {
-    print_row(name + ", addresses: " + std::to_string(count), peer, "M/s", millions_a_second<Work, true>(count, rounds),
+    print_row(name + setting("word", count, rounds), peer, "M/s", millions_a_second<Work, true>(count, rounds),
               millions_a_second<Work, false>(count, rounds));
 }
 
 int main() {
     for (uint count : {1u, 1u << 10, 1u << 20}) compare<Maximum>("`ws_atomic_max_float`", "`atomic_ref`", count, 16);
-    for (auto [count, rounds] : {std::pair{1u, 4u}, {1u << 10, 4u}, {1u << 20, 16u}})
+    for (auto [count, rounds] : {std::pair{1u, 1u}, {1u, 4u}, {1u << 10, 4u}, {1u << 20, 16u}})
         compare<AnyFunction>("`WS_ATOMIC_UPDATE`", "a plain loop", count, rounds);
 }

@@ -58,9 +58,9 @@ template <Lock lock> double millions_a_second(uint count, uint rounds) {
 }
 
 int main() {
-    for (auto [count, rounds] : {std::pair{1u, 4u}, {1u << 10, 4u}, {1u << 20, 16u}}) {
+    for (auto [count, rounds] : {std::pair{1u, 1u}, {1u, 4u}, {1u << 10, 4u}, {1u << 20, 16u}}) {
         double peer = millions_a_second<Lock::Semaphore>(count, rounds);
-        std::string locks = ", locks: " + std::to_string(count);
+        std::string locks = setting("lock", count, rounds);
         print_row("`WS_SUBMIT`" + locks, "`binary_semaphore`", "M/s", millions_a_second<Lock::NeverWaiting>(count, rounds), peer);
         print_row("`WS_LOCKED`" + locks, "`binary_semaphore`", "M/s", millions_a_second<Lock::Blocking>(count, rounds), peer);
     }

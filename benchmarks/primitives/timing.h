@@ -63,6 +63,10 @@ template <class Prepare, class Work> double microseconds(Prepare prepare, Work w
     return 1e3 * times[1 + runs / 2];
 }
 
+inline std::string setting(const std::string &thing, uint count, uint rounds) {
+    return ", " + std::to_string(count) + " " + thing + (count == 1 ? "" : "s") + ", " + std::to_string(rounds) + " each";
+}
+
 inline void print_row(const std::string &work, const char *peer, const char *unit, double ours, double theirs) {
     printf("| %s | %s | %.5g | %.5g | %s | %.2fx |\n", work.c_str(), peer, ours, theirs, unit, ours / theirs);
     fflush(stdout);

@@ -86,8 +86,8 @@ WSI_FUNCTION wsi_caller wsi_enqueue(wsi_caller caller, uint capacity, ws_request
     }
 
     uint first = WSI_FIRST_NODE + first_slot, others = min(wsi_team_size(team), capacity - first_slot) - 1u;
-    uint link = first * WSI_MAX_TEAM + others, before = WSI_FREE;
     wsi_sync_team(team);
+    uint before = WSI_FREE;
     if (wsi_leads(team)) {
         ws_release();
         before = WSI_EXCHANGE(WS_AT(caller.lock), first + others);
@@ -96,6 +96,7 @@ WSI_FUNCTION wsi_caller wsi_enqueue(wsi_caller caller, uint capacity, ws_request
     wsi_sync_team(team); // or a member's next request could overtake this one
     if (!wsi_leads(team)) return caller;
 
+    uint link = first * WSI_MAX_TEAM + others;
     if (before != WSI_FREE) {
         if (wsi_meet(caller, before, link) != WSI_BATON) return caller;
         ws_acquire();
@@ -161,12 +162,15 @@ WSI_FUNCTION wsi_chunk wsi_read_chunk(wsi_caller caller, uint left, ws_request o
          wsi_k.left -= wsi_k.left >= WSI_AHEAD ? WSI_AHEAD : 1u) \
         WSI_UNROLL for (uint wsi_i = 0u; wsi_i < WSI_AHEAD && (wsi_i == 0u || wsi_k.left >= WSI_AHEAD); wsi_i++) \
             WSI_ONCE_IF((request = wsi_k.requests[wsi_i], true))
-#else
-#define WSI_EACH_REQUEST(caller, request) \
-    WSI_ONCE_IF(caller.size != 0u && (request = wsi_request(caller, 0u, request), true))
-#endif
 
 #define WS_SUBMIT(lock, pool, capacity, request) \
     for (wsi_caller wsi_c = wsi_begin_submit(lock, pool); \
          wsi_c = wsi_advance(wsi_c, capacity, request), wsi_c.is_pending || wsi_c.size != 0u;) \
         WSI_EACH_REQUEST(wsi_c, request)
+#else
+// With one try, the first step places the request, and the loop needs fewer registers without it.
+#define WS_SUBMIT(lock, pool, capacity, request) \
+    for (wsi_caller wsi_c = wsi_advance(wsi_begin_submit(lock, pool), capacity, request); wsi_c.size != 0u; \
+         wsi_c = wsi_next_batch(wsi_c)) \
+        WSI_ONCE_IF((request = wsi_request(wsi_c, 0u, request), true))
+#endif
