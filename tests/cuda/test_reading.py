@@ -221,7 +221,12 @@ def test_what_cuda_12_removed_is_read():
         __device__ float green(const texture<uchar4, 1, cudaReadModeNormalizedFloat> from) {
             return tex1Dfetch(from, 0).y;
         }
-        __global__ void k(float *p) { p[0] = tex2D(picture, 1.5f, 0.5f); p[1] = saturate(green(colours)); }
+        __global__ void k(float *p) {
+            __device__ __shared__ float texel;
+            texel = tex2D(picture, 1.5f, 0.5f);
+            p[0] = texel;
+            p[1] = saturate(green(colours));
+        }
         void bind(uchar4 *data) { picture.normalized = 0; cudaBindTexture(0, colours, data); }"""
     args = {"picture": "float[8]:iota", "picture.size": "2,1,1", "colours": "float[4]:iota", "p": "float[2]"}
     report = warpsafe.check(text, groups=1, group_size=1, args=args, expect="p[0] == 4 and p[1] == 1")

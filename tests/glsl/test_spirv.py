@@ -154,6 +154,11 @@ def test_the_opcodes_are_those_of_the_grammar():
         )
 
 
+def test_cooperative_matrices_are_refused_by_name():
+    with pytest.raises(InputError, match=r":2: .*cooperative matrices"):
+        warpsafe.check("#version 450\n#extension GL_NV_cooperative_matrix2 : require\nvoid main() {}")
+
+
 def test_a_constant_may_be_made_from_a_specialized_group_size():
     source = """#version 450
         layout(local_size_x_id = 0) in;
@@ -162,3 +167,12 @@ def test_a_constant_may_be_made_from_a_specialized_group_size():
         layout(binding = 0) buffer B { uint cell; };
         void main() { if (gl_LocalInvocationIndex == 0) cell = EACH; }"""
     assert warpsafe.check(source, groups=1, group_size=32, targets="intel", expect="cell == 4").exit_code == 0
+
+
+def test_an_operation_of_floats_on_an_integer_is_refused(tmp_path):
+    text = "#version 450\nlayout(binding = 0) buffer B { int n; };\nvoid main() { n = -n; }"
+    words = words_of(compiled(tmp_path, text, "-V").read_bytes())
+    negate, is_infinite = (4 << 16 | opcode for opcode in (126, 157))
+    words[words.index(negate)] = is_infinite
+    with pytest.raises(InputError, match=r"damaged: in instruction \d+ \(OpIsInf\)"):
+        read(struct.pack(f"<{len(words)}I", *words), "shader.spv")

@@ -119,6 +119,16 @@ SUITED = {
         assert(n % 48 == 0 && n > 0);
         a[G(0)] = n;
     }""",
+    "counts in a texture": """(read_only image2d_t counts, global int *out) {
+        for (uint i = 0; i < read_imageui(counts, (int2)(G(0), 0)).x; i++)
+            out[G(0)] += 1;
+    }""",
+    "a tile for each row": """(global int *a) {
+        local int s[64];
+        s[L(0)] = a[G(1) * 4096 + G(0)];
+        SYNC;
+        a[G(1) * 4096 + G(0)] = s[63 - L(0)];
+    }""",
     "a task for one lane": "(global int *a, int n) { a[0] = n; }",
     "no use of the group's id": """(global int *out) { out[L(0)] = L(0); }""",
 }
@@ -251,6 +261,13 @@ def test_a_fault_in_a_further_launch_is_reported_with_that_launch_and_replays():
     assert 256 < int(describe(kernel, results.launch).args["width"]) <= 384
     again = check(kernel, options=Options(replay=Replay.parse(fault.replay)))
     assert fault.key in {each.key for each in again.outcomes[0].faults if each.is_error}
+
+
+def test_a_texture_of_floats_is_filled_with_floats():
+    kernel = kernel_of(
+        "(read_only image2d_t in, global float *out) { out[G(0)] = read_imagef(in, (int2)(G(0), 0)).x; }"
+    )
+    assert describe(kernel, check(kernel).launch).args["in"].startswith("float[")
 
 
 def test_an_atomic_behind_particular_data_is_reached():

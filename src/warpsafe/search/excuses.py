@@ -60,7 +60,8 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
     if fault.kind is Kind.DATA_RACE:
         # Lanes that write over each other in a tile suggest that the group has another shape.
         overlaps = fault.space is Space.SHARED and all(mark.role is Role.WRITES for mark in fault.marks[:2])
-        return (sum(guesser.unknowns(values)) > 1 or (overlaps and is_shapeless)) and guesser.varies(values)
+        is_tiled = fault.space is Space.GLOBAL and is_shapeless and not guesser.usage.asks_group_size
+        return (sum(guesser.unknowns(values)) + is_tiled > 1 or (overlaps and is_shapeless)) and guesser.varies(values)
     if fault.kind is Kind.UNINITIALIZED_READ:
         writes = reliance.writes_for(accesses)
         values += [*(write.args[0] for write in writes), *reliance.conditions([*writes, *accesses])]

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 from itertools import chain, product, zip_longest
 
 from warpsafe.errors import InputError
-from warpsafe.ir import Kernel, Variable
+from warpsafe.ir import Kernel, Space, Variable
 from warpsafe.launch import MAX_GROUP_SIZE, Request
 from warpsafe.launch.coverage import Landmark, landmarks
 from warpsafe.launch.guess import Change, Guess, Guesser
 from warpsafe.search import Expectation, Options, Results, search
 from warpsafe.search.excuses import Excuse, excuse, excused, is_doubtful
-from warpsafe.search.outcome import Cause, Fault, Verdict
+from warpsafe.search.outcome import Cause, Fault, Kind, Verdict
 from warpsafe.targets.model import Feature, Lanes, Progress, Staleness, Subgroups, Traits
 
 # The guess is settled on a GPU of its own, so that it is the same whichever targets are checked, and in a replay.
@@ -36,6 +36,9 @@ FORGIVING = Traits(
     features=frozenset(Feature),
 )
 QUICK = Options(schedules=1, budget=30_000_000, explain=False)
+BRIEF = replace(QUICK, budget=2_000_000)  # a probe that takes more is a long one
+MOST_PROBES = 60
+MOST_LONG_PROBES = 8
 MOST_IMPROVEMENTS = 4
 MOST_REFILLS = 3
 MOST_ROUTES = 6
@@ -183,13 +186,18 @@ class Trials:
             for fault in outcome.faults
             if fault.cause is Cause.SAME_VALUE and (self.guesser.may_be_a_task or self._doubts_of(fault))
         }
+        # Where lanes overrun a tile or overlap in it, its other races follow from that.
+        is_misshapen = self.guesser.open_axes > 1 and any(
+            each.space is Space.SHARED and each.kind is not Kind.UNINITIALIZED_READ and self._doubts_of(each)
+            for each in found.errors.values()
+        )
         for key, fault in found.errors.items():
             failing = [
                 target
                 for target, outcome in zip(targets, outcomes, strict=True)
                 if any(other.key == key and other.is_error for other in outcome.faults)
             ]
-            is_moot = self._doubts_of(fault)
+            is_moot = self._doubts_of(fault) or (is_misshapen and fault.space is Space.SHARED)
             excuses[key] = Excuse.WARNING if is_moot else self.retest(guess, fault, found, failing, again, expect)
         return replace(found.results, outcomes=tuple(excused(outcome, excuses) for outcome in outcomes))
 
@@ -241,8 +249,16 @@ class Trials:
             may_finish = not before.finished and change in (Change.SMALL_SCALARS, Change.ONE_SCALAR, Change.INPUTS)
             if not (noise or may_reach_more or may_finish):
                 continue
+            # Only a false error, or a run that does not end, is worth any number of long runs.
+            if not may_finish and all(map(self._doubts_of, noise)) and self._is_spent(guess):
+                continue
             if (after := self._attempt(other)) and _is_better(after, before, change, self._synchronizing):
                 yield other
+
+    def _is_spent(self, guess: Guess) -> bool:
+        if len(self._done) < MOST_LONG_PROBES:
+            return False
+        return len(self._done) >= MOST_PROBES or not self._run(guess, [self._device], BRIEF, None).finished
 
     def _routes(self, guess: Guess) -> Iterator[tuple[Change, Guess]]:
         """The last lines first, since the way there often passes the others."""

@@ -39,6 +39,7 @@ REMOVED = ("-include", str(PRELUDE.with_name("warpsafe_removed.h")))
 NEEDS_REMOVED = re.compile(
     r"error: (no template named '(texture|surface)'|.*undeclared.* '(saturate|u?mul24|float_as_int|int_as_float)')"
 )
+NEEDLESS_DEVICE = re.compile(rb"\b__device__(?=[ \t]+__shared__\b)")  # nvcc allows both in a function
 CONSTRUCTED = re.compile(
     rf"^{MAIN_FILE}:(\d+):(\d+): error: initialization is not supported for __shared__", re.MULTILINE
 )
@@ -64,6 +65,7 @@ def _compile(source: Source, appendix: str, architecture: str, macros: Path) -> 
     nvidia = _nvidia_headers()
     libraries = [nvidia / "cccl", *(ziglang() / "lib" / folder for folder in HOST_HEADERS)]
     clang = Clang(source, PRELUDE, [*libraries, nvidia])
+    clang.content = NEEDLESS_DEVICE.sub(lambda word: b" " * len(word[0]), clang.content)
     clang.content += appendix.encode(errors="replace")
     # The runtime's headers come before a toolkit that -I names, and after the user's own files of the same names.
     flags = [*FLAGS, f"--cuda-gpu-arch=sm_{architecture}", f"-I{nvidia}"]

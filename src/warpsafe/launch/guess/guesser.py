@@ -272,12 +272,16 @@ class Guesser:
 
     def _picture(self, guess: Guess, variable: Variable, member: Member) -> str:
         """The argument for a texture, or for coordinates on the screen."""
-        if type_name(member) != "float" or variable in self.usage.written:
+        if variable in self.usage.written or type_name(member) not in (
+            "float",
+            *["int", "uint"] * bool(variable.extent),
+        ):
             return ""
         is_fragment_shader, shape, channels = self.kernel.is_fragment_shader, guess.shape, element_size(member) // 4
         sides = shape.groups[:2] if is_fragment_shader else [shape.extent(axis) for axis in range(len(shape.groups))]
         if variable.extent and variable.extent.name not in self._given:
-            return f"float[{prod(sides) * channels}]:{guess.inputs or 'random'}"
+            type = "int" if variable in self.usage.read_as_integers else type_name(member)
+            return f"{type}[{prod(sides) * channels}]:{guess.inputs or 'random'}"
         is_varying = is_fragment_shader and variable.space is Space.CONSTANT and not variable.checked
         if not (is_varying and channels > 1 and guess.inputs == "iota"):
             return ""

@@ -80,8 +80,8 @@ def shape_for(usage: Usage, group_size: Sizes, extents: Mapping[int, int]) -> Sh
         if axis in extents:
             return -(-extents[axis] // size)
         if len(axes) > 1:
-            return 2 if size > 2 else 4
-        return max(fewest, min(MOST_GROUPS, WORK_ITEMS // size))
+            return 2 if size > 2 or prod(group_size) >= SMALLEST_TILE else 4
+        return max(fewest, min(MOST_GROUPS, WORK_ITEMS // prod(group_size)))
 
     return Shape(tuple(groups(axis, size) for axis, size in enumerate(group_size)), group_size)
 

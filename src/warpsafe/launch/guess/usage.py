@@ -53,6 +53,7 @@ class Usage:
         self.has_atomics = False
         self.writes_atomically = False
         self.has_collectives = False
+        self.asks_group_size = any(each.op is Op.GROUP_SIZE for each in function.instructions())
         self.written = self._traffic.written
         self.signals: set[Variable] = set()  # locks and flags, whose first value has a meaning
         self.vacant: dict[Variable, Constant] = {}  # what its first compare-and-swap expects to find
@@ -62,6 +63,7 @@ class Usage:
         self.per_item: set[Variable] = set()  # indexed by the global id
         self.tiles: dict[Variable, int] = {}  # the lengths of shared arrays that are indexed by an id
         self.sides: defaultdict[int, list[int]] = defaultdict(list)  # by axis, constants that may be the group's size
+        self._tile_ids: set[Id] = set()  # those that pick the shared word which a lane stores
         self._loaded: set[Value] = set()
         self._ids_together: set[frozenset[Id]] = set()
         for instruction in function.instructions():
@@ -78,8 +80,9 @@ class Usage:
 
     @property
     def lane_axes(self) -> list[int]:
-        """Along any other axis, a group's lanes would all do the same."""
-        return sorted(found.axis for found in self.ids if found.op is Op.LOCAL_ID) or [0]
+        """Along any other axis, a group's lanes would all do the same, or use the same shared words."""
+        lanes = [found for found in self._tile_ids if found.op is Op.LOCAL_ID] or self.ids
+        return sorted(found.axis for found in lanes if found.op is Op.LOCAL_ID) or [0]
 
     @property
     def knows_of_groups(self) -> bool:
@@ -197,6 +200,8 @@ class Usage:
         if ids == {Id(Op.LOCAL_ID, 0), Id(Op.GROUP_ID, 0)}:
             self.per_item |= variables
         for variable in variables:
+            if op is Op.STORE and variable.space is Space.SHARED and variable.checked:
+                self._tile_ids |= ids
             if ids and variable.space is Space.SHARED and variable.size and variable.checked:
                 self.tiles.setdefault(variable, variable.size // self._element_size(access))
 
