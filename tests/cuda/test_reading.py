@@ -7,7 +7,7 @@ from support import run
 import warpsafe
 from warpsafe.errors import InputError
 from warpsafe.frontends import read_kernels
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import PartlyReadError, Source
 from warpsafe.ir import Op, Order, Position, Space
 from warpsafe.passes import prepare
 
@@ -240,3 +240,27 @@ def test_pascal_adds_pairs_of_halves_only(type, one, verdict):
     text = f"#include <cuda_fp16.h>\n__global__ void k({type} *p) {{ atomicAdd(p, {type}({one})); }}"
     launch = {"groups": 2, "group_size": 40, "args": {"p": "half[2]"}, "expect": "p[0] == p[1] == 80"}
     assert warpsafe.check(text, targets="nvidia-pascal", schedules=4, **launch).results[0].verdict == verdict
+
+
+def test_a_launch_from_the_device_is_refused_and_leaves_the_other_kernels():
+    text = "__global__ void child(int *p) { *p = 1; }\n__global__ void parent(int *p) { child<<<1, 1>>>(p); }"
+    with pytest.raises(PartlyReadError, match=r"kernel.cu:2: .*from the device") as error:
+        read(text)
+    assert [kernel.name for kernel in error.value.kernels] == ["child"]
+
+
+def test_guesses_suit_a_thread_rank_an_assertion_and_a_graph_condition():
+    text = """
+        #include <cooperative_groups.h>
+        __global__ void k(int *p, int n, cudaGraphConditionalHandle handle) {
+            assert(blockIdx.x * blockDim.x + threadIdx.x < n);
+            if (cooperative_groups::this_thread_block().thread_rank() == 0) p[blockIdx.x] += 1;
+            cudaGraphSetConditional(handle, 1);
+        }"""
+    (result,) = warpsafe.check(text, targets="nvidia-volta").results
+    assert (result.verdict, len(result.launch.group_size)) == ("pass", 1)
+
+
+def test_a_register_needs_only_one_percent_sign():
+    text = '__global__ void k(int *p) { int lane; asm("mov.u32 %0, %laneid;" : "=r"(lane)); p[threadIdx.x] = lane; }'
+    assert run_cuda(text, group_size=3, p=np.zeros(3, np.int32))["p"].tolist() == [0, 1, 2]

@@ -7,6 +7,7 @@ Barriers and atomics that no one launch reaches together get further launches.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, product, zip_longest
 
 from warpsafe.errors import InputError
@@ -16,7 +17,7 @@ from warpsafe.launch.coverage import Landmark, landmarks
 from warpsafe.launch.guess import Change, Guess, Guesser
 from warpsafe.search import Expectation, Options, Results, search
 from warpsafe.search.excuses import Excuse, excuse, excused, is_doubtful
-from warpsafe.search.outcome import Cause, Fault, Kind, Verdict
+from warpsafe.search.outcome import Cause, Fault, Kind, Role, Verdict
 from warpsafe.targets.model import Feature, Lanes, Progress, Staleness, Subgroups, Traits
 
 # The guess is settled on a GPU of its own, so that it is the same whichever targets are checked, and in a replay.
@@ -55,15 +56,17 @@ class Trial:
 
     results: Results
 
-    @property
+    @cached_property
     def lines(self) -> set[tuple[str, int]]:
-        return {position[:2] for position in self.results.reached}
+        """But for failed assertions, which in CUDA run only when they fail."""
+        failed = {fault.marks[0].position[:2] for fault in self.errors.values() if fault.cause is Cause.ASSERTION}
+        return {position[:2] for position in self.results.reached} - failed
 
     @property
     def faults(self) -> set[object]:
         return {fault.key for outcome in self.results.outcomes for fault in outcome.faults}
 
-    @property
+    @cached_property
     def errors(self) -> dict[object, Fault]:
         return {fault.key: fault for outcome in self.results.outcomes for fault in outcome.faults if fault.is_error}
 
@@ -83,7 +86,7 @@ class Trial:
         if not (lines or (fault.cause is Cause.ENDLESS_LOOP and change is Change.INPUTS)):
             lines = before.lines
         # In `if (x > *most) *most = x;` the line runs even if its store does not.
-        accesses = before.results.reached & {mark.position for mark in fault.marks}
+        accesses = before.results.reached & {mark.position for mark in fault.marks if mark.role is not Role.ASSERTS}
         is_gone = fault.key not in self.faults and self.errors.keys() <= before.errors.keys()
         return is_gone and self.finished and lines <= self.lines and accesses <= self.results.reached
 

@@ -25,7 +25,7 @@ REFUSED = {
     "allocation on the device": re.compile(r"malloc|free|_Z(n[wa]m|d[la]Pv)\w*|__nv_aligned_device_malloc\w*"),
     "a 128-bit atomic": re.compile(r"__u128Atomic\w+"),
     "a tensor core operation": re.compile(r"llvm\.nvvm\.w?mma\..*|__\w?mma_\w+"),
-    "a call of the runtime from the device": re.compile(r"(__)?cuda[A-Z]\w+"),
+    "a call of the runtime from the device": re.compile(r"(__)?cuda(?!GraphSetConditional$)[A-Z]\w+"),
 }
 
 

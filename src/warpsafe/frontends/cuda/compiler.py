@@ -35,11 +35,17 @@ FLAGS = (
     *("-Wno-missing-template-arg-list-after-template-kw", "-Wno-non-pod-varargs", "-Wno-dynamic-exception-spec"),
 )
 
-REMOVED = ("-include", str(PRELUDE.with_name("warpsafe_removed.h")))
-NEEDS_REMOVED = re.compile(
-    r"error: (no template named '(texture|surface)'|.*undeclared.* '(saturate|u?mul24|float_as_int|int_as_float)')"
-)
+# Flags that only a file with such an error gets: names that newer headers dropped, and launches from the device.
+REMEDIES = {
+    r"no template named '(texture|surface)'|undeclared.* '(saturate|u?mul24|float_as_int|int_as_float)'": (
+        "-include",
+        str(PRELUDE.with_name("warpsafe_removed.h")),
+    ),
+    r"'(make_)?tuple' in namespace 'thrust'": ("-include", "thrust/tuple.h"),
+    r"requires relocatable device code": ("-fgpu-rdc",),
+}
 NEEDLESS_DEVICE = re.compile(rb"\b__device__(?=[ \t]+__shared__\b)")  # nvcc allows both in a function
+BARE_REGISTER = re.compile(rb"(?<!%)%(?=(lane|n?warp|n?sm|n?t|n?cta)id\b|lanemask_|clock|globaltimer)")
 CONSTRUCTED = re.compile(
     rf"^{MAIN_FILE}:(\d+):(\d+): error: initialization is not supported for __shared__", re.MULTILINE
 )
@@ -71,19 +77,24 @@ def _compile(source: Source, appendix: str, architecture: str, macros: Path) -> 
     flags = [*FLAGS, f"--cuda-gpu-arch=sm_{architecture}", f"-I{nvidia}"]
     flags += [f"-iquote{folder}" for folder in clang.folders]
     flags += [f"-isystem{folder}" for folder in (*libraries, PRELUDE.parent)]
-    failures = []
+    failures, remedies = [], dict(REMEDIES)
     for standard in STANDARDS:
         output, errors = clang.run([*flags, "-include", str(macros), standard])
-        if NEEDS_REMOVED.search(errors):
-            flags += REMOVED
+        while cause := next((each for each in remedies if re.search(f"error: .*({each})", errors)), None):
+            flags += remedies.pop(cause)
             output, errors = clang.run([*flags, "-include", str(macros), standard])
-        while (content := _without_construction(clang.content, errors)) != clang.content:
+        while (content := _with_escapes(_without_construction(clang.content, errors), errors)) != clang.content:
             clang.content = content
             output, errors = clang.run([*flags, "-include", str(macros), standard])
         if not errors:
             return Module(output, clang.locate, {})
         failures.append(errors)
     raise clang.refusal("CUDA", failures)
+
+
+def _with_escapes(content: bytes, errors: str) -> bytes:
+    """nvcc takes `%laneid` for `%%laneid`."""
+    return BARE_REGISTER.sub(b"%%", content) if "error: invalid % escape" in errors else content
 
 
 def _without_construction(content: bytes, errors: str) -> bytes:

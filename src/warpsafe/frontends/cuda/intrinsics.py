@@ -67,6 +67,8 @@ def lower(call: BuiltinCall, machine: Machine) -> Sequence[Value] | None:
         results = run(INSTRUCTIONS[name], *args)
     elif name in WRITTEN_OUT:
         results = [WRITTEN_OUT[name](builder, *args)]
+    elif name == "cudaGraphSetConditional":  # it steers what is launched after this kernel
+        results = []
     elif name in ("clock", "clock64"):
         results = [machine.special_register(builder, "%clock64")]
     elif name == "__byte_perm":

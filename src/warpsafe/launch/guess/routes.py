@@ -56,7 +56,7 @@ def _candidates(sketch: Sketch, shape: Shape, random: np.random.Generator) -> Nu
     one, other = random.choice(own, (2, LAUNCHES))
     near, usual = random.integers(-1, 2, LAUNCHES), random.choice(USUAL, LAUNCHES)
     made = np.concatenate([usual, usual, one, one + near, one * other, one * usual + near])
-    return np.concatenate([made[(made >= 0) & (made <= LARGEST)], own[abs(own) < 1 << 31]])
+    return np.concatenate([made[(made >= 0) & (made <= LARGEST)], own[(own > -(1 << 31)) & (own < 1 << 31)]])
 
 
 def _breed(parents: Numbers, origin: Numbers, is_free: Mask, pool: Numbers, random: np.random.Generator) -> Numbers:

@@ -44,7 +44,7 @@ def other_values(usage: ScalarUsage, shape: Shape) -> list[int]:
     side, extent = shape.group_size[0], shape.extent(0)
     if Use.SHIFT in usage.uses:
         return [*tested, *range(side.bit_length() - 1, side.bit_length() + 2), 1, 0]
-    return [*tested, side, extent, 1, 16, shape.groups[0], 2 * extent, 8 * extent]
+    return [*tested, side, extent, 1, 16, shape.groups[0], 2 * extent, 16 * extent]
 
 
 def is_bounds_test(usage: ScalarUsage) -> bool:

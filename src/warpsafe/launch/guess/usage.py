@@ -13,6 +13,7 @@ from warpsafe.passes.promote import accessed_type
 
 Line = tuple[str, int]
 INTEGER_COMPARISONS = span(Op.EQ, Op.SLE)
+COUNTED = {Op.GROUP_SIZE: Op.LOCAL_ID, Op.GROUP_COUNT: Op.GROUP_ID}
 
 
 class Use(Enum):
@@ -64,10 +65,17 @@ class Usage:
         self.tiles: dict[Variable, int] = {}  # the lengths of shared arrays that are indexed by an id
         self.sides: defaultdict[int, list[int]] = defaultdict(list)  # by axis, constants that may be the group's size
         self._tile_ids: set[Id] = set()  # those that pick the shared word which a lane stores
+        self._ranked: set[Op] = set()  # the ids whose y is multiplied by their own size along x
         self._loaded: set[Value] = set()
         self._ids_together: set[frozenset[Id]] = set()
         for instruction in function.instructions():
             self._note(instruction)
+        for op in self._ranked:
+            # Cooperative groups rank a lane by all three axes, which says nothing of the launch's shape.
+            upper = {Id(op, 1), Id(op, 2)}
+            if all(ids >= {Id(op, 0), *upper} for ids in self._ids_together if ids & upper):
+                self.ids -= upper
+                self._tile_ids -= upper
         for counter, step in self.origins.counters.items():
             if step.op is Op.ADD:
                 increments = [arg for arg in step.args if Mark.COUNTER not in self.origins.of(arg)]
@@ -129,8 +137,15 @@ class Usage:
             self._note_arithmetic(op, *args[:2])
             self._note_arithmetic(op, *args[1::-1])
         if op is Op.MUL:
+            self._note_rank(*args)
+            self._note_rank(*args[::-1])
             self._note_side(*args)
             self._note_side(*args[::-1])
+
+    def _note_rank(self, value: Value, size: Value) -> None:
+        made = self.origins.definition(size)
+        if made and made.op in COUNTED and made.args[0] == Constant(made.args[0].type, 0):
+            self._ranked |= {COUNTED[made.op]} & {found.op for found in self.origins.positions(value) if found.axis}
 
     def _note_side(self, value: Value, *sizes: Value, is_step: bool = False) -> None:
         """As in `32 * group_id`, `32 * local_y + local_x` or `for (i = local_id; ...; i += 32)`."""
