@@ -100,3 +100,13 @@ def test_atomics_on_texels_and_typed_buffers():
 
 def test_two_loops_may_declare_the_same_counter():
     assert evaluate("for (uint k = 0; k < 2; k++) i++; for (uint k = 0; k < 3; k++) i += k; return i;") == [*LANES + 5]
+
+
+@pytest.mark.parametrize(("qualifier", "expected"), [("", 4), ("row_major", 1)])
+def test_a_matrix_lies_column_by_column_unless_it_says_otherwise(qualifier, expected):
+    declarations = f"cbuffer Settings {{ {qualifier} float4x4 turn; }};"
+    assert evaluate("return turn[0][1];", declarations, turn="float[16]:iota")[0] == expected
+
+
+def test_half_has_16_bits():
+    assert evaluate("return halves[1];", "StructuredBuffer<half> halves;", halves="half[4]:iota")[0] == 1

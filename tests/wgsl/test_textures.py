@@ -46,3 +46,11 @@ def test_a_store_takes_the_format_of_its_texture(format, stored):
     source = f"""@group(0) @binding(0) var picture: texture_storage_2d<{format}, write>;
         @compute @workgroup_size(1) fn main() {{ textureStore(picture, vec2(0), vec4(2, 0.2, -1, 1)); }}"""
     assert run(source, "wgsl")["picture"].tolist() == pytest.approx(stored, abs=1e-3)
+
+
+def test_atomics_on_texels():
+    source = """@group(0) @binding(0) var counts: texture_storage_2d<r32uint, atomic>;
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
+            textureAtomicAdd(counts, vec2(i / 2, 0), i);
+        }"""
+    assert run(source, "wgsl")["counts"].tolist() == [1, 5, 0, 0]

@@ -9,7 +9,7 @@ from warpsafe.errors import InputError
 from warpsafe.frontends import spirv
 from warpsafe.frontends.hlsl import messages, slang
 from warpsafe.frontends.hlsl.tidy import LIBRARY, tidy
-from warpsafe.frontends.hlsl.worker import ORDERED, Answer
+from warpsafe.frontends.hlsl.worker import COMPUTE_STAGE, ORDERED, PIXEL_STAGE, Answer
 from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv.module import Origin
 from warpsafe.ir import (
@@ -29,7 +29,6 @@ from warpsafe.ir import (
     Variable,
 )
 
-PIXEL_STAGE, COMPUTE_STAGE = 5, 6
 # Unity's way to name a kernel, and the macros that it is compiled with.
 UNITY_KERNEL = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+kernel[ \t]+(\w+)((?:[ \t]+[^\s/]+)*)", re.MULTILINE)
 COMMENT = re.compile(r"//.*|/\*(?s:.*?)(?:\*/|\Z)")

@@ -19,8 +19,16 @@ from warpsafe.frontends.hlsl import worker
 from warpsafe.frontends.hlsl.worker import ORDERED, Answer, Job
 from warpsafe.frontends.source import Source
 
-MAX_SECONDS = 120
-OPTIONS = ("-target", "spirv", "-O0", "-g1", "-fvk-use-dx-layout", "-fvk-use-entrypoint-name")
+MAX_SECONDS = 60
+OPTIONS = (
+    "-target",
+    "spirv",
+    "-O0",
+    "-g1",
+    "-fvk-use-dx-layout",
+    "-fvk-use-entrypoint-name",
+    "-matrix-layout-column-major",
+)
 LIBRARIES = ("*slang-compiler*", "libslang.so*", "libslang.dylib", "slang.dll")  # it was renamed in 2025
 
 # What Slang mishandles becomes an attribute, which reflection finds on the resource. It takes a rasterizer-ordered
@@ -68,7 +76,7 @@ def _ask(source: Source, job: Job) -> Answer:
             _workers[os.getpid()] = process
             return answer
         except (EOFError, OSError, pickle.UnpicklingError):
-            how = "crashed" if deadline.is_alive() else f"took over {MAX_SECONDS} seconds"
+            how = "crashed or ran out of memory" if deadline.is_alive() else f"took over {MAX_SECONDS} seconds"
             raise InputError(f"{source.name}: the Slang compiler {how} on this file") from None
         finally:
             deadline.cancel()

@@ -11,8 +11,10 @@ import sys
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
 from typing import Any, TypedDict
 
+MAX_BYTES = 2 << 30
 SLANG_LANGUAGE, HLSL_LANGUAGE = 1, 2
 ARRAY_KIND, VECTOR_KIND, RESOURCE_KIND = 2, 4, 7
+PIXEL_STAGE, COMPUTE_STAGE = 5, 6
 RASTER_ORDERED_ACCESS = 3
 ORDERED = "RasterizerOrdered"  # listed among the attributes of such a view
 
@@ -29,7 +31,7 @@ class Answer(TypedDict):
     spirv: bytes  # empty if the compiler failed, or found no entry point
     channels: dict[str, int]  # of each texture and typed buffer
     attributes: dict[str, list[str]]  # of each resource
-    wave_sizes: dict[str, int]  # of each entry point; 0 if it fixes none
+    wave_sizes: dict[str, int]  # of each compute or pixel shader; 0 if it fixes none
 
 
 class Compiler:
@@ -74,7 +76,8 @@ class Compiler:
         for index in range(self.call("spReflection_getEntryPointCount", c_size_t, program)):
             entry, size = self.handle("spReflection_getEntryPointByIndex", program, c_size_t(index)), c_size_t()
             self.call("spReflectionEntryPoint_getComputeWaveSize", None, entry, byref(size))
-            answer["wave_sizes"][self.text("spReflectionEntryPoint_getName", entry)] = size.value
+            if self.call("spReflectionEntryPoint_getStage", c_int, entry) in (PIXEL_STAGE, COMPUTE_STAGE):
+                answer["wave_sizes"][self.text("spReflectionEntryPoint_getName", entry)] = size.value
         for index in range(self.call("spReflection_GetParameterCount", c_int, program)):
             layout = self.handle("spReflection_GetParameterByIndex", program, index)
             variable = self.handle("spReflectionVariableLayout_GetVariable", layout)
@@ -100,6 +103,11 @@ class Compiler:
 def serve(library: str) -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever the library prints is no answer
+    if sys.platform == "linux":
+        import resource
+
+        limits = [each for each in resource.getrlimit(resource.RLIMIT_DATA) if each != resource.RLIM_INFINITY]
+        resource.setrlimit(resource.RLIMIT_DATA, (min([MAX_BYTES, *limits]),) * 2)
     compiler = Compiler(library)
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         pickle.dump(compiler.compile(pickle.load(sys.stdin.buffer)), answers)

@@ -14,7 +14,7 @@ class OpenSizeError(Exception):
 
 
 # A missing operand, or a number that names nothing, shows as one of these where the operand is used.
-SIGNS_OF_DAMAGE = (ValueError, LookupError)
+SIGNS_OF_DAMAGE = (ValueError, LookupError, OverflowError)
 
 
 def explain(error: Exception) -> str:

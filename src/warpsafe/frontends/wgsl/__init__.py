@@ -9,9 +9,11 @@ from warpsafe.frontends.spirv.module import Origin
 from warpsafe.frontends.wgsl import syntax
 from warpsafe.frontends.wgsl.entry import compile_entry
 from warpsafe.frontends.wgsl.parser import parse
-from warpsafe.frontends.wgsl.problems import WgslError
+from warpsafe.frontends.wgsl.problems import WgslError, require
 from warpsafe.frontends.wgsl.program import Program
 from warpsafe.ir import EVERY_SPACE, Kernel, Language, Space
+
+MAX_ENTRIES = 256
 
 
 def read(source: Source) -> list[Kernel]:
@@ -37,6 +39,7 @@ def _choose_entries(source: Source, module: Sequence[syntax.Node]) -> list[synta
     if not entries:
         raise WgslError("there is no compute or fragment shader; mark one with `@compute @workgroup_size(64)`")
     if chosen := [entry for entry in entries if source.kernel in (None, entry.name)]:
+        require(len(chosen) <= MAX_ENTRIES, f"there are over {MAX_ENTRIES} entry points; name one with --kernel")
         return chosen
     names = ", ".join(entry.name for entry in entries)
     raise WgslError(f"there is no kernel `{source.kernel}`; the entry points are: {names}")

@@ -166,7 +166,8 @@ class Evaluator:
     def _template(self, node: syntax.Node) -> Template:
         if isinstance(node, syntax.Name):
             meaning = self._meaning(node)
-            if isinstance(meaning, Type) or (meaning is None and typenames.is_type(node.name)):
+            is_access = node.name in typenames.ACCESSES and node.templates is None  # `atomic` is a type too
+            if isinstance(meaning, Type) or (meaning is None and typenames.is_type(node.name) and not is_access):
                 return self.type(node)
             if meaning is None:
                 return node.name

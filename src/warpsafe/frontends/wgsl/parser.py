@@ -31,9 +31,9 @@ class Part(NamedTuple):
 
 
 class TreeMaker(Transformer[Token, Part]):
-    def __default__(self, data: str, children: list[Token | Part], meta: object) -> Any:
+    def __default__(self, data: str, children: list[Any], meta: object) -> Any:
         if data.startswith("_"):  # Lark's own rule for a repetition, which it splices into its parent
-            return Tree[Any](data, [*children])
+            return Tree(data, children)
         every = [_word(child.value) if isinstance(child, Token) else child for child in children]
         position = next((part.position for part in every if part.position), None)
         parts = [part for part in every if not part.is_silent]

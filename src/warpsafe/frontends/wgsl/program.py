@@ -11,7 +11,6 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NoReturn
 
 from warpsafe.frontends.source import Source
-from warpsafe.frontends.spirv.variables import MAX_BYTES
 from warpsafe.frontends.wgsl import overrides, parts, syntax, typenames, types
 from warpsafe.frontends.wgsl.assembler import Assembler
 from warpsafe.frontends.wgsl.code import Code
@@ -21,6 +20,8 @@ from warpsafe.frontends.wgsl.statements import Statements
 from warpsafe.frontends.wgsl.types import Array, Handle, Member, Pointer, Scalar, Struct, Type
 from warpsafe.frontends.wgsl.values import Address, Computed, Constant, Place, Value, concrete
 from warpsafe.ir import Position
+
+MAX_MEMBERS = 1023  # as in the specification
 
 
 class Program:
@@ -150,6 +151,7 @@ def _raise(error: WgslError, code: Code) -> NoReturn:
 
 
 def _struct(evaluator: Evaluator, node: syntax.Structure) -> Struct:
+    require(len(node.fields) <= MAX_MEMBERS, f"this struct has over {MAX_MEMBERS:,} members, which is the limit")
     members = []
     for field in node.fields:
         type = evaluator.type(field.type)
@@ -177,7 +179,7 @@ def _variable(templates: Sequence[typenames.Template], type: Type, *, has_value:
     is_writable, space = typenames.is_writable(templates), str(templates[0])
     require(space == "private" or not has_value, "only a private variable can have an initial value")
     require(type.count or space == "workgroup" or (space == "storage" and type.align), f"`{type}` cannot be {space}")
-    require(space == "storage" or type.size <= MAX_BYTES, "this variable is larger than the limit of 2 GiB")
+    require(space == "storage" or type.size, "only a storage buffer can have no size")
     return Place(type, 0, space, is_writable)
 
 

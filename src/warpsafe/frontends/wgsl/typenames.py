@@ -67,6 +67,7 @@ def resolve(name: str, templates: Sequence[Template]) -> Type:
             return Array(element, 0)
         case ["array", Type() as element, int(length)] if element.size:
             require(length > 0, f"an array cannot have {length} elements")
+            types.require_room(length * Array(element, 0).stride)
             return Array(element, length)
         case ["atomic", Scalar() as scalar] if scalar != types.BOOL:
             return Atomic(scalar)

@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from warpsafe.frontends.spirv.enums import Dim
+from warpsafe.frontends.spirv.variables import MAX_BYTES
 from warpsafe.frontends.wgsl.problems import WgslError, require
 
 MAX_DEPTH = 64
@@ -177,6 +178,7 @@ class Struct(Type):
             self.offsets.append(round_up(self._size, align or type.align))
             is_open_ended = len(self.offsets) == len(members) and isinstance(type, Array) and not type.length
             self._size = 0 if is_open_ended else self.offsets[-1] + (size or type.size)
+        require_room(max(self._size, self.offsets[-1], self._align))
         counts = [member.type.count for member in members]
         *self.starts, total = accumulate(counts, initial=0)  # of each member, among the scalars
         self._count = total if all(counts) else 0
@@ -273,6 +275,10 @@ def listed(types: Sequence[Type]) -> str:
 
 def round_up(size: int, align: int) -> int:
     return -(-size // align) * align
+
+
+def require_room(size: int) -> None:
+    require(size <= MAX_BYTES, "this type is larger than the limit of 2 GiB")
 
 
 def _require_shallow(type: Type) -> None:
