@@ -270,6 +270,17 @@ def test_a_texture_of_floats_is_filled_with_floats():
     assert describe(kernel, check(kernel).launch).args["in"].startswith("float[")
 
 
+def test_a_barrier_that_takes_several_subgroups_is_reached():
+    kernel = kernel_of("""(global int *out) {
+        local int sums[32];
+        if (L(0) % 32 == 0) sums[L(0) / 32] = 1;
+        if (get_local_size(0) > 32)
+            SYNC;
+        if (L(0) == 0) out[get_group_id(0)] = sums[0];
+    }""")
+    assert landmarks(kernel).keys() <= check(kernel).reached
+
+
 def test_an_atomic_behind_particular_data_is_reached():
     kernel = kernel_of("(global int *state, global int *count) { if (state[G(0)] == 77777) atomic_inc(count); }")
     assert landmarks(kernel).keys() <= check(kernel).reached

@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, product, zip_longest
+from math import prod
 
 from warpsafe.errors import InputError
 from warpsafe.ir import Kernel, Space, Variable
-from warpsafe.launch import MAX_GROUP_SIZE, Request
+from warpsafe.launch import MAX_GROUP_SIZE, Launch, Request
 from warpsafe.launch.coverage import Landmark, landmarks
 from warpsafe.launch.guess import Change, Guess, Guesser
+from warpsafe.launch.guess.shapes import PORTABLE_GROUP_SIZE
 from warpsafe.search import Expectation, Options, Results, search
 from warpsafe.search.excuses import Excuse, excuse, excused, is_doubtful
 from warpsafe.search.outcome import Cause, Fault, Kind, Role, Verdict
@@ -99,7 +101,7 @@ def search_guessed(
     expect: Expectation | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
-    trials = Trials(kernel, request)
+    trials = Trials(kernel, request, options.subgroup_size)
     first = trials.settle()
     return _joined(
         [trials.check(guess, targets, options, expect, progress) for guess in (first, *trials.detours(first))]
@@ -123,10 +125,10 @@ def _joined(launches: Sequence[Results]) -> Results:
 class Trials:
     """Runs guesses, each only once."""
 
-    def __init__(self, kernel: Kernel, request: Request) -> None:
+    def __init__(self, kernel: Kernel, request: Request, subgroup_size: int | None = None) -> None:
         self.kernel = kernel
         self.guesser = Guesser(kernel, request)
-        self._device = replace(FORGIVING, subgroup_sizes=(kernel.subgroup_size or 32,))
+        self._device = replace(FORGIVING, subgroup_sizes=(kernel.subgroup_size or subgroup_size or 32,))
         self._goals = [place for place, landmark in landmarks(kernel).items() if landmark is not Landmark.ACCESS]
         self._synchronizing = {place[:2] for place in self._goals}
         self._doubts: dict[object, bool] = {}
@@ -172,7 +174,7 @@ class Trials:
         expect: Expectation | None,
         progress: Callable[[int, int], None] | None,
     ) -> Results:
-        launch = self.probe(guess).results.launch
+        launch = self.launch(guess)
         if replay := options.replay:
             launch = replace(launch, groups=replay.groups, group_size=replay.group_size, dimensions=replay.dimensions)
         # Explaining a fault takes many runs, which a mere doubt is not worth.
@@ -183,7 +185,7 @@ class Trials:
         if is_brief and not all(map(self._doubts_of, found.errors.values())):
             found = Trial(search(self.kernel, launch, targets, options, expect, progress))
         outcomes = found.results.outcomes
-        excuses = {
+        excuses: dict[object, Excuse] = {
             fault.key: Excuse.NOISE
             for outcome in outcomes
             for fault in outcome.faults
@@ -214,6 +216,10 @@ class Trials:
             return self.probe(guess)
         except InputError:
             return None  # the user's own arguments do not fit that guess
+
+    def launch(self, guess: Guess) -> Launch:
+        """With its buffers grown to fit."""
+        return self.probe(guess).results.launch
 
     def probe(self, guess: Guess) -> Trial:
         return self._run(guess, [self._device], QUICK, None)
@@ -246,9 +252,13 @@ class Trials:
         before = self.probe(guess)
         is_sound = all(self._doubts_of(each) or each.cause is Cause.ASSERTION for each in before.errors.values())
         falls_short = is_sound and (before.fails_an_assertion or not self.guesser.usage.lines <= before.lines)
+        # An image does not grow, so other guesses seldom end an overrun of it.
+        curable = [each for each in before.errors.values() if not (each.space is Space.IMAGE and self._doubts_of(each))]
         for change, other in chain(self._routes(guess) if falls_short else (), self._others(guess)):
-            noise = [fault for fault in before.errors.values() if excuse(change, fault) is Excuse.NOISE]
+            noise = [fault for fault in curable if excuse(change, fault) is Excuse.NOISE]
             may_reach_more = falls_short and change in (*SIZING_CHANGES, Change.ROUTE, Change.OUTPUTS)
+            if change is Change.GROUP_SIZE and falls_short and not self._synchronizing <= before.lines:
+                may_reach_more = prod(guess.shape.group_size) < prod(other.shape.group_size) <= PORTABLE_GROUP_SIZE
             may_finish = not before.finished and change in (Change.SMALL_SCALARS, Change.ONE_SCALAR, Change.INPUTS)
             if not (noise or may_reach_more or may_finish):
                 continue

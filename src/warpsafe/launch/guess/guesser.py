@@ -122,7 +122,7 @@ class Guesser:
         goals = {position: self.reliance.blocks_at(position) for position in positions}
         start: dict[Input, int] = {scalar: int(value) for scalar, value in self._scalars(guess).items()}
         start |= dict(guess.fills)
-        free = {*self._free, *(self._free_buffers - self.usage.signals)}
+        free: set[Input] = {*self._free, *(self._free_buffers - self.usage.signals)}
         blocks = {block for each in goals.values() for block in each}
         routes = find_routes(self._sketch, guess.shape, start, free, blocks)
         return {
