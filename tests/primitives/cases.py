@@ -241,7 +241,7 @@ def subgroup(groups, size):
 def whole_array(groups, size, is_scan, dtype=np.int32, op=ADD, tiles_per_group=1.4, skip=0):
     """Several tiles and a ragged one. A scan's tile has SCAN_ITEMS for each lane, and a reduction's 16."""
     tile = size * (SCAN_ITEMS if is_scan else 16)
-    count = int(groups * tile * tiles_per_group) - 1
+    count = int(groups * tile * (tiles_per_group if groups * size > 2 else 1)) - 1
     values = whole_floats(skip + count).view(dtype)
     if op != ADD:
         values = (np.random.default_rng(5).normal(0, 1, skip + count) * np.arange(1, skip + count + 1)).astype(dtype)

@@ -1,0 +1,61 @@
+"""Each primitive is right in every execution of a small launch, and what never waits is so on `spec`."""
+
+import pytest
+from primitives.cases import EVERY_CASE, PIXEL_CASES, Needs
+from primitives.checker import IMPATIENT, faults_in, proofs, targets_for
+from primitives.programs import VARIANTS, Program
+
+BUDGET = 3_000_000_000
+APART, TOGETHER = (2, 1), (1, 2)
+# Each is the number of groups and their size, or a frame and its layers.
+LAUNCHES = {
+    "submit": [(3, 1), TOGETHER],  # it takes three for a node to have a successor
+    "submit-full": [APART],
+    "locked": [(2, 2)],
+    "lock-table": [(2, 2)],
+    "locked-in-group": [(1, 3)],
+    "locked-pair": [APART, TOGETHER],
+    "try-locked": [(2, 2)],
+    "update": [(3, 1), TOGETHER],
+    "float-add": [APART, TOGETHER],
+    "float-max": [(2, 2)],
+    "exchange-64": [APART, TOGETHER],
+    "cas-64": [APART],
+    "double": [APART],
+    "subgroup": [TOGETHER],
+    "twice": [(1, 3)],
+    "reduce": [APART],
+    "scan": [APART],
+    "append-full": [APART, TOGETHER],
+    "work-queue": [APART],
+    "group-for-each": [APART],
+    "last-group": [(2, 2)],
+    "device-barrier": [(2, 2)],
+}
+PROOFS = [(variant, name) for variant in ("cuda", "opencl", "glsl") for name in LAUNCHES]
+PROOFS += [("opencl-portable", name) for name in ("locked", "exchange-64")]
+
+
+def assert_proved(program, targets, **options):
+    outcomes = proofs(program, targets, BUDGET, **options)
+    assert not faults_in(outcomes)
+    assert {outcome.verdict.value for outcome in outcomes} == {"proved"}
+
+
+def harshest(program):
+    """`spec`, or for what waits, a lockstep target and one with independent lanes."""
+    names = ["spec"] if program.needs is Needs.NOTHING else ["nvidia-pascal", "nvidia-volta", "amd-terascale"]
+    return [traits for traits in targets_for(program) if traits.name in names]
+
+
+@pytest.mark.parametrize(("variant", "name"), PROOFS)
+def test_proved(variant, name):
+    for launch in LAUNCHES[name]:
+        program = Program(EVERY_CASE[name], VARIANTS[variant], *launch, **IMPATIENT)
+        assert_proved(program, harshest(program))
+
+
+@pytest.mark.parametrize("name", PIXEL_CASES)
+def test_pixel_is_proved(name):
+    program = Program(PIXEL_CASES[name], VARIANTS["glsl"], (1, 1), 2)
+    assert_proved(program, harshest(program), subgroup_size=4 if program.needs is Needs.NOTHING else None)
