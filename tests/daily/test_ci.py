@@ -26,13 +26,13 @@ def valid_run(text):
 
 def test_sarif_is_valid_and_places_each_finding(command, root):
     shutil.copy(root / "examples/mistakes/spin_lock.cl", "é #1.cl")
-    Path("allowed.cl").write_text("kernel void k(global int *a) { *a = 1; } // warpsafe: allow same-value: {it} is")
+    Path("allowed.cl").write_text(RACE.replace(";", "; // warpsafe: allow data-race: {it} is"))
     Path("broken.cl").write_text("kernel void k() { [a](b) {0} }")
     Path("wide.cl").write_text("kernel void k(global long *a) { atom_inc(a); }")
     output = command("check", ".", "--target", "amd-terascale", "--format", "sarif")
     run = valid_run(output.out)
     results = {each["ruleId"]: each for each in run["results"]}
-    assert list(results) == ["data-race/same-value", "unsupported", "hang/divergent-spin"]
+    assert list(results) == ["data-race/unsynchronized", "unsupported", "hang/divergent-spin"]
     assert {rule["id"] for rule in run["tool"]["driver"]["rules"]} == set(results)
     hang = results["hang/divergent-spin"]
     assert hang["locations"][0]["physicalLocation"] == {
@@ -40,7 +40,7 @@ def test_sarif_is_valid_and_places_each_finding(command, root):
         "region": {"startLine": 3, "startColumn": 5},
     }
     assert [flow["id"] for flow in hang["codeFlows"][0]["threadFlows"]] == ["lane 0", "lane 1"]
-    assert results["data-race/same-value"]["suppressions"] == [{"kind": "inSource", "justification": "{it} is"}]
+    assert results["data-race/unsynchronized"]["suppressions"] == [{"kind": "inSource", "justification": "{it} is"}]
     (invocation,) = run["invocations"]
     assert (output.status, invocation["executionSuccessful"]) == (2, False)
     assert "[a] (b) {{0}}" in invocation["toolExecutionNotifications"][0]["message"]["text"]

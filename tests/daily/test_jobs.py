@@ -71,7 +71,7 @@ def test_a_cluster_gives_the_same_report_though_a_worker_is_lost(command, alone,
     [
         ["mistakes/spin_lock.cl", "--groups", "2", "--group-size", "64"],
         ["mistakes/blur_in_place.cl", "--groups", "2", "--group-size", "64"],  # its buffer grows
-        ["mistakes/stale_spin.cl", "--groups", "2", "--group-size", "64", "--budget", "50"],
+        ["mistakes/stale_spin.cl", "--groups", "2", "--group-size", "64", "--budget", "50", "--isolated"],
         ["mistakes/missing_barrier.cl"],
     ],
 )

@@ -41,6 +41,8 @@ def _run(argv: Sequence[str] | None) -> int:
             from warpsafe.cli.audit import run
         elif options.command == "include":
             from warpsafe.cli.include import run
+        elif options.command == "fix":
+            from warpsafe.cli.fix import run
         elif options.command == "run":
             from warpsafe.cli.run import run
         else:

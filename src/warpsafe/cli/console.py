@@ -17,9 +17,13 @@ def wants_colour(stream: TextIO | None) -> bool:
     return is_terminal(stream) and not os.environ.get("NO_COLOR")
 
 
-def show(text: str) -> None:
+def show(text: str | bytes) -> None:
     try:
-        print(text, flush=True)
+        if isinstance(text, bytes):
+            sys.stdout.buffer.write(text)
+        else:
+            print(text)
+        sys.stdout.flush()
     except OSError as error:
         # Python flushes again at exit, which must not fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -30,7 +30,9 @@ def build_parser() -> Parser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"warpsafe {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="{check,run,litmus,audit,targets,include}")
+    commands = parser.add_subparsers(
+        dest="command", required=True, metavar="{check,fix,run,litmus,audit,targets,include}"
+    )
 
     check = commands.add_parser(
         "check",
@@ -52,6 +54,18 @@ def build_parser() -> Parser:
     add("--write-baseline", metavar="FILE", help="list the present findings in FILE")
     add("--only-kernels", action="store_true", help="skip named files that are includes or excluded, as a hook needs")
     _add_report_options(check)
+
+    fix = commands.add_parser(
+        "fix",
+        help="print a checked patch for barriers, fences, scopes and spin locks",
+        description="Tries small edits, checks each, and prints the cheapest that works as a patch.",
+        usage="warpsafe fix PATH... [--write] [options]",
+        allow_abbrev=False,
+    )
+    fix.add_argument("--write", action="store_true", help="also apply the patch")
+    _add_launch_options(fix)
+    _add_search_options(fix)
+    fix.set_defaults(replay=None, strict=False, exhaustive=False)
 
     run = commands.add_parser(
         "run",

@@ -1,0 +1,98 @@
+"""`warpsafe fix`."""
+
+import difflib
+import os
+import shutil
+import sys
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from warpsafe.cli import BAD_INPUT
+from warpsafe.cli.check import choose_files, job_of
+from warpsafe.cli.console import complain, is_terminal, show, wants_colour
+from warpsafe.errors import InputError
+from warpsafe.fix.repair import MOST_TRIALS, Repairer
+from warpsafe.fix.trial import Trial
+from warpsafe.job import Job, read_file
+from warpsafe.report.report import Exit, Report
+from warpsafe.report.terminal import count, neutralise
+
+
+def run(options: Namespace) -> int:
+    job, statuses = job_of(options), set()
+    for path in choose_files(job, options.paths):
+        try:
+            statuses.add(_fix(job, path, writes=options.write))
+        except InputError as error:
+            complain(str(error) if path in str(error) else f"{path}: {error}")
+            statuses.add(BAD_INPUT)
+    return next((int(each) for each in (BAD_INPUT, Exit.ERRORS, Exit.INCONCLUSIVE) if each in statuses), 0)
+
+
+def _fix(job: Job, path: str, *, writes: bool) -> int:
+    old = read_file(path)
+    if b"\0" in old:
+        raise InputError(f"{path} is not source text, so it cannot be patched")
+    repairer = Repairer(job, path, old)
+    trial = repairer.repair()
+    report = Report((kernel for _, kernel in trial.checked), strict=job.strict)
+    if trial.edits:
+        new = repairer.content(trial)
+        if writes:
+            _replace(path, old, new)
+        _show_patch(b"".join(_diff(path, old, new)))
+        for line in _account(repairer.original, trial):
+            complain(f"{path}: {line}", "note")
+    elif not (report.findings or job.has_several_files):
+        complain(f"{path}: nothing to fix", "note")
+    if repairer.is_exhausted:
+        complain(f"{path}: stopped after checking {MOST_TRIALS} patches; run it again on the patched file", "warning")
+    if report.findings or not report.ok:
+        complain(
+            f"{path}: {'the patched file still has' if trial.edits else 'no patch was found for'} this:", "warning"
+        )
+        print(report.to_text(colour=wants_colour(sys.stderr)), file=sys.stderr)
+    return report.exit_code
+
+
+def _account(original: Trial, patched: Trial) -> Iterator[str]:
+    for summary, times in Counter(edit.summary for edit in patched.edits).items():
+        yield summary + (f" ({times} times)" if times > 1 else "")
+    old, new = (sum(len(report.sightings) for _, report in each.checked) for each in (original, patched))
+    launch = "a guessed launch" if any(report.results[0].guessed for _, report in patched.checked) else "its launch"
+    yield f"checked on {launch}: {count(old, 'finding')} before the patch, and {new or 'none'} after"
+    if lost := sorted({target for _, target in patched.targets("unsupported") - original.targets("unsupported")}):
+        yield f"the patch needs a feature that {', '.join(lost)} cannot offer; name a --target to rule that out"
+
+
+def _diff(path: str, old: bytes, new: bytes) -> Iterator[bytes]:
+    name = os.fsencode(Path(os.path.relpath(path)).as_posix())
+    end = b"\t" if b" " in name else b""  # so that `patch` knows where the name stops
+    before, after = (text.splitlines(keepends=True) for text in (old, new))
+    for line in difflib.diff_bytes(difflib.unified_diff, before, after, b"a/" + name + end, b"b/" + name + end):
+        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+def _show_patch(patch: bytes) -> None:
+    if is_terminal(sys.stdout):
+        show(neutralise(patch.decode(errors="replace").replace("\r\n", "\n")).rstrip("\n"))
+    else:
+        show(patch)
+
+
+def _replace(path: str, old: bytes, new: bytes) -> None:
+    """In one step, so that a full disk loses nothing."""
+    real = Path(path).resolve()
+    if read_file(path) != old:
+        raise InputError(f"{path} changed while its patch was checked, so it is left alone")
+    try:
+        real.open("ab").close()  # a read-only file stays as it is
+        with TemporaryDirectory(dir=real.parent, prefix=".warpsafe") as folder:
+            (draft := Path(folder, real.name)).write_bytes(new)
+            shutil.copymode(real, draft)
+            draft.replace(real)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

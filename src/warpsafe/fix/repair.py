@@ -1,0 +1,140 @@
+"""Tries edits for one finding after another, cheapest first, and checks each."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from warpsafe.errors import InputError
+from warpsafe.fix import barriers, locks, ordering
+from warpsafe.fix.edits import Edit, Proposal, applied
+from warpsafe.fix.outline import Outline
+from warpsafe.fix.site import Site, variable_of
+from warpsafe.fix.trial import WEIGHTS, Trial
+from warpsafe.ir import Kernel, Space
+from warpsafe.job import Job
+from warpsafe.report.model import Finding
+from warpsafe.search.forms import forms_of
+
+MOST_TRIALS = 200
+MOST_TRIALS_FOR_A_FINDING = 30
+MOST_RIVALS = 4  # tried after a proposal has worked in part, in case one does more
+
+Remedy = Callable[[Site], Iterator[Proposal]]
+BARRIERS = (barriers.new_barriers, barriers.reads_before_writes)
+REMEDIES: dict[str, Sequence[Remedy]] = {
+    "divergent-spin": [locks.lock_repairs],
+    "hold-and-wait": [locks.lock_repairs],
+    "skipped-barrier": [barriers.barriers_for_all],
+    "different-trip": [barriers.barriers_for_all],
+    "missing-barrier": [*BARRIERS, ordering.interlock],
+    "unsynchronized": [ordering.interlock],
+    "missing-fence": [ordering.fences],
+    "wrong-space": [ordering.wider_spaces, ordering.fences],
+    "narrow-scope": [ordering.wider_scopes, ordering.fences],
+    "missing-coherent": [ordering.coherence],
+    "lane-drift": [barriers.reads_before_writes],
+    "expectation": [barriers.reads_before_writes],
+    "assertion": [barriers.reads_before_writes],
+}
+
+
+class Repairer:
+    def __init__(self, job: Job, path: str, content: bytes) -> None:
+        self._job, self._path = job, path
+        text = content.decode(errors="surrogateescape")
+        self._is_crlf = text.count("\r\n") == text.count("\n") > 0
+        self.original = self._check(text.replace("\r\n", "\n") if self._is_crlf else text)
+        self._known: dict[str, Trial | None] = {}
+
+    @property
+    def is_exhausted(self) -> bool:
+        return len(self._known) >= MOST_TRIALS
+
+    def content(self, trial: Trial) -> bytes:
+        return self._encoded(trial.text)
+
+    def repair(self) -> Trial:
+        trial = self.original
+        while better := next(filter(None, (self._cure(trial, site) for site in self._sites(trial))), None):
+            trial = better
+        return trial
+
+    def _sites(self, trial: Trial) -> Iterator[Site]:
+        found = [
+            (kernel, report, sighting.finding)
+            for kernel, report in trial.checked
+            for sighting in report.sightings
+            if sighting.finding.cause in REMEDIES and "guess" not in sighting.finding.premises
+        ]
+        # A lock that admits two is the cause of the other races on its data, and no barrier mends it.
+        findings = (sighting.finding for _, report in trial.checked for sighting in report.sightings)
+        unguarded = {variable_of(each) for each in findings if each.cause == "broken-lock"}
+        found = [each for each in found if each[2].kind != "data-race" or variable_of(each[2]) not in unguarded]
+        outline = Outline(trial.text if found else "")
+        for kernel, report, finding in sorted(found, key=lambda each: -WEIGHTS[each[2].cause]):
+            is_sized = not (report.results[0].guessed or report.left_out)
+            yield Site(outline, self._path, kernel, finding, _space(kernel, finding), is_sized)
+
+    def _cure(self, before: Trial, site: Site) -> Trial | None:
+        proposals = [proposal for remedy in REMEDIES[site.finding.cause] for proposal in remedy(site)]
+        proposals.sort(key=lambda proposal: sum(edit.cost for edit in proposal))
+        by_text: dict[str, Proposal] = {}
+        for proposal in proposals:
+            by_text.setdefault(applied(before.text, proposal), proposal)
+        working: list[tuple[Trial, Proposal]] = []
+        rivals = 0
+        for proposal in list(by_text.values())[:MOST_TRIALS_FOR_A_FINDING]:
+            rivals += bool(working)
+            if (after := self._try(before, proposal)) and after.improves_on(before):
+                working.append((after, proposal))
+            if rivals >= MOST_RIVALS or (working and not working[-1][0].weight()):
+                break
+        return self._trimmed(before, *min(working, key=lambda each: _rank(each[0]))) if working else None
+
+    def _trimmed(self, before: Trial, best: Trial, proposal: Proposal) -> Trial:
+        """Drops the dearest edits that it can do without: many at once, then fewer."""
+        edits, size = sorted(proposal, key=lambda edit: -edit.cost), max(1, len(proposal) // 4)
+        while size:
+            at = 0
+            while at < len(edits):
+                rest = edits[:at] + edits[at + size :]
+                after = self._try(before, [each for each in proposal if each in rest]) if rest else None
+                if after and after.improves_on(before) and _rank(after) <= _rank(best):
+                    best, edits = after, rest
+                else:
+                    at += size
+            size //= 2
+        return best
+
+    def _try(self, before: Trial, edits: Sequence[Edit]) -> Trial | None:
+        text = applied(before.text, edits)
+        if text not in self._known and not self.is_exhausted:
+            try:
+                self._known[text] = self._check(text)
+            except InputError:  # it does not compile
+                self._known[text] = None
+        known = self._known.get(text)
+        return known and replace(known, edits=(*before.edits, *edits))
+
+    def _check(self, text: str) -> Trial:
+        content = self._encoded(text)
+        tasks, checked = self._job.tasks(self._path, content, self._job.stored(self._path, content))
+        for task in tasks:
+            self._job.check(self._path, task, checked)
+        if checked.problems:
+            raise InputError(checked.problems[0])
+        return Trial(text, tuple(zip((task.kernel for task in tasks), checked.kernels, strict=True)))
+
+    def _encoded(self, text: str) -> bytes:
+        return (text.replace("\n", "\r\n") if self._is_crlf else text).encode(errors="surrogateescape")
+
+
+def _rank(trial: Trial) -> tuple[int, int, float]:
+    lost = len(trial.targets("unsupported"))
+    return trial.weight(), lost, trial.cost
+
+
+def _space(kernel: Kernel, finding: Finding) -> Space:
+    name = variable_of(finding)
+    variables = (usage.variable for usage in forms_of(kernel).program().usages)
+    named = (each for each in variables if name in (each.name, *(member.name for member in each.members)))
+    return next((each.space for each in named), Space.SHARED)
