@@ -151,7 +151,7 @@ class Stepper:
             for (rite, site, number), parts in groupby(signals, _occasion)
         )
         return Stride(
-            tuple(Event(**each) for each in events),
+            tuple(Event(**each | {key: each[key] % 2**64 for key in ("seen", "stored")}) for each in events),
             ceremonies,
             tuple(Incident(**each) for each in incidents),
             self._intern(group, has_settled),

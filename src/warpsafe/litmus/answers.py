@@ -78,7 +78,8 @@ class MemoryTest:
     def __init__(self, threads: Threads, closing: Node, model: type[MemoryModel]) -> None:
         clauses = list(closing.children)
         self.filter = Claim(clauses.pop(0).children[0], threads) if len(clauses) % 2 else None
-        self.quantifier, self.claim = (clauses[0], Claim(clauses[1], threads)) if clauses else ("", None)
+        self.quantifier = str(clauses[0]) if clauses else ""
+        self.claim = Claim(clauses[1], threads) if clauses else None
         self.program = _lower(threads)
         self.world = World(self.program, Launch((1, 1, 1), (len(threads.homes), 1, 1), 1, {}), 1, True, ())
         self.world.homes = threads.homes

@@ -9,8 +9,15 @@ from warpsafe.ir import Variable
 from warpsafe.litmus.syntax import LitmusError, Node
 from warpsafe.litmus.threads import Threads, number, register_of
 
-COMPARISONS = {"=": operator.eq, "==": operator.eq, "!=": operator.ne}
-COMPARISONS |= {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+COMPARISONS: dict[str, Callable[[int, int], bool]] = {
+    "=": operator.eq,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 AN_ADDRESS = 1 << 40  # the value of a thread's pointer parameter, which no `int` has
 
 

@@ -1,16 +1,27 @@
 """Reads the text of a test into a tree."""
 
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from warpsafe.errors import InputError
 
-Node = Tree[Any]
 FORMATS = {"PTX": "columns", "VULKAN": "columns", "OPENCL": "opencl", "THREAD": "progress"}
 MAX_DEPTH = 100
+
+
+class Node(Protocol):
+    """Lark's tree. The grammar says what its children are."""
+
+    data: str
+    children: list[Any]
+
+    def find_data(self, data: str) -> Iterator[Any]: ...
+
+    def scan_values(self, pred: Callable[[Any], bool]) -> Iterator[Any]: ...
 
 
 class LitmusError(Exception):
@@ -44,7 +55,7 @@ def parse(name: str, text: str) -> tuple[str, Node]:
 
 
 def line_of(at: Node | Token) -> int:
-    return (at.line if isinstance(at, Token) else getattr(at.meta, "line", None)) or 1
+    return (at.line if isinstance(at, Token) else getattr(getattr(at, "meta", None), "line", None)) or 1
 
 
 @cache

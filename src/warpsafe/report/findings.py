@@ -22,7 +22,7 @@ PREMISE_NOTES = {
     Premise.NOT_RESIDENT: "a launch small enough for all its workgroups to run at once does not show it",
     Premise.SEVERAL_GROUPS: "it takes several workgroups; a launch of one does not show it",
     Premise.HELPER_LANE: "helpers fill the 2x2 quads at a primitive's edges, so that derivatives exist",
-    Premise.REORDERING: "it takes a write that overtakes an earlier access of its lane; a release or a fence forbids that",
+    Premise.REORDERING: "it takes a write that overtakes an earlier access of its lane, which a fence would forbid",
     Premise.GUESS: "only guessed data or sizes showed this; give the real ones with --groups and --arg",
 }
 PREMISE_PREFIXES = {Premise.JUMP_THREADING: "once optimized, ", Premise.RETRY_LIMIT: "until its retry limit, "}

@@ -1,4 +1,4 @@
-"""`--exhaustive`: hostile schedules first, since they explain a fault best; then every execution, where they found none."""
+"""`--exhaustive`: hostile schedules first, since they explain a fault best; then every execution."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace

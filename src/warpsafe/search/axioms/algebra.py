@@ -24,6 +24,10 @@ def pairs(first: Events, second: Events) -> Relation:
     return first[:, None] & second
 
 
+def same(values: NDArray[np.int64]) -> Relation:
+    return np.asarray(values[:, None] == values)
+
+
 def optional(relation: Relation) -> Relation:
     return relation | np.eye(len(relation), dtype=np.bool_)
 

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from warpsafe.ir import EVERY_SPACE, Scope, Space
-from warpsafe.search.axioms.algebra import Events, Relation, closure, is_acyclic, optional, pairs, seq
+from warpsafe.search.axioms.algebra import Events, Relation, closure, is_acyclic, optional, pairs, same, seq
 from warpsafe.search.axioms.relations import Act, Does, MemoryModel
 
 
@@ -17,7 +17,7 @@ class OpenCL(MemoryModel):
     @cached_property
     def inclusive(self) -> Relation:
         scoped = (self.atomic | ~self.accesses) & (self.scope > Scope.LANE)
-        return pairs(scoped, scoped) & self.in_scope & (self.scope[:, None] == self.scope)
+        return pairs(scoped, scoped) & self.in_scope & same(self.scope)
 
     @cached_property
     def modification(self) -> Relation:

@@ -14,7 +14,7 @@ class PTX(MemoryModel):
     @staticmethod
     def must_order(first: Act, second: Act, distance: int) -> bool:
         if first.does == Does.FENCE:
-            are_strong = first.order & second.order & Order.SEQUENTIAL
+            are_strong = first.order & second.order & int(Order.SEQUENTIAL)
         else:
             are_strong = first.atomic and second.atomic
         return bool(are_strong) and 0 < distance <= min(first.scope, second.scope)

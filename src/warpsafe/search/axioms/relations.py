@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpsafe.ir import Order
-from warpsafe.search.axioms.algebra import Relation, pairs
+from warpsafe.search.axioms.algebra import Events, Relation, pairs, same
 
 
 class Does(IntEnum):
@@ -57,20 +57,22 @@ class MemoryModel(ABC):
         feeds: Relation,
     ) -> None:
         """`later` has a set of bits for each event. `distances` is by lanes, and `feeds` by sites."""
-        does, lane, self.site, place, self.storage, self.spaces, self.scope, self.order, *flags = np.array(acts).T
-        self.atomic, self.nonprivate, self.updates, self.is_plain_word = (flag > 0 for flag in flags)
-        self.reads, self.writes, self.fences, self.waits = (does == kind for kind in range(Does.ARRIVE))
+        columns: list[NDArray[np.int64]] = list(np.array(acts, np.int64).T)
+        does, lane, self.site, place, self.storage, self.spaces, self.scope, self.order = columns[:8]
+        self.atomic, self.nonprivate, self.updates, self.is_plain_word = (flag > 0 for flag in columns[8:])
+        kinds: list[Events] = [does == kind for kind in range(Does.ARRIVE)]
+        self.reads, self.writes, self.fences, self.waits = kinds
         self.accesses, self.barriers, self.initial = does <= Does.WRITE, does >= Does.WAIT, lane < 0
         self.acquires, self.releases, self.sequential = map(self.has, (Order.ACQUIRE, Order.RELEASE, Order.SEQUENTIAL))
         index, size = np.arange(len(acts)), -(-len(acts) // 8)
-        self.itself, self.earlier = index[:, None] == index, index[:, None] < index
+        self.itself, self.earlier = same(index), index[:, None] < index
         self.distance = distances[lane[:, None], lane]
-        self.same_lane = (lane[:, None] == lane) & ~self.initial
+        self.same_lane = same(lane) & ~self.initial
         self.po = self.same_lane & self.earlier
-        self.loc = (place[:, None] == place) & pairs(self.accesses, self.accesses)
-        self.same_barrier = (place[:, None] == place) & pairs(self.barriers, self.waits) & ~self.itself
-        self.in_scope = np.minimum(self.scope[:, None], self.scope) >= self.distance
-        self.rmw = (index[:, None] + 1 == index) & self.updates
+        self.loc = same(place) & pairs(self.accesses, self.accesses)
+        self.same_barrier = same(place) & pairs(self.barriers, self.waits) & ~self.itself
+        self.in_scope: Relation = np.minimum(self.scope[:, None], self.scope) >= self.distance
+        self.rmw = np.eye(len(acts), k=1, dtype=np.bool_) & self.updates
         self.rf = np.zeros_like(self.po)
         self.rf[list(sources.values()), list(sources)] = True
         packed = np.frombuffer(b"".join(row.to_bytes(size, "little") for row in later), np.uint8).reshape(-1, size)

@@ -50,7 +50,8 @@ class Reporter:
             self._mark(role, event) for role, events in ((Role.POLLS, polls), (Role.HOLDS, holds)) for event in events
         ]
         distinct = {(mark.role, mark.position): mark for mark in marks}
-        cause, *premises = self._hardship(hangs, promise) or [self._inherent_cause(cycle, polls, holds)]
+        cause, premises = self._hardship(hangs, promise)
+        cause = cause or self._inherent_cause(cycle, polls, holds)
         return Fault(
             Kind.HANG,
             cause,
@@ -61,18 +62,18 @@ class Reporter:
             trace=self._trace(filter(self._matters, [*before, *lap])),
         )
 
-    def _hardship(self, hangs: Hangs, promise: Promise) -> tuple[Cause] | tuple[Cause, Premise] | None:
+    def _hardship(self, hangs: Hangs, promise: Promise) -> tuple[Cause | None, list[Premise]]:
         """What must be lifted for the launch to end."""
         strong = replace(promise, fairness=Fairness.STRONG)
         if not hangs.find(strong):
-            return (Cause.LIVELOCK,)
+            return Cause.LIVELOCK, []
         if not hangs.find(fresh := replace(strong, clings=False)):
-            return (Cause.STALE_READ,)
+            return Cause.STALE_READ, []
         if not hangs.find(roomy := replace(fresh, resident=self.graph.model.resident)):
-            return Cause.STARVATION, Premise.NOT_RESIDENT
+            return Cause.STARVATION, [Premise.NOT_RESIDENT]
         if not hangs.find(replace(roomy, progress=Progress.FAIR, starves_subgroups=False)):
-            return (Cause.STARVATION,)
-        return None
+            return Cause.STARVATION, []
+        return None, []
 
     def _inherent_cause(self, cycle: Cycle, polls: list[Event], holds: list[Event]) -> Cause:
         state, world = self.graph.states[min(cycle)], self.world
@@ -122,7 +123,7 @@ class Reporter:
         return tuple(steps)
 
     def _source(self, events: list[Event], read: int) -> int | None:
-        """The write whose value the read found: the nearest before it, the initial value (-1), or one that came later."""
+        """The write whose value the read found: the nearest before it, the initial one (-1), or a later one."""
         word, seen = self._word(events[read]), events[read].seen
         writes = [
             index for index, each in enumerate(events) if each.wrote and index != read and self._word(each) is word

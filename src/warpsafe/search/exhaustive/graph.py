@@ -75,6 +75,8 @@ class Graph:
                     views, serial=model.serial, stale_volatile=model.stale_volatile, reduces=self.reduces, budget=budget
                 )
                 self._search(advance)
+                if len(self.contention.found.raced) > len(views.watch.raced):
+                    self.failure = None  # those words carried no order, so the race may be false
         except OutOfBudgetError:
             pass
         return self

@@ -133,7 +133,7 @@ class Moves:
         )
 
     def _finish(self, move: Move, frame: Frame | None, memory: Snapshot) -> Move:
-        seen = set()
+        seen: set[Frame] = set()
         while self.reduces and move.frame not in seen and len(seen) < MOST_GLUED:
             seen.add(move.frame)
             if not any(self._glue(move, unit) for unit in move.frame.units):

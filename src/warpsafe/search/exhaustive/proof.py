@@ -222,8 +222,9 @@ class Prover:
 
 
 def _shortfall(graph: Graph) -> str:
-    last = len(graph.edges)
+    done, waiting = len(graph.edges), len(graph.states) - len(graph.edges)
+    depth = graph.depth(done - 1) if done else 0
     return (
-        f"the budget ran out after {last:,} states, with {len(graph.states) - last:,} more waiting; no execution of up to "
-        f"{graph.depth(min(last, len(graph.states) - 1)):,} moves had failed. Try a smaller launch, or --budget"
+        f"the budget ran out after {done:,} states, with {waiting:,} more waiting, at a depth of {depth:,} moves; "
+        "try a smaller launch, or --budget"
     )

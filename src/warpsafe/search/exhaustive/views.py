@@ -159,7 +159,7 @@ class Views:
 
     def _forget(self, memory: Snapshot) -> None:
         """Drops the accesses that are behind every lane, and the values that none can read."""
-        facts, stale_bits = memory.facts, 0
+        facts, incoherent, stale_bits = memory.facts, self._conflicts.incoherent, 0
         for fact, holders in list(facts.items()):
             audience = self._audience(memory, fact.cell)
             if fact.site == FLOOR and self.lag is Lag.OTHER_GROUPS:
@@ -170,9 +170,8 @@ class Views:
             if fact.site == FLOOR:
                 stale_bits |= self.knowledge.published_with(fact.cell, fact.lane + 1)
                 self._shorten_past(memory, fact)
-            elif fact.wrote and fact.cell in self._conflicts.incoherent:
-                if audience & ~self._groups[self.world.homes[fact.lane][0]]:
-                    continue
+            elif fact.wrote and fact.cell in incoherent and audience & ~self._groups[self.world.homes[fact.lane][0]]:
+                continue
             del facts[fact]
         for fact in facts if stale_bits else ():
             facts[fact] &= ~stale_bits
