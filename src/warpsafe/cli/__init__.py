@@ -39,6 +39,8 @@ def _run(argv: Sequence[str] | None) -> int:
             from warpsafe.cli.litmus import run
         elif options.command == "audit":
             from warpsafe.cli.audit import run
+        elif options.command == "probe":
+            from warpsafe.cli.probe import run
         elif options.command == "include":
             from warpsafe.cli.include import run
         elif options.command == "fix":

@@ -31,7 +31,7 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"warpsafe {__version__}")
     commands = parser.add_subparsers(
-        dest="command", required=True, metavar="{check,fix,run,litmus,audit,targets,include}"
+        dest="command", required=True, metavar="{check,fix,run,litmus,audit,probe,targets,include}"
     )
 
     check = commands.add_parser(
@@ -87,6 +87,18 @@ def build_parser() -> Parser:
     audit.add_argument("listings", nargs="+", metavar="LISTING", help="assembly text, whole or an excerpt")
     audit.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
     audit.add_argument("--format", choices=("text", "json"), default="text")
+
+    probe = commands.add_parser(
+        "probe",
+        help="measure a real device against its model",
+        description="Runs short, bounded experiments on each device, and names the nearest model and each difference.",
+        allow_abbrev=False,
+    )
+    add = probe.add_argument
+    add("--api", dest="apis", action="append", choices=("opencl", "cuda", "opengl"), help="repeatable (default: all)")
+    add("--device", default="", metavar="TEXT", help="only the devices whose name holds TEXT")
+    add("--write-target", metavar="FILE", help="describe the device in a .toml file, for `check --target`")
+    add("--format", choices=("text", "json"), default="text")
 
     litmus = commands.add_parser(
         "litmus",
