@@ -35,7 +35,7 @@ class Vulkan:
             raise LookupError(f"no Vulkan device is named {device_name}")
         self.memories = vk.vkGetPhysicalDeviceMemoryProperties(chips[0])
         queues = [vk.VkDeviceQueueCreateInfo(queueFamilyIndex=0, pQueuePriorities=[1.0])]
-        features = vk.VkPhysicalDeviceFeatures(shaderFloat64=True)
+        features = vk.VkPhysicalDeviceFeatures(shaderFloat64=True, fragmentStoresAndAtomics=True)
         wanted = vk.VkDeviceCreateInfo(pQueueCreateInfos=queues, pEnabledFeatures=features)
         self.device = vk.vkCreateDevice(chips[0], wanted, None)
         binding = vk.VkDescriptorSetLayoutBinding(descriptorType=STORAGE, descriptorCount=1, stageFlags=COMPUTE)
