@@ -58,7 +58,7 @@ def test_version():
         ("--schedules 0", "--schedules"),
         ("--resident -1", "--resident"),
         ("--replay nonsense", "token"),
-        ("--exhaustive", "unrecognized"),
+        ("--thorough", "unrecognized"),
     ],
 )
 def test_a_bad_option_is_named(cli, words, message):

@@ -6,10 +6,11 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+from support import kernel_of
 
 from warpsafe import Report
 from warpsafe.frontends.source import Source
-from warpsafe.ir import Function, Kernel, Language, Position, Space
+from warpsafe.ir import Kernel, Language, Position, Space
 from warpsafe.launch import Description
 from warpsafe.report.assemble import Invocation, assemble
 from warpsafe.report.terminal import shell_command
@@ -58,7 +59,7 @@ def outcome(target, *faults, verdict=None, reason=""):
 
 
 def report(*outcomes, language=Language.OPENCL, source=SOURCE, named=False, strict=False):
-    kernel = Kernel("insert", language, at(1), Function("insert"), [])
+    kernel = Kernel("insert", language, at(1), kernel_of("kernel void insert() {}").function, [])
     pairs = [(find_target(each.target).traits(language), each) for each in outcomes]
     invocation = Invocation(Source("table.cl", source.encode()), ["warpsafe", "check", "table.cl"], named, False)
     return Report([assemble(kernel, Description((4,), (64,), {"lock": "int[1]"}), pairs, invocation)], strict=strict)

@@ -102,7 +102,7 @@ def test_a_file_saved_on_windows_loads(tmp_path):
         ("[16]", "[]", "not empty"),
         ("[8, 8]", "[9, 8]", "[fewest, most]"),
         ("512", "true", "a whole number"),
-        ('"obe"', '"fair"', "one of none, obe, lobe"),
+        ('"obe"', '"kind"', "one of none, hsa, obe"),
         ("progress =", "progres =", "unknown key 'progres'"),
         ("progress =", "# progress =", "lacks progress"),
         (', source = "measured"', "", "traits.resident lacks source"),

@@ -68,11 +68,12 @@ class Trial:
             found = trial.findings(lost)
             return Counter((key, x.kind if x.kind == "data-race" else x.cause, x.severity) for key, x in found)
 
-        # A hang ends its schedule, and so hides the races and the waits that come after it.
+        # A hang ends its schedule, and so hides the races, waits and results that come after it.
         hung = {key for key, finding in before.findings(lost) if finding.kind == "hang"}
         old = tally(before)
+        # Nor is the output of a kernel that has a race compared between subgroup sizes.
         return any(
-            not (key in hung and name in ("data-race", "starvation"))
-            and not (severity == "warning" and (old[key, name, "error"] or name == "data-race"))
+            not (key in hung and name in ("data-race", "starvation", "expectation"))
+            and not (severity == "warning" and (old[key, name, "error"] or name in ("data-race", "subgroup-size")))
             for key, name, severity in tally(self) - old
         )

@@ -14,7 +14,7 @@ def promote(function: Function) -> bool:
     for instruction in function.instructions():
         for index, arg in enumerate(instruction.args):
             if isinstance(arg, Address | SizeOf) and arg.variable.space is Space.PRIVATE:
-                if index == 0 and isinstance(arg, Address) and instruction.op in (Op.LOAD, Op.STORE):
+                if index == 0 and isinstance(arg, Address) and _is_plain(instruction):
                     accesses[arg.variable].append(((arg.offset, accessed_type(instruction).size), instruction))
                 else:
                     escaped.add(arg.variable)
@@ -31,6 +31,11 @@ def promote(function: Function) -> bool:
 
 def accessed_type(instruction: Instruction) -> Type:
     return (instruction.result or instruction.args[1]).type
+
+
+def _is_plain(instruction: Instruction) -> bool:
+    """A compiler leaves a `volatile` flag in memory, and so cannot thread jumps on it."""
+    return instruction.op in (Op.LOAD, Op.STORE) and not instruction.access.volatile
 
 
 def _are_apart(variable: Variable, cells: set[Cell]) -> bool:

@@ -9,6 +9,7 @@ from warpsafe.report.misuses import MISUSES
 from warpsafe.report.model import Finding, Location, TraceStep
 from warpsafe.report.races import RACES
 from warpsafe.report.scene import Scene
+from warpsafe.report.timeline import timeline_of
 from warpsafe.search.outcome import Cause, Mark, Premise, Role, Step
 
 WORDINGS = HANGS | RACES | MISUSES
@@ -79,11 +80,14 @@ def explain(scene: Scene, targets: tuple[str, ...], replay_command: str | None) 
         replay=fault.replay,
         replay_command=replay_command,
         targets=targets,
+        _timeline=timeline_of(
+            scene, list(map(_action, fault.trace)), [_label(scene, mark, "") for mark in fault.marks]
+        ),
     )
 
 
 def _locations(scene: Scene, mark: Mark) -> Iterator[Location]:
-    label = SPECIAL_LABELS.get((scene.fault.cause, mark.role), LABELS[mark.role])
+    label = None
     # A spin and its poll on one line read better as one label.
     beside = [each for each in scene.fault.marks if (each.position[:2], each.lane) == (mark.position[:2], mark.lane)]
     polls = [each for each in beside if each.role is Role.POLLS and each.place]
@@ -92,8 +96,13 @@ def _locations(scene: Scene, mark: Mark) -> Iterator[Location]:
             return
         if mark.role is Role.SPINS:
             label, mark = "{who} spins here, polling {place}", mark._replace(place=polls[0].place)
-    role = label.format(who=scene.who(mark.lane), place=f"`{mark.place}`" if mark.place else "memory")
-    yield from with_callers(mark.position, scene.translate(role))
+    yield from with_callers(mark.position, _label(scene, mark, scene.who(mark.lane), label))
+
+
+def _label(scene: Scene, mark: Mark, who: str, form: str | None = None) -> str:
+    form = form or SPECIAL_LABELS.get((scene.fault.cause, mark.role), LABELS[mark.role])
+    text = form.format(who=who or "it", place=f"`{mark.place}`" if mark.place else "memory")
+    return scene.translate(text if who else text.removeprefix("it "))
 
 
 def with_callers(position: Position, role: str) -> Iterator[Location]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from warpsafe.report.timeline import Timeline
+
 
 @dataclass(frozen=True)
 class Location:
@@ -43,6 +45,7 @@ class Finding:
     replay_command: str | None  # None if the source or an argument exists only in Python
     targets: tuple[str, ...]  # every checked target on which it was found
     allowed_because: str | None = None  # the user's reason for silencing it
+    _timeline: Timeline = field(default=Timeline(), repr=False, compare=False)  # for the page
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ class Exit(IntEnum):
 
 
 def _without_unset(fields: list[tuple[str, object]]) -> dict[str, object]:
-    return {key: value for key, value in fields if value is not None or key == "replay_command"}
+    return {key: value for key, value in fields if (value is not None or key == "replay_command") and key[0] != "_"}
 
 
 class Report:
@@ -61,6 +61,11 @@ class Report:
         from warpsafe.report.sarif import format_sarif
 
         return format_sarif(self._kernels, self._problems)
+
+    def to_html(self) -> str:
+        from warpsafe.report.html import format_html
+
+        return format_html(self._kernels, self._problems)
 
     def to_text(self, *, colour: bool = False) -> str:
         return format_text(self._kernels, self._problems, colour=colour)

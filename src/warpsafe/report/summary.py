@@ -21,7 +21,7 @@ Row = tuple[str, str, Sequence[str]]  # a title, its style, and phrases that sta
 
 def kernel_summary(kernel: KernelReport, pen: Pen) -> Iterator[str]:
     first, words = kernel.results[0], kernel.launch_options
-    yield f"{pen(_title(kernel), 'strong')}: {tally([kernel], pen)}"
+    yield f"{pen(title_of(kernel), 'strong')}: {tally([kernel], pen)}"
     options = [shell_command(pair) for pair in zip(words[::2], words[1::2], strict=True)]
     rows: list[Row] = [
         ("guessed launch" if first.guessed else "launch", "", options),
@@ -57,7 +57,7 @@ def overview(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: 
             remarks.append(f"{len(allowed)} allowed")
         share = f"{coverage.percent}%" if coverage else ""
         verdict = pen(f"{kernel.verdict:<{width}}", VERDICTS[kernel.verdict][1])
-        yield f"{verdict} {share:>4}  {pen(_title(kernel))}" + (f": {'; '.join(remarks)}" if remarks else "")
+        yield f"{verdict} {share:>4}  {pen(title_of(kernel))}" + (f": {'; '.join(remarks)}" if remarks else "")
     yield ""
     yield total(kernels, problems, pen)
 
@@ -89,7 +89,7 @@ def name_targets(targets: Sequence[str], kernel: KernelReport) -> str:
     return f"all {len(targets)} targets" if is_all else ", ".join(targets)
 
 
-def _title(kernel: KernelReport) -> str:
+def title_of(kernel: KernelReport) -> str:
     first = kernel.results[0]
     return f"{first.file}: {first.kernel}" + (f" [{' '.join(first.defines)}]" if first.defines else "")
 

@@ -57,7 +57,7 @@ def _finding(sighting: Sighting, kernel: KernelReport, sources: Sources, pen: Pe
     for note in finding.notes:
         yield from prose("note", note)
     yield from remark("trace", _trace(finding, kernel))
-    for title, targets in _reach(sighting, kernel.results).items():
+    for title, targets in reach_of(sighting, kernel.results).items():
         yield from prose(title, name_targets(targets, kernel))
     yield from prose("help", finding.fix)
     if finding.replay:
@@ -79,7 +79,7 @@ def _trace(finding: Finding, kernel: KernelReport) -> Iterator[str]:
         yield "and the same state comes back, for ever"
 
 
-def _reach(sighting: Sighting, results: Sequence[Result]) -> dict[str, list[str]]:
+def reach_of(sighting: Sighting, results: Sequence[Result]) -> dict[str, list[str]]:
     """The targets, under headings that say how this finding affects them."""
     is_hang = sighting.finding.kind == "hang"
     found: dict[str, list[str]] = {}

@@ -108,8 +108,10 @@ class Cycle:
             marks += [witness.access(poll, Role.HOLDS, other=True) for poll in self.polls if poll.other_site >= 0]
         if cause in (Cause.DIVERGENT_SPIN, Cause.HOLD_AND_WAIT):
             marks += self._parked()
-        distinct = {(mark.role, mark.position): mark for mark in reversed(marks)}
-        marks = [mark for mark in marks if distinct[mark.role, mark.position] is mark]
+        distinct: dict[object, Mark] = {}
+        for mark in marks:  # a deadlock shows both its sides, though they run the same lines
+            distinct.setdefault((mark.role, mark.position, cause is Cause.HOLD_AND_WAIT and mark.place), mark)
+        marks = list(distinct.values())
         space = witness.space(self.polls[0]) if self.polls else Space.NOWHERE
         fault = Fault(Kind.HANG, cause, cause is not Cause.LIVELOCK, tuple(marks), space, premises=frozenset(premises))
         return Sighting(fault, tuple(self.polls))

@@ -43,7 +43,7 @@ class Scheduler:
     def adopt(self, rules: dict[str, int], policy: list[int], seed: int, allowance: int, hostile_steps: int) -> None:
         """Goes on from here under these rules, and with no incidents."""
         self.state.rules = cast(Rules, rules)
-        self.state.incidents.count = 1
+        self.state.incidents.count, self.state.awaited_lane = 1, 0
         self.state.known_incidents.clear()
         self.favoured_frame = 0
         cast(object, self.state.chooser).adopt(policy, seed, allowance)  # type: ignore[attr-defined]

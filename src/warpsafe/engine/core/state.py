@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         Group,
         Incident,
         LoopTable,
+        Problem,
         Region,
         Rules,
         Setup,
@@ -55,6 +56,7 @@ class State:
     reached: pointer[u8]  # for each site
     incidents: Pool
     known_incidents: Table
+    awaited_lane: int  # 1 + the first lane whose write another was found to poll
 
     # Only where the core is run in single steps.
     is_stepping: bool
@@ -217,6 +219,8 @@ class State:
         """Records a problem, or gives NULL if these sites have had it at this distance. `lane` is in the subgroup."""
         distance = Scope.LANE if other_lane == self.lane_number(lane) else self.distance(other_lane)
         key = (cast(u64, site + 1) << 28 | other_site + 1) << 8 | problem << 2 | distance
+        if problem == Problem.POLL and self.lane_number(lane) == self.awaited_lane - 1:
+            key |= cast(u64, 1) << 63  # the other side of a deadlock, which may poll at the same site
         if self.known_incidents.get(key):
             return NULL
         self.known_incidents.put(key, 1)
@@ -224,4 +228,6 @@ class State:
         incident = cast(pointer[Incident], self.incidents.data) + index
         incident.problem, incident.site, incident.lane = problem, site, self.lane_number(lane)
         incident.other_site, incident.other_lane = other_site, other_lane
+        if problem == Problem.POLL and not self.awaited_lane and distance != Scope.LANE:
+            self.awaited_lane = other_lane + 1
         return incident
