@@ -53,7 +53,7 @@ class Octree:
 
     def build(self, way: str) -> None:
         for name in self._zeroed:
-            cl.enqueue_fill_buffer(self._queue, self._buffers[name], np.uint32(0), 0, self._buffers[name].size)
+            cl.enqueue_fill_buffer(self._queue, self._buffers[name], bytes(4), 0, self._buffers[name].size)
         count = self._count
         self._launch("find_radius", self._resident_lanes, "bodies", count, "radius")
         self._launch("find_keys", count, "bodies", count, "radius", "keys")

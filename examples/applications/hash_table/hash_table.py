@@ -71,8 +71,9 @@ class HashTable:
         if not len(items):
             return
         buffers = [self._upload(output) for output in outputs]
-        arguments = (self._table, np.uint32(self.capacity), self._upload(items), np.uint32(len(items)), *buffers)
-        self._kernels[name](self._queue, (-(-len(items) // GROUP_SIZE) * GROUP_SIZE,), (GROUP_SIZE,), *arguments)
+        inputs = (self._table, np.uint32(self.capacity), self._upload(items), np.uint32(len(items)))
+        lanes = -(-len(items) // GROUP_SIZE) * GROUP_SIZE
+        self._kernels[name](self._queue, (lanes,), (GROUP_SIZE,), *inputs, *buffers)
         for output, buffer in zip(outputs, buffers, strict=True):
             cl.enqueue_copy(self._queue, output, buffer)
 

@@ -7,16 +7,16 @@
 #include "scene.glsl"
 
 layout(location = 0) flat in int index;
-layout(std430, binding = 2) coherent buffer Layers { uvec2 layers[]; }; // (colour, nearness), the nearest first
+layout(std430, binding = 2) coherent buffer Layers { uvec2 fragments[]; }; // (colour, nearness), the nearest first
 
 bool is_nearer(uvec2 a, uvec2 b) { return a.y == b.y ? a.x > b.x : a.y > b.y; }
 
 void insert(uint pixel, uvec2 fragment) {
     for (uint layer = 0u; layer < LAYERS && fragment.y != 0u; layer++) {
         uint at = layer * width * height + pixel;
-        uvec2 held = layers[at];
+        uvec2 held = fragments[at];
         if (is_nearer(fragment, held)) {
-            layers[at] = fragment;
+            fragments[at] = fragment;
             fragment = held;
         }
     }

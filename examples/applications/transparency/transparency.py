@@ -1,4 +1,4 @@
-"""Order-independent transparency with no interlock. Compares the image with the CPU's, and the time with an interlock's."""
+"""Order-independent transparency. Compares its image with the CPU's, and its time with the fragment interlock's."""
 
 import argparse
 import subprocess

@@ -42,7 +42,7 @@ def compare_with_models(device: Device, seen: Measurements) -> list[Comparison]:
     with suppress(InputError):
         named = find_target(device.name)
     every = [compare(device, seen, model) for model in default_targets(device.language)]
-    nearest = min(every, key=lambda each: (each.excesses, len(each.differences), each.model is not named))
+    nearest = min(every, key=lambda each: (each.excesses > 0, len(each.differences), each.model is not named))
     return [nearest, *(each for each in every if each.model is named and each is not nearest)]
 
 

@@ -72,7 +72,7 @@ def _compile(device: Any, source: str, group_size: int) -> Launch:
     queue = _queue(device)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", cl.CompilerWarning)
-        (kernel,) = cl.Program(queue.context, source).build(["-w"], cache_dir=False).all_kernels()
+        (kernel,) = cl.Program(queue.context, source).build(["-w"]).all_kernels()
 
     def launch(words: Words, groups: int) -> Words:
         buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=words)

@@ -11,7 +11,7 @@ from warpsafe.device.apis.base import Device, Launch, Unavailable, Words
 from warpsafe.ir import Language
 
 # EGL needs no display.
-BACKEND = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"} if sys.platform == "linux" else {}
+EGL: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
 GL_MAX_COMPUTE_SHARED_MEMORY_SIZE = 0x8262
 TEMPLATE = """#version 430
 #if defined(GL_KHR_shader_subgroup_vote)
@@ -47,7 +47,7 @@ def devices() -> list[Device]:
     import moderngl
 
     try:
-        context = moderngl.create_context(430, standalone=True, **BACKEND)
+        context = moderngl.create_context(430, standalone=True, **(EGL if sys.platform == "linux" else {}))
     except Exception as error:  # ModernGL raises no narrower type
         raise Unavailable(f"no driver offers OpenGL 4.3 ({error})") from None
     device = Device(
