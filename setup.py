@@ -1,6 +1,7 @@
 """Compiles the core. Everything else about the package is in pyproject.toml."""
 
 import hashlib
+import platform
 import runpy
 import sys
 from pathlib import Path
@@ -16,6 +17,8 @@ CORE = sorted((SOURCE / "warpsafe/engine/core").glob("[a-z]*.py"))
 
 # The arithmetic must wrap and round as written, and registers are read as several types.
 FLAGS = ["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"]
+if platform.machine() == "x86_64" and sys.platform == "linux":
+    FLAGS.append("-msse4.2")  # as NumPy's wheels need; it has the vector compares and minimums
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,  # the headers carry the annotations

@@ -21,7 +21,6 @@ from warpsafe.report.assemble import Invocation, assemble
 from warpsafe.report.coverage import measure
 from warpsafe.report.model import KernelReport
 from warpsafe.search import Options, Replay, Results, search
-from warpsafe.search.guessing import search_guessed
 from warpsafe.search.outcome import Outcome, Verdict
 from warpsafe.search.schedules import EXHAUSTIVE
 from warpsafe.targets import Target, Traits, default_targets, find_target
@@ -134,14 +133,19 @@ class Job:
         kernel, request, options = task.kernel, task.plan.request, self._options(task.plan)
         expect = expectation(kernel, task.plan.expect)
         advance = partial(progress, kernel.name) if progress else None
-        on_launch: Callable[..., Results] = search
-        on_guess: Callable[..., Results] = search_guessed
+        # The guesser and the prover take long to load, and many runs need neither.
         if options.replay.scenario.schedule is EXHAUSTIVE if options.replay else self.exhaustive:
             from warpsafe.search import proving
 
-            on_launch, on_guess = proving.prove, proving.prove_guessed
-        if task.plan.groups is None:
-            return on_guess(kernel, request, traits, options, expect, advance)
+            if task.plan.groups is None:
+                return proving.prove_guessed(kernel, request, traits, options, expect, advance)
+            on_launch: Callable[..., Results] = proving.prove
+        elif task.plan.groups is None:
+            from warpsafe.search.guessing import search_guessed
+
+            return search_guessed(kernel, request, traits, options, expect, advance)
+        else:
+            on_launch = search
         if replay := options.replay:
             axes = replay.dimensions
             request = request.resized(kernel, replay.groups[:axes], replay.group_size[:axes])

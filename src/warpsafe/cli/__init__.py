@@ -1,5 +1,7 @@
 """The `warpsafe` command. Heavy modules load only once the command line is known to need them."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -18,6 +20,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     ENVIRONMENT.update(os.environ)
     # NumPy's BLAS would start a thread for every core, and nothing here uses it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Collecting the modules' own objects, again and again and then at exit, was a sixth of a short run.
+    gc.set_threshold(100_000, 5, 10)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -30,7 +30,7 @@ def run(options: Namespace) -> int:
         require_writable(path)
     if not (files := choose_files(job, options.paths, sift=options.only_kernels)):
         return 0
-    checked = _check_all(job, files, options)
+    checked = _recall_or_check(job, files, options)
     problems = [Problem(path, message) for path in files for message in dict.fromkeys(checked[path].problems)]
     kernels = [kernel for path in files for kernel in checked[path].kernels]
     if options.write_baseline and problems:
@@ -54,6 +54,22 @@ def run(options: Namespace) -> int:
         if all(option in each for each in strays):
             raise InputError(f"{option} fits no kernel in these files: {strays[0][option]}")
     return BAD_INPUT if problems else report.exit_code
+
+
+def _recall_or_check(job: Job, files: list[str], options: Namespace) -> dict[str, Checked]:
+    """A file that is named is always checked afresh."""
+    named = set(map(Path, options.paths))
+    if options.no_cache or not (found := [path for path in files if Path(path) not in named]):
+        return _check_all(job, files, options)
+    from warpsafe.cli.cache import Cache
+
+    cache = Cache(job)
+    known = {path: checked for path in found if (checked := cache.load(path))}
+    fresh = _check_all(job, rest, options) if (rest := [path for path in files if path not in known]) else {}
+    for path in fresh.keys() & found:
+        cache.store(path, fresh[path])
+    cache.prune()
+    return known | fresh
 
 
 def _check_all(job: Job, files: list[str], options: Namespace) -> dict[str, Checked]:

@@ -52,6 +52,7 @@ def build_parser() -> Parser:
     add("--cluster", metavar="ADDRESS", help="spread it over the workers of this Dask scheduler")
     add("--baseline", metavar="FILE", help="fail only on findings that FILE does not list")
     add("--write-baseline", metavar="FILE", help="list the present findings in FILE")
+    add("--no-cache", action="store_true", help="check a folder's files afresh, and store nothing")
     add("--only-kernels", action="store_true", help="skip named files that are includes or excluded, as a hook needs")
     _add_report_options(check)
 

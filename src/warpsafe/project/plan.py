@@ -66,6 +66,12 @@ class Plan:
         return Request(self.groups, self.group_size, self.args, self.shared_bytes, self.layers)
 
     @property
+    def files(self) -> list[Path]:
+        """Of its arguments and targets."""
+        arguments = [value for value in self.args.values() if is_file(value)]
+        return list(map(Path, [*arguments, *filter(_is_target_file, self.targets)]))
+
+    @property
     def scalars(self) -> dict[str, str]:
         return {name: text for name, value in self.args.items() if (text := _scalar_text(value))}
 

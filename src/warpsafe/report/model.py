@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-
-from warpsafe.report.timeline import Timeline
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,24 @@ class TraceStep:
     who: str  # the lane, as the finding's prose names it
 
 
+class Moment(NamedTuple):
+    lane: int  # an index into Timeline.lanes
+    file: str
+    line: int
+    action: str
+    tag: str  # "races" or "repeats", for the moments that are the fault
+    standings: tuple[str, ...]  # of each lane, afterwards
+    memory: tuple[tuple[str, str], ...]  # each place so far, and what it holds
+
+
+class Timeline(NamedTuple):
+    lanes: tuple[str, ...] = ()
+    moments: tuple[Moment, ...] = ()
+
+
+NO_TIMELINE = Timeline()
+
+
 @dataclass(frozen=True)
 class Finding:
     kind: str
@@ -45,7 +62,7 @@ class Finding:
     replay_command: str | None  # None if the source or an argument exists only in Python
     targets: tuple[str, ...]  # every checked target on which it was found
     allowed_because: str | None = None  # the user's reason for silencing it
-    _timeline: Timeline = field(default=Timeline(), repr=False, compare=False)  # for the page
+    _timeline: Timeline = field(default=NO_TIMELINE, repr=False, compare=False)  # for the page
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """A fault as moments to step through: what one lane does, and where that leaves the lanes and the memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from warpsafe.ir import Position
+from warpsafe.report.model import Moment, Timeline
 from warpsafe.report.scene import Scene
 from warpsafe.search.outcome import Cause, Kind, Lane, Mark, Premise, Role, Step
 
@@ -16,23 +16,6 @@ STANDINGS = {
     Role.WAITS: "waits for the others",
     Role.SKIPS: "has gone past",
 }
-
-
-@dataclass(frozen=True)
-class Moment:
-    lane: int  # an index into Timeline.lanes
-    file: str
-    line: int
-    action: str
-    tag: str  # "races" or "repeats", for the moments that are the fault
-    standings: tuple[str, ...]  # of each lane, afterwards
-    memory: tuple[tuple[str, str], ...]  # each place so far, and what it holds
-
-
-@dataclass(frozen=True)
-class Timeline:
-    lanes: tuple[str, ...] = ()
-    moments: tuple[Moment, ...] = ()
 
 
 class Beat(NamedTuple):

@@ -70,6 +70,8 @@ def compute(
         flip = sign if op == Op.SLE else 0
         for i in range(n):
             out[i] = x[i] ^ flip <= y[i] ^ flip
+    elif op in (Op.UDIV, Op.UREM, Op.SDIV, Op.SREM) and _divides_simply(x, y, sign, n):
+        _divide(op in (Op.UREM, Op.SREM), out, x, y[0], n)
     elif op < Op.EQ:
         for i in range(n):
             out[i] = _integer(op, bits, x[i], y[i]) & mask
@@ -89,6 +91,27 @@ def combine(op: int, bits: int, x: u64, y: u64) -> u64:
     if op != Op.MOVE:
         compute(op, bits, bits, address(y), address(x), address(y), address(x), 1)
     return y
+
+
+def _divides_simply(x: pointer[u64], y: pointer[u64], sign: u64, n: int) -> bool:
+    """Whether all lanes divide by one number, and all the numbers are small and positive."""
+    differences: u64 = 0
+    ones = y[0]
+    for i in range(n):
+        differences |= y[i] ^ y[0]
+        ones |= x[i]
+    return y[0] != 0 and not differences and ones < min(sign, cast(u64, 1) << 31)
+
+
+def _divide(wants_remainder: bool, out: pointer[u64], x: pointer[u64], divisor: u64, n: int) -> None:
+    """By a reciprocal that is exact below 2^31 (Granlund and Montgomery, 1994)."""
+    shift: int = 31
+    while cast(u64, 1) << (shift - 31) < divisor:
+        shift += 1
+    reciprocal = cast(u32, ((cast(u64, 1) << shift) + divisor - 1) // divisor)
+    for i in range(n):
+        quotient = cast(u64, cast(u32, x[i])) * reciprocal >> shift
+        out[i] = x[i] - cast(u64, cast(u32, quotient)) * cast(u32, divisor) if wants_remainder else quotient
 
 
 def _compute_singles(op: int, out: pointer[u64], x: pointer[u64], y: pointer[u64], z: pointer[u64], n: int) -> None:

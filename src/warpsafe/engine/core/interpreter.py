@@ -192,8 +192,12 @@ class Interpreter:
         state = self.state
         active, conditions, positions = state.active, state.row(code.a), state.positions
         taken: int = 0
-        for k in range(state.count):
-            taken += conditions[active[k]]
+        if state.count == state.lane_count:  # with no indirection, the loop is vectorized
+            for lane in range(state.count):
+                taken += conditions[lane]
+        else:
+            for k in range(state.count):
+                taken += conditions[active[k]]
         if taken == 0 or taken == state.count:
             self.position = code.target if taken else code.otherwise
             return True

@@ -141,8 +141,11 @@ class Memory:
                 self._access_at(k, cast(pointer[u8], self.script + state.active[k]))
         elif self._needs_care():
             backwards = state.chooser.choose(Choice.REVERSE_LANES, 2) if site.atomic and stop - start > 1 else 0
-            for k in range(start, stop):
-                self._access_carefully(start + stop - 1 - k if backwards else k)
+            if self._is_bare_update() and not backwards:
+                self._update(start, stop)
+            else:
+                for k in range(start, stop):
+                    self._access_carefully(start + stop - 1 - k if backwards else k)
         else:
             while start < stop:
                 plain = self.shadow.record_plainly_ordered(self.offsets, start, stop) if region.checked else stop
@@ -160,6 +163,26 @@ class Memory:
         return region.checked != 0 and (
             region.has_atomics != 0 or site.size != 1 << region.granule_shift or self._is_cached()
         )
+
+    def _is_bare_update(self) -> bool:
+        """A checked read-modify-write that no clock, cache, watch or trace needs to hear of."""
+        if self.site.op != Op.UPDATE or self.site.unchecked or not self.region.checked:
+            return False
+        is_heard: bool = self.watch.is_on or self.traced.count != 0
+        return not (is_heard or self.state.setup.synchronizes or self.state.setup.has_stale_reads)
+
+    def _update(self, start: int, stop: int) -> None:
+        state, size, op, bits = self.state, self.site.size, self.site.combine, self.code.bits
+        operands, results, mask = state.row(self.code.b), state.row(self.code.result), ~cast(u64, 0) >> (64 - bits)
+        for k in range(start, stop):
+            lane, where = state.active[k], self.data + self.offsets[k]
+            old = _read(where, size)
+            new = (old + operands[lane]) & mask if op == Op.ADD else combine(op, bits, old, operands[lane])
+            self.shadow.check(lane, self.offsets[k], True, new == old)
+            _write(where, size, new)
+            self.changed |= new != old
+            results[lane] = old & mask
+        state.steps += CAREFUL_ACCESS_STEPS * (stop - start)
 
     def _is_cached(self) -> bool:
         return self.state.setup.has_stale_reads != 0 and self.region.checked != 0 and self.region.space != Space.SHARED

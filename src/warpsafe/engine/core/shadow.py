@@ -31,6 +31,7 @@ class Shadow:
     max_tick: int
     links: Pool  # pairs: an epoch, and the next link
     free_link: u64
+    has_weak_reads: bool  # some read among the atomic ones could race with an atomic write
 
     # The selected region and site.
     region: pointer[Region]
@@ -39,6 +40,10 @@ class Shadow:
     space: int
     site: pointer[Site]
     site_index: int
+    # And of the selected subgroup, copied here because a call into another module cannot be inlined.
+    first_lane: int
+    group_barrier: int
+    subgroup_barrier: int
 
     # The access that is being checked.
     lane: int
@@ -63,7 +68,9 @@ class Shadow:
     def select(self, region_index: int, site_index: int) -> None:
         self.region, self.region_index = self.state.regions + region_index, region_index
         self.site, self.site_index = self.state.sites + site_index, site_index
-        self.space = self.region.space >> 1
+        self.space, self.first_lane = self.region.space >> 1, self.state.lane_number(0)
+        self.group_barrier = self.state.barrier_ticks(Scope.WORKGROUP)[self.space]
+        self.subgroup_barrier = self.state.barrier_ticks(Scope.SUBGROUP)[self.space]
         if self.region.space == Space.SHARED:
             self.planes = cast(pointer[u64], self.state.frame + self.state.shared_at + self.region.shadow)
         else:
@@ -80,12 +87,20 @@ class Shadow:
         lane_field = self.lane_mask << lane_shift
         group_start = cast(u64, state.group_base) << lane_shift
         group_span = cast(u64, state.group_size) << lane_shift
-        barrier = cast(u64, state.barrier_ticks(Scope.WORKGROUP)[self.space] * self.region.coherent) << self.tick_shift
+        barrier = cast(u64, self.group_barrier * self.region.coherent) << self.tick_shift
         is_store: bool = self.site.op == Op.STORE
         starts_written = self.region.starts_written
         needs_lists = state.setup.synchronizes
+        keeps_every_read: bool = is_store or needs_lists != 0
 
         for k in range(start, stop):
+            # Of neighbours that read one cell, the last two would be its witnesses.
+            if (
+                not keeps_every_read
+                and start < k < stop - 2
+                and offsets[k - 1] == offsets[k] == offsets[k + 1] == offsets[k + 2]
+            ):
+                continue
             cell = offsets[k] >> shift
             epoch = first_epoch + (cast(u64, active[k]) << lane_shift)
             write, read = last_writes[cell], latest_reads[cell]
@@ -104,7 +119,9 @@ class Shadow:
                     )
                 ):
                     return k
-                last_writes[cell], latest_reads[cell] = epoch, 0
+                last_writes[cell] = epoch
+                if read:  # or a buffer that is only written would have its read plane mapped
+                    latest_reads[cell] = 0
             elif follows_reads:
                 latest_reads[cell] = epoch | read & 1
             elif needs_lists:
@@ -156,15 +173,17 @@ class Shadow:
         if has_atomics:
             if atomic_writes[0] and not (site.atomic and self.region.coherent):
                 self._judge_set(atomic_writes, True)
-            if self.writes and atomic_reads[0]:
+            # Every failed try at a lock is in this set, so reading it for nothing would make a lock cubic.
+            if self.writes and atomic_reads[0] and (self.has_weak_reads or not self._is_strong()):
                 self._judge_set(atomic_reads, False)
             if self.writes and not self.keeps_value:
                 cell[Plane.CHANGE * cells] = epoch
 
-        if not self.writes:
-            self._insert(
-                atomic_reads if has_atomics and (site.atomic or site.is_volatile or site.confirmed) else reads, epoch
-            )
+        if not self.writes and has_atomics and (site.atomic or site.is_volatile or site.confirmed):
+            self.has_weak_reads |= not (site.confirmed or self._is_strong())
+            self._insert(atomic_reads, epoch)
+        elif not self.writes:
+            self._insert(reads, epoch)
         elif not site.atomic:
             self._clear_sets(cell)
             cell[0] = epoch
@@ -172,6 +191,11 @@ class Shadow:
             if site.used:
                 self._clear(atomic_writes)
             self._insert(atomic_writes, epoch)
+
+    def _is_strong(self) -> bool:
+        """Whether the access is atomic for every lane that can reach its memory."""
+        reach: int = Scope.WORKGROUP if self.region.space == Space.SHARED else Scope.DEVICE
+        return self.site.atomic != 0 and self.site.scope >= reach
 
     def _judge_set(self, witnesses: pointer[u64], wrote: bool) -> None:
         needed_clock = self._judge(witnesses[0], wrote)
@@ -182,7 +206,7 @@ class Shadow:
             return
         # After a barrier, a whole subgroup reads the same list with the same clock.
         link, clock = witnesses[2 * self.region.cells], self.clocks.known(self.lane, self.space)
-        if link == self.cleared_list and clock == self.cleared_clock and self.state.lane_number(0) == self.cleared_lane:
+        if link == self.cleared_list and clock == self.cleared_clock and self.first_lane == self.cleared_lane:
             return
         first, all_by_clock = link, True
         while link:
@@ -191,18 +215,18 @@ class Shadow:
             link = pair[1]
             self.state.steps += 16
         if all_by_clock:
-            self.cleared_list, self.cleared_clock, self.cleared_lane = first, clock, self.state.lane_number(0)
+            self.cleared_list, self.cleared_clock, self.cleared_lane = first, clock, self.first_lane
 
     def _judge(self, epoch: u64, wrote: bool) -> bool:
         """Reports what is wrong between that access and this one. Returns whether a clock orders them."""
         other_lane = self._lane_of(epoch)
-        if other_lane == self.state.lane_number(self.lane):
+        if other_lane == self.first_lane + self.lane:
             return False
         site, other = self.site, self.state.sites + self._site_of(epoch)
         by_barrier = self._behind_barrier(epoch)
         if by_barrier and self.region.coherent:
             return False
-        distance = self.state.distance(other_lane)
+        distance = self._distance(epoch)
         by_clock: bool = (
             not by_barrier
             and self.state.setup.synchronizes != 0
@@ -225,16 +249,20 @@ class Shadow:
             self._report(Problem.VOLATILE_RACE if writer.atomic and reader.is_volatile else Problem.RACE, epoch, False)
         return False
 
+    def _distance(self, epoch: u64) -> int:
+        lane = self._lane_of(epoch)
+        if not 0 <= lane - self.state.group_base < self.state.group_size:
+            return Scope.DEVICE
+        return Scope.SUBGROUP if 0 <= lane - self.first_lane < self.state.width else Scope.WORKGROUP
+
     def _behind_barrier(self, epoch: u64) -> bool:
-        distance, tick = self.state.distance(self._lane_of(epoch)), cast(i64, epoch >> self.tick_shift)
+        distance, tick = self._distance(epoch), cast(i64, epoch >> self.tick_shift)
         if distance == Scope.DEVICE:
             return False
-        return tick < self.state.barrier_ticks(Scope.WORKGROUP)[self.space] or (
-            distance == Scope.SUBGROUP and tick < self.state.barrier_ticks(Scope.SUBGROUP)[self.space]
-        )
+        return tick < self.group_barrier or (distance == Scope.SUBGROUP and tick < self.subgroup_barrier)
 
     def _is_plainly_before(self, epoch: u64) -> bool:
-        return self._lane_of(epoch) == self.state.lane_number(self.lane) or self._behind_barrier(epoch)
+        return self._lane_of(epoch) == self.first_lane + self.lane or self._behind_barrier(epoch)
 
     def _insert(self, witnesses: pointer[u64], epoch: u64) -> None:
         latest, distant = witnesses[0], witnesses + self.region.cells
@@ -253,7 +281,7 @@ class Shadow:
         """How much a witness is worth keeping: the further away the better, then the narrower its scope."""
         if self._is_plainly_before(epoch):
             return 0
-        return 4 * self.state.distance(self._lane_of(epoch)) - self.state.sites[self._site_of(epoch)].scope
+        return 4 * self._distance(epoch) - self.state.sites[self._site_of(epoch)].scope
 
     def _push(self, head: pointer[u64], epoch: u64) -> None:
         link: u64 = self.free_link or self.links.add()
@@ -275,7 +303,8 @@ class Shadow:
                 pair = cast(pointer[u64], self.links.data) + 2 * link
                 head[0], pair[1], self.free_link = pair[1], self.free_link, link
                 self.cleared_list = 0
-        witnesses[0] = 0
+        if witnesses[0]:
+            witnesses[0] = 0
 
     def _report(self, problem: int, epoch: u64, detail: bool) -> None:
         other_site, other_lane = self._site_of(epoch) if epoch else -1, self._lane_of(epoch) if epoch else -1
@@ -284,7 +313,7 @@ class Shadow:
             incident.region, incident.offset, incident.detail = self.region_index, self.offset, detail
 
     def _epoch(self, lane: int) -> u64:
-        tick, number = cast(u64, self.state.group.tick), cast(u64, self.state.lane_number(lane))
+        tick, number = cast(u64, self.state.group.tick), cast(u64, self.first_lane + lane)
         return tick << self.tick_shift | number << self.lane_shift | self.site_index << 1
 
     def _lane_of(self, epoch: u64) -> int:

@@ -190,8 +190,12 @@ class State:
 
     def move_active(self, position: int) -> None:
         positions, active = self.positions, self.active
-        for k in range(self.count):
-            positions[active[k]] = position
+        if self.count == self.lane_count:
+            for lane in range(self.count):
+                positions[lane] = position
+        else:
+            for k in range(self.count):
+                positions[active[k]] = position
 
     def lowest_position(self, above: int) -> int:
         lowest: i32 = Status.DONE
@@ -201,9 +205,12 @@ class State:
         return lowest
 
     def gather(self, position: int) -> None:
-        count: int = 0
-        positions, active = self.positions, self.active
+        positions, active, others = self.positions, self.active, cast(i32, 0)
         for lane in range(self.lane_count):
+            active[lane] = lane
+            others |= positions[lane] ^ cast(i32, position)
+        count: int = 0 if others else self.lane_count
+        for lane in range(self.lane_count if others else 0):
             active[count] = lane
             count += positions[lane] == position
         self.count = count
