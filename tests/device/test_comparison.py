@@ -1,4 +1,6 @@
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -37,6 +39,20 @@ def written(folder, seen):
     path = folder / "board.toml"
     path.write_text(target_text(BOARD, seen, compare_with_models(BOARD, seen)[0].model), encoding="utf-8")
     return find_target(path)
+
+
+@pytest.mark.parametrize("language", [Language.OPENCL, Language.CUDA, Language.GLSL])
+def test_the_volta_model_rules_out_nothing_that_an_h100_did(language, tmp_path):
+    """The records are from `warpsafe probe --format json`."""
+    records = map(json.loads, Path(__file__).with_name("h100.jsonl").read_text().splitlines())
+    (record,) = (each for each in records if each["api"].lower() == language.replace("glsl", "opengl"))
+    seen = Measurements(**record.pop("measured"))
+    device = replace(BOARD, language=language, **record)
+    (nearest,) = compare_with_models(device, seen)
+    assert nearest.model.name == "nvidia-volta" and not beyond(nearest)
+    (tmp_path / "h100.toml").write_text(target_text(device, seen, nearest.model))
+    model = replace(nearest.model.traits(language), resident=(264, 4224))
+    assert replace(find_target(tmp_path / "h100.toml").traits(language), name=model.name) == model
 
 
 def test_an_unknown_device_is_matched_by_what_it_did():

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import warnings
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,8 @@ def kernels_on(context: cl.Context) -> dict[str, cl.Kernel]:
     header = subprocess.check_output([sys.executable, "-m", "warpsafe", "include", "--print", "opencl"], text=True)
     source = "".join(Path(__file__).with_name(name).read_text() for name in FILES)
     source = source.replace('#include "octree.h"', "").replace('#include "warpsafe/opencl.h"', header)
-    return {kernel.function_name: kernel for kernel in cl.Program(context, source).build("-w").all_kernels()}
+    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):  # some drivers always write a log
+        return {kernel.function_name: kernel for kernel in cl.Program(context, source).build().all_kernels()}
 
 
 class Octree:

@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import sys
+import warnings
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,7 +30,8 @@ class Found(NamedTuple):
 def kernels_on(context: cl.Context) -> dict[str, cl.Kernel]:
     header = subprocess.check_output([sys.executable, "-m", "warpsafe", "include", "--print", "opencl"], text=True)
     source = Path(__file__).with_suffix(".cl").read_text().replace('#include "warpsafe/opencl.h"', header)
-    return {kernel.function_name: kernel for kernel in cl.Program(context, source).build("-w").all_kernels()}
+    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):  # some drivers always write a log
+        return {kernel.function_name: kernel for kernel in cl.Program(context, source).build().all_kernels()}
 
 
 class HashTable:

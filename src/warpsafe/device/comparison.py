@@ -17,6 +17,8 @@ LOWEST_GROUP_RUNS = (Progress.HSA, Progress.HSA_OBE, Progress.LOBE, Progress.FAI
 
 class Relation(StrEnum):
     BEYOND = "beyond"  # the device did what the model rules out
+    UNTRIED = "untried"  # the checker warns of the race that it takes, but no search produces it
+    EXHAUSTIVE_ONLY = "exhaustive-only"  # the model allows it, but the usual schedules do not try it
     MILDER = "milder"  # the model allows what the device never did
 
 
@@ -52,7 +54,12 @@ def compare(device: Device, seen: Measurements, model: Target) -> Comparison:
     for what, happened, is_allowed in _behaviours(seen, traits, device.language):
         if happened is not None and happened != is_allowed:
             differences.append(Difference(Relation.BEYOND if happened else Relation.MILDER, what))
-    return Comparison(model, tuple(sorted(differences, key=lambda each: each.relation)))
+    for test, counts in seen.weak_outcomes.items():
+        for read, count in counts.items():
+            reach = reach_of(test, read, traits, device.language)
+            if (count and reach) or not (count or reach):
+                differences.append(Difference(reach or Relation.MILDER, f"{test} is weak with {read} reads"))
+    return Comparison(model, tuple(sorted(differences, key=lambda each: list(Relation).index(each.relation))))
 
 
 def may_stall(shape: str, traits: Traits) -> bool:
@@ -67,11 +74,24 @@ def may_stay_stale(read: str, traits: Traits, language: Language) -> bool:
     return traits.staleness is not Staleness.COHERENT and (read == "plain" or language is not Language.CUDA)
 
 
-def may_be_weak(test: str, read: str, traits: Traits, language: Language) -> bool:
-    # A model's weak outcomes all come from reads of old values, and a read-modify-write reads the newest.
-    if traits.staleness is Staleness.COHERENT or test == "load buffering":
-        return False
-    return read == "volatile" or (read == "fenced" and language is Language.OPENCL)
+def reach_of(test: str, read: str, traits: Traits, language: Language) -> Relation | None:
+    """What it means if a device shows this weak outcome; None if the usual schedules show it too.
+
+    Those only let reads return old values, which a read-modify-write never does. The rest takes a write that overtakes.
+    """
+    if traits.staleness is Staleness.COHERENT:
+        return Relation.BEYOND
+    if read == "atomic":
+        return Relation.EXHAUSTIVE_ONLY
+    if test == "load buffering":
+        if read == "fenced":
+            return Relation.BEYOND
+        # Only PTX's axioms give a volatile read a meaning.
+        return Relation.EXHAUSTIVE_ONLY if language is Language.CUDA else Relation.UNTRIED
+    if read == "volatile" or language is Language.OPENCL:
+        return None
+    # GLSL's barrier releases and acquires, which does not keep a write before a read.
+    return Relation.EXHAUSTIVE_ONLY if (test, language) == ("store buffering", Language.GLSL) else Relation.BEYOND
 
 
 def _sizes_beyond(device: Device, seen: Measurements, traits: Traits) -> Iterator[str]:
@@ -100,8 +120,5 @@ def _behaviours(seen: Measurements, traits: Traits, language: Language) -> Itera
         yield f"a wait for {who} stalls", None if progresses is None else not progresses, not is_promised
     for read, is_stale in seen.stale_reads.items():
         yield f"a {read} read stays stale", is_stale, may_stay_stale(read, traits, language)
-    for test, counts in seen.weak_outcomes.items():
-        for read, count in counts.items():
-            yield f"{test} is weak with {read} reads", count > 0, may_be_weak(test, read, traits, language)
     for address, is_right in seen.swap_loop_is_right.items():
         yield f"a compare-and-swap loop loses updates (address: {address})", not is_right, False

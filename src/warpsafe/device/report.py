@@ -10,7 +10,12 @@ from warpsafe.device.experiments import Measurements
 from warpsafe.report.terminal import Pen
 
 UNKNOWN = "could not tell"
-LABELS = {Relation.BEYOND: ("beyond the model", "error"), Relation.MILDER: ("allowed, not seen", "")}
+LABELS = {
+    Relation.BEYOND: ("beyond the model", "error"),
+    Relation.UNTRIED: ("not ruled out, but no search tries it", "warning"),
+    Relation.EXHAUSTIVE_ONLY: ("allowed, but only --exhaustive tries it", "warning"),
+    Relation.MILDER: ("allowed, not seen", ""),
+}
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,8 @@ class Probed:
         lines = [pen(f"{self.device.name}, through {self.device.api}", "strong") + pen(f" ({self.device.driver})")]
         lines += [f"  {label:<28}{value}" for label, value in _rows(self.seen)]
         for role, comparison in zip(("nearest model", "model for its name"), self.comparisons, strict=False):
-            verdict = pen("does not allow", "error") if comparison.excesses else pen("allows", "good")
-            lines.append(f"{role}: {pen(comparison.model.name, 'strong')}, which {verdict} all that was seen")
+            verdict = pen("some", "error") if comparison.excesses else pen("none", "good")
+            lines.append(f"{role}: {pen(comparison.model.name, 'strong')}, which rules out {verdict} of what was seen")
             for difference in comparison.differences:
                 label, style = LABELS[difference.relation]
                 lines.append(f"  {pen(f'{label}:', style)} {difference.what}")
