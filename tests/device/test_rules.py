@@ -4,7 +4,7 @@ import pytest
 
 import warpsafe
 from warpsafe.device.apis import cuda, opencl, opengl
-from warpsafe.device.comparison import may_be_weak, may_stall, may_stay_stale
+from warpsafe.device.comparison import Relation, may_stall, may_stay_stale, reach_of
 from warpsafe.device.experiments import ORDERED_READS, ORDERINGS, STALE_READS
 from warpsafe.device.kernel import answer_in, initial_words, source_of
 from warpsafe.ir import Language
@@ -45,7 +45,28 @@ def test_weak_outcomes(language, read):
     source = source_of(APIS[language].TEMPLATE, "ordering", 1, f"read {read}")
     for shape, test in enumerate(ORDERINGS):
         found = where_it_happens(language, source, (2, 1), initial_words(2, shape, 4), lambda answer: answer.result)
-        assert found == where_it_is_allowed(language, lambda traits, t=test: may_be_weak(t, read, traits, language))
+        assert found == where_it_is_allowed(language, lambda traits, t=test: not reach_of(t, read, traits, language))
+
+
+@pytest.mark.parametrize("read", ORDERED_READS)
+@pytest.mark.parametrize("language", APIS)
+def test_weak_outcomes_that_the_usual_schedules_miss(language, read, request):
+    if read == "atomic" or (language, read) == (Language.CUDA, "volatile"):
+        request.applymarker(pytest.mark.xfail(reason="the second pass rejects every execution with an atomic addition"))
+    source, traits = (
+        source_of(APIS[language].TEMPLATE, "ordering", 1, f"read {read}"),
+        find_target("H100").traits(language),
+    )
+    for shape, test in enumerate(ORDERINGS):
+        if reach := reach_of(test, read, traits, language):
+            launch = {"groups": 2, "group_size": 1, "args": {"memory": initial_words(1, shape, 4)}}
+            options = {"language": language, "targets": "H100", "exhaustive": True}
+            report = warpsafe.check(
+                source, expect=lambda after: not answer_in(after["memory"]).result, **launch, **options
+            )
+            assert ("wrong-result" in {each.kind for each in report.findings}) == (reach is Relation.EXHAUSTIVE_ONLY)
+            if reach is Relation.UNTRIED:
+                assert report.findings and "without writes that overtake" in report.results[0].covers
 
 
 @pytest.mark.parametrize("read", STALE_READS)
