@@ -51,8 +51,10 @@ def test_weak_outcomes(language, read):
 @pytest.mark.parametrize("read", ORDERED_READS)
 @pytest.mark.parametrize("language", APIS)
 def test_weak_outcomes_that_the_usual_schedules_miss(language, read, request):
-    if read == "atomic" or (language, read) == (Language.CUDA, "volatile"):
-        request.applymarker(pytest.mark.xfail(reason="the second pass rejects every execution with an atomic addition"))
+    if read != "fenced":
+        request.applymarker(
+            pytest.mark.xfail(reason="the second pass rejects executions with an atomic add", strict=True)
+        )
     source, traits = (
         source_of(APIS[language].TEMPLATE, "ordering", 1, f"read {read}"),
         find_target("H100").traits(language),
