@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+import warpsafe
 from warpsafe.errors import InputError
 from warpsafe.frontends import Source, read_kernels
 from warpsafe.launch import Request, describe, expectation
-from warpsafe.launch.coverage import landmarks
+from warpsafe.launch.coverage import landmarks, writes_nothing
 from warpsafe.search import Options, Replay
 from warpsafe.search.guessing import search_guessed
 from warpsafe.search.outcome import Premise, Verdict
@@ -345,3 +346,45 @@ def test_floats_that_pick_a_cell_are_not_filled_with_integers():
     kernel = kernel_of("(global const float *x, global int *bins) { atomic_inc(bins + (int)(x[G(0)] * 8)); }")
     (data,) = (data for variable, data in check(kernel).launch.contents.items() if variable.name == "x")
     assert {int(8 * x) for x in memoryview(bytes(data)).cast("f")} == set(range(8))
+
+
+def test_a_test_that_one_lane_makes_for_its_group_is_passed():
+    kernel = kernel_of("""(global int *out, int used, int room) {
+        local int is_full;
+        if (L(0) == 0) is_full = used > room + 1000;
+        SYNC;
+        if (is_full) atomic_inc(out);
+    }""")
+    assert landmarks(kernel).keys() <= check(kernel).reached
+
+
+def test_a_result_behind_particular_data_is_written():
+    kernel = kernel_of("(global int *out, global const int *tags) { if (~tags[G(0)] >= 0) out[G(0)] = 1; }")
+    assert not writes_nothing(kernel, check(kernel).reached)
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        ("kernel void k(global int *a, long n) { a[get_global_id(0) * n] = 1; }", {"args": {"n": 1 << 24}}),
+        ("kernel void k(global int *a) { a[get_global_id(0)] += get_group_id(1); }", {"group_size": 8}),
+        (
+            """#version 450
+            #extension GL_KHR_shader_subgroup_basic : require
+            layout(local_size_x = 64) in;
+            layout(constant_id = 0) const uint WIDTH = 32;
+            layout(binding = 0) buffer Out { uint result[]; };
+            shared uint sums[64 / WIDTH];
+            void main() {
+                if (subgroupElect()) sums[gl_SubgroupID] = 1u;
+                barrier();
+                result[gl_GlobalInvocationID.x] = sums[0];
+            }""",
+            {},
+        ),
+    ],
+    ids=["a size beyond growth", "one row of groups", "a default subgroup size"],
+)
+def test_what_a_real_launch_would_avoid_is_a_warning(source, options):
+    findings = warpsafe.check(source, targets="intel", **options).findings
+    assert {(each.severity, each.premises) for each in findings} == {("warning", ("guess",))}

@@ -35,12 +35,15 @@ def landmarks(kernel: Kernel) -> dict[Position, Landmark]:
 
 def writes_nothing(kernel: Kernel, reached: Set[Position]) -> bool:
     """Whether the kernel could write to a buffer or an image, and did not."""
-    outputs = {
+    return bool(outputs(kernel)) and outputs(kernel).isdisjoint(reached)
+
+
+def outputs(kernel: Kernel) -> set[Position]:
+    return {
         access.position
         for access, variables in _traffic(kernel).accesses.items()
         if access.op in WRITES and any(each.checked and each.space & (Space.GLOBAL | Space.IMAGE) for each in variables)
     }
-    return bool(outputs) and outputs.isdisjoint(reached)
 
 
 @lru_cache(maxsize=1)

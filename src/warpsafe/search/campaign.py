@@ -28,6 +28,7 @@ from warpsafe.targets.model import Fairness, Traits
 BUDGET = 10_000_000_000
 BUDGET_PER_WORK_ITEM = 20_000
 DIRECTED_WORK = 1_500_000_000  # on one target, after which no further schedule starts
+GUESSED_WORK = 150_000_000
 RANDOM_WORK = 60_000_000
 RANDOM_SCHEDULES = 24  # on one target, shared among its subgroup sizes
 MOST_SHRUNK = 12  # faults on one target
@@ -139,9 +140,8 @@ class Campaign:
         for schedule in islice(schedules(device.offers, self.options.seed), asked):
             if schedule.name == RANDOM:
                 spent, random_runs = spent if random_runs else 0, random_runs + 1
-            if not asked and (
-                spent * shares > (RANDOM_WORK if random_runs else DIRECTED_WORK) or random_runs > most_random
-            ):
+            allowed = RANDOM_WORK if random_runs else GUESSED_WORK if self.options.is_guessed else DIRECTED_WORK
+            if not asked and (spent * shares > allowed or random_runs > most_random):
                 return
             run = self._run(device.scenario(schedule))
             spent += run.cost

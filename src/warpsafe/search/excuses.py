@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from warpsafe.ir import Space
 from warpsafe.launch.guess import Change, Guesser
+from warpsafe.launch.guess.origins import Scalar
 from warpsafe.search.outcome import Cause, Fault, Kind, Outcome, Premise, Role, Verdict
 
 SCALAR_CHANGES = (
@@ -36,6 +37,8 @@ def excuse(change: Change, fault: Fault) -> Excuse:
         return Excuse.NONE  # a loop that runs once hides a barrier missing between its trips
     if change in (Change.LEAST_ROOM, Change.SMALL_BOUND) and kind is not Kind.OUT_OF_BOUNDS:
         return Excuse.NONE  # too few lanes are left to meet each other
+    if change is Change.ONE_ROW and (kind is not Kind.DATA_RACE or is_race_in_tile):
+        return Excuse.NONE
     if change not in (*SCALAR_CHANGES, Change.INPUTS) and is_wait:
         return Excuse.NONE  # a lock must work when it is contended, and a flag starts as zero
     if kind in (Kind.OUT_OF_BOUNDS, Kind.UNINITIALIZED_READ) or (
@@ -71,6 +74,9 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
     elif fault.kind is Kind.OUT_OF_BOUNDS:
         if (fault.cause is Cause.WILD_POINTER or guesser.is_size_guessed(accesses)) and any(guesser.unknowns(values)):
             return True  # a guessed buffer grows, so the index is negative or huge; and no guess holds an address
+        is_sized_by_user = any(isinstance(each, Scalar) for each in reliance.inputs(values))
+        if fault.cause is Cause.PAST_THE_END and guesser.is_size_guessed(accesses) and is_sized_by_user:
+            return True  # the user's sizes call for more than a guessed buffer may grow to
         if guesser.is_extent_guessed(accesses):
             return True
     else:

@@ -14,7 +14,7 @@ from math import prod
 from warpsafe.errors import InputError
 from warpsafe.ir import Kernel, Space, Variable
 from warpsafe.launch import MAX_GROUP_SIZE, Launch, Request
-from warpsafe.launch.coverage import Landmark, landmarks
+from warpsafe.launch.coverage import Landmark, landmarks, outputs, writes_nothing
 from warpsafe.launch.guess import Change, Guess, Guesser
 from warpsafe.launch.guess.shapes import PORTABLE_GROUP_SIZE
 from warpsafe.search import Expectation, Options, Results, search
@@ -102,7 +102,7 @@ def search_guessed(
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
     trials = Trials(kernel, request, options.subgroup_size)
-    first = trials.settle()
+    first, options = trials.settle(), replace(options, is_guessed=True)
     return _joined(
         [trials.check(guess, targets, options, expect, progress) for guess in (first, *trials.detours(first))]
     )
@@ -145,10 +145,11 @@ class Trials:
         return guess
 
     def detours(self, first: Guess) -> list[Guess]:
-        """Guesses of the same shape, for the barriers and atomics that `first` does not reach."""
+        """Guesses of the same shape, for the barriers and atomics that `first` does not reach, and for any result."""
         taken, reached, misses = [first], set(self.probe(first).results.reached), 0
         for guess in taken:
-            missing = [place for place in self._goals if place not in reached]
+            results = outputs(self.kernel) if writes_nothing(self.kernel, reached) else set()
+            missing = [at for at in dict.fromkeys(self._goals + sorted(results, key=str)) if at not in reached]
             if not missing:
                 break
             routes = self.guesser.toward(guess, missing) if guess is first or not misses else {}
@@ -203,6 +204,7 @@ class Trials:
                 if any(other.key == key and other.is_error for other in outcome.faults)
             ]
             is_moot = self._doubts_of(fault) or (is_misshapen and fault.space is Space.SHARED)
+            is_moot = is_moot or self._may_need_specializing(guess, fault)
             excuses[key] = Excuse.WARNING if is_moot else self.retest(guess, fault, found, failing, again, expect)
         return replace(found.results, outcomes=tuple(excused(outcome, excuses) for outcome in outcomes))
 
@@ -210,6 +212,13 @@ class Trials:
         if fault.key not in self._doubts:
             self._doubts[fault.key] = is_doubtful(fault, self.guesser)
         return self._doubts[fault.key]
+
+    def _may_need_specializing(self, guess: Guess, fault: Fault) -> bool:
+        """Hosts pass the subgroup size in a specialization constant, whose default suits just one size."""
+        if fault.kind is Kind.HANG or fault.subgroup_size in (0, *self._device.subgroup_sizes):
+            return False
+        has_defaults = bool(self.kernel.specialized - self.guesser.request.args.keys())
+        return has_defaults and fault.key not in self.probe(guess).faults
 
     def _attempt(self, guess: Guess) -> Trial | None:
         try:

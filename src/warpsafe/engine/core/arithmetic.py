@@ -327,8 +327,13 @@ def _unpack(x: u64, bits: int) -> float:
     exponent, fraction = cast(i32, x >> 10 & 31), x & 1023
     if exponent == 31:
         return _single((x & 0x8000) << 16 | 0x7F800000 | fraction << 13)
-    magnitude = c.ldexp(fraction + 1024, exponent - 25) if exponent else c.ldexp(fraction, -24)
+    magnitude = (fraction + 1024) * _power_of_two(exponent - 25) if exponent else fraction * _power_of_two(-24)
     return -magnitude if x & 0x8000 else magnitude
+
+
+def _power_of_two(exponent: int) -> float:
+    bits = cast(u64, exponent + 1023) << 52
+    return cast(pointer[f64], address(bits))[0]
 
 
 def _pack(real: float, bits: int) -> u64:
@@ -344,4 +349,4 @@ def _pack(real: float, bits: int) -> u64:
         return sign | 0x7C00
     # The significand's leading one, and a carry out of its rounding, land in the exponent field.
     exponent = max(cast(i32, double_bits >> 52 & 2047) - 1023, -14)
-    return sign | (((exponent + 14) << 10) + cast(u64, c.rint(c.ldexp(c.fabs(real), 10 - exponent))))
+    return sign | (((exponent + 14) << 10) + cast(u64, c.rint(c.fabs(real) * _power_of_two(10 - exponent))))

@@ -38,6 +38,7 @@ class Change(Enum):
     GROUP_SIZE = auto()
     ONE_GROUP = auto()  # for a kernel that may be written for one
     LEAST_ROOM = auto()  # one group, for a kernel that is not
+    ONE_ROW = auto()  # of groups, for a kernel that only glances at its other axes
     ONE_LANE = auto()
     NO_OVERHANG = auto()  # the kernel's bounds tests cut no group
     SMALL_SCALARS = auto()
@@ -114,6 +115,8 @@ class Guesser:
             yield Change.ONE_GROUP, replace(guess, shape=Shape(ones, shape.group_size))
         elif self._given:
             yield Change.LEAST_ROOM, replace(guess, shape=Shape(ones, shape.group_size))
+        if 1 < shape.groups[0] < prod(shape.groups) and not usage.has_atomics:
+            yield Change.ONE_ROW, replace(guess, shape=Shape((shape.groups[0], *ones[1:]), shape.group_size))
         if not (self._group_size or usage.has_atomics or usage.has_collectives or usage.tells_apart(Op.LOCAL_ID)):
             yield Change.ONE_LANE, replace(guess, shape=Shape(shape.groups, ones))
 

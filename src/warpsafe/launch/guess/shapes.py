@@ -36,7 +36,7 @@ class Shape(NamedTuple):
 
     def count(self, ids: Iterable[Id]) -> int:
         """How many different values `ids` take together."""
-        return prod((self.groups if found.op is Op.GROUP_ID else self.group_size)[found.axis] for found in ids)
+        return prod((*(self.groups if found.op is Op.GROUP_ID else self.group_size), 1, 1)[found.axis] for found in ids)
 
 
 def group_sizes(usage: Usage) -> list[Sizes]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warpsafe.ir import Address, Block, Constant, Function, Instruction, Op, Register, Type, Value, Variable
+from warpsafe.ir import Address, Block, Constant, Function, Instruction, Op, Register, Space, Type, Value, Variable
 from warpsafe.launch.guess.origins import Origins, Scalar
 from warpsafe.launch.guess.shapes import Shape
 from warpsafe.passes.loops import Layout, Loop
@@ -21,6 +21,7 @@ Mask = NDArray[np.bool_]
 Input = Scalar | Variable  # of a buffer: the number that fills it
 
 AS_GUESSED = -(1 << 40)  # in place of a buffer's number
+UNWRITTEN = 1 << 40
 SUBGROUP_SIZE = 32
 MOST_REPEATED_DEPTH = 2
 OUTCOMES = 4  # of an operation that is not followed
@@ -46,9 +47,16 @@ class Sketch:
         self._order = Layout(function).order
         self._starts = {block: index for index, block in enumerate(self._order)}
         tests = (each for each in function.instructions() if each.op in (Op.BRANCH, Op.ASSERT))
-        deciding = origins.traffic.flow.sources(test.args[0] for test in tests)
+        stores = [each for each in function.instructions() if each.op is Op.STORE and _shared_word(each)]
+        passed: dict[Value | None, list[Value]] = {}
+        for store in stores:
+            passed.setdefault(store.args[0], []).append(store.args[1])
+        deciding = origins.traffic.flow.sources(
+            (test.args[0] for test in tests), lambda load: passed.get(_shared_word(load), ())
+        )
+        others = {each for each in function.instructions() if each.op is Op.ASSERT}.union(stores)
         self._steps = {
-            block: [each for each in block.instructions if each.result in deciding or each.op is Op.ASSERT]
+            block: [each for each in block.instructions if each.result in deciding or each in others]
             for block in function.blocks
         }
         steps = [each for block in function.blocks for each in self._steps[block]]
@@ -75,7 +83,7 @@ class Sketch:
         count = len(next(iter(inputs.values())))
         nobody, zeros = np.zeros(count, bool), np.zeros(count, np.int64)
         ids = _ids(shape, count, random)
-        registers: dict[Value, Numbers] = {}
+        registers: dict[Value | None, Numbers] = {}  # and what this lane stored in shared words
         waiting, reached = {self._entry: ~nobody}, dict.fromkeys(self._steps, nobody)
 
         def value(arg: Value) -> Numbers:
@@ -96,6 +104,8 @@ class Sketch:
             if source:
                 usual = 0 if source in self._origins.traffic.written else args[0] // type.size
                 return np.where(inputs[source] == AS_GUESSED, usual, inputs[source])
+            if (word := _shared_word(step)) in registers:
+                return np.where(registers[word] == UNWRITTEN, random.integers(OUTCOMES, size=count), registers[word])
             known = ids.get((step.op, int(args[0][0]) if args else 0))
             return random.integers(OUTCOMES, size=count) if known is None else known
 
@@ -116,6 +126,10 @@ class Sketch:
                     send(next(exits, Block()), waiting.pop(item.header))
             elif (mask := waiting.pop(item, nobody)).any():
                 for step in self._steps[item]:
+                    if step.op is Op.STORE:
+                        word = step.args[0]
+                        registers[word] = np.where(mask, value(step.args[1]), registers.get(word, UNWRITTEN))
+                        continue
                     if not step.result:
                         mask = mask & (value(step.args[0]) != 0)
                         continue
@@ -128,6 +142,12 @@ class Sketch:
                 for target, side in zip(item.successors, (taken, ~taken), strict=False):
                     send(target, mask & side)
         return reached
+
+
+def _shared_word(access: Instruction) -> Address | None:
+    """A fixed place in shared memory, as where one lane leaves a flag for its group."""
+    address = access.args[0] if access.op in (Op.LOAD, Op.STORE) else None
+    return address if isinstance(address, Address) and address.variable.space is Space.SHARED else None
 
 
 def _ids(shape: Shape, count: int, random: np.random.Generator) -> dict[tuple[Op, int], Numbers | int]:
