@@ -1,5 +1,6 @@
 // warpsafe: groups=2 data=uint[4]:1 expect="data[3] == 4"
 #version 450
+#extension GL_KHR_memory_scope_semantics : require
 layout(local_size_x = 2) in;
 layout(binding = 0) coherent buffer State { uint next; uint state[4]; uint sums[8]; };
 layout(binding = 1) buffer Data { uint data[]; };
@@ -19,7 +20,7 @@ void main() {
         atomicExchange(state[tile], OWN_SUM);
         for (int other = int(tile) - 1; other >= 0; other--) {
             uint seen;
-            while ((seen = atomicOr(state[other], 0u)) == EMPTY) {}
+            while ((seen = atomicLoad(state[other], gl_ScopeDevice, 0, 0)) == EMPTY) {}
             memoryBarrierBuffer();
             sum += sums[2 * other + int(seen == RUNNING_SUM)];
             if (seen == RUNNING_SUM) break;

@@ -76,7 +76,6 @@ def test_a_device_that_belies_its_name_is_compared_with_both_models():
         ({"subgroups_take_turns": False}, "a wait for a sibling subgroup stalls"),
         ({"started_groups_progress": False}, "a wait for a workgroup that has started stalls"),
         ({"swap_loop_is_right": {"shared": False}}, "a compare-and-swap loop loses updates"),
-        ({"weak_outcomes": {"load buffering": {"fenced": 1}}}, "load buffering is weak with fenced reads"),
     ],
 )
 def test_what_a_model_rules_out_is_reported(change, what):

@@ -50,11 +50,7 @@ def test_weak_outcomes(language, read):
 
 @pytest.mark.parametrize("read", ORDERED_READS)
 @pytest.mark.parametrize("language", APIS)
-def test_weak_outcomes_that_the_usual_schedules_miss(language, read, request):
-    if read != "fenced":
-        request.applymarker(
-            pytest.mark.xfail(reason="the second pass rejects executions with an atomic add", strict=True)
-        )
+def test_weak_outcomes_that_the_usual_schedules_miss(language, read):
     source, traits = (
         source_of(APIS[language].TEMPLATE, "ordering", 1, f"read {read}"),
         find_target("H100").traits(language),
@@ -67,8 +63,6 @@ def test_weak_outcomes_that_the_usual_schedules_miss(language, read, request):
                 source, expect=lambda after: not answer_in(after["memory"]).result, **launch, **options
             )
             assert ("wrong-result" in {each.kind for each in report.findings}) == (reach is Relation.EXHAUSTIVE_ONLY)
-            if reach is Relation.UNTRIED:
-                assert report.findings and "without writes that overtake" in report.results[0].covers
 
 
 @pytest.mark.parametrize("read", STALE_READS)

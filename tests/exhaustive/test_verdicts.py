@@ -21,6 +21,8 @@ BUFFERS = {"w": "int[4]", "out": "int[8]"}
 NOT_BOTH = "out[0] + out[1] < 2"
 STORE_BUFFERING = "PUT(me, 1, {0}); {1}; out[me] = !GET(1 - me, {0});"
 LOAD_BUFFERING = "out[me] = GET(me, {0}); PUT(1 - me, {1}, {2});"
+OVERTAKING = """if (me) { atomic_xchg(w, 1);  atomic_xchg(w + 1, 1); }
+else { out[0] = atomic_add(w + 1, 0);  out[1] = !atomic_add(w, 0); }"""
 LOCK = "while (atomic_cmpxchg(w, 0, 1)) {} FENCE(acquire); out[0]++; FENCE(release); atomic_xchg(w, 0);"
 POLITE = """while (true) { while (atomic_xchg(w + me, 1)) {}
     if (!atomic_xchg(w + 1 - me, 1)) break; atomic_xchg(w + me, 0); }
@@ -53,6 +55,9 @@ def check(body, **options):
         (LOAD_BUFFERING.format("relaxed", 1, "relaxed"), "amd-gcn", "wrong-result/expectation"),
         (LOAD_BUFFERING.format("acquire", 1, "release"), "amd-gcn", "proved"),
         (LOAD_BUFFERING.format("relaxed", "out[me]", "relaxed"), "spec", "proved"),
+        (OVERTAKING, "amd-gcn", "wrong-result/expectation"),
+        (OVERTAKING.replace(";  ", "; FENCE(acq_rel);"), "amd-gcn", "proved"),
+        ("out[me] = ((volatile global int *)w)[me]; atomic_xchg(w + 1 - me, 1);", "intel", "wrong-result/expectation"),
         ("PUT(me, 1, relaxed); PUT(1 - me, 2, relaxed);", "intel", "wrong-result/expectation"),
     ],
 )

@@ -17,7 +17,6 @@ LOWEST_GROUP_RUNS = (Progress.HSA, Progress.HSA_OBE, Progress.LOBE, Progress.FAI
 
 class Relation(StrEnum):
     BEYOND = "beyond"  # the device did what the model rules out
-    UNTRIED = "untried"  # the checker warns of the race that it takes, but no search produces it
     EXHAUSTIVE_ONLY = "exhaustive-only"  # the model allows it, but the usual schedules do not try it
     MILDER = "milder"  # the model allows what the device never did
 
@@ -84,10 +83,7 @@ def reach_of(test: str, read: str, traits: Traits, language: Language) -> Relati
     if read == "atomic":
         return Relation.EXHAUSTIVE_ONLY
     if test == "load buffering":
-        if read == "fenced":
-            return Relation.BEYOND
-        # Only PTX's axioms give a volatile read a meaning.
-        return Relation.EXHAUSTIVE_ONLY if language is Language.CUDA else Relation.UNTRIED
+        return Relation.BEYOND if read == "fenced" and language is not Language.OPENCL else Relation.EXHAUSTIVE_ONLY
     if read == "volatile" or language is Language.OPENCL:
         return None
     # GLSL's barrier releases and acquires, which does not keep a write before a read.

@@ -12,7 +12,6 @@ from warpsafe.report.terminal import Pen
 UNKNOWN = "could not tell"
 LABELS = {
     Relation.BEYOND: ("beyond the model", "error"),
-    Relation.UNTRIED: ("not ruled out, but no search tries it", "warning"),
     Relation.EXHAUSTIVE_ONLY: ("allowed, but only --exhaustive tries it", "warning"),
     Relation.MILDER: ("allowed, not seen", ""),
 }

@@ -61,6 +61,8 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
     values = [access.args[0] for access in accesses]
     is_shapeless = guesser.open_axes > 1 and guesser.follows_lanes(values)
     if fault.kind is Kind.DATA_RACE:
+        if _is_one_result(fault) and not (guesser.varies(values) or guesser.usage.has_atomics):
+            return True
         # Lanes that write over each other in a tile suggest that the group has another shape.
         overlaps = fault.space is Space.SHARED and all(mark.role is Role.WRITES for mark in fault.marks[:2])
         is_tiled = fault.space is Space.GLOBAL and is_shapeless and not guesser.usage.asks_group_size
@@ -83,6 +85,12 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
         return False
     scalars, buffers = guesser.unknowns(values)
     return scalars > 1 or buffers > 0 or (is_shapeless and fault.space is not Space.GLOBAL)
+
+
+def _is_one_result(fault: Fault) -> bool:
+    """Whether the same lane of two groups stores it, as in a last pass that is meant for one group."""
+    first, second = (mark.lane if mark.role is Role.WRITES else None for mark in fault.marks[:2])
+    return bool(first and second and first.index == second.index and not first.fragment)
 
 
 def excused(outcome: Outcome, excuses: dict[object, Excuse]) -> Outcome:

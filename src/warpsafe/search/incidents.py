@@ -128,7 +128,10 @@ class Witness:
         if incident.problem == Problem.ASSERTION:
             return Fault(Kind.WRONG_RESULT, Cause.ASSERTION, True, (Mark(Role.ASSERTS, position, lane),))
         if incident.problem == Problem.UNDEFINED_USE:
-            shuffle = Mark(Role.SHUFFLES, self.program.shuffles[incident.other_site - 1], lane)
+            # After a broken meeting, lanes are out of step, and a value can arrive in place of a shuffle's number.
+            shuffle = Mark(
+                Role.SHUFFLES, dict(enumerate(self.program.shuffles, 1)).get(incident.other_site, position), lane
+            )
             return Fault(Kind.SUBGROUP_MISUSE, Cause.INACTIVE_LANE, True, (shuffle, Mark(Role.USES, position, lane)))
         kind, cause = ABSENCES[incident.problem]
         if kind is Kind.SUBGROUP_MISUSE and self.program.sites[incident.site].op not in MEETINGS:  # a counted barrier

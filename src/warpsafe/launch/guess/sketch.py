@@ -1,6 +1,7 @@
 """A rough run of a kernel's branches, for one lane of each of many launches at once.
 
-It follows integers exactly, takes a loop twice at most, and tosses a coin for floats and for what other lanes wrote.
+It follows integers exactly, takes a loop twice at most, and tosses a coin for floats and for what other lanes wrote
+in arrays.
 So it only suggests arguments; a real run tells what they reach.
 """
 
@@ -21,7 +22,6 @@ Mask = NDArray[np.bool_]
 Input = Scalar | Variable  # of a buffer: the number that fills it
 
 AS_GUESSED = -(1 << 40)  # in place of a buffer's number
-UNWRITTEN = 1 << 40
 SUBGROUP_SIZE = 32
 MOST_REPEATED_DEPTH = 2
 OUTCOMES = 4  # of an operation that is not followed
@@ -83,7 +83,7 @@ class Sketch:
         count = len(next(iter(inputs.values())))
         nobody, zeros = np.zeros(count, bool), np.zeros(count, np.int64)
         ids = _ids(shape, count, random)
-        registers: dict[Value | None, Numbers] = {}  # and what this lane stored in shared words
+        registers: dict[Value | None, Numbers] = {}  # and shared words
         waiting, reached = {self._entry: ~nobody}, dict.fromkeys(self._steps, nobody)
 
         def value(arg: Value) -> Numbers:
@@ -105,9 +105,13 @@ class Sketch:
                 usual = 0 if source in self._origins.traffic.written else args[0] // type.size
                 return np.where(inputs[source] == AS_GUESSED, usual, inputs[source])
             if (word := _shared_word(step)) in registers:
-                return np.where(registers[word] == UNWRITTEN, random.integers(OUTCOMES, size=count), registers[word])
+                return registers[word]
             known = ids.get((step.op, int(args[0][0]) if args else 0))
             return random.integers(OUTCOMES, size=count) if known is None else known
+
+        def assign(place: Value, numbers: Numbers, mask: Mask) -> None:
+            """The first time, also for lanes that are elsewhere: their group's leader may store it for them."""
+            registers[place] = np.where(mask, numbers, registers.get(place, numbers))
 
         def send(block: Block, mask: Mask) -> None:
             waiting[block] = waiting.get(block, nobody) | mask
@@ -127,8 +131,7 @@ class Sketch:
             elif (mask := waiting.pop(item, nobody)).any():
                 for step in self._steps[item]:
                     if step.op is Op.STORE:
-                        word = step.args[0]
-                        registers[word] = np.where(mask, value(step.args[1]), registers.get(word, UNWRITTEN))
+                        assign(step.args[0], value(step.args[1]), mask)
                         continue
                     if not step.result:
                         mask = mask & (value(step.args[0]) != 0)
@@ -136,7 +139,7 @@ class Sketch:
                     spare = 64 - step.result.type.bits
                     with np.errstate(all="ignore"):
                         numbers = np.asarray(compute(step, step.result.type)).astype(np.int64) << spare >> spare
-                    registers[step.result] = np.where(mask, numbers, registers.get(step.result, 0))
+                    assign(step.result, numbers, mask)
                 reached[item] = reached[item] | mask
                 taken = value(item.end.args[0]) != 0 if item.end.op is Op.BRANCH else mask
                 for target, side in zip(item.successors, (taken, ~taken), strict=False):

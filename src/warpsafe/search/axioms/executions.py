@@ -200,6 +200,7 @@ class Executions:
         if self.words[place] is not word or any(self._places.setdefault(cell, place) != place for cell in word.cells):
             raise UnboundedError("accesses of different sizes overlap")
         site, access = self.world.sites[index], self.world.program.sites[index].access
+        is_plain_word = self.world.program.variable(word.region) in self.plain
         return Act(
             Does.WRITE,
             lane,
@@ -209,9 +210,9 @@ class Executions:
             spaces=site.spaces | (word.space if site.order and not access.storage else 0),
             scope=site.scope,
             order=site.order,
-            atomic=site.atomic,
+            atomic=site.atomic or (site.op == Op.LOAD and site.is_volatile and not is_plain_word),  # as in the core
             nonprivate=access.nonprivate or site.scope > Scope.LANE,
-            is_plain_word=self.world.program.variable(word.region) in self.plain,
+            is_plain_word=is_plain_word,
         )
 
     def _write(self, run: Execution, act: Act, value: int) -> Iterator[Execution]:

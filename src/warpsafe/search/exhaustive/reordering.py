@@ -14,6 +14,7 @@ from warpsafe.search.axioms.execution import Execution
 from warpsafe.search.axioms.executions import Executions, UnboundedError
 from warpsafe.search.axioms.relations import MemoryModel
 from warpsafe.search.exhaustive.graph import Failure, Graph, Judge
+from warpsafe.search.exhaustive.overtaking import can_matter
 from warpsafe.search.exhaustive.views import Lag
 from warpsafe.search.world import World
 
@@ -22,8 +23,9 @@ def reordered_failure(graph: Graph, language: Language, checks: int) -> Failure 
     """Raises UnboundedError if it cannot tell."""
     lag, program = graph.model.lag, graph.world.program
     spans_groups = graph.world.group_count > 1 and graph.model.resident > 1
-    # Coherence alone keeps the accesses to one word in order.
     if len(graph.contention.found.raced) < 2 or lag is Lag.NOBODYS or (lag is Lag.OTHER_GROUPS and not spans_groups):
+        return None
+    if not can_matter(graph):
         return None
     world = World(program, graph.world.launch, graph.world.width, True, ())
     is_possible = partial(
@@ -77,7 +79,12 @@ def _is_possible(run: MemoryModel, *, on_hardware: bool, passes_values: bool) ->
     # A workgroup shares one cache, and read-modify-writes all go to one place, where any fence waits for them.
     communication = run.rf | run.chosen & run.loc | seq(run.rf.T, run.chosen)
     updates = run.updates | run.rmw.any(axis=1)
-    held = seq(optional(run.rmw.T), dependencies) | seq(run.po, ~run.accesses, run.po) | through_barrier | run.rmw
+    held = (
+        seq(optional(run.rmw.T), dependencies & ~run.rmw)
+        | seq(run.po, ~run.accesses, run.po)
+        | through_barrier
+        | run.rmw
+    )
     return (
         is_acyclic(run.rf | dependencies)
         and is_acyclic(_program_order(run) | communication & (run.distance <= Scope.WORKGROUP))
