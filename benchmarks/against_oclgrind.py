@@ -8,61 +8,60 @@ import argparse
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import geometric_mean
-from typing import NamedTuple
 
+import numpy as np
+from commands import KERNELS, ONE_RUN, Run, best_of, check_command, measure, print_head, print_row
 from workloads import BENCHMARKS, Buffer, Number, Workload
 
-KERNELS = Path(__file__).resolve().parent / "kernels"
-ONE_THREAD = {"OCLGRIND_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-HEADINGS = ("kernel", "Oclgrind work", "CPU s", "MiB", "warpsafe work", "CPU s", "MiB", "work a CPU second")
+DTYPES = {"int": np.int32, "uint": np.uint32, "float": np.float32}
 
 
-class Run(NamedTuple):
-    seconds: float  # of CPU time, with that of its children
-    mebibytes: float  # at the peak
-    output: str
-
-
-def measure(command: list[str]) -> Run:
-    with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen(command, cwd=KERNELS, env=os.environ | ONE_THREAD, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        log.seek(0)
-        output = log.read()
-    if process.returncode:
-        sys.exit(f"{' '.join(command)} exited with {process.returncode}:\n{output}")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Run(usage.ru_utime + usage.ru_stime, peak_bytes / 2**20, output)
-
-
-def run_oclgrind(name: str, workload: Workload, repeats: int) -> Run:
+def run_oclgrind(name: str, workload: Workload) -> Run:
     sizes = [" ".join(map(str, (*size, 1, 1)[:3])) for size in (workload.global_size, workload.group_size)]
     lines = [f"{name}.cl", name, *sizes, *map(_oclgrind_argument, workload.args.values())]
     with tempfile.TemporaryDirectory() as folder:
         simulation = Path(folder, f"{name}.sim")
         simulation.write_text("\n".join(lines) + "\n")
-        best = min(measure(["oclgrind-kernel", "--data-races", str(simulation)]) for _ in range(repeats))
-    if best.output.strip():
-        sys.exit(f"Oclgrind did not pass {name}:\n{best.output[:2000]}")
-    return best
+        run = measure(["oclgrind-kernel", "--data-races", str(simulation)])
+    if run.output.strip():
+        sys.exit(f"Oclgrind did not pass {name}:\n{run.output[:2000]}")
+    return run
 
 
-def run_warpsafe(name: str, workload: Workload, repeats: int) -> Run:
-    groups = (total // size for total, size in zip(workload.global_size, workload.group_size, strict=True))
-    command = [sys.executable, "-m", "warpsafe", "check", f"{name}.cl", "--target", "amd-gcn", "--schedules", "1"]
-    command += ["--groups", ",".join(map(str, groups)), "--group-size", ",".join(map(str, workload.group_size))]
-    for argument, value in workload.args.items():
-        command += ["--arg", f"{argument}={_warpsafe_argument(value)}"]
-    (result,) = json.loads(measure([*command, "--expect", workload.expect, "--format", "json"]).output)["results"]
+def require_right(name: str, workload: Workload) -> None:
+    command = [*check_command(name, workload), *ONE_RUN, "--expect", workload.expect, "--format", "json"]
+    (result,) = json.loads(measure(command).output)["results"]
     if result["verdict"] not in ("pass", "proved") or result["findings"]:
         sys.exit(f"warpsafe did not pass {name}:\n{json.dumps(result, indent=2)}")
-    return min(measure(command) for _ in range(repeats))
+
+
+def native_seconds(name: str, workload: Workload) -> float:
+    """Of the kernel alone, on one thread of PoCL."""
+    os.environ["POCL_MAX_PTHREAD_COUNT"] = "1"
+    import pyopencl as cl
+
+    (platform,) = (each for each in cl.get_platforms() if "Portable" in each.name)
+    context = cl.Context(platform.get_devices()[:1])
+    queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+    kernel = cl.Kernel(cl.Program(context, (KERNELS / f"{name}.cl").read_text()).build(), name)
+    arguments = [
+        DTYPES[each.type](each.value)
+        if isinstance(each, Number)
+        else cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=_contents(each))
+        for each in workload.args.values()
+    ]
+    events = [kernel(queue, workload.global_size, workload.group_size, *arguments) for _ in range(5)]
+    queue.finish()
+    return min(event.profile.end - event.profile.start for event in events) / 1e9
+
+
+def _contents(buffer: Buffer) -> np.ndarray:
+    values = np.arange(buffer.length) if buffer.fill == "iota" else np.full(buffer.length, float(buffer.fill))
+    return values.astype(DTYPES[buffer.type])
 
 
 def _oclgrind_argument(value: Buffer | Number) -> str:
@@ -70,15 +69,6 @@ def _oclgrind_argument(value: Buffer | Number) -> str:
         return f"<size=4 {value.type}> {value.value}"
     contents = f"range=0:1:{value.length - 1}" if value.fill == "iota" else f"fill={value.fill}"
     return f"<size={4 * value.length} {value.type} {contents}>"
-
-
-def _warpsafe_argument(value: Buffer | Number) -> str:
-    return str(value.value) if isinstance(value, Number) else f"{value.type}[{value.length}]:{value.fill}"
-
-
-def print_row(*cells: str) -> None:
-    widths = [max(len(heading), 9) for heading in HEADINGS]
-    print("|", " | ".join(cell.rjust(width) for cell, width in zip(cells, widths, strict=True)), "|", flush=True)
 
 
 def main() -> None:
@@ -92,21 +82,28 @@ def main() -> None:
     if not shutil.which("oclgrind-kernel"):
         parser.error("oclgrind-kernel is not on the PATH; on Debian, `apt-get install oclgrind`")
 
-    print_row(*HEADINGS)
-    print_row(*["---:"] * len(HEADINGS))
-    ratios = []
+    print_head("Kernel", "Oclgrind's work", "CPU s", "MiB", "warpsafe's work", "CPU s", "MiB", "Work a CPU second")
+    ratios, costs = [], {}
     for name in options.only or benchmarks:
         workload, small_size, large_size = benchmarks[name]
         small, large = workload(small_size), workload(large_size)
-        theirs, ours = run_oclgrind(name, small, options.repeats), run_warpsafe(name, large, options.repeats)
+        require_right(name, large)
+        command = check_command(name, large)
+        # In turns, so that a slow spell of the machine falls on both.
+        pairs = [(run_oclgrind(name, small), measure(command + ONE_RUN)) for _ in range(options.repeats)]
+        theirs, ours = map(min, zip(*pairs, strict=True))
         ratios.append((large.work / ours.seconds) / (small.work / theirs.seconds))
-        cells = [
-            cell
-            for work, run in ((small.work, theirs), (large.work, ours))
-            for cell in (f"{work:,}", f"{run.seconds:.2f}", f"{run.mebibytes:.0f}")
-        ]
-        print_row(name, *cells, f"{ratios[-1]:.1f}x")
-    print(f"\nGeometric mean: warpsafe does {geometric_mean(ratios):.1f} times Oclgrind's work in a CPU second.")
+        costs[name] = large, ours.seconds, best_of(options.repeats, command).seconds
+        sides = ((small.work, theirs), (large.work, ours))
+        cells = [cell for work, run in sides for cell in (f"{work:,}", f"{run.seconds:.2f}", f"{run.mebibytes:.0f}")]
+        print_row(name, *cells, f"{ratios[-1]:.0f}x")
+    print(f"\nThe geometric mean is {geometric_mean(ratios):.0f} times Oclgrind's work in a CPU second.")
+
+    # PoCL comes last, since a child's peak memory starts at its parent's.
+    print_head("Kernel", "All targets, CPU s", "Times one target", "PoCL, ms", "One target, times PoCL")
+    for name, (large, one, every) in costs.items():
+        native = native_seconds(name, large)
+        print_row(name, f"{every:.2f}", f"{every / one:.2f}", f"{1000 * native:.1f}", f"{one / native:.0f}")
 
 
 if __name__ == "__main__":

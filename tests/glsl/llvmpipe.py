@@ -7,8 +7,13 @@ import numpy as np
 import pytest
 
 
-@cache
 def context():
+    """Made current, since other tests open contexts of their own."""
+    return _opened().__enter__()
+
+
+@cache
+def _opened():
     moderngl = pytest.importorskip("moderngl")
     os.environ.update(LIBGL_ALWAYS_SOFTWARE="1", MESA_SHADER_CACHE_DISABLE="true")
     try:

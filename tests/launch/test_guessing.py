@@ -389,3 +389,13 @@ def test_a_result_behind_particular_data_is_written():
 def test_what_a_real_launch_would_avoid_is_a_warning(source, options):
     findings = warpsafe.check(source, targets="intel", **options).findings
     assert {(each.severity, each.premises) for each in findings} == {("warning", ("guess",))}
+
+
+def test_an_overrun_is_an_error_unless_several_guesses_bound_its_index():
+    source = """kernel void k(global int *a, int n, int m) {
+        int own[4]; for (int i = 0; i < %s; i++) own[i] = 1; a[get_global_id(0)] = own[n & 3]; }"""
+    severities = [
+        [each.severity for each in warpsafe.check(source % bound, targets="intel").findings]
+        for bound in ("5", "5 + n * n + m * m")
+    ]
+    assert severities == [["error"], ["warning"]]

@@ -204,7 +204,7 @@ def test_only_what_the_chosen_kernel_reaches_is_refused():
         kernel void plain() { return; never: unused(); }
     """
     assert [kernel.name for kernel in read(text, kernel="plain")] == ["plain"]
-    assert "--kernel" in refusal(text)
+    assert "`piped` needs it" in refusal(text)
 
 
 def test_a_missing_kernel_is_named():

@@ -71,7 +71,7 @@ class Machine:
         """Runs to the end or to a cycle, or for about `steps` more steps."""
         last = self.steps + steps
         while True:
-            ending = Ending(**self._core.run(min(last, self.steps + CHUNK_STEPS)))
+            ending = Ending(**self._core.run(min(last, self.steps + CHUNK_STEPS), last))
             self.steps = ending.steps
             if ending.stop != Stop.PAUSED or self.steps >= last:
                 return ending

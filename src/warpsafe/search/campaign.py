@@ -169,8 +169,10 @@ class Campaign:
             if wanted := wanted_room(self.launch, run.overruns):
                 raise OutgrownError(wanted)
             self.reached.update(run.witness.program.sites[site].position for site in run.reached)
-            if run.ending.stop == Stop.PAUSED and not self.options.budget:
-                self.budget = BUDGET // 100  # it will hardly end on another target, though it may hang there
+            if run.ending.stop == Stop.PAUSED and (self.options.is_guessed or not self.options.budget):
+                self.budget = min(
+                    self.budget, BUDGET // 100
+                )  # it will hardly end on another target, though it may hang there
         return run
 
     def _faults(self, runs: list[Run], traits: Traits) -> tuple[Fault, ...]:

@@ -79,7 +79,7 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
         is_sized_by_user = any(isinstance(each, Scalar) for each in reliance.inputs(values))
         if fault.cause is Cause.PAST_THE_END and guesser.is_size_guessed(accesses) and is_sized_by_user:
             return True  # the user's sizes call for more than a guessed buffer may grow to
-        if guesser.is_extent_guessed(accesses):
+        if guesser.is_extent_guessed(accesses) or guesser.unknowns(reliance.bounds(accesses))[0] > 1:
             return True
     else:
         return False
@@ -90,7 +90,7 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
 def _is_one_result(fault: Fault) -> bool:
     """Whether the same lane of two groups stores it, as in a last pass that is meant for one group."""
     first, second = (mark.lane if mark.role is Role.WRITES else None for mark in fault.marks[:2])
-    return bool(first and second and first.index == second.index and not first.fragment)
+    return bool(fault.is_error and first and second and first.index == second.index and not first.fragment)
 
 
 def excused(outcome: Outcome, excuses: dict[object, Excuse]) -> Outcome:

@@ -40,6 +40,7 @@ FORGIVING = Traits(
 )
 QUICK = Options(schedules=1, budget=30_000_000, explain=False)
 BRIEF = replace(QUICK, budget=2_000_000)  # a probe that takes more is a long one
+LONG_GUESS_BUDGET = 1_000_000_000  # where no guess was short, its data has probably sent a loop astray
 MOST_PROBES = 60
 MOST_LONG_PROBES = 8
 MOST_IMPROVEMENTS = 4
@@ -78,8 +79,8 @@ class Trial:
 
     @property
     def finished(self) -> bool:
-        verdicts = {outcome.verdict for outcome in self.results.outcomes}
-        return Verdict.INCONCLUSIVE not in verdicts and verdicts != {Verdict.UNSUPPORTED}
+        ran = [outcome for outcome in self.results.outcomes if outcome.verdict is not Verdict.UNSUPPORTED]
+        return bool(ran) and not any(outcome.reason for outcome in ran)  # one that fails may be cut short too
 
     def clears(self, fault: Fault, before: "Trial", change: Change) -> bool:
         """Whether it ran the lines of a fault that `before` has, with neither that fault nor a new one."""
@@ -178,6 +179,8 @@ class Trials:
         launch = self.launch(guess)
         if replay := options.replay:
             launch = replace(launch, groups=replay.groups, group_size=replay.group_size, dimensions=replay.dimensions)
+        if not self.probe(guess).finished:
+            options = replace(options, budget=options.budget or LONG_GUESS_BUDGET)
         # Explaining a fault takes many runs, which a mere doubt is not worth.
         foreseen = self.probe(guess).errors.values()
         is_brief = bool(foreseen) and all(map(self._doubts_of, foreseen)) and not replay

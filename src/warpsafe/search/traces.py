@@ -19,7 +19,7 @@ def with_trace(runner: Runner, run: Run, key: object) -> Fault:
     """Runs it again, recording the accesses to the memory that the fault is about."""
     sighting, witness = run.sightings[key], run.witness
     words = dict.fromkeys((witness.lane(each.lane).group, each.region, each.offset) for each in sighting.incidents)
-    if not words:
+    if not words or run.is_cut_short:  # each fault would spend the whole budget again
         return sighting.fault
     traced = runner.run(run.scenario, traced=tuple(words)[:MOST_WORDS], budget=run.ending.steps * 30 + run.cost)
     again = traced.sightings.get(key)

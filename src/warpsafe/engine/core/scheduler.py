@@ -28,6 +28,7 @@ class Scheduler:
     next_high: int  # to this one
     finished: int  # lanes
     hostile_until: int  # a step
+    last_step: int
     out_of_ticks: bool
 
     # Where no progress is promised: the one group, and the one subgroup of it, that the hardware chooses to run.
@@ -54,7 +55,9 @@ class Scheduler:
         for group, region, offset in places:
             self.memory.traced.put(self.memory.word(group, region, offset), 1)
 
-    def run(self, until_step: int) -> dict[str, int]:
+    def run(self, until_step: int, last_step: int) -> dict[str, int]:
+        """Pauses between rounds at `until_step`. At `last_step` it drops the rest of a round too."""
+        self.last_step = last_step
         stop = self._run(until_step)
         return {
             "stop": stop,
@@ -101,6 +104,8 @@ class Scheduler:
             self.finished += interpreter.finished
             if self.out_of_ticks or state.frames.full or self.memory.is_full():
                 return Stop.OUT_OF_ROOM
+            if state.steps >= self.last_step and self.resident:
+                break
             if interpreter.spun and not self.favoured_frame:
                 self._admit(self.resident)
             if interpreter.finished:
@@ -174,7 +179,7 @@ class Scheduler:
         was_full = True
         for index in range(state.subgroup_count):
             state.select_subgroup(state.subgroup_count - 1 - index if backwards and not state.rules.serial else index)
-            if not state.subgroup.runnable:
+            if not state.subgroup.runnable or state.steps >= self.last_step:
                 continue
             if self._sits_out():
                 was_full = False

@@ -13,6 +13,7 @@ from warpsafe.frontends import spirv
 from warpsafe.frontends.glsl import desktop, glslang
 from warpsafe.frontends.glsl.glslang import Stage
 from warpsafe.frontends.glsl.includes import Line, Text
+from warpsafe.frontends.glsl.worker import FILE_NAME
 from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv.module import Origin
 from warpsafe.include import FOLDER
@@ -51,7 +52,7 @@ COMPATIBILITY_MACROS = (
 )
 OLD_NAME = re.compile(rf"\b(?:{'|'.join(RENAMED)})\b")
 
-ERROR = re.compile(rf"^ERROR: (?:{glslang.FILE_NAME}:(\d+): )?(.*(?:\n    .*)?)", re.MULTILINE)
+ERROR = re.compile(rf"^ERROR: (?:{FILE_NAME}:(\d+): )?(.*(?:\n    .*)?)", re.MULTILINE)
 OTHER_STAGES = re.compile(
     r"'gl_?(Frag\w+|HelperInvocation|Position|PointSize|Vertex\w+|Instance\w+|Tess\w+|Launch\w+|Mesh\w+)'|'discard'|InvocationInterlock"
     r"|in a compute shader|not supported in this stage"
@@ -69,7 +70,7 @@ def read(source: Source) -> list[Kernel]:
         joined = OLD_NAME.sub(lambda name: RENAMED[name[0]], "\n".join(line.text for line in lines)) + "\n"
         rewrite = desktop.rewrite(joined) if is_desktop else desktop.Rewrite(joined)
         try:
-            content = glslang.compile_to_spirv(rewrite.text, stage)
+            content = glslang.compile_to_spirv(source.name, rewrite.text, stage)
             break
         except glslang.CompileError as error:
             line, message = _first_error(str(error), lines)

@@ -1,17 +1,10 @@
-"""Drives the Slang library, in a process of its own: `python -I worker.py LIBRARY`.
-
-It reads pickled jobs from standard input, and answers each on standard output. The interface is that of Slang's
-slang-deprecated.h. Only the standard library is imported, so it starts quickly.
-"""
+"""Drives the Slang library for `serving`. The interface is that of Slang's slang-deprecated.h."""
 
 import ctypes
 import os
-import pickle
-import sys
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
 from typing import Any, TypedDict
 
-MAX_BYTES = 2 << 30
 SLANG_LANGUAGE, HLSL_LANGUAGE = 1, 2
 ARRAY_KIND, VECTOR_KIND, RESOURCE_KIND = 2, 4, 7
 PIXEL_STAGE, COMPUTE_STAGE = 5, 6
@@ -98,21 +91,3 @@ class Compiler:
             return 1
         part = "ElementType" if kind == ARRAY_KIND else "ResourceResultType"
         return self._channels(self.handle(f"spReflectionType_Get{part}", type))
-
-
-def serve(library: str) -> None:
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever the library prints is no answer
-    if sys.platform == "linux":
-        import resource
-
-        limits = [each for each in resource.getrlimit(resource.RLIMIT_DATA) if each != resource.RLIM_INFINITY]
-        resource.setrlimit(resource.RLIMIT_DATA, (min([MAX_BYTES, *limits]),) * 2)
-    compiler = Compiler(library)
-    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
-        pickle.dump(compiler.compile(pickle.load(sys.stdin.buffer)), answers)
-        answers.flush()
-
-
-if __name__ == "__main__":
-    serve(sys.argv[1])

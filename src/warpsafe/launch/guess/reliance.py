@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from warpsafe.ir import Block, Function, Instruction, Op, Position, Space, Value, Variable
-from warpsafe.ir.ops import ACCESSES, WRITES
+from warpsafe.ir.ops import ACCESSES, COMPARISONS, WRITES
 from warpsafe.launch.guess.origins import Id, Origins, Scalar
 from warpsafe.passes.graph import controllers, reverse_postorder
 
@@ -43,6 +43,15 @@ class Reliance:
         deciders = [decider for block in blocks for decider in self._controllers[block]]
         above = reverse_postorder(root, lambda block: deciders if block is root else self._controllers[block])
         return [block.end.args[0] for block in above[1:]]
+
+    def bounds(self, accesses: list[Instruction]) -> list[Value]:
+        """What their own indices are compared with on the way to them."""
+        flow = self._traffic.flow
+        indices = flow.sources(access.args[0] for access in accesses)
+        tests = (
+            each for source in flow.sources(self.conditions(accesses)) for each in flow.assignments.get(source, ())
+        )
+        return [arg for test in tests if test.op in COMPARISONS and indices & {*test.args} for arg in test.args]
 
     def inputs(self, values: Iterable[Value]) -> set[Scalar | Variable | Id]:
         """All that `values` are computed from, also by way of shared and private memory."""
