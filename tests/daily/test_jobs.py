@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import shutil
+import signal
 from collections import deque
 from functools import partial
 from pathlib import Path
@@ -89,6 +90,16 @@ def test_work_that_kills_its_worker_costs_no_other_result():
     with processes(2) as workers:
         drain(workers, deque(Work(run, partial(keep, n), partial(keep, n, "lost")) for n, run in enumerate(runs)))
     assert results == {0: 1, 1: "lost", 2: 2, 3: 3}
+
+
+def test_a_stuck_worker_does_not_outlive_the_work():
+    others = set(multiprocessing.active_children())
+    with processes(1) as workers:
+        executor = workers.start()
+        assert executor.submit(abs, -1).result() == 1
+        (worker,) = set(multiprocessing.active_children()) - others
+        os.kill(worker.pid, signal.SIGSTOP)
+    assert worker.exitcode == -signal.SIGKILL
 
 
 def test_a_bad_cluster_address_is_named(command, root):

@@ -43,11 +43,10 @@ def processes(size: int) -> Iterator[Workers]:
     others = set(multiprocessing.active_children())
     try:
         yield Workers(start, size, window=size)
-    except BaseException:
+    finally:
+        # Also on success: a worker that starts as its pool breaks waits for ever, on a lock that the dead one held.
         for process in set(multiprocessing.active_children()) - others:
             process.kill()
-        raise
-    finally:
         for pool in pools:
             pool.shutdown()
 
