@@ -53,6 +53,10 @@ SPIN = ["L:", "ld.relaxed.gpu r0, flag", "beq r0, 0, L"]
 WAIT_FOR_EARLIER = "THREAD 0\n0: Mem[0] = 1;\n\nTHREAD 1\n0: if (Mem[0] == 0) goto 0;\n"
 MUTEX = "".join(f"THREAD {n}\n0: if (Exch(Mem[0],1) == 1) goto 0;\n1: Mem[0] = 0;\n" for n in range(2))
 CASES = [
+    (
+        ptx(["st data, 7", "ld r0, data"], ["ld r0, 7", "ld r1, r0"], closing="forall (P0:r0 == 7 /\\ P1:r1 == 7)"),
+        {"condition": True},
+    ),
     (ptx_message("release.gpu", "acquire.gpu"), {"condition": False}),
     (ptx_message("relaxed.gpu", "acquire.gpu"), {"condition": True}),
     (ptx_message("release.cta", "acquire.cta"), {"condition": True}),

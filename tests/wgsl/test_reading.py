@@ -117,3 +117,9 @@ def test_a_member_gives_way_to_a_buffer_of_its_name():
     declarations = "struct Sizes { data: u32, n: u32 } var<uniform> sizes: Sizes;"
     found = run(shader("data[0] = sizes.data + sizes.n;", declarations), "wgsl", n=1, **{"sizes.data": 2})
     assert found["data"].tolist() == [3]
+
+
+def test_buffers_of_one_struct_type_keep_their_own_lines():
+    buffers = "struct S { x: u32 } var<storage, read_write> a: S;\nvar<storage, read_write> b: S;"
+    kernel = kernel_of(shader("a.x = 1; b.x = 2; data[0] = 3;", buffers), "wgsl")
+    assert {each.name: each.position.line for each in kernel.arguments} == {"data": 1, "a": 2, "b": 3}

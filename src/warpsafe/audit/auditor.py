@@ -46,7 +46,7 @@ class _Auditor:
             if is_reached:
                 # What an excerpt jumps to may jump back, to any part of it.
                 may_come_back |= any(run.jumps_out for run in runs_of(region))
-                self._check_whole(region)
+                self._doubt_cut_loops(region)
             for fault in self._faults(region):
                 finding = describe(fault, self._file, self._generation)
                 if not is_reached:
@@ -64,7 +64,7 @@ class _Auditor:
             reason=self._doubts[0] if self._doubts else None,
         )
 
-    def _check_whole(self, region: Sequence[Run | Loop]) -> None:
+    def _doubt_cut_loops(self, region: Sequence[Run | Loop]) -> None:
         """A branch out of an excerpt may be the end of a loop whose start was cut off."""
         has_suspect = False
         for part in region:
@@ -79,8 +79,8 @@ class _Auditor:
         suspects = [loop for loop in loops_of(region) if any(map(_is_suspect, loop.code))]
         if not suspects:
             return []
-        for each in (each for loop in suspects for each in loop.code if each.kind is Kind.FOREIGN):
-            raise unknown_opcode(self._file, each, "in a loop it could change memory, a cache or exec")
+        if foreign := [each for loop in suspects for each in loop.code if each.kind is Kind.FOREIGN]:
+            raise unknown_opcode(self._file, foreign[0], "in a loop it could change memory, a cache or exec")
         region = region[: region.index(suspects[-1]) + 1]
         budget = BASE_STEPS + STEPS_PER_INSTRUCTION * sum(len(part.code) for part in region)
         faults: list[Unretired | StaleSpin] = []
@@ -133,6 +133,7 @@ class _Auditor:
 
 
 def _is_suspect(instruction: Instruction) -> bool:
+    """Whether a loop that holds it needs a look: it is a cached load or a swap, or may hide one."""
     if instruction.kind is Kind.LOAD:
         return bool(instruction.caches)
     return instruction.kind in (Kind.SWAP, Kind.OPAQUE, Kind.FOREIGN)

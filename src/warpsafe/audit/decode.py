@@ -96,12 +96,12 @@ class Decoder:
             return []  # it fills the LDS, not a register
         returns = action == "load" or (action != "store" and any(map(RETURN_BITS.fullmatch, flags)))
         if family in ("flat", "global", "scratch") and action != "load":
-            result, (base, data, *rest) = operands[0], operands[returns:]
-            address = [base, *rest]
+            result = operands[0]
+            base, data, *rest = operands[1:] if returns else operands
         else:
             data, base, *rest = operands
-            address = [base, *rest]
             result = _halves(data)[0] if "cmpswap" in action else data
+        address = [base, *rest]
         # Some disassemblers print vector registers that the addressing mode ignores.
         if family in ("buffer", "tbuffer") and not {"offen", "idxen", "addr64"}.intersection(flags):
             del address[0]
@@ -111,7 +111,7 @@ class Decoder:
         outputs = (result,) if returns else ()
 
         is_stack = self._stack_is_preloaded and family == "buffer" and "s[0:3]" in statement.operands
-        if family == "scratch" or is_stack or "Folded" in statement.comment:
+        if family == "scratch" or is_stack or "Folded" in statement.comment:  # LLVM's mark on a spill
             return _private(blank, data, address, is_load=action == "load")
         if action == "load":
             answering = caches.answering(blank.opcode, flags, self._generation)
@@ -167,20 +167,18 @@ def _alu(blank: Instruction, name: str, operands: tuple[Operand, ...], modifiers
 
     if match := opcodes.COMPARE.fullmatch(name):
         *outputs, left, right = operands
-        outputs += [THE_EXEC] if match[1] else [] if outputs else [THE_SCC if blank.is_scalar else THE_VCC]
+        if match[1]:  # v_cmpx
+            outputs.append(THE_EXEC)
+        elif not outputs:
+            outputs.append(THE_SCC if blank.is_scalar else THE_VCC)
         compare = make(Kind.COMPARE, outputs, (left, right), f"{match[2] or match[4]}_{match[3] or match[5]}")
         return [replace(compare, variant=" ".join(modifiers))]
     if match := opcodes.LOGIC.fullmatch(name):
         operation = LOGIC_SPELLINGS.get(match[1], match[1])
         if not match[2]:
-            return [
-                make(
-                    Kind.LOGIC,
-                    (operands[0], THE_SCC),
-                    (operands[1], operands[1 if operation == "not" else 2]),
-                    operation,
-                )
-            ]
+            second = operands[1 if operation == "not" else 2]
+            return [make(Kind.LOGIC, (operands[0], THE_SCC), (operands[1], second), operation)]
+        # It writes exec, and its first operand gets the old mask (saveexec) or the new one (wrexec).
         before = Operand(("exec before",) * len(operands[0].registers))
         kept = before if match[2] == "save" else Operand((EXEC,) * len(before.registers))
         return [

@@ -35,6 +35,12 @@ class Run:
         return self.code[-1] if self.code and self.code[-1].kind is Kind.BRANCH else None
 
     @property
+    def falls_through(self) -> bool:
+        if self.branch:
+            return bool(self.branch.inputs)
+        return not (self.code and self.code[-1].kind is Kind.END)
+
+    @property
     def jumps_out(self) -> bool:
         return self.branch is not None and self.taken is None and self.following is None
 
@@ -125,7 +131,7 @@ class _Linker:
                 run.taken = runs[target]
             elif target and not self._lies_ahead(target):
                 run.missing = target
-            if run.branch.inputs if run.branch else not (run.code and run.code[-1].kind is Kind.END):
+            if run.falls_through:
                 run.following = runs[end]
         return list(runs.values())
 
@@ -146,7 +152,7 @@ class _Linker:
         if not self._addresses or (offset is None and not statement.encoding):
             return text
         words = (statement.encoding[0] if offset is None else offset) & 0xFFFF
-        address = self._addresses[index] + 4 + 4 * (words - 0x10000 * (words >> 15))
+        address = self._addresses[index] + 4 + 4 * (words - 0x10000 * (words >> 15))  # a signed 16-bit count
         if address > self._addresses[-1]:
             return len(self._statements)
         found = bisect_right(self._addresses, address) - 1
@@ -155,6 +161,7 @@ class _Linker:
         return found if found >= 0 and self._addresses[found] == address else text
 
     def _long_jump(self, index: int) -> str | None:
+        """Where a write to the program counter goes, or None if it leaves the function."""
         before = self._statements[max(0, index - 5) : index]
         if "pc" not in self._statements[index].opcode or not any("getpc" in each.opcode for each in before):
             return None

@@ -107,4 +107,5 @@ class _Retry:
         return self._second.active != FALSE and self._logic.without(self._second.active, self._third.active) == FALSE
 
     def _from_result(self, formula: Formula) -> int:
+        """The formula's variables that depend on what the swap returned."""
         return self._values.variables(formula, lambda term: term.origins & self._tag)

@@ -130,8 +130,10 @@ class _Search:
         return self._logic.both(event.active, self._values.same(event.address, load.address))
 
     def _about(self, load: Event, formula: Formula) -> int:
+        """The formula's variables that depend on what the load returned."""
         tag = self._values.tag(load.instruction)
         return self._values.variables(formula, lambda term: term.origins & tag)
 
     def _surely(self, formula: Formula) -> Formula:
+        """When it holds, whatever the unknowns of this trip turn out to be."""
         return self._logic.always(self._values.variables(formula, lambda term: term.age > self._since), formula)

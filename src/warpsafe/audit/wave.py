@@ -148,17 +148,12 @@ class Wave:
     def _unknowns(self, instruction: Instruction, origins: int = 0, *, is_uniform: bool = False) -> list[list[Value]]:
         if instruction.kind not in (Kind.BROADCAST, Kind.SAMPLE):
             origins |= self.values.tag(instruction)
-        return [
-            [
-                {
-                    self.values.unknown(
-                        Spread.ANY if is_vector(each) and not is_uniform else Spread.UNIFORM, origins
-                    ): TRUE
-                }
-                for each in output.registers
-            ]
-            for output in instruction.outputs
-        ]
+
+        def unknown(register: str) -> Value:
+            spread = Spread.ANY if is_vector(register) and not is_uniform else Spread.UNIFORM
+            return {self.values.unknown(spread, origins): TRUE}
+
+        return [list(map(unknown, output.registers)) for output in instruction.outputs]
 
     def _compute(self, instruction: Instruction, inputs: list[list[Value]]) -> list[list[Value]]:
         words = [word for operand in inputs for word in operand]
@@ -214,9 +209,9 @@ class Wave:
                     outcome = self.values.test((instruction.operation, instruction.variant), a, b)
                 else:
                     less, equal, greater = map(int, order)
-                    unequal = (
-                        less if less == greater else self.logic.choose(self.values.less(a, b, kind[0]), less, greater)
-                    )
+                    unequal = less
+                    if less != greater:
+                        unequal = self.logic.choose(self.values.less(a, b, kind[0]), less, greater)
                     outcome = self.logic.choose(self.values.equal(a, b), equal, unequal)
                 holds = self.logic.choose(when, outcome, holds)
         if instruction.is_scalar:
@@ -229,12 +224,8 @@ class Wave:
         width = range(len(instruction.outputs[0].registers))
         words = [self.values.choose(test, self._word(then, index), self._word(otherwise, index)) for index in width]
         # A long chain of these indexes an array in registers, and its formulas would grow without bound.
-        return [
-            [
-                word if len(word) <= 2 + self.values.detail // 4 or is_mask(word) else {self.values.fold(word): TRUE}
-                for word in words
-            ]
-        ]
+        most = 2 + self.values.detail // 4
+        return [[word if len(word) <= most or is_mask(word) else {self.values.fold(word): TRUE} for word in words]]
 
     def _access(
         self, state: State, instruction: Instruction, inputs: list[list[Value]], active: Formula
@@ -266,6 +257,8 @@ class Wave:
         return self.values.term(("address", offset), sorted((term for term in terms if term.number is None), key=id))
 
     def _whole(self, words: Sequence[Value]) -> Value:
+        """One value for all the words of an operand."""
+
         def pair(terms: tuple[Term, ...]) -> Term:
             low, high, *_ = terms
             if low.number is not None and high.number == low.number >> 32:
@@ -286,6 +279,7 @@ class Wave:
         return self.logic.either(self.logic.any_of(numbers), self._in_any_lane(lanes))
 
     def _in_any_lane(self, bit: Formula) -> Formula:
+        """When this lane or another has its bit set. A new variable, the vote, stands for the others."""
         personal = self.logic.support(bit) & ~self.values.uniform
         if self._is_alone or not personal:
             return bit

@@ -41,7 +41,7 @@ class Isolated:
                 raise InputError(f"{file}: the {self._name} compiler {how} on this file") from None
             finally:
                 deadline.cancel()
-                if answer is None:
+                if answer is None:  # failed or interrupted: a late answer must not reach the next job
                     self._stop()
 
     def _start(self) -> "subprocess.Popen[bytes]":

@@ -1,13 +1,14 @@
 """The process in which a compiler's library runs: `python -I -S serving.py WORKER LIBRARY`.
 
 WORKER is a file that defines `Compiler`. Pickled jobs come on standard input, and each is answered on standard output.
-Only the standard library is imported, here and there, so it starts quickly.
+This file and WORKER import only the standard library, so the process starts quickly.
 """
 
 import os
 import pickle
 import sys
 from importlib.machinery import SourceFileLoader
+from types import ModuleType
 
 MAX_BYTES = 2 << 30
 
@@ -20,7 +21,7 @@ def serve(worker: str, library: str) -> None:
 
         limits = [each for each in resource.getrlimit(resource.RLIMIT_DATA) if each != resource.RLIM_INFINITY]
         resource.setrlimit(resource.RLIMIT_DATA, (min([MAX_BYTES, *limits]),) * 2)
-    module = type(sys)("worker")
+    module = ModuleType("worker")
     SourceFileLoader("worker", worker).exec_module(module)
     compiler = module.Compiler(library)
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]

@@ -27,8 +27,8 @@ from warpsafe.search.world import World
 from warpsafe.targets.model import Fairness, Progress
 
 LANGUAGES = {"PTX": Language.CUDA, "VULKAN": Language.GLSL, "OPENCL": Language.OPENCL}
-CHECKS = 20_000  # of consistency, for one test
-STEPS = 20_000_000_000
+MAX_CHECKS = 20_000  # of consistency, for one test
+MAX_STEPS = 20_000_000_000  # for the states of one progress test
 
 
 @dataclass
@@ -61,7 +61,7 @@ def _lower(threads: Threads) -> Program:
 
 def _progress(program: Program, count: int) -> Answers:
     launch = Launch((count, 1, 1), (1, 1, 1), 1, {})
-    graph = Graph(program, launch, Model(width=1, resident=count), Judge(bool)).explore(STEPS)
+    graph = Graph(program, launch, Model(width=1, resident=count), Judge(bool)).explore(MAX_STEPS)
     promises = [
         Promise(progress, fairness, count) for fairness in (Fairness.WEAK, Fairness.STRONG) for progress in Progress
     ]
@@ -76,7 +76,7 @@ class MemoryTest:
     """All threads run as one workgroup of the core, and the memory model is told where the test puts them."""
 
     def __init__(self, threads: Threads, closing: Node, model: type[MemoryModel]) -> None:
-        clauses = list(closing.children)
+        clauses = list(closing.children)  # a filter, then a quantifier and its claim; either may be missing
         self.filter = Claim(clauses.pop(0).children[0], threads) if len(clauses) % 2 else None
         self.quantifier = str(clauses[0]) if clauses else ""
         self.claim = Claim(clauses[1], threads) if clauses else None
@@ -91,14 +91,14 @@ class MemoryTest:
         # Each answer stands until one execution speaks against it.
         presumed = {"race_free": True} | ({"condition": self.quantifier != "exists"} if self.claim else {})
         with self._presuming(presumed):
-            for run, judged in self.executions.all(CHECKS):
+            for run, judged in self.executions.all(MAX_CHECKS):
                 if self._finishes(run):
                     self._weigh(run, judged, presumed)
                 if presumed.keys() <= self.found.known.keys():
                     break
         with self._presuming({"terminates": True}):
             can_wait = self.program.loops or any(site.op == Op.COUNTED_BARRIER for site in self.world.sites)
-            runs = self.executions.all(CHECKS, only_stuck=True) if can_wait else ()
+            runs = self.executions.all(MAX_CHECKS, only_stuck=True) if can_wait else ()
             if any(self._hangs(run, judged) for run, judged in runs):
                 self.found.known["terminates"] = False
         self.found.known = dict(sorted(self.found.known.items()))
@@ -106,6 +106,7 @@ class MemoryTest:
 
     @contextmanager
     def _presuming(self, presumed: dict[str, bool]) -> Iterator[None]:
+        """What the search inside leaves unanswered is as presumed if it ends, and open if it is cut short."""
         try:
             yield
         except UnboundedError as error:
@@ -114,6 +115,7 @@ class MemoryTest:
             self.found.known = presumed | self.found.known
 
     def _weigh(self, run: Execution, judged: MemoryModel, presumed: dict[str, bool]) -> None:
+        """Records each presumed answer that this execution refutes."""
         known = self.found.known
         for value_of in map(self._reader, self.executions.endings(run, judged)):
             if self.filter and not self.filter.holds(value_of):

@@ -35,7 +35,9 @@ class Claim:
             terms = (self._terms[left], self._terms[right])
             return bool(COMPARISONS[comparison](*(each if isinstance(each, int) else value_of(each) for each in terms)))
         parts = (self.holds(value_of, child) for child in node.children)
-        return not next(parts) if node.data == "denial" else all(parts) if node.data == "both" else any(parts)
+        if node.data == "denial":
+            return not next(parts)
+        return all(parts) if node.data == "both" else any(parts)
 
 
 def _term(token: Token, threads: Threads) -> Variable | int:

@@ -51,17 +51,17 @@ class Column:
                 placed.add(name)
                 self.builder.jump(self.labels[name])
                 self.builder.block = self.labels[name]
-        for name in sorted(self.labels.keys() - placed):
-            raise LitmusError(name, f"this thread has no label {name}")
+        if missing := sorted(self.labels.keys() - placed):
+            raise LitmusError(missing[0], f"this thread has no label {missing[0]}")
 
     def _instruction(self, cell: Node) -> None:
         threads, builder = self.threads, self.builder
         (opcode, *words), operands = cell.children[0].split("."), cell.children[1:]
-        for word in sorted(set(words) - KNOWN):
-            raise LitmusError(cell, f"`.{word}` is not modelled")
+        if unknown := set(words) - KNOWN:
+            raise LitmusError(cell, f"`.{min(unknown)}` is not modelled")
         sync = self._sync(words)
         match opcode, operands:
-            case "ld", [result, source] if not words and self.is_ptx:
+            case "ld", [result, source] if self.is_ptx and not words and self._is_value(source):
                 builder.assign(threads.register(result), self._value(source))
             case "ld", [result, location]:
                 builder.assign(threads.register(result), self._access(Op.LOAD, words, location, []))
@@ -101,7 +101,7 @@ class Column:
 
     def _access(self, op: Op, words: list[str], location: Token, operands: list[Token]) -> Value:
         sync, variable = self._sync(words), self.threads.location(location)
-        is_atomic = "atom" in words or (self.is_ptx and "weak" not in words)
+        is_atomic = "atom" in words or (self.is_ptx and bool(words) and "weak" not in words)  # PTX's default is weak
         access = Access(
             atomic=is_atomic,
             scope=sync.scope if is_atomic or "av" in words or "vis" in words else Scope.LANE,
@@ -114,6 +114,10 @@ class Column:
         if op is Op.UPDATE:
             access = replace(access, combine=next((ARITHMETIC[word] for word in words if word in ARITHMETIC), Op.MOVE))
         return self.threads.access(op, variable, Address(variable), access, *map(self._value, operands))
+
+    def _is_value(self, operand: Token) -> bool:
+        """A bare `ld` of a number or a register is a move. Any other name is a location."""
+        return operand.type == "NUMBER" or operand in self.threads.registers
 
     def _value(self, operand: Token) -> Value:
         return number(operand) if operand.type == "NUMBER" else self.threads.register(operand)

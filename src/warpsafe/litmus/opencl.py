@@ -96,8 +96,10 @@ class Body:
                     builder.assign(holds, self._holds(right))
                 return builder.resize(holds, Type.I32)
             case "binary", [left, operator, right]:
-                operands = [self._value(left), self._value(right)][:: -1 if ">" in operator else 1]
-                return builder.resize(builder.op(OPERATORS[operator], operands[0], operands[1]), Type.I32)
+                x, y = self._value(left), self._value(right)
+                if operator in (">", ">="):  # the IR has only "less"
+                    x, y = y, x
+                return builder.resize(builder.op(OPERATORS[operator], x, y), Type.I32)
         return self._call(node, "")
 
     def _pointer(self, node: Node | Token) -> Pointer:
@@ -122,7 +124,8 @@ class Body:
         elif name.startswith("atomic_") and function in ATOMICS and len(args) >= ATOMICS[function][1]:
             op, count = ATOMICS[function]
             orders, scope = _semantics(args[count:])
-            access = Access(True, False, scope, orders[0], orders[-1], combine=UPDATES.get(function, Op.MOVE))
+            combine = UPDATES.get(function, Op.MOVE)
+            access = Access(atomic=True, scope=scope, order=orders[0], failure_order=orders[-1], combine=combine)
             if op is Op.CAS:
                 return self._swap(access, *args[:count])
             return self._access(op, self._pointer(args[0]), access, *map(self._value, args[1:count]))

@@ -20,8 +20,10 @@ def write_progress(threads: Threads, tree: Node) -> None:
             builder.jump(blocks[0])
             for line, action in enumerate(step.children[1] for step in steps):
                 threads.at(action)
-                builder.block, (word, *rest), op = blocks[line], action.children, OPS[action.data]
-                variable, stored = threads.location(f"Mem[{int(word)}]"), rest[: op is not Op.LOAD]
+                builder.block, op = blocks[line], OPS[action.data]
+                word, *rest = action.children  # what it stores, if it does; then what it tests for, and where it goes
+                variable = threads.location(f"Mem[{int(word)}]")
+                stored = [] if op is Op.LOAD else rest[:1]
                 seen = threads.access(op, variable, Address(variable), ATOMIC, *map(number, stored))
                 if op is Op.STORE:
                     builder.jump(blocks[line + 1])

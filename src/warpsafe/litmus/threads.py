@@ -28,7 +28,7 @@ WORD = 4
 MAX_THREADS = 32
 MAX_BARRIERS = 16
 MAX_ARRAY = 64
-ONE_OF_EACH = ("gpu", "qf", "dev")
+ONE_OF_EACH = ("gpu", "qf", "dev")  # the levels in which all threads must have the same place
 
 
 class Threads:
@@ -39,7 +39,7 @@ class Threads:
         self.plain: set[Variable] = set()  # the locations that are not of an atomic type
         self.homes: list[tuple[int, int]] = []  # of each thread: its workgroup and subgroup
         self.outputs: dict[tuple[int, str], Variable] = {}  # where each thread leaves each register
-        self.writes: list[tuple[int, Variable, Instruction]] = []
+        self.writes: list[tuple[int, Variable, Instruction]] = []  # each with its thread and location
         self.registers: dict[str, Register] = {}  # of the thread that is being written
         self._initial: dict[tuple[int, str], int] = {}
         self._barriers: defaultdict[tuple[int, str], list[tuple[int, Instruction]]] = defaultdict(list)
@@ -87,6 +87,7 @@ class Threads:
             builder.block = builder.new_block()
 
     def home(self, place: Node) -> tuple[int, int]:
+        """The next thread's workgroup and subgroup. One that names no subgroup gets a negative one of its own."""
         name, *levels = place.children
         if name != f"P{len(self.homes)}":
             raise LitmusError(name, f"threads are numbered in order, so this one is P{len(self.homes)}")
@@ -120,7 +121,7 @@ class Threads:
 
     def finish(self) -> Function:
         self.builder.leave()
-        for users in self._barriers.values():
+        for users in self._barriers.values():  # only now is it known how many threads each waits for
             for _, barrier in users:
                 barrier.args = (barrier.args[0], number(len({thread for thread, _ in users})))
         return self.function

@@ -50,12 +50,12 @@ COMPATIBILITY_MACROS = (
         for form in ("", "Proj", "Lod", "ProjLod")
     ),
 )
-OLD_NAME = re.compile(rf"\b(?:{'|'.join(RENAMED)})\b")
+RENAMED_NAME = re.compile(rf"\b(?:{'|'.join(RENAMED)})\b")
 
 ERROR = re.compile(rf"^ERROR: (?:{FILE_NAME}:(\d+): )?(.*(?:\n    .*)?)", re.MULTILINE)
 OTHER_STAGES = re.compile(
-    r"'gl_?(Frag\w+|HelperInvocation|Position|PointSize|Vertex\w+|Instance\w+|Tess\w+|Launch\w+|Mesh\w+)'|'discard'|InvocationInterlock"
-    r"|in a compute shader|not supported in this stage"
+    r"'gl_?(Frag\w+|HelperInvocation|Position|PointSize|Vertex\w+|Instance\w+|Tess\w+|Launch\w+|Mesh\w+)'"
+    r"|'discard'|InvocationInterlock|in a compute shader|not supported in this stage"
 )
 DECLARED_NAME = re.compile(r"\b(?:buffer|uniform|shared)\b(?![^(]*\))[^\[=]*?(\w+)\W*(?:[\[=][^{]*)?$")
 
@@ -65,9 +65,9 @@ def read(source: Source) -> list[Kernel]:
         raise InputError(f"{source.name} is UTF-16, which no GLSL compiler reads; save it as UTF-8")
     text, is_desktop = Text(source), False
     stage = _stage(source, text.lines)
-    while True:
+    while True:  # the compiler's complaints show which includes are live, and whether this is OpenGL's dialect
         lines = _with_preamble(source, text.lines, stage, is_desktop=is_desktop)
-        joined = OLD_NAME.sub(lambda name: RENAMED[name[0]], "\n".join(line.text for line in lines)) + "\n"
+        joined = RENAMED_NAME.sub(lambda name: RENAMED[name[0]], "\n".join(line.text for line in lines)) + "\n"
         rewrite = desktop.rewrite(joined) if is_desktop else desktop.Rewrite(joined)
         try:
             content = glslang.compile_to_spirv(source.name, rewrite.text, stage)

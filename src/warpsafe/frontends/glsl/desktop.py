@@ -89,6 +89,7 @@ def _placements(statement: re.Match[str], locations: Iterator[str]) -> Iterator[
 
 
 def _edits(statement: re.Match[str], bindings: Iterator[int], result: Rewrite) -> Iterator[tuple[int, int, str]]:
+    """For a `uniform` or a `buffer`: each edit's start, end and new text. It notes loose uniforms in `result`."""
     text, (start, end) = statement.string, statement.span()
     storage = STORAGE.search(text, start, end)
     if storage is None:
@@ -97,7 +98,6 @@ def _edits(statement: re.Match[str], bindings: Iterator[int], result: Rewrite) -
     qualifiers = {word for layout in layouts for word in re.findall(r"\w+", layout[0])}
     declared = LAYOUT.sub("", text[storage.end() : end])
     is_block = text.startswith("{", end) and not re.search(r"=|\bstruct\b", declared)
-    erased = [(*match.span(), "") for match in (storage, *layouts)]
 
     if counter := re.compile(r"\batomic_uint\b").search(text, storage.end(), end):
         if not text[counter.end() : end].strip():  # it only sets the default offset
@@ -114,7 +114,7 @@ def _edits(statement: re.Match[str], bindings: Iterator[int], result: Rewrite) -
             for packing in re.compile(r"\b(shared|packed)\b").finditer(text, *layout.span()):
                 yield *packing.span(), "std430" if storage[1] == "buffer" else "std140"
     elif storage[1] == "uniform":
-        yield from erased
+        yield from ((*match.span(), "") for match in (storage, *layouts))
         for declarator in _outermost(text, storage.end()).split(","):
             name, equals, _ = declarator.partition("=")
             for found in NAME_AT_END.findall(name):

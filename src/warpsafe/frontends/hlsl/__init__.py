@@ -49,10 +49,10 @@ def read(source: Source) -> list[Kernel]:
             for kernel in _read(source, slang.compile_to_spirv(source, (name, COMPUTE_STAGE), listed[name]))
         ]
     marked = slang.compile_to_spirv(source, None)
-    if marked["wave_sizes"] or messages.first_error(source, marked["log"]):
-        is_unmarked = source.kernel and source.kernel not in marked["wave_sizes"]
-        if not (is_unmarked and re.search(rf"\b{re.escape(source.kernel or '')}\s*\(", text)):
-            return _read(source, marked)
+    entries, wanted = marked["wave_sizes"].keys(), source.kernel
+    wants_unmarked = wanted and wanted not in entries and re.search(rf"\b{re.escape(wanted)}\s*\(", text)
+    if not wants_unmarked and (entries or messages.first_error(source, marked["log"])):
+        return _read(source, marked)
     # A pixel shader needs no attribute: the compiler's command line names it.
     names = [source.kernel] if source.kernel else dict.fromkeys(PIXEL_SHADER.findall(text))
     answers = [slang.compile_to_spirv(source, (name, PIXEL_STAGE)) for name in names] or [marked]
@@ -100,7 +100,7 @@ def _mend_arguments(kernel: Kernel) -> None:
 
 
 def _mend_interlock(kernel: Kernel) -> None:
-    """Slang gives typed buffers none. A fragment that never leaves it does so when it ends."""
+    """Slang gives an ordered typed buffer no interlock, so one is entered at the start and held to the end."""
     if not kernel.is_fragment_shader:
         raise InputError(f"{kernel.position}: only a pixel shader can use a rasterizer-ordered view")
     if not kernel.interlock:

@@ -54,7 +54,7 @@ def _with_texel_formats(
     types = {each.result: each for each in code if each.name.startswith("Type")}
 
     def with_format(id: int, wanted: int) -> list[Instruction]:
-        """New declarations, the last of which replaces the type `id`. None if it has no format to settle."""
+        """New declarations, the last of which replaces the type `id`. Empty if it has no format to settle."""
         type = types[id]
         operands, inner = list(type.operands), []
         if type.name == "TypeImage" and not operands[IMAGE_FORMAT]:
@@ -122,7 +122,10 @@ def _with_lines(code: Sequence[Instruction], names: Mapping[int, str]) -> Iterat
             line = arrivals.get(function)
             yield _new("Name", function, *binary.literal(LIBRARY + names.get(function, "")))
         for each in body:
-            line = each if each.name == "Line" else arrivals.get(each.result, line) if each.name == "Label" else line
+            if each.name == "Line":
+                line = each
+            elif each.name == "Label":
+                line = arrivals.get(each.result, line)
             if line and each.name in ("Function", "Label"):
                 yield line
             elif line and each.name in ("Branch", "BranchConditional", "Switch", "FunctionCall"):
@@ -138,4 +141,4 @@ def _new(name: str, *operands: int) -> Instruction:
 def _encode(instruction: Instruction) -> list[int]:
     words = [*filter(None, (instruction.type, instruction.result)), *instruction.operands]
     opcode = int(instruction.name) if instruction.name.isdigit() else OPCODES[instruction.name]
-    return [1 + len(words) << 16 | opcode, *words]
+    return [(1 + len(words)) << 16 | opcode, *words]

@@ -100,7 +100,7 @@ def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
         maximal_reconvergence=ExecutionMode.MAXIMALLY_RECONVERGES in module.modes[entry.function],
         specialized=specialization.names,
         is_fragment_shader=entry.is_fragment_shader,
-        interlock=fragments.interlock_of(module, entry.function) if functions.use(Op.ENTER_INTERLOCK) else None,
+        interlock=fragments.interlock_of(module, entry.function) if functions.contain(Op.ENTER_INTERLOCK) else None,
     )
 
 

@@ -21,10 +21,10 @@ from warpsafe.frontends.spirv.shapes import (
     Vector,
     with_matrix_layout,
 )
-from warpsafe.frontends.spirv.specialization import SCALAR_CONSTANTS, Specialization
+from warpsafe.frontends.spirv.specialization import SPEC_CONSTANTS, Specialization
 from warpsafe.ir import Constant, Op, Type
 
-LITERALS = (*SCALAR_CONSTANTS, "Constant", "ConstantTrue", "ConstantFalse")
+LITERALS = (*SPEC_CONSTANTS, "Constant", "ConstantTrue", "ConstantFalse")
 STORAGE_IMAGE = 2
 
 

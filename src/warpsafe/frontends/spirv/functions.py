@@ -36,7 +36,7 @@ class Functions:
             self._pending.popleft().read()
         return entry
 
-    def use(self, op: Op) -> bool:
+    def contain(self, op: Op) -> bool:
         return any(each.op is op for function in self._functions.values() for each in function.instructions())
 
     def request(self, id: int, arguments: Sequence[Operand]) -> Function:

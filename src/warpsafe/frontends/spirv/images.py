@@ -46,9 +46,8 @@ class View:
         count = self.axes + (self.image.is_layered or self.image.dim is Dim.CUBE)
         require(count <= 3, "a volume has layers")
         if self.image.dim is Dim.BUFFER:
-            self.extent = [
-                self.builder.resize(self.builder.op(Op.UDIV, self.pointer.extent, self.format.size), Type.I32)
-            ]
+            texels = self.builder.op(Op.UDIV, self.pointer.extent, self.format.size)
+            self.extent = [self.builder.resize(texels, Type.I32)]
             return
         addresses = [self.builder.offset(self.pointer.extent, axis, 4) for axis in range(count)]
         self.extent = [self.builder.load(Type.I32, address, Access(incidental=True)) for address in addresses]

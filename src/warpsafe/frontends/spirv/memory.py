@@ -33,6 +33,7 @@ UNQUALIFIED = Coherence()
 
 
 def access(body: Body, space: Space, volatile: bool, coherence: Coherence, *, incidental: bool = False) -> Access:
+    """A buffer or image that is not coherent gets the scope of one lane, so no barrier or fence orders it."""
     volatile |= coherence.volatile
     if space not in (Space.GLOBAL, Space.IMAGE):
         return Access(volatile=volatile and space is Space.SHARED, incidental=incidental)

@@ -10,8 +10,8 @@ from warpsafe.frontends.spirv.module import Module
 from warpsafe.frontends.spirv.shapes import Scalar
 from warpsafe.ir import Constant, Dim3, Type
 
-SCALAR_CONSTANTS = ("SpecConstant", "SpecConstantTrue", "SpecConstantFalse")
-USUAL_SIZES = {1: (128,), 2: (16, 16), 3: (8, 4, 4)}
+SPEC_CONSTANTS = ("SpecConstant", "SpecConstantTrue", "SpecConstantFalse")
+USUAL_SIZES = {1: (128,), 2: (16, 16), 3: (8, 4, 4)}  # by how many sides are left open
 TRUTHS = {"true": 1, "false": 0, "1": 1, "0": 0}
 
 
@@ -28,7 +28,7 @@ class Specialization:
     def __init__(self, module: Module, entry: int, source: Source) -> None:
         self.source = source
         self.size_ids = _size_ids(module, entry)  # the constants that give the workgroup size, if any do
-        constants = {each.result: each for each in module.declarations if each.name in (*SCALAR_CONSTANTS, "Constant")}
+        constants = {each.result: each for each in module.declarations if each.name in (*SPEC_CONSTANTS, "Constant")}
         numbers = {id: module.decoration(id, Decoration.SPEC_ID) for id in constants}
         self._numbers = {id: number for id, number in numbers.items() if number is not None}
         self._axes = {self._numbers[id]: axis for axis, id in enumerate(self.size_ids) if id in self._numbers}

@@ -48,7 +48,7 @@ def lanes_below(builder: Builder, limit: Value) -> list[Value]:
 
 @handlers("GroupNonUniformElect")
 def elect(body: Body, instruction: Instruction) -> Result:
-    _operands(body, instruction)
+    _operands(body, instruction)  # only to check the scope
     lane = body.builder.query(Op.LANE_ID)
     return [body.builder.op(Op.EQ, lane, body.builder.op(Op.FIRST, lane))]
 
@@ -113,6 +113,7 @@ def combine(body: Body, instruction: Instruction) -> Result:
         case GroupOperation.EXCLUSIVE_SCAN:
             identity = _identity(op, scalars[0].type)
             return [builder.emit(Op.EXCLUSIVE_SCAN, x.type, x, identity, detail=Reduction(op)) for x in scalars]
+    # What is left is partitioned: each lane combines the lanes that its own mask names.
     members = _before(body, rest[0], _limit(builder, operation - GroupOperation.PARTITIONED_REDUCE))
     totals = [builder.op(Op.MOVE, _identity(op, x.type)) for x in scalars]
     with _each_active_lane(builder) as lane:
@@ -207,7 +208,7 @@ def _each_active_lane(builder: Builder) -> Iterator[Value]:
 
 
 def _limit(builder: Builder, operation: int) -> Value:
-    """A reduction or a scan takes the lanes before this one."""
+    """The first lane that a reduction or a scan leaves out."""
     require(GroupOperation.REDUCE <= operation <= GroupOperation.EXCLUSIVE_SCAN, "it has no such group operation")
     limit = builder.query(Op.SUBGROUP_SIZE if operation == GroupOperation.REDUCE else Op.LANE_ID)
     return builder.op(Op.ADD, limit, 1) if operation == GroupOperation.INCLUSIVE_SCAN else limit

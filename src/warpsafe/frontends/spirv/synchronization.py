@@ -13,9 +13,10 @@ from warpsafe.ir import EVERY_SPACE, Access, Constant, Op, Order, Register, Scop
 
 handlers = Handlers()
 
-# Across devices, device, workgroup, subgroup, invocation, queue family.
+# By SPIR-V's numbers: across devices, device, workgroup, subgroup, invocation, queue family.
 SCOPES = (Scope.DEVICE, Scope.DEVICE, Scope.WORKGROUP, Scope.SUBGROUP, Scope.LANE, Scope.DEVICE)
 BOTH_WAYS = Semantics.ACQUIRE_RELEASE | Semantics.SEQUENTIALLY_CONSISTENT
+PUBLISHING = Semantics.MAKE_AVAILABLE | Semantics.MAKE_VISIBLE
 ORDERS = {Order.ACQUIRE: Semantics.ACQUIRE | BOTH_WAYS, Order.RELEASE: Semantics.RELEASE | BOTH_WAYS}
 SPACES = {
     Space.GLOBAL: Semantics.UNIFORM_MEMORY | Semantics.ATOMIC_COUNTER_MEMORY,
@@ -51,9 +52,7 @@ def publishes_memory(symbols: Symbols) -> bool:
             if instruction.name in handlers:
                 semantics = symbols.operands.get(instruction.operands[1 if instruction.name == "MemoryBarrier" else 2])
                 match semantics:
-                    case Data(scalars=[Constant(bits=bits)]) if bits & (
-                        Semantics.MAKE_AVAILABLE | Semantics.MAKE_VISIBLE
-                    ):
+                    case Data(scalars=[Constant(bits=bits)]) if bits & PUBLISHING:
                         return True
     return False
 

@@ -170,7 +170,8 @@ class Variables:
         name = _indexed(name, at)
         members = _members(shape, name, qualified=bool(at))
         fresh = Variable(name, Space.GLOBAL if is_buffer else Space.CONSTANT, 0, is_argument=True)
-        fresh.position = module.origin.declarations.get(module.names[shape.id])
+        declared = module.origin.declarations  # WGSL declares a variable's name, and GLSL a block's
+        fresh.position = declared.get(module.names[id]) or declared.get(module.names[shape.id])
         variable = self._bind(id, fresh, (Space.GLOBAL, at) if is_buffer else None)
         variable.size = None if shape.is_open_ended or variable.size is None else max(variable.size, shape.size)
         variable.members += tuple(members)

@@ -74,6 +74,7 @@ class Code:
         self.effect(name, *operands)
 
     def jump(self, target: int, *, then: int) -> None:
+        """Ends this block, and starts writing the block `then`."""
         self.end("Branch", target, targets=(target,))
         self.start(then)
 
@@ -112,7 +113,8 @@ class Code:
     def _append(self, name: str, type: int, result: int, operands: tuple[Operand, ...]) -> None:
         words = tuple(map(self.id, operands))
         if self._written_position != self.position:
-            self._written_position = _, line, column, _ = self.position
+            self._written_position = self.position
+            line, column = self.position.line, self.position.column
             self.instructions.append(Instruction("Line", 0, 0, (self.assembler.file, line, column), 0))
         self.instructions.append(Instruction(name, type, result, words, 0))
 

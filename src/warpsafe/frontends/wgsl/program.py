@@ -96,9 +96,8 @@ class Program:
             if node.keyword == "override":
                 if not isinstance(type, Scalar):
                     raise WgslError("an override must be a scalar")
-                value = (
-                    overrides.override(self.source, node, type, self.entry.attribute("workgroup_size") or ()) or value
-                )
+                size = self.entry.attribute("workgroup_size") or ()
+                value = overrides.override(self.source, node, type, size) or value
                 assert value
                 return self._kept(evaluator.code, node, value)
             require(node.keyword == "var", "`let` is for functions; here it is `const`")
@@ -119,11 +118,11 @@ class Program:
         type, space = template.type, template.space
         require(space != "workgroup" or not code.is_fragment_shader, "a fragment shader has no workgroup memory")
         if node.name not in self._variables:
+            # The reader takes only a struct for a buffer.
             is_wrapped = space not in ("private", "workgroup", "handle") and not isinstance(type, Struct)
             stored = Struct(node.name, [Member("", type)]) if is_wrapped else type
             zeros = [self.assembler.zero(type)] if space == "workgroup" else []
             id = self.assembler.variable(node.name, space, stored, *zeros)
-            self.assembler.name(self.assembler.type(stored), node.name)  # by which the reader finds its position
             self._variables[node.name] = Place(stored, id, space, template.is_writable)
             if space == "private":
                 self.private_variables.append((self._variables[node.name], initial))

@@ -173,7 +173,7 @@ class Statements:
         require(type in (types.I32, types.U32) and len(defaults) == 1, "a `switch` needs an integer, and one `default`")
         targets = {}
         for value, label in cases:
-            convert(value, type)
+            convert(value, type)  # only to refuse one that does not fit
             targets[int(value.scalars[0]) % (1 << 32)] = label
         require(len(targets) == len(cases), "two cases of this `switch` have one value")
         words = [word for pair in targets.items() for word in pair]

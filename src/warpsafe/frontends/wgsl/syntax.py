@@ -19,7 +19,10 @@ class Node:
             part = pending.pop()
             if isinstance(part, Name):
                 yield part.name
-            pending += vars(part).values() if isinstance(part, Node) else part if isinstance(part, list) else ()
+            if isinstance(part, Node):
+                pending += vars(part).values()
+            elif isinstance(part, list):
+                pending += part
 
 
 @dataclass(eq=False)
@@ -97,6 +100,8 @@ class Update(Node):
 
 @dataclass(eq=False)
 class Phony(Node):
+    """`_ = value`."""
+
     value: Node
 
 

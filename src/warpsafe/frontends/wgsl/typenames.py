@@ -12,8 +12,9 @@ from warpsafe.frontends.wgsl.types import Array, Atomic, Handle, Kind, Matrix, P
 Template = Type | int | str  # a string is a word such as `storage` or `rgba8unorm`
 
 SCALARS = {
-    scalar.name: scalar for scalar in (types.BOOL, types.I32, types.U32, types.I64, types.U64, types.F16, types.F32)
-} | {"f64": types.F64}
+    scalar.name: scalar
+    for scalar in (types.BOOL, types.I32, types.U32, types.I64, types.U64, types.F16, types.F32, types.F64)
+}
 SUFFIXES = {"i": types.I32, "u": types.U32, "f": types.F32, "h": types.F16}
 SHAPED = re.compile(r"vec(?P<length>[234])(?P<suffix>[iufh]?)|mat(?P<columns>[234])x(?P<rows>[234])(?P<letter>[fh]?)")
 TEXTURE = re.compile(r"texture_(storage_|depth_)?(?:multisampled_)?(1d|2d|3d|cube|external)(?:(?<=2d|be)_array)?")

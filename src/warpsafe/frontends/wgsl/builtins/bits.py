@@ -28,7 +28,7 @@ def _filled(type: Type, number: int) -> Constant:
     return Constant(type, (number,) * type.count)
 
 
-def _of_bits(signed: Lowering, fold: Callable[[str], int]) -> Builtin:
+def _of_bits(lowering: Lowering, fold: Callable[[str], int]) -> Builtin:
     """`fold` gets the binary digits, the highest first."""
 
     def builtin(code: Code, arguments: Sequence[Value]) -> Value:
@@ -38,7 +38,7 @@ def _of_bits(signed: Lowering, fold: Callable[[str], int]) -> Builtin:
             width = _width(arguments[0].type)
             return fold(f"{x % (1 << width):0{width}b}")
 
-        return Form("T", "T", "", signed, signed, fold=digits)(code, arguments)
+        return Form("T", "T", "", lowering, lowering, fold=digits)(code, arguments)
 
     return builtin
 

@@ -12,7 +12,10 @@ from warpsafe.frontends.wgsl.types import Matrix, Member, Scalar, Struct, Type, 
 from warpsafe.frontends.wgsl.values import Constant, Value, convert
 
 # Python and SPIR-V have these names too.
-SAME_NAME = "acos acosh asin asinh atan atanh ceil cos cosh degrees exp exp2 floor log log2 radians sin sinh sqrt tan"
+SAME_NAME = (
+    "acos acosh asin asinh atan atanh ceil cos cosh degrees exp exp2 floor log log2 radians sin sinh sqrt tan tanh "
+    "trunc"
+)
 DERIVATIVES = {"dpdx": "DPdx", "dpdy": "DPdy", "fwidth": "Fwidth"}
 
 
@@ -94,7 +97,7 @@ def _all_or_any(instruction: str, fold: folding.Fold) -> Form:
 
 
 BUILTINS: dict[str, Builtin] = {
-    **{name: Form("T", "T", name.title(), fold=getattr(math, name)) for name in (*SAME_NAME.split(), "tanh", "trunc")},
+    **{name: Form("T", "T", name.title(), fold=getattr(math, name)) for name in SAME_NAME.split()},
     "abs": Form("T", "T", "FAbs", "SAbs", same, fold=abs),
     "sign": Form("T", "T", "FSign", "SSign", fold=lambda x: (x > 0) - (x < 0)),
     "min": Form("TT", "T", "FMin", "SMin", "UMin", fold=min),

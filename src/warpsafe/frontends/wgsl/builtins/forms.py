@@ -62,7 +62,7 @@ class Form:
 
 
 def fixed(parameters: Sequence[Type], result: Type, lowering: Lowering) -> Form:
-    """A function that is not generic."""
+    """A function that is not generic. With no T to settle, a form takes its `float` lowering."""
     return Form(parameters, result, lowering)
 
 
