@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -399,3 +400,31 @@ def test_an_overrun_is_an_error_unless_several_guesses_bound_its_index():
         for bound in ("5", "5 + n * n + m * m")
     ]
     assert severities == [["error"], ["warning"]]
+
+
+def test_an_overrun_whose_bound_is_guessed_data_is_a_warning():
+    source = """kernel void k(global int *a, global const int *counts) {
+        int own[4]; for (int i = 0; i < 5 + (counts[get_global_id(0)] & 1); i++) own[i] = 1;
+        a[get_global_id(0)] = own[0]; }"""
+    findings = warpsafe.check(source, targets="intel").findings
+    assert [(each.kind, each.severity) for each in findings] == [("out-of-bounds", "warning")]
+
+
+@pytest.mark.parametrize(("args", "severity"), [({}, "warning"), ({"a": "int[128]"}, "error")])
+def test_a_guessed_cuda_pointer_may_point_into_its_buffer(args, severity):
+    source = "__global__ void k(const int *a, int *b) { b[threadIdx.x] = a[(int)threadIdx.x - 1]; }"
+    findings = warpsafe.check(source, args=args, targets="nvidia-volta").findings
+    assert [(each.cause, each.severity) for each in findings] == [("before-the-start", severity)]
+
+
+@pytest.mark.parametrize(
+    ("head", "index", "size"),
+    [
+        ("template <int N, int blockSize> __global__ void", "threadIdx.x", [8]),
+        ("template <int N, int M> __global__ void __launch_bounds__(512)", "threadIdx.x", [512]),
+        ("template <int N, int M> __global__ void __launch_bounds__(96)", "threadIdx.y * 32 + threadIdx.x", [32, 3]),
+    ],
+)
+def test_a_cuda_kernel_suggests_its_block_size(head, index, size):
+    report = warpsafe.check(f"{head} k(int *a) {{ a[{index}] = N; }}", kernel="k<3, 8>", targets="nvidia-volta")
+    assert json.loads(report.to_json())["results"][0]["launch"]["group_size"] == size

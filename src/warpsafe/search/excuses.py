@@ -3,7 +3,7 @@
 from dataclasses import replace
 from enum import Enum, auto
 
-from warpsafe.ir import Space
+from warpsafe.ir import Language, Space
 from warpsafe.launch.guess import Change, Guesser
 from warpsafe.launch.guess.origins import Scalar
 from warpsafe.search.outcome import Cause, Fault, Kind, Outcome, Premise, Role, Verdict
@@ -79,12 +79,22 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
         is_sized_by_user = any(isinstance(each, Scalar) for each in reliance.inputs(values))
         if fault.cause is Cause.PAST_THE_END and guesser.is_size_guessed(accesses) and is_sized_by_user:
             return True  # the user's sizes call for more than a guessed buffer may grow to
-        if guesser.is_extent_guessed(accesses) or guesser.unknowns(reliance.bounds(accesses))[0] > 1:
+        if guesser.is_extent_guessed(accesses) or _must_agree(*guesser.unknowns(reliance.bounds(accesses))):
+            return True
+        if _may_point_inside(fault, guesser) and guesser.is_size_guessed(accesses):
             return True
     else:
         return False
-    scalars, buffers = guesser.unknowns(values)
-    return scalars > 1 or buffers > 0 or (is_shapeless and fault.space is not Space.GLOBAL)
+    return _must_agree(*guesser.unknowns(values)) or (is_shapeless and fault.space is not Space.GLOBAL)
+
+
+def _must_agree(scalars: int, buffers: int) -> bool:
+    return scalars > 1 or buffers > 0
+
+
+def _may_point_inside(fault: Fault, guesser: Guesser) -> bool:
+    """A CUDA host can pass `data + 1`, which makes `data[-1]` right."""
+    return fault.cause is Cause.BEFORE_THE_START and guesser.kernel.language is Language.CUDA
 
 
 def _is_one_result(fault: Fault) -> bool:

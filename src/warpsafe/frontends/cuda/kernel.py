@@ -1,6 +1,7 @@
 """Reads one `__global__` function, with all that it can reach."""
 
 import re
+from dataclasses import replace
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.cuda.arguments import Arguments
@@ -15,6 +16,8 @@ from warpsafe.ir import Builder, Function, Kernel, Language, Member, Position, S
 
 LOCAL_STATIC = "@_ZZ"  # how the name of a function's own variable is mangled
 GRID_BARRIER = re.compile(r"sync_grids\w*")  # in cooperative_groups/details/sync.h
+BLOCK_SIZE = re.compile(r"(block|cta)_?(size|threads)|(n|num)_?threads|threads(_?per_?block)?", re.IGNORECASE)
+LAUNCH_BOUND = re.compile(r'"nvvm\.maxntid"="(\d+)"')
 
 
 class KernelReader:
@@ -45,7 +48,18 @@ class KernelReader:
             self._arguments.image("texture")
         machine.finish([*arguments, *self._linker.variables.values()])
         is_cooperative = any(GRID_BARRIER.fullmatch(called.name) for called in self._linker.entrances)
-        return Kernel(function.name, Language.CUDA, position, function, arguments, is_cooperative=is_cooperative)
+        kernel = Kernel(function.name, Language.CUDA, position, function, arguments, is_cooperative=is_cooperative)
+        return replace(kernel, likely_lanes=self._likely_lanes(definition))
+
+    def _likely_lanes(self, definition: Definition) -> int | None:
+        """From a template parameter such as `blockSize`, or else from `__launch_bounds__`."""
+        debug = self._module.debug
+        for parameter in debug.items(debug.node(attachment(definition.header, "dbg")).get("templateParams")):
+            value = debug.node(parameter).get("value", "").rpartition(" ")[2]
+            if BLOCK_SIZE.fullmatch(debug.name(parameter)) and value.isdigit() and int(value):
+                return int(value)
+        bound = LAUNCH_BOUND.search(self._module.attributes(definition))
+        return int(bound[1]) if bound else None
 
     def _variable(self, symbol: str, found: Global, used_at: Position) -> Variable | None:
         debug = self._module.debug

@@ -14,6 +14,7 @@ from warpsafe.ir import Position, Type
 
 NAMED = re.compile(rf"^([%@!]{NAME}) = (.*)$", re.MULTILINE)
 DEFINITION = re.compile(rf"^define ([^@\n]*(@{NAME}).*) \{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
+ATTRIBUTES = re.compile(r"^attributes (#\d+) = (.*)$", re.MULTILINE)
 LABEL = re.compile(rf"({NAME}):")
 SUCCESSOR = re.compile(rf"label (%{NAME})")
 DECLARATION = re.compile(rf"#dbg_declare\(ptr[^%,]*(%{NAME}), (!\d+),")
@@ -80,6 +81,7 @@ class Module:
 
     def __init__(self, text: str, locate: Callable[[Position], Position], handles: Mapping[str, LlvmType]) -> None:
         self._named: dict[str, str] = dict(NAMED.findall(text))
+        self._attributes: dict[str, str] = dict(ATTRIBUTES.findall(text))
         self._types = dict(handles)
         self.debug = DebugInfo(self._named, locate)
         self.definitions = {
@@ -99,6 +101,9 @@ class Module:
     def parameters(self, definition: Definition) -> list[Operand]:
         parser = self.parser(definition.header.partition(f"{definition.symbol}(")[2])
         return [parser.operand() for _ in parser.items(")") if not parser.accept("...")]
+
+    def attributes(self, definition: Definition) -> str:
+        return " ".join(self._attributes[group] for group in re.findall(r" (#\d+)(?= |$)", definition.header))
 
     def parameter_scalars(self, definition: Definition) -> list[Type]:
         return [type for parameter in self.parameters(definition) for type in scalar_types(parameter.type)]

@@ -15,6 +15,7 @@ Sizes = tuple[int, ...]
 PORTABLE_GROUP_SIZE = 256  # every modelled GPU launches this many lanes in a group
 LARGEST_GROUP_SIZE = 1024
 SMALLEST_TILE = 32  # a shorter shared array holds bins or one value for each subgroup, not one for each lane
+WARP = 32
 WORK_ITEMS = 256
 MOST_GROUPS = 16
 MOST_HINTS = 3  # for one axis
@@ -40,7 +41,7 @@ class Shape(NamedTuple):
 
 
 def group_sizes(usage: Usage) -> list[Sizes]:
-    """The likeliest first, which every GPU can launch. A larger one is for a kernel that works with no other."""
+    """The likeliest first. One that some GPUs cannot launch comes last, unless the source suggests it."""
     axes = len(usage.lane_axes)
     suited: list[Sizes] = []
     for length in sorted(set(usage.tiles.values()), key=lambda length: (length < SMALLEST_TILE, length)):
@@ -51,10 +52,20 @@ def group_sizes(usage: Usage) -> list[Sizes]:
     first = suited[0] if suited and prod(suited[0]) >= SMALLEST_TILE else usual[0]
     if prod(first) > PORTABLE_GROUP_SIZE:
         first = max(usual, key=prod)
-    sizes = dict.fromkeys(size for size in (first, *suited, *hinted, *usual) if prod(size) <= LARGEST_GROUP_SIZE)
+    ranked = (*_likely_sizes(usage, suited), first, *suited, *hinted, *usual)
+    sizes = dict.fromkeys(size for size in ranked if prod(size) <= LARGEST_GROUP_SIZE)
     placed = (dict(zip(usage.lane_axes, size, strict=True)) for size in sizes)
     spread = (tuple(sides.get(axis, 1) for axis in range(usage.dimensions)) for sides in placed)
-    return sorted(spread, key=lambda size: prod(size) > PORTABLE_GROUP_SIZE)
+    return sorted(spread, key=lambda size: prod(size) > PORTABLE_GROUP_SIZE and prod(size) != usage.likely_lanes)
+
+
+def _likely_sizes(usage: Usage, suited: list[Sizes]) -> list[Sizes]:
+    """Those with as many lanes as the source suggests. On two axes, that is a square tile or a row for each warp."""
+    lanes, axes = usage.likely_lanes or 0, len(usage.lane_axes)
+    if axes == 1:
+        return [(lanes,)] if lanes else []
+    rows = (WARP, lanes // WARP, 1)[:axes]
+    return [size for size in (*suited, rows) if prod(size) == lanes > WARP]  # a smaller number may be a tile's side
 
 
 def _hinted_sizes(usage: Usage) -> list[Sizes]:

@@ -51,6 +51,7 @@ class Usage:
         self.float_pitches: set[Scalar] = set()  # floats that multiply a row's number, as a resolution does
         self.ids: set[Id] = set()
         self.lines: set[Line] = set()  # of the accesses and barriers that a good launch runs
+        self.likely_lanes = kernel.likely_lanes
         self.has_atomics = False
         self.writes_atomically = False
         self.has_collectives = False
