@@ -225,3 +225,9 @@ def test_a_fault_in_a_picked_launch_replays():
     finding = warpsafe.check(source(body), exhaustive=True, targets="spec").findings[0]
     assert (finding.kind, finding.schedule) == ("data-race", "exhaustive")
     assert warpsafe.check(source(body), replay=finding.replay).findings[0].locations == finding.locations
+
+
+def test_a_trace_shows_a_negative_64_bit_value():
+    text = "kernel void k(global long *lock) { while (atom_cmpxchg(lock, 0, -1L) != 0) {} atom_xchg(lock, 0); }"
+    (fault,) = prove(text, target="apple", group_size=1, lock="long[1]").faults
+    assert fault.trace[0].stored == -1

@@ -102,3 +102,17 @@ def test_jump_threading_reaches_loops_inside_loops():
         while (!done) { if (!atomic_cmpxchg(w, 0, 1)) { atomic_inc(data); atomic_xchg(w, 0); done = true; } }
         if (atomic_inc(w + 1) > 40) more = false; }"""
     assert check(body, "amd-gcn", groups=1) == "~hang/divergent-spin"
+
+
+@pytest.mark.parametrize(("last", "causes"), [("", ["divergent-spin"]), ("__syncwarp(__activemask());", [])])
+def test_jump_threading_copies_no_masked_operation(tmp_path, last, causes):
+    path = tmp_path / "lock.cu"
+    path.write_text(f"""__global__ void k(int *lock) {{
+        bool done = false;
+        while (!done) {{
+            if (atomicCAS(lock, 0, 1) == 0) {{ atomicExch(lock, 0); done = true; }}
+            {last}
+        }}
+    }}""")
+    report = warpsafe.check(path, groups=1, group_size=2, targets="nvidia-pascal")
+    assert [finding.cause for finding in report.findings] == causes

@@ -1,4 +1,4 @@
-"""IR -> bytecode."""
+"""IR -> bytecode: runs the last passes, lays the blocks out, and fills the tables that the core reads."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -41,7 +41,7 @@ from warpsafe.passes.slices import is_spin, slice_of
 from warpsafe.passes.undefined import track_undefined_values
 
 MAX_VARIABLES = (1 << 15) - 1
-TRIP_MIXER = 0x1E3779B97F4A7C15
+TRIP_MIXER = 0x1E3779B97F4A7C15  # hashes the outer loops' trips into an inner loop's count
 
 
 def lower(function: Function, language: Language, *, else_first: bool = False, maximal: bool = False) -> Program:
@@ -172,7 +172,7 @@ class Lowering:
         op, result, args = instruction.op, instruction.result, instruction.args
         code = Code(op, self.slots.of[result] if result else 0, *map(self._operand, args))
         code.bits = result.type.bits if result else args[-1].type.bits if args else 64
-        code.operand_bits = args[op is Op.OFFSET].type.bits if args else 64
+        code.operand_bits = args[1 if op is Op.OFFSET else 0].type.bits if args else 64
         if op is Op.BARRIER:
             code.a = self._trip_operand(loop)
         if op not in PURE:

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from warpsafe.engine.records import Pointer
+from warpsafe.engine.records import Pointer, Status
 from warpsafe.ir import Instruction, Position, Scope, SizeOf, Space, Type, Variable
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.loops import Loop
 
 Table = NDArray[np.int64]
+POSITION_MASK = Status.RESTING - 1  # takes the flags of Status off a lane's position
 
 
 class Preloaded(NamedTuple):
@@ -45,8 +46,8 @@ class Program:
     register_count: int
     trip_counters: int  # the last of the registers
     usages: list[Usage]  # of regions 1 and up; region 0 is the null pointer's
-    synchronizes: bool
-    narrowest_scope: Scope
+    synchronizes: bool  # it has a release, so the core must keep clocks
+    narrowest_scope: Scope  # of its atomics and fences
     written_spaces: Space
 
     traffic: Traffic

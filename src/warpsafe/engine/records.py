@@ -47,7 +47,7 @@ class Site:
     cluster: int = 0
     confirmed: int = 0
     unchecked: int = 0
-    used: int = 0  # its result is
+    used: int = 0  # something reads its result
     decides: int = 0  # its result is in the slice of a loop around it
     rank: int = 0  # of a barrier or meeting; see `passes.bypasses`
 
@@ -120,9 +120,9 @@ class Setup:
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    """What the hardware is allowed to do."""
+    """What the hardware is allowed to do. Replay tokens hold these fields in this order."""
 
-    resident: int
+    resident: int  # workgroups that run at once
     independent: int = 0
     serial: int = 0
     starves_groups: int = 0
@@ -153,6 +153,8 @@ class Choice(IntEnum):
 
 
 class Drift(IntEnum):
+    """Which of a subgroup's independent lanes run next."""
+
     TOGETHER = 0
     FIRST_ALONE = auto()
     LAST_ALONE = auto()
@@ -161,6 +163,8 @@ class Drift(IntEnum):
 
 
 class Stop(IntEnum):
+    """Why a run came back to Python."""
+
     PAUSED = 0
     FINISHED = auto()
     CYCLE = auto()
@@ -225,7 +229,7 @@ class Event:
     stale: int
 
 
-class Rite(IntEnum):
+class SyncKind(IntEnum):
     """What a lane can do besides an access that bears on the order of accesses."""
 
     FENCE = 0
@@ -235,10 +239,10 @@ class Rite(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Signal:
-    """One lane's part in a rite, recorded when the core is run in single steps."""
+class SyncEvent:
+    """One lane's part in a fence or barrier, recorded when the core is run in single steps."""
 
-    rite: int
+    kind: int
     site: int
     lane: int
     number: int
@@ -249,14 +253,14 @@ class Group:
     """The head of a resident workgroup's frame."""
 
     number: int
-    live: int
-    waiting: int
+    live: int  # lanes that have not returned
+    waiting: int  # lanes at the barrier
     barrier_site: int  # these four are of the first lane to reach the barrier
     barrier_position: int
     barrier_trip: int
     barrier_lane: int
     meeting: int  # lanes at meetings and counted barriers
-    tick: int
+    tick: int  # advances at barriers and releases; see `core.shadow`
     acquired: int  # when it last made a device-scope acquire
     has_clocks: int
     had_fresh_read: int
@@ -264,9 +268,9 @@ class Group:
 
 @dataclass(slots=True)
 class Subgroup:
-    runnable: int
-    trips: int
-    asleep: int
+    runnable: int  # lanes that neither wait nor have returned
+    trips: int  # round any loop, for its time slice
+    asleep: int  # rounds still to sit out
     wrote: int  # since it last went round a spin loop
 
 
@@ -298,6 +302,8 @@ class Node(IntEnum):
 
 
 class Key(IntEnum):
+    """What an entry of a clock is about. A chain's holds a place in the chain, and the others a tick."""
+
     CHAIN_KEY = 1
     GROUP_KEY = 2
     SUBGROUP_KEY = 3
@@ -306,6 +312,8 @@ class Key(IntEnum):
 
 @dataclass(slots=True)
 class Release:
+    """An entry in the log of one lane's releases, with its place in its chain."""
+
     tick: int
     chain: int
     place: int
@@ -329,8 +337,8 @@ class Line:
 
     value: int
     as_of: int  # it has seen every write up to this time
-    filled: int
-    served_stale: int
+    filled: int  # when; a later acquire empties it
+    served_stale: int  # to a read that must catch up next time
 
 
 class Halt(IntEnum):

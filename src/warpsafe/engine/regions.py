@@ -74,7 +74,10 @@ class Regions:
     def _planes(self, usage: Usage) -> int:
         if not usage.is_watched:
             return 0
-        return Plane.PLANE_COUNT if usage.has_atomics else Plane.ATOMIC_WRITES - (not self._synchronizes)
+        if usage.has_atomics:
+            return Plane.PLANE_COUNT
+        # The write and the set of reads, whose list only clocks need.
+        return Plane.READS + (3 if self._synchronizes else 2)
 
     def _buffer(self, variable: Variable, size: int, *, is_written: bool) -> Bytes:
         given = self.contents.get(variable)

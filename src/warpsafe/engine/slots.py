@@ -7,7 +7,7 @@ from warpsafe.ir import Block, Function, Register
 
 
 class Slots:
-    """A register that lives within one block shares its row, but only with others of the same `kind`."""
+    """A register that lives within one block shares its row, but only with others of its kind in `kinds`."""
 
     def __init__(self, function: Function, kinds: Mapping[Register, Hashable]) -> None:
         self.of: dict[Register, int] = {}

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from warpsafe.engine.liveness import prospects
-from warpsafe.engine.program import Program
-from warpsafe.engine.records import Code, Event, Incident, Rite, Rules, Status
+from warpsafe.engine.program import POSITION_MASK, Program
+from warpsafe.engine.records import Code, Event, Incident, Rules, Status, SyncKind
 from warpsafe.engine.tables import Tables, as_struct, core_module
 from warpsafe.ir import Op, Space
 from warpsafe.ir.ops import PURE
 from warpsafe.launch.model import Launch
 
-POSITION_MASK = Status.RESTING - 1
+COUNTED_BARRIERS = 16  # as in `core.state`
 STEPS_PER_CALL = 60_000  # what Python adds to a step, so that steps stay proportional to time
 STEPS_PER_BYTE = 30  # of a frame; this also bounds the memory that a budget can fill
 
@@ -35,7 +35,7 @@ class Unit(NamedTuple):
 @dataclass(eq=False, slots=True)
 class Frame:
     group: int
-    image: tuple[bytes, ...]
+    image: tuple[bytes, ...]  # its head, positions, live registers and private memory, and whether it has settled
     positions: list[int]  # with the flags of Status
     units: tuple[Unit, ...]  # in lockstep, at most one for each subgroup
     busy: int  # a bit for each lane in a long loop that holds no pause
@@ -44,8 +44,10 @@ class Frame:
     places: dict[Unit, dict[int, tuple[int, int]]] = field(default_factory=dict)
 
 
-class Ceremony(NamedTuple):
-    rite: int
+class Synchronization(NamedTuple):
+    """A fence or barrier, and the lanes that took part in it."""
+
+    kind: int
     site: int
     number: int
     lanes: tuple[int, ...]
@@ -55,7 +57,7 @@ class Stride(NamedTuple):
     """What a step did, in this order."""
 
     events: tuple[Event, ...]
-    ceremonies: tuple[Ceremony, ...]
+    syncs: tuple[Synchronization, ...]
     incidents: tuple[Incident, ...]
     frame: Frame
 
@@ -144,15 +146,15 @@ class Stepper:
         return self._core.step([lane % self.group_size for lane in lanes], list(values), goes_on)
 
     def _stride(self, group: int, report: Any) -> Stride:
-        has_settled, steps, events, signals, incidents = report
+        has_settled, steps, events, sync_events, incidents = report
         self.steps += steps
-        ceremonies = tuple(
-            Ceremony(rite, site, number, tuple(each["lane"] for each in parts))
-            for (rite, site, number), parts in groupby(signals, _occasion)
+        syncs = tuple(
+            Synchronization(kind, site, number, tuple(each["lane"] for each in parts))
+            for (kind, site, number), parts in groupby(sync_events, _occasion)
         )
         return Stride(
             tuple(Event(**each | {key: each[key] % 2**64 for key in ("seen", "stored")}) for each in events),
-            ceremonies,
+            syncs,
             tuple(Incident(**each) for each in incidents),
             self._intern(group, has_settled),
         )
@@ -183,9 +185,10 @@ class Stepper:
 
 
 def bits(numbers: Iterable[int]) -> int:
+    """A set of small numbers as one number, with a bit for each."""
     return sum(1 << number for number in numbers)
 
 
-def _occasion(signal: dict[str, int]) -> tuple[int, int, int]:
+def _occasion(event: dict[str, int]) -> tuple[int, int, int]:
     """Lanes leave a counted barrier together, from whichever sites."""
-    return signal["rite"], 0 if signal["rite"] == Rite.DEPART else signal["site"], signal["number"]
+    return event["kind"], 0 if event["kind"] == SyncKind.DEPART else event["site"], event["number"]

@@ -55,7 +55,7 @@ class Tables:
 
     def overruns(self) -> dict[Variable, int]:
         """For each variable that was accessed past its end, the size that would have been enough."""
-        reaches = self.regions.table[1:, -1].tolist()
+        reaches = self.regions.table[1:, -1].tolist()  # `Region.reach`
         return {usage.variable: reach for usage, reach in zip(self.program.usages, reaches, strict=True) if reach}
 
 
@@ -65,6 +65,7 @@ def as_struct(record: Setup | Rules) -> dict[str, int]:
 
 @cache
 def core_module(name: str) -> ModuleType:
+    """Imports a module of the core, unless the build is out of date."""
     engine = Path(__file__).parent
     sources = [engine.parent / "ir/ops.py", engine / "records.py", *sorted(engine.glob("core/[a-z]*.py"))]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -11,7 +11,7 @@ from warpsafe.ir.values import Position, Register, Value, Variable
 
 Dim3 = tuple[int, int, int]
 
-EVERY_SPACE = Space.GLOBAL | Space.SHARED | Space.IMAGE
+EVERY_SPACE = Space.GLOBAL | Space.SHARED | Space.IMAGE  # that lanes can share and write
 
 
 class Language(StrEnum):

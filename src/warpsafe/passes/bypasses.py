@@ -47,7 +47,8 @@ def record_bypasses(function: Function) -> dict[Instruction, int]:
         if end.op is Op.RETURN:
             end.args = (first, last)
         passed = [index + 1 for index, each in enumerate(block.instructions) if each in ranks]
-        for index in passed[-1:] or [0] * (block is blocks[0]):
+        if passed or block is blocks[0]:  # the record starts afresh
+            index = max(passed, default=0)
             block.instructions[index:index] = [set_to(first, Op.MOVE, NO_RANK, end), set_to(last, Op.MOVE, 0, end)]
     return ranks
 

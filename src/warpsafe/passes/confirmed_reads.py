@@ -25,6 +25,8 @@ def mark_confirmed_reads(function: Function, traffic: Traffic) -> None:
 
 
 class Effects:
+    """Which instructions a loaded value reaches, through data and through branches."""
+
     def __init__(self, function: Function, traffic: Traffic) -> None:
         self.traffic = traffic
         self.dominators = Dominators(function.blocks[0])

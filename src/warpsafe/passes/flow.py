@@ -70,9 +70,7 @@ class Traffic:
         return self.is_used(instruction) and any(variable.space is not Space.PRIVATE for variable in variables)
 
     def listens(self, instruction: Instruction) -> bool:
-        """Whether it is also a way that is meant for that: an atomic or a volatile read."""
-        return self.sees_other_lanes(instruction) and (instruction.op is not Op.LOAD or _is_live_load(instruction))
-
-
-def _is_live_load(load: Instruction) -> bool:
-    return load.access.atomic or load.access.volatile
+        """Whether it sees other lanes by a means that is meant for it: an atomic, or a volatile load."""
+        if not self.sees_other_lanes(instruction):
+            return False
+        return instruction.op is not Op.LOAD or instruction.access.atomic or instruction.access.volatile

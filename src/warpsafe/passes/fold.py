@@ -55,6 +55,7 @@ def fold(op: Op, type: Type, args: Sequence[Value]) -> Value | None:
 
 
 def _absorb(op: Op, type: Type, args: Sequence[Value]) -> Value | None:
+    """With one constant operand that changes nothing (`x + 0`) or settles the result (`x * 0`)."""
     if op not in (Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR):
         return None
     other, constant = args if isinstance(args[1], Constant) else args[::-1]

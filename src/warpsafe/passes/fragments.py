@@ -50,7 +50,7 @@ class Section(IntEnum):
 
 
 def rasterize(function: Function) -> Function:
-    """Of a prepared function, which it leaves as it is."""
+    """Gives the compute kernel for a prepared function, which it leaves as it is."""
     function = function.copy()
     traffic = Traffic(function)
     mark_confirmed_reads(function, traffic)  # while every lane still passes the compare-and-swap

@@ -7,7 +7,7 @@ that still spin. As in LLVM, a barrier or subgroup operation is never copied.
 from dataclasses import replace
 
 from warpsafe.ir import Block, Constant, Function, Instruction, Op, Register, Type, Value
-from warpsafe.ir.ops import BARRIERS, COLLECTIVES, PURE
+from warpsafe.ir.ops import PURE, span
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.fold import fold
 from warpsafe.passes.graph import predecessors, tidy
@@ -15,10 +15,11 @@ from warpsafe.passes.loops import Layout, Loop
 
 Known = dict[Value, Constant]
 MAX_COPIED = 64  # instructions; compilers stop sooner, but count them after optimization
+CONVERGENT = span(Op.BARRIER, Op.COUNTED_ARRIVAL)  # barriers and subgroup operations, masked or not
 
 
 def thread_jumps(function: Function) -> bool:
-    """Returns whether any loop lost a block that writes memory."""
+    """Returns whether any loop that reads an atomic or volatile word got a new way out."""
     traffic = Traffic(function)
     changed = False
     loops = {loop.header: loop for loop in Layout(function).loops}
@@ -76,7 +77,7 @@ def _way_out(loop: Loop, block: Block, known: Known) -> Block | None:
     while block in loop.members:
         if block in visited or len(copied) > MAX_COPIED:
             return None
-        if any(instruction.op in BARRIERS or instruction.op in COLLECTIVES for instruction in block.instructions):
+        if any(instruction.op in CONVERGENT for instruction in block.instructions):
             return None
         visited.add(block)
         known = _evaluate(block, known, {})

@@ -9,6 +9,7 @@ Cell = tuple[int, int]  # offset and size
 
 
 def promote(function: Function) -> bool:
+    """Returns whether it moved any variable into registers."""
     accesses: defaultdict[Variable, list[tuple[Cell, Instruction]]] = defaultdict(list)
     escaped = set()
     for instruction in function.instructions():

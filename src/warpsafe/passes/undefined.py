@@ -66,11 +66,13 @@ class Tracker:
         return instruction.args if instruction.op in (Op.BRANCH, Op.ASSERT) else ()
 
     def _blame(self, instruction: Instruction) -> Value:
+        """Writes the code that computes the companion of the instruction's result."""
         build, op, args = self.build, instruction.op, instruction.args
         blames = [self.companions.get(arg, DEFINED) for arg in args]
         if op in ACCESSES:
             return DEFINED
         if op in SHUFFLES:
+            # The companion is shuffled too, plus one, so that zero can only have come from a missing lane.
             theirs = build.emit(op, Type.I32, *args[:-2], build.op(Op.ADD, blames[-2], 1), args[-1])
             blames[-2] = build.select(
                 build.op(Op.EQ, theirs, 0), self.numbers[instruction], build.op(Op.SUB, theirs, 1)

@@ -24,9 +24,11 @@ WARP_SIZE = 32
 
 @dataclass(frozen=True)
 class Device:
+    """One subgroup size and one policy for lanes of a target, with the hardships that the kernel can notice."""
+
     launch: Launch
     width: int
-    resident: tuple[int, int]
+    resident: tuple[int, int]  # the fewest and the most workgroups at once
     independent: bool = False
     serial: bool = False
     starves_groups: bool = False

@@ -61,7 +61,11 @@ class Differences:
             stable = self._arrays(usual)
             for schedule in (REVERSED, STEP_BY_STEP) if stable and self.profile.has_atomics else ():
                 other = self._arrays(replace(usual, schedule=schedule))
-                stable = {k: v for k, v in stable.items() if k in other and _first_difference(v, other[k]) is None}
+                stable = {
+                    name: array
+                    for name, array in stable.items()
+                    if name in other and _first_difference(array, other[name]) is None
+                }
             self._references[usual] = stable
         return self._references[usual]
 

@@ -1,4 +1,4 @@
-"""Turns a sighting into the fault that is reported: shrunk, traced, with its cause and its replay token."""
+"""Turns a sighting into the fault that is reported: shrunk, traced, and with its cause."""
 
 from dataclasses import replace
 from functools import partial

@@ -43,6 +43,7 @@ class Forms:
         self._programs: dict[tuple[Form, bool, Repair], Program] = {}
         listens = any(map(self.traffic.listens, self.traffic.accesses))
         self.limited_loops: set[Position] = lift_retry_limits(self.function.copy()) if listens else set()
+        # Whether jump threading changes it, and the subgroup operations whose lanes maximal reconvergence changes.
         self.threads = listens and not kernel.maximal_reconvergence and thread_jumps(self.function.copy())
         self.unsettled = [] if kernel.maximal_reconvergence else self._collectives_before_breaks()
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from warpsafe.engine.machine import Ending, Machine, Odds, Policy
+from warpsafe.engine.program import POSITION_MASK
 from warpsafe.engine.records import Choice, Incident, Problem, Status, Stop
 from warpsafe.ir import Op, Position, Scope, Space
 from warpsafe.passes.fragments import is_queue
@@ -26,7 +27,6 @@ JOSTLING: Odds = {
 }
 JOSTLES = 6
 EXPERIMENT_STEPS = 20_000_000
-POSITION_MASK = Status.RESTING - 1
 MOST_PARKED = 3
 
 

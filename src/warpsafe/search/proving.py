@@ -18,11 +18,11 @@ from warpsafe.search.options import Expectation, Options, Results
 from warpsafe.search.outcome import Cause, Outcome, Verdict
 from warpsafe.targets.model import Traits
 
-Progress = Callable[[int, int], None]
+ShowProgress = Callable[[int, int], None]
 NARROW = 2  # lanes in a subgroup
 SMALL_SHAPES = ((2, 2), (1, 4))  # groups, and lanes in each
 SMALL_FRAME = (2, 1, 2)  # half a quad, in two layers
-TICKS = 1000
+TICKS = 1000  # of the progress bar, for each target
 
 
 def prove(
@@ -31,7 +31,7 @@ def prove(
     targets: Sequence[Traits],
     options: Options,
     expect: Expectation | None = None,
-    progress: Progress | None = None,
+    progress: ShowProgress | None = None,
 ) -> Results:
     if options.replay:
         sizes = replace(options, subgroup_size=options.replay.scenario.width, replay=None, schedules=1, explain=False)
@@ -49,7 +49,7 @@ def prove_guessed(
     targets: Sequence[Traits],
     options: Options,
     expect: Expectation | None = None,
-    progress: Progress | None = None,
+    progress: ShowProgress | None = None,
 ) -> Results:
     """The usual guess is too large to explore, but it shows which lines a smaller one must reach."""
     trials = Trials(kernel, request)
@@ -76,7 +76,9 @@ def prove_guessed(
     for name, found in small.items():
         proofs = tuple(proof for each in found for proof in each.proofs)
         missed = sorted(each.line for each in wanted.difference(*(proof.reached for proof in proofs)))
-        worst = min(found, key=lambda each: (Verdict.FAIL, Verdict.INCONCLUSIVE, each.verdict).index(each.verdict))
+        worst = min(
+            found, key=lambda each: (each.verdict is not Verdict.FAIL, each.verdict is not Verdict.INCONCLUSIVE)
+        )
         if worst.verdict is Verdict.PROVED and missed:
             reason = f"the small launches do not reach line {missed[0]}; give one that does with --groups"
             worst = replace(worst, verdict=Verdict.INCONCLUSIVE, reason=reason)
@@ -107,11 +109,11 @@ def _complete(
     targets: Sequence[Traits],
     options: Options,
     expect: Expectation | None,
-    progress: Progress | None,
+    progress: ShowProgress | None,
     *,
     always: bool = False,
 ) -> Results:
-    """With `always`, also where one run was proof enough."""
+    """Explores every execution on each target that passed; with `always`, also where one run was proof enough."""
     outcomes: list[Outcome] = []
 
     def advance(share: float) -> None:
@@ -123,7 +125,7 @@ def _complete(
         outcome = sampled.outcomes[len(outcomes)]
         # Of a kernel that only starves, it is worth knowing what progress it needs.
         starves = outcome.verdict is Verdict.FAIL and all(
-            x.cause is Cause.STARVATION for x in outcome.faults if x.is_error
+            fault.cause is Cause.STARVATION for fault in outcome.faults if fault.is_error
         )
         try:
             if outcome.verdict is Verdict.PASS or starves or (always and outcome.verdict is Verdict.PROVED):

@@ -10,6 +10,7 @@ from random import Random
 from warpsafe.engine.machine import Odds
 from warpsafe.engine.records import Choice, Drift
 
+# Odds in 256, and the answer: any, a pause that only ends the turn, or the longest pause.
 ALWAYS = (256, 0)
 ONE_TURN = (256, 1)
 LONG = (256, 8)

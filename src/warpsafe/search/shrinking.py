@@ -34,19 +34,25 @@ class Shrinker:
             self.needs_several_groups = True
             for axis in (2, 1, 0):
                 scenario = self.best.scenario
-                any(self._accept(replace(scenario, groups=groups)) for groups in _smaller(scenario.groups, axis))
+                self._accept_first(replace(scenario, groups=groups) for groups in _smaller(scenario.groups, axis))
 
     def _fewer_lanes(self) -> None:
         for axis in (2, 1, 0):
             scenario = self.best.scenario
-            any(self._accept(replace(scenario, group_size=size)) for size in _smaller(scenario.group_size, axis))
+            self._accept_first(replace(scenario, group_size=size) for size in _smaller(scenario.group_size, axis))
 
     def _calmer(self) -> None:
         scenario, allowance = self.best.scenario, 0
         while allowance < self.best.ending.hostile_answers and not self._accept(replace(scenario, allowance=allowance)):
             allowance = 4 * allowance or 2
 
+    def _accept_first(self, scenarios: Iterator[Scenario]) -> None:
+        for scenario in scenarios:
+            if self._accept(scenario):
+                return
+
     def _accept(self, scenario: Scenario) -> bool:
+        """Keeps the scenario as the best if it shows the same fault, and no new kind of error."""
         if self.steps_left <= 0:
             return False
         run = self.runner.run(scenario, budget=self.steps_left)

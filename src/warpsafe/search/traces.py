@@ -50,7 +50,7 @@ def as_step(witness: Witness, event: Event) -> Step:
     dtype = f"{'f' if type.is_float else 'u' if is_unsigned else 'i'}{type.size}"
 
     def number(bits: int) -> int | float:
-        value = np.int64(bits).astype(f"u{type.size}").view(dtype)
+        value = np.uint64(bits & type.mask).astype(f"u{type.size}").view(dtype)
         return float(str(value)) if type.is_float else int(value)
 
     return Step(

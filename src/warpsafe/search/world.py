@@ -45,6 +45,7 @@ class World:
         self.sites = [Site(*row) for row in program.site_table.tolist()]
         self.group_size, self.group_count = prod(launch.group_size), prod(launch.groups)
         self.lane_count = self.group_size * self.group_count
+        # Each lane's group, and its subgroup in that.
         self.homes = [(lane // self.group_size, lane % self.group_size // width) for lane in range(self.lane_count)]
         self.owners: dict[int, int] = {}  # of each cell of shared memory, its group
         self._words: dict[tuple[int, int, int, int], Word] = {}

@@ -2,5 +2,5 @@
 
 `tools/cython_sources.py` says how annotations become C types. Each module uses only those before it:
 pools, arithmetic, choices, state, clocks, shadow, cache, cycles, memory, collectives, barriers, meetings, interpreter,
-scheduler.
+and then scheduler, which runs a whole launch, or steps, which runs one group for the exhaustive search.
 """

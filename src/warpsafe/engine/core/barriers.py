@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import i32, i64, memset, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.state import SPACES, State
-    from warpsafe.engine.records import Code, Problem, Rite, Status, Subgroup
+    from warpsafe.engine.records import Code, Problem, Status, Subgroup, SyncKind
     from warpsafe.ir.ops import Scope
 
 
@@ -55,12 +55,15 @@ def is_excused(state: State, lane: int, rank: int) -> bool:
 
 
 def order_accesses(state: State, clocks: Clocks, scope: int, site: int, is_whole: bool) -> None:
+    """A barrier opens. `is_whole` says that it joins all lanes of its group or subgroup."""
     spaces = state.sites[site].spaces
     state.group.tick += 1
     if state.is_stepping:
         is_group: bool = scope == Scope.WORKGROUP
         for k in range(state.group_size if is_group else state.count):
-            state.signal(Rite.MEET, site, k - state.first_lane if is_group else state.active[k], state.group.tick)
+            state.note_sync(
+                SyncKind.MEET, site, k - state.first_lane if is_group else state.active[k], state.group.tick
+            )
     for space in range(SPACES if is_whole else 0):
         if spaces >> space & 1:
             state.barrier_ticks(scope)[space] = state.group.tick

@@ -39,14 +39,14 @@ class Chooser:
 
     def choose(self, kind: int, options: int) -> int:
         odds, favourite = self.policy[2 * kind], self.policy[2 * kind + 1]
-        passing: bool = kind < Choice.READ_STALE
-        if not odds or (passing and not self.hostile):
+        is_passing: bool = kind < Choice.READ_STALE  # the others outlast the hostile spell
+        if not odds or (is_passing and not self.hostile):
             return 0
         draw = self._draw()
         if draw & 255 >= odds:
             return 0
         self.used |= 1 << kind
-        if passing:
+        if is_passing:
             self.answers += 1
             self.allowance -= 1
             self.hostile = self.allowance > 0

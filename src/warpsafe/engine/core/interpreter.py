@@ -207,7 +207,7 @@ class Interpreter:
         return False
 
     def _go_round(self, code: pointer[Code]) -> bool:
-        """Takes a loop's way back. Like the next three, it returns whether the unit runs on."""
+        """Takes a loop's way back. Like `_converge`, `_access` and `_other`, it returns whether the unit runs on."""
         state, watch = self.state, self.memory.watch
         loop, subgroup = state.loops + code.detail, state.subgroup
         if loop.converges and not self._converge():
@@ -282,6 +282,7 @@ class Interpreter:
         return True
 
     def _other(self, code: pointer[Code]) -> bool:
+        """Fences, assertions and subgroup operations without a mask."""
         state = self.state
         if code.op == Op.FENCE:
             self.memory.fence(code.detail)

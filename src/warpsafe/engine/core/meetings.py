@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import calloc, free, i64, memset, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.state import COUNTED_BARRIERS, SPACES, State
-    from warpsafe.engine.records import Code, Count, Problem, Rite, Status
+    from warpsafe.engine.records import Code, Count, Problem, Status, SyncKind
     from warpsafe.ir.ops import Op, Scope
 
 
@@ -111,6 +111,7 @@ class Meetings:
             state.report(problem, self._code(lane).detail, lane, position, state.lane_number(other))
 
     def _hold(self, first: int, present: int) -> None:
+        """Holds the meeting of the lanes in `present`, and lets them go on or counts them in at their barrier."""
         state, code = self.state, self._code(first)
         self._report(Problem.MEETING_SKIPPED, first, self._absentee(first, present, True))
         state.count = 0
@@ -171,7 +172,7 @@ class Meetings:
         count.arrived += state.width
         state.group.tick += 1
         for k in range(state.count):
-            state.signal(Rite.ARRIVE, code.detail, state.active[k], state.row(code.a)[lane])
+            state.note_sync(SyncKind.ARRIVE, code.detail, state.active[k], state.row(code.a)[lane])
         for space in range(SPACES if state.setup.synchronizes else 0):
             if (state.sites[code.detail].spaces & state.setup.written_spaces) >> space & 1:
                 cast(pointer[i64], count)[1 + space] = self.clocks.pool(space, cast(pointer[i64], count)[1 + space])
@@ -186,7 +187,7 @@ class Meetings:
             for lane in range(state.lane_count):
                 is_waiting: bool = state.positions[lane] & Status.AT_COUNTED_BARRIER != 0
                 if is_waiting and cast(i64, state.row(self._code(lane).a)[lane] % COUNTED_BARRIERS) == number:
-                    state.signal(Rite.DEPART, self._code(lane).detail, lane, state.row(self._code(lane).a)[lane])
+                    state.note_sync(SyncKind.DEPART, self._code(lane).detail, lane, state.row(self._code(lane).a)[lane])
                     self._resume(lane)
                     for space in range(SPACES if state.setup.synchronizes else 0):
                         self.clocks.learn(lane, space, cast(pointer[i64], count)[1 + space])

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.pools import Pool, Table
     from warpsafe.engine.core.shadow import Shadow
     from warpsafe.engine.core.state import State
-    from warpsafe.engine.records import Choice, Code, Event, Pointer, Problem, Region, Rite, Site
+    from warpsafe.engine.records import Choice, Code, Event, Pointer, Problem, Region, Site, SyncKind
     from warpsafe.ir.ops import Op, Order, Scope, Space
 
 MAX_EVENTS: int = 1 << 14
@@ -65,7 +65,7 @@ class Memory:
     def fence(self, index: int) -> None:
         site = self.state.sites + index
         for k in range(self.state.count if self.state.is_stepping else 0):
-            self.state.signal(Rite.FENCE, index, self.state.active[k], 0)
+            self.state.note_sync(SyncKind.FENCE, index, self.state.active[k], 0)
         if site.order & Order.ACQUIRE and site.scope == Scope.DEVICE and site.spaces & (Space.GLOBAL | Space.IMAGE):
             self.cache.acquire()
         for k in range(self.state.count if self.state.setup.synchronizes else 0):
@@ -105,6 +105,7 @@ class Memory:
         return cast(u64, self.region_index) << Pointer.REGION_SHIFT | cast(u64, 1) << Pointer.MIDPOINT_SHIFT
 
     def _refuse(self, lane: int) -> None:
+        """Reports an access that is outside its region, misaligned or not allowed."""
         if self.site.unchecked:
             self.state.row(self.code.result)[lane] = 0
             return
@@ -155,6 +156,7 @@ class Memory:
                 start = plain + 1
 
     def _needs_care(self) -> bool:
+        """Whether the lanes must go one at a time, rather than by the fast path."""
         region, site = self.region, self.site
         if site.atomic or site.unchecked or self.traced.count:
             return True
@@ -188,13 +190,8 @@ class Memory:
         return self.state.setup.has_stale_reads != 0 and self.region.checked != 0 and self.region.space != Space.SHARED
 
     def _move(self, start: int, stop: int) -> None:
-        active, offsets, data, stride, size = (
-            self.state.active,
-            self.offsets,
-            self.data,
-            self.lane_stride,
-            self.site.size,
-        )
+        active, offsets, data = self.state.active, self.offsets, self.data
+        stride, size = self.lane_stride, self.site.size
         if self.site.op == Op.STORE:
             values = self.state.row(self.code.b)
             for k in range(start, stop):

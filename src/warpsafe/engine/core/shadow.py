@@ -2,8 +2,9 @@
 
 An access is one number, its epoch: the group's tick, then the lane, the site, and a flag. Ticks advance at barriers
 and releases. A cell keeps its last plain write, and of each other kind of access two witnesses: the latest, and the
-one most distant from that. Barriers nest, so an access that barriers order after both is after all. Where clocks can
-order accesses too, the others are kept in a list, which is read only if a clock was needed.
+one most distant from that. The latest's flag says that there is such a second one. Barriers nest, so an access that
+barriers order after both is after all. Where clocks can order accesses too, the others are kept in a list, which is
+read only if a clock was needed.
 
 A read-modify-write whose result is used has seen all the atomic writes before it, and stands for them from then on:
 the last group to count itself in may reset the counter with a plain store.

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
         Region,
         Rules,
         Setup,
-        Signal,
         Site,
         Status,
         Subgroup,
+        SyncEvent,
     )
     from warpsafe.ir.ops import Scope
 
@@ -33,7 +33,7 @@ DIGEST = SOURCE_DIGEST
 
 SPACES: int = 3  # global, shared and image memory, numbered by `space >> 1`
 COUNTED_BARRIERS: int = 16
-VIEW_SIZE: int = 8  # numbers for each lane and space; `clocks` says what they are
+VIEW_SIZE: int = 8  # numbers for each lane and space; `records.View` says what they are
 
 
 class State:
@@ -49,7 +49,7 @@ class State:
     group_size: int
     group_count: int
     subgroup_count: int
-    steps: int
+    steps: int  # work done, roughly in proportion to time
     clock: int  # orders writes and acquires, for stale reads
 
     constants: pointer[u64]  # a row of lanes for each
@@ -61,13 +61,13 @@ class State:
     # Only where the core is run in single steps.
     is_stepping: bool
     pauses: pointer[u8]  # for each site: lanes stop before it
-    signals: Pool
+    sync_events: Pool
 
     frames: Pool
     subgroups_at: int
     ticks_at: int
     counts_at: int
-    laps_at: int
+    laps_at: int  # for each lane, 1 + the widest loop that it went round while the watch was on
     positions_at: int
     registers_at: int
     shared_at: int
@@ -103,7 +103,7 @@ class State:
         self.subgroup_count = (self.group_size + self.width - 1) // self.width
         self.frames = Pool(self._lay_out_frame())
         self.incidents, self.known_incidents = Pool(sizeof(Incident)), Table()
-        self.signals = Pool(sizeof(Signal))
+        self.sync_events = Pool(sizeof(SyncEvent))
         self.constants = cast(pointer[u64], calloc(self.setup.constant_count * self.width, sizeof(u64)))
         self.reached = cast(pointer[u8], calloc(self.setup.site_count, 1))
         self.active = cast(pointer[i32], calloc(self.width, sizeof(i32)))
@@ -164,6 +164,7 @@ class State:
         )
 
     def row(self, operand: int) -> pointer[u64]:
+        """An operand's value in each lane of the selected subgroup."""
         return self.registers + operand * self.width if operand >= 0 else self.constants + ~operand * self.width
 
     def value(self, operand: int, lane: int) -> u64:
@@ -205,6 +206,7 @@ class State:
         return lowest
 
     def gather(self, position: int) -> None:
+        """Makes the lanes at `position` the active ones."""
         positions, active, others = self.positions, self.active, cast(i32, 0)
         for lane in range(self.lane_count):
             active[lane] = lane
@@ -215,12 +217,12 @@ class State:
             count += positions[lane] == position
         self.count = count
 
-    def signal(self, rite: int, site: int, lane: int, number: int) -> None:
+    def note_sync(self, kind: int, site: int, lane: int, number: int) -> None:
         """`lane` is counted from the selected subgroup's first."""
         if self.is_stepping:
-            index = self.signals.add()
-            signal = cast(pointer[Signal], self.signals.data) + index
-            signal.rite, signal.site, signal.lane, signal.number = rite, site, self.lane_number(lane), number
+            index = self.sync_events.add()
+            event = cast(pointer[SyncEvent], self.sync_events.data) + index
+            event.kind, event.site, event.lane, event.number = kind, site, self.lane_number(lane), number
 
     def report(self, problem: int, site: int, lane: int, other_site: int, other_lane: int) -> pointer[Incident]:
         """Records a problem, or gives NULL if these sites have had it at this distance. `lane` is in the subgroup."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.interpreter import Interpreter
     from warpsafe.engine.core.memory import Memory
     from warpsafe.engine.core.state import State
-    from warpsafe.engine.records import Event, Incident, Rules, Signal, Status
+    from warpsafe.engine.records import Event, Incident, Rules, Status, SyncEvent
 
 MAX_ROUNDS: int = 64  # of a group that does not pause
 
@@ -75,13 +75,13 @@ class Steps:
     def _report(self, has_settled: object) -> tuple[object, ...]:
         state = self.state
         events = cast(pointer[Event], self.memory.events.data)
-        signals = cast(pointer[Signal], state.signals.data)
+        sync_events = cast(pointer[SyncEvent], state.sync_events.data)
         incidents = cast(pointer[Incident], state.incidents.data)
         report = (
             has_settled,
             state.steps,
             [events[index] for index in range(1, self.memory.events.count)],
-            [signals[index] for index in range(1, state.signals.count)],
+            [sync_events[index] for index in range(1, state.sync_events.count)],
             [incidents[index] for index in range(1, state.incidents.count)],
         )
         self._forget()
@@ -116,7 +116,7 @@ class Steps:
     def _forget(self) -> None:
         """Clears all that tells two histories of one state apart."""
         state, group = self.state, self.state.group
-        self.memory.events.count = state.signals.count = state.incidents.count = 1
+        self.memory.events.count = state.sync_events.count = state.incidents.count = 1
         state.known_incidents.clear()
         state.steps = group.tick = group.acquired = group.barrier_lane = 0
         if not group.waiting:

@@ -21,7 +21,7 @@ class Execution:
         self.visits: dict[tuple[int, ...], int] = {}  # by lane and state: the act with which it last went on from there
         self.laps: dict[int, int] = {}  # of the lanes that spin: the act with which the lap began
         self.outputs: dict[Word, int] = {}  # stores that no model need know of
-        self.is_checked = True  # no choice was made since its consistency was
+        self.is_checked = True  # no choice was made since it was last found consistent
 
     @property
     def has_finished(self) -> bool:

@@ -14,8 +14,8 @@ from itertools import combinations, product
 
 import numpy as np
 
-from warpsafe.engine.records import Code, Event, Rite
-from warpsafe.engine.stepper import Frame, Stride, Unit, bits
+from warpsafe.engine.records import Code, Event, SyncKind
+from warpsafe.engine.stepper import COUNTED_BARRIERS, Frame, Stride, Unit, bits
 from warpsafe.ir import Op, Order, Scope, Variable
 from warpsafe.search.axioms.dependencies import feeds
 from warpsafe.search.axioms.execution import Execution
@@ -23,7 +23,6 @@ from warpsafe.search.axioms.relations import Act, Does, MemoryModel
 from warpsafe.search.world import Word, World
 
 MOST_ACTS = 256
-COUNTED_BARRIERS = 16
 FOR_READS, FOR_WRITES = ~int(Order.RELEASE | Order.AVAILABLE), ~int(Order.ACQUIRE | Order.VISIBLE)
 
 
@@ -144,6 +143,7 @@ class Executions:
         )
 
     def _future(self, run: Execution, word: Word, reader: int) -> set[int]:
+        """The values that other lanes may yet write to the word."""
         return {
             value
             for lane, site, value in self._possible[word]
@@ -254,6 +254,7 @@ class Executions:
         return self._numbers.setdefault(key, len(self._numbers))
 
     def _note_lap(self, run: Execution, frame: Frame, lane: int) -> None:
+        """Stops a lane that is back in an earlier state: it spins."""
         start = run.visits.get(self._visit(frame, lane))
         if start is None:
             return
@@ -266,17 +267,18 @@ class Executions:
         run.laps = {**run.laps, lane: start}
 
     def _take(self, run: Execution, stride: Stride) -> list[Execution]:
+        """Adds the fences and barriers of a step, in every order that the model tells apart."""
         group, branches = stride.frame.group, [run]
         run.frames, run.incidents = {**run.frames, group: stride.frame}, run.incidents + stride.incidents
-        for rite, index, number, lanes in stride.ceremonies:
+        for kind, index, number, lanes in stride.syncs:
             site, barrier = self.world.sites[index], (group, number % COUNTED_BARRIERS)
-            if rite == Rite.DEPART:
+            if kind == SyncKind.DEPART:
                 for each in branches:
                     each.meetings = {**each.meetings, barrier: each.meetings.get(barrier, 0) + 1}
                 continue
-            does = Does.FENCE if rite == Rite.FENCE else Does.ARRIVE if site.op == Op.COUNTED_ARRIVAL else Does.WAIT
+            does = Does.FENCE if kind == SyncKind.FENCE else Does.ARRIVE if site.op == Op.COUNTED_ARRIVAL else Does.WAIT
             first = branches[0]
-            occasion = (group, number, first.meetings.get(barrier, 0)) if rite == Rite.ARRIVE else len(first.acts)
+            occasion = (group, number, first.meetings.get(barrier, 0)) if kind == SyncKind.ARRIVE else len(first.acts)
             for lane in lanes:
                 act = Act(does, lane, index, self._number(occasion), 0, site.spaces, site.scope, site.order)
                 fences = [each for each, other in enumerate(first.acts) if other.does == does == Does.FENCE]

@@ -50,6 +50,8 @@ class Failure(NamedTuple):
 
 
 class Judge(NamedTuple):
+    """Says whether incidents, or the memory at the end, make an execution a failure."""
+
     is_error: Callable[[tuple[Incident, ...]], bool]
     complaint: Callable[[Memory], str | None] | None = None
 
@@ -99,7 +101,7 @@ class Graph:
         return moves[::-1]
 
     def _search(self, advance: Callable[[int], None]) -> None:
-        """Gives up, a while after it learns of contention that it did not allow for."""
+        """One attempt, which stops a while after it learns of contention that it did not allow for."""
         first, assumed = State((None,) * self.world.group_count, self.moves.views.first()), len(self.contention.found)
         self.states, self.edges, self.parents = [first], [], [None]
         numbers, last = {first: 0}, None

@@ -14,7 +14,7 @@ from warpsafe.search.world import World
 
 MOST_VALUES = 9  # that a load can choose from: the newest, and those before it
 FLOOR, TOUCHED = -1, 0
-PLANES = 7
+PLANES = 7  # 0 for those that know; a scope for its pending acquires; 3 + a scope for its saved releases
 
 
 class Fact(NamedTuple):

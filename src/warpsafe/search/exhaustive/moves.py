@@ -15,7 +15,7 @@ from warpsafe.search.exhaustive.contention import is_signal
 from warpsafe.search.exhaustive.views import Snapshot, Views
 from warpsafe.search.world import Word
 
-MOST_GLUED = 4096
+MOST_GLUED = 4096  # accesses that follow the first in one move
 STEPS_PER_ACCESS = 25_000
 STEPS_PER_ENTRY = 400  # of a snapshot that is copied or searched
 
@@ -126,6 +126,7 @@ class Moves:
             yield move
 
     def _has_twin(self, move: Move, lanes: list[int] | tuple[int, ...], lane: int) -> bool:
+        """Whether nothing tells `lane` from one before it in `lanes`."""
         return self.reduces and any(
             self.stepper.are_twins(move.frame, other, lane)
             and self.views.knowledge.are_alike(move.memory.facts, other, lane)
@@ -133,6 +134,7 @@ class Moves:
         )
 
     def _finish(self, move: Move, frame: Frame | None, memory: Snapshot) -> Move:
+        """Runs on to the group's next contended access. `frame` and `memory` are those that the move began with."""
         seen: set[Frame] = set()
         while self.reduces and move.frame not in seen and len(seen) < MOST_GLUED:
             seen.add(move.frame)
@@ -172,8 +174,8 @@ class Moves:
         self._take(move, stride)
 
     def _take(self, move: Move, stride: Stride) -> None:
-        for ceremony in stride.ceremonies:
-            self.views.attend(move.memory, stride.frame.group, ceremony)
+        for sync in stride.syncs:
+            self.views.synchronize(move.memory, stride.frame.group, sync)
         move.frame, move.incidents = stride.frame, move.incidents + stride.incidents
         entries = len(move.memory.facts) + len(move.memory.values)
         self.spend((STEPS_PER_ACCESS + STEPS_PER_ENTRY * entries) * max(len(stride.events), 1))

@@ -73,6 +73,7 @@ class Hangs:
         return {model for model in product(Progress, Fairness) if not self.find(Promise(*model, resident))}
 
     def _within(self, promise: Promise) -> set[int] | dict[int, list[Edge]]:
+        """The states that can be reached with the promise's room and order of starting."""
         limits, model = (promise.resident, promise.starts_in_order), self.graph.model
         if limits == (model.resident, model.starts_in_order):
             return self._everything
@@ -129,6 +130,7 @@ class Hangs:
         return None
 
     def _fair(self, cycle: Cycle, promise: Promise, promised: int) -> Cycle | None:
+        """A part of the cycle that starves no promised lane, and no lane whose team runs in it."""
         pending = list(_cycles(_only(cycle, lambda edge: _lasts(edge, promise))))
         while pending:
             found = pending.pop()

@@ -71,6 +71,7 @@ def _program_order(run: MemoryModel) -> Relation:
 
 
 def _is_possible(run: MemoryModel, *, on_hardware: bool, passes_values: bool) -> bool:
+    """A further axiom: no value comes from thin air, and hardware keeps the orders that it does in practice."""
     through_barrier = seq(run.po, run.same_barrier, run.po)
     nearby = run.distance <= (Scope.SUBGROUP if passes_values else Scope.LANE)
     dependencies = seq(run.reads, run.feeds & run.earlier & nearby | through_barrier)

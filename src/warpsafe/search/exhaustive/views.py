@@ -9,15 +9,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from warpsafe.engine.records import Event, Incident, Problem, Rite, Site
-from warpsafe.engine.stepper import Ceremony, bits
+from warpsafe.engine.records import Event, Incident, Problem, Site, SyncKind
+from warpsafe.engine.stepper import COUNTED_BARRIERS, Synchronization, bits
 from warpsafe.ir import Op, Order, Scope, Space
 from warpsafe.search.exhaustive.conflicts import Conflicts
 from warpsafe.search.exhaustive.contention import Contention, is_signal
 from warpsafe.search.exhaustive.knowledge import FLOOR, MOST_VALUES, TOUCHED, Fact, Facts, Knowledge
 from warpsafe.search.world import Word, World
 
-COUNTED_BARRIERS = 16
 ACQUIRE, RELEASE, SEQUENTIAL = map(int, (Order.ACQUIRE, Order.RELEASE, Order.SEQUENTIAL))
 
 
@@ -94,19 +93,19 @@ class Views:
             self.knowledge.publish(facts, lane, cell, site.scope, spaces if order & RELEASE else 0)
         return incidents
 
-    def attend(self, memory: Snapshot, group: int, ceremony: Ceremony) -> None:
-        site, lanes, facts = self.world.sites[ceremony.site], bits(ceremony.lanes), memory.facts
-        if ceremony.rite == Rite.FENCE:
+    def synchronize(self, memory: Snapshot, group: int, sync: Synchronization) -> None:
+        site, lanes, facts = self.world.sites[sync.site], bits(sync.lanes), memory.facts
+        if sync.kind == SyncKind.FENCE:
             self.knowledge.fence(facts, lanes, site)
             if is_sequential_fence(site):
                 self.knowledge.sequence(facts, lanes)
                 self.knowledge.fence(facts, lanes, site)
-        elif ceremony.rite == Rite.MEET:
+        elif sync.kind == SyncKind.MEET:
             self.knowledge.meet(facts, lanes, Scope.WORKGROUP if site.op == Op.BARRIER else Scope.SUBGROUP, site.spaces)
-        elif ceremony.rite == Rite.ARRIVE:
-            self.knowledge.arrive(facts, lanes, (group, ceremony.number % COUNTED_BARRIERS), site.spaces)
+        elif sync.kind == SyncKind.ARRIVE:
+            self.knowledge.arrive(facts, lanes, (group, sync.number % COUNTED_BARRIERS), site.spaces)
         else:
-            self.knowledge.depart(facts, lanes, (group, ceremony.number % COUNTED_BARRIERS))
+            self.knowledge.depart(facts, lanes, (group, sync.number % COUNTED_BARRIERS))
 
     def retire(self, memory: Snapshot, group: int, live: int) -> None:
         """Forgets the lanes that have finished. Until their group has, a barrier may yet hand on what they did."""
