@@ -182,6 +182,14 @@ def test_maths_agrees_with_numpy():
     np.testing.assert_allclose(out, list(functions.values()), rtol=1e-5, atol=1e-6)
 
 
+def test_video_instructions_sum_absolute_differences():
+    text = """__global__ void k(int *p) {
+        asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %3;" : "=r"(p[0]) : "r"(0xff000102), "r"(0x01000005), "r"(1000));
+        asm("vabsdiff2.s32.s32.u32.add %0, %1, %2, %3;" : "=r"(p[1]) : "r"(0xffff0002), "r"(0xffff0005), "r"(0));
+    }"""
+    assert run_cuda(text, p="int[2]")["p"].tolist() == [1000 + 254 + 1 + 3, 65536 + 3]
+
+
 def test_registers_outlive_an_asm_statement_and_the_clock_runs():
     text = """
         __global__ void k(int *p) {

@@ -121,10 +121,10 @@ class Campaign:
         return is_plain and has_one_outcome((program.sites[site] for site in run.reached), program.traffic)
 
     def _runs(self, traits: Traits) -> Iterator[Run]:
-        if self.profile.has_one_outcome or not self.tells_devices_apart:
-            anywhere = any_device(self.kernel, self.launch)
-            if self._proves(first := self._run(anywhere.scenario(FAIR))):
-                yield first
+        anywhere = any_device(self.kernel, self.launch)
+        one_run_may_prove = self.profile.has_one_outcome or not self.tells_devices_apart
+        if one_run_may_prove and self._proves(first := self._run(anywhere.scenario(FAIR))):
+            yield first
         fleet = devices(self.kernel, self.launch, traits, self.options) if self.tells_devices_apart else [anywhere]
         for device in fleet:
             for run in self._runs_on(device, len(fleet)):
@@ -170,9 +170,8 @@ class Campaign:
                 raise OutgrownError(wanted)
             self.reached.update(run.witness.program.sites[site].position for site in run.reached)
             if run.ending.stop == Stop.PAUSED and (self.options.is_guessed or not self.options.budget):
-                self.budget = min(
-                    self.budget, BUDGET // 100
-                )  # it will hardly end on another target, though it may hang there
+                # It will hardly end on another target, though it may hang there.
+                self.budget = min(self.budget, BUDGET // 100)
         return run
 
     def _faults(self, runs: list[Run], traits: Traits) -> tuple[Fault, ...]:

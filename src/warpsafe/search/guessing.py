@@ -8,7 +8,7 @@ Barriers and atomics that no one launch reaches together get further launches.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, product, zip_longest
+from itertools import chain, islice, product, zip_longest
 from math import prod
 
 from warpsafe.errors import InputError
@@ -251,10 +251,9 @@ class Trials:
             if excuse(change, fault) is Excuse.NONE:
                 continue
             # One schedule is often enough to see the fault again. To say that it is gone takes all of them.
+            trials = (self._run(other, *how, expect) for how in ((targets[:1], quick), (targets, options)))
             try:
-                if self._run(other, targets[:1], quick, expect).clears(fault, found, change) and self._run(
-                    other, targets, options, expect
-                ).clears(fault, found, change):
+                if all(trial.clears(fault, found, change) for trial in trials):
                     return excuse(change, fault)
             except InputError:
                 continue  # the user's expectation or images do not fit that guess
@@ -291,9 +290,8 @@ class Trials:
         lines = set() if before.fails_an_assertion else before.lines
         missing = [place for place in reversed(landmarks(self.kernel)) if place[:2] not in lines]
         routes = self.guesser.toward(guess, missing).values()
-        for other in list(dict.fromkeys(each for column in zip_longest(*routes) for each in column if each))[
-            :MOST_ROUTES
-        ]:
+        best_first = dict.fromkeys(each for column in zip_longest(*routes) for each in column if each)
+        for other in islice(best_first, MOST_ROUTES):
             yield Change.ROUTE, other
 
     def _others(self, guess: Guess) -> Iterator[tuple[Change, Guess]]:

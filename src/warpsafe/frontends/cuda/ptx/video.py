@@ -1,0 +1,27 @@
+"""Of the video instructions, the sums of absolute differences, which image matching writes by hand."""
+
+from collections.abc import Sequence
+
+from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.frontends.llvm.arithmetic import reinterpret
+from warpsafe.ir import Op, Type, Value
+
+
+def _sum_of_differences(operation: Operation) -> Sequence[Value]:
+    operation.require("add")
+    if [type.register for type in operation.types] != [Type.I32] * 3:
+        raise operation.refusal()
+    builder, count = operation.builder, int(operation.name[-1])
+    *words, total = operation.operands(Type.I32, Type.I32, Type.I32)
+    parts = [Type.integer(32 // count)] * count
+    rows = (
+        [builder.resize(part, Type.I32, signed=type.signed) for part in reinterpret(builder, [word], parts)]
+        for word, type in zip(words, operation.types[1:], strict=True)
+    )
+    for x, y in zip(*rows, strict=True):
+        distance = builder.op(Op.SUB, builder.op(Op.SMAX, x, y), builder.op(Op.SMIN, x, y))
+        total = builder.op(Op.ADD, total, distance)
+    return [total]
+
+
+INSTRUCTIONS: dict[str, Handler] = dict.fromkeys(("vabsdiff2", "vabsdiff4"), _sum_of_differences)
