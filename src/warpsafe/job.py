@@ -56,6 +56,8 @@ class Checked:
 
 @dataclass
 class Job:
+    """The options of one command or call, and the steps that apply them to each file."""
+
     plan: Plan  # from the options, which override what the project says
     schedules: int | None = None
     seed: int = 0
@@ -68,6 +70,7 @@ class Job:
     _configs: dict[Path, Config] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
+        # Bad options and targets are refused before any file is read.
         options = self._options(self.plan)
         if not options.replay:
             _targets(self.plan, None)
@@ -92,6 +95,7 @@ class Job:
         return stored
 
     def tasks(self, path: str | None, content: bytes, stored: Sequence[Plan]) -> tuple[list[Task], Checked]:
+        """Compiles the file. The `Checked` has no reports yet, only the problems and strays met so far."""
         source, config = Source(path or UNNAMED_SOURCE, content), self.config(path)
         planner = Planner(source, self.plan, config.defaults if config else Plan())
         tasks = self._replayed(planner.tasks(stored), source.name)
@@ -133,8 +137,9 @@ class Job:
         kernel, request, options = task.kernel, task.plan.request, self._options(task.plan)
         expect = expectation(kernel, task.plan.expect)
         advance = partial(progress, kernel.name) if progress else None
+        is_exhaustive = options.replay.scenario.schedule is EXHAUSTIVE if options.replay else self.exhaustive
         # The guesser and the prover take long to load, and many runs need neither.
-        if options.replay.scenario.schedule is EXHAUSTIVE if options.replay else self.exhaustive:
+        if is_exhaustive:
             from warpsafe.search import proving
 
             if task.plan.groups is None:
@@ -194,6 +199,7 @@ class Job:
 
 
 def _undecided(results: Results) -> Sequence[Outcome]:
+    """A launch that did no work must not pass."""
     return [
         replace(each, verdict=Verdict.INCONCLUSIVE, reason=IDLE)
         if each.verdict in (Verdict.PASS, Verdict.PROVED)

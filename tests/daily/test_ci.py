@@ -103,3 +103,37 @@ def test_the_hook_stops_a_race_and_lets_an_include_through(root, tmp_path):
     hook_on = lambda file: subprocess.run(["pre-commit", "run", "--files", file], capture_output=True, **options)  # noqa: E731
     assert b"error[data-race" in hook_on("k.cl").stdout
     assert b"Passed" in hook_on("common.glsl").stdout
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--output a.cl a.cl",
+        "--output a.cl b.cl",
+        "--write-baseline a.cl .",
+        "--output ./a.txt a.txt --language opencl",
+        "--output known.json --baseline known.json a.cl",
+    ],
+)
+def test_a_report_never_overwrites_an_input(command, words):
+    texts = dict.fromkeys(("a.cl", "b.cl", "a.txt"), "kernel void k() {}")
+    texts["known.json"] = '{"format": 1, "findings": []}'
+    for name, text in texts.items():
+        Path(name).write_text(text)
+    output = command("check", *words.split())
+    assert output.status == 2
+    assert "would overwrite" in output.err
+    assert {name: Path(name).read_text() for name in texts} == texts
+
+
+def test_only_kernels_checks_a_file_with_an_unknown_suffix(command):
+    Path("k.txt").write_text("kernel void k(global int *a) { a[0] = get_global_id(0); }")
+    assert command("check", "k.txt", "--only-kernels", "--language", "opencl", "--target", "apple").status == 1
+
+
+@pytest.mark.parametrize(("form", "sign"), [("sarif", '"results": []'), ("html", "0 kernels checked")])
+def test_a_report_is_written_though_no_kernel_is_left(command, form, sign):
+    Path("include.cl").write_text("#define N 4")
+    Path("report").write_text("of an earlier run")
+    assert command("check", "include.cl", "--only-kernels", "--format", form, "--output", "report").status == 0
+    assert sign in Path("report").read_text()

@@ -113,3 +113,14 @@ def test_what_it_cannot_repair_is_shown_and_the_file_is_kept(command, root):
     output = command("fix", "k.cl", "--write", *TARGETS)
     assert (output.status, output.out, Path("k.cl").read_bytes()) == (1, "", original.read_bytes())
     assert "no patch was found" in output.err and "broken-lock" in output.err
+
+
+def test_a_condition_that_fits_none_of_several_files_is_refused_before_any_is_patched(command, root):
+    racy = (root / "examples/mistakes/missing_barrier.cl").read_bytes()
+    Path("a.cl").write_bytes(racy)
+    Path("b.cl").write_text("kernel void k(global int *only_here) { only_here[get_global_id(0)] = 1; }")
+    output = command("fix", ".", "--write", "--expect", "mistyped[0] == 1", *TARGETS)
+    assert output.status == 2
+    assert "fits no kernel" in output.err
+    assert Path("a.cl").read_bytes() == racy
+    assert command("fix", ".", "--expect", "only_here[0] == 1", *TARGETS).status == 0

@@ -78,3 +78,9 @@ def test_a_bad_comment_is_named_and_collection_can_be_turned_off(tmp_path, monke
     assert "`groups` takes whole numbers" in text
     assert "Traceback" not in text
     assert failures(tmp_path, monkeypatch, "-o", "warpsafe_collect=false") == {}
+
+
+def test_zero_schedules_are_refused(tmp_path, monkeypatch):
+    (tmp_path / "k.cl").write_text("// warpsafe: groups=1\nkernel void k() {}")
+    (text,) = failures(tmp_path, monkeypatch, "--warpsafe-schedules", "0").values()
+    assert "--schedules is a whole number from 1" in text

@@ -27,7 +27,7 @@ class Cache:
     def __init__(self, job: Job) -> None:
         self._job, self._release = job, _release()
         self._folder = Path(os.environ.get("WARPSAFE_CACHE") or user_cache_path("warpsafe"), "results")
-        self._options = repr((replace(job), Path.cwd()))
+        self._options = repr((replace(job), Path.cwd()))  # the copy leaves out the configs read so far
         self._digests: dict[str, bytes | None] = {}
 
     def load(self, path: str) -> Checked | None:
@@ -41,7 +41,7 @@ class Cache:
         return None
 
     def store(self, path: str, checked: Checked) -> None:
-        """Not a problem, which may be the machine's; nor the result of a file that changed meanwhile."""
+        """Skips a file that changed meanwhile, and one with a problem, since the machine may be the cause."""
         digest = self._digests[path]
         if not digest or checked.problems or digest != self._digest(path):
             return
@@ -62,6 +62,7 @@ class Cache:
         return self._folder / sha256(ascii((self._options, path)).encode()).hexdigest()
 
     def _digest(self, path: str) -> bytes | None:
+        """Of all that bears on the file's results. None if that is not known, so they cannot be kept."""
         try:
             config, stored = self._job.config(path), self._job.stored(path, read_file(path))
         except InputError:
@@ -79,5 +80,6 @@ def _release() -> str:
     own = [each for each in Path(__file__).parents[1].rglob("*.*") if each.suffix != ".pyc"]
     specs = filter(None, map(find_spec, COMPILERS))
     folders = [Path(folder) for spec in specs for folder in spec.submodule_search_locations or ()]
-    stamps = [(each, each.stat().st_mtime_ns) for each in sorted([*own, *(at for x in folders for at in x.iterdir())])]
-    return sha256(ascii((sys.version, [each for each in stamps if each[0].name != "__pycache__"])).encode()).hexdigest()
+    theirs = [each for folder in folders for each in folder.iterdir() if each.name != "__pycache__"]
+    stamps = [(each, each.stat().st_mtime_ns) for each in sorted([*own, *theirs])]
+    return sha256(ascii((sys.version, stamps)).encode()).hexdigest()

@@ -1,8 +1,10 @@
 """`warpsafe check`."""
 
+import os
 import re
 import sys
 from argparse import Namespace
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from warpsafe.cli.console import complain, require_writable, show, wants_colour,
 from warpsafe.cli.files import find_files, shows_entry_point
 from warpsafe.cli.progress import ProgressBar
 from warpsafe.errors import InputError
+from warpsafe.frontends import SUFFIXES
 from warpsafe.job import Checked, Job, Progress, read_file
 from warpsafe.project import Plan
 from warpsafe.report.baseline import Baseline
@@ -18,7 +21,7 @@ from warpsafe.report.model import Problem
 from warpsafe.report.report import Report
 from warpsafe.report.terminal import count
 
-MOST_NAMED = 5
+MOST_NAMED = 5  # of the skipped files, in a warning
 
 
 def run(options: Namespace) -> int:
@@ -28,7 +31,11 @@ def run(options: Namespace) -> int:
     baseline = None if options.baseline is None else Baseline.read(options.baseline)
     for path in (options.output, options.write_baseline):
         require_writable(path)
-    if not (files := choose_files(job, options.paths, sift=options.only_kernels)):
+    files = choose_files(job, options.paths, only_kernels=options.only_kernels)
+    _refuse_to_overwrite("--output", options.output, [*files, options.baseline, options.write_baseline])
+    _refuse_to_overwrite("--write-baseline", options.write_baseline, files)
+    if not files:
+        _deliver(Report([]), options)
         return 0
     checked = _recall_or_check(job, files, options)
     problems = [Problem(path, message) for path in files for message in dict.fromkeys(checked[path].problems)]
@@ -40,20 +47,40 @@ def run(options: Namespace) -> int:
         write_file(options.write_baseline, baseline.to_json())
         complain(f"wrote {count(len(baseline), 'finding')} to {options.write_baseline}", "note")
     report = Report(kernels if baseline is None else map(baseline.applied, kernels), problems, strict=options.strict)
-    # A CI job uploads a SARIF file or a page even if it only says what could not be checked.
-    has_content = bool(report.results) or options.format in ("sarif", "html")
-    if options.output:
-        write_file(options.output, report.render(options.format) if has_content else "")
-    if report.results if options.output else has_content:
-        show(report.render("text" if options.output else options.format, colour=wants_colour(sys.stdout)))
+    _deliver(report, options)
     for problem in problems:
         is_placed = len(files) == 1 or problem.file in problem.message
         complain(problem.message if is_placed else f"{problem.file}: {problem.message}")
-    strays = [each.strays for each in checked.values() if each.kernels]
+    refuse_strays([each.strays for each in checked.values() if each.kernels])
+    return BAD_INPUT if problems else report.exit_code
+
+
+def refuse_strays(strays: Sequence[Mapping[str, str]]) -> None:
+    """Takes each file's `Checked.strays`. An option that fits no file at all is a mistake."""
     for option in strays[0] if strays else ():
         if all(option in each for each in strays):
             raise InputError(f"{option} fits no kernel in these files: {strays[0][option]}")
-    return BAD_INPUT if problems else report.exit_code
+
+
+def _refuse_to_overwrite(option: str, path: str | None, others: Sequence[str | None]) -> None:
+    """A kernel that is not checked counts too, since `--output *.cl` takes the first one for the report."""
+    if path is None or not Path(path).is_file():
+        return
+    is_in_use = os.path.realpath(path) in map(os.path.realpath, filter(None, others))
+    if is_in_use or Path(path).suffix.lower() in SUFFIXES:
+        raise InputError(f"{option} would overwrite {path}, which is a source or a baseline; name another file")
+
+
+def _deliver(report: Report, options: Namespace) -> None:
+    # A CI job uploads a SARIF file or a page even if it only says what could not be checked.
+    has_content = bool(report.results) or options.format in ("sarif", "html")
+    colour = wants_colour(sys.stdout)
+    if options.output:
+        write_file(options.output, report.render(options.format) if has_content else "")
+        if report.results:
+            show(report.to_text(colour=colour))
+    elif has_content:
+        show(report.render(options.format, colour=colour))
 
 
 def _recall_or_check(job: Job, files: list[str], options: Namespace) -> dict[str, Checked]:
@@ -65,7 +92,8 @@ def _recall_or_check(job: Job, files: list[str], options: Namespace) -> dict[str
 
     cache = Cache(job)
     known = {path: checked for path in found if (checked := cache.load(path))}
-    fresh = _check_all(job, rest, options) if (rest := [path for path in files if path not in known]) else {}
+    rest = [path for path in files if path not in known]
+    fresh = _check_all(job, rest, options) if rest else {}
     for path in fresh.keys() & found:
         cache.store(path, fresh[path])
     cache.prune()
@@ -94,13 +122,16 @@ def _check(job: Job, path: str, progress: Progress | None = None) -> Checked:
         return Checked(problems=[describe_failure(error)])
 
 
-def choose_files(job: Job, paths: list[str], *, sift: bool = False) -> list[str]:
-    """With `sift`, a file that is named is treated like one in a folder, and there may be none left."""
+def choose_files(job: Job, paths: list[str], *, only_kernels: bool = False) -> list[str]:
+    """Also tells `job` whether there are several.
+
+    With `only_kernels`, a file that is named is treated like one in a folder, and there may be none left.
+    """
     files, skipped = [], []
-    name = re.sub(r".*::", "", re.sub(r"[<#].*", "", job.plan.kernel or ""))
+    name = re.sub(r".*::", "", re.sub(r"[<#].*", "", job.plan.kernel or ""))  # `ns::sum<int>` -> `sum`
     for path, was_named in find_files(paths).items():
         config = job.config(path)
-        if was_named and not sift:
+        if was_named and not only_kernels:
             files.append(path)
         elif not (config and config.excludes(path)):
             try:
@@ -112,11 +143,11 @@ def choose_files(job: Job, paths: list[str], *, sift: bool = False) -> list[str]
                 skipped.append(path)
             elif name.encode(errors="replace") in content:
                 files.append(path)
-    if skipped and not sift:
+    if skipped and not only_kernels:
         names = ", ".join(skipped[:MOST_NAMED]) + (", ..." if skipped[MOST_NAMED:] else "")
         hint = "name one to check it anyway"
         complain(f"skipped {count(len(skipped), 'file')} with no entry point in sight ({names}); {hint}", "warning")
-    if not (files or sift):
+    if not (files or only_kernels):
         raise InputError(f"no file mentions the kernel `{name}`" if name else "there is no kernel to check")
     job.has_several_files = len(files) > 1
     return files
@@ -142,5 +173,13 @@ def job_of(options: Namespace) -> Job:
         subgroup_size=options.subgroup_size,
         resident=options.resident,
     )
-    search = (options.schedules, options.seed, options.budget, options.replay)
-    return Job(plan, *search, options.strict, options.isolated, options.exhaustive)
+    return Job(
+        plan,
+        schedules=options.schedules,
+        seed=options.seed,
+        budget=options.budget,
+        replay=options.replay,
+        strict=options.strict,
+        isolated=options.isolated,
+        exhaustive=options.exhaustive,
+    )

@@ -33,9 +33,12 @@ def find_files(paths: Sequence[str]) -> dict[str, bool]:
 
 
 def shows_entry_point(path: str, content: bytes) -> bool:
+    """True also if the suffix gives no sign to look for, so that the file is checked rather than skipped."""
     suffix = Path(path).suffix.lower()
-    is_other_stage = suffix == ".glsl" and not re.search(STAGES_OF_GLSL, content)
-    return not is_other_stage and bool(re.search(ENTRY_POINTS.get(SUFFIXES[suffix], b""), content))
+    if suffix == ".glsl" and not re.search(STAGES_OF_GLSL, content):
+        return False
+    sign = ENTRY_POINTS.get(SUFFIXES.get(suffix, ""))
+    return sign is None or bool(re.search(sign, content))
 
 
 def _walk(top: str) -> Iterator[str]:

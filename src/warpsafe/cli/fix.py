@@ -7,11 +7,12 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from warpsafe.cli import BAD_INPUT
-from warpsafe.cli.check import choose_files, job_of
+from warpsafe.cli.check import choose_files, job_of, refuse_strays
 from warpsafe.cli.console import complain, is_terminal, show, wants_colour
 from warpsafe.errors import InputError
 from warpsafe.fix.repair import MOST_TRIALS, Repairer
@@ -23,13 +24,25 @@ from warpsafe.report.terminal import count, neutralise
 
 def run(options: Namespace) -> int:
     job, statuses = job_of(options), set()
-    for path in choose_files(job, options.paths):
+    files = choose_files(job, options.paths)
+    if job.has_several_files and (job.plan.args or job.plan.expect or job.plan.layers is not None):
+        refuse_strays(list(_strays(job, files)))  # before any file is patched without them
+    for path in files:
         try:
             statuses.add(_fix(job, path, writes=options.write))
         except InputError as error:
             complain(str(error) if path in str(error) else f"{path}: {error}")
             statuses.add(BAD_INPUT)
     return next((int(each) for each in (BAD_INPUT, Exit.ERRORS, Exit.INCONCLUSIVE) if each in statuses), 0)
+
+
+def _strays(job: Job, files: list[str]) -> Iterator[dict[str, str]]:
+    for path in files:
+        with suppress(InputError):  # fixing it reports why
+            content = read_file(path)
+            tasks, planned = job.tasks(path, content, job.stored(path, content))
+            if tasks:
+                yield planned.strays
 
 
 def _fix(job: Job, path: str, *, writes: bool) -> int:
@@ -51,14 +64,14 @@ def _fix(job: Job, path: str, *, writes: bool) -> int:
     if repairer.is_exhausted:
         complain(f"{path}: stopped after checking {MOST_TRIALS} patches; run it again on the patched file", "warning")
     if report.findings or not report.ok:
-        complain(
-            f"{path}: {'the patched file still has' if trial.edits else 'no patch was found for'} this:", "warning"
-        )
+        lead = "the patched file still has" if trial.edits else "no patch was found for"
+        complain(f"{path}: {lead} this:", "warning")
         print(report.to_text(colour=wants_colour(sys.stderr)), file=sys.stderr)
     return report.exit_code
 
 
 def _account(original: Trial, patched: Trial) -> Iterator[str]:
+    """Lines that say what the patch does, and how it was checked."""
     for summary, times in Counter(edit.summary for edit in patched.edits).items():
         yield summary + (f" ({times} times)" if times > 1 else "")
     old, new = (sum(len(report.sightings) for _, report in each.checked) for each in (original, patched))

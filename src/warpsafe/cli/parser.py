@@ -121,17 +121,17 @@ def build_parser() -> Parser:
     return parser
 
 
-def _add_launch_options(check: Parser) -> None:
-    check.add_argument("paths", nargs="+", metavar="PATH", help="a source file, or a folder of them")
+def _add_launch_options(command: Parser) -> None:
+    command.add_argument("paths", nargs="+", metavar="PATH", help="a source file, or a folder of them")
 
-    add: Callable[..., object] = check.add_argument_group("source").add_argument
+    add: Callable[..., object] = command.add_argument_group("source").add_argument
     add("--kernel", metavar="NAME", help="check only this kernel")
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="search DIR for includes")
     add("--language", metavar="NAME", help="opencl, cuda, glsl, hlsl, wgsl or spirv (default: by the file's suffix)")
     add("--isolated", action="store_true", help="ignore warpsafe.toml and `// warpsafe:` comments")
 
-    add = check.add_argument_group("launch (without --groups, what is left out is guessed)").add_argument
+    add = command.add_argument_group("launch (without --groups, what is left out is guessed)").add_argument
     add("--groups", type=_sizes, metavar="X[,Y[,Z]]", help="the number of workgroups, or a fragment shader's frame")
     add("--group-size", type=_sizes, metavar="X[,Y[,Z]]", help="the work-items in each")
     add("--layers", type=int, metavar="N", help="how many primitives cover each pixel of the frame")
@@ -149,6 +149,7 @@ def _add_launch_options(check: Parser) -> None:
 
 
 def _add_search_options(command: Parser) -> Callable[..., object]:
+    """Returns the function that adds another option to the `search` group."""
     add = command.add_argument_group("device").add_argument
     add(
         "--target",

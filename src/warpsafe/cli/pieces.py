@@ -18,7 +18,7 @@ from warpsafe.project.tasks import Task
 from warpsafe.search import Results
 from warpsafe.search.outcome import Outcome, Verdict
 
-ONE_AT_A_TIME = threading.Lock()  # a Dask worker may have threads, and neither the compilers nor the folder are theirs
+ONE_AT_A_TIME = threading.Lock()  # a Dask worker's threads share the compilers and the working folder
 
 
 class Searched(NamedTuple):
@@ -36,12 +36,14 @@ Share = dict[int, Checked | Searched]  # by the kernel's place in its piece
 class Done:
     planned: Checked  # what compiling gave
     checked: Checked = field(default_factory=Checked)
-    launched: list[str] = field(default_factory=list)
-    unlaunched: list[str] = field(default_factory=list)
+    launched: list[str] = field(default_factory=list)  # the kernels that the piece's launch is for
+    unlaunched: list[str] = field(default_factory=list)  # the file's other kernels
 
 
 @dataclass(frozen=True)
 class Piece:
+    """A file, with all its stored launches or with one."""
+
     job: Job
     folder: str
     path: str
@@ -67,7 +69,10 @@ class Piece:
                 return Done(Checked(problems=[describe_failure(error)]))
 
     def share(self, number: int, total: int) -> Share:
-        """Kernels are dealt out whole if there are enough. So is a guessed one: its excuses rest on all targets."""
+        """Does part `number` of `total`: whole kernels if there are enough, or else some of each kernel's targets.
+
+        A guessed launch is never divided, since which findings the guess is blamed for depends on all targets.
+        """
         share: Share = {}
         with ONE_AT_A_TIME:
             try:
@@ -95,7 +100,8 @@ class Piece:
         tasks, planned = self.job.tasks(self.path, read_file(self.path), self.launches)
         if self.is_whole:
             return tasks, Done(planned)
-        launched, bare = [x for x in tasks if x.plan.origin], [x for x in tasks if not x.plan.origin]
+        launched = [task for task in tasks if task.plan.origin]
+        bare = [task for task in tasks if not task.plan.origin]
         if self.leftovers:
             return [task for task in bare if task.kernel.name in self.leftovers], Done(Checked(strays=planned.strays))
         return launched, Done(planned, Checked(), [x.kernel.name for x in launched], [x.kernel.name for x in bare])

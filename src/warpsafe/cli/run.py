@@ -33,11 +33,14 @@ def run(options: Namespace) -> int:
         print(*overview(watch.kernels, watch.problems, Pen(wants_colour(sys.stderr))), sep="\n", file=sys.stderr)
     if options.output:
         write_file(options.output, report.render(options.format) if report.results or options.format != "text" else "")
-    if report.exit_code == Exit.ERRORS or watch.problems:
-        return Exit.ERRORS if report.exit_code == Exit.ERRORS else status or BAD_INPUT
+    if report.exit_code == Exit.ERRORS:
+        return Exit.ERRORS
+    if watch.problems:
+        return status or BAD_INPUT
     if not watch.kernels:
         complain(NO_LAUNCH, "warning")
-    return status or (report.exit_code if watch.kernels else Exit.INCONCLUSIVE)
+        return status or Exit.INCONCLUSIVE
+    return status or report.exit_code
 
 
 class Watch:
@@ -50,6 +53,7 @@ class Watch:
         self._verdicts: dict[object, str] = {}  # for a program of several processes
 
     def judge(self, launch: Captured, read: Reader) -> str:
+        """Why the launch must not go ahead; empty if it may."""
         if launch.shape not in self._verdicts:
             self._verdicts[launch.shape] = self._check(launch, read)
         return self._verdicts[launch.shape]

@@ -30,6 +30,8 @@ def spread(job: Job, files: Sequence[str], workers: Workers, on_file: Callable[[
     waiting: deque[Work] = deque()
 
     def run_all(parts: Sequence[Piece], then: Callable[[list[Done]], None]) -> None:
+        """Queues each piece's shares, and after them its check. `then` gets the results, in order."""
+
         def start(piece: Piece, done: Callable[[Done], None]) -> None:
             def finish(found: Sequence[Share]) -> None:
                 waiting.append(Work(partial(piece.check, found), done, lambda: done(Done(Checked(problems=[LOST])))))
@@ -90,11 +92,10 @@ def _leftovers(pieces: Sequence[Piece], results: Sequence[Done]) -> list[Piece]:
 
 def _joined(results: Sequence[Done]) -> Checked:
     strays = [done.planned.strays for done in results if done.checked.kernels] or [{}]
+    problems = [problem for done in results for problem in done.planned.problems]
+    problems += [problem for done in results for problem in done.checked.problems]
     return Checked(
         [kernel for done in results for kernel in done.checked.kernels],
-        [
-            *(x for done in results for x in done.planned.problems),
-            *(x for done in results for x in done.checked.problems),
-        ],
+        problems,
         {option: why for option, why in strays[0].items() if all(option in each for each in strays)},
     )

@@ -87,11 +87,18 @@ def drain(workers: Workers, waiting: deque[Work]) -> None:
             running[future := submit(work)] = work
             future.add_done_callback(ended.put)
         is_alone = not running
-        work = suspects.pop() if is_alone else running.pop(future := ended.get())
+        if is_alone:
+            work = suspects.pop()
+        else:
+            future = ended.get()
+            work = running.pop(future)
         try:
             result = (submit(work) if is_alone else future).result()
         except workers.deaths:
-            work.lost() if is_alone else suspects.append(work)
+            if is_alone:
+                work.lost()
+            else:
+                suspects.append(work)
         except Exception as error:
             raise InputError(f"a worker failed: {type(error).__name__}: {error}") from None
         else:

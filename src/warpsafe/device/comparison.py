@@ -56,8 +56,11 @@ def compare(device: Device, seen: Measurements, model: Target) -> Comparison:
     for test, counts in seen.weak_outcomes.items():
         for read, count in counts.items():
             reach = reach_of(test, read, traits, device.language)
-            if (count and reach) or not (count or reach):
-                differences.append(Difference(reach or Relation.MILDER, f"{test} is weak with {read} reads"))
+            what = f"{test} is weak with {read} reads"
+            if count and reach:
+                differences.append(Difference(reach, what))
+            elif not count and not reach:
+                differences.append(Difference(Relation.MILDER, what))
     return Comparison(model, tuple(sorted(differences, key=lambda each: list(Relation).index(each.relation))))
 
 

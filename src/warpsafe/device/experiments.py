@@ -125,7 +125,8 @@ class Experiments:
         return next((d for d in distances if kernel.run(groups, variant=d, scratch=groups * lanes).result), None)
 
     def _group_size(self, wanted: int) -> int:
-        return 1 << min(wanted, self._device.max_group_size).bit_length() - 1
+        """The largest power of two, up to `wanted`, that the device allows."""
+        return 1 << (min(wanted, self._device.max_group_size).bit_length() - 1)
 
     def _most_at_once(self, kernel: Kernel) -> int:
         groups = 16

@@ -12,7 +12,7 @@ from warpsafe.ir import Language, Space
 from warpsafe.ir.ops import WRITES
 from warpsafe.search.forms import forms_of
 
-BARRIER_COST, REWRITE = 10, 3
+BARRIER_COST, REWRITE = 10, 3  # costs
 # These suit the checked launch, and perhaps no other, so they come last.
 IN_A_BRANCH, OF_A_SUBGROUP = 4, 3  # factors
 UPDATE = re.compile(r"((\w+)(?:\s*\[.*?\])+(?:\.\w+)*)\s*([-+*/&|^]?)=(?!=)\s*(.*);", re.DOTALL)
@@ -25,8 +25,9 @@ def new_barriers(site: Site) -> Iterator[Proposal]:
     statements = [each for each in dict.fromkeys(around) if each.kind != "block"]
     for code, needs, cost in _kinds(site):
         for statement in statements:
-            # Two in a loop: one between the accesses, one between its trips.
-            for sides in ([True], [False], [True, False])[: 3 if statement.depth("loop") else 2]:
+            # After it, or before it. A loop may need both: one between the accesses, one between its trips.
+            both = [[True, False]] if statement.depth("loop") else []
+            for sides in ([True], [False], *both):
                 splices = [splice for after in sides for splice in beside(outline, statement, code, after=after)]
                 yield from _placed(
                     site, statement, (*needs, *_closing_last(splices)), cost * len(sides), code, f"add `{code}`"
@@ -74,6 +75,7 @@ def barriers_for_all(site: Site) -> Iterator[Proposal]:
 
 
 def _kinds(site: Site) -> Iterator[tuple[str, tuple[Splice, ...], float]]:
+    """Each barrier that the kernel can use: its code, what else the file needs for it, and its cost."""
     if not site.kernel.is_fragment_shader:
         yield as_statement(site.memory.barrier), (), BARRIER_COST
         code, needs = site.subgroup_barrier()
@@ -94,19 +96,18 @@ def _placed(
         same = next((each for each in edited.outline.statements() if each.start == branch.start), None)
         if same and (splice := guards.out_of_branch(edited, same)):
             whole = applied(edited.outline.text, [Edit((splice,), 0, "")])
-            yield [
-                Edit(
-                    (Splice(0, len(site.outline.text), whole),), cost * IN_A_BRANCH ** (branches - 1) + REWRITE, summary
-                )
-            ]
+            rewrite = Splice(0, len(site.outline.text), whole)
+            yield [Edit((rewrite,), cost * IN_A_BRANCH ** (branches - 1) + REWRITE, summary)]
 
 
 def _closing_last(splices: Sequence[Splice]) -> list[Splice]:
+    """Splices at one offset apply in order, and new braces must enclose the new code."""
     return sorted(splices, key=lambda splice: (splice.text.endswith("}"), "{" not in splice.text))
 
 
 def _in_place(outline: Outline, statement: Statement, lines: list[str]) -> list[Splice]:
     indent = outline.indent(statement.start)
+    # A dummy statement beside it shows which braces a second one needs.
     braces = [each for each in beside(outline, statement, "\0", after=True) if "\0" not in each.text]
     glue = " " if braces and braces[0].text == "{ " else f"\n{indent}"
     return [*braces, Splice(statement.start, statement.end, glue.join(lines))]

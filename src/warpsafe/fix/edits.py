@@ -69,6 +69,7 @@ def replacing(outline: Outline, statements: Sequence[Statement], lines: Sequence
 
 
 def beside(outline: Outline, statement: Statement, code: str, *, after: bool) -> tuple[Splice, ...]:
+    """Puts `code` before or after the statement, with braces round both if it is a body that has none."""
     indent, end = outline.indent(statement.start), _line_end(outline, statement.end)
     starts_line = not outline.code[outline.code.rfind("\n", 0, statement.start) + 1 : statement.start].strip()
     if not after:

@@ -99,6 +99,7 @@ def _guarded(site: Site, statements: Sequence[Statement], flag: str) -> list[str
 
 
 def _is_for_all(site: Site, statement: Statement) -> bool:
+    """Whether it stays outside the guard: barriers and their loops, fences, and harmless declarations."""
     code = site.outline.of(statement)
     if statement.kind != "simple":
         return statement.kind == "loop" and has_barrier(site, statement)

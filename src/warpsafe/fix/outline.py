@@ -101,7 +101,10 @@ class _Parser:
                 header = self._offset
             else:
                 header = self._offset + 1 if self._word in ";{}" else header
-                self._skip() if self._word == "(" else self._next()
+                if self._word == "(":
+                    self._skip()
+                else:
+                    self._next()
 
     @property
     def _word(self) -> str:

@@ -59,16 +59,17 @@ class Repairer:
         return trial
 
     def _sites(self, trial: Trial) -> Iterator[Site]:
-        found = [
-            (kernel, report, sighting.finding)
-            for kernel, report in trial.checked
-            for sighting in report.sightings
-            if sighting.finding.cause in REMEDIES and "guess" not in sighting.finding.premises
-        ]
+        """The findings that have a remedy, worst first."""
+        every = [(kernel, report, each.finding) for kernel, report in trial.checked for each in report.sightings]
         # A lock that admits two is the cause of the other races on its data, and no barrier mends it.
-        findings = (sighting.finding for _, report in trial.checked for sighting in report.sightings)
-        unguarded = {variable_of(each) for each in findings if each.cause == "broken-lock"}
-        found = [each for each in found if each[2].kind != "data-race" or variable_of(each[2]) not in unguarded]
+        unguarded = {variable_of(finding) for _, _, finding in every if finding.cause == "broken-lock"}
+        found = [
+            (kernel, report, finding)
+            for kernel, report, finding in every
+            if finding.cause in REMEDIES
+            and "guess" not in finding.premises
+            and not (finding.kind == "data-race" and variable_of(finding) in unguarded)
+        ]
         outline = Outline(trial.text if found else "")
         for kernel, report, finding in sorted(found, key=lambda each: -WEIGHTS[each[2].cause]):
             is_sized = not (report.results[0].guessed or report.left_out)

@@ -75,8 +75,7 @@ def negated(condition: str) -> str:
     if re.fullmatch(r"!\w+", condition):
         return condition[1:]
     # An ordering of floats cannot be turned round, because of NaN.
-    if (parts := re.fullmatch(r"([^=!<>&|?]+)([=!])=([^=!<>&|?]+)", condition)) and parts[3].count("(") == parts[
-        3
-    ].count(")"):
+    parts = re.fullmatch(r"([^=!<>&|?]+)([=!])=([^=!<>&|?]+)", condition)
+    if parts and parts[3].count("(") == parts[3].count(")"):
         return f"{parts[1]}{'!' if parts[2] == '=' else '='}={parts[3]}"
     return f"!({condition})"

@@ -16,11 +16,11 @@ Reader = Callable[[Message], bytes]
 
 
 class Buffer(NamedTuple):
-    arena: int
+    arena: int  # only buffers of one arena can overlap
     start: int
     size: int
-    offset: int
-    argument: int  # its place among them
+    offset: int  # of the kernel's pointer, from `start`
+    argument: int  # its place among the launch's arguments
     variable: Variable
 
 

@@ -1,4 +1,4 @@
-"""Checks the launches that a program makes, once for each kernel and shape."""
+"""Checks one launch that a program makes, and says where it could hang."""
 
 from dataclasses import replace
 

@@ -42,6 +42,7 @@ def run_program(command: Sequence[str], environment: dict[str, str], judge: Judg
 
 
 def _knock_at_exit(process: "subprocess.Popen[bytes]", address: Any) -> None:
+    """Wakes the listener, which would otherwise wait for another launch for ever."""
     process.wait()
     with suppress(OSError):  # nobody listens any more
         Client(address).close()

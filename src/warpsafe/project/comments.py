@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,8 @@ def launches_in(file: str, text: str) -> list[Plan]:
         except ValueError as error:
             raise InputError(f"{where}: in this `warpsafe:` comment, {error}") from None
         if plans and comment.line == last_line + 1 and _given(plan).isdisjoint(_given(plans[-1])):
-            plan = Plan(origin=plans[-1].origin).over(plan.over(plans.pop()))
+            earlier = plans.pop()
+            plan = replace(plan.over(earlier), origin=earlier.origin)
         plans.append(plan)
         last_line = comment.line
     return plans
@@ -56,7 +58,10 @@ def _fields(text: str) -> dict[str, Any]:
         if key in LISTS:
             found[LISTS[key]] = (*found.get(LISTS[key], ()), value)
             continue
-        table, (name, _, value) = (found["args"], value.partition("=")) if key == "arg" else (found, (key, "", value))
+        table, name = found, key
+        if key == "arg":
+            table = found["args"]
+            name, _, value = value.partition("=")
         if name in table or not value:
             raise ValueError(f"`{name}` is given twice" if value else f"`{name}` has no value")
         try:

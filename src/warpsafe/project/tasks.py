@@ -35,8 +35,8 @@ class Planner:
             try:
                 source, kernels = self._compile(plan, launch)
                 chosen = _choose(kernels, launch, source.name)
-                for complaint in _strays(launch, chosen).values() if chosen else ():
-                    raise InputError(complaint)
+                if chosen and (strays := _strays(launch, chosen)):
+                    raise InputError(next(iter(strays.values())))
             except InputError as error:
                 self.problems.append(plan.blame(error))
                 continue
@@ -84,8 +84,10 @@ class Planner:
 
 
 def _choose(kernels: list[Kernel], launch: Plan, file: str) -> list[Kernel]:
+    """The kernels that a launch is for: the named one, or the one at its comment, or else all."""
     if launch.kernel:
-        if chosen := kernels if "<" in launch.kernel else [each for each in kernels if _is_called(each, launch.kernel)]:
+        is_instance = "<" in launch.kernel  # then it is all that was compiled
+        if chosen := [each for each in kernels if is_instance or _is_called(each, launch.kernel)]:
             return chosen
         raise InputError(_no_such_kernel(file, launch.kernel, kernels))
     ends = {kernel: _last_line(kernel) for kernel in kernels if kernel.position.file == file}
@@ -139,6 +141,7 @@ def _argument_names(kernel: Kernel) -> list[str]:
 
 
 def _misfit(condition: Condition, kernel: Kernel) -> str:
+    """Why the condition does not apply to the kernel; empty if it does."""
     try:
         expectation(kernel, [condition])
     except InputError as error:

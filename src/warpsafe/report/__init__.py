@@ -1,1 +1,1 @@
-"""Faults -> findings in the user's own names -> text and JSON."""
+"""Faults -> findings in the user's own names -> text, JSON, SARIF and HTML."""

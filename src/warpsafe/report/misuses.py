@@ -182,9 +182,8 @@ def _detail(scene: Scene) -> tuple[str, ...]:
 
 def _overrun(scene: Scene) -> tuple[str, ...]:
     is_robust = scene.fault.marks[0].role is Role.READS and scene.fault.space & scene.kernel.robust_reads
-    return *_detail(scene), *(
-        ["the language keeps such a read harmless, but its value is not your data"] * bool(is_robust)
-    )
+    harmless = "the language keeps such a read harmless, but its value is not your data"
+    return (*_detail(scene), harmless) if is_robust else _detail(scene)
 
 
 def _subgroup_size(scene: Scene) -> tuple[str, ...]:

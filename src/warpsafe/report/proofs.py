@@ -19,9 +19,8 @@ def covers(kernel: Kernel, outcome: Outcome, launch: Description) -> str | None:
     if outcome.verdict is not Verdict.PROVED:
         return None
     launches = [shell_command(describe(kernel, proof.launch).options) for proof in outcome.proofs]
-    which = f"these launches ({'; '.join(launches)})" if launches[1:] else f"this launch ({''.join(launches)})"
-    if not launches:
-        which = f"this launch ({shell_command(launch.options)})"
+    launches = launches or [shell_command(launch.options)]
+    which = f"{'these launches' if len(launches) > 1 else 'this launch'} ({'; '.join(launches)})"
     sizes = ", ".join(map(str, outcome.subgroup_sizes))
     text = f"every execution of {which} on the {outcome.target} model, at subgroup sizes {sizes}"
     for proof in outcome.proofs[:1]:

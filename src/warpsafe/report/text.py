@@ -90,9 +90,8 @@ def reach_of(sighting: Sighting, results: Sequence[Result]) -> dict[str, list[st
         elif result.verdict not in ("inconclusive", "unsupported"):
             title = "not found on"
             if is_hang:
-                title = (
-                    "another hang on" if any(each.kind == "hang" for each in result.findings) else "no hang found on"
-                )
+                hangs = any(each.kind == "hang" for each in result.findings)
+                title = "another hang on" if hangs else "no hang found on"
             spared.setdefault(title, []).append(result.target)
     return found | spared
 

@@ -60,16 +60,18 @@ def _beats(scene: Scene, actions: Sequence[str], labels: Sequence[str]) -> list[
 
 
 def _fits(beat: Beat, mark: Mark) -> bool:
-    if (
-        not beat.step
-        or beat.mark
-        or (beat.lane, beat.position, beat.step.place) != (mark.lane, mark.position, mark.place)
-    ):
+    step = beat.step
+    if not step or beat.mark or (beat.lane, beat.position, step.place) != (mark.lane, mark.position, mark.place):
         return False
-    wrote = beat.step.stored is not None
-    return {Role.READS: not wrote, Role.WRITES: wrote, Role.HOLDS: wrote and beat.step.stored != beat.step.seen}.get(
-        mark.role, mark.role in (Role.POLLS, Role.UPDATES)
-    )
+    wrote = step.stored is not None
+    fits = {
+        Role.READS: not wrote,
+        Role.WRITES: wrote,
+        Role.HOLDS: wrote and step.stored != step.seen,
+        Role.POLLS: True,
+        Role.UPDATES: True,
+    }
+    return fits.get(mark.role, False)
 
 
 def _standing(scene: Scene, mark: Mark) -> str:

@@ -11,7 +11,7 @@ from warpsafe.testing import KernelWarning
 
 def session_options(config: pytest.Config) -> dict[str, Any]:
     given = {"targets": "warpsafe_target", "schedules": "warpsafe_schedules", "strict": "warpsafe_strict"}
-    return {name: value for name, flag in given.items() if (value := config.getoption(flag)) not in (None, False)}
+    return {name: value for name, flag in given.items() if (value := config.getoption(flag)) is not None}
 
 
 def require_ok(report: Report) -> None:

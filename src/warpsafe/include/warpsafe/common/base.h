@@ -1,7 +1,7 @@
 // Settings, and the operations that reductions and scans combine with.
 //
 // The files in this folder are written in what CUDA, OpenCL C and GLSL have in common. Names that start with wsi_ or
-// WSI_ are internal.
+// WSI_ are internal. warps.h says what a team and a row are; outside CUDA, lone_lanes.h makes each one lane.
 
 #ifndef WS_MAX_GROUP_SIZE
 #define WS_MAX_GROUP_SIZE 1024

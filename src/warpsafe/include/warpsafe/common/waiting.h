@@ -8,7 +8,7 @@
 WSI_STRUCT(wsi_wait) {
     wsi_team team;
     uint waits; // 1 until this lane has had its turn
-    uint zero;
+    uint zero;  // always 0, but no compiler can tell
     uint pause, trips;
 };
 
@@ -20,7 +20,7 @@ WSI_FUNCTION wsi_wait wsi_begin_wait(wsi_team team) {
     wait.pause = WSI_FIRST_PAUSE;
 #ifndef WSI_ANY
     uint n = WSI_ANY_NUMBER & 255u;
-    wait.zero = n * (n + 1u) * (n + 2u) % 6u;
+    wait.zero = n * (n + 1u) * (n + 2u) % 6u; // 6 divides the product of any three consecutive numbers
 #endif
     return wait;
 }
