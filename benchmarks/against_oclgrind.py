@@ -89,9 +89,9 @@ def main() -> None:
         small, large = workload(small_size), workload(large_size)
         require_right(name, large)
         command = check_command(name, large)
-        # In turns, so that a slow spell of the machine falls on both.
-        pairs = [(run_oclgrind(name, small), measure(command + ONE_RUN)) for _ in range(options.repeats)]
-        theirs, ours = map(min, zip(*pairs, strict=True))
+        # Each in a row, since a virtual machine takes back idle memory, and makes the next run pay for it.
+        theirs = min(run_oclgrind(name, small) for _ in range(options.repeats))
+        ours = best_of(options.repeats, command + ONE_RUN)
         ratios.append((large.work / ours.seconds) / (small.work / theirs.seconds))
         costs[name] = large, ours.seconds, best_of(options.repeats, command).seconds
         sides = ((small.work, theirs), (large.work, ours))

@@ -113,6 +113,12 @@ def test_the_program_keeps_its_environment_and_its_status(command, monkeypatch):
     assert command("run", "--", sys.executable, "-c", script)[:2] == (7, "mine False\n")
 
 
+def test_the_report_does_not_overwrite_the_program(command):
+    Path("app.py").write_text("pass")
+    output = command("run", "--output", "app.py", "--", sys.executable, "app.py")
+    assert (output.status, Path("app.py").read_text()) == (2, "pass")
+
+
 def test_a_program_with_no_launch_is_no_pass(command):
     output = command("run", "--", sys.executable, "-c", "pass")
     assert output.status == 3

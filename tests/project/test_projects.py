@@ -10,7 +10,7 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "projects.md").read_text()
 COMMENTED_SUM, ALLOWED_STORE = re.findall(r"```c\n(.*?)```", MANUAL, re.DOTALL)
 CONFIG = re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1]
 SUM = re.sub(r"//.*\n", "", COMMENTED_SUM)
-MARK = "kernel void mark(global int *found) {\n*found = 1 + 0 * get_local_id(0);\n}\n"
+MARK = "kernel void mark(global int *found) {\nif (get_local_id(0) < 8) *found = 1;\n}\n"
 RACE = "kernel void race(global int *last) {\n*last = get_local_id(0);\n}\n"
 ONE = ("--target", "intel")
 

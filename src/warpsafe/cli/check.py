@@ -1,6 +1,5 @@
 """`warpsafe check`."""
 
-import os
 import re
 import sys
 from argparse import Namespace
@@ -13,7 +12,6 @@ from warpsafe.cli.console import complain, require_writable, show, wants_colour,
 from warpsafe.cli.files import find_files, shows_entry_point
 from warpsafe.cli.progress import ProgressBar
 from warpsafe.errors import InputError
-from warpsafe.frontends import SUFFIXES
 from warpsafe.job import Checked, Job, Progress, read_file
 from warpsafe.project import Plan
 from warpsafe.report.baseline import Baseline
@@ -29,11 +27,9 @@ def run(options: Namespace) -> int:
     if options.jobs < 1:
         raise InputError(f"--jobs is a whole number from 1 up, not {options.jobs}")
     baseline = None if options.baseline is None else Baseline.read(options.baseline)
-    for path in (options.output, options.write_baseline):
-        require_writable(path)
     files = choose_files(job, options.paths, only_kernels=options.only_kernels)
-    _refuse_to_overwrite("--output", options.output, [*files, options.baseline, options.write_baseline])
-    _refuse_to_overwrite("--write-baseline", options.write_baseline, files)
+    require_writable("--output", options.output, [*files, options.baseline, options.write_baseline])
+    require_writable("--write-baseline", options.write_baseline, files)
     if not files:
         _deliver(Report([]), options)
         return 0
@@ -60,15 +56,6 @@ def refuse_strays(strays: Sequence[Mapping[str, str]]) -> None:
     for option in strays[0] if strays else ():
         if all(option in each for each in strays):
             raise InputError(f"{option} fits no kernel in these files: {strays[0][option]}")
-
-
-def _refuse_to_overwrite(option: str, path: str | None, others: Sequence[str | None]) -> None:
-    """A kernel that is not checked counts too, since `--output *.cl` takes the first one for the report."""
-    if path is None or not Path(path).is_file():
-        return
-    is_in_use = os.path.realpath(path) in map(os.path.realpath, filter(None, others))
-    if is_in_use or Path(path).suffix.lower() in SUFFIXES:
-        raise InputError(f"{option} would overwrite {path}, which is a source or a baseline; name another file")
 
 
 def _deliver(report: Report, options: Namespace) -> None:

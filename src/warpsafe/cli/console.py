@@ -2,10 +2,12 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
 from warpsafe.errors import InputError
+from warpsafe.frontends import SUFFIXES
 from warpsafe.report.terminal import Pen, neutralise
 
 
@@ -36,13 +38,18 @@ def complain(message: str, severity: str = "error") -> None:
     print(f"warpsafe: {label} {neutralise(message)}", file=sys.stderr)
 
 
-def require_writable(path: str | None) -> None:
+def require_writable(option: str, path: str | None, in_use: Sequence[str | None] = ()) -> None:
     """Before a run spends its time. What the file holds is kept."""
-    if path is not None:
-        existed = os.path.lexists(path)
-        _write(path, "", "a")
-        if not existed:
-            Path(path).unlink()
+    if path is None:
+        return
+    is_in_use = os.path.realpath(path) in map(os.path.realpath, filter(None, in_use))
+    # A kernel that is not checked counts too, since `--output *.cl` takes the first one for the report.
+    if Path(path).is_file() and (is_in_use or Path(path).suffix.lower() in SUFFIXES):
+        raise InputError(f"{option} would overwrite {path}, which is a source or a baseline; name another file")
+    existed = os.path.lexists(path)
+    _write(path, "", "a")
+    if not existed:
+        Path(path).unlink()
 
 
 def write_file(path: str, text: str) -> None:

@@ -22,7 +22,7 @@ BEYOND_A_MODEL = 1
 def run(options: Namespace) -> int:
     if options.write_target is not None and not options.write_target.lower().endswith(".toml"):
         raise InputError(f"a target file's name must end in .toml, unlike {options.write_target!r}")
-    require_writable(options.write_target)
+    require_writable("--write-target", options.write_target)
     devices, results = _choose_devices(options), []
     for device in devices:
         try:

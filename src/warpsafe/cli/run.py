@@ -25,7 +25,7 @@ def run(options: Namespace) -> int:
         raise InputError(f"standard output is the program's, so --format {options.format} needs --output FILE")
     plan = Plan(targets=tuple(options.targets), subgroup_size=options.subgroup_size, resident=options.resident)
     watch = Watch(Job(plan, options.schedules, options.seed, options.budget, strict=options.strict))
-    require_writable(options.output)
+    require_writable("--output", options.output, options.program)
     status = run_program(options.program, ENVIRONMENT, watch.judge)
 
     report = Report(watch.kernels, watch.problems, strict=options.strict)
