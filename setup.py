@@ -12,11 +12,13 @@ from setuptools import Extension, setup
 
 SOURCE = Path("src")
 GENERATED = Path("build/core")
-TABLES = [SOURCE / "warpsafe/ir/ops.py", SOURCE / "warpsafe/engine/records.py"]
+TABLES = [SOURCE / "warpsafe" / name for name in ("ir/ops.py", "engine/records.py", "engine/layouts.py")]
 CORE = sorted((SOURCE / "warpsafe/engine/core").glob("[a-z]*.py"))
 
 # The arithmetic must wrap and round as written, and registers are read as several types.
 FLAGS = ["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"]
+if sys.platform == "linux":
+    FLAGS.append("-finline-limit=400")  # GCC's own limit leaves calls in the loops over lanes
 if platform.machine() == "x86_64" and sys.platform == "linux":
     FLAGS.append("-msse4.2")  # as NumPy's wheels need; it has the vector compares and minimums
 DIRECTIVES = {

@@ -68,6 +68,14 @@ def test_counting_the_tries_hides_no_hang(count):
     assert check(body, "nvidia-pascal") == "hang/divergent-spin"
 
 
+def test_a_sure_hang_is_not_run_under_every_schedule_unless_asked():
+    def schedules(**options):
+        launch = {"groups": 4, "group_size": 32, "args": BUFFERS, "targets": "amd-gcn"}
+        return warpsafe.check(f"{PRELUDE}{TICKET}\n}}", **launch, **options).results[0].schedules
+
+    assert (schedules(), schedules(schedules=20)) == (3, 20)
+
+
 def test_a_loop_that_counts_in_memory_ends():
     body = "if (me == 0) while (data[0] < 100000) data[0]++;"
     assert check(body, "amd-gcn", expect="data[0] == 100000") == "proved"

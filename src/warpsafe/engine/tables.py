@@ -67,7 +67,8 @@ def as_struct(record: Setup | Rules) -> dict[str, int]:
 def core_module(name: str) -> ModuleType:
     """Imports a module of the core, unless the build is out of date."""
     engine = Path(__file__).parent
-    sources = [engine.parent / "ir/ops.py", engine / "records.py", *sorted(engine.glob("core/[a-z]*.py"))]
+    tables = [engine.parent / "ir/ops.py", engine / "records.py", engine / "layouts.py"]
+    sources = [*tables, *sorted(engine.glob("core/[a-z]*.py"))]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     if int(digest[:15], 16) != import_module("warpsafe.engine.core.state").DIGEST:
         raise InputError("warpsafe's compiled core is older than its source; build it again with `pip install -e .`")

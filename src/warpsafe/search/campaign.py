@@ -31,6 +31,7 @@ DIRECTED_WORK = 1_500_000_000  # on one target, after which no further schedule 
 GUESSED_WORK = 150_000_000
 RANDOM_WORK = 60_000_000
 RANDOM_SCHEDULES = 24  # on one target, shared among its subgroup sizes
+HOPELESS_RUNS = 3
 MOST_SHRUNK = 12  # faults on one target
 
 PREMISES = {Form.THREADED: Premise.JUMP_THREADING, Form.UNLIMITED: Premise.RETRY_LIMIT}
@@ -137,13 +138,14 @@ class Campaign:
     def _runs_on(self, device: Device, shares: int) -> Iterator[Run]:
         asked, spent, random_runs = self.options.schedules, 0, 0
         most_random = max(RANDOM_SCHEDULES // shares, 4) if self.tells_devices_apart else 1
+        runs: list[Run] = []
         for schedule in islice(schedules(device.offers, self.options.seed), asked):
             if schedule.name == RANDOM:
                 spent, random_runs = spent if random_runs else 0, random_runs + 1
             allowed = RANDOM_WORK if random_runs else GUESSED_WORK if self.options.is_guessed else DIRECTED_WORK
-            if not asked and (spent * shares > allowed or random_runs > most_random):
+            if not asked and (spent * shares > allowed or random_runs > most_random or _always_hangs(runs)):
                 return
-            run = self._run(device.scenario(schedule))
+            runs.append(run := self._run(device.scenario(schedule)))
             spent += run.cost
             yield run
 
@@ -221,6 +223,13 @@ class Campaign:
             work_items=scenario.work_items,
             replay=str(Replay(self.kernel.name, traits.name, self.launch.dimensions, scenario)),
         )
+
+
+def _always_hangs(runs: list[Run]) -> bool:
+    """Then other schedules would only find the same hang, which hides all that comes after it."""
+    return len(runs) == HOPELESS_RUNS and all(
+        run.error_kinds == {Kind.HANG} and run.sightings.keys() == runs[0].sightings.keys() for run in runs
+    )
 
 
 def _is_race(fault: Fault) -> bool:

@@ -143,6 +143,8 @@ class Cycle:
 
     def _waits_for_helpers(self, lane: int) -> bool:
         """Helpers spin without wanting any lock."""
+        if not self.witness.lane(lane).fragment:
+            return False
         nearby = map(int, self.spinners[abs(self.spinners - lane) < self.witness.width])
         beside = [self.witness.lane(each) for each in nearby if self.witness.distance(lane, each) is Scope.SUBGROUP]
         return bool(beside) and all(each.fragment and each.fragment.is_helper for each in beside)

@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import i32, i64, memset, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.state import SPACES, State
-    from warpsafe.engine.records import Code, Problem, Status, Subgroup, SyncKind
+    from warpsafe.engine.layouts import Subgroup
+    from warpsafe.engine.records import Code, Problem, Status, SyncKind
     from warpsafe.ir.ops import Scope
 
 

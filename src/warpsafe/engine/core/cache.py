@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import i64, u8, u32, u64
     from warpsafe.engine.core.pools import Pool, Table
     from warpsafe.engine.core.state import State
-    from warpsafe.engine.records import Choice, Line, Site, Version
+    from warpsafe.engine.layouts import Line, Version
+    from warpsafe.engine.records import Choice, Site
     from warpsafe.ir.ops import Order, Scope
 
 MAX_LAG: int = 64  # writes by which a view can fall behind when it is filled

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import i64, u32, u64
     from warpsafe.engine.core.pools import Pool, Table
     from warpsafe.engine.core.state import SPACES, VIEW_SIZE, State
-    from warpsafe.engine.records import Key, Node, Release, Site, View
+    from warpsafe.engine.layouts import Key, Node, Release, View
+    from warpsafe.engine.records import Site
     from warpsafe.ir.ops import Order, Scope
 
 

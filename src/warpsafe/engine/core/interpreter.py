@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.meetings import Meetings, active_mask
     from warpsafe.engine.core.memory import Memory
     from warpsafe.engine.core.state import State
-    from warpsafe.engine.records import Choice, Code, Drift, Halt, Problem, Status
+    from warpsafe.engine.layouts import Halt
+    from warpsafe.engine.records import Choice, Code, Drift, Problem, Status
     from warpsafe.ir.ops import Op, Scope
 
 TIME_SLICE: int = 512  # trips round loops

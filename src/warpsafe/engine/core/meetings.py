@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import calloc, free, i64, memset, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.state import COUNTED_BARRIERS, SPACES, State
-    from warpsafe.engine.records import Code, Count, Problem, Status, SyncKind
+    from warpsafe.engine.layouts import Count
+    from warpsafe.engine.records import Code, Problem, Status, SyncKind
     from warpsafe.ir.ops import Op, Scope
 
 

@@ -149,11 +149,16 @@ class Memory:
                     self._access_carefully(start + stop - 1 - k if backwards else k)
         else:
             while start < stop:
-                plain = self.shadow.record_plainly_ordered(self.offsets, start, stop) if region.checked else stop
+                plain = self._record_plainly(start, stop) if region.checked else stop
                 self._move(start, plain)
                 if plain < stop:
                     self._access_carefully(plain)
                 start = plain + 1
+
+    def _record_plainly(self, start: int, stop: int) -> int:
+        if self.site.op == Op.STORE:
+            return self.shadow.record_plain_stores(self.offsets, start, stop)
+        return self.shadow.record_plain_loads(self.offsets, start, stop)
 
     def _needs_care(self) -> bool:
         """Whether the lanes must go one at a time, rather than by the fast path."""
@@ -180,7 +185,7 @@ class Memory:
             lane, where = state.active[k], self.data + self.offsets[k]
             old = _read(where, size)
             new = (old + operands[lane]) & mask if op == Op.ADD else combine(op, bits, old, operands[lane])
-            self.shadow.check(lane, self.offsets[k], True, new == old)
+            self.shadow.check_update(lane, self.offsets[k], new == old)
             _write(where, size, new)
             self.changed |= new != old
             results[lane] = old & mask

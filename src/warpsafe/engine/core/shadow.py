@@ -4,7 +4,8 @@ An access is one number, its epoch: the group's tick, then the lane, the site, a
 and releases. A cell keeps its last plain write, and of each other kind of access two witnesses: the latest, and the
 one most distant from that. The latest's flag says that there is such a second one. Barriers nest, so an access that
 barriers order after both is after all. Where clocks can order accesses too, the others are kept in a list, which is
-read only if a clock was needed.
+read only if a clock was needed. Until a cell is written, a lone read takes the write's place, with the flag set, so
+`y[i] += x` maps one plane and not two.
 
 A read-modify-write whose result is used has seen all the atomic writes before it, and stands for them from then on:
 the last group to count itself in may reset the counter with a plain store.
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.pools import Pool
     from warpsafe.engine.core.state import State
+    from warpsafe.engine.layouts import Precedence
     from warpsafe.engine.records import Plane, Problem, Region, Site
     from warpsafe.ir.ops import Op, Scope, Space
 
@@ -45,6 +47,8 @@ class Shadow:
     first_lane: int
     group_barrier: int
     subgroup_barrier: int
+    first_epoch: u64
+    precedence: Precedence
 
     # The access that is being checked.
     lane: int
@@ -65,6 +69,8 @@ class Shadow:
         self.tick_shift = self.lane_shift + lane_bits
         self.max_tick = cast(i64, 1) << min(63 - self.tick_shift, 31)
         self.links = Pool(2 * sizeof(u64))
+        self.precedence.lane_field = self.lane_mask << self.lane_shift
+        self.precedence.group_span = self.state.group_size << self.lane_shift
 
     def select(self, region_index: int, site_index: int) -> None:
         self.region, self.region_index = self.state.regions + region_index, region_index
@@ -72,66 +78,84 @@ class Shadow:
         self.space, self.first_lane = self.region.space >> 1, self.state.lane_number(0)
         self.group_barrier = self.state.barrier_ticks(Scope.WORKGROUP)[self.space]
         self.subgroup_barrier = self.state.barrier_ticks(Scope.SUBGROUP)[self.space]
+        self.first_epoch = (
+            self.state.group.tick << self.tick_shift | self.first_lane << self.lane_shift | site_index << 1
+        )
+        self.precedence.group_start = self.state.group_base << self.lane_shift
+        self.precedence.barrier = self.group_barrier * self.region.coherent << self.tick_shift
         if self.region.space == Space.SHARED:
             self.planes = cast(pointer[u64], self.state.frame + self.state.shared_at + self.region.shadow)
         else:
             self.planes = cast(pointer[u64], self.region.shadow)
 
-    def record_plainly_ordered(self, offsets: pointer[u64], start: int, stop: int) -> int:
-        """The fast path, for plain accesses of one cell each. Returns the first that needs `check`."""
-        state = self.state
-        active, shift, lane_shift = state.active, self.region.granule_shift, self.lane_shift
-        last_writes = self.planes
-        latest_reads = last_writes + self.region.cells
-        distant_reads = latest_reads + self.region.cells
-        first_epoch = self._epoch(0)
-        lane_field = self.lane_mask << lane_shift
-        group_start = cast(u64, state.group_base) << lane_shift
-        group_span = cast(u64, state.group_size) << lane_shift
-        barrier = cast(u64, self.group_barrier * self.region.coherent) << self.tick_shift
-        is_store: bool = self.site.op == Op.STORE
-        starts_written = self.region.starts_written
-        needs_lists = state.setup.synchronizes
-        keeps_every_read: bool = is_store or needs_lists != 0
-
+    def record_plain_loads(self, offsets: pointer[u64], start: int, stop: int) -> int:
+        """The fast path, for loads of one cell each. Returns the first that needs `check`."""
+        active, shift, lane_shift = self.state.active, self.region.granule_shift, self.lane_shift
+        writes, cells, first_epoch, precedence = self.planes, self.region.cells, self.first_epoch, self.precedence
+        reads, starts_written, needs_lists = writes + cells, self.region.starts_written, self.state.setup.synchronizes
         for k in range(start, stop):
             # Of neighbours that read one cell, the last two would be its witnesses.
             if (
-                not keeps_every_read
+                not needs_lists
                 and start < k < stop - 2
                 and offsets[k - 1] == offsets[k] == offsets[k + 1] == offsets[k + 2]
             ):
                 continue
             cell = offsets[k] >> shift
             epoch = first_epoch + (cast(u64, active[k]) << lane_shift)
-            write, read = last_writes[cell], latest_reads[cell]
-            if not write:
-                if not (is_store or starts_written):
-                    return k
-            elif not _plainly_before(write, epoch, lane_field, group_start, group_span, barrier):
+            write = writes[cell]
+            if write & 1:
+                if _plainly_before(write, epoch, precedence):
+                    writes[cell] = epoch | 1
+                    continue
+                writes[cell], reads[cell] = 0, write - 1
+            elif not (_plainly_before(write, epoch, precedence) if write else starts_written != 0):
                 return k
-            follows_reads = not read or _plainly_before(read, epoch, lane_field, group_start, group_span, barrier)
-            if is_store:
-                if not follows_reads or (
-                    read & 1
-                    and (
-                        needs_lists
-                        or not _plainly_before(distant_reads[cell], epoch, lane_field, group_start, group_span, barrier)
-                    )
-                ):
-                    return k
-                last_writes[cell] = epoch
-                if read:  # or a buffer that is only written would have its read plane mapped
-                    latest_reads[cell] = 0
-            elif follows_reads:
-                latest_reads[cell] = epoch | read & 1
-            elif needs_lists:
+            elif not write and not reads[cell]:
+                writes[cell] = epoch | 1
+                continue
+            if needs_lists and reads[cell] and not _plainly_before(reads[cell], epoch, precedence):
                 return k
-            else:
-                if not read & 1 or (distant_reads[cell] & lane_field) - group_start < group_span:
-                    distant_reads[cell] = read
-                latest_reads[cell] = epoch | 1
+            _add_witness(reads + cell, cells, epoch, precedence)
         return stop
+
+    def record_plain_stores(self, offsets: pointer[u64], start: int, stop: int) -> int:
+        """Likewise, for stores."""
+        active, shift, lane_shift = self.state.active, self.region.granule_shift, self.lane_shift
+        writes, cells, first_epoch, precedence = self.planes, self.region.cells, self.first_epoch, self.precedence
+        reads, needs_lists = writes + cells, self.state.setup.synchronizes
+        for k in range(start, stop):
+            cell = offsets[k] >> shift
+            epoch = first_epoch + (cast(u64, active[k]) << lane_shift)
+            if writes[cell] and not _plainly_before(writes[cell], epoch, precedence):
+                return k
+            if reads[cell]:
+                if not _plainly_before(reads[cell], epoch, precedence):
+                    return k
+                if reads[cell] & 1 and (needs_lists or not _plainly_before(reads[cells + cell], epoch, precedence)):
+                    return k
+                reads[cell] = 0
+            writes[cell] = epoch
+        return stop
+
+    def check_update(self, lane: int, offset: int, keeps_value: bool) -> None:
+        """`check`, made fast for a read-modify-write in a kernel without clocks."""
+        region, epoch = self.region, self._epoch(lane)
+        cells, cell = region.cells, self.planes + (offset >> region.granule_shift)
+        if (
+            not region.coherent
+            or self.site.size != 1 << region.granule_shift
+            or cell[Plane.READS * cells] | cell[Plane.ATOMIC_READS * cells]
+            or not (_plainly_before(cell[0], epoch, self.precedence) if cell[0] else region.starts_written != 0)
+        ):
+            self.check(lane, offset, True, keeps_value)
+            return
+        if not keeps_value:
+            cell[Plane.CHANGE * cells] = epoch
+        if self.site.used:
+            cell[Plane.ATOMIC_WRITES * cells] = epoch
+        else:
+            _add_witness(cell + Plane.ATOMIC_WRITES * cells, cells, epoch, self.precedence)
 
     def check(self, lane: int, offset: int, writes: bool, keeps_value: bool) -> None:
         self.lane, self.offset, self.writes, self.keeps_value = lane, offset, writes, keeps_value
@@ -143,9 +167,8 @@ class Shadow:
         """Records a read in a cycle, with the write that gave the word its value."""
         plane = Plane.CHANGE if self.region.has_atomics else Plane.WRITE
         self.lane, self.offset = lane, offset
-        self._report(
-            Problem.POLL, self.planes[plane * self.region.cells + (offset >> self.region.granule_shift)], succeeded
-        )
+        write = self.planes[plane * self.region.cells + (offset >> self.region.granule_shift)]
+        self._report(Problem.POLL, 0 if write & 1 else write, succeeded)
 
     def forget_shared_memory(self) -> None:
         """Frees the lists of a group that has finished."""
@@ -161,6 +184,8 @@ class Shadow:
         atomic_reads = cell + Plane.ATOMIC_READS * cells
         has_atomics = self.region.has_atomics
 
+        if cell[0] & 1:
+            cell[0], reads[0] = 0, cell[0] - 1
         if cell[0]:
             self._judge(cell[0], True)
         elif not self.region.starts_written and not (has_atomics and atomic_writes[0]):
@@ -324,9 +349,26 @@ class Shadow:
         return (epoch & ((cast(u64, 1) << self.lane_shift) - 1)) >> 1
 
 
-def _plainly_before(old: u64, new: u64, lane_field: u64, group_start: u64, group_span: u64, barrier: u64) -> bool:
+def _plainly_before(old: u64, new: u64, precedence: Precedence) -> bool:
     """By the same lane, or by the same group before its last barrier."""
-    return not (old ^ new) & lane_field or (old < barrier and (old & lane_field) - group_start < group_span)
+    return not (old ^ new) & precedence.lane_field or (
+        old < cast(u64, precedence.barrier) and _in_group(old, precedence)
+    )
+
+
+def _in_group(epoch: u64, precedence: Precedence) -> bool:
+    return cast(u64, (epoch & precedence.lane_field) - precedence.group_start) < cast(u64, precedence.group_span)
+
+
+def _add_witness(witnesses: pointer[u64], cells: int, epoch: u64, precedence: Precedence) -> None:
+    """Where only a whole group's barrier orders accesses, so that no list is needed."""
+    latest = witnesses[0]
+    if not latest or _plainly_before(latest, epoch, precedence):
+        witnesses[0] = epoch | latest & 1
+        return
+    if not latest & 1 or _in_group(witnesses[cells], precedence):
+        witnesses[cells] = latest
+    witnesses[0] = epoch | 1
 
 
 def _bit_length(number: int) -> int:

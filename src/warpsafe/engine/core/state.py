@@ -12,10 +12,9 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import SOURCE_DIGEST, calloc, free, i32, i64, memcpy, memset, u8, u64
     from warpsafe.engine.core.choices import Chooser
     from warpsafe.engine.core.pools import Pool, Table
+    from warpsafe.engine.layouts import Count, Group, Subgroup
     from warpsafe.engine.records import (
         Code,
-        Count,
-        Group,
         Incident,
         LoopTable,
         Problem,
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
         Setup,
         Site,
         Status,
-        Subgroup,
         SyncEvent,
     )
     from warpsafe.ir.ops import Scope
@@ -33,7 +31,7 @@ DIGEST = SOURCE_DIGEST
 
 SPACES: int = 3  # global, shared and image memory, numbered by `space >> 1`
 COUNTED_BARRIERS: int = 16
-VIEW_SIZE: int = 8  # numbers for each lane and space; `records.View` says what they are
+VIEW_SIZE: int = 8  # numbers for each lane and space; `layouts.View` says what they are
 
 
 class State:

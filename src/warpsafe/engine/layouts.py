@@ -1,0 +1,115 @@
+"""The data that only the core sees. The build reads it as it reads `records`, and Python never loads it."""
+
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+
+@dataclass(slots=True)
+class Group:
+    """The head of a resident workgroup's frame."""
+
+    number: int
+    live: int  # lanes that have not returned
+    waiting: int  # lanes at the barrier
+    barrier_site: int  # these four are of the first lane to reach the barrier
+    barrier_position: int
+    barrier_trip: int
+    barrier_lane: int
+    meeting: int  # lanes at meetings and counted barriers
+    tick: int  # advances at barriers and releases; see `core.shadow`
+    acquired: int  # when it last made a device-scope acquire
+    has_clocks: int
+    had_fresh_read: int
+
+
+@dataclass(slots=True)
+class Subgroup:
+    runnable: int  # lanes that neither wait nor have returned
+    trips: int  # round any loop, for its time slice
+    asleep: int  # rounds still to sit out
+    wrote: int  # since it last went round a spin loop
+
+
+@dataclass(slots=True)
+class Count:
+    """A counted barrier."""
+
+    arrived: int
+    global_clock: int  # what the lanes that came know, of each space in turn
+    shared_clock: int
+    image_clock: int
+
+
+@dataclass(slots=True)
+class Precedence:
+    """What shows that an epoch comes before the running lanes' access. Each field is shifted as in an epoch."""
+
+    lane_field: int
+    group_start: int
+    group_span: int
+    barrier: int  # the group's last; 0 if the memory is not coherent
+
+
+class View(IntEnum):
+    """A lane's clocks for one space. PENDING and RELEASED, plus a scope, give that scope's."""
+
+    KNOWN = 0
+    NEXT_CHAIN = 1  # no clock: the chain that its next release will try to extend
+    PENDING = 1  # what its atomic reads saw, for an acquire fence to take
+    RELEASED = 4  # what its last release fence saved, for its atomic writes to publish
+
+
+class Node(IntEnum):
+    """A trie node's fields, after its four children."""
+
+    VALUE = 4
+    TIP = 5  # of a root: the chain of the release that made it
+    NODE_SIZE = 6
+
+
+class Key(IntEnum):
+    """What an entry of a clock is about. A chain's holds a place in the chain, and the others a tick."""
+
+    CHAIN_KEY = 1
+    GROUP_KEY = 2
+    SUBGROUP_KEY = 3
+    LANE_KEY = 4
+
+
+@dataclass(slots=True)
+class Release:
+    """An entry in the log of one lane's releases, with its place in its chain."""
+
+    tick: int
+    chain: int
+    place: int
+    previous: int
+    skip: int
+    depth: int
+
+
+@dataclass(slots=True)
+class Version:
+    """A write that changed a word of global memory."""
+
+    time: int
+    overwritten: int
+    previous: int
+
+
+@dataclass(slots=True)
+class Line:
+    """What one group last saw of a word."""
+
+    value: int
+    as_of: int  # it has seen every write up to this time
+    filled: int  # when; a later acquire empties it
+    served_stale: int  # to a read that must catch up next time
+
+
+class Halt(IntEnum):
+    """Why the active lanes stopped running together."""
+
+    REGROUP = 0  # they split, or caught up with others
+    BLOCKED = auto()  # at a barrier, or finished
+    GAVE_WAY = auto()
