@@ -1,6 +1,6 @@
 """From the core's incidents, which are numbers, to faults in the source's terms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from math import prod
 from typing import NamedTuple
@@ -77,18 +77,31 @@ class Witness:
         # A load that runs before the store that it races with finds unwritten memory; the race is the fault.
         races = [incident for incident in incidents if incident.problem == Problem.RACE]
         racing = {site for race in races for site in (race.site, race.other_site)}
-        for incident in incidents:
+        incidents = [each for each in incidents if each.problem != Problem.UNINITIALIZED or each.site not in racing]
+        for incident in self._distinct(incidents):
             match incident.problem:
                 case Problem.RACE | Problem.INCOHERENT | Problem.VOLATILE_RACE | Problem.SAME_VALUE_RACE:
                     yield self._race(incident)
-                case Problem.UNINITIALIZED if incident.site not in racing:
+                case Problem.UNINITIALIZED:
                     yield self._bad_access(incident, Kind.UNINITIALIZED_READ, Cause.NEVER_WRITTEN)
                 case Problem.OUTSIDE | Problem.WILD | Problem.MISALIGNED:
                     yield self._stray_access(incident, robust_reads)
-                case Problem.UNINITIALIZED | Problem.POLL:
+                case Problem.POLL:
                     pass
                 case _:
                     yield Sighting(self._misuse(incident))
+
+    def _distinct(self, incidents: list[Incident]) -> Iterable[Incident]:
+        """A macro or an inlined function gives one place in the source many sites, and two places very many pairs."""
+        sites = self.program.sites
+        firsts: dict[object, Incident] = {}
+        for each in incidents:
+            other: object = each.other_site
+            if each.problem == Problem.RACE or each.problem in LESSER_RACES:
+                other = sites[each.other_site].position, self.distance(each.lane, each.other_lane)
+            site = sites[each.site]
+            firsts.setdefault((each.problem, site.position, site.op, each.region, other), each)
+        return firsts.values()
 
     def _race(self, incident: Incident) -> Sighting:
         """Its cause is provisional: `races` looks further."""

@@ -140,7 +140,7 @@ class Memory:
         elif self.script != NULL and not self.lane_stride:
             for k in range(start, stop):
                 self._access_at(k, cast(pointer[u8], self.script + state.active[k]))
-        elif self._needs_care():
+        elif self._needs_care() or self._is_traced(start, stop):
             backwards = state.chooser.choose(Choice.REVERSE_LANES, 2) if site.atomic and stop - start > 1 else 0
             if self._is_bare_update() and not backwards:
                 self._update(start, stop)
@@ -163,13 +163,19 @@ class Memory:
     def _needs_care(self) -> bool:
         """Whether the lanes must go one at a time, rather than by the fast path."""
         region, site = self.region, self.site
-        if site.atomic or site.unchecked or self.traced.count:
+        if site.atomic or site.unchecked:
             return True
         if self.watch.is_on and (site.decides or site.op == Op.STORE):
             return True
         return region.checked != 0 and (
             region.has_atomics != 0 or site.size != 1 << region.granule_shift or self._is_cached()
         )
+
+    def _is_traced(self, start: int, stop: int) -> bool:
+        found: u64 = 0
+        for k in range(start, stop if self.traced.count and self.region.checked else start):
+            found |= self.traced.get(self.word(self.state.group.number, self.region_index, self.offsets[k]))
+        return found != 0
 
     def _is_bare_update(self) -> bool:
         """A checked read-modify-write that no clock, cache, watch or trace needs to hear of."""
