@@ -269,6 +269,11 @@ def test_guesses_suit_a_thread_rank_an_assertion_and_a_graph_condition():
     assert (result.verdict, len(result.launch.group_size)) == ("pass", 1)
 
 
+def test_operands_need_no_comma_between_them():
+    text = '__global__ void k(int *p) { asm("add.s32 %0, %1, %2;" : "=r"(p[0]) : "r"(3) "r"(4)); }'
+    assert run_cuda(text, group_size=1, p=np.zeros(1, np.int32))["p"].tolist() == [7]
+
+
 def test_a_register_needs_only_one_percent_sign():
     text = '__global__ void k(int *p) { int lane; asm("mov.u32 %0, %laneid;" : "=r"(lane)); p[threadIdx.x] = lane; }'
     assert run_cuda(text, group_size=3, p=np.zeros(3, np.int32))["p"].tolist() == [0, 1, 2]

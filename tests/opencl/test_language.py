@@ -1,5 +1,7 @@
 """What the language's constructs compute, where the answer is plain from the specification."""
 
+import operator
+
 import numpy as np
 import pytest
 from support import run
@@ -92,6 +94,16 @@ def test_the_compilers_own_builtins():
     body = """return __builtin_expect(__builtin_bswap32(0x1200 + i), 0) + __builtin_popcount(i + 7)
         + __builtin_fabsf(i - 0.f);"""
     assert evaluate(body) == [0x120003]
+
+
+@pytest.mark.parametrize("name", ["add", "sub", "mul"])
+@pytest.mark.parametrize(("type", "low", "high"), [("int", -(2**31), 2**31 - 1), ("ulong", 0, 2**64 - 1)])
+def test_overflow_is_told(name, type, low, high):
+    values = [low, low + 1, 0, 1, 2, high // 2, high // 2 + 1, high]
+    table = f"constant {type} values[] = {{{', '.join(f'{each % 2**64}ul' for each in values)}}};"
+    body = f"{type} r; return __builtin_{name}_overflow(values[i / 8], values[i % 8], &r) + 2 * (r & 255);"
+    exact = [getattr(operator, name)(x, y) for x in values for y in values]
+    assert evaluate(body, table, lanes=64) == [(not low <= each <= high) + 2 * (each & 255) for each in exact]
 
 
 def test_work_item_functions_take_any_axis():

@@ -46,6 +46,7 @@ REMEDIES = {
 }
 NEEDLESS_DEVICE = re.compile(rb"\b__device__(?=[ \t]+__shared__\b)")  # nvcc allows both in a function
 BARE_REGISTER = re.compile(rb"(?<!%)%(?=(lane|n?warp|n?sm|n?t|n?cta)id\b|lanemask_|clock|globaltimer)")
+NEXT_OPERAND = re.compile(rb'(?<=\))[ \t](?=[ \t]*"[=+]?[hrlfdn]"\s*\()')
 CONSTRUCTED = re.compile(
     rf"^{MAIN_FILE}:(\d+):(\d+): error: initialization is not supported for __shared__", re.MULTILINE
 )
@@ -83,7 +84,7 @@ def _compile(source: Source, appendix: str, architecture: str, macros: Path) -> 
         while cause := next((each for each in remedies if re.search(f"error: .*({each})", errors)), None):
             flags += remedies.pop(cause)
             output, errors = clang.run([*flags, "-include", str(macros), standard])
-        while (content := _with_escapes(_without_construction(clang.content, errors), errors)) != clang.content:
+        while (content := _with_strict_assembly(_without_construction(clang.content, errors), errors)) != clang.content:
             clang.content = content
             output, errors = clang.run([*flags, "-include", str(macros), standard])
         if not errors:
@@ -92,8 +93,10 @@ def _compile(source: Source, appendix: str, architecture: str, macros: Path) -> 
     raise clang.refusal("CUDA", failures)
 
 
-def _with_escapes(content: bytes, errors: str) -> bytes:
-    """nvcc takes `%laneid` for `%%laneid`."""
+def _with_strict_assembly(content: bytes, errors: str) -> bytes:
+    """nvcc takes `%laneid` for `%%laneid`, and needs no comma between operands."""
+    if "error: expected ')'" in errors:
+        content = NEXT_OPERAND.sub(b",", content)
     return BARE_REGISTER.sub(b"%%", content) if "error: invalid % escape" in errors else content
 
 

@@ -15,6 +15,8 @@ ATOMIC_TYPES = {"i": "s32", "u": "u32", "us": "u16", "ll": "s64", "ill": "s64", 
 LOADED_TYPES = {"c": "b8", "s": "b16", "i": "b32", "l": "b64", "ll": "b64", "f": "f32", "d": "f64"}
 SCOPES = {"": "gpu", "_block": "cta", "_system": "sys"}
 SPACES = {"global": "global", "shared": "shared", "constant": "const", "local": "local", "gridconstant": "param"}
+ROUNDINGS = {"rn": "rn", "rz": "rz", "ru": "rp", "rd": "rm"}
+ROUNDED = ("add", "sub", "mul", "div", "rcp", "sqrt")
 
 # The arguments are the instruction's sources, in order.
 INSTRUCTIONS = {
@@ -29,9 +31,10 @@ INSTRUCTIONS = {
     **{f"__{u}mul64hi": f"mul.hi.{u or 's'}64" for u in ("", "u")},
     **{f"__{u}mul24": f"mul24.lo.{u or 's'}32" for u in ("", "u")},
     **{f"__{u}sad": f"sad.{u or 's'}32" for u in ("", "u")},
-    **{f"__f{name}_rn": f"{name}.rn.f32" for name in ("add", "sub", "mul", "div", "rcp", "sqrt", "rsqrt")},
-    **{f"__d{name}_rn": f"{name}.rn.f64" for name in ("add", "sub", "mul", "div", "rcp", "sqrt")},
-    **{"__fmaf_rn": "fma.rn.f32", "__fmaf_ieee_rn": "fma.rn.f32", "__fma_rn": "fma.rn.f64"},
+    **{f"__f{name}_{way}": f"{name}.{ROUNDINGS[way]}.f32" for name in ROUNDED for way in ROUNDINGS},
+    **{f"__d{name}_{way}": f"{name}.{ROUNDINGS[way]}.f64" for name in ROUNDED for way in ROUNDINGS},
+    **{f"__fmaf{ieee}_{way}": f"fma.{ROUNDINGS[way]}.f32" for ieee in ("", "_ieee") for way in ROUNDINGS},
+    **{"__frsqrt_rn": "rsqrt.rn.f32", "__fma_rn": "fma.rn.f64"},
     **{"__fdividef": "div.f32", "fdividef": "div.f32", "fdivide": "div.f64", "__saturatef": "cvt.sat.f32.f32"},
     **dict.fromkeys(("__float_as_int", "__float_as_uint", "__int_as_float", "__uint_as_float"), "mov.b32"),
     **dict.fromkeys(("__double_as_longlong", "__longlong_as_double", "__double2loint"), "mov.b64"),
@@ -44,7 +47,7 @@ INSTRUCTIONS = {
 }
 ATOMIC = re.compile(rf"__({'|'.join(ATOMIC_TYPES)})Atomic([A-Za-z]+)(|_block|_system)")
 VECTOR_ATOMIC = re.compile(r"__f([24])AtomicAdd(|_block|_system)")
-CONVERSION = re.compile(rf"__({'|'.join(NUMBERS)})2({'|'.join(NUMBERS)})_r([nzud])")
+CONVERSION = re.compile(rf"__({'|'.join(NUMBERS)})2({'|'.join(NUMBERS)})_(r[nzud])")
 READ_ONLY_LOAD = re.compile(rf"__nv_ldg_[us]?({'|'.join(LOADED_TYPES)})([24]?)_impl")
 FUNNEL_SHIFT = re.compile(r"__nv_fsh([lr])_(clamp|wrap)_impl")
 SHUFFLE = re.compile(r"__nvvm_shfl_(idx|up|down|bfly)_sync")
@@ -83,8 +86,8 @@ def lower(call: BuiltinCall, machine: Machine) -> Sequence[Value] | None:
     elif packed := simd.lower(call):
         results = [packed]
     elif match := CONVERSION.fullmatch(name):
-        rounding = {"u": "p", "d": "m"}.get(match[3], match[3]) + ("" if call.result[0].is_float else "i")
-        results = run(f"cvt.r{rounding}.{NUMBERS[match[2]]}.{NUMBERS[match[1]]}", *args)
+        rounding = ROUNDINGS[match[3]] + ("" if call.result[0].is_float else "i")
+        results = run(f"cvt.{rounding}.{NUMBERS[match[2]]}.{NUMBERS[match[1]]}", *args)
     elif match := READ_ONLY_LOAD.fullmatch(name):
         results = run(f"ld.{match[2] and f'v{match[2]}.'}{LOADED_TYPES[match[1]]}", args[0])
         for index, value in enumerate(results if match[2] else ()):

@@ -12,6 +12,7 @@ from warpsafe.frontends.llvm.syntax import UnsupportedError
 from warpsafe.ir import Builder, Constant, Op, Type, Value
 
 NAME = re.compile(r"llvm\.((?:is\.)?\w+).*")
+CHECKED = re.compile(r"llvm\.([su])(add|sub|mul)\.with\.overflow\.i(8|16|32|64)")
 HINTS = {"assume", "lifetime", "prefetch", "donothing", "experimental"}
 UNARY = {
     **{name: Op[name.upper()] for name in ("sqrt", "floor", "ceil", "trunc", "rint", "round", "sin", "cos", "tan")},
@@ -60,6 +61,17 @@ def _funnel_shift(builder: Builder, high: Value, low: Value, count: Value, *, is
     return builder.select(is_whole, high if is_left else low, joined)
 
 
+def _with_overflow(builder: Builder, op: Op, x: Value, y: Value, *, signed: bool) -> tuple[Value, Value]:
+    result = builder.op(op, x, y)
+    if op is Op.MUL:
+        fitting = builder.op(Op.ASHR, result, x.type.bits - 1) if signed else Constant(x.type, 0)
+        return result, builder.op(Op.NE, builder.op(Op.SMULHI if signed else Op.UMULHI, x, y), fitting)
+    low, high = (result, x) if op is Op.ADD else (x, result)  # in that order only if `y` is negative
+    if signed:
+        return result, builder.op(Op.XOR, builder.op(Op.SLT, low, high), builder.op(Op.SLT, y, 0))
+    return result, builder.op(Op.ULT, low, high)
+
+
 WRITTEN_OUT: dict[str, Callable[..., Value]] = {
     "fabs": maths.fabs,
     "copysign": maths.copysign,
@@ -90,4 +102,6 @@ def lower_intrinsic(call: BuiltinCall) -> Sequence[Value]:
         return [WRITTEN_OUT[name](builder, *row) for row in components(call.args)]
     if name in ("frexp", "modf") and len(call.result) == 2:
         return PAIRS[name](builder, *call.scalars)
+    if match := CHECKED.fullmatch(call.name):
+        return _with_overflow(builder, Op[match[2].upper()], *call.scalars, signed=match[1] == "s")
     raise UnsupportedError(f"the compiler's builtin `{call.name}`")

@@ -42,13 +42,17 @@ def saturate(builder: Builder, x: Value, bounds: tuple[int, int], *, signed: boo
 
 
 def to_float(builder: Builder, x: Value, type: Type, rounding: str | None, *, signed: bool = False) -> Value:
-    """Rounds to nearest, then steps back by one unit where that went the wrong way."""
     if x.type is type:
         return x
     nearest = builder.emit(Op.F2F if x.type.is_float else Op.S2F if signed else Op.U2F, type, x)
     if rounding in (None, "rte"):
         return nearest
-    too_low, too_high = _errors(builder, x, nearest, signed=signed)
+    return redirect(builder, nearest, *_errors(builder, x, nearest, signed=signed), rounding)
+
+
+def redirect(builder: Builder, nearest: Value, too_low: Value, too_high: Value, rounding: str) -> Value:
+    """Steps back by one unit where rounding to nearest went the wrong way."""
+    type = nearest.type
     bits = builder.bitcast(nearest, Type.integer(type.bits))
     is_negative = builder.op(Op.SLT, bits, 0)
     if rounding == "rtz":

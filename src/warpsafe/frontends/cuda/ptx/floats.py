@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from warpsafe.frontends import maths
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, PtxType
+from warpsafe.frontends.cuda.ptx.rounding import rounded
 from warpsafe.frontends.opencl.conversions import limits, saturate, to_float
 from warpsafe.frontends.opencl.floats import SMALLEST_NORMAL
 from warpsafe.ir import Builder, Constant, Op, Type, Value
@@ -29,8 +30,8 @@ def to_bfloat(builder: Builder, x: Value, rounding: str = "rte", *, signed: bool
     else:
         if_negative, if_positive = (Constant(Type.I32, 0xFFFF * (rounding == away)) for away in ("rtn", "rtp"))
         carry = builder.select(builder.op(Op.SLT, bits, 0), if_negative, if_positive)
-    rounded = builder.resize(builder.op(Op.LSHR, builder.op(Op.ADD, bits, carry), 16), Type.I16)
-    return builder.select(maths.isnan(builder, x), Constant(Type.I16, 0x7FFF), rounded)
+    upper = builder.resize(builder.op(Op.LSHR, builder.op(Op.ADD, bits, carry), 16), Type.I16)
+    return builder.select(maths.isnan(builder, x), Constant(Type.I16, 0x7FFF), upper)
 
 
 def real_rows(operation: Operation, operands: Sequence[Value], *, flushes: bool) -> list[tuple[Value, ...]]:
@@ -58,7 +59,20 @@ def apply(operation: Operation, count: int, function: Scalar) -> list[Value]:
     return [operation.pack(results)]
 
 
+def arithmetic(operation: Operation, count: int, op: Op, *, first: float | None = None) -> list[Value]:
+    """An instruction that may round in any direction. `first` is an operand before those that it names."""
+    rounding = ROUNDINGS[operation.take(*ROUNDINGS) or "rn"]
+
+    def compute(builder: Builder, *row: Value) -> Value:
+        return rounded(builder, op, rounding, *([] if first is None else [Constant.of(row[0].type, first)]), *row)
+
+    return apply(operation, count, compute)
+
+
 def fused_multiply_add(operation: Operation) -> list[Value]:
+    if operation.type.element is Type.F32 and not operation.type.is_bfloat:
+        return arithmetic(operation, 3, Op.FMA)
+
     def compute(builder: Builder, *row: Value) -> Value:
         if operation.type.is_bfloat:
             row = tuple(builder.emit(Op.F2F, Type.F64, x) for x in row)
@@ -133,21 +147,18 @@ def _direct(op: Op) -> Handler:
     return _unary(lambda builder, x: builder.op(op, x))
 
 
-def _reciprocal(builder: Builder, x: Value) -> Value:
-    return builder.op(Op.FDIV, Constant.of(x.type, 1), x)
-
-
 def _inverse_root(builder: Builder, x: Value) -> Value:
     root = builder.op(Op.SQRT, to_float(builder, x, Type.F64, None))
-    return to_float(builder, _reciprocal(builder, root), x.type, None)
+    return to_float(builder, builder.op(Op.FDIV, Constant.of(Type.F64, 1), root), x.type, None)
 
 
 INSTRUCTIONS: dict[str, Handler] = {
     "cvt": _convert,
     "fma": fused_multiply_add,
-    "rcp": _unary(_reciprocal),
+    "rcp": lambda operation: arithmetic(operation, 1, Op.FDIV, first=1),
+    "sqrt": lambda operation: arithmetic(operation, 1, Op.SQRT),
     "rsqrt": _unary(_inverse_root),
     "copysign": lambda operation: apply(operation, 2, lambda builder, sign, x: maths.copysign(builder, x, sign)),
-    **{name: _direct(Op[name.upper()]) for name in ("sqrt", "sin", "cos", "tanh")},
+    **{name: _direct(Op[name.upper()]) for name in ("sin", "cos", "tanh")},
     **{"ex2": _direct(Op.EXP2), "lg2": _direct(Op.LOG2)},
 }

@@ -43,7 +43,7 @@ def _binary(operation: Operation) -> Sequence[Value]:
     if op in (Op.FMIN, Op.FMAX):
         return floats.extremum(operation, op)
     if operation.type.is_float:
-        return floats.apply(operation, 2, lambda builder, x, y: builder.op(op, x, y))
+        return floats.arithmetic(operation, 2, op)
     results = [builder.op(op, x, y) for x, y in zip(*map(operation.unpack, operation.uniform(2)), strict=True)]
     if operation.take("relu"):
         results = [builder.op(Op.SMAX, x, 0) for x in results]
@@ -59,7 +59,7 @@ def _multiply(operation: Operation) -> Sequence[Value]:
     if type.is_float and adds:
         return floats.fused_multiply_add(operation)
     if type.is_float:
-        return floats.apply(operation, 2, lambda builder, x, y: builder.op(Op.FMUL, x, y))
+        return floats.arithmetic(operation, 2, Op.FMUL)
     is_narrow = operation.name.endswith("24")
     part = operation.require("lo", *["hi"] * (not is_narrow), *["wide"] * (type.element.bits < 64))
     result = Type.integer(2 * type.element.bits) if part == "wide" else type.element
