@@ -131,6 +131,13 @@ SUITED = {
         SYNC;
         a[G(1) * 4096 + G(0)] = s[63 - L(0)];
     }""",
+    "rows that are named": """(global int *a) {
+        local int s[2][64];
+        if (L(1) == 1) s[0][L(0)] = a[G(0)];
+        if (L(1) == 2) s[1][L(0)] = a[G(0)];
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        if (L(1) == 0) a[G(0)] = s[0][L(0)] + s[1][L(0)];
+    }""",
     "a task for one lane": "(global int *a, int n) { a[0] = n; }",
     "no use of the group's id": """(global int *out) { out[L(0)] = L(0); }""",
 }

@@ -62,6 +62,8 @@ def group_sizes(usage: Usage) -> list[Sizes]:
 def _likely_sizes(usage: Usage, suited: list[Sizes]) -> list[Sizes]:
     """Those with as many lanes as the source suggests. On two axes, that is a square tile or a row for each warp."""
     lanes, axes = usage.likely_lanes or 0, len(usage.lane_axes)
+    if usage.named_rows:
+        return [(side, usage.named_rows) for side in (usage.subgroup_size or WARP, 2 * WARP)]
     if axes == 1:
         return [(lanes,)] if lanes else []
     rows = (WARP, lanes // WARP, 1)[:axes]

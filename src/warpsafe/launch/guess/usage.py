@@ -65,6 +65,8 @@ class Usage:
         self.per_item: set[Variable] = set()  # indexed by the global id
         self.tiles: dict[Variable, int] = {}  # the lengths of shared arrays that are indexed by an id
         self.sides: defaultdict[int, list[int]] = defaultdict(list)  # by axis, constants that may be the group's size
+        self.subgroup_size = kernel.subgroup_size
+        self._last_row = 0  # the highest number in a test such as `local_y == 3`
         self._tile_ids: set[Id] = set()  # those that pick the shared word which a lane stores
         self._ranked: set[Op] = set()  # the ids whose y is multiplied by their own size along x
         self._loaded: set[Value] = set()
@@ -90,8 +92,16 @@ class Usage:
     @property
     def lane_axes(self) -> list[int]:
         """Along any other axis, a group's lanes would all do the same, or use the same shared words."""
+        if self.named_rows:
+            return [0, 1]
         lanes = [found for found in self._tile_ids if found.op is Op.LOCAL_ID] or self.ids
         return sorted(found.axis for found in lanes if found.op is Op.LOCAL_ID) or [0]
+
+    @property
+    def named_rows(self) -> int:
+        """How many rows a group has, if they are told apart by tests, and not by where they store in shared memory."""
+        is_flat = {found for found in self._tile_ids if found.op is Op.LOCAL_ID} == {Id(Op.LOCAL_ID, 0)}
+        return self._last_row + 1 if is_flat and self._last_row else 0
 
     @property
     def knows_of_groups(self) -> bool:
@@ -182,6 +192,8 @@ class Usage:
         marks = origins.of(limit) | origins.of(other)
         if origins.positions(limit):
             return
+        if op in (Op.EQ, Op.NE) and isinstance(limit, Constant) and origins.of(other) == {Id(Op.LOCAL_ID, 1)}:
+            self._last_row = max(self._last_row, limit.signed)
         if origins.positions(other):
             use = Use.SWEEP if Mark.COUNTER in marks else Use.EDGE if op in (Op.EQ, Op.NE) else Use.BOUND
             made = origins.definition(limit)
