@@ -11,7 +11,7 @@ from warpsafe.errors import InputError
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel
 from warpsafe.launch import bind, describe, expectation
-from warpsafe.launch.coverage import landmarks, writes_nothing
+from warpsafe.launch.coverage import landmarks, only_traps, writes_nothing
 from warpsafe.passes.fragments import QUAD_LANES
 from warpsafe.project import Config, Plan, find_config, launches_in
 from warpsafe.project.plan import as_operand
@@ -32,6 +32,7 @@ MAX_FILE_BYTES = 64 << 20
 UNNAMED_SOURCE = "<source>"
 RANGES = {"resident": (1, 1 << 25), "schedules": (1, 1_000_000), "seed": (0, (1 << 63) - 1), "budget": (1, 1 << 62)}
 IDLE = "nothing that writes a result was reached; give arguments that let its body run"
+STUB = "as compiled, it does nothing but trap; a macro such as __CUDA_ARCH__ may give it a body"
 
 
 def read_file(path: str) -> bytes:
@@ -175,7 +176,9 @@ class Job:
         launch = describe(kernel, results.launch)
         is_unplanned = (invocation.guessed or launch.lacks_scalars) and not (task.plan.expect or options.replay)
         is_idle = is_unplanned and writes_nothing(kernel, results.reached)
-        outcomes = list(zip(traits, _undecided(results) if is_idle else results.outcomes, strict=True))
+        is_stub = invocation.guessed and not options.replay and only_traps(kernel)
+        verdicts = _unsupported(results) if is_stub else _undecided(results) if is_idle else results.outcomes
+        outcomes = list(zip(traits, verdicts, strict=True))
         return assemble(kernel, launch, outcomes, invocation, measure(landmarks(kernel), results.reached))
 
     def _options(self, plan: Plan) -> Options:
@@ -206,6 +209,10 @@ def _undecided(results: Results) -> Sequence[Outcome]:
         else each
         for each in results.outcomes
     ]
+
+
+def _unsupported(results: Results) -> Sequence[Outcome]:
+    return [Outcome(each.target, Verdict.UNSUPPORTED, reason=STUB) for each in results.outcomes]
 
 
 def _usual_targets(kernel: Kernel) -> list[Target]:

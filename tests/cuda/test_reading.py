@@ -269,6 +269,19 @@ def test_guesses_suit_a_thread_rank_an_assertion_and_a_graph_condition():
     assert (result.verdict, len(result.launch.group_size)) == ("pass", 1)
 
 
+def test_the_c_librarys_inner_names_tell_a_floats_class():
+    text = """__global__ void k(float *x, int *p) {
+        float y = x[threadIdx.x]; p[threadIdx.x] = __isnanf(y) + 2 * __isinf(y) + 4 * __finitef(y); }"""
+    x = np.array([np.nan, np.inf, 1], np.float32)
+    assert run_cuda(text, group_size=3, x=x, p=np.zeros(3, np.int32))["p"].tolist() == [1, 2, 4]
+
+
+def test_a_tensor_core_instruction_is_refused_by_name():
+    text = '__global__ void k(int *p) { asm("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(p[0])); }'
+    with pytest.raises(warpsafe.InputError, match=r":1: the tensor core instruction `movmatrix"):
+        warpsafe.check(text)
+
+
 def test_operands_need_no_comma_between_them():
     text = '__global__ void k(int *p) { asm("add.s32 %0, %1, %2;" : "=r"(p[0]) : "r"(3) "r"(4)); }'
     assert run_cuda(text, group_size=1, p=np.zeros(1, np.int32))["p"].tolist() == [7]

@@ -399,6 +399,36 @@ def test_what_a_real_launch_would_avoid_is_a_warning(source, options):
     assert {(each.severity, each.premises) for each in findings} == {("warning", ("guess",))}
 
 
+def test_a_word_that_a_larger_group_would_write_is_no_error():
+    source = """kernel void k(global int *a) {
+        local int s[100]; int rank = get_local_id(1) * get_local_size(0) + get_local_id(0);
+        if (rank % 3 == 0 && rank < 300) s[rank / 3] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        a[get_group_id(0) * 4096 + rank] = s[99]; }"""
+    assert warpsafe.check(source, targets="intel").ok
+
+
+def test_a_grid_barrier_adds_no_axis():
+    source = """#include <cooperative_groups.h>
+    __global__ void k(int *a) { cooperative_groups::this_grid().sync(); a[blockIdx.x * blockDim.x + threadIdx.x]++; }"""
+    (result,) = warpsafe.check(source, targets="nvidia-volta").results
+    assert (result.verdict, result.findings, result.launch.groups) == ("pass", (), (4, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "verdict"),
+    [
+        ('printf("not for this GPU"); __trap();', {}, "unsupported"),
+        ("__trap();", {"groups": 1, "group_size": 1}, "fail"),
+        ("if (threadIdx.x == 1) __trap();", {}, "fail"),
+        ("a[threadIdx.x] = 1; __trap();", {}, "fail"),
+    ],
+)
+def test_a_kernel_that_is_compiled_out_is_no_error_until_it_is_launched(body, options, verdict):
+    (result,) = warpsafe.check(f"__global__ void k(int *a) {{ {body} }}", targets="nvidia-volta", **options).results
+    assert result.verdict == verdict
+
+
 def test_an_overrun_is_an_error_unless_several_guesses_bound_its_index():
     source = """kernel void k(global int *a, int n, int m) {
         int own[4]; for (int i = 0; i < %s; i++) own[i] = 1; a[get_global_id(0)] = own[n & 3]; }"""

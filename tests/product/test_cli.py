@@ -111,6 +111,28 @@ def test_an_unsupported_target_fails_only_when_named(cli):
     assert re.search("cannot run on: +amd-terascale .*256", ran.out)
 
 
+@pytest.mark.parametrize(
+    ("name", "writer", "reader"),
+    [
+        (
+            "a.wgsl",
+            "@group(0) @binding(0) var<storage, read_write> n: atomic<u32>; @fragment fn main() { atomicAdd(&n, 1u); }",
+            "@fragment fn main() -> @location(0) vec4f { return vec4f(1); }",
+        ),
+        (
+            "a.hlsl",
+            "RWStructuredBuffer<uint> n; float4 main() : SV_Target { InterlockedAdd(n[0], 1); return 1; }",
+            "float4 main() : SV_Target { return 1; }",
+        ),
+    ],
+)
+def test_a_folders_fragment_shaders_are_checked_if_they_can_write(cli, tmp_path, name, writer, reader):
+    (tmp_path / name).write_text(writer)
+    (tmp_path / f"plain-{name}").write_text(reader)
+    ran = cli("check", tmp_path, "--target", "intel", "--format", "json")
+    assert (ran.status, [result["file"] for result in ran.results]) == (0, [str(tmp_path / name)])
+
+
 def test_a_folder_is_checked_past_its_bad_files(cli, tmp_path):
     assert "holds no kernel files" in cli("check", tmp_path).err
     for folder in ("sub", ".hidden"):

@@ -4,7 +4,7 @@ from collections.abc import Set
 from enum import StrEnum
 from functools import lru_cache
 
-from warpsafe.ir import EVERY_SPACE, Kernel, Op, Position, Space
+from warpsafe.ir import EVERY_SPACE, Constant, Kernel, Op, Position, Space, Type
 from warpsafe.ir.ops import BARRIERS, WRITES
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
@@ -36,6 +36,13 @@ def landmarks(kernel: Kernel) -> dict[Position, Landmark]:
 def writes_nothing(kernel: Kernel, reached: Set[Position]) -> bool:
     """Whether the kernel could write to a buffer or an image, and did not."""
     return bool(outputs(kernel)) and outputs(kernel).isdisjoint(reached)
+
+
+def only_traps(kernel: Kernel) -> bool:
+    """As does a template's instance that is compiled out for this GPU, and that its host never launches."""
+    steps = list(prepare(kernel).instructions())
+    traps = any(each.op is Op.ASSERT and each.args[0] == Constant(Type.BOOL, 0) for each in steps)
+    return traps and not landmarks(kernel) and all(each.op is not Op.BRANCH for each in steps)
 
 
 def outputs(kernel: Kernel) -> set[Position]:

@@ -70,6 +70,7 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
     if fault.kind is Kind.UNINITIALIZED_READ:
         writes = reliance.writes_for(accesses)
         values += [*(write.args[0] for write in writes), *reliance.conditions([*writes, *accesses])]
+        is_shapeless = guesser.open_axes > 1 and guesser.follows_lanes(values)
     elif fault.cause is Cause.ASSERTION:
         assertions = reliance.assertions_at(positions)
         values = [*(each.args[0] for each in assertions), *reliance.conditions(assertions)]

@@ -49,6 +49,13 @@ __WARPSAFE_UNARY(cyl_bessel_i1)
 __WARPSAFE_COMPOSITES(double, )
 __WARPSAFE_COMPOSITES(float, f)
 
+#define __WARPSAFE_CLASSES(T, f)                                             \
+    __WARPSAFE_BOTH int __isnan##f(T x) { return __builtin_isnan(x); }       \
+    __WARPSAFE_BOTH int __isinf##f(T x) { return __builtin_isinf(x); }       \
+    __WARPSAFE_BOTH int __finite##f(T x) { return __builtin_isfinite(x); }
+__WARPSAFE_CLASSES(double, )
+__WARPSAFE_CLASSES(float, f)
+
 __WARPSAFE_BOTH float exp10(float x) { return exp10f(x); }
 __WARPSAFE_BOTH void sincos(float x, float *sine, float *cosine) { sincosf(x, sine, cosine); }
 __WARPSAFE_BOTH void sincospi(float x, float *sine, float *cosine) { sincospif(x, sine, cosine); }

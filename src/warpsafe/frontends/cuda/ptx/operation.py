@@ -10,6 +10,8 @@ from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.ir import Builder, Constant, Op, Type, Value
 
+TENSOR_CORE = ("mma", "wmma", "wgmma", "tcgen05", "ldmatrix", "stmatrix", "movmatrix")
+
 
 @dataclass(frozen=True)
 class PtxType:
@@ -62,7 +64,8 @@ class Operation:
         self.modifiers = [word for word in words if word not in TYPES]
 
     def refusal(self) -> UnsupportedError:
-        return UnsupportedError(f"the PTX instruction `{self.opcode}`")
+        kind = "tensor core" if self.name in TENSOR_CORE else "PTX"
+        return UnsupportedError(f"the {kind} instruction `{self.opcode}`")
 
     @property
     def type(self) -> PtxType:
