@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,9 @@ CONTENDED = {
     "One counter": ["--kernel", "counter"],
 }
 SMALL = ("cures/scan_in_place.cl", "cures/missing_barrier.comp", "cures/barrier_count.cu", "mistakes/spin_lock.cl")
+USES = {"writes one `{}`": [], "reads, then writes it": ["-DREADS"], "writes it, and two others read it": ["-DSHARES"]}
+# The command, which then prints its own CPU time: a compiler is another process.
+TIMED = "import sys, time; from warpsafe.cli import main; status = main(); print(time.process_time()); sys.exit(status)"
 COPIES = 4  # of the examples, in the folder
 
 
@@ -37,21 +41,23 @@ def shadow() -> None:
     """The peak's growth from 2^23 to 2^24 lanes, less that of the input and of the output's two copies."""
     print_head("Each lane", "MiB for 2^24 lanes", "Shadow for each byte written")
     for type, size in (("int", 4), ("char", 1)):
-        for verb, defines in (("writes", []), ("reads and writes", ["-DREADS"])):
+        for use, defines in USES.items():
             peaks = []
             for lanes in (1 << 23, 1 << 24):
                 command = [*CHECK, "shadow.cl", f"-DT={type}", *defines, "--groups", str(lanes // LANES), *ONE_RUN]
                 arguments = ["--arg", f"out={type}[{lanes}]:1", "--arg", f"in=int[{lanes}]:1"]
                 peaks.append(measure([*command, "--group-size", str(LANES), *arguments]).mebibytes)
             per_lane = (peaks[1] - peaks[0]) * 2**20 / (1 << 23)
-            print_row(f"{verb} one `{type}`", f"{peaks[1]:.0f}", f"{(per_lane - 4 - 2 * size) / size:.1f}")
+            print_row(use.format(type), f"{peaks[1]:.0f}", f"{(per_lane - 4 - 2 * size) / size:.1f}")
 
 
 def latency() -> None:
-    print_head("Example, on all its targets", "Seconds")
+    print_head("Example, on all its targets", "Seconds", "CPU s, without the compiler")
     for name in SMALL:
-        runs = [measure([*CHECK, str(EXAMPLES / name)], status=name.startswith("mistakes")) for _ in range(REPEATS)]
-        print_row(f"`{name}`", f"{min(run.wall_seconds for run in runs):.2f}")
+        command = [sys.executable, "-c", TIMED, "check", str(EXAMPLES / name)]
+        runs = [measure(command, status=name.startswith("mistakes")) for _ in range(3 * REPEATS)]
+        own = min(float(run.output.split()[-1]) for run in runs)
+        print_row(f"`{name}`", f"{min(run.wall_seconds for run in runs):.2f}", f"{own:.2f}")
 
 
 def folder() -> None:
@@ -60,9 +66,13 @@ def folder() -> None:
         for copy in range(COPIES):
             shutil.copytree(EXAMPLES / "cures", f"{scratch}/kernels/{copy}")
         print_head(f"{COPIES} copies of `examples/cures`", "Seconds")
-        ways = {"One core": ["--no-cache"], "Two cores": ["--jobs", "2"], "Again, from the cache": []}
-        for name, options in ways.items():
-            print_row(name, f"{measure([*CHECK, f'{scratch}/kernels', *options]).wall_seconds:.1f}")
+        ways = {"One core": ["--no-cache"], "Two cores": ["--no-cache", "--jobs", "2"], "From the cache": []}
+        rounds = [
+            [measure([*CHECK, f"{scratch}/kernels", *options]).wall_seconds for options in ways.values()]
+            for _ in range(REPEATS)
+        ]
+        for name, seconds in zip(ways, zip(*rounds, strict=True), strict=True):
+            print_row(name, f"{min(seconds):.1f}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from warpsafe.frontends.cuda import ptx
 from warpsafe.frontends.cuda.ptx.machine import Machine
-from warpsafe.frontends.cuda.ptx.operation import TYPES, PtxType, fit
+from warpsafe.frontends.cuda.ptx.operation import TYPES, PtxType, fit, refusal
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
 from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.frontends.llvm.syntax import Assembly
@@ -97,7 +97,7 @@ class Assembler:
             builder.branch(guard or Constant(Type.BOOL, 1), self._labels[operands[0]], after)
             builder.block = after
         elif name not in ptx.INSTRUCTIONS:
-            raise UnsupportedError(f"the PTX instruction `{opcode}`")
+            raise refusal(opcode)
         elif guard and name not in ptx.PURE:
             with builder.when(guard):
                 self._execute(None, opcode, operands)

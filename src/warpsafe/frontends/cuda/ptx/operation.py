@@ -41,6 +41,11 @@ TYPES = {
 }
 
 
+def refusal(opcode: str) -> UnsupportedError:
+    kind = "tensor core" if opcode.partition(".")[0] in TENSOR_CORE else "PTX"
+    return UnsupportedError(f"the {kind} instruction `{opcode}`")
+
+
 def fit(builder: Builder, value: Value, type: Type, *, signed: bool = False) -> Value:
     """PTX registers hold bits: any type may read them, and a narrower one reads the low ones."""
     if value.type is type:
@@ -64,8 +69,7 @@ class Operation:
         self.modifiers = [word for word in words if word not in TYPES]
 
     def refusal(self) -> UnsupportedError:
-        kind = "tensor core" if self.name in TENSOR_CORE else "PTX"
-        return UnsupportedError(f"the {kind} instruction `{self.opcode}`")
+        return refusal(self.opcode)
 
     @property
     def type(self) -> PtxType:
