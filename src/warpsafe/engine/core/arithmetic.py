@@ -26,15 +26,16 @@ def compute(
         for i in range(n):
             out[i] = (y[i] & (0 - x[i])) | (z[i] & (x[i] - 1))
     elif op == Op.OFFSET:
-        stride = z[0]
-        for i in range(n):
-            out[i] = x[i] + ((y[i] ^ sign) - sign) * stride
+        _offset(out, x, y, sign, z[0], n)
     elif op == Op.ADD:
         for i in range(n):
             out[i] = (x[i] + y[i]) & mask
     elif op == Op.SUB:
         for i in range(n):
             out[i] = (x[i] - y[i]) & mask
+    elif op == Op.MUL and bits <= 32:  # most processors have no vector product of 64 bits
+        for i in range(n):
+            out[i] = cast(u64, cast(u32, x[i])) * cast(u32, y[i]) & mask
     elif op == Op.MUL:
         for i in range(n):
             out[i] = (x[i] * y[i]) & mask
@@ -91,6 +92,18 @@ def combine(op: int, bits: int, x: u64, y: u64) -> u64:
     if op != Op.MOVE:
         compute(op, bits, bits, address(y), address(x), address(y), address(x), 1)
     return y
+
+
+def _offset(out: pointer[u64], x: pointer[u64], y: pointer[u64], sign: u64, stride: u64, n: int) -> None:
+    if stride & (stride - 1) or not stride:
+        for i in range(n):
+            out[i] = x[i] + ((y[i] ^ sign) - sign) * stride
+        return
+    shift: i32 = 0
+    while stride >> shift > 1:
+        shift += 1
+    for i in range(n):
+        out[i] = x[i] + (((y[i] ^ sign) - sign) << shift)
 
 
 def _divides_simply(x: pointer[u64], y: pointer[u64], sign: u64, n: int) -> bool:

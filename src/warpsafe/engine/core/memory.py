@@ -37,6 +37,7 @@ class Memory:
     code: pointer[Code]
     site: pointer[Site]
     offsets: pointer[u64]
+    changes: pointer[u64]  # the bits that each lane's update flipped
     region: pointer[Region]
     region_index: int
     data: pointer[u8]
@@ -46,9 +47,10 @@ class Memory:
         self.state, self.clocks, self.cache, self.watch = state, Clocks(state), Cache(state), Watch(state)
         self.shadow = Shadow(state, self.clocks)
         self.traced, self.events = Table(), Pool(sizeof(Event))
-        self.offsets = cast(pointer[u64], calloc(self.state.width, sizeof(u64)))
+        self.offsets = cast(pointer[u64], calloc(2 * self.state.width, sizeof(u64)))
         if self.offsets == NULL:
             raise MemoryError
+        self.changes = self.offsets + self.state.width
 
     def __dealloc__(self) -> None:
         free(self.offsets)
@@ -94,12 +96,20 @@ class Memory:
         if self.region.size < site.size or (site.op != Op.LOAD and not self.region.writable):
             return start
         origin, last, misalignment = self._origin(), cast(u64, self.region.size - site.size), cast(u64, site.align - 1)
-        for k in range(start, state.count):
+        count, skipped = state.count, active[start] - start
+        if not start and active[count - 1] - skipped == count - 1:  # with no gaps or exits, the loop is vectorized
+            wrong: u64 = 0
+            for k in range(count):
+                offsets[k] = addresses[skipped + k] - origin
+                wrong |= (offsets[k] | last - offsets[k]) >> 63 | offsets[k] & misalignment
+            if not wrong:
+                return count
+        for k in range(start, count):
             offset = addresses[active[k]] - origin
             if offset > last or offset & misalignment:
                 return k
             offsets[k] = offset
-        return state.count
+        return count
 
     def _origin(self) -> u64:
         return cast(u64, self.region_index) << Pointer.REGION_SHIFT | cast(u64, 1) << Pointer.MIDPOINT_SHIFT
@@ -187,14 +197,17 @@ class Memory:
     def _update(self, start: int, stop: int) -> None:
         state, size, op, bits = self.state, self.site.size, self.site.combine, self.code.bits
         operands, results, mask = state.row(self.code.b), state.row(self.code.result), ~cast(u64, 0) >> (64 - bits)
+        active, offsets, data, changes = state.active, self.offsets, self.data, self.changes
+        changed: u64 = 0
         for k in range(start, stop):
-            lane, where = state.active[k], self.data + self.offsets[k]
+            lane, where = active[k], data + offsets[k]
             old = _read(where, size)
             new = (old + operands[lane]) & mask if op == Op.ADD else combine(op, bits, old, operands[lane])
-            self.shadow.check_update(lane, self.offsets[k], new == old)
             _write(where, size, new)
-            self.changed |= new != old
-            results[lane] = old & mask
+            results[lane], changes[k] = old & mask, new ^ old
+            changed |= new ^ old
+        self.changed |= changed != 0
+        self.shadow.check_updates(offsets, changes, start, stop)
         state.steps += CAREFUL_ACCESS_STEPS * (stop - start)
 
     def _is_cached(self) -> bool:
@@ -203,7 +216,9 @@ class Memory:
     def _move(self, start: int, stop: int) -> None:
         active, offsets, data = self.state.active, self.offsets, self.data
         stride, size = self.lane_stride, self.site.size
-        if self.site.op == Op.STORE:
+        if stop > start and size == 4 and self.code.bits == 32 and not stride:
+            self._move_words(start, stop)
+        elif self.site.op == Op.STORE:
             values = self.state.row(self.code.b)
             for k in range(start, stop):
                 _write(data + active[k] * stride + offsets[k], size, values[active[k]])
@@ -212,6 +227,18 @@ class Memory:
             values, mask = self.state.row(self.code.result), ~cast(u64, 0) >> (64 - self.code.bits)
             for k in range(start, stop):
                 values[active[k]] = _read(data + active[k] * stride + offsets[k], size) & mask
+
+    def _move_words(self, start: int, stop: int) -> None:
+        """The commonest case of `_move`."""
+        active, offsets, data = self.state.active, self.offsets, self.data
+        if self.site.op == Op.STORE:
+            values, self.changed = self.state.row(self.code.b), True
+            for k in range(start, stop):
+                _write(data + offsets[k], 4, values[active[k]])
+        else:
+            values = self.state.row(self.code.result)
+            for k in range(start, stop):
+                values[active[k]] = _read(data + offsets[k], 4)
 
     def _access_carefully(self, k: int) -> None:
         self._access_at(k, self.data + self.state.active[k] * self.lane_stride + self.offsets[k])

@@ -78,9 +78,7 @@ class Shadow:
         self.space, self.first_lane = self.region.space >> 1, self.state.lane_number(0)
         self.group_barrier = self.state.barrier_ticks(Scope.WORKGROUP)[self.space]
         self.subgroup_barrier = self.state.barrier_ticks(Scope.SUBGROUP)[self.space]
-        self.first_epoch = (
-            self.state.group.tick << self.tick_shift | self.first_lane << self.lane_shift | site_index << 1
-        )
+        self.first_epoch = self._epoch(0)
         self.precedence.group_start = self.state.group_base << self.lane_shift
         self.precedence.barrier = self.group_barrier * self.region.coherent << self.tick_shift
         if self.region.space == Space.SHARED:
@@ -138,24 +136,27 @@ class Shadow:
             writes[cell] = epoch
         return stop
 
-    def check_update(self, lane: int, offset: int, keeps_value: bool) -> None:
-        """`check`, made fast for a read-modify-write in a kernel without clocks."""
-        region, epoch = self.region, self._epoch(lane)
-        cells, cell = region.cells, self.planes + (offset >> region.granule_shift)
-        if (
-            not region.coherent
-            or self.site.size != 1 << region.granule_shift
-            or cell[Plane.READS * cells] | cell[Plane.ATOMIC_READS * cells]
-            or not (_plainly_before(cell[0], epoch, self.precedence) if cell[0] else region.starts_written != 0)
-        ):
-            self.check(lane, offset, True, keeps_value)
-            return
-        if not keeps_value:
-            cell[Plane.CHANGE * cells] = epoch
-        if self.site.used:
-            cell[Plane.ATOMIC_WRITES * cells] = epoch
-        else:
-            _add_witness(cell + Plane.ATOMIC_WRITES * cells, cells, epoch, self.precedence)
+    def check_updates(self, offsets: pointer[u64], changes: pointer[u64], start: int, stop: int) -> None:
+        """`check` for each lane, made fast for read-modify-writes in a kernel without clocks."""
+        active, shift, lane_shift = self.state.active, self.region.granule_shift, self.lane_shift
+        planes, cells, first_epoch, precedence = self.planes, self.region.cells, self.first_epoch, self.precedence
+        is_simple: bool = self.region.coherent != 0 and self.site.size == 1 << shift
+        starts_written, is_used = self.region.starts_written, self.site.used
+        for k in range(start, stop):
+            cell, epoch = planes + (offsets[k] >> shift), first_epoch + (cast(u64, active[k]) << lane_shift)
+            if (
+                not is_simple
+                or cell[Plane.READS * cells] | cell[Plane.ATOMIC_READS * cells]
+                or not (_plainly_before(cell[0], epoch, precedence) if cell[0] else starts_written != 0)
+            ):
+                self.check(active[k], offsets[k], True, not changes[k])
+                continue
+            if changes[k]:
+                cell[Plane.CHANGE * cells] = epoch
+            if is_used:
+                cell[Plane.ATOMIC_WRITES * cells] = epoch
+            else:
+                _add_witness(cell + Plane.ATOMIC_WRITES * cells, cells, epoch, precedence)
 
     def check(self, lane: int, offset: int, writes: bool, keeps_value: bool) -> None:
         self.lane, self.offset, self.writes, self.keeps_value = lane, offset, writes, keeps_value
