@@ -11,10 +11,10 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median_low
 
 import numpy as np
-from commands import KERNELS, ONE_RUN, Run, best_of, check_command, measure, print_head, print_row
+from commands import KERNELS, ONE_RUN, Run, check_command, measure, print_head, print_row
 from workloads import BENCHMARKS, Buffer, Number, Workload
 
 DTYPES = {"int": np.int32, "uint": np.uint32, "float": np.float32}
@@ -75,7 +75,7 @@ def main() -> None:
     benchmarks = {benchmark.workload.__name__: benchmark for benchmark in BENCHMARKS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=benchmarks, help="run this kernel; may be repeated")
-    parser.add_argument("--repeats", type=int, default=3, help="take the best of this many runs (default: 3)")
+    parser.add_argument("--repeats", type=int, default=7, help="take the median of this many runs (default: 7)")
     options = parser.parse_args()
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
@@ -89,11 +89,13 @@ def main() -> None:
         small, large = workload(small_size), workload(large_size)
         require_right(name, large)
         command = check_command(name, large)
-        # Each in a row, since a virtual machine takes back idle memory, and makes the next run pay for it.
-        theirs = min(run_oclgrind(name, small) for _ in range(options.repeats))
-        ours = best_of(options.repeats, command + ONE_RUN)
+        # In turns, since a virtual machine's speed drifts.
+        rounds = [
+            (run_oclgrind(name, small), measure(command + ONE_RUN), measure(command)) for _ in range(options.repeats)
+        ]
+        theirs, ours, on_all = map(median_low, zip(*rounds, strict=True))
         ratios.append((large.work / ours.seconds) / (small.work / theirs.seconds))
-        costs[name] = large, ours.seconds, best_of(options.repeats, command).seconds
+        costs[name] = large, ours.seconds, on_all.seconds
         sides = ((small.work, theirs), (large.work, ours))
         cells = [cell for work, run in sides for cell in (f"{work:,}", f"{run.seconds:.2f}", f"{run.mebibytes:.0f}")]
         print_row(name, *cells, f"{ratios[-1]:.0f}x")
