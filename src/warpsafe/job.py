@@ -11,7 +11,7 @@ from warpsafe.errors import InputError
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel
 from warpsafe.launch import bind, describe, expectation
-from warpsafe.launch.coverage import landmarks, only_traps, writes_nothing
+from warpsafe.launch.coverage import landmarks, lone_trap, writes_nothing
 from warpsafe.passes.fragments import QUAD_LANES
 from warpsafe.project import Config, Plan, find_config, launches_in
 from warpsafe.project.plan import as_operand
@@ -32,7 +32,7 @@ MAX_FILE_BYTES = 64 << 20
 UNNAMED_SOURCE = "<source>"
 RANGES = {"resident": (1, 1 << 25), "schedules": (1, 1_000_000), "seed": (0, (1 << 63) - 1), "budget": (1, 1 << 62)}
 IDLE = "nothing that writes a result was reached; give arguments that let its body run"
-STUB = "as compiled, it does nothing but trap; a macro such as __CUDA_ARCH__ may give it a body"
+STUB = "as compiled, it only traps or fails an assertion, at line {}; other macros may give it a body"
 
 
 def read_file(path: str) -> bytes:
@@ -67,6 +67,7 @@ class Job:
     strict: bool = False
     isolated: bool = False  # ignore the project's comments and warpsafe.toml
     exhaustive: bool = False
+    is_thorough: bool = False  # see `Options`
     has_several_files: bool = False  # so an argument or a condition need not fit this one
     _configs: dict[Path, Config] = field(default_factory=dict, init=False)
 
@@ -176,10 +177,15 @@ class Job:
         launch = describe(kernel, results.launch)
         is_unplanned = (invocation.guessed or launch.lacks_scalars) and not (task.plan.expect or options.replay)
         is_idle = is_unplanned and writes_nothing(kernel, results.reached)
-        is_stub = invocation.guessed and not options.replay and only_traps(kernel)
-        verdicts = _unsupported(results) if is_stub else _undecided(results) if is_idle else results.outcomes
-        outcomes = list(zip(traits, verdicts, strict=True))
-        return assemble(kernel, launch, outcomes, invocation, measure(landmarks(kernel), results.reached))
+        outcomes = _undecided(results) if is_idle else results.outcomes
+        if is_unplanned and invocation.guessed and (trap := lone_trap(kernel)):
+            outcomes = [Outcome(each.target, Verdict.UNSUPPORTED, reason=STUB.format(trap.line)) for each in outcomes]
+        coverage = measure(landmarks(kernel), results.reached)
+        report = assemble(kernel, launch, list(zip(traits, outcomes, strict=True)), invocation, coverage)
+        verdicts = {result.target: result.verdict for result in report.results}
+        if any(each.is_abridged and verdicts[each.target] != Verdict.FAIL for each in outcomes):  # its hang is excused
+            return replace(self, is_thorough=True)._check(task, invocation, progress, None)
+        return report
 
     def _options(self, plan: Plan) -> Options:
         if plan.subgroup_size not in (None, *SUBGROUP_SIZES):
@@ -188,6 +194,7 @@ class Job:
         return Options(
             subgroup_size=None if plan.subgroup_size is None else int(plan.subgroup_size),
             replay=None if self.replay is None else Replay.parse(self.replay),
+            is_thorough=self.is_thorough,
             **{name: _in_range(name, value) for name, value in numbers.items() if value is not None},  # type: ignore[arg-type]
         )
 
@@ -209,10 +216,6 @@ def _undecided(results: Results) -> Sequence[Outcome]:
         else each
         for each in results.outcomes
     ]
-
-
-def _unsupported(results: Results) -> Sequence[Outcome]:
-    return [Outcome(each.target, Verdict.UNSUPPORTED, reason=STUB) for each in results.outcomes]
 
 
 def _usual_targets(kernel: Kernel) -> list[Target]:

@@ -282,8 +282,9 @@ def test_a_tensor_core_instruction_is_refused_by_name():
         warpsafe.check(text)
 
 
-def test_operands_need_no_comma_between_them():
-    text = '__global__ void k(int *p) { asm("add.s32 %0, %1, %2;" : "=r"(p[0]) : "r"(3) "r"(4)); }'
+@pytest.mark.parametrize("gap", ["", " ", "\n  "])
+def test_operands_need_no_comma_between_them(gap):
+    text = f'__global__ void k(int *p) {{ asm("add.s32 %0, %1, %2;" : "=r"(p[0]) : "r"(3){gap}"r"(4)); }}'
     assert run_cuda(text, group_size=1, p=np.zeros(1, np.int32))["p"].tolist() == [7]
 
 

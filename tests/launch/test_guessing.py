@@ -420,6 +420,7 @@ def test_a_grid_barrier_adds_no_axis():
     [
         ('printf("not for this GPU"); __trap();', {}, "unsupported"),
         ("__trap();", {"groups": 1, "group_size": 1}, "fail"),
+        ("__trap();", {"expect": "a[0] == 0"}, "fail"),
         ("if (threadIdx.x == 1) __trap();", {}, "fail"),
         ("a[threadIdx.x] = 1; __trap();", {}, "fail"),
     ],

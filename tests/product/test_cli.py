@@ -124,6 +124,11 @@ def test_an_unsupported_target_fails_only_when_named(cli):
             "RWStructuredBuffer<uint> n; float4 main() : SV_Target { InterlockedAdd(n[0], 1); return 1; }",
             "float4 main() : SV_Target { return 1; }",
         ),
+        (
+            "b.hlsl",
+            'RWStructuredBuffer<uint> n; [shader("pixel")] void main() { InterlockedAdd(n[0], 1); }',
+            "RWStructuredBuffer<uint> n; struct Colours { float4 albedo : SV_Target0; };",
+        ),
     ],
 )
 def test_a_folders_fragment_shaders_are_checked_if_they_can_write(cli, tmp_path, name, writer, reader):

@@ -76,6 +76,13 @@ def test_a_sure_hang_is_not_run_under_every_schedule_unless_asked():
     assert (schedules(), schedules(schedules=20)) == (3, 20)
 
 
+def test_an_allowed_hang_hides_no_fault_that_takes_another_schedule():
+    body = f"""{LOOK_BACK % "group"}
+        // warpsafe: allow never-released: the host sets it
+        if (me == 0) while (!LOAD(w + 63)) {{}}"""
+    assert check(body, "amd-rdna") == "hang/starvation"
+
+
 def test_a_loop_that_counts_in_memory_ends():
     body = "if (me == 0) while (data[0] < 100000) data[0]++;"
     assert check(body, "amd-gcn", expect="data[0] == 100000") == "proved"

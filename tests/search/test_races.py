@@ -1,6 +1,8 @@
 import pytest
 from support import findings
 
+import warpsafe
+
 PRELUDE = """
 #define G CLK_GLOBAL_MEM_FENCE
 #define L CLK_LOCAL_MEM_FENCE
@@ -62,6 +64,12 @@ def check(body, target="nvidia-volta", **options):
 )
 def test_what_is_a_race(body, expected):
     assert check(body) == expected
+
+
+def test_a_race_with_many_atomics_has_a_trace():
+    source = f"{PRELUDE}atomic_inc(w); barrier(G); if (me == 64) data[0] = w[0];\n}}"
+    (finding,) = warpsafe.check(source, groups=2, group_size=64, targets="intel").findings
+    assert finding.trace
 
 
 def test_a_race_is_found_wherever_lanes_run_in_step():

@@ -26,6 +26,7 @@ def run(options: Namespace) -> int:
     job = job_of(options)
     if options.jobs < 1:
         raise InputError(f"--jobs is a whole number from 1 up, not {options.jobs}")
+    job.is_thorough = bool(options.baseline or options.write_baseline)
     baseline = None if options.baseline is None else Baseline.read(options.baseline)
     files = choose_files(job, options.paths, only_kernels=options.only_kernels)
     require_writable("--output", options.output, [*files, options.baseline, options.write_baseline])

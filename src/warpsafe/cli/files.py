@@ -8,13 +8,15 @@ from pathlib import Path
 from warpsafe.errors import InputError
 from warpsafe.frontends import SUFFIXES
 
+PIXEL_SHADER = rb'\)\s*:\s*SV_Target|shader\s*\(\s*"(pixel|fragment)"'
+WRITABLE_VIEW = rb"\b(RW|Append|Consume)(Byte|Structured|Buffer|Texture)"
 # In a folder, a file without these is an include, host code, or a shader that writes no memory or is of another stage.
 ENTRY_POINTS = {
     "opencl": rb"(?i)kernel",
     "cuda": rb"__global__|<<<|[Ll]aunch\w*Kernel",
     "glsl": rb"#\s*version",
-    "hlsl": rb"(?is)numthreads|RasterizerOrdered|\A(?=.*SV_Target)(?=.*\bRW(Byte|Structured|Buffer|Texture))",
-    "wgsl": rb"(?s)@\s*compute|\A(?=.*@\s*fragment)(?=.*(read_write|texture_storage))",
+    "hlsl": rb"(?is)numthreads|RasterizerOrdered|\A(?=.*(%s))(?=.*(%s))" % (PIXEL_SHADER, WRITABLE_VIEW),
+    "wgsl": rb"(?s)@\s*compute|\A(?=.*@\s*fragment\s*(@|fn\b))(?=.*(read_write|texture_storage))",
 }
 STAGES_OF_GLSL = rb"local_size|gl_(Global|Local)Invocation|gl_FragCoord"  # `.glsl` does not say which stage it is
 

@@ -24,6 +24,7 @@ from warpsafe.report.terminal import count, neutralise
 
 def run(options: Namespace) -> int:
     job, statuses = job_of(options), set()
+    job.is_thorough = True  # or a fault that a hang hid would count against the hang's repair
     files = choose_files(job, options.paths)
     if job.has_several_files and (job.plan.args or job.plan.expect or job.plan.layers is not None):
         refuse_strays(list(_strays(job, files)))  # before any file is patched without them

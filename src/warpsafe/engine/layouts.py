@@ -50,6 +50,12 @@ class Precedence:
     barrier: int  # the group's last; 0 if the memory is not coherent
 
 
+class Flag(IntEnum):
+    """An epoch's lowest bit, in the write plane. In a set of accesses, that bit says that it has a second witness."""
+
+    LONE_READ = 1  # there is no write yet. Only the fast path sets it, so memory with atomics never has it
+
+
 class View(IntEnum):
     """A lane's clocks for one space. PENDING and RELEASED, plus a scope, give that scope's."""
 

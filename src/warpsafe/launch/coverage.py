@@ -38,11 +38,16 @@ def writes_nothing(kernel: Kernel, reached: Set[Position]) -> bool:
     return bool(outputs(kernel)) and outputs(kernel).isdisjoint(reached)
 
 
-def only_traps(kernel: Kernel) -> bool:
-    """As does a template's instance that is compiled out for this GPU, and that its host never launches."""
+def lone_trap(kernel: Kernel) -> Position | None:
+    """Where the kernel traps, if it does nothing else. Projects compile such stubs for GPUs that never launch them."""
     steps = list(prepare(kernel).instructions())
-    traps = any(each.op is Op.ASSERT and each.args[0] == Constant(Type.BOOL, 0) for each in steps)
-    return traps and not landmarks(kernel) and all(each.op is not Op.BRANCH for each in steps)
+    if landmarks(kernel) or any(each.op is Op.BRANCH for each in steps):
+        return None
+    traps = (each for each in steps if each.op is Op.ASSERT and each.args[0] == Constant(Type.BOOL, 0))
+    position = next((trap.position for trap in traps), None)
+    while position and position.caller:
+        position = position.caller
+    return position
 
 
 def outputs(kernel: Kernel) -> set[Position]:

@@ -31,7 +31,7 @@ DIRECTED_WORK = 1_500_000_000  # on one target, after which no further schedule 
 GUESSED_WORK = 150_000_000
 RANDOM_WORK = 60_000_000
 RANDOM_SCHEDULES = 24  # on one target, shared among its subgroup sizes
-HOPELESS_RUNS = 3
+HOPELESS_RUNS = 3  # if the first so many on a device all hang alike, the others are left out
 MOST_SHRUNK = 12  # faults on one target
 
 PREMISES = {Form.THREADED: Premise.JUMP_THREADING, Form.UNLIMITED: Premise.RETRY_LIMIT}
@@ -75,6 +75,7 @@ class Campaign:
         )
         self.reached: set[Position] = set()
         self.stage = (0, 1)
+        self.is_abridged = False  # on the present target
 
     def run(self, targets: Sequence[Traits]) -> Results:
         outcomes = []
@@ -91,7 +92,7 @@ class Campaign:
             self.progress(done * lanes + ending.finished_lanes, total * lanes)
 
     def _check(self, traits: Traits) -> Outcome:
-        sizes = subgroup_sizes(self.kernel, traits, self.options)
+        sizes, self.is_abridged = subgroup_sizes(self.kernel, traits, self.options), False
         if not sizes:
             return Outcome(traits.name, Verdict.UNSUPPORTED, reason="a fragment shader needs subgroups of 4 or more")
         if obstacle := self.profile.obstacle(self.launch, traits):
@@ -112,7 +113,7 @@ class Campaign:
         if any(fault.is_error for fault in faults):
             verdict = Verdict.FAIL
         reason = _shortfall(cut_short, self.options.budget) if cut_short else ""
-        return Outcome(traits.name, verdict, faults, sizes, len(runs), reason)
+        return Outcome(traits.name, verdict, faults, sizes, len(runs), reason, self.is_abridged)
 
     def _proves(self, run: Run) -> bool:
         if run.sightings or run.ending.stop != Stop.FINISHED or self.profile.sees_subgroups:
@@ -143,7 +144,10 @@ class Campaign:
             if schedule.name == RANDOM:
                 spent, random_runs = spent if random_runs else 0, random_runs + 1
             allowed = RANDOM_WORK if random_runs else GUESSED_WORK if self.options.is_guessed else DIRECTED_WORK
-            if not asked and (spent * shares > allowed or random_runs > most_random or _always_hangs(runs)):
+            if not asked and (spent * shares > allowed or random_runs > most_random):
+                return
+            if not (asked or self.options.is_thorough) and len(runs) == HOPELESS_RUNS and _hang_alike(runs):
+                self.is_abridged = True
                 return
             runs.append(run := self._run(device.scenario(schedule)))
             spent += run.cost
@@ -225,11 +229,8 @@ class Campaign:
         )
 
 
-def _always_hangs(runs: list[Run]) -> bool:
-    """Then other schedules would only find the same hang, which hides all that comes after it."""
-    return len(runs) == HOPELESS_RUNS and all(
-        run.error_kinds == {Kind.HANG} and run.sightings.keys() == runs[0].sightings.keys() for run in runs
-    )
+def _hang_alike(runs: list[Run]) -> bool:
+    return all(run.error_kinds == {Kind.HANG} and run.sightings.keys() == runs[0].sightings.keys() for run in runs)
 
 
 def _is_race(fault: Fault) -> bool:

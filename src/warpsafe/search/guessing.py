@@ -118,7 +118,8 @@ def _joined(launches: Sequence[Results]) -> Results:
         for fault in sorted((fault for each in alike for fault in each.faults), key=lambda fault: not fault.is_error):
             faults.setdefault(fault.key, fault)
         worst = min(alike, key=lambda outcome: WORST_FIRST.index(outcome.verdict))
-        outcomes.append(replace(worst, faults=tuple(faults.values()), schedules=sum(each.schedules for each in alike)))
+        schedules, is_abridged = sum(each.schedules for each in alike), any(each.is_abridged for each in alike)
+        outcomes.append(replace(worst, faults=tuple(faults.values()), schedules=schedules, is_abridged=is_abridged))
     reached = frozenset().union(*(results.reached for results in launches))
     return replace(launches[0], outcomes=tuple(outcomes), reached=reached)
 

@@ -20,6 +20,7 @@ class Options:
     budget: int | None = None  # steps, of one run
     replay: Replay | None = None
     explain: bool = True  # find the causes of races, shrink and trace
+    is_thorough: bool = False  # try every schedule even after a sure hang, which the user may accept
     is_guessed: bool = False  # a guessed launch is searched many times over, so a costly one gets fewer schedules
 
 

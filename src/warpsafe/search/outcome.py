@@ -186,5 +186,6 @@ class Outcome:
     subgroup_sizes: tuple[int, ...] = ()
     schedules: int = 0  # runs that the verdict rests on
     reason: str = ""  # a clause: why it is inconclusive or unsupported
+    is_abridged: bool = False  # schedules were left out, since a hang had settled the verdict
     proofs: tuple[Proof, ...] = ()
     ends_under: tuple[str, ...] = ()  # the weakest progress models, where it waits and every state was explored

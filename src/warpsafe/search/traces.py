@@ -7,7 +7,7 @@ import numpy as np
 from warpsafe.engine.records import Event
 from warpsafe.ir import Op
 from warpsafe.passes.promote import accessed_type
-from warpsafe.search.incidents import Witness
+from warpsafe.search.incidents import Sighting, Witness
 from warpsafe.search.outcome import Fault, Kind, Step
 from warpsafe.search.runs import Run, Runner
 
@@ -23,8 +23,10 @@ def with_trace(runner: Runner, run: Run, key: object) -> Fault:
         return sighting.fault
     traced = runner.run(run.scenario, traced=tuple(words)[:MOST_WORDS], budget=run.ending.steps * 30 + run.cost)
     again = traced.sightings.get(key)
-    if not again or again.fault.marks != sighting.fault.marks:
-        return sighting.fault  # tracing takes steps, which can move a time slice
+    # Tracing can move a time slice or keep another witness, so other lanes may show the fault.
+    if not again or _outline(again) != _outline(sighting):
+        return sighting.fault
+    sighting = again
     lanes = {mark.lane for mark in sighting.fault.marks}
     events = [event for event in traced.events if witness.lane(event.lane) in lanes]
     if sighting.fault.kind is Kind.DATA_RACE:
@@ -32,6 +34,10 @@ def with_trace(runner: Runner, run: Run, key: object) -> Fault:
         events = _until_both(events, {(race.site, race.lane), (race.other_site, race.other_lane)})
     steps = [as_step(witness, event) for event in dict.fromkeys(events)]
     return replace(sighting.fault, trace=tuple(steps[-MOST_STEPS:]))
+
+
+def _outline(sighting: Sighting) -> object:
+    return sighting.gravity, sighting.fault.cause, [(mark.role, mark.position) for mark in sighting.fault.marks]
 
 
 def _until_both(events: list[Event], accesses: set[tuple[int, int]]) -> list[Event]:

@@ -96,12 +96,13 @@ class Memory:
         if self.region.size < site.size or (site.op != Op.LOAD and not self.region.writable):
             return start
         origin, last, misalignment = self._origin(), cast(u64, self.region.size - site.size), cast(u64, site.align - 1)
-        count, skipped = state.count, active[start] - start
-        if not start and active[count - 1] - skipped == count - 1:  # with no gaps or exits, the loop is vectorized
+        count, first = state.count, active[0]
+        if not start and active[count - 1] == first + count - 1:  # with no gaps and no exit, the loop is vectorized
             wrong: u64 = 0
             for k in range(count):
-                offsets[k] = addresses[skipped + k] - origin
-                wrong |= (offsets[k] | last - offsets[k]) >> 63 | offsets[k] & misalignment
+                offsets[k] = addresses[first + k] - origin
+                is_outside = (offsets[k] | (last - offsets[k])) >> 63  # one of the two is negative
+                wrong |= is_outside | (offsets[k] & misalignment)
             if not wrong:
                 return count
         for k in range(start, count):
@@ -182,8 +183,10 @@ class Memory:
         )
 
     def _is_traced(self, start: int, stop: int) -> bool:
+        if not (self.traced.count and self.region.checked):
+            return False
         found: u64 = 0
-        for k in range(start, stop if self.traced.count and self.region.checked else start):
+        for k in range(start, stop):
             found |= self.traced.get(self.word(self.state.group.number, self.region_index, self.offsets[k]))
         return found != 0
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.pools import Pool
     from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Precedence
+    from warpsafe.engine.layouts import Flag, Precedence
     from warpsafe.engine.records import Plane, Problem, Region, Site
     from warpsafe.ir.ops import Op, Scope, Space
 
@@ -102,15 +102,15 @@ class Shadow:
             cell = offsets[k] >> shift
             epoch = first_epoch + (cast(u64, active[k]) << lane_shift)
             write = writes[cell]
-            if write & 1:
+            if write & Flag.LONE_READ:
                 if _plainly_before(write, epoch, precedence):
-                    writes[cell] = epoch | 1
+                    writes[cell] = epoch | Flag.LONE_READ
                     continue
-                writes[cell], reads[cell] = 0, write - 1
+                writes[cell], reads[cell] = 0, write - Flag.LONE_READ
             elif not (_plainly_before(write, epoch, precedence) if write else starts_written != 0):
                 return k
             elif not write and not reads[cell]:
-                writes[cell] = epoch | 1
+                writes[cell] = epoch | Flag.LONE_READ
                 continue
             if needs_lists and reads[cell] and not _plainly_before(reads[cell], epoch, precedence):
                 return k
@@ -169,7 +169,7 @@ class Shadow:
         plane = Plane.CHANGE if self.region.has_atomics else Plane.WRITE
         self.lane, self.offset = lane, offset
         write = self.planes[plane * self.region.cells + (offset >> self.region.granule_shift)]
-        self._report(Problem.POLL, 0 if write & 1 else write, succeeded)
+        self._report(Problem.POLL, 0 if write & Flag.LONE_READ else write, succeeded)
 
     def forget_shared_memory(self) -> None:
         """Frees the lists of a group that has finished."""
@@ -185,8 +185,8 @@ class Shadow:
         atomic_reads = cell + Plane.ATOMIC_READS * cells
         has_atomics = self.region.has_atomics
 
-        if cell[0] & 1:
-            cell[0], reads[0] = 0, cell[0] - 1
+        if cell[0] & Flag.LONE_READ:
+            cell[0], reads[0] = 0, cell[0] - Flag.LONE_READ
         if cell[0]:
             self._judge(cell[0], True)
         elif not self.region.starts_written and not (has_atomics and atomic_writes[0]):
@@ -362,7 +362,7 @@ def _in_group(epoch: u64, precedence: Precedence) -> bool:
 
 
 def _add_witness(witnesses: pointer[u64], cells: int, epoch: u64, precedence: Precedence) -> None:
-    """Where only a whole group's barrier orders accesses, so that no list is needed."""
+    """`Shadow._insert`, where only a whole group's barrier orders accesses, so that no list is needed."""
     latest = witnesses[0]
     if not latest or _plainly_before(latest, epoch, precedence):
         witnesses[0] = epoch | latest & 1

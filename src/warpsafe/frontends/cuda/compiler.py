@@ -46,7 +46,7 @@ REMEDIES = {
 }
 NEEDLESS_DEVICE = re.compile(rb"\b__device__(?=[ \t]+__shared__\b)")  # nvcc allows both in a function
 BARE_REGISTER = re.compile(rb"(?<!%)%(?=(lane|n?warp|n?sm|n?t|n?cta)id\b|lanemask_|clock|globaltimer)")
-NEXT_OPERAND = re.compile(rb'(?<=\))[ \t](?=[ \t]*"[=+]?[hrlfdn]"\s*\()')
+NEXT_OPERAND = re.compile(rb'(?<=\))[ \t]?(?=\s*"[=+]?[hrlfdn]"\s*\()')
 CONSTRUCTED = re.compile(
     rf"^{MAIN_FILE}:(\d+):(\d+): error: initialization is not supported for __shared__", re.MULTILINE
 )

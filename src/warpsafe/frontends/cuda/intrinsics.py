@@ -15,7 +15,7 @@ ATOMIC_TYPES = {"i": "s32", "u": "u32", "us": "u16", "ll": "s64", "ill": "s64", 
 LOADED_TYPES = {"c": "b8", "s": "b16", "i": "b32", "l": "b64", "ll": "b64", "f": "f32", "d": "f64"}
 SCOPES = {"": "gpu", "_block": "cta", "_system": "sys"}
 SPACES = {"global": "global", "shared": "shared", "constant": "const", "local": "local", "gridconstant": "param"}
-ROUNDINGS = {"rn": "rn", "rz": "rz", "ru": "rp", "rd": "rm"}
+PTX_WAYS = {"rn": "rn", "rz": "rz", "ru": "rp", "rd": "rm"}  # of rounding, by the suffixes of intrinsics
 ROUNDED = ("add", "sub", "mul", "div", "rcp", "sqrt")
 
 # The arguments are the instruction's sources, in order.
@@ -31,9 +31,9 @@ INSTRUCTIONS = {
     **{f"__{u}mul64hi": f"mul.hi.{u or 's'}64" for u in ("", "u")},
     **{f"__{u}mul24": f"mul24.lo.{u or 's'}32" for u in ("", "u")},
     **{f"__{u}sad": f"sad.{u or 's'}32" for u in ("", "u")},
-    **{f"__f{name}_{way}": f"{name}.{ROUNDINGS[way]}.f32" for name in ROUNDED for way in ROUNDINGS},
-    **{f"__d{name}_{way}": f"{name}.{ROUNDINGS[way]}.f64" for name in ROUNDED for way in ROUNDINGS},
-    **{f"__fmaf{ieee}_{way}": f"fma.{ROUNDINGS[way]}.f32" for ieee in ("", "_ieee") for way in ROUNDINGS},
+    **{f"__f{name}_{way}": f"{name}.{PTX_WAYS[way]}.f32" for name in ROUNDED for way in PTX_WAYS},
+    **{f"__d{name}_{way}": f"{name}.{PTX_WAYS[way]}.f64" for name in ROUNDED for way in PTX_WAYS},
+    **{f"__fmaf{ieee}_{way}": f"fma.{PTX_WAYS[way]}.f32" for ieee in ("", "_ieee") for way in PTX_WAYS},
     **{"__frsqrt_rn": "rsqrt.rn.f32", "__fma_rn": "fma.rn.f64"},
     **{"__fdividef": "div.f32", "fdividef": "div.f32", "fdivide": "div.f64", "__saturatef": "cvt.sat.f32.f32"},
     **dict.fromkeys(("__float_as_int", "__float_as_uint", "__int_as_float", "__uint_as_float"), "mov.b32"),
@@ -86,7 +86,7 @@ def lower(call: BuiltinCall, machine: Machine) -> Sequence[Value] | None:
     elif packed := simd.lower(call):
         results = [packed]
     elif match := CONVERSION.fullmatch(name):
-        rounding = ROUNDINGS[match[3]] + ("" if call.result[0].is_float else "i")
+        rounding = PTX_WAYS[match[3]] + ("" if call.result[0].is_float else "i")
         results = run(f"cvt.{rounding}.{NUMBERS[match[2]]}.{NUMBERS[match[1]]}", *args)
     elif match := READ_ONLY_LOAD.fullmatch(name):
         results = run(f"ld.{match[2] and f'v{match[2]}.'}{LOADED_TYPES[match[1]]}", args[0])

@@ -49,10 +49,11 @@ __WARPSAFE_UNARY(cyl_bessel_i1)
 __WARPSAFE_COMPOSITES(double, )
 __WARPSAFE_COMPOSITES(float, f)
 
-#define __WARPSAFE_CLASSES(T, f)                                             \
-    __WARPSAFE_BOTH int __isnan##f(T x) { return __builtin_isnan(x); }       \
-    __WARPSAFE_BOTH int __isinf##f(T x) { return __builtin_isinf(x); }       \
-    __WARPSAFE_BOTH int __finite##f(T x) { return __builtin_isfinite(x); }
+// Templates, so that a function of the user's own takes their place.
+#define __WARPSAFE_CLASSES(T, f)                                                               \
+    template <int = 0> __WARPSAFE_BOTH int __isnan##f(T x) { return __builtin_isnan(x); }      \
+    template <int = 0> __WARPSAFE_BOTH int __isinf##f(T x) { return __builtin_isinf(x); }      \
+    template <int = 0> __WARPSAFE_BOTH int __finite##f(T x) { return __builtin_isfinite(x); }
 __WARPSAFE_CLASSES(double, )
 __WARPSAFE_CLASSES(float, f)
 

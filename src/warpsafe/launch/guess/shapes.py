@@ -63,7 +63,8 @@ def _likely_sizes(usage: Usage, suited: list[Sizes]) -> list[Sizes]:
     """Those with as many lanes as the source suggests. On two axes, that is a square tile or a row for each warp."""
     lanes, axes = usage.likely_lanes or 0, len(usage.lane_axes)
     if usage.named_rows:
-        return [(side, usage.named_rows) for side in (usage.subgroup_size or WARP, 2 * WARP)]
+        widest = min([(lanes or PORTABLE_GROUP_SIZE) // usage.named_rows, *usage.tiles.values()])
+        return [(side, usage.named_rows) for side in (usage.subgroup_size or _power_of_two(widest), WARP) if side]
     if axes == 1:
         return [(lanes,)] if lanes else []
     rows = (WARP, lanes // WARP, 1)[:axes]

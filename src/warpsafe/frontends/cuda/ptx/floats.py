@@ -46,7 +46,7 @@ def real_rows(operation: Operation, operands: Sequence[Value], *, flushes: bool)
 
 
 def apply(operation: Operation, count: int, function: Scalar) -> list[Value]:
-    """An instruction of `count` floats that rounds to nearest."""
+    """An instruction of `count` floats, which `function` computes and rounds."""
     if not operation.type.is_float:
         raise operation.refusal()
     operation.take("rn", "approx", "full")
