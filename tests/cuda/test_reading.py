@@ -271,7 +271,8 @@ def test_guesses_suit_a_thread_rank_an_assertion_and_a_graph_condition():
 
 def test_the_c_librarys_inner_names_tell_a_floats_class():
     text = """__global__ void k(float *x, int *p) {
-        float y = x[threadIdx.x]; p[threadIdx.x] = __isnanf(y) + 2 * __isinf(y) + 4 * __finitef(y); }"""
+        float y = x[threadIdx.x];
+        p[threadIdx.x] = __isnanf(y) + 2 * __isinf(y) + 4 * __finitef(y) * __isnan(nan("")); }"""
     x = np.array([np.nan, np.inf, 1], np.float32)
     assert run_cuda(text, group_size=3, x=x, p=np.zeros(3, np.int32))["p"].tolist() == [1, 2, 4]
 

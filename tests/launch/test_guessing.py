@@ -408,6 +408,27 @@ def test_a_word_that_a_larger_group_would_write_is_no_error():
     assert warpsafe.check(source, targets="intel").ok
 
 
+def test_atomics_in_shared_memory_call_for_no_second_group():
+    source = """kernel void k(global int *a) {
+        local int n; if (get_local_id(0) == 0) n = 0; barrier(CLK_LOCAL_MEM_FENCE);
+        a[get_local_id(0)] = atomic_inc(&n); }"""
+    (result,) = warpsafe.check(source, targets="intel").results
+    assert (result.findings, result.launch.groups) == ((), (1,))
+
+
+@pytest.mark.parametrize(
+    ("wait", "severity"),
+    [
+        ("if (blockIdx.x + threadIdx.x == 0) while (!atomicAdd_system(a, 0));", "warning"),
+        ("if (blockIdx.x + threadIdx.x == 0) while (!atomicAdd(a, 0));", "error"),
+        ("while (atomicExch_system(a, 1));", "error"),
+    ],
+)
+def test_a_wait_may_be_for_another_gpu(wait, severity):
+    findings = warpsafe.check(f"__global__ void k(int *a) {{ {wait} }}", targets="nvidia-volta").findings
+    assert {(each.kind, each.severity) for each in findings} == {("hang", severity)}
+
+
 def test_a_grid_barrier_adds_no_axis():
     source = """#include <cooperative_groups.h>
     __global__ void k(int *a) { cooperative_groups::this_grid().sync(); a[blockIdx.x * blockDim.x + threadIdx.x]++; }"""

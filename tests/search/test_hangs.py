@@ -19,6 +19,8 @@ LOOK_BACK = """if (lane == 0) { int id = %s; if (id) while (!LOAD(w + id)) {}
 GRID_BARRIER = """data[me] = 1; barrier(CLK_GLOBAL_MEM_FENCE);
     if (lane == 0) { FENCE(); atomic_inc(w); while (LOAD(w) < groups %s) {} }
     barrier(CLK_GLOBAL_MEM_FENCE); data[256 + me] = data[(me + 32) %% get_global_size(0)];"""
+FLAG_BARRIER = """if (lane == 0) { STORE(w + group, 1); for (int g = 0; g < groups; g++) while (!LOAD(w + g)) {} }
+    barrier(CLK_GLOBAL_MEM_FENCE);"""
 SPIN_THROUGH_BARRIERS = """local int done;
     do { barrier(CLK_LOCAL_MEM_FENCE); if (lane == 0) done = LOAD(w); barrier(CLK_LOCAL_MEM_FENCE); } while (!done);"""
 
@@ -41,6 +43,8 @@ def check(body, target, groups=4, group_size=32, **options):
         (GRID_BARRIER % "", "nvidia-volta", "pass"),
         (GRID_BARRIER % "", "nvidia-pascal", "hang/starvation"),
         (GRID_BARRIER % "+ 1", "nvidia-volta", "hang/never-released"),
+        (FLAG_BARRIER, "nvidia-volta", "pass"),
+        (FLAG_BARRIER, "nvidia-pascal", "hang/starvation"),
         (SPIN_THROUGH_BARRIERS, "intel", "hang/never-released"),
         ("if (lane == 31) STORE(w + group, 1); else while (!LOAD(w + group)) {}", "intel", "hang/divergent-spin"),
         ("if (lane == 31) STORE(w + group, 1); else while (!LOAD(w + group)) {}", "cpu", "hang/starvation"),

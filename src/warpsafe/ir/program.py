@@ -34,6 +34,7 @@ class Access:
     # An atomic's scope. For other accesses, how far synchronization can carry them: LANE in a GLSL buffer or image
     # that is not `coherent`.
     scope: Scope = Scope.DEVICE
+    is_system_wide: bool = False  # the host or another GPU may use it too, though neither is modelled
     order: Order = Order.RELAXED
     failure_order: Order = Order.RELAXED  # of a CAS that fails
     spaces: Space = Space.NOWHERE  # what `order` orders, besides the space that the atomic lies in

@@ -33,11 +33,11 @@ class Loop:
         for block in self.blocks:
             yield from block.instructions
 
-    def sequel(self) -> list[Block]:
-        """The blocks that can follow this loop, without going round one that holds it."""
-        headers = {loop.header for loop in self.nest()}
+    def leads_to(self, goal: Instruction) -> bool:
+        """Whether `goal` can follow this loop, without going round one that holds both."""
+        headers = {loop.header for loop in self.nest() if goal in loop.instructions()}
         onward = reverse_postorder(self.header, lambda block: (s for s in block.successors if s not in headers))
-        return [block for block in onward if block not in self.members]
+        return any(goal in block.instructions for block in onward if block not in self.members)
 
     def nest(self) -> list[Loop]:
         """This loop and those around it, innermost first."""

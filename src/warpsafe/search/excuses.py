@@ -56,6 +56,8 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
 
     Other guesses change one thing at a time, so they could not clear it.
     """
+    if fault.cause in (Cause.NEVER_RELEASED, Cause.HOLD_AND_WAIT):
+        return _may_await_a_peer(fault, guesser)
     reliance, positions = guesser.reliance, [mark.position for mark in fault.marks[:2]]
     accesses = reliance.accesses_at(positions)
     values = [access.args[0] for access in accesses]
@@ -91,6 +93,13 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
 
 def _must_agree(scalars: int, buffers: int) -> bool:
     return scalars > 1 or buffers > 0
+
+
+def _may_await_a_peer(fault: Fault, guesser: Guesser) -> bool:
+    """Whether a lane polls at the system's scope for a word that no other lane wrote. The host or another GPU may."""
+    polls = guesser.reliance.accesses_at(mark.position for mark in fault.marks if mark.role is Role.POLLS)
+    lanes = {mark.lane for mark in fault.marks if mark.role in (Role.POLLS, Role.HOLDS)}
+    return len(lanes) == 1 and any(poll.access.is_system_wide for poll in polls)
 
 
 def _may_point_inside(fault: Fault, guesser: Guesser) -> bool:

@@ -72,7 +72,7 @@ class Cycle:
             spinners = np.flatnonzero((groups == groups[waiter]) & (laps > 0))
             for spinner in spinners[np.unique(laps[spinners], return_index=True)[1]]:
                 loop = self.program.loops[laps[spinner] - 1]
-                if not any(barrier in block.instructions for block in loop.sequel()):
+                if not loop.leads_to(barrier):
                     waits = Mark(Role.WAITS, barrier.position, self.witness.lane(int(numbers[waiter])))
                     skips = Mark(Role.SKIPS, loop.position, self.witness.lane(int(numbers[spinner])))
                     return Sighting(Fault(Kind.BARRIER_DIVERGENCE, Cause.SKIPPED_BARRIER, True, (waits, skips)))

@@ -1,12 +1,13 @@
 """The C library's maths, and CUDA's fast forms of it, which are computed as the exact ones."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 
 from warpsafe.frontends import maths
 from warpsafe.frontends.llvm import BuiltinCall
 from warpsafe.frontends.opencl.floats import FUNCTIONS, OPERATIONS, PAIRS
-from warpsafe.ir import Op, Type, Value
+from warpsafe.ir import Constant, Op, Type, Value
 
 SYNONYMS = {"nearbyint": "rint", "scalbn": "ldexp"}
 SHARED_WITH_OPENCL = ("sinpi", "cospi", "exp10", "rsqrt", "fdim", "nextafter", "ilogb", "fabs", "copysign")
@@ -22,6 +23,8 @@ def lower(call: BuiltinCall) -> Sequence[Value] | None:
     """A C++ function has a signature, so it is the user's own, whatever its name."""
     if call.signature or not call.args:
         return None
+    if call.name in ("nan", "nanf"):
+        return [Constant.of(call.result[0], math.nan)]
     builder, args = call.builder, call.scalars
     name = call.name.removeprefix("__").removesuffix("f" if args[0].type is Type.F32 else "")
     name = SYNONYMS.get(name, name)

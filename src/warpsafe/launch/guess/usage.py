@@ -53,7 +53,7 @@ class Usage:
         self.lines: set[Line] = set()  # of the accesses and barriers that a good launch runs
         self.likely_lanes = kernel.likely_lanes
         self.has_atomics = False
-        self.writes_atomically = False
+        self.writes_atomically = False  # where other groups can see it
         self.has_collectives = False
         self.asks_group_size = any(each.op is Op.GROUP_SIZE for each in function.instructions())
         self.written = self._traffic.written
@@ -211,7 +211,8 @@ class Usage:
             self.lines.add(access.position[:2])
         is_swap = op is Op.CAS or (op is Op.UPDATE and access.access.combine is Op.MOVE)
         self.has_atomics |= access.access.atomic or op in (Op.UPDATE, Op.CAS)
-        self.writes_atomically |= op is not Op.LOAD and (access.access.atomic or op is not Op.STORE)
+        if any(variable.space & (Space.GLOBAL | Space.IMAGE) for variable in variables):
+            self.writes_atomically |= op is not Op.LOAD and (access.access.atomic or op is not Op.STORE)
         if is_swap or (op is not Op.UPDATE and (access.access.atomic or access.access.volatile)):
             self.signals |= variables
         if op is Op.CAS and isinstance(values[0], Constant):

@@ -31,7 +31,8 @@ def atomic_access(order: Order, scope: Scope) -> Access:
 
 
 def _atomic(operation: Operation) -> Access:
-    return atomic_access(ORDERS[operation.take(*ORDERS) or "relaxed"], SCOPES[operation.take(*SCOPES) or "gpu"])
+    order, scope = operation.take(*ORDERS) or "relaxed", operation.take(*SCOPES) or "gpu"
+    return replace(atomic_access(ORDERS[order], SCOPES[scope]), is_system_wide=scope == "sys")
 
 
 def _access(operation: Operation) -> Access:
