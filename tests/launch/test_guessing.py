@@ -377,6 +377,7 @@ def test_a_result_behind_particular_data_is_written():
         ("kernel void k(global int *a, long n) { a[get_global_id(0) * n] = 1; }", {"args": {"n": 1 << 24}}),
         ("kernel void k(global int *a) { a[get_global_id(0)] += get_group_id(1); }", {"group_size": 8}),
         ("kernel void k(global int *a) { if (get_local_id(0) == 0) *a = get_group_id(0); }", {}),
+        ("kernel void k(global int *a) { a[get_local_id(0)] = get_group_id(0); }", {}),
         (
             """#version 450
             #extension GL_KHR_shader_subgroup_basic : require
@@ -392,7 +393,7 @@ def test_a_result_behind_particular_data_is_written():
             {},
         ),
     ],
-    ids=["a size beyond growth", "one row of groups", "one group", "a default subgroup size"],
+    ids=["a size beyond growth", "one row of groups", "one group", "an id as data", "a default subgroup size"],
 )
 def test_what_a_real_launch_would_avoid_is_a_warning(source, options):
     findings = warpsafe.check(source, targets="intel", **options).findings

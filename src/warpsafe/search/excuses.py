@@ -63,7 +63,8 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
     values = [access.args[0] for access in accesses]
     is_shapeless = guesser.open_axes > 1 and guesser.follows_lanes(values)
     if fault.kind is Kind.DATA_RACE:
-        if _is_one_result(fault) and not (guesser.varies(values) or guesser.usage.has_atomics):
+        is_fixed = not (guesser.varies(values) or guesser.usage.has_atomics)
+        if _is_one_result(fault) and (is_fixed or guesser.usage.only_stores_group_id):
             return True
         # Lanes that write over each other in a tile suggest that the group has another shape.
         overlaps = fault.space is Space.SHARED and all(mark.role is Role.WRITES for mark in fault.marks[:2])
@@ -97,9 +98,12 @@ def _must_agree(scalars: int, buffers: int) -> bool:
 
 def _may_await_a_peer(fault: Fault, guesser: Guesser) -> bool:
     """Whether a lane polls at the system's scope for a word that no other lane wrote. The host or another GPU may."""
-    polls = guesser.reliance.accesses_at(mark.position for mark in fault.marks if mark.role is Role.POLLS)
-    lanes = {mark.lane for mark in fault.marks if mark.role in (Role.POLLS, Role.HOLDS)}
-    return len(lanes) == 1 and any(poll.access.is_system_wide for poll in polls)
+    polls, writes = ([mark for mark in fault.marks if mark.role is role] for role in (Role.POLLS, Role.HOLDS))
+    return any(
+        access.access.is_system_wide and all(each.lane == poll.lane for each in writes if each.place == poll.place)
+        for poll in polls
+        for access in guesser.reliance.accesses_at([poll.position])
+    )
 
 
 def _may_point_inside(fault: Fault, guesser: Guesser) -> bool:

@@ -108,6 +108,12 @@ class Usage:
         """Whether it uses a group's or a lane's id alone, and not only as part of a global id."""
         return any(len({found.op for found in ids}) == 1 for ids in self._ids_together)
 
+    @property
+    def only_stores_group_id(self) -> bool:
+        """Whether it takes the group's id as mere data, and nothing else suggests several groups."""
+        steers = any(found.op is Op.GROUP_ID for ids in self._ids_together for found in ids)
+        return self.tells_apart(Op.GROUP_ID) and not (steers or self.writes_atomically)
+
     def tells_apart(self, op: Op) -> bool:
         return any(found.op is op for found in self.ids)
 
