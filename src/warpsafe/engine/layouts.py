@@ -53,7 +53,7 @@ class Precedence:
 class Flag(IntEnum):
     """An epoch's lowest bit, in the write plane. In a set of accesses, that bit says that it has a second witness."""
 
-    LONE_READ = 1  # there is no write yet. Only the fast path sets it, so memory with atomics never has it
+    LONE_READ = 1  # there is no write yet. Only a load in `shortcuts` sets it, so memory with atomics never has it
 
 
 class View(IntEnum):

@@ -34,7 +34,6 @@ class Access:
     # An atomic's scope. For other accesses, how far synchronization can carry them: LANE in a GLSL buffer or image
     # that is not `coherent`.
     scope: Scope = Scope.DEVICE
-    is_system_wide: bool = False  # the host or another GPU may use it too, though neither is modelled
     order: Order = Order.RELAXED
     failure_order: Order = Order.RELAXED  # of a CAS that fails
     spaces: Space = Space.NOWHERE  # what `order` orders, besides the space that the atomic lies in
@@ -42,6 +41,7 @@ class Access:
     nonprivate: bool = False  # Vulkan's: though its scope is LANE, a fence can make it available or visible
     combine: Op = Op.MOVE  # of an UPDATE; MOVE is an exchange
     align: int = 0  # in bytes, where it is less than the value's size
+    is_system_wide: bool = False  # the host or another GPU may use it too, though neither is modelled
     incidental: bool = False  # loads part of a vector or aggregate, and is dropped if its value is unused
     confirmed: bool = False  # set by a pass: the loaded value takes effect only if a CAS confirms it
     unchecked: bool = False  # set by a pass: a helper lane's load, which is never at fault

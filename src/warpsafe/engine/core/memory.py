@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.cycles import Watch
     from warpsafe.engine.core.pools import Pool, Table
     from warpsafe.engine.core.shadow import Shadow
+    from warpsafe.engine.core.shortcuts import check_updates, record_plain_loads, record_plain_stores
     from warpsafe.engine.core.state import State
     from warpsafe.engine.records import Choice, Code, Event, Pointer, Problem, Region, Site, SyncKind
     from warpsafe.ir.ops import Op, Order, Scope, Space
@@ -168,8 +169,8 @@ class Memory:
 
     def _record_plainly(self, start: int, stop: int) -> int:
         if self.site.op == Op.STORE:
-            return self.shadow.record_plain_stores(self.offsets, start, stop)
-        return self.shadow.record_plain_loads(self.offsets, start, stop)
+            return record_plain_stores(self.shadow, self.offsets, start, stop)
+        return record_plain_loads(self.shadow, self.offsets, start, stop)
 
     def _needs_care(self) -> bool:
         """Whether the lanes must go one at a time, rather than by the fast path."""
@@ -210,7 +211,7 @@ class Memory:
             results[lane], changes[k] = old & mask, new ^ old
             changed |= new ^ old
         self.changed |= changed != 0
-        self.shadow.check_updates(offsets, changes, start, stop)
+        check_updates(self.shadow, offsets, changes, start, stop)
         state.steps += CAREFUL_ACCESS_STEPS * (stop - start)
 
     def _is_cached(self) -> bool:

@@ -47,6 +47,8 @@ class Shadow:
     first_lane: int
     group_barrier: int
     subgroup_barrier: int
+
+    # For `shortcuts`.
     first_epoch: u64
     precedence: Precedence
 
@@ -85,78 +87,6 @@ class Shadow:
             self.planes = cast(pointer[u64], self.state.frame + self.state.shared_at + self.region.shadow)
         else:
             self.planes = cast(pointer[u64], self.region.shadow)
-
-    def record_plain_loads(self, offsets: pointer[u64], start: int, stop: int) -> int:
-        """The fast path, for loads of one cell each. Returns the first that needs `check`."""
-        active, shift, lane_shift = self.state.active, self.region.granule_shift, self.lane_shift
-        writes, cells, first_epoch, precedence = self.planes, self.region.cells, self.first_epoch, self.precedence
-        reads, starts_written, needs_lists = writes + cells, self.region.starts_written, self.state.setup.synchronizes
-        for k in range(start, stop):
-            # Of neighbours that read one cell, the last two would be its witnesses.
-            if (
-                not needs_lists
-                and start < k < stop - 2
-                and offsets[k - 1] == offsets[k] == offsets[k + 1] == offsets[k + 2]
-            ):
-                continue
-            cell = offsets[k] >> shift
-            epoch = first_epoch + (cast(u64, active[k]) << lane_shift)
-            write = writes[cell]
-            if write & Flag.LONE_READ:
-                if _plainly_before(write, epoch, precedence):
-                    writes[cell] = epoch | Flag.LONE_READ
-                    continue
-                writes[cell], reads[cell] = 0, write - Flag.LONE_READ
-            elif not (_plainly_before(write, epoch, precedence) if write else starts_written != 0):
-                return k
-            elif not write and not reads[cell]:
-                writes[cell] = epoch | Flag.LONE_READ
-                continue
-            if needs_lists and reads[cell] and not _plainly_before(reads[cell], epoch, precedence):
-                return k
-            _add_witness(reads + cell, cells, epoch, precedence)
-        return stop
-
-    def record_plain_stores(self, offsets: pointer[u64], start: int, stop: int) -> int:
-        """Likewise, for stores."""
-        active, shift, lane_shift = self.state.active, self.region.granule_shift, self.lane_shift
-        writes, cells, first_epoch, precedence = self.planes, self.region.cells, self.first_epoch, self.precedence
-        reads, needs_lists = writes + cells, self.state.setup.synchronizes
-        for k in range(start, stop):
-            cell = offsets[k] >> shift
-            epoch = first_epoch + (cast(u64, active[k]) << lane_shift)
-            if writes[cell] and not _plainly_before(writes[cell], epoch, precedence):
-                return k
-            if reads[cell]:
-                if not _plainly_before(reads[cell], epoch, precedence):
-                    return k
-                if reads[cell] & 1 and (needs_lists or not _plainly_before(reads[cells + cell], epoch, precedence)):
-                    return k
-                reads[cell] = 0
-            writes[cell] = epoch
-        return stop
-
-    def check_updates(self, offsets: pointer[u64], changes: pointer[u64], start: int, stop: int) -> None:
-        """`check` for each lane, made fast for read-modify-writes in a kernel without clocks."""
-        active, shift, lane_shift = self.state.active, self.region.granule_shift, self.lane_shift
-        planes, cells, first_epoch, precedence = self.planes, self.region.cells, self.first_epoch, self.precedence
-        is_simple: bool = self.region.coherent != 0 and self.site.size == 1 << shift
-        starts_written, is_used = self.region.starts_written, self.site.used
-        for k in range(start, stop):
-            cell, epoch = planes + (offsets[k] >> shift), first_epoch + (cast(u64, active[k]) << lane_shift)
-            if (
-                not is_simple
-                or cell[Plane.READS * cells] | cell[Plane.ATOMIC_READS * cells]
-                or not (_plainly_before(cell[0], epoch, precedence) if cell[0] else starts_written != 0)
-            ):
-                self.check(active[k], offsets[k], True, not changes[k])
-                continue
-            if changes[k]:
-                cell[Plane.CHANGE * cells] = epoch
-            if is_used:
-                cell[Plane.ATOMIC_WRITES * cells] = epoch
-            else:
-                _add_witness(cell + Plane.ATOMIC_WRITES * cells, cells, epoch, precedence)
 
     def check(self, lane: int, offset: int, writes: bool, keeps_value: bool) -> None:
         self.lane, self.offset, self.writes, self.keeps_value = lane, offset, writes, keeps_value
@@ -348,28 +278,6 @@ class Shadow:
 
     def _site_of(self, epoch: u64) -> int:
         return (epoch & ((cast(u64, 1) << self.lane_shift) - 1)) >> 1
-
-
-def _plainly_before(old: u64, new: u64, precedence: Precedence) -> bool:
-    """By the same lane, or by the same group before its last barrier."""
-    return not (old ^ new) & precedence.lane_field or (
-        old < cast(u64, precedence.barrier) and _in_group(old, precedence)
-    )
-
-
-def _in_group(epoch: u64, precedence: Precedence) -> bool:
-    return cast(u64, (epoch & precedence.lane_field) - precedence.group_start) < cast(u64, precedence.group_span)
-
-
-def _add_witness(witnesses: pointer[u64], cells: int, epoch: u64, precedence: Precedence) -> None:
-    """`Shadow._insert`, where only a whole group's barrier orders accesses, so that no list is needed."""
-    latest = witnesses[0]
-    if not latest or _plainly_before(latest, epoch, precedence):
-        witnesses[0] = epoch | latest & 1
-        return
-    if not latest & 1 or _in_group(witnesses[cells], precedence):
-        witnesses[cells] = latest
-    witnesses[0] = epoch | 1
 
 
 def _bit_length(number: int) -> int:
