@@ -25,6 +25,10 @@ def copysign(builder: Builder, magnitude: Value, signed: Value) -> Value:
     return builder.bitcast(builder.op(Op.OR, rest, sign_bit), magnitude.type)
 
 
+def signbit(builder: Builder, x: Value) -> Value:
+    return builder.op(Op.SLT, _bits(builder, x), 0)
+
+
 def isnan(builder: Builder, x: Value) -> Value:
     return builder.op(Op.FNE, x, x)
 

@@ -40,10 +40,12 @@ def writes_nothing(kernel: Kernel, reached: Set[Position]) -> bool:
 
 def lone_trap(kernel: Kernel) -> Position | None:
     """Where the kernel traps, if it does nothing else. Projects compile such stubs for GPUs that never launch them."""
-    steps = list(prepare(kernel).instructions())
-    if landmarks(kernel) or any(each.op is Op.BRANCH for each in steps):
+    function = prepare(kernel)
+    if landmarks(kernel) or any(each.op is Op.BRANCH for each in function.instructions()):
         return None
-    traps = (each for each in steps if each.op is Op.ASSERT and each.args[0] == Constant(Type.BOOL, 0))
+    traps = (
+        each for each in function.instructions() if each.op is Op.ASSERT and each.args[0] == Constant(Type.BOOL, 0)
+    )
     position = next((trap.position for trap in traps), None)
     while position and position.caller:
         position = position.caller

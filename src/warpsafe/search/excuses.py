@@ -63,12 +63,12 @@ def is_doubtful(fault: Fault, guesser: Guesser) -> bool:
     values = [access.args[0] for access in accesses]
     is_shapeless = guesser.open_axes > 1 and guesser.follows_lanes(values)
     if fault.kind is Kind.DATA_RACE:
-        is_fixed = not (guesser.varies(values) or guesser.usage.has_atomics)
-        if _is_one_result(fault) and (is_fixed or guesser.usage.only_stores_group_id):
+        usage = guesser.usage
+        if _is_one_result(fault) and (usage.only_stores_group_id or not (usage.has_atomics or guesser.varies(values))):
             return True
         # Lanes that write over each other in a tile suggest that the group has another shape.
         overlaps = fault.space is Space.SHARED and all(mark.role is Role.WRITES for mark in fault.marks[:2])
-        is_tiled = fault.space is Space.GLOBAL and is_shapeless and not guesser.usage.asks_group_size
+        is_tiled = fault.space is Space.GLOBAL and is_shapeless and not usage.asks_group_size
         return (sum(guesser.unknowns(values)) + is_tiled > 1 or (overlaps and is_shapeless)) and guesser.varies(values)
     if fault.kind is Kind.UNINITIALIZED_READ:
         writes = reliance.writes_for(accesses)

@@ -46,10 +46,6 @@ def _bits(b: Builder, x: Value) -> Value:
     return b.bitcast(x, Type.integer(x.type.bits))
 
 
-def _is_negative(b: Builder, x: Value) -> Value:
-    return b.op(Op.SLT, _bits(b, x), 0)
-
-
 def _is_odd(b: Builder, whole: Value) -> Value:
     return b.op(Op.FNE, b.op(Op.FMOD, whole, 2), 0)
 
@@ -102,7 +98,7 @@ def _by_magnitude(b: Builder, x: Value, y: Value, tie: Op) -> Value:
 
 def _nextafter(b: Builder, x: Value, y: Value) -> Value:
     bits = _bits(b, x)
-    is_outward = b.op(Op.XOR, b.op(Op.FLT, x, y), _is_negative(b, x))
+    is_outward = b.op(Op.XOR, b.op(Op.FLT, x, y), maths.signbit(b, x))
     moved = b.bitcast(b.select(is_outward, b.op(Op.ADD, bits, 1), b.op(Op.SUB, bits, 1)), x.type)
     moved = b.select(b.op(Op.FEQ, x, 0), maths.copysign(b, Constant(x.type, 1), y), moved)
     return b.select(_is_unordered(b, x, y), b.op(Op.FADD, x, y), b.select(b.op(Op.FEQ, x, y), y, moved))
@@ -145,7 +141,7 @@ def _remquo(b: Builder, x: Value, y: Value) -> tuple[Value, Value]:
     reduced = b.op(Op.FMOD, size_x, b.op(Op.FMUL, size_y, 128))
     multiple = b.op(Op.FSUB, reduced, b.op(Op.REMAINDER, reduced, size_y))
     quotient = b.op(Op.AND, b.emit(Op.F2S, Type.I32, b.op(Op.RINT, b.op(Op.FDIV, multiple, size_y))), 127)
-    differ = b.op(Op.XOR, _is_negative(b, x), _is_negative(b, y))
+    differ = b.op(Op.XOR, maths.signbit(b, x), maths.signbit(b, y))
     return b.op(Op.REMAINDER, x, y), b.select(differ, maths.negate(b, quotient), quotient)
 
 
@@ -202,7 +198,7 @@ TESTS: dict[str, Scalar] = {
     "isinf": maths.isinf,
     "isnan": maths.isnan,
     "isnormal": _is_normal,
-    "signbit": _is_negative,
+    "signbit": maths.signbit,
 }
 # The second value is stored through the last argument.
 PAIRS: dict[str, Callable[..., tuple[Value, Value]]] = {

@@ -70,7 +70,7 @@ def arithmetic(operation: Operation, count: int, op: Op, *, first: float | None 
 
 
 def fused_multiply_add(operation: Operation) -> list[Value]:
-    if operation.type.element is Type.F32 and not operation.type.is_bfloat:
+    if operation.type.element is Type.F32:
         return arithmetic(operation, 3, Op.FMA)
 
     def compute(builder: Builder, *row: Value) -> Value:

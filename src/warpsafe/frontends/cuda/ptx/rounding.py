@@ -19,7 +19,7 @@ def rounded(builder: Builder, op: Op, rounding: str, *operands: Value) -> Value:
     if op is Op.FMUL:
         too_high, too_low = _compare_product(builder, x, y, nearest)
     elif op is Op.FDIV:
-        dividend = builder.select(_has_minus(builder, y), maths.negate(builder, x), x)
+        dividend = builder.select(maths.signbit(builder, y), maths.negate(builder, x), x)
         too_low, too_high = _compare_product(builder, nearest, maths.fabs(builder, y), dividend)
     else:
         too_low, too_high = _compare_product(builder, nearest, maths.fabs(builder, nearest), x)
@@ -41,9 +41,5 @@ def _compare_product(builder: Builder, x: Value, y: Value, z: Value) -> tuple[Va
     excess = builder.op(Op.FMA, x, y, maths.negate(builder, z))
     lack = builder.op(Op.FMA, maths.negate(builder, x), y, z)
     is_number = builder.op(Op.FEQ, excess, excess)
-    is_less, is_greater = (builder.op(Op.AND, is_number, _has_minus(builder, each)) for each in (excess, lack))
+    is_less, is_greater = (builder.op(Op.AND, is_number, maths.signbit(builder, each)) for each in (excess, lack))
     return is_less, is_greater
-
-
-def _has_minus(builder: Builder, x: Value) -> Value:
-    return builder.op(Op.SLT, builder.bitcast(x, Type.integer(x.type.bits)), 0)
