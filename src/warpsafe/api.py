@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from warpsafe.errors import InputError
-from warpsafe.job import Job, read_file
+from warpsafe.files import read_file
+from warpsafe.job import Job
 from warpsafe.launch import Argument, Condition
 from warpsafe.project import Plan, StrPath
 from warpsafe.report.report import Report

@@ -1,24 +1,27 @@
 """The steps from a file to its results. The API and the command line both come here."""
 
 import os
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
 
 from warpsafe.errors import InputError
+from warpsafe.frontends.inputs import Inputs, Trail
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel
 from warpsafe.launch import bind, describe, expectation
-from warpsafe.launch.coverage import landmarks, lone_trap, writes_nothing
+from warpsafe.launch.coverage import has_no_effect, landmarks, lone_trap, outputs, writes_nothing
 from warpsafe.passes.fragments import QUAD_LANES
 from warpsafe.project import Config, Plan, find_config, launches_in
 from warpsafe.project.plan import as_operand
-from warpsafe.project.tasks import Planner, Task
+from warpsafe.project.tasks import Planner, Task, instance_of
 from warpsafe.report.allowances import Allowances, allowances_in
 from warpsafe.report.assemble import Invocation, assemble
 from warpsafe.report.coverage import measure
+from warpsafe.report.excerpt import split_lines
 from warpsafe.report.model import KernelReport
 from warpsafe.search import Options, Replay, Results, search
 from warpsafe.search.outcome import Outcome, Verdict
@@ -28,22 +31,12 @@ from warpsafe.targets.loader import SUBGROUP_SIZES
 
 Progress = Callable[[str, int, int], None]  # the kernel's name, runs done, runs in all
 
-MAX_FILE_BYTES = 64 << 20
 UNNAMED_SOURCE = "<source>"
 RANGES = {"resident": (1, 1 << 25), "schedules": (1, 1_000_000), "seed": (0, (1 << 63) - 1), "budget": (1, 1 << 62)}
 IDLE = "nothing that writes a result was reached; give arguments that let its body run"
+COMPILED_OUT = "as compiled, it writes nothing and waits for nothing; other macros may give it a body"
+EMPTY_BODY = re.compile(r"(?:[^{};#/]|/\*.*?\*/|//[^\n]*+)*+\{(?:\s|/\*.*?\*/|//[^\n]*+)*+\}", re.DOTALL)
 STUB = "as compiled, it only traps or fails an assertion, at line {}; other macros may give it a body"
-
-
-def read_file(path: str) -> bytes:
-    try:
-        with Path(path).open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, the limit for one source file")
-    return content
 
 
 @dataclass
@@ -53,6 +46,8 @@ class Checked:
     kernels: list[KernelReport] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     strays: dict[str, str] = field(default_factory=dict)  # the arguments and conditions that fit none of its kernels
+    trail: Trail = field(default_factory=Trail)
+    passed_over: list[str] = field(default_factory=list)  # why kernels that no launch is for cannot be checked
 
 
 @dataclass
@@ -69,6 +64,7 @@ class Job:
     exhaustive: bool = False
     is_thorough: bool = False  # see `Options`
     has_several_files: bool = False  # so an argument or a condition need not fit this one
+    doubtful: frozenset[str] = frozenset()  # files that show no entry point, so only the compiler can tell
     _configs: dict[Path, Config] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -90,24 +86,43 @@ class Job:
     def stored(self, path: str | None, content: bytes) -> list[Plan]:
         """The launches that the project gives for a file."""
         source, config = Source(path or UNNAMED_SOURCE, content), self.config(path)
+        Inputs(source.name, self.plan.include_dirs).admit_link()
         if self.isolated:
             return []
         stored = [*launches_in(source.name, source.text), *(config.launches_of(source.name) if config else ())]
         allowances_in(source.name, source.text)  # a mistake in one is reported before the run
         return stored
 
-    def tasks(self, path: str | None, content: bytes, stored: Sequence[Plan]) -> tuple[list[Task], Checked]:
-        """Compiles the file. The `Checked` has no reports yet, only the problems and strays met so far."""
-        source, config = Source(path or UNNAMED_SOURCE, content), self.config(path)
-        planner = Planner(source, self.plan, config.defaults if config else Plan())
-        tasks = self._replayed(planner.tasks(stored), source.name)
+    def tasks(
+        self,
+        path: str | None,
+        content: bytes,
+        stored: Sequence[Plan],
+        *,
+        instances: Set[str] = frozenset(),
+        minds_others: bool = True,
+    ) -> tuple[list[Task], Checked]:
+        """Compiles the file. The `Checked` has no reports yet, only the problems and strays met so far.
+
+        Where `stored` is not all of the file's launches, `instances` are the templates that the rest instantiate.
+        Without `minds_others`, it is no problem if a kernel that no launch is for cannot be checked.
+        """
+        name, config = path or UNNAMED_SOURCE, self.config(path)
+        source = Source(name, content, inputs=Inputs(name, self.plan.include_dirs))
+        defaults = config.defaults if config else Plan()
+        planner = Planner(source, self.plan, defaults, {*instances, *map(instance_of, stored)})
+        tasks = self._replayed(planner.tasks(stored), name)
+        problems = planner.problems + (planner.passed_over if minds_others and not self.replay else [])
+        if path in self.doubtful:
+            tasks = [task for task in tasks if outputs(task.kernel) or not task.kernel.is_fragment_shader]
+            problems = [] if planner.finds_no_kernel else problems
         if planner.strays and not self.has_several_files:
             raise InputError(next(iter(planner.strays.values())))
-        return tasks, Checked(problems=planner.problems, strays=planner.strays)
+        return tasks, Checked([], problems, planner.strays, source.inputs.trail, planner.passed_over)
 
     def portable(self, path: str) -> "Job":
         """A copy for a worker that checks `path`. It is handed its launches, so it need not read or carry them all."""
-        job, config = replace(self), self.config(path)
+        job, config = replace(self, doubtful=self.doubtful & {path}), self.config(path)
         job._configs = {key: replace(each, launches=()) for key, each in self._configs.items() if each is config}
         return job
 
@@ -126,7 +141,7 @@ class Job:
         """Adds the task's report, or its problem, to `checked`. It searches unless workers have `found` the results."""
         source, config, allowances = task.source, self.config(path), None
         if not self.isolated:
-            allowances = Allowances(source.name, source.text, config.allowances_in if config else lambda _: ())
+            allowances = Allowances(source, config.allowances_in if config else lambda _: ())
         command = self._command(path, task.plan, isolated=bool(config or self.stored(path, source.content)))
         named, guessed = bool(task.plan.targets or self.replay), task.plan.groups is None
         invocation = Invocation(source, command, named, guessed, task.plan.origin, allowances)
@@ -134,6 +149,7 @@ class Job:
             checked.kernels.append(self._check(task, invocation, progress, found))
         except InputError as error:
             checked.problems.append(task.plan.blame(error))
+        checked.trail.join(source.inputs.trail)
 
     def search(self, task: Task, traits: Sequence[Traits], progress: Progress | None = None) -> Results:
         kernel, request, options = task.kernel, task.plan.request, self._options(task.plan)
@@ -177,7 +193,9 @@ class Job:
         launch = describe(kernel, results.launch)
         is_unplanned = (invocation.guessed or launch.lacks_scalars) and not (task.plan.expect or options.replay)
         is_idle = is_unplanned and writes_nothing(kernel, results.reached)
-        outcomes = _undecided(results) if is_idle else results.outcomes
+        outcomes = _undecided(results, IDLE) if is_idle else results.outcomes
+        if has_no_effect(kernel) and not _is_written_empty(task.source, kernel):
+            outcomes = _undecided(results, COMPILED_OUT)
         if is_unplanned and invocation.guessed and (trap := lone_trap(kernel)):
             outcomes = [Outcome(each.target, Verdict.UNSUPPORTED, reason=STUB.format(trap.line)) for each in outcomes]
         coverage = measure(landmarks(kernel), results.reached)
@@ -208,14 +226,21 @@ class Job:
         return ["warpsafe", "check", as_operand(path), *words, *flags]
 
 
-def _undecided(results: Results) -> Sequence[Outcome]:
+def _undecided(results: Results, reason: str) -> Sequence[Outcome]:
     """A launch that did no work must not pass."""
     return [
-        replace(each, verdict=Verdict.INCONCLUSIVE, reason=IDLE)
+        replace(each, verdict=Verdict.INCONCLUSIVE, reason=reason)
         if each.verdict in (Verdict.PASS, Verdict.PROVED)
         else each
         for each in results.outcomes
     ]
+
+
+def _is_written_empty(source: Source, kernel: Kernel) -> bool:
+    """As a kernel that warms the device up is. No macro can give it a body."""
+    file, line = kernel.position[:2]
+    lines = split_lines(source.text_of(file))
+    return line > 0 and bool(EMPTY_BODY.match("\n".join(lines[line - 1 :])))
 
 
 def _usual_targets(kernel: Kernel) -> list[Target]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from warpsafe.errors import InputError
+from warpsafe.files import decoded, read_file, require_regular, require_utf8
 
 LARGEST_NUMBER = (1 << 31) - 1
 Loaded = TypeVar("Loaded")
@@ -14,14 +15,14 @@ Loaded = TypeVar("Loaded")
 
 def load(path: Path, what: str, version: int, build: Callable[[dict[str, Any]], Loaded]) -> Loaded:
     try:
-        data = _parse(path.read_text("utf-8-sig", errors="replace"))
+        require_regular(path)
+        require_utf8(path, content := read_file(path))
+        data = _parse(decoded(content).replace("\r\n", "\n"))
         if "format" not in data:
             raise ValueError(f"a {what} starts with `format = {version}`")
         if data["format"] != version:
             raise ValueError(f"it has format {data['format']!r}, and this version of warpsafe reads format {version}")
         return build(data)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read this {what}: {error.strerror}") from None
     except RecursionError:
         raise InputError(f"{path}: its values are nested too deeply") from None
     except ValueError as error:

@@ -32,7 +32,7 @@ def test_sarif_is_valid_and_places_each_finding(command, root):
     output = command("check", ".", "--target", "amd-terascale", "--format", "sarif")
     run = valid_run(output.out)
     results = {each["ruleId"]: each for each in run["results"]}
-    assert list(results) == ["data-race/unsynchronized", "unsupported", "hang/divergent-spin"]
+    assert list(results) == ["unsupported", "hang/divergent-spin"]
     assert {rule["id"] for rule in run["tool"]["driver"]["rules"]} == set(results)
     hang = results["hang/divergent-spin"]
     assert hang["locations"][0]["physicalLocation"] == {
@@ -40,7 +40,8 @@ def test_sarif_is_valid_and_places_each_finding(command, root):
         "region": {"startLine": 3, "startColumn": 5},
     }
     assert [flow["id"] for flow in hang["codeFlows"][0]["threadFlows"]] == ["lane 0", "lane 1"]
-    assert results["data-race/unsynchronized"]["suppressions"] == [{"kind": "inSource", "justification": "{it} is"}]
+    (allowed,) = run["properties"]["allowed"]  # as a result, it would open an alert on GitHub
+    assert allowed["suppressions"] == [{"kind": "inSource", "justification": "{it} is"}]
     (invocation,) = run["invocations"]
     assert (output.status, invocation["executionSuccessful"]) == (2, False)
     assert "[a] (b) {{0}}" in invocation["toolExecutionNotifications"][0]["message"]["text"]

@@ -50,10 +50,10 @@ def after_the_first_file(monkeypatch, action):
 
 
 def test_two_cores_give_the_same_report_though_one_is_lost(command, alone, monkeypatch):
-    assert command("check", ".", *REPORT, "--jobs", 2) == alone
+    assert command("check", ".", *REPORT, "--jobs", 2, "--no-cache") == alone
     others = set(multiprocessing.active_children())
     pending = after_the_first_file(monkeypatch, lambda: (set(multiprocessing.active_children()) - others).pop().kill())
-    assert command("check", ".", *REPORT, "--jobs", 2) == alone
+    assert command("check", ".", *REPORT, "--jobs", 2, "--no-cache") == alone
     assert not pending
 
 
@@ -63,7 +63,7 @@ def test_a_cluster_gives_the_same_report_though_a_worker_is_lost(command, alone,
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
     with LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster:
         pending = after_the_first_file(monkeypatch, cluster.workers[0].process.process._process.kill)
-        assert command("check", ".", *REPORT, "--cluster", cluster.scheduler_address)[:2] == alone[:2]
+        assert command("check", ".", *REPORT, "--no-cache", "--cluster", cluster.scheduler_address)[:2] == alone[:2]
     assert not pending
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from warpsafe.job import Job
+
 PROGRAMS = Path(__file__).with_name("programs")
 PRELUDE = """
 import numpy as np, pyopencl as cl
@@ -31,8 +33,7 @@ def run(command):
     def run(program, *arguments, options=()):
         reporting = ("--format", "json", "--output", "report.json")
         output = command("run", *reporting, *options, "--", sys.executable, program, *arguments)
-        report = Path("report.json").read_text()
-        return output, json.loads(report)["results"] if report.strip() else []
+        return output, json.loads(Path("report.json").read_text())["results"]
 
     return run
 
@@ -138,3 +139,76 @@ def test_bad_usage(command, words, message):
     output = command("run", *words)
     assert output.status == 2
     assert message in output.err
+
+
+def launches(source, *lines, options=""):
+    Path("k.cl").write_text(source)
+    build = f"k = cl.Program(context, open('k.cl').read()).build({options!r}).k\n"
+    Path("app.py").write_text(PRELUDE + build + "\n".join(lines) + "\nqueue.finish()")
+
+
+SCATTER = """kernel void k(global int *to, global const int *at, int step, int value) {
+    int i = get_global_id(0);
+    to[i < 64 ? at[i] + i * step : 0] = value + i;
+}"""
+BUFFER = "cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.int32({}))"
+AT = f"at = {BUFFER.format('[0] * 64')}"
+FIRST = "k(queue, (8,), (8,), data, at, np.int32(1), np.int32(0))"
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        FIRST[:-1] + ", global_offset=(64,))",
+        FIRST.replace("int32(1)", "int32(0)"),
+        FIRST.replace("data, at", "data[:16], at"),
+        "cl.enqueue_copy(queue, at, np.int32([1, 0] * 32)); " + FIRST,
+    ],
+    ids=["offset", "scalar", "size", "contents"],
+)
+def test_a_second_launch_is_checked_if_it_differs_in_what_steers_the_kernel(pocl, run, second):
+    launches(SCATTER, AT, FIRST, second)
+    output, results = run("app.py", options=("--target", "intel"))
+    assert (output.status, [each["verdict"] == "fail" for each in results]) == (1, [False, True]), output.err
+
+
+def test_a_second_launch_whose_buffers_overlap_is_checked(pocl, run):
+    source = "kernel void k(global int *to, global int *from) { to[get_global_id(0)] = from[get_global_id(0) + 1]; }"
+    launches(source, f"other = {BUFFER.format('[0] * 256')}", "for x in other, data: k(queue, (8,), (8,), data, x)")
+    assert run("app.py", options=("--target", "intel"))[0].status == 1
+    assert run("app.py", options=("--target", "intel", "--once"))[0].status == 0
+
+
+def test_launches_that_differ_only_in_data_are_checked_once(pocl, run, monkeypatch):
+    checks, check = [], Job.check
+    monkeypatch.setattr(Job, "check", lambda *args: checks.append(1) or check(*args))
+    launches(SCATTER, AT, "for n in range(20): " + FIRST.replace("int32(0)", "int32(n)"))
+    assert (run("app.py", options=("--target", "intel"))[0].status, len(checks)) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "condition"),
+    [
+        ("-cl-std=CL1.2", "__OPENCL_C_VERSION__ == 120"),
+        ("-cl-std=CL2.0", "__OPENCL_C_VERSION__ == 200"),
+        ("", "__OPENCL_C_VERSION__ == 120"),
+        ("-cl-fast-relaxed-math", "defined(__FAST_RELAXED_MATH__)"),
+    ],
+)
+def test_the_options_that_choose_the_code_are_followed(pocl, run, options, condition):
+    source = f"kernel void k(global int *a) {{\n#if {condition}\n*a = get_global_id(0);\n#endif\n}}"
+    launches(source, "k(queue, (8,), (8,), data)", options=options)
+    assert findings(run("app.py", options=("--target", "intel"))[1]) == {("k", "unsynchronized", 3)}
+
+
+def test_no_finding_points_into_the_cache_of_pyopencl(pocl, run, tmp_path):
+    source = "kernel void k(global int *a) { *a = get_global_id(0); }"
+    # PyOpenCL keeps a cache only for drivers that have none, or where it is told to.
+    Path("app.py").write_text(
+        PRELUDE + "import pyopencl.characterize as c; c.has_src_build_cache = lambda device: False\n"
+        f"cl.Program(context, {source!r}).build(cache_dir='kept').k(queue, (8,), (8,), data).wait()"
+    )
+    Path("kept").mkdir()
+    for _ in range(2):
+        assert [each["file"] for each in run("app.py", options=("--target", "intel"))[1]] == ["app.py"]
+    assert list(tmp_path.glob("kept/**/*.cl"))

@@ -8,6 +8,7 @@ from warpsafe.frontends import read_kernels
 from warpsafe.frontends.source import Source
 from warpsafe.ir.printer import format_function
 from warpsafe.passes import prepare
+from warpsafe.processes import Limits
 
 SHADER = "RWStructuredBuffer<uint> data;\n[numthreads(4, 1, 1)] void main(uint i : SV_GroupIndex) {{\n{}\n}}\n"
 
@@ -81,7 +82,7 @@ def test_a_refusal_names_its_line_and_cause(source, message):
 def test_a_compiler_that_takes_too_long_is_stopped_and_the_next_file_is_read(monkeypatch):
     doubling = "".join(f"#define A{index + 1} A{index} + A{index}\n" for index in range(40))
     with monkeypatch.context() as patch, pytest.raises(InputError, match="the Slang compiler took over 1 seconds"):
-        patch.setattr("warpsafe.frontends.isolation.MAX_SECONDS", 1)
+        patch.setattr("warpsafe.processes.COMPILER_LIMITS", Limits(1, 2 << 30))
         read("#define A0 1\n" + doubling + SHADER.format("data[i] = A40;"))
     assert read(SHADER.format("data[i] = i;"))[0].name == "main"
 

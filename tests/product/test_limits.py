@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+import warpsafe
+
 HEADS = {
     "cl": "kernel void k(global int *a) { int i = get_global_id(0);\n%s\n}",
     "cu": "__global__ void k(int *a) { int i = threadIdx.x;\n%s\n}",
@@ -35,6 +37,17 @@ CASES = {
     "macros that double": ("comp", "", MACROS + "M40", 2, "k.comp"),
     "a number as a pointer": ("cl", "", "*(global int *)(0x7f0000001000UL + 4 * i) = 1;", 1, "wild-pointer"),
     "a pointer into another variable": ("cl", "", "a[(1L << 46) + i] = 1;", 1, "out-of-bounds"),
+    "an atomic through the address that another buffer has": (
+        "cl",
+        "global int other[4];",
+        "other[i] = 1; atomic_inc((global int *)((ulong)a[0] + (1UL << 47) + ((ulong)(i + 1) << 48)));",
+        1,
+        "wild-pointer",
+    ),
+    "macros that double in C": ("cl", MACROS + "#define ID(x) x", "ID(M40)", 2, "k.cl: the compiler"),
+    "an endless include": ("cl", '#include "/dev/zero"', "", 2, "k.cl"),
+    "a huge table": ("cl", "global int table[1 << 30];", "table[i] = a[i];", 2, "1 GiB"),
+    "a huge table with a value": ("cu", "__device__ int table[1 << 30] = {1};", "table[i] = a[i];", 2, "1 GiB"),
     "a private overrun": ("cl", "", "int own[4]; own[i + 100000000] = 1; a[i] = own[i];", 1, "past-the-end"),
     "a huge private array": ("cl", "", "int own[1 << 28]; own[i] = 1; a[i] = own[a[i]];", 2, "limit"),
     "a huge shared array": ("cl", "", "local int tile[1 << 28]; tile[i] = 1; a[i] = tile[i];", 1, "cannot run on"),
@@ -69,3 +82,42 @@ def test_it_ends_in_a_verdict_or_a_refusal(name, tmp_path):
     output = " ".join((done.stdout + done.stderr).split())
     assert (done.returncode, words in output, "Traceback" in output) == (status, True, False), output[-600:]
     assert len(output) < 5000
+
+
+@pytest.mark.parametrize("operation", ["sin(x)", "tgamma(x)", "pow(x, x)", "fmod(x * 1e280, 1e-300)"])
+def test_a_slow_operation_spends_more_of_the_budget(operation):
+    def verdict(expression):
+        loop = f"for (int n = 0; n < 1000; n++) {{ double x = a[i] + n + 1; a[i] = {expression} > 0; }}"
+        launch = {"groups": 1, "group_size": 64, "targets": "H100", "budget": 3_000_000, "schedules": 1}
+        return warpsafe.check(HEADS["cl"] % loop, **launch).results[0].verdict
+
+    assert (verdict("x * x"), verdict(operation)) == ("proved", "inconclusive")
+
+
+def test_a_run_that_would_fill_the_memory_is_inconclusive(monkeypatch):
+    monkeypatch.setattr("warpsafe.engine.machine.machine_memory", lambda: 64 << 20)
+    scatter = "for (uint n = 0; n < 1 << 16; n++) atomic_inc(a + ((n * 64 + i) * 2654435761u >> 7));"
+    report = warpsafe.check(HEADS["cl"] % scatter, groups=1, group_size=64, args={"a": "int[33554432]"}, targets="H100")
+    assert "outgrew their limit" in report.results[0].reason
+
+
+@pytest.mark.parametrize(
+    ("condition", "words"),
+    [
+        ("9**9**9 > 0", "took over 1 seconds"),
+        ("sum(range(10**14)) > 0", "took over 1 seconds"),
+        ("all(1 for x in range(10**9) for y in range(10**9))", "took over 1 seconds"),
+        ("len(a.repeat(200000000)) > 0", "more memory"),
+        ("1 << 99999999999 > 0", "more memory"),
+        ("len([0] * 9999999999) > 0", "more memory"),
+        ("len(a.astype('U199999999')) > 0", "more memory"),
+        ("all(big[:, None] <= big)", "more memory"),
+    ],
+)
+def test_an_expectation_has_limits(monkeypatch, condition, words):
+    monkeypatch.setattr("warpsafe.launch.evaluation.SECONDS", 1)
+    source = "kernel void k(global int *a, global int *big) { a[get_global_id(0)] = 1; }"
+    launch = {"groups": 1, "group_size": 4, "args": {"a": "int[4]", "big": "int[100000]"}, "targets": "H100"}
+    with pytest.raises(warpsafe.InputError, match=words):
+        warpsafe.check(source, expect=condition, **launch)
+    assert warpsafe.check(source, expect="a.sum() == 2**2", **launch).ok

@@ -6,13 +6,20 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 from warpsafe.errors import InputError
 
 BAD_INPUT = 2
-INTERRUPTED = 128 + signal.SIGINT
+ENDINGS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
 ENVIRONMENT: dict[str, str] = {}  # as the user gave it
+
+
+class Terminated(KeyboardInterrupt):
+    """A signal to end is answered as Ctrl-C is. Its argument is the signal's number."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,21 +30,52 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Collecting the modules' own objects, again and again and then at exit, was a sixth of a short run.
     gc.set_threshold(100_000, 5, 10)
     atexit.register(gc.freeze)
+    # Python has no stream for a closed descriptor.
+    sys.stdout, sys.stderr = (each or Path(os.devnull).open("w") for each in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        return _run(argv)
-    except KeyboardInterrupt:
-        return INTERRUPTED
+        with _answering_signals():
+            return _run(sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt as ending:
+        return 128 + int(ending.args[0] if isinstance(ending, Terminated) else signal.SIGINT)
 
 
-def _run(argv: Sequence[str] | None) -> int:
-    from warpsafe.cli.console import complain
+@contextmanager
+def _answering_signals() -> Iterator[None]:
+    def terminate(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_IGN)  # `timeout` sends it twice, and cleaning up must go on
+        raise Terminated(number)
+
+    answered = [each for each in ENDINGS if signal.getsignal(each) == signal.SIG_DFL]  # `nohup` has chosen otherwise
+    for ending in answered:
+        signal.signal(ending, terminate)
+    try:
+        yield
+    finally:
+        for ending in answered:
+            signal.signal(ending, signal.SIG_DFL)
+
+
+def _parse(words: Sequence[str]) -> Namespace:
     from warpsafe.cli.parser import build_parser
 
     try:
-        options = build_parser().parse_args(argv)
+        return build_parser().parse_args(words)
+    except InputError as error:
+        if words and words[0] in ("check", "run"):
+            from warpsafe.cli.destination import report_misuse
+
+            report_misuse(words, error)
+        raise
+
+
+def _run(words: Sequence[str]) -> int:
+    from warpsafe.cli.console import complain
+
+    try:
+        options = _parse(words)
         if options.command == "targets":
             from warpsafe.cli.targets import run
         elif options.command == "litmus":

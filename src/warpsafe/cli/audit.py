@@ -4,7 +4,6 @@ import json
 import sys
 from argparse import Namespace
 from dataclasses import asdict
-from pathlib import Path
 
 from warpsafe.audit.auditor import audit
 from warpsafe.audit.findings import Result
@@ -12,10 +11,11 @@ from warpsafe.audit.text import format_text
 from warpsafe.cli import BAD_INPUT
 from warpsafe.cli.console import complain, show, wants_colour
 from warpsafe.errors import InputError
+from warpsafe.files import decoded, read_file
+from warpsafe.report.model import Problem, listed
 
 SCHEMA = 1
 ERRORS, INCONCLUSIVE = 1, 3
-MAX_MIB = 64
 
 
 def run(options: Namespace) -> int:
@@ -26,12 +26,13 @@ def run(options: Namespace) -> int:
             texts[path] = _read(path)
             results += audit(path, texts[path])
         except InputError as error:
-            problems.append(str(error))
-    if results:
-        is_json = options.format == "json"
-        show(_to_json(results) if is_json else format_text(results, texts, colour=wants_colour(sys.stdout)))
+            problems.append(Problem(path, str(error)))
+    if options.format == "json":
+        show(_to_json(results, problems))
+    elif results:
+        show(format_text(results, texts, colour=wants_colour(sys.stdout)))
     for problem in problems:
-        complain(problem)
+        complain(problem.message)
     if problems:
         return BAD_INPUT
     if any(result.verdict == "fail" or (options.strict and result.findings) for result in results):
@@ -40,18 +41,12 @@ def run(options: Namespace) -> int:
 
 
 def _read(path: str) -> str:
-    try:
-        with Path(path).open("rb") as file:
-            content = file.read((MAX_MIB << 20) + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(content) > MAX_MIB << 20:
-        raise InputError(f"{path} is larger than {MAX_MIB} MiB; audit one kernel of it")
+    content = read_file(path)
     if b"\0" in content:
         raise InputError(f"{path} is not UTF-8 text; disassemble a code object first, with `llvm-objdump -d`")
-    return content.decode("utf-8-sig", errors="replace")
+    return decoded(content)
 
 
-def _to_json(results: list[Result]) -> str:
+def _to_json(results: list[Result], problems: list[Problem]) -> str:
     entries = [{key: value for key, value in asdict(each).items() if value is not None} for each in results]
-    return json.dumps({"schema": SCHEMA, "results": entries}, indent=2)
+    return json.dumps({"schema": SCHEMA, "results": entries, **listed(problems)}, indent=2)

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import TextIO
 
 from warpsafe.errors import InputError
-from warpsafe.frontends import SUFFIXES
+from warpsafe.frontends.inputs import SOURCE_SUFFIXES
 from warpsafe.report.terminal import Pen, neutralise
+
+INPUT_SUFFIXES = SOURCE_SUFFIXES | {".toml", ".npy"}
 
 
 def is_terminal(stream: TextIO | None) -> bool:
@@ -27,15 +29,27 @@ def show(text: str | bytes) -> None:
             print(text)
         sys.stdout.flush()
     except OSError as error:
-        # Python flushes again at exit, which must not fail too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)
         if not isinstance(error, BrokenPipeError):  # a reader such as `head` has seen enough
             raise InputError(f"cannot write the report: {error.strerror}") from None
 
 
 def complain(message: str, severity: str = "error") -> None:
     label = Pen(wants_colour(sys.stderr))(f"{severity}:", "strong" if severity == "note" else severity)
-    print(f"warpsafe: {label} {neutralise(message)}", file=sys.stderr)
+    remark(f"warpsafe: {label} {neutralise(message)}")
+
+
+def remark(text: str) -> None:
+    """On standard error. If nobody reads that, the run goes on."""
+    try:
+        print(text, file=sys.stderr, flush=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Python flushes again at exit, which must not fail too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def require_writable(option: str, path: str | None, in_use: Sequence[str | None] = ()) -> None:
@@ -44,12 +58,23 @@ def require_writable(option: str, path: str | None, in_use: Sequence[str | None]
         return
     is_in_use = os.path.realpath(path) in map(os.path.realpath, filter(None, in_use))
     # A kernel that is not checked counts too, since `--output *.cl` takes the first one for the report.
-    if Path(path).is_file() and (is_in_use or Path(path).suffix.lower() in SUFFIXES):
+    real = Path(os.path.realpath(path))
+    if os.path.isfile(path) and (is_in_use or real.suffix.lower() in INPUT_SUFFIXES):  # noqa: PTH113
         raise InputError(f"{option} would overwrite {path}, which is a source or a baseline; name another file")
+    if _leads_out(Path(path), real):
+        raise InputError(f"{option} would write through {path}, which is a link to {real}; name that file itself")
     existed = os.path.lexists(path)
     _write(path, "", "a")
     if not existed:
         Path(path).unlink()
+
+
+def _leads_out(path: Path, real: Path) -> bool:
+    """The checked project may hold a link by the name that its job writes to, aimed at any of the user's files."""
+    here = Path.cwd()
+    if not os.path.islink(path) or (path.is_absolute() and (here == here.parent or not path.is_relative_to(here))):  # noqa: PTH114
+        return False
+    return not real.is_relative_to(here) or any(part.startswith(".") for part in real.relative_to(here).parts)
 
 
 def write_file(path: str, text: str) -> None:

@@ -2,15 +2,22 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from warpsafe.cli.console import complain
 from warpsafe.errors import InputError
+from warpsafe.files import is_wide, read_file, require_regular
 from warpsafe.frontends import SUFFIXES
+from warpsafe.job import Job
+from warpsafe.report.model import Problem
+from warpsafe.report.terminal import count
 
 PIXEL_SHADER = rb'\)\s*:\s*SV_Target|shader\s*\(\s*"(pixel|fragment)"'
 WRITABLE_VIEW = rb"\b(RW|Append|Consume)(Byte|Structured|Buffer|Texture)"
-# In a folder, a file without these is an include, host code, or a shader that writes no memory or is of another stage.
+# A file with these is meant to be checked, so it is an error if it does not compile.
 ENTRY_POINTS = {
     "opencl": rb"(?i)kernel",
     "cuda": rb"__global__|<<<|[Ll]aunch\w*Kernel",
@@ -19,36 +26,112 @@ ENTRY_POINTS = {
     "wgsl": rb"(?s)@\s*compute|\A(?=.*@\s*fragment\s*(@|fn\b))(?=.*(read_write|texture_storage))",
 }
 STAGES_OF_GLSL = rb"local_size|gl_(Global|Local)Invocation|gl_FragCoord"  # `.glsl` does not say which stage it is
+MOST_NAMED = 5  # of the skipped files, in a warning
 
 
-def find_files(paths: Sequence[str]) -> dict[str, bool]:
-    """Each with whether the user named it."""
-    files: dict[str, bool] = {}
-    for path in paths:
-        if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on some bad names)
-            files[path] = True
-        elif found := sorted(_walk(path)):
-            files |= {file: files.get(file, False) for file in found}
-        else:
-            raise InputError(f"{path} holds no kernel files ({', '.join(SUFFIXES)})")
-    return files
+@dataclass
+class Selection:
+    files: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # they hold no kernel
+    problems: list[Problem] = field(default_factory=list)  # with what could not be looked into
+    wanted: str = ""  # the kernel's name, if the options give one
+
+    def warn_of_skipped(self) -> None:
+        if skipped := sorted(self.skipped):
+            names = ", ".join(skipped[:MOST_NAMED]) + (", ..." if skipped[MOST_NAMED:] else "")
+            hint = "name one to see why"
+            complain(f"skipped {count(len(skipped), 'file')} with no entry point ({names}); {hint}", "warning")
+
+    @property
+    def why_empty(self) -> str:
+        return f"no file mentions the kernel `{self.wanted}`" if self.wanted else "there is no kernel to check"
 
 
-def shows_entry_point(path: str, content: bytes) -> bool:
-    """True also if the suffix gives no sign to look for, so that the file is checked rather than skipped."""
-    suffix = Path(path).suffix.lower()
-    if suffix == ".glsl" and not re.search(STAGES_OF_GLSL, content):
+def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) -> Selection:
+    """Also tells `job` whether there are several, and which are doubtful.
+
+    With `only_kernels`, a file that is named is treated like one in a folder.
+    """
+    chosen = Selection(wanted=re.sub(r".*::", "", re.sub(r"[<#].*", "", job.plan.kernel or "")))
+    doubtful = set()
+    for path, was_named in _find_files(job, paths, chosen.problems).items():
+        if was_named and not only_kernels:
+            chosen.files.append(path)
+            continue
+        try:
+            config = job.config(path)
+            if config and config.excludes(path):
+                continue
+            require_regular(path)
+            content = read_file(path)
+        except InputError as error:
+            chosen.problems.append(Problem(path, str(error)))
+            continue
+        is_meant = is_wide(content) or _shows_entry_point(path, content) or bool(config and config.launches_of(path))
+        if not is_meant and _language(path) == "wgsl":  # it has no macros or includes that could hide one
+            chosen.skipped.append(path)
+        elif is_wide(content) or chosen.wanted.encode(errors="replace") in content:
+            chosen.files.append(path)
+            doubtful.update([] if is_meant else [path])
+    job.has_several_files, job.doubtful = len(chosen.files) > 1, frozenset(doubtful)
+    return chosen
+
+
+def _language(path: str) -> str:
+    return SUFFIXES.get(Path(path).suffix.lower(), "")
+
+
+def _shows_entry_point(path: str, content: bytes) -> bool:
+    """True also if the suffix gives no sign to look for."""
+    if Path(path).suffix.lower() == ".glsl" and not re.search(STAGES_OF_GLSL, content):
         return False
-    sign = ENTRY_POINTS.get(SUFFIXES.get(suffix, ""))
+    sign = ENTRY_POINTS.get(_language(path))
     return sign is None or bool(re.search(sign, content))
 
 
-def _walk(top: str) -> Iterator[str]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}")
+def _find_files(job: Job, paths: Sequence[str], problems: list[Problem]) -> dict[str, bool]:
+    """Each with whether the user named it."""
+    files: dict[str, bool] = {}
+    for path in paths:
+        known = len(problems)
+        if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on some bad names)
+            files[path] = True
+        elif found := sorted(_walk(job, Path(path), problems)):
+            files |= {file: files.get(file, False) for file in found}
+        elif len(problems) == known:
+            problems.append(Problem(path, f"{path} holds no kernel files ({', '.join(SUFFIXES)})"))
+    return files
 
-    for folder, folders, names in os.walk(top, onerror=refuse):
-        # A virtual environment holds other people's kernels.
-        folders[:] = [name for name in folders if name[0] != "." and not Path(folder, name, "pyvenv.cfg").exists()]
-        paths = (Path(folder, name) for name in names if not name.startswith("."))
-        yield from (str(path) for path in paths if path.suffix.lower() in SUFFIXES and not path.is_fifo())
+
+def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:
+    """Links are followed last, so that a folder is visited once, and by its own name if it has one here."""
+    pending, visited = deque([top]), set()
+    while pending:
+        folder = pending.popleft()
+        if (real := Path(os.path.realpath(folder))) in visited or (folder != top and _is_excluded(job, folder)):
+            continue
+        visited.add(real)
+        try:
+            if real in Path(os.path.realpath(top)).parents:
+                raise InputError(f"{folder} is a link to a folder above {top}, and is not followed; exclude it")
+            entries = sorted(each for each in folder.iterdir() if not each.name.startswith("."))
+            # A virtual environment holds other people's kernels.
+            for entry in entries if folder == top or folder / "pyvenv.cfg" not in entries else ():
+                if os.path.isdir(entry):  # noqa: PTH112
+                    (pending.append if entry.is_symlink() else pending.appendleft)(entry)
+                elif _language(entry.name):
+                    yield str(entry)
+        except OSError as error:
+            problems.append(Problem(str(folder), f"cannot read {folder}: {error.strerror}"))
+        except InputError as error:
+            problems.append(Problem(str(folder), str(error)))
+
+
+def _is_excluded(job: Job, folder: Path) -> bool:
+    """Only a folder that could not be looked into. In any other, a warpsafe.toml of its own may apply."""
+    if os.access(folder, os.R_OK) and not folder.is_symlink():
+        return False
+    try:
+        return bool((config := job.config(str(folder))) and config.excludes(str(folder)))
+    except InputError:  # each file that it applies to reports that
+        return False

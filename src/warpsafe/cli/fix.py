@@ -12,12 +12,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from warpsafe.cli import BAD_INPUT
-from warpsafe.cli.check import choose_files, job_of, refuse_strays
-from warpsafe.cli.console import complain, is_terminal, show, wants_colour
+from warpsafe.cli.check import job_of
+from warpsafe.cli.console import complain, is_terminal, remark, show, wants_colour
+from warpsafe.cli.files import choose_files
+from warpsafe.cli.tally import unfitting
 from warpsafe.errors import InputError
+from warpsafe.files import read_file, require_utf8
 from warpsafe.fix.repair import MOST_TRIALS, Repairer
 from warpsafe.fix.trial import Trial
-from warpsafe.job import Job, read_file
+from warpsafe.job import Job
+from warpsafe.report.model import Problem
 from warpsafe.report.report import Exit, Report
 from warpsafe.report.terminal import count, neutralise
 
@@ -25,15 +29,25 @@ from warpsafe.report.terminal import count, neutralise
 def run(options: Namespace) -> int:
     job, statuses = job_of(options), set()
     job.is_thorough = True  # or a fault that a hang hid would count against the hang's repair
-    files = choose_files(job, options.paths)
-    if job.has_several_files and (job.plan.args or job.plan.expect or job.plan.layers is not None):
-        refuse_strays(list(_strays(job, files)))  # before any file is patched without them
-    for path in files:
+    selection = choose_files(job, options.paths)
+    has_options = job.plan.args or job.plan.expect or job.plan.layers is not None
+    for complaint in unfitting(list(_strays(job, selection.files))) if job.has_several_files and has_options else ():
+        raise InputError(complaint)  # before any file is patched without them
+    for problem in selection.problems:
+        complain(str(problem))
+        statuses.add(BAD_INPUT)
+    for path in selection.files:
         try:
-            statuses.add(_fix(job, path, writes=options.write))
+            if (status := _fix(job, path, writes=options.write)) is None:
+                selection.skipped.append(path)
+            else:
+                statuses.add(status)
         except InputError as error:
-            complain(str(error) if path in str(error) else f"{path}: {error}")
+            complain(str(Problem(path, str(error))))
             statuses.add(BAD_INPUT)
+    selection.warn_of_skipped()
+    if not statuses:
+        raise InputError(selection.why_empty)
     return next((int(each) for each in (BAD_INPUT, Exit.ERRORS, Exit.INCONCLUSIVE) if each in statuses), 0)
 
 
@@ -46,11 +60,15 @@ def _strays(job: Job, files: list[str]) -> Iterator[dict[str, str]]:
                 yield planned.strays
 
 
-def _fix(job: Job, path: str, *, writes: bool) -> int:
+def _fix(job: Job, path: str, *, writes: bool) -> int | None:
+    """The exit status; None if the file holds no kernel."""
     old = read_file(path)
+    require_utf8(path, old)
     if b"\0" in old:
         raise InputError(f"{path} is not source text, so it cannot be patched")
     repairer = Repairer(job, path, old)
+    if not repairer.original.checked:
+        return None
     trial = repairer.repair()
     report = Report((kernel for _, kernel in trial.checked), strict=job.strict)
     if trial.edits:
@@ -62,13 +80,18 @@ def _fix(job: Job, path: str, *, writes: bool) -> int:
             complain(f"{path}: {line}", "note")
     elif not (report.findings or job.has_several_files):
         complain(f"{path}: nothing to fix", "note")
+    if report.findings and repairer.changed_results:
+        turned_down = count(repairer.changed_results, "edit")
+        complain(f"{path}: turned down {turned_down} that removed a finding, but changed the results or hung", "note")
+    for problem in dict.fromkeys(trial.passed_over):
+        complain(problem)
     if repairer.is_exhausted:
         complain(f"{path}: stopped after checking {MOST_TRIALS} patches; run it again on the patched file", "warning")
     if report.findings or not report.ok:
         lead = "the patched file still has" if trial.edits else "no patch was found for"
         complain(f"{path}: {lead} this:", "warning")
-        print(report.to_text(colour=wants_colour(sys.stderr)), file=sys.stderr)
-    return report.exit_code
+        remark(report.to_text(colour=wants_colour(sys.stderr)))
+    return BAD_INPUT if trial.passed_over else report.exit_code
 
 
 def _account(original: Trial, patched: Trial) -> Iterator[str]:
@@ -78,6 +101,7 @@ def _account(original: Trial, patched: Trial) -> Iterator[str]:
     old, new = (sum(len(report.sightings) for _, report in each.checked) for each in (original, patched))
     launch = "a guessed launch" if any(report.results[0].guessed for _, report in patched.checked) else "its launch"
     yield f"checked on {launch}: {count(old, 'finding')} before the patch, and {new or 'none'} after"
+    yield "it computes the same as before, on that launch's data and on variations of it"
     if lost := sorted({target for _, target in patched.targets("unsupported") - original.targets("unsupported")}):
         yield f"the patch needs a feature that {', '.join(lost)} cannot offer; name a --target to rule that out"
 

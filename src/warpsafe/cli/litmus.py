@@ -6,8 +6,9 @@ from argparse import Namespace
 from warpsafe.cli import BAD_INPUT
 from warpsafe.cli.console import complain, show
 from warpsafe.errors import InputError
-from warpsafe.job import read_file
+from warpsafe.files import decoded, read_file, require_utf8
 from warpsafe.litmus import Answers, answer
+from warpsafe.report.model import Problem, listed
 from warpsafe.report.terminal import Pen
 
 SCHEMA = 1
@@ -22,11 +23,11 @@ def run(options: Namespace) -> int:
         try:
             results[path] = answer(path, _read(path))
         except InputError as error:
-            problems.append(str(error))
-    if results:
-        show(_to_json(results) if options.format == "json" else "\n".join(map(_line, results.items())))
+            problems.append(Problem(path, str(error)))
+    if results or options.format == "json":
+        show(_to_json(results, problems) if options.format == "json" else "\n".join(map(_line, results.items())))
     for problem in problems:
-        complain(problem)
+        complain(problem.message)
     return BAD_INPUT if problems else INCONCLUSIVE if any(each.open for each in results.values()) else 0
 
 
@@ -34,7 +35,8 @@ def _read(path: str) -> str:
     content = read_file(path)
     if len(content) > MAX_KIB << 10:
         raise InputError(f"{path} is larger than {MAX_KIB} KiB, the limit for a litmus test")
-    return content.decode("utf-8-sig", errors="replace")
+    require_utf8(path, content)
+    return decoded(content)
 
 
 def _line(result: tuple[str, Answers]) -> str:
@@ -44,6 +46,6 @@ def _line(result: tuple[str, Answers]) -> str:
     return Pen(False)(f"{path}: {', '.join(parts)}")
 
 
-def _to_json(results: dict[str, Answers]) -> str:
+def _to_json(results: dict[str, Answers], problems: list[Problem]) -> str:
     entries = [{"file": path, "answers": each.known, "undecided": each.open} for path, each in results.items()]
-    return json.dumps({"schema": SCHEMA, "results": entries}, indent=2)
+    return json.dumps({"schema": SCHEMA, "results": entries, **listed(problems)}, indent=2)

@@ -1,7 +1,7 @@
 """The command line's grammar and help."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from warpsafe import __version__
@@ -76,7 +76,8 @@ def build_parser() -> Parser:
         allow_abbrev=False,
     )
     run.add_argument("program", nargs="+", metavar="COMMAND", help="as in `python app.py`")
-    _add_search_options(run)
+    add = _add_search_options(run)
+    add("--once", action="store_true", help="check only the first launch of a kernel with the same sizes")
     _add_report_options(run)
 
     audit = commands.add_parser(
@@ -119,6 +120,13 @@ def build_parser() -> Parser:
         "--print", choices=("cuda", "opencl", "glsl"), help="print one header as a single text, with no #include in it"
     )
     return parser
+
+
+def report_options_in(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
+    """Those alone, and the other words."""
+    parser = Parser(add_help=False, allow_abbrev=False)
+    _add_report_options(parser)
+    return parser.parse_known_args(words)
 
 
 def _add_launch_options(command: Parser) -> None:

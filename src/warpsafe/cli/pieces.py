@@ -10,8 +10,9 @@ import numpy as np
 
 from warpsafe.cli import describe_failure
 from warpsafe.errors import InputError
+from warpsafe.files import read_file
 from warpsafe.ir import Position
-from warpsafe.job import Checked, Job, read_file
+from warpsafe.job import Checked, Job
 from warpsafe.launch import bind
 from warpsafe.project import Plan
 from warpsafe.project.tasks import Task
@@ -50,6 +51,7 @@ class Piece:
     launches: Sequence[Plan]
     is_whole: bool  # it has all the file's launches, so it knows which kernels have none
     leftovers: frozenset[str] = frozenset()  # check only these, which no launch of the file is for
+    instances: frozenset[str] = frozenset()  # the templates that the file's launches instantiate
 
     def check(self, shares: Sequence[Share] = ()) -> Done:
         """Uses what `shares` have done already."""
@@ -61,6 +63,7 @@ class Piece:
                     if parts and isinstance(parts[0], Checked):
                         done.checked.kernels += parts[0].kernels
                         done.checked.problems += parts[0].problems
+                        done.checked.trail.join(parts[0].trail)
                     else:
                         found = self._joined(task, [each for each in parts if isinstance(each, Searched)])
                         self.job.check(self.path, task, done.checked, found=found)
@@ -97,7 +100,7 @@ class Piece:
             os.chdir(self.folder)
         except OSError:
             raise InputError(f"a worker cannot see {self.folder}; all need the project at the same path") from None
-        tasks, planned = self.job.tasks(self.path, read_file(self.path), self.launches)
+        tasks, planned = self.job.tasks(self.path, read_file(self.path), self.launches, instances=self.instances)
         if self.is_whole:
             return tasks, Done(planned)
         launched = [task for task in tasks if task.plan.origin]

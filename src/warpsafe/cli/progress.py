@@ -2,11 +2,16 @@
 
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePath
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from warpsafe.cli.console import is_terminal
 from warpsafe.report.terminal import Pen
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 DELAY_S = 1.0
 REFRESH_S = 0.1
@@ -21,6 +26,8 @@ class ProgressBar:
         self._label = ""
         self._fraction = 0.0  # of the current file
         self._done = threading.Event()
+        self._drawing = threading.Lock()
+        self._bar: Progress | None = None
         self._painter = threading.Thread(target=self._paint, daemon=True)
 
     def __enter__(self) -> Self:
@@ -32,6 +39,14 @@ class ProgressBar:
         self._done.set()
         if self._painter.is_alive():
             self._painter.join()
+
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        """While something else is printed."""
+        with self._drawing:
+            if self._bar and self._bar.live.is_started:
+                self._bar.stop()
+            yield
 
     def start_file(self, path: str) -> None:
         self._started += 1
@@ -47,7 +62,7 @@ class ProgressBar:
         from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-        bar = Progress(
+        self._bar = bar = Progress(
             *columns,
             console=Console(stderr=True),
             transient=True,
@@ -55,9 +70,13 @@ class ProgressBar:
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        with bar:
-            task = bar.add_task("", total=self._files)
-            while not self._done.is_set():
-                completed = self._started - 1 + min(self._fraction, 0.99)
-                bar.update(task, description=Pen()(self._label), completed=completed, refresh=True)
-                self._done.wait(REFRESH_S)
+        task = bar.add_task("", total=self._files)
+        while not self._done.is_set():
+            completed = self._started - 1 + min(self._fraction, 0.99)
+            with self._drawing:
+                bar.update(task, description=Pen()(self._label), completed=completed)
+                bar.start()
+                bar.refresh()
+            self._done.wait(REFRESH_S)
+        with self.hidden():
+            self._bar = None

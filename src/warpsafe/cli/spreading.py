@@ -10,21 +10,23 @@ from typing import TypeVar
 from warpsafe.cli.pieces import Done, Piece, Share
 from warpsafe.cli.workers import Work, Workers, drain
 from warpsafe.errors import InputError
-from warpsafe.job import Checked, Job, read_file
+from warpsafe.files import read_file
+from warpsafe.frontends.inputs import Trail
+from warpsafe.job import Checked, Job
+from warpsafe.project.tasks import instance_of
 
 Result = TypeVar("Result")
 
 LOST = "checking it killed its worker twice, perhaps for lack of memory"
 
 
-def spread(job: Job, files: Sequence[str], workers: Workers, on_file: Callable[[str], None]) -> dict[str, Checked]:
-    checked: dict[str, Checked] = {}
+def spread(job: Job, files: Sequence[str], workers: Workers, on_file: Callable[[str, Checked], None]) -> None:
     pieces: dict[str, list[Piece]] = {}
     for path in files:
         try:
             pieces[path] = _cut(job, path)
         except InputError as error:
-            checked[path] = Checked(problems=[str(error)])
+            on_file(path, Checked(problems=[str(error)]))
     # Targets share runs, so dividing them costs work, and is only for workers that would be idle.
     shares = 1 if job.replay else workers.size // max(1, sum(map(len, pieces.values())))
     waiting: deque[Work] = deque()
@@ -34,25 +36,23 @@ def spread(job: Job, files: Sequence[str], workers: Workers, on_file: Callable[[
 
         def start(piece: Piece, done: Callable[[Done], None]) -> None:
             def finish(found: Sequence[Share]) -> None:
-                waiting.append(Work(partial(piece.check, found), done, lambda: done(Done(Checked(problems=[LOST])))))
+                waiting.appendleft(
+                    Work(partial(piece.check, found), done, lambda: done(Done(Checked(problems=[LOST]))))
+                )
 
             for number, keep in enumerate(_gather(shares if shares > 1 else 0, finish)):
-                waiting.append(Work(partial(piece.share, number, shares), keep, partial(keep, {})))
+                waiting.appendleft(Work(partial(piece.share, number, shares), keep, partial(keep, {})))
 
         for piece, done in zip(parts, _gather(len(parts), then), strict=True):
             start(piece, done)
 
     def finish_file(path: str, launched: list[Done]) -> None:
-        def join(others: list[Done]) -> None:
-            checked[path] = _joined([*launched, *others])
-            on_file(path)
+        run_all(_leftovers(pieces[path], launched), lambda others: on_file(path, _joined([*launched, *others])))
 
-        run_all(_leftovers(pieces[path], launched), join)
-
-    for path, parts in pieces.items():
+    # New work goes to the front, so that a file which has begun ends soon.
+    for path, parts in reversed(pieces.items()):
         run_all(parts, partial(finish_file, path))
     drain(workers, waiting)
-    return checked
 
 
 def _gather(count: int, then: Callable[[list[Result]], None]) -> list[Callable[[Result], None]]:
@@ -75,12 +75,13 @@ def _cut(job: Job, path: str) -> list[Piece]:
     if len(launches) < 2 or job.plan.kernel or job.replay:
         return [Piece(light, folder, path, launches, is_whole=True)]
     light.has_several_files = True  # an argument need not fit each piece
-    return [Piece(light, folder, path, [launch], is_whole=False) for launch in launches]
+    instances = frozenset(map(instance_of, launches))
+    return [Piece(light, folder, path, [launch], is_whole=False, instances=instances) for launch in launches]
 
 
 def _leftovers(pieces: Sequence[Piece], results: Sequence[Done]) -> list[Piece]:
     """Each kernel that no launch is for, as the file was first compiled with it."""
-    if any(done.planned.problems for done in results):
+    if not all(done.launched for done in results):
         return []
     taken, found = {name for done in results for name in done.launched}, []
     for piece, done in zip(pieces, results, strict=True):
@@ -94,8 +95,13 @@ def _joined(results: Sequence[Done]) -> Checked:
     strays = [done.planned.strays for done in results if done.checked.kernels] or [{}]
     problems = [problem for done in results for problem in done.planned.problems]
     problems += [problem for done in results for problem in done.checked.problems]
+    trail = Trail()
+    for done in results:
+        trail.join(done.planned.trail)
+        trail.join(done.checked.trail)
     return Checked(
         [kernel for done in results for kernel in done.checked.kernels],
         problems,
         {option: why for option, why in strays[0].items() if all(option in each for each in strays)},
+        trail,
     )

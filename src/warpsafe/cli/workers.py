@@ -1,6 +1,9 @@
 """Where work runs: in processes of this machine, or on a Dask cluster. Both are a `concurrent.futures.Executor`."""
 
+import os
 import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
@@ -8,9 +11,12 @@ from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
+from warpsafe.cli import ENDINGS
 from warpsafe.errors import InputError
+from warpsafe.processes import kill_children
 
 CONNECTING_S = 10
+LEAVING_S = 1  # for a worker to kill its compilers
 QUEUED_ON_CLUSTER = 2_000
 
 
@@ -31,24 +37,53 @@ class Work(NamedTuple):
 def processes(size: int) -> Iterator[Workers]:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing.connection import wait
 
     pools: list[Executor] = []
 
     def start() -> Executor:
-        # Not forked, since the progress bar has a thread. Ctrl-C is for this process to answer.
+        # Not forked, since the progress bar has a thread.
         context = multiprocessing.get_context("spawn")
-        pools.append(ProcessPoolExecutor(size, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)))
+        pools.append(ProcessPoolExecutor(size, context, _begin_work))
         return pools[-1]
 
+    # A worker starts as `python -c`, which would import a `pickle.py` from the working folder: the checked project.
+    safe_path = os.environ.get("PYTHONSAFEPATH", "")
+    os.environ["PYTHONSAFEPATH"] = "1"
     others = set(multiprocessing.active_children())
     try:
         yield Workers(start, size, window=size)
     finally:
+        os.environ["PYTHONSAFEPATH"] = safe_path
         # Also on success: a worker that starts as its pool breaks waits for ever, on a lock that the dead one held.
-        for process in set(multiprocessing.active_children()) - others:
+        own = set(multiprocessing.active_children()) - others
+        for process in own:
+            process.terminate()
+        deadline = time.monotonic() + LEAVING_S
+        for process in own:
+            wait([process.sentinel], max(0, deadline - time.monotonic()))
             process.kill()
         for pool in pools:
             pool.shutdown()
+
+
+def _begin_work() -> None:
+    """A worker leaves Ctrl-C for its parent to answer. It ends with its parent, and its compilers end with it."""
+    from multiprocessing import parent_process
+
+    def leave(*_: object) -> None:
+        kill_children()
+        os._exit(1)
+
+    def outlast_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            leave()
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for ending in ENDINGS:
+        signal.signal(ending, leave)
+    threading.Thread(target=outlast_parent, daemon=True).start()
 
 
 @contextmanager

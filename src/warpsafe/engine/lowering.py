@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from warpsafe.engine.effort import effort_of
 from warpsafe.engine.program import Preloaded, Program, Usage, address_of, table
 from warpsafe.engine.records import Code, LoopTable, Site
 from warpsafe.engine.slots import Slots
@@ -33,6 +34,7 @@ from warpsafe.ir import (
 from warpsafe.ir.ops import COLLECTIVES, PURE
 from warpsafe.passes.bypasses import record_bypasses
 from warpsafe.passes.confirmed_reads import mark_confirmed_reads
+from warpsafe.passes.copies import settle_copies
 from warpsafe.passes.fences import settle_fences
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.loops import Layout, Loop
@@ -44,8 +46,16 @@ MAX_VARIABLES = (1 << 15) - 1
 TRIP_MIXER = 0x1E3779B97F4A7C15  # hashes the outer loops' trips into an inner loop's count
 
 
-def lower(function: Function, language: Language, *, else_first: bool = False, maximal: bool = False) -> Program:
-    """Uses up `function`. The options are those of `Layout`."""
+def lower(
+    function: Function,
+    language: Language,
+    *,
+    else_first: bool = False,
+    maximal: bool = False,
+    copies_at_once: bool = False,
+) -> Program:
+    """Uses up `function`. The options are those of `Layout` and `settle_copies`."""
+    settle_copies(function, at_once=copies_at_once)
     shuffles = track_undefined_values(function)
     ranks = record_bypasses(function) if language is Language.CUDA else {}
     traffic = Traffic(function)
@@ -80,6 +90,8 @@ class Lowering:
         self.code: list[Code] = []
         self.positions: list[Position] = []
         self.sites: dict[Instruction, Site] = {}
+        self.site_regions: list[int] = []
+        self.region_runs: dict[frozenset[Variable], int] = {}  # where each starts
         self.constants: dict[int | SizeOf | Preloaded, int] = {0: 0}
         self.starts: dict[Block | Loop, int] = {}  # of a loop: where its lanes meet to go round
         self.tops: dict[Loop, int] = {}
@@ -103,6 +115,7 @@ class Lowering:
         return Program(
             code=table(Code, self.code),
             site_table=table(Site, [Site(Op.LOAD), *self.sites.values()]),
+            site_regions=np.array(self.site_regions, np.int64),
             loop_table=table(LoopTable, loops),
             slices=np.array(slices, np.int64),
             constants=list(self.constants),
@@ -173,6 +186,7 @@ class Lowering:
         code = Code(op, self.slots.of[result] if result else 0, *map(self._operand, args))
         code.bits = result.type.bits if result else args[-1].type.bits if args else 64
         code.operand_bits = args[1 if op is Op.OFFSET else 0].type.bits if args else 64
+        code.effort = effort_of(instruction)
         if op is Op.BARRIER:
             code.a = self._trip_operand(loop)
         if op not in PURE:
@@ -188,7 +202,10 @@ class Lowering:
             case Reduction(combine, cluster):
                 return replace(site, combine=combine, cluster=cluster)
             case Access() as access:
-                size = accessed_type(instruction).size
+                size, variables = accessed_type(instruction).size, self.traffic.accesses[instruction]
+                if variables not in self.region_runs:
+                    self.region_runs[variables] = len(self.site_regions)
+                    self.site_regions += sorted(self.regions[each] for each in variables)
                 return Site(
                     op=instruction.op,
                     size=size,
@@ -204,6 +221,8 @@ class Lowering:
                     unchecked=access.unchecked,
                     used=self.traffic.is_used(instruction),
                     decides=loop is not None and instruction.result in self.slices[loop.nest()[-1]],
+                    regions_start=self.region_runs[variables],
+                    regions_end=self.region_runs[variables] + len(variables),
                 )
         return site
 

@@ -14,8 +14,9 @@ from warpsafe.engine.records import Choice, Event, Incident, Rules, Stop
 from warpsafe.engine.tables import Tables, as_struct, core_module
 from warpsafe.ir import Variable
 from warpsafe.launch.model import Launch, Memory
+from warpsafe.processes.memory import machine_memory, resident_bytes
 
-CHUNK_STEPS = 1 << 26  # between looks at Ctrl-C
+CHUNK_STEPS = 1 << 23  # between looks at Ctrl-C, and at the memory in use
 UNLIMITED = 1 << 62
 
 Odds = dict[Choice, tuple[int, int]]  # in 256, of a hostile answer; and which answer, or 0 for any
@@ -50,11 +51,22 @@ class Lanes(NamedTuple):
 
 
 class Machine:
-    def __init__(self, program: Program, launch: Launch, width: int, rules: Rules, policy: Policy) -> None:
+    def __init__(
+        self,
+        program: Program,
+        launch: Launch,
+        width: int,
+        rules: Rules,
+        policy: Policy,
+        *,
+        groups_in_lockstep: bool = False,
+    ) -> None:
         self.program, self.launch, self.width = program, launch, width
         self._tables = Tables(program, launch)
         has_stale_reads = bool(rules.stale_plain) and Choice.READ_STALE in policy.odds
-        self._core = core_module("scheduler").Scheduler(self._tables.setup(width, has_stale_reads=has_stale_reads))
+        setup = self._tables.setup(width, has_stale_reads=has_stale_reads, groups_in_lockstep=groups_in_lockstep)
+        self._core = core_module("scheduler").Scheduler(setup)
+        self._most_resident = 0
         self.steps = 0
         self.adopt(rules, policy)
 
@@ -75,8 +87,15 @@ class Machine:
             self.steps = ending.steps
             if ending.stop != Stop.PAUSED or self.steps >= last:
                 return ending
+            if self._fills_memory():
+                return ending._replace(stop=Stop.OUT_OF_ROOM)
             if advance:
                 advance(ending)
+
+    def _fills_memory(self) -> bool:
+        """The shadow is mapped as it is touched. Ending the run is better than being killed for lack of memory."""
+        self._most_resident = self._most_resident or resident_bytes() + machine_memory() * 2 // 3
+        return resident_bytes() > self._most_resident
 
     def incidents(self) -> list[Incident]:
         return [Incident(**fields) for fields in self._core.incidents()]

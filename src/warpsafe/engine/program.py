@@ -40,6 +40,7 @@ class Usage(NamedTuple):
 class Program:
     code: Table
     site_table: Table
+    site_regions: Table  # runs of rising numbers
     loop_table: Table
     slices: Table
     constants: list[int | SizeOf | Preloaded]

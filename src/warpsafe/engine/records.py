@@ -27,6 +27,7 @@ class Code:
     operand_bits: int = 0
     target: int = 0
     otherwise: int = 0
+    effort: int = 0  # extra steps for each lane; see `engine.effort`
     detail: int = -1  # its Site; of a jump back, its LoopTable entry
 
 
@@ -50,6 +51,8 @@ class Site:
     used: int = 0  # something reads its result
     decides: int = 0  # its result is in the slice of a loop around it
     rank: int = 0  # of a barrier or meeting; see `passes.bypasses`
+    regions_start: int = 0  # of an access: the part of `Setup.site_regions` with the regions that it may touch
+    regions_end: int = 0
 
 
 @dataclass(slots=True)
@@ -97,6 +100,7 @@ class Setup:
     code: int
     sites: int
     site_count: int
+    site_regions: int
     loops: int
     slices: int
     regions: int
@@ -116,6 +120,7 @@ class Setup:
     narrowest_scope: int
     written_spaces: int
     has_stale_reads: int
+    groups_in_lockstep: int  # each whole group runs one instruction at a time, as no GPU does
 
 
 @dataclass(frozen=True, slots=True)

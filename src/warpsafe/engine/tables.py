@@ -25,12 +25,13 @@ class Tables:
         self._constants = np.array([self.regions.value_of(constant) for constant in program.constants], np.uint64)
         self._geometry = np.array([*launch.group_size, *launch.groups], np.int64)
 
-    def setup(self, width: int, *, has_stale_reads: bool = False) -> dict[str, int]:
+    def setup(self, width: int, *, has_stale_reads: bool = False, groups_in_lockstep: bool = False) -> dict[str, int]:
         program, regions = self.program, self.regions
         setup = Setup(
             code=program.code.ctypes.data,
             sites=program.site_table.ctypes.data,
             site_count=len(program.sites),
+            site_regions=program.site_regions.ctypes.data,
             loops=program.loop_table.ctypes.data,
             slices=program.slices.ctypes.data,
             regions=regions.table.ctypes.data,
@@ -50,6 +51,7 @@ class Tables:
             narrowest_scope=program.narrowest_scope,
             written_spaces=program.written_spaces,
             has_stale_reads=has_stale_reads,
+            groups_in_lockstep=groups_in_lockstep,
         )
         return as_struct(setup)
 

@@ -115,7 +115,9 @@ def _in_place(outline: Outline, statement: Statement, lines: list[str]) -> list[
 
 def _element_type(site: Site, array: str, statement: Statement) -> str:
     """From the nearest declaration above."""
-    pattern = rf"\b((?:unsigned\s+)?(?!return|else)\w+(?:<[\w, ]+>)?){QUALIFIERS}{array}\s*[\[;,)=:]"
+    pattern = (
+        rf"\b((?:(?:unsigned|signed|long|short)\s+)*(?!return|else)\w+(?:<[\w, ]+>)?){QUALIFIERS}{array}\s*[\[;,)=:]"
+    )
     if site.language is Language.WGSL:
         pattern = rf"\b{array}\s*:\s*(?:array<\s*)+(\w+(?:<\w+>)?)"
     found = [

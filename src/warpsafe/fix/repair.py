@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from warpsafe.errors import InputError
 from warpsafe.fix import barriers, locks, ordering
 from warpsafe.fix.edits import Edit, Proposal, applied
+from warpsafe.fix.meaning import Meaning
 from warpsafe.fix.outline import Outline
+from warpsafe.fix.pruning import without_change
 from warpsafe.fix.site import Site, variable_of
 from warpsafe.fix.trial import WEIGHTS, Trial
 from warpsafe.ir import Kernel, Space
 from warpsafe.job import Job
 from warpsafe.report.model import Finding
+from warpsafe.search.devices import WARP_SIZE
 from warpsafe.search.forms import forms_of
 
 MOST_TRIALS = 200
@@ -44,6 +48,13 @@ class Repairer:
         self._is_crlf = text.count("\r\n") == text.count("\n") > 0
         self.original = self._check(text.replace("\r\n", "\n") if self._is_crlf else text)
         self._known: dict[str, Trial | None] = {}
+        self._meanings: dict[tuple[str, int], Meaning] = {}  # of the text that is being patched, by its kernels
+        self._agreements: dict[tuple[str, str], bool] = {}
+
+    @property
+    def changed_results(self) -> int:
+        """How many patches removed a finding, and were turned down."""
+        return sum(not agrees for agrees in self._agreements.values())
 
     @property
     def is_exhausted(self) -> bool:
@@ -53,10 +64,25 @@ class Repairer:
         return self._encoded(trial.text)
 
     def repair(self) -> Trial:
-        trial = self.original
-        while better := next(filter(None, (self._cure(trial, site) for site in self._sites(trial))), None):
-            trial = better
-        return trial
+        steps = [self.original]
+        while better := next(filter(None, (self._cure(steps[-1], site) for site in self._sites(steps[-1]))), None):
+            steps.append(better)
+        return self._pruned(steps)
+
+    def _pruned(self, steps: Sequence[Trial]) -> Trial:
+        """Without the edits that a later one made needless, and those that only began a cure."""
+        best = steps[-1]
+        if self.original.is_as_good_as(best):
+            return self.original
+        for before, after in reversed(list(pairwise(steps))):
+            edits = list(after.edits[len(before.edits) :])
+            for edit in list(edits):
+                rest = [each for each in edits if each is not edit]
+                text = without_change(best.text, applied(before.text, edits), applied(before.text, rest))
+                trial = self._trial(text) if text and text != best.text else None
+                if trial and trial.is_as_good_as(best) and self._keeps_meaning(trial, best):
+                    best, edits = replace(trial, edits=tuple(x for x in best.edits if x is not edit)), rest
+        return best
 
     def _sites(self, trial: Trial) -> Iterator[Site]:
         """The findings that have a remedy, worst first."""
@@ -85,7 +111,8 @@ class Repairer:
         rivals = 0
         for proposal in list(by_text.values())[:MOST_TRIALS_FOR_A_FINDING]:
             rivals += bool(working)
-            if (after := self._try(before, proposal)) and after.improves_on(before):
+            after = self._try(before, proposal)
+            if after and after.improves_on(before) and self._keeps_meaning(before, after):
                 working.append((after, proposal))
             if rivals >= MOST_RIVALS or (working and not working[-1][0].weight()):
                 break
@@ -99,31 +126,57 @@ class Repairer:
             while at < len(edits):
                 rest = edits[:at] + edits[at + size :]
                 after = self._try(before, [each for each in proposal if each in rest]) if rest else None
-                if after and after.improves_on(before) and _rank(after) <= _rank(best):
+                is_enough = after and after.improves_on(before) and _rank(after) <= _rank(best)
+                if after and is_enough and self._keeps_meaning(before, after):
                     best, edits = after, rest
                 else:
                     at += size
             size //= 2
         return best
 
+    def _keeps_meaning(self, before: Trial, after: Trial) -> bool:
+        if (before.text, after.text) not in self._agreements:
+            kernels = enumerate(kernel for kernel, _ in after.checked)
+            agrees = all(self._meaning(before, index).is_kept_by(kernel) for index, kernel in kernels)
+            self._agreements[before.text, after.text] = agrees
+        return self._agreements[before.text, after.text]
+
+    def _meaning(self, trial: Trial, index: int) -> Meaning:
+        if (trial.text, index) not in self._meanings:
+            self._meanings = {key: each for key, each in self._meanings.items() if key[0] == trial.text}
+            kernel, report = trial.checked[index]
+            widths = {size for result in report.results for size in result.subgroup_sizes} or {WARP_SIZE}
+            self._meanings[trial.text, index] = Meaning(kernel, trial.launches[index], widths)
+        return self._meanings[trial.text, index]
+
     def _try(self, before: Trial, edits: Sequence[Edit]) -> Trial | None:
         text = applied(before.text, edits)
-        if text not in self._known and not self.is_exhausted:
+        known = self._known.get(text) if self.is_exhausted else self._trial(text)
+        return known and replace(known, edits=(*before.edits, *edits))
+
+    def _trial(self, text: str) -> Trial | None:
+        if text not in self._known:
             try:
                 self._known[text] = self._check(text)
             except InputError:  # it does not compile
                 self._known[text] = None
-        known = self._known.get(text)
-        return known and replace(known, edits=(*before.edits, *edits))
+        return self._known[text]
 
     def _check(self, text: str) -> Trial:
-        content = self._encoded(text)
-        tasks, checked = self._job.tasks(self._path, content, self._job.stored(self._path, content))
+        job, content = self._job, self._encoded(text)
+        tasks, checked = job.tasks(self._path, content, job.stored(self._path, content), minds_others=False)
+        launches = []
         for task in tasks:
-            self._job.check(self._path, task, checked)
-        if checked.problems:
-            raise InputError(checked.problems[0])
-        return Trial(text, tuple(zip((task.kernel for task in tasks), checked.kernels, strict=True)))
+            try:
+                results = job.search(task, job.traits(task))
+            except InputError as error:
+                raise InputError(task.plan.blame(error)) from None
+            job.check(self._path, task, checked, found=results)
+            launches.append(results.launch)
+        if problems := checked.problems or ([] if tasks else checked.passed_over):
+            raise InputError(problems[0])
+        reports = zip((task.kernel for task in tasks), checked.kernels, strict=True)
+        return Trial(text, tuple(reports), tuple(launches), tuple(checked.passed_over))
 
     def _encoded(self, text: str) -> bytes:
         return (text.replace("\n", "\r\n") if self._is_crlf else text).encode(errors="surrogateescape")

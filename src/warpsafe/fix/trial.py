@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from warpsafe.fix.edits import Edit
 from warpsafe.ir import Kernel
+from warpsafe.launch import Launch
 from warpsafe.report.model import Finding, KernelReport
 
 # How far from a cure. A race that needs a fence and `coherent` gets lighter with the fence alone.
@@ -25,6 +26,7 @@ WEIGHTS = {
     "expectation": 1,
     "assertion": 1,
 }
+STALLING = ("hang", "barrier-divergence")
 Key = tuple[int, str]  # a kernel's place in the report, and a target
 
 
@@ -32,6 +34,8 @@ Key = tuple[int, str]  # a kernel's place in the report, and a target
 class Trial:
     text: str
     checked: tuple[tuple[Kernel, KernelReport], ...]
+    launches: tuple[Launch, ...]  # of each kernel
+    passed_over: tuple[str, ...]  # why other kernels of the file are not checked
     edits: tuple[Edit, ...] = ()  # that led here from the original
 
     @property
@@ -42,12 +46,14 @@ class Trial:
         results = ((index, result) for index, (_, report) in enumerate(self.checked) for result in report.results)
         return {(index, result.target) for index, result in results if result.verdict == verdict}
 
-    def findings(self, without: set[Key]) -> Iterator[tuple[Key, Finding]]:
+    def findings(self, without: set[Key], *, of_guesses: bool = False) -> Iterator[tuple[Key, Finding]]:
         """What only a guess caused is no ground for an edit."""
         for index, (_, report) in enumerate(self.checked):
             for result in report.results:
                 if (key := (index, result.target)) not in without:
-                    yield from ((key, finding) for finding in result.findings if "guess" not in finding.premises)
+                    yield from (
+                        (key, finding) for finding in result.findings if of_guesses or "guess" not in finding.premises
+                    )
 
     def weight(self, without: set[Key] | None = None) -> int:
         return sum(WEIGHTS.get(finding.cause, 0) for _, finding in self.findings(without or set()))
@@ -63,17 +69,32 @@ class Trial:
                 return False
         return self.weight(lost) < before.weight(lost) and not self._brings_faults(before, lost)
 
-    def _brings_faults(self, before: "Trial", lost: set[Key]) -> bool:
-        def tally(trial: Trial) -> Counter[tuple[Key, str, str]]:
-            found = trial.findings(lost)
-            return Counter((key, x.kind if x.kind == "data-race" else x.cause, x.severity) for key, x in found)
+    def is_as_good_as(self, other: "Trial") -> bool:
+        """Whether it has no finding that the other lacks, however much lighter the other's are."""
+        lost = other.targets("unsupported")
+        is_whole = len(self.checked) == len(other.checked) and self.targets("unsupported") <= lost
+        is_decided = self.targets("inconclusive") <= other.targets("inconclusive")
+        return is_whole and is_decided and self._tally(lost) <= other._tally(lost)
 
-        # A hang ends its schedule, and so hides the races, waits and results that come after it.
-        hung = {key for key, finding in before.findings(lost) if finding.kind == "hang"}
-        old = tally(before)
+    def _tally(self, lost: set[Key]) -> Counter[tuple[Key, str, str]]:
+        """An edit must not bring a stall, even on a launch that was only guessed."""
+        return Counter(
+            (key, finding.kind if finding.kind == "data-race" else finding.cause, finding.severity)
+            for key, finding in self.findings(lost, of_guesses=True)
+            if "guess" not in finding.premises or finding.kind in STALLING
+        )
+
+    def _brings_faults(self, before: "Trial", lost: set[Key]) -> bool:
+        old, new = before._tally(lost), self._tally(lost)
+        # A hang ends its schedule, and so hid the races, waits and results that come after it.
+        hangs = {(key, finding.cause) for key, finding in before.findings(lost) if finding.kind == "hang"}
+        freed = {key for key, name, _ in old - new if (key, name) in hangs}
         # Nor is the output of a kernel that has a race compared between subgroup sizes.
         return any(
-            not (key in hung and name in ("data-race", "starvation", "expectation"))
-            and not (severity == "warning" and (old[key, name, "error"] or name in ("data-race", "subgroup-size")))
-            for key, name, severity in tally(self) - old
+            not (key in freed and name in ("data-race", "starvation", "expectation"))
+            and not (
+                severity == "warning"
+                and (old[key, name, "error"] > new[key, name, "error"] or name in ("data-race", "subgroup-size"))
+            )
+            for key, name, severity in new - old
         )

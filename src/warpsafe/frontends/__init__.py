@@ -5,7 +5,8 @@ from importlib import import_module
 from pathlib import PurePath
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.source import Source
+from warpsafe.files import require_utf8
+from warpsafe.frontends.source import Source, macro
 from warpsafe.include import FOLDER
 from warpsafe.ir import Kernel
 from warpsafe.ir.validate import validate
@@ -36,6 +37,10 @@ def read_kernels(source: Source, language: str | None = None) -> list[Kernel]:
         )
     if language not in LANGUAGES:
         raise InputError(f"unknown language {language!r}; the languages are {', '.join(LANGUAGES)}")
+    if language != "spirv":
+        require_utf8(source.name, source.content)
+    for define in source.defines:
+        macro(define)
     source = replace(source, include_dirs=(*source.include_dirs, FOLDER))
     kernels: list[Kernel] = import_module(f"{__name__}.{language}").read(source)
     for kernel in kernels:

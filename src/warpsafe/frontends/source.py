@@ -1,11 +1,16 @@
-"""What a front end is asked to read."""
+"""What a front end is asked to read, and the ways in which it can refuse."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from warpsafe.errors import InputError
+from warpsafe.files import decoded
+from warpsafe.frontends.inputs import Inputs
 from warpsafe.ir import Dim3, Kernel
+
+MACRO = re.compile(r"\s*([^\W\d][\w$]*(?:\([\w$,. ]*\))?)\s*(?:=(.*))?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -17,15 +22,41 @@ class Source:
     kernel: str | None = None  # read only this entry point
     values: Mapping[str, str] = field(default_factory=dict)  # the scalar arguments, for specialization constants
     group_size: Dim3 | None = None  # as launched, for shaders that specialize it
+    standard: str | None = None  # of the language, as a host program names it to its compiler: `CL2.0` or `c++20`
+    inputs: Inputs = field(default_factory=Inputs, compare=False)
 
     @property
     def text(self) -> str:
-        return self.content.decode("utf-8-sig", errors="replace")
+        return decoded(self.content)
+
+    def text_of(self, file: str) -> str:
+        """Of any file that a position names; empty if it cannot be shown."""
+        return self.text if file == self.name else self.inputs.text_of(file)
+
+    @property
+    def macros(self) -> dict[str, str]:
+        return dict(map(macro, self.defines))
+
+
+def macro(define: str) -> tuple[str, str]:
+    """Its name and its value, on one line. A name starts with a letter, so no compiler takes it for an option."""
+    if not (parts := MACRO.fullmatch(define)) or "\0" in define:
+        raise InputError(f"{define!r} is no macro; write NAME or NAME=VALUE")
+    return parts[1], "1" if parts[2] is None else " ".join(parts[2].splitlines())
+
+
+class NoKernelError(InputError):
+    """The file may be an include, or host code."""
+
+
+class CompileError(NoKernelError):
+    """The compiler rejects the file, so nobody can tell whether it has a kernel."""
 
 
 class PartlyReadError(InputError):
     """Some of a file's kernels were refused. The others can still be checked."""
 
-    def __init__(self, kernels: list[Kernel], refusals: Mapping[str, str]) -> None:
-        super().__init__(next(iter(refusals.values())))
+    def __init__(self, kernels: list[Kernel], refusals: Mapping[str, str], templates: Mapping[str, str]) -> None:
+        super().__init__(next(iter({**refusals, **templates}.values())))
         self.kernels, self.refusals = kernels, refusals
+        self.templates = templates  # that have no instance, each with its complaint; a launch may yet name one

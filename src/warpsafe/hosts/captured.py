@@ -2,18 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.source import Source
+from warpsafe.files import read_file
+from warpsafe.frontends.inputs import Inputs
+from warpsafe.frontends.source import Source, macro
 from warpsafe.ir import Kernel
-from warpsafe.job import read_file
 
 USUAL_GROUP_SIZE = 64
-OPTION = re.compile(r"(-D|--define-macro|-I|--include-path)[ =]?(.*)", re.DOTALL)
+OPTION = re.compile(
+    r"(-[DUI]|--(?:un)?define-macro|--include-path|-(?:cl-|-)?std|-include|--pre-include)[ =]?(.*)", re.DOTALL
+)
+
+Build = tuple[Hashable, ...]
 
 
 @dataclass(frozen=True)
@@ -35,10 +40,13 @@ class Captured:
     shared_bytes: int | None = None
 
     @property
-    def shape(self) -> object:
-        """Equal for the launches that one check stands for."""
-        sizes = (self.options, self.groups, self.global_size, self.group_size)
-        return self.source, self.name, *map(tuple, sizes), self.shared_bytes
+    def build(self) -> Build:
+        """Equal for the launches of one compiled kernel."""
+        return self.source, self.name, self.folder, tuple(self.options), tuple(self.global_offset)
+
+    @property
+    def shape(self) -> Hashable:
+        return self.build, *map(tuple, (self.groups, self.global_size, self.group_size)), self.shared_bytes
 
     @property
     def site(self) -> tuple[str, int]:
@@ -48,18 +56,31 @@ class Captured:
     def to_source(self) -> Source:
         if not self.source:
             raise InputError("it comes from a binary or from linked parts, so its source is not at hand")
-        options = list(self._options())
-        defines = [value for is_define, value in options if is_define]
+        macros: dict[str, str] = {}
+        folders, standard = [], None
+        for option, value in self._options():
+            if option in ("-D", "--define-macro"):
+                macros[macro(value)[0]] = value
+            elif option in ("-U", "--undefine-macro"):
+                macros.pop(value, None)
+            elif option in ("-I", "--include-path"):
+                folders.append(value)
+            elif option in ("-cl-std", "-std", "--std"):
+                standard = value
+            else:
+                raise InputError(f"it is built with {option}, which `run` does not follow")
+        defines = [*macros.values(), *["__FAST_RELAXED_MATH__"] * ("-cl-fast-relaxed-math" in self.options)]
         if any(self.global_offset):
             x, y, z, *_ = *self.global_offset, 0, 0
             defines += [
                 f"get_global_offset(axis)=((size_t)((axis) == 0 ? {x} : (axis) == 1 ? {y} : (axis) == 2 ? {z} : 0))",
                 "get_global_id(axis)=(get_global_id(axis) + get_global_offset(axis))",
             ]
-        folders = [*(value for is_define, value in options if not is_define), "."]
         name, text = self._located()
+        include_dirs = tuple(Path(self._path(each)) for each in (*folders, "."))
+        inputs = Inputs(name, include_dirs)
         content = text.encode(errors="replace")
-        return Source(name, content, tuple(defines), tuple(Path(self._path(each)) for each in folders), self.name)
+        return Source(name, content, tuple(defines), include_dirs, self.name, standard=standard, inputs=inputs)
 
     def sizes(self, kernel: Kernel) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The groups, and their size."""
@@ -72,12 +93,12 @@ class Captured:
             raise InputError("its global size is no multiple of its local size, and uneven groups are not modelled")
         return tuple(total // each for total, each in zip(self.global_size, size, strict=True)), size
 
-    def _options(self) -> Iterator[tuple[bool, str]]:
-        """Macros and include folders, each with whether it is a macro."""
+    def _options(self) -> Iterator[tuple[str, str]]:
+        """Those that can change which code is compiled, each with its value."""
         words = iter(self.options)
         for word in words:
             if option := OPTION.fullmatch(word):
-                yield option[1] in ("-D", "--define-macro"), option[2] or next(words, "")
+                yield option[1], option[2] or next(words, "")
 
     def _located(self) -> tuple[str, str]:
         """The file that holds the source, and the source moved down to the line on which it stands there."""

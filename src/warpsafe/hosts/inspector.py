@@ -1,12 +1,26 @@
-"""Checks one launch that a program makes, and says where it could hang."""
+"""Checks the launches that a program makes, and says where each could hang.
 
-from dataclasses import replace
+A launch is checked unless an earlier one stands for it: one with the same code and sizes, whose buffers overlapped in
+the same way, and which had the same values wherever a value can steer the kernel.
+"""
+
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from typing import NamedTuple
+
+import numpy as np
 
 from warpsafe.errors import InputError
 from warpsafe.frontends import read_kernels
-from warpsafe.hosts.arguments import Reader, bind_arguments
-from warpsafe.hosts.captured import Captured
+from warpsafe.frontends.source import CompileError, Source
+from warpsafe.hosts.arguments import Binding, Message, Reader, layout_of
+from warpsafe.hosts.captured import Build, Captured
+from warpsafe.ir import Kernel, Variable
 from warpsafe.job import Checked, Job
+from warpsafe.passes import prepare
+from warpsafe.passes.steering import steering_variables
 from warpsafe.project import Plan
 from warpsafe.project.tasks import Task
 from warpsafe.report.model import KernelReport
@@ -14,35 +28,116 @@ from warpsafe.search.outcome import Cause, Kind
 
 # A device may wait for ever at a barrier or a shuffle to which some lanes never come.
 HANGING = (Kind.HANG, Kind.BARRIER_DIVERGENCE, Cause.ABSENT_FROM_MEETING, Cause.MEETING_APART)
+UNNAMED_STANDARD = "CL1.2"  # what OpenCL prescribes where the program names none
 
 
-def inspect(job: Job, launch: Captured, read: Reader) -> KernelReport:
-    if launch.obstacle:
-        raise InputError(launch.obstacle)
-    source = launch.to_source()
-    kernel, *namesakes = read_kernels(source, launch.language)
+class Inspection(NamedTuple):
+    hangs_on: list[str]
+    report: KernelReport | None = None  # None if it has nothing to add to an earlier one
+
+
+@dataclass
+class Series:
+    """The launches that differ only in their values."""
+
+    source: Source
+    binding: Binding
+    steering: set[Variable]
+    hangs: dict[bytes, list[str]] = field(default_factory=dict)  # by the digest of the steering values
+
+
+class Inspector:
+    """With `once`, the first launch of a kernel with some sizes stands for all."""
+
+    def __init__(self, job: Job, *, once: bool) -> None:
+        self._job, self._once = job, once
+        self._kernels: dict[Build, tuple[Source, Kernel] | InputError] = {}
+        self._series: dict[Hashable, Series] = {}
+        self._reported: set[Hashable] = set()
+
+    def inspect(self, launch: Captured, read: Reader) -> Inspection:
+        key = launch.shape, None if self._once else layout_of(launch.arguments)
+        if key not in self._series:
+            source, kernel = self._compiled(launch)
+            binding = Binding(kernel, launch.arguments)
+            steering = set() if self._once else steering_variables(prepare(binding.kernel))
+            self._series[key] = Series(source, binding, steering)
+        series, read = self._series[key], _remembering(launch, read)
+        if (digest := _digest(series, launch, read)) in series.hangs:
+            return Inspection(series.hangs[digest])
+        report = self._check(series, launch, read)
+        if not self._once and any(each.finding.cause == Cause.SAME_VALUE for each in report.sightings):
+            series.steering = set(series.binding.kernel.arguments)  # other values would make that race an error
+            digest = _digest(series, launch, read)
+        series.hangs[digest] = _hanging_targets(report)
+        faults = frozenset((x.finding.cause, x.finding.severity, x.finding.locations[0].line) for x in report.sightings)
+        is_news = (gist := (launch.shape, report.verdict, faults)) not in self._reported
+        self._reported.add(gist)
+        return Inspection(series.hangs[digest], report if is_news else None)
+
+    def _compiled(self, launch: Captured) -> tuple[Source, Kernel]:
+        if launch.build not in self._kernels:
+            try:
+                self._kernels[launch.build] = _compile(launch)
+            except InputError as error:
+                self._kernels[launch.build] = error
+        if isinstance(known := self._kernels[launch.build], InputError):
+            raise InputError(str(known))
+        return known
+
+    def _check(self, series: Series, launch: Captured, read: Reader) -> KernelReport:
+        source, kernel = series.source, series.binding.kernel
+        groups, group_size = launch.sizes(kernel)
+        file, line = launch.site
+        given = Plan(
+            groups=groups,
+            group_size=group_size,
+            shared_bytes=launch.shared_bytes,
+            args=series.binding.values(launch.arguments, read, kernel.arguments),
+            origin=f"{file}:{line}",
+        )
+        path = file if source.name.startswith("<") else source.name
+        config = self._job.config(path)
+        plan = self._job.plan.over(given.over(config.defaults if config else Plan()))
+        checked = Checked()
+        self._job.check(path, Task(source, kernel, plan), checked)
+        if checked.problems:
+            raise InputError(checked.problems[0])
+        return _without_replays(checked.kernels[0])
+
+
+def _compile(launch: Captured) -> tuple[Source, Kernel]:
+    source, kernels = launch.to_source(), None
+    if launch.language == "opencl" and not source.standard:
+        with suppress(CompileError):  # some drivers take a newer one
+            kernels = read_kernels(replace(source, standard=UNNAMED_STANDARD), launch.language)
+    kernel, *namesakes = kernels or read_kernels(source, launch.language)
     if namesakes:
         raise InputError(f"its name fits {len(namesakes) + 1} kernels")
-    groups, group_size = launch.sizes(kernel)
-    file, line = launch.site
-    given = Plan(
-        groups=groups,
-        group_size=group_size,
-        shared_bytes=launch.shared_bytes,
-        args=bind_arguments(kernel, launch.arguments, read),
-        origin=f"{file}:{line}",
-    )
-    path = file if source.name.startswith("<") else source.name
-    config = job.config(path)
-    plan = job.plan.over(given.over(config.defaults if config else Plan()))
-    checked = Checked()
-    job.check(path, Task(source, kernel, plan), checked)
-    if checked.problems:
-        raise InputError(checked.problems[0])
-    return _without_replays(checked.kernels[0])
+    return source, kernel
 
 
-def hanging_targets(report: KernelReport) -> list[str]:
+def _remembering(launch: Captured, read: Reader) -> Reader:
+    known: dict[str, bytes] = {}
+
+    def read_once(request: Message) -> bytes:
+        if launch.obstacle:
+            raise InputError(launch.obstacle)
+        if (key := str(request)) not in known:
+            known[key] = read(request)
+        return known[key]
+
+    return read_once
+
+
+def _digest(series: Series, launch: Captured, read: Reader) -> bytes:
+    digest = sha256()
+    for name, value in series.binding.values(launch.arguments, read, series.steering).items():
+        digest.update(name.encode() + np.asarray(value).tobytes())
+    return digest.digest()
+
+
+def _hanging_targets(report: KernelReport) -> list[str]:
     return [
         result.target
         for result in report.results

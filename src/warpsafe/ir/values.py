@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
@@ -59,6 +59,7 @@ class Member:
     offset: int = 0
     size: int | None = None  # in bytes; None where the launch decides
     stride: int = 0  # bytes from one element to the next; 0 if it is no array
+    is_typed: bool = field(default=False, compare=False)  # it holds `dtype` alone: no mixed struct, no raw bytes
 
 
 @dataclass(eq=False)

@@ -5,11 +5,13 @@ from enum import StrEnum
 from functools import lru_cache
 
 from warpsafe.ir import EVERY_SPACE, Constant, Kernel, Op, Position, Space, Type
-from warpsafe.ir.ops import BARRIERS, WRITES
+from warpsafe.ir.ops import BARRIERS, PURE, WRITES
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
+from warpsafe.passes.loops import Layout
 
 WAITS = BARRIERS | {Op.MEET, Op.COUNTED_BARRIER, Op.COUNTED_ARRIVAL}
+PASSIVE = {Op.LOAD, Op.STORE, Op.JUMP, Op.BRANCH, Op.RETURN}
 
 
 class Landmark(StrEnum):
@@ -36,6 +38,16 @@ def landmarks(kernel: Kernel) -> dict[Position, Landmark]:
 def writes_nothing(kernel: Kernel, reached: Set[Position]) -> bool:
     """Whether the kernel could write to a buffer or an image, and did not."""
     return bool(outputs(kernel)) and outputs(kernel).isdisjoint(reached)
+
+
+def has_no_effect(kernel: Kernel) -> bool:
+    """Whether it changes nothing and waits for nothing, as when macros leave it no body."""
+    function, traffic = prepare(kernel), _traffic(kernel)
+    if any(variable.checked and variable.space is not Space.PRIVATE for variable in traffic.written):
+        return False
+    if any(each.op not in PURE | PASSIVE for each in function.instructions()):
+        return False
+    return not (kernel.is_fragment_shader and traffic.accesses) and not Layout(function).loops
 
 
 def lone_trap(kernel: Kernel) -> Position | None:

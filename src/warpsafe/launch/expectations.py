@@ -7,8 +7,8 @@ import numpy as np
 
 from warpsafe.errors import InputError
 from warpsafe.ir import Kernel, Space
-from warpsafe.launch.evidence import evidence
-from warpsafe.launch.expressions import evaluate, parse, python_name
+from warpsafe.launch.evaluation import Expression
+from warpsafe.launch.expressions import parse, python_name
 from warpsafe.launch.functions import holds
 from warpsafe.launch.members import arrays, members
 from warpsafe.launch.model import Launch, Memory
@@ -43,22 +43,16 @@ def _check(condition: Condition, names: Collection[str]) -> Check:
 def _check_expression(text: str, names: Collection[str]) -> Check:
     quoted = f"`{text if len(text) <= 200 else text[:197] + '...'}`"
     try:
-        tree = parse(text, names)
+        expression = Expression(parse(text, names))
     except InputError as error:
         raise InputError(f"--expect {quoted}: {error}") from None
 
     def check(values: dict[str, Any]) -> str | None:
-        scope = {python_name(name): value for name, value in values.items()}
         try:
-            with np.errstate(all="ignore"):
-                result = evaluate(tree, scope)
-                if np.asarray(result).dtype.kind not in "biuf":
-                    raise TypeError(f"it gives a {type(result).__name__}, which is neither true nor false")
-                if holds(np.asarray(result)):
-                    return None
-                return ": ".join(filter(None, [f"{quoted} is false", evidence(tree, scope)]))
-        except Exception as error:  # whatever the user's expression raises
-            raise InputError(f"--expect {quoted} cannot be evaluated: {str(error) or type(error).__name__}") from None
+            evidence = expression.failure({python_name(name): value for name, value in values.items()})
+        except InputError as error:
+            raise InputError(f"--expect {quoted} cannot be evaluated: {error}") from None
+        return None if evidence is None else ": ".join(filter(None, [f"{quoted} is false", evidence]))
 
     return check
 

@@ -1,19 +1,16 @@
 """Checks the sizes of a launch: its groups, their lanes and its buffers."""
 
-import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from math import prod
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 from warpsafe.errors import InputError
 from warpsafe.ir import Dim3, Kernel
 from warpsafe.launch.model import MAX_BUFFER_BYTES, MAX_GROUP_SIZE, MAX_LAYERS, MAX_WORK_ITEMS, Request
+from warpsafe.processes.memory import machine_memory
 
 BYTES_PER_BUFFER_BYTE = 8  # what the checker needs for copies and shadow memory
-CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 
 def launch_sizes(kernel: Kernel, request: Request) -> tuple[Dim3, Dim3, int]:
@@ -78,7 +75,7 @@ def checked_sizes(what: str, sizes: object) -> tuple[int, ...]:
 
 def require_room(sizes: Mapping[str, int]) -> None:
     """Refuses buffers of these sizes in bytes, unless they can be checked on this machine."""
-    total, memory = sum(sizes.values()), _memory()
+    total, memory = sum(sizes.values()), machine_memory()
     limit = min(MAX_BUFFER_BYTES, memory // BYTES_PER_BUFFER_BYTE)
     if total <= limit:
         return
@@ -101,15 +98,6 @@ def trimmed(sizes: tuple[int, ...]) -> tuple[int, ...]:
 
 def commas(values: Iterable[object]) -> str:
     return ",".join(map(str, values))
-
-
-def _memory() -> int:
-    memory = MAX_BUFFER_BYTES * BYTES_PER_BUFFER_BYTE
-    if hasattr(os, "sysconf"):
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with suppress(OSError, ValueError):  # outside a container, or in one with no limit
-        memory = min(memory, int(CONTAINER_MEMORY.read_text()))
-    return memory
 
 
 def _mebibytes(size: int) -> str:

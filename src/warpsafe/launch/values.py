@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpsafe.errors import InputError
+from warpsafe.files import require_regular
 from warpsafe.ir import Member, Space, Variable
 from warpsafe.launch.members import is_array
 from warpsafe.launch.model import Argument, Bytes, Form
@@ -58,7 +59,8 @@ class Given:
 def read_argument(variable: Variable, member: Member, argument: Argument) -> Given:
     """Raises an InputError whose message is a clause about the argument."""
     if is_file(argument):
-        given = read_argument(variable, member, _load(os.fspath(argument)))
+        # Like `int[64]`, a file is bytes. The report notes it if their type is not the buffer's.
+        given = read_argument(variable, replace(member, is_typed=False), _load(os.fspath(argument)))
         return replace(given, form=given.form._replace(file=os.fspath(argument)))
     if isinstance(argument, str) and "[" in argument:
         given = _read_buffer(argument.strip())
@@ -81,12 +83,13 @@ def is_file(argument: Argument) -> TypeGuard[str | os.PathLike[str]]:
 
 def _load(path: str) -> NDArray[Any]:
     """Mapped, so that a file too large to check is refused before it is read."""
+    require_regular(path)
     try:
         array: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, EOFError, TokenError) as error:
-        raise InputError(f"{path} is not an array of numbers as `numpy.save` writes it: {error}") from None
+    except (ValueError, EOFError, TokenError):  # their messages quote the file
+        raise InputError(f"{path} is not an array of numbers as `numpy.save` writes it") from None
     return array
 
 
@@ -126,12 +129,19 @@ def _read_array(member: Member, array: NDArray[Any]) -> Given:
     if array.nbytes == 0:
         raise InputError("the array is empty")
     # NumPy's default types are nearly always an oversight, and their bytes would be nonsense to the kernel.
-    if dtype in (np.int64, np.float64) and wanted.itemsize in (2, 4):
+    is_default = dtype in (np.int64, np.float64) and wanted.itemsize in (2, 4)
+    if is_default or (member.is_typed and not _is_read_as(dtype, wanted)):
         raise InputError(
             f"the kernel reads {wanted}, but the array holds {dtype}; "
             f"convert it with .astype('{wanted}'), or pass its bytes with .view('{wanted}')"
         )
     return Given(Form(dtype, array.shape), array)
+
+
+def _is_read_as(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
+    """A sign changes no bits, a complex number is two floats, and a record is the user's own layout."""
+    size = given.itemsize // 2 if given.kind == "c" else given.itemsize
+    return given.kind == "V" or (size, given.kind in "fc") == (wanted.itemsize, wanted.kind == "f")
 
 
 def _read_numbers(member: Member, argument: Argument) -> Given:

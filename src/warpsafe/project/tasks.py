@@ -1,14 +1,15 @@
 """Compiles a file for each of its launches, and decides which kernels each launch is for."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
 from warpsafe.errors import InputError
 from warpsafe.frontends import read_kernels
-from warpsafe.frontends.source import PartlyReadError, Source
+from warpsafe.frontends.source import CompileError, NoKernelError, PartlyReadError, Source
 from warpsafe.ir import Kernel
 from warpsafe.launch import Condition, expectation
+from warpsafe.launch.aliases import with_aliases
 from warpsafe.launch.members import givable, suggestion
 from warpsafe.launch.sizes import checked_sizes, padded
 from warpsafe.project.plan import Plan
@@ -21,66 +22,94 @@ class Task(NamedTuple):
 
 
 class Planner:
-    def __init__(self, source: Source, options: Plan, defaults: Plan) -> None:
-        self._source, self._options, self._defaults = source, options, defaults
+    """`instances` are the templates that the file's launches instantiate, also those launches that it is not given."""
+
+    def __init__(self, source: Source, options: Plan, defaults: Plan, instances: Set[str]) -> None:
+        self._source, self._options, self._defaults, self._instances = source, options, defaults, instances
         self.problems: list[str] = []
+        self.passed_over: list[str] = []  # why kernels that no launch is for cannot be checked
         self.strays: dict[str, str] = {}  # what the options give that fits no kernel, each with its complaint
+        self.finds_no_kernel = False
+        self._others: dict[str, Task] = {}
 
     def tasks(self, stored: Sequence[Plan]) -> list[Task]:
         """A kernel that no launch is for is checked with the options alone, as its file was first compiled."""
-        tasks: list[Task] = []
-        others: dict[str, Task] = {}
-        for launch in stored or [Plan()]:
-            plan = self._options.over(launch.over(self._defaults))
-            try:
-                source, kernels = self._compile(plan, launch)
-                chosen = _choose(kernels, launch, source.name)
-                if chosen and (strays := _strays(launch, chosen)):
-                    raise InputError(next(iter(strays.values())))
-            except InputError as error:
-                self.problems.append(plan.blame(error))
-                continue
-            tasks += [Task(source, kernel, plan) for kernel in chosen]
-            bare = Plan(language=plan.language, defines=plan.defines, include_dirs=plan.include_dirs)
-            for kernel in kernels:
-                others.setdefault(kernel.name, Task(source, kernel, self._options.over(bare.over(self._defaults))))
+        tasks = [task for launch in stored or [Plan()] for task in self._launched(launch)]
+        wanted = self._options.kernel
+        if stored and all(instance_of(launch) for launch in stored) and not (wanted or self.problems):
+            self._launched(_bare(stored[0]))  # so far, only those instances were read
         launched = {task.kernel.name for task in tasks}
-        tasks += [task for name, task in others.items() if name not in launched and not self.problems]
-        if wanted := self._options.kernel:
-            tasks = self._only(wanted, tasks) if stored else tasks
+        tasks += [task for name, task in self._others.items() if name not in launched and not self.problems]
+        if wanted:
+            tasks, self.passed_over = self._only(wanted, tasks) if stored else tasks, []
         if tasks:
             self.strays = _strays(self._options, [task.kernel for task in tasks])
         return [_fitted(task) for task in tasks]
 
+    def _launched(self, launch: Plan) -> list[Task]:
+        plan = self._options.over(launch.over(self._defaults))
+        try:
+            source, kernels = self._compile(plan, launch)
+            chosen = _choose(kernels, launch, source.name)
+            if chosen and (strays := _strays(launch, chosen)):
+                raise InputError(next(iter(strays.values())))
+        except InputError as error:
+            self.problems.append(plan.blame(error))
+            self.finds_no_kernel = isinstance(error, NoKernelError)
+            self._source.inputs.trail.is_whole &= not isinstance(error, CompileError)
+            return []
+        alone = self._options.over(_bare(plan).over(self._defaults))
+        for kernel in kernels:
+            self._others.setdefault(kernel.name, Task(source, kernel, alone))
+        return [Task(source, kernel, plan) for kernel in chosen]
+
     def _compile(self, plan: Plan, launch: Plan) -> tuple[Source, list[Kernel]]:
         """A stored launch is matched against all the kernels, unless naming one is what brings it into being."""
         size = None if plan.group_size is None else padded(checked_sizes("--group-size", plan.group_size))
-        is_instance = "<" in (plan.kernel or "")
         source = replace(
             self._source,
             defines=plan.defines,
             include_dirs=plan.include_dirs,
-            kernel=plan.kernel if is_instance or not launch.origin else None,
+            kernel=plan.kernel if instance_of(plan) or not launch.origin else None,
             values=plan.scalars,
             group_size=size,
         )
         try:
             return source, read_kernels(source, plan.language)
         except InputError as error:
-            if launch.kernel and not source.kernel:
-                source = replace(source, kernel=launch.kernel)  # the one that is refused may be another
-                return source, read_kernels(source, plan.language)
-            # A comment is about the kernel below it, which may be a refused one.
-            if not isinstance(error, PartlyReadError) or launch.line:
-                raise
+            failure = error
+        refusals = [] if type(failure) is NoKernelError else [str(failure)]
+        if isinstance(failure, PartlyReadError):
+            self.passed_over += (why for name, why in failure.templates.items() if name not in self._instances)
             # The instances of a template are refused alike.
-            self.problems += {name.partition("<")[0]: why for name, why in error.refusals.items()}.values()
-            return source, error.kernels
+            refusals = list({name.partition("<")[0]: why for name, why in failure.refusals.items()}.values())
+            # A comment is about the kernel below it, which may be a refused one.
+            if not (refusals and (launch.line or launch.kernel)) and (failure.kernels or not launch.kernel):
+                self.problems += refusals
+                return source, failure.kernels
+        if not launch.kernel or source.kernel:
+            raise failure
+        # The kernel that is refused may be another, and a pixel shader may be an entry point only by being named.
+        source = replace(source, kernel=launch.kernel)
+        named = read_kernels(source, plan.language)
+        self.passed_over += refusals
+        return source, failure.kernels if isinstance(failure, PartlyReadError) and failure.kernels else named
 
     def _only(self, name: str, tasks: list[Task]) -> list[Task]:
         if (chosen := [task for task in tasks if _is_called(task.kernel, name)]) or self.problems:
             return chosen
         raise InputError(_no_such_kernel(self._source.name, name, [task.kernel for task in tasks]))
+
+
+def instance_of(plan: Plan) -> str:
+    """The template that a plan names an instance of, as `sum` for `ns::sum<int>`; empty if it names none."""
+    name, bracket, _ = (plan.kernel or "").partition("<")
+    return name.rpartition("::")[2].strip() if bracket else ""
+
+
+def _bare(plan: Plan) -> Plan:
+    """Only what says how to compile."""
+    return Plan(language=plan.language, defines=plan.defines, include_dirs=plan.include_dirs)
 
 
 def _choose(kernels: list[Kernel], launch: Plan, file: str) -> list[Kernel]:
@@ -116,7 +145,7 @@ def _fitted(task: Task) -> Task:
     names = _argument_names(task.kernel)
     args = {name: value for name, value in task.plan.args.items() if name in names}
     expect = tuple(condition for condition in task.plan.expect if not _misfit(condition, task.kernel))
-    return task._replace(plan=replace(task.plan, args=args, expect=expect))
+    return task._replace(kernel=with_aliases(task.kernel, args), plan=replace(task.plan, args=args, expect=expect))
 
 
 def _strays(plan: Plan, kernels: Sequence[Kernel]) -> dict[str, str]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from warpsafe.errors import InputError
-from warpsafe.report.excerpt import Sources, split_lines
+from warpsafe.frontends.source import Source
+from warpsafe.report.excerpt import split_lines
 from warpsafe.report.model import Finding
 from warpsafe.search.outcome import Cause, Kind
 
@@ -71,10 +72,10 @@ def allowances_in(file: str, text: str) -> list[Allowance]:
 class Allowances:
     """Those of one checked file and its includes."""
 
-    def __init__(self, file: str, text: str, configured: Callable[[str], Sequence[Allowance]] = lambda _: ()) -> None:
-        self._sources, self._configured = Sources(file, text), configured
+    def __init__(self, source: Source, configured: Callable[[str], Sequence[Allowance]]) -> None:
+        self._source, self._configured = source, configured
         self._by_file: dict[str, list[Allowance]] = {}
-        self._in(file)  # a mistake in one is reported before the run
+        self._in(source.name)  # a mistake in one is reported before the run
 
     def reason_for(self, finding: Finding, kernel: str) -> str | None:
         for at in finding.locations:
@@ -86,5 +87,5 @@ class Allowances:
 
     def _in(self, file: str) -> list[Allowance]:
         if file not in self._by_file:
-            self._by_file[file] = [*allowances_in(file, "\n".join(self._sources.lines(file))), *self._configured(file)]
+            self._by_file[file] = [*allowances_in(file, self._source.text_of(file)), *self._configured(file)]
         return self._by_file[file]

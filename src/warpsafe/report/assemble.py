@@ -90,8 +90,16 @@ def assemble(
         origin=invocation.origin,
         work_item=dialect_of(kernel).translate("work-item"),
         targets_were_named=invocation.targets_were_named,
-        source_text=invocation.source.text,
+        texts={file: invocation.source.text_of(file) for file in _files(invocation.source, results)},
     )
+
+
+def _files(source: Source, results: Sequence[Result]) -> list[str]:
+    findings = [finding for result in results for finding in (*result.findings, *result.allowed)]
+    files = {at.file for each in findings for at in each.locations} | {
+        at.file for each in findings for at in each.trace
+    }
+    return sorted({source.name, *files}) if findings else []
 
 
 def _verdict(outcome: Outcome, findings: Sequence[Finding]) -> Verdict:

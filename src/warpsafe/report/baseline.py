@@ -26,7 +26,7 @@ class Identity(NamedTuple):
 
 def identities(kernel: KernelReport, findings: Sequence[Finding], folder: Path) -> Iterator[Identity]:
     first = kernel.results[0]
-    sources, file = Sources(first.file, kernel.source_text), Path(os.path.relpath(first.file, folder)).as_posix()
+    sources, file = Sources(kernel.texts), Path(os.path.relpath(first.file, folder)).as_posix()
     for finding in findings:
         # A race's cause, and the order of its accesses, may differ between targets.
         is_race = finding.kind == "data-race"
@@ -75,22 +75,22 @@ class Baseline:
         """With the findings that it knows among the allowed ones."""
         used: Counter[Identity] = Counter()
         new: list[Sighting] = []
-        known: set[int] = set()
+        known: set[Finding] = set()
         findings = [each.finding for each in kernel.sightings]
         for sighting, identity in zip(kernel.sightings, identities(kernel, findings, self._folder), strict=True):
             # An error that has become a warning is nothing new.
             forms = (identity, identity._replace(severity="error"))
             if entry := next((each for each in forms if used[each] < self._counts[each]), None):
                 used[entry] += 1
-                known.update(map(id, sighting.forms.values()))
+                known.update(sighting.forms.values())
             else:
                 new.append(sighting)
         return replace(kernel, sightings=tuple(new), results=tuple(_without(each, known) for each in kernel.results))
 
 
-def _without(result: Result, known: set[int]) -> Result:
-    findings = tuple(each for each in result.findings if id(each) not in known)
-    allowed = (replace(each, allowed_because=REASON) for each in result.findings if id(each) in known)
+def _without(result: Result, known: set[Finding]) -> Result:
+    findings = tuple(each for each in result.findings if each not in known)
+    allowed = (replace(each, allowed_because=REASON) for each in result.findings if each in known)
     verdict = result.verdict
     if verdict == "fail" and not any(each.severity == "error" for each in findings):
         verdict = "inconclusive" if result.reason else "pass"

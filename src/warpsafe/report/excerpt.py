@@ -1,8 +1,7 @@
 """Source lines with their labels underneath."""
 
 import re
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 from unicodedata import combining, east_asian_width
 
 from warpsafe.report.model import Location
@@ -14,14 +13,15 @@ LONGEST_GAP = 2  # unlabelled lines shown between two labelled ones
 
 
 class Sources:
-    """The checked text, and the files that it includes."""
+    """The texts that findings point into, by their files."""
 
-    def __init__(self, name: str, text: str) -> None:
-        self._lines = {name: split_lines(text)}
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self._texts = texts
+        self._lines: dict[str, list[str]] = {}
 
     def lines(self, file: str) -> list[str]:
         if file not in self._lines:
-            self._lines[file] = split_lines(_read(Path(file)))
+            self._lines[file] = split_lines(self._texts.get(file, ""))
         return self._lines[file]
 
     def line(self, file: str, number: int) -> str | None:
@@ -80,14 +80,6 @@ def _shown(line: str, column: int = 0) -> str:
 
 def _columns(text: str) -> int:
     return sum(0 if combining(character) else 1 + (east_asian_width(character) in "WF") for character in text)
-
-
-def _read(path: Path) -> str:
-    # A #line directive or a module's debug information may name a file that is not here.
-    try:
-        return path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
-    except (OSError, ValueError):
-        return ""
 
 
 def split_lines(text: str) -> list[str]:

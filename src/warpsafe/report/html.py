@@ -36,17 +36,14 @@ def format_html(kernels: Sequence[KernelReport], problems: Sequence[Problem]) ->
         problems=problems,
         total=total(kernels, problems, pen),
         targets=list(dict.fromkeys(result.target for kernel in kernels for result in kernel.results)),
-        files={kernel.results[0].file: _sources(kernel) for kernel in kernels if kernel.sightings},
+        files=dict.fromkeys(kernel.results[0].file for kernel in kernels if kernel.sightings),
+        sources=Sources({file: text for kernel in kernels for file, text in kernel.texts.items()}),
         title_of=title_of,
         summary_of=lambda kernel: "\n".join(line[2:] for line in list(kernel_summary(kernel, pen))[1:]),
         reach_of=reach_of,
         excerpts_of=_excerpts,
     )
     return page.encode("ascii", "xmlcharrefreplace").decode()  # so that it reads the same however it is saved
-
-
-def _sources(kernel: KernelReport) -> Sources:
-    return Sources(kernel.results[0].file, kernel.source_text)
 
 
 def _excerpts(finding: Finding, sources: Sources) -> dict[str, list[Line]]:

@@ -1,7 +1,7 @@
 """Findings and results, as users get them from Python and in JSON."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 
@@ -115,8 +115,16 @@ class Result:
 class Problem:
     """Why a file, or one of its launches, could not be checked."""
 
-    file: str
+    file: str  # empty if it is about the whole command
     message: str
+
+    def __str__(self) -> str:
+        return self.message if self.file in self.message else f"{self.file}: {self.message}"
+
+
+def listed(problems: Sequence[Problem]) -> dict[str, object]:
+    """Their key in a JSON report, which has none if there are none."""
+    return {"problems": list(map(asdict, problems))} if problems else {}
 
 
 @dataclass(frozen=True)
@@ -138,7 +146,7 @@ class KernelReport:
     origin: str  # where its launch is written
     work_item: str  # the language's word for one
     targets_were_named: bool
-    source_text: str = field(repr=False)
+    texts: Mapping[str, str] = field(repr=False)  # of the files that its findings point into
 
     @property
     def verdict(self) -> str:

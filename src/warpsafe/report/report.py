@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from enum import IntEnum
 
-from warpsafe.report.model import Finding, KernelReport, Problem, Result
+from warpsafe.report.model import Finding, KernelReport, Problem, Result, listed
+from warpsafe.report.terminal import neutralise
 from warpsafe.report.text import format_text
 
 SCHEMA = 1
@@ -54,8 +55,7 @@ class Report:
 
     def to_json(self) -> str:
         results = [asdict(each, dict_factory=_without_unset) for each in self.results]
-        problems = {"problems": list(map(asdict, self._problems))} if self._problems else {}
-        return json.dumps({"schema": SCHEMA, "results": results, **problems}, indent=2)
+        return json.dumps({"schema": SCHEMA, "results": results, **listed(self._problems)}, indent=2)
 
     def to_sarif(self) -> str:
         from warpsafe.report.sarif import format_sarif
@@ -70,9 +70,12 @@ class Report:
     def to_text(self, *, colour: bool = False) -> str:
         return format_text(self._kernels, self._problems, colour=colour)
 
-    def render(self, format: str, *, colour: bool = False) -> str:
-        """As `--format` prints it."""
-        return self.to_text(colour=colour) if format == "text" else str(getattr(self, f"to_{format}")())
+    def render(self, format: str) -> str:
+        """A whole document, so its text also says what could not be checked."""
+        if format != "text":
+            return str(getattr(self, f"to_{format}")())
+        complaints = (neutralise(f"error: {each}") for each in self._problems)
+        return "\n".join(filter(None, [self.to_text(), *complaints]))
 
     def __bool__(self) -> bool:
         # Otherwise `assert warpsafe.check(...)` would pass whatever was found.

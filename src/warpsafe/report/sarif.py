@@ -48,6 +48,8 @@ def format_sarif(kernels: Sequence[KernelReport], problems: Sequence[Problem]) -
         "originalUriBaseIds": {ROOT: {"uri": Path.cwd().as_uri().rstrip("/") + "/"}},
         "columnKind": "unicodeCodePoints",
         "results": results,
+        # GitHub's code scanning ignores `suppressions`, and would open an alert for each of these.
+        "properties": {"allowed": [result for kernel in kernels for result in _allowed(kernel)]},
     }
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
 
@@ -59,8 +61,7 @@ def _rule(name: str) -> Json:
 
 def _results(kernel: KernelReport) -> Iterator[Json]:
     first, seen = kernel.results[0], Counter[baseline.Identity]()
-    allowed = {(x.cause, x.locations[0].file, x.locations[0].line): x for each in kernel.results for x in each.allowed}
-    findings = [*(sighting.finding for sighting in kernel.sightings), *allowed.values()]
+    findings = [sighting.finding for sighting in kernel.sightings]
     for finding, identity in zip(findings, baseline.identities(kernel, findings, Path()), strict=True):
         seen[identity] += 1
         digest = hashlib.sha256(json.dumps([identity, seen[identity], first.defines]).encode()).hexdigest()
@@ -72,6 +73,13 @@ def _results(kernel: KernelReport) -> Iterator[Json]:
             "message": _message(f"`{first.kernel}` cannot run on {targets}: {reason}"),
             "locations": [_location(first.file, 1)],
         }
+
+
+def _allowed(kernel: KernelReport) -> Iterator[Json]:
+    allowed = {(x.cause, x.locations[0].file, x.locations[0].line): x for each in kernel.results for x in each.allowed}
+    for finding in allowed.values():
+        kind = "external" if finding.allowed_because == baseline.REASON else "inSource"
+        yield _result(finding, kernel) | {"suppressions": [{"kind": kind, "justification": finding.allowed_because}]}
 
 
 def _result(finding: Finding, kernel: KernelReport) -> Json:
@@ -92,10 +100,7 @@ def _result(finding: Finding, kernel: KernelReport) -> Json:
         lanes.setdefault(step.who, []).append({"location": location, "executionOrder": order})
     if lanes:
         result["codeFlows"] = [{"threadFlows": [{"id": who, "locations": steps} for who, steps in lanes.items()]}]
-    # The standard asks that all of a run's results have this list, or none.
-    kind = "external" if finding.allowed_because == baseline.REASON else "inSource"
-    reasons = [finding.allowed_because] if finding.allowed_because else []
-    return result | {"suppressions": [{"kind": kind, "justification": reason} for reason in reasons]}
+    return result
 
 
 def _reasons(kernel: KernelReport, verdict: str) -> dict[str | None, str]:
@@ -107,7 +112,7 @@ def _reasons(kernel: KernelReport, verdict: str) -> dict[str | None, str]:
 
 
 def _notice(level: str, text: str, file: str) -> Json:
-    return {"level": level, "message": _message(text), "locations": [_location(file)]}
+    return {"level": level, "message": _message(text), "locations": [_location(file)] if file else []}
 
 
 def _labelled(at: Location) -> Json:

@@ -23,7 +23,7 @@ def kernel_summary(kernel: KernelReport, pen: Pen) -> Iterator[str]:
     first, words = kernel.results[0], kernel.launch_options
     yield f"{pen(title_of(kernel), 'strong')}: {tally([kernel], pen)}"
     options = [shell_command(pair) for pair in zip(words[::2], words[1::2], strict=True)]
-    rows: list[Row] = [
+    table: list[Row] = [
         ("guessed launch" if first.guessed else "launch", "", options),
         ("launch given at", "", kernel.origin.split()),
         ("left as zeros", "", _listed(kernel.left_out)),
@@ -32,20 +32,20 @@ def kernel_summary(kernel: KernelReport, pen: Pen) -> Iterator[str]:
     ]
     allowed = (finding for result in kernel.results for finding in result.allowed)
     for text in {f"{x.cause} at {_place(x.locations[0], kernel)}: {x.allowed_because}": None for x in allowed}:
-        rows.append(("allowed", "", text.split()))
+        table.append(("allowed", "", text.split()))
     for verdict, (title, style) in VERDICTS.items():
         by_reason: dict[str | None, list[str]] = {}
         for result in kernel.results:
             if result.verdict == verdict:
                 by_reason.setdefault(result.reason, []).append(result.target)
         for reason, targets in by_reason.items():
-            rows.append((title, style, (name_targets(targets, kernel) + (f" ({reason})" if reason else "")).split()))
-    yield from _table([row for row in (*rows, *_proofs(kernel)) if row[2]], pen)
+            table.append((title, style, (name_targets(targets, kernel) + (f" ({reason})" if reason else "")).split()))
+    yield from _table([row for row in (*table, *_proofs(kernel)) if row[2]], pen)
 
 
-def overview(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen) -> Iterator[str]:
+def rows(kernels: Sequence[KernelReport], pen: Pen) -> Iterator[str]:
     """A line for each kernel: its worst verdict, and the share of its lines that ran."""
-    width = max(len(kernel.verdict) for kernel in kernels)
+    width = max(len("proved"), *(len(kernel.verdict) for kernel in kernels))
     for kernel in kernels:
         coverage = kernel.coverage
         remarks = [tally([kernel], pen)] if kernel.sightings else []
@@ -58,8 +58,6 @@ def overview(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: 
         share = f"{coverage.percent}%" if coverage else ""
         verdict = pen(f"{kernel.verdict:<{width}}", VERDICTS[kernel.verdict][1])
         yield f"{verdict} {share:>4}  {pen(title_of(kernel))}" + (f": {'; '.join(remarks)}" if remarks else "")
-    yield ""
-    yield total(kernels, problems, pen)
 
 
 def total(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen) -> str:
@@ -68,7 +66,7 @@ def total(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen
     where = f" in {count(len(files), 'file')}" if len(files) > 1 else ""
     spread = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS if verdict in verdicts)
     text = f"{count(len(kernels), 'kernel')} checked{where} ({spread}): {tally(kernels, pen)}"
-    if broken := {problem.file for problem in problems}:
+    if broken := {problem.file for problem in problems if problem.file}:
         text += "; " + pen(f"{count(len(broken), 'file')} could not be checked", "error")
     return text
 
@@ -133,9 +131,9 @@ def _listed(items: Iterable[str]) -> list[str]:
     return [f"{item}," for item in items[:-1]] + items[-1:]
 
 
-def _table(rows: Sequence[Row], pen: Pen) -> Iterator[str]:
-    width = max(len(title) for title, _, _ in rows) + 1
-    for title, style, phrases in rows:
+def _table(table: Sequence[Row], pen: Pen) -> Iterator[str]:
+    width = max(len(title) for title, _, _ in table) + 1
+    for title, style, phrases in table:
         for number, line in enumerate(fill(phrases, width + 3)):
             lead = f"{title}:" if number == 0 else ""
             yield f"  {pen(lead, style)}{' ' * (width - len(lead))} {line}"

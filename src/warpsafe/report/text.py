@@ -4,28 +4,57 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from warpsafe.report.excerpt import Sources, excerpt
 from warpsafe.report.model import Finding, KernelReport, Problem, Result, Sighting
-from warpsafe.report.summary import kernel_summary, name_targets, overview, total
+from warpsafe.report.summary import kernel_summary, name_targets, rows, total
 from warpsafe.report.terminal import Pen, count, wrap
 
 
 def format_text(kernels: Sequence[KernelReport], problems: Sequence[Problem] = (), *, colour: bool = False) -> str:
-    pen = Pen(colour)
-    has_several_files = len({kernel.results[0].file for kernel in kernels} | {each.file for each in problems}) > 1
-    blocks, shown = [], set()
-    for kernel in kernels:
-        sources = Sources(kernel.results[0].file, kernel.source_text)
-        for sighting in kernel.sightings:
-            # A permutation or a template's next instance often has the same fault.
-            if (identity := _identity(sighting)) not in shown:
-                shown.add(identity)
-                blocks.append("\n".join(_finding(sighting, kernel, sources, pen)))
-        if not has_several_files or _needs_a_look(kernel):
-            blocks.append("\n".join(kernel_summary(kernel, pen)))
-    if has_several_files:
-        blocks.append("\n".join(overview(kernels, problems, pen)))
-    elif len(kernels) > 1:
-        blocks.append(total(kernels, problems, pen))
-    return "\n\n".join(blocks)
+    files = {kernel.results[0].file for kernel in kernels} | {each.file for each in problems if each.file}
+    writer = TextWriter(is_overview=len(files) > 1, colour=colour)
+    return "\n".join([*writer.add(kernels), *writer.finish(problems)])
+
+
+class TextWriter:
+    """Gives the lines for kernels as they come.
+
+    In an overview, a kernel with nothing to say gets one row. The rows of the others stand together at the end.
+    """
+
+    def __init__(self, *, is_overview: bool, colour: bool) -> None:
+        self._is_overview, self._pen = is_overview, Pen(colour)
+        self._kernels: list[KernelReport] = []
+        self._shown: set[object] = set()
+        self._last_was_row = False
+        self._has_begun = False
+
+    def add(self, kernels: Sequence[KernelReport]) -> list[str]:
+        self._kernels += kernels
+        lines = []
+        for kernel in kernels:
+            sources = Sources(kernel.texts)
+            for sighting in kernel.sightings:
+                # A permutation or a template's next instance often has the same fault.
+                if (identity := _identity(sighting)) not in self._shown:
+                    self._shown.add(identity)
+                    lines += self._block(_finding(sighting, kernel, sources, self._pen))
+            if self._is_overview and not _needs_a_look(kernel):
+                lines += self._block(rows([kernel], self._pen), is_row=True)
+            else:
+                lines += self._block(kernel_summary(kernel, self._pen))
+        return lines
+
+    def finish(self, problems: Sequence[Problem]) -> list[str]:
+        lines = []
+        if self._is_overview and (notable := list(filter(_needs_a_look, self._kernels))):
+            lines += self._block(rows(notable, self._pen))
+        if len(self._kernels) > (0 if self._is_overview else 1):
+            lines += self._block([total(self._kernels, problems, self._pen)])
+        return lines
+
+    def _block(self, lines: Iterable[str], *, is_row: bool = False) -> list[str]:
+        gap = [""] if self._has_begun and not (is_row and self._last_was_row) else []
+        self._has_begun, self._last_was_row = True, is_row
+        return [*gap, *lines]
 
 
 def _identity(sighting: Sighting) -> object:

@@ -7,7 +7,8 @@ from typing import Any
 import pytest
 
 from warpsafe.errors import InputError
-from warpsafe.job import Job, read_file
+from warpsafe.files import read_file
+from warpsafe.job import Job
 from warpsafe.project import Plan
 from warpsafe.report.report import Report
 from warpsafe.testing.verdicts import require_ok, session_options
@@ -38,7 +39,7 @@ class StoredLaunch(pytest.Item):
 
     def runtest(self) -> None:
         job, path = _job(self.config), str(self.path)
-        tasks, checked = job.tasks(path, read_file(path), [self._launch])
+        tasks, checked = job.tasks(path, read_file(path), [self._launch], minds_others=False)
         for task in tasks:
             if task.plan.origin:  # the file's other kernels have tests of their own, or none
                 job.check(path, task, checked)

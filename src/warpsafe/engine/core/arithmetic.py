@@ -87,6 +87,16 @@ def compute(
             out[i] = _pack(_real(op, _unpack(x[i], bits), second, _unpack(z[i], bits)), bits)
 
 
+def division_effort(op: int, bits: int, x: pointer[u64], y: pointer[u64], n: int) -> int:
+    """The C library finds a remainder bit by bit, so its time grows with the gap between the exponents."""
+    shift: int = 52 if bits == 64 else 23
+    effort: int = 0
+    for i in range(n if op in (Op.FMOD, Op.REMAINDER) and bits > 16 else 0):
+        gap = cast(i64, (x[i] & _mask(bits - 1)) >> shift) - cast(i64, (y[i] & _mask(bits - 1)) >> shift)
+        effort += 4 * max(gap, 0)
+    return effort
+
+
 def combine(op: int, bits: int, x: u64, y: u64) -> u64:
     """One step of an atomic update or a reduction."""
     if op != Op.MOVE:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from cython import NULL, cast, pointer, sizeof
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.arithmetic import compute
+    from warpsafe.engine.core.arithmetic import compute, division_effort
     from warpsafe.engine.core.barriers import arrive, finish, order_accesses
     from warpsafe.engine.core.c import calloc, free, i64, u64
     from warpsafe.engine.core.collectives import run_collective
@@ -81,6 +81,15 @@ class Interpreter:
         self.position, self.horizon = position, position + 1
         self._run_unit()
 
+    def step_together(self, position: int) -> bool:
+        """Runs the subgroup's lanes at `position` through that one instruction. Returns whether they gave way."""
+        self.state.gather(position)
+        self.position, self.horizon = position, position + 1
+        if not self.state.count or self._run_unit() != Halt.GAVE_WAY:
+            return False
+        self.state.move_active(self.position)
+        return True
+
     def _wake(self) -> None:
         for lane in range(self.state.lane_count):
             self.state.positions[lane] &= ~Status.RESTING
@@ -150,6 +159,8 @@ class Interpreter:
         out = (state.row(code.result) if span == state.count else self.scratch) + first
         if code.op < Op.LOCAL_ID:
             x, y, z = state.row(code.a) + first, state.row(code.b) + first, state.row(code.c) + first
+            if code.effort:
+                state.charge(code.effort * span + division_effort(code.op, code.bits, x, y, span))
             compute(code.op, code.bits, code.operand_bits, out, x, y, z, span)
         else:
             self._locate_lanes(code.op, state.row(code.a)[0], out, first, span)
@@ -223,7 +234,7 @@ class Interpreter:
             state.chooser.note_fruitless_trip()
         if watch.is_on:
             watch.note_trip(code.detail)
-        elif not is_fruitless and subgroup.trips % TIME_SLICE:
+        elif not is_fruitless and subgroup.trips % TIME_SLICE and not state.setup.groups_in_lockstep:
             self.looped |= loop.spins != 0 and state.chooser.hostile
             return True
         self.looped = True
@@ -298,6 +309,7 @@ class Interpreter:
         elif code.op == Op.SUBGROUP_BARRIER:
             order_accesses(state, self.memory.clocks, Scope.SUBGROUP, code.detail, state.count == state.lane_count)
         else:
+            state.charge(code.effort * state.count)
             run_collective(state, code, self.scratch, self.scratch + state.width)
             self._keep_scratch(code)
         return True

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 MAX_EVENTS: int = 1 << 14
 CAREFUL_ACCESS_STEPS: int = 24  # so that steps are roughly proportional to time
+SCATTERED_ACCESS_STEPS: int = 40
+CACHED_BYTES: int = 1 << 23
 
 
 class Memory:
@@ -92,7 +94,7 @@ class Memory:
         state, site = self.state, self.site
         active, addresses, offsets = state.active, state.row(self.code.a), self.offsets
         index = cast(i64, addresses[active[start]] >> Pointer.REGION_SHIFT)
-        self.region_index = index if index < state.setup.region_count else 0
+        self.region_index = index if self._may_touch(index) else 0
         self.region = state.regions + self.region_index
         if self.region.size < site.size or (site.op != Op.LOAD and not self.region.writable):
             return start
@@ -112,6 +114,18 @@ class Memory:
                 return k
             offsets[k] = offset
         return count
+
+    def _may_touch(self, region_index: int) -> bool:
+        """A region's shadow is laid out for the accesses that can lead to it. A made-up address must not get in."""
+        regions = cast(pointer[i64], self.state.setup.site_regions)
+        low, high = self.site.regions_start, self.site.regions_end
+        while high - low > 1:
+            middle = (low + high) // 2
+            if regions[middle] <= region_index:
+                low = middle
+            else:
+                high = middle
+        return low < high and regions[low] == region_index
 
     def _origin(self) -> u64:
         return cast(u64, self.region_index) << Pointer.REGION_SHIFT | cast(u64, 1) << Pointer.MIDPOINT_SHIFT
@@ -146,6 +160,8 @@ class Memory:
             self.data = cast(pointer[u8], region.data)
         if region.checked:
             self.shadow.select(self.region_index, self.code.detail)
+        if region.size > CACHED_BYTES or self.lane_stride * state.group_size > CACHED_BYTES:
+            self._charge_scatter(start, stop)
 
         if not region.writable:
             self._move(start, stop)
@@ -166,6 +182,14 @@ class Memory:
                 if plain < stop:
                     self._access_carefully(plain)
                 start = plain + 1
+
+    def _charge_scatter(self, start: int, stop: int) -> None:
+        """Lanes whose words lie far apart, at uneven distances, each wait for the host's memory."""
+        offsets, last = self.offsets, stop - 1
+        if last > start and offsets[last] - offsets[last - 1] != offsets[start + 1] - offsets[start]:
+            spread = max(offsets[last], offsets[start]) - min(offsets[last], offsets[start])
+            if spread > cast(u64, self.region.size >> 5):
+                self.state.charge(SCATTERED_ACCESS_STEPS * (stop - start))
 
     def _record_plainly(self, start: int, stop: int) -> int:
         if self.site.op == Op.STORE:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.interpreter import Interpreter
     from warpsafe.engine.core.memory import Memory
     from warpsafe.engine.core.state import State
-    from warpsafe.engine.records import Choice, Event, Incident, Rules, Stop
+    from warpsafe.engine.records import Choice, Event, Incident, Rules, Status, Stop
 
 MAX_EARLY_LANES: int = 1 << 13  # a schedule admits groups unasked only up to this many lanes, or four groups
 
@@ -48,7 +48,7 @@ class Scheduler:
         self.state.known_incidents.clear()
         self.favoured_frame = 0
         cast(object, self.state.chooser).adopt(policy, seed, allowance)  # type: ignore[attr-defined]
-        self.hostile_until = self.state.steps + hostile_steps
+        self.hostile_until = self.state.steps - self.state.surcharge + hostile_steps
         self.memory.watch.reset()
 
     def trace(self, places: list[tuple[int, int, int]]) -> None:
@@ -93,7 +93,7 @@ class Scheduler:
     def _run(self, until_step: int) -> int:
         state, interpreter, watch = self.state, self.interpreter, self.memory.watch
         while state.steps < until_step:
-            state.chooser.hostile &= state.steps < self.hostile_until
+            state.chooser.hostile &= state.steps - state.surcharge < self.hostile_until
             self._admit_early()
             if not self.resident and not self._admit(1):
                 return Stop.OUT_OF_ROOM if state.frames.full else Stop.FINISHED
@@ -170,6 +170,9 @@ class Scheduler:
         state.select_group(frame)
         if not state.group.live:
             return True
+        if state.setup.groups_in_lockstep:
+            self._run_in_lockstep()
+            return True
         if frame == self.favoured_frame and state.rules.starves_subgroups:
             state.select_subgroup(self.favoured_subgroup)
             if state.subgroup.runnable:
@@ -195,6 +198,23 @@ class Scheduler:
                 break
         self._after_turns()
         return was_full
+
+    def _run_in_lockstep(self) -> None:
+        """Until the group's hindmost lanes go round a loop, or none can run."""
+        state = self.state
+        gave_way = False
+        while not gave_way:
+            lowest: int = Status.DONE
+            for index in range(state.subgroup_count):
+                state.select_subgroup(index)
+                lowest = min(lowest, state.lowest_position(-1))
+            if lowest >= Status.RESTING:
+                break
+            for index in range(state.subgroup_count):
+                state.select_subgroup(index)
+                gave_way |= self.interpreter.step_together(lowest)
+            state.steps += state.group_size
+        self._after_turns()
 
     def _can_starve(self) -> bool:
         return self.state.rules.starves_groups != 0 or self.state.rules.starves_subgroups != 0

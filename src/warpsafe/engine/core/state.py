@@ -48,6 +48,7 @@ class State:
     group_count: int
     subgroup_count: int
     steps: int  # work done, roughly in proportion to time
+    surcharge: int  # the part of those for slow operations, which does not shorten a schedule's hostile spell
     clock: int  # orders writes and acquires, for stale reads
 
     constants: pointer[u64]  # a row of lanes for each
@@ -160,6 +161,10 @@ class State:
         self.registers = (
             cast(pointer[u64], self.frame + self.registers_at) + self.first_lane * self.setup.register_count
         )
+
+    def charge(self, steps: int) -> None:
+        self.steps += steps
+        self.surcharge += steps
 
     def row(self, operand: int) -> pointer[u64]:
         """An operand's value in each lane of the selected subgroup."""

@@ -6,11 +6,12 @@ from collections import Counter
 from warpsafe.errors import InputError
 from warpsafe.frontends.cuda.compiler import compile_module
 from warpsafe.frontends.cuda.kernel import KernelReader
+from warpsafe.frontends.cuda.templates import uninstantiated
 from warpsafe.frontends.llvm import Definition, Module
 from warpsafe.frontends.llvm.clang import LIBRARY
 from warpsafe.frontends.llvm.module import attachment
 from warpsafe.frontends.llvm.reading import read_each
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import NoKernelError, Source
 from warpsafe.ir import Kernel, Position
 
 INSTANCE = "warpsafe_instance"
@@ -18,23 +19,28 @@ TEMPLATE_HINT = "a template that nothing launches needs its arguments, as in --k
 
 
 def read(source: Source) -> list[Kernel]:
-    module = compile_module(source)
+    module, preprocessed = compile_module(source)
     entries = _entries(module)
     names = [name for name in entries if source.kernel is None or _is_called(name, source.kernel)]
     if not names and source.kernel and "<" in source.kernel:
-        module = compile_module(source, f'\n\n#line 1 "--kernel"\n__device__ auto *{INSTANCE} = &{source.kernel};\n')
+        module, _ = compile_module(source, f'\n\n#line 1 "--kernel"\n__device__ auto *{INSTANCE} = &{source.kernel};\n')
         entries, instance = _entries(module), module.variable(f"@{INSTANCE}")
         symbol = instance and instance.initializer and instance.initializer.value
         names = [name for name, entry in entries.items() if entry.symbol == symbol]
-    if not names:
+    positions = {name: _position(module, entry) for name, entry in entries.items()}
+    templates = {} if source.kernel else uninstantiated(source, preprocessed, positions)
+    if not (names or templates):
         hint = f"; {TEMPLATE_HINT}" if "template" in source.text else ""
         if not entries:
-            raise InputError(f"{source.name} has no kernel: it defines no `__global__` function{hint}")
+            raise NoKernelError(f"{source.name} has no kernel: it defines no `__global__` function{hint}")
         raise InputError(
             f"{source.name} has no kernel named {source.kernel!r}; its kernels are {', '.join(entries)}{hint}"
         )
     return read_each(
-        source, names, lambda name: KernelReader(module, name, _position(module, entries[name])).read(entries[name])
+        source,
+        names,
+        lambda name: KernelReader(module, name, positions[name]).read(entries[name]),
+        {name: f"{position}: `{name}` is not checked: {TEMPLATE_HINT}" for name, position in templates.items()},
     )
 
 

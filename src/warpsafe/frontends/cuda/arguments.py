@@ -127,6 +127,8 @@ class Arguments:
         element = self._debug.pointee(pointer_type)
         if not element:
             return self.image(name)
-        member = Member(name, first_dtype(element), stride=element.size or 1)
+        member = Member(
+            name, first_dtype(element), stride=element.size or 1, is_typed=self._debug.points_to_one_type(pointer_type)
+        )
         self.variables.append(Variable(name, Space.GLOBAL, None, (member,), True, position=self._start.position))
         return Address(self.variables[-1])

@@ -1,10 +1,12 @@
 """Compiles the device side of a CUDA file with clang, against the headers in NVIDIA's wheels."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.llvm import Module
@@ -12,9 +14,9 @@ from warpsafe.frontends.llvm.clang import MAIN_FILE, Clang, ziglang
 from warpsafe.frontends.source import Source
 
 PRELUDE = Path(__file__).with_name("warpsafe_prelude.h")
-ARCHITECTURE = re.compile(r"__CUDA_ARCH__=(\d+)0")
+ARCHITECTURE = re.compile(r"([0-9]{2,3})0")
 LIBRARY_MACRO = re.compile(r"_|NDEBUG|CUDA|CCCL|CUB_|THRUST_|LIBCUDACXX")
-DEFAULT_ARCHITECTURE = "80"
+DEFAULT_ARCHITECTURE = 80
 STANDARDS = ("-std=c++17", "-std=c++20")  # nvcc's default first
 HEADER_PACKAGES = {
     "nvidia-cuda-runtime": "cuda_runtime.h",
@@ -54,21 +56,26 @@ SPECIFIERS = re.compile(rb"((?:.*[;{}])?)([^;{}]*\b__shared__\b[^;{}]*)")
 DECLARATOR = re.compile(rb"(\w+)\s*((?:\[[^;]*\])?)\s*(?=;)")
 
 
-def compile_module(source: Source, appendix: str = "") -> Module:
-    chosen = {define: match[1] for define in source.defines if (match := ARCHITECTURE.fullmatch(define))}
-    architecture = [DEFAULT_ARCHITECTURE, *chosen.values()][-1]
+class Compiled(NamedTuple):
+    module: Module
+    preprocessed: Callable[[], str]  # runs the compiler again
+
+
+def compile_module(source: Source, appendix: str = "") -> Compiled:
+    macros = source.macros
+    architecture = DEFAULT_ARCHITECTURE
+    if chosen := ARCHITECTURE.fullmatch(macros.get("__CUDA_ARCH__", "")):
+        architecture = int(chosen[1])
+        del macros["__CUDA_ARCH__"]
     # The prelude includes more than nvcc does, and `-DN=5` would break cuda.h, so such macros come after it.
-    own = [define for define in source.defines if not LIBRARY_MACRO.match(define)]
-    source = replace(source, defines=tuple(each for each in source.defines if each not in (*chosen, *own)))
-    with TemporaryDirectory() as folder:
-        macros = Path(folder, "macros.h")
-        parts = (define.partition("\n")[0].partition("=") for define in own)
-        lines = [f"#define {name} {value if equals else 1}\n\n" for name, equals, value in parts]
-        macros.write_text("".join(['#line 1 "<command line>"\n', *lines]), encoding="utf-8", errors="replace")
-        return _compile(source, appendix, architecture, macros)
+    own = [f"#define {name} {value}\n\n" for name, value in macros.items() if not LIBRARY_MACRO.match(name)]
+    early = tuple(f"{name}={value}" for name, value in macros.items() if LIBRARY_MACRO.match(name))
+    return _compile(
+        replace(source, defines=early), appendix, architecture, "".join(['#line 1 "<command line>"\n', *own])
+    )
 
 
-def _compile(source: Source, appendix: str, architecture: str, macros: Path) -> Module:
+def _compile(source: Source, appendix: str, architecture: int, macros: str) -> Compiled:
     nvidia = _nvidia_headers()
     libraries = [nvidia / "cccl", *(ziglang() / "lib" / folder for folder in HOST_HEADERS)]
     clang = Clang(source, PRELUDE, [*libraries, nvidia])
@@ -79,18 +86,23 @@ def _compile(source: Source, appendix: str, architecture: str, macros: Path) -> 
     flags += [f"-iquote{folder}" for folder in clang.folders]
     flags += [f"-isystem{folder}" for folder in (*libraries, PRELUDE.parent)]
     failures, remedies = [], dict(REMEDIES)
-    for standard in STANDARDS:
-        output, errors = clang.run([*flags, "-include", str(macros), standard])
+    for standard in _standards(source.standard):
+        output, errors = clang.run([*flags, standard], macros)
         while cause := next((each for each in remedies if re.search(f"error: .*({each})", errors)), None):
             flags += remedies.pop(cause)
-            output, errors = clang.run([*flags, "-include", str(macros), standard])
+            output, errors = clang.run([*flags, standard], macros)
         while (content := _with_strict_assembly(_without_construction(clang.content, errors), errors)) != clang.content:
             clang.content = content
-            output, errors = clang.run([*flags, "-include", str(macros), standard])
+            output, errors = clang.run([*flags, standard], macros)
         if not errors:
-            return Module(output, clang.locate, {})
+            return Compiled(Module(output, clang.locate, {}), partial(clang.preprocess, [*flags, standard], macros))
         failures.append(errors)
     raise clang.refusal("CUDA", failures)
+
+
+def _standards(wanted: str | None) -> Sequence[str]:
+    """libcu++ needs C++17, which accepts nearly all older code."""
+    return [each for each in STANDARDS if each == f"-std={wanted}"] or STANDARDS
 
 
 def _with_strict_assembly(content: bytes, errors: str) -> bytes:

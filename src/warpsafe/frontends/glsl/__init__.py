@@ -1,6 +1,5 @@
 """GLSL compute and fragment shaders, for Vulkan, OpenGL or OpenGL ES: glslang compiles them for the SPIR-V reader."""
 
-import codecs
 import os
 import re
 import unicodedata
@@ -8,13 +7,12 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import PurePath
 
-from warpsafe.errors import InputError
 from warpsafe.frontends import spirv
 from warpsafe.frontends.glsl import desktop, glslang
 from warpsafe.frontends.glsl.glslang import Stage
 from warpsafe.frontends.glsl.includes import Line, Text
 from warpsafe.frontends.glsl.worker import FILE_NAME
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import CompileError, Source
 from warpsafe.frontends.spirv.module import Origin
 from warpsafe.include import FOLDER
 from warpsafe.ir import Kernel, Position
@@ -61,8 +59,6 @@ DECLARED_NAME = re.compile(r"\b(?:buffer|uniform|shared)\b(?![^(]*\))[^\[=]*?(\w
 
 
 def read(source: Source) -> list[Kernel]:
-    if source.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InputError(f"{source.name} is UTF-16, which no GLSL compiler reads; save it as UTF-8")
     text, is_desktop = Text(source), False
     stage = _stage(source, text.lines)
     while True:  # the compiler's complaints show which includes are live, and whether this is OpenGL's dialect
@@ -72,14 +68,14 @@ def read(source: Source) -> list[Kernel]:
         try:
             content = glslang.compile_to_spirv(source.name, rewrite.text, stage)
             break
-        except glslang.CompileError as error:
+        except glslang.RejectedError as error:
             line, message = _first_error(str(error), lines)
         if line and line.pending:
             text.follow(line)
         elif not is_desktop and desktop.COMPLAINTS.search(message):
             is_desktop = True
         else:
-            raise InputError(_explain(source, stage, line, message))
+            raise CompileError(_explain(source, stage, line, message))
     origin = Origin(
         lambda position: _outside_library(lines[min(position.line, len(lines)) - 1].position),
         _declarations(joined, lines),
@@ -106,7 +102,7 @@ def _with_preamble(source: Source, lines: list[Line], stage: Stage, *, is_deskto
     """Moves the #version line to the top, and puts the user's macros and our own after it."""
     version = next((line for line in lines if VERSION.match(line.text)), None)
     if version is None:
-        raise InputError(f"{source.name}: there is no #version line; a shader starts with one, such as #version 450")
+        raise CompileError(f"{source.name}: there is no #version line; a shader starts with one, such as #version 450")
     preamble = [_supported_version(version), *(f"#extension {name} : enable" for name in ALWAYS_ENABLED)]
     number, profile = VERSION.findall(version.text)[0]
     if is_desktop and profile != "es":
@@ -116,9 +112,7 @@ def _with_preamble(source: Source, lines: list[Line], stage: Stage, *, is_deskto
     if is_desktop and any(re.search(r"\batomic_uint\b|AtomicCounter", line.text) for line in lines):
         preamble += desktop.COUNTER_MACROS
     added = [replace(version, text=text) for text in preamble]
-    for define in source.defines:
-        name, equals, value = " ".join(define.splitlines()).partition("=")
-        added.append(Line(f"#define {name} {value if equals else 1} ", Position(f"-D {name}", 1)))
+    added += [Line(f"#define {name} {value} ", Position(f"-D {name}", 1)) for name, value in source.macros.items()]
     if stage is Stage.FRAGMENT and any("gl_FragColor" in line.text for line in lines):
         added.append(replace(version, text="out highp vec4 gl_FragColor;"))
     return [*added, *(line for line in lines if line is not version)]
@@ -130,7 +124,7 @@ def _supported_version(line: Line) -> str:
         return f"#version {max(number, '310')} es"
     if number in (*OLDER_VERSIONS, *DESKTOP_VERSIONS) and profile in ("", "core", "compatibility"):
         return f"#version {max(number, DESKTOP_VERSIONS[0])}"
-    raise InputError(
+    raise CompileError(
         f"{line.position}: `{line.text.strip()}` is not read; the versions are 130 to 460, and 300 es to 320 es"
     )
 

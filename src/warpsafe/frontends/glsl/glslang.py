@@ -3,9 +3,9 @@
 from enum import IntEnum
 
 from warpsafe.frontends.glsl import worker
-from warpsafe.frontends.isolation import Isolated
+from warpsafe.frontends.slangpy import Library
 
-COMPILER = Isolated(
+COMPILER = Library(
     "GLSL",
     worker.__file__,
     ["*slang-glslang*"],
@@ -19,12 +19,12 @@ class Stage(IntEnum):
     COMPUTE = 6
 
 
-class CompileError(Exception):
+class RejectedError(Exception):
     """Its message is the compiler's log."""
 
 
 def compile_to_spirv(file: str, text: str, stage: Stage) -> bytes:
-    spirv, log = COMPILER.ask(file, (text.encode(), int(stage)))
+    spirv, log = COMPILER.compile(file, (text.encode(), int(stage)))
     if not spirv:
-        raise CompileError(log.decode(errors="replace"))
+        raise RejectedError(log.decode(errors="replace"))
     return bytes(spirv)

@@ -5,13 +5,13 @@ replaced by its text, which is harmless under a false #if, and any other becomes
 such a line, the include was live: `follow` expands it, or says why it cannot.
 """
 
-import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.source import Source
+from warpsafe.files import decoded, read_file, require_utf8
+from warpsafe.frontends.source import CompileError, Source
 from warpsafe.ir import Position
 
 MAX_DEPTH = 200
@@ -53,9 +53,9 @@ class Text:
         assert line.pending
         name, parents, path = line.pending.name, line.pending.parents, self._find(line.pending)
         if name is None:
-            raise InputError(f'{line.position}: #include needs a file name, written "name" or <name>')
+            raise CompileError(f'{line.position}: #include needs a file name, written "name" or <name>')
         if path is None:
-            raise InputError(f"{line.position}: cannot find the included file {name}; name its folder with -I")
+            raise CompileError(f"{line.position}: cannot find the included file {name}; name its folder with -I")
         # One visit more than the first is how a guard that is not recognized ends a cycle.
         if [parent.resolve() for parent in parents].count(path.resolve()) > 1:
             raise InputError(f"{line.position}: {name} includes itself; give it an include guard")
@@ -67,13 +67,15 @@ class Text:
     def _find(self, include: Include) -> Path | None:
         folders = (*(parent.parent for parent in reversed(include.parents)), *self.source.include_dirs)
         paths = (folder / include.name for folder in folders) if include.name else ()
-        return next((path for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 (it never raises)
+        return next(filter(self.source.inputs.exists, paths), None)
 
     def _read(self, path: Path, parents: tuple[Path, ...], position: Position) -> list[Line]:
         try:
-            return self._expand(str(path), replace(self.source, content=path.read_bytes()).text, parents)
-        except OSError as error:
-            raise InputError(f"{position}: cannot read {path}: {error.strerror}") from None
+            self.source.inputs.admit([path])
+            require_utf8(path, content := read_file(path))
+        except InputError as error:
+            raise InputError(f"{position}: {error}") from None
+        return self._expand(str(path), decoded(content), parents)
 
     def _expand(self, name: str, text: str, parents: tuple[Path, ...]) -> list[Line]:
         texts = _without_comments(re.sub(r"\r\n?", "\n", text)).split("\n")

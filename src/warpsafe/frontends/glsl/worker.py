@@ -29,11 +29,11 @@ class Request(ctypes.Structure):
     )
 
 
-class Compiler:
+class Worker:
     def __init__(self, path: str) -> None:
         self.library = ctypes.CDLL(path)
 
-    def compile(self, job: tuple[bytes, int]) -> tuple[bytes, bytes]:
+    def answer(self, job: tuple[bytes, int]) -> tuple[bytes, bytes]:
         """From a text and its stage to the SPIR-V, which is empty if it failed, and the log."""
         text, stage = job
         log: list[bytes] = []

@@ -1,7 +1,7 @@
 """HLSL and Slang: the Slang compiler makes SPIR-V of them, and the SPIR-V reader does the rest."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -9,8 +9,8 @@ from warpsafe.errors import InputError
 from warpsafe.frontends import spirv
 from warpsafe.frontends.hlsl import messages, slang
 from warpsafe.frontends.hlsl.tidy import LIBRARY, tidy
-from warpsafe.frontends.hlsl.worker import COMPUTE_STAGE, ORDERED, PIXEL_STAGE, Answer
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.hlsl.worker import COMPUTE_STAGE, ORDERED, PIXEL_STAGE, RAW, WRITABLE, Answer
+from warpsafe.frontends.source import CompileError, NoKernelError, PartlyReadError, Source
 from warpsafe.frontends.spirv.module import Origin
 from warpsafe.ir import (
     Access,
@@ -41,27 +41,46 @@ NO_ENTRY = (
 
 def read(source: Source) -> list[Kernel]:
     text = COMMENT.sub(" ", source.text)
-    listed = {name: defines.split() for name, defines in UNITY_KERNEL.findall(text)}
-    if source.kernel in listed or (source.kernel is None and any(listed.values())):
-        return [
-            kernel
-            for name in ([source.kernel] if source.kernel else listed)
-            for kernel in _read(source, slang.compile_to_spirv(source, (name, COMPUTE_STAGE), listed[name]))
-        ]
+    listed = [(name, defines.split()) for name, defines in UNITY_KERNEL.findall(text) if source.kernel in (None, name)]
+    if listed and (source.kernel or any(defines for _, defines in listed)):
+        answers = [slang.compile_to_spirv(source, (name, COMPUTE_STAGE), defines) for name, defines in listed]
+        return [kernel for answer in answers for kernel in _read(source, answer)]
     marked = slang.compile_to_spirv(source, None)
     entries, wanted = marked["wave_sizes"].keys(), source.kernel
     wants_unmarked = wanted and wanted not in entries and re.search(rf"\b{re.escape(wanted)}\s*\(", text)
     if not wants_unmarked and (entries or messages.first_error(source, marked["log"])):
-        return _read(source, marked)
+        unmarked = [name for name in dict.fromkeys(PIXEL_SHADER.findall(text)) if not wanted and name not in entries]
+        return _with_pixel_shaders(source, _read(source, marked), unmarked)
     # A pixel shader needs no attribute: the compiler's command line names it.
     names = [source.kernel] if source.kernel else dict.fromkeys(PIXEL_SHADER.findall(text))
     answers = [slang.compile_to_spirv(source, (name, PIXEL_STAGE)) for name in names] or [marked]
     return [kernel for answer in answers for kernel in _read(source, answer)]
 
 
+def _with_pixel_shaders(source: Source, kernels: list[Kernel], names: Sequence[str]) -> list[Kernel]:
+    """Adds those that stand unmarked beside the marked entry points, if they can write memory."""
+    refusals = {}
+    for name in names:
+        answer = slang.compile_to_spirv(source, (name, PIXEL_STAGE))
+        try:
+            kernels += (kernel for kernel in _read(source, answer) if _can_write(kernel, answer))
+        except NoKernelError:  # it is under a false #if, or cannot be an entry point
+            continue
+        except InputError as error:
+            refusals[name] = f"{error}; `{name}` needs it"
+    if refusals:
+        raise PartlyReadError(kernels, refusals, {})
+    return kernels
+
+
+def _can_write(kernel: Kernel, answer: Answer) -> bool:
+    return any(WRITABLE in answer["attributes"].get(each.name.partition("[")[0], ()) for each in kernel.arguments)
+
+
 def _read(source: Source, answer: Answer) -> list[Kernel]:
     if not answer["spirv"]:
-        raise InputError(messages.first_error(source, answer["log"]) or f"{source.name}: {NO_ENTRY}")
+        error = messages.first_error(source, answer["log"])
+        raise CompileError(error) if error else NoKernelError(f"{source.name}: {NO_ENTRY}")
     ordered = {name for name, attributes in answer["attributes"].items() if ORDERED in attributes}
     coherent = ordered | {name for name, attributes in answer["attributes"].items() if slang.COHERENT in attributes}
     path = cache(partial(messages.user_path, source))
@@ -72,7 +91,7 @@ def _read(source: Source, answer: Answer) -> list[Kernel]:
         kernel.subgroup_size = answer["wave_sizes"].get(kernel.name) or None
         kernel.robust_reads = Space.GLOBAL
         _mend_instructions(kernel)
-        _mend_arguments(kernel)
+        _mend_arguments(kernel, answer)
         if any(variable.name.partition("[")[0] in ordered for variable in kernel.arguments):
             _mend_interlock(kernel)
     return kernels
@@ -88,7 +107,7 @@ def _mend_instructions(kernel: Kernel) -> None:
                 instruction.detail = replace(instruction.detail, scope=Scope.WORKGROUP)
 
 
-def _mend_arguments(kernel: Kernel) -> None:
+def _mend_arguments(kernel: Kernel, answer: Answer) -> None:
     """Keeps what this entry point uses, each resource under its one name."""
     operands = (arg for function in _functions(kernel) for each in function.instructions() for arg in each.args)
     used = {arg.variable for arg in operands if isinstance(arg, Address | SizeOf)}
@@ -97,6 +116,8 @@ def _mend_arguments(kernel: Kernel) -> None:
     for variable in kernel.arguments:
         if _has_several_views(variable):
             variable.members = (Member(variable.name, "uint32", stride=4),)
+        elif RAW in answer["attributes"].get(variable.name.partition("[")[0], ()):
+            variable.members = tuple(replace(member, is_typed=False) for member in variable.members)
 
 
 def _mend_interlock(kernel: Kernel) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from warpsafe.frontends.hlsl import worker
 from warpsafe.frontends.hlsl.worker import ORDERED, Answer, Job
-from warpsafe.frontends.isolation import Isolated
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.slangpy import Library
+from warpsafe.frontends.source import Source, macro
 
 OPTIONS = (
     "-target",
@@ -30,7 +30,7 @@ PRELUDE = "\n".join(
 )
 COHERENT_COMPLAINTS = re.compile(r"missing:? 'coherent'|'globallycoherent' is not allowed")
 
-COMPILER = Isolated(
+COMPILER = Library(
     "Slang",
     worker.__file__,
     LIBRARIES,
@@ -39,23 +39,30 @@ COMPILER = Isolated(
 
 
 def compile_to_spirv(source: Source, entry: tuple[str, int] | None, defines: Sequence[str] = ()) -> Answer:
-    options = [*OPTIONS, f"-DRasterizerOrderedBuffer=[{ORDERED}] RWBuffer"]
-    options += [f"-I{folder.absolute()}" for folder in source.include_dirs]
-    options += [f"-D{define}" if "=" in define else f"-D{define}=1" for define in (*defines, *source.defines)]
+    macros = {"RasterizerOrderedBuffer": f"[{ORDERED}] RWBuffer", **dict(map(macro, defines)), **source.macros}
     # To Slang a no-break space is a letter, and a NUL the end of the text.
     sources = [("prelude", PRELUDE), (str(Path(source.name).absolute()), re.sub("[\xa0\0]", " ", source.text))]
-    job = Job(options=options, is_slang=source.name.lower().endswith(".slang"), sources=sources, entry=entry)
+    job = Job(
+        options=list(OPTIONS),
+        macros=macros,
+        include_dirs=[str(folder.absolute()) for folder in source.include_dirs],
+        is_slang=source.name.lower().endswith(".slang"),
+        sources=sources,
+        entry=entry,
+    )
     answer = _ask(source, job)
     if not answer["spirv"] and not job["is_slang"] and "ambiguous reference" in answer["log"]:
         # In HLSL, Slang lets a `for` loop's counter outlive it, as before 2021, and then cannot tell two of them apart.
         job["is_slang"] = True
         answer = _ask(source, job)
     if not answer["spirv"] and COHERENT_COMPLAINTS.search(answer["log"]):
-        options.append(f"-Dgloballycoherent=[{COHERENT}]")
+        macros["globallycoherent"] = f"[{COHERENT}]"
         return _ask(source, job)
     return answer
 
 
 def _ask(source: Source, job: Job) -> Answer:
-    answer: Answer = COMPILER.ask(source.name, job)
+    answer: Answer = COMPILER.compile(source.name, job)
+    source.inputs.trail.missed |= {Path(file).absolute(): None for file, found in answer["files"].items() if not found}
+    source.inputs.admit(Path(file) for file, found in answer["files"].items() if found)
     return answer

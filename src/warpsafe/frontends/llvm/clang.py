@@ -1,34 +1,43 @@
 """Runs the clang inside the ziglang wheel, and gives its paths back in the user's own words."""
 
 import codecs
+import glob
+import os
 import re
-import subprocess
 import sys
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from warpsafe import processes
 from warpsafe.errors import InputError
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import CompileError, Source
 from warpsafe.include import FOLDER
 from warpsafe.ir import Position
 
 MAIN_FILE = "<stdin>"
 LIBRARY = Position("", 0)  # inlining replaces it by the position of the user's call
-MAX_SECONDS = 60
+MAX_OUTPUT_BYTES = 256 << 20
 MAX_DIAGNOSTIC_WIDTH = 240
+MAX_DIAGNOSTIC_LINES = 200
+SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 
 FLAGS = (
     *("-nostdinc", "-O0", "-ffp-contract=off", "-Xclang", "-disable-llvm-passes"),
     *("-g", "-fdebug-compilation-dir=.", "-fno-discard-value-names", "-S", "-emit-llvm", "-o", "-"),
     *("-w", "-ferror-limit=5", "-fno-color-diagnostics", "-fno-crash-diagnostics"),
 )
+NOT_FOUND = re.compile(r"error: .* file not found")
+LABEL = re.compile(r'label="(.*)"\];$', re.MULTILINE)
 LOCATED = re.compile(r"^(In file included from )?(\S.*?)(?=:\d+:)", re.MULTILINE)
 
 
 class Clang:
-    """Code in the `prelude` or in the folders of `libraries` is not the user's."""
+    """Code in the `prelude` or in the folders of `libraries` is not the user's. All its runs share one time limit."""
 
     def __init__(self, source: Source, prelude: Path, libraries: Sequence[Path] = ()) -> None:
         self.folders = {folder.absolute(): folder for folder in (Path(source.name).parent, *source.include_dirs)}
@@ -37,26 +46,69 @@ class Clang:
         self._libraries = (*libraries, prelude.parent, FOLDER)
         self.content = source.content.removeprefix(codecs.BOM_UTF8)
         self._names = {MAIN_FILE: (source.name, False)}
+        self._deadline = time.monotonic() + processes.COMPILER_LIMITS.seconds
+        self._search_paths = search_paths()
+        by_variable = [folder for folders in self._search_paths.values() for folder in folders]
+        source.inputs.trust(by_variable)
+        source.inputs.note_search([*self.folders, *by_variable, *self._libraries], self._libraries)
 
-    def run(self, flags: Sequence[str]) -> tuple[str, str]:
-        """The output, and the diagnostics if it failed."""
+    def run(self, flags: Sequence[str], appended: str = "") -> tuple[str, str]:
+        """The output, and the diagnostics if it failed. `appended` is more text for the prelude."""
+        with TemporaryDirectory() as scratch:
+            extra, graph, output, log = (Path(scratch, name) for name in ("extra.h", "graph", "output", "log"))
+            extra.write_text(appended, encoding="utf-8", errors="replace")
+            flags = [*flags, "-include", str(extra), "-Xclang", "-dependency-dot", "-Xclang", str(graph)]
+            # The graph drops the system's root from each path, so that is set to one that no path has.
+            flags += ["-isysroot", str(graph)]
+            status = self._execute(flags, output, log)
+            errors = log.read_text("utf-8", errors="replace")
+            if status not in (0, 1) or (status and "error: " not in errors):
+                raise InputError(f"{self._source.name}: the compiler {_mishap(errors, output, log)}")
+            self._source.inputs.admit(file for file in self._included(graph) if file != extra)
+            self._source.inputs.trail.is_whole &= not NOT_FOUND.search(errors)
+            return output.read_bytes().decode(errors="replace").replace("\r\n", "\n"), errors if status else ""
+
+    def preprocess(self, flags: Sequence[str], appended: str) -> str:
+        return self.run([*flags, "-E"], appended)[0]
+
+    def _execute(self, flags: Sequence[str], output: Path, log: Path) -> int:
         zig = ziglang() / ("zig.exe" if sys.platform == "win32" else "zig")
+        # Each word starts with a flag of ours, so none of the user's text can be an option or a response file.
         command = [str(zig), "clang", *FLAGS, "-include", str(self._prelude), *flags]
         command += [f"-I{folder}" for folder in self.folders]
-        command += [word for define in self._source.defines for word in ("-D", define)]
+        command += [f"-D{name}={value}" for name, value in self._source.macros.items()]
+        variables = {name: os.pathsep.join(map(str, folders)) for name, folders in self._search_paths.items()}
+        limits = processes.COMPILER_LIMITS
         try:
-            # Quoted includes of standard input are first sought in the working folder, so that must not be the user's.
-            done = subprocess.run(
-                [*command, "-"], input=self.content, capture_output=True, cwd=self._prelude.parent, timeout=MAX_SECONDS
-            )
-        except subprocess.TimeoutExpired:
-            raise InputError(f"{self._source.name}: the compiler did not finish in {MAX_SECONDS} seconds") from None
+            with output.open("wb") as out, log.open("wb") as err:
+                # Quoted includes of standard input are first sought in the working folder. It must not be the user's.
+                clang = processes.start([*command, "-"], variables, stdout=out, stderr=err, cwd=self._prelude.parent)
         except (OSError, ValueError) as error:
             raise InputError(f"{self._source.name}: the compiler could not be started: {error}") from None
-        errors = done.stderr.decode(errors="replace")
-        if done.returncode not in (0, 1) or (done.returncode and "error: " not in errors):
-            raise InputError(f"{self._source.name}: the compiler crashed; very deep nesting can cause that")
-        return done.stdout.decode(errors="replace").replace("\r\n", "\n"), errors if done.returncode else ""
+        # A timer, since waiting with a timeout polls.
+        timer = threading.Timer(self._deadline - time.monotonic(), clang.kill)
+        try:
+            processes.confine(clang, limits, MAX_OUTPUT_BYTES)
+            timer.start()
+            clang.communicate(self.content)
+        finally:
+            timer.cancel()
+            clang.kill()
+            clang.wait()
+        if clang.returncode not in (0, 1) and time.monotonic() >= self._deadline:
+            raise InputError(f"{self._source.name}: the compiler did not finish in {limits.seconds} seconds")
+        return clang.returncode
+
+    def _included(self, graph: Path) -> Iterator[Path]:
+        """From the graph of includes, which unlike a Makefile rule is also written after a fatal error."""
+        for label in LABEL.findall(os.fsdecode(graph.read_bytes()) if graph.exists() else ""):
+            label = label.replace("\\\\", "/") if sys.platform == "win32" else label
+            # A label cannot be told from one with a tab, or with other backslashes, so it stands for all such files.
+            parts = re.split(r"\\+.| {2,}", str(self._prelude.parent / label))
+            if len(parts) == 1:
+                yield Path(parts[0])
+            elif label.replace("\\", "") not in (MAIN_FILE, "<built-in>"):
+                yield from map(Path, glob.glob("*".join(map(glob.escape, parts)), include_hidden=True))  # noqa: PTH207
 
     def locate(self, position: Position) -> Position:
         """With the user's name for the file, and the column in characters where clang counts bytes."""
@@ -66,17 +118,18 @@ class Clang:
         name, is_library = self._name(position.file)
         return LIBRARY if is_library else Position(name, position.line, column)
 
-    def refusal(self, language: str, failures: Sequence[str]) -> InputError:
+    def refusal(self, language: str, failures: Sequence[str]) -> CompileError:
         """Quotes the diagnostics of the attempt that came nearest."""
         errors = min(failures, key=lambda errors: errors.count("error: ")).replace(str(self._prelude), "<built-in>")
         errors = LOCATED.sub(lambda match: (match[1] or "") + self._name(match[2])[0], errors)
         lines = [line for line in errors.splitlines() if not re.match(r"\d+ errors? generated", line)]
         lines = [line if len(line) <= MAX_DIAGNOSTIC_WIDTH else f"{line[:MAX_DIAGNOSTIC_WIDTH]}..." for line in lines]
+        del lines[MAX_DIAGNOSTIC_LINES:]
         if re.search(r"<A0>|<U\+00A0>|\xa0", errors):
             lines.append("note: the source has a no-break space (U+00A0) there; replace it with a plain space")
-        if re.search(r"fatal error: .* file not found", errors):
+        if NOT_FOUND.search(errors):
             lines.append("note: -I names a folder to search for it")
-        return InputError("\n".join([f"{self._source.name} does not compile as {language}:", *lines]))
+        return CompileError("\n".join([f"{self._source.name} does not compile as {language}:", *lines]))
 
     @cached_property
     def _accented_lines(self) -> dict[int, bytes]:
@@ -93,6 +146,20 @@ class Clang:
             else:
                 self._names[file] = file, False
         return self._names[file]
+
+
+def search_paths() -> dict[str, list[Path]]:
+    """The folders of includes that the environment names."""
+    given = {name: os.environ[name].split(os.pathsep) for name in SEARCH_VARIABLES if os.environ.get(name)}
+    return {name: [Path(folder).absolute() for folder in folders] for name, folders in given.items()}
+
+
+def _mishap(errors: str, *outputs: Path) -> str:
+    if any(output.stat().st_size >= MAX_OUTPUT_BYTES for output in outputs):
+        return f"wrote over {MAX_OUTPUT_BYTES >> 20} MiB, which is the limit"
+    if re.search(r"out of memory|bad_alloc|Allocation failed", errors):
+        return f"needs over {processes.COMPILER_LIMITS.memory >> 30} GiB, as macros or templates that multiply do"
+    return "crashed; very deep nesting can cause that"
 
 
 def ziglang() -> Path:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from warpsafe.frontends.llvm.shapes import Number, Record, Row, Shape, words
+from warpsafe.frontends.llvm.shapes import Number, Record, Row, Shape, is_typed, words
 from warpsafe.frontends.llvm.syntax import plain_name
 from warpsafe.frontends.llvm.types import Array, LlvmType, Scalar, Struct
 from warpsafe.ir import Position
@@ -84,6 +84,10 @@ class DebugInfo:
         """What a pointer type points to; None for another type."""
         node = self.node(self._underlying(type))
         return self.shape(node.get("baseType")) if node.get("tag") in POINTER_TAGS else None
+
+    def points_to_one_type(self, type: str | None) -> bool:
+        target = self._underlying(self.node(self._underlying(type)).get("baseType"))
+        return bool(self.node(target)) and is_typed(self.shape(target))
 
     def shape(self, type: str | None) -> Shape:
         type = self._underlying(type)

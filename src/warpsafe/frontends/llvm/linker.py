@@ -145,17 +145,22 @@ class Linker:
         if shape := self.name_variable(variable, declaration) or self.module.debug.shape_of(found.type):
             self.shapes[symbol] = shape
         if variable.space is not Space.SHARED:
-            self._initialize(variable, found.initializer)
+            self._initialize(symbol, variable, found.initializer)
         return variable
 
-    def _initialize(self, variable: Variable, initializer: Operand) -> None:
-        if initializer.type.size > MAX_INITIALIZED_BYTES:
-            raise UnsupportedError(f"`{variable.name}`, a variable of over {MAX_INITIALIZED_BYTES >> 30} GiB,")
-        content = bytearray(initializer.type.size)
+    def _initialize(self, symbol: str, variable: Variable, initializer: Operand) -> None:
+        initials = self.module.initials
+        variable.initial = initials.get(symbol)
+        if variable.initial is not None:
+            return
+        if initializer.type.size + sum(map(len, initials.values())) > MAX_INITIALIZED_BYTES:
+            limit = f"{MAX_INITIALIZED_BYTES >> 30} GiB"
+            raise UnsupportedError(f"`{variable.name}`, with which the file's variables take over {limit},")
+        content, is_shared = bytearray(initializer.type.size), True
         for offset, operand in _pieces(initializer, 0):
             value = operand.value
             if isinstance(value, str) and value not in BLANKS and self.module.is_function(value):
-                value = self.indirect.address(value)
+                value, is_shared = self.indirect.address(value), False  # each kernel numbers the functions anew
             if isinstance(value, Constant):
                 content[offset : offset + operand.type.size] = value.bits.to_bytes(operand.type.size, "little")
             elif isinstance(value, bytes):
@@ -168,6 +173,8 @@ class Linker:
                 self._tables.append((variable, initializer))
                 return
         variable.initial = bytes(content)
+        if is_shared:
+            initials[symbol] = variable.initial
 
     def _fill_table(self, variable: Variable, initializer: Operand) -> None:
         try:

@@ -84,6 +84,7 @@ class Module:
         self._attributes: dict[str, str] = dict(ATTRIBUTES.findall(text))
         self._types = dict(handles)
         self.debug = DebugInfo(self._named, locate)
+        self.initials: dict[str, bytes] = {}  # of the variables met so far, which its kernels share
         self.definitions = {
             symbol: Definition(symbol, header, body) for header, symbol, body in DEFINITION.findall(text)
         }

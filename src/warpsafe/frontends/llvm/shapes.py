@@ -27,6 +27,7 @@ class Row:
     count: int
     size: int
     is_vector: bool = False
+    is_raw: bool = False  # bytes of no known type
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ Shape = Number | Row | Record
 def words(size: int, align: int) -> Shape:
     """Bytes of no known type, in pieces of their alignment."""
     width = min(size & -size, align, 8) or 1
-    return Row(Number(f"uint{8 * width}", width), size // width, size)
+    return Row(Number(f"uint{8 * width}", width), size // width, size, is_raw=True)
 
 
 def first_dtype(shape: Shape) -> str:
@@ -56,6 +57,25 @@ def first_dtype(shape: Shape) -> str:
         else:
             return "uint8"
     return shape.dtype
+
+
+def is_typed(shape: Shape) -> bool:
+    """Whether all its numbers have one type. A struct round one integer may be a bfloat16, and so says nothing."""
+    dtypes, pending, seen = set(), [shape], set()
+    while pending:
+        match part := pending.pop():
+            case _ if id(part) in seen:
+                continue
+            case Number(dtype):
+                dtypes.add(dtype)
+            case Row(element, is_raw=False):
+                pending.append(element)
+            case Record(members) if len(members) > 1 or first_dtype(part).startswith("float"):
+                pending += (member for _, member in members)
+            case _:
+                return False
+        seen.add(id(part))
+    return len(dtypes) == 1
 
 
 def innermost_stride(shape: Shape) -> int:

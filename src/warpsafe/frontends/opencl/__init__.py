@@ -5,7 +5,7 @@ from warpsafe.frontends.llvm.reading import read_each
 from warpsafe.frontends.llvm.syntax import plain_name
 from warpsafe.frontends.opencl.compiler import compile_module
 from warpsafe.frontends.opencl.kernel import read_kernel
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import NoKernelError, Source
 from warpsafe.ir import Kernel
 
 
@@ -15,7 +15,7 @@ def read(source: Source) -> list[Kernel]:
         plain_name(symbol): entry for symbol, entry in module.definitions.items() if "spir_kernel " in entry.header
     }
     if not entries:
-        raise InputError(f"{source.name} has no kernel: no function in it is defined with `kernel` or `__kernel`")
+        raise NoKernelError(f"{source.name} has no kernel: no function in it is defined with `kernel` or `__kernel`")
     if source.kernel is not None and source.kernel not in entries:
         raise InputError(f"{source.name} has no kernel named {source.kernel!r}; its kernels are {', '.join(entries)}")
     names = list(entries) if source.kernel is None else [source.kernel]

@@ -1,9 +1,9 @@
 """Finds the dialect of OpenCL C in which a source compiles."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
+from warpsafe.errors import InputError
 from warpsafe.frontends.llvm import Module
 from warpsafe.frontends.llvm.clang import Clang
 from warpsafe.frontends.opencl.kernel import HANDLES
@@ -11,6 +11,7 @@ from warpsafe.frontends.source import Source
 
 PRELUDE = Path(__file__).with_name("warpsafe_prelude.h")
 
+STANDARDS = ("CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0")
 NEWEST = "-cl-std=CL3.0"
 QUALCOMM = (NEWEST, "-Dcl_qcom_reqd_sub_group_size", "-Dcl_qcom_extra_vector_types")
 DIALECTS = (
@@ -51,20 +52,29 @@ UNKNOWN_COMPONENT = re.compile(r"error: illegal vector component name '[g-v]'")
 
 def compile_module(source: Source) -> Module:
     """In the first dialect that accepts the source."""
-    failures = []
-    for dialect in DIALECTS:
-        clang, flags = Clang(source, PRELUDE), [*FLAGS, *dialect]
+    clang, failures = Clang(source, PRELUDE), []
+    content = clang.content
+    for dialect in _dialects(source.standard):
+        clang.content, flags = content, [*FLAGS, *dialect]
         output, errors = clang.run(flags)
         if MISSING_ASSERT.search(errors):
             flags.append(ASSERT)
             output, errors = clang.run(flags)
-        if dialect is QUALCOMM and UNKNOWN_COMPONENT.search(errors):
-            clang = Clang(replace(source, content=UPPER_COMPONENT.sub(_respelled, source.content)), PRELUDE)
+        if QUALCOMM[1] in dialect and UNKNOWN_COMPONENT.search(errors):
+            clang.content = UPPER_COMPONENT.sub(_respelled, content)
             output, errors = clang.run(flags)
         if not errors:
             return Module(RENAMED.sub(r"\1", output) if "__ws_" in output else output, clang.locate, HANDLES)
         failures.append(errors.replace("__ws_", ""))
     raise clang.refusal("OpenCL C", failures)
+
+
+def _dialects(standard: str | None) -> list[tuple[str, ...]]:
+    if standard is None:
+        return list(DIALECTS)
+    if standard not in STANDARDS:
+        raise InputError(f"-cl-std={standard} is not read; the versions are {', '.join(STANDARDS)}")
+    return list(dict.fromkeys((f"-cl-std={standard}", *macros) for _, *macros in DIALECTS))
 
 
 def _respelled(component: re.Match[bytes]) -> bytes:

@@ -74,7 +74,9 @@ def _argument(module: Module, parameter: Operand, name: str, type: str) -> Varia
     if isinstance(parameter.type, Scalar) and parameter.type.address_space:
         element = module.debug.pointee(type)
         assert element
-        member = Member(name, first_dtype(element), stride=element.size or 1)
+        member = Member(
+            name, first_dtype(element), stride=element.size or 1, is_typed=module.debug.points_to_one_type(type)
+        )
         return Variable(name, SPACES[parameter.type.address_space], None, (member,), is_argument=True)
     size = (parameter.pointee or parameter.type).size
     is_sampler = parameter.type is HANDLES["spirv.Sampler"]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from warpsafe.frontends.spirv import builtins, fragments
 from warpsafe.frontends.spirv.binary import Instruction
@@ -11,7 +11,7 @@ from warpsafe.frontends.spirv.body import Symbols
 from warpsafe.frontends.spirv.enums import Decoration, Dim, ExecutionMode, FragmentBuiltIn, Storage
 from warpsafe.frontends.spirv.operands import NULL, Data, Descriptors, Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, not_modelled, require
-from warpsafe.frontends.spirv.shapes import Array, Image, Reference, Sampler, Shape, Struct, without_arrays
+from warpsafe.frontends.spirv.shapes import Array, Image, Reference, Sampler, Scalar, Shape, Struct, without_arrays
 from warpsafe.frontends.spirv.texels import Format
 from warpsafe.frontends.spirv.varyings import Varyings
 from warpsafe.ir import Address, Builder, Constant, Function, Member, SizeOf, Space, Value, Variable
@@ -228,8 +228,18 @@ def _members(block: Struct, block_name: str, *, qualified: bool = False) -> list
         else:
             name = block_name if len(block.fields) == 1 else f"{block_name}_{index}"
         size = None if field.shape.is_open_ended else field.shape.size
-        members.append(Member(name, field.shape.first.dtype, offset, size, _innermost_stride(field.shape)))
+        stride, is_typed = _innermost_stride(field.shape), len(_dtypes(field.shape)) == 1
+        members.append(Member(name, field.shape.first.dtype, offset, size, stride, is_typed))
     return members
+
+
+@lru_cache(maxsize=1024)  # a struct may hold another twice, at each of many levels
+def _dtypes(shape: Shape) -> frozenset[str]:
+    if isinstance(shape, Struct):
+        return frozenset(dtype for field in shape.fields for dtype in _dtypes(field.shape))
+    if isinstance(shape, Array):
+        return _dtypes(shape.element)
+    return frozenset([shape.dtype if isinstance(shape, Scalar) else ""])
 
 
 def _innermost_stride(shape: Shape) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import traceback
 from importlib import import_module, util
 from typing import Any
 
@@ -18,8 +19,14 @@ def install() -> None:
 
 
 def _note_open(event: str, args: tuple[Any, ...]) -> None:
-    if event == "open" and str(args[0]).endswith(KERNEL_SUFFIXES):
+    if event == "open" and str(args[0]).endswith(KERNEL_SUFFIXES) and not _is_library_at_work():
         opened_files[str(args[0])] = None
+
+
+def _is_library_at_work() -> bool:
+    """It keeps copies of sources in its cache, and no finding should point there."""
+    modules = (frame.f_globals.get("__name__") or "" for frame, _ in traceback.walk_stack(sys._getframe()))
+    return any(module.partition(".")[0] in HOOKS for module in modules)
 
 
 class _Finder:

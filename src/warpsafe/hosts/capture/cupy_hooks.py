@@ -41,25 +41,24 @@ def _admit(cupy: Any, kernel: Any, grid: Any, block: Any, args: Any, shared_mem:
     groups, group_size = (tuple(max(1, int(each)) for each in sizes) for sizes in (grid, block))
     stream = stream or cupy.cuda.get_current_stream()
 
-    def describe() -> Message:
-        kernel.kernel  # noqa: B018 (a source that does not compile is CuPy's to report)
-        return {
-            "language": "cuda",
-            "name": _spellings.get(kernel.name, kernel.name),
-            "source": kernel.code or "",
-            "options": [
-                f"-D__CUDA_ARCH__={cupy.cuda.Device().compute_capability}0",
-                *kernel.options,
-                f"-I{Path(cupy.__file__).with_name('_core') / 'include'}",
-            ],
-            "groups": groups,
-            "group_size": group_size,
-            "shared_bytes": int(shared_mem),
-            "arguments": [_argument(cupy, each) for each in args],
-            "callers": gate.callers(cupy),
-            "makers": kernel.makers,
-            "obstacle": "it is being captured into a graph" if stream.ptr and stream.is_capturing() else "",
-        }
+    kernel.kernel  # noqa: B018 (a source that does not compile is CuPy's to report)
+    launch = {
+        "language": "cuda",
+        "name": _spellings.get(kernel.name, kernel.name),
+        "source": kernel.code or "",
+        "options": [
+            f"-D__CUDA_ARCH__={cupy.cuda.Device().compute_capability}0",
+            *kernel.options,
+            f"-I{Path(cupy.__file__).with_name('_core') / 'include'}",
+        ],
+        "groups": groups,
+        "group_size": group_size,
+        "shared_bytes": int(shared_mem),
+        "arguments": [_argument(cupy, each) for each in args],
+        "callers": gate.callers(cupy),
+        "makers": kernel.makers,
+        "obstacle": "it is being captured into a graph" if stream.ptr and stream.is_capturing() else "",
+    }
 
     def read(request: Message) -> bytes:
         if "argument" in request:
@@ -71,7 +70,7 @@ def _admit(cupy: Any, kernel: Any, grid: Any, block: Any, args: Any, shared_mem:
             return b""  # the host cannot name it, so cannot have set it
         return _copy(cupy, address, request["size"], stream)
 
-    gate.admit((kernel.code, kernel.options, kernel.name, groups, group_size, shared_mem), describe, read)
+    gate.admit(launch, read)
 
 
 def _argument(cupy: Any, given: Any) -> Message:

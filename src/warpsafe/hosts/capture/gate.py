@@ -9,7 +9,7 @@ import json
 import os
 import sys
 import traceback
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from multiprocessing.connection import Client
 from pathlib import Path
 from typing import Any
@@ -21,19 +21,19 @@ ADDRESS_VARIABLE = "WARPSAFE_RUN_ADDRESS"
 Message = dict[str, Any]
 Reader = Callable[[Message], bytes]  # gives the memory that a request names
 
-_verdicts: dict[Hashable, str] = {}  # why a launch is stopped; empty if it is not
-
 
 class LaunchStoppedError(RuntimeError):
     pass
 
 
-def admit(shape: Hashable, describe: Callable[[], Message], read: Reader) -> None:
-    """Raises if the launch could hang. Only the first launch of each `shape` is checked."""
-    if shape not in _verdicts:
-        _verdicts[shape] = _ask(describe(), read)
-    if _verdicts[shape]:
-        raise LaunchStoppedError(_verdicts[shape])
+def admit(launch: Message, read: Reader) -> None:
+    """Raises if the launch could hang."""
+    with Client(os.environ[ADDRESS_VARIABLE]) as command:
+        command.send_bytes(json.dumps({**launch, "folder": str(Path.cwd()), "files": list(opened_files)}).encode())
+        while "stop" not in (reply := json.loads(command.recv_bytes())):
+            command.send_bytes(read(reply))
+    if reply["stop"]:
+        raise LaunchStoppedError(reply["stop"])
 
 
 def callers(library: Any) -> list[tuple[str, int]]:
@@ -57,11 +57,3 @@ def buffer(arena: int, start: int, size: int, pointer: int | None = None) -> Mes
 
 def other(what: str) -> Message:
     return {"kind": "other", "what": what}
-
-
-def _ask(launch: Message, read: Reader) -> str:
-    with Client(os.environ[ADDRESS_VARIABLE]) as command:
-        command.send_bytes(json.dumps({**launch, "folder": str(Path.cwd()), "files": list(opened_files)}).encode())
-        while "stop" not in (reply := json.loads(command.recv_bytes())):
-            command.send_bytes(read(reply))
-    return str(reply["stop"])

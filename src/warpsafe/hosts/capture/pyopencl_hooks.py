@@ -1,4 +1,4 @@
-"""Notes how PyOpenCL builds programs and sets arguments, and holds each new launch at the gate."""
+"""Notes how PyOpenCL builds programs and sets arguments, and holds each launch at the gate."""
 
 from __future__ import annotations
 
@@ -104,24 +104,21 @@ class _Hooks:
             return  # nothing will run
         _, (text, flags), makers = self._programs.get(kernel.program.int_ptr, (None, ("", ""), []))
         known = self._arguments.get(kernel.int_ptr, {})
+        launch = {
+            "language": "opencl",
+            "name": kernel.function_name,
+            "source": text,
+            "options": shlex.split(flags),
+            "groups" if g_times_l and local else "global_size": size,
+            "group_size": local,
+            "global_offset": offset,
+            "arguments": [known.get(index, gate.other("not set")) for index in range(kernel.num_args)],
+            "callers": gate.callers(self._cl),
+            "makers": makers,
+            "obstacle": "its buffers may wait for a user event that is not set" if self._unset_events() else "",
+        }
 
-        def describe() -> Message:
-            return {
-                "language": "opencl",
-                "name": kernel.function_name,
-                "source": text,
-                "options": shlex.split(flags),
-                "groups" if g_times_l and local else "global_size": size,
-                "group_size": local,
-                "global_offset": offset,
-                "arguments": [known.get(index, gate.other("not set")) for index in range(kernel.num_args)],
-                "callers": gate.callers(self._cl),
-                "makers": makers,
-                "obstacle": "its buffers may wait for a user event that is not set" if self._unset_events() else "",
-            }
-
-        shape = (text, flags, kernel.function_name, size, local, g_times_l)
-        gate.admit(shape, describe, lambda request: self._read(queue, known[request["argument"]], wait_for))
+        gate.admit(launch, lambda request: self._read(queue, known[request["argument"]], wait_for))
 
     def _unset_events(self) -> list[Any]:
         complete = self._cl.command_execution_status.COMPLETE

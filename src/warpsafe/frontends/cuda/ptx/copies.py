@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from warpsafe.frontends.cuda.ptx.memory import CACHE_HINT, address, atomic_access
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
-from warpsafe.ir import Builder, Constant, Op, Order, Register, Scope, Type, Value
+from warpsafe.ir import Access, Builder, Constant, CopyStage, Op, Order, Register, Scope, Type, Value
 
 CAPACITY = 64  # words under way in one lane; beyond it the oldest arrives, as it may on a GPU
 TARGET, DATA, GROUP, ENTRY_SIZE = 0, 8, 12, 16
@@ -36,7 +36,7 @@ class Queue:
         for offset, value in ((TARGET, target), (DATA, word), (GROUP, builder.load(Type.I32, self._groups))):
             builder.store(builder.offset(entry, offset), value)
         builder.store(self._end, builder.op(Op.ADD, end, 1))
-        builder.store(target, Constant.of(Type.I32, -1))
+        builder.store(target, word, Access(copy_stage=CopyStage.START))
 
     def commit(self, builder: Builder) -> None:
         builder.store(self._groups, builder.op(Op.ADD, builder.load(Type.I32, self._groups), 1))
@@ -52,7 +52,7 @@ class Queue:
     def _arrive(self, builder: Builder, index: Value) -> None:
         entry = self._entry(builder, index)
         target = builder.load(Type.I64, builder.offset(entry, TARGET))
-        builder.store(target, builder.load(Type.I32, builder.offset(entry, DATA)))
+        builder.store(target, builder.load(Type.I32, builder.offset(entry, DATA)), Access(copy_stage=CopyStage.END))
         builder.store(self._first, builder.op(Op.ADD, index, 1))
 
     def _entry(self, builder: Builder, index: Value) -> Value:

@@ -1,0 +1,79 @@
+"""Whether a patch leaves what a kernel computes as it was, on the launch's data and on variations of that."""
+
+import numpy as np
+
+from warpsafe.fix.reference import Data, Form, Order, Result, Subject, key_of
+from warpsafe.fix.variations import locks_of, variations
+from warpsafe.ir import Kernel
+from warpsafe.launch import Launch
+from warpsafe.search.campaign import BUDGET, BUDGET_PER_WORK_ITEM
+from warpsafe.search.profile import profile_of
+
+LOCKSTEP = (Order(in_lockstep=True, one_at_a_time=True), Order(in_lockstep=True, one_at_a_time=False))
+IN_TURNS = (Order(False, True, lanes_alone=True), Order(False, True), Order(False, False))
+LEEWAY, LEAST_BUDGET = 20, 20_000_000  # a run may take this many times the steps of the first, and this many more
+
+
+class Meaning:
+    """Of one kernel before a patch. `widths` are the subgroup sizes that it was checked with."""
+
+    def __init__(self, kernel: Kernel, launch: Launch, widths: set[int]) -> None:
+        self._before, self._launch = Subject(kernel, launch), launch
+        sees_subgroups = profile_of(kernel).sees_subgroups
+        self._widths = sorted({min(widths), max(widths)} if sees_subgroups else {max(widths)})
+        self._turns = IN_TURNS[1:] if sees_subgroups or kernel.is_fragment_shader else IN_TURNS
+        self._budget = BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items
+        given = {key_of(variable): launch.contents[variable] for variable in kernel.arguments}
+        self._data: list[Data] = [given]
+        self._first = self._any_run(given)
+        if first := self._first:
+            self._budget = LEEWAY * first.steps + LEAST_BUDGET
+            guarded = {usage.variable for usage in self._before.program(Form()).usages if usage.has_atomics}
+            self._data += variations(kernel, given, locks_of(guarded, given, first.outputs), self._is_valid)
+
+    def is_kept_by(self, patched: Kernel) -> bool:
+        if not all(key_of(variable) in self._data[0] for variable in patched.arguments):
+            return False
+        after = Subject(patched, self._launch)
+        if not self._first:  # it hangs in any order, so a patch that ends has no result to agree with
+            return not any(after.run(self._data[0], self._widths[-1], x, Form(), self._budget) for x in self._turns)
+        return all(self._agrees(after, data, width) for data in self._data for width in self._widths)
+
+    def _agrees(self, after: Subject, data: Data, width: int) -> bool:
+        for order in LOCKSTEP:
+            if meant := self._meant(data, width, order):
+                return self._agrees_in(order, meant, after, data, width)
+        # The order in which lanes get a lock is free, so it is enough that one order gives both the same results.
+        ended = [(order, meant) for order in self._turns if (meant := self._meant(data, width, order))]
+        return not ended or any(self._agrees_in(*each, after, data, width) for each in ended)
+
+    def _agrees_in(self, order: Order, meant: Result, after: Subject, data: Data, width: int) -> bool:
+        result = after.run(data, width, order, Form(), self._budget)
+        if not result or result.stalls:
+            # Only a stall that was there before is excused: a later edit may mend it.
+            old = self._before.run(data, width, order, Form(), self._budget)
+            if old and (not result or result.stalls > old.stalls):
+                return False
+            result = after.run(data, width, order, Form(has_barriers=False), self._budget)
+        if not result or result.misuses - meant.misuses:
+            return False
+        # Which side of a branch runs first is free too, and decides the order of their atomics.
+        return _is_same(data, meant, result) or _is_same(data, self._meant(data, width, order, True), result)
+
+    def _meant(self, data: Data, width: int, order: Order, else_first: bool = False) -> Result | None:
+        form = Form(has_barriers=not order.in_lockstep, copies_at_once=True, else_first=else_first)
+        return self._before.run(data, width, order, form, self._budget)
+
+    def _any_run(self, data: Data) -> Result | None:
+        return next(filter(None, (self._meant(data, self._widths[-1], x) for x in (*LOCKSTEP, *self._turns))), None)
+
+    def _is_valid(self, data: Data) -> bool:
+        """A kernel need not mean anything for data that sends it out of bounds, or breaks its assertions."""
+        result = self._any_run(data)
+        return bool(result and self._first and result.misuses <= self._first.misuses)
+
+
+def _is_same(data: Data, meant: Result | None, result: Result) -> bool:
+    """A shader loses the arguments that it no longer uses, and they stay as they were."""
+    outputs = {**data, **result.outputs}
+    return meant is not None and all(np.array_equal(left, outputs[key]) for key, left in meant.outputs.items())

@@ -1,0 +1,97 @@
+"""Runs a kernel in the orders that show what its author meant, though it has a fault.
+
+Code with a missing or a skipped barrier means what it does when the whole group runs in lockstep. A spin lock hangs
+then, and means what it does when the lanes take turns.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from math import prod
+from typing import NamedTuple
+
+from warpsafe.engine.lowering import lower
+from warpsafe.engine.machine import Machine, Policy
+from warpsafe.engine.program import Program
+from warpsafe.engine.records import Problem, Rules, Stop
+from warpsafe.ir import Kernel, Op, Space, Variable
+from warpsafe.launch import Launch
+from warpsafe.launch.model import Bytes
+from warpsafe.search.forms import Forms
+from warpsafe.search.raster import rasterized
+
+Key = tuple[str, ...]  # names an argument in every version of a kernel
+Data = Mapping[Key, Bytes]
+
+WAITS = (Op.BARRIER, Op.SUBGROUP_BARRIER, Op.MEET)
+MISUSES = (Problem.OUTSIDE, Problem.WILD, Problem.MISALIGNED, Problem.ASSERTION, Problem.UNDEFINED_USE)
+STALLS = (
+    *(Problem.BARRIER_SKIPPED, Problem.BARRIER_TRIP, Problem.BARRIER_COUNT),
+    *(Problem.NOT_IN_MASK, Problem.MEETING_SKIPPED, Problem.MEETING_APART),
+)
+
+
+class Order(NamedTuple):
+    in_lockstep: bool
+    one_at_a_time: bool  # each group runs to its end before the next starts; without lockstep, so does each subgroup
+    lanes_alone: bool = False  # each is a subgroup
+
+
+class Form(NamedTuple):
+    has_barriers: bool = True
+    copies_at_once: bool = False
+    else_first: bool = False
+
+
+class Result(NamedTuple):
+    outputs: Data
+    steps: int
+    misuses: frozenset[int]  # the kinds of `Problem`
+    stalls: int  # barriers and meetings to which some lanes did not come
+
+
+def key_of(variable: Variable) -> Key:
+    return variable.name, *(member.name for member in variable.members)
+
+
+class Subject:
+    """One version of a kernel, to be run with the sizes of `launch`."""
+
+    def __init__(self, kernel: Kernel, launch: Launch) -> None:
+        self.kernel, self._launch, self._function = kernel, launch, Forms(kernel).function
+        self.program = cache(self._lowered)
+
+    def run(self, data: Data, width: int, order: Order, form: Form, budget: int) -> Result | None:
+        """None if it does not end."""
+        contents = {variable: data[key_of(variable)] for variable in self.kernel.arguments}
+        launch = replace(self._launch, contents=contents, open_ended=frozenset())
+        if self.kernel.is_fragment_shader:
+            launch = rasterized(self.kernel, launch, width, crowded=False)
+        rules = Rules(
+            resident=1 if order.one_at_a_time else prod(launch.groups),
+            independent=not order.in_lockstep,
+            serial=order.one_at_a_time and not order.in_lockstep,
+        )
+        width = 1 if order.lanes_alone else width
+        machine = Machine(self.program(form), launch, width, rules, Policy({}), groups_in_lockstep=order.in_lockstep)
+        if machine.run(budget).stop != Stop.FINISHED:
+            return None
+        memory, incidents = machine.memory(), machine.incidents()
+        return Result(
+            {key_of(variable): memory[variable] for variable in contents if variable.space is not Space.SHARED},
+            machine.steps,
+            frozenset(each.problem for each in incidents if each.problem in MISUSES),
+            len({each.site for each in incidents if each.problem in STALLS}),
+        )
+
+    def _lowered(self, form: Form) -> Program:
+        function = self._function.copy()
+        for block in () if form.has_barriers else function.blocks:
+            block.instructions = [each for each in block.instructions if each.op not in WAITS]
+        return lower(
+            function,
+            self.kernel.language,
+            else_first=form.else_first,
+            maximal=self.kernel.maximal_reconvergence,
+            copies_at_once=form.copies_at_once,
+        )

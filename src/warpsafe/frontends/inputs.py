@@ -1,0 +1,106 @@
+"""The files that a source leads its compiler to: whether it may read them, and which it did read.
+
+A stranger's source must not bring a key or a token into the report, by an #include, a #line or a link. So it reaches
+only files that are plainly source code, and the visible files of the project or of a folder that the user named.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from warpsafe.errors import InputError
+from warpsafe.files import decoded, read_file
+
+SOURCE_SUFFIXES = frozenset(
+    """
+    .c .cc .cpp .cxx .h .hh .hpp .hxx .inc .inl .ipp .tpp .def .cl .clh .ocl .cu .cuh .hip .metal .spv .wgsl .wesl
+    .glsl .glslh .comp .frag .vert .hlsl .hlsli .compute .cginc .fx .fxh .ush .usf .slang .slangh
+    """.split()  # noqa: SIM905
+)
+
+
+@dataclass
+class Trail:
+    """What came into a check besides its own file. The cache finds out from this whether a result still holds."""
+
+    read: dict[Path, None] = field(default_factory=dict)
+    missed: dict[Path, None] = field(default_factory=dict)  # sought, and not there
+    searched: dict[Path, None] = field(default_factory=dict)  # folders in which a compiler looked for includes
+    libraries: dict[Path, None] = field(default_factory=dict)  # those of them that are installed with warpsafe
+    is_whole: bool = True  # False if a compiler failed to find a file, and so did not name it
+
+    def join(self, other: "Trail") -> None:
+        self.read |= other.read
+        self.missed |= other.missed
+        self.searched |= other.searched
+        self.libraries |= other.libraries
+        self.is_whole &= other.is_whole
+
+    def own_files(self) -> list[Path]:
+        prefixes = tuple(f"{folder}{os.sep}" for folder in self.libraries)
+        return [file for file in self.read if not str(file).startswith(prefixes) or ".." in file.parts]
+
+
+class Inputs:
+    """Of the checked file `name`. The user has named the folders in `trusted`."""
+
+    def __init__(self, name: str = "", trusted: Sequence[Path] = ()) -> None:
+        self._name, self._trusted = name, {Path(os.path.realpath(folder)) for folder in trusted}
+        self.trail = Trail()
+
+    def trust(self, folders: Iterable[Path]) -> None:
+        self._trusted.update(Path(os.path.realpath(folder)) for folder in folders)
+
+    def note_search(self, folders: Iterable[Path], libraries: Iterable[Path] = ()) -> None:
+        self.trail.libraries |= dict.fromkeys(libraries)
+        self.trail.searched |= dict.fromkeys(folder.absolute() for folder in folders)
+
+    def admit(self, files: Iterable[Path]) -> None:
+        """Raises if one may not be read. Nothing that the compiler made of it may then be shown."""
+        found = Trail({file.absolute(): None for file in files}, libraries=self.trail.libraries)
+        for file in found.own_files():
+            if file not in self.trail.read and not self.may_read(file):
+                raise InputError(
+                    f"{self._name} leads to {os.path.realpath(file)}, which is no source file, and is hidden or "
+                    "outside the project; to let it be read, name its folder with -I"
+                )
+        self.trail.read |= found.read
+
+    def admit_link(self) -> None:
+        """The checked file may itself be a link, which only looks like a source."""
+        path = Path(self._name)
+        if path.suffix.lower() in SOURCE_SUFFIXES and os.path.islink(path):  # noqa: PTH114 (it never raises)
+            self.admit([path])
+
+    def exists(self, file: Path) -> bool:
+        if not (is_there := os.path.isfile(file)):  # noqa: PTH113 (it never raises)
+            self.trail.missed[file.absolute()] = None
+        return is_there
+
+    def text_of(self, name: str) -> str:
+        """To quote from. A #line directive or debug information may name any file, or one that is not here."""
+        try:
+            if not self.exists(Path(name)):
+                return ""
+            self.admit([Path(name)])
+            return decoded(read_file(name))
+        except InputError:
+            return ""
+
+    def may_read(self, file: Path) -> bool:
+        real = Path(os.path.realpath(file))
+        if real.suffix.lower() in SOURCE_SUFFIXES:
+            return True
+        folders = (*self._project_folders, *self._trusted)
+        ways = (real.relative_to(folder).parts for folder in folders if real.is_relative_to(folder))
+        return any(not any(part.startswith(".") for part in way) for way in ways)
+
+    @cached_property
+    def _project_folders(self) -> list[Path]:
+        home = Path(os.path.abspath(self._name)).parent  # noqa: PTH100
+        repository = [each for each in (home, *home.parents) if os.path.lexists(each / ".git")][:1]
+        folders = (Path(os.path.realpath(each)) for each in (Path.cwd(), home, *repository))
+        # The root is the working folder in many containers, and holds every file.
+        return [each for each in folders if each != each.parent]
