@@ -9,6 +9,7 @@
 #define __CUDA_ARCH_LIST__ __CUDA_ARCH__
 #define CCCL_DISABLE_CTK_COMPATIBILITY_CHECK
 #define _CCCL_ATOMIC_UNSAFE_AUTOMATIC_STORAGE  // spares each atomic a test for local memory
+#define __NV_NO_HOST_COMPILER_CHECK 1  // crt refuses any clang that is newer than itself
 #define _ALLOW_UNSUPPORTED_LIBCPP
 #define __THROW
 
@@ -67,6 +68,8 @@ __WARPSAFE_DEVICE unsigned __match64_any_sync(unsigned mask, unsigned long long 
 __WARPSAFE_DEVICE unsigned __match32_all_sync(unsigned mask, unsigned value, int *same);
 __WARPSAFE_DEVICE unsigned __match64_all_sync(unsigned mask, unsigned long long value, int *same);
 }
+// <cstdlib> has already named the host's functions, and a using-declaration misses later overloads.
+namespace std { using ::free, ::labs, ::llabs, ::malloc; }
 
 __WARPSAFE_DEVICE inline void *operator new(size_t, void *place) noexcept { return place; }
 __WARPSAFE_DEVICE inline void *operator new[](size_t, void *place) noexcept { return place; }
