@@ -77,6 +77,18 @@ def test_host_code_and_includes(tmp_path):
     assert update.args[1].bits == 2
 
 
+def test_all_of_cub_and_thrusts_containers_can_be_included():
+    text = """#include <cub/cub.cuh>
+        #include <thrust/device_vector.h>
+        __global__ void k(int *p) {
+            using Sum = cub::WarpReduce<int>;
+            __shared__ Sum::TempStorage storage;
+            int sum = Sum(storage).Sum(threadIdx.x);
+            if (threadIdx.x == 0) *p = sum;
+        }"""
+    assert run_cuda(text, group_size=32, p="int[1]")["p"][0] == sum(range(32))
+
+
 def test_the_architecture_and_a_newer_standard_can_be_had():
     text = "template <class T> requires true __device__ T same(T x) { return x; }\n"
     text += "__global__ void k(int *p) { *p = same(__CUDA_ARCH__); }"

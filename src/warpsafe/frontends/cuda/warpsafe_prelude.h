@@ -87,6 +87,14 @@ __WARPSAFE_DEVICE inline void operator delete[](void *, void *) noexcept {}
 #include "warpsafe_atomics.h"
 #include "warpsafe_textures.h"
 
+// CCCL 3.1 to 3.3 mark deduction guides as the host's, which clang refuses. What has no mark is the host's anyway.
+#include <cuda/std/__cccl/version.h>
+#if CCCL_VERSION >= 3001000 && CCCL_VERSION < 3004000
+#include <cuda/std/__cccl/execution_space.h>
+#undef _CCCL_HOST
+#define _CCCL_HOST
+#endif
+
 // clang launches through the first where it finds no toolkit.
 extern "C" cudaError_t cudaConfigureCall(dim3 groups, dim3 threads, size_t shared = 0, cudaStream_t stream = 0);
 
