@@ -1,13 +1,18 @@
-"""Compiles the core. Everything else about the package is in pyproject.toml."""
+"""Compiles the core, and picks the requirements. Everything else about the package is in pyproject.toml."""
 
 import hashlib
 import platform
 import runpy
 import sys
+import tomllib
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from Cython.Build import cythonize
 from Cython.Compiler import Options
+from packaging.markers import Marker
+from packaging.tags import Tag, sys_tags
 from setuptools import Extension, setup
 
 SOURCE = Path("src")
@@ -54,4 +59,21 @@ def core_extensions() -> list[Extension]:
     return translated
 
 
-setup(ext_modules=core_extensions(), options={"build_ext": {"parallel": True}})
+def requirements(tags: Iterable[Tag], environment: dict[str, str] | None = None) -> list[str]:
+    """Leaves out what a marker would ask for on this Python, though none of its `tags` has a wheel."""
+    listed = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["tool"]["requirements"]
+    accepted, required = [str(tag) for tag in tags], list(listed["everywhere"])
+    for group in listed["where-built"]:
+        marker = Marker(group["marker"])
+        has_wheel = any(fnmatchcase(tag, pattern) for tag in accepted for pattern in group["tags"])
+        if has_wheel or not marker.evaluate(environment):
+            required += [f"{package}; {marker}" for package in group["packages"]]
+    return required
+
+
+if __name__ == "__main__":
+    setup(
+        install_requires=requirements(sys_tags()),
+        ext_modules=core_extensions(),
+        options={"build_ext": {"parallel": True}},
+    )
