@@ -7,14 +7,10 @@ from pathlib import Path
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Position
 
-# As Slang has written them since 2026, with an excerpt under a title, and as it did before.
+# A title, and an excerpt under it.
 DIAGNOSTIC = re.compile(
     r"^(?P<level>[a-z ]*error|warning|note)(?:\[\w+\])?: (?P<title>.*)"
     r"(?:\n *--[->] (?:(?P<file>.*):(?P<line>\d+):\d+|.*)(?P<excerpt>(?:\n[ \d]*\|.*)*))?",
-    re.MULTILINE,
-)
-OLD_DIAGNOSTIC = re.compile(
-    r"^(?P<file>.*)\((?P<line>\d+)\): (?P<level>[a-z ]*error|warning|note)[ \d]*: (?P<title>.*)(?P<excerpt>(?:\n.*)?)",
     re.MULTILINE,
 )
 DETAIL = re.compile(r"^ *\|[ |]*\^+ (.+)", re.MULTILINE)
@@ -35,7 +31,7 @@ def user_path(source: Source, path: str) -> str:
 
 def first_error(source: Source, log: str) -> str | None:
     """Having no entry point does not count."""
-    diagnostics = [*DIAGNOSTIC.finditer(log)] or [*OLD_DIAGNOSTIC.finditer(log)]
+    diagnostics = [*DIAGNOSTIC.finditer(log)]
     index = next((index for index, each in enumerate(diagnostics) if each["level"].endswith("error")), None)
     if index is None or "no exported symbols" in diagnostics[index]["title"]:
         return None

@@ -18,7 +18,7 @@ OPTIONS = (
     "-fvk-use-entrypoint-name",
     "-matrix-layout-column-major",
 )
-LIBRARIES = ("*slang-compiler*", "libslang.so*", "libslang.dylib", "slang.dll")  # it was renamed in 2025
+LIBRARIES = ("*slang-compiler*",)
 
 # What Slang mishandles becomes an attribute, which reflection finds on the resource. It takes a rasterizer-ordered
 # typed buffer for a plain one. And it lets no `globallycoherent` resource be passed to a function, though in HLSL what
