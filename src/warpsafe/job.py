@@ -1,7 +1,6 @@
 """The steps from a file to its results. The API and the command line both come here."""
 
 import os
-import re
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,18 +9,19 @@ from pathlib import Path
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.inputs import Inputs, Trail
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import CompileError, NoKernelError, Source
 from warpsafe.ir import Kernel
 from warpsafe.launch import bind, describe, expectation
-from warpsafe.launch.coverage import has_no_effect, landmarks, lone_trap, outputs, writes_nothing
+from warpsafe.launch.coverage import landmarks, lone_trap, outputs, writes_nothing
 from warpsafe.passes.fragments import QUAD_LANES
 from warpsafe.project import Config, Plan, find_config, launches_in
+from warpsafe.project.bodies import is_compiled_out
 from warpsafe.project.plan import as_operand
+from warpsafe.project.signs import may_hide_entry_point
 from warpsafe.project.tasks import Planner, Task, instance_of
 from warpsafe.report.allowances import Allowances, allowances_in
 from warpsafe.report.assemble import Invocation, assemble
 from warpsafe.report.coverage import measure
-from warpsafe.report.excerpt import split_lines
 from warpsafe.report.model import KernelReport
 from warpsafe.search import Options, Replay, Results, search
 from warpsafe.search.outcome import Outcome, Verdict
@@ -34,8 +34,7 @@ Progress = Callable[[str, int, int], None]  # the kernel's name, runs done, runs
 UNNAMED_SOURCE = "<source>"
 RANGES = {"resident": (1, 1 << 25), "schedules": (1, 1_000_000), "seed": (0, (1 << 63) - 1), "budget": (1, 1 << 62)}
 IDLE = "nothing that writes a result was reached; give arguments that let its body run"
-COMPILED_OUT = "as compiled, it writes nothing and waits for nothing; other macros may give it a body"
-EMPTY_BODY = re.compile(r"(?:[^{};#/]|/\*.*?\*/|//[^\n]*+)*+\{(?:\s|/\*.*?\*/|//[^\n]*+)*+\}", re.DOTALL)
+COMPILED_OUT = "as compiled, it writes no result; other macros may give it a body"
 STUB = "as compiled, it only traps or fails an assertion, at line {}; other macros may give it a body"
 
 
@@ -115,7 +114,10 @@ class Job:
         problems = planner.problems + (planner.passed_over if minds_others and not self.replay else [])
         if path in self.doubtful:
             tasks = [task for task in tasks if outputs(task.kernel) or not task.kernel.is_fragment_shader]
-            problems = [] if planner.finds_no_kernel else problems
+            if isinstance(planner.failure, CompileError):
+                problems = problems if may_hide_entry_point(name, content, source.inputs.trail.own_files()) else []
+            elif isinstance(planner.failure, NoKernelError):
+                problems = []
         if planner.strays and not self.has_several_files:
             raise InputError(next(iter(planner.strays.values())))
         return tasks, Checked([], problems, planner.strays, source.inputs.trail, planner.passed_over)
@@ -194,7 +196,7 @@ class Job:
         is_unplanned = (invocation.guessed or launch.lacks_scalars) and not (task.plan.expect or options.replay)
         is_idle = is_unplanned and writes_nothing(kernel, results.reached)
         outcomes = _undecided(results, IDLE) if is_idle else results.outcomes
-        if has_no_effect(kernel) and not _is_written_empty(task.source, kernel):
+        if is_compiled_out(task.source, kernel):
             outcomes = _undecided(results, COMPILED_OUT)
         if is_unplanned and invocation.guessed and (trap := lone_trap(kernel)):
             outcomes = [Outcome(each.target, Verdict.UNSUPPORTED, reason=STUB.format(trap.line)) for each in outcomes]
@@ -234,13 +236,6 @@ def _undecided(results: Results, reason: str) -> Sequence[Outcome]:
         else each
         for each in results.outcomes
     ]
-
-
-def _is_written_empty(source: Source, kernel: Kernel) -> bool:
-    """As a kernel that warms the device up is. No macro can give it a body."""
-    file, line = kernel.position[:2]
-    lines = split_lines(source.text_of(file))
-    return line > 0 and bool(EMPTY_BODY.match("\n".join(lines[line - 1 :])))
 
 
 def _usual_targets(kernel: Kernel) -> list[Target]:

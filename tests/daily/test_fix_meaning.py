@@ -76,7 +76,7 @@ def test_a_patch_is_compared_on_other_data_too(name):
     before, after, is_same = PATCHES[name]
     kernel = kernel_of(FRAME % before)
     launch = bind(kernel, Request((1,), (64,), {"n": 64, "lock": "int[1]", "out": "int[64]", "in": "int[64]"}))
-    assert Meaning(kernel, launch, {32}).is_kept_by(kernel_of(FRAME % after)) == is_same
+    assert (Meaning(kernel, launch, {32}).races_left_by(kernel_of(FRAME % after)) is not None) == is_same
 
 
 @pytest.mark.parametrize("name", TRAPS)
@@ -125,3 +125,34 @@ __global__ void k(int *a) {{
 }}""")
     output = command("fix", "k.cu")
     assert (output.status, "+    __syncthreads();" in output.out, "`unused` is not" in output.err) == (2, True, True)
+
+
+ZEROED = f"s[t] = 0;\n{BARRIER}\n"
+GIVE, TAKE = "{\ns[t % 32] = in[t] + 1;\n}", "{\nout[t] = s[t % 32];\n}"
+SWAP = "if (t % 2 == pass % 2 && t < 63 && s[t] > s[t + 1]) { int v = s[t]; s[t] = s[t + 1]; s[t + 1] = v; }"
+# Each is a body, and what holds of it once repaired, with `in` counting down from 64 and n = 50.
+REPAIRED = {
+    "a producer first": (f"{ZEROED}if (t < 32) {GIVE} else {TAKE}", "out[32:] == in_[:32] + 1"),
+    "a consumer first, of what is unwritten": (f"if (t < 32) {TAKE} else {GIVE}", "out[:32] == in_[32:] + 1"),
+    "work before a return": (
+        f"if (t >= n) {{\nout[t] = -1;\nreturn;\n}}\ns[t] = in[t];\n{BARRIER}\nout[t] = s[n - 1 - t];",
+        "out.tolist() == [*range(15, 65), *[-1] * 14]",
+    ),
+    "a return and a branch": (
+        f"if (t >= n) return;\ns[t] = in[t];\nif (t < 8) {{\n{BARRIER}\nout[t] = s[t + 8];\n}}",
+        "out[:8] == in_[8:16]",
+    ),
+    "a race that zeros hide": (
+        f"s[t] = in[t];\nfor (int pass = 0; pass < 64; pass++) {{\n{SWAP}\n}}\nout[t] = s[t];",
+        "out.tolist() == sorted(in_)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REPAIRED)
+def test_a_repair_gives_the_result_that_was_meant(command, name):
+    body, condition = REPAIRED[name]
+    Path("k.cl").write_text(f"{LAUNCH} n=50 out=int[64] in=int[64]\n{FRAME % body}")
+    assert command("fix", "k.cl", "--write").status == 0
+    countdown = "in=int[64]:" + ",".join(map(str, range(64, 0, -1)))
+    assert command("check", "k.cl", "--arg", countdown, "--expect", condition).status == 0

@@ -113,6 +113,10 @@ def test_each_variant_of_a_unity_kernel_and_an_unmarked_pixel_shader_are_checked
     [
         ("\n#if __CUDA_ARCH__ >= 900\na[0] = threadIdx.x;\n#endif\n", {"inconclusive"}),
         ("if (threadIdx.x > a[0]) return;\n#ifdef FAST\na[0] = threadIdx.x;\n#endif\n", {"inconclusive"}),
+        (
+            "__shared__ int s[9999]; s[threadIdx.x] = 1; __syncthreads();\n#if FAST\n*a = *s;\n#endif\n",
+            {"inconclusive"},
+        ),
         ("if constexpr (sizeof(int) == 2) a[0] = threadIdx.x;", {"inconclusive"}),
         (" /* it only warms the device up */ ", {"pass", "proved"}),
     ],
@@ -122,3 +126,20 @@ def test_a_body_that_is_compiled_out_is_inconclusive(check, launch, body, verdic
     output = check("k.cu", *launch)
     assert verdicts(output)[0][1] in verdicts_wanted
     assert output.status == (3 if "inconclusive" in verdicts_wanted else 0)
+
+
+def test_a_comment_or_a_declaration_makes_no_kernel_of_a_helper(check):
+    Path("src/util.cl").write_text(
+        "// Shared by every kernel here: kernel void k() {}\nint twice(int x) { return 2 * x; }"
+    )
+    Path("src/main.cu").write_text("extern __global__ void k(int *);\nint main() { k<<<1, 1>>>(nullptr); }")
+    assert check().status == 0
+    Path("src/util.cl").write_text(f"#ifdef FAST\n{RACE}#endif")
+    assert check().status == 2
+
+
+def test_a_file_that_may_hide_a_kernel_and_does_not_compile_is_named(check):
+    Path("src/entry.h").write_text("#define ENTRY(name) __global__ void name")
+    Path("src/k.cu").write_text('#include "entry.h"\n#include "absent.h"\nENTRY(k)(int *a) { *a = threadIdx.x; }')
+    output = check()
+    assert (output.status, output.json["problems"][0]["file"]) == (2, "src/k.cu")

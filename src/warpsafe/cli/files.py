@@ -12,20 +12,10 @@ from warpsafe.errors import InputError
 from warpsafe.files import is_wide, read_file, require_regular
 from warpsafe.frontends import SUFFIXES
 from warpsafe.job import Job
+from warpsafe.project.signs import defines_entry_point, language_of
 from warpsafe.report.model import Problem
 from warpsafe.report.terminal import count
 
-PIXEL_SHADER = rb'\)\s*:\s*SV_Target|shader\s*\(\s*"(pixel|fragment)"'
-WRITABLE_VIEW = rb"\b(RW|Append|Consume)(Byte|Structured|Buffer|Texture)"
-# A file with these is meant to be checked, so it is an error if it does not compile.
-ENTRY_POINTS = {
-    "opencl": rb"(?i)kernel",
-    "cuda": rb"__global__|<<<|[Ll]aunch\w*Kernel",
-    "glsl": rb"#\s*version",
-    "hlsl": rb"(?is)numthreads|RasterizerOrdered|\A(?=.*(%s))(?=.*(%s))" % (PIXEL_SHADER, WRITABLE_VIEW),
-    "wgsl": rb"(?s)@\s*compute|\A(?=.*@\s*fragment\s*(@|fn\b))(?=.*(read_write|texture_storage))",
-}
-STAGES_OF_GLSL = rb"local_size|gl_(Global|Local)Invocation|gl_FragCoord"  # `.glsl` does not say which stage it is
 MOST_NAMED = 5  # of the skipped files, in a warning
 
 
@@ -67,26 +57,14 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
         except InputError as error:
             chosen.problems.append(Problem(path, str(error)))
             continue
-        is_meant = is_wide(content) or _shows_entry_point(path, content) or bool(config and config.launches_of(path))
-        if not is_meant and _language(path) == "wgsl":  # it has no macros or includes that could hide one
+        is_meant = is_wide(content) or defines_entry_point(path, content) or bool(config and config.launches_of(path))
+        if not is_meant and language_of(path) == "wgsl":  # it has no macros or includes that could hide one
             chosen.skipped.append(path)
         elif is_wide(content) or chosen.wanted.encode(errors="replace") in content:
             chosen.files.append(path)
             doubtful.update([] if is_meant else [path])
     job.has_several_files, job.doubtful = len(chosen.files) > 1, frozenset(doubtful)
     return chosen
-
-
-def _language(path: str) -> str:
-    return SUFFIXES.get(Path(path).suffix.lower(), "")
-
-
-def _shows_entry_point(path: str, content: bytes) -> bool:
-    """True also if the suffix gives no sign to look for."""
-    if Path(path).suffix.lower() == ".glsl" and not re.search(STAGES_OF_GLSL, content):
-        return False
-    sign = ENTRY_POINTS.get(_language(path))
-    return sign is None or bool(re.search(sign, content))
 
 
 def _find_files(job: Job, paths: Sequence[str], problems: list[Problem]) -> dict[str, bool]:
@@ -119,7 +97,7 @@ def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:
             for entry in entries if folder == top or folder / "pyvenv.cfg" not in entries else ():
                 if os.path.isdir(entry):  # noqa: PTH112
                     (pending.append if entry.is_symlink() else pending.appendleft)(entry)
-                elif _language(entry.name):
+                elif language_of(entry.name):
                     yield str(entry)
         except OSError as error:
             problems.append(Problem(str(folder), f"cannot read {folder}: {error.strerror}"))

@@ -102,6 +102,8 @@ def _account(original: Trial, patched: Trial) -> Iterator[str]:
     launch = "a guessed launch" if any(report.results[0].guessed for _, report in patched.checked) else "its launch"
     yield f"checked on {launch}: {count(old, 'finding')} before the patch, and {new or 'none'} after"
     yield "it computes the same as before, on that launch's data and on variations of it"
+    if patched.hidden_races and not new:
+        yield "some of those variations still have a race; check the patched file with real data"
     if lost := sorted({target for _, target in patched.targets("unsupported") - original.targets("unsupported")}):
         yield f"the patch needs a feature that {', '.join(lost)} cannot offer; name a --target to rule that out"
 

@@ -5,7 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from warpsafe.fix import guards
-from warpsafe.fix.edits import Edit, Proposal, Splice, applied, beside, fresh_name, in_loops, lines_of, replacing
+from warpsafe.fix.edits import (
+    Edit,
+    Proposal,
+    Splice,
+    applied,
+    beside,
+    fresh_name,
+    in_loops,
+    lines_of,
+    removing,
+    replacing,
+)
 from warpsafe.fix.outline import Outline, Statement
 from warpsafe.fix.site import BARRIER, Site, as_statement
 from warpsafe.ir import Language, Space
@@ -61,14 +72,17 @@ def barriers_for_all(site: Site) -> Iterator[Proposal]:
         if not BARRIER.match(outline.of(barrier)):
             continue
         for branch in (each for each in barrier.ancestors() if each.kind == "if"):
-            if splice := guards.out_of_branch(site, branch):
-                yield [Edit((splice,), REWRITE, "take the barrier out of its branch")]
+            for else_first in (False, True)[: len(branch.children)]:
+                if splice := guards.out_of_branch(site, branch, else_first=else_first):
+                    yield [Edit((splice,), REWRITE + else_first, "take the barrier out of its branch")]
         for exit, skipped in guards.early_returns(site, barrier):
             splice = guards.guard_instead_of_return(site, exit, skipped)
             yield [Edit((splice,), REWRITE + 1, "guard the work, and return after the last barrier")]
-            if site.has_sized_buffers and not _writes_results(site, skipped):
+            if site.has_sized_buffers and len(exit.children[0].contents) == 1 and not _writes_results(site, skipped):
                 splice = replacing(outline, [exit, *skipped], lines_of(outline, skipped) + lines_of(outline, [exit]))
                 yield [Edit((splice,), REWRITE + 2, "return after the last barrier")]
+        if barrier.parent and barrier.parent.kind == "block":
+            yield [Edit((removing(outline, barrier),), BARRIER_COST - 1, "remove a barrier that orders nothing")]
         code, needs = site.subgroup_barrier()
         if code:
             yield [Edit((*needs, replacing(outline, [barrier], [code])), BARRIER_COST, f"wait with `{code}` instead")]
@@ -94,10 +108,11 @@ def _placed(
         branch = next(each for each in statement.ancestors() if each.kind == "if")
         edited = replace(site, outline=Outline(applied(site.outline.text, [edit])))
         same = next((each for each in edited.outline.statements() if each.start == branch.start), None)
-        if same and (splice := guards.out_of_branch(edited, same)):
-            whole = applied(edited.outline.text, [Edit((splice,), 0, "")])
-            rewrite = Splice(0, len(site.outline.text), whole)
-            yield [Edit((rewrite,), cost * IN_A_BRANCH ** (branches - 1) + REWRITE, summary)]
+        for else_first in (False, True)[: len(branch.children)]:
+            if same and (splice := guards.out_of_branch(edited, same, else_first=else_first)):
+                whole = applied(edited.outline.text, [Edit((splice,), 0, "")])
+                rewrite = Splice(0, len(site.outline.text), whole)
+                yield [Edit((rewrite,), cost * IN_A_BRANCH ** (branches - 1) + REWRITE + else_first, summary)]
 
 
 def _closing_last(splices: Sequence[Splice]) -> list[Splice]:

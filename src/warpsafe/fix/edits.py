@@ -68,6 +68,13 @@ def replacing(outline: Outline, statements: Sequence[Statement], lines: Sequence
     return Splice(first.start, end, _joined(outline.indent(first.start), lines))
 
 
+def removing(outline: Outline, statement: Statement) -> Splice:
+    """With its line, if nothing else is on that."""
+    start = outline.text.rfind("\n", 0, statement.start)
+    is_alone = not outline.text[start + 1 : statement.start].strip() and outline.text[statement.end :].startswith("\n")
+    return Splice(start if is_alone else statement.start, statement.end, "")
+
+
 def beside(outline: Outline, statement: Statement, code: str, *, after: bool) -> tuple[Splice, ...]:
     """Puts `code` before or after the statement, with braces round both if it is a body that has none."""
     indent, end = outline.indent(statement.start), _line_end(outline, statement.end)

@@ -25,13 +25,13 @@ def has_barrier(site: Site, statement: Statement) -> bool:
     return bool(BARRIER.search(site.outline.of(statement)))
 
 
-def out_of_branch(site: Site, branch: Statement) -> Splice | None:
+def out_of_branch(site: Site, branch: Statement, *, else_first: bool = False) -> Splice | None:
     """`if (c) { A; barrier(); B; }` becomes `if (c) { A; } barrier(); if (c) { B; }`."""
     outline = site.outline
     bodies, condition = [each.contents for each in branch.children], outline.head(branch)
     if any(re.search(r"\b(return|break|continue)\b", outline.of(each)) for each in branch.children):
         return None
-    if len(bodies) > 1 and has_barrier(site, branch.children[1]):
+    if len(bodies) > 1 and all(has_barrier(site, each) for each in branch.children):
         return None  # two barriers that were meant as one
     names = "|".join(re.findall(r"[A-Za-z_]\w*", condition))
     # Passing a name to a function may change it too.
@@ -42,18 +42,24 @@ def out_of_branch(site: Site, branch: Statement) -> Splice | None:
     if changes or not is_pure(condition):
         flag = fresh_name(outline, "takes_part")
         lines.append(site.declaration("bool", flag, condition))
-    if len(bodies) > 1:
-        lines += braced(outline, f"if ({negated(flag)})", lines_of(outline, bodies[1]))
-    return replacing(outline, [branch], [*lines, *_guarded(site, bodies[0], flag)])
+    sides = [_guarded(site, body, test) for body, test in zip(bodies, (flag, negated(flag)), strict=False)]
+    return replacing(
+        outline, [branch], [*lines, *(line for side in sides[:: -1 if else_first else 1] for line in side)]
+    )
 
 
 def early_returns(site: Site, barrier: Statement) -> Iterator[tuple[Statement, list[Statement]]]:
-    """Each `if (c) return;` before the barrier, with what follows it up to the function's last barrier."""
+    """Each `if (c) { ...; return; }` before the barrier, with what follows it up to the function's last barrier."""
     top = barrier.function.children
     last = max((index for index, each in enumerate(top) if has_barrier(site, each) or each is barrier), default=0)
     for index, each in enumerate(top[:last]):
-        if each.kind == "if" and len(each.children) == 1 and each.start < barrier.start:  # noqa: SIM102
-            if re.fullmatch(r"[{\s]*return\s*;[\s}]*", site.outline.of(each.children[0])):
+        if each.kind == "if" and len(each.children) == 1 and each.start < barrier.start and not has_barrier(site, each):
+            returns = [x for x in each.walk() if x.keyword == "return"]
+            if (
+                returns
+                and returns == each.children[0].contents[-1:]
+                and re.fullmatch(r"return\s*;", site.outline.of(returns[0]))
+            ):
                 yield each, top[index + 1 : last + 1]
 
 
@@ -61,8 +67,10 @@ def guard_instead_of_return(site: Site, exit: Statement, skipped: Sequence[State
     outline = site.outline
     flag = fresh_name(outline, "takes_part")
     leave = f"if (!{flag}) {{ return; }}" if site.language is Language.WGSL else f"if (!{flag}) return;"
-    lines = [site.declaration("bool", flag, negated(outline.head(exit))), *_guarded(site, skipped, flag), leave]
-    return replacing(outline, [exit, *skipped], lines)
+    lines = [site.declaration("bool", flag, negated(outline.head(exit)))]
+    if parting := exit.children[0].contents[:-1]:
+        lines += braced(outline, f"if (!{flag})", lines_of(outline, parting))
+    return replacing(outline, [exit, *skipped], [*lines, *_guarded(site, skipped, flag), leave])
 
 
 def declarations_apart(site: Site, statements: Sequence[Statement]) -> tuple[list[str], list[str]]:
@@ -93,16 +101,22 @@ def _guarded(site: Site, statements: Sequence[Statement], flag: str) -> list[str
                 whole = "\n".join(lines_of(outline, [each]))
                 lines += whole[: whole.find(head.partition("\n")[0])].splitlines()  # a comment or a pragma
                 lines += [f"{head} {{", *indented(outline, _guarded(site, each.children[0].contents, flag)), "}"]
+            elif each.kind == "if":
+                outer = flag if flag.isidentifier() else f"({flag})"
+                inner = fresh_name(outline, f"takes_part_{outline.line(each.start)}")
+                lines.append(site.declaration("bool", inner, f"{outer} && ({outline.head(each)})"))
+                lines += _guarded(site, each.children[0].contents, inner)
             else:
                 lines += lines_of(outline, [each])
     return lines
 
 
 def _is_for_all(site: Site, statement: Statement) -> bool:
-    """Whether it stays outside the guard: barriers and their loops, fences, and harmless declarations."""
+    """Whether it stays outside the guard: barriers and what holds them, fences, and harmless declarations."""
     code = site.outline.of(statement)
     if statement.kind != "simple":
-        return statement.kind == "loop" and has_barrier(site, statement)
+        is_splittable = statement.kind == "loop" or (statement.kind == "if" and len(statement.children) == 1)
+        return is_splittable and has_barrier(site, statement)
     if BARRIER.match(code) or FENCE.match(code) or re.match(r"(extern\s+)?(__shared__|(__)?local\s[^*=]*;)", code):
         return True
     if statement.keyword in ("let", "var"):  # WGSL's reads out of bounds are harmless

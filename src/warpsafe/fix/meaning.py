@@ -1,5 +1,7 @@
 """Whether a patch leaves what a kernel computes as it was, on the launch's data and on variations of that."""
 
+from itertools import product
+
 import numpy as np
 
 from warpsafe.fix.reference import Data, Form, Order, Result, Subject, key_of
@@ -31,38 +33,49 @@ class Meaning:
             guarded = {usage.variable for usage in self._before.program(Form()).usages if usage.has_atomics}
             self._data += variations(kernel, given, locks_of(guarded, given, first.outputs), self._is_valid)
 
-    def is_kept_by(self, patched: Kernel) -> bool:
+    def races_left_by(self, patched: Kernel) -> int | None:
+        """On all the data together, which a check's own data may not show. None if it does not mean the same."""
         if not all(key_of(variable) in self._data[0] for variable in patched.arguments):
-            return False
-        after = Subject(patched, self._launch)
+            return None
+        after, races = Subject(patched, self._launch), 0
         if not self._first:  # it hangs in any order, so a patch that ends has no result to agree with
-            return not any(after.run(self._data[0], self._widths[-1], x, Form(), self._budget) for x in self._turns)
-        return all(self._agrees(after, data, width) for data in self._data for width in self._widths)
+            ends = any(after.run(self._data[0], self._widths[-1], x, Form(), self._budget) for x in self._turns)
+            return None if ends else 0
+        for data, width in product(self._data, self._widths):
+            if (found := self._compare(after, data, width)) is None:
+                return None
+            races += found
+        return races
 
-    def _agrees(self, after: Subject, data: Data, width: int) -> bool:
+    def _compare(self, after: Subject, data: Data, width: int) -> int | None:
         for order in LOCKSTEP:
             if meant := self._meant(data, width, order):
-                return self._agrees_in(order, meant, after, data, width)
+                return self._compare_in(order, meant, after, data, width)
         # The order in which lanes get a lock is free, so it is enough that one order gives both the same results.
         ended = [(order, meant) for order in self._turns if (meant := self._meant(data, width, order))]
-        return not ended or any(self._agrees_in(*each, after, data, width) for each in ended)
+        counts = (self._compare_in(*each, after, data, width) for each in ended)
+        return next((races for races in counts if races is not None), None) if ended else 0
 
-    def _agrees_in(self, order: Order, meant: Result, after: Subject, data: Data, width: int) -> bool:
-        result = after.run(data, width, order, Form(), self._budget)
+    def _compare_in(self, order: Order, meant: Result, after: Subject, data: Data, width: int) -> int | None:
+        result = real = after.run(data, width, order, Form(), self._budget)
         if not result or result.stalls:
             # Only a stall that was there before is excused: a later edit may mend it.
             old = self._before.run(data, width, order, Form(), self._budget)
             if old and (not result or result.stalls > old.stalls):
-                return False
+                return None
             result = after.run(data, width, order, Form(has_barriers=False), self._budget)
-        if not result or result.misuses - meant.misuses:
-            return False
-        # Which side of a branch runs first is free too, and decides the order of their atomics.
-        return _is_same(data, meant, result) or _is_same(data, self._meant(data, width, order, True), result)
+        if not result or result.misuses - meant.misuses or not _is_same(data, meant, result):
+            return None
+        return real.races if real else 0
 
-    def _meant(self, data: Data, width: int, order: Order, else_first: bool = False) -> Result | None:
-        form = Form(has_barriers=not order.in_lockstep, copies_at_once=True, else_first=else_first)
-        return self._before.run(data, width, order, form, self._budget)
+    def _meant(self, data: Data, width: int, order: Order) -> Result | None:
+        """A branch's sides run as they are written, unless the first then reads what only the second writes."""
+        form = Form(has_barriers=not order.in_lockstep, copies_at_once=True)
+        result = self._before.run(data, width, order, form, self._budget)
+        if result and result.reads_unwritten:
+            other = self._before.run(data, width, order, form._replace(else_first=True), self._budget)
+            return other if other and not other.reads_unwritten else result
+        return result
 
     def _any_run(self, data: Data) -> Result | None:
         return next(filter(None, (self._meant(data, self._widths[-1], x) for x in (*LOCKSTEP, *self._turns))), None)
@@ -73,7 +86,7 @@ class Meaning:
         return bool(result and self._first and result.misuses <= self._first.misuses)
 
 
-def _is_same(data: Data, meant: Result | None, result: Result) -> bool:
+def _is_same(data: Data, meant: Result, result: Result) -> bool:
     """A shader loses the arguments that it no longer uses, and they stay as they were."""
     outputs = {**data, **result.outputs}
-    return meant is not None and all(np.array_equal(left, outputs[key]) for key, left in meant.outputs.items())
+    return all(np.array_equal(left, outputs[key]) for key, left in meant.outputs.items())

@@ -14,7 +14,7 @@ from warpsafe.engine.lowering import lower
 from warpsafe.engine.machine import Machine, Policy
 from warpsafe.engine.program import Program
 from warpsafe.engine.records import Problem, Rules, Stop
-from warpsafe.ir import Kernel, Op, Space, Variable
+from warpsafe.ir import Kernel, Op, Position, Space, Variable
 from warpsafe.launch import Launch
 from warpsafe.launch.model import Bytes
 from warpsafe.search.forms import Forms
@@ -47,6 +47,8 @@ class Result(NamedTuple):
     outputs: Data
     steps: int
     misuses: frozenset[int]  # the kinds of `Problem`
+    reads_unwritten: bool
+    races: int  # pairs of places, which a barrier might order
     stalls: int  # barriers and meetings to which some lanes did not come
 
 
@@ -81,6 +83,8 @@ class Subject:
             {key_of(variable): memory[variable] for variable in contents if variable.space is not Space.SHARED},
             machine.steps,
             frozenset(each.problem for each in incidents if each.problem in MISUSES),
+            any(each.problem == Problem.UNINITIALIZED for each in incidents),
+            len(_races_in_groups(machine)),
             len({each.site for each in incidents if each.problem in STALLS}),
         )
 
@@ -95,3 +99,10 @@ class Subject:
             maximal=self.kernel.maximal_reconvergence,
             copies_at_once=form.copies_at_once,
         )
+
+
+def _races_in_groups(machine: Machine) -> set[frozenset[Position]]:
+    sites, size = machine.program.sites, prod(machine.launch.group_size)
+    races = (each for each in machine.incidents() if each.problem == Problem.RACE and each.site != each.other_site)
+    near = (each for each in races if each.lane // size == each.other_lane // size)
+    return {frozenset((sites[each.site].position, sites[each.other_site].position)) for each in near}

@@ -49,12 +49,12 @@ class Repairer:
         self.original = self._check(text.replace("\r\n", "\n") if self._is_crlf else text)
         self._known: dict[str, Trial | None] = {}
         self._meanings: dict[tuple[str, int], Meaning] = {}  # of the text that is being patched, by its kernels
-        self._agreements: dict[tuple[str, str], bool] = {}
+        self._comparisons: dict[tuple[str, str], int | None] = {}
 
     @property
     def changed_results(self) -> int:
         """How many patches removed a finding, and were turned down."""
-        return sum(not agrees for agrees in self._agreements.values())
+        return sum(races is None for races in self._comparisons.values())
 
     @property
     def is_exhausted(self) -> bool:
@@ -80,7 +80,8 @@ class Repairer:
                 rest = [each for each in edits if each is not edit]
                 text = without_change(best.text, applied(before.text, edits), applied(before.text, rest))
                 trial = self._trial(text) if text and text != best.text else None
-                if trial and trial.is_as_good_as(best) and self._keeps_meaning(trial, best):
+                trial = self._compared(best, trial) if trial and trial.is_as_good_as(best) else None
+                if trial and trial.hidden_races <= (self._compared(best, best) or best).hidden_races:
                     best, edits = replace(trial, edits=tuple(x for x in best.edits if x is not edit)), rest
         return best
 
@@ -110,11 +111,10 @@ class Repairer:
         working: list[tuple[Trial, Proposal]] = []
         rivals = 0
         for proposal in list(by_text.values())[:MOST_TRIALS_FOR_A_FINDING]:
-            rivals += bool(working)
-            after = self._try(before, proposal)
-            if after and after.improves_on(before) and self._keeps_meaning(before, after):
+            rivals += any(not each.hidden_races for each, _ in working)
+            if after := self._improved(before, proposal):
                 working.append((after, proposal))
-            if rivals >= MOST_RIVALS or (working and not working[-1][0].weight()):
+            if rivals >= MOST_RIVALS or (after and not after.weight() and not after.hidden_races):
                 break
         return self._trimmed(before, *min(working, key=lambda each: _rank(each[0]))) if working else None
 
@@ -125,21 +125,31 @@ class Repairer:
             at = 0
             while at < len(edits):
                 rest = edits[:at] + edits[at + size :]
-                after = self._try(before, [each for each in proposal if each in rest]) if rest else None
-                is_enough = after and after.improves_on(before) and _rank(after) <= _rank(best)
-                if after and is_enough and self._keeps_meaning(before, after):
+                after = self._improved(before, [each for each in proposal if each in rest]) if rest else None
+                if after and _rank(after) <= _rank(best):
                     best, edits = after, rest
                 else:
                     at += size
             size //= 2
         return best
 
-    def _keeps_meaning(self, before: Trial, after: Trial) -> bool:
-        if (before.text, after.text) not in self._agreements:
-            kernels = enumerate(kernel for kernel, _ in after.checked)
-            agrees = all(self._meaning(before, index).is_kept_by(kernel) for index, kernel in kernels)
-            self._agreements[before.text, after.text] = agrees
-        return self._agreements[before.text, after.text]
+    def _compared(self, before: Trial, after: Trial) -> Trial | None:
+        """`after` with its hidden races, if it means the same."""
+        if (key := (before.text, after.text)) not in self._comparisons:
+            races: list[int] = []
+            for index, (kernel, _) in enumerate(after.checked):
+                if (found := self._meaning(before, index).races_left_by(kernel)) is None:
+                    break
+                races.append(found)
+            self._comparisons[key] = sum(races) if len(races) == len(after.checked) else None
+        return None if (total := self._comparisons[key]) is None else replace(after, hidden_races=total)
+
+    def _improved(self, before: Trial, edits: Sequence[Edit]) -> Trial | None:
+        text = applied(before.text, edits)
+        after = self._known.get(text) if self.is_exhausted else self._trial(text)
+        if not (after and after.improves_on(before)):
+            return None
+        return self._compared(before, replace(after, edits=(*before.edits, *edits)))
 
     def _meaning(self, trial: Trial, index: int) -> Meaning:
         if (trial.text, index) not in self._meanings:
@@ -148,11 +158,6 @@ class Repairer:
             widths = {size for result in report.results for size in result.subgroup_sizes} or {WARP_SIZE}
             self._meanings[trial.text, index] = Meaning(kernel, trial.launches[index], widths)
         return self._meanings[trial.text, index]
-
-    def _try(self, before: Trial, edits: Sequence[Edit]) -> Trial | None:
-        text = applied(before.text, edits)
-        known = self._known.get(text) if self.is_exhausted else self._trial(text)
-        return known and replace(known, edits=(*before.edits, *edits))
 
     def _trial(self, text: str) -> Trial | None:
         if text not in self._known:
@@ -182,9 +187,9 @@ class Repairer:
         return (text.replace("\n", "\r\n") if self._is_crlf else text).encode(errors="surrogateescape")
 
 
-def _rank(trial: Trial) -> tuple[int, int, float]:
+def _rank(trial: Trial) -> tuple[int, int, int, float]:
     lost = len(trial.targets("unsupported"))
-    return trial.weight(), lost, trial.cost
+    return trial.weight(), trial.hidden_races, lost, trial.cost
 
 
 def _space(kernel: Kernel, finding: Finding) -> Space:

@@ -37,6 +37,7 @@ class Trial:
     launches: tuple[Launch, ...]  # of each kernel
     passed_over: tuple[str, ...]  # why other kernels of the file are not checked
     edits: tuple[Edit, ...] = ()  # that led here from the original
+    hidden_races: int = 0  # on variations of the data
 
     @property
     def cost(self) -> float:

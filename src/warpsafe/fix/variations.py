@@ -13,6 +13,7 @@ from warpsafe.launch.members import is_array
 
 MOST_TRIES = 12  # of one member at a time, if the kernel cannot take all of a variation
 MOST_SCALARS = 6  # that are also varied alone
+MOST_FALLING = 1 << 15  # a half can hold it
 RESIZINGS = ((1, -1), (2, 1), (1, 1))  # each a divisor, and what is added then
 
 
@@ -22,6 +23,7 @@ class Spread(Enum):
     SMALL = auto()  # which serve as indices and counts too
     SIGNED = auto()
     WIDE = auto()  # which need every bit of their type
+    FALLING = auto()  # which keep a sort busy to its end
 
 
 Change = tuple[Variable, Member, NDArray[Any]]
@@ -81,6 +83,8 @@ def _numbers(content: NDArray[np.uint8], member: Member) -> NDArray[Any]:
 
 
 def _random(random: np.random.Generator, like: NDArray[Any], spread: Spread) -> NDArray[Any]:
+    if spread is Spread.FALLING:
+        return (np.arange(len(like))[::-1] % MOST_FALLING).astype(like.dtype)
     if like.dtype.kind == "f":
         low, high = {Spread.SMALL: (0, 1), Spread.SIGNED: (-8, 8), Spread.WIDE: (-1000, 1000)}[spread]
         return random.uniform(low, high, like.shape).astype(like.dtype)

@@ -14,6 +14,7 @@ from warpsafe.frontends.source import Source, macro
 from warpsafe.ir import Kernel
 
 USUAL_GROUP_SIZE = 64
+OFFSET_MACROS = ("get_global_offset(", "get_global_id(")  # ours, so no report shows them
 OPTION = re.compile(
     r"(-[DUI]|--(?:un)?define-macro|--include-path|-(?:cl-|-)?std|-include|--pre-include)[ =]?(.*)", re.DOTALL
 )

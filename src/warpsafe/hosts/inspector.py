@@ -16,7 +16,7 @@ from warpsafe.errors import InputError
 from warpsafe.frontends import read_kernels
 from warpsafe.frontends.source import CompileError, Source
 from warpsafe.hosts.arguments import Binding, Message, Reader, layout_of
-from warpsafe.hosts.captured import Build, Captured
+from warpsafe.hosts.captured import OFFSET_MACROS, Build, Captured
 from warpsafe.ir import Kernel, Variable
 from warpsafe.job import Checked, Job
 from warpsafe.passes import prepare
@@ -114,7 +114,7 @@ def _compile(launch: Captured) -> tuple[Source, Kernel]:
     kernel, *namesakes = kernels or read_kernels(source, launch.language)
     if namesakes:
         raise InputError(f"its name fits {len(namesakes) + 1} kernels")
-    return source, kernel
+    return replace(source, defines=tuple(x for x in source.defines if not x.startswith(OFFSET_MACROS))), kernel
 
 
 def _remembering(launch: Captured, read: Reader) -> Reader:

@@ -29,7 +29,7 @@ class Planner:
         self.problems: list[str] = []
         self.passed_over: list[str] = []  # why kernels that no launch is for cannot be checked
         self.strays: dict[str, str] = {}  # what the options give that fits no kernel, each with its complaint
-        self.finds_no_kernel = False
+        self.failure: InputError | None = None  # the last
         self._others: dict[str, Task] = {}
 
     def tasks(self, stored: Sequence[Plan]) -> list[Task]:
@@ -55,7 +55,7 @@ class Planner:
                 raise InputError(next(iter(strays.values())))
         except InputError as error:
             self.problems.append(plan.blame(error))
-            self.finds_no_kernel = isinstance(error, NoKernelError)
+            self.failure = error
             self._source.inputs.trail.is_whole &= not isinstance(error, CompileError)
             return []
         alone = self._options.over(_bare(plan).over(self._defaults))

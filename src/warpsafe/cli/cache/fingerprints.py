@@ -6,8 +6,11 @@ hide a header. So each name by which a header could have been included is looked
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import stat
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
 from hashlib import file_digest
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +20,19 @@ from warpsafe.frontends.inputs import Trail
 # No compiler names the files that a source only asks after.
 QUESTION = re.compile(rb"""has_(?:include(?:_next)?|embed)\s*\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)?""")
 
-Names = dict[str, "Names"]  # a tree of relative paths, by their parts in lower case
+
+@dataclass
+class Ways:
+    """A tree of relative paths, by their parts in lower case."""
+
+    onward: dict[str, "Ways"] = field(default_factory=dict)
+    names: set[frozenset[str]] = field(default_factory=set)  # of the files at which a path ends here
+
+    def add(self, folder: str, names: frozenset[str]) -> None:
+        node = self
+        for part in Path(folder.lower()).parts:
+            node = node.onward.setdefault(part, Ways())
+        node.names.add(names)
 
 
 class Contents(NamedTuple):
@@ -31,7 +46,8 @@ class Disk:
     def __init__(self) -> None:
         self.last_change = 0  # of the files in its fingerprints, in nanoseconds
         self._contents: dict[object, Contents] = {}
-        self._listings: dict[str, dict[str, list[str]]] = {}
+        self._listing: Callable[[str], dict[str, list[str]]] = cache(_listing)
+        self._real: Callable[[str], str] = cache(os.path.realpath)
 
     def afresh(self) -> "Disk":
         disk = Disk()
@@ -48,18 +64,23 @@ class Disk:
         asked = [name for file in (named[0], *own[1:]) for name in contents[file].questions]
         if not all(asked):
             return None
-        names = _tree([*asked, *_spellings(trail, own[1:])])
         folders = {*(each for each in trail.searched if each not in trail.libraries), *(each.parent for each in own)}
-        rivals = {file for folder in folders for file in self._matches(str(folder), names)}
+        ways = _ways(trail, asked)
+        visits = {visit for folder in folders for visit in self._visits(self._real(str(folder)), ways)}
+        rivals = {
+            f"{folder}{os.sep}{name}"
+            for folder, names in visits
+            for key in self._listing(folder).keys() & names
+            for name in self._listing(folder)[key]
+        }
         rivals.update(filter(os.path.isfile, (*map(str, trail.missed), *filter(os.path.isabs, asked))))
-        for rival in rivals:
+        for rival in rivals.difference(map(str, contents)):
             self._note_change(rival)
-        return ascii(([each.digest for each in contents.values()], sorted(map(os.path.realpath, rivals))))
+        return ascii(([each.digest for each in contents.values()], sorted(rivals)))
 
     def _read(self, file: Path) -> Contents:
-        if not file.is_file():
+        if not stat.S_ISREG((status := file.stat()).st_mode):
             raise FileNotFoundError
-        status = file.stat()
         self._note_change(file)
         key = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         if key not in self._contents:
@@ -75,41 +96,38 @@ class Disk:
             for status in (Path(file).stat(), Path(file).lstat()):
                 self.last_change = max(self.last_change, status.st_mtime_ns, status.st_ctime_ns)
 
-    def _matches(self, folder: str, names: Names) -> Iterator[str]:
-        if folder not in self._listings:
-            listing = self._listings[folder] = {"..": [".."]} if os.path.isdir(folder) else {}  # noqa: PTH112
-            with suppress(OSError):
-                for name in os.listdir(folder):  # noqa: PTH208
-                    listing.setdefault(_folded(name), []).append(name)
-        for part in names.keys() & self._listings[folder].keys():
-            for name in self._listings[folder][part]:
-                path = f"{folder}{os.sep}{name}"
-                if "" in names[part] and os.path.isfile(path):  # noqa: PTH113
-                    yield path
-                if names[part].keys() - {""}:
-                    yield from self._matches(os.path.realpath(path), names[part])
+    def _visits(self, folder: str, ways: Ways) -> Iterator[tuple[str, frozenset[str]]]:
+        """Each folder that one of the ways leads to from this one, with the names that might be sought there."""
+        yield from ((folder, names) for names in ways.names)
+        listing = self._listing(folder)
+        for part in listing.keys() & ways.onward.keys():
+            for name in listing[part]:
+                yield from self._visits(self._real(f"{folder}{os.sep}{name}"), ways.onward[part])
 
 
-def _spellings(trail: Trail, own: Sequence[Path]) -> Iterator[str]:
-    """Each file's path from each folder of the search."""
-    for folder in trail.searched:
-        prefix = f"{folder}{os.sep}"
-        yield from (name.removeprefix(prefix) for name in map(str, trail.read) if name.startswith(prefix))
-        if folder not in trail.libraries:
-            with suppress(ValueError):  # on another drive
-                yield from (os.path.relpath(file, folder) for file in own)
+def _listing(folder: str) -> dict[str, list[str]]:
+    """Its entries, by their names in lower case, since some file systems ignore case."""
+    listing: dict[str, list[str]] = {}
+    with suppress(OSError):
+        for name in (*os.listdir(folder), ".."):  # noqa: PTH208
+            listing.setdefault(name.lower(), []).append(name)
+    return listing
 
 
-def _tree(names: Iterable[str]) -> Names:
-    """An empty part ends a name."""
-    tree: Names = {}
-    for name in set(names):
-        node = tree
-        for part in (*Path(name).parts, ""):
-            node = node.setdefault(_folded(part), {})
-    return tree
-
-
-def _folded(name: str) -> str:
-    """Some file systems ignore case."""
-    return name.lower()
+def _ways(trail: Trail, asked: Sequence[str]) -> Ways:
+    """From each folder of the search to each file that was read, and to those that were asked after."""
+    by_folder: dict[str, set[str]] = {}
+    for folder, name in map(os.path.split, map(str, trail.read)):
+        by_folder.setdefault(folder, set()).add(name.lower())
+    ways, own = Ways(), {str(file.parent) for file in trail.own_files()}
+    for folder, name in map(os.path.split, asked):
+        ways.add(folder, frozenset([name.lower()]))
+    for folder, found in by_folder.items():
+        names = frozenset(found)
+        for start in trail.searched:
+            if f"{folder}{os.sep}".startswith(prefix := f"{start}{os.sep}"):
+                ways.add(folder[len(prefix) :], names)
+            elif folder in own and start not in trail.libraries:
+                with suppress(ValueError):  # on another drive
+                    ways.add(os.path.relpath(folder, start), names)
+    return ways

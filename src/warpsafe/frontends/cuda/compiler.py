@@ -132,4 +132,6 @@ def _nvidia_headers() -> Path:
         if all((folder / header).exists() for header in HEADER_PACKAGES.values()):
             return folder
     packages = " ".join(f"'{name}==13.*'" for name in HEADER_PACKAGES)
-    raise InputError(f"reading CUDA needs NVIDIA's headers: pip install {packages} (where pip finds none, see docs/cuda.md)")
+    raise InputError(
+        f"reading CUDA needs NVIDIA's headers: pip install {packages} (where pip finds none, see docs/cuda.md)"
+    )
