@@ -142,6 +142,10 @@ REPAIRED = {
         f"if (t >= n) return;\ns[t] = in[t];\nif (t < 8) {{\n{BARRIER}\nout[t] = s[t + 8];\n}}",
         "out[:8] == in_[8:16]",
     ),
+    "a load that the lanes which return must do too": (
+        f"if (t >= n) return;\ns[t] = in[t];\n{BARRIER}\nout[t] = s[63 - t];",
+        "out[:50] == in_[:13:-1]",
+    ),
     "a race that zeros hide": (
         f"s[t] = in[t];\nfor (int pass = 0; pass < 64; pass++) {{\n{SWAP}\n}}\nout[t] = s[t];",
         "out.tolist() == sorted(in_)",
@@ -152,7 +156,7 @@ REPAIRED = {
 @pytest.mark.parametrize("name", REPAIRED)
 def test_a_repair_gives_the_result_that_was_meant(command, name):
     body, condition = REPAIRED[name]
-    Path("k.cl").write_text(f"{LAUNCH} n=50 out=int[64] in=int[64]\n{FRAME % body}")
+    Path("k.cl").write_text(f"{LAUNCH} n=50 out=int[64] in=int[64] lock=int[1] x=0\n{FRAME % body}")
     assert command("fix", "k.cl", "--write").status == 0
     countdown = "in=int[64]:" + ",".join(map(str, range(64, 0, -1)))
     assert command("check", "k.cl", "--arg", countdown, "--expect", condition).status == 0

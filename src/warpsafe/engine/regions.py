@@ -88,9 +88,10 @@ class Regions:
         return self.contents[variable]
 
     def _initial_bytes(self) -> Bytes | None:
-        if not self._initialized:
+        if not (self._initialized or self.launch.unwritten):
             return None
         initial = np.zeros(self.shared_bytes + self.private_bytes, np.uint8)
+        initial[: self.shared_bytes] = self.launch.unwritten
         for region, content in self._initialized:
             start = region.data + (self.shared_bytes if region.space == Space.PRIVATE else 0)
             initial[start : start + len(content)] = np.frombuffer(content, np.uint8)

@@ -69,10 +69,11 @@ def replacing(outline: Outline, statements: Sequence[Statement], lines: Sequence
 
 
 def removing(outline: Outline, statement: Statement) -> Splice:
-    """With its line, if nothing else is on that."""
-    start = outline.text.rfind("\n", 0, statement.start)
-    is_alone = not outline.text[start + 1 : statement.start].strip() and outline.text[statement.end :].startswith("\n")
-    return Splice(start if is_alone else statement.start, statement.end, "")
+    """With its line, if that holds nothing else but its comment."""
+    start, end = outline.text.rfind("\n", 0, statement.start), _line_end(outline, statement.end)
+    if end is None or outline.text[start + 1 : statement.start].strip():
+        return Splice(statement.start, statement.end, "")
+    return Splice(start, end, "")
 
 
 def beside(outline: Outline, statement: Statement, code: str, *, after: bool) -> tuple[Splice, ...]:

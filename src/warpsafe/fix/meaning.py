@@ -1,10 +1,12 @@
 """Whether a patch leaves what a kernel computes as it was, on the launch's data and on variations of that."""
 
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
-from warpsafe.fix.reference import Data, Form, Order, Result, Subject, key_of
+from warpsafe.fix.reference import Data, Form, Key, Order, Result, Subject, key_of
 from warpsafe.fix.variations import locks_of, variations
 from warpsafe.ir import Kernel
 from warpsafe.launch import Launch
@@ -13,6 +15,7 @@ from warpsafe.search.profile import profile_of
 
 LOCKSTEP = (Order(in_lockstep=True, one_at_a_time=True), Order(in_lockstep=True, one_at_a_time=False))
 IN_TURNS = (Order(False, True, lanes_alone=True), Order(False, True), Order(False, False))
+GARBAGE = (0x4B, 0xCB, 0xFF)  # as floats, large of either sign, and no number
 LEEWAY, LEAST_BUDGET = 20, 20_000_000  # a run may take this many times the steps of the first, and this many more
 
 
@@ -72,10 +75,13 @@ class Meaning:
         """A branch's sides run as they are written, unless the first then reads what only the second writes."""
         form = Form(has_barriers=not order.in_lockstep, copies_at_once=True)
         result = self._before.run(data, width, order, form, self._budget)
-        if result and result.reads_unwritten:
-            other = self._before.run(data, width, order, form._replace(else_first=True), self._budget)
-            return other if other and not other.reads_unwritten else result
-        return result
+        if not (result and result.reads_unwritten):
+            return result
+        other = self._before.run(data, width, order, form._replace(else_first=True), self._budget)
+        if other and not other.reads_unwritten:
+            return other
+        others = [each for byte in GARBAGE if (each := self._before.run(data, width, order, form, self._budget, byte))]
+        return result._replace(undefined={key: _differing(key, result, others) for key in result.outputs})
 
     def _any_run(self, data: Data) -> Result | None:
         return next(filter(None, (self._meant(data, self._widths[-1], x) for x in (*LOCKSTEP, *self._turns))), None)
@@ -86,7 +92,16 @@ class Meaning:
         return bool(result and self._first and result.misuses <= self._first.misuses)
 
 
+def _differing(key: Key, result: Result, others: Sequence[Result]) -> NDArray[np.bool_]:
+    """By whole words, since garbage may leave one byte of a number as it was."""
+    output = result.outputs[key]
+    words = np.zeros(-(-len(output) // 4), np.bool_)
+    for other in others:
+        words[np.flatnonzero(other.outputs[key] != output) // 4] = True
+    return words.repeat(4)[: len(output)]
+
+
 def _is_same(data: Data, meant: Result, result: Result) -> bool:
     """A shader loses the arguments that it no longer uses, and they stay as they were."""
     outputs = {**data, **result.outputs}
-    return all(np.array_equal(left, outputs[key]) for key, left in meant.outputs.items())
+    return all(((left == outputs[key]) | meant.undefined.get(key, False)).all() for key, left in meant.outputs.items())

@@ -8,7 +8,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from math import prod
+from types import MappingProxyType
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from warpsafe.engine.lowering import lower
 from warpsafe.engine.machine import Machine, Policy
@@ -50,6 +54,7 @@ class Result(NamedTuple):
     reads_unwritten: bool
     races: int  # pairs of places, which a barrier might order
     stalls: int  # barriers and meetings to which some lanes did not come
+    undefined: Mapping[Key, NDArray[np.bool_]] = MappingProxyType({})  # the bytes that hang on unwritten memory
 
 
 def key_of(variable: Variable) -> Key:
@@ -63,10 +68,10 @@ class Subject:
         self.kernel, self._launch, self._function = kernel, launch, Forms(kernel).function
         self.program = cache(self._lowered)
 
-    def run(self, data: Data, width: int, order: Order, form: Form, budget: int) -> Result | None:
+    def run(self, data: Data, width: int, order: Order, form: Form, budget: int, unwritten: int = 0) -> Result | None:
         """None if it does not end."""
         contents = {variable: data[key_of(variable)] for variable in self.kernel.arguments}
-        launch = replace(self._launch, contents=contents, open_ended=frozenset())
+        launch = replace(self._launch, contents=contents, open_ended=frozenset(), unwritten=unwritten)
         if self.kernel.is_fragment_shader:
             launch = rasterized(self.kernel, launch, width, crowded=False)
         rules = Rules(

@@ -114,7 +114,9 @@ class Repairer:
             rivals += any(not each.hidden_races for each, _ in working)
             if after := self._improved(before, proposal):
                 working.append((after, proposal))
-            if rivals >= MOST_RIVALS or (after and not after.weight() and not after.hidden_races):
+            if rivals >= MOST_RIVALS or (
+                after and not (after.weight() or after.hidden_races or after.unwritten_reads())
+            ):
                 break
         return self._trimmed(before, *min(working, key=lambda each: _rank(each[0]))) if working else None
 
@@ -189,7 +191,7 @@ class Repairer:
 
 def _rank(trial: Trial) -> tuple[int, int, int, float]:
     lost = len(trial.targets("unsupported"))
-    return trial.weight(), trial.hidden_races, lost, trial.cost
+    return trial.weight(), trial.hidden_races + trial.unwritten_reads(), lost, trial.cost
 
 
 def _space(kernel: Kernel, finding: Finding) -> Space:

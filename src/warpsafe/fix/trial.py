@@ -59,6 +59,10 @@ class Trial:
     def weight(self, without: set[Key] | None = None) -> int:
         return sum(WEIGHTS.get(finding.cause, 0) for _, finding in self.findings(without or set()))
 
+    def unwritten_reads(self) -> int:
+        """No edit is aimed at them, but of two cures for a skipped barrier, one may end them."""
+        return sum(finding.kind == "uninitialized-read" for _, finding in self.findings(set()))
+
     def improves_on(self, before: "Trial") -> bool:
         """A target that can no longer run the kernel, or a launch that has shrunk, cures nothing."""
         if len(self.checked) != len(before.checked) or self.targets("inconclusive") - before.targets("inconclusive"):

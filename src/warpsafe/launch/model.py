@@ -57,6 +57,7 @@ class Launch:
     forms: Mapping[str, Form] = field(default_factory=dict)  # of the members that were given
     specialized: Mapping[str, str] = field(default_factory=dict)  # the specialization constants that were given
     shared_bytes: int | None = None  # where that was given
+    unwritten: int = 0  # each byte of shared memory that nobody has written
 
     @property
     def work_items(self) -> int:
