@@ -38,10 +38,10 @@ PATCHES = {
     "a wait for ever": ("out[t] = 1;", "while (atomic_or(lock, 0) < in[t]) {} out[t] = 1;", False),
 }
 LAUNCH = "// warpsafe: groups=1 group-size=64 target=nvidia-pascal"
-# Each is what must hold after `fix`, if it changes the file; and the source.
+# Each is why the obvious patch is not offered, and the source.
 TRAPS = {
     "hidden.cl": (
-        "a[64:] == 3",
+        "changed the results",
         f"""kernel void k(global int *a) {{
     local int s[64];
     int t = get_local_id(0), k = 3;
@@ -57,7 +57,7 @@ TRAPS = {
 }}""",
     ),
     "copy.cu": (
-        "a[:64] == 1",
+        "copy-in-flight",
         """#include <cuda_pipeline.h>
 __device__ int one = 1;
 __global__ void k(int *a) {
@@ -81,11 +81,10 @@ def test_a_patch_is_compared_on_other_data_too(name):
 
 @pytest.mark.parametrize("name", TRAPS)
 def test_no_patch_is_offered_whose_results_differ(command, name):
-    condition, source = TRAPS[name]
-    Path(name).write_text(f"{LAUNCH} a=int[128]\n{source}")
+    reason, source = TRAPS[name]
+    Path(name).write_text(f"{LAUNCH} target=intel a=int[128]\n{source}")
     output = command("fix", name, "--write")
-    assert "changed the results" in output.err or command("check", name, "--expect", condition).status == 0
-    assert output.status == (1 if not output.out else 0)
+    assert (output.status, output.out, reason in output.err) == (1, "", True)
 
 
 def test_a_fence_that_cures_nothing_is_left_out(command):

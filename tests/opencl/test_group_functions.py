@@ -27,7 +27,7 @@ def check(body):
             3,
             "calls `wait_group_events`",
         ),
-        (f"{COPY}(tile, in, 8, 0); barrier(CLK_LOCAL_MEM_FENCE); out[i] = tile[i];", 4, "without waiting"),
+        (f"{COPY}(tile, in, 8, 0); barrier(CLK_LOCAL_MEM_FENCE); out[i] = 1;", 4, "without waiting"),
         (f"e[0] = {COPY}(tile, in, 8, 0); {COPY}(tile + 8, in, 8, 0); wait_group_events(1, e);", 4, "without waiting"),
         ("out[i] = work_group_broadcast(i, i);", 3, "calls `work_group_broadcast`"),
         ("out[i] = work_group_broadcast(i, 8);", 3, "does not have"),

@@ -113,6 +113,18 @@ class Line:
     served_stale: int  # to a read that must catch up next time
 
 
+@dataclass(slots=True)
+class Transfer:
+    """One load or store of a copy that is in flight."""
+
+    site: int
+    region: int
+    offset: int
+    tag: int
+    is_committed: int
+    previous: int  # of the same lane
+
+
 class Halt(IntEnum):
     """Why the active lanes stopped running together."""
 

@@ -34,7 +34,6 @@ from warpsafe.ir import (
 from warpsafe.ir.ops import COLLECTIVES, PURE
 from warpsafe.passes.bypasses import record_bypasses
 from warpsafe.passes.confirmed_reads import mark_confirmed_reads
-from warpsafe.passes.copies import settle_copies
 from warpsafe.passes.fences import settle_fences
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.loops import Layout, Loop
@@ -52,10 +51,8 @@ def lower(
     *,
     else_first: bool = False,
     maximal: bool = False,
-    copies_at_once: bool = False,
 ) -> Program:
-    """Uses up `function`. The options are those of `Layout` and `settle_copies`."""
-    settle_copies(function, at_once=copies_at_once)
+    """Uses up `function`. The options are those of `Layout`."""
     shuffles = track_undefined_values(function)
     ranks = record_bypasses(function) if language is Language.CUDA else {}
     traffic = Traffic(function)
@@ -217,6 +214,7 @@ class Lowering:
                     failure_order=access.failure_order,
                     spaces=access.spaces,
                     combine=access.combine,
+                    is_copy=access.is_copy,
                     confirmed=access.confirmed,
                     unchecked=access.unchecked,
                     used=self.traffic.is_used(instruction),
@@ -263,6 +261,7 @@ def _usage(variable: Variable, is_written: bool, sites: list[Site]) -> Usage:
         is_written=is_written and variable.space is not Space.CONSTANT,
         is_watched=variable.checked and variable.space in EVERY_SPACE and (is_written or is_shared or is_polled),
         has_atomics=any(site.atomic for site in sites),
+        has_copies=any(site.is_copy for site in sites),
         is_coherent=all(site.scope >= (Scope.WORKGROUP if is_shared else Scope.DEVICE) for site in sites),
         granule=min((site.align for site in sites), default=8),
     )

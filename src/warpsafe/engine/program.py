@@ -32,6 +32,7 @@ class Usage(NamedTuple):
     is_written: bool
     is_watched: bool  # its accesses are checked against each other
     has_atomics: bool
+    has_copies: bool
     is_coherent: bool
     granule: int  # every access covers whole, aligned pieces of this many bytes
 

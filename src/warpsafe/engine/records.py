@@ -46,6 +46,7 @@ class Site:
     spaces: int = 0
     combine: int = 0
     cluster: int = 0
+    is_copy: int = 0
     confirmed: int = 0
     unchecked: int = 0
     used: int = 0  # something reads its result
@@ -78,6 +79,7 @@ class Region:
     granule_shift: int = 0  # the shadow has one cell for 2 ** this many bytes
     cells: int = 0
     has_atomics: int = 0
+    has_copies: int = 0
     coherent: int = 0  # every access to it is, and every atomic has a scope that holds all its users
     reach: int = 0  # set by the core: the end of the furthest access beyond `size`
 

@@ -55,6 +55,7 @@ class Regions:
             granule_shift=usage.granule.bit_length() - 1,
             cells=-(-size // usage.granule),
             has_atomics=usage.has_atomics,
+            has_copies=usage.has_copies and usage.is_watched,
             coherent=usage.is_coherent,
         )
         shadow_size = region.cells * self._planes(usage) * EPOCH_BYTES

@@ -18,7 +18,7 @@ from warpsafe.engine.lowering import lower
 from warpsafe.engine.machine import Machine, Policy
 from warpsafe.engine.program import Program
 from warpsafe.engine.records import Problem, Rules, Stop
-from warpsafe.ir import Kernel, Op, Position, Space, Variable
+from warpsafe.ir import Access, Kernel, Op, Position, Space, Variable
 from warpsafe.launch import Launch
 from warpsafe.launch.model import Bytes
 from warpsafe.search.forms import Forms
@@ -97,12 +97,13 @@ class Subject:
         function = self._function.copy()
         for block in () if form.has_barriers else function.blocks:
             block.instructions = [each for each in block.instructions if each.op not in WAITS]
+        for each in function.instructions() if form.copies_at_once else ():
+            each.detail = replace(each.detail, is_copy=False) if isinstance(each.detail, Access) else each.detail
         return lower(
             function,
             self.kernel.language,
             else_first=form.else_first,
             maximal=self.kernel.maximal_reconvergence,
-            copies_at_once=form.copies_at_once,
         )
 
 

@@ -152,6 +152,10 @@ class Op(IntEnum):
     COUNTED_BARRIER = auto()  # (I32 number, I32 count); the detail is a Sync
     COUNTED_ARRIVAL = auto()  # the same, without waiting
 
+    # Asynchronous copies, whose loads and stores have `is_copy` set. Each lane has its own.
+    COMMIT_COPIES = auto()  # (I64 tag): gives it to those that have none yet
+    AWAIT_COPIES = auto()  # (I64 lowest, I64 highest): completes those with such a tag
+
     ASSERT = auto()  # (bool); false is a wrong result
     REQUIRE_DEFINED = auto()  # (I32), made by a pass: zero, or the number of the shuffle that left a value undefined
 

@@ -27,11 +27,6 @@ class Interlock(StrEnum):
     UNORDERED = "unordered"
 
 
-class CopyStage(StrEnum):
-    START = "start"
-    END = "end"
-
-
 @dataclass(frozen=True)
 class Access:
     atomic: bool = False
@@ -48,7 +43,7 @@ class Access:
     align: int = 0  # in bytes, where it is less than the value's size
     is_system_wide: bool = False  # the host or another GPU may use it too, though neither is modelled
     incidental: bool = False  # loads part of a vector or aggregate, and is dropped if its value is unused
-    copy_stage: CopyStage | None = None  # of the stores that stand for an asynchronous copy
+    is_copy: bool = False  # part of an asynchronous copy, so it lasts until an AWAIT_COPIES
     confirmed: bool = False  # set by a pass: the loaded value takes effect only if a CAS confirms it
     unchecked: bool = False  # set by a pass: a helper lane's load, which is never at fault
 
@@ -60,6 +55,7 @@ class Sync:
     spaces: Space
     scope: Scope
     order: Order = Order.ACQ_REL
+    is_implied: bool = False  # a built-in function's own, which the programmer cannot widen
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,8 @@ FORMS = {
     Op.MEET_REDUCE: "TwT",
     Op.ACTIVE_MASK: "w",
     **_span(Op.COUNTED_BARRIER, Op.COUNTED_ARRIVAL, "-ww"),
+    Op.COMMIT_COPIES: "-a",
+    Op.AWAIT_COPIES: "-aa",
     Op.ASSERT: "-b",
     Op.REQUIRE_DEFINED: "-w",
     Op.IS_HELPER: "b",

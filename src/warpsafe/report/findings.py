@@ -44,6 +44,7 @@ LABELS = {
     Role.BREACHES: "{who} is here",
     Role.KERNEL: "in this kernel",
 }
+COPY_LABELS = {Role.READS: "{who} starts a copy from {place}", Role.WRITES: "{who} starts a copy to {place}"}
 SPECIAL_LABELS = {
     (Cause.DIVERGENT_SPIN, Role.HOLDS): "{who} takes {place}",
     (Cause.DIVERGENT_SPIN, Role.PARKED): "{who} is parked here until the others leave the loop",
@@ -100,6 +101,7 @@ def _locations(scene: Scene, mark: Mark) -> Iterator[Location]:
 
 
 def _label(scene: Scene, mark: Mark, who: str, form: str | None = None) -> str:
+    form = form or (COPY_LABELS[mark.role] if mark.is_copy and mark.role in COPY_LABELS else None)
     form = form or SPECIAL_LABELS.get((scene.fault.cause, mark.role), LABELS[mark.role])
     text = form.format(who=who or "it", place=f"`{mark.place}`" if mark.place else "memory")
     return scene.translate(text if who else text.removeprefix("it "))

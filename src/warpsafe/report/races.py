@@ -77,6 +77,26 @@ def missing_coherent(scene: Scene) -> Wording:
     )
 
 
+def copy_in_flight(scene: Scene) -> Wording:
+    access, copy = scene.fault.marks[:2]
+    whose = "its own copy" if access.lane == copy.lane else f"a copy by {scene.who(copy.lane)}"
+    effect = "reading" if copy.role is Role.READS else "writing"
+    if scene.language is Language.OPENCL:
+        fix = f"call `wait_group_events` with that copy's event before {scene.where(access.position)}"
+    else:
+        fix = (
+            f"commit the copy and wait for it before {scene.where(access.position)}; a wait for all but N commits "
+            "leaves the N newest in flight"
+        )
+        fix += "" if access.lane == copy.lane else f". After the wait, pass {scene.barrier}"
+    return Wording(
+        f"{scene.word} is {PARTICIPLES.get(access.role, 'written')} by {scene.who(access.lane)} "
+        f"while {whose} may still be {effect} it",
+        fix,
+        ("no barrier completes an asynchronous copy; only a wait does",),
+    )
+
+
 def broken_lock(scene: Scene) -> Wording:
     return Wording(
         f"{accesses(scene)}: the lock does not keep them apart",
@@ -152,6 +172,7 @@ RACES = {
     Cause.NARROW_SCOPE: narrow_scope,
     Cause.WRONG_SPACE: wrong_space,
     Cause.MISSING_COHERENT: missing_coherent,
+    Cause.COPY_IN_FLIGHT: copy_in_flight,
     Cause.BROKEN_LOCK: broken_lock,
     Cause.UNSYNCHRONIZED: unsynchronized,
     Cause.VOLATILE_READ: volatile_read,

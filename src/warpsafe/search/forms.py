@@ -31,6 +31,7 @@ class Repair(Flag):
     SCOPE = auto()
     SPACES = auto()
     ORDER = auto()
+    COPIES = auto()  # each is complete at once
 
 
 class Forms:
@@ -68,8 +69,9 @@ class Forms:
     def _repaired(self, instruction: Instruction, repair: Repair) -> Access | Sync | None:
         detail = instruction.detail
         if isinstance(detail, Access) and not detail.atomic:
-            return replace(detail, scope=Scope.DEVICE) if Repair.COHERENCE in repair else None
-        if not isinstance(detail, Access | Sync):
+            scope = Scope.DEVICE if Repair.COHERENCE in repair else detail.scope
+            return replace(detail, scope=scope, is_copy=detail.is_copy and Repair.COPIES not in repair)
+        if not isinstance(detail, Access | Sync) or (isinstance(detail, Sync) and detail.is_implied):
             return None
         if Repair.ORDER in repair and isinstance(detail, Access):
             order = Order.RELAXED if instruction.op is Op.LOAD else Order.RELEASE

@@ -71,7 +71,8 @@ class Witness:
     def access(self, incident: Incident, role: Role | None = None, *, other: bool = False) -> Mark:
         site = self.program.sites[incident.other_site if other else incident.site]
         lane = self.lane(incident.other_lane if other else incident.lane)
-        return Mark(role or ROLES[site.op], site.position, lane, self.place(incident.region, incident.offset))
+        place = self.place(incident.region, incident.offset)
+        return Mark(role or ROLES[site.op], site.position, lane, place, site.access.is_copy)
 
     def sightings(self, incidents: list[Incident], robust_reads: Space) -> Iterator[Sighting]:
         # A load that runs before the store that it races with finds unwritten memory; the race is the fault.
@@ -106,6 +107,8 @@ class Witness:
     def _race(self, incident: Incident) -> Sighting:
         """Its cause is provisional: `races` looks further."""
         marks = (self.access(incident), self.access(incident, other=True))
+        if marks[0].is_copy and not marks[1].is_copy:
+            marks = marks[::-1]  # the other access is where to look first
         distance = self.distance(incident.lane, incident.other_lane)
         site, other = self.program.sites[incident.site], self.program.sites[incident.other_site]
         is_one_step = site.position[:2] == other.position[:2] and site.op in WRITES and other.op in WRITES

@@ -41,6 +41,7 @@ class Cause(StrEnum):
     NARROW_SCOPE = "narrow-scope"
     WRONG_SPACE = "wrong-space"
     MISSING_COHERENT = "missing-coherent"  # a warning inside one workgroup
+    COPY_IN_FLIGHT = "copy-in-flight"
     BROKEN_LOCK = "broken-lock"
     UNSYNCHRONIZED = "unsynchronized"  # no barrier could order the two: other workgroups, or one instruction
     VOLATILE_READ = "volatile-read"  # a warning
@@ -119,6 +120,7 @@ class Mark(NamedTuple):
     position: Position
     lane: Lane | None = None
     place: str = ""  # in the source's names: `locks[3]`
+    is_copy: bool = False  # an asynchronous one, which the lane began
 
 
 class Step(NamedTuple):

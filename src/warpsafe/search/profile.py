@@ -30,6 +30,7 @@ class Profile:
         self.sees_subgroups = not operations.isdisjoint(SUBGROUP_DEPENDENT)
         self.asserts = Op.ASSERT in operations
         self.has_atomics = any(access.access.atomic for access in traffic.accesses)
+        self.has_copies = any(access.access.is_copy for access in traffic.accesses)
         self.listens = any(map(traffic.listens, traffic.accesses))  # it uses an atomic or volatile read
         self.waits = _may_wait(Layout(forms.function), traffic)  # another lane's write can steer a loop
         self.has_one_outcome = not self.sees_subgroups and has_one_outcome(traffic.accesses, traffic)

@@ -16,12 +16,14 @@ from warpsafe.search.growth import OutgrownError, grow
 from warpsafe.search.guessing import Trials, search_guessed
 from warpsafe.search.options import Expectation, Options, Results
 from warpsafe.search.outcome import Cause, Outcome, Verdict
+from warpsafe.search.profile import profile_of
 from warpsafe.targets.model import Traits
 
 ShowProgress = Callable[[int, int], None]
 NARROW = 2  # lanes in a subgroup
 SMALL_SHAPES = ((2, 2), (1, 4))  # groups, and lanes in each
 SMALL_FRAME = (2, 1, 2)  # half a quad, in two layers
+COPIES_LEFT_OUT = "the schedules tried show no error, but the exhaustive search does not cover asynchronous copies"
 TICKS = 1000  # of the progress bar, for each target
 
 
@@ -128,7 +130,10 @@ def _complete(
             fault.cause is Cause.STARVATION for fault in outcome.faults if fault.is_error
         )
         try:
-            if outcome.verdict is Verdict.PASS or starves or (always and outcome.verdict is Verdict.PROVED):
+            if profile_of(kernel).has_copies:
+                is_open = outcome.verdict is Verdict.PASS or (always and outcome.verdict is Verdict.PROVED)
+                outcome = replace(outcome, verdict=Verdict.INCONCLUSIVE, reason=COPIES_LEFT_OUT) if is_open else outcome
+            elif outcome.verdict is Verdict.PASS or starves or (always and outcome.verdict is Verdict.PROVED):
                 outcome = _merged(outcome, prover.prove(targets[len(outcomes)]))
             outcomes.append(outcome)
             reached.update(*(proof.reached for proof in outcome.proofs))

@@ -14,6 +14,7 @@ from warpsafe.search.schedules import REVERSED, STEP_BY_STEP
 
 # Where it takes several repairs, the cause is the first in this list that is among them.
 CAUSES = {
+    Repair.COPIES: Cause.COPY_IN_FLIGHT,
     Repair.ORDER: Cause.MISSING_FENCE,
     Repair.SPACES: Cause.WRONG_SPACE,
     Repair.SCOPE: Cause.NARROW_SCOPE,
@@ -32,6 +33,10 @@ def race_cause(forms: Forms, program: Program, sighting: Sighting, cures: Callab
         return Cause.BROKEN_LOCK
 
     possible = [repair for repair in reversed(CAUSES) if forms.is_changed_by(repair)]
+    if not any(each.access.is_copy for each in accesses):
+        possible = [repair for repair in possible if repair is not Repair.COPIES]
+    elif incident.lane == incident.other_lane:
+        return Cause.COPY_IN_FLIGHT
     together = Repair.NONE
     for repair in possible:
         together |= repair

@@ -294,12 +294,19 @@ class Interpreter:
         return True
 
     def _other(self, code: pointer[Code]) -> bool:
-        """Fences, assertions and subgroup operations without a mask."""
+        """Fences, assertions, waits for copies, and subgroup operations without a mask."""
         state = self.state
         if code.op == Op.FENCE:
             self.memory.fence(code.detail)
         elif code.op in (Op.ASSERT, Op.REQUIRE_DEFINED):
             self._test(code)
+        elif code.op == Op.COMMIT_COPIES:
+            for k in range(state.count):
+                self.memory.copies.commit(state.active[k], state.row(code.a)[state.active[k]])
+        elif code.op == Op.AWAIT_COPIES:
+            for k in range(state.count):
+                lane = state.active[k]
+                self.memory.copies.wait(lane, state.row(code.a)[lane], state.row(code.b)[lane])
         elif code.op == Op.ACTIVE_MASK:
             mask = active_mask(state)
             for k in range(state.count):

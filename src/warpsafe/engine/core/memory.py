@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import calloc, free, i64, u8, u16, u32, u64
     from warpsafe.engine.core.cache import Cache
     from warpsafe.engine.core.clocks import Clocks
+    from warpsafe.engine.core.copies import Copies
     from warpsafe.engine.core.cycles import Watch
     from warpsafe.engine.core.pools import Pool, Table
     from warpsafe.engine.core.shadow import Shadow
@@ -29,6 +30,7 @@ class Memory:
     state: State
     clocks: Clocks
     shadow: Shadow
+    copies: Copies
     cache: Cache
     watch: Watch
     traced: Table  # words
@@ -49,6 +51,7 @@ class Memory:
     def __init__(self, state: State) -> None:
         self.state, self.clocks, self.cache, self.watch = state, Clocks(state), Cache(state), Watch(state)
         self.shadow = Shadow(state, self.clocks)
+        self.copies = Copies(state, self.shadow)
         self.traced, self.events = Table(), Pool(sizeof(Event))
         self.offsets = cast(pointer[u64], calloc(2 * self.state.width, sizeof(u64)))
         if self.offsets == NULL:
@@ -60,7 +63,8 @@ class Memory:
         free(self.script)
 
     def is_full(self) -> bool:
-        return self.clocks.is_full() or self.cache.is_full() or self.shadow.links.full or self.watch.journal.full
+        is_any_full: bool = self.clocks.is_full() or self.cache.is_full() or self.copies.is_full()
+        return is_any_full or self.shadow.links.full or self.watch.journal.full
 
     def word(self, group: int, region_index: int, offset: int) -> u64:
         """A name for a place, the same in every run."""
@@ -199,13 +203,16 @@ class Memory:
     def _needs_care(self) -> bool:
         """Whether the lanes must go one at a time, rather than by the fast path."""
         region, site = self.region, self.site
-        if site.atomic or site.unchecked:
+        if site.atomic or site.unchecked or self._meets_copies():
             return True
         if self.watch.is_on and (site.decides or site.op == Op.STORE):
             return True
         return region.checked != 0 and (
             region.has_atomics != 0 or site.size != 1 << region.granule_shift or self._is_cached()
         )
+
+    def _meets_copies(self) -> bool:
+        return self.region.has_copies != 0 and (self.site.is_copy != 0 or self.copies.in_flight != 0)
 
     def _is_traced(self, start: int, stop: int) -> bool:
         if not (self.traced.count and self.region.checked):
@@ -216,10 +223,10 @@ class Memory:
         return found != 0
 
     def _is_bare_update(self) -> bool:
-        """A checked read-modify-write that no clock, cache, watch or trace needs to hear of."""
+        """A checked read-modify-write that no clock, cache, copy, watch or trace needs to hear of."""
         if self.site.op != Op.UPDATE or self.site.unchecked or not self.region.checked:
             return False
-        is_heard: bool = self.watch.is_on or self.traced.count != 0
+        is_heard: bool = self.watch.is_on or self.traced.count != 0 or self._meets_copies()
         return not (is_heard or self.state.setup.synchronizes or self.state.setup.has_stale_reads)
 
     def _update(self, start: int, stop: int) -> None:
@@ -287,6 +294,8 @@ class Memory:
             self._tell_watch(lane, offset, where, writes, changes)
         if self.region.checked and not site.unchecked:
             self._check(lane, offset, order, writes, changes)
+            if self._meets_copies():
+                self.copies.observe(code.detail, self.region_index, lane, offset, writes)
         if self._is_cached():
             if changes:
                 self.cache.will_change(where, site.size)

@@ -11,7 +11,7 @@ MOST_ARGUMENTS = 5
 
 def meet(builder: Builder) -> None:
     """Every lane must come here, but the specification promises no ordering of memory."""
-    builder.effect(Op.BARRIER, detail=Sync(Space.NOWHERE, Scope.WORKGROUP))
+    builder.effect(Op.BARRIER, detail=Sync(Space.NOWHERE, Scope.WORKGROUP, is_implied=True))
 
 
 class Agreement:

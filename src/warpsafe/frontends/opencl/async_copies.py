@@ -1,17 +1,17 @@
 """Asynchronous copies, and their events.
 
-A copy is made when it is asked for, so an access that comes before the wait races with it. An event is one bit of the
-lane's word of unfinished copies; beyond 64 at once, copies are made but not tracked.
+An event is a number that the lanes of a group count alike, and the tag of its copies. The events that nobody has waited
+for are bits of one word, so a copy that is never waited for can hide behind another, 64 events later.
 """
 
 from collections.abc import Sequence
 
-from warpsafe.frontends import maths
 from warpsafe.frontends.llvm import BuiltinCall
 from warpsafe.frontends.llvm.types import Scalar, Vector
 from warpsafe.frontends.opencl.agreement import Agreement, meet
 from warpsafe.frontends.opencl.work_items import group_lanes
 from warpsafe.ir import (
+    Access,
     Address,
     Breach,
     Builder,
@@ -27,6 +27,7 @@ from warpsafe.ir import (
     Variable,
 )
 
+COPY = Access(is_copy=True)
 EVENT = Type.I64
 NO_EVENT = Constant(EVENT, 0)
 UNWAITED = Breach("ends the kernel without waiting for an asynchronous copy")
@@ -36,6 +37,7 @@ class AsyncCopies:
     def __init__(self, agreement: Agreement) -> None:
         self._agreement = agreement
         self._unfinished = Address(Variable("copies", Space.PRIVATE, EVENT.size))
+        self._latest = Address(Variable("events", Space.PRIVATE, EVENT.size))
         self._is_used = False
 
     def lower(self, call: BuiltinCall) -> Sequence[Value] | None:
@@ -59,14 +61,14 @@ class AsyncCopies:
             builder.jump(last)
             builder.block = last
             builder.effect(Op.ASSERT, builder.op(Op.EQ, builder.load(EVENT, self._unfinished), 0), detail=UNWAITED)
+            builder.effect(Op.AWAIT_COPIES, NO_EVENT, Constant.of(EVENT, -1))
             builder.leave()
 
     def _start(self, builder: Builder, shared_event: Value) -> Value:
-        unfinished = builder.load(EVENT, self._unfinished)
-        free = builder.op(Op.XOR, unfinished, -1)
-        lowest_free = builder.op(Op.AND, free, maths.negate(builder, free))
-        event = builder.select(builder.op(Op.EQ, shared_event, 0), lowest_free, shared_event)
-        builder.store(self._unfinished, builder.op(Op.OR, unfinished, event))
+        builder.store(self._latest, number := builder.op(Op.ADD, builder.load(EVENT, self._latest), 1))
+        event = builder.select(builder.op(Op.EQ, shared_event, 0), number, shared_event)
+        builder.store(self._unfinished, builder.op(Op.OR, builder.load(EVENT, self._unfinished), _bit(builder, event)))
+        builder.effect(Op.COMMIT_COPIES, event)
         return event
 
     def _wait(self, call: BuiltinCall) -> None:
@@ -75,12 +77,17 @@ class AsyncCopies:
         builder.assign(awaited, NO_EVENT)
         with builder.count(Constant(count.type, 0), builder.op(Op.SMAX, count, 0)) as index:
             event = builder.load(EVENT, builder.offset(events, index, EVENT.size))
-            builder.assign(awaited, builder.op(Op.OR, awaited, event))
+            builder.assign(awaited, builder.op(Op.OR, awaited, _bit(builder, event)))
+            builder.effect(Op.AWAIT_COPIES, event, event)
         self._agreement.require(call, [count, awaited])
         unfinished = builder.load(EVENT, self._unfinished)
         builder.store(self._unfinished, builder.op(Op.AND, unfinished, builder.op(Op.XOR, awaited, -1)))
         # Any lane may now read what was copied, and overwrite where it came from.
         builder.effect(Op.BARRIER, detail=Sync(Space.GLOBAL | Space.SHARED, Scope.WORKGROUP))
+
+
+def _bit(builder: Builder, event: Value) -> Value:
+    return builder.select(builder.op(Op.EQ, event, 0), NO_EVENT, builder.op(Op.SHL, Constant(EVENT, 1), event))
 
 
 def _copy(call: BuiltinCall) -> None:
@@ -96,5 +103,5 @@ def _copy(call: BuiltinCall) -> None:
         read = builder.offset(source, spread if is_gather else index, size)
         written = builder.offset(target, index if is_gather else spread, size)
         for component in range(width):
-            value = builder.load(type, builder.offset(read, component, type.size))
-            builder.store(builder.offset(written, component, type.size), value)
+            value = builder.load(type, builder.offset(read, component, type.size), COPY)
+            builder.store(builder.offset(written, component, type.size), value, COPY)
