@@ -156,6 +156,7 @@ class Kernel:
     arguments: list[Variable]
     group_size: Dim3 | None = None  # where the source fixes it
     likely_lanes: int | None = None  # in a group, where the source only suggests it
+    most_lanes: int | None = None  # in a group, where the source bounds them
     maximal_reconvergence: bool = False
     subgroup_size: int | None = None  # where the source fixes it
     robust_reads: Space = Space.NOWHERE  # where the language makes a read out of bounds harmless, and so a warning

@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import prod
 
 from warpsafe.engine.regions import size_of
-from warpsafe.ir import Access, Instruction, Kernel, Op, Space, Type, Variable
+from warpsafe.ir import Access, Instruction, Kernel, Language, Op, Space, Type, Variable
 from warpsafe.ir.ops import SUBGROUP_DEPENDENT
 from warpsafe.launch import Launch
 from warpsafe.passes import prepare
@@ -17,6 +17,7 @@ from warpsafe.passes.slices import slice_of
 from warpsafe.search.forms import forms_of
 from warpsafe.targets.model import Feature, Traits
 
+MOST_BLOCK_DEPTH, MOST_GRID_SIDE, MOST_STATIC_SHARED_BYTES = 64, 65_535, 48 << 10  # in CUDA
 MIN_MAX = (Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX)
 COMMUTING = {Op.SUB: Op.ADD} | {op: op for op in (Op.ADD, Op.AND, Op.OR, Op.XOR, *MIN_MAX)}
 
@@ -24,7 +25,7 @@ COMMUTING = {Op.SUB: Op.ADD} | {op: op for op in (Op.ADD, Op.AND, Op.OR, Op.XOR,
 class Profile:
     def __init__(self, kernel: Kernel) -> None:
         forms = forms_of(kernel)
-        self.subgroup_size = kernel.subgroup_size
+        self.kernel, self.subgroup_size = kernel, kernel.subgroup_size
         self.traffic = traffic = forms.traffic
         operations = {instruction.op for instruction in forms.function.instructions()}
         self.sees_subgroups = not operations.isdisjoint(SUBGROUP_DEPENDENT)
@@ -62,6 +63,20 @@ class Profile:
         shared = sum(size_of(each, launch) for each in variables if each.space is Space.SHARED and each.checked)
         if shared > traits.max_shared_bytes:
             return f"a workgroup has {shared:,} bytes of shared memory, and the most is {traits.max_shared_bytes:,}"
+        return self._cuda_obstacle(launch) if self.kernel.language is Language.CUDA else ""
+
+    def _cuda_obstacle(self, launch: Launch) -> str:
+        """The limits of the CUDA programming guide's table of compute capabilities that hold on every chip."""
+        lanes, bound = prod(launch.group_size), self.kernel.most_lanes
+        if bound and lanes > bound:
+            return f"a block has {lanes:,} threads, and its `__launch_bounds__` allow {bound:,}"
+        if launch.group_size[2] > MOST_BLOCK_DEPTH:
+            return f"a block has {launch.group_size[2]:,} threads in z, and the most is {MOST_BLOCK_DEPTH}"
+        if (side := max(launch.groups[1:])) > MOST_GRID_SIDE:
+            return f"the grid has {side:,} blocks in y or z, and the most is {MOST_GRID_SIDE:,}"
+        declared = (each for each in self.traffic.provenance.variables if each.space is Space.SHARED and each.position)
+        if (static := sum(each.size or 0 for each in declared)) > MOST_STATIC_SHARED_BYTES:
+            return f"a block has {static:,} bytes of static shared memory; over 48 KiB, it must be `extern __shared__`"
         return ""
 
 

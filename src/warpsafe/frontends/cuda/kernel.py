@@ -49,17 +49,18 @@ class KernelReader:
         machine.finish([*arguments, *self._linker.variables.values()])
         is_cooperative = any(GRID_BARRIER.fullmatch(called.name) for called in self._linker.entrances)
         kernel = Kernel(function.name, Language.CUDA, position, function, arguments, is_cooperative=is_cooperative)
-        return replace(kernel, likely_lanes=self._likely_lanes(definition))
+        bound = LAUNCH_BOUND.search(self._module.attributes(definition))
+        most_lanes = int(bound[1]) if bound else None
+        return replace(kernel, likely_lanes=self._likely_lanes(definition) or most_lanes, most_lanes=most_lanes)
 
     def _likely_lanes(self, definition: Definition) -> int | None:
-        """From a template parameter such as `blockSize`, or else from `__launch_bounds__`."""
+        """From a template parameter such as `blockSize`."""
         debug = self._module.debug
         for parameter in debug.items(debug.node(attachment(definition.header, "dbg")).get("templateParams")):
             value = debug.node(parameter).get("value", "").rpartition(" ")[2]
             if BLOCK_SIZE.fullmatch(debug.name(parameter)) and value.isdigit() and int(value):
                 return int(value)
-        bound = LAUNCH_BOUND.search(self._module.attributes(definition))
-        return int(bound[1]) if bound else None
+        return None
 
     def _variable(self, symbol: str, found: Global, used_at: Position) -> Variable | None:
         debug = self._module.debug

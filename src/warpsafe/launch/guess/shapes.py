@@ -14,6 +14,7 @@ Sizes = tuple[int, ...]
 
 PORTABLE_GROUP_SIZE = 256  # every modelled GPU launches this many lanes in a group
 LARGEST_GROUP_SIZE = 1024
+MOST_DEPTH = 64  # lanes in z, in CUDA and Direct3D
 SMALLEST_TILE = 32  # a shorter shared array holds bins or one value for each subgroup, not one for each lane
 WARP = 32
 WORK_ITEMS = 256
@@ -53,10 +54,12 @@ def group_sizes(usage: Usage) -> list[Sizes]:
     if prod(first) > PORTABLE_GROUP_SIZE:
         first = max(usual, key=prod)
     ranked = (*_likely_sizes(usage, suited), first, *suited, *hinted, *usual)
-    sizes = dict.fromkeys(size for size in ranked if prod(size) <= LARGEST_GROUP_SIZE)
+    most = min(usage.most_lanes or LARGEST_GROUP_SIZE, LARGEST_GROUP_SIZE)
+    sizes = dict.fromkeys(size for size in ranked if prod(size) <= most) or {(most, 1, 1)[:axes]: None}
     placed = (dict(zip(usage.lane_axes, size, strict=True)) for size in sizes)
     spread = (tuple(sides.get(axis, 1) for axis in range(usage.dimensions)) for sides in placed)
-    return sorted(spread, key=lambda size: prod(size) > PORTABLE_GROUP_SIZE and prod(size) != usage.likely_lanes)
+    launchable = [size for size in spread if (*size, 1, 1, 1)[2] <= MOST_DEPTH] or [(1, 1, min(most, MOST_DEPTH))]
+    return sorted(launchable, key=lambda size: prod(size) > PORTABLE_GROUP_SIZE and prod(size) != usage.likely_lanes)
 
 
 def _likely_sizes(usage: Usage, suited: list[Sizes]) -> list[Sizes]:

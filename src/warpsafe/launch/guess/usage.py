@@ -51,7 +51,7 @@ class Usage:
         self.float_pitches: set[Scalar] = set()  # floats that multiply a row's number, as a resolution does
         self.ids: set[Id] = set()
         self.lines: set[Line] = set()  # of the accesses and barriers that a good launch runs
-        self.likely_lanes = kernel.likely_lanes
+        self.likely_lanes, self.most_lanes = kernel.likely_lanes, kernel.most_lanes
         self.has_atomics = False
         self.writes_atomically = False  # where other groups can see it
         self.has_collectives = False
