@@ -17,7 +17,7 @@ from warpsafe.passes.fragments import QUAD_LANES
 from warpsafe.project import Config, Plan, find_config, launches_in
 from warpsafe.project.bodies import is_compiled_out
 from warpsafe.project.plan import as_operand
-from warpsafe.project.signs import may_hide_entry_point
+from warpsafe.project.signs import may_hide_entry_point, mentions
 from warpsafe.project.tasks import Planner, Task, instance_of
 from warpsafe.report.allowances import Allowances, allowances_in
 from warpsafe.report.assemble import Invocation, assemble
@@ -114,8 +114,11 @@ class Job:
         problems = planner.problems + (planner.passed_over if minds_others and not self.replay else [])
         if path in self.doubtful:
             tasks = [task for task in tasks if outputs(task.kernel) or not task.kernel.is_fragment_shader]
-            if isinstance(planner.failure, CompileError):
-                problems = problems if may_hide_entry_point(name, content, source.inputs.trail.own_files()) else []
+            includes = source.inputs.trail.own_files()
+            if self.plan.kernel and not mentions(self.plan.kernel, content, includes):
+                problems = []
+            elif isinstance(planner.failure, CompileError):
+                problems = problems if may_hide_entry_point(name, content, includes) else []
             elif isinstance(planner.failure, NoKernelError):
                 problems = []
         if planner.strays and not self.has_several_files:

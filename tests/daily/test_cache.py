@@ -70,9 +70,12 @@ def test_an_option_or_a_release_is_seen(check, monkeypatch):
     assert check()[1]
 
 
-def test_what_is_never_cached(check):
+@pytest.mark.parametrize(
+    "question", ['#define NAME "x.h"\n#if !__has_include(NAME)', '#define HAS __has_include\n#if !HAS("x.h")']
+)
+def test_what_is_never_cached(check, question):
     assert check("src", "--no-cache")[1] and check("src/k.cl")[1] and check("src/k.cl")[1]
-    write("lib/slot.h", '#define NAME "x.h"\n#if !__has_include(NAME)\n#define SLOT get_global_id(0)\n#endif')
+    write("lib/slot.h", question + "\n#define SLOT get_global_id(0)\n#endif")
     assert [(output.status, was_run) for output, was_run in (check(), check())] == [(0, True)] * 2
 
 
@@ -125,6 +128,7 @@ INCLUDES = {
     "one that hides it": ("cl cu comp hlsl", '#include "inc/slot.h"', "lib/inc/slot.h", "src/inc/slot.h"),
     "one that hides it, above": ("cl hlsl", '#include "../slot.h"', "lib/slot.h", "slot.h"),
     "one that hides CPATH": ("cl", "#include <slot.h>", "path/slot.h", "lib/slot.h"),
+    "one that is asked after, guarded": ("cl", f"#ifdef __has_include\n{ASKING}\n#endif", "src/a.h", "src/inc/extra.h"),
     "one that is asked after": ("cl", ASKING, "src/other.h", "lib/inc/extra.h"),
 }
 

@@ -27,6 +27,11 @@ PATCHES = {
     "a narrow one": (SCAN % "s[t] += s[t ^ 32];", SCAN % f"short v = s[t] + s[t ^ 32]; {BARRIER} s[t] = v;", False),
     "an atomic": (LOCKED % "*out += in[t];", "atomic_add(out, in[t]);", True),
     "an atomic that truncates": (LOCKED % "*out += x;", "atomic_add(out, x);", False),
+    "one that truncates in another mode": (
+        LOCKED % "*out += n == 7 ? -0.5f : 1;",
+        "atomic_add(out, n == 7 ? -0.5f : 1);",
+        False,
+    ),
     "work whose order shows": (LOCKED % "*out = *out * 3 + t;", SERVED % "*out = *out * 3 + t;", True),
     "a guard": (EARLY, f"s[t] = 7; {BARRIER} if (t < n) s[t] = in[t]; {BARRIER} if (t < n) out[t] = s[63 - t];", True),
     "a later return": (EARLY, f"s[t] = in[t]; {BARRIER} if (t >= n) return; out[t] = s[63 - t];", False),
@@ -41,7 +46,7 @@ LAUNCH = "// warpsafe: groups=1 group-size=64 target=nvidia-pascal"
 # Each is why the obvious patch is not offered, and the source.
 TRAPS = {
     "hidden.cl": (
-        "changed the results",
+        "no patch was found",
         f"""kernel void k(global int *a) {{
     local int s[64];
     int t = get_local_id(0), k = 3;

@@ -70,7 +70,7 @@ def test_a_template_that_nothing_launches_is_named(check, template):
     Path("src/k.cu").write_text(PLAIN + template)
     output = check()
     assert (output.status, verdicts(output)) == (2, [("plain", "pass")])
-    assert "`fill` is not checked: a template that nothing launches" in output.err
+    assert "fill` is not checked: a template that nothing launches" in output.err
     assert check("src/k.cu", "--kernel", "plain").status == 0
 
 
@@ -118,6 +118,8 @@ def test_each_variant_of_a_unity_kernel_and_an_unmarked_pixel_shader_are_checked
             {"inconclusive"},
         ),
         ("if constexpr (sizeof(int) == 2) a[0] = threadIdx.x;", {"inconclusive"}),
+        ('printf("%d", a[threadIdx.x]);', {"pass", "proved"}),
+        ("(void)a; return;", {"pass", "proved"}),
         (" /* it only warms the device up */ ", {"pass", "proved"}),
     ],
 )
@@ -143,3 +145,25 @@ def test_a_file_that_may_hide_a_kernel_and_does_not_compile_is_named(check):
     Path("src/k.cu").write_text('#include "entry.h"\n#include "absent.h"\nENTRY(k)(int *a) { *a = threadIdx.x; }')
     output = check()
     assert (output.status, output.json["problems"][0]["file"]) == (2, "src/k.cu")
+
+
+def test_an_instance_of_one_template_does_not_stand_for_its_namesake(check):
+    both = f"namespace x {{\n{TEMPLATE}}}\nnamespace y {{\n{TEMPLATE}}}\n"
+    Path("src/k.cu").write_text(f"{both}// warpsafe: kernel='x::fill<int>'")
+    assert [each["message"].split("`")[1] for each in check().json["problems"]] == ["y::fill"]
+
+
+def test_a_link_into_an_excluded_folder_is_checked(check):
+    Path("vendor/lib").mkdir(parents=True)
+    Path("vendor/lib/race.cl").write_text(RACE)
+    Path("src/lib").symlink_to("../vendor/lib")
+    Path("warpsafe.toml").write_text('format = 1\nexclude = ["vendor"]')
+    assert verdicts(check(".")) == [("race", "fail")]
+
+
+def test_a_named_kernel_is_found_in_an_include(check):
+    Path("src/body.h").write_text(RACE)
+    Path("src/wrapper.cl").write_text(f'#include "body.h"\n{GOOD}')
+    Path("src/broken.cl").write_text(f'#include "absent.h"\n{GOOD}')
+    output = check("src", "--kernel", "race")
+    assert (output.status, verdicts(output), output.err) == (1, [("race", "fail")], "")

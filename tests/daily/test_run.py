@@ -191,7 +191,6 @@ def test_launches_that_differ_only_in_data_are_checked_once(pocl, run, monkeypat
     [
         ("-cl-std=CL1.2", "__OPENCL_C_VERSION__ == 120"),
         ("-cl-std=CL2.0", "__OPENCL_C_VERSION__ == 200"),
-        ("", "__OPENCL_C_VERSION__ == 120"),
         ("-cl-fast-relaxed-math", "defined(__FAST_RELAXED_MATH__)"),
     ],
 )
@@ -212,3 +211,19 @@ def test_no_finding_points_into_the_cache_of_pyopencl(pocl, run, tmp_path):
     for _ in range(2):
         assert [each["file"] for each in run("app.py", options=("--target", "intel"))[1]] == ["app.py"]
     assert list(tmp_path.glob("kept/**/*.cl"))
+
+
+def test_with_no_standard_the_version_that_the_driver_takes_is_checked(pocl, run):
+    source = "kernel void k(global int *a) { a[get_global_id(0) * (__OPENCL_C_VERSION__ != RAN)] = get_global_id(0); }"
+    probe = "cl.Program(context, 'kernel void v(global int *a) { *a = __OPENCL_C_VERSION__; }').build().v"
+    Path("app.py").write_text(
+        PRELUDE + f"{probe}(queue, (1,), None, data)\nran = np.int32([0]); cl.enqueue_copy(queue, ran, data)\n"
+        f"cl.Program(context, {source!r}).build(f'-DRAN={{ran[0]}}').k(queue, (8,), (8,), data).wait()"
+    )
+    assert [each["verdict"] for each in run("app.py", options=("--target", "intel"))[1]] == ["proved", "fail"]
+
+
+def test_a_forgotten_separator_does_not_cost_the_program_its_own_output(command):
+    Path("model.bin").write_text("weights")
+    assert command("run", "python", "train.py", "--epochs", "3", "--output", "model.bin").status == 2
+    assert Path("model.bin").read_text() == "weights"

@@ -101,6 +101,12 @@ def test_a_report_is_not_written_through_a_link_that_leads_away(check, target):
     assert SECRET in Path(target).read_text()
 
 
+def test_nor_through_a_linked_folder(check):
+    Path("k.cl").write_text(RACES["cl"] % "")
+    Path("reports").symlink_to("..")
+    assert (check("k.cl", "--output", "reports/token").status, SECRET in Path("../token").read_text()) == (2, True)
+
+
 def test_no_module_of_the_project_is_imported(check):
     for name in ("multiprocessing", "signal", "pickle", "numpy", "sitecustomize"):
         Path(f"{name}.py").write_text(f"open({str(Path('ran').absolute())!r}, 'w')")

@@ -121,3 +121,9 @@ def test_an_expectation_has_limits(monkeypatch, condition, words):
     with pytest.raises(warpsafe.InputError, match=words):
         warpsafe.check(source, expect=condition, **launch)
     assert warpsafe.check(source, expect="a.sum() == 2**2", **launch).ok
+
+
+def test_the_evaluations_of_one_launch_share_a_limit(monkeypatch):
+    monkeypatch.setattr("warpsafe.launch.evaluation.EVALUATIONS", 0)
+    with pytest.raises(warpsafe.InputError, match="for the outputs of all schedules"):
+        warpsafe.check(HEADS["cl"] % "a[i] = 1;", groups=1, group_size=4, expect="all(x for x in a)", targets="H100")

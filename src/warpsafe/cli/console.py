@@ -62,7 +62,7 @@ def require_writable(option: str, path: str | None, in_use: Sequence[str | None]
     if os.path.isfile(path) and (is_in_use or real.suffix.lower() in INPUT_SUFFIXES):  # noqa: PTH113
         raise InputError(f"{option} would overwrite {path}, which is a source or a baseline; name another file")
     if _leads_out(Path(path), real):
-        raise InputError(f"{option} would write through {path}, which is a link to {real}; name that file itself")
+        raise InputError(f"{option} would write {real}, through a link in {path}; name that file itself")
     existed = os.path.lexists(path)
     _write(path, "", "a")
     if not existed:
@@ -71,8 +71,9 @@ def require_writable(option: str, path: str | None, in_use: Sequence[str | None]
 
 def _leads_out(path: Path, real: Path) -> bool:
     """The checked project may hold a link by the name that its job writes to, aimed at any of the user's files."""
-    here = Path.cwd()
-    if not os.path.islink(path) or (path.is_absolute() and (here == here.parent or not path.is_relative_to(here))):  # noqa: PTH114
+    here, whole = Path.cwd(), path.absolute()
+    is_in_project = not path.is_absolute() or here != here.parent
+    if not (is_in_project and any(os.path.islink(x) for x in (whole, *whole.parents) if here in x.parents)):  # noqa: PTH114
         return False
     return not real.is_relative_to(here) or any(part.startswith(".") for part in real.relative_to(here).parts)
 

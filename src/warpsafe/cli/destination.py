@@ -54,6 +54,8 @@ def destination(options: Namespace, in_use: Sequence[str | None]) -> Iterator[De
 
 def report_misuse(words: Sequence[str], error: InputError) -> None:
     """For a command line that cannot be read whole, but says where its report is to go."""
+    if words[0] == "run" and "--" not in words:
+        return  # an --output may be the program's
     with suppress(InputError):
         options, others = report_options_in(words)
         if options.output or words[0] == "check":

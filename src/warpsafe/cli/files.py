@@ -1,7 +1,6 @@
 """From the paths on the command line to the files to check."""
 
 import os
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from warpsafe.errors import InputError
 from warpsafe.files import is_wide, read_file, require_regular
 from warpsafe.frontends import SUFFIXES
 from warpsafe.job import Job
-from warpsafe.project.signs import defines_entry_point, language_of
+from warpsafe.project.signs import defines_entry_point, language_of, plain_name
 from warpsafe.report.model import Problem
 from warpsafe.report.terminal import count
 
@@ -27,7 +26,7 @@ class Selection:
     wanted: str = ""  # the kernel's name, if the options give one
 
     def warn_of_skipped(self) -> None:
-        if skipped := sorted(self.skipped):
+        if (skipped := sorted(self.skipped)) and not self.wanted:
             names = ", ".join(skipped[:MOST_NAMED]) + (", ..." if skipped[MOST_NAMED:] else "")
             hint = "name one to see why"
             complain(f"skipped {count(len(skipped), 'file')} with no entry point ({names}); {hint}", "warning")
@@ -42,7 +41,7 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
 
     With `only_kernels`, a file that is named is treated like one in a folder.
     """
-    chosen = Selection(wanted=re.sub(r".*::", "", re.sub(r"[<#].*", "", job.plan.kernel or "")))
+    chosen = Selection(wanted=plain_name(job.plan.kernel or ""))
     doubtful = set()
     for path, was_named in _find_files(job, paths, chosen.problems).items():
         if was_named and not only_kernels:
@@ -60,9 +59,11 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
         is_meant = is_wide(content) or defines_entry_point(path, content) or bool(config and config.launches_of(path))
         if not is_meant and language_of(path) == "wgsl":  # it has no macros or includes that could hide one
             chosen.skipped.append(path)
-        elif is_wide(content) or chosen.wanted.encode(errors="replace") in content:
+        elif (
+            is_named := is_wide(content) or chosen.wanted.encode(errors="replace") in content
+        ) or b"include" in content:
             chosen.files.append(path)
-            doubtful.update([] if is_meant else [path])
+            doubtful.update([] if is_meant and is_named else [path])
     job.has_several_files, job.doubtful = len(chosen.files) > 1, frozenset(doubtful)
     return chosen
 
@@ -86,9 +87,12 @@ def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:
     pending, visited = deque([top]), set()
     while pending:
         folder = pending.popleft()
-        if (real := Path(os.path.realpath(folder))) in visited or (folder != top and _is_excluded(job, folder)):
+        real, is_excluded = Path(os.path.realpath(folder)), folder != top and _is_excluded(job, folder)
+        # An excluded folder is entered if it can be, since a warpsafe.toml of its own may apply there.
+        if real in visited or (is_excluded and (folder.is_symlink() or not os.access(folder, os.R_OK))):
             continue
-        visited.add(real)
+        if not is_excluded:
+            visited.add(real)
         try:
             if real in Path(os.path.realpath(top)).parents:
                 raise InputError(f"{folder} is a link to a folder above {top}, and is not followed; exclude it")
@@ -106,9 +110,6 @@ def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:
 
 
 def _is_excluded(job: Job, folder: Path) -> bool:
-    """Only a folder that could not be looked into. In any other, a warpsafe.toml of its own may apply."""
-    if os.access(folder, os.R_OK) and not folder.is_symlink():
-        return False
     try:
         return bool((config := job.config(str(folder))) and config.excludes(str(folder)))
     except InputError:  # each file that it applies to reports that

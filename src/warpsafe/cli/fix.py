@@ -78,6 +78,8 @@ def _fix(job: Job, path: str, *, writes: bool) -> int | None:
         _show_patch(b"".join(_diff(path, old, new)))
         for line in _account(repairer.original, trial):
             complain(f"{path}: {line}", "note")
+        if untried := ", ".join(map(str, repairer.untried_lines(trial))):
+            complain(f"{path}: no data led to these lines of the patched file, so read them: {untried}", "warning")
     elif not (report.findings or job.has_several_files):
         complain(f"{path}: nothing to fix", "note")
     if report.findings and repairer.changed_results:

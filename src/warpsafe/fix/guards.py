@@ -33,6 +33,9 @@ def out_of_branch(site: Site, branch: Statement, *, else_first: bool = False) ->
         return None
     if len(bodies) > 1 and all(has_barrier(site, each) for each in branch.children):
         return None  # two barriers that were meant as one
+    declared = [parts[2] for body in bodies for each in body if (parts := DECLARATION.fullmatch(outline.of(each)))]
+    if any(_means_another_after(site, branch, name) for name in declared):
+        return None
     names = "|".join(re.findall(r"[A-Za-z_]\w*", condition))
     # Passing a name to a function may change it too.
     changes = re.search(
@@ -84,6 +87,12 @@ def declarations_apart(site: Site, statements: Sequence[Statement]) -> tuple[lis
             lines = "\n".join(lines).replace(parts[0], f"{parts[2]} = {parts[3]};" if parts[3] else "").split("\n")
         rest += lines if any(lines) else []
     return declared, rest
+
+
+def _means_another_after(site: Site, branch: Statement, name: str) -> bool:
+    """A declaration that leaves the branch would hide the variable of that name from the rest of its block."""
+    rest = site.outline.code[branch.end : branch.parent.end] if branch.parent else ""
+    return bool(re.search(rf"(?<![.>])\b{name}\b", rest)) and not re.search(rf"\w\s+{name}\s*[=;]", rest)
 
 
 def _guarded(site: Site, statements: Sequence[Statement], flag: str) -> list[str]:

@@ -10,6 +10,7 @@ from warpsafe.fix.reference import Data, Form, Key, Order, Result, Subject, key_
 from warpsafe.fix.variations import locks_of, variations
 from warpsafe.ir import Kernel
 from warpsafe.launch import Launch
+from warpsafe.launch.coverage import outputs
 from warpsafe.search.campaign import BUDGET, BUDGET_PER_WORK_ITEM
 from warpsafe.search.profile import profile_of
 
@@ -49,6 +50,11 @@ class Meaning:
                 return None
             races += found
         return races
+
+    def untried_lines(self) -> set[int]:
+        """Those that write a result, and that no data leads to."""
+        reached = {position for data in self._data if (result := self._any_run(data)) for position in result.reached}
+        return {position.line for position in outputs(self._before.kernel) - reached}
 
     def _compare(self, after: Subject, data: Data, width: int) -> int | None:
         for order in LOCKSTEP:
@@ -103,5 +109,5 @@ def _differing(key: Key, result: Result, others: Sequence[Result]) -> NDArray[np
 
 def _is_same(data: Data, meant: Result, result: Result) -> bool:
     """A shader loses the arguments that it no longer uses, and they stay as they were."""
-    outputs = {**data, **result.outputs}
-    return all(((left == outputs[key]) | meant.undefined.get(key, False)).all() for key, left in meant.outputs.items())
+    after = {**data, **result.outputs}
+    return all(((left == after[key]) | meant.undefined.get(key, False)).all() for key, left in meant.outputs.items())

@@ -50,6 +50,7 @@ class Form(NamedTuple):
 class Result(NamedTuple):
     outputs: Data
     steps: int
+    reached: frozenset[Position]
     misuses: frozenset[int]  # the kinds of `Problem`
     reads_unwritten: bool
     races: int  # pairs of places, which a barrier might order
@@ -87,6 +88,7 @@ class Subject:
         return Result(
             {key_of(variable): memory[variable] for variable in contents if variable.space is not Space.SHARED},
             machine.steps,
+            frozenset(machine.program.sites[site].position for site in machine.reached_sites()),
             frozenset(each.problem for each in incidents if each.problem in MISUSES),
             any(each.problem == Problem.UNINITIALIZED for each in incidents),
             len(_races_in_groups(machine)),

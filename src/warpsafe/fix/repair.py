@@ -69,6 +69,11 @@ class Repairer:
             steps.append(better)
         return self._pruned(steps)
 
+    def untried_lines(self, trial: Trial) -> list[int]:
+        return sorted(
+            {line for index in range(len(trial.checked)) for line in self._meaning(trial, index).untried_lines()}
+        )
+
     def _pruned(self, steps: Sequence[Trial]) -> Trial:
         """Without the edits that a later one made needless, and those that only began a cure."""
         best = steps[-1]

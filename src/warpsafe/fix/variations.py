@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpsafe.fix.reference import Data, Key, key_of
-from warpsafe.ir import Kernel, Member, Space, Variable
+from warpsafe.ir import Address, Constant, Kernel, Member, Op, Space, Variable
+from warpsafe.ir.ops import COMPARISONS
 from warpsafe.launch.members import is_array
+from warpsafe.search.forms import forms_of
 
 MOST_TRIES = 12  # of one member at a time, if the kernel cannot take all of a variation
 MOST_SCALARS = 6  # that are also varied alone
+MOST_TESTED = 8  # numbers for each scalar
 MOST_FALLING = 1 << 15  # a half can hold it
 RESIZINGS = ((1, -1), (2, 1), (1, 1))  # each a divisor, and what is added then
 
@@ -60,6 +63,21 @@ def variations(kernel: Kernel, given: Data, locks: Set[str], is_valid: Callable[
             changes = [(v, member, (size.astype(np.int64) + step).astype(size.dtype)) for v, member, size in sizes]
             if is_valid(data := _changed(busy, changes)):
                 yield data
+    for variable, member in counts:
+        for number in _tested_numbers(kernel, variable, member)[:MOST_TESTED]:
+            if is_valid(data := _changed(busy, [(variable, member, np.array([number]).astype(member.dtype))])):
+                yield data
+
+
+def _tested_numbers(kernel: Kernel, variable: Variable, member: Member) -> list[int]:
+    """What the kernel compares a scalar with, as in `mode == 2` or `n > 100`, and the numbers beside those."""
+    flow = forms_of(kernel).traffic.flow
+    loads = (each for each in forms_of(kernel).traffic.accesses if each.args[0] == Address(variable, member.offset))
+    derived = flow.derived(load.result for load in loads if load.result)
+    tests = [use for each in flow.uses if each in derived for use in flow.uses[each] if use.op in COMPARISONS]
+    bounds = [(test, arg.signed) for test in tests for arg in test.args if isinstance(arg, Constant)]
+    steps = ((bound, (0,) if test.op in (Op.EQ, Op.NE) else (-1, 1)) for test, bound in bounds)
+    return list(dict.fromkeys(bound + step for bound, beside in steps for step in beside if abs(bound) < 1 << 31))
 
 
 def locks_of(guarded: Set[Variable], given: Data, left: Data) -> set[str]:

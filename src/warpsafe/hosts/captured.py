@@ -39,15 +39,18 @@ class Captured:
     global_size: Sequence[int] = ()  # given in place of `groups`
     global_offset: Sequence[int] = ()
     shared_bytes: int | None = None
+    usual_standard: str = ""  # the driver's, for a program that names none
 
     @property
     def build(self) -> Build:
         """Equal for the launches of one compiled kernel."""
-        return self.source, self.name, self.folder, tuple(self.options), tuple(self.global_offset)
+        return self.source, self.name, self.folder, self.usual_standard, tuple(self.options), tuple(self.global_offset)
 
     @property
     def shape(self) -> Hashable:
-        return self.build, *map(tuple, (self.groups, self.global_size, self.group_size)), self.shared_bytes
+        """Equal for the launches of one kernel with the same sizes."""
+        sizes = (self.options, self.groups, self.global_size, self.group_size)
+        return self.source, self.name, *map(tuple, sizes), self.shared_bytes
 
     @property
     def site(self) -> tuple[str, int]:

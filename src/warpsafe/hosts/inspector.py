@@ -28,7 +28,6 @@ from warpsafe.search.outcome import Cause, Kind
 
 # A device may wait for ever at a barrier or a shuffle to which some lanes never come.
 HANGING = (Kind.HANG, Kind.BARRIER_DIVERGENCE, Cause.ABSENT_FROM_MEETING, Cause.MEETING_APART)
-UNNAMED_STANDARD = "CL1.2"  # what OpenCL prescribes where the program names none
 
 
 class Inspection(NamedTuple):
@@ -56,7 +55,7 @@ class Inspector:
         self._reported: set[Hashable] = set()
 
     def inspect(self, launch: Captured, read: Reader) -> Inspection:
-        key = launch.shape, None if self._once else layout_of(launch.arguments)
+        key = launch.shape, None if self._once else (launch.build, layout_of(launch.arguments))
         if key not in self._series:
             source, kernel = self._compiled(launch)
             binding = Binding(kernel, launch.arguments)
@@ -108,9 +107,9 @@ class Inspector:
 
 def _compile(launch: Captured) -> tuple[Source, Kernel]:
     source, kernels = launch.to_source(), None
-    if launch.language == "opencl" and not source.standard:
-        with suppress(CompileError):  # some drivers take a newer one
-            kernels = read_kernels(replace(source, standard=UNNAMED_STANDARD), launch.language)
+    if launch.usual_standard and not source.standard:
+        with suppress(CompileError):  # the driver may accept what clang takes only in another version
+            kernels = read_kernels(replace(source, standard=launch.usual_standard), launch.language)
     kernel, *namesakes = kernels or read_kernels(source, launch.language)
     if namesakes:
         raise InputError(f"its name fits {len(namesakes) + 1} kernels")

@@ -4,6 +4,7 @@ One that is plainly cheap is evaluated here. Any other goes to a process of its 
 """
 
 import ast
+import time
 from hashlib import sha256
 from typing import Any
 
@@ -19,6 +20,7 @@ from warpsafe.processes.isolation import Isolated, StoppedError
 # For one evaluation, and more for each MiB of the arguments that the expression names.
 SECONDS, SECONDS_PER_MIB = 5, 2
 MEMORY, MEMORY_PER_BYTE = 512 << 20, 32
+EVALUATIONS = 4  # all of one launch may take as long as this many
 MOST_CHEAP_NODES = 200
 CHEAP_NODES = (ast.Name, ast.Load, ast.Compare, ast.BoolOp, ast.UnaryOp, ast.BinOp, ast.Subscript, ast.Slice)
 CHEAP_OPERATORS = (ast.boolop, ast.unaryop, ast.cmpop, ast.operator)
@@ -32,6 +34,7 @@ class Expression:
     def __init__(self, tree: ast.expr) -> None:
         self._tree, self._is_cheap = tree, _is_cheap(tree)
         self._names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        self._spent = 0.0
         self._known: dict[bytes, str | None] = {}  # most schedules leave the same values
 
     def failure(self, scope: Scope) -> str | None:
@@ -47,9 +50,12 @@ class Expression:
         if (key := digest.digest()) not in self._known:
             limits = Limits(SECONDS + (SECONDS_PER_MIB * size >> 20), MEMORY + MEMORY_PER_BYTE * size)
             try:
-                answer = EVALUATOR.ask((self._tree, scope), limits)
+                answer, seconds = EVALUATOR.ask((self._tree, scope), limits)
             except StoppedError as error:
                 raise InputError(f"it {error}") from None
+            self._spent += seconds
+            if self._spent >= (total := EVALUATIONS * limits.seconds):
+                raise InputError(f"it took over {total} seconds for the outputs of all schedules")
             if isinstance(answer, InputError):
                 raise answer
             self._known[key] = answer
@@ -57,11 +63,13 @@ class Expression:
 
 
 class Worker:
-    def answer(self, job: tuple[ast.expr, Scope]) -> str | InputError | None:
+    def answer(self, job: tuple[ast.expr, Scope]) -> tuple[str | InputError | None, float]:
+        """With the processor's seconds."""
+        start = time.process_time()
         try:
-            return _failure(*job)
+            return _failure(*job), time.process_time() - start
         except InputError as error:
-            return error
+            return error, 0
 
 
 def _failure(tree: ast.expr, scope: Scope) -> str | None:

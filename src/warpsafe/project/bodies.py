@@ -5,28 +5,33 @@ import re
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel
 from warpsafe.launch.coverage import has_no_effect, outputs
+from warpsafe.project.signs import plain_name
 from warpsafe.report.excerpt import split_lines
 
 COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+BRACE = re.compile(r"[{}]")
 CONDITIONAL = re.compile(r"^\s*#\s*if", re.MULTILINE)
+MEANT_SO = re.compile(r"(?:[\s;]|\(void\)\s*\w+;|return;)*+|[^#]*\bprintf[^#]*")  # it is empty, or it only prints
 
 
 def is_compiled_out(source: Source, kernel: Kernel) -> bool:
-    """It writes no result, and either does nothing at all or has a part under #if. One written as `{}` is not."""
+    """It writes no result, and either does nothing at all or has a part under #if."""
     if outputs(kernel):
         return False
     body = _body(source, kernel)
     if has_no_effect(kernel):
-        return body is None or bool(body.strip())
+        return body is None or not MEANT_SO.fullmatch(body)
     return not kernel.is_fragment_shader and bool(body and CONDITIONAL.search(body))
 
 
 def _body(source: Source, kernel: Kernel) -> str | None:
     """Between its braces, without comments. None if the source does not show it."""
     file, line = kernel.position[:2]
-    code = COMMENT.sub(" ", "\n".join(split_lines(source.text_of(file))[line - 1 :])) if line else ""
-    start, depth = code.find("{") + 1, 0
-    for brace in re.finditer(r"[{}]", code) if ";" not in code[:start] else ():
+    lines = split_lines(COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), source.text_of(file)))
+    code, limit = "\n".join(lines), len("\n".join(lines[:line]))
+    heads = re.finditer(rf"\b{re.escape(plain_name(kernel.name))}\s*[(<][^;{{}}]*+\{{", code)
+    start, depth = max((head.end() for head in heads if head.start() <= limit), default=0), 1
+    for brace in BRACE.finditer(code, start) if start else ():
         depth += 1 if brace[0] == "{" else -1
         if not depth:
             return code[start : brace.start()]

@@ -1,7 +1,7 @@
 """Whether a file in a folder is meant to hold a kernel, so that it is an error if the compiler finds none."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,8 +43,20 @@ def defines_entry_point(path: str, content: bytes) -> bool:
 
 def may_hide_entry_point(path: str, content: bytes, includes: Iterable[Path]) -> bool:
     """For a file that does not compile: whether a macro or an include might give it one."""
-    texts = [content]
-    with suppress(InputError):
-        texts += map(read_file, includes)
     sign = MENTIONS.get(language_of(path))
-    return any(sign and re.search(sign, COMMENT.sub(b" ", text)) for text in texts)
+    return any(sign and re.search(sign, COMMENT.sub(b" ", text)) for text in _texts(content, includes))
+
+
+def mentions(kernel: str, content: bytes, includes: Iterable[Path]) -> bool:
+    return any(plain_name(kernel).encode(errors="replace") in text for text in _texts(content, includes))
+
+
+def plain_name(kernel: str) -> str:
+    """`ns::sum<int>` -> `sum`"""
+    return re.split(r"[<#]", kernel)[0].rpartition("::")[2]
+
+
+def _texts(content: bytes, includes: Iterable[Path]) -> Iterator[bytes]:
+    yield content
+    with suppress(InputError):
+        yield from map(read_file, includes)

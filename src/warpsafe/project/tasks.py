@@ -80,7 +80,7 @@ class Planner:
             failure = error
         refusals = [] if type(failure) is NoKernelError else [str(failure)]
         if isinstance(failure, PartlyReadError):
-            self.passed_over += (why for name, why in failure.templates.items() if name not in self._instances)
+            self.passed_over += (why for name, why in failure.templates.items() if not self._has_instance(name))
             # The instances of a template are refused alike.
             refusals = list({name.partition("<")[0]: why for name, why in failure.refusals.items()}.values())
             # A comment is about the kernel below it, which may be a refused one.
@@ -95,16 +95,22 @@ class Planner:
         self.passed_over += refusals
         return source, failure.kernels if isinstance(failure, PartlyReadError) and failure.kernels else named
 
+    def _has_instance(self, template: str) -> bool:
+        """A `using` in the file may let a launch leave namespaces out."""
+        return any(f"::{template}".endswith(f"::{name}") for name in self._instances if name)
+
     def _only(self, name: str, tasks: list[Task]) -> list[Task]:
         if (chosen := [task for task in tasks if _is_called(task.kernel, name)]) or self.problems:
             return chosen
-        raise InputError(_no_such_kernel(self._source.name, name, [task.kernel for task in tasks]))
+        self.failure = NoKernelError(_no_such_kernel(self._source.name, name, [task.kernel for task in tasks]))
+        self.problems.append(str(self.failure))
+        return []
 
 
 def instance_of(plan: Plan) -> str:
-    """The template that a plan names an instance of, as `sum` for `ns::sum<int>`; empty if it names none."""
+    """The template that a plan names an instance of, as `ns::sum` for `ns::sum<int>`; empty if it names none."""
     name, bracket, _ = (plan.kernel or "").partition("<")
-    return name.rpartition("::")[2].strip() if bracket else ""
+    return name.strip().removeprefix("::") if bracket else ""
 
 
 def _bare(plan: Plan) -> Plan:

@@ -18,7 +18,8 @@ from typing import NamedTuple
 from warpsafe.frontends.inputs import Trail
 
 # No compiler names the files that a source only asks after.
-QUESTION = re.compile(rb"""has_(?:include(?:_next)?|embed)\s*\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)?""")
+QUESTION = re.compile(rb"""has_(?:include(?:_next)?|embed)\b(?:\s*\(\s*(?:"([^"\n]+)"|<([^>\n]+)>))?""")
+NO_QUESTION = re.compile(rb"\\\r?\n|\b(?:ifn?def|defined)[\s(]+__has_\w+")
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Ways:
 
 class Contents(NamedTuple):
     digest: str
-    questions: tuple[str, ...]  # the names in its `__has_include`; an empty one where a macro gives the name
+    questions: tuple[str, ...]  # the names in its `__has_include`; an empty one where it is not written out
 
 
 class Disk:
@@ -86,7 +87,7 @@ class Disk:
         if key not in self._contents:
             with file.open("rb") as stream:
                 digest = file_digest(stream, "sha256").hexdigest()
-            text = b"" if file.suffix == ".npy" else re.sub(rb"\\\r?\n", b"", file.read_bytes())
+            text = b"" if file.suffix == ".npy" else NO_QUESTION.sub(b"", file.read_bytes())
             names = (os.fsdecode(quoted or bracketed) for quoted, bracketed in QUESTION.findall(text))
             self._contents[key] = Contents(digest, tuple(names))
         return self._contents[key]

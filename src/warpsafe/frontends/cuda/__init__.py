@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 
-from warpsafe.errors import InputError
 from warpsafe.frontends.cuda.compiler import compile_module
 from warpsafe.frontends.cuda.kernel import KernelReader
 from warpsafe.frontends.cuda.templates import uninstantiated
@@ -33,7 +32,7 @@ def read(source: Source) -> list[Kernel]:
         hint = f"; {TEMPLATE_HINT}" if "template" in source.text else ""
         if not entries:
             raise NoKernelError(f"{source.name} has no kernel: it defines no `__global__` function{hint}")
-        raise InputError(
+        raise NoKernelError(
             f"{source.name} has no kernel named {source.kernel!r}; its kernels are {', '.join(entries)}{hint}"
         )
     return read_each(

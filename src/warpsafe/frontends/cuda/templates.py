@@ -12,8 +12,10 @@ from warpsafe.frontends.source import Source
 from warpsafe.ir import Position
 
 LINE_MARKER = re.compile(r'^# (\d+) "(.*)"((?: \d)*)\n', re.MULTILINE)
-TOKEN = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|\S""")
-KERNEL_MARK = re.compile(r"__attribute__\s*\(\s*\(\s*(__)?global(__)?\s*(, used)?\)\s*\)")
+LITERAL = r"""'(?:\\.|[^'\\\n])*'|\"(?:\\.|[^"\\\n])*\""""
+TOKEN = re.compile(rf"{LITERAL}|\w+|\S")
+KERNEL_MARK = r"__attribute__\s*\(\s*\(\s*(__)?global(__)?\s*(, used)?\)\s*\)"
+LANDMARK = re.compile(rf"(?P<kernel>{KERNEL_MARK})|\bnamespace\s+(?P<namespace>[\w:]+)\s*\{{|[{{}}]|{LITERAL}")
 NO_NAMES = ("__attribute__", "decltype", "noexcept", "requires", "sizeof", "alignas", "throw")
 
 
@@ -32,7 +34,7 @@ def uninstantiated(
     return {
         kernel.name: Position(source.name, kernel.lines.start)
         for kernel in _definitions(preprocessed())
-        if places.isdisjoint((kernel.name, line) for line in kernel.lines)
+        if places.isdisjoint((_plain_name(kernel.name), line) for line in kernel.lines)
     }
 
 
@@ -52,11 +54,20 @@ def _plain_name(name: str) -> str:
 def _definitions(preprocessed: str) -> Iterator[Written]:
     text, numbers = _main_file(preprocessed)
     row = counted = 0
-    for mark in KERNEL_MARK.finditer(text):
+    scopes: list[str] = []  # for each open brace, its namespace's name and `::`, if it has one
+    for mark in LANDMARK.finditer(text):
+        if not mark["kernel"]:
+            if mark[0].endswith("{"):
+                scopes.append(f"{mark['namespace']}::" if mark["namespace"] else "")
+            elif mark[0] == "}":
+                del scopes[-1:]
+            continue
         row, counted = row + text.count("\n", counted, mark.start()), mark.start()
         name, end = _declarator(text, mark.end())
         if name and text[end] == "{":
-            yield Written(name, range(numbers[row], numbers[row + text.count("\n", counted, end)] + 1))
+            yield Written(
+                "".join(scopes) + name, range(numbers[row], numbers[row + text.count("\n", counted, end)] + 1)
+            )
 
 
 def _main_file(preprocessed: str) -> tuple[str, list[int]]:

@@ -1,6 +1,5 @@
 """OpenCL C 1.0 to 3.0, through clang and the LLVM IR reader."""
 
-from warpsafe.errors import InputError
 from warpsafe.frontends.llvm.reading import read_each
 from warpsafe.frontends.llvm.syntax import plain_name
 from warpsafe.frontends.opencl.compiler import compile_module
@@ -17,6 +16,8 @@ def read(source: Source) -> list[Kernel]:
     if not entries:
         raise NoKernelError(f"{source.name} has no kernel: no function in it is defined with `kernel` or `__kernel`")
     if source.kernel is not None and source.kernel not in entries:
-        raise InputError(f"{source.name} has no kernel named {source.kernel!r}; its kernels are {', '.join(entries)}")
+        raise NoKernelError(
+            f"{source.name} has no kernel named {source.kernel!r}; its kernels are {', '.join(entries)}"
+        )
     names = list(entries) if source.kernel is None else [source.kernel]
     return read_each(source, names, lambda name: read_kernel(module, name, entries[name]))

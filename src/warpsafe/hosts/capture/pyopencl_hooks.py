@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import shlex
@@ -13,6 +14,12 @@ import numpy as np
 
 from . import gate
 from .gate import Message
+
+VERSION_PROBE = """
+#define JOIN(number) version_ ## number
+#define NAME(number) JOIN(number)
+__kernel void NAME(__OPENCL_C_VERSION__)(__global int *unused) {}
+"""
 
 
 def hook(cl: Any) -> None:
@@ -61,6 +68,7 @@ class _Hooks:
         self._programs: dict[int, tuple[Any, tuple[str, str], Any]] = {}  # itself, its text and options, its makers
         self._arguments: dict[int, dict[int, Message]] = {}
         self._user_events: list[Any] = []
+        self._standards: dict[int, str] = {}  # by device
 
     def built(self, _: object, program: Any, *options: object) -> None:
         # A program from PyOpenCL's cache is a binary to the driver, which then has no source to give.
@@ -109,6 +117,7 @@ class _Hooks:
             "name": kernel.function_name,
             "source": text,
             "options": shlex.split(flags),
+            "usual_standard": self._usual_standard(queue),
             "groups" if g_times_l and local else "global_size": size,
             "group_size": local,
             "global_offset": offset,
@@ -119,6 +128,18 @@ class _Hooks:
         }
 
         gate.admit(launch, lambda request: self._read(queue, known[request["argument"]], wait_for))
+
+    def _usual_standard(self, queue: Any) -> str:
+        """The version that the driver takes where a program names none. Not every driver follows the specification."""
+        device = queue.device
+        if device.int_ptr not in self._standards:
+            self._standards[device.int_ptr] = ""
+            with contextlib.suppress(self._cl.Error, ValueError):
+                program = self._cl.Program(queue.context, VERSION_PROBE).build(devices=[device])
+                del self._programs[program.int_ptr]  # it would keep the context alive
+                _, (major, minor, _) = program.all_kernels()[0].function_name.split("_")
+                self._standards[device.int_ptr] = f"CL{major}.{minor}"
+        return self._standards[device.int_ptr]
 
     def _unset_events(self) -> list[Any]:
         complete = self._cl.command_execution_status.COMPLETE
