@@ -42,12 +42,13 @@ class Contents(NamedTuple):
 
 
 class Disk:
-    """Looks at each folder once, and reads each version of a file once."""
+    """Looks at each folder and file once, and reads each version of a file once."""
 
     def __init__(self) -> None:
         self.last_change = 0  # of the files in its fingerprints, in nanoseconds
         self._contents: dict[object, Contents] = {}
         self._listing: Callable[[str], dict[str, list[str]]] = cache(_listing)
+        self._known: Callable[[Path], Contents] = cache(self._read)
         self._real: Callable[[str], str] = cache(os.path.realpath)
 
     def afresh(self) -> "Disk":
@@ -58,7 +59,7 @@ class Disk:
     def fingerprint(self, named: Sequence[Path], trail: Trail) -> str | None:
         """Of the checked file, which is the first one `named`, and all that it rests on. None if that is not known."""
         try:
-            contents = {file: self._read(file) for file in (*named, *trail.read)}
+            contents = {file: self._known(file) for file in (*named, *trail.read)}
         except OSError:
             return None
         own = [named[0].absolute(), *trail.own_files()]
