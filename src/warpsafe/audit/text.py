@@ -8,9 +8,8 @@ from warpsafe.report.terminal import Pen, count, wrap
 
 
 def format_text(results: Sequence[Result], texts: Mapping[str, str], *, colour: bool = False) -> str:
-    pen = Pen(colour)
-    sources = {file: Sources({file: text}) for file, text in texts.items()}
-    blocks = ["\n".join(_finding(each, sources[result.file], pen)) for result in results for each in result.findings]
+    pen, sources = Pen(colour), Sources(texts)
+    blocks = ["\n".join(_finding(each, sources, pen)) for result in results for each in result.findings]
     return "\n\n".join([*blocks, "\n".join(line for result in results for line in _summary(result, pen))])
 
 

@@ -56,9 +56,9 @@ def require_writable(option: str, path: str | None, in_use: Sequence[str | None]
     """Before a run spends its time. What the file holds is kept."""
     if path is None:
         return
-    is_in_use = os.path.realpath(path) in map(os.path.realpath, filter(None, in_use))
-    # A kernel that is not checked counts too, since `--output *.cl` takes the first one for the report.
     real = Path(os.path.realpath(path))
+    is_in_use = str(real) in map(os.path.realpath, filter(None, in_use))
+    # A kernel that is not checked counts too, since `--output *.cl` takes the first one for the report.
     if os.path.isfile(path) and (is_in_use or real.suffix.lower() in INPUT_SUFFIXES):  # noqa: PTH113
         raise InputError(f"{option} would overwrite {path}, which is a source or a baseline; name another file")
     if _leads_out(Path(path), real):

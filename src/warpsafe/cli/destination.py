@@ -33,7 +33,11 @@ class Destination:
             show(report.render(self._format))
 
     def fail(self, message: str) -> None:
-        self.deliver(Report([], [Problem("", message)]))
+        self.deliver(_failure(message))
+
+
+def _failure(message: str) -> Report:
+    return Report([], [Problem("", message)])
 
 
 @contextmanager
@@ -42,8 +46,7 @@ def destination(options: Namespace, in_use: Sequence[str | None]) -> Iterator[De
     place = Destination(options.format, options.output)
     require_writable("--output", options.output, in_use)
     if options.output and (Path(options.output).is_file() or not Path(options.output).exists()):  # not a pipe
-        place.fail(UNFINISHED)  # in case this process is killed
-        place.is_served = False
+        write_file(options.output, _failure(UNFINISHED).render(options.format))  # in case this process is killed
     try:
         yield place
     except (Exception, KeyboardInterrupt) as error:

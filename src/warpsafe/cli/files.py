@@ -9,9 +9,10 @@ from pathlib import Path
 from warpsafe.cli.console import complain
 from warpsafe.errors import InputError
 from warpsafe.files import is_wide, read_file, require_regular
-from warpsafe.frontends import SUFFIXES
+from warpsafe.frontends import SUFFIXES, language_of
+from warpsafe.frontends.source import bare_name
 from warpsafe.job import Job
-from warpsafe.project.signs import defines_entry_point, language_of, plain_name
+from warpsafe.project.signs import defines_entry_point
 from warpsafe.report.model import Problem
 from warpsafe.report.terminal import count
 
@@ -41,7 +42,7 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
 
     With `only_kernels`, a file that is named is treated like one in a folder.
     """
-    chosen = Selection(wanted=plain_name(job.plan.kernel or ""))
+    chosen = Selection(wanted=bare_name(job.plan.kernel or ""))
     doubtful = set()
     for path, was_named in _find_files(job, paths, chosen.problems).items():
         if was_named and not only_kernels:
@@ -56,14 +57,17 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
         except InputError as error:
             chosen.problems.append(Problem(path, str(error)))
             continue
-        is_meant = is_wide(content) or defines_entry_point(path, content) or bool(config and config.launches_of(path))
+        if is_wide(content):  # checking it says why it is refused
+            chosen.files.append(path)
+            continue
+        is_meant = defines_entry_point(path, content) or bool(config and config.launches_of(path))
+        is_named = chosen.wanted.encode(errors="replace") in content
         if not is_meant and language_of(path) == "wgsl":  # it has no macros or includes that could hide one
             chosen.skipped.append(path)
-        elif (
-            is_named := is_wide(content) or chosen.wanted.encode(errors="replace") in content
-        ) or b"include" in content:
+        elif is_named or b"include" in content:
             chosen.files.append(path)
-            doubtful.update([] if is_meant and is_named else [path])
+            if not (is_meant and is_named):
+                doubtful.add(path)
     job.has_several_files, job.doubtful = len(chosen.files) > 1, frozenset(doubtful)
     return chosen
 
@@ -84,7 +88,7 @@ def _find_files(job: Job, paths: Sequence[str], problems: list[Problem]) -> dict
 
 def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:
     """Links are followed last, so that a folder is visited once, and by its own name if it has one here."""
-    pending, visited = deque([top]), set()
+    pending, visited, above = deque([top]), set(), Path(os.path.realpath(top)).parents
     while pending:
         folder = pending.popleft()
         real, is_excluded = Path(os.path.realpath(folder)), folder != top and _is_excluded(job, folder)
@@ -94,7 +98,7 @@ def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:
         if not is_excluded:
             visited.add(real)
         try:
-            if real in Path(os.path.realpath(top)).parents:
+            if real in above:
                 raise InputError(f"{folder} is a link to a folder above {top}, and is not followed; exclude it")
             entries = sorted(each for each in folder.iterdir() if not each.name.startswith("."))
             # A virtual environment holds other people's kernels.

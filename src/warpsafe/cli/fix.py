@@ -31,7 +31,8 @@ def run(options: Namespace) -> int:
     job.is_thorough = True  # or a fault that a hang hid would count against the hang's repair
     selection = choose_files(job, options.paths)
     has_options = job.plan.args or job.plan.expect or job.plan.layers is not None
-    for complaint in unfitting(list(_strays(job, selection.files))) if job.has_several_files and has_options else ():
+    strays = list(_strays(job, selection.files)) if job.has_several_files and has_options else []
+    if complaint := next(unfitting(strays), None):
         raise InputError(complaint)  # before any file is patched without them
     for problem in selection.problems:
         complain(str(problem))

@@ -45,13 +45,7 @@ MAX_VARIABLES = (1 << 15) - 1
 TRIP_MIXER = 0x1E3779B97F4A7C15  # hashes the outer loops' trips into an inner loop's count
 
 
-def lower(
-    function: Function,
-    language: Language,
-    *,
-    else_first: bool = False,
-    maximal: bool = False,
-) -> Program:
+def lower(function: Function, language: Language, *, else_first: bool = False, maximal: bool = False) -> Program:
     """Uses up `function`. The options are those of `Layout`."""
     shuffles = track_undefined_values(function)
     ranks = record_bypasses(function) if language is Language.CUDA else {}

@@ -4,7 +4,7 @@ Code with a missing or a skipped barrier means what it does when the whole group
 then, and means what it does when the lanes take turns.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from math import prod
@@ -17,11 +17,12 @@ from numpy.typing import NDArray
 from warpsafe.engine.lowering import lower
 from warpsafe.engine.machine import Machine, Policy
 from warpsafe.engine.program import Program
-from warpsafe.engine.records import Problem, Rules, Stop
+from warpsafe.engine.records import Incident, Problem, Rules, Stop
 from warpsafe.ir import Access, Kernel, Op, Position, Space, Variable
 from warpsafe.launch import Launch
 from warpsafe.launch.model import Bytes
-from warpsafe.search.forms import Forms
+from warpsafe.search.forms import forms_of
+from warpsafe.search.incidents import ABSENCES
 from warpsafe.search.raster import rasterized
 
 Key = tuple[str, ...]  # names an argument in every version of a kernel
@@ -29,10 +30,6 @@ Data = Mapping[Key, Bytes]
 
 WAITS = (Op.BARRIER, Op.SUBGROUP_BARRIER, Op.MEET)
 MISUSES = (Problem.OUTSIDE, Problem.WILD, Problem.MISALIGNED, Problem.ASSERTION, Problem.UNDEFINED_USE)
-STALLS = (
-    *(Problem.BARRIER_SKIPPED, Problem.BARRIER_TRIP, Problem.BARRIER_COUNT),
-    *(Problem.NOT_IN_MASK, Problem.MEETING_SKIPPED, Problem.MEETING_APART),
-)
 
 
 class Order(NamedTuple):
@@ -66,7 +63,7 @@ class Subject:
     """One version of a kernel, to be run with the sizes of `launch`."""
 
     def __init__(self, kernel: Kernel, launch: Launch) -> None:
-        self.kernel, self._launch, self._function = kernel, launch, Forms(kernel).function
+        self.kernel, self._launch, self._function = kernel, launch, forms_of(kernel).function
         self.program = cache(self._lowered)
 
     def run(self, data: Data, width: int, order: Order, form: Form, budget: int, unwritten: int = 0) -> Result | None:
@@ -91,8 +88,8 @@ class Subject:
             frozenset(machine.program.sites[site].position for site in machine.reached_sites()),
             frozenset(each.problem for each in incidents if each.problem in MISUSES),
             any(each.problem == Problem.UNINITIALIZED for each in incidents),
-            len(_races_in_groups(machine)),
-            len({each.site for each in incidents if each.problem in STALLS}),
+            len(_races_in_groups(machine, incidents)),
+            len({each.site for each in incidents if each.problem in ABSENCES}),
         )
 
     def _lowered(self, form: Form) -> Program:
@@ -101,16 +98,12 @@ class Subject:
             block.instructions = [each for each in block.instructions if each.op not in WAITS]
         for each in function.instructions() if form.copies_at_once else ():
             each.detail = replace(each.detail, is_copy=False) if isinstance(each.detail, Access) else each.detail
-        return lower(
-            function,
-            self.kernel.language,
-            else_first=form.else_first,
-            maximal=self.kernel.maximal_reconvergence,
-        )
+        maximal = self.kernel.maximal_reconvergence
+        return lower(function, self.kernel.language, else_first=form.else_first, maximal=maximal)
 
 
-def _races_in_groups(machine: Machine) -> set[frozenset[Position]]:
+def _races_in_groups(machine: Machine, incidents: Sequence[Incident]) -> set[frozenset[Position]]:
     sites, size = machine.program.sites, prod(machine.launch.group_size)
-    races = (each for each in machine.incidents() if each.problem == Problem.RACE and each.site != each.other_site)
+    races = (each for each in incidents if each.problem == Problem.RACE and each.site != each.other_site)
     near = (each for each in races if each.lane // size == each.other_lane // size)
     return {frozenset((sites[each.site].position, sites[each.other_site].position)) for each in near}

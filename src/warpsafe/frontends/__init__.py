@@ -27,10 +27,15 @@ SUFFIXES = {
 }
 
 
+def language_of(path: str) -> str:
+    """By its suffix; empty if that names none."""
+    return SUFFIXES.get(PurePath(path).suffix.lower(), "")
+
+
 def read_kernels(source: Source, language: str | None = None) -> list[Kernel]:
     """The entry points of `source`: at least one, or an InputError that says why there is none."""
-    language = language or SUFFIXES.get(PurePath(source.name).suffix.lower())
-    if language is None:
+    language = language or language_of(source.name)
+    if not language:
         raise InputError(
             f"{source.name}: warpsafe reads OpenCL C, CUDA, GLSL, HLSL, WGSL and SPIR-V ({', '.join(SUFFIXES)}); "
             "if this file is one of them, say which with --language"

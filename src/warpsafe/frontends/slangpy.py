@@ -1,6 +1,5 @@
 """The compilers that the slangpy wheel carries as libraries."""
 
-from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,10 @@ from warpsafe.processes.isolation import Isolated, StoppedError
 
 
 class Library:
-    """`patterns` are for the library's file, and `if_missing` is the error if none fits."""
+    """`pattern` is for the library's file, and `if_missing` is the error if none fits."""
 
-    def __init__(self, name: str, worker: str, patterns: Sequence[str], if_missing: str) -> None:
-        self._name, self._patterns, self._if_missing = name, patterns, if_missing
+    def __init__(self, name: str, worker: str, pattern: str, if_missing: str) -> None:
+        self._name, self._pattern, self._if_missing = name, pattern, if_missing
         self._isolated = Isolated(worker, lambda: [str(self._find())])
 
     def compile(self, file: str, job: object) -> Any:
@@ -26,7 +25,7 @@ class Library:
     def _find(self) -> Path:
         package = find_spec("slangpy")
         folders = (package and package.submodule_search_locations) or ()
-        found = (path for folder in folders for pattern in self._patterns for path in Path(folder).glob(pattern))
+        found = (path for folder in folders for path in Path(folder).glob(self._pattern))
         if not (library := next(found, None)):
             raise InputError(self._if_missing)
         return library

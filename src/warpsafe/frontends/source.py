@@ -11,6 +11,7 @@ from warpsafe.frontends.inputs import Inputs
 from warpsafe.ir import Dim3, Kernel
 
 MACRO = re.compile(r"\s*([^\W\d][\w$]*(?:\([\w$,. ]*\))?)\s*(?:=(.*))?", re.DOTALL)
+COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ def macro(define: str) -> tuple[str, str]:
     if not (parts := MACRO.fullmatch(define)) or "\0" in define:
         raise InputError(f"{define!r} is no macro; write NAME or NAME=VALUE")
     return parts[1], "1" if parts[2] is None else " ".join(parts[2].splitlines())
+
+
+def bare_name(kernel: str) -> str:
+    """As its definition spells it: `ns::sum<int>` -> `sum`."""
+    return re.split(r"[<#]", kernel)[0].rpartition("::")[2]
 
 
 class NoKernelError(InputError):

@@ -17,6 +17,7 @@ Argument = str | PathLike[str] | float | np.generic | NDArray[Any] | Sequence[An
 
 MAX_WORK_ITEMS = 1 << 25
 MAX_GROUP_SIZE = 4096
+MAX_GROUP_DEPTH = 64  # lanes in z, in CUDA and Direct3D
 MAX_LAYERS = 4096
 MAX_BUFFER_BYTES = 1 << 30  # of all arguments together
 

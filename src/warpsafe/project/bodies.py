@@ -2,13 +2,11 @@
 
 import re
 
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import COMMENT, Source, bare_name
 from warpsafe.ir import Kernel
 from warpsafe.launch.coverage import has_no_effect, outputs
-from warpsafe.project.signs import plain_name
 from warpsafe.report.excerpt import split_lines
 
-COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 BRACE = re.compile(r"[{}]")
 CONDITIONAL = re.compile(r"^\s*#\s*if", re.MULTILINE)
 MEANT_SO = re.compile(r"(?:[\s;]|\(void\)\s*\w+;|return;)*+|[^#]*\bprintf[^#]*")  # it is empty, or it only prints
@@ -29,7 +27,7 @@ def _body(source: Source, kernel: Kernel) -> str | None:
     file, line = kernel.position[:2]
     lines = split_lines(COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), source.text_of(file)))
     code, limit = "\n".join(lines), len("\n".join(lines[:line]))
-    heads = re.finditer(rf"\b{re.escape(plain_name(kernel.name))}\s*[(<][^;{{}}]*+\{{", code)
+    heads = re.finditer(rf"\b{re.escape(bare_name(kernel.name))}\s*[(<][^;{{}}]*+\{{", code)
     start, depth = max((head.end() for head in heads if head.start() <= limit), default=0), 1
     for brace in BRACE.finditer(code, start) if start else ():
         depth += 1 if brace[0] == "{" else -1

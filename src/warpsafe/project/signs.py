@@ -7,7 +7,8 @@ from pathlib import Path
 
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
-from warpsafe.frontends import SUFFIXES
+from warpsafe.frontends import language_of
+from warpsafe.frontends.source import bare_name
 
 COMMENT = re.compile(rb'("[^"\n]*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 PIXEL_SHADER = rb'\)\s*:\s*SV_Target|shader\s*\(\s*"(pixel|fragment)"'
@@ -28,10 +29,6 @@ MENTIONS = {
 }
 
 
-def language_of(path: str) -> str:
-    return SUFFIXES.get(Path(path).suffix.lower(), "")
-
-
 def defines_entry_point(path: str, content: bytes) -> bool:
     """True also if the suffix gives no sign to look for."""
     if not (sign := DEFINITIONS.get(language_of(path))):
@@ -48,12 +45,7 @@ def may_hide_entry_point(path: str, content: bytes, includes: Iterable[Path]) ->
 
 
 def mentions(kernel: str, content: bytes, includes: Iterable[Path]) -> bool:
-    return any(plain_name(kernel).encode(errors="replace") in text for text in _texts(content, includes))
-
-
-def plain_name(kernel: str) -> str:
-    """`ns::sum<int>` -> `sum`"""
-    return re.split(r"[<#]", kernel)[0].rpartition("::")[2]
+    return any(bare_name(kernel).encode(errors="replace") in text for text in _texts(content, includes))
 
 
 def _texts(content: bytes, includes: Iterable[Path]) -> Iterator[bytes]:

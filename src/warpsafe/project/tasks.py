@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from warpsafe.errors import InputError
 from warpsafe.frontends import read_kernels
-from warpsafe.frontends.source import CompileError, NoKernelError, PartlyReadError, Source
+from warpsafe.frontends.source import CompileError, NoKernelError, PartlyReadError, Source, bare_name
 from warpsafe.ir import Kernel
 from warpsafe.launch import Condition, expectation
 from warpsafe.launch.aliases import with_aliases
@@ -140,7 +140,7 @@ def _last_line(kernel: Kernel) -> int:
 
 def _is_called(kernel: Kernel, name: str) -> bool:
     plain = kernel.name.partition("<")[0].partition("#")[0]
-    return name in (kernel.name, plain, plain.rpartition("::")[2]) or name.partition("<")[0] == plain != name
+    return name in (kernel.name, plain, bare_name(kernel.name)) or name.partition("<")[0] == plain != name
 
 
 def _no_such_kernel(file: str, name: str, kernels: Sequence[Kernel]) -> str:

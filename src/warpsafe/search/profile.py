@@ -9,6 +9,7 @@ from warpsafe.engine.regions import size_of
 from warpsafe.ir import Access, Instruction, Kernel, Language, Op, Space, Type, Variable
 from warpsafe.ir.ops import SUBGROUP_DEPENDENT
 from warpsafe.launch import Launch
+from warpsafe.launch.model import MAX_GROUP_DEPTH
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.loops import Layout
@@ -17,7 +18,7 @@ from warpsafe.passes.slices import slice_of
 from warpsafe.search.forms import forms_of
 from warpsafe.targets.model import Feature, Traits
 
-MOST_BLOCK_DEPTH, MOST_GRID_SIDE, MOST_STATIC_SHARED_BYTES = 64, 65_535, 48 << 10  # in CUDA
+MOST_GRID_SIDE, MOST_STATIC_SHARED_BYTES = 65_535, 48 << 10  # in CUDA
 MIN_MAX = (Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX)
 COMMUTING = {Op.SUB: Op.ADD} | {op: op for op in (Op.ADD, Op.AND, Op.OR, Op.XOR, *MIN_MAX)}
 
@@ -70,8 +71,8 @@ class Profile:
         lanes, bound = prod(launch.group_size), self.kernel.most_lanes
         if bound and lanes > bound:
             return f"a block has {lanes:,} threads, and its `__launch_bounds__` allow {bound:,}"
-        if launch.group_size[2] > MOST_BLOCK_DEPTH:
-            return f"a block has {launch.group_size[2]:,} threads in z, and the most is {MOST_BLOCK_DEPTH}"
+        if launch.group_size[2] > MAX_GROUP_DEPTH:
+            return f"a block has {launch.group_size[2]:,} threads in z, and the most is {MAX_GROUP_DEPTH}"
         if (side := max(launch.groups[1:])) > MOST_GRID_SIDE:
             return f"the grid has {side:,} blocks in y or z, and the most is {MOST_GRID_SIDE:,}"
         declared = (each for each in self.traffic.provenance.variables if each.space is Space.SHARED and each.position)

@@ -123,17 +123,18 @@ def _complete(
             progress(int((len(outcomes) + share) * TICKS), len(targets) * TICKS)
 
     prover, reached = Prover(kernel, sampled.launch, options, expect, advance), set(sampled.reached)
+    has_copies = profile_of(kernel).has_copies
     while len(outcomes) < len(targets):
         outcome = sampled.outcomes[len(outcomes)]
         # Of a kernel that only starves, it is worth knowing what progress it needs.
         starves = outcome.verdict is Verdict.FAIL and all(
             fault.cause is Cause.STARVATION for fault in outcome.faults if fault.is_error
         )
+        is_open = outcome.verdict is Verdict.PASS or (always and outcome.verdict is Verdict.PROVED)
         try:
-            if profile_of(kernel).has_copies:
-                is_open = outcome.verdict is Verdict.PASS or (always and outcome.verdict is Verdict.PROVED)
-                outcome = replace(outcome, verdict=Verdict.INCONCLUSIVE, reason=COPIES_LEFT_OUT) if is_open else outcome
-            elif outcome.verdict is Verdict.PASS or starves or (always and outcome.verdict is Verdict.PROVED):
+            if is_open and has_copies:
+                outcome = replace(outcome, verdict=Verdict.INCONCLUSIVE, reason=COPIES_LEFT_OUT)
+            elif (is_open or starves) and not has_copies:
                 outcome = _merged(outcome, prover.prove(targets[len(outcomes)]))
             outcomes.append(outcome)
             reached.update(*(proof.reached for proof in outcome.proofs))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
 from warpsafe.frontends.llvm.clang import MAIN_FILE
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import Source, bare_name
 from warpsafe.ir import Position
 
 LINE_MARKER = re.compile(r'^# (\d+) "(.*)"((?: \d)*)\n', re.MULTILINE)
@@ -30,11 +30,11 @@ def uninstantiated(
     """Of the file itself. A template in a header is for whichever file launches it."""
     if not _mentions_templates(source):
         return {}
-    places = {(_plain_name(name), position.line) for name, position in compiled.items()}
+    places = {(bare_name(name), position.line) for name, position in compiled.items()}
     return {
         kernel.name: Position(source.name, kernel.lines.start)
         for kernel in _definitions(preprocessed())
-        if places.isdisjoint((_plain_name(kernel.name), line) for line in kernel.lines)
+        if places.isdisjoint((bare_name(kernel.name), line) for line in kernel.lines)
     }
 
 
@@ -45,10 +45,6 @@ def _mentions_templates(source: Source) -> bool:
         texts += map(read_file, source.inputs.trail.own_files())
         return any(b"template" in text for text in texts)
     return True
-
-
-def _plain_name(name: str) -> str:
-    return re.split(r"[<#]", name)[0].rpartition("::")[2]
 
 
 def _definitions(preprocessed: str) -> Iterator[Written]:

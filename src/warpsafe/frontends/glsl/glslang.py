@@ -8,7 +8,7 @@ from warpsafe.frontends.slangpy import Library
 COMPILER = Library(
     "GLSL",
     worker.__file__,
-    ["*slang-glslang*"],
+    "*slang-glslang*",
     "GLSL needs the compiler in the slangpy package, which is not installed or not built for this platform; "
     "compile the shader with `glslangValidator -V -g --target-env vulkan1.1` and check the .spv file",
 )

@@ -1,7 +1,7 @@
 """HLSL and Slang: the Slang compiler makes SPIR-V of them, and the SPIR-V reader does the rest."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -10,7 +10,7 @@ from warpsafe.frontends import spirv
 from warpsafe.frontends.hlsl import messages, slang
 from warpsafe.frontends.hlsl.tidy import LIBRARY, tidy
 from warpsafe.frontends.hlsl.worker import COMPUTE_STAGE, ORDERED, PIXEL_STAGE, RAW, WRITABLE, Answer
-from warpsafe.frontends.source import CompileError, NoKernelError, PartlyReadError, Source
+from warpsafe.frontends.source import COMMENT, CompileError, NoKernelError, PartlyReadError, Source
 from warpsafe.frontends.spirv.module import Origin
 from warpsafe.ir import (
     Access,
@@ -31,7 +31,6 @@ from warpsafe.ir import (
 
 # Unity's way to name a kernel, and the macros that it is compiled with.
 UNITY_KERNEL = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+kernel[ \t]+(\w+)((?:[ \t]+[^\s/]+)*)", re.MULTILINE)
-COMMENT = re.compile(r"//.*|/\*(?s:.*?)(?:\*/|\Z)")
 PIXEL_SHADER = re.compile(r"\b(\w+)\s*\([^()]*\)\s*:\s*SV_Target", re.IGNORECASE)
 NO_ENTRY = (
     "there is no compute or pixel shader; mark its function with `[numthreads(64, 1, 1)]` or "
@@ -47,12 +46,13 @@ def read(source: Source) -> list[Kernel]:
         return [kernel for answer in answers for kernel in _read(source, answer)]
     marked = slang.compile_to_spirv(source, None)
     entries, wanted = marked["wave_sizes"].keys(), source.kernel
+    pixel_shaders = list(dict.fromkeys(PIXEL_SHADER.findall(text)))
     wants_unmarked = wanted and wanted not in entries and re.search(rf"\b{re.escape(wanted)}\s*\(", text)
     if not wants_unmarked and (entries or messages.first_error(source, marked["log"])):
-        unmarked = [name for name in dict.fromkeys(PIXEL_SHADER.findall(text)) if not wanted and name not in entries]
+        unmarked = [name for name in pixel_shaders if not wanted and name not in entries]
         return _with_pixel_shaders(source, _read(source, marked), unmarked)
     # A pixel shader needs no attribute: the compiler's command line names it.
-    names = [source.kernel] if source.kernel else dict.fromkeys(PIXEL_SHADER.findall(text))
+    names = [wanted] if wanted else pixel_shaders
     answers = [slang.compile_to_spirv(source, (name, PIXEL_STAGE)) for name in names] or [marked]
     return [kernel for answer in answers for kernel in _read(source, answer)]
 
@@ -74,15 +74,18 @@ def _with_pixel_shaders(source: Source, kernels: list[Kernel], names: Sequence[s
 
 
 def _can_write(kernel: Kernel, answer: Answer) -> bool:
-    return any(WRITABLE in answer["attributes"].get(each.name.partition("[")[0], ()) for each in kernel.arguments)
+    return any(WRITABLE in _attributes(each, answer) for each in kernel.arguments)
+
+
+def _attributes(resource: Variable, answer: Answer) -> Collection[str]:
+    return answer["attributes"].get(resource.name.partition("[")[0], ())
 
 
 def _read(source: Source, answer: Answer) -> list[Kernel]:
     if not answer["spirv"]:
         error = messages.first_error(source, answer["log"])
         raise CompileError(error) if error else NoKernelError(f"{source.name}: {NO_ENTRY}")
-    ordered = {name for name, attributes in answer["attributes"].items() if ORDERED in attributes}
-    coherent = ordered | {name for name, attributes in answer["attributes"].items() if slang.COHERENT in attributes}
+    coherent = {name for name, marks in answer["attributes"].items() if ORDERED in marks or slang.COHERENT in marks}
     path = cache(partial(messages.user_path, source))
     origin = Origin(lambda position: position._replace(file=path(position.file)))
     kernels = spirv.read_compiled(source, tidy(answer["spirv"], answer["channels"], coherent), origin)
@@ -92,7 +95,7 @@ def _read(source: Source, answer: Answer) -> list[Kernel]:
         kernel.robust_reads = Space.GLOBAL
         _mend_instructions(kernel)
         _mend_arguments(kernel, answer)
-        if any(variable.name.partition("[")[0] in ordered for variable in kernel.arguments):
+        if any(ORDERED in _attributes(variable, answer) for variable in kernel.arguments):
             _mend_interlock(kernel)
     return kernels
 
@@ -116,7 +119,7 @@ def _mend_arguments(kernel: Kernel, answer: Answer) -> None:
     for variable in kernel.arguments:
         if _has_several_views(variable):
             variable.members = (Member(variable.name, "uint32", stride=4),)
-        elif RAW in answer["attributes"].get(variable.name.partition("[")[0], ()):
+        elif RAW in _attributes(variable, answer):
             variable.members = tuple(replace(member, is_typed=False) for member in variable.members)
 
 

@@ -18,7 +18,6 @@ OPTIONS = (
     "-fvk-use-entrypoint-name",
     "-matrix-layout-column-major",
 )
-LIBRARIES = ("*slang-compiler*",)
 
 # What Slang mishandles becomes an attribute, which reflection finds on the resource. It takes a rasterizer-ordered
 # typed buffer for a plain one. And it lets no `globallycoherent` resource be passed to a function, though in HLSL what
@@ -33,7 +32,7 @@ COHERENT_COMPLAINTS = re.compile(r"missing:? 'coherent'|'globallycoherent' is no
 COMPILER = Library(
     "Slang",
     worker.__file__,
-    LIBRARIES,
+    "*slang-compiler*",
     "HLSL needs the compiler in the slangpy package, which is not installed or not built for this platform",
 )
 

@@ -153,7 +153,7 @@ class Linker:
         variable.initial = initials.get(symbol)
         if variable.initial is not None:
             return
-        if initializer.type.size + sum(map(len, initials.values())) > MAX_INITIALIZED_BYTES:
+        if initializer.type.size + self.module.initial_bytes > MAX_INITIALIZED_BYTES:
             limit = f"{MAX_INITIALIZED_BYTES >> 30} GiB"
             raise UnsupportedError(f"`{variable.name}`, with which the file's variables take over {limit},")
         content, is_shared = bytearray(initializer.type.size), True
@@ -175,6 +175,7 @@ class Linker:
         variable.initial = bytes(content)
         if is_shared:
             initials[symbol] = variable.initial
+            self.module.initial_bytes += len(content)
 
     def _fill_table(self, variable: Variable, initializer: Operand) -> None:
         try:

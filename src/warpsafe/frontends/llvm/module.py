@@ -85,6 +85,7 @@ class Module:
         self._types = dict(handles)
         self.debug = DebugInfo(self._named, locate)
         self.initials: dict[str, bytes] = {}  # of the variables met so far, which its kernels share
+        self.initial_bytes = 0  # in those together
         self.definitions = {
             symbol: Definition(symbol, header, body) for header, symbol, body in DEFINITION.findall(text)
         }

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from warpsafe.ir import Op
 from warpsafe.launch.guess.origins import Id
 from warpsafe.launch.guess.usage import Usage
+from warpsafe.launch.model import MAX_GROUP_DEPTH
 
 Sizes = tuple[int, ...]
 
 PORTABLE_GROUP_SIZE = 256  # every modelled GPU launches this many lanes in a group
 LARGEST_GROUP_SIZE = 1024
-MOST_DEPTH = 64  # lanes in z, in CUDA and Direct3D
 SMALLEST_TILE = 32  # a shorter shared array holds bins or one value for each subgroup, not one for each lane
 WARP = 32
 WORK_ITEMS = 256
@@ -58,7 +58,8 @@ def group_sizes(usage: Usage) -> list[Sizes]:
     sizes = dict.fromkeys(size for size in ranked if prod(size) <= most) or {(most, 1, 1)[:axes]: None}
     placed = (dict(zip(usage.lane_axes, size, strict=True)) for size in sizes)
     spread = (tuple(sides.get(axis, 1) for axis in range(usage.dimensions)) for sides in placed)
-    launchable = [size for size in spread if (*size, 1, 1, 1)[2] <= MOST_DEPTH] or [(1, 1, min(most, MOST_DEPTH))]
+    deepest = (1, 1, min(most, MAX_GROUP_DEPTH))
+    launchable = [size for size in spread if (*size, 1, 1, 1)[2] <= MAX_GROUP_DEPTH] or [deepest]
     return sorted(launchable, key=lambda size: prod(size) > PORTABLE_GROUP_SIZE and prod(size) != usage.likely_lanes)
 
 
