@@ -1,11 +1,12 @@
 """The steps from a file to its results. The API and the command line both come here."""
 
 from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.frontends.inputs import Inputs, Trail
 from warpsafe.frontends.source import CompileError, NoKernelError, Source

@@ -1,11 +1,10 @@
 """Faults -> findings, in words."""
 
-from dataclasses import dataclass
-
 from warpsafe.audit.caches import bypass_bits
 from warpsafe.audit.instructions import Instruction
 from warpsafe.audit.retirement import Unretired
 from warpsafe.audit.staleness import StaleSpin
+from warpsafe.classes import dataclass
 from warpsafe.report.model import Location
 
 LANE_ADDRESS = (

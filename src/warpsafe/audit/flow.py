@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import accumulate, pairwise
 
 from warpsafe.audit.decode import Decoder
 from warpsafe.audit.instructions import Instruction, Kind, Operand
 from warpsafe.audit.listing import Function, Statement
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.ir import Block
 from warpsafe.passes.graph import components

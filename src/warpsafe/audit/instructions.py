@@ -1,10 +1,10 @@
 """What an instruction does, as far as the audit cares."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from warpsafe.audit.caches import Cache
+from warpsafe.classes import dataclass
 
 EXEC, VCC, SCC = "exec_lo", "vcc_lo", "scc"
 REGISTER = re.compile(

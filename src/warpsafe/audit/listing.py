@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 
 LONGEST_STATEMENT = 1000

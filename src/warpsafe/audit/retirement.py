@@ -5,7 +5,6 @@ out of exec, and the results of other lanes decide for it, through a branch of t
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import reduce
 
 from warpsafe.audit.flow import Loop
@@ -14,6 +13,7 @@ from warpsafe.audit.logic import FALSE, TRUE, Formula, members
 from warpsafe.audit.values import Values
 from warpsafe.audit.walk import Trip, Walker
 from warpsafe.audit.wave import Event, State, Wave
+from warpsafe.classes import dataclass
 
 
 @dataclass(frozen=True)

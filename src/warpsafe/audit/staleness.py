@@ -5,7 +5,6 @@ return. A register that cannot stay the same, such as a counter, becomes one mor
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from warpsafe.audit.caches import Cache
 from warpsafe.audit.flow import Loop
@@ -14,6 +13,7 @@ from warpsafe.audit.logic import FALSE, TRUE, Formula
 from warpsafe.audit.values import Values
 from warpsafe.audit.walk import Trip, Walker
 from warpsafe.audit.wave import Event, State, Wave
+from warpsafe.classes import dataclass
 
 
 @dataclass(frozen=True)

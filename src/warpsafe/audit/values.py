@@ -6,12 +6,12 @@ A lane mask is the value that is SET under one formula and CLEAR otherwise, so w
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
 
 from warpsafe.audit.instructions import Instruction
 from warpsafe.audit.logic import FALSE, TRUE, Formula, Logic, members
+from warpsafe.classes import dataclass
 
 
 class Spread(IntEnum):

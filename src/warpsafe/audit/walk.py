@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 from warpsafe.audit.flow import Loop, Run, runs_of
 from warpsafe.audit.instructions import EXEC, Kind, is_vector
 from warpsafe.audit.logic import FALSE, Formula
 from warpsafe.audit.wave import Event, State, Wave
+from warpsafe.classes import dataclass
 
 Arrivals = defaultdict[Run, list[State]]
 MAKES_MASKS = (Kind.LOGIC, Kind.COMPARE, Kind.MOVE)

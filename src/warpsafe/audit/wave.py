@@ -6,12 +6,13 @@ lane's is, which is a variable of its own.
 
 import operator
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 from warpsafe.audit.instructions import EXEC, Instruction, Kind, Operand, is_vector
 from warpsafe.audit.logic import FALSE, TRUE, Formula
 from warpsafe.audit.values import SET, Spread, Term, Value, Values, is_mask
+from warpsafe.classes import dataclass
 
 LANE_NUMBERS = ("v0", "v31")  # where a kernel, and a function, are given the work-item's id
 KEEPS_LANES_APART = {"add", "add3", "addc", "sub", "subrev", "lshl", "lshlrev", "lshl_add", "add_lshl", "mad", "pair"}

@@ -3,9 +3,10 @@
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from warpsafe.classes import dataclass
 from warpsafe.cli.console import complain
 from warpsafe.errors import InputError
 from warpsafe.files import is_wide, read_file, require_regular

@@ -3,9 +3,10 @@
 import os
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.cli import describe_failure
 from warpsafe.errors import InputError
 from warpsafe.files import read_file

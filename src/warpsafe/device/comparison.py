@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import StrEnum
 
+from warpsafe.classes import dataclass
 from warpsafe.device.apis.base import Device
 from warpsafe.device.experiments import Measurements
 from warpsafe.errors import InputError

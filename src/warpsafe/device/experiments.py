@@ -1,8 +1,8 @@
 """The experiments, and what they measure. None means that one could not tell."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
+from warpsafe.classes import dataclass
 from warpsafe.device.apis.base import Device
 from warpsafe.device.kernel import Answer, Kernel
 

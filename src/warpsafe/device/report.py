@@ -1,9 +1,10 @@
 """What a probe found on one device, as text and as JSON's data."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
+from warpsafe.classes import dataclass
 from warpsafe.device.apis.base import Device
 from warpsafe.device.comparison import Comparison, Relation
 from warpsafe.device.experiments import Measurements

@@ -2,13 +2,13 @@
 
 import ctypes
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.arrangement import Arrangement
 from warpsafe.engine.program import Program
 from warpsafe.engine.records import Choice, Event, Incident, Rules, Stop

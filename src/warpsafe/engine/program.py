@@ -1,13 +1,13 @@
 """A kernel as the core runs it, with the tables that lead back to the source."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.records import Pointer, Site, Status
 from warpsafe.ir import Address, Instruction, Op, Position, Scope, SizeOf, Space, Type, Variable
 from warpsafe.passes.flow import Traffic

@@ -5,13 +5,14 @@ A workgroup's state is a Frame, and equal states are the same object. Each step 
 
 import ctypes
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import groupby
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.arrangement import Arrangement
 from warpsafe.engine.liveness import prospects
 from warpsafe.engine.mark_images import MarkImages

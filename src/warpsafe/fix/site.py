@@ -1,8 +1,8 @@
 """A finding, and the statements of the checked file that it is about."""
 
 import re
-from dataclasses import dataclass
 
+from warpsafe.classes import dataclass
 from warpsafe.fix.edits import Splice, with_extension
 from warpsafe.fix.outline import Outline, Statement
 from warpsafe.frontends.languages import record_of

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.fix.edits import Edit
 from warpsafe.ir import Kernel
 from warpsafe.launch import Launch

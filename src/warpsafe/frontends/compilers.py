@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
 from warpsafe.frontends.inputs import Trail

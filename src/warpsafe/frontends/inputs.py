@@ -6,10 +6,11 @@ only files that are plainly source code, and the visible files of the project or
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.files import decoded, read_file
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.files import decoded
 from warpsafe.frontends.inputs import Inputs

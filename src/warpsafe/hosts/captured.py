@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
 from warpsafe.frontends.inputs import Inputs

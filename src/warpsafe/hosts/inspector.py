@@ -6,12 +6,13 @@ can follow addresses that lie in memory, every value counts.
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.frontends.source import Source
 from warpsafe.hosts.arguments import Arguments, Message, Passed, Reader

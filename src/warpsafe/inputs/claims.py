@@ -1,9 +1,10 @@
 """What the solver can add to the runs: that no input has a race or a broken barrier, or a launch that may have one."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
+from warpsafe.classes import dataclass
 from warpsafe.inputs.guess import Guess
 from warpsafe.inputs.guess.scalars import Sizing
 from warpsafe.inputs.guess.shapes import Shape

@@ -1,9 +1,10 @@
 """Runs guesses, each only once."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.records import Spread
 from warpsafe.errors import InputError
 from warpsafe.inputs.guess import Change, Guess, Guesser

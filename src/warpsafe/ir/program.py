@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 
+from warpsafe.classes import dataclass
 from warpsafe.ir.ops import Leniency, Op, Order, Scope, Space
 from warpsafe.ir.values import Address, Position, Register, Value, Variable
 

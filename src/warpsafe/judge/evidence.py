@@ -1,10 +1,11 @@
 """What a search found, as data. It holds no severity and no verdict: those are read from `tables`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.ir import Position, Space
 from warpsafe.judge.tables import Standing, is_error, verdict_of
 from warpsafe.judge.terms import Cause, Kind, Premise, Verdict

@@ -8,7 +8,6 @@ import keyword
 import operator
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any, Protocol
@@ -16,6 +15,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.ir import Kernel, Space, Variable
 from warpsafe.launch.members import is_array, members

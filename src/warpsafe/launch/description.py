@@ -1,12 +1,12 @@
 """A launch, written in the options that would repeat it."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.languages import rules_of
 from warpsafe.ir import Kernel, Member, Space
 from warpsafe.launch.members import is_array, listed, listed_name, members, view, wholes

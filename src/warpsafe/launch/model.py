@@ -4,7 +4,7 @@ It is a value. It holds nothing of a compiled kernel, and its arrays are never c
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from functools import cached_property
 from math import prod
 from os import PathLike
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warpsafe.classes import dataclass
 from warpsafe.ir import Dim3, Kernel, Variable
 from warpsafe.launch.memory import NULL, AddressSpace, Bytes, Holding, Memory, free_addresses, is_same
 
@@ -41,7 +42,7 @@ class Binding(NamedTuple):
 class Pointee(Variable):
     """What a kernel reaches through an address that it finds in memory: the whole of an allocation."""
 
-    binding: Binding = Binding(NULL)  # noqa: RUF009
+    binding: Binding = Binding(NULL)
 
 
 @dataclass(frozen=True)

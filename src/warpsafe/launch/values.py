@@ -4,13 +4,14 @@ import math
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from tokenize import TokenError
 from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.files import require_regular
 from warpsafe.ir import Member, Space, Variable

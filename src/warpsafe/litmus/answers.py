@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from itertools import islice
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.program import Program
 from warpsafe.errors import InputError
 from warpsafe.ir import Language

@@ -1,8 +1,9 @@
 """Turns a test into a launch whose lanes sit where its threads do, for the models that run real workgroups."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.lowering import lower
 from warpsafe.engine.program import Program
 from warpsafe.ir import Access, Constant, Instruction, Kernel, Language, Member, Op, Order, Position, Scope, Space, Sync

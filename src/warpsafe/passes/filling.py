@@ -5,8 +5,8 @@ It runs the code on constants alone. Paths are merged where they agree on all th
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from warpsafe.classes import dataclass
 from warpsafe.ir import Address, Block, Constant, Instruction, Op, Value, Variable
 from warpsafe.ir.ops import ACCESSES, PURE
 from warpsafe.passes.flow import Traffic

@@ -1,7 +1,8 @@
 """Replaces every call by a copy of its function, so that a lane's position is one number."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.ir import (
     UNSET,

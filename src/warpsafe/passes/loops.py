@@ -8,8 +8,9 @@ no reconvergence stack, and holds for any graph, also one made with `goto`.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.ir import Block, Function, Instruction, Position
 from warpsafe.passes.graph import components, reverse_postorder

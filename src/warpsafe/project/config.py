@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from warpsafe.classes import dataclass
 from warpsafe.project.plan import Plan
 from warpsafe.report.allowances import Allowance
 from warpsafe.tables import check_keys, list_of, load, read_count, read_key, read_text

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.ir import Dim3
 from warpsafe.launch import Argument, Condition, Memory, Request

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel

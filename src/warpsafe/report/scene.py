@@ -1,8 +1,8 @@
 """A fault with what is needed to describe it: the kernel, the target, and names for its parties."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.languages.wording import Dialect, Memory
 from warpsafe.ir import Kernel, Position
 from warpsafe.judge import Fault, Lane, Mark, Premise, Role

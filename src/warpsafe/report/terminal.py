@@ -3,7 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from warpsafe.classes import dataclass
 
 # Controls but newline and tab, line separators, bidirectional overrides, and the stand-ins for undecodable bytes.
 UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

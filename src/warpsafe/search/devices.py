@@ -4,9 +4,10 @@ A trait that a kernel, launch or schedule cannot observe is left out of the scen
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import prod
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.arrangement import QUAD, Arrangement
 from warpsafe.engine.records import Choice, Rules
 from warpsafe.frontends.languages import rules_of

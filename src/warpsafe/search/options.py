@@ -1,8 +1,9 @@
 """What a search is asked, and what it answers."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from warpsafe.classes import dataclass
 from warpsafe.ir import Position
 from warpsafe.judge import Outcome
 from warpsafe.launch import Launch, Memory

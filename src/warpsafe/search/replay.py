@@ -6,10 +6,11 @@ The 1 is the format's version. RULES has a bit for each field of `Rules` after t
 """
 
 import re
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, fields
 from math import prod
 from typing import Self
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.machine import UNLIMITED
 from warpsafe.engine.records import Rules
 from warpsafe.errors import InputError

@@ -1,12 +1,13 @@
 """Runs scenarios, each only once."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.machine import Ending, Machine
 from warpsafe.engine.records import Event, Incident, Stop
 from warpsafe.ir import Kernel, Variable

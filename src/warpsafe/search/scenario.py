@@ -1,8 +1,8 @@
 """All that decides one run, besides the kernel and its arguments."""
 
-from dataclasses import dataclass
 from math import prod
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.machine import UNLIMITED, Policy
 from warpsafe.engine.records import Rules
 from warpsafe.ir import Dim3, Leniency

@@ -1,12 +1,13 @@
 """The schedules: each is a policy for the core's choices. Replay tokens name them, so a name keeps its meaning."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Flag, auto
 from functools import lru_cache
 from itertools import count
 from random import Random
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.machine import Odds
 from warpsafe.engine.records import Choice, Drift
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from copy import copy
-from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.arrangement import Arrangement
 from warpsafe.engine.program import Program
 from warpsafe.engine.records import Site

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.compilers import Compiler
 from warpsafe.frontends.languages import record_of, rules_of
 from warpsafe.ir import Dim3, Language

@@ -1,8 +1,8 @@
 """The traits of a GPU family. The engine knows these, never a vendor's name."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.compilers import Compilers
 from warpsafe.ir import Dim3
 

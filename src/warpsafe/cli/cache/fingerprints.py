@@ -9,12 +9,13 @@ import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 from hashlib import file_digest
 from pathlib import Path
 from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.inputs import Trail
 
 # No compiler names the files that a source only asks after.

@@ -1,11 +1,11 @@
 """What the experiments need of a device."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warpsafe.classes import dataclass
 from warpsafe.ir import Language
 
 Words = NDArray[np.uint32]

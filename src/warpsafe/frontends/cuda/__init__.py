@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.frontends.compilers import Compilers, OwnCode, Reader, Reading, attempt
 from warpsafe.frontends.cuda.architectures import (

@@ -9,8 +9,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import count
+
+from warpsafe.classes import dataclass
 
 FIRST_FREE_BINDING = 1 << 15
 FIRST_FREE_LOCATION, LOCATIONS_EACH = 128, 32

@@ -6,9 +6,9 @@ such a line, the include was live: `follow` expands it, or says why it cannot.
 """
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
+from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.files import decoded, read_file, require_utf8
 from warpsafe.frontends.source import CompileError, Source

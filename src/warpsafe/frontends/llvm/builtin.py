@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.llvm.syntax import Assembly
 from warpsafe.ir import Builder, Space, Type, Value
 

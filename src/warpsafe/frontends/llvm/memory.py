@@ -5,8 +5,9 @@ and picks one. Read as written, two lanes that own different components would ra
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.llvm.arithmetic import UNDEFINED
 from warpsafe.frontends.llvm.copies import alignment
 from warpsafe.frontends.llvm.syntax import Statement

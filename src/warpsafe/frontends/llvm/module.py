@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.llvm.debug import DebugInfo
 from warpsafe.frontends.llvm.syntax import NAME, Operand, Parser, plain_name
 from warpsafe.frontends.llvm.types import LlvmType, Scalar, scalar_types

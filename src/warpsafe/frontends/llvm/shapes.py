@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from warpsafe.classes import dataclass
 from warpsafe.ir import Type
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.llvm.types import VOID, Array, LlvmType, Scalar, Struct, Vector
 from warpsafe.ir import Constant, Type
 

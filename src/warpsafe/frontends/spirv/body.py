@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TypeVar
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.module import COMPUTE, EntryPoint, Module
 from warpsafe.frontends.spirv.operands import Data, Declared, Descriptors, Operand, Pointer

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.spirv.binary import Instruction, string
 from warpsafe.frontends.spirv.enums import Decoration
 from warpsafe.frontends.spirv.problems import require

@@ -1,8 +1,8 @@
 """What a SPIR-V id stands for in the IR."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.spirv.shapes import Shape
 from warpsafe.ir import Constant, Space, Type, Value, Variable
 

@@ -1,8 +1,8 @@
 """Where the rules of a source language differ from those of the SPIR-V that it is compiled to."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
+from warpsafe.classes import dataclass
 from warpsafe.ir import Language, Space
 
 

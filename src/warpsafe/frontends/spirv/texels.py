@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends import maths
 from warpsafe.frontends.spirv import bits
 from warpsafe.frontends.spirv.shapes import Image, Scalar

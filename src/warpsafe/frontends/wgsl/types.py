@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from itertools import accumulate
 from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.spirv.enums import Dim
 from warpsafe.frontends.spirv.variables import MAX_BYTES
 from warpsafe.frontends.wgsl.problems import WgslError, require

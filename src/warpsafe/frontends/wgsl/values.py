@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.wgsl import numbers
 from warpsafe.frontends.wgsl.numbers import Number
 from warpsafe.frontends.wgsl.problems import WgslError

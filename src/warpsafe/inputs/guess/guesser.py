@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property
 from itertools import zip_longest
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warpsafe.classes import dataclass
 from warpsafe.inputs.guess.origins import Id, Scalar
 from warpsafe.inputs.guess.reliance import Reliance
 from warpsafe.inputs.guess.routes import find_routes

@@ -1,9 +1,10 @@
 """How a kernel uses its ids, scalars and buffers."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 
+from warpsafe.classes import dataclass
 from warpsafe.inputs.guess.origins import DIVISIONS, REMAINDERS, SHIFTS, Id, Mark, Origins, Scalar
 from warpsafe.ir import Constant, Instruction, Kernel, Op, Space, Value, Variable
 from warpsafe.ir.ops import ACCESSES, COLLECTIVES, COMPARISONS

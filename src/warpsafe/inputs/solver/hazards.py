@@ -1,8 +1,8 @@
 """The formulas that say "two lanes race here", or "two lanes of a group part before a barrier"."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from warpsafe.classes import dataclass
 from warpsafe.inputs.solver.lemmas import factoring_lemmas
 from warpsafe.inputs.solver.terms import Formula, all_of, any_of, negated, substituted
 from warpsafe.inputs.solver.walk import Sighting, Walk

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 import z3
 
+from warpsafe.classes import dataclass
 from warpsafe.inputs.guess.guesser import Element
 from warpsafe.inputs.guess.origins import Scalar
 from warpsafe.inputs.guess.shapes import LARGEST_GROUP_SIZE, Shape

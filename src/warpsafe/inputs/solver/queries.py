@@ -1,10 +1,10 @@
 """Puts one formula at a time to z3, within a budget."""
 
-from dataclasses import dataclass
 from time import monotonic
 
 import z3
 
+from warpsafe.classes import dataclass
 from warpsafe.inputs.solver.terms import Formula, Symbols
 
 QUERY_STEPS = 1_000_000

@@ -5,11 +5,12 @@ exactly. Any other is taken not to overflow: that is the standing assumption tha
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import z3
 
+from warpsafe.classes import dataclass
 from warpsafe.ir import Type
 
 Formula = Any  # a z3 expression; or a Python number or bool, where it is constant
@@ -43,8 +44,8 @@ MODEST = Span(1, 64)  # of an argument, a number in a buffer, or a count of grou
 @dataclass(frozen=True, eq=False, slots=True)
 class Term:
     formula: Formula
-    span: Span = Span(0, 1)  # noqa: RUF009
-    modest: Span = Span(0, 1)  # noqa: RUF009
+    span: Span = Span(0, 1)
+    modest: Span = Span(0, 1)
     sources: Sources = NO_SOURCES  # with the launch, these decide its value
     zeros: int = 0  # low bits that are zero
     narrow: "Term | None" = None  # a simpler term with the same low 32 bits

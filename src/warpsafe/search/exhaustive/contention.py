@@ -5,8 +5,9 @@ sound, because an execution up to its first unexpected conflict is one that the 
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.program import are_torn
 from warpsafe.engine.records import Site
 from warpsafe.ir import Leniency, Op, Scope

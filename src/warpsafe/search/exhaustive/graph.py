@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.arrangement import Arrangement
 from warpsafe.engine.program import Program
 from warpsafe.engine.records import Event, Incident, Site

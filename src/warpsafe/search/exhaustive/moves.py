@@ -5,9 +5,10 @@ Plain accesses are among the latter: if their order mattered there would be a ra
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.records import Event, Incident, SyncKind
 from warpsafe.engine.stepper import Frame, Stride, Unit, bits
 from warpsafe.ir import Op, Order, Scope

@@ -6,11 +6,11 @@ With strong fairness it hangs only if no steps of the promised lanes lead out of
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import reduce
 from itertools import product
 from operator import or_
 
+from warpsafe.classes import dataclass
 from warpsafe.passes.graph import components
 from warpsafe.search.exhaustive.graph import FINISHED, Edge, Graph, State, may_start
 from warpsafe.targets.model import Fairness, Progress

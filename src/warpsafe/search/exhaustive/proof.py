@@ -1,10 +1,11 @@
 """One launch on each target: which graphs to explore, and what they show together."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, cached_property, partial
 from itertools import combinations, product
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.records import Incident, Rules
 from warpsafe.ir import Kernel, Leniency, Position
 from warpsafe.judge import Cause, Fault, Kind, Outcome, Premise, Proof

@@ -1,8 +1,9 @@
 """The part of a state that workgroups share."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.records import Event
 from warpsafe.engine.stepper import Frame
 from warpsafe.search.exhaustive.dependencies import Trail

@@ -5,9 +5,10 @@ load may read any value that is not older than one that it knows of. The languag
 With `Slack`, the search has all of those too, and some that the language forbids; see `widening`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.records import Event, Incident, Site, SyncKind
 from warpsafe.engine.stepper import COUNTED_BARRIERS, Synchronization, bits
 from warpsafe.ir import Leniency, Op, Order, Space

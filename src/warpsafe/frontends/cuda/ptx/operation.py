@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.cuda.ptx.machine import Machine
 from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.frontends.llvm.arithmetic import reinterpret

@@ -1,9 +1,9 @@
 """Built-in functions that are generic in one type, T: how their arguments settle it, and what is then written."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
+from warpsafe.classes import dataclass
 from warpsafe.frontends.wgsl import folding, types
 from warpsafe.frontends.wgsl.code import Code
 from warpsafe.frontends.wgsl.numbers import Number
