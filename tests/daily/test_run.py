@@ -265,3 +265,27 @@ def test_a_forgotten_separator_does_not_cost_the_program_its_own_output(command)
     Path("model.bin").write_text("weights")
     assert command("run", "python", "train.py", "--epochs", "3", "--output", "model.bin").status == 2
     assert Path("model.bin").read_text() == "weights"
+
+
+def without_device(monkeypatch, source, *lines):
+    monkeypatch.setenv("PYTHONPATH", str(PROGRAMS))
+    start = ["import numpy as np; from no_device import launch", f"K = {source!r}", "a = np.zeros(8, np.int32)"]
+    Path("app.py").write_text("\n".join([*start, *lines]))
+
+
+def test_past_the_budget_launches_are_executed_and_one_with_a_new_fault_is_checked(run, monkeypatch):
+    source = "__global__ void k(int *a, int n) { a[threadIdx.x + n / 9] += n; }"
+    without_device(monkeypatch, source, "for n in 1, *range(1, 10): launch(K, 1, 8, a, n)", "print(a[:2])")
+    output, results = run("app.py", options=("--launches", "2", "--target", "A100"))
+    assert (output.status, output.out, findings(results)) == (1, "[37 46]\n", {("k", "past-the-end", 2)})
+    assert "10 launches: 3 checked, 1 like a checked one, 6 only executed" in output.err
+    launched = results[-1]["findings"][0]["locations"][-1]
+    assert (launched["file"], launched["line"], launched["role"]) == ("app.py", 4, "launched from here")
+
+
+def test_with_no_device_a_launch_that_hangs_raises(run, monkeypatch):
+    source = "__global__ void k(volatile int *a) { while (!*a); }"
+    without_device(monkeypatch, source, "launch(K, 1, 8, a)")
+    output, _ = run("app.py", options=("--target", "A100"))
+    assert output.status == 1
+    assert "LaunchStoppedError: warpsafe stopped this launch of `k`, which can hang" in output.err

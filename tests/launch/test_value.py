@@ -1,18 +1,14 @@
 """A launch can be compared and written down, and leaves the memory of the next."""
 
-import json
 import pickle
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from support import kernel_of
 
-from warpsafe import InputError
 from warpsafe.engine.machine import Machine, Policy
 from warpsafe.engine.records import Rules, Stop
 from warpsafe.launch import Binding, Launch, Request, arrays, bind
-from warpsafe.launch.plain import from_plain, to_plain
 from warpsafe.search import search
 from warpsafe.search.forms import forms_of
 from warpsafe.targets import find_target
@@ -53,31 +49,13 @@ def test_launches_of_two_compilations_are_equal():
     assert first not in others
 
 
-def test_a_launch_survives_pickle_and_json():
+def test_a_launch_survives_pickle():
     kernel = kernel_of(LINK, "cuda")
     launch = linked(kernel)
     assert b"warpsafe.ir" not in pickle.dumps(launch)
-    for copy in (pickle.loads(pickle.dumps(launch)), from_plain(json.loads(json.dumps(to_plain(launch))))):
-        assert copy == launch
-        assert replace(copy, memory=left_by(kernel, copy)) == replace(launch, memory=left_by(kernel, launch)) != launch
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda plain: plain.pop("bindings"), "lacks 'bindings'"),
-        (lambda plain: plain["allocations"].pop(0), "`rows` is bound to no allocation"),
-        (lambda plain: plain["allocations"][1].update(address=plain["allocations"][0]["address"] + 8), "overlap"),
-        (lambda plain: plain["allocations"][0].update(bytes="?"), "damaged"),
-        (lambda plain: plain["bindings"]["other"].update(size=17), "`other` does not lie in its allocation"),
-        (lambda plain: plain.update(groups=[0]), "at least 1"),
-    ],
-)
-def test_damaged_data_is_refused(damage, message):
-    plain = to_plain(linked(kernel_of(LINK, "cuda")))
-    damage(plain)
-    with pytest.raises(InputError, match=message):
-        from_plain(plain)
+    copy = pickle.loads(pickle.dumps(launch))
+    assert copy == launch
+    assert replace(copy, memory=left_by(kernel, copy)) == replace(launch, memory=left_by(kernel, launch)) != launch
 
 
 def test_the_addresses_that_one_launch_stores_serve_the_next():

@@ -77,6 +77,7 @@ def build_parser() -> Parser:
     )
     run.add_argument("program", nargs="+", metavar="COMMAND", help="as in `python app.py`")
     add = _add_search_options(run)
+    add("--launches", type=int, metavar="N", help="launches to check of each kernel (default: 100; fewer if large)")
     add("--once", action="store_true", help="check only the first launch of a kernel with the same sizes")
     _add_report_options(run)
 

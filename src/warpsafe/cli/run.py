@@ -2,15 +2,15 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Hashable
 
 from warpsafe.cli import BAD_INPUT, ENVIRONMENT, describe_failure
 from warpsafe.cli.console import complain, remark, wants_colour
 from warpsafe.cli.destination import UNFINISHED, destination
 from warpsafe.errors import InputError
-from warpsafe.hosts.arguments import Reader
-from warpsafe.hosts.captured import Captured
-from warpsafe.hosts.inspector import Inspector
+from warpsafe.hosts.consumer import Consumer
 from warpsafe.hosts.program import run_program
+from warpsafe.hosts.session import Session
 from warpsafe.job import Job
 from warpsafe.project import Plan
 from warpsafe.report.model import KernelReport, Problem
@@ -18,59 +18,55 @@ from warpsafe.report.report import Exit, Report
 from warpsafe.report.summary import rows, total
 from warpsafe.report.terminal import Pen
 
-NO_LAUNCH = "the program made no launch through PyOpenCL or CuPy's raw kernels, so nothing was checked"
+NO_LAUNCH = "the program made no launch that `run` can see, so nothing was checked"
 
 
 def run(options: Namespace) -> int:
     if options.format != "text" and not options.output:
         raise InputError(f"standard output is the program's, so --format {options.format} needs --output FILE")
+    if options.launches is not None and options.launches < 1:
+        raise InputError(f"--launches is a whole number from 1 up, not {options.launches}")
     with destination(options, options.program) as place:
         plan = Plan(targets=tuple(options.targets), subgroup_size=options.subgroup_size, resident=options.resident)
         job = Job(plan, options.schedules, options.seed, options.budget, strict=options.strict)
-        watch = Watch(Inspector(job, once=options.once))
+        session = Session(Consumer(job, once=options.once, launches=options.launches), Console())
         try:
-            status = run_program(options.program, ENVIRONMENT, watch.judge)
+            status = run_program(options.program, ENVIRONMENT, session.serve)
         except KeyboardInterrupt:
-            place.deliver(Report(watch.kernels, [*watch.problems, Problem("", UNFINISHED)]))
+            place.deliver(Report(session.kernels, [*session.problems, Problem("", UNFINISHED)]))
             raise
-        report = Report(watch.kernels, watch.problems, strict=options.strict)
+        report = Report(session.kernels, session.problems, strict=options.strict)
         place.deliver(report)
-    if watch.kernels:
+    if session.kernels:
         pen = Pen(wants_colour(sys.stderr))
-        remark("\n".join([*rows(watch.kernels, pen), "", total(watch.kernels, watch.problems, pen)]))
+        remark("\n".join([*rows(session.kernels, pen), "", total(session.kernels, session.problems, pen)]))
+        remark(session.tally())
     if report.exit_code == Exit.ERRORS:
         return Exit.ERRORS
-    if watch.problems:
+    if session.problems:
         return status or BAD_INPUT
-    if not watch.kernels:
+    if not session.kernels:
         complain(NO_LAUNCH, "warning")
         return status or Exit.INCONCLUSIVE
     return status or report.exit_code
 
 
-class Watch:
+class Console:
     """Reports on standard error as the launches come."""
 
-    def __init__(self, inspector: Inspector) -> None:
-        self.kernels: list[KernelReport] = []
-        self.problems: list[Problem] = []
-        self._inspector = inspector
+    def __init__(self) -> None:
+        self._shown: set[Hashable] = set()
 
-    def judge(self, launch: Captured, read: Reader) -> str:
-        """Why the launch must not go ahead; empty if it may."""
-        try:
-            hangs_on, kernel = self._inspector.inspect(launch, read)
-        except Exception as error:  # the program goes on, and the exit status tells
-            file, line = launch.site
-            cause = "the program did not give its memory" if isinstance(error, EOFError) else describe_failure(error)
-            problem = Problem(file, f"{file}:{line}: `{launch.name}` is launched unchecked: {cause}")
-            if problem not in self.problems:
-                self.problems.append(problem)
-                complain(problem.message)
-            return ""
-        if kernel:
-            self.kernels.append(kernel)
-        if kernel and (kernel.sightings or kernel.is_inconclusive):
+    def report(self, kernel: KernelReport) -> None:
+        """Launches of other sizes often have the same faults."""
+        findings = (each.finding for each in kernel.sightings)
+        gist = {(each.cause, each.severity, *((at.file, at.line) for at in each.locations)) for each in findings}
+        if kernel.is_inconclusive or not gist <= self._shown:
             remark(Report([kernel]).to_text(colour=wants_colour(sys.stderr)) + "\n")
-        targets = ", ".join(hangs_on)
-        return f"warpsafe stopped this launch of `{launch.name}`, which can hang on {targets}" if targets else ""
+        self._shown |= gist
+
+    def complain(self, message: str, severity: str) -> None:
+        complain(message, severity)
+
+    def describe(self, error: Exception) -> str:
+        return describe_failure(error)

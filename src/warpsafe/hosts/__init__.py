@@ -1,4 +1,4 @@
-"""`warpsafe run`: the launches of an unmodified Python program, each checked before the device gets it.
+"""`warpsafe run`: the launches of an unmodified program. Every hook makes a `Dispatch`, and one `Consumer` takes them.
 
-`startup` and `capture` run inside the program, whose Python need not have warpsafe. The rest runs in the command.
+`startup` and `capture` run inside a Python program, whose Python need not have warpsafe. The rest runs in the command.
 """

@@ -1,34 +1,23 @@
 """A program's positional arguments -> the kernel's named ones, and the memory that they lead to."""
 
-import json
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.languages import rules_of
+from warpsafe.hosts.dispatch import ADDRESSED, Buffer, HostMemory, Message
 from warpsafe.ir import Aliasing, Kernel, Space, Variable
-from warpsafe.launch import Argument, Binding
+from warpsafe.launch import Argument, Binding, Memory
 from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.launch.members import is_array
 from warpsafe.launch.memory import ADDRESS_BYTES, NULL, SPACING, AddressSpace, Bytes, free_addresses
 from warpsafe.launch.sizes import require_room
 
-Message = dict[str, Any]
-Reader = Callable[[Message], bytes]
-
-ADDRESSED = 0  # the arena whose buffers start at the addresses that a kernel sees
 LOWEST_ADDRESS = 1 << 16
 ANY_DEVICE_MEMORY = AddressSpace({LOWEST_ADDRESS: SPACING - LOWEST_ADDRESS})
-
-
-class Buffer(NamedTuple):
-    arena: int  # only buffers of one arena can overlap
-    start: int
-    size: int
-    argument: int = -1  # its place among the launch's arguments, where its handle is needed to read it
 
 
 class Pointer(NamedTuple):
@@ -40,15 +29,24 @@ class Passed(NamedTuple):
     args: dict[str, Argument]
     memory: dict[int, Bytes]
     holds_addresses: bool  # the kernel may find some in that memory, and follow them
+    places: dict[Buffer, tuple[int, int]]  # each one's allocation, and its offset in that
+
+    def left(self, memory: Memory) -> dict[Buffer, Bytes]:
+        """The buffers that a run may have written. It has copied those, and shares the others with the launch."""
+        return {
+            buffer: memory[address][offset : offset + buffer.size]
+            for buffer, (address, offset) in self.places.items()
+            if memory[address] is not self.memory[address]
+        }
 
 
 class Arguments:
     """Of one launch. The program is asked only for the memory that is wanted."""
 
-    def __init__(self, kernel: Kernel, given: list[Message], read: Reader) -> None:
+    def __init__(self, kernel: Kernel, given: Sequence[Message], memory: HostMemory) -> None:
         if len(kernel.parameters) != len(given):
             raise InputError(f"it has {len(kernel.parameters)} parameters, but the program passes {len(given)}")
-        self._kernel, self._read = kernel, read
+        self._kernel, self._memory = kernel, memory
         self._pointers: dict[Variable, Pointer | None] = {}
         self._values: dict[Variable, bytes] = {}
         self._shared_sizes: dict[Variable, int] = {}
@@ -58,6 +56,8 @@ class Arguments:
             if field := variable.pointer:
                 word = self._value(field.variable)[field.offset :][:ADDRESS_BYTES]
                 self._pointers[variable] = self._pointer_to(variable, int.from_bytes(word, "little"))
+            elif variable not in kernel.parameters and isinstance(place_of := self._variable(variable), Buffer):
+                self._pointers[variable] = Pointer(place_of, 0)
 
     @property
     def layout(self) -> Hashable:
@@ -80,6 +80,10 @@ class Arguments:
             homes |= dict.fromkeys(names, names[0])
         return Aliasing(homes, {})
 
+    @cached_property
+    def everything(self) -> Passed:
+        return self.passed(self._kernel.arguments)
+
     def passed(self, wanted: Collection[Variable]) -> Passed:
         """With all the memory that the `wanted` arguments lead to."""
         homes = self.aliasing.homes
@@ -97,10 +101,10 @@ class Arguments:
                 # A pointer may roam all that it overlaps, but OpenCL's buffers and sub-buffers have their own bounds.
                 size = None if pointer.buffer.arena == ADDRESSED else pointer.buffer.size
                 allocation, start = places[pointer.buffer]
-                args[variable.name] = Binding(allocation, start + pointer.offset, size)
+                args[variable.members[0].name] = Binding(allocation, start + pointer.offset, size)
             elif variable in self._pointers:
                 args[variable.name] = None
-        return Passed(args, memory, bool(reached))
+        return Passed(args, memory, bool(reached), places)
 
     def _take(self, variable: Variable, argument: Message, place: int) -> None:
         kind, is_pointer = argument["kind"], variable.size is None
@@ -131,8 +135,12 @@ class Arguments:
         """Empty for a variable of the module that the host cannot have set."""
         if variable in self._values:
             return self._values[variable]
+        found = self._variable(variable)
+        return self._memory.read(found).tobytes() if isinstance(found, Buffer) else found
+
+    def _variable(self, variable: Variable) -> Buffer | bytes:
         is_named = rules_of(self._kernel.language).has_named_variables and variable.size
-        return self._read({"variable": variable.name, "size": variable.size}) if is_named else b""
+        return self._memory.variable(variable) if is_named else b""
 
     def _pointer_to(self, variable: Variable, address: int) -> Pointer | None:
         if variable.extent:
@@ -147,18 +155,14 @@ class Arguments:
     @cached_property
     def _known(self) -> set[Buffer]:
         """The program's memory that has an address."""
-        return {Buffer(ADDRESSED, start, size) for start, size in json.loads(self._read({"allocations": True}))}
+        return set(self._memory.allocations())
 
     def _buffers(self, variables: Iterable[Variable]) -> set[Buffer]:
         return {pointer.buffer for variable in variables if (pointer := self._pointers.get(variable))}
 
-    def _bytes(self, buffer: Buffer) -> Bytes:
-        request = {"start": buffer.start, "size": buffer.size} if buffer.argument < 0 else {"argument": buffer.argument}
-        return np.frombuffer(self._read(request), np.uint8)
-
     def _reached(self, values: Iterable[bytes], buffers: set[Buffer]) -> set[Buffer]:
         """Those whose addresses lie in these values and buffers, or in what they lead to."""
-        pending = [*(np.frombuffer(each, np.uint8) for each in values), *map(self._bytes, buffers)]
+        pending = [*(np.frombuffer(each, np.uint8) for each in values), *map(self._memory.read, buffers)]
         if not any(map(ANY_DEVICE_MEMORY.named_in, pending)):
             return set()
         passed = {each for each in self._buffers(self._pointers) if each.arena == ADDRESSED}
@@ -169,7 +173,7 @@ class Arguments:
             if found := {each for start in space.named_in(pending.pop()) for each in clusters[start]} - reached:
                 reached |= found
                 self._require_room(buffers | reached)
-                pending += map(self._bytes, found)
+                pending += map(self._memory.read, found)
         return reached
 
     def _require_room(self, buffers: set[Buffer]) -> None:
@@ -178,15 +182,19 @@ class Arguments:
 
     def _allocated(self, buffers: set[Buffer]) -> tuple[dict[int, Bytes], dict[Buffer, tuple[int, int]]]:
         """An allocation for each set of buffers that overlap; and each buffer's allocation, and its offset in that."""
-        memory, places, addresses = {}, {}, free_addresses(())
+        memory, addresses = {}, free_addresses(())
+        places: dict[Buffer, tuple[int, int]] = {}
         # By their places among the arguments, so that launches with other handles get the same addresses.
         for cluster in sorted(_overlapping(buffers), key=lambda cluster: cluster[0].argument):
             first = cluster[0]
             address = first.start if first.arena == ADDRESSED else next(addresses)
+            places |= {each: (address, each.start - first.start) for each in cluster}
+            if len(cluster) == 1:
+                memory[address] = self._memory.read(first)
+                continue
             memory[address] = np.zeros(_span(cluster), np.uint8)
             for each in cluster:
-                places[each] = address, each.start - first.start
-                memory[address][each.start - first.start :][: each.size] = self._bytes(each)
+                memory[address][each.start - first.start :][: each.size] = self._memory.read(each)
         return memory, places
 
 

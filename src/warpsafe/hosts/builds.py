@@ -1,4 +1,4 @@
-"""Compiles a captured launch's kernel for the program's own device, and for each target."""
+"""Compiles a launch's kernel for the program's own device, and for each target."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -11,7 +11,7 @@ from warpsafe.frontends.builds import Build
 from warpsafe.frontends.compilers import Compiler, Compilers
 from warpsafe.frontends.opencl.compiler import USUAL_COMPILERS
 from warpsafe.frontends.source import Source
-from warpsafe.hosts.captured import Captured
+from warpsafe.hosts.dispatch import Dispatch, Module
 from warpsafe.ir import Kernel, Language
 from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.targets import Traits, find_target
@@ -24,29 +24,42 @@ class Compiled(NamedTuple):
     source: Source
     kernel: Kernel  # as the program's device has it, so the program's arguments are its arguments
     builds: Mapping[str, Build]  # by target
+    device: Traits  # what executes the kernel
 
 
-def compile_launch(launch: Captured, source: Source, targets: Sequence[Traits]) -> Compiled:
-    compilers = _for_cuda(launch, targets) if launch.architecture else _for_opencl(launch, targets)
-    builds = read_builds(source, launch.language, compilers)
+def compile_launch(dispatch: Dispatch, targets: Sequence[Traits]) -> Compiled:
+    module = dispatch.module
+    source, device = module.source(dispatch.name), device_among(targets, module.architecture)
+    compilers = _for_cuda(module, targets) if module.architecture else _for_opencl(module, targets)
+    builds = read_builds(source, module.language, compilers)
     kernel, *namesakes = builds.kernels()
     if namesakes:
         raise InputError(f"its name fits {len(namesakes) + 1} kernels")
     by_target = {name: _fitted(build, kernel) for name, build in builds.of(kernel).items() if name != DEVICE}
-    return Compiled(source, kernel, by_target)
+    return Compiled(source, kernel, by_target, device)
 
 
-def _for_cuda(launch: Captured, targets: Sequence[Traits]) -> dict[str, Compilers]:
-    """The device's own family takes the device's code, since that is what would hang."""
-    own, family = (Compiler((launch.architecture,)),), None
+def device_among(targets: Sequence[Traits], architecture: str) -> Traits:
+    """The target of the device's family, or else the last."""
+    family = _family(architecture)
+    return next((traits for traits in targets if family and traits.name == family.name), targets[-1])
+
+
+def _family(architecture: str) -> Traits | None:
     with suppress(InputError):
-        family = find_target(find_target(f"sm_{launch.architecture[:-1]}").name).traits(Language.CUDA)
+        return find_target(find_target(f"sm_{architecture.removesuffix('a')[:-1]}").name).traits(Language.CUDA)
+    return None
+
+
+def _for_cuda(module: Module, targets: Sequence[Traits]) -> dict[str, Compilers]:
+    """The device's own family takes the device's code, since that is what would hang."""
+    own, family = (Compiler((module.architecture,)),), _family(module.architecture)
     return {DEVICE: own, **{traits.name: own if traits == family else traits.compilers for traits in targets}}
 
 
-def _for_opencl(launch: Captured, targets: Sequence[Traits]) -> dict[str, Compilers]:
+def _for_opencl(module: Module, targets: Sequence[Traits]) -> dict[str, Compilers]:
     """Each compiler first tries the version that the program's driver takes."""
-    usual = launch.usual_standard.removeprefix("CL")
+    usual = module.usual_standard.removeprefix("CL")
 
     def reordered(compiler: Compiler) -> Compiler:
         return replace(compiler, versions=tuple(sorted(compiler.versions, key=lambda version: version != usual)))

@@ -1,24 +1,25 @@
-"""A launch as the program describes it, and what its sizes, options and text mean to the checker."""
+"""A launch as a Python program describes it at its gate -> a dispatch, and the memory behind it."""
 
+import json
 import os
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from warpsafe.classes import dataclass
+import numpy as np
+
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
-from warpsafe.frontends.inputs import Inputs
 from warpsafe.frontends.source import Source, macro
-from warpsafe.ir import Dim3, Kernel
+from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Message, Module
+from warpsafe.ir import Position, Variable
+from warpsafe.launch.memory import Bytes
 
-USUAL_GROUP_SIZE = 64
 OPTION = re.compile(
     r"(-[DUI]|--(?:un)?define-macro|--include-path|-(?:cl-|-)?std|-include|--pre-include)[ =]?(.*)", re.DOTALL
 )
-
-Build = tuple[Hashable, ...]
 
 
 @dataclass(frozen=True)
@@ -26,43 +27,47 @@ class Captured:
     language: str
     name: str
     source: str
-    options: Sequence[str]  # the compiler's
-    arguments: list[dict[str, Any]]
+    arguments: list[Message]
     group_size: Sequence[int]  # empty where the driver chooses
     folder: str  # the program's working folder
     callers: Sequence[tuple[str, int]]  # of the launch, innermost first
-    makers: Sequence[tuple[str, int]]  # the callers of what built it
     files: Sequence[str]  # of kernels, that the program opened
-    obstacle: str  # why its memory cannot be read
+    options: Sequence[str] = ()  # the compiler's
+    makers: Sequence[tuple[str, int]] = ()  # the callers of what built it
+    obstacle: str = ""  # why its memory cannot be read
     groups: Sequence[int] = ()
-    global_size: Sequence[int] = ()  # given in place of `groups`
+    global_size: Sequence[int] = ()
     global_offset: Sequence[int] = ()
     shared_bytes: int | None = None
-    usual_standard: str = ""  # the driver's, for a program that names none
-    architecture: str = ""  # the `__CUDA_ARCH__` of the program's device
+    usual_standard: str = ""
+    architecture: str = ""
+    has_device: bool = True  # without one, the program wants the memory that the launch leaves
 
     @property
-    def build(self) -> Build:
-        """Equal for the launches of one compiled kernel."""
-        return self.source, self.name, self.folder, self.usual_standard, self.architecture, tuple(self.options)
+    def build(self) -> Hashable:
+        """Equal for the launches of one module."""
+        return self.source, self.folder, self.usual_standard, self.architecture, tuple(self.options)
 
     @property
-    def shape(self) -> Hashable:
-        """Equal for the launches of one kernel with the same sizes."""
-        sizes = (self.options, self.groups, self.global_size, self.group_size)
-        return self.source, self.name, *map(tuple, sizes), self.shared_bytes
-
-    @property
-    def offset(self) -> Dim3:
-        x, y, z, *_ = *self.global_offset, 0, 0, 0
-        return x, y, z
-
-    @property
-    def site(self) -> tuple[str, int]:
+    def site(self) -> Position:
         file, line = self.callers[0] if self.callers else ("<program>", 0)
-        return self._path(file), line
+        return Position(self._path(file), line)
 
-    def to_source(self) -> Source:
+    def dispatch(self, module: Module) -> Dispatch:
+        x, y, z, *_ = *self.global_offset, 0, 0, 0
+        return Dispatch(
+            module,
+            self.name,
+            self.arguments,
+            self.site,
+            group_size=tuple(self.group_size),
+            groups=tuple(self.groups),
+            global_size=tuple(self.global_size),
+            global_offset=(x, y, z),
+            shared_bytes=self.shared_bytes,
+        )
+
+    def module(self) -> Module:
         if not self.source:
             raise InputError("it comes from a binary or from linked parts, so its source is not at hand")
         macros: dict[str, str] = {}
@@ -78,23 +83,12 @@ class Captured:
                 standard = value
             else:
                 raise InputError(f"it is built with {option}, which `run` does not follow")
-        defines = [*macros.values(), *["__FAST_RELAXED_MATH__"] * ("-cl-fast-relaxed-math" in self.options)]
+        defines = (*macros.values(), *["__FAST_RELAXED_MATH__"] * ("-cl-fast-relaxed-math" in self.options))
         name, text = self._located()
-        include_dirs = tuple(Path(self._path(each)) for each in (*folders, "."))
-        inputs = Inputs(name, include_dirs)
-        content = text.encode(errors="replace")
-        return Source(name, content, tuple(defines), include_dirs, self.name, standard=standard, inputs=inputs)
-
-    def sizes(self, kernel: Kernel) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """The groups, and their size."""
-        if self.groups:
-            return tuple(self.groups), tuple(self.group_size)
-        size = tuple(self.group_size or kernel.group_size or _chosen_size(self.global_size))[: len(self.global_size)]
-        if len(size) < len(self.global_size) or any(
-            total % each for total, each in zip(self.global_size, size, strict=True)
-        ):
-            raise InputError("its global size is no multiple of its local size, and uneven groups are not modelled")
-        return tuple(total // each for total, each in zip(self.global_size, size, strict=True)), size
+        content, include_dirs = text.encode(errors="replace"), tuple(map(self._path, (*folders, ".")))
+        return Module(
+            self.language, name, content, defines, include_dirs, standard, self.usual_standard, self.architecture
+        )
 
     def _options(self) -> Iterator[tuple[str, str]]:
         """Those that can change which code is compiled, each with its value."""
@@ -119,14 +113,43 @@ class Captured:
         return f"<built at {Path(file).name}:{line}>", text
 
     def _path(self, file: str) -> str:
-        path = Path(os.path.normpath(Path(self.folder, file)))
-        return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+        return shortened(Path(self.folder, file))
 
 
-def _chosen_size(global_size: Sequence[int]) -> Iterator[int]:
-    """As a driver might choose it."""
-    room = USUAL_GROUP_SIZE
-    for total in global_size:
-        size = next(size for size in range(room, 0, -1) if total % size == 0)
-        room //= size
-        yield size
+def shortened(file: Path) -> str:
+    """As the user would name it, from the command's working folder."""
+    path = Path(os.path.normpath(file))
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+class GateMemory:
+    """Asks the program that waits at the other end of `connection`, once for each thing."""
+
+    def __init__(self, connection: Any, obstacle: str) -> None:
+        self._connection, self._obstacle = connection, obstacle
+        self._known: dict[str, bytes] = {}
+
+    def allocations(self) -> list[Buffer]:
+        return [Buffer(ADDRESSED, start, size) for start, size in json.loads(self._ask({"allocations": True}))]
+
+    def read(self, buffer: Buffer) -> Bytes:
+        return np.frombuffer(self._ask(_naming(buffer)), np.uint8)
+
+    def variable(self, variable: Variable) -> bytes:
+        return self._ask({"variable": variable.name, "size": variable.size})
+
+    def write(self, buffer: Buffer, data: Bytes) -> None:
+        self._connection.send_bytes(json.dumps({**_naming(buffer), "write": True}).encode())
+        self._connection.send_bytes(data.tobytes())
+
+    def _ask(self, request: Message) -> bytes:
+        if self._obstacle:
+            raise InputError(self._obstacle)
+        if (text := json.dumps(request)) not in self._known:
+            self._connection.send_bytes(text.encode())
+            self._known[text] = self._connection.recv_bytes()
+        return self._known[text]
+
+
+def _naming(buffer: Buffer) -> Message:
+    return {"start": buffer.start, "size": buffer.size} if buffer.argument < 0 else {"argument": buffer.argument}

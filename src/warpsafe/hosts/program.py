@@ -1,6 +1,5 @@
-"""Runs the user's program, and hands over each launch that it holds at its gate."""
+"""Runs the user's program, and hands over each connection that it makes."""
 
-import json
 import os
 import subprocess
 import threading
@@ -11,17 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from warpsafe.errors import InputError
-from warpsafe.hosts.arguments import Message, Reader
 from warpsafe.hosts.capture.gate import ADDRESS_VARIABLE
-from warpsafe.hosts.captured import Captured
 
 STARTUP = Path(__file__).with_name("startup")
 WAITING_PROCESSES = 128
 
-Judge = Callable[[Captured, Reader], str]  # gives why the launch must not go ahead, or nothing
 
-
-def run_program(command: Sequence[str], environment: dict[str, str], judge: Judge) -> int:
+def run_program(command: Sequence[str], environment: dict[str, str], serve: Callable[[Any], None]) -> int:
     """Its exit status, as a shell gives it."""
     with Listener(backlog=WAITING_PROCESSES) as listener:
         search_path = os.pathsep.join(filter(None, [str(STARTUP), environment.get("PYTHONPATH")]))
@@ -35,7 +30,7 @@ def run_program(command: Sequence[str], environment: dict[str, str], judge: Judg
         try:
             while process.returncode is None:
                 with listener.accept() as connection, suppress(EOFError, ConnectionError):  # its process has ended
-                    _answer(connection, judge)
+                    serve(connection)
         finally:
             process.terminate()
     return process.returncode if process.returncode >= 0 else 128 - process.returncode
@@ -46,12 +41,3 @@ def _knock_at_exit(process: "subprocess.Popen[bytes]", address: Any) -> None:
     process.wait()
     with suppress(OSError):  # nobody listens any more
         Client(address).close()
-
-
-def _answer(connection: Any, judge: Judge) -> None:
-    def read(request: Message) -> bytes:
-        connection.send_bytes(json.dumps(request).encode())
-        return bytes(connection.recv_bytes())
-
-    launch = Captured(**json.loads(connection.recv_bytes()))
-    connection.send_bytes(json.dumps({"stop": judge(launch, read)}).encode())

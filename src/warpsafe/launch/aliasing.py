@@ -9,10 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from warpsafe.ir import NO_ALIASING, Aliasing, Kernel, Member, Op, Register, Space, Value, Variable
+from warpsafe.ir import NO_ALIASING, Aliasing, Function, Kernel, Member, Op, Register, Space, Value, Variable
 from warpsafe.ir.ops import ACCESSES
 from warpsafe.launch.members import listed_name
 from warpsafe.launch.memory import ADDRESS_BYTES, NULL
@@ -21,6 +22,8 @@ from warpsafe.passes import prepare
 from warpsafe.passes.flow import Flow
 
 LONGEST_NAME = 60
+
+_follows: WeakKeyDictionary[Kernel, bool] = WeakKeyDictionary()  # a program takes turns with its kernels
 
 
 class Reached(NamedTuple):
@@ -48,10 +51,14 @@ def aliasing_of(kernel: Kernel, launch: Launch) -> Aliasing:
     return _aliasing(kernel, Pattern(allocations, reached, tuple(targets.items())))
 
 
-@lru_cache(maxsize=1)
 def follows_addresses(kernel: Kernel) -> bool:
     """Whether any access goes through a pointer that was read from memory. An index that was read is no pointer."""
-    function = prepare(kernel)
+    if kernel not in _follows:
+        _follows[kernel] = _follows_addresses(prepare(kernel))
+    return _follows[kernel]
+
+
+def _follows_addresses(function: Function) -> bool:
     assignments = Flow(function.instructions()).assignments
     pending: list[Value] = [each.args[0] for each in function.instructions() if each.op in ACCESSES]
     while pending:
@@ -94,7 +101,7 @@ def _named(kernel: Kernel, launch: Launch, targets: dict[int, frozenset[int]]) -
     return tuple(names[each] for each in sorted(frozenset().union(*targets.values())))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=16)
 def _aliasing(kernel: Kernel, pattern: Pattern) -> Aliasing:
     bound = list(zip(pattern.allocations, kernel.arguments, strict=True))
     arguments = {(variable.key, allocation): variable for allocation, variable in bound}

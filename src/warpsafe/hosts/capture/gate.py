@@ -1,6 +1,7 @@
 """Holds a launch until the command has checked it.
 
 The program sends a launch as JSON. The command may ask for memory, which is sent as bytes, and ends with its verdict.
+Where the program has no device, the command executes the launch, and first sends back each buffer that it has written.
 """
 
 from __future__ import annotations
@@ -21,18 +22,23 @@ ADDRESS_VARIABLE = "WARPSAFE_RUN_ADDRESS"
 
 Message = dict[str, Any]
 Reader = Callable[[Message], bytes]  # gives the memory that a request names
+Writer = Callable[[Message, bytes], None]
 
 
 class LaunchStoppedError(RuntimeError):
     pass
 
 
-def admit(launch: Message, read: Reader) -> None:
-    """Raises if the launch could hang."""
+def admit(launch: Message, read: Reader, write: Writer | None = None) -> None:
+    """Raises if the launch could hang. With `write` no device runs it, so this also raises if the command cannot."""
+    launch = {**launch, "folder": str(Path.cwd()), "files": list(opened_files), "has_device": write is None}
     with Client(os.environ[ADDRESS_VARIABLE]) as command:
-        command.send_bytes(json.dumps({**launch, "folder": str(Path.cwd()), "files": list(opened_files)}).encode())
+        command.send_bytes(json.dumps(launch).encode())
         while "stop" not in (reply := json.loads(command.recv_bytes())):
-            command.send_bytes(read(reply))
+            if write and "write" in reply:
+                write(reply, command.recv_bytes())
+            else:
+                command.send_bytes(read(reply))
     if reply["stop"]:
         raise LaunchStoppedError(reply["stop"])
 

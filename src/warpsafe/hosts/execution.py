@@ -1,0 +1,61 @@
+"""Runs a launch once, under the fair schedule, as the program's own device would."""
+
+from collections.abc import Hashable
+from functools import lru_cache
+from math import prod
+from typing import NamedTuple
+
+from warpsafe.engine.machine import Machine, Policy
+from warpsafe.engine.records import Problem, Rules, Stop
+from warpsafe.ir import Kernel
+from warpsafe.launch import Launch, Memory
+from warpsafe.launch.aliasing import aliasing_of
+from warpsafe.search import Options
+from warpsafe.search.campaign import BUDGET, BUDGET_PER_WORK_ITEM
+from warpsafe.search.devices import FASTEST_WIDTH
+from warpsafe.search.forms import Forms
+from warpsafe.search.profile import Profile
+from warpsafe.search.support import subgroup_sizes
+from warpsafe.targets.model import Lanes, Traits
+
+KEPT_PROGRAMS = 8  # of one kernel, for launches whose buffers overlap in different ways
+
+
+class Execution(NamedTuple):
+    stop: Stop
+    steps: int
+    fails_assertion: bool
+    incidents: frozenset[Hashable]  # one that no earlier launch had calls for a check
+    memory: Memory
+
+
+class Executor:
+    """Of one kernel. It keeps the lowered code, since a program takes turns with its kernels."""
+
+    def __init__(self, kernel: Kernel, device: Traits) -> None:
+        self._kernel, self._device = kernel, device
+        self._forms = lru_cache(KEPT_PROGRAMS)(Forms)
+        self._profile = lru_cache(KEPT_PROGRAMS)(Profile)
+
+    def run(self, launch: Launch, options: Options) -> Execution:
+        forms = self._forms(self._kernel, aliasing_of(self._kernel, launch), launch.global_offset)
+        width, rules = self._hardware(self._profile(forms), launch, options)
+        machine = Machine(forms.program(), launch, width, rules, Policy({}))
+        ending = machine.run(options.budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items)
+        incidents = machine.incidents()
+        return Execution(
+            Stop(ending.stop),
+            ending.steps,
+            fails_assertion=any(each.problem == Problem.ASSERTION for each in incidents),
+            incidents=frozenset((each.problem, each.site, each.other_site) for each in incidents),
+            memory=machine.memory(),
+        )
+
+    def _hardware(self, profile: Profile, launch: Launch, options: Options) -> tuple[int, Rules]:
+        """The kindest that the device allows."""
+        groups = prod(launch.groups)
+        if not (profile.sees_subgroups or profile.listens or profile.waits):
+            return min(FASTEST_WIDTH, 1 << (prod(launch.group_size) - 1).bit_length()), Rules(groups)
+        width = max(subgroup_sizes(self._kernel, self._device, options), default=1)
+        resident = min(groups, options.resident or self._device.resident[1])
+        return width, Rules(resident, independent=Lanes.INDEPENDENT in self._device.lanes and width > 1)
