@@ -66,8 +66,10 @@ def test_an_entry_point_that_only_the_compiler_sees_is_checked(check, name, text
 
 
 @pytest.mark.parametrize("template", [TEMPLATE, f"#define MAKE {' '.join(TEMPLATE.split())}\n\nnamespace n {{ MAKE }}"])
-def test_a_template_that_nothing_launches_is_named(check, template):
+def test_a_template_that_nothing_launches_is_guessed_or_named(check, template):
     Path("src/k.cu").write_text(PLAIN + template)
+    assert [verdict for _, verdict in verdicts(check())] == ["pass", "fail"]
+    Path("src/k.cu").write_text(PLAIN + template.replace("template <", "template <int STEP, "))
     output = check()
     assert (output.status, verdicts(output)) == (2, [("plain", "pass")])
     assert "fill` is not checked: a template that nothing launches" in output.err
@@ -142,7 +144,7 @@ def test_a_comment_or_a_declaration_makes_no_kernel_of_a_helper(check):
 
 def test_a_file_that_may_hide_a_kernel_and_does_not_compile_is_named(check):
     Path("src/entry.h").write_text("#define ENTRY(name) __global__ void name")
-    Path("src/k.cu").write_text('#include "entry.h"\n#include "absent.h"\nENTRY(k)(int *a) { *a = threadIdx.x; }')
+    Path("src/k.cu").write_text('#include "entry.h"\n#include "absent.h"\nENTRY(k)(int *a) { *a = ABSENT; }')
     output = check()
     assert (output.status, output.json["problems"][0]["file"]) == (2, "src/k.cu")
 
@@ -150,7 +152,7 @@ def test_a_file_that_may_hide_a_kernel_and_does_not_compile_is_named(check):
 def test_an_instance_of_one_template_does_not_stand_for_its_namesake(check):
     both = f"namespace x {{\n{TEMPLATE}}}\nnamespace y {{\n{TEMPLATE}}}\n"
     Path("src/k.cu").write_text(f"{both}// warpsafe: kernel='x::fill<int>'")
-    assert [each["message"].split("`")[1] for each in check().json["problems"]] == ["y::fill"]
+    assert [name.partition("<")[0] for name, _ in verdicts(check())] == ["x::fill", "y::fill"]
 
 
 def test_a_link_into_an_excluded_folder_is_checked(check):

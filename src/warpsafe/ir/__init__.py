@@ -27,6 +27,7 @@ from warpsafe.ir.program import (
     Rule,
     Sync,
     Undefined,
+    WrittenLaunch,
 )
 from warpsafe.ir.values import Address, Constant, Member, Position, Register, SizeOf, Type, Value, Variable
 
@@ -66,4 +67,5 @@ __all__ = [
     "Undefined",
     "Value",
     "Variable",
+    "WrittenLaunch",
 ]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field
 from enum import StrEnum
+from typing import NamedTuple
 
 from warpsafe.classes import dataclass
 from warpsafe.ir.ops import Leniency, Op, Order, Scope, Space
@@ -212,6 +213,14 @@ class Function:
         return Function(self.name, self.parameters, list(twins.values()), self.locals, self.aliasing)
 
 
+class WrittenLaunch(NamedTuple):
+    """A launch in the source. What is not a constant there is None."""
+
+    groups: tuple[int | None, int | None, int | None]
+    group_size: Dim3 | None
+    shared_bytes: int | None
+
+
 @dataclass(eq=False)
 class Kernel:
     """An entry point. Its function has no parameters: every argument, a scalar too, is a variable."""
@@ -225,6 +234,9 @@ class Kernel:
     parameters: Sequence[Variable] = ()  # in order, where a host passes arguments by their places
     likely_lanes: int | None = None  # in a group, where the source only suggests it
     most_lanes: int | None = None  # in a group, where the source bounds them
+    written_launches: tuple[WrittenLaunch, ...] = ()  # the different ones in its file's host code
+    is_guessed_instance: bool = False  # of a template that nothing launches
+    notes: tuple[str, ...] = ()  # on how its source was read, for the report
     maximal_reconvergence: bool = False
     subgroup_size: int | None = None  # where the source fixes it
     subgroup_bounds: tuple[int, int] = (1, 128)  # the least and the most that the language and the source allow

@@ -91,7 +91,8 @@ class Planner:
             self._source.inputs.trail.is_whole &= not isinstance(error, CompileError)
             return []
         for kernel in kernels:
-            self._others.setdefault(kernel.name, Task(source, kernel, alone, builds.of(kernel)))
+            if not (kernel.is_guessed_instance and self._has_instance(kernel.name.partition("<")[0])):
+                self._others.setdefault(kernel.name, Task(source, kernel, alone, builds.of(kernel)))
         return chosen
 
     def _compile(self, plan: Plan, launch: Plan, alone: Plan) -> tuple[Source, Builds, list[Kernel]]:
@@ -104,6 +105,7 @@ class Planner:
             kernel=plan.kernel if instance_of(plan) or not launch.origin else None,
             values=plan.scalars,
             group_size=size,
+            guesses_instances=(alone if launch.kernel else plan).groups is None,
         )
         language = choose_language(source.name, plan.language).language
         targets = {x.name: x.compilers for each in (alone, plan) for x in self._choose_targets(each, language)}

@@ -75,6 +75,7 @@ def assemble(targets: Sequence[OnTarget], invocation: Invocation, coverage: Cove
                 covers=covers(kernel, outcome, launch),
                 defines=invocation.source.defines,
                 compiled_as=settings or None,
+                notes=kernel.notes,
                 coverage=None if outcome.verdict is Verdict.UNSUPPORTED else coverage,
                 allowed=tuple(sorted(silenced, key=_reading_order)),
                 ends_under=outcome.ends_under or None,

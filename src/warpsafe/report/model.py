@@ -114,6 +114,7 @@ class Result:
     unclaimed: str | None = None  # why races or broken barriers are not among them
     leniencies: tuple[str, ...] | None = None  # the departures from the language's memory model that it needs
     compiled_as: str | None = None  # the version and the macros of the target's compiler, where targets differ in them
+    notes: tuple[str, ...] = ()  # on how the source was read: headers that were not found, or a guessed instance
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,9 @@ class TextWriter:
         lines = []
         for kernel in kernels:
             sources = Sources(kernel.texts)
+            for note in (note for result in kernel.results for note in result.notes if note not in self._shown):
+                self._shown.add(note)  # the kernels of a file share it
+                lines += self._block([f"{self._pen('note:', 'warning')} {self._pen(note)}"])
             for sighting in kernel.sightings:
                 # A permutation or a template's next instance often has the same fault.
                 if (identity := _identity(sighting)) not in self._shown:

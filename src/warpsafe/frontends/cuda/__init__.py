@@ -1,50 +1,23 @@
 """CUDA C++, through clang, NVIDIA's own headers and the LLVM IR reader. Host code is compiled, and not run."""
 
-import re
-from collections import Counter
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 
-from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
-from warpsafe.frontends.compilers import Compilers, OwnCode, Reader, Reading, attempt
+from warpsafe.frontends.compilers import Compilers, OwnCode, Reader, Reading
 from warpsafe.frontends.cuda.architectures import (
     USUAL,
     USUAL_ARCHITECTURES,
     Architecture,
     Demand,
     architecture_of,
-    demands,
     header_demands,
     may_cure,
     tests_architecture,
 )
-from warpsafe.frontends.cuda.compiler import compile_module
-from warpsafe.frontends.cuda.kernel import KernelReader
-from warpsafe.frontends.cuda.templates import uninstantiated
-from warpsafe.frontends.llvm import Definition, Module
-from warpsafe.frontends.llvm.clang import LIBRARY
-from warpsafe.frontends.llvm.module import attachment
-from warpsafe.frontends.llvm.reading import read_each
+from warpsafe.frontends.cuda.code import Code, compile_code
+from warpsafe.frontends.cuda.compiler import Compilation
 from warpsafe.frontends.source import CompileError, NoKernelError, Source
-from warpsafe.ir import Kernel, Position
-
-INSTANCE = "warpsafe_instance"
-TEMPLATE_HINT = "a template that nothing launches needs its arguments, as in --kernel 'reduce<float, 256>'"
-
-
-@dataclass(frozen=True, eq=False)
-class Code:
-    """The file, compiled for one architecture."""
-
-    module: Module
-    standard: str
-    entries: dict[str, Definition]  # those that are asked for
-    templates: dict[str, Position]  # that have no instance
-
-    @cached_property
-    def demands(self) -> list[Demand]:
-        return list(demands(self.module, _entries(self.module).values()))
 
 
 def reader(source: Source) -> Reader:
@@ -58,7 +31,7 @@ class Compilations:
         self._source, self._own_code = source, OwnCode(source)
         self._has_test, self._text = False, b""
         self._codes: dict[Architecture, Code | NoKernelError] = {}
-        self._kernels = cache(self._read)
+        self._kernels = cache(Code.kernels)
 
     def read(self, compilers: Compilers) -> Reading:
         if given := architecture_of(self._source):
@@ -97,7 +70,7 @@ class Compilations:
         if max(needed, default=0) <= architecture.number <= USUAL.number:
             return usual
         # A library chooses another path, or refuses.
-        own = self._compiled(architecture.without_unneeded(needed), usual.standard)
+        own = self._compiled(architecture.without_unneeded(needed), usual.compilation.standard)
         return self._checked(own, architecture)
 
     def _checked(self, code: Code | NoKernelError, architecture: Architecture) -> Code | NoKernelError:
@@ -119,64 +92,11 @@ class Compilations:
     def _compiled(self, architecture: Architecture, standard: str | None = None) -> Code | NoKernelError:
         if architecture not in self._codes:
             source = replace(self._source, standard=standard or self._source.standard)
+            # What the host's code lacks is the same for every architecture, and takes a run to find.
+            whole = (each for each in self._codes.values() if isinstance(each, Code) and not each.refusals)
+            omissions = next((each.compilation.omissions for each in whole), None)
             try:
-                self._codes[architecture] = _compile(source, architecture)
+                self._codes[architecture] = compile_code(source, Compilation(source, architecture, omissions))
             except NoKernelError as error:
                 self._codes[architecture] = error
         return self._codes[architecture]
-
-    def _read(self, code: Code) -> list[Kernel] | InputError:
-        def read_one(name: str) -> Kernel:
-            entry = code.entries[name]
-            return KernelReader(code.module, name, _position(code.module, entry)).read(entry)
-
-        unchecked = {name: f"{at}: `{name}` is not checked: {TEMPLATE_HINT}" for name, at in code.templates.items()}
-        return attempt(lambda: read_each(self._source, list(code.entries), read_one, unchecked))
-
-
-def _compile(source: Source, architecture: Architecture) -> Code:
-    module, preprocessed, standard = compile_module(source, architecture)
-    entries = _entries(module)
-    names = [name for name in entries if source.kernel is None or _is_called(name, source.kernel)]
-    if not names and source.kernel and "<" in source.kernel:
-        appendix = f'\n\n#line 1 "--kernel"\n__device__ auto *{INSTANCE} = &{source.kernel};\n'
-        module, _, standard = compile_module(source, architecture, appendix)
-        entries, instance = _entries(module), module.variable(f"@{INSTANCE}")
-        symbol = instance and instance.initializer and instance.initializer.value
-        names = [name for name, entry in entries.items() if entry.symbol == symbol]
-    positions = {name: _position(module, entry) for name, entry in entries.items()}
-    templates = {} if source.kernel else uninstantiated(source, preprocessed, positions)
-    if not (names or templates):
-        hint = f"; {TEMPLATE_HINT}" if "template" in source.text else ""
-        if not entries:
-            raise NoKernelError(f"{source.name} has no kernel: it defines no `__global__` function{hint}")
-        raise NoKernelError(
-            f"{source.name} has no kernel named {source.kernel!r}; its kernels are {', '.join(entries)}{hint}"
-        )
-    return Code(module, standard, {name: entries[name] for name in names}, templates)
-
-
-def _position(module: Module, definition: Definition) -> Position:
-    return module.debug.position(attachment(definition.header, "dbg")) or LIBRARY
-
-
-def _entries(module: Module) -> dict[str, Definition]:
-    """The user's kernels, in the order of the source. Overloads are numbered, as in `fill#2`."""
-    kernels = [entry for entry in module.definitions.values() if "ptx_kernel " in entry.header]
-    kernels = sorted(
-        (entry for entry in kernels if _position(module, entry).line), key=lambda entry: _position(module, entry)
-    )
-    seen: Counter[str] = Counter()
-    entries = {}
-    for entry in kernels:
-        name = module.debug.qualified_name(attachment(entry.header, "dbg"))
-        seen[name] += 1
-        entries[name if seen[name] == 1 else f"{name}#{seen[name]}"] = entry
-    return entries
-
-
-def _is_called(name: str, wanted: str) -> bool:
-    """Namespaces, template arguments and an overload's number may be left out."""
-    return (
-        re.fullmatch(rf"(\w+::)*{re.escape(wanted.replace(' ', ''))}(<.*>)?(#\d+)?", name.replace(" ", "")) is not None
-    )

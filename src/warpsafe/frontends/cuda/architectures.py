@@ -116,13 +116,17 @@ def header_demands(trail: Trail, code: bytes) -> list[Demand]:
 
 def demands(module: Module, kernels: Iterable[Definition]) -> Iterator[Demand]:
     """Of all the code that the kernels can reach."""
+    for definition in reachable(module, kernels):
+        for call in CALL.finditer(definition.body):
+            yield from _demands_of(module, call)
+
+
+def reachable(module: Module, kernels: Iterable[Definition]) -> Iterator[Definition]:
     pending = list(kernels)
     seen = set(pending)
     while pending:
-        body = pending.pop().body
-        for call in CALL.finditer(body):
-            yield from _demands_of(module, call)
-        called = (module.definitions.get(symbol) for symbol in SYMBOL.findall(body))
+        yield (definition := pending.pop())
+        called = (module.definitions.get(symbol) for symbol in SYMBOL.findall(definition.body))
         fresh = [each for each in dict.fromkeys(called) if each and each not in seen]
         seen.update(fresh)
         pending += fresh

@@ -1,22 +1,27 @@
 """Compiles the device side of a CUDA file with clang, against the headers in NVIDIA's wheels."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.cuda.architectures import Architecture, architecture_of
+from warpsafe.frontends.cuda.mending import mend, without_needless_words
+from warpsafe.frontends.cuda.omissions import Omission, Omissions
 from warpsafe.frontends.llvm import Module
 from warpsafe.frontends.llvm.clang import MAIN_FILE, Clang, ziglang
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.llvm.diagnostics import Diagnostic, errors_in
+from warpsafe.frontends.source import CompileError, Source
+from warpsafe.ir import Position
 
 PRELUDE = Path(__file__).with_name("warpsafe_prelude.h")
 LIBRARY_MACRO = re.compile(r"_|NDEBUG|CUDA|CCCL|CUB_|THRUST_|LIBCUDACXX")
-STANDARDS = ("-std=c++17", "-std=c++20")  # nvcc's default first
+STANDARDS = ("c++17", "c++20")  # nvcc's default first; libcu++ needs it, and it accepts nearly all older code
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"](?:\./)?([^>"\n]+)', re.MULTILINE)
 HEADER_PACKAGES = {
     "nvidia-cuda-runtime": "cuda_runtime.h",
     "nvidia-cuda-crt": "crt/host_defines.h",
@@ -30,7 +35,7 @@ HOST_HEADERS = (
 FLAGS = (
     *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib"),
     *("--target=x86_64-linux-musl", "-fmath-errno", "-fstandalone-debug"),
-    *("-ftemplate-backtrace-limit=4", "-fshow-overloads=best"),
+    *("-ftemplate-backtrace-limit=4", "-fshow-overloads=best", "-ferror-limit=1000", "-Wno-invalid-constexpr"),
     # nvcc accepts these.
     *("-fdelayed-template-parsing", "-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal"),
     *("-Wno-missing-template-arg-list-after-template-kw", "-Wno-non-pod-varargs", "-Wno-dynamic-exception-spec"),
@@ -45,83 +50,129 @@ REMEDIES = {
     r"'(make_)?tuple' in namespace 'thrust'": ("-include", "thrust/tuple.h"),
     r"requires relocatable device code": ("-fgpu-rdc",),
 }
-NEEDLESS_DEVICE = re.compile(rb"\b__device__(?=[ \t]+__shared__\b)")  # nvcc allows both in a function
-BARE_REGISTER = re.compile(rb"(?<!%)%(?=(lane|n?warp|n?sm|n?t|n?cta)id\b|lanemask_|clock|globaltimer)")
-NEXT_OPERAND = re.compile(rb'(?<=\))[ \t]?(?=\s*"[=+]?[hrlfdn]"\s*\()')
-CONSTRUCTED = re.compile(
-    rf"^{MAIN_FILE}:(\d+):(\d+): error: initialization is not supported for __shared__", re.MULTILINE
-)
-SPECIFIERS = re.compile(rb"((?:.*[;{}])?)([^;{}]*\b__shared__\b[^;{}]*)")
-DECLARATOR = re.compile(rb"(\w+)\s*((?:\[[^;]*\])?)\s*(?=;)")
+HALVES = "#include <cuComplex.h>\n#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n"
+# Kernels often get these types only through a library's header, which they need for nothing else.
+STAND_INS = dict.fromkeys(("cublas_v2.h", "cublasLt.h", "cusparse.h", "nccl.h"), HALVES) | {
+    "cufft.h": "#include <cuComplex.h>\n"
+}
+OF_CXX20 = re.compile(r"error: .*(concept|requires|consteval|constinit|'auto' not allowed|in namespace 'std')")
+APPENDIX = "--kernel"  # the file's name for what follows the source
+MOST_ROUNDS = 12
+MOST_ERRORS_SHOWN = 5
 
 
-class Compiled(NamedTuple):
-    module: Module
-    preprocessed: Callable[[], str]  # runs the compiler again
-    standard: str
+class Compilation:
+    """Of one source for one architecture. It keeps the flags and the edits that the source turns out to need."""
+
+    def __init__(self, source: Source, architecture: Architecture, omissions: Omissions | None = None) -> None:
+        macros, nvidia = source.macros, _nvidia_headers()
+        if architecture_of(source):
+            del macros["__CUDA_ARCH__"]
+        # The prelude includes more than nvcc does, and `-DN=5` would break cuda.h, so such macros come after it.
+        own = [f"#define {name} {value}\n\n" for name, value in macros.items() if not LIBRARY_MACRO.match(name)]
+        early = tuple(f"{name}={value}" for name, value in macros.items() if LIBRARY_MACRO.match(name))
+        self._macros = "".join(['#line 1 "<command line>"\n', *own])
+        libraries = [nvidia / "cccl", *(ziglang() / "lib" / folder for folder in HOST_HEADERS)]
+        self.clang = clang = Clang(replace(source, defines=early), PRELUDE, [*libraries, nvidia], STAND_INS)
+        clang.content = without_needless_words(clang.content)
+        self.omissions = deepcopy(omissions) if omissions else Omissions()
+        clang.edited |= self.omissions.texts
+        # The runtime's headers come before a toolkit that -I names, and after the user's own files of the same names.
+        self._flags = [*FLAGS, f"--cuda-gpu-arch={architecture.name}", f"--cuda-feature=+ptx{architecture.ptx}"]
+        self._flags += [f"-I{nvidia}", *(f"-iquote{folder}" for folder in clang.folders)]
+        self._flags += [f"-isystem{folder}" for folder in (*libraries, PRELUDE.parent)]
+        self._source, self._remedies = source, dict(REMEDIES)
+        self._standards = [each for each in STANDARDS if each == source.standard] or STANDARDS
+        self.standard = self._standards[0]
+
+    def compile(self, appendix: str = "") -> Module:
+        """Leaves out what does not compile, where it can."""
+        failures: dict[str, list[Diagnostic]] = {}
+        for self.standard in self._standards[self._standards.index(self.standard) :]:  # noqa: B020
+            if isinstance(result := self.attempt(appendix), Module):
+                return result
+            failures[self.standard] = result
+            if self.clang.missing and not any(OF_CXX20.search(error.text) for error in result):
+                break
+        self.standard = min(failures, key=lambda standard: len(failures[standard]))
+        errors = failures[self.standard]
+        for _ in range(MOST_ROUNDS):
+            of_appendix = [each for each in errors if any(place.file == APPENDIX for place in each.places)]
+            if lasting := of_appendix or self.omissions.leave_out(self.clang, errors):
+                raise self.refusal(lasting)
+            if isinstance(result := self.attempt(appendix), Module):
+                return result
+            errors = result
+        raise self.refusal(errors)
+
+    def attempt(self, appendix: str) -> Module | list[Diagnostic]:
+        """Mends only what nvcc accepts."""
+        while True:
+            output, log = self.clang.run([*self._flags, f"-std={self.standard}"], self._macros, appendix)
+            if not log:
+                return Module(output, self.clang.locate, {})
+            errors = errors_in(log) or [Diagnostic(log, (), log)]
+            if cause := next((each for each in self._remedies if re.search(f"error: .*({each})", log)), None):
+                self._flags += self._remedies.pop(cause)
+            elif not mend(self.clang, errors):
+                return errors
+
+    @cached_property
+    def preprocessed(self) -> str:
+        """With nothing left out."""
+        edited, self.clang.edited = self.clang.edited, {}
+        try:
+            return self.clang.preprocess([*self._flags, f"-std={self.standard}"], self._macros)
+        finally:
+            self.clang.edited = edited
+
+    def refusal(self, errors: Iterable[Diagnostic]) -> CompileError:
+        """With the errors that took away what these are about, and the headers that may be why."""
+        shown = dict.fromkeys(each.text for error in errors for each in (self.omissions.root_of(error), error))
+        notes = [f"{at}: note: '{name}' file not found" for name, at in self.missing_headers.items()]
+        notes += ["note: -I names a folder to search for it"] * bool(notes)
+        return self.clang.refusal("CUDA", ["".join(list(shown)[:MOST_ERRORS_SHOWN])], notes)
+
+    def explain(self, omission: Omission) -> str:
+        """On one line, why a kernel that needs it is refused."""
+        why = self._quote(omission.error)
+        if omission.root != omission.error:
+            why += f", since {self._quote(omission.root)}"
+        return f"{why} ({self._lacking()} not found; -I names a folder to search)" if self.clang.missing else why
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of the results must know."""
+        name, every = self._source.name, [*self.omissions.declarations, *self.omissions.statements]
+        if self.clang.missing:
+            return (
+                f"{name} was read without {_listed(self.clang.missing)}, which may set macros for its kernels; "
+                "-I names a folder to search",
+            )
+        first = min((each.root for each in every), key=lambda error: error.places, default=None)
+        return (f"code that no kernel needs does not compile, and was left out: {self._quote(first)}",) if first else ()
+
+    @property
+    def missing_headers(self) -> dict[str, str]:
+        """Each with the place that includes it."""
+        places = dict.fromkeys(self.clang.missing, self._source.name)
+        for file in [*map(str, self._source.inputs.trail.own_files()), MAIN_FILE] if places else ():
+            text = self.clang.text_of(file).decode(errors="replace")
+            for found in INCLUDE.finditer(text):
+                if found[1] in places:
+                    places[found[1]] = str(self.clang.locate(Position(file, text.count("\n", 0, found.start()) + 1)))
+        return places
+
+    def _lacking(self) -> str:
+        return f"{_listed(self.clang.missing)} {'were' if self.clang.missing[1:] else 'was'}"
+
+    def _quote(self, error: Diagnostic) -> str:
+        places = (self.clang.locate(place) for place in error.places)
+        return f"{next((place for place in places if place.line), self._source.name)}: {error.message}"
 
 
-def compile_module(source: Source, architecture: Architecture, appendix: str = "") -> Compiled:
-    macros = source.macros
-    if architecture_of(source):
-        del macros["__CUDA_ARCH__"]
-    # The prelude includes more than nvcc does, and `-DN=5` would break cuda.h, so such macros come after it.
-    own = [f"#define {name} {value}\n\n" for name, value in macros.items() if not LIBRARY_MACRO.match(name)]
-    early = tuple(f"{name}={value}" for name, value in macros.items() if LIBRARY_MACRO.match(name))
-    return _compile(
-        replace(source, defines=early), appendix, architecture, "".join(['#line 1 "<command line>"\n', *own])
-    )
-
-
-def _compile(source: Source, appendix: str, architecture: Architecture, macros: str) -> Compiled:
-    nvidia = _nvidia_headers()
-    libraries = [nvidia / "cccl", *(ziglang() / "lib" / folder for folder in HOST_HEADERS)]
-    clang = Clang(source, PRELUDE, [*libraries, nvidia])
-    clang.content = NEEDLESS_DEVICE.sub(lambda word: b" " * len(word[0]), clang.content)
-    clang.content += appendix.encode(errors="replace")
-    # The runtime's headers come before a toolkit that -I names, and after the user's own files of the same names.
-    flags = [*FLAGS, f"--cuda-gpu-arch={architecture.name}", f"--cuda-feature=+ptx{architecture.ptx}", f"-I{nvidia}"]
-    flags += [f"-iquote{folder}" for folder in clang.folders]
-    flags += [f"-isystem{folder}" for folder in (*libraries, PRELUDE.parent)]
-    failures, remedies = [], dict(REMEDIES)
-    for standard in _standards(source.standard):
-        output, errors = clang.run([*flags, standard], macros)
-        while cause := next((each for each in remedies if re.search(f"error: .*({each})", errors)), None):
-            flags += remedies.pop(cause)
-            output, errors = clang.run([*flags, standard], macros)
-        while (content := _with_strict_assembly(_without_construction(clang.content, errors), errors)) != clang.content:
-            clang.content = content
-            output, errors = clang.run([*flags, standard], macros)
-        if not errors:
-            preprocessed = partial(clang.preprocess, [*flags, standard], macros)
-            return Compiled(Module(output, clang.locate, {}), preprocessed, standard.removeprefix("-std="))
-        failures.append(errors)
-    raise clang.refusal("CUDA", failures)
-
-
-def _standards(wanted: str | None) -> Sequence[str]:
-    """libcu++ needs C++17, which accepts nearly all older code."""
-    return [each for each in STANDARDS if each == f"-std={wanted}"] or STANDARDS
-
-
-def _with_strict_assembly(content: bytes, errors: str) -> bytes:
-    """nvcc takes `%laneid` for `%%laneid`, and needs no comma between operands."""
-    if "error: expected ')'" in errors:
-        content = NEXT_OPERAND.sub(b",", content)
-    return BARE_REGISTER.sub(b"%%", content) if "error: invalid % escape" in errors else content
-
-
-def _without_construction(content: bytes, errors: str) -> bytes:
-    """nvcc does not run a shared variable's constructor, and clang refuses one. So it becomes a reference to bytes."""
-    lines = content.splitlines(keepends=True)
-    for number, column in {(int(line), int(column)) for line, column in CONSTRUCTED.findall(errors)}:
-        line = lines[number - 1] if number <= len(lines) else b""
-        before, declared = line[: column - 1], DECLARATOR.match(line, column - 1)
-        if declared and (specifiers := SPECIFIERS.fullmatch(before)):
-            type = re.sub(rb"\b(static|__shared__)\b", b"", specifiers[2])
-            hidden = b"__WARPSAFE_UNCONSTRUCTED(%s, %s %s)" % (declared[1], type, declared[2])
-            lines[number - 1] = specifiers[1] + hidden + line[declared.end() :]
-    return b"".join(lines)
+def _listed(headers: Sequence[str]) -> str:
+    return ", ".join(f"`{header}`" for header in headers)
 
 
 def _nvidia_headers() -> Path:

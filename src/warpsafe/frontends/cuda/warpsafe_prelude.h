@@ -98,6 +98,9 @@ __WARPSAFE_DEVICE inline void operator delete[](void *, void *) noexcept {}
 // clang launches through the first where it finds no toolkit.
 extern "C" cudaError_t cudaConfigureCall(dim3 groups, dim3 threads, size_t shared = 0, cudaStream_t stream = 0);
 
+// Stands for a statement that does not compile. A kernel that reaches it is refused.
+extern "C" __host__ __device__ void __warpsafe_left_out(int number);
+
 // A static kernel is checked even if nothing launches it.
 #undef __global__
 #define __global__ __attribute__((global, used))

@@ -7,7 +7,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 from warpsafe import processes
 from warpsafe.errors import InputError
+from warpsafe.files import read_file
 from warpsafe.frontends.source import CompileError, Source
 from warpsafe.include import FOLDER
 from warpsafe.ir import Position
@@ -33,13 +34,22 @@ FLAGS = (
 )
 NOT_FOUND = re.compile(r"error: .* file not found")
 LABEL = re.compile(r'label="(.*)"\];$', re.MULTILINE)
+PREREQUISITE = re.compile(r"(?:\\[ #]|\S)+")
 LOCATED = re.compile(r"^(In file included from )?(\S.*?)(?=:\d+:)", re.MULTILINE)
 
 
 class Clang:
-    """Code in the `prelude` or in the folders of `libraries` is not the user's. All its runs share one time limit."""
+    """Code in the `prelude` or in the folders of `libraries` is not the user's. All its runs share one time limit.
 
-    def __init__(self, source: Source, prelude: Path, libraries: Sequence[Path] = ()) -> None:
+    With `stand_ins`, a header that is not found is no error: it has the text given there, or else none.
+    """
+
+    def __init__(
+        self, source: Source, prelude: Path, libraries: Sequence[Path] = (), stand_ins: Mapping[str, str] | None = None
+    ) -> None:
+        self.edited: dict[str, bytes] = {}  # what is compiled in place of some files, by the compiler's names
+        self.missing: list[str] = []  # the headers that the last run did not find
+        self._stand_ins = stand_ins
         self.folders = {folder.absolute(): folder for folder in (Path(source.name).parent, *source.include_dirs)}
         self._source = source
         self._prelude = prelude
@@ -52,26 +62,68 @@ class Clang:
         source.inputs.trust(by_variable)
         source.inputs.note_search([*self.folders, *by_variable, *self._libraries], self._libraries)
 
-    def run(self, flags: Sequence[str], appended: str = "") -> tuple[str, str]:
-        """The output, and the diagnostics if it failed. `appended` is more text for the prelude."""
+    def run(self, flags: Sequence[str], appended: str = "", ending: str = "") -> tuple[str, str]:
+        """The output, and the diagnostics if it failed. `appended` follows the prelude, and `ending` the file."""
         with TemporaryDirectory() as scratch:
             extra, graph, output, log = (Path(scratch, name) for name in ("extra.h", "graph", "output", "log"))
             extra.write_text(appended, encoding="utf-8", errors="replace")
             flags = [*flags, "-include", str(extra), "-Xclang", "-dependency-dot", "-Xclang", str(graph)]
             # The graph drops the system's root from each path, so that is set to one that no path has.
             flags += ["-isysroot", str(graph)]
-            status = self._execute(flags, output, log)
+            flags += [*self._remapping(Path(scratch)), *self._tolerating(Path(scratch))]
+            status = self._execute(flags, self.text_of(MAIN_FILE) + ending.encode(errors="replace"), output, log)
             errors = log.read_text("utf-8", errors="replace")
             if status not in (0, 1) or (status and "error: " not in errors):
                 raise InputError(f"{self._source.name}: the compiler {_mishap(errors, output, log)}")
-            self._source.inputs.admit(file for file in self._included(graph) if file != extra)
-            self._source.inputs.trail.is_whole &= not NOT_FOUND.search(errors)
+            ours = (Path(scratch), Path(scratch, "stand-ins"))
+            self._source.inputs.admit(file for file in self._included(graph) if file.parent not in ours)
+            self.missing = list(self._missing(Path(scratch)))
+            self._source.inputs.trail.is_whole &= not (self.missing or NOT_FOUND.search(errors))
             return output.read_bytes().decode(errors="replace").replace("\r\n", "\n"), errors if status else ""
 
     def preprocess(self, flags: Sequence[str], appended: str) -> str:
         return self.run([*flags, "-E"], appended)[0]
 
-    def _execute(self, flags: Sequence[str], output: Path, log: Path) -> int:
+    def is_editable(self, file: str) -> bool:
+        """Whether it is the user's, and was read."""
+        if file == MAIN_FILE:
+            return True
+        return ";" not in file and not self._name(file)[1] and Path(file) in self._source.inputs.trail.read
+
+    def text_of(self, file: str) -> bytes:
+        """Of an editable file, as it is compiled."""
+        if file in self.edited:
+            return self.edited[file]
+        return self.content if file == MAIN_FILE else read_file(file)
+
+    def _remapping(self, scratch: Path) -> Iterator[str]:
+        for number, (file, text) in enumerate(self.edited.items()):
+            if file != MAIN_FILE:
+                (copy := scratch / f"edited{number}").write_bytes(text)
+                yield from ("-Xclang", "-remap-file", "-Xclang", f"{file};{copy}")
+
+    def _tolerating(self, scratch: Path) -> Iterator[str]:
+        if self._stand_ins is None:
+            return
+        (scratch / "stand-ins").mkdir()
+        for name, text in self._stand_ins.items():
+            (scratch / "stand-ins" / name).write_text(text, encoding="utf-8")
+        yield f"-idirafter{scratch / 'stand-ins'}"
+        # A Makefile rule may name headers that are yet to be generated, so clang goes on without them.
+        for word in ("-MG", "-sys-header-deps", "-MT", "rule", "-dependency-file", str(scratch / "rule")):
+            yield from ("-Xclang", word)
+
+    def _missing(self, scratch: Path) -> Iterator[str]:
+        rule = os.fsdecode((scratch / "rule").read_bytes()) if (scratch / "rule").exists() else ""
+        read = self._source.inputs.trail.read
+        for word in PREREQUISITE.findall(rule.replace("\\\n", " "))[1:]:
+            path = Path(re.sub(r"\\(?=[ #])|\$(?=\$)", "", word))
+            if path.parent == scratch / "stand-ins":
+                yield path.name
+            elif path not in read and not os.path.exists(self._prelude.parent / path):  # noqa: PTH110 (it never raises)
+                yield path.as_posix()
+
+    def _execute(self, flags: Sequence[str], content: bytes, output: Path, log: Path) -> int:
         zig = ziglang() / ("zig.exe" if sys.platform == "win32" else "zig")
         # Each word starts with a flag of ours, so none of the user's text can be an option or a response file.
         command = [str(zig), "clang", *FLAGS, "-include", str(self._prelude), *flags]
@@ -90,7 +142,7 @@ class Clang:
         try:
             processes.confine(clang, limits, MAX_OUTPUT_BYTES)
             timer.start()
-            clang.communicate(self.content)
+            clang.communicate(content)
         finally:
             timer.cancel()
             clang.kill()
@@ -118,7 +170,7 @@ class Clang:
         name, is_library = self._name(position.file)
         return LIBRARY if is_library else Position(name, position.line, column)
 
-    def refusal(self, language: str, failures: Sequence[str]) -> CompileError:
+    def refusal(self, language: str, failures: Sequence[str], notes: Sequence[str] = ()) -> CompileError:
         """Quotes the diagnostics of the attempt that came nearest."""
         errors = min(failures, key=lambda errors: errors.count("error: ")).replace(str(self._prelude), "<built-in>")
         errors = LOCATED.sub(lambda match: (match[1] or "") + self._name(match[2])[0], errors)
@@ -129,7 +181,7 @@ class Clang:
             lines.append("note: the source has a no-break space (U+00A0) there; replace it with a plain space")
         if NOT_FOUND.search(errors):
             lines.append("note: -I names a folder to search for it")
-        return CompileError("\n".join([f"{self._source.name} does not compile as {language}:", *lines]))
+        return CompileError("\n".join([f"{self._source.name} does not compile as {language}:", *lines, *notes]))
 
     @cached_property
     def _accented_lines(self) -> dict[int, bytes]:
