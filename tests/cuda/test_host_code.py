@@ -114,7 +114,7 @@ def test_an_error_in_a_host_function_is_noted_once_and_the_kernel_is_checked(tmp
 
 def test_a_template_that_nothing_launches_gets_an_instance_unless_its_numbers_are_unknown():
     with pytest.raises(PartlyReadError) as error:
-        read(TEMPLATES, guesses_instances=True)
+        read(TEMPLATES, is_launch_guessed=True)
     names = [kernel.name for kernel in error.value.kernels]
     assert names == ["reverse<float, 128, false>", "mask<int>", "written<4, 2>"]
     assert list(error.value.templates) == ["tiled"]

@@ -25,7 +25,7 @@ class Source:
     values: Mapping[str, str] = field(default_factory=dict)  # the scalar arguments, for specialization constants
     group_size: Dim3 | None = None  # as launched, for shaders that specialize it
     standard: str | None = None  # of the language, as a host program names it to its compiler: `CL2.0` or `c++20`
-    guesses_instances: bool = False  # of the templates that nothing launches
+    is_launch_guessed: bool = False  # so the file's own launches are read, and its templates get instances
     inputs: Inputs = field(default_factory=Inputs, compare=False)
 
     @property

@@ -217,7 +217,7 @@ class WrittenLaunch(NamedTuple):
     """A launch in the source. What is not a constant there is None."""
 
     groups: tuple[int | None, int | None, int | None]
-    group_size: Dim3 | None
+    group_size: tuple[int | None, int | None, int | None]
     shared_bytes: int | None
 
 

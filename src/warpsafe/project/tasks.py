@@ -105,7 +105,7 @@ class Planner:
             kernel=plan.kernel if instance_of(plan) or not launch.origin else None,
             values=plan.scalars,
             group_size=size,
-            guesses_instances=(alone if launch.kernel else plan).groups is None,
+            is_launch_guessed=(alone if launch.kernel else plan).groups is None,
         )
         language = choose_language(source.name, plan.language).language
         targets = {x.name: x.compilers for each in (alone, plan) for x in self._choose_targets(each, language)}

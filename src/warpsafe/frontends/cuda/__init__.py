@@ -17,7 +17,9 @@ from warpsafe.frontends.cuda.architectures import (
 )
 from warpsafe.frontends.cuda.code import Code, compile_code
 from warpsafe.frontends.cuda.compiler import Compilation
+from warpsafe.frontends.cuda.launches import CHEVRONS, Launches, written_launches
 from warpsafe.frontends.source import CompileError, NoKernelError, Source
+from warpsafe.ir import Kernel
 
 
 def reader(source: Source) -> Reader:
@@ -31,7 +33,8 @@ class Compilations:
         self._source, self._own_code = source, OwnCode(source)
         self._has_test, self._text = False, b""
         self._codes: dict[Architecture, Code | NoKernelError] = {}
-        self._kernels = cache(Code.kernels)
+        self._launches: Launches | None = None
+        self._kernels = cache(self._read)
 
     def read(self, compilers: Compilers) -> Reading:
         if given := architecture_of(self._source):
@@ -49,6 +52,13 @@ class Compilations:
             else:
                 return reading
         return min(failures, key=lambda reading: str(reading.result).count("error: "))
+
+    def _read(self, code: Code) -> list[Kernel] | InputError:
+        if self._launches is None:  # the host's code is the same for every architecture
+            self._tests_architecture()
+            is_wanted = self._source.is_launch_guessed and code.entries and CHEVRONS.search(self._text)
+            self._launches = written_launches(code.compilation) if is_wanted else {}
+        return code.kernels(self._launches)
 
     def _reading(self, architecture: Architecture, code: Code | NoKernelError) -> Reading:
         return Reading(

@@ -17,6 +17,7 @@ from warpsafe.frontends.cuda.architectures import Demand, demands
 from warpsafe.frontends.cuda.compiler import Compilation
 from warpsafe.frontends.cuda.instances import appendix_for, instantiate, symbol_of
 from warpsafe.frontends.cuda.kernel import KernelReader
+from warpsafe.frontends.cuda.launches import UNKNOWN, Launches
 from warpsafe.frontends.cuda.omissions import BYTES, Omission
 from warpsafe.frontends.cuda.outline import Outline
 from warpsafe.frontends.cuda.written import Written, written_kernels
@@ -47,15 +48,19 @@ class Code:
     def demands(self) -> list[Demand]:
         return list(demands(self.module, _entries(self.module).values()))
 
-    def kernels(self) -> list[Kernel] | InputError:
+    def kernels(self, launches: Launches) -> list[Kernel] | InputError:
         unchecked = {name: f"{at}: `{name}` is not checked: {TEMPLATE_HINT}" for name, at in self.templates.items()}
-        return attempt(lambda: read_each(self.source, list({**self.entries, **self.refusals}), self._read, unchecked))
+        names = list({**self.entries, **self.refusals})
+        return attempt(lambda: read_each(self.source, names, lambda name: self._read(name, launches), unchecked))
 
-    def _read(self, name: str) -> Kernel:
+    def _read(self, name: str, launches: Launches) -> Kernel:
         if name in self.refusals:
             raise InputError(self.compilation.explain(self.refusals[name]))
         entry = self.entries[name]
         kernel = KernelReader(self.module, name, _position(self.module, entry)).read(entry)
+        kernel.written_launches = launches.get(entry.symbol, ())
+        if kernel.written_launches and bare_name(name) in self.compilation.omissions.mentioned:
+            kernel.written_launches += (UNKNOWN,)  # another may have been left out
         kernel.is_guessed_instance = entry.symbol in self.guessed
         kernel.notes = (*self.compilation.notes, *[GUESSED.format(kernel.position, name)] * kernel.is_guessed_instance)
         return kernel
@@ -109,7 +114,7 @@ def _add_uncompiled(code: Code, entries: Mapping[str, Definition]) -> None:
         elif _is_meant(kernel, compilation):
             templates.append(kernel)
     lanes = source.group_size and prod(source.group_size)
-    module, symbols = instantiate(compilation, templates, lanes) if source.guesses_instances else (None, {})
+    module, symbols = instantiate(compilation, templates, lanes) if source.is_launch_guessed else (None, {})
     if module:
         code.module, code.entries, code.guessed = module, _wanted(source, _entries(module)), set(symbols.values())
     for each in templates:

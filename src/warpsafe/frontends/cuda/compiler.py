@@ -40,6 +40,7 @@ FLAGS = (
     *("-fdelayed-template-parsing", "-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal"),
     *("-Wno-missing-template-arg-list-after-template-kw", "-Wno-non-pod-varargs", "-Wno-dynamic-exception-spec"),
 )
+HOST_FLAGS = ("--cuda-host-only", "-g0", "-O1", "-fignore-exceptions", "-fno-unroll-loops", "-fno-strict-return")
 
 # Flags that only a file with such an error gets: names that newer headers dropped, and launches from the device.
 REMEDIES = {
@@ -116,6 +117,18 @@ class Compilation:
                 self._flags += self._remedies.pop(cause)
             elif not mend(self.clang, errors):
                 return errors
+
+    def host_code(self, appendix: str) -> Module | None:
+        """Optimized, and without what was left out."""
+        flags = [each for each in self._flags if each != "--cuda-device-only"]
+        missing = self.clang.missing
+        try:
+            output, log = self.clang.run([*flags, f"-std={self.standard}", *HOST_FLAGS], self._macros, appendix)
+        except InputError:
+            return None
+        finally:
+            self.clang.missing = missing
+        return None if log else Module(output, self.clang.locate, {})
 
     @cached_property
     def preprocessed(self) -> str:

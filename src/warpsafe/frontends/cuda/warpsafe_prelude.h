@@ -6,7 +6,9 @@
 #define __CUDACC_VER_MAJOR__ 13
 #define __CUDACC_VER_MINOR__ 0
 #define __CUDACC_VER_BUILD__ 0
+#ifdef __CUDA_ARCH__
 #define __CUDA_ARCH_LIST__ __CUDA_ARCH__
+#endif
 #define CCCL_DISABLE_CTK_COMPATIBILITY_CHECK
 #define _CCCL_ATOMIC_UNSAFE_AUTOMATIC_STORAGE  // spares each atomic a test for local memory
 #define __NV_NO_HOST_COMPILER_CHECK 1  // crt refuses any clang that is newer than itself
@@ -103,7 +105,11 @@ extern "C" __host__ __device__ void __warpsafe_left_out(int number);
 
 // A static kernel is checked even if nothing launches it.
 #undef __global__
+#ifdef __CUDA_ARCH__
 #define __global__ __attribute__((global, used))
+#else
+#define __global__ __attribute__((global, noinline, nomerge))  // each launch stays a call of its own
+#endif
 #undef __managed__
 #define __managed__ __device__
 

@@ -28,7 +28,7 @@ MAX_DIAGNOSTIC_LINES = 200
 SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 
 FLAGS = (
-    *("-nostdinc", "-O0", "-ffp-contract=off", "-Xclang", "-disable-llvm-passes"),
+    *("-nostdinc", "-O0", "-ffp-contract=off"),
     *("-g", "-fdebug-compilation-dir=.", "-fno-discard-value-names", "-S", "-emit-llvm", "-o", "-"),
     *("-w", "-ferror-limit=5", "-fno-color-diagnostics", "-fno-crash-diagnostics"),
 )
@@ -127,6 +127,7 @@ class Clang:
         zig = ziglang() / ("zig.exe" if sys.platform == "win32" else "zig")
         # Each word starts with a flag of ours, so none of the user's text can be an option or a response file.
         command = [str(zig), "clang", *FLAGS, "-include", str(self._prelude), *flags]
+        command += ["-Xclang", "-disable-llvm-passes"] * ("-O1" not in flags)
         command += [f"-I{folder}" for folder in self.folders]
         command += [f"-D{name}={value}" for name, value in self._source.macros.items()]
         variables = {name: os.pathsep.join(map(str, folders)) for name, folders in self._search_paths.items()}

@@ -12,6 +12,7 @@ from warpsafe.ir import Op
 from warpsafe.launch.model import MAX_GROUP_DEPTH
 
 Sizes = tuple[int, ...]
+Sides = tuple[int | None, ...]  # None is any
 
 PORTABLE_GROUP_SIZE = 256  # every modelled GPU launches this many lanes in a group
 LARGEST_GROUP_SIZE = 1024
@@ -50,6 +51,25 @@ class Shape(NamedTuple):
 
 
 def group_sizes(usage: Usage) -> list[Sizes]:
+    """The likeliest first. If the file launches the kernel, each has the constant sides of one of its launches."""
+    fitting = _fitting_sizes(usage)
+    launched = sorted(usage.launched_sizes, key=_distance_from_usual)
+    sizes = (_with_sides(size, sides) for sides in launched for size in fitting)
+    most = min(usage.most_lanes or LARGEST_GROUP_SIZE, LARGEST_GROUP_SIZE)
+    return list(dict.fromkeys(size for size in sizes if prod(size) <= most)) or fitting
+
+
+def _distance_from_usual(sides: Sides) -> tuple[bool, bool, int]:
+    lanes = prod(side or 1 for side in sides)
+    return None in sides, lanes <= WARP, abs(lanes - PORTABLE_GROUP_SIZE)
+
+
+def _with_sides(size: Sizes, sides: Sides) -> Sizes:
+    merged = [side or own for side, own in zip(sides, (*size, 1, 1), strict=False)]
+    return tuple(side for axis, side in enumerate(merged) if axis < len(size) or prod(merged[axis:]) > 1)
+
+
+def _fitting_sizes(usage: Usage) -> list[Sizes]:
     """The likeliest first. One that some GPUs cannot launch comes last, unless the source suggests it."""
     axes = len(usage.lane_axes)
     suited: list[Sizes] = []

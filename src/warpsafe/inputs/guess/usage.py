@@ -58,6 +58,7 @@ class Usage:
         self.ids: set[Id] = set()
         self.lines: set[Line] = set()  # of the accesses and barriers that a good launch runs
         self.likely_lanes, self.most_lanes = kernel.likely_lanes, kernel.most_lanes
+        self.launched_sizes = [each.group_size for each in kernel.written_launches]
         self.has_atomics = False
         self.writes_atomically = False  # where other groups can see it
         self.has_collectives = False
