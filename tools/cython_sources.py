@@ -1,10 +1,11 @@
 """Turns the core's modules into what Cython compiles, so that each type is stated once, in plain Python.
 
-A module becomes a header (.pxd), made from its annotations, and a body with the same line numbers. `int`, `bool` and
-`float` are C's `long long`, `bint` and `double`. What is imported under `if TYPE_CHECKING` is imported at the C level:
-a dataclass as a struct of integers, an enum's members as their numbers, and a set of them as a tuple of numbers, which
-becomes a `switch`. Functions and methods are C functions that cannot raise, except for dunder methods and those that
-take or return a container, which stay callable from Python.
+The modules become one, so that the C compiler can inline across them; a top-level name must therefore be unique in the
+core. That one has a header (.pxd), made from the annotations, and a body. `int`, `bool` and `float` are C's `long
+long`, `bint` and `double`. What is imported under `if TYPE_CHECKING` is imported at the C level: a dataclass as a
+struct of integers, an enum's members as their numbers, and a set of them as a tuple of numbers, which becomes a
+`switch`. An annotated constant is a C literal. Functions and methods are C functions that cannot raise, except for
+dunder methods and those that take or return a container, which stay callable from Python.
 """
 
 import ast
@@ -15,12 +16,13 @@ from dataclasses import fields, is_dataclass
 from enum import EnumType
 from pathlib import Path
 
+PACKAGE, WHOLE = "warpsafe.engine.core", "compiled"
 C_TYPES = {"int": "long long", "bool": "bint", "float": "double", "None": "void"}
 CONTAINERS = ("list", "dict", "tuple", "object")
 
 
 def generate(root: Path, tables: list[Path], modules: list[Path], folder: Path) -> list[Path]:
-    """Writes into `folder`, laid out like `root`, and returns the bodies."""
+    """Writes into `folder`, laid out like `root`, and returns the bodies to compile."""
     enums: dict[str, EnumType] = {}
     sets: dict[str, frozenset[int]] = {}
     for path in tables:
@@ -29,12 +31,21 @@ def generate(root: Path, tables: list[Path], modules: list[Path], folder: Path) 
         enums |= {name: value for name, value in own.items() if isinstance(value, EnumType)}
         sets |= {name: value for name, value in names.items() if isinstance(value, frozenset)}
         _write(folder / path.relative_to(root).with_suffix(".pxd"), _structs(own))
-    bodies = [folder / path.relative_to(root) for path in modules]
-    for path, body in zip(modules, bodies, strict=True):
-        text = path.read_text(encoding="utf-8")
-        _write(body.with_suffix(".pxd"), _header(text, {*enums, *sets}))
-        _write(body, _body(text, enums, sets))
-    return bodies
+    texts = {path.stem: path.read_text(encoding="utf-8") for path in modules}
+    _require_unique_names(texts)
+    body = folder / modules[0].relative_to(root).with_stem(WHOLE)
+    _write(body.with_suffix(".pxd"), _header(texts, {*enums, *sets}))
+    _write(body, (line for text in texts.values() for line in _body(text, enums, sets)))
+    return [body]
+
+
+def _require_unique_names(texts: dict[str, str]) -> None:
+    homes: dict[str, str] = {}
+    for module, text in texts.items():
+        for node in ast.parse(text).body:
+            name = ast.unparse(node.target) if isinstance(node, ast.AnnAssign) else getattr(node, "name", None)
+            if name and homes.setdefault(name, module) != module:
+                raise SystemExit(f"the core defines {name} in both {homes[name]}.py and {module}.py; rename one")
 
 
 def _write(path: Path, lines: Iterator[str]) -> None:
@@ -52,14 +63,17 @@ def _structs(names: dict[str, object]) -> Iterator[str]:
             yield from (f"    long long {field.name}" for field in fields(record))
 
 
-def _header(text: str, inlined: set[str]) -> Iterator[str]:
+def _header(texts: dict[str, str], inlined: set[str]) -> Iterator[str]:
+    nodes = [node for text in texts.values() for node in ast.parse(text).body]
+    imports = [line for node in nodes if isinstance(node, ast.If) for line in node.body]
+    outside = [line for line in imports if line.module.removeprefix(f"{PACKAGE}.") not in texts]
+    names = {(line.module, each.name) for line in outside for each in line.names if each.name not in inlined}
     yield "cimport cython"
-    for node in ast.parse(text).body:
-        if isinstance(node, ast.If):
-            for line in node.body:
-                yield from (
-                    f"from {line.module} cimport {each.name}" for each in line.names if each.name not in inlined
-                )
+    yield from (f"from {module} cimport {name}" for module, name in sorted(names))
+    for node in nodes:
+        if isinstance(node, ast.AnnAssign):
+            value = eval(ast.unparse(node.value), {})
+            yield from ("cdef extern from *:", f'    const long long {ast.unparse(node.target)} "({value}LL)"')
         elif isinstance(node, ast.ClassDef):
             yield from ("@cython.final", f"cdef class {node.name}:")
             yield from (f"    {line}" for member in node.body for line in _declaration(member))
@@ -68,11 +82,11 @@ def _header(text: str, inlined: set[str]) -> Iterator[str]:
 
 
 def _body(text: str, enums: dict[str, EnumType], sets: dict[str, frozenset[int]]) -> Iterator[str]:
-    imports = [range(node.lineno, node.end_lineno + 1) for node in ast.parse(text).body if isinstance(node, ast.If)]
+    declared = [node for node in ast.parse(text).body if isinstance(node, ast.If | ast.AnnAssign)]
+    in_header = {number for node in declared for number in range(node.lineno, node.end_lineno + 1)}
     text = re.sub(rf"\b({'|'.join(enums)})\.([A-Z][A-Z_0-9]*)\b", lambda name: str(enums[name[1]][name[2]].value), text)
     text = re.sub(rf"\bin ({'|'.join(sets)})\b", lambda name: f"in {tuple(sorted(map(int, sets[name[1]])))}", text)
-    for number, line in enumerate(text.splitlines(), 1):
-        yield "" if any(number in lines for lines in imports) else line
+    yield from (line for number, line in enumerate(text.splitlines(), 1) if number not in in_header)
 
 
 def _declaration(node: ast.stmt) -> Iterator[str]:

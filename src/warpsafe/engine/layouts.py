@@ -70,6 +70,45 @@ class Touch:
 
 
 @dataclass(slots=True)
+class Shape:
+    """A value for each of some lanes of a subgroup: the base, a step for each column, and a jump for each line."""
+
+    base: int
+    step: int
+    jump: int
+    first: int
+    stop: int  # the lane after the last; 0 if there is no shape
+    is_written_out: int  # of a register's: its row has these values too
+
+
+@dataclass(slots=True)
+class Run:
+    """Some of the active lanes, which name one region."""
+
+    start: int
+    stop: int
+    lane_stride: int  # between their copies of a private variable
+
+
+@dataclass(slots=True)
+class Listed:
+    """An access to shared memory that the shadow has not yet recorded."""
+
+    op: int
+    site: int
+    region: int
+    subgroup: int
+    tick: int
+    count: int  # of lanes
+    start: int  # the bytes that it may use
+    end: int
+    first: int  # the rest is the shape of its offsets; -1 if they have none
+    base: int
+    step: int
+    jump: int
+
+
+@dataclass(slots=True)
 class Precedence:
     """What shows that an epoch comes before the running lanes' access. Each field is shifted as in an epoch."""
 

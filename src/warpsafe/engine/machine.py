@@ -12,13 +12,14 @@ from warpsafe.classes import dataclass
 from warpsafe.engine.arrangement import Arrangement
 from warpsafe.engine.program import Program
 from warpsafe.engine.records import Choice, Event, Incident, Rules, Stop
-from warpsafe.engine.tables import Tables, as_struct, core_module
+from warpsafe.engine.tables import Tables, as_struct, compiled_core
 from warpsafe.ir import Variable
 from warpsafe.launch import Launch, Memory
 from warpsafe.processes.memory import machine_memory, resident_bytes
 
 CHUNK_STEPS = 1 << 23  # between looks at Ctrl-C, and at the memory in use
 UNLIMITED = 1 << 62
+NARROWEST_SHAPED = 16  # in a narrower subgroup, a loop over the lanes is as quick as `core.shapes`
 
 Odds = dict[Choice, tuple[int, int]]  # in 256, of a hostile answer; and which answer, or 0 for any
 
@@ -64,12 +65,12 @@ class Machine:
     ) -> None:
         self.program, self.launch, self.arrangement = program, launch, Arrangement.of(rules)
         self.width = self.arrangement.seats(width)
-        self._tables = Tables(program, launch)
+        self._tables = Tables(program, launch, has_shapes=self.width >= NARROWEST_SHAPED)
         has_stale_reads = bool(rules.stale_plain) and Choice.READ_STALE in policy.odds
         setup = self._tables.setup(
             width, self.arrangement, has_stale_reads=has_stale_reads, groups_in_lockstep=groups_in_lockstep
         )
-        self._core = core_module("scheduler").Scheduler(setup)
+        self._core = compiled_core().Scheduler(setup)
         self._most_resident = 0
         self.steps = 0
         self.adopt(rules, policy)

@@ -1,6 +1,7 @@
 """The data that crosses into and out of the core.
 
 The build turns each dataclass into a C struct of 64-bit integers, so this file imports only the standard library.
+Those that are never compared or printed have no methods for that, which take time to define.
 """
 
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ class Pointer(IntEnum):
     MIDPOINT_SHIFT = 47
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Code:
     """One instruction. An operand from 0 up is a register; `~n` is constant n."""
 
@@ -35,7 +36,7 @@ class Code:
     detail: int = -1  # its Site; of a jump back, its LoopTable entry
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Site:
     """What an access, barrier, fence, reduction or assertion does; `ir.program` explains most fields."""
 
@@ -69,7 +70,7 @@ class Site:
     regions_end: int = 0
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class LoopTable:
     depth: int
     spins: int  # it may be waiting for another lane
@@ -78,7 +79,7 @@ class LoopTable:
     slice_end: int
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Region:
     """A variable's memory."""
 
@@ -86,6 +87,7 @@ class Region:
     size: int = 0
     data: int = 0  # a host address; for shared and private memory, an offset in the group's or the lane's part
     shadow: int = 0  # likewise
+    tiles: int = 0  # the host address of its coarse shadow, if it has one
     writable: int = 0
     checked: int = 0
     starts_written: int = 0  # of shared and private memory
@@ -121,7 +123,14 @@ class Plane(IntEnum):
     PLANE_COUNT = 11
 
 
-@dataclass(slots=True)
+class Tile(IntEnum):
+    """See `core.tiles`."""
+
+    CELLS = 16
+    SPLIT = 1  # in place of an epoch
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class Setup:
     """One run's sizes, and the host addresses of its tables."""
 
@@ -155,6 +164,7 @@ class Setup:
     written_spaces: int
     has_stale_reads: int
     groups_in_lockstep: int  # each whole group runs one instruction at a time, as no GPU does
+    has_shapes: int  # see `core.shapes`; they change nothing but the speed
 
 
 @dataclass(frozen=True, slots=True)
@@ -306,7 +316,7 @@ class SyncKind(IntEnum):
     DEPART = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class SyncEvent:
     """One lane's part in a fence or barrier, recorded when the core is run in single steps."""
 

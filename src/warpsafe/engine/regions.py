@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from warpsafe.engine.program import Preloaded, Program, Usage, address_of, table
-from warpsafe.engine.records import Plane, Region, Window
+from warpsafe.engine.records import Plane, Region, Tile, Window
 from warpsafe.errors import InputError
 from warpsafe.ir import Address, SizeOf, Space, Variable
 from warpsafe.launch.memory import NULL, Bytes, Memory
@@ -16,8 +16,8 @@ EPOCH_BYTES = 8
 
 
 class Regions:
-    def __init__(self, program: Program, launch: Launch) -> None:
-        self.launch = launch
+    def __init__(self, program: Program, launch: Launch, *, has_tiles: bool) -> None:
+        self.launch, self._has_tiles = launch, has_tiles
         self._home = program.traffic.provenance.home
         self._numbers = {usage.variable: number for number, usage in enumerate(program.usages, 1)}
         self.allocations = {  # their addresses, for the regions that are the launch's
@@ -101,11 +101,16 @@ class Regions:
             region.shadow, self.shadow_bytes = self.shadow_bytes, self.shadow_bytes + shadow_size
         else:
             region.data = self._buffer(variable, size, is_written=bool(region.writable)).ctypes.data
-            self._shadows.append(np.zeros(shadow_size, np.uint8))  # the system maps only the pages that are touched
-            region.shadow = self._shadows[-1].ctypes.data
+            region.shadow = self._shadow(shadow_size)
+            if self._has_tiles and usage.is_watched and not (usage.has_atomics or usage.has_copies):
+                region.tiles = self._shadow(-(-region.cells // Tile.CELLS) * EPOCH_BYTES)
         if variable.space in (Space.PRIVATE, Space.SHARED) and variable.initial:
             self._initialized.append((region, variable.initial[:size]))
         return region
+
+    def _shadow(self, size: int) -> int:
+        self._shadows.append(np.zeros(size, np.uint8))  # the system maps only the pages that are touched
+        return self._shadows[-1].ctypes.data
 
     def _planes(self, usage: Usage) -> int:
         if not usage.is_watched:

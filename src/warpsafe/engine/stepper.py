@@ -18,7 +18,7 @@ from warpsafe.engine.liveness import prospects
 from warpsafe.engine.mark_images import MarkImages
 from warpsafe.engine.program import POSITION_MASK, Program
 from warpsafe.engine.records import Code, Event, Incident, Rules, Status, SyncKind
-from warpsafe.engine.tables import Tables, as_struct, core_module
+from warpsafe.engine.tables import Tables, as_struct, compiled_core
 from warpsafe.ir import Space
 from warpsafe.ir.ops import CONTROL, PURE
 from warpsafe.launch.model import Launch
@@ -93,7 +93,7 @@ class Stepper:
         self._pauses[list(also)] = True
         rules = as_struct(Rules(1, independent=independent))
         setup = self.tables.setup(subgroup_size, arrangement)
-        self._core = core_module("steps").Steps(setup, rules, self._pauses.ctypes.data)
+        self._core = compiled_core().Steps(setup, rules, self._pauses.ctypes.data)
         self._frames: dict[tuple[bytes, ...], Frame] = {}
         self._starts: dict[int, Stride] = {}
 

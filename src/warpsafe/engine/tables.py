@@ -21,9 +21,9 @@ from warpsafe.launch.model import Launch
 class Tables:
     """Owns the arrays that the core points into, so it must outlive the core."""
 
-    def __init__(self, program: Program, launch: Launch) -> None:
-        self.program, self.launch = program, launch
-        self.regions = Regions(program, launch)
+    def __init__(self, program: Program, launch: Launch, *, has_shapes: bool = False) -> None:
+        self.program, self.launch, self._has_shapes = program, launch, has_shapes
+        self.regions = Regions(program, launch, has_tiles=has_shapes)
         self._constants = np.array([self.regions.value_of(constant) for constant in program.constants], np.uint64)
         self._windows = window_table(program, self.regions.window)
         self._geometry = np.array([*launch.group_size, *launch.groups], np.int64)
@@ -72,6 +72,7 @@ class Tables:
             written_spaces=program.written_spaces,
             has_stale_reads=has_stale_reads,
             groups_in_lockstep=groups_in_lockstep,
+            has_shapes=self._has_shapes,
         )
         return as_struct(setup)
 
@@ -86,12 +87,13 @@ def as_struct(record: Setup | Rules) -> dict[str, int]:
 
 
 @cache
-def core_module(name: str) -> ModuleType:
-    """Imports a module of the core, unless the build is out of date."""
+def compiled_core() -> ModuleType:
+    """Imports the core, unless the build is out of date."""
     engine = Path(__file__).parent
     tables = [engine.parent / "ir/ops.py", engine / "records.py", engine / "layouts.py"]
     sources = [*tables, *sorted(engine.glob("core/[a-z]*.py"))]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    if int(digest[:15], 16) != import_module("warpsafe.engine.core.state").DIGEST:
+    core = import_module("warpsafe.engine.core.compiled")
+    if int(digest[:15], 16) != core.DIGEST:
         raise InputError("warpsafe's compiled core is older than its source; build it again with `pip install -e .`")
-    return import_module(f"warpsafe.engine.core.{name}")
+    return core

@@ -147,6 +147,10 @@ def _divide(wants_remainder: bool, out: pointer[u64], x: pointer[u64], divisor: 
     shift: int = 31
     while cast(u64, 1) << (shift - 31) < divisor:
         shift += 1
+    if not divisor & (divisor - 1):
+        for i in range(n):
+            out[i] = x[i] & (divisor - 1) if wants_remainder else x[i] >> (shift - 31)
+        return
     reciprocal = cast(u32, ((cast(u64, 1) << shift) + divisor - 1) // divisor)
     for i in range(n):
         quotient = cast(u64, cast(u32, x[i])) * reciprocal >> shift
@@ -172,15 +176,16 @@ def _compute_singles(op: int, out: pointer[u64], x: pointer[u64], y: pointer[u64
 
 
 def _integer(op: int, bits: int, x: u64, y: u64) -> u64:
+    """An idle lane may hold a wider value, whose low bits are zero though it is not."""
     signed_x, signed_y = _signed(x, bits), _signed(y, bits)
     if op == Op.UDIV:
         return x // y if y else 0
     if op == Op.UREM:
         return x % y if y else 0
     if op == Op.SDIV:  # C's division, which truncates; the least integer over -1 would trap
-        return 0 - x if signed_y == -1 else cast(u64, signed_x // signed_y if y else 0)
+        return 0 - x if signed_y == -1 else cast(u64, signed_x // signed_y if signed_y else 0)
     if op == Op.SREM:
-        return signed_x % signed_y if y and signed_y != -1 else 0
+        return signed_x % signed_y if signed_y and signed_y != -1 else 0
     if op == Op.INC_WRAP:
         return 0 if x >= y else x + 1
     if op == Op.DEC_WRAP:

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import i32, i64, memset, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.numbered import note_group_barrier
+    from warpsafe.engine.core.shapes import is_uniform, shape_of
     from warpsafe.engine.core.state import SPACES, State
     from warpsafe.engine.layouts import Subgroup
     from warpsafe.engine.records import Code, Problem, Status, SyncKind
@@ -16,13 +17,15 @@ if TYPE_CHECKING:
 
 def arrive(state: State, clocks: Clocks, code: pointer[Code], position: int) -> None:
     """The barrier's operand numbers the trips of the loops around it."""
-    group, trips, lane = state.group, state.row(code.a), state.active[0]
+    group, lane, shape = state.group, state.active[0], shape_of(state, code.a)
+    trip = shape.base if is_uniform(shape) else cast(i64, state.row(code.a)[lane])
     if not group.waiting:
-        group.barrier_site, group.barrier_trip = code.detail, trips[lane]
+        group.barrier_site, group.barrier_trip = code.detail, trip
         group.barrier_position, group.barrier_lane = position, state.lane_number(lane)
     if group.barrier_position != position:
         state.report(Problem.BARRIER_SKIPPED, code.detail, lane, group.barrier_position, group.barrier_lane)
-    else:
+    elif not is_uniform(shape) or trip != group.barrier_trip:
+        trips = state.row(code.a)
         for k in range(state.count):
             if cast(i64, trips[state.active[k]]) != group.barrier_trip:
                 state.report(Problem.BARRIER_TRIP, code.detail, state.active[k], position, group.barrier_lane)

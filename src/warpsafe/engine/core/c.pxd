@@ -4,7 +4,7 @@ from libc.math cimport (
     floor, fma, fmaf, fmax, fmin, fmod, hypot, ldexp, lgamma, log, log1p, log2, log10, logb, pow, remainder, rint,
     round, sin, sinh, sqrt, tan, tanh, tgamma, trunc,
 )
-from libc.stdlib cimport calloc, free, realloc
+from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memset
 
 ctypedef unsigned char u8

@@ -1,14 +1,15 @@
 """The one place where the checks on memory are registered. Each sees the same record of an access, a `Touch`.
 
-To add a check: make it in `__init__`, say in `wants_each_lane` which accesses it must see, and call it in `before` or
+To add a check: make it in `__init__`, say in `_wants_every_lane` which accesses it must see, and call it in `before` or
 `after`. The accesses that only the race check wants go by its shortcuts, many lanes at once.
 """
 
 from typing import TYPE_CHECKING
 
-from cython import cast, pointer
+from cython import NULL, cast, pointer
 
 if TYPE_CHECKING:
+    from warpsafe.engine.core.backlog import Backlog
     from warpsafe.engine.core.c import u8, u64
     from warpsafe.engine.core.cache import Cache
     from warpsafe.engine.core.clocks import Clocks
@@ -16,9 +17,11 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.cycles import Watch
     from warpsafe.engine.core.read_caches import ReadCaches
     from warpsafe.engine.core.shadow import Shadow
+    from warpsafe.engine.core.shortcuts import check_updates, record_plain_loads, record_plain_stores
     from warpsafe.engine.core.state import State
+    from warpsafe.engine.core.tiles import record_in_tiles, split_tiles
     from warpsafe.engine.core.trace import Trace
-    from warpsafe.engine.layouts import Touch
+    from warpsafe.engine.layouts import Shape, Touch
     from warpsafe.engine.records import Region, Site, SyncKind
     from warpsafe.ir.ops import Op, Space
 
@@ -29,6 +32,7 @@ class Checks:
     state: State
     clocks: Clocks  # with the shadow: races
     shadow: Shadow
+    backlog: Backlog
     copies: Copies  # races with copies in flight
     read_caches: ReadCaches  # races through caches that no write updates
     cache: Cache  # stale views
@@ -43,6 +47,7 @@ class Checks:
     def __init__(self, state: State) -> None:
         self.state, self.clocks = state, Clocks(state)
         self.shadow = Shadow(state, self.clocks)
+        self.backlog = Backlog(state, self.shadow)
         self.copies, self.read_caches = Copies(state, self.shadow), ReadCaches(state)
         self.cache, self.watch, self.trace = Cache(state), Watch(state), Trace(state)
 
@@ -58,6 +63,44 @@ class Checks:
 
     def wants_each_lane(self, offsets: pointer[u64], start: int, stop: int) -> bool:
         """Whether the lanes must go one at a time, rather than by the shortcuts for plain accesses."""
+        if self._wants_every_lane():
+            return True
+        return self._is_traced() and self.trace.follows_any(self.region_index, offsets, start, stop)
+
+    def takes_shape(self, offsets: pointer[Shape]) -> bool:
+        """Checks all active lanes at once, if it can."""
+        if self._wants_every_lane() or self._is_traced():
+            return False
+        if not self.region.checked:
+            return True
+        return record_in_tiles(self.shadow, offsets) if self.region.tiles else self.backlog.takes_shape(offsets)
+
+    def expect_lanes(self, offsets: pointer[u64], start: int, stop: int) -> None:
+        """Brings the shadow's cells up to date, before lanes are checked against them."""
+        if self.region.tiles:
+            split_tiles(self.shadow, offsets, start, stop)
+        elif self.backlog.is_kept and self.region.checked and self.region.space == Space.SHARED:
+            self.backlog.catch_up()
+
+    def takes_lanes(self, offsets: pointer[u64], start: int, stop: int) -> bool:
+        """Whether these lanes' plain accesses need nothing more."""
+        return not self.region.checked or self.backlog.takes_lanes(offsets, NULL, start, stop)
+
+    def record_plainly(self, offsets: pointer[u64], start: int, stop: int) -> int:
+        """Returns the first lane that must go by itself."""
+        if self.site.op == Op.STORE:
+            return record_plain_stores(self.shadow, self.state.active, offsets, start, stop)
+        return record_plain_loads(self.shadow, self.state.active, offsets, start, stop)
+
+    def record_updates(self, offsets: pointer[u64], changes: pointer[u64], start: int, stop: int) -> None:
+        if self.region.checked and not self.backlog.takes_lanes(offsets, changes, start, stop):
+            self.expect_lanes(offsets, start, stop)
+            check_updates(self.shadow, self.state.active, offsets, changes, start, stop)
+
+    def _is_traced(self) -> bool:
+        return self.trace.words.count != 0 and self.region.checked != 0
+
+    def _wants_every_lane(self) -> bool:
         region, site = self.region, self.site
         if site.atomic or site.unchecked or site.meets_read_cache or self._meets_copies():
             return True
@@ -65,13 +108,13 @@ class Checks:
             return True
         if not region.checked:
             return False
-        if region.has_atomics or site.size != 1 << region.granule_shift or self._may_be_stale():
-            return True
-        return self.trace.words.count != 0 and self.trace.follows_any(self.region_index, offsets, start, stop)
+        return region.has_atomics != 0 or site.size != 1 << region.granule_shift or self._may_be_stale()
 
     def is_bare_update(self) -> bool:
         """Whether it is a read-modify-write that only the shadow needs to hear of."""
-        if self.site.op != Op.UPDATE or self.site.unchecked or self.site.meets_read_cache or not self.region.checked:
+        if self.site.op != Op.UPDATE or self.site.unchecked or self.site.meets_read_cache:
+            return False
+        if self.region.space == Space.PRIVATE or self.state.is_stepping:
             return False
         is_heard: bool = self.watch.is_on or self.trace.words.count != 0 or self._meets_copies()
         return not (is_heard or self.state.setup.synchronizes or self.state.setup.has_stale_reads)

@@ -94,6 +94,7 @@ class Watch:
         self.snapshot = snapshot
         for frame in range(1, state.frames.count):
             state.select_group(frame)
+            state.write_out_rows()
             memcpy(snapshot + frame * size, state.frame + state.positions_at, size)
             memset(state.frame + state.laps_at, 0, state.positions_at - state.laps_at)
         self.journal.clear()
@@ -122,6 +123,7 @@ class Watch:
         positions_size = state.registers_at - state.positions_at
         if memcmp(before, state.frame + state.positions_at, positions_size):
             return False
+        state.write_out_rows()
         laps, slices = cast(pointer[i32], state.frame + state.laps_at), cast(pointer[i64], state.setup.slices)
         old, new = cast(pointer[u64], before + positions_size), cast(pointer[u64], state.frame + state.registers_at)
         for lane in range(state.group_size):

@@ -12,10 +12,12 @@ from cython import NULL, cast, pointer, sizeof
 if TYPE_CHECKING:
     from warpsafe.engine.core.arithmetic import compute, division_effort
     from warpsafe.engine.core.barriers import arrive, finish, order_accesses
-    from warpsafe.engine.core.c import calloc, free, i64, u64
+    from warpsafe.engine.core.c import calloc, free, i32, i64, u64
     from warpsafe.engine.core.collectives import run_collective
+    from warpsafe.engine.core.lane_ids import LaneIds
     from warpsafe.engine.core.meetings import Meetings, active_mask
     from warpsafe.engine.core.memory import Memory
+    from warpsafe.engine.core.shapes import compute_shape, highest, is_uniform, shape_of
     from warpsafe.engine.core.state import State
     from warpsafe.engine.core.undefined import Undefined
     from warpsafe.engine.layouts import Halt
@@ -32,8 +34,8 @@ class Interpreter:
     memory: Memory
     undefined: Undefined
     meetings: Meetings
+    ids: LaneIds
     scratch: pointer[u64]  # two rows
-    local_ids: pointer[u64]  # for each axis, of each lane of a group
     branches: pointer[i64]  # if set, a log: how many entries it has room for, then those entries from the last
     position: int
     horizon: int  # the next position at which other lanes stand
@@ -46,25 +48,14 @@ class Interpreter:
 
     def __init__(self, state: State, memory: Memory) -> None:
         self.state, self.memory = state, memory
-        self.undefined = Undefined(state)
+        self.undefined, self.ids = Undefined(state), LaneIds(state)
         self.meetings = Meetings(state, self.memory.checks.clocks, self.undefined)
         self.scratch = cast(pointer[u64], calloc(2 * self.state.width, sizeof(u64)))
-        self.local_ids = cast(pointer[u64], calloc(3 * self.state.group_size, sizeof(u64)))
-        if self.scratch == NULL or self.local_ids == NULL:
+        if self.scratch == NULL:
             raise MemoryError
-        self._number_lanes()
 
     def __dealloc__(self) -> None:
         free(self.scratch)
-        free(self.local_ids)
-
-    def _number_lanes(self) -> None:
-        indices = cast(pointer[i64], self.state.setup.local_indices)
-        for axis in range(3):
-            for lane in range(self.state.group_size):
-                self.local_ids[axis * self.state.group_size + lane] = _coordinate(
-                    indices[lane], self.state.geometry, axis
-                )
 
     def take_turn(self) -> bool:
         """Returns whether a unit gave way, rather than all being blocked."""
@@ -129,8 +120,11 @@ class Interpreter:
                 return Halt.GAVE_WAY
             if (state.group.has_marks or code.may_mark) and op not in ACCESSES:
                 self.undefined.observe(code)
-            if op in PURE:
-                self._compute(code)
+            if op in ARITHMETIC or op == Op.UNDEFINED_IF:
+                if not compute_shape(state, code):
+                    self._compute(code)
+            elif op in PURE:
+                self.ids.run(code)
             elif op == Op.BRANCH:
                 if not self._branch(code):
                     return Halt.REGROUP
@@ -166,55 +160,26 @@ class Interpreter:
         state = self.state
         first = state.active[0]
         span = state.active[state.count - 1] + 1 - first
-        out = (state.row(code.result) if span == state.count else self.scratch) + first
-        if code.op in ARITHMETIC or code.op == Op.UNDEFINED_IF:
-            x, y, z = state.row(code.a) + first, state.row(code.b) + first, state.row(code.c) + first
-            if code.effort:
-                state.charge(code.effort * span + division_effort(code.op, code.bits, x, y, span))
-            compute(code.op, code.bits, code.operand_bits, out, x, y, z, span)
-        else:
-            self._locate_lanes(code.op, state.row(code.a)[0], out, first, span)
+        x, y, z = state.row(code.a) + first, state.row(code.b) + first, state.row(code.c) + first
+        out = (state.result_row(code.result) if span == state.count else self.scratch) + first
+        if code.effort:
+            state.charge(code.effort * span + division_effort(code.op, code.bits, x, y, span))
+        compute(code.op, code.bits, code.operand_bits, out, x, y, z, span)
         if span != state.count:
             self._keep_scratch(code)
 
     def _keep_scratch(self, code: pointer[Code]) -> None:
-        active, result, scratch = self.state.active, self.state.row(code.result), self.scratch
+        active, result, scratch = self.state.active, self.state.result_row(code.result), self.scratch
         for k in range(self.state.count):
             result[active[k]] = scratch[active[k]]
-
-    def _locate_lanes(self, op: int, axis: int, out: pointer[u64], first: int, span: int) -> None:
-        state = self.state
-        if op == Op.LOCAL_ID:
-            ids = self.local_ids + axis * state.group_size + state.first_lane + first
-            for i in range(span):
-                out[i] = ids[i]
-        elif op == Op.LOCAL_INDEX:
-            indices = cast(pointer[u64], state.setup.local_indices) + state.first_lane + first
-            for i in range(span):
-                out[i] = indices[i]
-        elif op == Op.LANE_ID:
-            for i in range(span):
-                out[i] = first + i
-        else:
-            value = self._uniform(op, axis)
-            for i in range(span):
-                out[i] = value
-
-    def _uniform(self, op: int, axis: int) -> int:
-        state = self.state
-        if op == Op.GROUP_ID:
-            return _coordinate(state.group.number, state.geometry + 3, axis)
-        if op in (Op.GROUP_SIZE, Op.GROUP_COUNT):
-            return state.geometry[axis if op == Op.GROUP_SIZE else 3 + axis]
-        if op == Op.DIMENSIONS:
-            return state.setup.dimensions
-        if op == Op.SUBGROUP_ID:
-            return state.subgroup_index
-        return state.setup.subgroup_size if op == Op.SUBGROUP_SIZE else state.subgroup_count
 
     def _branch(self, code: pointer[Code]) -> bool:
         """Returns whether the lanes stay together."""
         state = self.state
+        shape = shape_of(state, code.a)
+        if is_uniform(shape):
+            self.position = code.target if shape.base else code.otherwise
+            return True
         active, conditions, positions = state.active, state.row(code.a), state.positions
         if self.branches != NULL:
             self._log_branch(conditions)
@@ -228,9 +193,13 @@ class Interpreter:
         if taken == 0 or taken == state.count:
             self.position = code.target if taken else code.otherwise
             return True
-        target, otherwise = code.target, code.otherwise
-        for k in range(state.count):
-            positions[active[k]] = target if conditions[active[k]] else otherwise
+        otherwise, further = cast(i32, code.otherwise), cast(i32, code.target - code.otherwise)
+        if state.count == state.lane_count:
+            for lane in range(state.count):
+                positions[lane] = otherwise + (further & -cast(i32, conditions[lane]))
+        else:
+            for k in range(state.count):
+                positions[active[k]] = otherwise + (further & -cast(i32, conditions[active[k]]))
         return False
 
     def _log_branch(self, conditions: pointer[u64]) -> None:
@@ -346,7 +315,7 @@ class Interpreter:
         elif code.op == Op.ACTIVE_MASK:
             mask = active_mask(state)
             for k in range(state.count):
-                state.row(code.result)[state.active[k]] = mask
+                state.put(code.result, state.active[k], mask)
         elif not self._converge():
             return False
         elif code.op == Op.SUBGROUP_BARRIER:
@@ -368,10 +337,14 @@ class Interpreter:
             fails: bool = state.rules.fails_spuriously != 0 and not state.row(code.a)[lane]
             if script != NULL:
                 fails = state.pauses == NULL and script[lane] != 0
-            state.row(code.result)[lane] = fails
+            state.put(code.result, lane, fails)
 
     def _test_limit(self, code: pointer[Code]) -> None:
-        state, numbers, limits = self.state, self.state.row(code.a), self.state.row(code.b)
+        state = self.state
+        number, limit = shape_of(state, code.a), shape_of(state, code.b)
+        if number != NULL and is_uniform(limit) and highest(state, number) < cast(u64, limit.base):
+            return
+        numbers, limits = state.row(code.a), state.row(code.b)
         signs: u64 = ~cast(u64, 0)
         for lane in range(state.active[0], state.active[state.count - 1] + 1):  # with idle lanes, it is vectorized
             signs &= (numbers[lane] - limits[lane]) & ~numbers[lane]
@@ -389,9 +362,3 @@ class Interpreter:
             lane = state.active[k]
             if not values[lane]:
                 state.report(Problem.ASSERTION, code.detail, lane, -1, -1)
-
-
-def _coordinate(index: int, sizes: pointer[i64], axis: int) -> int:
-    for lower in range(axis):
-        index //= sizes[lower]
-    return index % sizes[axis]

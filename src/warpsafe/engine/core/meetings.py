@@ -186,7 +186,7 @@ class Meetings:
                 total = 0
                 for other in range(state.lane_count):
                     total |= cast(u64, values[other] == values[lane]) << other & present
-            state.row(code.result)[lane] = total
+            state.put(code.result, lane, total)
         state.steps += 4 * state.count
 
     def _count_in(self, position: int, lane: int) -> None:

@@ -4,17 +4,18 @@ bad write is dropped.
 
 from typing import TYPE_CHECKING
 
-from cython import NULL, cast, pointer, sizeof
+from cython import NULL, address, cast, pointer, sizeof
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.arithmetic import combine
-    from warpsafe.engine.core.c import calloc, free, i64, u8, u16, u32, u64
+    from warpsafe.engine.core.c import calloc, free, i64, u8, u64
     from warpsafe.engine.core.checks import Checks
-    from warpsafe.engine.core.shortcuts import check_updates, record_plain_loads, record_plain_stores
+    from warpsafe.engine.core.moves import load_each, load_shape, read, store_each, store_shape, update_each, write
+    from warpsafe.engine.core.shapes import highest, lowest, shape_of
     from warpsafe.engine.core.state import State
     from warpsafe.engine.core.trace import word_of
     from warpsafe.engine.core.windows import window_of
-    from warpsafe.engine.layouts import Touch
+    from warpsafe.engine.layouts import Run, Shape, Touch
     from warpsafe.engine.records import Choice, Code, Problem, Region, Site, Window
     from warpsafe.ir.ops import Op, Space
 
@@ -34,6 +35,7 @@ class Memory:
     code: pointer[Code]
     site: pointer[Site]
     offsets: pointer[u64]
+    results: pointer[u64]
     changes: pointer[u64]  # the bits that each lane's update flipped
     region: pointer[Region]
     region_index: int
@@ -56,6 +58,12 @@ class Memory:
 
     def access(self, code: pointer[Code]) -> None:
         self.code, self.site, self.changed = code, self.state.sites + code.detail, False
+        if self._access_shape():
+            return
+        self.state.row(code.a)  # the result may take the place of an operand that has a shape
+        self.state.row(code.b)
+        self.state.row(code.c)
+        self.results = self.state.result_row(code.result)
         start: int = 0
         while start < self.state.count:
             stop = self._locate(start)
@@ -66,14 +74,43 @@ class Memory:
                 self._access_region(start, stop)
                 start = stop
 
+    def _access_shape(self) -> bool:
+        """All lanes at once, if their addresses have a shape, all are in bounds, and the checks can take them so."""
+        state, site, addresses = self.state, self.site, shape_of(self.state, self.code.a)
+        if addresses == NULL or site.op not in (Op.LOAD, Op.STORE) or not self._select(lowest(state, addresses)):
+            return False
+        first, base = state.active[0], addresses.base - self.window.origin
+        shape = Shape(base, addresses.step, addresses.jump, first, first + state.count, False)
+        offsets = address(shape)
+        low, high = lowest(state, offsets), highest(state, offsets)
+        is_inside: bool = cast(u64, self.window.start) <= low <= high <= cast(u64, self.window.end - site.size)
+        if not is_inside or (offsets.base | offsets.step | offsets.jump) & site.align - 1:
+            return False
+        self._find_data()
+        if self.region.writable and not self.checks.takes_shape(offsets):
+            return False
+        offsets.step += self.lane_stride
+        offsets.jump += self.lane_stride * state.columns
+        if site.op == Op.LOAD:
+            load_shape(state, self.code, self.data, offsets)
+        else:
+            store_shape(state, self.code, self.data, offsets)
+            self.changed = not self.lane_stride
+        return True
+
+    def _select(self, bits: u64) -> bool:
+        """The region that an address names. Returns whether the instruction can use any of it."""
+        window, site = window_of(self.state, self.site, bits), self.site
+        self.window, self.region_index, self.region = window, window.region, self.state.regions + window.region
+        return window.end - window.start >= site.size and (site.op == Op.LOAD or self.region.writable != 0)
+
     def _locate(self, start: int) -> int:
         """Selects the region that the active lane `start` names, and returns the end of the run of lanes in it."""
         state, site = self.state, self.site
         active, addresses, offsets = state.active, state.row(self.code.a), self.offsets
-        window = window_of(state, site, addresses[active[start]])
-        self.window, self.region_index, self.region = window, window.region, state.regions + window.region
-        if window.end - window.start < site.size or (site.op != Op.LOAD and not self.region.writable):
+        if not self._select(addresses[active[start]]):
             return start
+        window = self.window
         origin, misalignment = cast(u64, window.origin), cast(u64, site.align - 1)
         least, last = cast(u64, window.start), cast(u64, window.end - site.size)
         count, first = state.count, active[0]
@@ -95,7 +132,7 @@ class Memory:
     def _refuse(self, lane: int) -> None:
         """Reports an access that is outside its region, misaligned or not allowed."""
         if self.site.unchecked:
-            self.state.row(self.code.result)[lane] = 0
+            self.results[lane] = 0
             return
         offset = cast(i64, self.state.row(self.code.a)[lane] - cast(u64, self.window.origin))
         problem: int = Problem.MISALIGNED
@@ -110,11 +147,11 @@ class Memory:
         if incident != NULL:
             incident.region, incident.offset = self.region_index, offset
         if self.site.op != Op.STORE:
-            self.state.row(self.code.result)[lane] = 0
+            self.results[lane] = 0
         self.state.steps += CAREFUL_ACCESS_STEPS
 
-    def _access_region(self, start: int, stop: int) -> None:
-        state, region, site = self.state, self.region, self.site
+    def _find_data(self) -> None:
+        state, region = self.state, self.region
         self.lane_stride = state.setup.private_bytes if region.space == Space.PRIVATE else 0
         if region.space == Space.PRIVATE:
             self.data = state.frame + state.private_at + state.first_lane * self.lane_stride + region.data
@@ -123,6 +160,10 @@ class Memory:
         else:
             self.data = cast(pointer[u8], region.data)
         self.checks.select(self.region_index, self.code.detail)
+
+    def _access_region(self, start: int, stop: int) -> None:
+        state, region, site = self.state, self.region, self.site
+        self._find_data()
         if region.size > CACHED_BYTES or self.lane_stride * state.group_size > CACHED_BYTES:
             self._charge_scatter(start, stop)
 
@@ -136,11 +177,15 @@ class Memory:
             if self.checks.is_bare_update() and not backwards:
                 self._update(start, stop)
             else:
+                self.checks.expect_lanes(self.offsets, start, stop)
                 for k in range(start, stop):
                     self._access_carefully(start + stop - 1 - k if backwards else k)
+        elif self.checks.takes_lanes(self.offsets, start, stop):
+            self._move(start, stop)
         else:
+            self.checks.expect_lanes(self.offsets, start, stop)
             while start < stop:
-                plain = self._record_plainly(start, stop) if region.checked else stop
+                plain = self.checks.record_plainly(self.offsets, start, stop)
                 self._move(start, plain)
                 if plain < stop:
                     self._access_carefully(plain)
@@ -154,53 +199,17 @@ class Memory:
             if spread > cast(u64, self.region.size >> 5):
                 self.state.charge(SCATTERED_ACCESS_STEPS * (stop - start))
 
-    def _record_plainly(self, start: int, stop: int) -> int:
-        if self.site.op == Op.STORE:
-            return record_plain_stores(self.checks.shadow, self.offsets, start, stop)
-        return record_plain_loads(self.checks.shadow, self.offsets, start, stop)
-
     def _update(self, start: int, stop: int) -> None:
-        state, size, op, bits = self.state, self.site.size, self.site.combine, self.code.bits
-        operands, results, mask = state.row(self.code.b), state.row(self.code.result), ~cast(u64, 0) >> (64 - bits)
-        active, offsets, data, changes = state.active, self.offsets, self.data, self.changes
-        changed: u64 = 0
-        for k in range(start, stop):
-            lane, where = active[k], data + offsets[k]
-            old = _read(where, size)
-            new = (old + operands[lane]) & mask if op == Op.ADD else combine(op, bits, old, operands[lane])
-            _write(where, size, new)
-            results[lane], changes[k] = old & mask, new ^ old
-            changed |= new ^ old
-        self.changed |= changed != 0
-        check_updates(self.checks.shadow, offsets, changes, start, stop)
-        state.steps += CAREFUL_ACCESS_STEPS * (stop - start)
+        self.changed |= update_each(self.state, self.code, self.data, self.offsets, Run(start, stop, 0), self.changes)
+        self.checks.record_updates(self.offsets, self.changes, start, stop)
+        self.state.steps += CAREFUL_ACCESS_STEPS * (stop - start)
 
     def _move(self, start: int, stop: int) -> None:
-        active, offsets, data = self.state.active, self.offsets, self.data
-        stride, size = self.lane_stride, self.site.size
-        if stop > start and size == 4 and self.code.bits == 32 and not stride:
-            self._move_words(start, stop)
-        elif self.site.op == Op.STORE:
-            values = self.state.row(self.code.b)
-            for k in range(start, stop):
-                _write(data + active[k] * stride + offsets[k], size, values[active[k]])
-            self.changed |= stop > start and not stride
-        else:
-            values, mask = self.state.row(self.code.result), ~cast(u64, 0) >> (64 - self.code.bits)
-            for k in range(start, stop):
-                values[active[k]] = _read(data + active[k] * stride + offsets[k], size) & mask
-
-    def _move_words(self, start: int, stop: int) -> None:
-        """The commonest case of `_move`."""
-        active, offsets, data = self.state.active, self.offsets, self.data
         if self.site.op == Op.STORE:
-            values, self.changed = self.state.row(self.code.b), True
-            for k in range(start, stop):
-                _write(data + offsets[k], 4, values[active[k]])
+            store_each(self.state, self.code, self.data, self.offsets, Run(start, stop, self.lane_stride))
+            self.changed |= stop > start and not self.lane_stride
         else:
-            values = self.state.row(self.code.result)
-            for k in range(start, stop):
-                values[active[k]] = _read(data + offsets[k], 4)
+            load_each(self.state, self.code, self.data, self.offsets, Run(start, stop, self.lane_stride))
 
     def _access_carefully(self, k: int) -> None:
         self._access_at(k, self.data + self.state.active[k] * self.lane_stride + self.offsets[k])
@@ -208,7 +217,7 @@ class Memory:
     def _access_at(self, k: int, where: pointer[u8]) -> None:
         state, code, site, touch = self.state, self.code, self.site, self.touch
         lane = state.active[k]
-        old = new = _read(where, site.size)
+        old = new = read(where, site.size)
         writes: bool = site.op != Op.LOAD and (site.op != Op.CAS or old == state.row(code.b)[lane])
         if writes:
             new = state.row(code.c if site.op == Op.CAS else code.b)[lane]
@@ -221,28 +230,9 @@ class Memory:
         touch.order = site.failure_order if site.op == Op.CAS and not writes else site.order
         self.checks.before(touch)
         if new != old:
-            _write(where, site.size, new)
+            write(where, site.size, new)
             self.changed |= not self.lane_stride
         if site.op != Op.STORE:
-            state.row(code.result)[lane] = touch.seen & ~cast(u64, 0) >> (64 - code.bits)
+            self.results[lane] = touch.seen & ~cast(u64, 0) >> (64 - code.bits)
         self.checks.after(touch)
         state.steps += CAREFUL_ACCESS_STEPS
-
-
-def _read(where: pointer[u8], size: int) -> u64:
-    if size == 4:
-        return cast(pointer[u32], where)[0]
-    if size == 8:
-        return cast(pointer[u64], where)[0]
-    return cast(pointer[u16], where)[0] if size == 2 else where[0]
-
-
-def _write(where: pointer[u8], size: int, value: u64) -> None:
-    if size == 4:
-        cast(pointer[u32], where)[0] = value
-    elif size == 8:
-        cast(pointer[u64], where)[0] = value
-    elif size == 2:
-        cast(pointer[u16], where)[0] = value
-    else:
-        where[0] = value

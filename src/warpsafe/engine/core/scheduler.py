@@ -172,7 +172,6 @@ class Scheduler:
                 state.group.live, state.frames.full = 0, True
                 break
             self.resident += 1
-            state.steps += state.frames.size // 64
             self.memory.checks.watch.reset()
         return self.resident > before
 
@@ -261,6 +260,7 @@ class Scheduler:
         group = self.state.group
         if group.meeting and group.meeting + group.waiting == group.live:
             self.interpreter.meetings.break_deadlock()
+        self.memory.checks.backlog.leave_group()
         self.out_of_ticks |= self.state.group.tick > self.memory.checks.shadow.max_tick
         if not self.state.group.live:
             self.memory.checks.shadow.forget_shared_memory()

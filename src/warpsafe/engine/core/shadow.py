@@ -44,7 +44,7 @@ class Shadow:
     space: int
     site: pointer[Site]
     site_index: int
-    # And of the selected subgroup, copied here because a call into another module cannot be inlined.
+    # And of the selected subgroup.
     first_lane: int
     group_barrier: int
     subgroup_barrier: int

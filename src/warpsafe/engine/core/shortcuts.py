@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 from cython import cast, pointer
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.c import u64
+    from warpsafe.engine.core.c import i32, u64
     from warpsafe.engine.core.shadow import Shadow
     from warpsafe.engine.layouts import Flag, Precedence
     from warpsafe.engine.records import Plane
     from warpsafe.ir.ops import Leniency
 
 
-def record_plain_loads(shadow: Shadow, offsets: pointer[u64], start: int, stop: int) -> int:
+def record_plain_loads(shadow: Shadow, active: pointer[i32], offsets: pointer[u64], start: int, stop: int) -> int:
     """For loads of one cell each. Returns the first that needs `Shadow.check`."""
-    active, shift, lane_shift = shadow.state.active, shadow.region.granule_shift, shadow.lane_shift
+    shift, lane_shift = shadow.region.granule_shift, shadow.lane_shift
     writes, cells, first_epoch, precedence = shadow.planes, shadow.region.cells, shadow.first_epoch, shadow.precedence
     reads, needs_lists = writes + cells, shadow.state.setup.synchronizes
     for k in range(start, stop):
@@ -29,44 +29,46 @@ def record_plain_loads(shadow: Shadow, offsets: pointer[u64], start: int, stop: 
         epoch = first_epoch + (cast(u64, active[k]) << lane_shift)
         write = writes[cell]
         if write & Flag.LONE_READ:
-            if _plainly_before(write, epoch, precedence):
+            if plainly_before(write, epoch, precedence):
                 writes[cell] = epoch | Flag.LONE_READ
                 continue
             writes[cell], reads[cell] = 0, write - Flag.LONE_READ
-        elif write and not _plainly_before(write, epoch, precedence):
+        elif write and not plainly_before(write, epoch, precedence):
             return k
         elif not write and not reads[cell]:
             writes[cell] = epoch | Flag.LONE_READ
             continue
-        if needs_lists and reads[cell] and not _plainly_before(reads[cell], epoch, precedence):
+        if needs_lists and reads[cell] and not plainly_before(reads[cell], epoch, precedence):
             return k
         _add_witness(reads + cell, cells, epoch, precedence)
     return stop
 
 
-def record_plain_stores(shadow: Shadow, offsets: pointer[u64], start: int, stop: int) -> int:
+def record_plain_stores(shadow: Shadow, active: pointer[i32], offsets: pointer[u64], start: int, stop: int) -> int:
     """Likewise, for stores."""
-    active, shift, lane_shift = shadow.state.active, shadow.region.granule_shift, shadow.lane_shift
+    shift, lane_shift = shadow.region.granule_shift, shadow.lane_shift
     writes, cells, first_epoch, precedence = shadow.planes, shadow.region.cells, shadow.first_epoch, shadow.precedence
     reads, needs_lists = writes + cells, shadow.state.setup.synchronizes
     for k in range(start, stop):
         cell = offsets[k] >> shift
         epoch = first_epoch + (cast(u64, active[k]) << lane_shift)
-        if writes[cell] and not _plainly_before(writes[cell], epoch, precedence):
+        if writes[cell] and not plainly_before(writes[cell], epoch, precedence):
             return k
         if reads[cell]:
-            if not _plainly_before(reads[cell], epoch, precedence):
+            if not plainly_before(reads[cell], epoch, precedence):
                 return k
-            if reads[cell] & 1 and (needs_lists or not _plainly_before(reads[cells + cell], epoch, precedence)):
+            if reads[cell] & 1 and (needs_lists or not plainly_before(reads[cells + cell], epoch, precedence)):
                 return k
             reads[cell] = 0
         writes[cell] = epoch
     return stop
 
 
-def check_updates(shadow: Shadow, offsets: pointer[u64], changes: pointer[u64], start: int, stop: int) -> None:
+def check_updates(
+    shadow: Shadow, active: pointer[i32], offsets: pointer[u64], changes: pointer[u64], start: int, stop: int
+) -> None:
     """`Shadow.check` for each lane, made fast for read-modify-writes in a kernel without clocks."""
-    active, shift, lane_shift = shadow.state.active, shadow.region.granule_shift, shadow.lane_shift
+    shift, lane_shift = shadow.region.granule_shift, shadow.lane_shift
     planes, cells, first_epoch, precedence = shadow.planes, shadow.region.cells, shadow.first_epoch, shadow.precedence
     is_simple: bool = (
         shadow.region.coherent != 0 and shadow.site.size == 1 << shift and not shadow.region.has_mixed_sizes
@@ -77,7 +79,7 @@ def check_updates(shadow: Shadow, offsets: pointer[u64], changes: pointer[u64], 
         if (
             not is_simple
             or cell[Plane.READS * cells] | cell[Plane.ATOMIC_READS * cells]
-            or (cell[0] and not _plainly_before(cell[0], epoch, precedence))
+            or (cell[0] and not plainly_before(cell[0], epoch, precedence))
         ):
             shadow.check(active[k], offsets[k], True, not changes[k])
             continue
@@ -89,7 +91,7 @@ def check_updates(shadow: Shadow, offsets: pointer[u64], changes: pointer[u64], 
             _add_witness(cell + Plane.ATOMIC_WRITES * cells, cells, epoch, precedence)
 
 
-def _plainly_before(old: u64, new: u64, precedence: Precedence) -> bool:
+def plainly_before(old: u64, new: u64, precedence: Precedence) -> bool:
     """By the same lane, or by the same group before its last barrier."""
     return not (old ^ new) & precedence.lane_field or (
         old < cast(u64, precedence.barrier) and _in_group(old, precedence)
@@ -103,7 +105,7 @@ def _in_group(epoch: u64, precedence: Precedence) -> bool:
 def _add_witness(witnesses: pointer[u64], cells: int, epoch: u64, precedence: Precedence) -> None:
     """`Shadow._insert`, where only a whole group's barrier orders accesses, so that no list is needed."""
     latest = witnesses[0]
-    if not latest or _plainly_before(latest, epoch, precedence):
+    if not latest or plainly_before(latest, epoch, precedence):
         witnesses[0] = epoch | latest & 1
         return
     if not latest & 1 or _in_group(witnesses[cells], precedence):

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from cython import NULL, cast, pointer, sizeof
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.c import SOURCE_DIGEST, calloc, free, i32, i64, memcpy, memset, u8, u64
+    from warpsafe.engine.core.c import SOURCE_DIGEST, calloc, free, i32, i64, memcmp, memcpy, memset, u8, u64
     from warpsafe.engine.core.choices import Chooser
     from warpsafe.engine.core.pools import Pool, Table
-    from warpsafe.engine.layouts import Count, Group, Subgroup
+    from warpsafe.engine.layouts import Count, Group, Shape, Subgroup
     from warpsafe.engine.records import (
         Code,
         Incident,
@@ -48,11 +48,15 @@ class State:
     group_size: int
     group_count: int
     subgroup_count: int
+    has_shapes: bool
+    columns: int  # a shape sees a subgroup as lines of this many lanes, which is a power of two
+    column_bits: int
     steps: int  # work done, roughly in proportion to time
     surcharge: int  # the part of those for slow operations, which does not shorten a schedule's hostile spell
     clock: int  # orders writes and acquires, for stale reads
 
     constants: pointer[u64]  # a row of lanes for each
+    constant_shapes: pointer[Shape]
     reached: pointer[u8]  # for each site, its Spread
     visitors: pointer[i64]  # for each site: the first lane to run it, and the latest
     incidents: Pool
@@ -72,6 +76,8 @@ class State:
     positions_at: int
     registers_at: int
     shared_at: int
+    backlog_at: int
+    shapes_at: int
     private_at: int
     views_at: int
 
@@ -85,9 +91,10 @@ class State:
     lane_count: int
     positions: pointer[i32]
     registers: pointer[u64]
+    shapes: pointer[Shape]  # of each register; where one holds, the row may be out of date
 
     # The lanes that run together, in ascending order.
-    active: pointer[i32]
+    active: pointer[i32]  # a second row has all lanes
     count: int
 
     def __init__(self, setup: dict[str, int]) -> None:
@@ -102,22 +109,35 @@ class State:
         self.group_size = self.geometry[0] * self.geometry[1] * self.geometry[2]
         self.group_count = self.geometry[3] * self.geometry[4] * self.geometry[5]
         self.subgroup_count = (self.group_size + self.width - 1) // self.width
+        self.has_shapes = self.setup.has_shapes != 0
+        self._find_columns()
         self.frames = Pool(self._lay_out_frame())
         self.incidents, self.known_incidents = Pool(sizeof(Incident)), Table()
         self.sync_events = Pool(sizeof(SyncEvent))
         self.constants = cast(pointer[u64], calloc(self.setup.constant_count * self.width, sizeof(u64)))
+        self.constant_shapes = cast(pointer[Shape], calloc(self.setup.constant_count, sizeof(Shape)))
         self.reached = cast(pointer[u8], calloc(self.setup.site_count, 1))
         self.visitors = cast(pointer[i64], calloc(2 * self.setup.site_count, sizeof(i64)))
-        self.active = cast(pointer[i32], calloc(self.width, sizeof(i32)))
-        if self.constants == NULL or self.reached == NULL or self.visitors == NULL or self.active == NULL:
+        self.active = cast(pointer[i32], calloc(2 * self.width, sizeof(i32)))
+        if self.constants == NULL or self.constant_shapes == NULL:
             raise MemoryError
-        self._spread_constants()
+        if self.reached == NULL or self.visitors == NULL or self.active == NULL:
+            raise MemoryError
+        self._fill_rows()
 
     def __dealloc__(self) -> None:
         free(self.constants)
+        free(self.constant_shapes)
         free(self.reached)
         free(self.visitors)
         free(self.active)
+
+    def _find_columns(self) -> None:
+        across = self.geometry[0]
+        has_lines: bool = 4 <= across < min(self.width, self.group_size) and not across & across - 1
+        while 1 << self.column_bits < (across if has_lines else self.width):
+            self.column_bits += 1
+        self.columns = 1 << self.column_bits
 
     def _lay_out_frame(self) -> int:
         slots = self.subgroup_count * self.width
@@ -129,22 +149,33 @@ class State:
         self.positions_at = self.laps_at + numbers_size
         self.registers_at = self.positions_at + numbers_size
         self.shared_at = self.registers_at + slots * self.setup.register_count * 8
-        self.private_at = self.shared_at + self.setup.shared_bytes + self.setup.shared_shadow_bytes
+        self.backlog_at = self.shared_at + self.setup.shared_bytes + self.setup.shared_shadow_bytes
+        self.shapes_at = self.backlog_at + 8 * self.has_shapes
+        shapes = self.subgroup_count * self.setup.register_count * self.has_shapes
+        self.private_at = self.shapes_at + shapes * sizeof(Shape)
         self.views_at = self.private_at + self.group_size * self.setup.private_bytes
         return self.views_at + (self.group_size * SPACES * VIEW_SIZE * 4 if self.setup.synchronizes else 0)
 
-    def _spread_constants(self) -> None:
-        for index in range(self.setup.constant_count * self.width):
-            self.constants[index] = cast(pointer[u64], self.setup.constants)[index // self.width]
+    def _fill_rows(self) -> None:
+        for lane in range(self.width):
+            self.active[self.width + lane] = lane
+        for index in range(self.setup.constant_count):
+            shape = self.constant_shapes + index
+            shape.base, shape.stop = cast(pointer[i64], self.setup.constants)[index], self.width
+            self._write_out(shape, self.constants + index * self.width)
 
     def start_group(self, frame: int, number: int) -> None:
         self.select_group(frame)
-        memset(self.frame, 0, self.frames.size)
+        memset(self.frame, 0, self.registers_at if self.has_shapes else self.shared_at)
+        memset(self.frame + self.shared_at, 0, self.frames.size - self.shared_at)
+        self.steps += (self.frames.size - (self.private_at - self.backlog_at)) // 64 * (not self.is_stepping)
         self.group.number, self.group.live, self.group.tick = number, self.group_size, 1
         self.group_base = number * self.group_size
         for index in range(self.subgroup_count):
             self.select_subgroup(index)
             self.subgroup.runnable = self.lane_count
+            for register in range(self.setup.register_count if self.has_shapes else 0):
+                self.shapes[register].stop = self.width  # zero in every lane
         initial, shared_size = cast(pointer[u8], self.setup.initial), self.setup.shared_bytes
         if initial != NULL:
             memcpy(self.frame + self.shared_at, initial, shared_size)
@@ -165,22 +196,88 @@ class State:
         self.registers = (
             cast(pointer[u64], self.frame + self.registers_at) + self.first_lane * self.setup.register_count
         )
+        self.shapes = self._shapes_of(index)
 
     def charge(self, steps: int) -> None:
         self.steps += steps
         self.surcharge += steps
 
     def row(self, operand: int) -> pointer[u64]:
-        """An operand's value in each lane of the selected subgroup."""
-        return self.registers + operand * self.width if operand >= 0 else self.constants + ~operand * self.width
+        """An operand's value in each lane of the selected subgroup, to read."""
+        if operand <= 0:
+            return self.constants + max(~operand, 0) * self.width
+        row = self.registers + operand * self.width
+        if self.has_shapes:
+            self._write_out(self.shapes + operand, row)
+        return row
+
+    def result_row(self, register: int) -> pointer[u64]:
+        """For an instruction that has fetched its operands' rows, and gives each active lane a result."""
+        row, first = self.registers + register * self.width, self.active[0]
+        if self.has_shapes and self.shapes[register].stop:
+            has_gaps: bool = self.active[self.count - 1] != first + self.count - 1
+            self._replace(self.shapes + register, row, first, first if has_gaps else first + self.count)
+        return row
+
+    def put(self, register: int, lane: int, value: u64) -> None:
+        row = self.registers + register * self.width
+        if self.has_shapes:
+            self._replace(self.shapes + register, row, lane, lane + 1)
+        row[lane] = value
+
+    def shape(self, operand: int) -> pointer[Shape]:
+        return self.shapes + operand if operand > 0 else self.constant_shapes + max(~operand, 0)
+
+    def put_shape(self, register: int, base: int, step: int, jump: int) -> None:
+        """For the active lanes."""
+        shape, first = self.shapes + register, self.active[0]
+        self._replace(shape, self.registers + register * self.width, first, first + self.count)
+        shape.base, shape.step, shape.jump = base, step, jump
+        shape.first, shape.stop, shape.is_written_out = first, first + self.count, False
 
     def value(self, operand: int, lane: int) -> u64:
         """For any lane of the selected group."""
         if operand < 0:
             return self.constants[~operand * self.width]
-        column = lane % self.width
+        return self._row_of(lane // self.width, operand)[lane % self.width]
+
+    def write_out_rows(self) -> None:
+        """All of the selected group's, for a reader of its frame."""
+        for index in range(self.subgroup_count if self.has_shapes else 0):
+            for register in range(self.setup.register_count):
+                self._row_of(index, register)
+
+    def _row_of(self, subgroup: int, register: int) -> pointer[u64]:
         registers = cast(pointer[u64], self.frame + self.registers_at)
-        return registers[(lane - column) * self.setup.register_count + operand * self.width + column]
+        row = registers + (subgroup * self.setup.register_count + register) * self.width
+        if self.has_shapes:
+            self._write_out(self._shapes_of(subgroup) + register, row)
+        return row
+
+    def _shapes_of(self, subgroup: int) -> pointer[Shape]:
+        return (
+            cast(pointer[Shape], self.frame + self.shapes_at) + subgroup * self.setup.register_count * self.has_shapes
+        )
+
+    def _replace(self, shape: pointer[Shape], row: pointer[u64], first: int, stop: int) -> None:
+        """These lanes are about to get other values. The rest keep theirs."""
+        if shape.first < first or min(shape.stop, self.lane_count) > stop:
+            self._write_out(shape, row)
+        shape.stop = 0
+
+    def _write_out(self, shape: pointer[Shape], row: pointer[u64]) -> None:
+        if shape.is_written_out:
+            return
+        shape.is_written_out = True
+        first, stop, step, jump = shape.first, shape.stop, shape.step, shape.jump
+        columns = min(self.columns, stop - first) if step | jump else stop - first
+        start = shape.base + step * (first & self.columns - 1) + jump * (first >> self.column_bits)
+        while first < stop:
+            line, value = row + first, start
+            for i in range(columns):
+                line[i] = value
+                value += step
+            first, start = first + columns, start + jump
 
     def lane_number(self, lane: int) -> int:
         return self.group_base + self.first_lane + lane
@@ -208,21 +305,27 @@ class State:
     def lowest_position(self, above: int) -> int:
         lowest: i32 = Status.DONE
         floor, positions = cast(i32, above), self.positions
+        if positions[0] > floor and self._stand_together():
+            return min(positions[0], lowest)
         for lane in range(self.lane_count):
             lowest = min(lowest, positions[lane] if positions[lane] > floor else cast(i32, Status.DONE))
         return lowest
 
     def gather(self, position: int) -> None:
         """Makes the lanes at `position` the active ones."""
-        positions, active, others = self.positions, self.active, cast(i32, 0)
+        positions, active = self.positions, self.active
+        if positions[0] == position and self._stand_together():
+            memcpy(active, active + self.width, self.lane_count * sizeof(i32))
+            self.count = self.lane_count
+            return
+        count: int = 0
         for lane in range(self.lane_count):
-            active[lane] = lane
-            others |= positions[lane] ^ cast(i32, position)
-        count: int = 0 if others else self.lane_count
-        for lane in range(self.lane_count if others else 0):
             active[count] = lane
             count += positions[lane] == position
         self.count = count
+
+    def _stand_together(self) -> bool:
+        return not memcmp(self.positions, self.positions + 1, (self.lane_count - 1) * sizeof(i32))
 
     def note_visit(self, site: int) -> None:
         lane, visitors, spread = self.lane_number(self.active[0]), self.visitors + 2 * site, self.reached + site
