@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from warpsafe.classes import dataclass
 from warpsafe.engine.arrangement import Arrangement
-from warpsafe.engine.program import Program
+from warpsafe.engine.program import Program, Table
 from warpsafe.engine.records import Choice, Event, Incident, Rules, Stop
 from warpsafe.engine.tables import Tables, as_struct, compiled_core
 from warpsafe.ir import Variable
@@ -103,7 +103,10 @@ class Machine:
         return resident_bytes() > self._most_resident
 
     def incidents(self) -> list[Incident]:
-        return [Incident(**fields) for fields in self._core.incidents()]
+        return [Incident(*row) for row in self.incident_table().tolist()]
+
+    def incident_table(self) -> Table:
+        return np.frombuffer(ctypes.string_at(*self._core.incidents()), np.int64).reshape(-1, len(Incident.__slots__))
 
     def events(self) -> list[Event]:
         return [Event(**fields) for fields in self._core.events()]

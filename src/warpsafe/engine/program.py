@@ -1,6 +1,7 @@
 """A kernel as the core runs it, with the tables that lead back to the source."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -67,6 +68,13 @@ class Program:
     @property
     def follows_values(self) -> bool:
         return bool(self.origins)
+
+    @cached_property
+    def sites_by_line(self) -> dict[tuple[str, int], list[int]]:
+        sites: dict[tuple[str, int], list[int]] = {}
+        for number, site in enumerate(self.sites):
+            sites.setdefault(site.position[:2], []).append(number)
+        return sites
 
     def detail(self, position: int) -> int:
         return int(self.code[position, -1])

@@ -68,6 +68,7 @@ class Forms:
         self.function = rasterize(function) if kernel.is_fragment_shader else function
         self.traffic = Traffic(self.function)
         self._programs: dict[tuple[Form, ElseFirst, Repair, Leniency], Program] = {}
+        self._changes: dict[Repair, bool] = {}
         listens = any(map(self.traffic.listens, self.traffic.accesses))
         self.limited_loops: set[Position] = lift_retry_limits(self.function.copy()) if listens else set()
         # Whether jump threading changes it, and the subgroup operations whose lanes maximal reconvergence changes.
@@ -117,7 +118,12 @@ class Forms:
         return rules | {NO_FAR_OVERLAP} if may_forget_an_overlap(self.traffic) else rules
 
     def is_changed_by(self, repair: Repair) -> bool:
-        return any(self._repaired(each, repair) not in (None, each.detail) for each in self.function.instructions())
+        if repair not in self._changes:
+            instructions = self.function.instructions()
+            self._changes[repair] = any(
+                self._repaired(each, repair) not in (None, each.detail) for each in instructions
+            )
+        return self._changes[repair]
 
     def _repaired(self, instruction: Instruction, repair: Repair) -> Access | Sync | None:
         detail = instruction.detail

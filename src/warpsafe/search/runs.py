@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warpsafe.classes import dataclass
 from warpsafe.engine.machine import Ending, Machine
+from warpsafe.engine.program import Table
 from warpsafe.engine.records import Event, Incident, Stop
 from warpsafe.ir import Kernel, Variable
 from warpsafe.judge import Cause, Fault, Kind, Mark, Role
@@ -23,6 +24,8 @@ from warpsafe.search.scenario import Scenario
 
 START_UP_STEPS = 200_000  # about what starting a machine costs
 
+Words = tuple[tuple[int, int, int], ...]  # each a group, a region and an offset
+
 
 @dataclass(frozen=True)
 class Run:
@@ -34,7 +37,6 @@ class Run:
     witness: Witness
     reached: Mapping[int, int]  # sites, each with its Spread
     overruns: Mapping[Variable, int]
-    events: list[Event]
 
     @property
     def is_cut_short(self) -> bool:
@@ -45,6 +47,14 @@ class Run:
         return {sighting.fault.kind for sighting in self.sightings.values() if sighting.fault.is_error}
 
 
+class Traced(NamedTuple):
+    """A run that recorded the accesses to some words. Each finding has one, so little is judged at once."""
+
+    incidents: Table
+    events: list[Event]
+    hang: Sighting | None
+
+
 class Runner:
     def __init__(
         self, kernel: Kernel, launch: Launch, expect: Expectation | None, budget: int, advance: Callable[[Ending], None]
@@ -53,24 +63,29 @@ class Runner:
         self.forms = forms_of(kernel, launch)
         self._advance = advance
         self._runs: dict[object, Run] = {}
+        self._traces: dict[tuple[Scenario, Words], Traced] = {}
         self._start_up = START_UP_STEPS + sum(map(len, launch.memory.values())) // 4
 
-    def run(
-        self,
-        scenario: Scenario,
-        *,
-        budget: int | None = None,
-        repair: Repair = Repair.NONE,
-        traced: tuple[tuple[int, int, int], ...] = (),
-    ) -> Run:
-        key = (scenario, repair, traced)
+    def run(self, scenario: Scenario, *, budget: int | None = None, repair: Repair = Repair.NONE) -> Run:
+        key = (scenario, repair)
         budget = min(budget or self.budget, self.budget)
         known = self._runs.get(key)
         if not known or (known.ending.stop == Stop.PAUSED and known.ending.steps < budget):
             machine = self._start(scenario, repair)
-            machine.trace(traced)
             self._runs[key] = self._judge(scenario, machine, machine.run(budget, self._advance))
         return self._runs[key]
+
+    def trace(self, run: Run, words: Words) -> Traced:
+        key = (run.scenario, words)
+        if key not in self._traces:
+            machine = self._start(run.scenario, Repair.NONE)
+            machine.trace(words)
+            ending = machine.run(min(30 * run.ending.steps + run.cost, self.budget), self._advance)
+            incidents, events = machine.incident_table(), machine.events()
+            sightings = self._judge(run.scenario, machine, ending).sightings if ending.stop == Stop.CYCLE else {}
+            hang = next((each for each in sightings.values() if each.fault.kind is Kind.HANG), None)
+            self._traces[key] = Traced(incidents, events, hang)
+        return self._traces[key]
 
     def arrays(self, scenario: Scenario) -> dict[str, NDArray[Any]]:
         """What the scenario leaves in the arguments, if it ends without an error. It is too large to keep."""
@@ -92,7 +107,7 @@ class Runner:
         witness = Witness.of(machine)
         incidents = machine.incidents()
         sightings = list(witness.sightings(incidents, self.kernel))
-        reached, overruns, events = machine.reached_sites(), machine.overruns(), machine.events()
+        reached, overruns = machine.reached_sites(), machine.overruns()
         is_broken = any(each.fault.kind in (Kind.BARRIER_DIVERGENCE, Kind.SUBGROUP_MISUSE) for each in sightings)
         if ending.stop == Stop.CYCLE and not is_broken:
             only_waits = not ending.cycle_writes
@@ -102,7 +117,7 @@ class Runner:
             marks = (Mark(Role.KERNEL, self.kernel.position),)
             sightings.append(Sighting(Fault(Kind.WRONG_RESULT, Cause.EXPECTATION, marks, detail=complaint)))
         cost = machine.steps + self._start_up
-        return Run(scenario, ending, cost, gravest(sightings), incidents, witness, reached, overruns, events)
+        return Run(scenario, ending, cost, gravest(sightings), incidents, witness, reached, overruns)
 
     def _complaint(self, scenario: Scenario, machine: Machine, overruns: Mapping[Variable, int]) -> str | None:
         """An expectation is about the whole launch, and says nothing of one that is shrunk or has yet to grow."""

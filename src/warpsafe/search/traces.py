@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from warpsafe.engine.records import Event
-from warpsafe.ir import Op
+from warpsafe.engine.records import Event, Incident
+from warpsafe.ir import Kernel, Op
 from warpsafe.judge import Fault, Kind, Step
 from warpsafe.passes.promote import accessed_type
 from warpsafe.search.incidents import Sighting, Witness
-from warpsafe.search.runs import Run, Runner
+from warpsafe.search.runs import Run, Runner, Traced, gravest
 
 MOST_STEPS = 8
 MOST_WORDS = 2
@@ -21,8 +21,8 @@ def with_trace(runner: Runner, run: Run, key: object) -> Fault:
     words = dict.fromkeys((witness.lane(each.lane).group, each.region, each.offset) for each in sighting.incidents)
     if not words or run.is_cut_short:  # each fault would spend the whole budget again
         return sighting.fault
-    traced = runner.run(run.scenario, traced=tuple(words)[:MOST_WORDS], budget=run.ending.steps * 30 + run.cost)
-    again = traced.sightings.get(key)
+    traced = runner.trace(run, tuple(words)[:MOST_WORDS])
+    again = _seen_again(traced, sighting.fault, witness, runner.kernel)
     # Tracing can move a time slice or keep another witness, so other lanes may show the fault.
     if not again or _outline(again) != _outline(sighting):
         return sighting.fault
@@ -34,6 +34,14 @@ def with_trace(runner: Runner, run: Run, key: object) -> Fault:
         events = _until_both(events, {(race.site, race.lane), (race.other_site, race.other_lane)})
     steps = [as_step(witness, event) for event in dict.fromkeys(events)]
     return replace(sighting.fault, trace=tuple(steps[-MOST_STEPS:]))
+
+
+def _seen_again(traced: Traced, fault: Fault, witness: Witness, kernel: Kernel) -> Sighting | None:
+    if fault.kind is Kind.HANG:
+        return traced.hang if traced.hang and traced.hang.fault.key == fault.key else None
+    sites = [site for mark in fault.marks for site in witness.program.sites_by_line.get(mark.position[:2], ())]
+    rows = traced.incidents[np.isin(traced.incidents[:, Incident.__slots__.index("site")], sites)]
+    return gravest(witness.sightings([Incident(*row) for row in rows.tolist()], kernel)).get(fault.key)
 
 
 def _outline(sighting: Sighting) -> object:

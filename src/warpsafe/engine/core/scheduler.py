@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.interpreter import Interpreter
     from warpsafe.engine.core.memory import Memory
     from warpsafe.engine.core.state import State
-    from warpsafe.engine.records import Choice, Event, Incident, Rules, Status, Stop
+    from warpsafe.engine.records import Choice, Event, Rules, Status, Stop
 
 MAX_EARLY_LANES: int = 1 << 13  # a schedule admits groups unasked only up to this many lanes, or four groups
 
@@ -74,9 +74,10 @@ class Scheduler:
             "hostile_answers": self.state.chooser.answers,
         }
 
-    def incidents(self) -> list[Incident]:
-        incidents = cast(pointer[Incident], self.state.incidents.data)
-        return [incidents[index] for index in range(1, self.state.incidents.count)]
+    def incidents(self) -> tuple[int, int]:
+        """Their host address, and their size in bytes."""
+        incidents = self.state.incidents
+        return cast(i64, incidents.data) + incidents.size, (incidents.count - 1) * incidents.size
 
     def events(self) -> list[Event]:
         events = cast(pointer[Event], self.memory.checks.trace.events.data)
