@@ -46,6 +46,13 @@ DEVICE const int &at_least(int least, const int &given) { return larger(least, g
 DEVICE void keep(int **to, int *given) { *to = given; }
 DEVICE void pass_on(int **to, int *given, bool own) { int mine = 1; keep(to, own ? &mine : given); }
 template <class T> DEVICE int peek(int *__restrict__ a, const T *__restrict__ b) { a[1] = 256; return *b; }
+DEVICE void put(int *to, int value) { *to = value; }
+DEVICE int get(const int *from, int i) { return from[i]; }
+DEVICE void put_twice(int *__restrict__ a, int *b) { put(a, 1); put(b, 2); }
+DEVICE void count_twice(int *__restrict__ a, int *b) { atomicAdd(a, 1); atomicAdd(b, 2); }
+struct Ending { __device__ ~Ending() {} };
+struct Quartet { float a, b, c, d; };
+struct Padded { float first, rest[7]; };
 struct Guard { int *from, *to; __device__ ~Guard() { *to = *from; } };
 struct Maybe { int value; __device__ Maybe(bool sets) { if (sets) value = 1; } };
 struct Pair { int first[4], second[4]; __device__ int &at(int i) { return first[i]; } };
@@ -227,7 +234,7 @@ RULES = {
     "an index past a row": (
         f"~{INNER}",
         """int (*rows)[8] = (int (*)[8])in, *end = &rows[0][8];
-        out[t] = *(rows[1] + (t % 8 + BROKEN)) + end[0] + ((Packet *)in)->payload[t]; // here""",
+        out[t] = *(rows[1] + (t % 8 + BROKEN)) + end[-1] + ((Packet *)in)->payload[t]; // here""",
     ),
     "restrict pointers that overlap": (
         OVERLAP,
@@ -289,6 +296,82 @@ RULES = {
     ),
     "a returned address": (UNDEFINED, "out[t] = *pick(in, BROKEN); // here"),
     "an address that outlives its variable": (UNDEFINED, "int *p; lend(&p, in, BROKEN); out[t] = *p; // here"),
+    "a write after its block": (
+        UNDEFINED,
+        """int *p, y; { int x; p = BROKEN ? &x : &y; }
+        *p = out[t] = 1; // here""",
+    ),
+    "a write after its function": (UNDEFINED, "int *p; lend(&p, out + t, BROKEN * in[0]); *p = 1; // here"),
+    "a pointer of an earlier trip": (
+        UNDEFINED,
+        """int y = 0, *last = &y;
+        for (int i = 0; i < 2; i++) { int x = i; out[t] = *last; last = BROKEN ? &x : &y; } // here""",
+    ),
+    "a pointer of an earlier trip of an endless loop": (
+        UNDEFINED,
+        """int y = 0, *last = &y;
+        for (;;) { int x = 1; if (*last || y++) break; last = BROKEN ? &x : &y; } // here""",
+    ),
+    "an old pointer in an array": (
+        UNDEFINED,
+        """int y = 0, *kept[2] = {&y, &y};
+        for (int i = 0; i < 2; i++) { int x = i; out[t] = *kept[0]; kept[i] = BROKEN ? &x : &y; } // here""",
+    ),
+    "a reference to a temporary": (
+        UNDEFINED,
+        """const int &named = 2, &most = BROKEN ? larger(t + 2, in[0]) : larger(named, in[0]);
+        out[t] = most + larger(t + 2, in[0]) + (t && larger(3, t)); // here""",
+    ),
+    "temporaries in a loop": (
+        UNDEFINED,
+        """const int *p = in;
+        for (int i = 0; i < 3; i++) {
+            out[t] = i ? larger(i + 1, *p) : larger(2, 3); // here
+            if (BROKEN) p = &larger(9, i);
+        }""",
+    ),
+    "a block that ends beside a destructor": (
+        UNDEFINED,
+        """int *p = in; Ending outer; { Ending inner[2]; int x = 1; if (BROKEN) p = &x; if (t == 200) return; }
+        out[t] = *p; // here""",
+    ),
+    "restrict in a callee": (OVERLAP, "put_twice(out + 2 * t, out + 2 * t + !BROKEN); // here"),
+    "restrict with atomics": (OVERLAP, "count_twice(out + 2 * t, out + 2 * t + !BROKEN); // here"),
+    "restrict on a variable": (OVERLAP, "int x, y; put_twice(&x, BROKEN ? &x : &y); out[t] = x; // here"),
+    "a local restrict pointer": (
+        OVERLAP,
+        """{ int *__restrict__ p = out + 2 * t; *p = 1; out[2 * t + !BROKEN] = 2; } // here
+        out[2 * t] = 3;""",
+    ),
+    "a pointer past a member": (INNER, "out[t] = get(((Pair *)in)->first, t % (4 + BROKEN)); // here"),
+    "a pointer before a shared member": (
+        INNER,
+        """__shared__ Pair p; if (t < 4) p.first[t] = p.second[t] = 1; __syncthreads();
+        out[t] = get(p.second, t % 4 - BROKEN); // here""",
+    ),
+    "a pointer that walks off a private member": (
+        INNER,
+        "Pair own = {}; for (int *p = own.first; p < own.first + 4 + BROKEN; p++) *p = 1; // here",
+    ),
+    "one of two pointers past its row": (
+        f"~{INNER}",
+        """int (*rows)[8] = (int (*)[8])in, *p = t & 1 ? rows[1] : in;
+        out[t] = p[t & 1 ? 7 + BROKEN : 100]; // here""",
+    ),
+    "a pointer into an element past a member": (
+        INNER,
+        """struct Pairs { Pair pairs[2]; Pair last; } *all = (Pairs *)in;
+        out[t] = get(all->pairs[t % (2 + BROKEN)].second, 0); // here""",
+    ),
+    "a vector in a member": (
+        MISALIGNED,
+        "((float4 *)out)[t] = *(float4 *)&((Padded *)in)->rest[3 - BROKEN]; ((Quartet *)s)[t] = {}; // here",
+    ),
+    "a part of a cast vector": (MISALIGNED, "((int4 *)&s[4 * t + BROKEN])->y = 1; // here"),
+    "a vector whose first part is unused": (
+        MISALIGNED,
+        "int4 v = *(int4 *)(in + 4 * t + BROKEN); out[t] = v.y; // here",
+    ),
     "a bit-field that was not set": (
         NEVER_WRITTEN,
         """Fields *f = (Fields *)s + t; f->low = 1;
@@ -432,8 +515,38 @@ def test_a_wait_in_libcudacxx_hides_no_fault_and_makes_none(name):
     LIBRARY_TABLE.verify(name)
 
 
-@pytest.mark.parametrize(("source", "verdict"), [("in", "proved"), ("out + 1000", "pass")])
-def test_restrict_parameters_into_one_buffer_are_not_proved_apart(source, verdict):
-    text = f"""__device__ void move(int *__restrict__ to, const int *from) {{ *to = *from; }}
-    __global__ void k(int *out, const int *in) {{ move(out, {source}); }}"""
-    assert findings(text, "nvidia-volta", groups=1, group_size=1) == verdict
+def relied_on(body, preamble="", **options):
+    text = f"{preamble}\n__global__ void k(int *in, int *out) {{\nint t = threadIdx.x; {body} }}"
+    (result,) = warpsafe.check(text, targets="nvidia-volta", **LAUNCH | {"group_size": 2} | options).results
+    assert not result.findings and result.verdict == ("pass" if result.leniencies else "proved")
+    return result.leniencies
+
+
+@pytest.mark.parametrize(
+    ("body", "doubtful", "sure", "assumption"),
+    [
+        ("int *__restrict__ to = out + t; *to = *(%s);", "out + 1000", "in", "no-far-overlap"),
+        ("__shared__ int a[2][4]; int *p = &a[0][0]; p[t * %s] = 1;", "4", "3", "flat-arrays"),
+        ("int a[2][4] = {}, *p = &a[0][0]; out[t] = p[t * %s];", "4", "3", "flat-arrays"),
+        ("int a[2][4] = {}, *p[2] = {a[1], in}; out[t] = *p[%s];", "t", "0", "stored-pointers-stay-inside"),
+        ("__shared__ %s int a[8]; ((int4 *)a)[t] = {};", "", "__align__(16)", "aligned-casts"),
+        ("%s int x; on: x = 1; memcpy(out + t, &x, 4);", "if (t) goto on;", "", "lifetimes-are-kept"),
+    ],
+)
+def test_what_cannot_be_checked_is_named_and_is_no_proof(body, doubtful, sure, assumption):
+    assert relied_on(body % doubtful) == (f"{assumption} (line 3)",)
+    assert relied_on(body % sure) is None
+
+
+def test_a_barrier_number_that_only_a_flag_frees_is_no_proof():
+    body = """if (t < 32) { ARRIVE(1, 64); while (!atomicOr(out, 0)) {} __threadfence(); SYNC(1, 64); }
+        else { SYNC(1, 64); __threadfence(); if (t == 32) atomicExch(out, 1); SYNC(1, 64); }"""
+    text = PREAMBLE + FRAME % ("k", body)
+    (result,) = warpsafe.check(text, targets="nvidia-pascal", exhaustive=True, **LAUNCH | {"group_size": 64}).results
+    assert result.verdict == "pass" and result.leniencies[0].startswith("flags-order-barriers (line ")
+
+
+def test_the_exhaustive_search_names_an_assumption_that_only_some_order_needs():
+    body = "__shared__ int a[2][4]; int *p = &a[0][0]; if (atomicAdd(out, 1) != t) p[t * %d] = 1;"
+    assert relied_on(body % 4, exhaustive=True) == ("flat-arrays (line 3)",)
+    assert relied_on(body % 3, exhaustive=True) is None

@@ -117,16 +117,22 @@ def test_a_mistake_is_found_at_its_line_and_its_cure_is_clean(name):
     assert findings(text, args={"BROKEN": 0}) == set()
 
 
-def test_a_surface_is_checked_as_memory_is():
-    text = """__global__ void k(cudaSurfaceObject_t image, int *out, int waits, int shift) {
-        surf1Dwrite(1, image, 4 * (threadIdx.x + shift));
-        if (waits) __syncthreads();
-        out[threadIdx.x] = surf1Dread<int>(image, 4 * (63 - threadIdx.x));
+@pytest.mark.parametrize("exhaustive", [False, True])
+def test_a_surface_cannot_be_read_after_a_write_in_the_same_launch(exhaustive):
+    text = """__global__ void k(cudaSurfaceObject_t image, int *out, int first, int shift) {
+        int t = threadIdx.x, old = surf1Dread<int>(image, 4 * t);
+        if (atomicAdd(out, 1) < 2) surf1Dwrite(old + 1, image, 4 * (t + shift));
+        __syncthreads();
+        out[1 + t] = surf1Dread<int>(image, 4 * (first + 1 - t));
     }"""
-    assert findings(text, args={"waits": 1}) == set()
-    assert findings(text, args={"waits": 0}) == {("data-race", 2), ("data-race", 4)}
-    image = {"image": "int[256]", "image.size": "64,1"}
-    assert findings(text, args={**image, "waits": 1, "shift": 1}) == {("out-of-bounds", 2)}
+
+    def found(**args):
+        args |= {"image": "int[16]", "image.size": "4,1", "out": "int[3]"}
+        return findings(text, groups=1, group_size=2, args=args, exhaustive=exhaustive)
+
+    assert found(first=2, shift=0) == set()
+    assert found(first=0, shift=0) == {("data-race", 3), ("data-race", 5)}
+    assert ("out-of-bounds", 3) in found(first=2, shift=4)
 
 
 def test_a_grid_barrier_gets_room_for_every_block_and_needs_them_all():

@@ -35,7 +35,10 @@ def test_output_is_the_hardwares(name):
         targets="nvidia-volta",
         schedules=3,
     )
-    assert report.ok and not report.findings, str(report)
+    # textures.cu reads its own writes to a surface, which PTX leaves undefined, though the H200 gave them back.
+    assert {each.cause for each in report.findings} == ({"read-only-cache"} if name == "textures.cu" else set()), str(
+        report
+    )
     assert outputs
     for rows in outputs:
         wrong_lines = [line for (line, ours), (_, theirs) in zip(rows, recorded, strict=True) if ours != theirs]

@@ -32,6 +32,25 @@ def test_a_derivative_takes_the_whole_quad(value):
     assert not found(shader(f"if (pixel.x < 2) colour = {value};", PICTURE), (4, 2))
 
 
+@pytest.mark.parametrize(
+    ("before", "prelude", "is_proved"),
+    [
+        ("if (pixel.x < 2)", "", False),
+        ("if (pixel.x >= 2) discard;", "", False),
+        ("int n = 0; if (pixel.x < 2) n = 1; for (int i = 0; i < n; i++)", "", False),
+        ("if (pixel.x < 2)", extensions("EXT_shader_quad_control") + "layout(quad_derivatives) in;", True),
+        ("if (gl_PrimitiveID == 0)", "", True),
+        ("for (int i = 0; i < taps + 2; i++)", "layout(push_constant) uniform P { int taps; };", True),
+        ("if (pixel.x < 2) colour = vec4(1);", "", True),
+    ],
+)
+def test_a_derivative_that_only_some_quads_of_a_primitive_take_is_no_proof(before, prelude, is_proved):
+    source = shader(f"{before} colour = texture(picture, gl_FragCoord.xy);", prelude + PICTURE)
+    (result,) = check(source, (4, 2), 1, args={"taps": 0} if "taps" in before else {}, exhaustive=True).results
+    assert result.verdict == ("proved" if is_proved else "pass") and not result.findings
+    assert is_proved or result.leniencies == ("quad-derivatives (line 5)",)
+
+
 def test_a_level_that_is_given_takes_no_derivative():
     assert not found(shader("if (pixel.x == 0) colour = textureLod(picture, gl_FragCoord.xy, 0.0);", PICTURE))
 

@@ -39,6 +39,16 @@ def test_a_word_that_needs_atomics_is_one_finding():
     assert lines_of(PLAIN_WORD % ("", "")) == [("data-race", [3, 4, 5])]
 
 
+def test_a_stale_poll_of_that_word_goes_with_it():
+    (finding,) = warpsafe.check(PLAIN_WORD % ("", ""), targets="amd-gcn", groups=2, group_size=1).findings
+    assert finding.cause == "broken-lock" and "`stale-read`" in " ".join(finding.notes) and "atomic_or" in finding.fix
+
+
+def test_a_hang_that_also_polls_another_word_stays():
+    source = PLAIN_WORD.replace("todo;)", "todo && !atomic_or(other, 0);)") % ("atomic_or(other, 0);", "")
+    assert [kind for kind, _ in lines_of(source, "amd-gcn", group_size=1)] == ["hang", "data-race"]
+
+
 def test_a_race_on_another_word_stays():
     assert [9 in lines for _, lines in lines_of(PLAIN_WORD % ("", "*other += 1;"))] == [False, True]
 

@@ -3,6 +3,7 @@
 import pytest
 from support import findings, kernel_of
 
+import warpsafe
 from warpsafe.ir import Leniency
 from warpsafe.launch import Request, bind
 from warpsafe.passes.memory_rules import needed
@@ -198,6 +199,22 @@ def test_the_vulkan_memory_model(text, expected):
     assert errors(text, "glsl") == errors(text, "glsl", "spec") == expected
 
 
+@pytest.mark.parametrize("exhaustive", [False, True])
+def test_a_release_that_carries_nothing_before_one_that_does_is_no_race(exhaustive):
+    text = message("AVAILABLE", "VISIBLE").replace("d = 1u;", "d = 1u; PUT(g, QueueFamily, gl_SemanticsRelease);")
+    (result,) = warpsafe.check(VULKAN.format(text), targets="spec", groups=2, exhaustive=exhaustive).results
+    assert (result.verdict, result.findings) == ("pass", ())
+    assert not exhaustive or result.leniencies == ("any-publisher",)
+
+
+@pytest.mark.parametrize(("qualifier", "verdict"), [("", "pass"), ("coherent", "proved")])
+def test_a_private_read_before_another_lanes_write_is_no_proof_in_plain_glsl(qualifier, verdict):
+    text = f"""#version 450
+    layout(local_size_x = 2) in; layout(binding = 0) {qualifier} buffer B {{ uint d[2]; }};
+    void main() {{ uint me = gl_LocalInvocationIndex, x = d[me ^ 1u]; memoryBarrierBuffer(); barrier(); d[me] = x; }}"""
+    assert findings(text, "spec", groups=1, exhaustive=True) == verdict
+
+
 def test_a_store_of_what_a_shuffle_brought_from_the_load_is_a_warning():
     text = "int mine = data[me], other = __shfl_xor_sync(3, mine, 1); if (!lane) data[me + 1] = {};"
     assert errors(text.format("other + 1"), "cuda") == ""
@@ -217,6 +234,10 @@ def test_a_read_that_a_swap_refused_is_not_confirmed(desired, kept, found):
 
 ADD = "atomic_fetch_add_explicit((global atomic_int *)w, 1, memory_order_relaxed, memory_scope_{});"
 VULKAN_FENCE = "memoryBarrier(gl_ScopeDevice, gl_StorageSemantics{}, gl_SemanticsAcquireRelease);"
+BUFFER_BARRIER = (
+    "controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease);"
+)
+PRIVATE_READ = "reads-need-no-carrying (line 9)"
 VULKAN_WORDS = """#version 450
 #pragma use_vulkan_memory_model
 #extension GL_KHR_memory_scope_semantics : require
@@ -237,7 +258,10 @@ void main() {{ uint me = gl_GlobalInvocationID.x; seen[me] = me; {} }}"""
         ("glsl", "ADD(Workgroup);", 1, None),
         ("glsl", "if (me < 2u) ADD(Workgroup);", 2, "atomics-need-no-carrying"),
         ("glsl", "own[me] = 1u;", 1, None),
-        ("glsl", "own[me] += 1u;", 1, "reads-need-no-carrying"),
+        ("glsl", f"own[me] += 1u; {BUFFER_BARRIER}", 1, None),
+        ("glsl", f"seen[me] = own[me ^ 1u]; {BUFFER_BARRIER} own[me] = 1u;", 1, PRIVATE_READ),
+        ("glsl", f"seen[me] = own[me ^ 1u]; {BUFFER_BARRIER} own[me] += ADD(Device);", 1, PRIVATE_READ),
+        ("glsl", f"uint x = seen[me]; {BUFFER_BARRIER} seen[me ^ 1u] = x;", 1, None),
         ("glsl", f"seen[me] = ADD(Device); {VULKAN_FENCE.format('Buffer')}", 1, None),
         ("glsl", f"seen[me] = ADD(Device); {VULKAN_FENCE.format('Shared')}", 1, "fence-serves-every-atomic"),
     ],

@@ -272,6 +272,8 @@ class Problem(IntEnum):
     UNDEFINED_USE = auto()
     ASSERTION = auto()
     BREACH = auto()
+    UNCARRIED_READ = auto()  # an assumption: a private read comes before another lane's write
+    DOUBTFUL_REUSE = auto()  # likewise: only a flag can have ordered two meetings at one barrier number
     POLL = auto()  # no fault: a read in a cycle, with the write that it sees as the other party
 
 

@@ -6,7 +6,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from warpsafe.ir.ops import COMPARISONS, Op
-from warpsafe.ir.program import Access, Base, Block, Breach, Call, Function, Instruction, Reduction, Sync, Undefined
+from warpsafe.ir.program import (
+    Access,
+    Assumption,
+    Base,
+    Block,
+    Breach,
+    Call,
+    Function,
+    InnerArray,
+    Instruction,
+    Reduction,
+    Sync,
+    Undefined,
+)
 from warpsafe.ir.values import Address, Constant, Position, Register, Type, Value, Variable
 
 PLAIN = Access()
@@ -79,6 +92,18 @@ class Builder:
         """The breach's clause can name `number`."""
         allowed = self.select(condition, Constant(number.type, 0), number)
         self.effect(Op.REQUIRE_BELOW, allowed, self.resize(condition, number.type), detail=breach)
+
+    def assume(self, assumption: Assumption) -> None:
+        """No run that gets here is a proof."""
+        self.forbid(Constant(Type.BOOL, 1), assumption.breach)
+
+    def require_aligned(self, address: Value, align: int, breach: Breach) -> None:
+        self.effect(Op.REQUIRE_BELOW, self.op(Op.AND, address, align - 1), Constant(Type.I64, 1), detail=breach)
+
+    def lend(self, address: Value, index: Value, detail: Base | InnerArray) -> Register:
+        result = Register(Type.I64)
+        self.block.instructions.append(Instruction(Op.LEND, result, (address, index), self.position, detail))
+        return result
 
     def undefined_if(self, condition: Value, value: Value, clause: str) -> Register:
         return self.emit(Op.UNDEFINED_IF, value.type, value, condition, detail=Undefined(clause))

@@ -211,7 +211,10 @@ class Op(IntEnum):
     ASSERT = "-b", Effect.CHECKS  # (bool); false is a wrong result
     REQUIRE_BELOW = "-NN", Effect.CHECKS  # (number, limit), unsigned; the detail is the Breach if it is not
 
-    ENTER = "-", Effect.CHECKS  # a call of a function with `restrict` parameters; the detail is any Base of it
+    # What the source says of its pointers. `passes.prepare` turns it into checks.
+    ENTER = "-", Effect.CHECKS  # a block that has `restrict` pointers; the detail is any Base of it, as for the next
+    LEAVE = "-", Effect.CHECKS
+    LEND = "aan", Effect.CHECKS  # (address, its index) -> the address, now held to the detail: a Base or an InnerArray
 
     UNDEFINED_IF = "TTb", Effect.MARKS  # (value, bool) -> the value, undefined if true; the detail is an Undefined
     MAY_FAIL = "bb", Effect.CHOOSES  # (its last result): whether a weak compare-and-swap fails for no reason

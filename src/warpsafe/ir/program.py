@@ -33,11 +33,10 @@ class Interlock(StrEnum):
 
 @dataclass(frozen=True)
 class Base:
-    """The parameter that an address comes from, in a function where some are `restrict`."""
+    """A `restrict` pointer. While its block runs, a word that it reaches and that is written, no other may reach."""
 
-    function: str
+    block: str
     name: str
-    is_restricted: bool
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,8 @@ class Access:
     combine: Op = Op.MOVE  # of an UPDATE; MOVE is an exchange
     align: int = 0  # in bytes, where it is not the value's size; the first part of a vector has the vector's
     within: Space = Space.NOWHERE  # where it must lie, if the language has a rule that its types do not enforce
-    base: Base | None = None
+    through: frozenset[Base] = frozenset()  # where these may be breached: those that its address surely comes from,
+    beside: frozenset[Base] = frozenset()  # and those that it surely does not
     holds_address: bool = False  # a store that the source makes of a pointer
     is_read_only: bool = False  # a load through a cache that no write updates, as `__ldg` is
     needs_own_fence: bool = False  # a load that sees its own lane's store only after a fence, as of an OpenCL image
@@ -102,6 +102,26 @@ class Rule(StrEnum):
     INNER_INDEX = "inner-index"  # into an array that is part of a larger variable
     RESTRICT = "restrict-overlap"  # what a `restrict` pointer reaches, no other may, if it is written
     ACCESS = "bad-access"  # the memory, order or size that an access may have
+    ALIGNMENT = "misaligned"  # of a vector of which only a part is accessed
+    ASSUMPTION = "assumption"  # no finding, but no proof either; the clause is an Assumption
+
+
+class Assumption(StrEnum):
+    """What a run takes on trust, where a rule cannot be checked exactly. Users see these values."""
+
+    NO_FAR_OVERLAP = "no-far-overlap"
+    FLAT_ARRAYS = "flat-arrays"
+    STORED_POINTERS = "stored-pointers-stay-inside"
+    ALIGNED_CASTS = "aligned-casts"
+    LIFETIMES = "lifetimes-are-kept"
+    SET_VARIABLES = "variables-are-set"
+    QUAD_DERIVATIVES = "quad-derivatives"
+    UNCARRIED_READS = "reads-need-no-carrying"
+    ORDERED_REUSE = "flags-order-barriers"
+
+    @property
+    def breach(self) -> Breach:
+        return Breach(Rule.ASSUMPTION, self)
 
 
 @dataclass(frozen=True)
@@ -110,6 +130,19 @@ class Breach:
     clause: str  # what the lane did; `{}` stands for the number that was too large
     is_harmless: bool = False  # the language says what then happens, as of a WGSL read out of bounds
     is_in_row: bool = False  # of an inner index: what lies beyond is more of the same array, as C lays it out
+
+
+@dataclass(frozen=True)
+class InnerArray:
+    """A row or a struct's array, into which a pointer points."""
+
+    count: int
+    stride: int
+    breach: Breach
+    is_nested: bool = False  # it points into a part of one element, so its arithmetic leaves the index alone
+    is_guessed: bool = (
+        False  # it may point to a whole that starts there: only a step by `stride` shows that it does not
+    )
 
 
 @dataclass(frozen=True)
@@ -132,7 +165,7 @@ class Instruction:
     result: Register | None
     args: tuple[Value, ...]
     position: Position
-    detail: Access | Sync | Reduction | Base | Breach | Undefined | Call | None = None
+    detail: Access | Sync | Reduction | Base | InnerArray | Breach | Undefined | Call | None = None
     targets: tuple[Block, ...] = ()
 
     @property

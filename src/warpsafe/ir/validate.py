@@ -4,7 +4,18 @@ from types import UnionType
 
 from warpsafe.ir.ops import Effect, Op
 from warpsafe.ir.printer import format_instruction
-from warpsafe.ir.program import Access, Base, Breach, Call, Function, Instruction, Reduction, Sync, Undefined
+from warpsafe.ir.program import (
+    Access,
+    Base,
+    Breach,
+    Call,
+    Function,
+    InnerArray,
+    Instruction,
+    Reduction,
+    Sync,
+    Undefined,
+)
 from warpsafe.ir.values import Constant, Type
 
 DETAILS: dict[Op | Effect, type | UnionType] = {
@@ -21,6 +32,8 @@ DETAILS: dict[Op | Effect, type | UnionType] = {
     Op.ENTER_INTERLOCK: Sync,
     Op.LEAVE_INTERLOCK: Sync,
     Op.ENTER: Base,
+    Op.LEAVE: Base,
+    Op.LEND: Base | InnerArray,
     Op.CALL: Call,
 }
 TARGET_COUNTS = {Op.JUMP: 1, Op.BRANCH: 2, Op.RETURN: 0}

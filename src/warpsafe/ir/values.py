@@ -74,6 +74,7 @@ class Variable:
     is_argument: bool = False  # the launch gives its members, by their names
     initial: bytes | None = None  # a constant's or program-scope variable's contents, or an argument's default
     checked: bool = True  # False for a front end's own scratch memory
+    align: int = 0  # all that a shared or private variable's declaration promises; 0 if it suits any access
     is_restricted: bool = False  # no other argument may overlap it, if either is written
     extent: Variable | None = None  # of an image: a constant argument of three uint32, its width, height and depth
     position: Position | None = None

@@ -3,8 +3,9 @@
 import operator
 from collections.abc import Callable, Sequence
 
-from warpsafe.ir import Address, Constant, Op, Type, Value
+from warpsafe.ir import Address, Constant, Op, Space, Type, Value
 
+START_ALIGNMENT = 256  # the engine gives a private variable at least this
 UNSIGNED: dict[Op, Callable[..., int]] = {
     Op.MOVE: int,
     Op.ZEXT: int,
@@ -42,7 +43,12 @@ def fold(op: Op, type: Type, args: Sequence[Value]) -> Value | None:
         base, distance = args[0], args[1].signed * args[2].signed
         if isinstance(base, Address):
             return Address(base.variable, base.offset + distance)
+        if isinstance(base, Constant):
+            return Constant.of(type, base.bits + distance)
         return None if distance else base
+    if op is Op.AND and isinstance(address := args[0], Address) and isinstance(mask := args[1], Constant):
+        is_known = address.variable.space is Space.PRIVATE and mask.bits < START_ALIGNMENT
+        return Constant(type, address.offset & mask.bits) if is_known else None
     constants = [arg for arg in args if isinstance(arg, Constant)]
     if len(constants) < len(args):
         return _absorb(op, type, args) if constants else None

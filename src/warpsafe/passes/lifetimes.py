@@ -1,6 +1,6 @@
-"""A private variable loses its value where its lifetime starts, and where it ends.
+"""A private variable loses its value where its lifetime starts. `dangling` sees to where it ends.
 
-Both places come as a store that `forgets`. Nearly all are dropped, since no read can see them. So is a start outside
+The place comes as a store that `forgets`. Nearly all are dropped, since no read can see them. So is a start outside
 every loop: there the variable is still as unset as at the kernel's entry.
 """
 
@@ -23,6 +23,7 @@ from warpsafe.ir import (
     Variable,
 )
 from warpsafe.ir.ops import ACCESSES
+from warpsafe.passes.dangling import is_end
 from warpsafe.passes.filling import Filling
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.graph import components, successors, tidy
@@ -45,13 +46,13 @@ def forget_in_registers(function: Function, promoted: Mapping[Variable, Sequence
             lambda each: (read for read in each.registers if read in marked),
             lambda each: each.result if each.result in marked else None,
         )
-        _drop_idle(function, {each: each.detail is UNSET for each in marks}, liveness)
+        _drop_idle(function, marks, liveness)
 
 
 def settle_lifetimes(function: Function) -> None:
     """Leaves no store that forgets."""
     _name_unset_registers(function)
-    marks = {each: each.access.forgets is UNSET for each in function.instructions() if each.forgotten}
+    marks = {each for each in function.instructions() if each.forgotten}
     if not marks:
         return
     traffic = Traffic(function)
@@ -78,10 +79,13 @@ def settle_lifetimes(function: Function) -> None:
 def _in_registers(instruction: Instruction, promoted: Mapping[Variable, Sequence[Register]]) -> list[Instruction]:
     if not (variable := instruction.forgotten) or variable not in promoted:
         return [instruction]
-    position, why = instruction.position, instruction.access.forgets
+    if is_end(instruction):
+        return []
     # Each has an operand of its own, so that two are not taken for the same computation.
     return [
-        Instruction(Op.UNDEFINED_IF, register, (Register(register.type, variable.name), TRUE), position, why)
+        Instruction(
+            Op.UNDEFINED_IF, register, (Register(register.type, variable.name), TRUE), instruction.position, UNSET
+        )
         for register in promoted[variable]
     ]
 
@@ -91,14 +95,12 @@ def _is_mark(instruction: Instruction) -> bool:
     return instruction.op is Op.UNDEFINED_IF and instruction.args[1] == TRUE and bool(result and result.starts_unset)
 
 
-def _drop_idle(
-    function: Function, is_start: Mapping[Instruction, bool], liveness: Liveness[Register] | Liveness[Variable]
-) -> None:
+def _drop_idle(function: Function, starts: set[Instruction], liveness: Liveness[Register] | Liveness[Variable]) -> None:
     for blocks in components(function.blocks[0], successors):
         repeats = len(blocks) > 1 or blocks[0] in blocks[0].successors
         for block in blocks:
-            if marks := is_start.keys() & block.instructions:
-                idle = marks & liveness.unread(block) | {each for each in marks if is_start[each] and not repeats}
+            if marks := starts.intersection(block.instructions):
+                idle = marks & liveness.unread(block) if repeats else marks
                 block.instructions = [each for each in block.instructions if each not in idle]
 
 
@@ -132,18 +134,15 @@ def _forget_in_memory(function: Function, block: Block) -> None:
     instructions, block.instructions, build.block = block.instructions, [], block
     for instruction in instructions:
         variable, build.position = instruction.forgotten, instruction.position
-        if not variable or not (why := instruction.access.forgets):
+        if not variable:
             build.block.instructions.append(instruction)
             continue
         type = Type.I8 if (variable.size or 0) % 4 else Type.I32
-        if why is UNSET:
-            # Memory that was never written gives the better report, which names the element and the line that reads it.
-            has_lived = Register(Type.BOOL)
-            with build.when(has_lived):
-                _fill(build, variable, Register(type, variable.name, starts_unset=True))
-            build.assign(has_lived, TRUE)
-        else:
-            _fill(build, variable, build.undefined_if(TRUE, Constant(type, 0), why.clause))
+        # Memory that was never written gives the better report, which names the element and the line that reads it.
+        has_lived = Register(Type.BOOL)
+        with build.when(has_lived):
+            _fill(build, variable, Register(type, variable.name, starts_unset=True))
+        build.assign(has_lived, TRUE)
     is_header = any(each.within is block for each in function.blocks)
     for added in build.function.blocks[1:]:
         added.within = block if is_header else block.within

@@ -29,6 +29,8 @@ ON_HARDWARE = (
     | Leniency.LAST_UPDATE
     | Leniency.ANY_PUBLISHER
 )
+# Only the control flow says whether a kernel needs this, so withholding it could give a false race.
+NEVER_WITHHELD = Leniency.ANY_PUBLISHER
 OWN_IN_VULKAN_MODEL = Leniency.FENCES_AROUND_BARRIER
 
 
@@ -71,6 +73,8 @@ def apply_memory_rules(function: Function, traffic: Traffic, language: Language,
     holding = offered(language) & ~withheld
     if record_of(language).memory.atomics_order_own_space:
         _order_own_spaces(traffic)
+    if record_of(language).memory.model == "PTX":
+        _cache_images(traffic)
     mark_confirmed_reads(function, traffic)
     sort_volatiles(function, traffic)
     mark_read_backs(function, traffic)
@@ -90,6 +94,13 @@ def _order_own_spaces(traffic: Traffic) -> None:
         if atomic.access.order:
             spaces = Space(sum({variable.space for variable in variables})) & EVERY_SPACE
             atomic.detail = replace(atomic.access, spaces=atomic.access.spaces | spaces)
+
+
+def _cache_images(traffic: Traffic) -> None:
+    """A read of a texel that the same launch has written gives undefined data, whatever lies between."""
+    for load, variables in traffic.accesses.items():
+        if load.op is Op.LOAD and variables & traffic.written and all(each.space is Space.IMAGE for each in variables):
+            load.detail = replace(load.access, is_read_only=True)
 
 
 def _mark_last_updates(traffic: Traffic) -> None:

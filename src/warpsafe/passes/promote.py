@@ -4,6 +4,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 from warpsafe.ir import Address, Function, Instruction, Op, Register, SizeOf, Space, Type, Variable
+from warpsafe.passes.dangling import is_end, late_uses
 from warpsafe.passes.lifetimes import forget_in_registers
 
 Cell = tuple[int, int]  # offset and size
@@ -12,14 +13,21 @@ Cell = tuple[int, int]  # offset and size
 def promote(function: Function) -> bool:
     """Returns whether it moved any variable into registers."""
     accesses: defaultdict[Variable, list[tuple[Cell, Instruction]]] = defaultdict(list)
-    escaped = set()
+    escaped, ended = set(), set()
     for instruction in function.instructions():
-        for index, arg in enumerate(() if instruction.forgotten else instruction.args):
+        if forgotten := instruction.forgotten:
+            if is_end(instruction):
+                ended.add(forgotten)
+            continue
+        for index, arg in enumerate(instruction.args):
             if isinstance(arg, Address | SizeOf) and arg.variable.space is Space.PRIVATE:
                 if index == 0 and isinstance(arg, Address) and _is_plain(instruction):
                     accesses[arg.variable].append(((arg.offset, accessed_type(instruction).size), instruction))
                 else:
                     escaped.add(arg.variable)
+
+    if ended := {variable for variable in ended if variable in accesses and variable not in escaped}:
+        escaped.update(variable for each in late_uses(function, ended).values() for variable in each)
 
     promoted = {}
     for variable, uses in accesses.items():
@@ -43,7 +51,7 @@ def _is_plain(instruction: Instruction) -> bool:
     if instruction.op not in (Op.LOAD, Op.STORE) or not isinstance(address := instruction.args[0], Address):
         return False
     breaks_a_rule = instruction.access.within or address.offset % (instruction.access.align or 1)
-    return not instruction.access.volatile and not breaks_a_rule
+    return not (instruction.access.volatile or instruction.access.through or instruction.access.beside or breaks_a_rule)
 
 
 def _are_apart(variable: Variable, cells: set[Cell]) -> bool:

@@ -28,7 +28,7 @@ class Provenance:
             mentioned.update((arg.variable, None) for arg in args if isinstance(arg, Address | SizeOf))
             edges: list[tuple[Value, Register]] = [(arg, memory) for arg in args[1:]] if op in WRITES else []
             if result and op not in COMPARISONS:
-                sources = (memory,) if op in ACCESSES else args[:1] if op is Op.OFFSET else args
+                sources = (memory,) if op in ACCESSES else args[:1] if op in (Op.OFFSET, Op.LEND) else args
                 edges += [(source, result) for source in sources]
             if held and result and op in ACCESSES:
                 reads[args[0]].append(result)

@@ -114,7 +114,7 @@ def remove_unused(function: Function) -> None:
     assignments = defaultdict(list)
     pending = []
     for instruction in function.instructions():
-        if instruction.op in DROPPABLE or (instruction.op is Op.LOAD and instruction.access.incidental):
+        if instruction.op in DROPPABLE or _is_spare_load(instruction):
             assignments[instruction.result].append(instruction)
         elif not _always_holds(instruction):
             pending.append(instruction)
@@ -126,6 +126,12 @@ def remove_unused(function: Function) -> None:
             pending += found
     for block in function.blocks:
         block.instructions = [instruction for instruction in block.instructions if instruction in needed]
+
+
+def _is_spare_load(instruction: Instruction) -> bool:
+    """The first part of a vector has the alignment of the whole, which `passes.alignments` has yet to check."""
+    load = instruction.op is Op.LOAD and instruction.result
+    return bool(load and instruction.access.incidental and instruction.access.align <= load.type.size)
 
 
 def _always_holds(instruction: Instruction) -> bool:

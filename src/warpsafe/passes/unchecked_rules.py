@@ -10,7 +10,6 @@ from warpsafe.frontends.languages import record_of
 from warpsafe.ir import Access, Function, Language, Op, Order, Scope, Space, Sync, Variable
 from warpsafe.passes.flow import Traffic
 
-READS_NEED_NO_CARRYING = "reads-need-no-carrying"
 ATOMICS_NEED_NO_CARRYING = "atomics-need-no-carrying"
 FENCE_SERVES_EVERY_ATOMIC = "fence-serves-every-atomic"
 SCOPES_NEED_NOT_MATCH = "scopes-need-not-match"
@@ -19,12 +18,9 @@ SCOPES_NEED_NOT_MATCH = "scopes-need-not-match"
 def unchecked_rules(function: Function, traffic: Traffic, language: Language, *, is_one_group: bool) -> frozenset[str]:
     if record_of(language).memory.model == "OpenCL":
         return frozenset([SCOPES_NEED_NOT_MATCH] if _has_unequal_scopes(function, traffic) else [])
-    details = [each.detail for each in function.instructions() if isinstance(each.detail, Access | Sync)]
-    is_vulkan_model = any(
-        each.order & (Order.AVAILABLE | Order.VISIBLE) or (isinstance(each, Access) and each.nonprivate)
-        for each in details
-    )
-    return frozenset(_of_vulkan(function, traffic, is_one_group) if is_vulkan_model else ())
+    if record_of(language).memory.model != "Vulkan":
+        return frozenset()
+    return frozenset(_of_vulkan(function, traffic, is_one_group))
 
 
 def _has_unequal_scopes(function: Function, traffic: Traffic) -> bool:
@@ -46,8 +42,13 @@ def _has_unequal_scopes(function: Function, traffic: Traffic) -> bool:
 
 
 def _of_vulkan(function: Function, traffic: Traffic, is_one_group: bool) -> Iterator[str]:
-    fences, signals = _fences(function), traffic.touched_by(lambda each: each.access.atomic and traffic.listens(each))
-    loaded = traffic.touched_by(lambda each: each.op is Op.LOAD)
+    details = [each.detail for each in function.instructions() if isinstance(each.detail, Access | Sync)]
+    is_vulkan_model = any(
+        each.order & (Order.AVAILABLE | Order.VISIBLE) or (isinstance(each, Access) and each.nonprivate)
+        for each in details
+    )
+    fences = _fences(function) if is_vulkan_model else []  # GLSL's older rules let any fence serve
+    signals = traffic.touched_by(lambda each: each.access.atomic and traffic.listens(each))
     for instruction, variables in traffic.accesses.items():
         access = instruction.access
         for variable in (each for each in variables & traffic.written if each.space is not Space.PRIVATE):
@@ -56,12 +57,6 @@ def _of_vulkan(function: Function, traffic: Traffic, is_one_group: bool) -> Iter
                 yield ATOMICS_NEED_NO_CARRYING
             if variable in signals and any(not fence.spaces & (access.storage or variable.space) for fence in fences):
                 yield FENCE_SERVES_EVERY_ATOMIC
-            if variable in loaded and _is_private(access):
-                yield READS_NEED_NO_CARRYING
-
-
-def _is_private(access: Access) -> bool:
-    return not (access.atomic or access.nonprivate) and access.scope is Scope.LANE
 
 
 def _fences(function: Function) -> list[Sync]:

@@ -1,6 +1,6 @@
 """Marks the promoted variables that some path reads before it sets them, so that the core follows their values."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 from warpsafe.ir import UNSET, Block, Constant, Function, Instruction, Op, Register, Type
@@ -46,6 +46,17 @@ class Liveness(Generic[Name]):
 
     def at_entry(self) -> list[Name]:
         return [name for name in self._numbers if self._needed[self._function.blocks[0]] & self._bit(name)]
+
+    def backwards(self, block: Block) -> Iterator[tuple[Instruction, set[Name]]]:
+        """Each instruction from the last on, with what is needed after it. The set changes at each step."""
+        needed = {
+            name for name in self._numbers if any(self._needed[each] & self._bit(name) for each in block.successors)
+        }
+        for instruction in reversed(block.instructions):
+            yield instruction, needed
+            if (name := self._sets(instruction)) is not None:
+                needed.discard(name)
+            needed.update(self._reads(instruction))
 
     def unread(self, block: Block) -> set[Instruction]:
         """The instructions of `block` that set something in vain."""

@@ -47,7 +47,7 @@ def bad_access(scene: Scene) -> Wording:
 def restrict_overlap(scene: Scene) -> Wording:
     return Wording(
         f"{scene.who(scene.fault.marks[0].lane)} {scene.fault.detail}",
-        "drop `restrict` from the function's parameters, or give it arrays that do not overlap",
+        "drop `restrict` from that pointer, or use arrays that do not overlap",
         ("`restrict` lets the compiler reorder the two accesses, or keep one's value in a register",),
     )
 
@@ -68,6 +68,8 @@ def misaligned(scene: Scene) -> Wording:
     fix = "keep the offset a multiple of the type's size"
     if copy := scene.dialect.unaligned_copy:
         fix += f", or move the bytes with {copy}"
+    if (mark := scene.fault.marks[0]).role is Role.BREACHES:
+        return Wording(f"{scene.who(mark.lane)} {scene.fault.detail}", fix)
     return Wording(f"{scene.access} at an address that is not aligned for its type", fix, scene.detail)
 
 

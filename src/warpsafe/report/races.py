@@ -109,10 +109,12 @@ def copy_in_flight(scene: Scene) -> Wording:
 
 
 def broken_lock(scene: Scene) -> Wording:
+    is_stale = any(each.cause is Cause.STALE_READ for each in scene.fault.consequences)
+    poll = f". Poll with an atomic too, such as {scene.atomic_read}, or the loop may hang" if is_stale else ""
     return Wording(
         f"{accesses(scene)}: the lock does not keep them apart",
         f"enter only when `{scene.dialect.swap}` gives back the unlocked value (it gives the old value), "
-        f"and unlock only as the holder, with `{scene.dialect.exchange}`",
+        f"and unlock only as the holder, with `{scene.dialect.exchange}`{poll}",
     )
 
 
@@ -145,6 +147,12 @@ def mixed_sizes(scene: Scene) -> Wording:
 
 def read_only_cache(scene: Scene) -> Wording:
     read, write = sorted(scene.fault.marks[:2], key=lambda mark: mark.role is not Role.READS)
+    if scene.fault.space is Space.IMAGE:
+        return Wording(
+            f"{scene.word} is read by {scene.who(read.lane)} in the launch in which {scene.who(write.lane)} writes it",
+            "keep the value in shared or global memory, or read it in a later launch",
+            ("surfaces and textures are read through a cache that no write, fence or barrier updates during a launch",),
+        )
     return Wording(
         f"{scene.word} is read as read-only data by {scene.who(read.lane)}, but {scene.who(write.lane)} writes it",
         f"use an ordinary load on {scene.where(read.position)}, or write the results to a second buffer",

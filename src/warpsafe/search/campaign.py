@@ -11,7 +11,8 @@ from warpsafe.errors import InputError
 from warpsafe.ir import Dim3, Kernel, Leniency, Op, Position
 from warpsafe.judge import Cause, Fault, Kind, Outcome, Premise, Role
 from warpsafe.launch import Launch
-from warpsafe.passes.memory_rules import names_of, needed
+from warpsafe.passes.memory_rules import NEVER_WITHHELD, names_of, needed
+from warpsafe.search.assumed import assumed
 from warpsafe.search.atomic_order import AtomicOrder
 from warpsafe.search.consequences import with_causes
 from warpsafe.search.devices import Device, any_device, devices
@@ -109,7 +110,7 @@ class Campaign:
         sizes = subgroup_sizes(self.kernel, traits, self.options)
         if reason := obstacle(self.kernel, self.launch, traits, self.options):
             return Outcome(traits.name, obstacle=reason)
-        self.withheld = Leniency.NONE if traits.is_hardware else self.runner.forms.departures
+        self.withheld = Leniency.NONE if traits.is_hardware else self.runner.forms.departures & ~NEVER_WITHHELD
         if replay := self.options.replay:
             if self.tells_devices_apart:  # this refuses an impossible size; other kernels run at any
                 subgroup_sizes(self.kernel, traits, Options(subgroup_size=replay.scenario.width))
@@ -137,7 +138,8 @@ class Campaign:
             return not self.runner.run(replace(run.scenario, withheld=withheld)).sightings
 
         forms = self.runner.forms
-        return names_of(needed(forms.departures & ~self.withheld, passes_without)) | forms.unchecked_rules(self.launch)
+        unchecked = forms.unchecked_rules(self.launch) | assumed(run.witness.program, run.incidents)
+        return names_of(needed(forms.departures & ~self.withheld, passes_without)) | unchecked
 
     def _runs(self, traits: Traits) -> Iterator[Run]:
         anywhere = any_device(self.kernel, self.launch)

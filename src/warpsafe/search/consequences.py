@@ -32,6 +32,7 @@ def with_causes(faults: Sequence[Fault], runs: Sequence[Run]) -> tuple[Fault, ..
         _of_garbage(faults),
         _of_a_plain_word(faults),
         _of_a_wider_race(faults),
+        _of_a_plain_poll(faults),
     ):
         for fault, cause in links if len(faults) > 1 else ():
             if fault is not cause and causes.get(cause.key) is not fault:
@@ -79,12 +80,30 @@ def _of_garbage(faults: Sequence[Fault]) -> Iterator[Link]:
 
 def _of_a_plain_word(faults: Sequence[Fault]) -> Iterator[Link]:
     """A word that atomics update needs atomics everywhere, which also ends its other races."""
+    for mixed, alike in _mixed_words(faults):
+        yield from ((each, mixed) for each in alike)
+
+
+def _of_a_plain_poll(faults: Sequence[Fault]) -> Iterator[Link]:
+    """Those atomics also end a wait on a stale copy, if the loop polls by nothing but the reads that race."""
+    for mixed, alike in _mixed_words(faults):
+        if mixed.cause is not Cause.BROKEN_LOCK:
+            continue  # the poll may be all that is wrong, and the hang says that best
+        racing = {(mark.position, mark.variable) for each in alike for mark in each.marks[:2]}
+        for hang in (each for each in faults if each.cause is Cause.STALE_READ):
+            polls = {(mark.position, mark.variable) for mark in hang.marks if mark.role is Role.POLLS}
+            if polls and polls <= racing:
+                yield hang, mixed
+
+
+def _mixed_words(faults: Sequence[Fault]) -> Iterator[tuple[Fault, list[Fault]]]:
+    """Each race of an atomic update with a plain access, with all the races on its word."""
     on_words = [each for each in faults if _place(each) and each.cause in CURED_TOGETHER]
     for _, group in groupby(sorted(on_words, key=lambda each: (_place(each), _source_order(each))), _place):
         alike = list(group)
         races = [each for each in alike if each.cause in (Cause.BROKEN_LOCK, Cause.UNSYNCHRONIZED)]
         if mixed := next((each for each in races if any(mark.role is Role.UPDATES for mark in each.marks[:2])), None):
-            yield from ((each, mixed) for each in alike)
+            yield mixed, alike
 
 
 def _of_a_wider_race(faults: Sequence[Fault]) -> Iterator[Link]:

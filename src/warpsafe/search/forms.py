@@ -27,14 +27,13 @@ from warpsafe.ir import (
 from warpsafe.ir.ops import COLLECTIVES
 from warpsafe.launch.aliasing import aliasing_of
 from warpsafe.launch.model import NO_OFFSET, Launch
-from warpsafe.passes import prepare, prepare_at
+from warpsafe.passes import prepare_for
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.fragments import rasterize
 from warpsafe.passes.jump_threading import thread_jumps
 from warpsafe.passes.loops import ElseFirst, Layout
 from warpsafe.passes.memory_rules import departures
 from warpsafe.passes.probes import add_probes
-from warpsafe.passes.restricted import NO_FAR_OVERLAP, may_forget_an_overlap
 from warpsafe.passes.retry_limits import lift_retry_limits
 from warpsafe.passes.unchecked_rules import unchecked_rules
 
@@ -63,8 +62,7 @@ class Forms:
 
     def __init__(self, kernel: Kernel, aliasing: Aliasing = NO_ALIASING, global_offset: Dim3 = NO_OFFSET) -> None:
         self.kernel = kernel
-        prepared = prepare_at(kernel, global_offset) if any(global_offset) else prepare(kernel)
-        function = replace(prepared, aliasing=aliasing)
+        function = prepare_for(kernel, aliasing, global_offset)
         self.function = rasterize(function) if kernel.is_fragment_shader else function
         self.traffic = Traffic(self.function)
         self._programs: dict[tuple[Form, ElseFirst, Repair, Leniency], Program] = {}
@@ -114,8 +112,7 @@ class Forms:
 
     def unchecked_rules(self, launch: Launch) -> frozenset[str]:
         is_one_group = launch.groups == (1, 1, 1)
-        rules = unchecked_rules(self.function, self.traffic, self.kernel.language, is_one_group=is_one_group)
-        return rules | {NO_FAR_OVERLAP} if may_forget_an_overlap(self.traffic) else rules
+        return unchecked_rules(self.function, self.traffic, self.kernel.language, is_one_group=is_one_group)
 
     def is_changed_by(self, repair: Repair) -> bool:
         if repair not in self._changes:

@@ -17,6 +17,7 @@ from warpsafe.judge import Cause, Fault, Kind, Lane, Mark, Premise, Role
 from warpsafe.launch import Launch
 from warpsafe.passes.promote import accessed_type
 from warpsafe.passes.relatives import stores_what_was_exchanged
+from warpsafe.search.assumed import assumption_of
 from warpsafe.search.raster import fragment_of
 
 ROLES = {Op.LOAD: Role.READS, Op.STORE: Role.WRITES, Op.UPDATE: Role.UPDATES, Op.CAS: Role.UPDATES}
@@ -44,6 +45,7 @@ BREACHES = {
     Rule.INNER_INDEX: Kind.OUT_OF_BOUNDS,
     Rule.RESTRICT: Kind.OUT_OF_BOUNDS,
     Rule.ACCESS: Kind.OUT_OF_BOUNDS,
+    Rule.ALIGNMENT: Kind.OUT_OF_BOUNDS,
 }
 
 
@@ -100,6 +102,7 @@ class Witness:
         return Mark(role or ROLES[site.op], site.position, lane, place, site.access.is_copy)
 
     def sightings(self, incidents: list[Incident], kernel: Kernel) -> Iterator[Sighting]:
+        incidents = [each for each in incidents if not assumption_of(self.program, each)]
         for incident in self._distinct([each for each in incidents if each.problem != Problem.UNDEFINED_USE]):
             match incident.problem:
                 case Problem.RACE | Problem.INCOHERENT | Problem.VOLATILE_RACE | Problem.SAME_VALUE_RACE:

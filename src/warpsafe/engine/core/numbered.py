@@ -3,7 +3,7 @@
 A subgroup may come to a number again only once it is after that barrier's last opening, or it could have been counted
 in there instead. It is after the opening if it waited for it, or later met a subgroup that was. Flags in memory can
 order subgroups too, and are not followed: in a kernel that polls, a reuse is only in doubt, and is reported if lanes
-then wait in vain.
+then wait in vain. Otherwise it only stands in the way of a proof.
 """
 
 from typing import TYPE_CHECKING
@@ -69,6 +69,7 @@ def _doubt(state: State, number: int, site: int, lane: int) -> None:
     count_of(state, number).is_in_doubt = True
     for index in range(state.setup.site_count):
         if state.sites[index].decides and (state.sites[index].atomic or state.sites[index].is_volatile):
+            state.report(Problem.DOUBTFUL_REUSE, site, lane, -1, -1)
             return
     report_clash(state, number, site, lane)
 

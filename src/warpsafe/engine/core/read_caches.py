@@ -1,7 +1,8 @@
 """Loads that go through a cache which writes do not update, so that happens-before is not enough for them.
 
-A read-only load, such as `__ldg`, races with every write of its word in the launch. A load of an OpenCL image races
-with its own lane's store, unless a fence or barrier for images lies between.
+A read-only load, such as `__ldg`, races with every write of its word in the launch; one of a CUDA surface or texture,
+with every earlier write. A load of an OpenCL image races with its own lane's store, unless a fence or barrier for
+images lies between.
 """
 
 from typing import TYPE_CHECKING
@@ -46,7 +47,8 @@ class ReadCaches:
                     self.write_ticks.put(cell, state.group.tick)
             elif site.is_read_only:
                 self._report(touch, self.writers.get(cell))
-                self.readers.put(cell, party)
+                if region.space != Space.IMAGE:
+                    self.readers.put(cell, party)
             elif site.needs_own_fence and self._lacks_fence(cell, state.lane_number(touch.lane)):
                 self._report(touch, self.writers.get(cell))
 

@@ -198,6 +198,8 @@ class Shadow:
             is_reached: bool = site.atomic != 0 or site.scope >= distance or (self.writes and site.nonprivate != 0)
             if wrote and not (is_reached and (other.atomic or other.scope >= distance)):
                 self._report(Problem.RACE if distance == Scope.DEVICE else Problem.INCOHERENT, epoch, False)
+            elif not wrote and (_is_private(site) or _is_private(other)):
+                self._report(Problem.UNCARRIED_READ, epoch, False)
             return by_clock
 
         reader, writer = other if self.writes else site, site if self.writes else other
@@ -248,10 +250,16 @@ class Shadow:
     def _is_plainly_before(self, epoch: u64) -> bool:
         return self._lane_of(epoch) == self.first_lane + self.lane or self._behind_barrier(epoch)
 
+    def _stands_for(self, epoch: u64) -> bool:
+        """No barrier orders another lane's private access."""
+        if self.region.coherent or not _is_private(self.state.sites + self._site_of(epoch)):
+            return self._is_plainly_before(epoch)
+        return self._lane_of(epoch) == self.first_lane + self.lane
+
     def _insert(self, witnesses: pointer[u64], epoch: u64) -> None:
         latest, distant = witnesses[0], witnesses + self.region.cells
-        if not latest or self._is_plainly_before(latest):
-            if latest & 1 and self._is_plainly_before(distant[0]):
+        if not latest or self._stands_for(latest):
+            if latest & 1 and self._stands_for(distant[0]):
                 self._clear(witnesses)
             witnesses[0] = epoch | witnesses[0] & 1
             return
@@ -305,6 +313,10 @@ class Shadow:
 
     def _site_of(self, epoch: u64) -> int:
         return (epoch & ((cast(u64, 1) << self.lane_shift) - 1)) >> 1
+
+
+def _is_private(site: pointer[Site]) -> bool:
+    return site.scope == Scope.LANE and not site.atomic and not site.nonprivate
 
 
 def _has_read_backs(state: State) -> bool:

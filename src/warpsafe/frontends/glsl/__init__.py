@@ -7,12 +7,14 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import PurePath
 
-from warpsafe.frontends import spirv
-from warpsafe.frontends.glsl import desktop, glslang
+from warpsafe.errors import InputError
+from warpsafe.frontends import spirv, unset
+from warpsafe.frontends.glsl import desktop, glslang, notes
 from warpsafe.frontends.glsl.glslang import Stage
 from warpsafe.frontends.glsl.includes import Line, Text
 from warpsafe.frontends.glsl.worker import FILE_NAME
 from warpsafe.frontends.source import CompileError, Source
+from warpsafe.frontends.spirv import binary
 from warpsafe.frontends.spirv.module import Origin
 from warpsafe.frontends.spirv.promises import OPENGL, VULKAN
 from warpsafe.include import FOLDER
@@ -61,14 +63,28 @@ DECLARED_NAME = re.compile(r"\b(?:buffer|uniform|shared)\b(?![^(]*\))[^\[=]*?(\w
 
 
 def read(source: Source) -> list[Kernel]:
+    noted: list[Position] = []
+    try:
+        return _read(source, noted)
+    except InputError:
+        if not noted:
+            raise
+    kernels = _read(source, None)
+    unset.assume_they_are_set(kernels, noted[0])
+    return kernels
+
+
+def _read(source: Source, noted: list[Position] | None) -> list[Kernel]:
+    """Unless `noted` is None, the unset variables that may be in a loop get notes, and it gets their places."""
     text, is_desktop = Text(source), False
     stage = _stage(source, text.lines)
     while True:  # the compiler's complaints show which includes are live, and whether this is OpenGL's dialect
         lines = _with_preamble(source, text.lines, stage, is_desktop=is_desktop)
         joined = RENAMED_NAME.sub(lambda name: RENAMED[name[0]], "\n".join(line.text for line in lines)) + "\n"
         rewrite = desktop.rewrite(joined) if is_desktop else desktop.Rewrite(joined)
+        compiled = rewrite.text if noted is None else _with_notes(rewrite.text, lines, noted)
         try:
-            content = glslang.compile_to_spirv(source.name, rewrite.text, stage)
+            content = glslang.compile_to_spirv(source.name, compiled, stage)
             break
         except glslang.RejectedError as error:
             line, message = _first_error(str(error), lines)
@@ -85,7 +101,15 @@ def read(source: Source) -> list[Kernel]:
         frozenset(rewrite.initialized_uniforms),
         VULKAN if VULKAN_LAYOUT.search(joined) else OPENGL,
     )
-    return spirv.read_compiled(source, content, origin)
+    if not noted:
+        return spirv.read_compiled(source, content, origin)
+    return spirv.read_instructions(source, notes.read_notes(binary.decode(content)), origin)
+
+
+def _with_notes(text: str, lines: list[Line], noted: list[Position]) -> str:
+    declarations = [each for each in unset.Scanner(text).declarations() if each.is_nested]
+    noted[:] = [lines[text.count("\n", 0, each.end)].position for each in declarations[:1]]
+    return unset.with_notes(text, declarations, notes.note)
 
 
 def _outside_library(position: Position) -> Position:

@@ -8,11 +8,13 @@ from functools import cache, partial
 from warpsafe.errors import InputError
 from warpsafe.frontends import spirv
 from warpsafe.frontends.hlsl import messages, slang
+from warpsafe.frontends.hlsl.notes import Notes
 from warpsafe.frontends.hlsl.tidy import LIBRARY, tidy
 from warpsafe.frontends.hlsl.worker import COMPUTE_STAGE, ORDERED, PIXEL_STAGE, RAW, WRITABLE, Answer
 from warpsafe.frontends.source import COMMENT, CompileError, NoKernelError, PartlyReadError, Source
 from warpsafe.frontends.spirv.module import Origin
 from warpsafe.frontends.spirv.promises import DIRECT3D, Helpers
+from warpsafe.frontends.unset import assume_they_are_set
 from warpsafe.ir import (
     Access,
     Address,
@@ -23,6 +25,7 @@ from warpsafe.ir import (
     Kernel,
     Member,
     Op,
+    Position,
     Scope,
     SizeOf,
     Space,
@@ -41,31 +44,46 @@ NO_ENTRY = (
 
 
 def read(source: Source) -> list[Kernel]:
+    notes = Notes()
+    try:
+        return _read_entries(source, notes)
+    except InputError as error:
+        if not notes.first or type(error) in (NoKernelError, PartlyReadError):
+            raise
+        first = notes.first
+    kernels = _read_entries(source, None)
+    assume_they_are_set(kernels, first)
+    return kernels
+
+
+def _read_entries(source: Source, notes: Notes | None) -> list[Kernel]:
     text = COMMENT.sub(" ", source.text)
     listed = [(name, defines.split()) for name, defines in UNITY_KERNEL.findall(text) if source.kernel in (None, name)]
     if listed and (source.kernel or any(defines for _, defines in listed)):
-        answers = [slang.compile_to_spirv(source, (name, COMPUTE_STAGE), defines) for name, defines in listed]
-        return [kernel for answer in answers for kernel in _read(source, answer)]
-    marked = slang.compile_to_spirv(source, None)
+        answers = [slang.compile_to_spirv(source, notes, (name, COMPUTE_STAGE), defines) for name, defines in listed]
+        return [kernel for answer in answers for kernel in _read(source, notes, answer)]
+    marked = slang.compile_to_spirv(source, notes, None)
     entries, wanted = marked["entries"].keys(), source.kernel
     pixel_shaders = list(dict.fromkeys(PIXEL_SHADER.findall(text)))
     wants_unmarked = wanted and wanted not in entries and re.search(rf"\b{re.escape(wanted)}\s*\(", text)
     if not wants_unmarked and (entries or messages.first_error(source, marked["log"])):
         unmarked = [name for name in pixel_shaders if not wanted and name not in entries]
-        return _with_pixel_shaders(source, _read(source, marked), unmarked)
+        return _with_pixel_shaders(source, notes, _read(source, notes, marked), unmarked)
     # A pixel shader needs no attribute: the compiler's command line names it.
     names = [wanted] if wanted else pixel_shaders
-    answers = [slang.compile_to_spirv(source, (name, PIXEL_STAGE)) for name in names] or [marked]
-    return [kernel for answer in answers for kernel in _read(source, answer)]
+    answers = [slang.compile_to_spirv(source, notes, (name, PIXEL_STAGE)) for name in names] or [marked]
+    return [kernel for answer in answers for kernel in _read(source, notes, answer)]
 
 
-def _with_pixel_shaders(source: Source, kernels: list[Kernel], names: Sequence[str]) -> list[Kernel]:
+def _with_pixel_shaders(
+    source: Source, notes: Notes | None, kernels: list[Kernel], names: Sequence[str]
+) -> list[Kernel]:
     """Adds those that stand unmarked beside the marked entry points, if they can write memory."""
     refusals = {}
     for name in names:
-        answer = slang.compile_to_spirv(source, (name, PIXEL_STAGE))
+        answer = slang.compile_to_spirv(source, notes, (name, PIXEL_STAGE))
         try:
-            kernels += (kernel for kernel in _read(source, answer) if _can_write(kernel, answer))
+            kernels += (kernel for kernel in _read(source, notes, answer) if _can_write(kernel, answer))
         except NoKernelError:  # it is under a false #if, or cannot be an entry point
             continue
         except InputError as error:
@@ -83,7 +101,7 @@ def _attributes(resource: Variable, answer: Answer) -> Collection[str]:
     return answer["attributes"].get(resource.name.partition("[")[0], ())
 
 
-def _read(source: Source, answer: Answer) -> list[Kernel]:
+def _read(source: Source, notes: Notes | None, answer: Answer) -> list[Kernel]:
     if not answer["spirv"]:
         error = messages.first_error(source, answer["log"])
         raise CompileError(error) if error else NoKernelError(f"{source.name}: {NO_ENTRY}")
@@ -91,11 +109,16 @@ def _read(source: Source, answer: Answer) -> list[Kernel]:
     raw = {name for name, marks in answer["attributes"].items() if RAW in marks}
     code = tidy(answer["spirv"], answer["channels"], coherent, raw, partial(slang.as_hlsl, source, answer))
     path = cache(partial(messages.user_path, source))
+
+    @cache
+    def locate(position: Position) -> Position:
+        return (notes.without(position) if notes else position)._replace(file=path(position.file))
+
     kernels = []
     for name in [source.kernel] if source.kernel else answer["entries"]:
         attributes = answer["entries"].get(name, {})
         promises = replace(DIRECT3D, helpers=Helpers.JOIN) if slang.WITH_HELPERS in attributes else DIRECT3D
-        origin = Origin(lambda position: position._replace(file=path(position.file)), promises=promises)
+        origin = Origin(locate, promises=promises)
         (kernel,) = spirv.read_instructions(replace(source, kernel=name), code, origin)
         _apply_wave_size(kernel, attributes.get(slang.WAVE_SIZE, ()))
         _mend_instructions(kernel)

@@ -1,10 +1,14 @@
 """Compiles with the Slang library that the slangpy wheel carries."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from warpsafe.files import decoded
 from warpsafe.frontends.hlsl import worker
+from warpsafe.frontends.hlsl.notes import PRELUDE as NOTES_PRELUDE
+from warpsafe.frontends.hlsl.notes import Notes
 from warpsafe.frontends.hlsl.worker import ORDERED, Answer, Job
 from warpsafe.frontends.slangpy import Library
 from warpsafe.frontends.source import Source, macro
@@ -48,16 +52,35 @@ COMPILER = Library(
 )
 
 
-def compile_to_spirv(source: Source, entry: tuple[str, int] | None, defines: Sequence[str] = ()) -> Answer:
-    macros = {"RasterizerOrderedBuffer": f"[{ORDERED}] RWBuffer", **dict(map(macro, defines)), **source.macros}
+def compile_to_spirv(
+    source: Source, notes: Notes | None, entry: tuple[str, int] | None, defines: Sequence[str] = ()
+) -> Answer:
+    """The includes are known only after a compilation, so it takes another if they get notes."""
     # To Slang a no-break space is a letter, and a NUL the end of the text.
-    sources = [("prelude", PRELUDE), (str(Path(source.name).absolute()), re.sub("[\xa0\0]", " ", source.text))]
+    text = re.sub("[\xa0\0]", " ", source.text)
+    if notes is None:
+        return _compile(source, text, {}, entry, defines)
+    path = os.path.realpath(source.name)
+    notes.add({path: text})
+    while True:
+        answer = _compile(source, notes.texts.get(path, text), notes.texts, entry, defines)
+        included = {file: decoded(Path(file).read_bytes()) for file, found in answer["files"].items() if found}
+        if not (answer["spirv"] and notes.add(included)):
+            return answer
+
+
+def _compile(
+    source: Source, text: str, replaced: dict[str, str], entry: tuple[str, int] | None, defines: Sequence[str]
+) -> Answer:
+    macros = {"RasterizerOrderedBuffer": f"[{ORDERED}] RWBuffer", **dict(map(macro, defines)), **source.macros}
+    sources = [("prelude", PRELUDE + NOTES_PRELUDE * bool(replaced)), (str(Path(source.name).absolute()), text)]
     job = Job(
         options=list(OPTIONS),
         macros=macros,
         include_dirs=[str(folder.absolute()) for folder in source.include_dirs],
         is_slang=source.name.lower().endswith(".slang"),
         sources=sources,
+        replaced=replaced,
         entry=entry,
     )
     answer = _ask(source, job)

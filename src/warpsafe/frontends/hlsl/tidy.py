@@ -7,6 +7,7 @@ from itertools import count, groupby
 
 from warpsafe.frontends.hlsl.addresses import with_odd_bytes
 from warpsafe.frontends.hlsl.nonuniform import nonuniform_ids
+from warpsafe.frontends.hlsl.notes import read_notes
 from warpsafe.frontends.spirv import binary
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.enums import Decoration, Storage
@@ -30,7 +31,8 @@ def tidy(
     names = {each.operands[0]: binary.string(each.operands[1:]) for each in code if each.name == "Name"}
     code = [*_with_own_bindings(code, names, coherent)]
     code = [*_with_texel_formats(code, {id: channels.get(name) for id, name in names.items()}, new_ids)]
-    code = [*_with_constant_tables(code)]
+    code = [*read_notes([*_with_constant_tables(code)], names)]
+    code = [*_with_whole_stores(code)]
     code = [*with_odd_bytes(code, {id for id, name in names.items() if name in raw}, new_ids, as_hlsl)]
     code += (_new("Decorate", id, Decoration.NON_UNIFORM) for id in nonuniform_ids(code, names))
     # The interlock is entered where the kernel is put together, since Slang leaves it out for a typed buffer.
@@ -110,6 +112,13 @@ def _with_constant_tables(code: Sequence[Instruction]) -> Iterator[Instruction]:
             yield each._replace(operands=(Storage.FUNCTION, copies[each.result].operands[1]))
         elif each.name != "Store" or each.operands[0] not in copies:
             yield each
+
+
+def _with_whole_stores(code: Sequence[Instruction]) -> Iterator[Instruction]:
+    """Slang stores a struct to a buffer one member at a time."""
+    members = {each.result for each in code if each.name == "CompositeExtract"}
+    for each in code:
+        yield each._replace(name="StorePart") if each.name == "Store" and each.operands[1] in members else each
 
 
 def _with_lines(code: Sequence[Instruction], names: Mapping[int, str]) -> Iterator[Instruction]:

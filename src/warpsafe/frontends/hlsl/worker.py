@@ -26,6 +26,7 @@ class Job(TypedDict):
     include_dirs: list[str]
     is_slang: bool
     sources: list[tuple[str, str]]  # paths and texts, which are compiled as one
+    replaced: dict[str, str]  # by their real paths, the texts to use in place of some included files
     entry: tuple[str, int] | None  # a name and a stage; None takes each function whose attributes make it one
 
 
@@ -42,8 +43,8 @@ class Answer(TypedDict):
 class FileSystem:
     """An `ISlangFileSystemExt` of slang.h. Slang's own list of files hides links, and is lost when it fails."""
 
-    def __init__(self, worker: "Worker") -> None:
-        self._worker = worker
+    def __init__(self, worker: "Worker", replaced: dict[str, str]) -> None:
+        self._worker, self._replaced = worker, replaced
         self.sought: dict[str, bool] = {}
         out = POINTER(c_void_p)
         methods: dict[str, tuple[Callable[..., object], tuple[Any, ...]]] = {
@@ -74,6 +75,8 @@ class FileSystem:
     def _load(self, _: int, path: bytes, blob: Any) -> int:
         with suppress(OSError, MemoryError):
             if self._seek(path):
+                if text := self._replaced.get(os.path.realpath(os.fsdecode(path))):
+                    return self._give(text.encode(), blob)
                 return self._give(Path(os.fsdecode(path)).read_bytes() or b"\n", blob)  # a blob cannot be empty
         return NOT_FOUND
 
@@ -116,7 +119,7 @@ class Worker:
     def answer(self, job: Job) -> Answer:
         request, options = self.handle("spCreateCompileRequest", self.session), [*map(os.fsencode, job["options"])]
         self.call("spProcessCommandLineArguments", c_int, request, (c_char_p * len(options))(*options), len(options))
-        files = FileSystem(self)
+        files = FileSystem(self, job["replaced"])
         self.call("spSetFileSystem", None, request, byref(files.instance))
         for name, value in job["macros"].items():
             self.call("spAddPreprocessorDefine", None, request, os.fsencode(name), os.fsencode(value))

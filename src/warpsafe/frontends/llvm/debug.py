@@ -80,6 +80,14 @@ class DebugInfo:
             yield self.name(type)
             type = self.node(type).get("baseType")
 
+    def is_restricted(self, variable: str) -> bool:
+        type = self.node(variable).get("type")
+        while type != self._underlying(type):
+            if self.node(type)["tag"] == "DW_TAG_restrict_type":
+                return True
+            type = self.node(type).get("baseType")
+        return False
+
     def pointee(self, type: str | None) -> Shape | None:
         """What a pointer type points to; None for another type."""
         node = self.node(self._underlying(type))
@@ -151,10 +159,8 @@ class DebugInfo:
         return element and Row(element, type.count, type.size, is_vector=not isinstance(type, Array))
 
     def _struct_shape(self, type: Struct) -> Shape | None:
-        # clang calls them struct.SCOPE::NAME, without template arguments, and numbers those of one name.
-        kind, _, name = type.name.partition(".")
-        name = name.rpartition("::")[2].partition(".")[0]
-        shapes = {shape for shape in map(self.shape, self._records.get(name, ())) if shape.size == type.size}
+        kind = type.name.partition(".")[0]
+        shapes = set(map(self.shape, self._namesakes(type)))
         if len(shapes) == 1:
             return shapes.pop()
         members = [
@@ -162,9 +168,19 @@ class DebugInfo:
         ]
         return Record(tuple(members), type.size) if kind != "union" and len(members) == len(type.fields) else None
 
-    def cast_alignment(self, size: int) -> int:
-        """The least of all structs of that size that the source casts a pointer or reference to."""
-        return min((align for record, align in self._cast_targets if record == size), default=1)
+    def _namesakes(self, type: Struct) -> list[str]:
+        # clang calls them struct.SCOPE::NAME, without template arguments, and numbers those of one name.
+        name = type.name.partition(".")[2].rpartition("::")[2].partition(".")[0]
+        return [each for each in self._records.get(name, ()) if self.shape(each).size == type.size]
+
+    def declared_alignment(self, type: Struct) -> int:
+        """What `alignas` gives it, which LLVM's type does not say; or 1."""
+        records = (self.node(self._underlying(each)) for each in self._namesakes(type))
+        return min((int(each.get("align", 8)) // 8 for each in records), default=1)
+
+    def cast_alignments(self, size: int) -> list[int]:
+        """Of the structs of that size that the source casts a pointer or reference to."""
+        return [align for record, align in self._cast_targets if record == size] or [1]
 
     @cached_property
     def _cast_targets(self) -> set[tuple[int, int]]:

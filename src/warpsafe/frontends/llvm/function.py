@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.llvm import copies
 from warpsafe.frontends.llvm.arithmetic import compute, indexed_type
-from warpsafe.frontends.llvm.bases import bases_of
 from warpsafe.frontends.llvm.builtin import BuiltinCall, demangle
+from warpsafe.frontends.llvm.casts import Casts
 from warpsafe.frontends.llvm.clang import LIBRARY
 from warpsafe.frontends.llvm.indices import Indices
 from warpsafe.frontends.llvm.intrinsics import lower_intrinsic
 from warpsafe.frontends.llvm.lifetimes import Lifetimes
 from warpsafe.frontends.llvm.memory import Memory
 from warpsafe.frontends.llvm.module import Definition, attachment
-from warpsafe.frontends.llvm.scopes import Scopes
 from warpsafe.frontends.llvm.shapes import Shape, leading, same_layout, words
 from warpsafe.frontends.llvm.syntax import Operand, Statement, UnsupportedError, plain_name
 from warpsafe.frontends.llvm.types import LlvmType, scalar_types
@@ -28,7 +26,6 @@ from warpsafe.ir import (
     Block,
     Builder,
     Constant,
-    Instruction,
     Op,
     Position,
     Register,
@@ -58,12 +55,10 @@ class FunctionLowering:
         self.origins: dict[str, Statement] = {}
         self.pointees: dict[str, LlvmType] = {}  # where an address's origin spells it out
         self.indices = Indices(builder, self.origins, self._operand, self._variable_type)
-        scopes = Scopes(definition, self.debug) if builder.position.line else None
-        self.lifetimes = Lifetimes(builder, self.values, scopes)
-        # A kernel's own parameters are held to `restrict` by its launch.
-        is_called = builder.function in linker.entrances and builder.position.line
-        self.bases = bases_of(self.module, definition) if is_called else {}
-        self.order = {label: number for number, label in enumerate(definition.reachable())}
+        self.casts = Casts(builder, self.indices, self.debug)
+        is_kernel = builder.function not in linker.entrances
+        self.lifetimes = Lifetimes(builder, self.values, definition, self.debug, is_kernel=is_kernel)
+        self.order = {label: number for number, label in enumerate(definition.reachable)}
         self.blocks = {label: builder.new_block() for label in definition.blocks if label in self.order}
         self.phis: dict[str, list[Statement]] = {}
         self.label = next(iter(self.order))
@@ -73,19 +68,16 @@ class FunctionLowering:
         builder = self.builder
         try:
             self._bind(arguments)
-            if self.bases:
-                builder.effect(Op.ENTER, detail=next(iter(self.bases.values())))
+            self.lifetimes.enter()
             builder.jump(self.blocks[self.label])
             for label in self.order:
                 self.label, builder.block = label, self.blocks[label]
                 for number, line in enumerate(self.definition.blocks[label]):
                     builder.position = self.debug.position(attachment(line, "dbg")) or builder.position
-                    self.lifetimes.reach((label, number))
+                    self.lifetimes.leave((label, number))
+                    self.lifetimes.start((label, number))
                     statement = self.module.parser(line).statement()
-                    block, start = builder.block, len(builder.block.instructions)
                     self._lower(statement)
-                    if self.bases:
-                        self._note_bases(statement, block.instructions[start:])
                 self._mark_loop(statement, attachment(line, "llvm.loop"))
         except UnsupportedError as error:
             raise self._refusal(str(error), "is not modelled") from None
@@ -114,9 +106,9 @@ class FunctionLowering:
                 self.lifetimes.adopt(name)
                 copies.copy(self.builder, own, values[0], self._copied([parameter], size, align), align, PLAIN)
 
-    def _allocate(self, name: str, type: LlvmType) -> Address:
+    def _allocate(self, name: str, type: LlvmType, align: int = 0) -> Address:
         declared = self.definition.declarations.get(name)
-        variable = Variable(plain_name(name), Space.PRIVATE, type.size)
+        variable = Variable(plain_name(name), Space.PRIVATE, type.size, align=align if declared else 0)
         self.linker.name_variable(variable, declared)
         self.builder.function.locals.append(variable)
         self.pointees[name] = type
@@ -127,24 +119,36 @@ class FunctionLowering:
             return self.values[operand.value]
         return self.linker.constant(self.builder, operand)
 
+    def _kept(self, operand: Operand) -> Sequence[Value]:
+        """Where an address goes on, out of sight of the array that it is in."""
+        values = self._operand(operand)
+        return [self.indices.lend(operand, values[0])] if len(values) == 1 else values
+
+    def _operands(self, statement: Statement) -> list[Sequence[Value]]:
+        opcode = statement.opcode
+        is_step = opcode == "getelementptr" and not self.indices.is_followed(statement)
+        kept = (1, 2) if opcode == "select" else (0,) if is_step or opcode in ("store", "ret") else ()
+        return [
+            self._kept(each) if number in kept else self._operand(each)
+            for number, each in enumerate(statement.operands)
+        ]
+
     def _variable_type(self, name: str) -> LlvmType | None:
         return self.pointees.get(name) or self.linker.types.get(name)
 
     def _lower(self, statement: Statement) -> None:
         self.origins[statement.result] = statement
-        if self.builder.position.line or statement.opcode == "alloca":
-            self.lifetimes.follow(statement)
         match statement.opcode:
             case "phi":
                 pass  # assigned on the edges
             case "alloca":
                 if statement.operands:
                     raise UnsupportedError("private memory of variable size")
-                self.values[statement.result] = [self._allocate(statement.result, statement.type)]
+                self.values[statement.result] = [self._allocate(statement.result, statement.type, *statement.aligns)]
             case "call":
                 self.values[statement.result] = self._call(statement)
             case _:
-                args = [self._operand(operand) for operand in statement.operands]
+                args = self._operands(statement)
                 if statement.opcode in ("br", "switch", "ret", "unreachable"):
                     self._end_block(statement, args)
                 else:
@@ -157,7 +161,10 @@ class FunctionLowering:
                 return self.memory.load(statement, args[0][0])
             case "store":
                 self._use(statement, statement.operands[1], statement.operands[0].type)
-                self.memory.store(statement, args[0], args[1][0])
+                stored = (
+                    args[0] if len(args[0]) != 1 else [self.lifetimes.stored(statement.operands[1].value, args[0][0])]
+                )
+                self.memory.store(statement, stored, args[1][0])
                 return []
             case "extractelement" if component := self.memory.extract(args[0], args[1][0]):
                 return [component]
@@ -167,22 +174,12 @@ class FunctionLowering:
         return result
 
     def _use(self, statement: Statement, address: Operand, type: LlvmType) -> None:
-        """Through a cast, clang keeps the alignment of a declared array. The type still needs its own."""
-        self.indices.check(address)
-        if self.indices.is_cast(address, type.size) and self.indices.is_in_variable(address):
-            statement.aligns[0] = max(statement.aligns[0], type.align)
-
-    def _note_bases(self, statement: Statement, written: Sequence[Instruction]) -> None:
-        match statement.opcode, statement.operands:
-            case ("load", [address]) | ("store", [_, address]):
-                addresses = {Op.LOAD: address, Op.STORE: address}
-            case "call", [Operand(_, str(callee)), target, source, *_] if COPY_OR_FILL.fullmatch(callee[1:]):
-                addresses = {Op.LOAD: source, Op.STORE: target}
-            case _:
-                return
-        for each in written:
-            if each.op in addresses:
-                each.detail = replace(each.access, base=self.bases.get(str(addresses[each.op].value)))
+        if self.builder.position.line:
+            self.indices.check(address, type.size)
+            self.casts.check_member(address)
+            is_bit_field = any(str(each).startswith("%bf.") for each in (statement.result, statement.operands[0].value))
+            if not is_bit_field:
+                statement.aligns[0] = self.casts.of_access(address, type, statement.aligns[0])
 
     # Control flow
 
@@ -193,7 +190,8 @@ class FunctionLowering:
         if statement.opcode == "ret" and "dereferenceable" in self.definition.header.partition("@")[0]:
             self.indices.check(statement.operands[0])
         if not statement.labels:
-            builder.leave(*self.lifetimes.end(statement, [value for arg in args for value in arg]))
+            self.lifetimes.finish()
+            builder.leave(*(value for arg in args for value in arg))
         elif statement.opcode == "switch":
             self._switch(args[0][0], [value for (value,) in args[1:]], statement.labels)
         elif args:
@@ -239,7 +237,7 @@ class FunctionLowering:
     def _assign_phis(self, label: str) -> None:
         moves: list[tuple[Value, Value]] = []
         for phi in self._phis(label):
-            incoming = self._operand(phi.operands[phi.labels.index(self.label)])
+            incoming = self._kept(phi.operands[phi.labels.index(self.label)])
             moves += zip(self.values[phi.result], incoming, strict=True)
         # Phis take their values all at once, so one that another reads is copied first.
         targets = {target for target, _ in moves}
@@ -268,10 +266,12 @@ class FunctionLowering:
         definition = self.module.definitions.get(callee.value)
         if not definition:
             self.linker.dialect.admit(name)
-        args = [self._operand(operand) for operand in operands]
+        args = []
         for operand in operands:
-            if operand.is_reference or operand.by_value or USES_ITS_POINTERS.fullmatch(name):
-                self.indices.check(operand)
+            is_used = operand.is_reference or operand.by_value or USES_ITS_POINTERS.fullmatch(name)
+            if is_used:
+                self.indices.check(operand, _copied_bytes(name, operands))
+            args.append(self._operand(operand) if is_used else self._kept(operand))
         if definition:
             function = self.linker.function(definition)
             position, library_function = self._users_call()
@@ -308,9 +308,8 @@ class FunctionLowering:
         size: Shape | Value = length
         if isinstance(length, Constant):
             addresses = statement.operands[1 : 3 if is_copy else 2]
-            is_assignment = is_copy and statement.aligns and self.builder.position.line
-            if is_assignment and any(self.indices.is_cast(each, length.bits) for each in addresses):
-                align = max(align, self.debug.cast_alignment(length.bits))
+            if is_copy and len(statement.aligns) == 2 and self.builder.position.line:
+                align = self.casts.of_assignment(statement, [target, source], length.bits)
             size = self._copied(addresses, length.bits, align)
         access = self.linker.volatile if volatile == [Constant(Type.BOOL, 1)] else PLAIN
         if is_copy:
@@ -342,3 +341,8 @@ class FunctionLowering:
             case Statement("load", _, [Operand(_, str(holder))]):
                 return self.debug.pointee(self.debug.node(self.definition.declarations.get(holder)).get("type"))
         return self.linker.shapes.get(name)
+
+
+def _copied_bytes(callee: str, operands: Sequence[Operand]) -> int:
+    length = operands[2].value if len(operands) > 2 and COPY_OR_FILL.fullmatch(callee) else None
+    return length.bits if isinstance(length, Constant) else 0

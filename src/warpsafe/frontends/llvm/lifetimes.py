@@ -1,64 +1,81 @@
-"""A variable has no value where it is declared, and loses it at the end of its block, though a pointer may remain."""
+"""Notes where each of a function's variables starts and ends, and what its `restrict` pointers promise meanwhile."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from warpsafe.frontends.llvm.scopes import Place, Scopes
-from warpsafe.frontends.llvm.syntax import Operand, Statement
-from warpsafe.ir import UNSET, Address, Builder, Op, Type, Undefined, Value
-
-POINTING = {"getelementptr": slice(1), "addrspacecast": slice(1), "select": slice(1, 3), "phi": slice(None)}
+from warpsafe.frontends.llvm.debug import DebugInfo
+from warpsafe.frontends.llvm.module import Definition
+from warpsafe.frontends.llvm.scopes import Scopes
+from warpsafe.frontends.llvm.temporaries import TEMPORARY, Place
+from warpsafe.ir import UNSET, Address, Assumption, Base, Builder, Constant, Op, Type, Undefined, Value
 
 
 class Lifetimes:
-    """Follows pointers to one function's variables, in the order of its instructions. Variables go by their names."""
+    """Variables go by the names of their addresses. A library's function is trusted, and gets no notes."""
 
-    def __init__(self, builder: Builder, values: Mapping[str, Sequence[Value]], scopes: Scopes | None) -> None:
-        self._builder, self._values, self._scopes = builder, values, scopes
-        self._targets: defaultdict[str, set[str]] = defaultdict(set)  # of each result
-        self._contents: defaultdict[str, set[str]] = defaultdict(set)  # of each variable
+    def __init__(
+        self,
+        builder: Builder,
+        values: Mapping[str, Sequence[Value]],
+        definition: Definition,
+        debug: DebugInfo,
+        *,
+        is_kernel: bool,
+    ) -> None:
+        self._builder, self._values, self._is_kernel = builder, values, is_kernel
+        self._scopes = Scopes(definition, debug) if builder.position.line else None
+        self._bases: dict[str, Base] = {}
+        for name, declaration in definition.declarations.items() if self._scopes else ():
+            if self._scopes and name in self._scopes.restricted:
+                self._bases[name] = Base(f"{definition.symbol} {name}", debug.name(declaration))
+            # A kernel's own parameters are held to `restrict` by its launch.
+            elif not is_kernel and "arg" in debug.node(declaration) and debug.is_restricted(declaration):
+                self._bases[name] = Base(definition.symbol, debug.name(declaration))
+        self._parameter = next((base for base in self._bases.values() if base.block == definition.symbol), None)
 
     def adopt(self, name: str) -> None:
         """A parameter that is passed in memory ends with the call too."""
         if self._scopes:
             self._scopes.pointed_to.add(name)
 
-    def reach(self, place: Place) -> None:
-        if self._scopes:
-            for start in self._addresses(self._scopes.ends.get(place, ())):
-                clause = f"has left the block that `{start.variable.name}` is in, and keeps a pointer to it"
-                self._builder.forget(start.variable, Undefined(clause))
-            for start in self._addresses(self._scopes.starts.get(place, ())):
+    def enter(self) -> None:
+        if self._parameter:
+            self._builder.effect(Op.ENTER, detail=self._parameter)
+
+    def leave(self, place: Place) -> None:
+        """Ends what does not last until there."""
+        for name in self._scopes.ends.get(place, ()) if self._scopes else ():
+            if name in self._bases:
+                self._builder.effect(Op.LEAVE, detail=self._bases[name])
+            if self._scopes and name in self._scopes.pointed_to:
+                self._end([name], "has left the block that `{}` is in, and keeps a pointer to it")
+
+    def start(self, place: Place) -> None:
+        for name in sorted(self._scopes.starts.get(place, ())) if self._scopes else ():
+            for start in self._addresses(name):
                 self._builder.forget(start.variable, UNSET)
+            if name in self._bases:
+                self._builder.effect(Op.ENTER, detail=self._bases[name])
+            if self._scopes and name in self._scopes.unfollowed:
+                self._builder.assume(Assumption.LIFETIMES)
 
-    def follow(self, statement: Statement) -> None:
-        operands = statement.operands
-        if statement.opcode == "alloca":
-            self._targets[statement.result] = {statement.result}
-        elif statement.opcode in POINTING:
-            self._targets[statement.result] = self._of(operands[POINTING[statement.opcode]])
-        elif statement.opcode == "load":
-            self._targets[statement.result] = {each for holder in self._of(operands) for each in self._contents[holder]}
-        elif statement.opcode == "store" and (stored := self._of(operands[:1])):
-            for holder in self._of(operands[1:]):
-                self._contents[holder] |= stored
+    def stored(self, variable: object, pointer: Value) -> Value:
+        """What the variable holds, once `pointer` is stored in it."""
+        base = self._bases.get(variable) if isinstance(variable, str) and pointer.type is Type.I64 else None
+        return self._builder.lend(pointer, Constant(Type.I64, 0), base) if base else pointer
 
-    def end(self, statement: Statement, results: Sequence[Value]) -> Sequence[Value]:
-        """At a `ret`. Gives the results, with a pointer to one of the variables as undefined."""
-        builder = self._builder
-        for start in self._addresses(self._scopes.pointed_to if self._scopes else ()):
-            clause = f"returns from the function that `{start.variable.name}` is in, and keeps a pointer to it"
-            builder.forget(start.variable, Undefined(clause))
-        for start in self._addresses(self._of(statement.operands)):
-            if len(results) == 1 and results[0].type is Type.I64:
-                is_own = builder.op(Op.ULT, builder.op(Op.SUB, results[0], start), start.variable.size or 0)
-                clause = f"returns the address of `{start.variable.name}`, which ends with its function"
-                results = [builder.undefined_if(is_own, results[0], clause)]
-        return results
+    def finish(self) -> None:
+        """At a `ret`."""
+        if self._scopes and not self._is_kernel:
+            self._end(self._scopes.pointed_to, "returns from the function that `{}` is in, and keeps a pointer to it")
+            for base in {base.block: base for base in self._bases.values()}.values():
+                self._builder.effect(Op.LEAVE, detail=base)
 
-    def _of(self, operands: Sequence[Operand]) -> set[str]:
-        names = (operand.value for operand in operands if isinstance(operand.value, str))
-        return {target for name in names for target in self._targets.get(name, ())}
+    def _end(self, names: Iterable[str], clause: str) -> None:
+        for name in sorted(names):
+            for start in self._addresses(name):
+                is_temporary = TEMPORARY.fullmatch(name) and not start.variable.members
+                why = "keeps a pointer to a temporary that has ended" if is_temporary else clause
+                self._builder.forget(start.variable, Undefined(why.format(start.variable.name)))
 
-    def _addresses(self, names: Iterable[str]) -> list[Address]:
-        return [value for name in sorted(names) for value in self._values.get(name, ()) if isinstance(value, Address)]
+    def _addresses(self, name: str) -> list[Address]:
+        return [value for value in self._values.get(name, ()) if isinstance(value, Address)]

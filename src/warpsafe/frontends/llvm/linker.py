@@ -143,6 +143,7 @@ class Linker:
             raise InputError(f"{used_at}: `{name}` is declared, but this file does not define it")
         space = Space.CONSTANT if found.is_constant else self.dialect.spaces[found.address_space]
         variable = Variable(plain_name(symbol), space, found.type.size)
+        variable.align = found.align if space is Space.SHARED else 0
         declaration = self.module.debug.node(found.debug).get("var")
         if shape := self.name_variable(variable, declaration) or self.module.debug.shape_of(found.type):
             self.shapes[symbol] = shape

@@ -17,6 +17,7 @@ DEFINITION = re.compile(rf"^define ([^@\n]*(@{NAME}).*) \{{\n((?:.*\n)*?)\}}$", 
 ATTRIBUTES = re.compile(r"^attributes (#\d+) = (.*)$", re.MULTILINE)
 LABEL = re.compile(rf"({NAME}):")
 SUCCESSOR = re.compile(rf"label (%{NAME})")
+ALIGNMENT = re.compile(r", align (\d+)(?:, !dbg !\d+)?$")
 DECLARATION = re.compile(rf"#dbg_declare\(ptr[^%,]*(%{NAME}), (!\d+),")
 
 
@@ -34,6 +35,7 @@ class Global:
     debug: str | None
     is_constant: bool
     is_external: bool  # the host can set it
+    align: int
 
 
 @dataclass(eq=False)
@@ -64,6 +66,7 @@ class Definition:
         """The metadata of the source's variable that each address holds."""
         return dict(DECLARATION.findall(self.body))
 
+    @cached_property
     def reachable(self) -> list[str]:
         """Labels in reverse postorder, in which every value is defined before it is used."""
         order: list[str] = []
@@ -137,4 +140,6 @@ class Module:
         is_constant, type = parser.take() == "constant", parser.type()
         initializer = None if words & {"external", "extern_weak"} else parser.value(type)
         debug = attachment(self._named[symbol], "dbg")
-        return Global(type, address_space, initializer, debug, is_constant, "externally_initialized" in words)
+        align = ALIGNMENT.search(self._named[symbol])
+        is_external = "externally_initialized" in words
+        return Global(type, address_space, initializer, debug, is_constant, is_external, int(align[1]) if align else 0)

@@ -21,7 +21,7 @@ from warpsafe.frontends.spirv.enums import Decoration, ExecutionMode
 from warpsafe.frontends.spirv.opcodes import GLSL_STD_450
 from warpsafe.frontends.spirv.operands import Data
 from warpsafe.frontends.spirv.problems import RefusedError, not_modelled
-from warpsafe.ir import Op
+from warpsafe.ir import Assumption, Op
 
 PURE = arithmetic.handlers | integers.handlers | composites.handlers
 HANDLERS: dict[str, Handler] = {
@@ -71,6 +71,10 @@ def lower(body: Body, instruction: Instruction) -> None:
         raise refusal(instruction)
     body.symbols.uses_subgroups |= instruction.name in subgroups.handlers
     body.symbols.uses_quads |= is_derivative or "Quad" in instruction.name or "ImplicitLod" in instruction.name
+    if (is_derivative or "ImplicitLod" in instruction.name or instruction.name == "ImageQueryLod") and _derives_widely(
+        body
+    ):
+        body.builder.assume(Assumption.QUAD_DERIVATIVES)
     if instruction.name in subgroups.handlers:
         handler = partial(subgroups.minding_helpers, handler)
     body.define(instruction, handler(body, instruction))
@@ -79,6 +83,13 @@ def lower(body: Body, instruction: Instruction) -> None:
 
 def _has_derivatives(body: Body) -> bool:
     return not body.symbols.module.modes[body.symbols.entry.function].keys().isdisjoint(DERIVATIVE_GROUPS)
+
+
+def _derives_widely(body: Body) -> bool:
+    """Whether a derivative needs uniform control flow beyond its quad."""
+    entry = body.symbols.entry
+    is_per_quad = ExecutionMode.QUAD_DERIVATIVES in body.symbols.module.modes[entry.function]
+    return entry.is_fragment_shader and not (is_per_quad or body.promises.derives_in_quads)
 
 
 def _check_uniformity(body: Body, id: int) -> None:

@@ -13,7 +13,7 @@ from warpsafe.frontends.spirv.operands import NULL, Data, Descriptors, Operand, 
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, require
 from warpsafe.frontends.spirv.shapes import Array, Image, Sampler, Struct, without_arrays
 from warpsafe.frontends.spirv.synchronization import scope_of
-from warpsafe.ir import Access, Address, Breach, Builder, Constant, Op, Rule, Scope, Space, Type, Value
+from warpsafe.ir import UNSET, Access, Address, Breach, Builder, Constant, Op, Rule, Scope, Space, Type, Value
 
 handlers = Handlers()
 
@@ -56,7 +56,9 @@ def read(body: Body, pointer: Pointer, coherence: Coherence = UNQUALIFIED, *, in
     return scalars
 
 
-def write(body: Body, pointer: Pointer, scalars: Sequence[Value], coherence: Coherence = UNQUALIFIED) -> None:
+def write(
+    body: Body, pointer: Pointer, scalars: Sequence[Value], coherence: Coherence = UNQUALIFIED, *, is_part: bool = False
+) -> None:
     require([scalar.type for scalar in scalars] == pointer.shape.types, "it stores a value of another type")
     body.symbols.spend(len(scalars))
     if pointer.space is Space.CONSTANT:
@@ -66,7 +68,7 @@ def write(body: Body, pointer: Pointer, scalars: Sequence[Value], coherence: Coh
     checks.check_access(body, pointer, writes=True)
     for (offset, type, volatile), value in zip(pointer.shape.leaves(volatile=pointer.volatile), scalars, strict=True):
         stored = builder.resize(value, _stored_type(type, pointer.space))
-        detail = access(body, pointer.space, volatile, coherence, incidental=len(scalars) > 1)
+        detail = access(body, pointer.space, volatile, coherence, incidental=is_part or len(scalars) > 1)
         builder.store(builder.offset(pointer.address, offset), stored, detail)
 
 
@@ -78,10 +80,11 @@ def load(body: Body, instruction: Instruction) -> Result:
     return read(body, source, _coherence(body, instruction.operands[1:]))
 
 
-@handlers("Store")
+@handlers("Store", "StorePart")
 def store(body: Body, instruction: Instruction) -> None:
+    """The second is HLSL's, which SPIR-V lacks: one of the stores that together move a struct."""
     target, value, *rest = instruction.operands
-    write(body, body.pointer(target), body.scalars(value), _coherence(body, rest))
+    write(body, body.pointer(target), body.scalars(value), _coherence(body, rest), is_part=instruction.name != "Store")
 
 
 @handlers("CopyMemory")
@@ -115,6 +118,14 @@ def byte_offset(body: Body, instruction: Instruction) -> Result:
     word, (address, alignment) = body.pointer(instruction.operands[0]), instruction.operands[1:]
     rest = body.builder.op(Op.AND, body.scalar(address), alignment - 1)
     return replace(word, address=body.builder.offset(word.address, rest))
+
+
+@handlers("Forget")
+def forget(body: Body, instruction: Instruction) -> None:
+    """GLSL's and HLSL's, which SPIR-V lacks: a variable is declared here, without a value."""
+    address = body.pointer(instruction.operands[0]).address
+    if isinstance(address, Address) and address.variable.space is Space.PRIVATE:
+        body.builder.forget(address.variable, UNSET)
 
 
 @handlers("ArrayLength")

@@ -44,6 +44,7 @@ class Promises:
     has_square_quads: bool = False  # in a compute shader whose width and height are even
     shuffles_in_quads: bool = False  # each lane may name another corner, but the whole quad must make the call
     shares_inputs_in_quads: bool = False  # an input has a derivative even where the quad's lanes have parted
+    derives_in_quads: bool = False  # a derivative needs uniform control flow only within its quad
     limits_shuffles: bool = False  # a delta or mask must be uniform, and a broadcast must name an active lane
 
 
@@ -65,6 +66,7 @@ DIRECT3D = Promises(
     has_square_quads=True,
     shuffles_in_quads=True,
     shares_inputs_in_quads=True,
+    derives_in_quads=True,
 )
 WEBGPU = Promises(
     Language.WGSL,

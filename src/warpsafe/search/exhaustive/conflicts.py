@@ -11,8 +11,9 @@ from warpsafe.search.world import Word, World
 class Conflicts:
     def __init__(self, world: World, contention: Contention, watch: Watchlist) -> None:
         self.world, self.contention, self.watch = world, contention, watch
-        self.incoherent: set[int] = set()  # cells that synchronization cannot carry to every other lane
+        self._incoherent: set[int] = set()  # cells that synchronization cannot carry to every other lane
         self._pending = sum(1 << scope * world.lane_count for scope in range(Scope.SUBGROUP, Scope.DEVICE + 1))
+        self._fences_images = any(site.needs_own_fence for site in world.sites)
         self._has_read_backs = any(site.reads_back for site in world.sites)
 
     def check(self, facts: Facts, word: Word, event: Event) -> list[Incident]:
@@ -20,7 +21,7 @@ class Conflicts:
         site, lane, writes = self.world.sites[event.site], event.lane, bool(event.wrote)
         usage = self.world.program.usages[word.region - 1]
         rivals = self._through_read_caches(facts, word, event) if site.meets_read_cache and usage.is_watched else []
-        repeats, uncarried = [], []
+        repeats, uncarried, private_reads = [], [], []
         knowers = (1 | self._pending if site.leniencies & Leniency.VOLATILE_HAND_OVER else 1) << lane
         for cell in self.watch.watched.intersection(word.cells) if usage.is_watched else ():
             note = Note.NOTHING
@@ -39,21 +40,34 @@ class Conflicts:
                         repeats.append(fact)
                     elif is_known and self._is_uncarried(event, fact):
                         uncarried.append(fact)
-                if self._stands_for(site, writes, fact, bool(facts[fact] >> lane & 1)):
+                    elif is_known and not fact.wrote and any(map(_is_private, (site, self.world.sites[fact.site]))):
+                        private_reads.append(fact)
+                if self._stands_for(event, fact, bool(facts[fact] >> lane & 1)):
                     del facts[fact]
             if site.atomic and cell not in self.watch.mixed:
                 facts[Fact(word.space, cell, TOUCHED, -1)] = 0
             else:
                 facts[Fact(word.space, cell, event.site, lane, writes, note)] = 1 << lane
             if not usage.is_coherent:
-                self.incoherent.add(cell)
+                self._incoherent.add(cell)
         where = (word.region, word.offset)
-        problems = {Problem.RACE: rivals, Problem.SAME_VALUE_RACE: repeats, Problem.INCOHERENT: uncarried}
+        problems = {
+            Problem.RACE: rivals,
+            Problem.SAME_VALUE_RACE: repeats,
+            Problem.INCOHERENT: uncarried,
+            Problem.UNCARRIED_READ: private_reads,
+        }
         return [
             Incident(problem, event.site, lane, fact.site, fact.lane, *where, 0)
             for problem, others in problems.items()
             for fact in others
         ]
+
+    def outlasts_order(self, fact: Fact) -> bool:
+        """Whether the access still matters once it happens before every lane."""
+        return fact.cell in self._incoherent and (
+            fact.wrote or (fact.site > 0 and _is_private(self.world.sites[fact.site]))
+        )
 
     def _through_read_caches(self, facts: Facts, word: Word, event: Event) -> list[Fact]:
         """The rules of `engine/core/read_caches.py`."""
@@ -61,8 +75,9 @@ class Conflicts:
         earlier = [fact for fact in facts if fact.note > Note.REPEATS and fact.cell in word.cells]
         if site.needs_own_fence:
             return [fact for fact in earlier if fact.lane == event.lane]
-        note = Note.UNFENCED if word.space == Space.IMAGE else Note.FOR_EVER
-        for cell in word.cells if writes or site.is_read_only else ():
+        is_image = word.space == Space.IMAGE
+        note = Note.UNFENCED if is_image and self._fences_images else Note.FOR_EVER
+        for cell in word.cells if writes or (site.is_read_only and not is_image) else ():
             if note is Note.UNFENCED or not any(fact.cell == cell for fact in earlier):
                 facts[Fact(word.space, cell, event.site, event.lane, writes, note)] = 0
         return [fact for fact in earlier if (site.is_read_only if fact.wrote else writes)]
@@ -90,8 +105,9 @@ class Conflicts:
         is_carried = is_reached and (other.atomic or other.scope >= distance)
         return fact.wrote and not is_carried and distance is not Scope.LANE
 
-    def _stands_for(self, site: Site, writes: bool, fact: Fact, is_known: bool) -> bool:
+    def _stands_for(self, event: Event, fact: Fact, is_known: bool) -> bool:
         """Whether all that would race with the earlier access will race with this one."""
+        site, writes = self.world.sites[event.site], event.wrote
         if writes and not site.atomic:
             return True
         if fact.site == TOUCHED:
@@ -99,4 +115,10 @@ class Conflicts:
         other = self.world.sites[fact.site]
         if writes:
             return bool(site.leniencies & Leniency.LAST_UPDATE and other.atomic and fact.wrote)
+        if _is_private(other) and fact.lane != event.lane:
+            return False
         return is_known and not fact.wrote and (is_signal(site), site.scope) == (is_signal(other), other.scope)
+
+
+def _is_private(site: Site) -> bool:
+    return site.scope == Scope.LANE and not (site.atomic or site.nonprivate)

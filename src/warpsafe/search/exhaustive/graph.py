@@ -11,6 +11,7 @@ from warpsafe.engine.records import Event, Incident, Site
 from warpsafe.engine.stepper import Frame
 from warpsafe.ir import Op
 from warpsafe.launch import Launch, Memory
+from warpsafe.search.assumed import assumption_of
 from warpsafe.search.exhaustive.contention import Contention, is_signal
 from warpsafe.search.exhaustive.delays import Delays
 from warpsafe.search.exhaustive.dependencies import Dependencies
@@ -79,12 +80,14 @@ class Graph:
         self.parents: list[tuple[int, Move] | None] = []
         self.failure: Failure | None = None
         self.warnings: dict[tuple[int, int, int], Failure] = {}  # by `kind_of`
+        self.assumptions: dict[tuple[int, int, int], Incident] = {}  # likewise
         self.is_complete = False
 
     def widened(self, slack: Slack, judge: Judge) -> "Graph":
         """A graph of the same launch that is yet to be explored, and shares all that this one has learned."""
         wide = copy(self)
         wide.slack, wide.judge, wide.failure, wide.warnings, wide.is_complete = slack, judge, None, {}, False
+        wide.assumptions = {}
         return wide
 
     def explore(self, budget: int, advance: Callable[[int], None] = lambda steps: None) -> "Graph":
@@ -157,7 +160,9 @@ class Graph:
         if move.incidents and self.judge.is_error(move.incidents):
             return True
         for incident in move.incidents:
-            if kind_of(incident) not in self.warnings:
+            if assumption_of(self.world.program, incident):
+                self.assumptions.setdefault(kind_of(incident), incident)
+            elif kind_of(incident) not in self.warnings:
                 self.warnings[kind_of(incident)] = Failure([*self.events_to(state), *move.events], (incident,))
         return False
 

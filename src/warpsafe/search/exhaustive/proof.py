@@ -10,7 +10,8 @@ from warpsafe.engine.records import Incident, Rules
 from warpsafe.ir import Kernel, Leniency, Position
 from warpsafe.judge import Cause, Fault, Kind, Outcome, Premise, Proof
 from warpsafe.launch import Launch
-from warpsafe.passes.memory_rules import names_of, needed
+from warpsafe.passes.memory_rules import NEVER_WITHHELD, names_of, needed
+from warpsafe.search.assumed import assumed
 from warpsafe.search.axioms import model_of
 from warpsafe.search.devices import Device, devices
 from warpsafe.search.exhaustive.branch_orders import contested_branches
@@ -63,6 +64,11 @@ class Exploration:
     @cached_property
     def wide_hangs(self) -> Hangs:
         return Hangs(self.wide) if self.wide else self.hangs
+
+    @property
+    def assumptions(self) -> frozenset[str]:
+        incidents = (each for graph in (self.graph, self.wide) if graph for each in graph.assumptions.values())
+        return assumed(self.graph.world.program, incidents)
 
     @property
     def is_clean(self) -> bool:
@@ -140,7 +146,8 @@ class Prover:
             return all(self._explore_on_hardware(each).is_clean for each in stricter)
 
         return names_of(needed(self.forms.departures, passes_without)).union(
-            self.forms.unchecked_rules(self.launch), *(each.leniencies for each in explorations.values())
+            self.forms.unchecked_rules(self.launch),
+            *(each.leniencies | each.assumptions for each in explorations.values()),
         )
 
     def _graph(self, variant: Variant, budget: int, repair: Repair = Repair.NONE) -> Graph:
@@ -162,7 +169,9 @@ class Prover:
     def _explore(self, variant: Variant, traits: Traits) -> Exploration:
         """By the language's own rules first, since most kernels need no more."""
         if not traits.is_hardware:
-            return self._strictly(variant)
+            found = self._strictly(variant)
+            is_sure = not (found.fault and variant.withheld & NEVER_WITHHELD)
+            return found if is_sure else self._strictly(variant._replace(withheld=variant.withheld & ~NEVER_WITHHELD))
         found = self._explore_on_hardware(variant)
         if found.is_clean or not variant.withheld or not (found.graph.is_complete or found.fault):
             return found

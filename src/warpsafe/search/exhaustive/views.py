@@ -189,7 +189,7 @@ class Views:
 
     def _forget(self, memory: Snapshot) -> None:
         """Drops the accesses that are behind every lane, and the values that none can read."""
-        facts, incoherent, stale_bits = memory.facts, self._conflicts.incoherent, 0
+        facts, stale_bits = memory.facts, 0
         for fact, holders in list(facts.items()):
             audience = self._audience(memory, fact.cell)
             if fact.site == FLOOR and self.lag is Lag.OTHER_GROUPS:
@@ -200,7 +200,7 @@ class Views:
             if fact.site == FLOOR:
                 stale_bits |= self.knowledge.published_with(fact.cell, fact.lane + 1)
                 self.history.shorten(memory, self._histories[fact.cell], fact.lane)
-            elif fact.wrote and fact.cell in incoherent and audience:
+            elif audience and self._conflicts.outlasts_order(fact):
                 continue
             del facts[fact]
         for fact in facts if stale_bits else ():

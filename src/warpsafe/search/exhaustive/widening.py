@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from warpsafe.engine.records import Incident
 from warpsafe.ir import Language, Op, Order, Scope
+from warpsafe.search.assumed import assumption_of
 from warpsafe.search.axioms import model_of
 from warpsafe.search.axioms.executions import MOST_ACTS, UnboundedError
 from warpsafe.search.axioms.vulkan import Vulkan
@@ -107,7 +108,8 @@ class Widener:
         return Slack(depth, keeps_fence_order=self._is_fence_order_exact())
 
     def _is_news(self, incidents: tuple[Incident, ...]) -> bool:
-        return any(kind_of(each) not in self.narrow.warnings for each in incidents)
+        faults = (each for each in incidents if not assumption_of(self.world.program, each))
+        return any(kind_of(each) not in self.narrow.warnings for each in faults)
 
     def _missing(self) -> str:
         """What the narrow graph lacks, besides overtaking."""

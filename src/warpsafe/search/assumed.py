@@ -1,0 +1,28 @@
+"""The incidents that are no fault, but show that a run took something on trust. Such a run is no proof."""
+
+from collections.abc import Iterable
+
+from warpsafe.engine.program import Program
+from warpsafe.engine.records import Incident, Problem
+from warpsafe.ir import Assumption, Breach, Position, Rule
+
+OF_PROBLEMS: dict[int, Assumption] = {
+    Problem.UNCARRIED_READ: Assumption.UNCARRIED_READS,
+    Problem.DOUBTFUL_REUSE: Assumption.ORDERED_REUSE,
+}
+
+
+def assumption_of(program: Program, incident: Incident) -> str | None:
+    if incident.problem != Problem.BREACH:
+        return OF_PROBLEMS.get(incident.problem)
+    breach = program.sites[incident.site].detail
+    return breach.clause if isinstance(breach, Breach) and breach.rule is Rule.ASSUMPTION else None
+
+
+def assumed(program: Program, incidents: Iterable[Incident]) -> frozenset[str]:
+    """Each assumption's name, with the first line that needs it."""
+    firsts: dict[str, Position] = {}
+    for incident in incidents:
+        if name := assumption_of(program, incident):
+            firsts.setdefault(name, program.sites[incident.site].position)
+    return frozenset(f"{name} (line {position.line})" for name, position in firsts.items())
