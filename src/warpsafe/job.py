@@ -1,6 +1,6 @@
 """The steps from a file to its results. The API and the command line both come here."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import field, replace
 from functools import partial
 from numbers import Integral
@@ -66,6 +66,7 @@ class Job:
     is_thorough: bool = False  # see `Options`
     has_several_files: bool = False  # so an argument or a condition need not fit this one
     doubtful: frozenset[str] = frozenset()  # files that show no entry point, so only the compiler can tell
+    builds: Mapping[str, tuple[Plan, ...]] = field(default_factory=dict)  # how a build compiles each of its files
     _configs: dict[Path, Config] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -88,11 +89,14 @@ class Job:
         """The launches that the project gives for a file."""
         source, config = Source(path or UNNAMED_SOURCE, content), self.config(path)
         Inputs(source.name, self.plan.include_dirs).admit_link()
+        builds = self.builds.get(source.name, ())
         if self.isolated:
-            return []
+            return list(builds)
         stored = [*launches_in(source.name, source.text), *(config.launches_of(source.name) if config else ())]
         allowances_in(source.name, source.text)  # a mistake in one is reported before the run
-        return stored
+        if config and config.defaults.targets:
+            builds = tuple(replace(build, targets=()) for build in builds)
+        return [launch.over(build) for build in builds for launch in stored or [Plan()]] or stored
 
     def tasks(
         self,

@@ -62,6 +62,10 @@ def _parse(words: Sequence[str]) -> Namespace:
     from warpsafe.cli.parser import build_parser
 
     try:
+        if words and words[0] in ("check", "fix"):
+            from warpsafe.cli.nvcc import in_own_words
+
+            return build_parser().parse_args([words[0], *in_own_words(words[1:])])
         return build_parser().parse_args(words)
     except InputError as error:
         if words and words[0] in ("check", "run"):

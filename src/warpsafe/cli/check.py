@@ -98,6 +98,8 @@ def job_of(options: Namespace) -> Job:
         kernel=options.kernel,
         defines=tuple(options.defines),
         include_dirs=tuple(map(Path, options.include_dirs)),
+        preincludes=tuple(map(Path, options.preincludes)),
+        standard=options.standard,
         groups=options.groups,
         group_size=options.group_size,
         layers=options.layers,

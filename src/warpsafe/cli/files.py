@@ -2,17 +2,21 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
 
 from warpsafe.classes import dataclass
+from warpsafe.cli.compile_commands import is_database, read_database
 from warpsafe.cli.console import complain
 from warpsafe.errors import InputError
 from warpsafe.files import is_wide, read_file, require_regular
 from warpsafe.frontends.languages import SUFFIXES, record_for_file
 from warpsafe.frontends.source import bare_name
 from warpsafe.job import Job
+from warpsafe.project import Plan
+from warpsafe.project.headers import is_header, surely_included
 from warpsafe.project.signs import defines_entry_point
 from warpsafe.report.model import Problem
 from warpsafe.report.terminal import count
@@ -45,13 +49,17 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
     """
     chosen = Selection(wanted=bare_name(job.plan.kernel or ""))
     doubtful = set()
-    for path, was_named in _find_files(job, paths, chosen.problems).items():
+    files = _find_files(job, paths, chosen.problems)
+    covered = _covered_headers(job, files) if any(is_header(path) for path in files) else set()
+    for path, was_named in files.items():
         if was_named and not only_kernels:
             chosen.files.append(path)
             continue
         try:
             config = job.config(path)
             if config and config.excludes(path):
+                continue
+            if is_header(path) and os.path.realpath(path) in covered and not job.stored(path, read_file(path)):
                 continue
             require_regular(path)
             content = read_file(path)
@@ -61,7 +69,9 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
         if is_wide(content):  # checking it says why it is refused
             chosen.files.append(path)
             continue
-        is_meant = defines_entry_point(path, content) or bool(config and config.launches_of(path))
+        is_meant = defines_entry_point(path, content, job.builds.get(path, [Plan()])[0].language) or bool(
+            config and config.launches_of(path)
+        )
         is_named = chosen.wanted.encode(errors="replace") in content
         record = record_for_file(path)
         if not is_meant and record and not record.signs.mention:  # no macro or include could hide one
@@ -80,12 +90,34 @@ def _find_files(job: Job, paths: Sequence[str], problems: list[Problem]) -> dict
     for path in paths:
         known = len(problems)
         if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on some bad names)
-            files[path] = True
+            files |= _files_of_build(job, path, problems, files) if is_database(path) else {path: True}
         elif found := sorted(_walk(job, Path(path), problems)):
             files |= {file: files.get(file, False) for file in found}
         elif len(problems) == known:
             problems.append(Problem(path, f"{path} holds no kernel files ({', '.join(SUFFIXES)})"))
     return files
+
+
+def _files_of_build(job: Job, path: str, problems: list[Problem], known: dict[str, bool]) -> dict[str, bool]:
+    try:
+        builds = read_database(path)
+    except InputError as error:
+        problems.append(Problem(path, str(error)))
+        return {}
+    job.builds = {**job.builds, **builds}
+    return {file: known.get(file, False) for file in builds}
+
+
+def _covered_headers(job: Job, files: Iterable[str]) -> set[str]:
+    """A header may not compile alone, and its templates have their instances in the files that include it."""
+    covered: set[str] = set()
+    for path in files:
+        with suppress(InputError):  # the file's own check reports that
+            config = job.config(path)
+            if not (is_header(path) or (config and config.excludes(path))):
+                plans = (job.plan, *job.builds.get(path, ()), config.defaults if config else Plan())
+                covered |= surely_included(path, [folder for plan in plans for folder in plan.include_dirs])
+    return covered
 
 
 def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:

@@ -137,12 +137,14 @@ def report_options_in(words: Sequence[str]) -> tuple[argparse.Namespace, list[st
 
 
 def _add_launch_options(command: Parser) -> None:
-    command.add_argument("paths", nargs="+", metavar="PATH", help="a source file, or a folder of them")
+    command.add_argument("paths", nargs="+", metavar="PATH", help="a source file, a folder, or compile_commands.json")
 
     add: Callable[..., object] = command.add_argument_group("source").add_argument
     add("--kernel", metavar="NAME", help="check only this kernel")
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="search DIR for includes")
+    add("-include", dest="preincludes", action="append", default=[], metavar="FILE", help="in CUDA, read FILE first")
+    add("-std", dest="standard", metavar="c++20", help="in CUDA; nvcc's other usual flags are accepted too")
     add("--language", metavar="NAME", help="opencl, cuda, glsl, hlsl, wgsl or spirv (default: by the file's suffix)")
     add("--isolated", action="store_true", help="ignore warpsafe.toml and `// warpsafe:` comments")
 

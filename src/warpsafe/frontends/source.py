@@ -25,6 +25,7 @@ class Source:
     values: Mapping[str, str] = field(default_factory=dict)  # the scalar arguments, for specialization constants
     group_size: Dim3 | None = None  # as launched, for shaders that specialize it
     standard: str | None = None  # of the language, as a host program names it to its compiler: `CL2.0` or `c++20`
+    preincludes: tuple[Path, ...] = ()  # read before the file's first line, in CUDA
     is_launch_guessed: bool = False  # so the file's own launches are read, and its templates get instances
     inputs: Inputs = field(default_factory=Inputs, compare=False)
 

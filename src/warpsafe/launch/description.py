@@ -12,7 +12,7 @@ from warpsafe.ir import Kernel, Member, Space
 from warpsafe.launch.members import is_array, listed, listed_name, members, view, wholes
 from warpsafe.launch.model import Launch
 from warpsafe.launch.sizes import commas
-from warpsafe.launch.values import TYPE_NAMES
+from warpsafe.launch.values import TYPE_NAMES, name_of
 
 MOST_VALUES_LISTED = 64
 
@@ -102,9 +102,9 @@ def _buffer_text(launch: Launch, name: str, values: NDArray[Any]) -> tuple[str, 
             for word, inner in zip(form.words, names, strict=True)
         ]
         return f"[{commas(text for text, _ in parts)}]", all(is_whole for _, is_whole in parts)
-    values = values if values.dtype in TYPE_NAMES else values.view(np.uint8)
+    values = values if name_of(values.dtype) else values.view(np.uint8)
     fill = (form and form.pattern) or _listed(values)
-    return f"{TYPE_NAMES[values.dtype]}[{len(values)}]{f':{fill}' if fill else ''}", fill is not None
+    return f"{name_of(values.dtype)}[{len(values)}]{f':{fill}' if fill else ''}", fill is not None
 
 
 def _is_reinterpreted(member: Member, values: NDArray[Any]) -> bool:

@@ -18,6 +18,7 @@ from warpsafe.ir import Member, Space, Variable
 from warpsafe.launch.members import is_array
 from warpsafe.launch.memory import Bytes
 from warpsafe.launch.model import Argument, Binding, Form
+from warpsafe.launch.narrow_floats import NARROW_FLOATS, float_info, is_float, narrow_float
 
 TYPES: dict[str, np.dtype[Any]] = {
     "char": np.dtype("int8"),
@@ -106,16 +107,19 @@ def type_name(member: Member) -> str:
     return TYPE_NAMES.get(np.dtype(member.dtype), "uchar")
 
 
+def name_of(dtype: np.dtype[Any]) -> str | None:
+    """As --arg takes it, if it does."""
+    return dtype.name if dtype.name in NARROW_FLOATS else TYPE_NAMES.get(dtype)
+
+
 def _read_buffer(text: str) -> Given:
     match = BUFFER.fullmatch(text)
     if not match:
         raise InputError(f"{_quoted(text)} is not a buffer; write TYPE[LENGTH] or TYPE[LENGTH]:VALUES, as in int[64]:7")
     name, length, fill = match.groups()
-    if name not in TYPES:
-        raise InputError(
-            f"unknown type `{name}`; the types are {', '.join(TYPES)}, and vectors and structs are given in these"
-        )
-    dtype = TYPES[name]
+    if (dtype := TYPES[name] if name in TYPES else narrow_float(name)) is None:
+        names = ", ".join([*TYPES, *NARROW_FLOATS])
+        raise InputError(f"unknown type `{name}`; the types are {names}, and vectors and structs are given in these")
     if not re.fullmatch(r"\s*0*[1-9][0-9]{0,29}\s*", length[:64]):
         raise InputError(f"a buffer's length is a whole number from 1 up, not {_quoted(length)}")
     count = int(length[:64])
@@ -149,6 +153,8 @@ def _read_array(member: Member, array: NDArray[Any]) -> Given:
 
 def _is_read_as(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
     """A sign changes no bits, a complex number is two floats, and a record is the user's own layout."""
+    if given.name in NARROW_FLOATS:  # a kernel holds its bits in integers
+        return wanted.kind != "f" and wanted.itemsize >= given.itemsize
     size = given.itemsize // 2 if given.kind == "c" else given.itemsize
     return given.kind == "V" or (size, given.kind in "fc") == (wanted.itemsize, wanted.kind == "f")
 
@@ -178,9 +184,9 @@ def _read_numbers(member: Member, argument: Argument) -> Given:
 def _convert(items: Sequence[object], dtype: np.dtype[Any]) -> NDArray[Any]:
     numbers = [_number(item) for item in items]
     name = TYPE_NAMES.get(dtype, dtype.name)
-    if dtype.kind == "f":
-        info = np.finfo(dtype)
-        overflow = 2**info.maxexp - 2 ** (info.maxexp - info.nmant - 2)  # from here on, a number rounds to infinity
+    if is_float(dtype):
+        info = float_info(dtype)
+        overflow = int(float(info.max)) + 2 ** (info.maxexp - info.nmant - 2)  # from here on, a number rounds beyond it
         for item, number in zip(items, numbers, strict=True):
             if overflow <= abs(number) < math.inf:
                 raise InputError(f"{_quoted(item)} is out of range for {name}, whose largest value is {info.max!s}")
@@ -232,8 +238,8 @@ def _fill_random(target: NDArray[Any], name: str) -> None:
     for start in range(0, len(target), CHUNK):
         part = target[start : start + CHUNK]
         bits = generator.random_raw(len(part))
-        if target.dtype.kind == "f":
-            digits = np.finfo(target.dtype).nmant + 1
+        if is_float(target.dtype):
+            digits = float_info(target.dtype).nmant + 1
             part[:] = (bits >> np.uint64(64 - digits)) * 2.0**-digits
         else:
             part[:] = bits % np.uint64(RANDOM_INTEGERS)

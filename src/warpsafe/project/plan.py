@@ -26,6 +26,8 @@ class Plan:
     kernel: str | None = None
     defines: tuple[str, ...] = ()
     include_dirs: tuple[Path, ...] = ()
+    preincludes: tuple[Path, ...] = ()
+    standard: str | None = None
     groups: tuple[int, ...] | None = None
     group_size: tuple[int, ...] | None = None
     layers: int | None = None
@@ -95,6 +97,8 @@ class Plan:
             ("--kernel", self.kernel),
             *(("-D", define) for define in self.defines),
             *(("-I", as_operand(folder)) for folder in self.include_dirs),
+            *(("-include", as_operand(file)) for file in self.preincludes),
+            ("-std", self.standard),
             ("--groups", self.groups and commas(self.groups)),
             ("--group-size", self.group_size and commas(self.group_size)),
             ("--layers", self.layers),

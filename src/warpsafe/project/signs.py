@@ -7,16 +7,16 @@ from pathlib import Path
 
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
-from warpsafe.frontends.languages import record_for_file
+from warpsafe.frontends.languages import RECORDS, record_for_file
 from warpsafe.frontends.source import bare_name
 
 COMMENT = re.compile(rb'("[^"\n]*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 STAGES_OF_GLSL = rb"local_size|gl_(Global|Local)Invocation|gl_FragCoord"  # `.glsl` does not say which stage it is
 
 
-def defines_entry_point(path: str, content: bytes) -> bool:
+def defines_entry_point(path: str, content: bytes, language: str | None = None) -> bool:
     """True also if the suffix gives no sign to look for."""
-    record = record_for_file(path)
+    record = RECORDS.get(language) if language else record_for_file(path)
     if not (sign := record and record.signs.definition):
         return True
     code = COMMENT.sub(rb"\1 ", content)
@@ -26,7 +26,7 @@ def defines_entry_point(path: str, content: bytes) -> bool:
 
 def may_hide_entry_point(path: str, content: bytes, includes: Iterable[Path]) -> bool:
     """For a file that does not compile: whether a macro or an include might give it one."""
-    sign = (record := record_for_file(path)) and record.signs.mention
+    sign = (record_for_file(path) or RECORDS["cuda"]).signs.mention  # a build may compile any file as CUDA
     return any(sign and re.search(sign, COMMENT.sub(b" ", text)) for text in _texts(content, includes))
 
 

@@ -102,6 +102,8 @@ class Planner:
             self._source,
             defines=plan.defines,
             include_dirs=plan.include_dirs,
+            preincludes=plan.preincludes,
+            standard=plan.standard or self._source.standard,
             kernel=plan.kernel if instance_of(plan) or not launch.origin else None,
             values=plan.scalars,
             group_size=size,
@@ -154,7 +156,13 @@ def instance_of(plan: Plan) -> str:
 
 def _bare(plan: Plan) -> Plan:
     """Only what says how to compile."""
-    return Plan(language=plan.language, defines=plan.defines, include_dirs=plan.include_dirs)
+    return Plan(
+        language=plan.language,
+        defines=plan.defines,
+        include_dirs=plan.include_dirs,
+        preincludes=plan.preincludes,
+        standard=plan.standard,
+    )
 
 
 def _choose(kernels: list[Kernel], launch: Plan, file: str) -> list[Kernel]:

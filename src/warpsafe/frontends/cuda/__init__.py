@@ -5,6 +5,7 @@ from functools import cache
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.compilers import Compilers, OwnCode, Reader, Reading
+from warpsafe.frontends.cuda import pytorch
 from warpsafe.frontends.cuda.architectures import (
     USUAL,
     USUAL_ARCHITECTURES,
@@ -102,11 +103,26 @@ class Compilations:
     def _compiled(self, architecture: Architecture, standard: str | None = None) -> Code | NoKernelError:
         if architecture not in self._codes:
             source = replace(self._source, standard=standard or self._source.standard)
-            # What the host's code lacks is the same for every architecture, and takes a run to find.
-            whole = (each for each in self._codes.values() if isinstance(each, Code) and not each.refusals)
-            omissions = next((each.compilation.omissions for each in whole), None)
-            try:
-                self._codes[architecture] = compile_code(source, Compilation(source, architecture, omissions))
-            except NoKernelError as error:
-                self._codes[architecture] = error
+            self._codes[architecture] = self._compile(source, architecture)
         return self._codes[architecture]
+
+    def _compile(self, source: Source, architecture: Architecture) -> Code | NoKernelError:
+        # What the host's code lacks is the same for every architecture, and takes a run to find.
+        whole = [each.compilation for each in self._codes.values() if isinstance(each, Code) and not each.refusals]
+        omissions, has_torch = (whole[0].omissions, whole[0].has_torch) if whole else (None, False)
+        compilation = Compilation(source, architecture, omissions, has_torch=has_torch)
+        code = _attempt(source, compilation)
+        # PyTorch's headers are slow to compile, so they are read only for a kernel that cannot do without them.
+        lacks_torch = not has_torch and any(map(pytorch.HEADER.match, compilation.clang.missing))
+        is_whole = isinstance(code, Code) and not (code.refusals or code.templates or code.guessed)
+        if lacks_torch and not is_whole and pytorch.folders():
+            fuller = _attempt(source, Compilation(source, architecture, has_torch=True))
+            return fuller if isinstance(fuller, Code) or not isinstance(code, Code) else code
+        return code
+
+
+def _attempt(source: Source, compilation: Compilation) -> Code | NoKernelError:
+    try:
+        return compile_code(source, compilation)
+    except NoKernelError as error:
+        return error

@@ -1,5 +1,6 @@
 """Compiles the device side of a CUDA file with clang, against the headers in NVIDIA's wheels."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
@@ -9,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from warpsafe.errors import InputError
+from warpsafe.frontends.cuda import pytorch
 from warpsafe.frontends.cuda.architectures import Architecture, architecture_of
 from warpsafe.frontends.cuda.mending import mend, without_needless_words
 from warpsafe.frontends.cuda.omissions import Omission, Omissions
@@ -65,16 +67,26 @@ MOST_ERRORS_SHOWN = 5
 class Compilation:
     """Of one source for one architecture. It keeps the flags and the edits that the source turns out to need."""
 
-    def __init__(self, source: Source, architecture: Architecture, omissions: Omissions | None = None) -> None:
+    def __init__(
+        self, source: Source, architecture: Architecture, omissions: Omissions | None = None, *, has_torch: bool = False
+    ) -> None:
         macros, nvidia = source.macros, _nvidia_headers()
         if architecture_of(source):
             del macros["__CUDA_ARCH__"]
         # The prelude includes more than nvcc does, and `-DN=5` would break cuda.h, so such macros come after it.
         own = [f"#define {name} {value}\n\n" for name, value in macros.items() if not LIBRARY_MACRO.match(name)]
         early = tuple(f"{name}={value}" for name, value in macros.items() if LIBRARY_MACRO.match(name))
+        own += map(_include_line, source.preincludes)
         self._macros = "".join(['#line 1 "<command line>"\n', *own])
         libraries = [nvidia / "cccl", *(ziglang() / "lib" / folder for folder in HOST_HEADERS)]
-        self.clang = clang = Clang(replace(source, defines=early), PRELUDE, [*libraries, nvidia], STAND_INS)
+        stand_ins = dict(STAND_INS)
+        self.has_torch = has_torch
+        if has_torch:
+            libraries += pytorch.folders()
+            stand_ins |= {name: f"#pragma once\n{HALVES}{text}\n" for name, text in pytorch.HANDLES.items()}
+            source = replace(source, standard=source.standard or STANDARDS[-1])
+        self.clang = clang = Clang(replace(source, defines=early), PRELUDE, [*libraries, nvidia], stand_ins)
+        clang.allow(pytorch.TIME_FACTOR if has_torch else 1)
         clang.content = without_needless_words(clang.content)
         self.omissions = deepcopy(omissions) if omissions else Omissions()
         clang.edited |= self.omissions.texts
@@ -82,6 +94,8 @@ class Compilation:
         self._flags = [*FLAGS, f"--cuda-gpu-arch={architecture.name}", f"--cuda-feature=+ptx{architecture.ptx}"]
         self._flags += [f"-I{nvidia}", *(f"-iquote{folder}" for folder in clang.folders)]
         self._flags += [f"-isystem{folder}" for folder in (*libraries, PRELUDE.parent)]
+        # A folder that is named both ways counts as the system's, so a toolkit's CUB and libcu++ come after ours too.
+        self._flags += [f"-isystem{each}" for each in clang.folders if os.path.isfile(each / "cuda_runtime_api.h")]  # noqa: PTH113
         self._source, self._remedies = source, dict(REMEDIES)
         self._standards = [each for each in STANDARDS if each == source.standard] or STANDARDS
         self.standard = self._standards[0]
@@ -120,6 +134,8 @@ class Compilation:
 
     def host_code(self, appendix: str) -> Module | None:
         """Optimized, and without what was left out."""
+        if self.has_torch:  # it would take too long
+            return None
         flags = [each for each in self._flags if each != "--cuda-device-only"]
         missing = self.clang.missing
         try:
@@ -182,6 +198,13 @@ class Compilation:
     def _quote(self, error: Diagnostic) -> str:
         places = (self.clang.locate(place) for place in error.places)
         return f"{next((place for place in places if place.line), self._source.name)}: {error.message}"
+
+
+def _include_line(file: Path) -> str:
+    name = (file.absolute() if os.path.isfile(file) else file).as_posix()  # noqa: PTH113 (it never raises)
+    if re.search(r'["\r\n]', name):
+        raise InputError(f"{name!r} cannot be included, since its name has a quote or a line break")
+    return f'#include "{name}"\n'
 
 
 def _listed(headers: Sequence[str]) -> str:

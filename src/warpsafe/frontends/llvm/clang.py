@@ -56,11 +56,16 @@ class Clang:
         self._libraries = (*libraries, prelude.parent, FOLDER)
         self.content = source.content.removeprefix(codecs.BOM_UTF8)
         self._names = {MAIN_FILE: (source.name, False)}
-        self._deadline = time.monotonic() + processes.COMPILER_LIMITS.seconds
+        self.allow(1)
         self._search_paths = search_paths()
         by_variable = [folder for folders in self._search_paths.values() for folder in folders]
         source.inputs.trust(by_variable)
         source.inputs.note_search([*self.folders, *by_variable, *self._libraries], self._libraries)
+
+    def allow(self, factor: int) -> None:
+        """From now on, that many times the usual time."""
+        self._limits = processes.COMPILER_LIMITS._replace(seconds=factor * processes.COMPILER_LIMITS.seconds)
+        self._deadline = time.monotonic() + self._limits.seconds
 
     def run(self, flags: Sequence[str], appended: str = "", ending: str = "") -> tuple[str, str]:
         """The output, and the diagnostics if it failed. `appended` follows the prelude, and `ending` the file."""
@@ -131,7 +136,7 @@ class Clang:
         command += [f"-I{folder}" for folder in self.folders]
         command += [f"-D{name}={value}" for name, value in self._source.macros.items()]
         variables = {name: os.pathsep.join(map(str, folders)) for name, folders in self._search_paths.items()}
-        limits = processes.COMPILER_LIMITS
+        limits = self._limits
         try:
             with output.open("wb") as out, log.open("wb") as err:
                 # Quoted includes of standard input are first sought in the working folder. It must not be the user's.

@@ -1,0 +1,26 @@
+"""The headers of the PyTorch that is installed beside warpsafe. It is not imported."""
+
+import re
+import sysconfig
+from importlib.util import find_spec
+from pathlib import Path
+
+HEADER = re.compile(r"(torch|ATen|c10|THC|pybind11)/")
+TIME_FACTOR = 4  # they take half a minute to compile
+# Its headers for the host name these types of NVIDIA's libraries, which may not be installed.
+HANDLES = {
+    "cublas_v2.h": "typedef struct cublasContext *cublasHandle_t; enum cublasStatus_t : int;",
+    "cublasLt.h": "typedef struct cublasLtContext *cublasLtHandle_t;",
+    "cusparse.h": "typedef struct cusparseContext *cusparseHandle_t; enum cusparseStatus_t : int;",
+    "cusolverDn.h": "typedef struct cusolverDnContext *cusolverDnHandle_t;",
+    "cusolver_common.h": "enum cusolverStatus_t : int;",
+}
+
+
+def folders() -> list[Path]:
+    """None if it is not installed."""
+    package = find_spec("torch")
+    for root in (package and package.submodule_search_locations) or ():
+        if (include := Path(root, "include")).is_dir():
+            return [include, include / "torch/csrc/api/include", Path(sysconfig.get_path("include"))]
+    return []
