@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from warpsafe.engine import machine
+from warpsafe.engine import machine, regions
 from warpsafe.engine.lowering import lower
 from warpsafe.engine.records import Problem, Rules, Stop
 from warpsafe.ir import (
@@ -166,6 +166,7 @@ def outcomes(seed):
 @pytest.mark.parametrize("batch", range(4))
 def test_a_run_is_the_same_lane_by_lane(batch, monkeypatch):
     seen = Counter()
+    monkeypatch.setattr(regions, "MOST_OPEN_TILES", 1 + batch)
     for seed in range(200 * batch, 200 * (batch + 1)):
         run = outcomes(seed)
         with monkeypatch.context() as patch:

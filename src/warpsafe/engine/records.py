@@ -87,7 +87,11 @@ class Region:
     size: int = 0
     data: int = 0  # a host address; for shared and private memory, an offset in the group's or the lane's part
     shadow: int = 0  # likewise
-    tiles: int = 0  # the host address of its coarse shadow, if it has one
+    tiles: int = 0  # the host address of their entries, if it has any; see `core.tiles`, also for the next four
+    block_owners: int = 0  # likewise: each block's tile
+    open_tiles: int = 0
+    most_open_tiles: int = 0  # before they are packed
+    reopened_tiles: int = 0  # since they last were
     writable: int = 0
     checked: int = 0
     starts_written: int = 0  # of shared and private memory
@@ -100,7 +104,7 @@ class Region:
     reach: int = 0  # set by the core: the end of the furthest access beyond `size`
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
 class Window:
     """The part of a region that an access may reach."""
 
@@ -127,7 +131,6 @@ class Tile(IntEnum):
     """See `core.tiles`."""
 
     CELLS = 16
-    SPLIT = 1  # in place of an epoch
 
 
 @dataclass(slots=True, eq=False, repr=False)

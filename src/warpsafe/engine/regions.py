@@ -13,6 +13,7 @@ from warpsafe.launch.model import Launch
 
 MAX_GROUP_PRIVATE_BYTES = 1 << 28
 EPOCH_BYTES = 8
+MOST_OPEN_TILES = 1024  # at first, so that they fit in the host's cache
 
 
 class Regions:
@@ -93,6 +94,10 @@ class Regions:
             has_copies=usage.has_copies and usage.is_watched,
             coherent=usage.is_coherent,
         )
+        is_plain = usage.is_watched and not (usage.has_atomics or usage.has_copies)
+        if has_tiles := self._has_tiles and is_plain and variable.space is not Space.SHARED:
+            tiles = -(-region.cells // Tile.CELLS)
+            region.cells = tiles * Tile.CELLS
         shadow_size = region.cells * self._planes(usage) * EPOCH_BYTES
         if variable.space is Space.PRIVATE:
             region.data, self.private_bytes = self.private_bytes, self.private_bytes + _padded(size)
@@ -102,8 +107,9 @@ class Regions:
         else:
             region.data = self._buffer(variable, size, is_written=bool(region.writable)).ctypes.data
             region.shadow = self._shadow(shadow_size)
-            if self._has_tiles and usage.is_watched and not (usage.has_atomics or usage.has_copies):
-                region.tiles = self._shadow(-(-region.cells // Tile.CELLS) * EPOCH_BYTES)
+            if has_tiles:
+                region.tiles, region.block_owners = (self._shadow(tiles * EPOCH_BYTES) for _ in range(2))
+                region.most_open_tiles = MOST_OPEN_TILES
         if variable.space in (Space.PRIVATE, Space.SHARED) and variable.initial:
             self._initialized.append((region, variable.initial[:size]))
         return region

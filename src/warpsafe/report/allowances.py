@@ -10,8 +10,8 @@ from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel
 from warpsafe.judge import Cause, Fault, Kind
 from warpsafe.passes import prepare
+from warpsafe.report.callers import with_callers
 from warpsafe.report.excerpt import split_lines
-from warpsafe.report.findings import with_callers
 from warpsafe.report.hangs import HANGS
 
 DIRECTIVE = re.compile(r"//[/!]?\s*warpsafe:(.*)|/\*\*?\s*warpsafe:(.*?)(?:\*/|$)")

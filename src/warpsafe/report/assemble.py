@@ -11,10 +11,8 @@ from warpsafe.judge import Fault, Outcome, Verdict, folded
 from warpsafe.launch import Description
 from warpsafe.report.allowances import Allowances
 from warpsafe.report.dialects import dialect_of
-from warpsafe.report.findings import explain
 from warpsafe.report.model import Coverage, Finding, KernelReport, LaunchSummary, Result, Sighting
 from warpsafe.report.proofs import covers
-from warpsafe.report.scene import Scene
 from warpsafe.report.terminal import shell_command
 from warpsafe.targets import Traits
 
@@ -53,7 +51,7 @@ def assemble(targets: Sequence[OnTarget], invocation: Invocation, coverage: Cove
         standing, findings, silenced = [], [], []
         for fault, reason in faults:
             found_on = tuple(name for name in keys if fault.key in keys[name])
-            finding = explain(Scene(fault, kernel, traits), found_on, _replay(fault, invocation))
+            finding = _explain(fault, kernel, traits, found_on, _replay(fault, invocation))
             if reason:
                 silenced.append(replace(finding, allowed_because=reason))
             else:
@@ -102,6 +100,14 @@ def assemble(targets: Sequence[OnTarget], invocation: Invocation, coverage: Cove
         targets_were_named=invocation.targets_were_named,
         texts={file: invocation.source.text_of(file) for file in _files(invocation.source, results)},
     )
+
+
+def _explain(fault: Fault, kernel: Kernel, traits: Traits, found_on: tuple[str, ...], replay: str | None) -> Finding:
+    # A clean check needs none of the wordings.
+    from warpsafe.report.findings import explain
+    from warpsafe.report.scene import Scene
+
+    return explain(Scene(fault, kernel, traits), found_on, replay)
 
 
 def _sift(row: OnTarget, allowances: Allowances | None) -> list[tuple[Fault, str | None]]:

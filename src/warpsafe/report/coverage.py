@@ -4,7 +4,7 @@ from collections.abc import Mapping, Set
 
 from warpsafe.ir import Position
 from warpsafe.launch.coverage import Landmark
-from warpsafe.report.findings import with_callers
+from warpsafe.report.callers import with_callers
 from warpsafe.report.model import Coverage
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from warpsafe.ir import Position
 from warpsafe.judge import Cause, Mark, Premise, Role, Step
 from warpsafe.report.barriers import BARRIERS
 from warpsafe.report.bounds import BOUNDS
+from warpsafe.report.callers import with_callers
 from warpsafe.report.fragments import for_fragments
 from warpsafe.report.hangs import HANGS
 from warpsafe.report.model import Finding, Location, TraceStep
@@ -141,14 +141,6 @@ def _label(scene: Scene, mark: Mark, who: str, form: str | None = None) -> str:
     form = form or SPECIAL_LABELS.get((scene.fault.cause, mark.role), LABELS[mark.role])
     text = form.format(who=who or "it", place=f"`{mark.place}`" if mark.place else "memory")
     return scene.translate(text if who else text.removeprefix("it "))
-
-
-def with_callers(position: Position, role: str) -> Iterator[Location]:
-    yield Location(*position[:3], role)
-    caller = position.caller
-    while caller is not None:
-        yield Location(*caller[:3], "called from here", is_caller=True)
-        caller = caller.caller
 
 
 def _action(step: Step) -> str:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.shadow import Shadow
     from warpsafe.engine.core.shortcuts import check_updates, record_plain_loads, record_plain_stores
     from warpsafe.engine.core.state import State
-    from warpsafe.engine.core.tiles import record_in_tiles, split_tiles
+    from warpsafe.engine.core.tiles import Tiles
     from warpsafe.engine.core.trace import Trace
     from warpsafe.engine.layouts import Shape, Touch
     from warpsafe.engine.records import Region, Site, SyncKind
@@ -33,6 +33,7 @@ class Checks:
     clocks: Clocks  # with the shadow: races
     shadow: Shadow
     backlog: Backlog
+    tiles: Tiles
     copies: Copies  # races with copies in flight
     read_caches: ReadCaches  # races through caches that no write updates
     cache: Cache  # stale views
@@ -47,7 +48,7 @@ class Checks:
     def __init__(self, state: State) -> None:
         self.state, self.clocks = state, Clocks(state)
         self.shadow = Shadow(state, self.clocks)
-        self.backlog = Backlog(state, self.shadow)
+        self.backlog, self.tiles = Backlog(state, self.shadow), Tiles(self.shadow)
         self.copies, self.read_caches = Copies(state, self.shadow), ReadCaches(state)
         self.cache, self.watch, self.trace = Cache(state), Watch(state), Trace(state)
 
@@ -73,12 +74,12 @@ class Checks:
             return False
         if not self.region.checked:
             return True
-        return record_in_tiles(self.shadow, offsets) if self.region.tiles else self.backlog.takes_shape(offsets)
+        return self.tiles.record_whole(offsets) if self.region.tiles else self.backlog.takes_shape(offsets)
 
     def expect_lanes(self, offsets: pointer[u64], start: int, stop: int) -> None:
         """Brings the shadow's cells up to date, before lanes are checked against them."""
         if self.region.tiles:
-            split_tiles(self.shadow, offsets, start, stop)
+            self.tiles.open(offsets, start, stop)
         elif self.backlog.is_kept and self.region.checked and self.region.space == Space.SHARED:
             self.backlog.catch_up()
 
@@ -88,9 +89,10 @@ class Checks:
 
     def record_plainly(self, offsets: pointer[u64], start: int, stop: int) -> int:
         """Returns the first lane that must go by itself."""
+        places = self.tiles.places if self.region.tiles else offsets
         if self.site.op == Op.STORE:
-            return record_plain_stores(self.shadow, self.state.active, offsets, start, stop)
-        return record_plain_loads(self.shadow, self.state.active, offsets, start, stop)
+            return record_plain_stores(self.shadow, self.state.active, places, start, stop)
+        return record_plain_loads(self.shadow, self.state.active, places, start, stop)
 
     def record_updates(self, offsets: pointer[u64], changes: pointer[u64], start: int, stop: int) -> None:
         if self.region.checked and not self.backlog.takes_lanes(offsets, changes, start, stop):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.pools import Pool, Table
     from warpsafe.engine.core.state import State
     from warpsafe.engine.layouts import Flag, Precedence
-    from warpsafe.engine.records import Plane, Problem, Region, Site
+    from warpsafe.engine.records import Plane, Problem, Region, Site, Tile
     from warpsafe.ir.ops import Leniency, Op, Scope, Space
 
 
@@ -98,13 +98,13 @@ class Shadow:
         self.lane, self.offset, self.writes, self.keeps_value = lane, offset, writes, keeps_value
         shift = self.region.granule_shift
         for cell in range(offset >> shift, ((offset + self.site.size - 1) >> shift) + 1):
-            self._check_cell(self.planes + cell)
+            self._check_cell(self._cell(cell))
 
     def report_poll(self, lane: int, offset: int, succeeded: bool) -> None:
         """Records a read in a cycle, with the write that gave the word its value."""
         plane = Plane.CHANGE if self.region.has_atomics else Plane.WRITE
         self.lane, self.offset = lane, offset
-        write = self.planes[plane * self.region.cells + (offset >> self.region.granule_shift)]
+        write = self._cell(offset >> self.region.granule_shift)[plane * self.region.cells]
         self._report(Problem.POLL, 0 if write & Flag.LONE_READ else write, succeeded)
 
     def forget_shared_memory(self) -> None:
@@ -114,6 +114,13 @@ class Shadow:
                 self.select(index, 0)
                 for cell in range(self.region.cells):
                     self._clear_sets(self.planes + cell)
+
+    def _cell(self, index: int) -> pointer[u64]:
+        """In the first plane. Its tile, if it has one, is open."""
+        if not self.region.tiles:
+            return self.planes + index
+        block = (cast(pointer[u64], self.region.tiles)[index // Tile.CELLS] >> self.lane_shift) - 1
+        return self.planes + block * Tile.CELLS + index % Tile.CELLS
 
     def _check_cell(self, cell: pointer[u64]) -> None:
         site, cells, epoch = self.site, self.region.cells, self._epoch(self.lane)
