@@ -61,6 +61,7 @@ class Site:
     needs_own_fence: int = 0
     meets_read_cache: int = 0
     unchecked: int = 0
+    is_unused: int = 0
     used: int = 0  # something reads its result
     decides: int = 0  # its result is in the slice of a loop around it
     is_aligned: int = 0

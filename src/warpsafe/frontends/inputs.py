@@ -50,6 +50,7 @@ class Inputs:
     def __init__(self, name: str = "", trusted: Sequence[Path] = ()) -> None:
         self._name, self._trusted = name, {Path(os.path.realpath(folder)) for folder in trusted}
         self.trail = Trail()
+        self.embedded: dict[str, str] = {}  # the texts inside a binary, by what positions call them
 
     def trust(self, folders: Iterable[Path]) -> None:
         self._trusted.update(Path(os.path.realpath(folder)) for folder in folders)
@@ -82,6 +83,8 @@ class Inputs:
 
     def text_of(self, name: str) -> str:
         """To quote from. A #line directive or debug information may name any file, or one that is not here."""
+        if name in self.embedded:
+            return self.embedded[name]
         try:
             if not self.exists(Path(name)):
                 return ""

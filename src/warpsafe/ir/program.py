@@ -70,6 +70,7 @@ class Access:
     reads_back: bool = False  # a load of what its lane has stored, with no synchronization between
     meets_read_cache: bool = False  # its variable is both written, and read through a cache that no write updates
     unchecked: bool = False  # set by a pass: a helper lane's load, which is never at fault
+    is_unused: bool = False  # set by a pass: a load whose value takes no effect, which has bounds but cannot race
 
 
 @dataclass(frozen=True)
@@ -279,6 +280,7 @@ class Kernel:
     robust_writes: Space = Space.NOWHERE  # where the language drops a write out of bounds, which is then a warning
     robust_reads: Space = Space.NOWHERE  # where the language makes a read out of bounds harmless, and so a warning
     is_cooperative: bool = False  # it has a grid-wide barrier, so its launch promises that all groups run at once
+    excuses_unused_loads: bool = False  # an optimizer wrote it, and may load what only some lanes need
     specialized: frozenset[str] = frozenset()  # names of specialization constants, which the front end has applied
     # A fragment shader is written as if each fragment were a workgroup of one lane, whose ids are x, y and layer.
     is_fragment_shader: bool = False

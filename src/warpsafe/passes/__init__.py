@@ -16,6 +16,7 @@ from warpsafe.passes.settled_checks import drop_settled_checks
 from warpsafe.passes.simplify import simplify
 from warpsafe.passes.spaces import enforce_spaces
 from warpsafe.passes.uniform import drop_idle_uniformity_checks
+from warpsafe.passes.unused_loads import excuse_unused_loads
 
 
 @lru_cache(maxsize=1)
@@ -51,4 +52,6 @@ def _prepare(kernel: Kernel, aliasing: Aliasing, global_offset: Dim3) -> Functio
     drop_delays(function)
     drop_settled_checks(function)
     enforce_spaces(function)
+    if kernel.excuses_unused_loads:
+        excuse_unused_loads(function)
     return function

@@ -131,7 +131,7 @@ class Memory:
 
     def _refuse(self, lane: int) -> None:
         """Reports an access that is outside its region, misaligned or not allowed."""
-        if self.site.unchecked:
+        if self.site.unchecked and not self.site.is_unused:
             self.results[lane] = 0
             return
         offset = cast(i64, self.state.row(self.code.a)[lane] - cast(u64, self.window.origin))

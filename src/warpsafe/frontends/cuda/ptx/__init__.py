@@ -1,18 +1,35 @@
-"""PTX instructions, as NVIDIA's "PTX ISA" defines them. Inline assembly and CUDA's intrinsics both come here.
+"""PTX instructions, as NVIDIA's "PTX ISA" defines them. Modules, inline assembly and CUDA's intrinsics all come here.
 
 Approximate instructions give the exact result, and a NaN's payload may differ from the hardware's.
 """
 
 from collections.abc import Sequence
 
-from warpsafe.frontends.cuda.ptx import barriers, bits, copies, floats, memory, memory_barriers, numbers, video, warps
+from warpsafe.frontends.cuda.ptx import (
+    barriers,
+    bits,
+    carries,
+    copies,
+    floats,
+    matrices,
+    memory,
+    memory_barriers,
+    numbers,
+    video,
+    warps,
+)
 from warpsafe.frontends.cuda.ptx.machine import Machine
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
 from warpsafe.ir import Builder, Value
 
 PURE: dict[str, Handler] = {**numbers.INSTRUCTIONS, **bits.INSTRUCTIONS, **floats.INSTRUCTIONS, **video.INSTRUCTIONS}
 INSTRUCTIONS = {**PURE, **memory.INSTRUCTIONS, **warps.INSTRUCTIONS, **copies.INSTRUCTIONS}
-INSTRUCTIONS |= {**barriers.INSTRUCTIONS, **memory_barriers.INSTRUCTIONS}
+INSTRUCTIONS |= {
+    **barriers.INSTRUCTIONS,
+    **memory_barriers.INSTRUCTIONS,
+    **carries.INSTRUCTIONS,
+    **matrices.INSTRUCTIONS,
+}
 
 
 def execute(builder: Builder, machine: Machine, opcode: str, sources: Sequence[Value]) -> Sequence[Value]:
@@ -20,7 +37,8 @@ def execute(builder: Builder, machine: Machine, opcode: str, sources: Sequence[V
     operation = Operation(builder, machine, opcode, sources)
     if operation.name not in INSTRUCTIONS:
         raise operation.refusal()
-    results = INSTRUCTIONS[operation.name](operation)
+    has_carry = operation.name in ("add", "sub", "mad") and "cc" in operation.modifiers
+    results = (carries.with_carry if has_carry else INSTRUCTIONS[operation.name])(operation)
     if operation.modifiers:
         raise operation.refusal()
     return results

@@ -7,10 +7,21 @@ from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
 from warpsafe.ir import Builder, Constant, Op, Type, Value
 
 NOT_FOUND = Constant.of(Type.I32, -1)
+# The selectors that each mode of `prmt` stands for, from an operand of 3 down to one of 0.
+PERMUTATIONS = {
+    "f4e": 0x6543_5432_4321_3210,
+    "b4e": 0x0123_7012_6701_5670,
+    "rc8": 0x3333_2222_1111_0000,
+    "ecl": 0x3333_3222_3211_3210,
+    "ecr": 0x3210_2210_1110_0000,
+    "rc16": 0x3232_1010_3232_1010,
+}
 
 
 def _shifted(builder: Builder, op: Op, x: Value, count: Value) -> Value:
     """The IR takes a count modulo the width; PTX shifts everything out."""
+    if isinstance(count, Constant) and count.bits < x.type.bits:
+        return builder.op(op, x, count)
     if op is Op.ASHR:
         return builder.op(op, x, builder.op(Op.UMIN, count, x.type.bits - 1))
     return builder.select(builder.op(Op.ULT, count, x.type.bits), builder.op(op, x, count), Constant(x.type, 0))
@@ -58,6 +69,13 @@ def _extract(operation: Operation) -> Sequence[Value]:
     return [_shifted(builder, _right_shift(operation), at_top, spare)]
 
 
+def _extend(operation: Operation) -> Sequence[Value]:
+    builder, (x, length) = operation.builder, operation.integers(1, Type.I32)
+    length = _count(operation, length)
+    spare = builder.op(Op.SUB, Constant(Type.I32, 32), length)
+    return [_shifted(builder, _right_shift(operation), _shifted(builder, Op.SHL, x, spare), spare)]
+
+
 def _insert(operation: Operation) -> Sequence[Value]:
     builder, (new, old, *field) = operation.builder, operation.integers(2, Type.I32, Type.I32)
     start, length = (builder.op(Op.AND, number, 255) for number in field)
@@ -97,6 +115,9 @@ def _find_nth(operation: Operation) -> Sequence[Value]:
 
 def _permute(operation: Operation) -> Sequence[Value]:
     builder, (low, high, selectors) = operation.builder, operation.operands(Type.I32, Type.I32, Type.I32)
+    if mode := operation.take(*PERMUTATIONS):
+        row = builder.op(Op.MUL, builder.op(Op.AND, selectors, 3), 16)
+        selectors = builder.resize(builder.op(Op.LSHR, Constant(Type.I64, PERMUTATIONS[mode]), row), Type.I32)
     both, chosen = operation.pack([low, high]), []
     for place in range(4):
         selector = builder.op(Op.LSHR, selectors, 4 * place)
@@ -125,5 +146,5 @@ INSTRUCTIONS: dict[str, Handler] = {
     "cnot": lambda operation: [operation.builder.op(Op.EQ, operation.integers(1)[0], 0)],
     **{"popc": _unary(Op.POPCOUNT), "clz": _unary(Op.CLZ), "brev": _unary(Op.REVERSE)},
     **{"shl": _shift, "shr": _shift, "shf": _funnel_shift, "bmsk": _mask, "bfe": _extract, "bfi": _insert},
-    **{"bfind": _find_highest, "fns": _find_nth, "prmt": _permute, "lop3": _look_up},
+    **{"bfind": _find_highest, "fns": _find_nth, "prmt": _permute, "lop3": _look_up, "szext": _extend},
 }

@@ -6,7 +6,7 @@ A copy's tag is the number of its group, from 1.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from warpsafe.frontends.cuda.ptx.memory import CACHE_HINT, IN_GLOBAL, address
+from warpsafe.frontends.cuda.ptx.memory import IN_GLOBAL, address, drop_cache_hints
 from warpsafe.frontends.cuda.ptx.memory_barriers import MemoryBarrier
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
 from warpsafe.frontends.opencl.atomics import each_case
@@ -51,7 +51,7 @@ def _wait_for_all(builder: Builder) -> None:
 
 def _copy(operation: Operation, sizes: Mapping[int, int]) -> None:
     """A fourth operand is how many bytes are read, or a predicate for none. The rest are zeros."""
-    operation.modifiers = [word for word in operation.modifiers if not CACHE_HINT.fullmatch(word)]
+    drop_cache_hints(operation)
     operation.require("global")
     builder, rest = operation.builder, operation.sources[3:4]
     target, source, size, *given = operation.operands(Type.I64, Type.I64, Type.I32, *[Type.I32] * len(rest))

@@ -1,5 +1,6 @@
 """Conversions, and the instructions that only floats have. A bfloat16 is computed with as a wider float."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from warpsafe.frontends import maths
@@ -109,7 +110,39 @@ def _limit(builder: Builder, x: Value, limit: str) -> Value:
     return builder.select(builder.op(Op.FLE, x, 0), zero, x) if limit else x
 
 
+def _classify(operation: Operation) -> Sequence[Value]:
+    """Zero counts as a normal number."""
+    if operation.type.register not in (Type.F32, Type.F64):
+        raise operation.refusal()
+    builder, size = operation.builder, maths.fabs(operation.builder, *operation.uniform(1))
+    is_finite, is_number = builder.op(Op.FLT, size, math.inf), builder.op(Op.FEQ, size, size)
+    is_subnormal = builder.op(Op.AND, builder.op(Op.FNE, size, 0), builder.op(Op.FLT, size, SMALLEST_NORMAL[size.type]))
+    classes = {
+        "finite": is_finite,
+        "infinite": builder.op(Op.XOR, is_number, is_finite),
+        "number": is_number,
+        "notanumber": operation.negation(is_number),
+        "normal": builder.op(Op.XOR, is_finite, is_subnormal),
+        "subnormal": is_subnormal,
+    }
+    return [classes[operation.require(*classes)]]
+
+
+def _to_tf32(operation: Operation) -> Sequence[Value]:
+    """A single float whose lowest 13 bits are zero."""
+    builder, (bits,), rounding = operation.builder, operation.operands(Type.I32), operation.require("rna", "rn", "rz")
+    carry: Value = Constant(Type.I32, 0x1000 * (rounding == "rna"))
+    if rounding == "rn":
+        carry = builder.op(Op.ADD, builder.op(Op.AND, builder.op(Op.LSHR, bits, 13), 1), 0xFFF)
+    rounded = builder.op(Op.AND, builder.op(Op.ADD, bits, carry), -1 << 13)
+    return [
+        builder.select(maths.isnan(builder, builder.bitcast(bits, Type.F32)), Constant(Type.I32, 0x7FFFE000), rounded)
+    ]
+
+
 def _convert(operation: Operation) -> Sequence[Value]:
+    if operation.take("tf32"):
+        return _to_tf32(operation)
     if len(operation.types) != 2 or operation.type.count > 1:
         raise operation.refusal()
     builder, (target, source) = operation.builder, operation.types
@@ -154,6 +187,7 @@ def _inverse_root(builder: Builder, x: Value) -> Value:
 
 INSTRUCTIONS: dict[str, Handler] = {
     "cvt": _convert,
+    "testp": _classify,
     "fma": fused_multiply_add,
     "rcp": lambda operation: arithmetic(operation, 1, Op.FDIV, first=1),
     "sqrt": lambda operation: arithmetic(operation, 1, Op.SQRT),

@@ -1,6 +1,7 @@
 """What one kernel's instructions share: special registers, scratch memory and the state spaces."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache, cached_property
 
 from warpsafe.frontends.llvm import UnsupportedError
@@ -13,6 +14,8 @@ GEOMETRY = {"tid": Op.LOCAL_ID, "ntid": Op.GROUP_SIZE, "ctaid": Op.GROUP_ID, "nc
 LANE_MASKS = {"eq": (1, 0), "lt": (1, -1), "le": (2, -1), "ge": (-1, 0), "gt": (-2, 0)}
 CLOCKS = {"clock": Type.I32, "clock64": Type.I64, "globaltimer": Type.I64, "globaltimer_lo": Type.I32}
 TICKS_PER_READ = 1000
+GRID_MEMORY, TILE_MEMORY = "the grid's barrier", "the tiles' scratch memory"
+TO_SHARED, FROM_SHARED = "to_shared", "from_shared"
 
 # A shared address has 32 bits. Each variable gets a window of its own, so a stray index stays with its variable.
 WINDOW = 1 << 22
@@ -34,6 +37,10 @@ class Machine:
         self.scratch = cache(self._new_scratch)
         self.private = cache(self._new_private)
         self.epilogues: dict[str, Callable[[Builder], None]] = {}  # what each lane does before it ends
+        self.carry = Register(Type.BOOL)
+        self.fragments: defaultdict[Value, dict[Hashable, list[Value]]] = defaultdict(dict)  # that `mma` has gathered
+        self.is_handwritten = True  # False while a module's statement comes from a compiler
+        self.narrow: list[Variable] = []  # local and constant ones whose addresses have 32 bits, as shared ones do
 
     def _new_scratch(self, name: str, space: Space, size: int, *, checked: bool = True) -> Address:
         self._scratch.append(Variable(name, space, size, initial=bytes(size), checked=checked))
@@ -66,10 +73,10 @@ class Machine:
                 return builder.resize(SizeOf(self.dynamic_shared), Type.I32)
             # Through these, the driver hands cooperative groups the memory for their barriers.
             case ["envreg1" | "envreg2" as half]:
-                workspace = self.scratch("the grid's barrier", Space.GLOBAL, 8)
+                workspace = self.scratch(GRID_MEMORY, Space.GLOBAL, 8)
                 return builder.resize(builder.op(Op.LSHR, workspace, 32 if half == "envreg1" else 0), Type.I32)
             case ["reserved_smem_offset_1"]:
-                reserved = self.scratch("the tiles' scratch memory", Space.SHARED, 288, checked=False)
+                reserved = self.scratch(TILE_MEMORY, Space.SHARED, 288, checked=False)
                 return builder.resize(self.to_shared(builder, reserved), Type.I32)
         raise UnsupportedError(f"the PTX {'register' if name.startswith('%') else 'name'} `{name}`")
 
@@ -90,24 +97,24 @@ class Machine:
     def to_shared(self, builder: Builder, address: Value) -> Value:
         def write(builder: Builder, address: Value) -> Value:
             result = address
-            for base, start in self._windows():
+            for base, start in self.windows():
                 offset = builder.op(Op.SUB, address, start)
                 result = builder.select(_is_near(builder, offset, WINDOW), builder.op(Op.ADD, offset, base), result)
             return result
 
-        return self._call(builder, "to_shared", write, address, Type.I64)
+        return self._call(builder, TO_SHARED, write, address, Type.I64)
 
     def from_shared(self, builder: Builder, address: Value) -> Value:
         """A generic address stays as it is."""
 
         def write(builder: Builder, address: Value) -> Value:
             result = address
-            for base, start in self._windows():
+            for base, start in self.windows():
                 offset = builder.op(Op.SUB, address, base)
                 result = builder.select(_is_near(builder, offset, WINDOW), builder.offset(start, offset), result)
             return result
 
-        return self._call(builder, "from_shared", write, address, Type.I64)
+        return self._call(builder, FROM_SHARED, write, address, Type.I64)
 
     def lies_in(self, builder: Builder, address: Value, spaces: Space) -> Value:
         def is_in_variable(builder: Builder, address: Value, spaces: Space) -> Value:
@@ -139,9 +146,10 @@ class Machine:
         self.uses_images = True
         return self._call(builder, "extent" if is_extent else "texels", write, handle, Type.I64)
 
-    def _windows(self) -> list[tuple[int, Address]]:
+    def windows(self) -> list[tuple[int, Address]]:
+        """After `finish`: each variable that has addresses of 32 bits, with the first of them."""
         shared = [variable for variable in self._variables if variable.space is Space.SHARED]
-        return [(number * WINDOW, Address(variable)) for number, variable in enumerate(shared, 1)]
+        return [(number * WINDOW, Address(variable)) for number, variable in enumerate([*shared, *self.narrow], 1)]
 
     def _call(
         self, builder: Builder, name: str, write: Callable[[Builder, Value], Value], address: Value, result: Type

@@ -13,6 +13,7 @@ ORDERED = Space.GLOBAL | Space.SHARED
 SCOPES = {"cta": Scope.WORKGROUP, "gpu": Scope.DEVICE, "gl": Scope.DEVICE, "sys": Scope.DEVICE}
 ORDERS = {"relaxed": Order.RELAXED, "acquire": Order.ACQUIRE, "release": Order.RELEASE, "acq_rel": Order.ACQ_REL}
 SPACES = {"global": Space.GLOBAL, "shared": Space.SHARED, "shared::cta": Space.SHARED, "const": Space.CONSTANT}
+OWN_SPACES = ("local", "param", "param::entry", "param::func")
 SPECIAL_UPDATES = {"exch": Op.MOVE, "inc": Op.INC_WRAP, "dec": Op.DEC_WRAP}
 CACHE_HINT = re.compile(r"L[12]::(evict_\w+|no_allocate|\d+B)")
 IN_GLOBAL = Space.GLOBAL | Space.CONSTANT  # a `const` variable in global memory counts as a constant here
@@ -26,9 +27,20 @@ VOLATILE = Access(atomic=True, volatile=True)  # PTX makes it relaxed; `passes.v
 def address(operation: Operation, value: Value) -> Value:
     """An address in the instruction's state space, as a generic one."""
     value = fit(operation.builder, value, Type.I64)
-    if SPACES.get(operation.take(*SPACES, "local")) is Space.SHARED:
+    if _has_window(operation, operation.take(*SPACES, *OWN_SPACES)):
         return operation.machine.from_shared(operation.builder, value)
     return value
+
+
+def _has_window(operation: Operation, space: str) -> bool:
+    return SPACES.get(space) is Space.SHARED or (space in ("local", "const") and bool(operation.machine.narrow))
+
+
+def drop_cache_hints(operation: Operation) -> None:
+    """A cache policy is the last operand."""
+    operation.modifiers = [word for word in operation.modifiers if not CACHE_HINT.fullmatch(word)]
+    if operation.take("L2::cache_hint"):
+        operation.sources = operation.sources[:-1]
 
 
 def _named_space(operation: Operation) -> Space:
@@ -53,13 +65,14 @@ def _atomic(operation: Operation) -> Access:
 
 def _access(operation: Operation) -> Access:
     """Of a load or store."""
-    operation.modifiers = [word for word in operation.modifiers if not CACHE_HINT.fullmatch(word)]
+    drop_cache_hints(operation)
     operation.take("weak", "mmio")
     if operation.take("nc") or operation.name == "ldu":
         operation.take("ca", "cg", "cs")
         return Access(is_read_only=True)
     if operation.take("volatile"):
-        return atomic_access(Order.RELAXED, Scope.DEVICE)  # how libraries write an atomic for Pascal
+        # By hand, it is how libraries write an atomic for Pascal.
+        return atomic_access(Order.RELAXED, Scope.DEVICE) if operation.machine.is_handwritten else VOLATILE
     if ORDERS.keys() & operation.modifiers:
         return _atomic(operation)
     # Going round the L1 cache makes an access fresh, but no less of a race.
@@ -94,6 +107,7 @@ def _store(operation: Operation) -> Sequence[Value]:
 def _update(operation: Operation) -> Sequence[Value]:
     builder, type, access = operation.builder, operation.type, _atomic(operation)
     operation.take("noftz")
+    drop_cache_hints(operation)
     name = operation.require("cas", "add", "min", "max", *LOGIC, *SPECIAL_UPDATES)
     start, *operands = operation.operands(Type.I64, *[type.register] * (2 if name == "cas" else _width(operation)))
     if not builder.function.name.startswith(LIBRARY_ATOMIC):
@@ -156,8 +170,8 @@ def _convert_address(operation: Operation) -> Sequence[Value]:
     (value,) = operation.operands(Type.I64)
     if not operation.take("to"):
         return [address(operation, value)]
-    is_shared = SPACES.get(operation.require(*SPACES, "local")) is Space.SHARED
-    return [operation.machine.to_shared(operation.builder, value) if is_shared else value]
+    has_window = _has_window(operation, operation.require(*SPACES, *OWN_SPACES))
+    return [operation.machine.to_shared(operation.builder, value) if has_window else value]
 
 
 def _test_space(operation: Operation) -> Sequence[Value]:
@@ -175,6 +189,10 @@ def _hint(operation: Operation) -> Sequence[Value]:
     return []
 
 
+def _make_policy(operation: Operation) -> Sequence[Value]:
+    return [*_hint(operation), Constant(Type.I64, 0)]
+
+
 def _trap(operation: Operation) -> Sequence[Value]:
     operation.builder.effect(Op.ASSERT, Constant(Type.BOOL, 0))
     return []
@@ -182,6 +200,6 @@ def _trap(operation: Operation) -> Sequence[Value]:
 
 INSTRUCTIONS: dict[str, Handler] = {
     **{"ld": _load, "ldu": _load, "st": _store, "atom": _update, "red": _update, "fence": _fence, "membar": _fence},
-    **{"cvta": _convert_address, "isspacep": _test_space, "trap": _trap, "brkpt": _trap},
-    **dict.fromkeys(("nanosleep", "prefetch", "prefetchu", "pmevent"), _hint),
+    **{"cvta": _convert_address, "isspacep": _test_space, "trap": _trap, "brkpt": _trap, "createpolicy": _make_policy},
+    **dict.fromkeys(("nanosleep", "prefetch", "prefetchu", "applypriority", "pmevent"), _hint),
 }

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from warpsafe.frontends import maths
 from warpsafe.frontends.cuda.ptx import floats
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.frontends.cuda.ptx.operation import TYPES, Handler, Operation
 from warpsafe.frontends.llvm.arithmetic import compare, reinterpret
 from warpsafe.frontends.llvm.undefined import DIVISIONS, divide
+from warpsafe.frontends.opencl.conversions import limits, saturate
 from warpsafe.ir import Constant, Op, Type, Value
 
 # For unsigned, signed and float operands.
@@ -47,6 +48,9 @@ def _binary(operation: Operation) -> Sequence[Value]:
         return floats.arithmetic(operation, 2, op)
     if op in DIVISIONS:
         return [divide(builder, op, *operation.integers(2))]
+    if op in (Op.ADD, Op.SUB) and operation.type == TYPES["s32"] and operation.take("sat"):
+        wide = builder.op(op, *(builder.resize(x, Type.I64, signed=True) for x in operation.uniform(2)))
+        return [builder.resize(saturate(builder, wide, limits(Type.I32, signed=True), signed=True), Type.I32)]
     results = [builder.op(op, x, y) for x, y in zip(*map(operation.unpack, operation.uniform(2)), strict=True)]
     if operation.take("relu"):
         results = [builder.op(Op.SMAX, x, 0) for x in results]
@@ -138,6 +142,14 @@ def _select(operation: Operation) -> Sequence[Value]:
     return [operation.builder.select(condition, x, y)]
 
 
+def _select_by_sign(operation: Operation) -> Sequence[Value]:
+    builder, tested, kept = operation.builder, operation.type, operation.types[0].register
+    x, y, sign = operation.operands(kept, kept, tested.register)
+    if tested.is_float:
+        ((sign,),) = floats.real_rows(operation, [sign], flushes=bool(operation.take("ftz")))
+    return [builder.select(builder.op(Op.FLE if tested.is_float else Op.SLE, Constant(sign.type, 0), sign), x, y)]
+
+
 def _move(operation: Operation) -> Sequence[Value]:
     """Several sources are packed into one value."""
     bits = operation.type.register.bits
@@ -153,5 +165,5 @@ INSTRUCTIONS: dict[str, Handler] = {
     **dict.fromkeys(("mul", "mad", "mul24", "mad24"), _multiply),
     **dict.fromkeys(("dp4a", "dp2a"), _dot_product),
     **{"rem": _remainder, "neg": _negate, "abs": _absolute, "sad": _sum_of_differences},
-    **{"setp": _tests, "set": _set, "selp": _select, "mov": _move},
+    **{"setp": _tests, "set": _set, "selp": _select, "slct": _select_by_sign, "mov": _move},
 }

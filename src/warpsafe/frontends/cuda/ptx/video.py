@@ -1,4 +1,4 @@
-"""Of the video instructions, the sums of absolute differences, which image matching writes by hand."""
+"""Of the video instructions, the absolute differences and their sums, which GPUs still have in hardware."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from warpsafe.ir import Op, Type, Value
 
 
 def _sum_of_differences(operation: Operation) -> Sequence[Value]:
-    operation.require("add")
+    adds = operation.take("add")
     if [type.register for type in operation.types] != [Type.I32] * 3:
         raise operation.refusal()
     builder, count = operation.builder, int(operation.name[-1])
@@ -18,8 +18,12 @@ def _sum_of_differences(operation: Operation) -> Sequence[Value]:
         [builder.resize(part, Type.I32, signed=type.signed) for part in reinterpret(builder, [word], parts)]
         for word, type in zip(words, operation.types[1:], strict=True)
     )
-    for x, y in zip(*rows, strict=True):
-        distance = builder.op(Op.SUB, builder.op(Op.SMAX, x, y), builder.op(Op.SMIN, x, y))
+    distances = [
+        builder.op(Op.SUB, builder.op(Op.SMAX, x, y), builder.op(Op.SMIN, x, y)) for x, y in zip(*rows, strict=True)
+    ]
+    if not adds:
+        return [operation.pack([builder.resize(distance, parts[0]) for distance in distances])]
+    for distance in distances:
         total = builder.op(Op.ADD, total, distance)
     return [total]
 

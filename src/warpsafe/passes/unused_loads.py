@@ -1,0 +1,205 @@
+"""Excuses a load from races in the lanes that cannot use its value.
+
+Compilers write such loads. Triton lets 128 threads load a block of 16, and only 16 store it; LLVM lifts a load out of
+a condition. The pass finds conditions that hold wherever a loaded value takes effect, and that a lane can answer when
+it starts: those of its ids and the kernel's scalars. Where one fails, the load is still held to its bounds.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
+
+from warpsafe.ir import Address, Block, Builder, Constant, Function, Instruction, Op, Register, Space, Type, Value
+from warpsafe.ir.ops import ARITHMETIC, PURE, Effect
+from warpsafe.passes.flow import Flow
+from warpsafe.passes.graph import Dominators, controllers, predecessors, tidy
+from warpsafe.passes.simplify import Propagation
+
+LOCATING = PURE - ARITHMETIC - {Op.UNDEFINED_IF}
+OF_A_LANE = (Op.LOCAL_ID, Op.LOCAL_INDEX, Op.LANE_ID)
+UNRACED = Space.CONSTANT | Space.PRIVATE
+# Which operand the lanes exchange.
+EXCHANGED = {Op.SHUFFLE: 0, Op.MEET_SHUFFLE: 1, Op.MEET_REDUCE: 1, Op.MEET_BALLOT: 1}
+MAX_DEPTH = 20  # of the logic in a condition
+
+
+class Fact(NamedTuple):
+    condition: Register
+    is_true: bool
+    is_of_any_lane: bool  # of the subgroup; or else of this lane
+
+
+Facts = frozenset[Fact]
+NO_FACTS: Facts = frozenset()
+
+
+def excuse_unused_loads(function: Function) -> None:
+    needs = Needs(function)
+    start = Start(function, needs)
+    for block in list(function.blocks):
+        known, builder = needs.facts[block], Builder(Function(function.name), block.end.position)
+        instructions, block.instructions, builder.block = block.instructions, [], block
+        for each in instructions:
+            need = needs.of.get(each.result) if each.result else None
+            if not _may_race(each) or (need is not None and need <= known):
+                builder.block.instructions.append(each)
+                continue
+            unused = replace(each, detail=replace(each.access, is_unused=True))
+            if need is None:
+                builder.block.instructions.append(unused)
+                continue
+            builder.position = each.position
+            sides, after = (builder.new_block(), builder.new_block()), builder.new_block()
+            builder.branch(start.test(need - known), *sides)
+            for side, load in zip(sides, (each, unused), strict=True):
+                builder.block = side
+                side.instructions.append(load)
+                builder.jump(after)
+            builder.block = after
+        function.blocks += builder.function.blocks[1:]
+    function.blocks[0].instructions[:0] = start.instructions
+    tidy(function)
+
+
+def _is_plain_load(instruction: Instruction) -> bool:
+    if instruction.op is not Op.LOAD:
+        return False
+    return not (instruction.access.atomic or instruction.access.volatile or instruction.access.is_copy)
+
+
+def _may_race(instruction: Instruction) -> bool:
+    if not _is_plain_load(instruction):
+        return False
+    return not (isinstance(address := instruction.args[0], Address) and address.variable.space in UNRACED)
+
+
+class Needs:
+    """For each register, facts that hold in a lane if its value takes effect. One that never does is left out."""
+
+    def __init__(self, function: Function) -> None:
+        self._flow, self._fixed = Flow(function.instructions()), Propagation(function).fixed
+        self.settled: dict[Register, Instruction] = {}  # those that are the same whenever a lane computes them
+        for each in function.instructions():
+            if each.result in self._fixed and _is_repeatable(each) and all(x in self.settled for x in each.registers):
+                self.settled[each.result] = each
+        self.facts = self._block_facts(function)
+        self._deciders = controllers(function)
+        self._uniform: dict[Block, bool] = {}
+        self.of: dict[Register, Facts] = {}
+        homes = {each: block for block in function.blocks for each in block.instructions}
+        pending = list(homes)
+        while pending:
+            instruction = pending.pop()
+            for register, need in self._operand_needs(instruction, homes[instruction]):
+                joined = self.of.get(register, need) & need
+                if self.of.get(register) != joined:
+                    self.of[register] = joined
+                    pending += self._flow.assignments.get(register, ())
+
+    def _block_facts(self, function: Function) -> dict[Block, Facts]:
+        sources, facts = predecessors(function.blocks), {function.blocks[0]: NO_FACTS}
+        for block, parent in Dominators(function.blocks[0]).parent.items():
+            facts[block] = facts[parent]
+            if len(sources[block]) == 1 and parent.end.op is Op.BRANCH:
+                facts[block] |= self._implied(parent.end.args[0], is_true=block is parent.successors[0])
+        return facts
+
+    def _implied(self, condition: Value, *, is_true: bool) -> Facts:
+        found, pending = set(), {(condition, is_true)}
+        for _ in range(MAX_DEPTH):
+            deeper: set[tuple[Value, bool]] = set()
+            for value, truth in pending:
+                if not isinstance(value, Register) or value not in self._fixed:
+                    continue
+                (made,) = self._flow.assignments[value]
+                if value in self.settled:
+                    found |= {Fact(value, truth, False), Fact(value, truth, True)}
+                if made.op is (Op.AND if truth else Op.OR):
+                    deeper |= {(arg, truth) for arg in made.args}
+                elif made.op in (Op.XOR, Op.EQ) and made.args[1] == Constant(Type.BOOL, made.op is Op.XOR):
+                    deeper.add((made.args[0], not truth))
+            pending = deeper
+        return frozenset(found)
+
+    def _operand_needs(self, instruction: Instruction, block: Block) -> Iterator[tuple[Register, Facts]]:
+        op, args, here = instruction.op, instruction.args, self.facts[block]
+        wanted = self.of.get(instruction.result) if instruction.result else None
+        for index, arg in enumerate(args):
+            if not isinstance(arg, Register):
+                continue
+            if index == EXCHANGED.get(op) and self._is_uniform(block):
+                if wanted is not None:
+                    yield arg, here | {fact for fact in wanted if fact.is_of_any_lane}
+            elif op not in PURE and not _is_plain_load(instruction):
+                yield arg, here
+            elif wanted is None:
+                continue
+            elif op is Op.SELECT and index:
+                yield arg, here | wanted | self._implied(args[0], is_true=index == 1)
+            elif op in (Op.AND, Op.OR) and arg.type is Type.BOOL and arg not in self.settled:
+                yield arg, here | wanted | self._implied(args[1 - index], is_true=op is Op.AND)
+            else:
+                yield arg, here | wanted
+
+    def _is_uniform(self, block: Block) -> bool:
+        """Whether a subgroup's lanes come here together. Otherwise they may meet at another instruction."""
+        if block not in self._uniform:
+            deciders, pending = set(), list(self._deciders[block])
+            while pending:
+                if (decider := pending.pop()) not in deciders:
+                    deciders.add(decider)
+                    pending += self._deciders[decider]
+            sources = self._flow.sources(decider.end.args[0] for decider in deciders)
+            made = (each for register in sources for each in self._flow.assignments.get(register, ()))
+            self._uniform[block] = not any(each.op in OF_A_LANE or each.op.effect is Effect.WRITES for each in made)
+        return self._uniform[block]
+
+
+def _is_repeatable(instruction: Instruction) -> bool:
+    if instruction.op is not Op.LOAD:
+        return instruction.op in ARITHMETIC or instruction.op in LOCATING
+    address = instruction.args[0]
+    if not isinstance(address, Address) or not instruction.result or address.variable.space is not Space.CONSTANT:
+        return False
+    return 0 <= address.offset <= (address.variable.size or 0) - instruction.result.type.size
+
+
+class Start:
+    """Computes facts at the start of the kernel, where all lanes are present."""
+
+    def __init__(self, function: Function, needs: Needs) -> None:
+        self._needs, self._builder = needs, Builder(Function(function.name), function.blocks[0].end.position)
+        self._order = {register: index for index, register in enumerate(needs.settled)}
+        self._copies: dict[Value, Value] = {}
+        self._tests: dict[Facts, Value] = {}
+        self.instructions = self._builder.block.instructions
+
+    def test(self, facts: Facts) -> Value:
+        if facts not in self._tests:
+            strongest = [
+                each for each in facts if not each.is_of_any_lane or each._replace(is_of_any_lane=False) not in facts
+            ]
+            answers = map(self._answer, sorted(strongest, key=lambda each: (self._order[each.condition], each[1:])))
+            self._tests[facts] = reduce(lambda x, y: self._builder.op(Op.AND, x, y), answers)
+        return self._tests[facts]
+
+    def _answer(self, fact: Fact) -> Value:
+        builder = self._builder
+        answer = builder.op(Op.XOR, self._copy(fact.condition), not fact.is_true)
+        if not fact.is_of_any_lane:
+            return answer
+        return builder.op(Op.NE, builder.emit(Op.BALLOT, Type.I32, answer, Constant(Type.I32, 0)), 0)
+
+    def _copy(self, condition: Register) -> Value:
+        missing, pending = set(), [condition]
+        while pending:
+            if (register := pending.pop()) not in missing and register not in self._copies:
+                missing.add(register)
+                pending += self._needs.settled[register].registers
+        for register in sorted(missing, key=self._order.__getitem__):
+            made = self._needs.settled[register]
+            self._copies[register] = copy = Register(register.type)
+            args = tuple(self._copies.get(arg, arg) for arg in made.args)
+            self.instructions.append(replace(made, result=copy, args=args))
+        return self._copies[condition]
