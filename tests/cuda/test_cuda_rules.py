@@ -381,6 +381,14 @@ RULES = {
     "a division that overflows": (UNDEFINED, "out[t] = (INT_MIN + !BROKEN + t) / -in[0]; // here"),
     "a long shift": (UNDEFINED, "out[t] = 1u << t % (32 + BROKEN); // here"),
     "a false assumption": ("wrong-result/assertion", "__builtin_assume(t < 128 - BROKEN); // here"),
+    "a wait that asserts its pause is short": (
+        "hang/never-released",
+        """if (t == 0 && !BROKEN) atomicExch(out, 1);
+        if (t == 32) for (long start = clock64(); !atomicOr(out, 0);) { // here
+            long pause = clock64() - start;
+            if (pause >= 1000000) __nanosleep(1000000); else if (!(pause < 1l << 32)) __trap();
+        }""",
+    ),
     "a wait that backs off": (
         "hang/never-released",
         """if (t == 0 && !BROKEN) atomicExch(out, 1);
@@ -528,6 +536,7 @@ def relied_on(body, preamble="", **options):
         ("int *__restrict__ to = out + t; *to = *(%s);", "out + 1000", "in", "no-far-overlap"),
         ("__shared__ int a[2][4]; int *p = &a[0][0]; p[t * %s] = 1;", "4", "3", "flat-arrays"),
         ("int a[2][4] = {}, *p = &a[0][0]; out[t] = p[t * %s];", "4", "3", "flat-arrays"),
+        ("struct S { int a[2], b; }; int *p = ((S *)in)->a; out[t] = p[t * %s];", "3", "1", "flat-arrays"),
         ("int a[2][4] = {}, *p[2] = {a[1], in}; out[t] = *p[%s];", "t", "0", "stored-pointers-stay-inside"),
         ("__shared__ %s int a[8]; ((int4 *)a)[t] = {};", "", "__align__(16)", "aligned-casts"),
         ("%s int x; on: x = 1; memcpy(out + t, &x, 4);", "if (t) goto on;", "", "lifetimes-are-kept"),

@@ -131,6 +131,7 @@ class Breach:
     clause: str  # what the lane did; `{}` stands for the number that was too large
     is_harmless: bool = False  # the language says what then happens, as of a WGSL read out of bounds
     is_in_row: bool = False  # of an inner index: what lies beyond is more of the same array, as C lays it out
+    period: int = 0  # of a pointer into a struct's array: a step by so many bytes leads to that of the next struct
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from warpsafe.engine.program import Program
 from warpsafe.engine.records import Incident, Problem
-from warpsafe.ir import Assumption, Breach, Position, Rule
+from warpsafe.ir import Assumption, Breach, Constant, Position, Rule
 
 OF_PROBLEMS: dict[int, Assumption] = {
     Problem.UNCARRIED_READ: Assumption.UNCARRIED_READS,
@@ -15,8 +15,12 @@ OF_PROBLEMS: dict[int, Assumption] = {
 def assumption_of(program: Program, incident: Incident) -> str | None:
     if incident.problem != Problem.BREACH:
         return OF_PROBLEMS.get(incident.problem)
-    breach = program.sites[incident.site].detail
-    return breach.clause if isinstance(breach, Breach) and breach.rule is Rule.ASSUMPTION else None
+    check = program.sites[incident.site]
+    if not isinstance(breach := check.detail, Breach):
+        return None
+    if breach.period and isinstance(limit := check.args[1], Constant) and incident.detail % breach.period < limit.bits:
+        return Assumption.FLAT_ARRAYS
+    return breach.clause if breach.rule is Rule.ASSUMPTION else None
 
 
 def assumed(program: Program, incidents: Iterable[Incident]) -> frozenset[str]:

@@ -104,6 +104,8 @@ class Indices:
             is_settled = isinstance(operand.value, Constant) and operand.value.bits < array.count
             if _is_inner(array, role) and not (is_nested and is_settled):
                 inner = _inner_array(array, role, is_nested=is_nested, is_sure=is_nested or not is_flat)
+                if role is Part.MEMBER and not is_nested:
+                    inner = replace(inner, breach=replace(inner.breach, period=self._outermost_struct(address)))
                 yield self._evaluate(self._unwidened(operand))[0], inner
         # In a constant, clang writes a first member or element as the whole.
         is_sure = step is not None
@@ -112,6 +114,13 @@ class Indices:
                 yield Constant(Type.I64, 0), replace(_inner_array(pointee, place, is_sure=is_sure), is_guessed=True)
             pointee, place = _descend(pointee, None)
             is_sure = False
+
+    def _outermost_struct(self, address: Operand) -> int:
+        """Its size, or 0."""
+        step = self._step(address)
+        if not step:
+            return 0
+        return self._outermost_struct(step.operands[0]) or (step.type.size if isinstance(step.type, Struct) else 0)
 
     def _indices(self, address: Operand) -> Iterator[tuple[Operand, Array, Part]]:
         step = self._step(address)
