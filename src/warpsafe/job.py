@@ -12,10 +12,10 @@ from warpsafe.frontends.inputs import Inputs, Trail
 from warpsafe.frontends.source import CompileError, NoKernelError, Source
 from warpsafe.inputs.given import broken_assumptions, idle_writes
 from warpsafe.ir import Language, Position
+from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.judge import Outcome, Verdict
 from warpsafe.launch import bind, describe, expectation
 from warpsafe.launch.coverage import Landmark, landmarks, lone_trap, outputs, writes_nothing
-from warpsafe.passes.fragments import QUAD_LANES
 from warpsafe.project import Config, Plan, find_config, launches_in
 from warpsafe.project.bodies import is_compiled_out
 from warpsafe.project.plan import as_operand

@@ -534,6 +534,7 @@ def relied_on(body, preamble="", **options):
     ("body", "doubtful", "sure", "assumption"),
     [
         ("int *__restrict__ to = out + t; *to = *(%s);", "out + 1000", "in", "no-far-overlap"),
+        ("struct S { int *%s p; } s = {out}; s.p[t] = 1;", "__restrict__", "", "no-far-overlap"),
         ("__shared__ int a[2][4]; int *p = &a[0][0]; p[t * %s] = 1;", "4", "3", "flat-arrays"),
         ("int a[2][4] = {}, *p = &a[0][0]; out[t] = p[t * %s];", "4", "3", "flat-arrays"),
         ("struct S { int a[2], b; }; int *p = ((S *)in)->a; out[t] = p[t * %s];", "3", "1", "flat-arrays"),

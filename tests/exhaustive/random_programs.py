@@ -1,4 +1,4 @@
-"""Small programs of atomics, fences and plain accesses, written out in a language of each memory model."""
+"""Small programs of atomics, fences, barriers and plain accesses, written out in a language of each memory model."""
 
 from typing import NamedTuple
 
@@ -29,7 +29,12 @@ class Statement(NamedTuple):
 
 class Program(NamedTuple):
     roles: list[list[Statement]]
-    is_one_group: bool
+    group_size: int
+    splits: list[int]  # for each role, how many of its statements come before a barrier; empty if there is none
+
+    @property
+    def groups(self):
+        return -(-len(self.roles) // self.group_size)
 
 
 @st.composite
@@ -57,7 +62,9 @@ def programs(draw):
         roles[-1].append(Statement(draw(st.sampled_from(["read", "write"])), 0, "relaxed", is_guarded=True))
         for role in roles if draw(st.booleans()) else ():
             role.insert(1, draw(statements(["fence"], 0))._replace(is_guarded=False))
-    return Program(roles, draw(st.integers(0, 3)) == 3)
+    if draw(st.integers(0, 2)) == 2:
+        return Program(roles, draw(st.sampled_from([2, lanes])), [draw(st.integers(0, len(role))) for role in roles])
+    return Program(roles, draw(st.sampled_from([1, 1, 1, lanes])), [])
 
 
 def _opencl(each):
@@ -117,6 +124,12 @@ FRAMES = {
         buffer W { uint w[]; }; nonprivate buffer D { uint data[]; }; buffer S { uint seen[]; };
         void main() { uint me = gl_GlobalInvocationID.x, BODY }""",
 }
+BARRIERS = {
+    "opencl": "barrier(CLK_GLOBAL_MEM_FENCE);",
+    "cuda": "__syncthreads();",
+    "glsl": """controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer,
+        gl_SemanticsAcquireRelease | gl_SemanticsMakeAvailable | gl_SemanticsMakeVisible);""",
+}
 ATOMICS = {"opencl": _opencl, "cuda": _cuda, "glsl": _glsl}
 
 
@@ -130,6 +143,14 @@ def source_of(program, language):
             text += " r = 4 * r + v;"
         return f"if (r != 0) {{ {text} }}" if each.is_guarded else text
 
-    roles = (f"if (me == {lane}) {{\n" + "\n".join(map(line, role)) + "\n}" for lane, role in enumerate(program.roles))
-    text = FRAMES[language].replace("BODY", "r = 0, v = 0;\n" + " else ".join(roles) + "\nseen[me] = r;")
-    return text.replace("SIZE", str(len(program.roles) if program.is_one_group else 1))
+    def phase(roles):
+        return " else ".join(
+            f"if (me == {lane}) {{\n" + "\n".join(map(line, role)) + "\n}" for lane, role in enumerate(roles)
+        )
+
+    body = phase(program.roles)
+    if parts := list(zip(program.roles, program.splits, strict=False)):
+        before, after = phase(role[:split] for role, split in parts), phase(role[split:] for role, split in parts)
+        body = f"{before}\n{BARRIERS[language]}\n{after}"
+    text = FRAMES[language].replace("BODY", f"r = 0, v = 0;\n{body}\nseen[me] = r;")
+    return text.replace("SIZE", str(program.group_size))

@@ -21,7 +21,7 @@ from warpsafe.search.world import World
 from warpsafe.targets import find_target
 
 EXAMPLES = int(os.environ.get("WARPSAFE_EXAMPLES", "15"))
-BUFFERS = {"w": f"uint[{WORDS}]", "data": "uint[1]", "seen": f"uint[{WORDS}]"}
+BUFFERS = {"w": f"uint[{WORDS}]", "data": "uint[1]", "seen": f"uint[{WORDS + 1}]"}
 
 
 def contents(memory):
@@ -60,17 +60,16 @@ def prove(kernel, launch, expect):
 )
 @given(program=programs())
 def test_the_search_agrees_with_the_axioms(language, program):
-    text, lanes = source_of(program, language), len(program.roles)
+    text = source_of(program, language)
     kernel = kernel_of(text, language)
-    groups, size = (1, lanes) if program.is_one_group else (lanes, 1)
-    launch = bind(kernel, Request((groups,), (size,), BUFFERS))
+    launch = bind(kernel, Request((program.groups,), (program.group_size,), BUFFERS))
     try:
         outcomes, has_race = allowed(kernel, launch)
     except UnboundedError:
         assume(False)
     checked = set()
     outcome = prove(kernel, launch, lambda _, memory: checked.add(contents(memory)))
-    event(f"{outcome.verdict} {outcome.reason}")
+    event(f"{outcome.verdict} {outcome.reason}{', with a barrier' * bool(program.splits)}")
     assert {fault.kind for fault in outcome.faults} <= ({"data-race"} if has_race else set()), text
     if outcome.verdict == "proved":
         assert not has_race, text

@@ -5,6 +5,7 @@ import pytest
 from glsl.shaders import compile_with_glslang, extensions, tool
 from support import findings
 
+import warpsafe
 from warpsafe.errors import InputError
 
 KINDS = ("vote", "ballot", "shuffle", "shuffle_relative", "clustered", "quad", "rotate", "arithmetic")
@@ -230,3 +231,26 @@ def test_only_vulkan_1_3_promises_full_subgroups(tmp_path, version, expected):
         void main() {{ atomicMax(first, gl_SubgroupSize - subgroupAdd(1u)); }}""")
     binary = compile_with_glslang(tmp_path / "shader.comp", "-V", "--target-env", f"vulkan{version}")
     assert found(binary, target="spec", subgroup_size=None, expect="first == 0") == expected
+
+
+@pytest.mark.parametrize(
+    ("call", "outside", "inside"),
+    [
+        ("sqrt(x - %s)", "1.5", "1.0"),
+        ("log(x - %s)", "1.0", "0.5"),
+        ("acos(%s * x)", "-1.5", "-1.0"),
+        ("pow(x - 1.0, %s)", "0.0", "2.0"),
+        ("clamp(x, 1.0, %s)", "0.5", "1.0"),
+        ("smoothstep(x, %s, x)", "1.0", "2.0"),
+    ],
+)
+def test_a_function_outside_its_domain_is_no_proof(call, outside, inside):
+    text = "#version 450\nlayout(local_size_x = 1) in; buffer B { float x; }; void main() { x = %s; }"
+    results = [
+        warpsafe.check(text % call % each, targets="spec", groups=1, args={"x": 1}).results[0]
+        for each in (outside, inside)
+    ]
+    assert [(each.verdict, each.leniencies) for each in results] == [
+        ("pass", ("arguments-in-domain (line 2)",)),
+        ("proved", None),
+    ]

@@ -8,7 +8,7 @@ DATA, FLAGS = ("x", "y"), ("f", "g")
 
 
 class Step(NamedTuple):
-    does: str  # read, write, load, store, add or fence; or await, a load that ends the thread if it sees 0
+    does: str  # read, write, load, store, add, fence or barrier; or await, a load that ends the thread if it sees 0
     word: str = ""
     order: str = "relaxed"
     is_wide: bool = True
@@ -43,7 +43,14 @@ def threads(draw, index, count):
 def litmus_tests(draw, writer):
     count = draw(usually(2, 3))
     groups = [0, *draw(st.lists(usually(1, 0, 2), min_size=count - 1, max_size=count - 1))]
-    return writer(groups, [draw(threads(index, count)) for index in range(count)])
+    bodies = [draw(threads(index, count)) for index in range(count)]
+    if draw(st.integers(0, 2)) == 2:  # two neighbours share a group, which meets at a barrier
+        first = draw(st.integers(0, count - 2))
+        groups[first + 1] = groups[first]
+        for steps in (each for each, group in zip(bodies, groups, strict=True) if group == groups[first]):
+            latest = 0 if steps[0].does == "await" else len(steps)  # no thread may end without coming to it
+            steps.insert(draw(st.integers(0, latest)), Step("barrier"))
+    return writer(groups, bodies)
 
 
 def columns(title, place, spell, groups, bodies):
@@ -67,6 +74,7 @@ def ptx(groups, bodies):
             "store": f"st.{how} {{word}}, {{value}}",
             "add": f"atom.{how}.add {{result}}, {{word}}, 1",
             "fence": f"fence.{how}",
+            "barrier": "bar.cta.sync 0",
         }.get(step.does, f"ld.{how} {{result}}, {{word}}")
 
     return columns("PTX", "P{thread}@cta {group},gpu 0", spell, groups, bodies)
@@ -81,6 +89,7 @@ def vulkan(groups, bodies):
             "store": f"st.atom.{how}.sc0 {{word}}, {{value}}",
             "add": f"rmw.atom.{how}.sc0.add {{result}}, {{word}}, 1",
             "fence": f"membar.{how}",
+            "barrier": "cbar.acq_rel.wg.semsc0 0",
         }.get(step.does, f"ld.atom.{how}.sc0 {{result}}, {{word}}")
 
     return columns("Vulkan", "P{thread}@sg {thread},wg {group},qf 0", spell, groups, bodies)
@@ -100,6 +109,7 @@ def opencl(groups, bodies):
                 "store": f"atomic_store_explicit({step.word}, {value}, {how});",
                 "add": f"{result} atomic_fetch_add_explicit({step.word}, 1, {how});",
                 "fence": f"atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, {how});",
+                "barrier": "B0: barrier(CLK_GLOBAL_MEM_FENCE);",
             }.get(step.does, f"{result} atomic_load_explicit({step.word}, {how});")
             text += f"\nif (r{number}) {{\n" if step.does == "await" else "\n"
         text += "}\n" * (1 + sum(step.does == "await" for step in steps))

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from warpsafe.engine.records import Rules
 from warpsafe.ir import Dim3
-
-QUAD = 4
+from warpsafe.ir.quads import QUAD_LANES
 
 
 class Arrangement(Enum):
@@ -41,5 +40,5 @@ def local_indices(group_size: Dim3, seats: int, arrangement: Arrangement, *, squ
         indices = indices.reshape(-1, 2, columns // 2, 2).swapaxes(1, 2).ravel()
     if arrangement is Arrangement.STRIDED:
         subgroups = -(-len(indices) // seats)
-        indices = indices[np.argsort(np.arange(len(indices)) // QUAD % subgroups, kind="stable")]
+        indices = indices[np.argsort(np.arange(len(indices)) // QUAD_LANES % subgroups, kind="stable")]
     return indices

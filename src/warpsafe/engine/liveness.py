@@ -31,16 +31,21 @@ def prospects(code: list[Code]) -> Prospects:
     )
 
 
+def successors(code: list[Code], position: int) -> tuple[int, ...]:
+    each = code[position]
+    if each.op == Op.BRANCH:
+        return each.target, each.otherwise
+    return (each.target,) if each.op == Op.JUMP else () if each.op == Op.RETURN else (position + 1,)
+
+
 def _backwards(code: list[Code], before: Callable[[int, int], int]) -> list[int]:
     sets, has_changed = [0] * len(code), True
     while has_changed:
         has_changed = False
         for position in reversed(range(len(code))):
-            each = code[position]
-            if each.op in (Op.JUMP, Op.BRANCH):
-                after = sets[each.target] | (sets[each.otherwise] if each.op == Op.BRANCH else 0)
-            else:
-                after = 0 if each.op == Op.RETURN else sets[position + 1]
+            after = 0
+            for following in successors(code, position):
+                after |= sets[following]
             if (found := before(position, after)) != sets[position]:
                 sets[position], has_changed = found, True
     return sets

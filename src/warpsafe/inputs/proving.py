@@ -10,10 +10,10 @@ from warpsafe.inputs.guess.scalars import Sizing
 from warpsafe.inputs.guess.shapes import Shape
 from warpsafe.inputs.trials import Trials
 from warpsafe.ir import Kernel
+from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.judge import Outcome, Verdict
 from warpsafe.launch import Request
 from warpsafe.launch.coverage import landmarks
-from warpsafe.passes.fragments import QUAD_LANES
 from warpsafe.search.campaign import search
 from warpsafe.search.options import Expectation, Options, Results
 from warpsafe.search.proving import ShowProgress, complete, merged, prove

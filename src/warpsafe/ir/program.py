@@ -117,6 +117,7 @@ class Assumption(StrEnum):
     LIFETIMES = "lifetimes-are-kept"
     SET_VARIABLES = "variables-are-set"
     QUAD_DERIVATIVES = "quad-derivatives"
+    DOMAINS = "arguments-in-domain"
     UNCARRIED_READS = "reads-need-no-carrying"
     ORDERED_REUSE = "flags-order-barriers"
 

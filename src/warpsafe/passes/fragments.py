@@ -26,16 +26,15 @@ from warpsafe.ir import (
     Type,
     Value,
     Variable,
-    quads,
 )
 from warpsafe.ir.ops import ACCESSES
+from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.passes.confirmed_reads import mark_confirmed_reads
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.graph import tidy
 from warpsafe.passes.loops import Loop
 from warpsafe.passes.quads import lower_quad_reads
 
-QUAD_LANES = quads.QUAD_LANES
 WORD_BYTES = 4
 NO_QUAD = -1  # as a layer
 

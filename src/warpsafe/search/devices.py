@@ -8,10 +8,11 @@ from dataclasses import replace
 from math import prod
 
 from warpsafe.classes import dataclass
-from warpsafe.engine.arrangement import QUAD, Arrangement
+from warpsafe.engine.arrangement import Arrangement
 from warpsafe.engine.records import Choice, Rules
 from warpsafe.frontends.languages import rules_of
 from warpsafe.ir import Kernel
+from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.launch import Launch
 from warpsafe.search.forms import Form
 from warpsafe.search.options import Options
@@ -119,7 +120,7 @@ def devices(kernel: Kernel, launch: Launch, traits: Traits, options: Options) ->
 
 def _other_arrangements(kernel: Kernel, launch: Launch, size: int, options: Options) -> Iterator[Arrangement]:
     """Those that the language allows, and that differ from the consecutive one."""
-    if kernel.has_full_subgroups or kernel.is_fragment_shader or size <= QUAD:
+    if kernel.has_full_subgroups or kernel.is_fragment_shader or size <= QUAD_LANES:
         return
     lanes = prod(launch.group_size)
     if lanes > size:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpsafe.ir import Dim3, Interlock, Kernel
+from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.judge import Fragment
 from warpsafe.launch import Launch
-from warpsafe.passes.fragments import FRAME, NO_QUAD, QUAD_LANES, QUADS, TURNS, WORD_BYTES
+from warpsafe.passes.fragments import FRAME, NO_QUAD, QUADS, TURNS, WORD_BYTES
 
 
 class Packing(NamedTuple):

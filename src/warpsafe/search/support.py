@@ -9,10 +9,10 @@ from warpsafe.engine.regions import size_of
 from warpsafe.errors import InputError
 from warpsafe.frontends.languages import record_of, rules_of
 from warpsafe.ir import Instruction, Kernel, Op, Position, Space, Type
+from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.launch import Launch
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
-from warpsafe.passes.fragments import QUAD_LANES
 from warpsafe.passes.promote import accessed_type
 from warpsafe.search.forms import Forms, forms_of
 from warpsafe.search.options import Options

@@ -12,8 +12,8 @@ from warpsafe.frontends.hlsl.notes import Notes
 from warpsafe.frontends.hlsl.tidy import LIBRARY, tidy
 from warpsafe.frontends.hlsl.worker import COMPUTE_STAGE, ORDERED, PIXEL_STAGE, RAW, WRITABLE, Answer
 from warpsafe.frontends.source import COMMENT, CompileError, NoKernelError, PartlyReadError, Source
-from warpsafe.frontends.spirv.module import Origin
-from warpsafe.frontends.spirv.promises import DIRECT3D, Helpers
+from warpsafe.frontends.spirv.module import Module, Origin
+from warpsafe.frontends.spirv.promises import DIRECT3D, Helpers, Promises
 from warpsafe.frontends.unset import assume_they_are_set
 from warpsafe.ir import (
     Access,
@@ -114,12 +114,15 @@ def _read(source: Source, notes: Notes | None, answer: Answer) -> list[Kernel]:
     def locate(position: Position) -> Position:
         return (notes.without(position) if notes else position)._replace(file=path(position.file))
 
+    @cache
+    def module_with(promises: Promises) -> Module:
+        return spirv.module_of(source, code, Origin(locate, promises=promises))
+
     kernels = []
     for name in [source.kernel] if source.kernel else answer["entries"]:
         attributes = answer["entries"].get(name, {})
         promises = replace(DIRECT3D, helpers=Helpers.JOIN) if slang.WITH_HELPERS in attributes else DIRECT3D
-        origin = Origin(locate, promises=promises)
-        (kernel,) = spirv.read_instructions(replace(source, kernel=name), code, origin)
+        (kernel,) = spirv.read_module(replace(source, kernel=name), module_with(promises))
         _apply_wave_size(kernel, attributes.get(slang.WAVE_SIZE, ()))
         _mend_instructions(kernel)
         _mend_arguments(kernel, answer)

@@ -81,7 +81,13 @@ class DebugInfo:
             type = self.node(type).get("baseType")
 
     def is_restricted(self, variable: str) -> bool:
-        type = self.node(variable).get("type")
+        return self._has_restrict(self.node(variable).get("type"))
+
+    def has_restricted_member(self, type: Struct, offset: int) -> bool:
+        fields = (field for each in self._namesakes(type) for field in self.fields(each) or ())
+        return any(field.offset == offset and self._has_restrict(field.type) for field in fields)
+
+    def _has_restrict(self, type: str | None) -> bool:
         while type != self._underlying(type):
             if self.node(type)["tag"] == "DW_TAG_restrict_type":
                 return True

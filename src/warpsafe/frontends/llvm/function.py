@@ -20,9 +20,10 @@ from warpsafe.frontends.llvm.memory import Memory
 from warpsafe.frontends.llvm.module import Definition, attachment
 from warpsafe.frontends.llvm.shapes import Shape, leading, same_layout, words
 from warpsafe.frontends.llvm.syntax import Operand, Statement, UnsupportedError, plain_name
-from warpsafe.frontends.llvm.types import LlvmType, scalar_types
+from warpsafe.frontends.llvm.types import LlvmType, Scalar, scalar_types
 from warpsafe.ir import (
     Address,
+    Assumption,
     Block,
     Builder,
     Constant,
@@ -158,6 +159,7 @@ class FunctionLowering:
         match statement.opcode:
             case "load":
                 self._use(statement, statement.operands[0], statement.type)
+                self._doubt_restricted_member(statement)
                 return self.memory.load(statement, args[0][0])
             case "store":
                 self._use(statement, statement.operands[1], statement.operands[0].type)
@@ -180,6 +182,13 @@ class FunctionLowering:
             is_bit_field = any(str(each).startswith("%bf.") for each in (statement.result, statement.operands[0].value))
             if not is_bit_field:
                 statement.aligns[0] = self.casts.of_access(address, type, statement.aligns[0])
+
+    def _doubt_restricted_member(self, load: Statement) -> None:
+        """Its promise lasts as long as its struct, which is not followed."""
+        if self.builder.position.line and isinstance(load.type, Scalar) and load.type.address_space is not None:
+            member = self.indices.member_at(load.operands[0])
+            if member and self.debug.has_restricted_member(*member):
+                self.builder.assume(Assumption.NO_FAR_OVERLAP)
 
     # Control flow
 

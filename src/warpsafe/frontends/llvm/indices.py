@@ -76,6 +76,13 @@ class Indices:
         type, _ = self._pointee(address)
         return type if isinstance(type, Struct) and type.size == size else None
 
+    def member_at(self, address: Operand) -> tuple[Struct, int] | None:
+        """Its struct and its offset."""
+        match self._step(address):
+            case Statement(type=Struct() as struct, operands=[_, _, Operand(value=Constant(bits=index))]):
+                return struct, struct.offsets[index]
+        return None
+
     def is_declared(self, address: Operand) -> bool:
         """Whether it lies in a named variable or a member, so that clang takes its alignment from there."""
         step = self._step(address)

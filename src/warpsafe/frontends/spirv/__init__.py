@@ -20,9 +20,10 @@ from warpsafe.frontends.spirv.module import COMPUTE, FRAGMENT, EntryPoint, Modul
 from warpsafe.frontends.spirv.problems import SIGNS_OF_DAMAGE, OpenSizeError, RefusedError, explain, require
 from warpsafe.frontends.spirv.promises import Promises
 from warpsafe.frontends.spirv.specialization import Specialization
-from warpsafe.frontends.spirv.subgroups import MOST_LANES, QUAD
+from warpsafe.frontends.spirv.subgroups import MOST_LANES
 from warpsafe.frontends.spirv.variables import Variables
 from warpsafe.ir import Dim3, Kernel, Op
+from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.ir.validate import MalformedError, validate
 
 STAGES = {
@@ -50,9 +51,17 @@ def read_compiled(source: Source, content: bytes, origin: Origin) -> list[Kernel
 
 
 def read_instructions(source: Source, code: Iterable[Instruction], origin: Origin) -> list[Kernel]:
+    return read_module(source, module_of(source, code, origin))
+
+
+def module_of(source: Source, code: Iterable[Instruction], origin: Origin) -> Module:
     """`code` is numbered from 1."""
     with _explained(source):
-        module = Module(source.name, code, origin)
+        return Module(source.name, code, origin)
+
+
+def read_module(source: Source, module: Module) -> list[Kernel]:
+    with _explained(source):
         return [_read_kernel(module, entry, source) for entry in _choose_entries(module, source)]
 
 
@@ -133,7 +142,7 @@ def _declare(symbols: Symbols, declarations: Declarations, variables: Variables)
 def _least_subgroup_size(symbols: Symbols) -> int:
     """A shader that never asks about its subgroup also runs on a device that has none."""
     if symbols.uses_quads:
-        return QUAD
+        return QUAD_LANES
     return symbols.module.origin.promises.least_subgroup_size if symbols.uses_subgroups else 1
 
 

@@ -6,6 +6,7 @@ from warpsafe.frontends.spirv import (
     arithmetic,
     checks,
     composites,
+    domains,
     extended,
     fragments,
     images,
@@ -78,6 +79,7 @@ def lower(body: Body, instruction: Instruction) -> None:
     if instruction.name in subgroups.handlers:
         handler = partial(subgroups.minding_helpers, handler)
     body.define(instruction, handler(body, instruction))
+    domains.check(body, instruction)
     _check_uniformity(body, instruction.result)
 
 

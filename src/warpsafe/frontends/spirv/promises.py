@@ -29,6 +29,7 @@ class Promises:
     language: Language = Language.GLSL
     zero_divisor: ZeroDivisor = ZeroDivisor.UNDEFINED
     defines_integers: bool = False  # shifts, bit fields, remainders and conversions have a result for any operands
+    defines_functions: bool = False  # `sqrt` and its kin have a result for any arguments
     robust_reads: Space = Space.NOWHERE
     robust_writes: Space = Space.NOWHERE
     forgives_inner_reads: bool = False  # a read past an array that is part of a variable is harmless too
@@ -67,6 +68,7 @@ DIRECT3D = Promises(
     shuffles_in_quads=True,
     shares_inputs_in_quads=True,
     derives_in_quads=True,
+    defines_functions=True,
 )
 WEBGPU = Promises(
     Language.WGSL,

@@ -14,12 +14,12 @@ from warpsafe.frontends.spirv.promises import Helpers
 from warpsafe.frontends.spirv.synchronization import scope_of
 from warpsafe.ir import Breach, Builder, Constant, Op, Reduction, Rule, Scope, Type, Value, quads
 from warpsafe.ir.ops import FLOAT_ARITHMETIC
+from warpsafe.ir.quads import QUAD_LANES
 
 handlers = Handlers()
 
 MASK_WORDS = 4
 MOST_LANES = 32 * MASK_WORDS
-QUAD = quads.QUAD_LANES
 ARITHMETIC = {
     **{"IAdd": Op.ADD, "IMul": Op.MUL, "SMin": Op.SMIN, "UMin": Op.UMIN, "SMax": Op.SMAX, "UMax": Op.UMAX},
     **{"FAdd": Op.FADD, "FMul": Op.FMUL, "FMin": Op.FMIN, "FMax": Op.FMAX},
@@ -100,7 +100,7 @@ def quad_vote(body: Body, instruction: Instruction) -> Result:
     combine = Op.AND if "All" in instruction.name else Op.OR
     if body.promises.shuffles_in_quads:
         body.builder.require(quads.is_whole(body.builder), Breach(Rule.WHOLE_SUBGROUP, "votes without all of its quad"))
-    return [_vote(body.builder, combine, body.scalar(instruction.operands[0]), QUAD)]
+    return [_vote(body.builder, combine, body.scalar(instruction.operands[0]), QUAD_LANES)]
 
 
 @handlers("GroupNonUniformAllEqual", "SubgroupAllEqualKHR")
@@ -158,8 +158,10 @@ def rotate(body: Body, instruction: Instruction) -> Result:
 @handlers("GroupNonUniformQuadSwap")
 def quad_swap(body: Body, instruction: Instruction) -> Result:
     builder, (value, direction) = body.builder, _operands(body, instruction)
-    require(body.number(direction) < QUAD - 1, "a quad has no such direction")
-    corner = builder.op(Op.AND, builder.op(Op.XOR, builder.query(Op.LANE_ID), body.number(direction) + 1), QUAD - 1)
+    require(body.number(direction) < QUAD_LANES - 1, "a quad has no such direction")
+    corner = builder.op(
+        Op.AND, builder.op(Op.XOR, builder.query(Op.LANE_ID), body.number(direction) + 1), QUAD_LANES - 1
+    )
     return _read_corner(body, value, corner)
 
 
@@ -168,11 +170,11 @@ def quad_broadcast(body: Body, instruction: Instruction) -> Result:
     builder, (value, id) = body.builder, _operands(body, instruction)
     corner = _word(body, id)
     if not (isinstance(corner, Constant) or body.promises.shuffles_in_quads):
-        least = builder.emit(Op.REDUCE, Type.I32, corner, detail=Reduction(Op.UMIN, QUAD))
+        least = builder.emit(Op.REDUCE, Type.I32, corner, detail=Reduction(Op.UMIN, QUAD_LANES))
         breach = Breach(Rule.SUBGROUP_OPERAND, "names another lane to broadcast from than its quad does")
         builder.forbid(builder.op(Op.NE, corner, least), breach)
-    is_outside = builder.op(Op.ULE, bits.word(QUAD), corner)
-    results = _read_corner(body, value, builder.op(Op.AND, corner, QUAD - 1))
+    is_outside = builder.op(Op.ULE, bits.word(QUAD_LANES), corner)
+    results = _read_corner(body, value, builder.op(Op.AND, corner, QUAD_LANES - 1))
     return [builder.undefined_if(is_outside, x, "reads a lane of its quad whose number is not 0 to 3") for x in results]
 
 
@@ -227,7 +229,7 @@ def partition(body: Body, instruction: Instruction) -> Result:
 @handlers("GroupNonUniformBallot", "SubgroupBallotKHR")
 def ballot(body: Body, instruction: Instruction) -> Result:
     condition = body.scalar(_operands(body, instruction)[0])
-    return [body.builder.emit(Op.BALLOT, Type.I32, condition, bits.word(index)) for index in range(MASK_WORDS)]
+    return _ballot(body.builder, condition)
 
 
 @handlers("GroupNonUniformInverseBallot")
@@ -309,8 +311,12 @@ def _bit(builder: Builder, mask: Sequence[Value], lane: Value) -> Value:
     return builder.op(Op.NE, builder.op(Op.AND, builder.op(Op.LSHR, word, lane), 1), 0)
 
 
+def _ballot(builder: Builder, condition: Value) -> list[Value]:
+    return [builder.emit(Op.BALLOT, Type.I32, condition, bits.word(index)) for index in range(MASK_WORDS)]
+
+
 def _active_lanes(builder: Builder) -> list[Value]:
-    return [builder.emit(Op.BALLOT, Type.I32, Constant(Type.BOOL, 1), bits.word(x)) for x in range(MASK_WORDS)]
+    return _ballot(builder, Constant(Type.BOOL, 1))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from warpsafe.engine.liveness import successors
 from warpsafe.engine.records import Code, Status
 from warpsafe.engine.stepper import bits
 from warpsafe.ir import Op, Position
@@ -44,13 +45,8 @@ def _partings(graph: Graph) -> Iterator[tuple[int, int]]:
 def _ahead(code: list[Code]) -> list[int]:
     """For each position, those that can be reached from it without going round a loop."""
     sets = [0] * (len(code) + 1)
-    for position, each in reversed(list(enumerate(code))):
-        following: dict[int, tuple[int, ...]] = {
-            Op.BRANCH: (each.target, each.otherwise),
-            Op.JUMP: (each.target,),
-            Op.RETURN: (),
-        }
+    for position in reversed(range(len(code))):
         sets[position] = 1 << position
-        for other in following.get(each.op, (position + 1,)):
+        for other in successors(code, position):
             sets[position] |= sets[other] if other > position else 0
     return sets

@@ -31,6 +31,8 @@ class Delays:
         self.views, self.dependencies, self.world = views, dependencies, views.world
         self.stepper, self.knowledge, self._lanes = self.world.stepper, views.knowledge, self.world.lane_count
         self.has_overflowed = False
+        fenced = range(self.knowledge.narrowest, Scope.DEVICE + 1) if self.knowledge.has_fences else ()
+        self._planes = (0, *fenced)  # those of `Knowledge` to which a read adds
         usages = self.world.program.usages
         self._spaces = {int(each.variable.space) for each in usages if each.is_watched or each.is_written}
         self._spaces.discard(Space.PRIVATE)
@@ -96,7 +98,7 @@ class Delays:
         new = Delayed(agent, word, event, operands, frame, awaits, self.dependencies.start(event.site), follows)
         facts[_order(new)], facts[_saw_early(new)] = 1 << lane, 0
         for space in self._spaces:
-            for plane in self._planes():
+            for plane in self._planes:
                 facts[_gains(new, space, plane)] = 1 << lane + plane * self.knowledge.lanes
         others = [
             replace(
@@ -192,7 +194,7 @@ class Delays:
             gained = 0
             if fact.cell in word.cells and holders >> agent & 1:
                 gained = markers[_order(delayed)] if fact.site == FLOOR else markers[_gains(delayed, word.space, 0)]
-            for plane in self._planes():
+            for plane in self._planes:
                 bit = 1 << agent + plane * self.knowledge.lanes
                 if holders & bit and not before.get(fact, 0) & bit:
                     gained |= markers.get(_gains(delayed, fact.space, plane), 0)
@@ -252,14 +254,10 @@ class Delays:
         acquires = self.world.sites[delayed.event.site].order & ACQUIRE
         return any(
             memory.facts[_gains(delayed, space, plane)] >> lane & 1
-            for plane in self._planes()
+            for plane in self._planes
             if plane or acquires
             for space in self._spaces
         )
-
-    def _planes(self) -> list[int]:
-        """Those of `Knowledge` to which a read adds."""
-        return [0, *range(self.knowledge.narrowest, Scope.DEVICE + 1)] if self.knowledge.has_fences else [0]
 
 
 def _is_guessed(site: Site) -> bool:

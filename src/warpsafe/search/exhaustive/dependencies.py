@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warpsafe.engine.liveness import successors
 from warpsafe.engine.records import Code
 from warpsafe.engine.stepper import bits
 from warpsafe.ir.ops import BARRIERS, CONVERGENT, COUNTED, WRITES, Op
@@ -78,7 +79,7 @@ class Dependencies:
         lets_others, taken = False, 0
         while trail and (trail.position != end or taken < len(conditions)):
             lets_others |= self._lets_others(trail)
-            following = self._successors(trail.position)
+            following = successors(self._code, trail.position)
             if len(following) == 2 and taken == len(conditions):
                 return Trail(end, 0), True  # the rest of its way was too long to log
             way = 0 if len(following) < 2 else 1 - conditions[taken]
@@ -103,7 +104,7 @@ class Dependencies:
             position, rows = each.rejoin if each.rejoin >= 0 else each.position, each.rows
             if position not in found or found[position] & ~rows:
                 found[position] = rows & found.get(position, rows)
-                pending += [self._next(Trail(position, found[position]), to) for to in self._successors(position)]
+                pending += [self._next(Trail(position, found[position]), to) for to in successors(self._code, position)]
         return [Trail(position, rows) for position, rows in found.items()]
 
     def _next(self, trail: Trail, following: int) -> Trail | None:
@@ -135,11 +136,11 @@ class Dependencies:
         later = self._unavoidable[branch] & ~(1 << branch)
         rejoin = next((each for each, own in enumerate(self._unavoidable) if own == later and own >> each & 1), None)
         between: set[int] = set()
-        pending = list(self._successors(branch))
+        pending = list(successors(self._code, branch))
         while pending:
             if (position := pending.pop()) != rejoin and position not in between:
                 between.add(position)
-                pending += self._successors(position)
+                pending += successors(self._code, position)
         if rejoin is None or branch in between:
             return None
         return rejoin, reduce(or_, (_result(self._code[each]) for each in between), 0)
@@ -151,17 +152,11 @@ class Dependencies:
             has_changed = False
             for position in reversed(range(len(sets))):
                 common = 0 if self._code[position].op == Op.RETURN else -1
-                for following in self._successors(position):
+                for following in successors(self._code, position):
                     common &= sets[following]
                 if sets[position] != common | 1 << position:
                     sets[position], has_changed = common | 1 << position, True
         return sets
-
-    def _successors(self, position: int) -> tuple[int, ...]:
-        each = self._code[position]
-        if each.op == Op.BRANCH:
-            return each.target, each.otherwise
-        return (each.target,) if each.op == Op.JUMP else () if each.op == Op.RETURN else (position + 1,)
 
 
 def _operands(code: Code) -> int:
