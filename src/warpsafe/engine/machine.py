@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from warpsafe.classes import dataclass
 from warpsafe.engine.arrangement import Arrangement
+from warpsafe.engine.footprints import Footprints
 from warpsafe.engine.program import Program, Table
 from warpsafe.engine.records import Choice, Event, Incident, Rules, Stop
 from warpsafe.engine.tables import Tables, as_struct, compiled_core
@@ -83,6 +84,10 @@ class Machine:
     def trace(self, places: Iterable[tuple[int, int, int]]) -> None:
         """Records the accesses to these places, each a group, a region and an offset."""
         self._core.trace(list(places))
+
+    def follow_footprints(self) -> Footprints:
+        self._footprints = Footprints(self.program, self._tables.regions)  # the core points into it
+        return self._footprints
 
     def run(self, steps: int, advance: Callable[[Ending], None] | None = None) -> Ending:
         """Runs to the end or to a cycle, or for about `steps` more steps."""

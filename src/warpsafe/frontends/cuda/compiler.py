@@ -70,7 +70,7 @@ class Compilation:
     def __init__(
         self, source: Source, architecture: Architecture, omissions: Omissions | None = None, *, has_torch: bool = False
     ) -> None:
-        macros, nvidia = source.macros, _nvidia_headers()
+        macros, nvidia = source.macros, nvidia_headers()
         if architecture_of(source):
             del macros["__CUDA_ARCH__"]
         # The prelude includes more than nvcc does, and `-DN=5` would break cuda.h, so such macros come after it.
@@ -146,6 +146,11 @@ class Compilation:
             self.clang.missing = missing
         return None if log else Module(output, self.clang.locate, {})
 
+    @property
+    def preamble(self) -> tuple[list[str], str]:
+        """What the host's side needs too: the flags that cured errors, and the text that follows the prelude."""
+        return [flag for cause in REMEDIES if cause not in self._remedies for flag in REMEDIES[cause]], self._macros
+
     @cached_property
     def preprocessed(self) -> str:
         """With nothing left out."""
@@ -211,7 +216,7 @@ def _listed(headers: Sequence[str]) -> str:
     return ", ".join(f"`{header}`" for header in headers)
 
 
-def _nvidia_headers() -> Path:
+def nvidia_headers() -> Path:
     package = find_spec("nvidia")
     for root in (package and package.submodule_search_locations) or ():
         folder = Path(root, "cu13", "include")
