@@ -23,7 +23,7 @@ CORE = sorted((SOURCE / "warpsafe/engine/core").glob("[a-z]*.py"))
 # The arithmetic must wrap and round as written, and registers are read as several types.
 FLAGS = ["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"]
 if sys.platform == "linux":
-    FLAGS.append("-finline-limit=400")  # GCC's own limit leaves calls in the loops over lanes
+    FLAGS += ["-finline-limit=160", "--param=inline-unit-growth=200"]  # GCC's own limits leave calls in the hot loops
 if platform.machine() == "x86_64" and sys.platform == "linux":
     FLAGS.append("-msse4.2")  # as NumPy's wheels need; it has the vector compares and minimums
 DIRECTIVES = {

@@ -298,6 +298,7 @@ def _usage(variable: Variable, is_written: bool, sites: list[Site]) -> Usage:
         has_atomics=bool(atomics),
         has_mixed_sizes=any(are_torn(one, other) for one in atomics for other in atomics),
         has_copies=any(site.is_copy for site in sites),
+        may_be_polled=any(site.decides for site in sites),
         is_coherent=all(site.scope >= (Scope.WORKGROUP if is_shared else Scope.DEVICE) for site in sites),
         granule=min((min(site.align, site.size) for site in sites), default=8),
     )

@@ -35,6 +35,7 @@ class Usage(NamedTuple):
     has_atomics: bool
     has_mixed_sizes: bool
     has_copies: bool
+    may_be_polled: bool
     is_coherent: bool
     granule: int  # every access covers whole, aligned pieces of this many bytes
 

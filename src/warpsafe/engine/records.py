@@ -101,6 +101,7 @@ class Region:
     has_atomics: int = 0
     has_mixed_sizes: int = 0  # among its atomics, of which some only load or store
     has_copies: int = 0
+    may_be_polled: int = 0  # some access to it `decides`
     coherent: int = 0  # every access to it is, and every atomic has a scope that holds all its users
     footprint: int = 0  # a host address, where one is wanted; see `core.footprints`
     reach: int = 0  # set by the core: the end of the furthest access beyond `size`

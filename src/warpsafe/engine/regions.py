@@ -92,6 +92,7 @@ class Regions:
             has_atomics=usage.has_atomics,
             has_mixed_sizes=usage.has_mixed_sizes,
             has_copies=usage.has_copies and usage.is_watched,
+            may_be_polled=usage.may_be_polled,
             coherent=usage.is_coherent,
         )
         is_plain = usage.is_watched and not (usage.has_atomics or usage.has_copies)

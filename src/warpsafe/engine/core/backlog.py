@@ -3,7 +3,8 @@
 Between two barriers, most kernels only read an array, only update it atomically, or give each lane its own element.
 Such accesses cannot race with each other, nor with any before the barrier, so they are only listed. The next barrier
 drops the list. The first access that may race has the list recorded in the shadow, in order, and then takes the usual
-way, as do all others until the barrier. A write does enter the shadow at once, since a hang's report names it.
+way, as do all others until the barrier. Where a loop may poll the memory, a write does enter the shadow at once,
+since a hang's report names it.
 
 There is one list, of the group that is running.
 """
@@ -63,7 +64,7 @@ class Backlog:
         entry.start, entry.end = lowest(state, offsets), highest(state, offsets) + site.size
         if not self._add(entry):
             return False
-        if site.op == Op.STORE:
+        if site.op == Op.STORE and self.shadow.region.may_be_polled:
             self._name_writers(offsets)
         return True
 
@@ -78,7 +79,7 @@ class Backlog:
             return False
         memcpy(self.offsets + row, offsets + start, entry.count * sizeof(u64))
         memcpy(self.lanes + row, state.active + start, entry.count * sizeof(i32))
-        if shadow.site.op == Op.UPDATE:
+        if shadow.site.op == Op.UPDATE and shadow.region.may_be_polled:
             self._name_changers(offsets, changes, start, stop)
         return True
 

@@ -52,6 +52,9 @@ class Chooser:
             self.hostile = self.allowance > 0
         return min(favourite, options - 1) if favourite else 1 + (draw >> 8) % (options - 1)
 
+    def is_calm(self, kind: int) -> bool:
+        return not self.policy[2 * kind]
+
     def note_fruitless_trip(self) -> None:
         self.patience -= 1
         self.hostile &= self.patience > 0

@@ -282,6 +282,8 @@ class Interpreter:
     def _split(self, code: pointer[Code]) -> bool:
         """Leaves the lanes that name one half of an atomic's words for later. Neighbours take opposite halves."""
         state = self.state
+        if state.chooser.is_calm(Choice.SPLIT_ATOMIC):
+            return False
         active, addresses = state.active, state.row(code.a)
         low = high = addresses[active[0]]
         for k in range(state.count):
