@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from warpsafe import __version__
 from warpsafe.errors import InputError
@@ -18,7 +18,32 @@ exit status:
   0 no error found    1 errors found    2 bad input    3 inconclusive"""
 
 
+SOURCES = (".cu", ".cpp", ".cc", ".cxx", ".c")  # of a program that `run` builds
+
+
 class Parser(argparse.ArgumentParser):
+    takes_program = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        if not self.takes_program:
+            return super().parse_known_args(args, namespace)
+        end = args.index("--") if "--" in args else len(args)
+        options, others = super().parse_known_args(args[:end], namespace)
+        own, passed = [*options.program, *filter(_is_source, others)], args[end + 1 :]
+        if not own and passed and passed[0].endswith(".cu"):
+            own, passed = passed[:1], passed[1:]
+        builds = bool(own) and own[0].endswith(SOURCES)
+        options.sources, options.program = (own, passed) if builds else ([], own + passed)
+        if strays := [each for each in options.sources if not _is_source(each)]:
+            self.error(f"{strays[0]} is no source file; the program's own arguments come after `--`")
+        if builds and not any(each.endswith(".cu") for each in own):
+            self.error("a program that `run` builds needs a .cu file")
+        if not (builds or options.program):
+            self.error("name a .cu file, or a command after `--`")
+        if not builds and (options.defines or options.include_dirs):
+            self.error("-D and -I are for a .cu file that `run` builds")
+        return options, [each for each in others if not _is_source(each)]
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
@@ -70,12 +95,16 @@ def build_parser() -> Parser:
 
     run = commands.add_parser(
         "run",
-        help="check the launches that a Python program makes",
-        description="Runs a PyOpenCL or CuPy program, and checks each new launch before the device gets it.",
-        usage="warpsafe run [options] -- COMMAND...",
+        help="check the launches that a program makes",
+        description="Builds and runs a CUDA program with no GPU, or runs a command, and checks the launches.",
+        usage="warpsafe run [options] FILE.cu... [-- ARGS...]\n       warpsafe run [options] -- COMMAND...",
         allow_abbrev=False,
     )
-    run.add_argument("program", nargs="+", metavar="COMMAND", help="as in `python app.py`")
+    run.takes_program = True
+    run.add_argument("program", nargs="*", metavar="FILE.cu, COMMAND", help="as in `app.cu` or `-- python app.py`")
+    add = run.add_argument_group("source").add_argument
+    add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
+    add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="search DIR for includes")
     add = _add_search_options(run)
     add("--launches", type=int, metavar="N", help="launches to check of each kernel (default: 100; fewer if large)")
     add("--once", action="store_true", help="check only the first launch of a kernel with the same sizes")
@@ -193,6 +222,10 @@ def _add_report_options(command: Parser) -> None:
     add("--strict", action="store_true", help="exit with 1 on warnings too")
     add("--format", choices=("text", "json", "sarif", "html"), default="text")
     add("--output", metavar="FILE", help="write that format to FILE, and print text")
+
+
+def _is_source(word: str) -> bool:
+    return word.endswith(SOURCES) and not word.startswith("-")
 
 
 def _sizes(text: str) -> tuple[int, ...]:

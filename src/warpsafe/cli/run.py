@@ -3,6 +3,8 @@
 import sys
 from argparse import Namespace
 from collections.abc import Hashable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from warpsafe.cli import BAD_INPUT, ENVIRONMENT, describe_failure
 from warpsafe.cli.console import complain, remark, wants_colour
@@ -26,12 +28,12 @@ def run(options: Namespace) -> int:
         raise InputError(f"standard output is the program's, so --format {options.format} needs --output FILE")
     if options.launches is not None and options.launches < 1:
         raise InputError(f"--launches is a whole number from 1 up, not {options.launches}")
-    with destination(options, options.program) as place:
+    with destination(options, [*options.sources, *options.program]) as place:
         plan = Plan(targets=tuple(options.targets), subgroup_size=options.subgroup_size, resident=options.resident)
         job = Job(plan, options.schedules, options.seed, options.budget, strict=options.strict)
         session = Session(Consumer(job, once=options.once, launches=options.launches), Console())
         try:
-            status = run_program(options.program, ENVIRONMENT, session.serve)
+            status = _run(options, session)
         except KeyboardInterrupt:
             place.deliver(Report(session.kernels, [*session.problems, Problem("", UNFINISHED)]))
             raise
@@ -49,6 +51,22 @@ def run(options: Namespace) -> int:
         complain(NO_LAUNCH, "warning")
         return status or Exit.INCONCLUSIVE
     return status or report.exit_code
+
+
+def _run(options: Namespace, session: Session) -> int:
+    if not options.sources:
+        return run_program(options.program, ENVIRONMENT, session.greet, None)
+    from warpsafe.hosts.cuda.building import Builder
+    from warpsafe.hosts.cuda.device import Device
+
+    first = next(each for each in options.sources if each.endswith(".cu"))
+    architecture = str(Device(session.cuda_device(first)).architecture)
+    with TemporaryDirectory(prefix="warpsafe-") as folder:
+        builder = Builder(Path(folder), options.defines, options.include_dirs, architecture)
+        program = builder.build(options.sources, session.consumer.library, lambda text: complain(text, "note"))
+        session.modules = builder.modules
+        # Under the name that it would have beside its source, where a program may look for its data.
+        return run_program([first.removesuffix(".cu"), *options.program], ENVIRONMENT, session.greet, program)
 
 
 class Console:

@@ -50,6 +50,7 @@ class Arguments:
         self._pointers: dict[Variable, Pointer | None] = {}
         self._values: dict[Variable, bytes] = {}
         self._shared_sizes: dict[Variable, int] = {}
+        self.strays: dict[str, int] = {}  # the pointers that lead to no memory
         for place, (variable, argument) in enumerate(zip(kernel.parameters, given, strict=True)):
             self._take(variable, argument, place)
         for variable in kernel.arguments:
@@ -148,6 +149,9 @@ class Arguments:
         if address == NULL:
             return None
         holders = [buffer for buffer in self._known if buffer.start <= address <= buffer.start + buffer.size]
+        if not holders and self._memory.is_all_known:  # it is a fault only if the kernel follows it
+            self.strays[variable.name] = address
+            return Pointer(Buffer(ADDRESSED, address, 0), 0) if address < SPACING // 2 else None
         if not holders:
             raise InputError(f"`{variable.name}` points to {address:#x}, which is in no memory that `run` can see")
         return Pointer(max(holders), address - max(holders).start)

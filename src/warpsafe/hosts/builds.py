@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from warpsafe.errors import InputError
 from warpsafe.frontends import read_builds
-from warpsafe.frontends.builds import Build
+from warpsafe.frontends.builds import Build, Builds
 from warpsafe.frontends.compilers import Compiler, Compilers
+from warpsafe.frontends.cuda.architectures import Architecture
+from warpsafe.frontends.cuda.units import Unit
 from warpsafe.frontends.opencl.compiler import USUAL_COMPILERS
 from warpsafe.frontends.source import Source
-from warpsafe.hosts.dispatch import Dispatch, Module
-from warpsafe.ir import Kernel, Language
+from warpsafe.hosts.dispatch import Module
+from warpsafe.include import FOLDER
+from warpsafe.ir import Kernel, Language, Variable
 from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.targets import Traits, find_target
 
@@ -25,18 +28,45 @@ class Compiled(NamedTuple):
     kernel: Kernel  # as the program's device has it, so the program's arguments are its arguments
     builds: Mapping[str, Build]  # by target
     device: Traits  # what executes the kernel
+    executed: Kernel  # the same, but where it prints
 
 
-def compile_launch(dispatch: Dispatch, targets: Sequence[Traits]) -> Compiled:
-    module = dispatch.module
-    source, device = module.source(dispatch.name), device_among(targets, module.architecture)
-    compilers = _for_cuda(module, targets) if module.architecture else _for_opencl(module, targets)
-    builds = read_builds(source, module.language, compilers)
-    kernel, *namesakes = builds.kernels()
-    if namesakes:
-        raise InputError(f"its name fits {len(namesakes) + 1} kernels")
-    by_target = {name: _fitted(build, kernel) for name, build in builds.of(kernel).items() if name != DEVICE}
-    return Compiled(source, kernel, by_target, device)
+class Library:
+    """The modules of one program."""
+
+    def __init__(self) -> None:
+        self._units: dict[Module, Unit] = {}
+
+    def compile(self, module: Module, name: str, targets: Sequence[Traits]) -> Compiled:
+        compilers = _for_cuda(module, targets) if module.architecture else _for_opencl(module, targets)
+        if module.is_linked:
+            unit = self.unit(module)
+            source, builds = unit.source, Builds(unit.reader(name), compilers)
+        else:
+            source = module.source(name)
+            builds = read_builds(source, module.language, compilers)
+        kernel, *namesakes = builds.kernels()
+        if namesakes:
+            raise InputError(f"its name fits {len(namesakes) + 1} kernels")
+        own = builds.of(kernel)
+        if not (on_device := own.pop(DEVICE)).kernel and module.is_linked:
+            raise InputError(on_device.shortfall or on_device.obstacle)
+        by_target = {target: _fitted(build, kernel) for target, build in own.items()}
+        printing = self.unit(module).printing(name) if module.is_linked else None
+        return Compiled(source, kernel, by_target, device_among(targets, module.architecture), printing or kernel)
+
+    def unit(self, module: Module) -> Unit:
+        if module not in self._units:
+            source = module.source(None)
+            source = replace(source, include_dirs=(*source.include_dirs, FOLDER))
+            self._units[module] = Unit(source, Architecture.parse(module.architecture))
+        return self._units[module]
+
+    def name_of(self, module: Module, name: str) -> str:
+        return self.unit(module).name_of(name) if module.is_linked else name
+
+    def variable(self, module: Module, symbol: str) -> Variable | None:
+        return self.unit(module).variable(symbol)
 
 
 def device_among(targets: Sequence[Traits], architecture: str) -> Traits:

@@ -125,6 +125,8 @@ def shortened(file: Path) -> str:
 class GateMemory:
     """Asks the program that waits at the other end of `connection`, once for each thing."""
 
+    is_all_known = False
+
     def __init__(self, connection: Any, obstacle: str) -> None:
         self._connection, self._obstacle = connection, obstacle
         self._known: dict[str, bytes] = {}

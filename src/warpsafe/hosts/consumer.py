@@ -5,29 +5,36 @@ launches are only executed, on one schedule. One in which that shows something n
 """
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from math import prod
 from typing import NamedTuple
 
+from warpsafe.engine.footprints import Footprint
 from warpsafe.engine.records import Stop
 from warpsafe.errors import InputError
 from warpsafe.frontends import choose_language
+from warpsafe.frontends.inputs import Inputs
+from warpsafe.frontends.source import Source
 from warpsafe.hosts.arguments import Arguments, Passed
-from warpsafe.hosts.builds import Compiled, compile_launch
-from warpsafe.hosts.dispatch import Buffer, Dispatch, HostMemory
+from warpsafe.hosts.builds import Compiled, Library
+from warpsafe.hosts.dispatch import Buffer, Dispatch, HostMemory, Module
 from warpsafe.hosts.execution import Execution, Executor
+from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.likeness import Series
-from warpsafe.hosts.reports import as_launched
+from warpsafe.hosts.reports import as_launched, of_call, text_of, with_each, with_faults
+from warpsafe.ir import Kernel, Language
 from warpsafe.job import Checked, Job
 from warpsafe.judge import Cause, Kind
 from warpsafe.launch import bind
 from warpsafe.launch.memory import Bytes
 from warpsafe.project import Plan
 from warpsafe.project.tasks import Task
+from warpsafe.report.allowances import Allowances
 from warpsafe.report.model import KernelReport
 from warpsafe.search import Options
+from warpsafe.targets import Traits
 
 # A device may wait for ever at a barrier or a shuffle to which some lanes never come.
 HANGING = (Kind.HANG, Kind.BARRIER_DIVERGENCE, Cause.ABSENT_FROM_MEETING, Cause.MEETING_APART)
@@ -36,6 +43,8 @@ HANGING = (Kind.HANG, Kind.BARRIER_DIVERGENCE, Cause.ABSENT_FROM_MEETING, Cause.
 LAUNCHES = 100
 WORK_ITEMS_PER_LAUNCH = 10_000
 STEPS_PER_LAUNCH = 10_000_000
+
+Watch = Callable[[Iterable[Footprint]], Iterable[HostFault]]  # a host's own checks, of what an execution touched
 
 
 class Treatment(StrEnum):
@@ -53,11 +62,13 @@ class Failure(StrEnum):
 
 
 class Consumed(NamedTuple):
-    treatment: Treatment
     report: KernelReport | None  # None if it has nothing to add to an earlier one
     failure: Failure | None
     hangs_on: list[str]
-    left: Mapping[Buffer, Bytes]  # what the kernel may have written; only for a program that has no device
+    # The rest is only for a program that has no device.
+    left: Mapping[Buffer, Bytes] = {}  # what the kernel may have written
+    steps: int = 0
+    printed: bytes = b""
 
 
 @dataclass
@@ -79,50 +90,74 @@ class Consumer:
         self._accounts: dict[Hashable, Account | InputError] = {}
         self._series: dict[Hashable, Series] = {}
         self._reported: set[Hashable] = set()
+        self.library = Library()
         self.counts: Counter[Treatment] = Counter()
 
-    def consume(self, dispatch: Dispatch, memory: HostMemory, *, has_device: bool) -> Consumed:
-        account = self._account(dispatch)
+    def consume(
+        self, dispatch: Dispatch, memory: HostMemory, *, has_device: bool, watch: Watch | None = None
+    ) -> Consumed:
+        account = self._account(dispatch.module, dispatch.name, _path(dispatch))
         arguments = Arguments(account.compiled.kernel, dispatch.arguments, memory)
         series = self._series_of(dispatch, account, arguments)
         hangs_on = series.recall(arguments)
         treatment = Treatment.EXECUTED if hangs_on is None else Treatment.ALIKE
         is_due = hangs_on is None and account.spent < (self._launches or LAUNCHES)
-        report, execution, left = None, None, {}
+        report, execution, faults = None, None, []
+        if not has_device:
+            account.executor.require_lasting_variables()
         if not has_device or (hangs_on is None and not is_due):
-            passed = arguments.everything
-            execution = self._execute(account, self._plan(account, dispatch, passed))
-            left = {} if has_device else passed.left(execution.memory)
+            execution = self._execute(account, dispatch, arguments, wants_footprints=bool(watch))
             is_due |= not execution.incidents <= account.incidents or (hangs_on is None and not _ends(execution))
             account.incidents |= execution.incidents
-        if is_due:
-            treatment, report = Treatment.CHECKED, self._check(account, dispatch, arguments.everything)
+            faults = self._unreported(watch(execution.footprints)) if watch else []
+        if is_due or faults:
+            treatment, report = Treatment.CHECKED, self._check(account, dispatch, arguments)
             hangs_on = _hanging_targets(report, HANGING if has_device else (Kind.HANG,))
             series.remember(arguments, report, hangs_on)
             account.spent += 1 if self._launches else _weight(report, execution)
+            report = self._with_faults(report, faults, _path(dispatch)) if faults else self._if_news(dispatch, report)
         self.counts[treatment] += 1
         if has_device or not execution:
-            failure = Failure.HANG if hangs_on else None
-        else:
-            failure = _failure(execution, can_hang=account.compiled.device.name in (hangs_on or ()))
-        return Consumed(treatment, report and self._if_news(dispatch, report), failure, hangs_on or [], left)
+            return Consumed(report, Failure.HANG if hangs_on else None, hangs_on or [])
+        failure = _failure(execution, can_hang=account.compiled.device.name in (hangs_on or ()))
+        left = arguments.everything.left(execution.memory)
+        return Consumed(report, failure, hangs_on or [], left, execution.steps, execution.printed)
 
-    def _account(self, dispatch: Dispatch) -> Account:
-        if dispatch.code not in self._accounts:
+    def blame(self, name: str, faults: Iterable[HostFault]) -> KernelReport | None:
+        """For the faults of a call that launches nothing."""
+        if not (faults := self._unreported(faults)):
+            return None
+        site = faults[0].places[0].position
+        targets = [each.name for each in self.targets(site.file, Language.CUDA)]
+        return self._with_faults(of_call(name, site, targets), faults, site.file)
+
+    def targets(self, path: str, language: Language) -> list[Traits]:
+        return self._job.targets(self._plan_for(path), language)
+
+    def kernel(self, module: Module, name: str) -> Kernel:
+        return self._account(module, name).compiled.kernel
+
+    def static_shared_bytes(self, module: Module, name: str) -> int:
+        return self._account(module, name).executor.static_shared_bytes
+
+    def _account(self, module: Module, name: str, path: str = "") -> Account:
+        if (module, name) not in self._accounts:
             try:
-                self._accounts[dispatch.code] = self._open_account(dispatch)
+                self._accounts[module, name] = self._open_account(module, name, path or module.file)
             except InputError as error:
-                self._accounts[dispatch.code] = error
-        if isinstance(known := self._accounts[dispatch.code], InputError):
+                self._accounts[module, name] = error
+        if isinstance(known := self._accounts[module, name], InputError):
             raise InputError(str(known))
         return known
 
-    def _open_account(self, dispatch: Dispatch) -> Account:
-        config = self._job.config(_path(dispatch))
-        plan = self._job.plan.over(config.defaults if config else Plan())
-        language = choose_language(dispatch.module.file, dispatch.module.language).language
-        compiled = compile_launch(dispatch, self._job.targets(plan, language))
-        return Account(compiled, plan, Executor(compiled.kernel, compiled.device))
+    def _open_account(self, module: Module, name: str, path: str) -> Account:
+        targets = self.targets(path, choose_language(module.file, module.language).language)
+        compiled = self.library.compile(module, name, targets)
+        return Account(compiled, self._plan_for(path), Executor(compiled.executed, compiled.device))
+
+    def _plan_for(self, path: str) -> Plan:
+        config = self._job.config(path)
+        return self._job.plan.over(config.defaults if config else Plan())
 
     def _series_of(self, dispatch: Dispatch, account: Account, arguments: Arguments) -> Series:
         key = dispatch.shape if self._once else (dispatch.shape, dispatch.global_offset, arguments.layout)
@@ -139,21 +174,39 @@ class Consumer:
             args=passed.args,
             global_offset=dispatch.global_offset,
             memory=passed.memory,
+            resident=account.plan.resident or dispatch.resident,
             origin=str(dispatch.site),
         )
         return given.over(account.plan)
 
-    def _execute(self, account: Account, plan: Plan) -> Execution:
+    def _execute(
+        self, account: Account, dispatch: Dispatch, arguments: Arguments, *, wants_footprints: bool
+    ) -> Execution:
+        plan = self._plan(account, dispatch, arguments.everything)
         options = Options(subgroup_size=plan.subgroup_size, resident=plan.resident, budget=self._job.budget)
-        return account.executor.run(bind(account.compiled.kernel, plan.request), options)
+        launch = bind(account.compiled.executed, plan.request)
+        return account.executor.run(launch, options, wants_footprints=wants_footprints)
 
-    def _check(self, account: Account, dispatch: Dispatch, passed: Passed) -> KernelReport:
-        compiled, checked = account.compiled, Checked()
-        task = Task(compiled.source, compiled.kernel, self._plan(account, dispatch, passed), compiled.builds)
-        self._job.check(_path(dispatch), task, checked)
+    def _check(self, account: Account, dispatch: Dispatch, arguments: Arguments) -> KernelReport:
+        compiled, checked, plan = account.compiled, Checked(), self._plan(account, dispatch, arguments.everything)
+        self._job.check(_path(dispatch), Task(compiled.source, compiled.kernel, plan, compiled.builds), checked)
         if checked.problems:
             raise InputError(checked.problems[0])
-        return as_launched(checked.kernels[0], dispatch.site)
+        # A token is of no use without the program's data.
+        report = with_each(checked.kernels[0], lambda finding: replace(finding, replay=""))
+        return as_launched(report, dispatch.site, arguments.strays, text_of)
+
+    def _unreported(self, faults: Iterable[HostFault]) -> list[HostFault]:
+        fresh = {fault.key: fault for fault in reversed(list(faults)) if fault.key not in self._reported}
+        self._reported.update(fresh)
+        return list(reversed(fresh.values()))
+
+    def _with_faults(self, report: KernelReport, faults: list[HostFault], path: str) -> KernelReport:
+        config = self._job.config(path)
+        source = Source(path, text_of(path).encode(errors="replace"), inputs=Inputs(path))
+        return with_faults(
+            report, faults, Allowances(source, config.allowances_in if config else lambda _: ()), text_of
+        )
 
     def _if_news(self, dispatch: Dispatch, report: KernelReport) -> KernelReport | None:
         faults = frozenset((x.finding.cause, x.finding.severity, x.finding.locations[0].line) for x in report.sightings)

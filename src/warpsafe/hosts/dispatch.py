@@ -28,6 +28,8 @@ class Buffer(NamedTuple):
 class HostMemory(Protocol):
     """The program's memory, as one launch finds it. It is asked only for what the kernel can reach."""
 
+    is_all_known: bool  # so a pointer that leads to none of the allocations is wild
+
     def allocations(self) -> Iterable[Buffer]:
         """All that an address may lead to."""
 
@@ -50,6 +52,7 @@ class Module:
     standard: str | None = None
     usual_standard: str = ""  # the driver's, for a program that names none
     architecture: str = ""  # the `__CUDA_ARCH__` of the program's device
+    is_linked: bool = False  # into the program, which then names its kernels by their symbols
 
     def source(self, kernel: str | None) -> Source:
         folders = tuple(map(Path, self.include_dirs))
@@ -68,16 +71,13 @@ class Dispatch:
     global_size: tuple[int, ...] = ()  # given in place of `groups`
     global_offset: Dim3 = NO_OFFSET
     shared_bytes: int | None = None
-
-    @property
-    def code(self) -> Hashable:
-        """Equal for the launches of one compiled kernel."""
-        return self.module, self.name
+    resident: int | None = None  # groups that the program has been promised will run at once
 
     @property
     def shape(self) -> Hashable:
         """Equal for the launches of one kernel with the same sizes."""
-        return self.code, self.groups, self.global_size, self.group_size, self.shared_bytes
+        sizes = self.groups, self.global_size, self.group_size
+        return self.module, self.name, sizes, self.shared_bytes, self.resident
 
     def sizes(self, kernel: Kernel) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The groups, and their size."""

@@ -1,15 +1,19 @@
 """Runs a launch once, under the fair schedule, as the program's own device would."""
 
-from collections.abc import Hashable
-from functools import lru_cache
+from collections.abc import Hashable, Iterable
+from functools import cached_property, lru_cache
 from math import prod
 from typing import NamedTuple
 
+from warpsafe.engine.footprints import Footprint
 from warpsafe.engine.machine import Machine, Policy
 from warpsafe.engine.records import Problem, Rules, Stop
-from warpsafe.ir import Kernel
+from warpsafe.errors import InputError
+from warpsafe.frontends.cuda.units import PRINTED
+from warpsafe.ir import NO_ALIASING, Kernel, Space
 from warpsafe.launch import Launch, Memory
 from warpsafe.launch.aliasing import aliasing_of
+from warpsafe.launch.model import NO_OFFSET
 from warpsafe.search import Options
 from warpsafe.search.campaign import BUDGET, BUDGET_PER_WORK_ITEM
 from warpsafe.search.devices import FASTEST_WIDTH
@@ -27,6 +31,8 @@ class Execution(NamedTuple):
     fails_assertion: bool
     incidents: frozenset[Hashable]  # one that no earlier launch had calls for a check
     memory: Memory
+    footprints: Iterable[Footprint]  # where they were wanted
+    printed: bytes  # as `printf` records it
 
 
 class Executor:
@@ -37,18 +43,33 @@ class Executor:
         self._forms = lru_cache(KEPT_PROGRAMS)(Forms)
         self._profile = lru_cache(KEPT_PROGRAMS)(Profile)
 
-    def run(self, launch: Launch, options: Options) -> Execution:
+    @cached_property
+    def static_shared_bytes(self) -> int:
+        variables = self._forms(self._kernel, NO_ALIASING, NO_OFFSET).traffic.provenance.variables
+        return sum(each.size or 0 for each in variables if each.space is Space.SHARED and each.checked)
+
+    def require_lasting_variables(self) -> None:
+        """What a launch leaves in a variable that is no argument would be lost."""
+        for each in self._forms(self._kernel, NO_ALIASING, NO_OFFSET).traffic.written:
+            if each.space is Space.GLOBAL and each.position and each not in self._kernel.arguments:
+                raise InputError(f"it writes `{each.name}`, whose value `run` cannot keep for the next launch")
+
+    def run(self, launch: Launch, options: Options, *, wants_footprints: bool) -> Execution:
         forms = self._forms(self._kernel, aliasing_of(self._kernel, launch), launch.global_offset)
         width, rules = self._hardware(self._profile(forms), launch, options)
         machine = Machine(forms.program(), launch, width, rules, Policy({}))
+        footprints = machine.follow_footprints() if wants_footprints else ()
         ending = machine.run(options.budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items)
-        incidents = machine.incidents()
+        incidents, memory = machine.incidents(), machine.memory()
+        printed = (launch.bytes_of(each, memory).tobytes() for each in self._kernel.arguments if each.name == PRINTED)
         return Execution(
             Stop(ending.stop),
             ending.steps,
             fails_assertion=any(each.problem == Problem.ASSERTION for each in incidents),
             incidents=frozenset((each.problem, each.site, each.other_site) for each in incidents),
-            memory=machine.memory(),
+            memory=memory,
+            footprints=footprints,
+            printed=next(printed, b""),
         )
 
     def _hardware(self, profile: Profile, launch: Launch, options: Options) -> tuple[int, Rules]:

@@ -1,25 +1,25 @@
-"""What a running program adds to the report of a kernel."""
+"""What a running program adds to the report of a kernel: the host's line, and the faults that the host finds."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from warpsafe.errors import InputError
 from warpsafe.files import decoded, read_file, require_regular
+from warpsafe.hosts.faults import HostFault
 from warpsafe.ir import Position
-from warpsafe.report.model import Finding, KernelReport, Location
+from warpsafe.judge import Fault, Kind, Mark, Role, Verdict
+from warpsafe.judge.tables import Standing, verdict_of
+from warpsafe.report.allowances import Allowances
+from warpsafe.report.callers import with_callers
+from warpsafe.report.model import Finding, KernelReport, LaunchSummary, Location, Result, Sighting
 
 LAUNCHED = "launched from here"
+ADVICE_ON_OPTIONS = re.compile(r"[;.] [^;.]*--arg\b[^;.]*")  # the program gives the launch
+PARTLY_WRITTEN = "other bytes of that memory are written; this matters if the program uses these"
 
-
-def as_launched(report: KernelReport, site: Position) -> KernelReport:
-    """Each finding names the host's line. It has no replay token, which is of no use without the program's data."""
-    launch = (Location(site.file, site.line, 0, LAUNCHED, is_caller=True),) if site.line else ()
-    report = _with_each(report, lambda finding: replace(finding, locations=finding.locations + launch, replay=""))
-    if not (report.sightings and launch):
-        return report
-    # A kernel in a string was compiled without the rest of its file.
-    return replace(report, texts={**report.texts, site.file: text_of(site.file) or report.texts.get(site.file, "")})
+Texts = Callable[[str], str]  # of a file that a finding points into
 
 
 def text_of(file: str) -> str:
@@ -29,7 +29,90 @@ def text_of(file: str) -> str:
     return ""
 
 
-def _with_each(report: KernelReport, change: Callable[[Finding], Finding]) -> KernelReport:
+def as_launched(report: KernelReport, site: Position, strays: Mapping[str, int], texts: Texts) -> KernelReport:
+    """Each finding names the host's line. `strays` are the pointers that lead to no memory, with their values."""
+    launch = (Location(site.file, site.line, 0, LAUNCHED, is_caller=True),) if site.line else ()
+    notes = tuple(
+        f"`{name}` is {address:#x}, which is no memory of the device's; a kernel cannot use what `malloc` or `new` gave"
+        for name, address in strays.items()
+    )
+
+    def placed(finding: Finding) -> Finding:
+        own = notes if finding.kind == Kind.OUT_OF_BOUNDS else ()
+        fix = ADVICE_ON_OPTIONS.sub("", finding.fix)
+        return replace(finding, locations=finding.locations + launch, notes=finding.notes + own, fix=fix)
+
+    report = with_each(report, placed)
+    if not (report.sightings and launch):
+        return report
+    # A kernel in a string was compiled without the rest of its file.
+    return replace(report, texts={**report.texts, site.file: texts(site.file) or report.texts.get(site.file, "")})
+
+
+def with_each(report: KernelReport, change: Callable[[Finding], Finding]) -> KernelReport:
     results = (replace(each, findings=tuple(map(change, each.findings))) for each in report.results)
     sightings = (replace(each, finding=change(each.finding)) for each in report.sightings)
     return replace(report, results=tuple(results), sightings=tuple(sightings))
+
+
+def of_call(name: str, site: Position, targets: Sequence[str]) -> KernelReport:
+    """For the faults of a call that launches nothing, as a copy's."""
+    launch = LaunchSummary((), (), 0, {})
+    results = (Result(site.file, name, each, Verdict.PASS, (), launch, False, (), 0, None, None) for each in targets)
+    return KernelReport(tuple(results), (), {}, (), "", "thread", targets_were_named=False, texts={})
+
+
+def with_faults(
+    report: KernelReport, faults: Sequence[HostFault], allowances: Allowances, texts: Texts
+) -> KernelReport:
+    """They hold on every target that can run the kernel."""
+    targets = tuple(each.target for each in report.results if each.verdict != Verdict.UNSUPPORTED)
+    if not (faults and targets):
+        return report
+    every = [_finding(fault, targets, allowances, report.results[0].kernel) for fault in faults]
+    findings = tuple(each for each in every if not each.allowed_because)
+    allowed = tuple(each for each in every if each.allowed_because)
+
+    def judged(result: Result) -> Result:
+        standing = Standing(
+            has_errors=result.verdict == Verdict.FAIL or any(each.severity == "error" for each in findings),
+            fell_short=result.verdict == Verdict.INCONCLUSIVE,
+        )
+        grown = replace(result, findings=result.findings + findings, allowed=result.allowed + allowed)
+        return replace(grown, verdict=verdict_of(standing).value, covers=None)
+
+    files = {at.file for each in every for at in each.locations} - report.texts.keys()
+    return replace(
+        report,
+        results=tuple(judged(each) if each.target in targets else each for each in report.results),
+        sightings=(*report.sightings, *(Sighting(each, dict.fromkeys(targets, each)) for each in findings)),
+        texts={**report.texts, **{file: texts(file) for file in files}},
+    )
+
+
+def _finding(fault: HostFault, targets: tuple[str, ...], allowances: Allowances, kernel: str) -> Finding:
+    marks = tuple(Mark(Role.KERNEL, place.position) for place in fault.places)
+    judged = Fault(fault.kind, fault.cause, marks, premises=frozenset(fault.premises))
+    locations = [
+        replace(at, is_caller=at.is_caller or place.is_caller)
+        for place in fault.places
+        for at in with_callers(place.position, place.label)
+    ]
+    return Finding(
+        kind=fault.kind.value,
+        cause=fault.cause.value,
+        severity="error" if judged.is_error else "warning",
+        message=fault.message,
+        fix=fault.fix,
+        locations=tuple(locations),
+        notes=(PARTLY_WRITTEN,) if fault.premises else (),
+        premises=tuple(each.value for each in fault.premises),
+        trace=(),
+        subgroup_size=0,
+        schedule="",
+        work_items=0,
+        replay="",
+        replay_command=None,
+        targets=targets,
+        allowed_because=allowances.reason_for(judged, kernel),
+    )

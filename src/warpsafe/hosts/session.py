@@ -5,10 +5,13 @@ from collections.abc import Hashable
 from typing import Any, Protocol
 
 from warpsafe.hosts.captured import Captured, GateMemory
-from warpsafe.hosts.consumer import Consumed, Consumer, Failure, Treatment
-from warpsafe.hosts.dispatch import Module
-from warpsafe.ir import Position
+from warpsafe.hosts.consumer import Consumed, Consumer, Failure, Treatment, Watch
+from warpsafe.hosts.dispatch import Dispatch, HostMemory, Module
+from warpsafe.hosts.faults import HostFault
+from warpsafe.hosts.program import Server
+from warpsafe.ir import Language, Position
 from warpsafe.report.model import KernelReport, Problem
+from warpsafe.targets import Traits
 
 
 class Voice(Protocol):
@@ -26,21 +29,55 @@ class Session:
         self.consumer, self._voice = consumer, voice
         self.kernels: list[KernelReport] = []
         self.problems: list[Problem] = []
-        self._modules: dict[Hashable, Module] = {}
+        self.modules: list[Module] = []  # the CUDA files of a program that was built here
+        self._warnings: set[str] = set()
+        self._builds: dict[Hashable, Module] = {}
 
-    def serve(self, connection: Any) -> None:
-        """A launch that a Python program holds at its gate."""
-        launch = Captured(**json.loads(connection.recv_bytes()))
-        connection.send_bytes(json.dumps({"stop": self._judge(launch, connection)}).encode())
+    def greet(self, connection: Any) -> Server | None:
+        """A Python program connects for each launch, and a CUDA program's runtime once."""
+        greeting = json.loads(connection.recv_bytes())
+        if "process" in greeting:
+            from warpsafe.hosts.cuda.calls import Runtime
 
-    def add(self, kernel: KernelReport | None) -> None:
-        if kernel:
-            self.kernels.append(kernel)
-            self._voice.report(kernel)
+            return Runtime(connection, greeting, self).serve
+        connection.send_bytes(json.dumps({"stop": self._judge(Captured(**greeting), connection)}).encode())
+        return None
+
+    def cuda_device(self, path: str = "") -> Traits:
+        """What a CUDA program with no GPU runs on: the last of its targets."""
+        return self.consumer.targets(path or self.modules[0].file, Language.CUDA)[-1]
+
+    def execute(self, name: str, dispatch: Dispatch, memory: HostMemory, watch: Watch) -> Consumed | None:
+        """For a runtime, which has no device. None if the launch is refused."""
+        try:
+            consumed = self.consumer.consume(dispatch, memory, has_device=False, watch=watch)
+        except (EOFError, ConnectionError):
+            raise
+        except Exception as error:
+            self.refuse_launch(dispatch.site, name, error)
+            return None
+        self._add(consumed.report)
+        if consumed.failure:
+            self.warn(dispatch.site, _why_stopped(name, consumed))
+        return consumed
+
+    def blame(self, name: str, faults: list[HostFault]) -> None:
+        self._add(self.consumer.blame(name, faults))
+
+    def warn(self, site: Position, message: str) -> None:
+        if (text := f"{_at(site)}: {message}") not in self._warnings:
+            self._warnings.add(text)
+            self._voice.complain(text, "warning")
+
+    def refuse_launch(self, site: Position, name: str, error: Exception) -> str:
+        return self.refuse(site, f"`{name}` cannot be run: {self.describe(error)}")
+
+    def describe(self, error: Exception) -> str:
+        return "the program did not give its memory" if isinstance(error, EOFError) else self._voice.describe(error)
 
     def refuse(self, site: Position, message: str) -> str:
         """The program goes on, and the exit status tells."""
-        problem = Problem(site.file, f"{site}: {message}")
+        problem = Problem(site.file, f"{_at(site)}: {message}")
         if problem not in self.problems:
             self.problems.append(problem)
             self._voice.complain(problem.message, "error")
@@ -56,23 +93,30 @@ class Session:
         """Why the launch must not go ahead; empty if it may."""
         memory = GateMemory(connection, launch.obstacle)
         try:
-            if launch.build not in self._modules:
-                self._modules[launch.build] = launch.module()
-            dispatch = launch.dispatch(self._modules[launch.build])
+            if launch.build not in self._builds:
+                self._builds[launch.build] = launch.module()
+            dispatch = launch.dispatch(self._builds[launch.build])
             consumed = self.consumer.consume(dispatch, memory, has_device=launch.has_device)
         except Exception as error:
-            is_gone = isinstance(error, EOFError)
-            cause = "the program did not give its memory" if is_gone else self._voice.describe(error)
-            if launch.has_device:
-                self.refuse(launch.site, f"`{launch.name}` is launched unchecked: {cause}")
-                return ""
-            return self.refuse(launch.site, f"`{launch.name}` cannot be run: {cause}")
-        self.add(consumed.report)
+            if not launch.has_device:
+                return self.refuse_launch(launch.site, launch.name, error)
+            self.refuse(launch.site, f"`{launch.name}` is launched unchecked: {self.describe(error)}")
+            return ""
+        self._add(consumed.report)
         for buffer, data in consumed.left.items():
             memory.write(buffer, data)
-        return why_stopped(launch.name, consumed)
+        return _why_stopped(launch.name, consumed)
+
+    def _add(self, kernel: KernelReport | None) -> None:
+        if kernel:
+            self.kernels.append(kernel)
+            self._voice.report(kernel)
 
 
-def why_stopped(name: str, consumed: Consumed) -> str:
+def _at(site: Position) -> str:
+    return str(site) if site.line else site.file
+
+
+def _why_stopped(name: str, consumed: Consumed) -> str:
     where = f" on {', '.join(consumed.hangs_on)}" if consumed.failure is Failure.HANG and consumed.hangs_on else ""
     return f"warpsafe stopped this launch of `{name}`, which {consumed.failure}{where}" if consumed.failure else ""

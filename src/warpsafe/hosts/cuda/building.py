@@ -1,0 +1,136 @@
+"""Builds the host's side of a CUDA program with the clang in the ziglang wheel, and links it with the stand-in."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from warpsafe.errors import InputError
+from warpsafe.files import read_file, require_utf8
+from warpsafe.frontends.cuda.compiler import LIBRARY_MACRO, PRELUDE, Compilation, nvidia_headers
+from warpsafe.frontends.llvm.clang import MAIN_FILE, ziglang
+from warpsafe.frontends.source import macro
+from warpsafe.hosts.builds import Library
+from warpsafe.hosts.cuda.stubs import NATIVE, stand_in_source
+from warpsafe.hosts.dispatch import Module
+from warpsafe.include import FOLDER
+
+GLIBC = 28  # the oldest 2.x that the program then runs on
+ARCHITECTURES = {"x86_64": "x86", "aarch64": "aarch64"}  # as zig names their headers
+CUDA_FLAGS = (
+    *("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-Xclang", "-target-sdk-version=12.8"),
+    *("-fdelayed-template-parsing", "-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal"),
+    *("-Wno-missing-template-arg-list-after-template-kw", "-Wno-non-pod-varargs", "-Wno-dynamic-exception-spec"),
+    "-Wno-invalid-constexpr",
+)
+# The part of the prelude that sets libc++ up, for the files that are no CUDA.
+LIBCXX_SETTING = re.compile(r"^#define (_LIBCPP_\w+) ?(\w*)", re.MULTILINE)
+UNDEFINED = re.compile(r"undefined symbol: (.*)")
+OF_CXX_LIBRARY = re.compile(r"std::|^operator |__cxa_|__cxxabi|__gxx_|_Unwind_|__dynamic_cast|^typeinfo ")
+MOST_LINES_SHOWN = 40
+
+
+class Builder:
+    def __init__(self, folder: Path, defines: Sequence[str], include_dirs: Sequence[str], architecture: str) -> None:
+        if sys.platform != "linux" or platform.libc_ver()[0] != "glibc" or platform.machine() not in ARCHITECTURES:
+            raise InputError("building a CUDA program needs Linux with glibc, on x86-64 or AArch64")
+        self._folder, self._architecture = folder, architecture
+        self._defines, self._include_dirs = tuple(defines), tuple(include_dirs)
+        self._target = f"{platform.machine()}-linux-gnu"
+        self.modules: list[Module] = []
+
+    def build(self, files: Sequence[str], library: Library, remark: Callable[[str], None]) -> Path:
+        objects = [self._compile(number, file, library) for number, file in enumerate(files)]
+        objects += self._stand_in()
+        program = self._folder / "program"
+        link = ["-target", f"{self._target}.2.{GLIBC}", "-Os", "-g", "-no-pie", *objects, "-o", str(program)]
+        # zig compiles its C++ library when it is first needed, so a program that needs none is spared that.
+        errors = _zig("cc", *link)
+        if any(map(OF_CXX_LIBRARY.search, UNDEFINED.findall(errors))):
+            errors = _zig("c++", "-w", *link, on_delay=lambda: remark("compiling the C++ library, which is done once"))
+        if missing := UNDEFINED.findall(errors):
+            hint = "name each of its source files; the driver API and libraries such as cuBLAS are not modelled"
+            raise InputError(f"the program does not define {', '.join(f'`{x}`' for x in missing[:8])}; {hint}")
+        if errors:
+            raise InputError(f"the program does not link:\n{_shown(errors)}")
+        return program
+
+    def _compile(self, number: int, file: str, library: Library) -> str:
+        content, output = read_file(file), self._folder / f"{number}.o"
+        require_utf8(file, content)
+        if file.endswith(".cu"):
+            module = Module(
+                "cuda", file, content, self._defines, self._include_dirs, None, "", self._architecture, True
+            )
+            flags = list(self._as_cuda(library.unit(module).code.compilation, file, len(self.modules)))
+            self.modules.append(module)
+        else:
+            settings = LIBCXX_SETTING.findall(PRELUDE.read_text(encoding="utf-8"))
+            flags = [f"-D{name}={value}" for name, value in (*settings, *map(macro, self._defines))]
+            flags += ["-x", "c"] if file.endswith(".c") else ["-x", "c++", "-std=gnu++17"]
+        flags += [*(f"-I{each}" for each in (*self._include_dirs, FOLDER)), "-gline-tables-only"]
+        operand = f"./{file}" if file.startswith(("-", "@")) else file
+        if errors := self._clang(*flags, operand, "-o", str(output), is_cxx=not file.endswith(".c")):
+            raise InputError(f"{file} does not compile for the host:\n{_shown(errors)}")
+        return str(output)
+
+    def _as_cuda(self, compilation: Compilation, file: str, number: int) -> Iterator[str]:
+        """With what the device's side turned out to need, but with nothing left out."""
+        remedies, macros = compilation.preamble
+        if "-fgpu-rdc" in remedies:
+            raise InputError(f"{file} launches a kernel from the device, which is not modelled")
+        yield from (*CUDA_FLAGS, f"-std={compilation.standard}", f"-D__WARPSAFE_ARCH={self._architecture.rstrip('af')}")
+        yield from (f"-D{name}={value}" for name, value in map(macro, self._defines) if LIBRARY_MACRO.match(name))
+        yield from ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", self._write(f"{number}.bin", b"%d\0" % number))
+        yield from ("-include", str(PRELUDE), "-include", str(NATIVE / "warpsafe_host.h"), *remedies)
+        yield from ("-include", self._write(f"{number}.h", macros.encode(errors="replace")))
+        omissions = compilation.omissions
+        mended = {} if omissions.declarations or omissions.statements else compilation.clang.edited
+        for index, (name, text) in enumerate({MAIN_FILE: compilation.clang.content, **mended}.items()):
+            original = file if name == MAIN_FILE else name
+            if ";" not in original:
+                yield from ("-Xclang", "-remap-file", "-Xclang", f"{original};{self._write(f'{number}.{index}', text)}")
+
+    def _stand_in(self) -> list[str]:
+        source = stand_in_source() + (NATIVE / "maths.c").read_text(encoding="utf-8")
+        output = str(self._folder / "stand_in.o")
+        if errors := self._clang(self._write("stand_in.c", source.encode()), "-o", output, is_cxx=False):
+            raise RuntimeError(errors)
+        return [output]
+
+    def _clang(self, *words: str, is_cxx: bool) -> str:
+        """It is unoptimized, as nvcc leaves host code."""
+        own, short = ziglang() / "lib", ARCHITECTURES[platform.machine()]
+        systems = (f"{short}-linux-gnu", "generic-glibc", f"{short}-linux-any", "any-linux-any")
+        folders = [
+            *([nvidia_headers() / "cccl", own / "libcxx/include", own / "libcxxabi/include"] if is_cxx else []),
+            *(NATIVE / "wrappers", own / "include", *(own / "libc/include" / each for each in systems), PRELUDE.parent),
+        ]
+        flags = [f"--target={self._target}", f"-D__GLIBC_MINOR__={GLIBC}", "-nostdinc", "-c", "-w", "-ferror-limit=5"]
+        return _zig("clang", *flags, f"-I{nvidia_headers()}", *(f"-isystem{each}" for each in folders), *words)
+
+    def _write(self, name: str, content: bytes) -> str:
+        (self._folder / name).write_bytes(content)
+        return str(self._folder / name)
+
+
+def _zig(*words: str, on_delay: Callable[[], None] = lambda: None) -> str:
+    """Its complaints, if it fails."""
+    command, patience = [str(ziglang() / "zig"), *words], 10
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as zig:
+        try:
+            try:
+                output, _ = zig.communicate(timeout=patience)
+            except subprocess.TimeoutExpired:
+                on_delay()
+                output, _ = zig.communicate()
+        finally:
+            zig.kill()
+    return (os.fsdecode(output) or f"the compiler ended with status {zig.returncode}") if zig.returncode else ""
+
+
+def _shown(errors: str) -> str:
+    return "\n".join(line[:240] for line in errors.splitlines()[:MOST_LINES_SHOWN])

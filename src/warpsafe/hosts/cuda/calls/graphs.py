@@ -1,0 +1,181 @@
+"""Graphs, built node by node or captured from streams."""
+
+from warpsafe.classes import dataclass
+from warpsafe.hosts.cuda.calls.copies import copy_in_3d
+from warpsafe.hosts.cuda.calls.streams import callback
+from warpsafe.hosts.cuda.graphs import Graph, Node, Work
+from warpsafe.hosts.cuda.interface import CudaError, Int, NotModelledError, call
+from warpsafe.hosts.cuda.launches import launch
+from warpsafe.hosts.cuda.runtime import Configuration, Runtime
+from warpsafe.hosts.cuda.transfers import Box, copy, fill
+
+TOPOLOGY_CHANGED = 2
+
+
+@dataclass(eq=False)
+class Instance:
+    """An executable graph."""
+
+    graph: Graph
+
+
+def _nodes(runtime: Runtime, graph: Graph, address: int, count: int) -> list[Node]:
+    nodes = [runtime.find(each, Node) for each in runtime.peer.load(address, f"{count}Q")]
+    if not all(each in graph.nodes for each in nodes):
+        raise CudaError("InvalidValue", "it is given a node of another graph")
+    return nodes
+
+
+def _add(runtime: Runtime, result: int, handle: int, dependencies: int, count: int, work: Work | Graph) -> None:
+    graph = runtime.find(handle, Graph)
+    runtime.give(result, graph.add(work, _nodes(runtime, graph, dependencies, count)))
+
+
+def _kernel(runtime: Runtime, parameters: int) -> Work:
+    kernel, *sides, shared_bytes, arguments, extra = runtime.peer.load(parameters, "Q7I2Q")
+    if extra:
+        raise NotModelledError("passing a kernel's arguments in `extra`")
+    sizes = Configuration(tuple(sides[:3]), tuple(sides[3:]), shared_bytes, 0, runtime.site)
+    return launch(runtime, kernel, sizes, arguments)
+
+
+@call()
+def cudaGraphCreate(runtime: Runtime, result: int) -> None:
+    runtime.give(result, Graph())
+
+
+@call()
+def cudaGraphClone(runtime: Runtime, result: int, graph: int) -> None:
+    runtime.give(result, runtime.find(graph, Graph).copy())
+
+
+@call()
+def cudaGraphDestroy(runtime: Runtime, graph: int) -> None:
+    runtime.forget(runtime.find(graph, Graph))
+
+
+@call()
+def cudaGraphAddKernelNode(runtime: Runtime, result: int, graph: int, after: int, count: int, parameters: int) -> None:
+    _add(runtime, result, graph, after, count, _kernel(runtime, parameters))
+
+
+@call()
+def cudaGraphAddMemcpyNode(runtime: Runtime, result: int, graph: int, after: int, count: int, parameters: int) -> None:
+    _add(runtime, result, graph, after, count, copy_in_3d(runtime, parameters).work)
+
+
+@call()
+def cudaGraphAddMemcpyNode1D(
+    runtime: Runtime, result: int, graph: int, after: int, count: int, to: int, source: int, size: int, kind: Int
+) -> None:
+    _add(runtime, result, graph, after, count, copy(runtime, Box(to, size), Box(source, size), kind).work)
+
+
+@call()
+def cudaGraphAddMemsetNode(runtime: Runtime, result: int, graph: int, after: int, count: int, parameters: int) -> None:
+    to, pitch, value, size, width, height = runtime.peer.load(parameters, "2Q2I2Q")
+    if size not in (1, 2, 4):
+        raise CudaError("InvalidValue", "an element has 1, 2 or 4 bytes")
+    work = fill(runtime, Box(to, width * size, height, pitch), value.to_bytes(4, "little")[:size])
+    _add(runtime, result, graph, after, count, work)
+
+
+@call()
+def cudaGraphAddHostNode(runtime: Runtime, result: int, graph: int, after: int, count: int, parameters: int) -> None:
+    _add(runtime, result, graph, after, count, callback(runtime, *runtime.peer.load(parameters, "2Q")))
+
+
+@call()
+def cudaGraphAddChildGraphNode(runtime: Runtime, result: int, graph: int, after: int, count: int, child: int) -> None:
+    _add(runtime, result, graph, after, count, runtime.find(child, Graph).copy())
+
+
+@call()
+def cudaGraphAddEmptyNode(runtime: Runtime, result: int, graph: int, after: int, count: int) -> None:
+    _add(runtime, result, graph, after, count, Work(runtime.name, runtime.site))
+
+
+@call()
+def cudaGraphAddDependencies(runtime: Runtime, handle: int, firsts: int, seconds: int, edges: int, count: int) -> None:
+    if edges and runtime.peer.read(edges, 8 * count).any():
+        raise NotModelledError("an edge that is no full dependency")
+    graph = runtime.find(handle, Graph)
+    for first, second in zip(*(_nodes(runtime, graph, each, count) for each in (firsts, seconds)), strict=True):
+        second.dependencies = [*second.dependencies, first]
+
+
+@call()
+def cudaGraphGetNodes(runtime: Runtime, graph: int, result: int, count: int) -> None:
+    _list(runtime, runtime.find(graph, Graph).nodes, result, count)
+
+
+@call()
+def cudaGraphGetRootNodes(runtime: Runtime, graph: int, result: int, count: int) -> None:
+    _list(runtime, [each for each in runtime.find(graph, Graph).nodes if not each.dependencies], result, count)
+
+
+def _list(runtime: Runtime, nodes: list[Node], result: int, count: int) -> None:
+    if result:
+        (room,) = runtime.peer.load(count, "Q")
+        nodes = nodes[:room]
+        runtime.store(result, f"{room}Q", *map(runtime.handle_of, nodes), *[0] * (room - len(nodes)))
+    runtime.store(count, "Q", len(nodes))
+
+
+@call()
+def cudaGraphKernelNodeSetParams(runtime: Runtime, node: int, parameters: int) -> None:
+    runtime.find(node, Node).work = _kernel(runtime, parameters)
+
+
+@call("cudaGraphInstantiateWithFlags")
+def cudaGraphInstantiate(runtime: Runtime, result: int, handle: int) -> None:
+    graph = runtime.find(handle, Graph).copy()
+    list(graph.in_order())  # refuses a cycle
+    runtime.give(result, Instance(graph))
+
+
+@call()
+def cudaGraphExecKernelNodeSetParams(runtime: Runtime, instance: int, handle: int, parameters: int) -> None:
+    original = runtime.find(handle, Node)
+    if not (twins := [each for each in runtime.find(instance, Instance).graph.nodes if each.original is original]):
+        raise CudaError("InvalidValue", "it is given a node of another graph")
+    twins[0].work = _kernel(runtime, parameters)
+
+
+@call()
+def cudaGraphExecUpdate(runtime: Runtime, instance: int, graph: int, result: int) -> None:
+    old, new = runtime.find(instance, Instance).graph, runtime.find(graph, Graph)
+    fits = old.shape() == new.shape()
+    runtime.store(result, "iQQ", 0 if fits else TOPOLOGY_CHANGED, 0, 0)
+    if not fits:
+        raise CudaError("GraphExecUpdateFailure")
+    for node, model in zip(old.nodes, new.nodes, strict=True):
+        node.work = model.work
+
+
+@call()
+def cudaGraphLaunch(runtime: Runtime, handle: int, stream: int) -> None:
+    instance = runtime.find(handle, Instance)
+    runtime.streams.submit_after_itself(runtime.stream(stream), instance.graph)
+
+
+@call()
+def cudaGraphExecDestroy(runtime: Runtime, instance: int) -> None:
+    runtime.forget(runtime.find(instance, Instance))
+
+
+@call()
+def cudaStreamBeginCapture(runtime: Runtime, stream: int) -> None:
+    runtime.streams.begin_capture(runtime.stream(stream), Graph())
+
+
+@call()
+def cudaStreamEndCapture(runtime: Runtime, stream: int, result: int) -> None:
+    runtime.store(result, "Q", 0)
+    runtime.give(result, runtime.streams.end_capture(runtime.stream(stream)))
+
+
+@call()
+def cudaStreamIsCapturing(runtime: Runtime, stream: int, result: int) -> None:
+    capture = runtime.stream(stream).capture
+    runtime.store(result, "i", 1 + capture.is_invalid if capture else 0)

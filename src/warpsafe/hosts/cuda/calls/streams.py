@@ -1,0 +1,123 @@
+"""Streams, events and callbacks. Work is done by the time anyone asks, so a query succeeds, and counts as a wait."""
+
+from warpsafe.hosts.cuda.calls.devices import HIGHEST_PRIORITY, LOWEST_PRIORITY
+from warpsafe.hosts.cuda.device import KILOHERTZ
+from warpsafe.hosts.cuda.graphs import Work
+from warpsafe.hosts.cuda.interface import CudaError, Int, NotModelledError, Unsigned, call
+from warpsafe.hosts.cuda.runtime import Runtime
+from warpsafe.hosts.cuda.streams import Event, Stream
+
+NON_BLOCKING = 1
+DISABLE_TIMING = 2
+
+
+@call()
+def cudaStreamCreate(runtime: Runtime, result: int) -> None:
+    cudaStreamCreateWithFlags(runtime, result, 0)
+
+
+@call()
+def cudaStreamCreateWithFlags(runtime: Runtime, result: int, flags: Unsigned) -> None:
+    cudaStreamCreateWithPriority(runtime, result, flags, LOWEST_PRIORITY)
+
+
+@call()
+def cudaStreamCreateWithPriority(runtime: Runtime, result: int, flags: Unsigned, priority: Int) -> None:
+    if flags & ~NON_BLOCKING:
+        raise CudaError("InvalidValue")
+    priority = min(max(priority, HIGHEST_PRIORITY), LOWEST_PRIORITY)
+    runtime.give(result, runtime.streams.create(is_blocking=not flags, priority=priority))
+
+
+@call()
+def cudaStreamDestroy(runtime: Runtime, handle: int) -> None:
+    stream = runtime.find(handle, Stream)
+    runtime.streams.destroy(stream)
+    runtime.forget(stream)
+
+
+@call()
+def cudaStreamGetFlags(runtime: Runtime, stream: int, result: int) -> None:
+    runtime.store(result, "I", 0 if runtime.stream(stream).is_blocking else NON_BLOCKING)
+
+
+@call()
+def cudaStreamGetPriority(runtime: Runtime, stream: int, result: int) -> None:
+    runtime.store(result, "i", runtime.stream(stream).priority)
+
+
+@call()
+def cudaStreamGetDevice(runtime: Runtime, stream: int, result: int) -> None:
+    runtime.stream(stream)
+    runtime.store(result, "i", 0)
+
+
+@call("cudaStreamQuery")
+def cudaStreamSynchronize(runtime: Runtime, stream: int) -> None:
+    runtime.finish(runtime.stream(stream))
+
+
+@call()
+def cudaStreamWaitEvent(runtime: Runtime, stream: int, event: int, flags: Unsigned) -> None:
+    _require_no_node(flags)
+    runtime.streams.wait_for_event(runtime.stream(stream), runtime.find(event, Event))
+
+
+@call()
+def cudaLaunchHostFunc(runtime: Runtime, stream: int, function: int, data: int) -> None:
+    runtime.submit(stream, callback(runtime, function, data))
+
+
+@call()
+def cudaStreamAddCallback(runtime: Runtime, stream: int, function: int, data: int) -> None:
+    runtime.submit(stream, callback(runtime, function, stream, 0, data))
+
+
+def callback(runtime: Runtime, function: int, *arguments: int) -> Work:
+    if not function:
+        raise CudaError("InvalidValue")
+    return Work(runtime.name, runtime.site, lambda _: runtime.call_back(function, *arguments))
+
+
+@call()
+def cudaEventCreate(runtime: Runtime, result: int) -> None:
+    cudaEventCreateWithFlags(runtime, result, 0)
+
+
+@call()
+def cudaEventCreateWithFlags(runtime: Runtime, result: int, flags: Unsigned) -> None:
+    runtime.give(result, Event(is_timed=not flags & DISABLE_TIMING))
+
+
+@call()
+def cudaEventDestroy(runtime: Runtime, event: int) -> None:
+    runtime.forget(runtime.find(event, Event))
+
+
+@call()
+def cudaEventRecord(runtime: Runtime, event: int, stream: int) -> None:
+    runtime.streams.record(runtime.find(event, Event), runtime.stream(stream), runtime.time)
+
+
+@call()
+def cudaEventRecordWithFlags(runtime: Runtime, event: int, stream: int, flags: Unsigned) -> None:
+    _require_no_node(flags)
+    cudaEventRecord(runtime, event, stream)
+
+
+@call("cudaEventQuery")
+def cudaEventSynchronize(runtime: Runtime, event: int) -> None:
+    runtime.finish(runtime.find(event, Event))
+
+
+@call()
+def cudaEventElapsedTime(runtime: Runtime, result: int, start: int, end: int) -> None:
+    first, last = runtime.find(start, Event), runtime.find(end, Event)
+    if first.time is None or last.time is None or not (first.is_timed and last.is_timed):
+        raise CudaError("InvalidResourceHandle", "both events must have been recorded, with timing")
+    runtime.store(result, "f", (last.time - first.time) / KILOHERTZ)
+
+
+def _require_no_node(flags: int) -> None:
+    if flags:
+        raise NotModelledError("an external event node")

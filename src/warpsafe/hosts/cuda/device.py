@@ -1,0 +1,81 @@
+"""The GPU that a program sees. It has few multiprocessors, so that a grid which is sized to fill it is quick to run."""
+
+from math import prod
+
+from warpsafe.frontends.cuda.architectures import USUAL, Architecture
+from warpsafe.hosts.cuda.heap import CAPACITY
+from warpsafe.hosts.cuda.interface import CudaError
+from warpsafe.ir import Dim3
+from warpsafe.targets import Traits
+
+MULTIPROCESSORS = 8
+WARP = 32
+THREADS_PER_MULTIPROCESSOR = 2048
+BLOCKS_PER_MULTIPROCESSOR = 32
+REGISTERS = 65536
+SHARED_BYTES = 48 << 10  # for a block, unless its kernel opts in to more
+BLOCK_SIDES = (1024, 1024, 64)
+GRID_SIDES = ((1 << 31) - 1, 65535, 65535)
+PITCH_ALIGNMENT = 512
+KILOHERTZ = 1_000_000  # so a step is a cycle
+ABILITIES = """
+    CanMapHostMemory CanUseHostPointerForRegisteredMem ConcurrentKernels ConcurrentManagedAccess CooperativeLaunch
+    GlobalL1CacheSupported HostRegisterSupported LocalL1CacheSupported ManagedMemory MemoryPoolsSupported
+    StreamPrioritiesSupported UnifiedAddressing
+""".split()  # noqa: SIM905
+
+
+class Device:
+    def __init__(self, traits: Traits) -> None:
+        self.traits = traits
+        versions = [version for compiler in traits.compilers for version in compiler.versions]
+        self.architecture = Architecture.parse(versions[0]) if versions else USUAL
+        self.most_threads = min(traits.max_group_size, BLOCK_SIDES[0])
+
+    def facts(self) -> list[tuple[str, str, int | Dim3]]:
+        """Each by its name in `cudaDeviceProp` and in `cudaDeviceAttr`. What is not here, the device lacks."""
+        number, shared = self.architecture.number, self.traits.max_shared_bytes
+        return [
+            ("major", "ComputeCapabilityMajor", number // 100),
+            ("minor", "ComputeCapabilityMinor", number % 100 // 10),
+            ("multiProcessorCount", "MultiProcessorCount", MULTIPROCESSORS),
+            ("warpSize", "WarpSize", WARP),
+            ("maxThreadsPerBlock", "MaxThreadsPerBlock", self.most_threads),
+            ("maxThreadsDim", "MaxBlockDim", BLOCK_SIDES),
+            ("maxGridSize", "MaxGridDim", GRID_SIDES),
+            ("maxThreadsPerMultiProcessor", "MaxThreadsPerMultiProcessor", THREADS_PER_MULTIPROCESSOR),
+            ("maxBlocksPerMultiProcessor", "MaxBlocksPerMultiprocessor", BLOCKS_PER_MULTIPROCESSOR),
+            ("regsPerBlock", "MaxRegistersPerBlock", REGISTERS),
+            ("regsPerMultiprocessor", "MaxRegistersPerMultiprocessor", REGISTERS),
+            ("sharedMemPerBlock", "MaxSharedMemoryPerBlock", min(shared, SHARED_BYTES)),
+            ("sharedMemPerBlockOptin", "MaxSharedMemoryPerBlockOptin", shared),
+            ("sharedMemPerMultiprocessor", "MaxSharedMemoryPerMultiprocessor", shared),
+            ("totalGlobalMem", "", CAPACITY),
+            ("totalConstMem", "TotalConstantMemory", 64 << 10),
+            ("memPitch", "MaxPitch", (1 << 31) - 1),
+            ("textureAlignment", "TextureAlignment", PITCH_ALIGNMENT),
+            ("texturePitchAlignment", "TexturePitchAlignment", 32),
+            ("l2CacheSize", "L2CacheSize", 4 << 20),
+            ("memoryBusWidth", "GlobalMemoryBusWidth", 256),
+            ("asyncEngineCount", "AsyncEngineCount", 2),
+            ("", "ClockRate", KILOHERTZ),
+            ("", "MemoryClockRate", KILOHERTZ),
+            ("", "SingleToDoublePrecisionPerfRatio", 2),
+            ("", "GpuOverlap", 1),
+            *((name[0].lower() + name[1:], name, 1) for name in ABILITIES),
+        ]
+
+    def resident_blocks(self, threads: int, shared_bytes: int) -> int:
+        """On one multiprocessor. Registers are no limit, since no code is made for a real GPU."""
+        by_threads = THREADS_PER_MULTIPROCESSOR // (-(-threads // WARP) * WARP)
+        by_memory = self.traits.max_shared_bytes // max(shared_bytes, 1)
+        return min(BLOCKS_PER_MULTIPROCESSOR, by_threads, by_memory) if threads <= self.most_threads else 0
+
+    def admit(self, grid: Dim3, block: Dim3) -> None:
+        for what, sides, bounds in (("grid", grid, GRID_SIDES), ("block", block, BLOCK_SIDES)):
+            for axis, side, most in zip("xyz", sides, bounds, strict=True):
+                if not 1 <= side <= most:
+                    raise CudaError("InvalidConfiguration", f"its {what}'s {axis} is {side:,}, not from 1 to {most:,}")
+        if prod(block) > self.most_threads:
+            reason = f"its block has {prod(block):,} threads, and the most is {self.most_threads:,}"
+            raise CudaError("InvalidConfiguration", reason)

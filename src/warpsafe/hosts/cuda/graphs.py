@@ -1,0 +1,63 @@
+"""A graph of work, and the order in which its nodes can be done."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import field
+from heapq import heapify, heappop, heappush
+from typing import NamedTuple
+
+from warpsafe.classes import dataclass
+from warpsafe.hosts.cuda.interface import CudaError
+from warpsafe.hosts.cuda.order import Clock, Operation
+from warpsafe.ir import Position
+
+
+class Work(NamedTuple):
+    """What a call submits, to be done now or whenever its graph is launched."""
+
+    name: str
+    site: Position
+    do: Callable[[Operation], None] = lambda _: None
+
+
+@dataclass(eq=False)
+class Node:
+    work: "Work | Graph"
+    dependencies: list["Node"]
+    original: "Node | None" = None  # in the graph of which its own is a copy
+
+
+@dataclass(eq=False)
+class Graph:
+    nodes: list[Node] = field(default_factory=list)
+    clock: Clock = field(default_factory=dict)  # at the end of its last launch
+
+    def add(self, work: "Work | Graph", dependencies: list[Node]) -> Node:
+        self.nodes.append(Node(work, dependencies))
+        return self.nodes[-1]
+
+    def copy(self) -> "Graph":
+        twins = {node: Node(node.work, [], node) for node in self.nodes}
+        for node, twin in twins.items():
+            twin.dependencies = [twins[each] for each in node.dependencies]
+        return Graph(list(twins.values()))
+
+    def shape(self) -> list[list[int]]:
+        numbers = {node: number for number, node in enumerate(self.nodes)}
+        return [[numbers[each] for each in node.dependencies] for node in self.nodes]
+
+    def in_order(self) -> Iterator[Node]:
+        """As they were added, as far as their dependencies allow."""
+        waiting = [set(each) for each in self.shape()]
+        followers: list[list[int]] = [[] for _ in waiting]
+        for number, dependencies in enumerate(waiting):
+            for each in dependencies:
+                followers[each].append(number)
+        heapify(ready := [number for number, dependencies in enumerate(waiting) if not dependencies])
+        while ready:
+            yield self.nodes[number := heappop(ready)]
+            for follower in followers[number]:
+                waiting[follower].remove(number)
+                if not waiting[follower]:
+                    heappush(ready, follower)
+        if any(waiting):
+            raise CudaError("InvalidValue", "the graph's dependencies form a cycle")

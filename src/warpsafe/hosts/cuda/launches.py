@@ -1,0 +1,158 @@
+"""A launch as a piece of work: it goes to the consumer, and what it leaves goes back into the heap."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from math import prod
+
+import numpy as np
+
+from warpsafe.engine.footprints import Footprint
+from warpsafe.hosts.consumer import Failure
+from warpsafe.hosts.cuda import hazards
+from warpsafe.hosts.cuda.device import MULTIPROCESSORS, SHARED_BYTES
+from warpsafe.hosts.cuda.graphs import Work
+from warpsafe.hosts.cuda.heap import Allocation, Heap
+from warpsafe.hosts.cuda.interface import CudaError
+from warpsafe.hosts.cuda.order import Operation, Touch
+from warpsafe.hosts.cuda.printing import formatted
+from warpsafe.hosts.cuda.registry import Entry
+from warpsafe.hosts.cuda.runtime import Configuration, Runtime
+from warpsafe.hosts.cuda.spans import Spans
+from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Module
+from warpsafe.hosts.faults import HostFault
+from warpsafe.ir import Kernel, Variable
+from warpsafe.launch.memory import ADDRESS_BYTES, Bytes
+
+ERRORS = {Failure.HANG: "LaunchTimeout", Failure.UNFINISHED: "LaunchTimeout", Failure.ASSERTION: "Assert"}
+
+
+def launch(runtime: Runtime, twin: int, sizes: Configuration, arguments: int, *, is_cooperative: bool = False) -> Work:
+    """`arguments` is the address of a pointer to each. They are copied now."""
+    entry = runtime.registry.entry(twin)
+    runtime.device.admit(sizes.grid, sizes.block)
+    kernel = kernel_of(runtime, entry)
+    resident = _resident(runtime, entry, kernel, sizes, is_cooperative=is_cooperative)
+    pointers = runtime.peer.load(arguments, f"{len(kernel.parameters)}Q")
+    values = (runtime.peer.read(at, x.size or ADDRESS_BYTES) for x, at in zip(kernel.parameters, pointers, strict=True))
+    axes = max((axis + 1 for sides in (sizes.grid, sizes.block) for axis in range(3) if sides[axis] > 1), default=1)
+    dispatch = Dispatch(
+        entry.module,
+        entry.symbol,
+        [{"kind": "value", "data": each.tobytes().hex()} for each in values],
+        sizes.site,
+        group_size=sizes.block[:axes],
+        groups=sizes.grid[:axes],
+        shared_bytes=sizes.shared_bytes,
+        resident=resident,
+    )
+    known = [hazards.uncooperative(kernel, sizes.site)] if kernel.is_cooperative and not is_cooperative else []
+    return Work(kernel.name, sizes.site, partial(_run, runtime, dispatch, known))
+
+
+def kernel_of(runtime: Runtime, entry: Entry) -> Kernel:
+    try:
+        return runtime.session.consumer.kernel(entry.module, entry.symbol)
+    except Exception as error:
+        name = runtime.session.consumer.library.name_of(entry.module, entry.symbol)
+        runtime.session.refuse_launch(runtime.site, name, error)
+        runtime.failure = "NotSupported"
+        raise CudaError(runtime.failure) from None
+
+
+def most_dynamic_shared(runtime: Runtime, entry: Entry) -> int:
+    if entry.most_dynamic_shared is None:
+        return SHARED_BYTES - static_shared(runtime, entry)
+    return entry.most_dynamic_shared
+
+
+def static_shared(runtime: Runtime, entry: Entry) -> int:
+    kernel_of(runtime, entry)
+    return runtime.session.consumer.static_shared_bytes(entry.module, entry.symbol)
+
+
+def _resident(
+    runtime: Runtime, entry: Entry, kernel: Kernel, sizes: Configuration, *, is_cooperative: bool
+) -> int | None:
+    """How many blocks the program has been promised will run at once. It also refuses what a GPU would."""
+    threads, blocks = prod(sizes.block), prod(sizes.grid)
+    if kernel.most_lanes and threads > kernel.most_lanes:
+        reason = f"its block has {threads:,} threads, and the `__launch_bounds__` allow {kernel.most_lanes:,}"
+        raise CudaError("InvalidValue", reason)
+    if sizes.shared_bytes > (most := most_dynamic_shared(runtime, entry)):
+        reason = f"it asks for {sizes.shared_bytes:,} bytes of shared memory, and `{kernel.name}` may have {most:,}"
+        raise CudaError("InvalidValue", reason)
+    room = MULTIPROCESSORS * runtime.device.resident_blocks(threads, static_shared(runtime, entry) + sizes.shared_bytes)
+    if is_cooperative and blocks > room:
+        raise CudaError("CooperativeLaunchTooLarge", f"it has {blocks:,} blocks, and {room:,} can run at once")
+    return room if is_cooperative or threads in entry.asked_sizes else None
+
+
+def _run(runtime: Runtime, dispatch: Dispatch, known: list[HostFault], operation: Operation) -> None:
+    if runtime.failure:
+        return
+    memory = HeapMemory(runtime, dispatch.module)
+    consumed = runtime.session.execute(
+        operation.name, dispatch, memory, lambda footprints: [*known, *_observe(runtime, operation, footprints)]
+    )
+    if not consumed:
+        runtime.failure = "NotSupported"
+        return
+    for buffer, data in consumed.left.items():
+        memory.write(buffer, data)
+    runtime.time += consumed.steps
+    runtime.printed += formatted(consumed.printed)
+    runtime.failure = ERRORS[consumed.failure] if consumed.failure else ""
+
+
+def _observe(runtime: Runtime, operation: Operation, footprints: Iterable[Footprint]) -> list[HostFault]:
+    faults: list[HostFault] = []
+    touches: defaultdict[Allocation, list[Touch]] = defaultdict(list)
+    for variable, binding, instruction, writes, starts, ends in footprints:
+        if allocation := runtime.heap.find(binding.allocation):
+            access, spans = instruction.access, Spans(starts, ends)
+            position = instruction.position if instruction.position.line else None
+            touch = Touch(operation, spans, writes, access.atomic, position, variable, binding.offset)
+            touches[allocation].append(touch)
+            faults += () if writes else hazards.unwritten_reads(allocation, touch, is_part=access.incidental)
+    for allocation, own in touches.items():
+        faults += hazards.observe(allocation, own, runtime.streams.host)
+        for touch in own:
+            if touch.writes:
+                allocation.note_written(touch.spans)
+    return faults
+
+
+class HeapMemory:
+    """The heap, as one launch finds it. Freed memory is there too, as zeros, so that its use is seen."""
+
+    is_all_known = True
+
+    def __init__(self, runtime: Runtime, module: Module) -> None:
+        self._heap: Heap = runtime.heap
+        self._registry, self._module = runtime.registry, module
+        self._found: dict[Buffer, Bytes] = {}
+
+    def allocations(self) -> list[Buffer]:
+        return [Buffer(ADDRESSED, each.address, each.size) for each in self._heap]
+
+    def read(self, buffer: Buffer) -> Bytes:
+        if buffer not in self._found:
+            allocation = self._heap.find(buffer.start) if buffer.size else None
+            self._found[buffer] = self._heap.read(allocation, 0, buffer.size) if allocation else np.zeros(0, np.uint8)
+        return self._found[buffer]
+
+    def variable(self, variable: Variable) -> Buffer | bytes:
+        if variable.initial is None:
+            return b""
+        allocation = self._registry.storage(self._module, variable)
+        return Buffer(ADDRESSED, allocation.address, allocation.size)
+
+    def write(self, buffer: Buffer, data: Bytes) -> None:
+        allocation = self._heap.find(buffer.start)
+        if allocation and allocation.data is not None and buffer.size:
+            allocation.data = data
+        elif allocation and (changed := data != self._found[buffer]).any():
+            # Only what changed, since the host's other threads may be at work on the rest.
+            first, end = int(np.argmax(changed)), len(data) - int(np.argmax(changed[::-1]))
+            self._heap.write(allocation, first, data[first:end])

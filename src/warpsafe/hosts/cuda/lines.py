@@ -1,0 +1,97 @@
+"""From the return addresses on a program's stack to the line of its own code that made a call."""
+
+import os
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from elftools.common.exceptions import DWARFError, ELFError
+from elftools.elf.elffile import ELFFile
+
+from warpsafe.hosts.captured import shortened
+from warpsafe.ir import Position
+
+# Folders of headers that are not the user's: ours, the toolkit's and the system's.
+LIBRARIES = ("/ziglang/lib/", "/nvidia/cu", "/warpsafe/frontends/", "/usr/include/", "/targets/", "/cuda/include/")
+GENERATED = "tmpxft_"  # how nvcc's own files begin
+
+
+class Lines:
+    """Of one process. Where it has no debug information, a call is placed in its executable, on no line."""
+
+    def __init__(self, process: int) -> None:
+        self._process = Path("/proc", str(process))
+        self._sites: dict[bytes, Position] = {}
+        self._mappings: list[tuple[range, int, str]] = []
+        self._nowhere = Position("<program>", 0)
+        with suppress(OSError):
+            self._nowhere = Position(shortened((self._process / "exe").readlink()), 0)
+
+    def site(self, frames: bytes) -> Position:
+        if frames not in self._sites:
+            found = (self._position(address - 1) for (address,) in struct.iter_unpack("Q", frames) if address)
+            self._sites[frames] = next(filter(None, found), self._nowhere)
+        return self._sites[frames]
+
+    def _position(self, address: int) -> Position | None:
+        if not any(address in span for span, _, _ in self._mappings):
+            self._mappings = list(self._read_mappings())
+        for span, offset, file in self._mappings:
+            if address in span:
+                return _table(file).at(address - span.start + offset)
+        return None
+
+    def _read_mappings(self) -> Iterator[tuple[range, int, str]]:
+        with suppress(OSError):
+            for line in os.fsdecode((self._process / "maps").read_bytes()).splitlines():
+                span, access, offset, _, _, *file = line.split(maxsplit=5)
+                if "x" in access and file:
+                    yield range(*(int(each, 16) for each in span.split("-"))), int(offset, 16), file[0]
+
+
+class Table:
+    def __init__(self, segments: Sequence[tuple[range, int]] = (), rows: Sequence[tuple[int, str, int]] = ()) -> None:
+        """A segment is a part of the file, with its address. A row is an address, and its file and line, or none."""
+        self._segments, self._rows = segments, sorted(rows, key=lambda row: (row[0], bool(row[1])))
+
+    def at(self, offset: int) -> Position | None:
+        for span, start in self._segments:
+            index = bisect_right(self._rows, offset - span.start + start, key=lambda row: row[0])
+            if offset in span and index:
+                _, file, line = self._rows[index - 1]
+                return Position(file, line) if file and line else None
+        return None
+
+
+@cache
+def _table(file: str) -> Table:
+    with suppress(OSError, ELFError, DWARFError), Path(file).open("rb") as stream:
+        elf: Any = ELFFile(stream)
+        if elf.get_section_by_name(".debug_line"):
+            loaded = (each.header for each in elf.iter_segments("PT_LOAD"))
+            segments = [(range(each.p_offset, each.p_offset + each.p_filesz), each.p_vaddr) for each in loaded]
+            dwarf = elf.get_dwarf_info()
+            return Table(segments, [row for unit in dwarf.iter_CUs() for row in _rows(dwarf, unit)])
+    return Table()
+
+
+def _rows(dwarf: Any, unit: Any) -> Iterator[tuple[int, str, int]]:
+    program, home = dwarf.line_program_for_CU(unit), unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
+    if not program:
+        return
+    first = 0 if program["version"] >= 5 else 1  # earlier versions count from 1, and leave the home folder out
+    folders = [*[b""] * first, *program["include_directory"]]
+    paths = ((home.value if home else b"", folders[each.dir_index], each.name) for each in program["file_entry"])
+    files = [*[""] * first, *(_if_own(Path(*map(os.fsdecode, parts))) for parts in paths)]
+    for entry in program.get_entries() if any(files) else ():
+        if state := entry.state:
+            yield state.address, "" if state.end_sequence else files[state.file], state.line
+
+
+def _if_own(file: Path) -> str:
+    is_library = any(each in os.path.normpath(file) for each in LIBRARIES) or file.name.startswith(GENERATED)
+    return "" if is_library else shortened(file)

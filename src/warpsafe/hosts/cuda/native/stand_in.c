@@ -1,0 +1,127 @@
+// Stands in for the CUDA runtime. It knows nothing of CUDA: each call goes to `warpsafe run`, which then gives orders
+// until it has the result. `peer.py` is the other end, and `stubs.py` writes the functions that follow this text.
+#define _GNU_SOURCE
+#include <arpa/inet.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { RETURN, READ, READ_TEXT, WRITE, MAP, RETIRE, CALL, PRINT };
+enum { FRAMES = 48, NAME_BYTES = 96, PAGE = 4096 };
+
+extern char __start_warpsafe_managed[] __attribute__((weak)), __stop_warpsafe_managed[] __attribute__((weak));
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static int command = -1;
+static pid_t owner;  // of the connection; a forked child makes its own
+
+static void give_up(void) {
+    if (errno == EFAULT) raise(SIGSEGV);  // the program passed a bad address, as it would have to the real runtime
+    fflush(NULL);
+    _exit(2);
+}
+
+static void put(const void *data, size_t size) {
+    for (ssize_t done; size; data = (const char *)data + done, size -= done) {
+        while ((done = send(command, data, size, MSG_NOSIGNAL)) < 0 && errno == EINTR) {}
+        if (done < 0) give_up();
+    }
+}
+
+static void get(void *data, size_t size) {
+    for (ssize_t done; size; data = (char *)data + done, size -= done) {
+        errno = 0;
+        while ((done = recv(command, data, size, 0)) < 0 && errno == EINTR) {}
+        if (done <= 0) give_up();
+    }
+}
+
+// Messages are framed as Python's `multiprocessing.connection` frames them.
+static void put_message(const void *data, size_t size) {
+    uint32_t length = htonl(size);
+    put(&length, sizeof length);
+    put(data, size);
+}
+
+static void get_message(void *data) {
+    uint32_t length;
+    get(&length, sizeof length);
+    get(data, ntohl(length));
+}
+
+static void connect_to_command(void) {
+    struct sockaddr_un address = {AF_UNIX};
+    const char *path = getenv("WARPSAFE_RUN_ADDRESS");
+    strncpy(address.sun_path, path ? path : "", sizeof address.sun_path - 1);
+    if (command >= 0) close(command);
+    command = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (!path || connect(command, (struct sockaddr *)&address, sizeof address)) {
+        fputs("this program has warpsafe's CUDA runtime, but `warpsafe run` is not there to answer it\n", stderr);
+        give_up();
+    }
+    char greeting[128];
+    owner = getpid();
+    put_message(greeting, sprintf(greeting, "{\"process\": %d, \"managed\": [%zu, %zu]}", owner,
+                                  (size_t)__start_warpsafe_managed, (size_t)__stop_warpsafe_managed));
+}
+
+static uint64_t obey(void) {
+    for (;;) {
+        struct { uint64_t kind, address, size, extra[2]; } order;
+        get_message(&order);
+        void *place = (void *)order.address;
+        switch (order.kind) {
+        case RETURN:
+            return order.address;
+        case READ:
+            put_message(place, order.size);
+            break;
+        case READ_TEXT:
+            put_message(place, strlen(place));
+            break;
+        case WRITE:
+            get_message(place);
+            break;
+        case MAP:  // with a page to spare, so that no two allocations touch
+            place = mmap(NULL, order.size + PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            if (place == MAP_FAILED) place = NULL;
+            put_message(&place, sizeof place);
+            break;
+        case RETIRE:  // the addresses stay taken, so that a stale pointer is known as one
+            mmap(place, order.size + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+            break;
+        case CALL:
+            ((void (*)(uint64_t, uint64_t, uint64_t))place)(order.size, order.extra[0], order.extra[1]);
+            put_message("", 0);
+            break;
+        case PRINT:
+            fwrite(place, 1, order.size, stdout);
+            fflush(stdout);
+        }
+    }
+}
+
+static uint64_t forward(const char *name, const void *arguments, size_t size) {
+    struct { char name[NAME_BYTES]; uint64_t thread; void *frames[FRAMES]; char arguments[128]; } call = {0};
+    const int callers_errno = errno;
+    strncpy(call.name, name, NAME_BYTES - 1);
+    call.thread = (uint64_t)pthread_self();
+    backtrace(call.frames, FRAMES);
+    memcpy(call.arguments, arguments, size);
+    pthread_mutex_lock(&lock);
+    if (owner != getpid()) connect_to_command();
+    put_message(&call, sizeof call);
+    const uint64_t result = obey();
+    pthread_mutex_unlock(&lock);
+    errno = callers_errno;
+    return result;
+}

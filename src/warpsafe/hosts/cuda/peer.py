@@ -1,0 +1,105 @@
+"""The program's process, as its stand-in for the runtime gives access to it; see native/stand_in.c."""
+
+import struct
+from enum import IntEnum, auto
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from warpsafe.launch.memory import Bytes
+
+CALL = struct.Struct("=96sQ384s128s")
+ORDER = struct.Struct("=5Q")
+LONGEST_MESSAGE = 1 << 24
+
+
+class Order(IntEnum):
+    RETURN = 0
+    READ = auto()
+    READ_TEXT = auto()
+    WRITE = auto()
+    MAP = auto()
+    RETIRE = auto()
+    CALL = auto()
+    PRINT = auto()
+
+
+class Call(NamedTuple):
+    name: str
+    thread: int
+    frames: bytes  # return addresses, innermost first
+    arguments: bytes
+
+    @staticmethod
+    def parse(message: bytes) -> "Call":
+        name, *rest = CALL.unpack(message)
+        return Call(name.rstrip(b"\0").decode(), *rest)
+
+
+class Peer:
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
+        self._texts: dict[str, int] = {}
+
+    def next_call(self) -> Call:
+        return Call.parse(self._connection.recv_bytes())
+
+    def answer(self, result: int) -> None:
+        self._order(Order.RETURN, result)
+
+    def read(self, address: int, size: int) -> Bytes:
+        data = np.empty(size, np.uint8)
+        for start in range(0, size, LONGEST_MESSAGE):
+            self._order(Order.READ, address + start, min(size - start, LONGEST_MESSAGE))
+            self._connection.recv_bytes_into(data[start:].data)
+        return data
+
+    def write(self, address: int, data: Bytes) -> None:
+        for start in range(0, len(data), LONGEST_MESSAGE):
+            self._order(Order.WRITE, address + start)
+            self._connection.send_bytes(np.ascontiguousarray(data[start : start + LONGEST_MESSAGE]).data)
+
+    def load(self, address: int, layout: str) -> tuple[Any, ...]:
+        """A C struct, with its members aligned."""
+        return struct.unpack(layout, self.read(address, struct.calcsize(layout)).data)
+
+    def store(self, address: int, layout: str, *values: object) -> None:
+        self.write(address, np.frombuffer(struct.pack(layout, *values), np.uint8))
+
+    def read_text(self, address: int) -> str:
+        self._order(Order.READ_TEXT, address)
+        return bytes(self._connection.recv_bytes()).decode(errors="replace")
+
+    def text(self, text: str) -> int:
+        """The address of a C string that lasts."""
+        if text not in self._texts:
+            self._texts[text] = self.map(len(data := text.encode()) + 1)
+            self.write(self._texts[text], np.frombuffer(data, np.uint8))
+        return self._texts[text]
+
+    def map(self, size: int) -> int:
+        """Zeroed memory of the program's, or 0 if there is no room."""
+        self._order(Order.MAP, 0, size)
+        return int.from_bytes(self._connection.recv_bytes(), "little")
+
+    def retire(self, address: int, size: int) -> None:
+        self._order(Order.RETIRE, address, size)
+
+    def call(self, function: int, *arguments: int) -> Call | None:
+        """A callback, which must not use the runtime. If it does, this gives its call: answer that, and `wait`."""
+        self._order(Order.CALL, function, *arguments)
+        return self.wait()
+
+    def wait(self) -> Call | None:
+        message = self._connection.recv_bytes()
+        return Call.parse(message) if message else None
+
+    def print(self, text: bytes) -> None:
+        """Through the program's own `stdout`, so that it comes in its turn."""
+        address = self.map(len(text))
+        self.write(address, np.frombuffer(text, np.uint8))
+        self._order(Order.PRINT, address, len(text))
+        self.retire(address, len(text))
+
+    def _order(self, kind: Order, *numbers: int) -> None:
+        self._connection.send_bytes(ORDER.pack(kind, *(*numbers, 0, 0, 0, 0)[:4]))

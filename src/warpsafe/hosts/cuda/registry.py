@@ -1,0 +1,72 @@
+"""The kernels and variables that a program's files register as it starts, by the addresses of their host twins."""
+
+from collections.abc import Hashable
+from dataclasses import field
+
+import numpy as np
+
+from warpsafe.classes import dataclass
+from warpsafe.hosts.consumer import Consumer
+from warpsafe.hosts.cuda.heap import Allocation, Heap, Home
+from warpsafe.hosts.cuda.interface import CudaError
+from warpsafe.hosts.dispatch import Module
+from warpsafe.ir import Position, Variable
+
+
+@dataclass(eq=False)
+class Entry:
+    module: Module
+    symbol: str
+    most_dynamic_shared: int | None = None  # where the program has set it
+    asked_sizes: set[int] = field(default_factory=set)  # of the blocks whose occupancy the program has asked for
+
+
+class Registry:
+    def __init__(self, heap: Heap, consumer: Consumer, managed: range) -> None:
+        """A variable whose host twin lies in `managed` is that twin."""
+        self._heap, self._consumer, self._managed = heap, consumer, managed
+        self._entries: dict[int, Entry] = {}
+        self._symbols: dict[int, tuple[Module, str]] = {}
+        self._storage: dict[Hashable, Allocation] = {}
+
+    def add_kernel(self, twin: int, module: Module, symbol: str) -> None:
+        self._entries[twin] = Entry(module, symbol)
+
+    def add_variable(self, twin: int, module: Module, symbol: str) -> None:
+        self._symbols[twin] = module, symbol
+        if twin in self._managed and (variable := self._consumer.library.variable(module, symbol)):
+            made = Allocation(twin, variable.size or 0, Home.MANAGED, variable.position or Position("", 0))
+            self._storage[_key(module, variable)] = _initialized(self._heap, self._heap.adopt(made), variable)
+
+    def entry(self, twin: int) -> Entry:
+        if twin not in self._entries:
+            raise CudaError("InvalidDeviceFunction", "it is given no `__global__` function")
+        return self._entries[twin]
+
+    def symbol(self, twin: int) -> Allocation:
+        known = self._symbols.get(twin)
+        if not known or not (variable := self._consumer.library.variable(*known)):
+            raise CudaError("InvalidSymbol", "it is given no `__device__` or `__constant__` variable")
+        return self.storage(known[0], variable)
+
+    def storage(self, module: Module, variable: Variable) -> Allocation:
+        """It is made when it is first used, also after the device has been reset."""
+        known = self._storage.get(key := _key(module, variable))
+        if not known or known.freed_at:
+            made = self._heap.allocate(variable.size or 0, Home.VARIABLE, variable.position or Position("", 0))
+            self._storage[key] = _initialized(self._heap, made, variable)
+        return self._storage[key]
+
+    def is_managed_variable(self, address: int) -> bool:
+        return address in self._managed
+
+
+def _key(module: Module, variable: Variable) -> Hashable:
+    """Each kernel is read with variables of its own."""
+    return module, variable.name, variable.position, variable.size
+
+
+def _initialized(heap: Heap, allocation: Allocation, variable: Variable) -> Allocation:
+    heap.write(allocation, 0, np.frombuffer(variable.initial or b"", np.uint8))
+    allocation.written = None
+    return allocation

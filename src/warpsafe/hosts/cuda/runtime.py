@@ -1,0 +1,176 @@
+"""One process's CUDA runtime: its state, and the answer to each call."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import field
+from itertools import count
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from warpsafe.classes import dataclass
+from warpsafe.hosts.cuda.device import Device
+from warpsafe.hosts.cuda.graphs import Work
+from warpsafe.hosts.cuda.headers import enumeration
+from warpsafe.hosts.cuda.heap import Heap
+from warpsafe.hosts.cuda.interface import PER_THREAD, CudaError, NotModelledError, find_function
+from warpsafe.hosts.cuda.lines import Lines
+from warpsafe.hosts.cuda.peer import Call, Peer
+from warpsafe.hosts.cuda.registry import Registry
+from warpsafe.hosts.cuda.streams import Event, Stream, Streams
+from warpsafe.hosts.dispatch import Message
+from warpsafe.hosts.faults import HostFault
+from warpsafe.ir import Dim3, Position
+
+if TYPE_CHECKING:
+    from warpsafe.hosts.session import Session
+
+T = TypeVar("T")
+
+DEFAULT_STREAM, LEGACY_STREAM, PER_THREAD_STREAM = range(3)
+STEPS_PER_CALL = 1000
+MOST_IGNORED_FAILURES = 10_000
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """What stands between `<<<` and `>>>`."""
+
+    grid: Dim3
+    block: Dim3
+    shared_bytes: int
+    stream: int
+    site: Position
+
+
+@dataclass
+class Thread:
+    last_error: str = "cudaSuccess"
+    stream: Stream | None = None
+    configurations: list[Configuration] = field(default_factory=list)
+    launch_site: Position | None = None  # while the compiler's own code makes the launch that is written there
+
+
+class Runtime:
+    def __init__(self, connection: Any, greeting: Message, session: "Session") -> None:
+        self.session, self.peer = session, Peer(connection)
+        self.device = Device(session.cuda_device())
+        self.heap, self.streams = Heap(self.peer), Streams()
+        self.registry = Registry(self.heap, session.consumer, range(*greeting["managed"]))
+        self.time = 0  # in steps, so that a run can be repeated
+        self.printed = b""  # by kernels, since the host last waited
+        self.failure = ""  # the error of a launch, which all later calls give too
+        self.limits: dict[int, int] = {}
+        self._ignored_failures = 0
+        self._lines = Lines(greeting["process"])
+        self._threads: defaultdict[int, Thread] = defaultdict(Thread)
+        self._objects: dict[int, object] = {}
+        self._handles: dict[object, int] = {}
+        self._fresh_handles = count(1 << 12, 16)
+        self._call = Call("", 0, b"", b"")
+
+    @property
+    def name(self) -> str:
+        """Of the function that is being called."""
+        return self._call.name[:-5] if self._call.name.endswith(PER_THREAD) else self._call.name
+
+    @property
+    def site(self) -> Position:
+        return self.thread.launch_site or self._lines.site(self._call.frames)
+
+    @property
+    def thread(self) -> Thread:
+        return self._threads[self._call.thread]
+
+    def serve(self) -> None:
+        """Answers one call."""
+        self._call = self.peer.next_call()
+        try:
+            self.peer.answer(self._perform() or 0)
+        except CudaError as error:
+            if error.reason:
+                self.session.warn(self.site, f"`{self.name}` returns {error.name}: {error.reason}")
+            self.thread.last_error = error.name
+            self.peer.answer(enumeration("cudaError")[error.name])
+        if self.name != "__cudaPopCallConfiguration":
+            self.thread.launch_site = None
+
+    def _perform(self) -> int | None:
+        function = find_function(self._call.name)
+        try:
+            if not function:
+                raise NotModelledError(f"`{self.name}`")
+            if not function.survives_failure:
+                self._require_health()
+            self.time += STEPS_PER_CALL
+            return function.body(self, *function.unpack(self._call.arguments))
+        except NotModelledError as error:
+            self.session.refuse(self.site, f"{error} is not modelled")
+        except (CudaError, EOFError, ConnectionError):
+            raise
+        except Exception as error:
+            self.session.refuse(self.site, f"`{self.name}` cannot be done: {self.session.describe(error)}")
+        raise CudaError("NotSupported")
+
+    def _require_health(self) -> None:
+        if not self.failure:
+            return
+        self.flush()
+        self._ignored_failures += 1
+        if self._ignored_failures > MOST_IGNORED_FAILURES:
+            self.session.warn(self.site, "the program goes on calling CUDA after a launch has failed, and is ended")
+            raise EOFError
+        raise CudaError(self.failure)
+
+    def handle_of(self, thing: object) -> int:
+        if thing not in self._handles:
+            self._handles[thing] = next(self._fresh_handles)
+            self._objects[self._handles[thing]] = thing
+        return self._handles[thing]
+
+    def give(self, address: int, thing: object) -> None:
+        """Stores its handle where the program asked for it."""
+        self.store(address, "Q", self.handle_of(thing))
+
+    def find(self, handle: int, kind: type[T]) -> T:
+        if not isinstance(found := self._objects.get(handle), kind):
+            raise CudaError(
+                "InvalidResourceHandle", f"it is given no {kind.__name__.lower()}, or one that is destroyed"
+            )
+        return found
+
+    def forget(self, thing: object) -> None:
+        del self._objects[self._handles.pop(thing)]
+
+    def store(self, address: int, layout: str, *values: object) -> None:
+        if not address:
+            raise CudaError("InvalidValue", "it is given a null pointer for its result")
+        self.peer.store(address, layout, *values)
+
+    def stream(self, handle: int = DEFAULT_STREAM) -> Stream:
+        if handle == PER_THREAD_STREAM or (handle == DEFAULT_STREAM and self._call.name.endswith(PER_THREAD)):
+            self.thread.stream = self.thread.stream or self.streams.create(is_blocking=True)
+            return self.thread.stream
+        return self.streams.legacy if handle in (DEFAULT_STREAM, LEGACY_STREAM) else self.find(handle, Stream)
+
+    def submit(self, stream: int, work: Work) -> None:
+        self.streams.submit(self.stream(stream), work)
+
+    def finish(self, awaited: Stream | Event | None = None) -> None:
+        """The host waits for it, or for everything."""
+        self.streams.finish(awaited)
+        self.flush()
+
+    def flush(self) -> None:
+        if self.printed:
+            self.peer.print(self.printed)
+            self.printed = b""
+
+    def call_back(self, function: int, *arguments: int) -> None:
+        nested = self.peer.call(function, *arguments)
+        while nested:
+            self.session.warn(self._lines.site(nested.frames), f"a callback may not call `{nested.name}`")
+            self.peer.answer(enumeration("cudaError")["cudaErrorNotPermitted"])
+            nested = self.peer.wait()
+
+    def blame(self, name: str, faults: Iterable[HostFault]) -> None:
+        """Of a call that is no launch."""
+        self.session.blame(name, list(faults))

@@ -1,0 +1,49 @@
+// Each `finds:` names a finding's cause on its first line, and `and:` another line that it must show.
+#include <assert.h>
+
+#include "check.h"
+
+__global__ void fill(int *data) { data[threadIdx.x] = 1; }  // finds: past-the-end wild-pointer
+__global__ void total(const int *data, int *sum) {
+    int value = data[threadIdx.x];  // finds: unsynchronized
+    atomicAdd(sum, value);  // finds: never-written
+}
+__global__ void copy(int *to, const int *from) {
+    to[threadIdx.x] = from[threadIdx.x];  // warpsafe: allow never-written: the rest is never used
+}
+__global__ void clear(int *data) { data[threadIdx.x] = 0; }  // finds: past-the-end
+__global__ void spin(volatile int *flag) { while (*flag != 99) {} }  // finds: never-released
+__global__ void insist(int *data) { assert(*data == 99); }  // finds: assertion
+
+int main() {
+    int *data, *sum, *gone, *half, host[64];
+    cudaStream_t first, second;
+    cudaStreamCreate(&first), cudaStreamCreate(&second);
+    cudaMalloc(&data, 128), cudaMalloc(&sum, 4), cudaMalloc(&half, 256);
+    cudaMalloc(&gone, 128);  // and: wild-pointer
+
+    fill<<<1, 33>>>(data);  // and: past-the-end
+    fill<<<1, 32, 0, first>>>(data);  // and: unsynchronized
+    total<<<1, 32, 0, second>>>(data, sum);  // and: unsynchronized never-written
+    cudaMemsetAsync(sum, 0, 4, first);  // finds: unsynchronized
+    REQUIRE(cudaMemcpy(host, data, 256, cudaMemcpyDeviceToHost) == cudaErrorInvalidValue);  // finds: past-the-end
+    cudaMemcpy(host, half, 256, cudaMemcpyDeviceToHost);  // finds: never-written
+    copy<<<1, 32>>>(data, half);
+    clear<<<1, 32>>>(host);  // and: past-the-end
+
+    cudaFree(gone);  // and: wild-pointer
+    fill<<<1, 32>>>(gone);  // and: wild-pointer
+    REQUIRE(cudaFree(gone) == cudaErrorInvalidValue);  // finds: wild-pointer
+
+    cudaIpcMemHandle_t handle;
+    REQUIRE(cudaIpcGetMemHandle(&handle, data) == cudaErrorNotSupported);
+
+    insist<<<1, 1>>>(data);  // and: assertion
+    REQUIRE(cudaDeviceSynchronize() == cudaErrorAssert);
+    OK(cudaDeviceReset());
+    OK(cudaMallocManaged(&data, 4));
+    spin<<<1, 1>>>(data);  // and: never-released
+    REQUIRE(cudaDeviceSynchronize() == cudaErrorLaunchTimeout);
+    puts("done");
+    while (cudaStreamQuery(first) != cudaSuccess) {}
+}

@@ -1,0 +1,79 @@
+"""CUDA programs, built and run with no GPU."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).with_name("programs") / "cuda"
+REPORT = ("--format", "json", "--output", "report.json")
+
+
+def findings():
+    return [each for result in json.loads(Path("report.json").read_text())["results"] for each in result["findings"]]
+
+
+def marked(program, word):
+    lines = enumerate(program.read_text().splitlines(), 1)
+    return {(cause, n) for n, line in lines for x in re.findall(rf"// {word}: (.*)", line) for cause in x.split()}
+
+
+def test_a_correct_program_gets_its_results_and_keeps_its_status(command):
+    output = command("run", PROGRAMS / "correct.cu", "-DAMOUNT=5", *REPORT, "--", "me")
+    greetings = [f"{thread}:  1.50% ab  |  8589934592 z me" for thread in (0, 1)]
+    assert output.out.splitlines() == ["invalid configuration argument", "the host comes first", *greetings]
+    assert (output.status, findings()) == (7, []), output.err
+    assert "its block's x is 2,048, not from 1 to 1,024" in output.err
+
+
+def test_each_fault_of_a_program_is_found_with_the_lines_of_the_kernel_and_the_host(command):
+    program = PROGRAMS / "faulty.cu"
+    output = command("run", *REPORT, "--target", "A100", program)
+    assert (output.status, output.out) == (1, "done\n"), output.err
+    assert {(x["cause"], x["locations"][0]["line"]) for x in findings()} == marked(program, "finds")
+    assert {(x["cause"], at["line"]) for x in findings() for at in x["locations"][1:]} >= marked(program, "and")
+    assert {each["severity"] for each in findings()} == {"error"}
+    assert re.search(r"faulty.cu:\d+: `cudaIpcGetMemHandle` is not modelled", output.err)
+    assert "goes on calling CUDA after a launch has failed" in output.err
+    assert "with --arg" not in " ".join(output.err.split())
+
+
+def test_a_program_may_have_several_files_and_threads_and_use_the_standard_library(command):
+    Path("my é").mkdir()
+    Path("my é/api.h").write_text("int twice(int);")
+    Path("my é/main.cpp").write_text(
+        '#include <iostream>\n#include <thread>\n#include <csignal>\n#include "api.h"\n'
+        "int main() { std::thread([] { std::cout << twice(21) << std::endl; }).join(); raise(SIGUSR1); }"
+    )
+    Path("my é/twice.cu").write_bytes(
+        b"\xef\xbb\xbf__managed__ int x;\r\n__global__ void k(int n) { x = 2 * n; }\r\n"
+        b"int twice(int n) { k<<<1, 2>>>(n); cudaDeviceSynchronize(); return x; }\r\n"
+    )
+    output = command("run", "my é/main.cpp", *REPORT, "my é/twice.cu", "--target", "A100")
+    assert (output.status, output.out) == (128 + 10, "42\n"), output.err
+    assert [(at["file"], at["line"]) for at in findings()[0]["locations"]][-1] == ("my é/twice.cu", 3)
+
+
+def test_what_is_not_defined_is_named(command):
+    Path("app.cu").write_text("int main() { return cuInit(0); }")
+    output = command("run", "app.cu")
+    assert output.status == 2
+    assert "does not define `cuInit`" in output.err
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["app.cu", "100"], "the program's own arguments come after `--`"),
+        (["main.cpp"], "needs a .cu file"),
+        (["absent.cu"], "cannot read absent.cu"),
+        (["-DN=1", "--", "true"], "-D and -I are for a .cu file"),
+        (["--launches", "0", "--", "true"], "from 1 up"),
+        ([], "name a .cu file, or a command"),
+    ],
+)
+def test_bad_usage(command, words, message):
+    output = command("run", *words)
+    assert output.status == 2
+    assert message in output.err
