@@ -14,6 +14,12 @@ HOST = """\
 template <class T> __global__ void fill(T *p) { p[threadIdx.x] = twice(1.f); }
 __global__ void halves(__half *p, Tile tile) { p[tile.side()] = __float2half(1); }
 static solver_t solver;
+int modes[] = {
+#ifdef _WIN32
+    1};
+#else
+    POSIX_MODE};
+#endif
 void run(float *p, int mode) {
     plan_t plan = make_plan(solver);
     int steps = plan.steps;

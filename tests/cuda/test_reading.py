@@ -223,8 +223,6 @@ def test_registers_outlive_an_asm_statement_and_the_clock_runs():
         ('asm("add.s32 %0, %0;" : "+r"(*p));', "`add.s32` with these operands"),
         ('asm("bra AWAY;");', "a jump to `AWAY`"),
         ("*p = cyl_bessel_i0(1.0f);", "`cyl_bessel_i0f`, which `cyl_bessel_i0` uses, has no body"),
-        ("*p = *new int(3);", "allocation on the device"),
-        ("std::free(std::malloc(std::labs(*p) + std::llabs(*p)));", "allocation on the device"),
         ("(*(void (**)())p)();", "a function pointer that only the host could set"),
         ("*p = absent;", "error: use of undeclared identifier 'absent'"),
     ],

@@ -141,8 +141,9 @@ def test_translation_leaves_the_users_words_alone():
 @pytest.mark.parametrize("space", [Space.GLOBAL, Space.SHARED, Space.IMAGE])
 @pytest.mark.parametrize("language", Language)
 def test_each_cause_has_its_own_words_in_the_kernels_language(language, space):
-    foreign = "|".join(signs for other, signs in SIGNS.items() if other is not language)
-    if language is Language.CUDA:
+    own = Language.CUDA if language is Language.HIP else language  # they spell most things alike
+    foreign = "|".join(signs for other, signs in SIGNS.items() if other is not own)
+    if own is Language.CUDA:
         foreign += r"|lane|workgroup|(?<!-)subgroup"
     causes = set(Cause) - ({Cause.GROUP_MISUSE} if language is not Language.OPENCL else set())
     causes -= {Cause.ABSENT_FROM_MEETING, Cause.READ_ONLY_CACHE} if language is not Language.CUDA else set()

@@ -8,7 +8,7 @@ from typing import Any
 from warpsafe.cli.nvcc import Flags, split_command
 from warpsafe.errors import InputError
 from warpsafe.files import decoded, read_file, require_regular
-from warpsafe.frontends.languages import RECORDS, record_for_file
+from warpsafe.frontends.languages import record_for_file
 from warpsafe.project import Plan
 
 COMPILED_BY_BUILDS = ("cuda", "hip")
@@ -56,7 +56,7 @@ def _build(entry: Any, home: Path) -> tuple[str, Plan | None]:
         return file, None
     flags = Flags((part for word in words for part in _spelled_out(word)), folder)
     language = flags.language or ("hip" if is_hipcc and Path(file).suffix != ".c" else record and record.name)
-    if language not in COMPILED_BY_BUILDS or language not in RECORDS:
+    if language not in COMPILED_BY_BUILDS:
         return file, None
     return str(_shortened(folder / file)), Plan(
         language=None if record and record.name == language else language,

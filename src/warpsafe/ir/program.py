@@ -22,6 +22,7 @@ class Language(StrEnum):
     OPENCL = "opencl"
     GLSL = "glsl"
     CUDA = "cuda"
+    HIP = "hip"
     HLSL = "hlsl"
     WGSL = "wgsl"
 

@@ -67,7 +67,9 @@ class Target:
     cards: tuple[str, ...] = ()  # examples of those names
 
     def runs(self, language: Language) -> bool:
-        return rules_of(language).vendor in ("", *self.vendors)
+        """A maker's own language needs a compiler too, if targets differ in those."""
+        vendor, has_versions = rules_of(language).vendor, record_of(language).versions
+        return not vendor or (vendor in self.vendors and (language in self.sections or not has_versions))
 
     def for_card(self, words: str) -> "Target":
         """Itself, if the card sets nothing."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from warpsafe.frontends.cuda import intrinsics, libm, library, ordered_atomics
 from warpsafe.frontends.cuda.assembly import Assembler, Scopes
+from warpsafe.frontends.cuda.heap import Heap
 from warpsafe.frontends.cuda.ptx.machine import Machine
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
 from warpsafe.frontends.llvm.clang import LIBRARY
@@ -22,7 +23,9 @@ VARIABLES = {
 }
 TILE_BARRIER = re.compile(r"(ld|atom|red)_\w+_cta")  # in cooperative_groups/details/sync.h
 REFUSED = {
-    "allocation on the device": re.compile(r"malloc|free|_Z(n[wa]m|d[la]Pv)\w*|__nv_aligned_device_malloc\w*"),
+    "aligned allocation on the device": re.compile(
+        r"_Z(n[wa]m|d[la]Pvm?)St11align_val_t\w*|__nv_aligned_device_malloc\w*"
+    ),
     "a 128-bit atomic": re.compile(r"__u128Atomic\w+"),
     "a tensor core operation": re.compile(r"llvm\.nvvm\.w?mma\..*|__\w?mma_\w+"),
     "a call of the runtime from the device": re.compile(r"(__)?cuda(?!GraphSetConditional$)[A-Z]\w+"),
@@ -38,6 +41,7 @@ class Builtins:
 
     def __init__(self, start: Builder) -> None:
         self.machine = Machine(start)
+        self.heap = Heap(start)
         self._start = start
         self._scopes: defaultdict[Function, Scopes] = defaultdict(Scopes)
 
@@ -54,6 +58,7 @@ class Builtins:
             return Assembler(call, self.machine, self._scopes[builder.function]).lower(assembly)
         values = intrinsics.lower(call, self.machine)
         values = ordered_atomics.lower(call) if values is None else values
+        values = self.heap.lower(call) if values is None else values
         return libm.lower(call) if values is None else values
 
     def variable(self, symbol: str) -> Variable | None:

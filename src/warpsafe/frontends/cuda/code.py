@@ -16,7 +16,6 @@ from warpsafe.frontends.compilers import attempt
 from warpsafe.frontends.cuda.architectures import Demand, demands
 from warpsafe.frontends.cuda.compiler import Compilation
 from warpsafe.frontends.cuda.instances import appendix_for, instantiate, symbol_of
-from warpsafe.frontends.cuda.kernel import KernelReader
 from warpsafe.frontends.cuda.launches import UNKNOWN, Launches
 from warpsafe.frontends.cuda.omissions import BYTES, Omission
 from warpsafe.frontends.cuda.outline import Outline
@@ -57,7 +56,7 @@ class Code:
         if name in self.refusals:
             raise InputError(self.compilation.explain(self.refusals[name]))
         entry = self.entries[name]
-        kernel = KernelReader(self.module, name, _position(self.module, entry)).read(entry)
+        kernel = self.compilation.flavour.reader(self.module, name, _position(self.module, entry)).read(entry)
         kernel.written_launches = launches.get(entry.symbol, ())
         if kernel.written_launches and bare_name(name) in self.compilation.omissions.mentioned:
             kernel.written_launches += (UNKNOWN,)  # another may have been left out

@@ -2,16 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.cuda import pytorch
 from warpsafe.frontends.cuda.architectures import Architecture, architecture_of
+from warpsafe.frontends.cuda.kernel import KernelReader
 from warpsafe.frontends.cuda.mending import mend, without_needless_words
 from warpsafe.frontends.cuda.omissions import Omission, Omissions
 from warpsafe.frontends.llvm import Module
@@ -64,11 +66,26 @@ MOST_ROUNDS = 12
 MOST_ERRORS_SHOWN = 5
 
 
+class Flavour(NamedTuple):
+    """CUDA itself, or a language that is compiled as CUDA."""
+
+    title: str = "CUDA"
+    prelude: str = ""  # follows CUDA's
+    folders: tuple[Path, ...] = ()  # of its headers, which come before all others
+    reader: Callable[[Module, str, Position], KernelReader] = KernelReader
+
+
 class Compilation:
     """Of one source for one architecture. It keeps the flags and the edits that the source turns out to need."""
 
     def __init__(
-        self, source: Source, architecture: Architecture, omissions: Omissions | None = None, *, has_torch: bool = False
+        self,
+        source: Source,
+        flavour: Flavour,
+        architecture: Architecture,
+        omissions: Omissions | None = None,
+        *,
+        has_torch: bool = False,
     ) -> None:
         macros, nvidia = source.macros, nvidia_headers()
         if architecture_of(source):
@@ -77,22 +94,25 @@ class Compilation:
         own = [f"#define {name} {value}\n\n" for name, value in macros.items() if not LIBRARY_MACRO.match(name)]
         early = tuple(f"{name}={value}" for name, value in macros.items() if LIBRARY_MACRO.match(name))
         own += map(_include_line, source.preincludes)
-        self._macros = "".join(['#line 1 "<command line>"\n', *own])
+        self._macros = "".join([flavour.prelude, '#line 1 "<command line>"\n', *own])
         libraries = [nvidia / "cccl", *(ziglang() / "lib" / folder for folder in HOST_HEADERS)]
         stand_ins = dict(STAND_INS)
-        self.has_torch = has_torch
+        self.flavour, self.has_torch = flavour, has_torch
         if has_torch:
             libraries += pytorch.folders()
             stand_ins |= {name: f"#pragma once\n{HALVES}{text}\n" for name, text in pytorch.HANDLES.items()}
             source = replace(source, standard=source.standard or STANDARDS[-1])
-        self.clang = clang = Clang(replace(source, defines=early), PRELUDE, [*libraries, nvidia], stand_ins)
+        self.clang = clang = Clang(
+            replace(source, defines=early), PRELUDE, [*libraries, nvidia, *flavour.folders], stand_ins
+        )
         clang.allow(pytorch.TIME_FACTOR if has_torch else 1)
         clang.content = without_needless_words(clang.content)
         self.omissions = deepcopy(omissions) if omissions else Omissions()
         clang.edited |= self.omissions.texts
         # The runtime's headers come before a toolkit that -I names, and after the user's own files of the same names.
         self._flags = [*FLAGS, f"--cuda-gpu-arch={architecture.name}", f"--cuda-feature=+ptx{architecture.ptx}"]
-        self._flags += [f"-I{nvidia}", *(f"-iquote{folder}" for folder in clang.folders)]
+        self._flags += [f"-I{folder}" for folder in (nvidia, *flavour.folders)]
+        self._flags += [f"-iquote{folder}" for folder in clang.folders]
         self._flags += [f"-isystem{folder}" for folder in (*libraries, PRELUDE.parent)]
         # A folder that is named both ways counts as the system's, so a toolkit's CUB and libcu++ come after ours too.
         self._flags += [f"-isystem{each}" for each in clang.folders if os.path.isfile(each / "cuda_runtime_api.h")]  # noqa: PTH113
@@ -165,7 +185,7 @@ class Compilation:
         shown = dict.fromkeys(each.text for error in errors for each in (self.omissions.root_of(error), error))
         notes = [f"{at}: note: '{name}' file not found" for name, at in self.missing_headers.items()]
         notes += ["note: -I names a folder to search for it"] * bool(notes)
-        return self.clang.refusal("CUDA", ["".join(list(shown)[:MOST_ERRORS_SHOWN])], notes)
+        return self.clang.refusal(self.flavour.title, ["".join(list(shown)[:MOST_ERRORS_SHOWN])], notes)
 
     def explain(self, omission: Omission) -> str:
         """On one line, why a kernel that needs it is refused."""
@@ -224,5 +244,5 @@ def nvidia_headers() -> Path:
             return folder
     packages = " ".join(f"'{name}==13.*'" for name in HEADER_PACKAGES)
     raise InputError(
-        f"reading CUDA needs NVIDIA's headers: pip install {packages} (where pip finds none, see docs/cuda.md)"
+        f"reading CUDA or HIP needs NVIDIA's headers: pip install {packages} (where pip finds none, see docs/cuda.md)"
     )

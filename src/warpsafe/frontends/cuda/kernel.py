@@ -21,10 +21,12 @@ LAUNCH_BOUND = re.compile(r'"nvvm\.maxntid"="(\d+)"')
 
 
 class KernelReader:
+    BUILTINS = Builtins
+
     def __init__(self, module: Module, name: str, position: Position) -> None:
         self._module = module
         self._start = Builder(Function(name), position)
-        self._builtins = Builtins(self._start)
+        self._builtins = self.BUILTINS(self._start)
         self._arguments = Arguments(module.debug, self._start)
         self._linker = Linker(module, self._builtins, self._start, self._variable, VOLATILE)
 
@@ -46,7 +48,9 @@ class KernelReader:
             self._dynamic_shared("shared", None)
         if machine.uses_images and not any(variable.extent for variable in arguments):
             self._arguments.image("texture")
-        machine.finish([*arguments, *self._linker.variables.values()])
+        heap = self._builtins.heap
+        heap.watch([function, *self._linker.entrances])
+        machine.finish([*arguments, *self._linker.variables.values(), *[heap.memory] * bool(heap)])
         is_cooperative = any(GRID_BARRIER.fullmatch(called.name) for called in self._linker.entrances)
         kernel = Kernel(function.name, Language.CUDA, position, function, arguments, is_cooperative=is_cooperative)
         kernel.has_full_subgroups = True

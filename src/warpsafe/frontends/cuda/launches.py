@@ -12,7 +12,7 @@ from warpsafe.frontends.llvm.module import SUCCESSOR
 from warpsafe.frontends.llvm.syntax import NAME
 from warpsafe.ir import WrittenLaunch
 
-CHEVRONS = re.compile(rb"<\s*<\s*<")
+CHEVRONS = re.compile(rb"<\s*<\s*<|hipLaunchKernelGGL")
 REPORTER = """
 
 extern "C" __attribute__((nomerge)) void __warpsafe_launch(int, int, int, int, int, int, int);

@@ -6,9 +6,9 @@ The lines and columns of all other code stay as they are.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from warpsafe.classes import dataclass
@@ -39,6 +39,21 @@ class Cut(NamedTuple):
     item: Item
     offset: int  # of a token in it that the preprocessor keeps
     error: Diagnostic
+
+
+class Text:
+    def __init__(self, content: bytes) -> None:
+        self.characters = content.decode(BYTES)
+        self._starts = list(accumulate(map(len, content.splitlines(keepends=True)), initial=0))
+
+    def offset(self, place: Position) -> int:
+        return self._starts[min(place.line, len(self._starts)) - 1] + place.column - 1
+
+    def outline(self, errors: Sequence[Position]) -> Outline:
+        """With the branches of #if in which the compiler has been."""
+        usual = Outline(self.characters)
+        is_right = all(usual.item_at(self.offset(place)) for place in errors)
+        return usual if is_right else Outline(self.characters, prefers_else=True)
 
 
 @dataclass
@@ -74,16 +89,16 @@ class Omissions:
                     return omission
         return None
 
-    def leave_out(self, clang: Clang, errors: Iterable[Diagnostic]) -> list[Diagnostic]:
+    def leave_out(self, clang: Clang, errors: Sequence[Diagnostic]) -> list[Diagnostic]:
         """Edits the compiler's files. If some errors cannot be left out, it gives those instead."""
-        outlines = {MAIN_FILE: Outline(clang.text_of(MAIN_FILE).decode(BYTES))}
-        cuts: dict[str, dict[Item, Cut]] = {MAIN_FILE: {}}
+        places = [next((each for each in error.places if clang.is_editable(each.file)), None) for error in errors]
+        files = dict.fromkeys([MAIN_FILE, *(place.file for place in places if place)])
+        texts = {file: Text(clang.text_of(file)) for file in files}
+        outlines = {file: texts[file].outline([x for x in places if x and x.file == file]) for file in files}
+        cuts: dict[str, dict[Item, Cut]] = {file: {} for file in files}
         lasting = []
-        for error in errors:
-            place = next((each for each in error.places if clang.is_editable(each.file)), None)
-            if place and place.file not in outlines:
-                outlines[place.file], cuts[place.file] = Outline(clang.text_of(place.file).decode(BYTES)), {}
-            offset = _offset(clang.text_of(place.file), place) if place else 0
+        for error, place in zip(errors, places, strict=True):
+            offset = texts[place.file].offset(place) if place else 0
             item = _removable(outlines[place.file].item_at(offset)) if place else None
             # Unless a header is missing, device code with an error is simply wrong, or is for another GPU.
             if not place or not item or (_is_of_device(item) and not clang.missing):
@@ -100,7 +115,7 @@ class Omissions:
                         if item.form is not Form.STATEMENT or not _is_of_device(item)
                     }
                 _add_dependents(outline, cuts[file], gone)
-                self.texts[file] = self._without(file, clang.text_of(file).decode(BYTES), outline, cuts[file])
+                self.texts[file] = self._without(file, texts[file].characters, outline, cuts[file])
             clang.edited |= {file: self.texts[file] for file in outlines}
         return lasting
 
@@ -140,10 +155,6 @@ class Omissions:
                 return body, ";"
         is_stub = item.words[0] == "struct" and len(item.words) == 3
         return item.start, "".join(f"struct {name};" for name in item.names if item.parent and not is_stub)
-
-
-def _offset(text: bytes, place: Position) -> int:
-    return sum(map(len, text.splitlines(keepends=True)[: place.line - 1])) + place.column - 1
 
 
 def _removable(item: Item | None) -> Item | None:

@@ -108,9 +108,9 @@ class Item:
 class Outline:
     """It has no items if the brackets of `text` do not match."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, prefers_else: bool = False) -> None:
         self.directives: list[Token] = []
-        self._tokens = list(self._code(text))
+        self._tokens = self._code(text, prefers_else=prefers_else)
         self._partners = _partners(self._tokens)
         self.items = self._items(0, len(self._tokens), None) if self._partners is not None else []
 
@@ -127,26 +127,30 @@ class Outline:
             found, items = inner, inner.children
         return found
 
-    def _code(self, text: str) -> Iterator[Token]:
-        """Of every branch of an #if, unless the first leaves a bracket open, as the others then do."""
+    def _code(self, text: str, *, prefers_else: bool) -> list[Token]:
+        """Of every branch of an #if, unless one opens or closes a bracket, as the others then do too."""
+        tokens: list[Token] = []
         depth = 0
-        entered: list[int] = []  # the depth at each open #if
+        entered: list[tuple[int, int]] = []  # the depth and the number of tokens at each open #if
         skipped_from = 0  # how many were open where the skipping began
         for found in LEXEME.finditer(text):
             if found["directive"]:
                 self.directives.append(Token(found[0], found.start()))
                 word = CONDITIONAL.findall(found[0])[0]
                 if word.startswith("if"):
-                    entered.append(depth)
+                    entered.append((depth, len(tokens)))
                     skipped_from = skipped_from or len(entered) * (word != "if")
                 elif word and entered:
+                    if prefers_else and word == "el" and depth != entered[-1][0]:
+                        depth, tokens = entered[-1][0], tokens[: entered[-1][1]]
                     if skipped_from in (0, len(entered)):
-                        skipped_from = len(entered) * (word == "el" and depth != entered[-1])
+                        skipped_from = len(entered) * (word == "el" and depth != entered[-1][0])
                     if word == "endif":
                         entered.pop()
             elif not (found["comment"] or skipped_from):
                 depth += (found[0] in CLOSERS) - (found[0] in CLOSERS.values())
-                yield Token(found[0], found.start())
+                tokens.append(Token(found[0], found.start()))
+        return tokens
 
     def _items(self, at: int, end: int, parent: Item | None) -> list[Item]:
         items = []

@@ -1,0 +1,4 @@
+#pragma once
+
+using __hip_bfloat16 = __nv_bfloat16;
+using __hip_bfloat162 = __nv_bfloat162;

@@ -1,0 +1,1 @@
+// warpsafe_hip.h has all of this.
