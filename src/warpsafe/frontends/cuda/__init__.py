@@ -17,20 +17,20 @@ from warpsafe.frontends.cuda.architectures import (
     tests_architecture,
 )
 from warpsafe.frontends.cuda.code import Code, compile_code
-from warpsafe.frontends.cuda.compiler import Compilation, Flavour
+from warpsafe.frontends.cuda.compiler import PLAIN_CUDA, Compilation, Flavour
 from warpsafe.frontends.cuda.launches import CHEVRONS, Launches, written_launches
 from warpsafe.frontends.source import CompileError, NoKernelError, Source
 from warpsafe.ir import Kernel
 
 
 def reader(source: Source) -> Reader:
-    return Compilations(source, Flavour()).read
+    return Compilations(source).read
 
 
 class Compilations:
     """Of one source. Compiling takes a second, so the usual architecture's code serves wherever it is the same."""
 
-    def __init__(self, source: Source, flavour: Flavour) -> None:
+    def __init__(self, source: Source, flavour: Flavour = PLAIN_CUDA) -> None:
         self._source, self._flavour, self._own_code = source, flavour, OwnCode(source)
         self._has_test, self._text = False, b""
         self._codes: dict[Architecture, Code | NoKernelError] = {}
@@ -114,13 +114,13 @@ class Compilations:
         # What the host's code lacks is the same for every architecture, and takes a run to find.
         whole = [each.compilation for each in self._codes.values() if isinstance(each, Code) and not each.refusals]
         omissions, has_torch = (whole[0].omissions, whole[0].has_torch) if whole else (None, False)
-        compilation = Compilation(source, self._flavour, architecture, omissions, has_torch=has_torch)
+        compilation = Compilation(source, architecture, omissions, flavour=self._flavour, has_torch=has_torch)
         code = _attempt(source, compilation)
         # PyTorch's headers are slow to compile, so they are read only for a kernel that cannot do without them.
         lacks_torch = not has_torch and any(map(pytorch.HEADER.match, compilation.clang.missing))
         is_whole = isinstance(code, Code) and not (code.refusals or code.templates or code.guessed)
         if lacks_torch and not is_whole and pytorch.folders():
-            fuller = _attempt(source, Compilation(source, self._flavour, architecture, has_torch=True))
+            fuller = _attempt(source, Compilation(source, architecture, flavour=self._flavour, has_torch=True))
             return fuller if isinstance(fuller, Code) or not isinstance(code, Code) else code
         return code
 

@@ -75,16 +75,19 @@ class Flavour(NamedTuple):
     reader: Callable[[Module, str, Position], KernelReader] = KernelReader
 
 
+PLAIN_CUDA = Flavour()
+
+
 class Compilation:
     """Of one source for one architecture. It keeps the flags and the edits that the source turns out to need."""
 
     def __init__(
         self,
         source: Source,
-        flavour: Flavour,
         architecture: Architecture,
         omissions: Omissions | None = None,
         *,
+        flavour: Flavour = PLAIN_CUDA,
         has_torch: bool = False,
     ) -> None:
         macros, nvidia = source.macros, nvidia_headers()
