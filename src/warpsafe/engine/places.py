@@ -27,7 +27,7 @@ def place_of(program: Program, launch: Launch, site: int, region: int, offset: i
     def distance(place: Place) -> tuple[bool, bool, int, str]:
         return place.offset < 0, place.offset >= size_of(place.variable, launch), abs(place.offset), place.variable.key
 
-    variable, offset = min(places, key=distance)
+    variable, offset = min(places, key=distance) if len(places) > 1 else places[0]
     if isinstance(variable, Pointee) and not variable.members:  # nobody gave its type, so it counts what is accessed
         size = accessed_type(program.sites[site]).size
         variable = replace(variable, members=(Member(variable.name, f"uint{8 * size}", stride=size),))

@@ -63,7 +63,7 @@ class Sighting(NamedTuple):
 
 
 class Witness:
-    """Reads the core's numbers for one launch."""
+    """Reads the core's numbers for one launch. Its schedules mostly give the same ones, so it remembers them."""
 
     def __init__(
         self, program: Program, launch: Launch, width: int, arrangement: Arrangement = Arrangement.CONSECUTIVE
@@ -71,14 +71,19 @@ class Witness:
         self.program, self.launch, self.width = program, launch, width
         self.group_size = prod(self.launch.group_size)
         self._indices = local_indices(launch.group_size, width, arrangement, square_quads=program.has_square_quads)
+        self._lanes: dict[int, Lane] = {}
+        self._places: dict[tuple[int, int, int], str] = {}
+        self._races: dict[Incident, Sighting] = {}
 
     @staticmethod
     def of(machine: Machine) -> "Witness":
         return Witness(machine.program, machine.launch, machine.width, machine.arrangement)
 
     def lane(self, number: int) -> Lane:
-        group, seat = divmod(number, self.group_size)
-        return Lane(group, int(self._indices[seat]), fragment_of(self.launch, number))
+        if number not in self._lanes:
+            group, seat = divmod(number, self.group_size)
+            self._lanes[number] = Lane(group, int(self._indices[seat]), fragment_of(self.launch, number))
+        return self._lanes[number]
 
     def distance(self, first: int, second: int) -> Scope:
         (group, index), (other_group, other_index) = divmod(first, self.group_size), divmod(second, self.group_size)
@@ -87,8 +92,11 @@ class Witness:
         return Scope.SUBGROUP if index // self.width == other_index // self.width else Scope.WORKGROUP
 
     def place(self, site: int, region: int, offset: int) -> str:
-        place = place_of(self.program, self.launch, site, region, offset)
-        return place.variable.describe(place.offset) if place else ""
+        key = (site, region, offset)
+        if key not in self._places:
+            place = place_of(self.program, self.launch, *key)
+            self._places[key] = place.variable.describe(place.offset) if place else ""
+        return self._places[key]
 
     def space(self, incident: Incident) -> Space:
         variable = self.program.variable(incident.region)
@@ -106,7 +114,7 @@ class Witness:
         for incident in self._distinct([each for each in incidents if each.problem != Problem.UNDEFINED_USE]):
             match incident.problem:
                 case Problem.RACE | Problem.INCOHERENT | Problem.VOLATILE_RACE | Problem.SAME_VALUE_RACE:
-                    yield self._race(incident)
+                    yield self._races.get(incident) or self._races.setdefault(incident, self._race(incident))
                 case Problem.OUTSIDE | Problem.WILD | Problem.MISALIGNED:
                     yield self._stray_access(incident, kernel)
                 case Problem.POLL | Problem.UNINITIALIZED:

@@ -64,6 +64,7 @@ class Runner:
         self._advance = advance
         self._runs: dict[object, Run] = {}
         self._traces: dict[tuple[Scenario, Words], Traced] = {}
+        self._witnesses: dict[object, Witness] = {}
         self._start_up = START_UP_STEPS + sum(map(len, launch.memory.values())) // 4
 
     def run(self, scenario: Scenario, *, budget: int | None = None, repair: Repair = Repair.NONE) -> Run:
@@ -104,7 +105,10 @@ class Runner:
         return Machine(program, launch, scenario.width, scenario.rules, scenario.policy)
 
     def _judge(self, scenario: Scenario, machine: Machine, ending: Ending) -> Run:
+        layout = (machine.program, scenario.groups, scenario.group_size, scenario.width, machine.arrangement)
         witness = Witness.of(machine)
+        if not self.kernel.is_fragment_shader:  # whose launch depends on the schedule
+            witness = self._witnesses.setdefault(layout, witness)
         incidents = machine.incidents()
         sightings = list(witness.sightings(incidents, self.kernel))
         reached, overruns = machine.reached_sites(), machine.overruns()
