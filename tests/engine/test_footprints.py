@@ -26,3 +26,27 @@ def test_a_footprint_has_the_writes_and_the_reads_of_what_the_launch_found():
         ("total", 4, True, 0, 4),
         ("total", 5, True, 4, 8),
     }
+
+
+ROWS = """kernel void k(global int *a, global short *b, global char *c) {
+    int x = get_global_id(0), y = get_global_id(1);
+    int sum = a[40 * y + x] + b[3 * x + 100 * y] + b[y] + c[x + 5];
+    if (y > 0) a[40 * y + x + 2] = sum;
+    c[x + 5] = a[40 * y + x + 1];
+}"""
+
+
+def test_rows_of_lanes_leave_the_footprints_of_their_lanes(monkeypatch):
+    kernel = kernel_of(ROWS)
+    launch = bind(kernel, Request((2, 2), (8, 4), {"a": "int[400]", "b": "short[800]", "c": "char[32]"}))
+
+    def spans():
+        machine = Machine(forms_of(kernel, launch).program(), launch, 32, Rules(1), Policy({}))
+        footprints = machine.follow_footprints()
+        machine.run(1_000_000)
+        return [(x.variable.name, x.access.position, x.writes, *x.starts, *x.ends) for x in footprints]
+
+    by_rows = spans()
+    monkeypatch.setattr("warpsafe.engine.machine.NARROWEST_SHAPED", 64)
+    assert by_rows == spans()
+    assert len(by_rows) == 7

@@ -10,24 +10,37 @@ from cython import cast, pointer
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import u32, u64
+    from warpsafe.engine.core.shapes import value_at
+    from warpsafe.engine.core.state import State
+    from warpsafe.engine.layouts import Shape
     from warpsafe.engine.records import Region, Site
     from warpsafe.ir.ops import Op
 
 
 def note_accesses(region: pointer[Region], site: pointer[Site], index: int, offsets: pointer[u64], count: int) -> None:
-    bounds = cast(pointer[u64], region.footprint)
-    readers = cast(pointer[u32], bounds + 2)
-    writers = readers + region.cells
-    writes: bool = site.op != Op.LOAD
-    reads: bool = site.used != 0 or site.op == Op.CAS or (site.op == Op.UPDATE and site.combine != Op.MOVE)
-    shift, span = region.granule_shift, cast(u64, site.size >> region.granule_shift)
-    lowest, highest = bounds[0], bounds[1]
     for k in range(count):
-        first = offsets[k] >> shift
-        lowest, highest = min(lowest, first), max(highest, first + span)
-        for cell in range(first, first + span):
-            if reads and not readers[cell] and not writers[cell]:
-                readers[cell] = index
-            if writes and not (site.atomic and writers[cell]):
-                writers[cell] = index
-    bounds[0], bounds[1] = lowest, highest
+        _note_bytes(region, site, index, offsets[k], site.size)
+
+
+def note_shape(state: State, region: pointer[Region], index: int, offsets: pointer[Shape]) -> None:
+    """Lanes that leave no gap between their bytes are noted together."""
+    site, lane = state.sites + index, offsets.first
+    together = min(state.columns, state.count) if offsets.step <= site.size else 1
+    while lane < offsets.stop:
+        _note_bytes(region, site, index, value_at(state, offsets, lane), (together - 1) * offsets.step + site.size)
+        lane += together
+
+
+def _note_bytes(region: pointer[Region], site: pointer[Site], index: u32, offset: u64, size: u64) -> None:
+    bounds = cast(pointer[u64], region.footprint)
+    first, count = offset >> region.granule_shift, size >> region.granule_shift
+    bounds[0], bounds[1] = min(bounds[0], first), max(bounds[1], first + count)
+    readers = cast(pointer[u32], bounds + 2) + first
+    writers = readers + region.cells
+    if site.used or site.op == Op.CAS or (site.op == Op.UPDATE and site.combine != Op.MOVE):
+        for i in range(count):
+            readers[i] |= 0 if readers[i] | writers[i] else index
+    if site.op != Op.LOAD:
+        is_atomic: bool = site.atomic != 0
+        for i in range(count):
+            writers[i] = writers[i] if is_atomic and writers[i] else index

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.arithmetic import combine
     from warpsafe.engine.core.c import calloc, free, i64, u8, u64
     from warpsafe.engine.core.checks import Checks
-    from warpsafe.engine.core.footprints import note_accesses
+    from warpsafe.engine.core.footprints import note_accesses, note_shape
     from warpsafe.engine.core.moves import load_each, load_shape, read, store_each, store_shape, update_each, write
     from warpsafe.engine.core.shapes import highest, lowest, shape_of
     from warpsafe.engine.core.state import State
@@ -85,11 +85,13 @@ class Memory:
         offsets = address(shape)
         low, high = lowest(state, offsets), highest(state, offsets)
         is_inside: bool = cast(u64, self.window.start) <= low <= high <= cast(u64, self.window.end - site.size)
-        if not is_inside or self.region.footprint or (offsets.base | offsets.step | offsets.jump) & site.align - 1:
+        if not is_inside or (offsets.base | offsets.step | offsets.jump) & site.align - 1:
             return False
         self._find_data()
         if self.region.writable and not self.checks.takes_shape(offsets):
             return False
+        if self.region.footprint:
+            note_shape(state, self.region, self.code.detail, offsets)
         offsets.step += self.lane_stride
         offsets.jump += self.lane_stride * state.columns
         if site.op == Op.LOAD:
