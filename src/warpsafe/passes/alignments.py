@@ -15,8 +15,9 @@ from warpsafe.ir import (
     Value,
 )
 from warpsafe.ir.ops import ACCESSES
-from warpsafe.passes.flow import Flow, Traffic
+from warpsafe.passes.flow import Flow
 from warpsafe.passes.promote import accessed_type
+from warpsafe.passes.provenance import Provenance
 from warpsafe.passes.simplify import remove_unused
 
 
@@ -38,9 +39,9 @@ def _alignment(access: Instruction) -> int:
 
 def _doubt_declarations(function: Function, accesses: list[Instruction]) -> None:
     """The engine aligns every variable for any access. A compiler need only align it as it is declared."""
-    variables = Traffic(function).accesses
+    provenance = Provenance(function)
     for access in accesses:
-        if any(0 < variable.align < _alignment(access) for variable in variables[access]):
+        if any(0 < variable.align < _alignment(access) for variable in provenance.of(access.args[0])):
             build = Builder(Function(function.name), access.position)
             build.assume(Assumption.ALIGNED_CASTS)
             function.blocks[0].instructions[:0] = build.block.instructions

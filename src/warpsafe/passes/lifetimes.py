@@ -36,10 +36,9 @@ UNALIGNED = Access(align=1)
 
 def forget_in_registers(function: Function, promoted: Mapping[Variable, Sequence[Register]]) -> None:
     """An idle mark goes at once, since a register that is assigned twice is not propagated."""
-    for block in function.blocks:
+    for block in function.blocks if promoted else ():
         block.instructions = [new for old in block.instructions for new in _in_registers(old, promoted)]
-    marks = {each for each in function.instructions() if _is_mark(each)}
-    if marks:
+    if marks := _keep_in_loops(function, {each for each in function.instructions() if _is_mark(each)}):
         marked = {each.result for each in marks}
         liveness: Liveness[Register] = Liveness(
             function,
@@ -52,7 +51,7 @@ def forget_in_registers(function: Function, promoted: Mapping[Variable, Sequence
 def settle_lifetimes(function: Function) -> None:
     """Leaves no store that forgets."""
     _name_unset_registers(function)
-    marks = {each for each in function.instructions() if each.forgotten}
+    marks = _keep_in_loops(function, {each for each in function.instructions() if each.forgotten})
     if not marks:
         return
     traffic = Traffic(function)
@@ -95,13 +94,21 @@ def _is_mark(instruction: Instruction) -> bool:
     return instruction.op is Op.UNDEFINED_IF and instruction.args[1] == TRUE and bool(result and result.starts_unset)
 
 
+def _keep_in_loops(function: Function, starts: set[Instruction]) -> set[Instruction]:
+    """Drops the others, and gives those that are left."""
+    kept = set(starts)
+    for block, *others in components(function.blocks[0], successors) if starts else ():
+        if not (others or block in block.successors or starts.isdisjoint(block.instructions)):
+            kept.difference_update(block.instructions)
+            block.instructions = [each for each in block.instructions if each not in starts]
+    return kept
+
+
 def _drop_idle(function: Function, starts: set[Instruction], liveness: Liveness[Register] | Liveness[Variable]) -> None:
-    for blocks in components(function.blocks[0], successors):
-        repeats = len(blocks) > 1 or blocks[0] in blocks[0].successors
-        for block in blocks:
-            if marks := starts.intersection(block.instructions):
-                idle = marks & liveness.unread(block) if repeats else marks
-                block.instructions = [each for each in block.instructions if each not in idle]
+    for block in function.blocks:
+        if marks := starts.intersection(block.instructions):
+            idle = marks & liveness.unread(block)
+            block.instructions = [each for each in block.instructions if each not in idle]
 
 
 def _name_unset_registers(function: Function) -> None:
