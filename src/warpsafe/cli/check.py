@@ -13,6 +13,7 @@ from warpsafe.cli.progress import ProgressBar
 from warpsafe.cli.tally import Tally
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
+from warpsafe.hosts.recording import is_capture
 from warpsafe.job import Checked, Job, Progress
 from warpsafe.project import Plan
 from warpsafe.report.baseline import Baseline
@@ -65,6 +66,11 @@ def _recall_or_check(job: Job, files: list[str], options: Namespace, bar: Progre
 
 
 def _check_all(job: Job, files: list[str], options: Namespace, bar: ProgressBar, on_file: OnFile) -> None:
+    if captures := list(filter(is_capture, files)):
+        from warpsafe.cli.captures import check_captures
+
+        check_captures(job, captures, options, on_file)
+        files = [path for path in files if path not in captures]
     if files and (options.cluster is not None or options.jobs > 1):
         from warpsafe.cli.spreading import spread
         from warpsafe.cli.workers import cluster, processes

@@ -18,6 +18,7 @@ exit status:
   0 no error found    1 errors found    2 bad input    3 inconclusive"""
 
 
+LAUNCHES_HELP = "launches to check of each kernel (default: 100, or fewer large ones)"
 SOURCES = (".cu", ".cpp", ".cc", ".cxx", ".c")  # of a program that `run` builds
 
 
@@ -72,6 +73,9 @@ def build_parser() -> Parser:
     add = _add_search_options(check)
     add("--exhaustive", action="store_true", help="explore every execution of a small launch, for a proof")
     add("--replay", metavar="TOKEN", help="run only the schedule that showed a finding")
+    add = check.add_argument_group("captures").add_argument
+    add("--launches", type=int, metavar="N", help=LAUNCHES_HELP)
+    add("--only-launch", type=int, metavar="N", help="check only the capture's launch N, counted from 1")
     add = check.add_argument_group("projects").add_argument
     add("--jobs", type=int, default=1, metavar="N", help="processes to spread the work over (default: 1)")
     add("--cluster", metavar="ADDRESS", help="spread it over the workers of this Dask scheduler")
@@ -106,8 +110,9 @@ def build_parser() -> Parser:
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="search DIR for includes")
     add = _add_search_options(run)
-    add("--launches", type=int, metavar="N", help="launches to check of each kernel (default: 100; fewer if large)")
+    add("--launches", type=int, metavar="N", help=LAUNCHES_HELP)
     add("--once", action="store_true", help="check only the first launch of a kernel with the same sizes")
+    add("--record", metavar="FILE", help="also write the launches to FILE, for `warpsafe check FILE`")
     _add_report_options(run)
 
     audit = commands.add_parser(

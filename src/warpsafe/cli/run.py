@@ -2,15 +2,16 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from warpsafe.cli import BAD_INPUT, ENVIRONMENT, describe_failure
-from warpsafe.cli.console import complain, remark, wants_colour
+from warpsafe.cli.console import complain, remark, require_writable, wants_colour
 from warpsafe.cli.destination import UNFINISHED, destination
 from warpsafe.errors import InputError
-from warpsafe.hosts.consumer import Consumer
+from warpsafe.hosts.consumer import Consumer, tally
 from warpsafe.hosts.program import run_program
 from warpsafe.hosts.session import Session
 from warpsafe.job import Job
@@ -32,8 +33,10 @@ def run(options: Namespace) -> int:
         plan = Plan(targets=tuple(options.targets), subgroup_size=options.subgroup_size, resident=options.resident)
         job = Job(plan, options.schedules, options.seed, options.budget, strict=options.strict)
         session = Session(Consumer(job, once=options.once, launches=options.launches), Console())
+        require_writable("--record", options.record, [*options.sources, *options.program, options.output])
         try:
-            status = _run(options, session)
+            with _recording(options.record, session):
+                status = _run(options, session)
         except KeyboardInterrupt:
             place.deliver(Report(session.kernels, [*session.problems, Problem("", UNFINISHED)]))
             raise
@@ -42,7 +45,7 @@ def run(options: Namespace) -> int:
     if session.kernels:
         pen = Pen(wants_colour(sys.stderr))
         remark("\n".join([*rows(session.kernels, pen), "", total(session.kernels, session.problems, pen)]))
-        remark(session.tally())
+        remark(tally(session.consumer.counts))
     if report.exit_code == Exit.ERRORS:
         return Exit.ERRORS
     if session.problems:
@@ -51,6 +54,27 @@ def run(options: Namespace) -> int:
         complain(NO_LAUNCH, "warning")
         return status or Exit.INCONCLUSIVE
     return status or report.exit_code
+
+
+@contextmanager
+def _recording(path: str | None, session: Session) -> Iterator[None]:
+    """A run that is stopped still leaves a capture of its launches so far, which says that it was stopped."""
+    if path is None:
+        yield
+        return
+    from warpsafe.hosts.recording.writer import Writer
+
+    writer = session.consumer.recorder = Writer(path)
+    unfinished = [UNFINISHED]
+    try:
+        yield
+        unfinished.clear()
+    finally:
+        try:
+            writer.finish(session.consumer.library, [*map(str, session.problems), *unfinished])
+        except InputError as error:
+            session.problems.append(Problem("", str(error)))
+            complain(str(error))
 
 
 def _run(options: Namespace, session: Session) -> int:

@@ -55,6 +55,10 @@ class Inputs:
     def trust(self, folders: Iterable[Path]) -> None:
         self._trusted.update(Path(os.path.realpath(folder)) for folder in folders)
 
+    def place_of(self, folder: Path) -> Path:
+        """Where a compiler finds a folder that the user named. A capture's are elsewhere."""
+        return folder.absolute()
+
     def note_search(self, folders: Iterable[Path], libraries: Iterable[Path] = ()) -> None:
         self.trail.libraries |= dict.fromkeys(libraries)
         self.trail.searched |= dict.fromkeys(folder.absolute() for folder in folders)

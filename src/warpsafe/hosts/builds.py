@@ -14,6 +14,7 @@ from warpsafe.frontends.cuda.units import Unit
 from warpsafe.frontends.opencl.compiler import USUAL_COMPILERS
 from warpsafe.frontends.source import Source
 from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.files import Files
 from warpsafe.include import FOLDER
 from warpsafe.ir import Kernel, Language, Variable
 from warpsafe.launch.aliasing import follows_addresses
@@ -34,7 +35,9 @@ class Compiled(NamedTuple):
 class Library:
     """The modules of one program."""
 
-    def __init__(self) -> None:
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self.sources: list[Source] = []  # all that were compiled
         self._units: dict[Module, Unit] = {}
 
     def compile(self, module: Module, name: str, targets: Sequence[Traits]) -> Compiled:
@@ -43,7 +46,7 @@ class Library:
             unit = self.unit(module)
             source, builds = unit.source, Builds(unit.reader(name), compilers)
         else:
-            source = module.source(name)
+            source = self._source(module, name)
             builds = read_builds(source, module.language, compilers)
         kernel, *namesakes = builds.kernels()
         if namesakes:
@@ -57,7 +60,7 @@ class Library:
 
     def unit(self, module: Module) -> Unit:
         if module not in self._units:
-            source = module.source(None)
+            source = self._source(module, None)
             source = replace(source, include_dirs=(*source.include_dirs, FOLDER))
             self._units[module] = Unit(source, Architecture.parse(module.architecture))
         return self._units[module]
@@ -67,6 +70,10 @@ class Library:
 
     def variable(self, module: Module, symbol: str) -> Variable | None:
         return self.unit(module).variable(symbol)
+
+    def _source(self, module: Module, kernel: str | None) -> Source:
+        self.sources.append(module.source(kernel, self.files))
+        return self.sources[-1]
 
 
 def device_among(targets: Sequence[Traits], architecture: str) -> Traits:

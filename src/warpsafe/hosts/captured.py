@@ -1,7 +1,6 @@
 """A launch as a Python program describes it at its gate -> a dispatch, and the memory behind it."""
 
 import json
-import os
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from warpsafe.errors import InputError
 from warpsafe.files import read_file
 from warpsafe.frontends.source import Source, macro
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Message, Module
+from warpsafe.hosts.files import shortened
 from warpsafe.ir import Position, Variable
 from warpsafe.launch.memory import Bytes
 
@@ -114,12 +114,6 @@ class Captured:
 
     def _path(self, file: str) -> str:
         return shortened(Path(self.folder, file))
-
-
-def shortened(file: Path) -> str:
-    """As the user would name it, from the command's working folder."""
-    path = Path(os.path.normpath(file))
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 class GateMemory:

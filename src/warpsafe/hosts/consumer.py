@@ -5,25 +5,24 @@ launches are only executed, on one schedule. One in which that shows something n
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from math import prod
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from warpsafe.engine.footprints import Footprint
 from warpsafe.engine.records import Stop
 from warpsafe.errors import InputError
 from warpsafe.frontends import choose_language
-from warpsafe.frontends.inputs import Inputs
 from warpsafe.frontends.source import Source
 from warpsafe.hosts.arguments import Arguments, Passed
 from warpsafe.hosts.builds import Compiled, Library
 from warpsafe.hosts.dispatch import Buffer, Dispatch, HostMemory, Module
 from warpsafe.hosts.execution import Execution, Executor
 from warpsafe.hosts.faults import HostFault
+from warpsafe.hosts.files import Files
 from warpsafe.hosts.likeness import Series
-from warpsafe.hosts.reports import as_launched, of_call, text_of, with_each, with_faults
+from warpsafe.hosts.reports import as_launched, of_call, with_faults
 from warpsafe.ir import Kernel, Language
 from warpsafe.job import Checked, Job
 from warpsafe.judge import Cause, Kind
@@ -36,6 +35,9 @@ from warpsafe.report.model import KernelReport
 from warpsafe.search import Options
 from warpsafe.targets import Traits
 
+if TYPE_CHECKING:
+    from warpsafe.hosts.recording.writer import Writer
+
 # A device may wait for ever at a barrier or a shuffle to which some lanes never come.
 HANGING = (Kind.HANG, Kind.BARRIER_DIVERGENCE, Cause.ABSENT_FROM_MEETING, Cause.MEETING_APART)
 
@@ -44,7 +46,7 @@ LAUNCHES = 100
 WORK_ITEMS_PER_LAUNCH = 10_000
 STEPS_PER_LAUNCH = 10_000_000
 
-Watch = Callable[[Iterable[Footprint]], Iterable[HostFault]]  # a host's own checks, of what an execution touched
+Watch = Callable[[Execution], Iterable[HostFault]]  # a host's own checks, of what an execution did
 
 
 class Treatment(StrEnum):
@@ -85,37 +87,54 @@ class Account:
 class Consumer:
     """With `once`, the first launch of a kernel with some sizes stands for all. `launches` is each kernel's budget."""
 
-    def __init__(self, job: Job, *, once: bool = False, launches: int | None = None) -> None:
-        self._job, self._once, self._launches = job, once, launches
+    def __init__(
+        self, job: Job, *, once: bool = False, launches: int | None = None, files: Files | None = None
+    ) -> None:
+        self.job, self._once, self._launches = job, once, launches
+        self._files = files or Files()
+        self.recorder: Writer | None = None
         self._accounts: dict[Hashable, Account | InputError] = {}
         self._series: dict[Hashable, Series] = {}
         self._reported: set[Hashable] = set()
-        self.library = Library()
+        self.library = Library(self._files)
         self.counts: Counter[Treatment] = Counter()
 
     def consume(
-        self, dispatch: Dispatch, memory: HostMemory, *, has_device: bool, watch: Watch | None = None
+        self,
+        dispatch: Dispatch,
+        memory: HostMemory,
+        *,
+        has_device: bool,
+        watch: Watch | None = None,
+        faults: Sequence[HostFault] = (),
     ) -> Consumed:
-        account = self._account(dispatch.module, dispatch.name, _path(dispatch))
-        arguments = Arguments(account.compiled.kernel, dispatch.arguments, memory)
+        """`faults` are those that the host has found in the launch already, and `watch` finds more."""
+        account = self._account(dispatch.module, dispatch.name, self._path(dispatch))
+        noting = self.recorder and self.recorder.noting(memory)
+        arguments = Arguments(account.compiled.kernel, dispatch.arguments, noting or memory)
         series = self._series_of(dispatch, account, arguments)
         hangs_on = series.recall(arguments)
         treatment = Treatment.EXECUTED if hangs_on is None else Treatment.ALIKE
         is_due = hangs_on is None and account.spent < (self._launches or LAUNCHES)
-        report, execution, faults = None, None, []
+        report, execution = None, None
         if not has_device:
             account.executor.require_lasting_variables()
         if not has_device or (hangs_on is None and not is_due):
             execution = self._execute(account, dispatch, arguments, wants_footprints=bool(watch))
             is_due |= not execution.incidents <= account.incidents or (hangs_on is None and not _ends(execution))
             account.incidents |= execution.incidents
-            faults = self._unreported(watch(execution.footprints)) if watch else []
+            faults = [*faults, *(watch(execution) if watch else ())]
+        faults = self._unreported(faults)
+        if self.recorder and noting and arguments.everything:
+            self.recorder.add_launch(dispatch, account.compiled.kernel.name, noting, faults)
         if is_due or faults:
             treatment, report = Treatment.CHECKED, self._check(account, dispatch, arguments)
             hangs_on = _hanging_targets(report, HANGING if has_device else (Kind.HANG,))
             series.remember(arguments, report, hangs_on)
             account.spent += 1 if self._launches else _weight(report, execution)
-            report = self._with_faults(report, faults, _path(dispatch)) if faults else self._if_news(dispatch, report)
+            report = (
+                self._with_faults(report, faults, self._path(dispatch)) if faults else self._if_news(dispatch, report)
+            )
         self.counts[treatment] += 1
         if has_device or not execution:
             return Consumed(report, Failure.HANG if hangs_on else None, hangs_on or [])
@@ -127,12 +146,14 @@ class Consumer:
         """For the faults of a call that launches nothing."""
         if not (faults := self._unreported(faults)):
             return None
+        if self.recorder:
+            self.recorder.add_call(name, faults)
         site = faults[0].places[0].position
-        targets = [each.name for each in self.targets(site.file, Language.CUDA)]
-        return self._with_faults(of_call(name, site, targets), faults, site.file)
+        path = self._files.project_of(site.file)
+        return self._with_faults(of_call(name, site, [x.name for x in self.targets(path, Language.CUDA)]), faults, path)
 
     def targets(self, path: str, language: Language) -> list[Traits]:
-        return self._job.targets(self._plan_for(path), language)
+        return self.job.targets(self._plan_for(path), language)
 
     def kernel(self, module: Module, name: str) -> Kernel:
         return self._account(module, name).compiled.kernel
@@ -156,8 +177,8 @@ class Consumer:
         return Account(compiled, self._plan_for(path), Executor(compiled.executed, compiled.device))
 
     def _plan_for(self, path: str) -> Plan:
-        config = self._job.config(path)
-        return self._job.plan.over(config.defaults if config else Plan())
+        config = self.job.config(path)
+        return self.job.plan.over(config.defaults if config else Plan())
 
     def _series_of(self, dispatch: Dispatch, account: Account, arguments: Arguments) -> Series:
         key = dispatch.shape if self._once else (dispatch.shape, dispatch.global_offset, arguments.layout)
@@ -183,18 +204,20 @@ class Consumer:
         self, account: Account, dispatch: Dispatch, arguments: Arguments, *, wants_footprints: bool
     ) -> Execution:
         plan = self._plan(account, dispatch, arguments.everything)
-        options = Options(subgroup_size=plan.subgroup_size, resident=plan.resident, budget=self._job.budget)
+        options = Options(subgroup_size=plan.subgroup_size, resident=plan.resident, budget=self.job.budget)
         launch = bind(account.compiled.executed, plan.request)
         return account.executor.run(launch, options, wants_footprints=wants_footprints)
 
     def _check(self, account: Account, dispatch: Dispatch, arguments: Arguments) -> KernelReport:
         compiled, checked, plan = account.compiled, Checked(), self._plan(account, dispatch, arguments.everything)
-        self._job.check(_path(dispatch), Task(compiled.source, compiled.kernel, plan, compiled.builds), checked)
+        self.job.check(self._path(dispatch), Task(compiled.source, compiled.kernel, plan, compiled.builds), checked)
         if checked.problems:
             raise InputError(checked.problems[0])
-        # A token is of no use without the program's data.
-        report = with_each(checked.kernels[0], lambda finding: replace(finding, replay=""))
-        return as_launched(report, dispatch.site, arguments.strays, text_of)
+        return as_launched(checked.kernels[0], dispatch.site, arguments.strays, self._files.text_of)
+
+    def _path(self, dispatch: Dispatch) -> str:
+        file = dispatch.module.file
+        return self._files.project_of(dispatch.site.file if file.startswith("<") else file)
 
     def _unreported(self, faults: Iterable[HostFault]) -> list[HostFault]:
         fresh = {fault.key: fault for fault in reversed(list(faults)) if fault.key not in self._reported}
@@ -202,11 +225,10 @@ class Consumer:
         return list(reversed(fresh.values()))
 
     def _with_faults(self, report: KernelReport, faults: list[HostFault], path: str) -> KernelReport:
-        config = self._job.config(path)
-        source = Source(path, text_of(path).encode(errors="replace"), inputs=Inputs(path))
-        return with_faults(
-            report, faults, Allowances(source, config.allowances_in if config else lambda _: ()), text_of
-        )
+        config = self.job.config(path)
+        source = Source("", b"", inputs=self._files.inputs(path))
+        allowances = Allowances(source, config.allowances_in if config else lambda _: ())
+        return with_faults(report, faults, allowances, self._files.text_of)
 
     def _if_news(self, dispatch: Dispatch, report: KernelReport) -> KernelReport | None:
         faults = frozenset((x.finding.cause, x.finding.severity, x.finding.locations[0].line) for x in report.sightings)
@@ -215,8 +237,10 @@ class Consumer:
         return report if is_news else None
 
 
-def _path(dispatch: Dispatch) -> str:
-    return dispatch.site.file if dispatch.module.file.startswith("<") else dispatch.module.file
+def tally(counts: Counter[Treatment]) -> str:
+    parts = ", ".join(f"{counts[each]:,} {each}" for each in Treatment if counts[each])
+    hint = " (--launches N checks more)" if counts[Treatment.EXECUTED] else ""
+    return f"{counts.total():,} {'launch' if counts.total() == 1 else 'launches'}: {parts}{hint}"
 
 
 def _ends(execution: Execution) -> bool:

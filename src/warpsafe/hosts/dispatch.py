@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.inputs import Inputs
 from warpsafe.frontends.source import Source
+from warpsafe.hosts.files import Files
 from warpsafe.ir import Dim3, Kernel, Position, Variable
 from warpsafe.launch.memory import Bytes
 from warpsafe.launch.model import NO_OFFSET
@@ -54,9 +54,9 @@ class Module:
     architecture: str = ""  # the `__CUDA_ARCH__` of the program's device
     is_linked: bool = False  # into the program, which then names its kernels by their symbols
 
-    def source(self, kernel: str | None) -> Source:
+    def source(self, kernel: str | None, files: Files) -> Source:
         folders = tuple(map(Path, self.include_dirs))
-        inputs = Inputs(self.file, folders)
+        inputs = files.inputs(self.file, folders)
         return Source(self.file, self.content, self.defines, folders, kernel, standard=self.standard, inputs=inputs)
 
 

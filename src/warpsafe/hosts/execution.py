@@ -9,8 +9,9 @@ from warpsafe.engine.footprints import Footprint
 from warpsafe.engine.machine import Machine, Policy
 from warpsafe.engine.records import Problem, Rules, Stop
 from warpsafe.errors import InputError
+from warpsafe.frontends.cuda.ptx.machine import GRID_MEMORY
 from warpsafe.frontends.cuda.units import PRINTED
-from warpsafe.ir import NO_ALIASING, Kernel, Space
+from warpsafe.ir import NO_ALIASING, Kernel, Position, Space
 from warpsafe.launch import Launch, Memory
 from warpsafe.launch.aliasing import aliasing_of
 from warpsafe.launch.model import NO_OFFSET
@@ -32,6 +33,7 @@ class Execution(NamedTuple):
     incidents: frozenset[Hashable]  # one that no earlier launch had calls for a check
     memory: Memory
     footprints: Iterable[Footprint]  # where they were wanted
+    grid_barrier: Position | None  # one that was reached
     printed: bytes  # as `printf` records it
 
 
@@ -69,6 +71,7 @@ class Executor:
             incidents=frozenset((each.problem, each.site, each.other_site) for each in incidents),
             memory=memory,
             footprints=footprints,
+            grid_barrier=_grid_barrier(machine) if self._kernel.is_cooperative else None,
             printed=next(printed, b""),
         )
 
@@ -80,3 +83,12 @@ class Executor:
         width = max(subgroup_sizes(self._kernel, self._device, options), default=1)
         resident = min(groups, options.resident or self._device.resident[1])
         return width, Rules(resident, independent=Lanes.INDEPENDENT in self._device.lanes and width > 1)
+
+
+def _grid_barrier(machine: Machine) -> Position | None:
+    """That a kernel can reach one says little: any `thread_group` might be the grid."""
+    program = machine.program
+    for access in map(program.sites.__getitem__, machine.reached_sites()):
+        if any(each.name == GRID_MEMORY for each in program.traffic.accesses.get(access, ())):
+            return access.position
+    return None

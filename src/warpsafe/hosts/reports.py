@@ -2,31 +2,25 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
-from warpsafe.errors import InputError
-from warpsafe.files import decoded, read_file, require_regular
 from warpsafe.hosts.faults import HostFault
 from warpsafe.ir import Position
+from warpsafe.job import Job
 from warpsafe.judge import Fault, Kind, Mark, Role, Verdict
 from warpsafe.judge.tables import Standing, verdict_of
+from warpsafe.project.plan import Plan, as_operand
 from warpsafe.report.allowances import Allowances
 from warpsafe.report.callers import with_callers
 from warpsafe.report.model import Finding, KernelReport, LaunchSummary, Location, Result, Sighting
+from warpsafe.report.terminal import shell_command
+from warpsafe.targets.choice import names_to_repeat
 
 LAUNCHED = "launched from here"
 ADVICE_ON_OPTIONS = re.compile(r"[;.] [^;.]*--arg\b[^;.]*")  # the program gives the launch
 PARTLY_WRITTEN = "other bytes of that memory are written; this matters if the program uses these"
 
 Texts = Callable[[str], str]  # of a file that a finding points into
-
-
-def text_of(file: str) -> str:
-    with suppress(InputError):
-        require_regular(file)
-        return decoded(read_file(file))
-    return ""
 
 
 def as_launched(report: KernelReport, site: Position, strays: Mapping[str, int], texts: Texts) -> KernelReport:
@@ -42,14 +36,30 @@ def as_launched(report: KernelReport, site: Position, strays: Mapping[str, int],
         fix = ADVICE_ON_OPTIONS.sub("", finding.fix)
         return replace(finding, locations=finding.locations + launch, notes=finding.notes + own, fix=fix)
 
-    report = with_each(report, placed)
+    report = _with_each(report, placed)
     if not (report.sightings and launch):
         return report
     # A kernel in a string was compiled without the rest of its file.
     return replace(report, texts={**report.texts, site.file: texts(site.file) or report.texts.get(site.file, "")})
 
 
-def with_each(report: KernelReport, change: Callable[[Finding], Finding]) -> KernelReport:
+def replayable(report: KernelReport, job: Job, capture: str | None, number: int) -> KernelReport:
+    """A token is of use only with the program's data, as launch `number` of a capture has it."""
+    if capture is None:
+        return _with_each(report, lambda finding: replace(finding, replay=""))
+    given = job.plan
+    words = ["warpsafe", "check", as_operand(capture), "--only-launch", str(number)]
+    words += Plan(targets=given.targets, subgroup_size=given.subgroup_size, resident=given.resident).words() or []
+    words += [word for name in names_to_repeat(given.targets) for word in ("--target", name)]
+    words += ["--budget", str(job.budget)] if job.budget else []
+
+    def with_command(finding: Finding) -> Finding:
+        return replace(finding, replay_command=shell_command([*words, "--replay", finding.replay]))
+
+    return _with_each(report, lambda finding: with_command(finding) if finding.replay else finding)
+
+
+def _with_each(report: KernelReport, change: Callable[[Finding], Finding]) -> KernelReport:
     results = (replace(each, findings=tuple(map(change, each.findings))) for each in report.results)
     sightings = (replace(each, finding=change(each.finding)) for each in report.sightings)
     return replace(report, results=tuple(results), sightings=tuple(sightings))

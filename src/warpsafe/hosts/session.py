@@ -5,10 +5,11 @@ from collections.abc import Hashable
 from typing import Any, Protocol
 
 from warpsafe.hosts.captured import Captured, GateMemory
-from warpsafe.hosts.consumer import Consumed, Consumer, Failure, Treatment, Watch
+from warpsafe.hosts.consumer import Consumed, Consumer, Failure, Watch
 from warpsafe.hosts.dispatch import Dispatch, HostMemory, Module
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.program import Server
+from warpsafe.hosts.reports import replayable
 from warpsafe.ir import Language, Position
 from warpsafe.report.model import KernelReport, Problem
 from warpsafe.targets import Traits
@@ -83,12 +84,6 @@ class Session:
             self._voice.complain(problem.message, "error")
         return problem.message
 
-    def tally(self) -> str:
-        counts = self.consumer.counts
-        parts = ", ".join(f"{counts[each]:,} {each}" for each in Treatment if counts[each])
-        hint = " (--launches N checks more)" if counts[Treatment.EXECUTED] else ""
-        return f"{counts.total():,} {'launch' if counts.total() == 1 else 'launches'}: {parts}{hint}"
-
     def _judge(self, launch: Captured, connection: Any) -> str:
         """Why the launch must not go ahead; empty if it may."""
         memory = GateMemory(connection, launch.obstacle)
@@ -109,6 +104,9 @@ class Session:
 
     def _add(self, kernel: KernelReport | None) -> None:
         if kernel:
+            writer = self.consumer.recorder
+            capture, number = (writer.path, writer.launches) if writer else (None, 0)
+            kernel = replayable(kernel, self.consumer.job, capture, number)
             self.kernels.append(kernel)
             self._voice.report(kernel)
 

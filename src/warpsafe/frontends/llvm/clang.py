@@ -50,7 +50,8 @@ class Clang:
         self.edited: dict[str, bytes] = {}  # what is compiled in place of some files, by the compiler's names
         self.missing: list[str] = []  # the headers that the last run did not find
         self._stand_ins = stand_ins
-        self.folders = {folder.absolute(): folder for folder in (Path(source.name).parent, *source.include_dirs)}
+        named = (Path(source.name).parent, *source.include_dirs)
+        self.folders = {source.inputs.place_of(folder): folder for folder in named}
         self._source = source
         self._prelude = prelude
         self._libraries = (*libraries, prelude.parent, FOLDER)

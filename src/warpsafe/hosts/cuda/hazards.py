@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from warpsafe.hosts.cuda.heap import Allocation
-from warpsafe.hosts.cuda.order import Clock, Touch
+from warpsafe.hosts.cuda.order import Clock, Operation, Touch
 from warpsafe.hosts.faults import HostFault, Place
-from warpsafe.ir import Kernel, Position
+from warpsafe.ir import Position
 from warpsafe.judge import Cause, Kind, Premise
 
 ORDER_THEM = (
@@ -62,9 +62,9 @@ def bad_free(allocation: Allocation | None, name: str, site: Position) -> HostFa
     return HostFault(Kind.OUT_OF_BOUNDS, Cause.WILD_POINTER, f"`{name}` is given {what}", fix, places)
 
 
-def uncooperative(kernel: Kernel, site: Position) -> HostFault:
-    message = f"`{kernel.name}` has a barrier for the whole grid, but its launch is not cooperative"
-    places = (Place(kernel.position, "this kernel synchronizes its grid"), Place(site, "launched from here", True))
+def uncooperative(operation: Operation, barrier: Position) -> HostFault:
+    message = f"`{operation.name}` waits for its whole grid, but its launch is not cooperative"
+    places = (Place(barrier, "the grid's barrier"), Place(operation.site, "launched from here", is_caller=True))
     fix = "launch it with cudaLaunchCooperativeKernel"
     return HostFault(Kind.BARRIER_DIVERGENCE, Cause.BAD_BARRIER, message, fix, places)
 

@@ -1,13 +1,11 @@
 """A launch as a piece of work: it goes to the consumer, and what it leaves goes back into the heap."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import partial
 from math import prod
 
 import numpy as np
 
-from warpsafe.engine.footprints import Footprint
 from warpsafe.hosts.consumer import Failure
 from warpsafe.hosts.cuda import hazards
 from warpsafe.hosts.cuda.device import MULTIPROCESSORS, SHARED_BYTES
@@ -20,6 +18,7 @@ from warpsafe.hosts.cuda.registry import Entry
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
 from warpsafe.hosts.cuda.spans import Spans
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Module
+from warpsafe.hosts.execution import Execution
 from warpsafe.hosts.faults import HostFault
 from warpsafe.ir import Kernel, Variable
 from warpsafe.launch.memory import ADDRESS_BYTES, Bytes
@@ -46,8 +45,7 @@ def launch(runtime: Runtime, twin: int, sizes: Configuration, arguments: int, *,
         shared_bytes=sizes.shared_bytes,
         resident=resident,
     )
-    known = [hazards.uncooperative(kernel, sizes.site)] if kernel.is_cooperative and not is_cooperative else []
-    return Work(kernel.name, sizes.site, partial(_run, runtime, dispatch, known))
+    return Work(kernel.name, sizes.site, partial(_run, runtime, dispatch, is_cooperative))
 
 
 def kernel_of(runtime: Runtime, entry: Entry) -> Kernel:
@@ -88,13 +86,12 @@ def _resident(
     return room if is_cooperative or threads in entry.asked_sizes else None
 
 
-def _run(runtime: Runtime, dispatch: Dispatch, known: list[HostFault], operation: Operation) -> None:
+def _run(runtime: Runtime, dispatch: Dispatch, is_cooperative: bool, operation: Operation) -> None:
     if runtime.failure:
         return
     memory = HeapMemory(runtime, dispatch.module)
-    consumed = runtime.session.execute(
-        operation.name, dispatch, memory, lambda footprints: [*known, *_observe(runtime, operation, footprints)]
-    )
+    watch = partial(_observe, runtime, operation, is_cooperative)
+    consumed = runtime.session.execute(operation.name, dispatch, memory, watch)
     if not consumed:
         runtime.failure = "NotSupported"
         return
@@ -105,10 +102,11 @@ def _run(runtime: Runtime, dispatch: Dispatch, known: list[HostFault], operation
     runtime.failure = ERRORS[consumed.failure] if consumed.failure else ""
 
 
-def _observe(runtime: Runtime, operation: Operation, footprints: Iterable[Footprint]) -> list[HostFault]:
-    faults: list[HostFault] = []
+def _observe(runtime: Runtime, operation: Operation, is_cooperative: bool, execution: Execution) -> list[HostFault]:
+    barrier = None if is_cooperative else execution.grid_barrier
+    faults = [hazards.uncooperative(operation, barrier)] if barrier else []
     touches: defaultdict[Allocation, list[Touch]] = defaultdict(list)
-    for variable, binding, instruction, writes, starts, ends in footprints:
+    for variable, binding, instruction, writes, starts, ends in execution.footprints:
         if allocation := runtime.heap.find(binding.allocation):
             access, spans = instruction.access, Spans(starts, ends)
             position = instruction.position if instruction.position.line else None

@@ -12,12 +12,8 @@ from typing import Any
 from elftools.common.exceptions import DWARFError, ELFError
 from elftools.elf.elffile import ELFFile
 
-from warpsafe.hosts.captured import shortened
+from warpsafe.hosts.files import is_library, shortened
 from warpsafe.ir import Position
-
-# Folders of headers that are not the user's: ours, the toolkit's and the system's.
-LIBRARIES = ("/ziglang/lib/", "/nvidia/cu", "/warpsafe/frontends/", "/usr/include/", "/targets/", "/cuda/include/")
-GENERATED = "tmpxft_"  # how nvcc's own files begin
 
 
 class Lines:
@@ -93,5 +89,4 @@ def _rows(dwarf: Any, unit: Any) -> Iterator[tuple[int, str, int]]:
 
 
 def _if_own(file: Path) -> str:
-    is_library = any(each in os.path.normpath(file) for each in LIBRARIES) or file.name.startswith(GENERATED)
-    return "" if is_library else shortened(file)
+    return "" if is_library(file) else shortened(file)

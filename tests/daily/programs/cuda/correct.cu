@@ -24,6 +24,8 @@ __global__ void rotate(int *data) {
     grid.sync();
     data[grid.thread_rank()] = next;
 }
+__device__ __noinline__ void meet(cooperative_groups::thread_group group) { group.sync(); }
+__global__ void meet_in_block() { meet(cooperative_groups::this_thread_block()); }
 
 int at(const int *data, int index) {
     int value;
@@ -139,6 +141,7 @@ void cooperation(int *data) {
     OK(cudaGetDeviceProperties(&device, 0));
     OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, rotate, 8, 0));
     REQUIRE(device.major == 8 && device.cooperativeLaunch && device.maxGridSize[1] == 65535);
+    meet_in_block<<<1, N>>>();
     iota<<<1, N>>>({data, 0});
     OK(cudaLaunchCooperativeKernel((void *)rotate, N / 8, 8, arguments));
     REQUIRE(at(data, 7) == 8 && at(data, 63) == 0);

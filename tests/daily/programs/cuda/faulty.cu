@@ -1,5 +1,6 @@
 // Each `finds:` names a finding's cause on its first line, and `and:` another line that it must show.
 #include <assert.h>
+#include <cooperative_groups.h>
 
 #include "check.h"
 
@@ -12,6 +13,7 @@ __global__ void copy(int *to, const int *from) {
     to[threadIdx.x] = from[threadIdx.x];  // warpsafe: allow never-written: the rest is never used
 }
 __global__ void clear(int *data) { data[threadIdx.x] = 0; }  // finds: past-the-end
+__global__ void meet() { cooperative_groups::this_grid().sync(); }  // finds: bad-barrier
 __global__ void spin(volatile int *flag) { while (*flag != 99) {} }  // finds: never-released
 __global__ void insist(int *data) { assert(*data == 99); }  // finds: assertion
 
@@ -30,6 +32,7 @@ int main() {
     cudaMemcpy(host, half, 256, cudaMemcpyDeviceToHost);  // finds: never-written
     copy<<<1, 32>>>(data, half);
     clear<<<1, 32>>>(host);  // and: past-the-end
+    meet<<<2, 1>>>();  // and: bad-barrier
 
     cudaFree(gone);  // and: wild-pointer
     fill<<<1, 32>>>(gone);  // and: wild-pointer

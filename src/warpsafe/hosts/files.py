@@ -1,0 +1,34 @@
+"""Where a program's files are read from: this machine's disk, or else a capture."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from warpsafe.frontends.inputs import Inputs
+
+# Folders of headers that are not the user's: ours, the toolkit's and the system's.
+LIBRARIES = ("/ziglang/lib/", "/nvidia/cu", "/warpsafe/frontends/", "/usr/include/", "/targets/", "/cuda/include/")
+GENERATED = "tmpxft_"  # how nvcc's own files begin
+
+
+class Files:
+    def inputs(self, file: str, folders: Sequence[Path] = ()) -> Inputs:
+        return Inputs(file, folders)
+
+    def text_of(self, file: str) -> str:
+        """Of one in which the program has made a call."""
+        return self.inputs(file, [Path(file).parent]).text_of(file)
+
+    def project_of(self, file: str) -> str:
+        """The path whose warpsafe.toml applies to it."""
+        return file
+
+
+def shortened(file: Path) -> str:
+    """As the user would name it, from the command's working folder."""
+    path = Path(os.path.normpath(file))
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def is_library(file: Path) -> bool:
+    return any(each in os.path.normpath(file) for each in LIBRARIES) or file.name.startswith(GENERATED)
