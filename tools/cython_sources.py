@@ -11,6 +11,7 @@ dunder methods and those that take or return a container, which stay callable fr
 import ast
 import re
 import runpy
+import sys
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from enum import EnumType
@@ -25,6 +26,7 @@ def generate(root: Path, tables: list[Path], modules: list[Path], folder: Path) 
     """Writes into `folder`, laid out like `root`, and returns the bodies to compile."""
     enums: dict[str, EnumType] = {}
     sets: dict[str, frozenset[int]] = {}
+    sys.path.insert(0, str(root.absolute()))  # the tables import from the package, which is not yet installed
     for path in tables:
         names = runpy.run_path(str(path), run_name=path.stem)
         own = {name: value for name, value in names.items() if getattr(value, "__module__", None) == path.stem}

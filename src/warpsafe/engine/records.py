@@ -1,11 +1,11 @@
 """The data that crosses into and out of the core.
 
-The build turns each dataclass into a C struct of 64-bit integers, so this file imports only the standard library.
-Those that are never compared or printed have no methods for that, which take time to define.
+The build turns each dataclass into a C struct of 64-bit integers, so this file imports nothing that needs the core.
 """
 
-from dataclasses import dataclass
 from enum import IntEnum, IntFlag, auto
+
+from warpsafe.classes import dataclass
 
 
 class Pointer(IntEnum):
@@ -17,7 +17,7 @@ class Pointer(IntEnum):
     MIDPOINT_SHIFT = 47
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@dataclass(slots=True)
 class Code:
     """One instruction. An operand from 0 up is a register; `~n` is constant n."""
 
@@ -36,7 +36,7 @@ class Code:
     detail: int = -1  # its Site; of a jump back, its LoopTable entry
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@dataclass(frozen=True, slots=True)
 class Site:
     """What an access, barrier, fence, reduction or assertion does; `ir.program` explains most fields."""
 
@@ -71,7 +71,7 @@ class Site:
     regions_end: int = 0
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@dataclass(slots=True)
 class LoopTable:
     depth: int
     spins: int  # it may be waiting for another lane
@@ -80,7 +80,7 @@ class LoopTable:
     slice_end: int
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@dataclass(slots=True)
 class Region:
     """A variable's memory."""
 
@@ -107,7 +107,7 @@ class Region:
     reach: int = 0  # set by the core: the end of the furthest access beyond `size`
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(slots=True)
 class Window:
     """The part of a region that an access may reach."""
 
@@ -136,7 +136,7 @@ class Tile(IntEnum):
     CELLS = 16
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@dataclass(slots=True)
 class Setup:
     """One run's sizes, and the host addresses of its tables."""
 
@@ -324,7 +324,7 @@ class SyncKind(IntEnum):
     DEPART = auto()
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@dataclass(frozen=True, slots=True)
 class SyncEvent:
     """One lane's part in a fence or barrier, recorded when the core is run in single steps."""
 
