@@ -122,10 +122,11 @@ def test_hangs_may_hang_and_out_of_budget_stay_apart():
 
 
 SIGNS = {
-    Language.OPENCL: r"CLK_|\batomic_|get_\w+\(|mem_fence",
+    Language.OPENCL: r"CLK_|\batomic_(?!\w+_explicit)|get_\w+\(|mem_fence",
     Language.GLSL: r"gl_|memoryBarrier|atomicCompSwap|`coherent",
     Language.CUDA: r"__[a-z]|atomicCAS|warp(?!safe)",
     Language.HLSL: r"Interlocked|MemoryBarrier|Wave|globallycoherent",
+    Language.METAL: r"mem_flags|SIMD-group|threadgroup",
     Language.WGSL: r"storageBarrier|workgroupBarrier|@builtin",
 }
 

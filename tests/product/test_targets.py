@@ -141,7 +141,7 @@ def test_a_file_saved_on_windows_loads(tmp_path):
         ("progress =", "# progress =", "lacks progress"),
         (', source = "measured"', "", "traits.resident lacks source"),
         ('{ value = [8, 8], source = "measured" }', "[8, 8]", "must have the form"),
-        ("[glsl]", "[metal]", "unknown key 'metal'"),
+        ("[glsl]", "[pascal]", "unknown key 'pascal'"),
         ("[traits]", "[traits", "line 5"),
     ],
 )

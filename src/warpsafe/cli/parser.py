@@ -62,7 +62,7 @@ def build_parser() -> Parser:
 
     check = commands.add_parser(
         "check",
-        help="check kernels in OpenCL C, CUDA, HIP, GLSL, HLSL, WGSL, SPIR-V or PTX",
+        help="check kernels in OpenCL C, CUDA, HIP, Metal, GLSL, HLSL, WGSL, SPIR-V or PTX",
         description="Runs each kernel on models of GPU families, under hostile schedules.",
         usage="warpsafe check PATH... [options]",
         epilog=CHECK_EPILOG,
@@ -179,7 +179,11 @@ def _add_launch_options(command: Parser) -> None:
     add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="search DIR for includes")
     add("-include", dest="preincludes", action="append", default=[], metavar="FILE", help="in CUDA, read FILE first")
     add("-std", dest="standard", metavar="c++20", help="in CUDA; nvcc's other usual flags are accepted too")
-    add("--language", metavar="NAME", help="opencl, cuda, hip, glsl, hlsl, wgsl, spirv or ptx (default: by the suffix)")
+    add(
+        "--language",
+        metavar="NAME",
+        help="opencl, cuda, hip, metal, glsl, hlsl, wgsl, spirv or ptx (default: by the suffix)",
+    )
     add("--isolated", action="store_true", help="ignore warpsafe.toml and `// warpsafe:` comments")
 
     add = command.add_argument_group("launch (without --groups, what is left out is guessed)").add_argument

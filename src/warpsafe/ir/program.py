@@ -25,6 +25,7 @@ class Language(StrEnum):
     HIP = "hip"
     HLSL = "hlsl"
     WGSL = "wgsl"
+    METAL = "metal"
 
 
 class Interlock(StrEnum):

@@ -17,7 +17,7 @@ from warpsafe.frontends.cuda.kernel import KernelReader
 from warpsafe.frontends.cuda.mending import mend, without_needless_words
 from warpsafe.frontends.cuda.omissions import Omission, Omissions
 from warpsafe.frontends.llvm import Module
-from warpsafe.frontends.llvm.clang import MAIN_FILE, Clang, ziglang
+from warpsafe.frontends.llvm.clang import Clang, ziglang
 from warpsafe.frontends.llvm.diagnostics import Diagnostic, errors_in
 from warpsafe.frontends.source import CompileError, Source
 from warpsafe.ir import Position
@@ -25,7 +25,6 @@ from warpsafe.ir import Position
 PRELUDE = Path(__file__).with_name("warpsafe_prelude.h")
 LIBRARY_MACRO = re.compile(r"_|NDEBUG|CUDA|CCCL|CUB_|THRUST_|LIBCUDACXX")
 STANDARDS = ("c++17", "c++20")  # nvcc's default first; libcu++ needs it, and it accepts nearly all older code
-INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"](?:\./)?([^>"\n]+)', re.MULTILINE)
 HEADER_PACKAGES = {
     "nvidia-cuda-runtime": "cuda_runtime.h",
     "nvidia-cuda-crt": "crt/host_defines.h",
@@ -186,7 +185,7 @@ class Compilation:
     def refusal(self, errors: Iterable[Diagnostic]) -> CompileError:
         """With the errors that took away what these are about, and the headers that may be why."""
         shown = dict.fromkeys(each.text for error in errors for each in (self.omissions.root_of(error), error))
-        notes = [f"{at}: note: '{name}' file not found" for name, at in self.missing_headers.items()]
+        notes = [f"{self.clang.place_of_include(name)}: note: '{name}' file not found" for name in self.clang.missing]
         notes += ["note: -I names a folder to search for it"] * bool(notes)
         return self.clang.refusal(self.flavour.title, ["".join(list(shown)[:MOST_ERRORS_SHOWN])], notes)
 
@@ -208,17 +207,6 @@ class Compilation:
             )
         first = min((each.root for each in every), key=lambda error: error.places, default=None)
         return (f"code that no kernel needs does not compile, and was left out: {self._quote(first)}",) if first else ()
-
-    @property
-    def missing_headers(self) -> dict[str, str]:
-        """Each with the place that includes it."""
-        places = dict.fromkeys(self.clang.missing, self._source.name)
-        for file in [*map(str, self._source.inputs.trail.own_files()), MAIN_FILE] if places else ():
-            text = self.clang.text_of(file).decode(errors="replace")
-            for found in INCLUDE.finditer(text):
-                if found[1] in places:
-                    places[found[1]] = str(self.clang.locate(Position(file, text.count("\n", 0, found.start()) + 1)))
-        return places
 
     def _lacking(self) -> str:
         return f"{_listed(self.clang.missing)} {'were' if self.clang.missing[1:] else 'was'}"

@@ -60,6 +60,7 @@ class Text:
 class Omissions:
     """Of one source. `texts` has the files as they are now."""
 
+    is_all_device: bool = False  # the language has no host code
     texts: dict[str, bytes] = field(default_factory=dict)
     statements: list[Omission] = field(default_factory=list)  # by their markers' numbers
     declarations: list[Omission] = field(default_factory=list)
@@ -99,7 +100,7 @@ class Omissions:
         lasting = []
         for error, place in zip(errors, places, strict=True):
             offset = texts[place.file].offset(place) if place else 0
-            item = _removable(outlines[place.file].item_at(offset)) if place else None
+            item = _removable(outlines[place.file].item_at(offset), error) if place else None
             # Unless a header is missing, device code with an error is simply wrong, or is for another GPU.
             if not place or not item or (_is_of_device(item) and not clang.missing):
                 lasting.append(error)
@@ -112,9 +113,9 @@ class Omissions:
                     cuts[file] = {
                         item: cut
                         for item, cut in cuts[file].items()
-                        if item.form is not Form.STATEMENT or not _is_of_device(item)
+                        if item.form is not Form.STATEMENT or not (self.is_all_device or _is_of_device(item))
                     }
-                _add_dependents(outline, cuts[file], gone)
+                _add_dependents(outline, cuts[file], {} if self.is_all_device else gone)
                 self.texts[file] = self._without(file, texts[file].characters, outline, cuts[file])
             clang.edited |= {file: self.texts[file] for file in outlines}
         return lasting
@@ -143,7 +144,7 @@ class Omissions:
             return item.start, f"do {MARKER}({len(self.statements) - 1}); while (0);"  # a loop, for #pragma unroll
         self.declarations.append(omission)
         if item.form is Form.FUNCTION:
-            if not _is_of_host(item) and "__global__" not in item.words:
+            if (self.is_all_device or not _is_of_host(item)) and "__global__" not in item.words:
                 self.overloads |= dict.fromkeys(item.names, omission)
             if _may_be_kernel(item, offset):
                 self.suspects |= dict.fromkeys(item.names, omission)
@@ -157,7 +158,7 @@ class Omissions:
         return item.start, "".join(f"struct {name};" for name in item.names if item.parent and not is_stub)
 
 
-def _removable(item: Item | None) -> Item | None:
+def _removable(item: Item | None, error: Diagnostic) -> Item | None:
     """What must go for an error in `item`. A class with a member less would have another layout."""
     while item and item.parent and item.parent.form is Form.CLASS:
         if item.form is Form.FUNCTION and "virtual" not in item.words and "~" not in item.words:
@@ -165,7 +166,7 @@ def _removable(item: Item | None) -> Item | None:
         item = item.parent
     if not item or item.form is Form.NAMESPACE or any(token.text == MARKER for token in item.tokens):
         return None
-    return None if item.form is not Form.STATEMENT and "static_assert" in item.words else item
+    return None if item.form is not Form.STATEMENT and error.message.startswith("static assertion failed") else item
 
 
 def _is_of_device(item: Item) -> bool:

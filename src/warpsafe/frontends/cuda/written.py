@@ -66,12 +66,16 @@ def _own_text(preprocessed: str, is_own: Callable[[str], bool]) -> tuple[str, li
     for first, quoted, flags, text in zip(*(parts[at::4] for at in range(1, 5)), strict=True):
         depth += flags.startswith(" 1") - flags.startswith(" 2")
         has_begun |= quoted == MAIN_FILE
-        file = ESCAPE.sub(_unescaped, quoted.encode()).decode(errors="surrogateescape")
+        file = file_of_marker(quoted)
         if has_begun and (not depth or is_own(file)):
             own = text.split("\n")[:-1]
             lines += own
             rows += (Row(file, int(first) + index, not depth) for index in range(len(own)))
     return "\n".join(lines), rows
+
+
+def file_of_marker(quoted: str) -> str:
+    return ESCAPE.sub(_unescaped, quoted.encode()).decode(errors="surrogateescape")
 
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:

@@ -6,13 +6,14 @@ from warpsafe.frontends.languages.cuda import CUDA
 from warpsafe.frontends.languages.glsl import GLSL, SPIRV
 from warpsafe.frontends.languages.hip import HIP
 from warpsafe.frontends.languages.hlsl import HLSL
+from warpsafe.frontends.languages.metal import METAL
 from warpsafe.frontends.languages.opencl import OPENCL
 from warpsafe.frontends.languages.ptx import PTX
 from warpsafe.frontends.languages.record import Record, Rules
 from warpsafe.frontends.languages.wgsl import WGSL
 from warpsafe.ir import Language
 
-RECORDS = {record.name: record for record in (OPENCL, HIP, CUDA, GLSL, HLSL, WGSL, SPIRV, PTX)}
+RECORDS = {record.name: record for record in (OPENCL, METAL, HIP, CUDA, GLSL, HLSL, WGSL, SPIRV, PTX)}
 SUFFIXES = {suffix: record for record in RECORDS.values() for suffix in record.suffixes}
 
 

@@ -102,6 +102,15 @@ class Clang:
             return self.edited[file]
         return self.content if file == MAIN_FILE else read_file(file)
 
+    def place_of_include(self, name: str) -> str:
+        include = re.compile(
+            rb'^[ \t]*#[ \t]*include[ \t]*[<"](\./)?%s[>"]' % re.escape(os.fsencode(name)), re.MULTILINE
+        )
+        for file in (MAIN_FILE, *map(str, self._source.inputs.trail.own_files())):
+            if found := include.search(text := self.text_of(file)):
+                return str(self.locate(Position(file, text.count(b"\n", 0, found.start()) + 1)))
+        return self._source.name
+
     def _remapping(self, scratch: Path) -> Iterator[str]:
         for number, (file, text) in enumerate(self.edited.items()):
             if file != MAIN_FILE:

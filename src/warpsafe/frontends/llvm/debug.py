@@ -68,7 +68,7 @@ class DebugInfo:
             self._files[file] = plain_name(self.node(file)["filename"])
         return self._locate(Position(self._files[file], line, int(node.get("column", 0))))
 
-    def _underlying(self, type: str | None) -> str | None:
+    def underlying(self, type: str | None) -> str | None:
         """Looks through typedefs, qualifiers and enums."""
         while (node := self.node(type)).get("tag") not in (None, "DW_TAG_array_type", *RECORD_TAGS, *POINTER_TAGS):
             type = node.get("baseType")
@@ -76,7 +76,7 @@ class DebugInfo:
 
     def aliases(self, type: str | None) -> Iterator[str]:
         """The names of the typedefs that a type goes through."""
-        while type != self._underlying(type):
+        while type != self.underlying(type):
             yield self.name(type)
             type = self.node(type).get("baseType")
 
@@ -88,7 +88,7 @@ class DebugInfo:
         return any(field.offset == offset and self._has_restrict(field.type) for field in fields)
 
     def _has_restrict(self, type: str | None) -> bool:
-        while type != self._underlying(type):
+        while type != self.underlying(type):
             if self.node(type)["tag"] == "DW_TAG_restrict_type":
                 return True
             type = self.node(type).get("baseType")
@@ -96,22 +96,22 @@ class DebugInfo:
 
     def pointee(self, type: str | None) -> Shape | None:
         """What a pointer type points to; None for another type."""
-        node = self.node(self._underlying(type))
+        node = self.node(self.underlying(type))
         return self.shape(node.get("baseType")) if node.get("tag") in POINTER_TAGS else None
 
     def points_to_one_type(self, type: str | None) -> bool:
-        target = self._underlying(self.node(self._underlying(type)).get("baseType"))
+        target = self.underlying(self.node(self.underlying(type)).get("baseType"))
         return bool(self.node(target)) and is_typed(self.shape(target))
 
     def shape(self, type: str | None) -> Shape:
-        type = self._underlying(type)
+        type = self.underlying(type)
         if type not in self._shapes:
             self._shapes[type] = self._read_shape(self.node(type))
         return self._shapes[type]
 
     def fields(self, type: str | None) -> list[Field] | None:
         """The members of a struct, or the elements of an array of pointers; None for another type."""
-        node, shape = self.node(self._underlying(type)), self.shape(type)
+        node, shape = self.node(self.underlying(type)), self.shape(type)
         if isinstance(shape, Record) and not shape.is_union:
             return self._fields(node)
         if isinstance(shape, Row) and node["tag"] == "DW_TAG_array_type" and self.pointee(node["baseType"]):
@@ -181,7 +181,7 @@ class DebugInfo:
 
     def declared_alignment(self, type: Struct) -> int:
         """What `alignas` gives it, which LLVM's type does not say; or 1."""
-        records = (self.node(self._underlying(each)) for each in self._namesakes(type))
+        records = (self.node(self.underlying(each)) for each in self._namesakes(type))
         return min((int(each.get("align", 8)) // 8 for each in records), default=1)
 
     def cast_alignments(self, size: int) -> list[int]:
@@ -191,9 +191,9 @@ class DebugInfo:
     @cached_property
     def _cast_targets(self) -> set[tuple[int, int]]:
         units = [self.node(reference) for reference, text in self._texts.items() if "retainedTypes: " in text]
-        casts = (self.node(self._underlying(each)) for unit in units for each in self.items(unit["retainedTypes"]))
+        casts = (self.node(self.underlying(each)) for unit in units for each in self.items(unit["retainedTypes"]))
         targets = (
-            self.node(self._underlying(each.get("baseType"))) if each.get("tag") in POINTER_TAGS else each
+            self.node(self.underlying(each.get("baseType"))) if each.get("tag") in POINTER_TAGS else each
             for each in casts
         )
         records = (each for each in targets if each.get("tag") in RECORD_TAGS)

@@ -1,0 +1,112 @@
+"""The Metal Shading Language, for compute kernels."""
+
+from warpsafe.frontends.compilers import Reader
+from warpsafe.frontends.languages.record import NO_LIMITS, MemoryRules, Record, Rules, Signs
+from warpsafe.frontends.languages.wording import (
+    BOUND_TRIPS,
+    C_DECLARATION,
+    ONE_FOR_ALL,
+    SAME_OPERAND,
+    Dialect,
+    Memory,
+    Syntax,
+)
+from warpsafe.frontends.source import Source
+from warpsafe.ir import Language, Leniency, Order, Space
+
+
+def _reader(source: Source) -> Reader:
+    from warpsafe.frontends.metal import reader
+
+    return reader(source)
+
+
+def _memory(name: str, flag: str) -> Memory:
+    barrier, read = f"threadgroup_barrier(mem_flags::{flag})", "atomic_load_explicit({address}, memory_order_relaxed)"
+    widening = f"add `mem_flags::{flag}` to the flags of that barrier"
+    return Memory(name, barrier, "", "atomic_fetch_add_explicit", read, widening)
+
+
+WORDING = Dialect(
+    memories={
+        Space.GLOBAL: _memory("device memory", "mem_device"),
+        Space.SHARED: _memory("threadgroup memory", "mem_threadgroup"),
+        Space.IMAGE: _memory("a texture", "mem_texture"),
+    },
+    swap="atomic_compare_exchange_weak_explicit",
+    exchange="atomic_exchange_explicit",
+    float_bits="as_type<uint>",
+    volatile="`volatile`",
+    narrow="`threadgroup_barrier` and `simdgroup_barrier`",
+    subgroup_size="[[threads_per_simdgroup]]",
+    subgroup_count="[[simdgroups_per_threadgroup]]",
+    subgroup_barrier="simdgroup_barrier",
+    keep_lock=ONE_FOR_ALL,
+    coherent="",
+    coherent_holder="",
+    barriers_need_coherent=False,
+    group_scope="",
+    device_scope="",
+    version_without_fence="Metal 3.1",
+    copy_wait="",
+    interlock="",
+    interlock_limit="",
+    skip_helpers=BOUND_TRIPS,
+    maximal_reconvergence="",
+    operand_cure=SAME_OPERAND,
+    unaligned_copy="a packed type, such as `packed_float4`",
+    header="",
+    terms={
+        **{"lane": "thread", "work-item": "thread"},
+        **{"subgroup": "SIMD-group", "workgroup": "threadgroup", "group": "threadgroup"},
+    },
+)
+
+SYNTAX = Syntax(
+    declaration=C_DECLARATION,
+    needs_braces=False,
+    atomics_take_pointers=True,
+    has_volatile_locals=True,
+    vote="simd_any",
+    is_helper="",
+    group_fence="",
+    subgroup_barrier_takes_flags=True,
+    before_barrier="",
+    has_interlock_calls=False,
+)
+
+METAL = Record(
+    name="metal",
+    title="Metal",
+    language=Language.METAL,
+    suffixes=(".metal",),
+    is_text=True,
+    versions="",
+    signs=Signs(
+        language=rb"#\s*include\s*<metal_|using\s+namespace\s+metal\b",
+        definition=rb"\bkernel\b[^;{]{0,10000}+\{",
+        mention=rb"\bkernel\b|instantiate",
+    ),
+    # Of the three models, Vulkan's is the one whose barriers name the memory that they order.
+    memory=MemoryRules(
+        model="Vulkan",
+        own=Leniency.NONE,
+        tolerated=Leniency.NONE,
+        atomics_order_own_space=False,
+        completing_order=Order.ACQ_REL,
+    ),
+    rules=Rules(
+        is_shader=False,
+        vendor="apple",
+        subgroup_size=None,
+        has_exact_subgroup_size=True,
+        excuses_returned_lanes=True,  # on Apple silicon, the specification says
+        has_inner_pointers=True,
+        has_dynamic_shared=False,
+        has_named_variables=False,
+        limits=NO_LIMITS._replace(group_size=1024),
+    ),
+    wording=WORDING,
+    syntax=SYNTAX,
+    reader=_reader,
+)

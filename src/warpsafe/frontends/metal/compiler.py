@@ -1,0 +1,135 @@
+"""Compiles Metal with clang: it is preprocessed, respelled as C++, and compiled against headers of our own."""
+
+import re
+from pathlib import Path
+
+from warpsafe.frontends.cuda.omissions import BYTES, Omission, Omissions, Text
+from warpsafe.frontends.cuda.outline import Form, Item, Outline
+from warpsafe.frontends.cuda.written import LINE_MARKER, file_of_marker
+from warpsafe.frontends.llvm import Module
+from warpsafe.frontends.llvm.clang import LIBRARY, MAIN_FILE, Clang
+from warpsafe.frontends.llvm.diagnostics import Diagnostic, errors_in
+from warpsafe.frontends.metal.translation import Translation
+from warpsafe.frontends.source import CompileError, Source
+from warpsafe.ir import Position
+
+PRELUDE = Path(__file__).with_name("warpsafe_macros.h")
+FLAGS = (
+    # This target passes structs as CUDA does, which the reader knows.
+    *("-x", "c++", "-std=c++17", "--target=nvptx64-nvidia-cuda", "-march=sm_80", "-nogpulib", "-U__NVPTX__"),
+    *("-fdeclspec", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-fno-builtin", "-fsigned-char"),
+    *("-fstandalone-debug", "-Xclang", "-cl-single-precision-constant", "-ferror-limit=1000"),
+    *("-ftemplate-backtrace-limit=0", "-fshow-overloads=best", f"-iquote{PRELUDE.parent}"),
+    *("-Wno-c++11-narrowing", "-Wno-invalid-constexpr", "-Wno-missing-template-arg-list-after-template-kw"),
+)
+STANDARD_HEADER = re.compile(r"metal_\w+|simd/\w+\.h")  # all that they declare is always there
+PLACE = re.compile(rf"^{MAIN_FILE}:(\d+):(\d+):", re.MULTILINE)
+QUOTED_LINE = re.compile(r"^ *\d* \|.*\n", re.MULTILINE)
+REDEFINITION = re.compile(r"redefinition of|instantiate to the same signature|cannot be redeclared")
+MOST_ROUNDS = 12
+MOST_ERRORS_SHOWN = 5
+
+
+class Compilation:
+    """Lines are those of the preprocessed text, until `locate` gives the user's."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._clang = Clang(source, PRELUDE, stand_ins={})
+        self._places: list[Position] = []
+        self._lines = self._preprocess()
+        self._originals: dict[str, list[bytes]] = {}
+        self.translation = Translation("\n".join(self._lines), [self._clang.locate(each) for each in self._places])
+        self._compiled_lines = self.translation.text.encode().split(b"\n")
+        self.omissions = Omissions(is_all_device=True)
+
+    def compile(self) -> Module:
+        """Leaves out what does not compile, where it can."""
+        clang = self._clang
+        clang.edited[MAIN_FILE] = b"\n".join(self._compiled_lines)
+        for _ in range(MOST_ROUNDS):
+            output, log = clang.run(FLAGS, self.translation.prelude)
+            if not log:
+                return Module(output, self.locate, {})
+            errors = errors_in(log) or [Diagnostic(log, (), log)]
+            if not self._drop_twins(errors) and (lasting := self.omissions.leave_out(clang, errors)):
+                raise self.refusal(lasting)
+        raise self.refusal(errors)
+
+    def locate(self, position: Position) -> Position:
+        """The column is kept where the line up to it is the user's, but for its spaces."""
+        if position.file != MAIN_FILE or position.line > len(self._places):
+            return LIBRARY
+        file, line, *_ = self._places[position.line - 1]
+        if file not in self._originals:
+            self._originals[file] = self._clang.content.splitlines() if file == MAIN_FILE else self._lines_of(file)
+        original = b"".join(self._originals[file][line - 1 : line])
+        before = self._lines[position.line - 1].encode()[: max(0, position.column - 1)]
+        is_moved = len(self._compiled_lines[position.line - 1]) != len(self._lines[position.line - 1].encode())
+        found = re.match(rb"\s*".join([b"", *map(re.escape, before.split()), b""]), original)
+        return self._clang.locate(
+            Position(file, line, found.end() + 1 if found and position.column and not is_moved else 0)
+        )
+
+    def refusal(self, errors: list[Diagnostic]) -> CompileError:
+        shown = dict.fromkeys(each.text for error in errors for each in (self.omissions.root_of(error), error))
+        text = QUOTED_LINE.sub("", "".join(list(shown)[:MOST_ERRORS_SHOWN]))
+        text = PLACE.sub(lambda at: self._spelled(Position(MAIN_FILE, int(at[1]), int(at[2]))), text)
+        return self._clang.refusal("Metal", [text])
+
+    def explain(self, omission: Omission) -> str:
+        quoted = dict.fromkeys(map(self.quote, (omission.error, omission.root)))
+        return ", since ".join(quoted)
+
+    def quote(self, error: Diagnostic) -> str:
+        return f"{next((at for at in map(self.locate, error.places) if at.line), self._source.name)}: {error.message}"
+
+    def _spelled(self, position: Position) -> str:
+        place = self.locate(position)
+        return f"{place}:{place.column or 1}:"
+
+    def _lines_of(self, file: str) -> list[bytes]:
+        return self._clang.text_of(file).splitlines() if self._clang.is_editable(file) else []
+
+    def _preprocess(self) -> list[str]:
+        clang, trail = self._clang, self._source.inputs.trail
+        was_whole = trail.is_whole
+        output, log = clang.run([*FLAGS, "-E"])
+        if missing := [name for name in clang.missing if not STANDARD_HEADER.fullmatch(name)]:
+            log = f"{clang.place_of_include(missing[0])}:1: error: '{missing[0]}' file not found"
+        if log:
+            raise clang.refusal("Metal", [log])
+        trail.is_whole = was_whole
+        lines: list[str] = []
+        parts = LINE_MARKER.split(output)
+        for first, quoted, text in zip(*(parts[at::4] for at in (1, 2, 4)), strict=True):
+            for number, line in enumerate(text.split("\n")[:-1], int(first)):
+                if line.strip() and not re.match(r"\s*#\s*pragma", line):
+                    lines.append(line)
+                    self._places.append(Position(file_of_marker(quoted), number))
+        return lines
+
+    def _drop_twins(self, errors: list[Diagnostic]) -> bool:
+        """Overloads that differ only in their address spaces are one function now."""
+        places = [error.places[0] for error in errors if error.places and REDEFINITION.search(error.message)]
+        if not places:
+            return False
+        text = Text(self._clang.edited[MAIN_FILE])
+        outline, characters = Outline(text.characters), text.characters
+        firsts: dict[tuple[object, ...], Item] = {}
+        for function in outline.walk():
+            if function.form is Form.FUNCTION:
+                firsts.setdefault(_essence(function, characters), function)
+        for place in places:
+            item = outline.item_at(text.offset(place)) if place.file == MAIN_FILE else None
+            if item and firsts.get(_essence(item, text.characters), item) is not item:
+                blanks = re.sub(r"[^\n]", " ", characters[item.start : item.end])
+                characters = characters[: item.start] + blanks + characters[item.end :]
+        self._clang.edited[MAIN_FILE] = characters.encode(BYTES)
+        return characters != text.characters
+
+
+def _essence(function: Item, text: str) -> tuple[object, ...]:
+    return function.parent, *(
+        word for word in re.findall(r"\w+|\S", text[function.start : function.end]) if word != "const"
+    )

@@ -1,0 +1,221 @@
+"""Respells preprocessed Metal as C++, line for line, and notes what its keywords and attributes said.
+
+Address spaces become plain C++: `constant` is `const`, a `threadgroup` variable is static and has no first
+value, and the others vanish. Each pointer still leads to one variable, which is all that the engine needs.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from warpsafe.errors import InputError
+from warpsafe.frontends.cuda.outline import LEXEME, Token
+from warpsafe.ir import Position
+
+SHARED = "__on_chip__"  # as long as the keyword, so that columns stay
+SPACES = ("device", "constant", "threadgroup", "thread")
+VANISHING = ("device", "thread", "threadgroup", "kernel", "vertex", "fragment")
+OF_CXX = ("maybe_unused", "nodiscard", "fallthrough", "likely", "unlikely")
+NARROW_LITERAL = re.compile(r"((?:\d+\.\d*|\d+(?=[eEhH]|bf))(?:[eE]\d+)?|\d+[eE]\d+)([hH]|bf|BF)")
+SWIZZLE = re.compile(r"[xyzw]{2,4}|[rgba]{1,4}")
+COMPONENTS = str.maketrans("rgba", "xyzw")
+
+
+class Parameter(NamedTuple):
+    space: str
+    attributes: dict[str, str]  # each with the text in its brackets
+
+
+class Declared(NamedTuple):
+    """A kernel's definition, or an instance's."""
+
+    name: str
+    line: int  # in the preprocessed text
+    is_template: bool
+
+
+class Translation:
+    """`places` are those of the lines of `text`."""
+
+    def __init__(self, text: str, places: list[Position]) -> None:
+        self._text, self._places = text, places
+        self._tokens = [Token(found[0], found.start()) for found in LEXEME.finditer(text) if not found["directive"]]
+        self._words = [*(token.text for token in self._tokens), ";", ";"]  # so that no scan runs off the end
+        self._line_starts = [0, *(found.end() for found in re.finditer("\n", text))]
+        self._edits: dict[int, str] = {}  # by token
+        self.kernels: list[Declared] = []
+        self.instances: list[Declared] = []  # under the names that the host knows
+        self.function_constants: set[str] = set()
+        self.swizzles: set[str] = set()
+        at = 0
+        while at < len(self._tokens):
+            at = self._attributes(at) if self._words[at : at + 2] == ["[", "["] else self._word(at)
+
+    @property
+    def text(self) -> str:
+        parts, done = [], 0
+        for at, replacement in sorted(self._edits.items()):
+            token = self._tokens[at]
+            parts += [self._text[done : token.start], replacement.ljust(len(token.text))]
+            done = token.end
+        return "".join([*parts, self._text[done:]])
+
+    @property
+    def prelude(self) -> str:
+        """A swizzle is a property of vectors. There are hundreds, so only those that the text may use are declared."""
+        lines = [
+            f"#define __WARPSAFE_SWIZZLES {' '.join(map(_property, sorted(self.swizzles)))}",
+            f"#define {SHARED} __attribute__((loader_uninitialized)) static",
+            *(f'#include "warpsafe_{name}.h"' for name in ("types", "maths", "threads")),
+        ]
+        return "\n".join(lines)
+
+    def parameters(self, name: str, line: int) -> list[Parameter]:
+        """Of the function whose name stands on that line."""
+        first = bisect_left(self._tokens, self._line_starts[line - 1], key=lambda token: token.start)
+        at = self._after_angles(self._words.index(name, first) + 1)
+        parameters, end = [Parameter("", {})], self._closing(at)
+        while (at := at + 1) < end:
+            if self._words[at : at + 2] == ["[", "["]:
+                last = self._closing(at)
+                parameters[-1].attributes.update((key, text) for key, text, _ in self._listed(at + 2, last - 1))
+                at = last
+            elif (word := self._words[at]) == "<":
+                at = max(at, self._after_angles(at) - 1)
+            elif word == "(":
+                at = self._closing(at)
+            elif word == ",":
+                parameters.append(Parameter("", {}))
+            elif word in SPACES and not parameters[-1].space:
+                parameters[-1] = parameters[-1]._replace(space=word)
+        return parameters
+
+    def _word(self, at: int) -> int:
+        word, before = self._words[at], self._words[at - 1] if at else ""
+        if before in (".", "->") and SWIZZLE.fullmatch(word):
+            self.swizzles.add(word)
+        elif word == "threadgroup" and self._declares_variable(at):
+            self._edits[at] = SHARED
+        elif word == "constant":
+            self._edits[at] = "" if self._words[at + 1] == ":" else "const"  # a constructor cannot be `const`
+        elif word in VANISHING:
+            self._edits[at] = ""
+            if word == "kernel":
+                self._note_kernel(at)
+        elif word[0].isdigit() and (literal := NARROW_LITERAL.fullmatch(word)):
+            point = "" if re.search("[.eE]", literal[1]) or self._joins(at) else "."
+            self._edits[at] = f"{literal[1]}{point}{'f16' if literal[2] in 'hH' else 'f'}"
+        return at + 1
+
+    def _joins(self, at: int) -> bool:
+        """Whether it is the end of a number, as in `.5h` and `1e-3h`."""
+        return bool(
+            re.search(r"(\.|\d[eE]-)$", self._text[max(0, self._tokens[at].start - 3) : self._tokens[at].start])
+        )
+
+    def _attributes(self, at: int) -> int:
+        end = self._closing(at)
+        listed = list(self._listed(at + 2, end - 1))
+        if all(name in OF_CXX or "::" in name for name, _, _ in listed):
+            return end + 1
+        self._edits |= dict.fromkeys(range(at, end + 1), "")
+        for name, text, place in listed:
+            if name == "kernel":
+                self._note_kernel(end)
+            elif name == "host_name":
+                self._edits[place] = f"__attribute__((section({text})))"
+                self.instances.append(Declared("".join(re.findall(r'"([^"]*)"', text)), self._line(at), False))
+            elif name == "function_constant" and self._words[end + 1] == ";":
+                start = self._statement_start(at)
+                if (
+                    "constant" in self._words[start:at] and "*" not in self._words[start:at]
+                ):  # else it is an optional member
+                    self._edits[start] = f"extern __attribute__((weak)) {self._edits.get(start, self._words[start])}"
+                    self._edits[place] = "{}"  # a weak constant's value is not used by the compiler
+                    self.function_constants.add(self._words[at - 1])
+        return end + 1
+
+    def _listed(self, at: int, end: int) -> Iterator[tuple[str, str, int]]:
+        """Each attribute's name, the text in its brackets, and its place."""
+        while at < end:
+            start = at
+            while at < end and self._words[at] not in "(,":
+                at += 1
+            last = self._closing(at) if self._words[at] == "(" else at - 1
+            yield "".join(self._words[start:at]), " ".join(self._words[at + 1 : last]), start
+            at = last + 2
+
+    def _note_kernel(self, at: int) -> None:
+        is_template = "template" in self._words[self._statement_start(at) : at]
+        while self._words[at] not in ";{}":
+            if self._words[at] == "[":
+                at = self._closing(at)
+            elif self._words[at].isidentifier() and self._words[opening := self._after_angles(at + 1)] == "(":
+                is_name = self._words[at] not in ("decltype", "__attribute__")
+                if is_name and self._words[self._closing(opening) + 1] == "{":
+                    self.kernels.append(Declared(self._words[at], self._line(at), is_template))
+                at = self._closing(opening)
+                if is_name:
+                    return
+            at += 1
+
+    def _declares_variable(self, at: int) -> bool:
+        """Else it qualifies what a pointer points to, a parameter or a method."""
+        start, names, index = self._statement_start(at), 0, at + 1
+        while (word := self._words[index]) not in ";{}=:)>*&":
+            names += word.isidentifier()
+            index = self._closing(index) + 1 if word in "[(" else max(index + 1, self._after_angles(index))
+        is_pointer = word in "*&"
+        before = self._words[start:at]
+        if is_pointer and "," in self._words[at:index] and "(" not in before and "<" not in before and names > 2:
+            raise InputError(
+                f"{self._place(at)}: a threadgroup variable and a pointer in one declaration are not modelled"
+            )
+        if word != ";" or not names or before.count("(") > before.count(")"):
+            return False
+        if "typedef" in before or "using" in before:
+            raise InputError(f"{self._place(at)}: an alias for a type in threadgroup memory is not modelled")
+        return True
+
+    def _statement_start(self, at: int) -> int:
+        while at and self._words[at - 1] not in ";{}":
+            at -= 1
+        return at
+
+    def _closing(self, at: int) -> int:
+        opening, depth = self._words[at], 0
+        for index in range(at, len(self._words)):
+            depth += (self._words[index] == opening) - (self._words[index] == {"(": ")", "[": "]"}[opening])
+            if not depth:
+                return index
+        raise InputError(f"{self._place(at)}: this `{opening}` is never closed")
+
+    def _after_angles(self, at: int) -> int:
+        """`at` itself, unless template arguments begin there."""
+        depth, index = 0, at
+        while self._words[at] == "<" and self._words[index] not in ";{}":
+            depth += (self._words[index] == "<") - (self._words[index] == ">")
+            index = self._closing(index) + 1 if self._words[index] == "(" else index + 1
+            if not depth:
+                return index
+        return at
+
+    def _line(self, at: int) -> int:
+        return bisect_right(self._line_starts, self._tokens[at].start)
+
+    def _place(self, at: int) -> Position:
+        return self._places[self._line(at) - 1]
+
+
+def _property(name: str) -> str:
+    """In a generic lambda, a part that the vector lacks is an error only once the swizzle is used."""
+    parts = name.translate(COMPONENTS)
+    type = "T" if len(parts) == 1 else f"vec<T, {len(parts)}>"
+    reads = ", ".join(f"v.{part}" for part in parts)
+    writes = "".join(f"v.{part} = __warpsafe::part<{index}>(value);" for index, part in enumerate(parts))
+    return (
+        f"constexpr const {type} get_{name}() const {{ return [](auto &v) {{ return {type}({reads}); }}(*this); }} "
+        f"void put_{name}({type} value) {{ [](auto &v, auto &value) {{ {writes} }}(*this, value); }} "
+        f"__declspec(property(get = get_{name}, put = put_{name})) {type} {name};"
+    )

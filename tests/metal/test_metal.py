@@ -1,0 +1,149 @@
+"""Metal's compute kernels: their values, their faults, and what is refused."""
+
+import numpy as np
+import pytest
+
+import warpsafe
+from warpsafe.frontends import read_kernels
+from warpsafe.frontends.source import CompileError, PartlyReadError, Source
+
+HEAD = """\
+#include <metal_stdlib>
+using namespace metal;
+#define IDS uint t [[thread_index_in_threadgroup]], ushort lane [[thread_index_in_simdgroup]]
+"""
+RIGHT = """\
+struct Params { uint count; packed_float3 offset; };
+constant int STEP [[function_constant(0)]];
+constant bool IS_ODD = STEP % 2 == 1;
+constant int NEXT = STEP + IS_ODD;
+float first(device const float *p) { return p[0]; }
+float first(threadgroup const float *p) { return p[0]; }
+
+kernel void numbers(device const float *in [[buffer(0)]], constant Params &params, IDS,
+                    ushort3 size [[threads_per_threadgroup]], uint2 at [[thread_position_in_grid]]) {
+    assert(NEXT == 4 && params.count == 7 && all(size == ushort3(64, 1, 1)) && all(at == uint2(t, 0)));
+    float4 v(float2(t, 1), 2, 3);
+    v.zw = v.yx * 2;
+    v.g += .5h + 1e-1h * 0;
+    assert(all(v == float4(t, 1.5, 2, 2 * t)) && int4(v).y == 1 && sizeof(float3) == 16 && sizeof(1.0) == 4);
+    assert(dot(v.xyz, float3(1)) == t + 3.5f && length(params.offset + float3(3, 4, 0)) == 5 && first(in) == 0);
+    assert(all(select(int2(1), int2(2), bool2(true, false)) == int2(2, 1)));
+    assert(clamp(int(t), 3, 5) == min(max(t, 3u), 5u));
+    assert((float2x2(1, 2, 3, 4) * float2(1, t)).y == 2 + 4 * t && as_type<uint>(half2(1, 0)) == 0x3c00);
+    assert(float(bfloat(257.f)) == 256 && clz(uchar(1)) == 7 && 1u << (32 + t % 2) == 1 + t % 2);
+    assert(precise::sqrt(4.h) == 2);
+}
+
+kernel void waves(IDS) {
+    assert(simd_sum(t) == (t - lane) * 32 + 496 && simd_prefix_exclusive_sum(1) == lane && simd_max(-int(lane)) == 0);
+    assert(simd_shuffle_down(t, 3) == (lane < 29 ? t + 3 : t) && simd_shuffle_up(t, 3) == (lane < 3 ? t : t - 3));
+    assert(simd_shuffle_and_fill_up(int(lane), -int(lane), 2, 8) == (lane % 8 < 2 ? -lane - 6 : lane - 2));
+    assert(simd_shuffle_rotate_down(lane, 1) == (lane + 1) % 32 && simd_shuffle_xor(float2(t, 0), 1).x == (t ^ 1));
+    assert(quad_sum(1) == 4 && quad_broadcast(t, 2) == (t & ~3) + 2 && ulong(simd_ballot(lane < 3)) == 7);
+    assert(simd_is_first() == !lane && simd_all(t < 64) && !simd_any(t > 64) && simd_broadcast_first(t) == t - lane);
+}
+
+template <typename T> [[kernel]] void product(device const T *in, threadgroup T *tile [[threadgroup(0)]], IDS) {
+    simdgroup_matrix<T, 8, 8> a, b, sum(1);
+    simdgroup_load(a, in);
+    simdgroup_load(b, in, 8, ulong2(0), true);
+    simdgroup_multiply_accumulate(sum, a, b, sum);
+    if (t < 32) simdgroup_store(sum, tile);
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    T expected = t / 8 == t % 8;
+    for (int k = 0; k < 8; k++) expected += in[t / 8 * 8 + k] * in[t % 8 * 8 + k];
+    assert(tile[t] == expected);
+}
+template [[host_name("product_" "f32")]] [[kernel]] decltype(product<float>) product<float>;
+
+kernel void counted(texture2d<half, access::read_write> picture [[texture(0)]], IDS) {
+    threadgroup atomic_uint count;
+    if (t == 0) atomic_store_explicit(&count, 0, memory_order_relaxed);
+    picture.write(half4(t), uint2(t, 0));
+    threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_texture);
+    uint seen = atomic_load_explicit(&count, memory_order_relaxed), part = picture.read(uint2(63 - t, 0)).a;
+    while (!atomic_compare_exchange_weak_explicit(&count, &seen, seen + part,
+                                                  memory_order_relaxed, memory_order_relaxed)) {}
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    assert(atomic_load_explicit(&count, memory_order_relaxed) == 2016 && picture.get_width() == 64);
+}
+"""
+WRONG = """\
+#define SHARED threadgroup
+kernel void other_memory(device int *out, IDS) {
+    SHARED int slots[64];
+    slots[t] = 1; threadgroup_barrier(mem_flags::mem_device); out[t] = slots[63 - t];
+}
+kernel void too_narrow(device int *out, threadgroup int *slots, IDS) {
+    slots[t] = 1; simdgroup_barrier(mem_flags::mem_threadgroup); out[t] = slots[63 - t];
+}
+kernel void skipped(device int *out, IDS) { if (t < 9) threadgroup_barrier(mem_flags::mem_none); out[t] = 1; }
+kernel void unequal(device int *out, IDS) { out[t] = simd_shuffle_down(t, lane % 2); }
+kernel void inactive(device int *out, IDS) { if (lane) out[t] = simd_shuffle(t, 0); }
+kernel void few(device float *out, IDS) { if (t < 9) simdgroup_store(simdgroup_float8x8(1), out); }
+kernel void unset(device int *out, IDS) { threadgroup int word; out[t] = word; }
+kernel void outside(texture2d<float, access::write> picture, IDS) { picture.write(1, uint2(t + 1, 0)); }
+kernel void returned(device int *out, IDS) { if (t > 9) return; threadgroup_barrier(mem_flags::mem_none); out[t] = 1; }
+"""
+PARTLY = """\
+int pick(device int *) { return 1; }
+int pick(threadgroup int *) { return 2; }
+kernel void whole(device int *out) { *out = 1; }
+kernel void by_space(device int *out) { threadgroup int word; *out = pick(&word); }
+kernel void cube(texturecube<float> sky) {}
+kernel void staged(uint2 origin [[stage_in_grid_origin]]) {}
+template <class T> kernel void never(device T *out) { *out = 1; }
+fragment float4 shade(depth2d<float> depth) { return 0; }
+"""
+
+
+def results(text, **options):
+    report = warpsafe.check(HEAD + text, groups=1, group_size=64, shared_bytes=256, **options)
+    return {result.kernel: result for result in report.results}
+
+
+def read(text):
+    return read_kernels(Source("k.metal", (HEAD + text).encode()))
+
+
+def test_values_are_those_of_the_specification():
+    found = results(RIGHT, args={"in": np.arange(64, dtype="f4"), "params.count": 7, "STEP": 3})
+    assert list(found) == ["numbers", "waves", "product_f32", "counted"]
+    for result in found.values():
+        assert (result.target, result.findings, result.verdict in ("pass", "proved")) == ("apple", (), True)
+
+
+def test_each_fault_is_found_at_its_line():
+    found = {name: {(x.kind, x.locations[0].line) for x in each.findings} for name, each in results(WRONG).items()}
+    assert {name: min(faults, default=None) for name, faults in found.items()} == {
+        "other_memory": ("data-race", 7),
+        "too_narrow": ("data-race", 10),
+        "skipped": ("barrier-divergence", 12),
+        "unequal": ("subgroup-misuse", 13),
+        "inactive": ("subgroup-misuse", 14),
+        "few": ("subgroup-misuse", 15),
+        "unset": ("uninitialized-read", 16),
+        "outside": ("out-of-bounds", 17),
+        "returned": None,
+    }
+
+
+def test_a_kernel_that_is_refused_leaves_the_others():
+    with pytest.raises(PartlyReadError) as error:
+        read(PARTLY)
+    assert [kernel.name for kernel in error.value.kernels] == ["whole"]
+    lines = {name: why.split(":")[1] for name, why in (error.value.refusals | error.value.templates).items()}
+    assert lines == {"by_space": "5", "cube": "8", "staged": "9", "never": "10"}
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ('#include "absent.h"', "k.metal:4:1: error: 'absent.h' file not found"),
+        ("kernel void k(device int *out) {\n  *out  =  absent; }", "k.metal:5:12: error: use of undeclared identifier"),
+    ],
+)
+def test_an_error_has_the_line_of_the_source(text, complaint):
+    with pytest.raises(CompileError, match=complaint):
+        read(text)
