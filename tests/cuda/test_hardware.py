@@ -26,7 +26,7 @@ def test_output_is_the_hardwares(name):
     outputs = []
     report = warpsafe.check(
         HARDWARE / name,
-        defines=["__CUDA_ARCH__=900"] if name == "hopper.cu" else [],
+        defines=["__CUDA_ARCH__=900"] if name in ("hopper.cu", "matrices.cu") else [],
         groups=GROUPS,
         group_size=GROUP_SIZE,
         shared_bytes=1024 if name == "hopper.cu" else None,

@@ -190,9 +190,10 @@ SHUFFLED = "and.b32 r0, t, 15; mad.wide.u32 d0, r0, 4, p; ld.u32 r1, [d0]; shfl.
             64,
             "",
         ),
-        # The second warp computes what nobody stores; in the first, lane 16 hands its value to lane 0.
+        # The second warp computes what nobody stores; in the first, lane 16 hands its value to lane 0, or to 24.
         (SHUFFLED.format(16) + "bar.warp.sync -1; setp.lt.u32 q0, t, 16; @q0 st.u32 [d0], r2;", 64, ""),
         (SHUFFLED.format(16) + "setp.lt.u32 q0, t, 16; @q0 st.u32 [d0], r2;", 64, "data-race"),
+        (SHUFFLED.format(8) + "setp.lt.u32 q0, t, 16; @q0 st.u32 [d0], r2;", 64, ""),
         (VOLATILE_SUM, 32, "data-race"),
         (f"// begin inline asm\n{VOLATILE_SUM}\n// end inline asm", 32, ""),
         ("setp.eq.u32 q0, t, 9; @q0 trap; st.u32 [own], t;", 32, "wrong-result/assertion"),

@@ -11,7 +11,8 @@ from queue import SimpleQueue
 from typing import Any
 
 from warpsafe.errors import InputError
-from warpsafe.hosts.capture.gate import ADDRESS_VARIABLE
+from warpsafe.frontends.llvm.clang import ziglang
+from warpsafe.hosts.capture.gate import ADDRESS_VARIABLE, COMPILER_VARIABLE
 
 STARTUP = Path(__file__).with_name("startup")
 WAITING_PROCESSES = 128
@@ -25,6 +26,7 @@ def run_program(command: Sequence[str], environment: dict[str, str], greet: Gree
     with Listener(backlog=WAITING_PROCESSES) as listener:
         search_path = os.pathsep.join(filter(None, [str(STARTUP), environment.get("PYTHONPATH")]))
         added = {"PYTHONPATH": search_path, ADDRESS_VARIABLE: str(listener.address)}
+        added[COMPILER_VARIABLE] = str(ziglang() / "zig")
         try:
             process = subprocess.Popen(command, executable=executable, env=environment | added)
         except OSError as error:

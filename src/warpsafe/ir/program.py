@@ -285,6 +285,7 @@ class Kernel:
     robust_reads: Space = Space.NOWHERE  # where the language makes a read out of bounds harmless, and so a warning
     is_cooperative: bool = False  # it has a grid-wide barrier, so its launch promises that all groups run at once
     excuses_unused_loads: bool = False  # an optimizer wrote it, and may load what only some lanes need
+    dialect: str = ""  # what its author wrote, where another compiler has turned that into its language
     specialized: frozenset[str] = frozenset()  # names of specialization constants, which the front end has applied
     # A fragment shader is written as if each fragment were a workgroup of one lane, whose ids are x, y and layer.
     is_fragment_shader: bool = False

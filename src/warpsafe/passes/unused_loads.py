@@ -5,7 +5,7 @@ a condition. The pass finds conditions that hold wherever a loaded value takes e
 it starts: those of its ids and the kernel's scalars. Where one fails, the load is still held to its bounds.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
@@ -21,17 +21,27 @@ OF_A_LANE = (Op.LOCAL_ID, Op.LOCAL_INDEX, Op.LANE_ID)
 UNRACED = Space.CONSTANT | Space.PRIVATE
 # Which operand the lanes exchange.
 EXCHANGED = {Op.SHUFFLE: 0, Op.MEET_SHUFFLE: 1, Op.MEET_REDUCE: 1, Op.MEET_BALLOT: 1}
+ANY_LANE = 31  # of a warp
 MAX_DEPTH = 20  # of the logic in a condition
 
 
-class Fact(NamedTuple):
+class Claim(NamedTuple):
     condition: Register
     is_true: bool
-    is_of_any_lane: bool  # of the subgroup; or else of this lane
 
 
-Facts = frozenset[Fact]
-NO_FACTS: Facts = frozenset()
+# Each claim holds in some lane whose number differs from this lane's at most in the given bits; for 0, in this lane.
+Facts = Mapping[Claim, int]
+
+
+def _both(first: Facts, second: Facts) -> Facts:
+    if not (first and second):
+        return first or second
+    return {**first, **{claim: min(reach, first.get(claim, reach)) for claim, reach in second.items()}}
+
+
+def _either(first: Facts, second: Facts) -> Facts:
+    return {claim: reach | second[claim] for claim, reach in first.items() if claim in second}
 
 
 def excuse_unused_loads(function: Function) -> None:
@@ -42,7 +52,8 @@ def excuse_unused_loads(function: Function) -> None:
         instructions, block.instructions, builder.block = block.instructions, [], block
         for each in instructions:
             need = needs.of.get(each.result) if each.result else None
-            if not _may_race(each) or (need is not None and need <= known):
+            unknown = {claim: reach for claim, reach in (need or {}).items() if claim not in known}
+            if not _may_race(each) or (need is not None and not unknown):
                 builder.block.instructions.append(each)
                 continue
             unused = replace(each, detail=replace(each.access, is_unused=True))
@@ -51,7 +62,7 @@ def excuse_unused_loads(function: Function) -> None:
                 continue
             builder.position = each.position
             sides, after = (builder.new_block(), builder.new_block()), builder.new_block()
-            builder.branch(start.test(need - known), *sides)
+            builder.branch(start.test(unknown), *sides)
             for side, load in zip(sides, (each, unused), strict=True):
                 builder.block = side
                 side.instructions.append(load)
@@ -92,21 +103,23 @@ class Needs:
         while pending:
             instruction = pending.pop()
             for register, need in self._operand_needs(instruction, homes[instruction]):
-                joined = self.of.get(register, need) & need
+                joined = _either(self.of.get(register, need), need)
                 if self.of.get(register) != joined:
                     self.of[register] = joined
                     pending += self._flow.assignments.get(register, ())
 
     def _block_facts(self, function: Function) -> dict[Block, Facts]:
-        sources, facts = predecessors(function.blocks), {function.blocks[0]: NO_FACTS}
+        sources = predecessors(function.blocks)
+        facts: dict[Block, Facts] = {function.blocks[0]: {}}
         for block, parent in Dominators(function.blocks[0]).parent.items():
             facts[block] = facts[parent]
             if len(sources[block]) == 1 and parent.end.op is Op.BRANCH:
-                facts[block] |= self._implied(parent.end.args[0], is_true=block is parent.successors[0])
+                implied = self._implied(parent.end.args[0], is_true=block is parent.successors[0])
+                facts[block] = _both(facts[parent], implied)
         return facts
 
     def _implied(self, condition: Value, *, is_true: bool) -> Facts:
-        found, pending = set(), {(condition, is_true)}
+        found, pending = {}, {(condition, is_true)}
         for _ in range(MAX_DEPTH):
             deeper: set[tuple[Value, bool]] = set()
             for value, truth in pending:
@@ -114,13 +127,13 @@ class Needs:
                     continue
                 (made,) = self._flow.assignments[value]
                 if value in self.settled:
-                    found |= {Fact(value, truth, False), Fact(value, truth, True)}
+                    found[Claim(value, truth)] = 0
                 if made.op is (Op.AND if truth else Op.OR):
                     deeper |= {(arg, truth) for arg in made.args}
                 elif made.op in (Op.XOR, Op.EQ) and made.args[1] == Constant(Type.BOOL, made.op is Op.XOR):
                     deeper.add((made.args[0], not truth))
             pending = deeper
-        return frozenset(found)
+        return found
 
     def _operand_needs(self, instruction: Instruction, block: Block) -> Iterator[tuple[Register, Facts]]:
         op, args, here = instruction.op, instruction.args, self.facts[block]
@@ -130,17 +143,29 @@ class Needs:
                 continue
             if index == EXCHANGED.get(op) and self._is_uniform(block):
                 if wanted is not None:
-                    yield arg, here | {fact for fact in wanted if fact.is_of_any_lane}
+                    moved = self._differing_bits(args[-1]) if op in (Op.SHUFFLE, Op.MEET_SHUFFLE) else ANY_LANE
+                    yield arg, _both(here, {claim: reach | moved for claim, reach in wanted.items()})
             elif op not in PURE and not _is_plain_load(instruction):
                 yield arg, here
             elif wanted is None:
                 continue
             elif op is Op.SELECT and index:
-                yield arg, here | wanted | self._implied(args[0], is_true=index == 1)
+                yield arg, _both(_both(here, wanted), self._implied(args[0], is_true=index == 1))
             elif op in (Op.AND, Op.OR) and arg.type is Type.BOOL and arg not in self.settled:
-                yield arg, here | wanted | self._implied(args[1 - index], is_true=op is Op.AND)
+                yield arg, _both(_both(here, wanted), self._implied(args[1 - index], is_true=op is Op.AND))
             else:
-                yield arg, here | wanted
+                yield arg, _both(here, wanted)
+
+    def _differing_bits(self, source: Value, depth: int = MAX_DEPTH // 4) -> int:
+        """Those in which a shuffle's source may differ from its lane. A butterfly stays among a few."""
+        match self.settled.get(source) if depth and isinstance(source, Register) else None:
+            case Instruction(op=Op.LANE_ID):
+                return 0
+            case Instruction(op=Op.XOR, args=[lane, Constant(bits=bits)]):
+                return self._differing_bits(lane, depth - 1) | bits & ANY_LANE
+            case Instruction(op=Op.SELECT, args=[_, one, other]):
+                return self._differing_bits(one, depth - 1) | self._differing_bits(other, depth - 1)
+        return ANY_LANE
 
     def _is_uniform(self, block: Block) -> bool:
         """Whether a subgroup's lanes come here together. Otherwise they may meet at another instruction."""
@@ -172,24 +197,25 @@ class Start:
         self._needs, self._builder = needs, Builder(Function(function.name), function.blocks[0].end.position)
         self._order = {register: index for index, register in enumerate(needs.settled)}
         self._copies: dict[Value, Value] = {}
-        self._tests: dict[Facts, Value] = {}
+        self._tests: dict[tuple[tuple[Claim, int], ...], Value] = {}
         self.instructions = self._builder.block.instructions
 
     def test(self, facts: Facts) -> Value:
-        if facts not in self._tests:
-            strongest = [
-                each for each in facts if not each.is_of_any_lane or each._replace(is_of_any_lane=False) not in facts
-            ]
-            answers = map(self._answer, sorted(strongest, key=lambda each: (self._order[each.condition], each[1:])))
-            self._tests[facts] = reduce(lambda x, y: self._builder.op(Op.AND, x, y), answers)
-        return self._tests[facts]
+        ordered = tuple(sorted(facts.items(), key=lambda fact: (self._order[fact[0].condition], fact[0].is_true)))
+        if ordered not in self._tests:
+            answers = (self._answer(*fact) for fact in ordered)
+            self._tests[ordered] = reduce(lambda x, y: self._builder.op(Op.AND, x, y), answers)
+        return self._tests[ordered]
 
-    def _answer(self, fact: Fact) -> Value:
+    def _answer(self, claim: Claim, reach: int) -> Value:
         builder = self._builder
-        answer = builder.op(Op.XOR, self._copy(fact.condition), not fact.is_true)
-        if not fact.is_of_any_lane:
+        answer = builder.op(Op.XOR, self._copy(claim.condition), not claim.is_true)
+        if not reach:
             return answer
-        return builder.op(Op.NE, builder.emit(Op.BALLOT, Type.I32, answer, Constant(Type.I32, 0)), 0)
+        votes = builder.emit(Op.BALLOT, Type.I32, answer, Constant(Type.I32, 0))
+        near = builder.op(Op.LSHR, votes, builder.op(Op.AND, builder.query(Op.LANE_ID), ~reach))
+        voters = sum(1 << lane for lane in range(ANY_LANE + 1) if not lane & ~reach)
+        return builder.op(Op.NE, builder.op(Op.AND, near, voters), 0)
 
     def _copy(self, condition: Register) -> Value:
         missing, pending = set(), [condition]

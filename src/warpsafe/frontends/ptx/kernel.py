@@ -84,6 +84,7 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
         has_full_subgroups=True,
         is_cooperative=is_cooperative or entry.symbol in module.cooperative,
         excuses_unused_loads=True,
+        dialect=module.dialects.get(entry.symbol, ""),
     )
 
 

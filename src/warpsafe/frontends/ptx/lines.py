@@ -40,6 +40,8 @@ class Lines:
             self._position = self._chained([own, *callers])
 
     def at(self, line: int) -> Position:
+        if not self._position and self._call and self._call.file != self._module.name:
+            return self._call  # a library's function, in a module that has lines
         return self._position or self._chained([self._module.position(line)])
 
     def _place(self, file: str, line: str, column: str) -> Position | None:

@@ -40,9 +40,12 @@ FILE = re.compile(rf"\.file\s++([0-9]{{1,9}})((?:\s++{STRING})++)")
 TARGET = re.compile(r"\.target\b.*?\b(?:sm|compute)_([0-9]{2,3})")
 ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 # Names and types are lost in PTX, so the hook of a compiler that knows them adds them, as `name SYMBOL x *float16`.
-# `scratch SYMBOL` says that only the compiler uses a shared variable; `cooperative SYMBOL`, how a kernel is launched.
+# `dialect SYMBOL triton` says what a kernel was written in, and `cooperative SYMBOL` how it is launched.
+# `scratch SYMBOL` says that only the compiler uses a shared variable.
 DTYPE = r"(?:u?int|float)(?:16|32|64)|u?int8"
-PRAGMA = re.compile(rf'\.pragma\s+"warpsafe (name|scratch|cooperative) (\S+)(?: (\S+))?(?: (\*?(?:{DTYPE})?))?"')
+PRAGMA = re.compile(
+    rf'\.pragma\s+"warpsafe (name|dialect|scratch|cooperative) (\S+)(?: (\S+))?(?: (\*?(?:{DTYPE})?))?"'
+)
 SPACE = re.compile(r"\s*+")
 MOVED_NAME = re.compile(rf"\bmov\.\w++\s++{NAME}\s*+,\s*+({NAME})\s*+;")
 
@@ -104,8 +107,9 @@ class Module:
         self.files: dict[str, str] = {}  # by their numbers
         self.variables: dict[str, Declaration] = {}
         self.routines: dict[str, Routine] = {}
-        self.names: dict[str, str] = {}  # these four are from pragmas, by symbol
+        self.names: dict[str, str] = {}  # these five are from pragmas, by symbol
         self.types: dict[str, str] = {}
+        self.dialects: dict[str, str] = {}
         self.scratch: set[str] = set()
         self.cooperative: set[str] = set()
         self._asm_marks = [mark.start() for mark in ASM_MARK.finditer(text)]
@@ -193,6 +197,8 @@ class Module:
             kind, symbol, name, type = pragma.groups()
             if kind == "name":
                 self.names[symbol], self.types[symbol] = name or symbol, type or ""
+            elif kind == "dialect":
+                self.dialects[symbol] = name or ""
             else:
                 (self.scratch if kind == "scratch" else self.cooperative).add(symbol)
         elif text.split() == [".address_size", "32"]:

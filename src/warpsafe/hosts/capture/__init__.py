@@ -7,7 +7,8 @@ import traceback
 from importlib import import_module, util
 from typing import Any
 
-HOOKS = {"pyopencl": ".pyopencl_hooks", "cupy": ".cupy_hooks"}
+HOOKS = {"pyopencl": ".pyopencl_hooks", "cupy": ".cupy_hooks", "triton": ".triton_hooks", "numba.cuda": ".numba_hooks"}
+HOOKED_EARLY = ("numba.cuda",)  # it looks for the driver while it is imported
 KERNEL_SUFFIXES = (".cl", ".ocl", ".cu", ".cuh")
 
 opened_files: dict[str, None] = {}  # a kernel's text may have come from one
@@ -55,5 +56,7 @@ class _Loader:
 
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
+        if module.__name__ in HOOKED_EARLY:
+            import_module(HOOKS[module.__name__], __name__).prepare(module)
         self._loader.exec_module(module)
         import_module(HOOKS[module.__name__], __name__).hook(module)

@@ -19,6 +19,7 @@ from typing import Any
 from . import opened_files
 
 ADDRESS_VARIABLE = "WARPSAFE_RUN_ADDRESS"
+COMPILER_VARIABLE = "WARPSAFE_RUN_ZIG"
 
 Message = dict[str, Any]
 Reader = Callable[[Message], bytes]  # gives the memory that a request names

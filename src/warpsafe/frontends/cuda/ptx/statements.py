@@ -96,7 +96,9 @@ class Statements(ABC):
         types = [TYPES[word] for word in opcode.split(".") if word in TYPES] or [TYPES["b32"]]
         first = 0 if WITHOUT_DESTINATION.match(opcode) else 1
         targets = [word for operand in operands[:first] for word in parts(operand)]
-        sources = [self.value(word, types[-1]) for operand in operands[first:] for word in parts(operand)]
+        words = [word for operand in operands[first:] for word in parts(operand)]
+        selected = 2 if opcode.startswith("slct.") else 0  # these have the first type
+        sources = [self.value(word, types[0 if index < selected else -1]) for index, word in enumerate(words)]
         results = ptx.execute(builder, self.machine, opcode, sources)
         if opcode.startswith("mov.") and len(targets) in (2, 4) and results[0].type.size >= len(targets):
             results = reinterpret(builder, results, [Type.integer(results[0].type.bits // len(targets))] * len(targets))

@@ -1,0 +1,6 @@
+class driver:
+    active = None
+
+    @classmethod
+    def set_active(cls, active):
+        cls.active = active
