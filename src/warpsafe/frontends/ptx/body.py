@@ -247,6 +247,8 @@ class Body(Statements):
             for result in (self._names.get(name) for name in results):
                 if isinstance(result, Variable):
                     self.builder.store(Address(result), Constant(Type.I32, 0))
+        elif callee in ("malloc", "free"):
+            raise UnsupportedError("allocation on the device")
         else:
             feature = next((feature for feature, names in REFUSED.items() if names.fullmatch(callee)), None)
             raise UnsupportedError(feature or f"a call of `{source_name(callee)[:60]}`, which has no body here,")
