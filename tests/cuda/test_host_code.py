@@ -131,3 +131,9 @@ def test_a_guessed_instance_is_checked(tmp_path):
     (result,) = warpsafe.check(path, kernel="reverse", targets=["nvidia-volta"]).results
     assert "data-race" in {finding.kind for finding in result.findings}
     assert "nothing launches this template" in result.notes[0]
+
+
+def test_a_missing_header_does_not_keep_a_kernel_from_the_newer_gpu_that_it_needs():
+    text = "#include <omp.h>\n__global__ void old(int *p) { *p = 1; }\n"
+    text += "__global__ void wide(float4 *p) { atomicAdd(p, make_float4(1, 1, 1, 1)); }"
+    assert [kernel.name for kernel in read(text)] == ["old", "wide"]

@@ -1,5 +1,6 @@
 """CUDA C++, through clang, NVIDIA's own headers and the LLVM IR reader. Host code is compiled, and not run."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -22,6 +23,8 @@ from warpsafe.frontends.cuda.launches import CHEVRONS, Launches, written_launche
 from warpsafe.frontends.source import CompileError, NoKernelError, Source
 from warpsafe.ir import Kernel
 
+OF_NEWER_GPU = re.compile(r"cluster|target feature|no matching function|no member named|__dp[24]a")
+
 
 def reader(source: Source) -> Reader:
     return Compilations(source).read
@@ -42,8 +45,12 @@ class Compilations:
             return self._reading(given, self._compiled(given))
         versions = [version for compiler in compilers for version in compiler.versions]
         failures = []
-        for architecture in map(Architecture.parse, versions) if versions else USUAL_ARCHITECTURES:
-            reading = self._reading(architecture, self._code_for(architecture))
+        architectures = list(map(Architecture.parse, versions)) or list(USUAL_ARCHITECTURES)
+        for architecture in architectures:
+            code = self._code_for(architecture)
+            if architecture != architectures[-1] and (newer := self._with_fewer_refusals(code, architectures[-1])):
+                return self._reading(architectures[-1], newer)
+            reading = self._reading(architecture, code)
             if isinstance(reading.result, NoKernelError):
                 failures.append(reading)
             elif isinstance(reading.result, InputError) and architecture > USUAL and not self._tests_architecture():
@@ -87,6 +94,13 @@ class Compilations:
         # A library chooses another path, or refuses.
         own = self._compiled(architecture.without_unneeded(needed), usual.compilation.standard)
         return self._checked(own, architecture)
+
+    def _with_fewer_refusals(self, code: Code | NoKernelError, architecture: Architecture) -> Code | None:
+        """While a header is missing, a kernel that needs a newer GPU is refused alone, and so stops no compilation."""
+        if not (isinstance(code, Code) and any(OF_NEWER_GPU.search(x.root.text) for x in code.refusals.values())):
+            return None
+        newer = self._checked(self._compiled(architecture), architecture)
+        return newer if isinstance(newer, Code) and len(newer.refusals) < len(code.refusals) else None
 
     def _checked(self, code: Code | NoKernelError, architecture: Architecture) -> Code | NoKernelError:
         """clang does not read inline PTX, which nvcc refuses on a GPU that lacks the instruction."""

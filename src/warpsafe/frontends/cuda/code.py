@@ -84,7 +84,7 @@ def compile_code(source: Source, compilation: Compilation) -> Code:
         raise compilation.refusal(each.error for each in code.refusals.values())
     if code.entries or (code.templates and not source.kernel):
         return code
-    omissions = [*compilation.omissions.declarations, *compilation.omissions.statements]
+    omissions = compilation.omissions.declarations  # one of those, or a missing header, may hide a kernel
     if not entries and not code.templates and (omissions or compilation.clang.missing):
         raise compilation.refusal(each.error for each in omissions)
     hint = f"; {TEMPLATE_HINT}" if "template" in source.text else ""
