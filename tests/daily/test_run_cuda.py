@@ -56,10 +56,10 @@ def test_a_program_may_have_several_files_and_threads_and_use_the_standard_libra
 
 
 def test_what_is_not_defined_is_named(command):
-    Path("app.cu").write_text("int main() { return cuInit(0); }")
+    Path("app.cu").write_text("int elsewhere(); int main() { return elsewhere(); }")
     output = command("run", "app.cu")
     assert output.status == 2
-    assert "does not define `cuInit`" in output.err
+    assert "does not define `elsewhere()`" in output.err
 
 
 @pytest.mark.parametrize(

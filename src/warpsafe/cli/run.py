@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +13,7 @@ from warpsafe.cli.console import complain, remark, require_writable, wants_colou
 from warpsafe.cli.destination import UNFINISHED, destination
 from warpsafe.errors import InputError
 from warpsafe.hosts.consumer import Consumer, tally
+from warpsafe.hosts.cuda.binaries import for_command
 from warpsafe.hosts.program import run_program
 from warpsafe.hosts.session import Session
 from warpsafe.job import Job
@@ -78,16 +80,17 @@ def _recording(path: str | None, session: Session) -> Iterator[None]:
 
 
 def _run(options: Namespace, session: Session) -> int:
-    if not options.sources:
-        return run_program(options.program, ENVIRONMENT, session.greet, None)
-    from warpsafe.hosts.cuda.building import Builder
-    from warpsafe.hosts.cuda.device import Device
-
-    first = next(each for each in options.sources if each.endswith(".cu"))
-    architecture = str(Device(session.cuda_device(first)).architecture)
     with TemporaryDirectory(prefix="warpsafe-") as folder:
-        builder = Builder(Path(folder), options.defines, options.include_dirs, architecture)
-        program = builder.build(options.sources, session.consumer.library, lambda text: complain(text, "note"))
+        if not options.sources:
+            environment = for_command(options.program[0], ENVIRONMENT, Path(folder))
+            return run_program(options.program, environment, session.greet, None)
+        from warpsafe.hosts.cuda.building import Builder
+        from warpsafe.hosts.cuda.device import Device
+
+        first = next(each for each in options.sources if each.endswith(".cu"))
+        architecture, note = str(Device(session.cuda_device(first)).architecture), partial(complain, severity="note")
+        builder = Builder(Path(folder), options.defines, options.include_dirs)
+        program = builder.build(options.sources, architecture, session.consumer.library, note)
         session.modules = builder.modules
         # Under the name that it would have beside its source, where a program may look for its data.
         return run_program([first.removesuffix(".cu"), *options.program], ENVIRONMENT, session.greet, program)

@@ -6,12 +6,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from warpsafe.errors import InputError
+from warpsafe.files import decoded
 from warpsafe.frontends import read_builds
 from warpsafe.frontends.builds import Build, Builds
 from warpsafe.frontends.compilers import Compiler, Compilers
 from warpsafe.frontends.cuda.architectures import Architecture
 from warpsafe.frontends.cuda.units import Unit
+from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.frontends.opencl.compiler import USUAL_COMPILERS
+from warpsafe.frontends.ptx import parsed
+from warpsafe.frontends.ptx.binaries import REBUILD
+from warpsafe.frontends.ptx.variables import variables_of
 from warpsafe.frontends.source import Source
 from warpsafe.hosts.dispatch import Module
 from warpsafe.hosts.files import Files
@@ -39,10 +44,12 @@ class Library:
         self.files = files
         self.sources: list[Source] = []  # all that were compiled
         self._units: dict[Module, Unit] = {}
+        self._variables: dict[Module, dict[str, Variable | UnsupportedError]] = {}
 
     def compile(self, module: Module, name: str, targets: Sequence[Traits]) -> Compiled:
         compilers = _for_cuda(module, targets) if module.architecture else _for_opencl(module, targets)
-        if module.is_linked:
+        _require_code(module)
+        if _is_unit(module):
             unit = self.unit(module)
             source, builds = unit.source, Builds(unit.reader(name), compilers)
         else:
@@ -55,7 +62,7 @@ class Library:
         if not (on_device := own.pop(DEVICE)).kernel and module.is_linked:
             raise InputError(on_device.shortfall or on_device.obstacle)
         by_target = {target: _fitted(build, kernel) for target, build in own.items()}
-        printing = self.unit(module).printing(name) if module.is_linked else None
+        printing = self.unit(module).printing(name) if _is_unit(module) else None
         return Compiled(source, kernel, by_target, device_among(targets, module.architecture), printing or kernel)
 
     def unit(self, module: Module) -> Unit:
@@ -66,14 +73,36 @@ class Library:
         return self._units[module]
 
     def name_of(self, module: Module, name: str) -> str:
-        return self.unit(module).name_of(name) if module.is_linked else name
+        return self.unit(module).name_of(name) if _is_unit(module) else name
+
+    def has_kernel(self, module: Module, symbol: str) -> bool:
+        """Of PTX."""
+        _require_code(module)
+        found = parsed(module.file, decoded(module.content)).routines.get(symbol)
+        return bool(found and found.is_entry)
 
     def variable(self, module: Module, symbol: str) -> Variable | None:
-        return self.unit(module).variable(symbol)
+        _require_code(module)
+        if _is_unit(module):
+            return self.unit(module).variable(symbol)
+        if module not in self._variables:
+            self._variables[module] = variables_of(parsed(module.file, decoded(module.content)))
+        if isinstance(found := self._variables[module].get(symbol), UnsupportedError):
+            raise InputError(f"{found} is not modelled")
+        return found
 
     def _source(self, module: Module, kernel: str | None) -> Source:
         self.sources.append(module.source(kernel, self.files))
         return self.sources[-1]
+
+
+def _is_unit(module: Module) -> bool:
+    return module.is_linked and module.language == "cuda"
+
+
+def _require_code(module: Module) -> None:
+    if not module.content and module.language == "ptx":
+        raise InputError(f"its file holds machine code, but no PTX; {REBUILD}")
 
 
 def device_among(targets: Sequence[Traits], architecture: str) -> Traits:

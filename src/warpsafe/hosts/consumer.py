@@ -22,7 +22,7 @@ from warpsafe.hosts.execution import Execution, Executor
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.files import Files
 from warpsafe.hosts.likeness import Series
-from warpsafe.hosts.reports import as_launched, of_call, with_faults
+from warpsafe.hosts.reports import as_launched, of_call, with_faults, without_older_targets
 from warpsafe.ir import Kernel, Language
 from warpsafe.job import Checked, Job
 from warpsafe.judge import Cause, Kind
@@ -196,7 +196,7 @@ class Consumer:
             global_offset=dispatch.global_offset,
             memory=passed.memory,
             resident=account.plan.resident or dispatch.resident,
-            origin=str(dispatch.site),
+            origin=str(dispatch.site) if dispatch.site.line else dispatch.site.file,
         )
         return given.over(account.plan)
 
@@ -213,7 +213,10 @@ class Consumer:
         self.job.check(self._path(dispatch), Task(compiled.source, compiled.kernel, plan, compiled.builds), checked)
         if checked.problems:
             raise InputError(checked.problems[0])
-        return as_launched(checked.kernels[0], dispatch.site, arguments.strays, self._files.text_of)
+        report = checked.kernels[0]
+        if dispatch.module.language == "ptx":
+            report = without_older_targets(report)
+        return as_launched(report, dispatch.site, arguments.strays, self._files.text_of)
 
     def _path(self, dispatch: Dispatch) -> str:
         file = dispatch.module.file

@@ -1,13 +1,16 @@
 """Where a program's files are read from: this machine's disk, or else a capture."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from warpsafe.frontends.inputs import Inputs
 
 # Folders of headers that are not the user's: ours, the toolkit's and the system's.
-LIBRARIES = ("/ziglang/lib/", "/nvidia/cu", "/warpsafe/frontends/", "/usr/include/", "/targets/", "/cuda/include/")
+LIBRARIES = re.compile(
+    r"/ziglang/lib/|/warpsafe/frontends/cuda/|^/usr/include/|/(nvidia/cu\d+|targets/\w+-linux|local/cuda[-.\d]*)/include/"
+)
 GENERATED = "tmpxft_"  # how nvcc's own files begin
 
 
@@ -31,4 +34,4 @@ def shortened(file: Path) -> str:
 
 
 def is_library(file: Path) -> bool:
-    return any(each in os.path.normpath(file) for each in LIBRARIES) or file.name.startswith(GENERATED)
+    return bool(LIBRARIES.search(os.path.normpath(file))) or file.name.startswith(GENERATED)

@@ -65,6 +65,12 @@ def _with_each(report: KernelReport, change: Callable[[Finding], Finding]) -> Ke
     return replace(report, results=tuple(results), sightings=tuple(sightings))
 
 
+def without_older_targets(report: KernelReport) -> KernelReport:
+    """PTX is made for one GPU, so it is no news that a default target cannot run it."""
+    able = tuple(each for each in report.results if each.verdict != Verdict.UNSUPPORTED)
+    return report if report.targets_were_named or not able else replace(report, results=able)
+
+
 def of_call(name: str, site: Position, targets: Sequence[str]) -> KernelReport:
     """For the faults of a call that launches nothing, as a copy's."""
     launch = LaunchSummary((), (), 0, {})
@@ -91,7 +97,7 @@ def with_faults(
         grown = replace(result, findings=result.findings + findings, allowed=result.allowed + allowed)
         return replace(grown, verdict=verdict_of(standing).value, covers=None)
 
-    files = {at.file for each in every for at in each.locations} - report.texts.keys()
+    files = {at.file for each in every for at in each.locations if at.line} - report.texts.keys()
     return replace(
         report,
         results=tuple(judged(each) if each.target in targets else each for each in report.results),
@@ -105,7 +111,7 @@ def _finding(fault: HostFault, targets: tuple[str, ...], allowances: Allowances,
     judged = Fault(fault.kind, fault.cause, marks, premises=frozenset(fault.premises))
     locations = [
         replace(at, is_caller=at.is_caller or place.is_caller)
-        for place in fault.places
+        for place in [each for each in fault.places if each.position.line] or fault.places[:1]
         for at in with_callers(place.position, place.label)
     ]
     return Finding(

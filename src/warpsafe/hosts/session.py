@@ -46,7 +46,7 @@ class Session:
 
     def cuda_device(self, path: str = "") -> Traits:
         """What a CUDA program with no GPU runs on: the last of its targets."""
-        return self.consumer.targets(path or self.modules[0].file, Language.CUDA)[-1]
+        return self.consumer.targets(path or (self.modules[0].file if self.modules else "program"), Language.CUDA)[-1]
 
     def execute(self, name: str, dispatch: Dispatch, memory: HostMemory, watch: Watch) -> Consumed | None:
         """For a runtime, which has no device. None if the launch is refused."""

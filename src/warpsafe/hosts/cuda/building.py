@@ -14,6 +14,7 @@ from warpsafe.frontends.cuda.compiler import LIBRARY_MACRO, PRELUDE, Compilation
 from warpsafe.frontends.llvm.clang import MAIN_FILE, ziglang
 from warpsafe.frontends.source import macro
 from warpsafe.hosts.builds import Library
+from warpsafe.hosts.cuda.binaries import RUNTIME
 from warpsafe.hosts.cuda.stubs import NATIVE, stand_in_source
 from warpsafe.hosts.dispatch import Module
 from warpsafe.include import FOLDER
@@ -34,17 +35,16 @@ MOST_LINES_SHOWN = 40
 
 
 class Builder:
-    def __init__(self, folder: Path, defines: Sequence[str], include_dirs: Sequence[str], architecture: str) -> None:
+    def __init__(self, folder: Path, defines: Sequence[str] = (), include_dirs: Sequence[str] = ()) -> None:
         if sys.platform != "linux" or platform.libc_ver()[0] != "glibc" or platform.machine() not in ARCHITECTURES:
-            raise InputError("building a CUDA program needs Linux with glibc, on x86-64 or AArch64")
-        self._folder, self._architecture = folder, architecture
-        self._defines, self._include_dirs = tuple(defines), tuple(include_dirs)
+            raise InputError("running a CUDA program needs Linux with glibc, on x86-64 or AArch64")
+        self._folder, self._defines, self._include_dirs = folder, tuple(defines), tuple(include_dirs)
         self._target = f"{platform.machine()}-linux-gnu"
         self.modules: list[Module] = []
 
-    def build(self, files: Sequence[str], library: Library, remark: Callable[[str], None]) -> Path:
-        objects = [self._compile(number, file, library) for number, file in enumerate(files)]
-        objects += self._stand_in()
+    def build(self, files: Sequence[str], architecture: str, library: Library, remark: Callable[[str], None]) -> Path:
+        objects = [self._compile(number, file, architecture, library) for number, file in enumerate(files)]
+        objects.append(self._stand_in((NATIVE / "maths.c").read_text(encoding="utf-8")))
         program = self._folder / "program"
         link = ["-target", f"{self._target}.2.{GLIBC}", "-Os", "-g", "-no-pie", *objects, "-o", str(program)]
         # zig compiles its C++ library when it is first needed, so a program that needs none is spared that.
@@ -52,20 +52,26 @@ class Builder:
         if any(map(OF_CXX_LIBRARY.search, UNDEFINED.findall(errors))):
             errors = _zig("c++", "-w", *link, on_delay=lambda: remark("compiling the C++ library, which is done once"))
         if missing := UNDEFINED.findall(errors):
-            hint = "name each of its source files; the driver API and libraries such as cuBLAS are not modelled"
+            hint = "name each of its source files; libraries such as cuBLAS are not modelled"
             raise InputError(f"the program does not define {', '.join(f'`{x}`' for x in missing[:8])}; {hint}")
         if errors:
             raise InputError(f"the program does not link:\n{_shown(errors)}")
         return program
 
-    def _compile(self, number: int, file: str, library: Library) -> str:
+    def build_library(self) -> Path:
+        """The stand-in alone, for built programs. The runtime's symbols have its name as their version."""
+        library, script = self._folder / RUNTIME, self._write("versions", b"%s { cuda*; __cuda*; };" % RUNTIME.encode())
+        flags = ("-Os", "-shared", "-Xlinker", f"--version-script={script}", f"-Wl,-soname,{RUNTIME}")
+        if errors := _zig("cc", "-target", f"{self._target}.2.{GLIBC}", *flags, self._stand_in(), "-o", str(library)):
+            raise InputError(f"the stand-in for CUDA's runtime does not link:\n{_shown(errors)}")
+        return library
+
+    def _compile(self, number: int, file: str, architecture: str, library: Library) -> str:
         content, output = read_file(file), self._folder / f"{number}.o"
         require_utf8(file, content)
         if file.endswith(".cu"):
-            module = Module(
-                "cuda", file, content, self._defines, self._include_dirs, None, "", self._architecture, True
-            )
-            flags = list(self._as_cuda(library.unit(module).code.compilation, file, len(self.modules)))
+            module = Module("cuda", file, content, self._defines, self._include_dirs, None, "", architecture, True)
+            flags = list(self._as_cuda(library.unit(module).code.compilation, file, architecture))
             self.modules.append(module)
         else:
             settings = LIBCXX_SETTING.findall(PRELUDE.read_text(encoding="utf-8"))
@@ -77,14 +83,14 @@ class Builder:
             raise InputError(f"{file} does not compile for the host:\n{_shown(errors)}")
         return str(output)
 
-    def _as_cuda(self, compilation: Compilation, file: str, number: int) -> Iterator[str]:
+    def _as_cuda(self, compilation: Compilation, file: str, architecture: str) -> Iterator[str]:
         """With what the device's side turned out to need, but with nothing left out."""
-        remedies, macros = compilation.preamble
+        (remedies, macros), number = compilation.preamble, len(self.modules)
         if "-fgpu-rdc" in remedies:
             raise InputError(f"{file} launches a kernel from the device, which is not modelled")
-        yield from (*CUDA_FLAGS, f"-std={compilation.standard}", f"-D__WARPSAFE_ARCH={self._architecture.rstrip('af')}")
+        yield from (*CUDA_FLAGS, f"-std={compilation.standard}", f"-D__WARPSAFE_ARCH={architecture.rstrip('af')}")
         yield from (f"-D{name}={value}" for name, value in map(macro, self._defines) if LIBRARY_MACRO.match(name))
-        yield from ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", self._write(f"{number}.bin", b"%d\0" % number))
+        yield from ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", self._write(f"{number}.bin", b"%04d\0" % number))
         yield from ("-include", str(PRELUDE), "-include", str(NATIVE / "warpsafe_host.h"), *remedies)
         yield from ("-include", self._write(f"{number}.h", macros.encode(errors="replace")))
         omissions = compilation.omissions
@@ -94,12 +100,11 @@ class Builder:
             if ";" not in original:
                 yield from ("-Xclang", "-remap-file", "-Xclang", f"{original};{self._write(f'{number}.{index}', text)}")
 
-    def _stand_in(self) -> list[str]:
-        source = stand_in_source() + (NATIVE / "maths.c").read_text(encoding="utf-8")
-        output = str(self._folder / "stand_in.o")
-        if errors := self._clang(self._write("stand_in.c", source.encode()), "-o", output, is_cxx=False):
+    def _stand_in(self, appendix: str = "") -> str:
+        source, output = self._write("stand_in.c", (stand_in_source() + appendix).encode()), self._folder / "stand_in.o"
+        if errors := self._clang(source, "-fPIC", "-o", str(output), is_cxx=False):
             raise RuntimeError(errors)
-        return [output]
+        return str(output)
 
     def _clang(self, *words: str, is_cxx: bool) -> str:
         """It is unoptimized, as nvcc leaves host code."""

@@ -27,7 +27,7 @@ ABILITIES = """
 
 class Device:
     def __init__(self, traits: Traits) -> None:
-        self.traits = traits
+        self.traits, self.name = traits, f"warpsafe's {traits.name}"
         versions = [version for compiler in traits.compilers for version in compiler.versions]
         self.architecture = Architecture.parse(versions[0]) if versions else USUAL
         self.most_threads = min(traits.max_group_size, BLOCK_SIDES[0])

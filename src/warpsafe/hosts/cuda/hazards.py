@@ -14,6 +14,7 @@ ORDER_THEM = (
     "order the two: submit both to one stream, or call cudaEventRecord after the first and cudaStreamWaitEvent before "
     "the second; in a graph, add the dependency"
 )
+HOST = "the host"
 FREE_LATER = "free the memory after its last use"
 WRITE_FIRST = "cudaMalloc does not clear memory; fill it first, with cudaMemset, a copy or a kernel"
 
@@ -60,6 +61,14 @@ def bad_free(allocation: Allocation | None, name: str, site: Position) -> HostFa
     places = (Place(site, "freed here"), *earlier, *(_made(allocation) if allocation else ()))
     fix = "free each allocation once, by its first byte: with cudaFreeHost if it is pinned, and else with cudaFree"
     return HostFault(Kind.OUT_OF_BOUNDS, Cause.WILD_POINTER, f"`{name}` is given {what}", fix, places)
+
+
+def missing_wait(site: Position, rival: Touch, offset: int) -> HostFault:
+    deed, own = f"{_verb(rival)} {_naming(rival, offset)}", "uses" if rival.writes else "writes"
+    message = f"the host {own} memory while `{rival.operation.name}` {deed} in it, and has not waited for that"
+    fix = "first call cudaDeviceSynchronize, or cudaStreamSynchronize or cudaEventSynchronize for that stream"
+    places = (Place(site, f"the host {own} it"), *_places(rival, deed))
+    return HostFault(Kind.DATA_RACE, Cause.UNSYNCHRONIZED, message, fix, places)
 
 
 def uncooperative(operation: Operation, barrier: Position) -> HostFault:

@@ -1,6 +1,7 @@
 """The runtime's names, numbers and layouts, as NVIDIA's installed headers give them."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -17,7 +18,9 @@ def _text(header: str) -> str:
 
 
 def _body(name: str) -> str:
-    found = re.search(rf"\b{name}\s*\{{(.*?)\}}", _text("driver_types.h"), re.DOTALL)
+    found = re.search(
+        rf"\b{name}\s*\{{(.*?)\}}", _text("cuda.h" if name.endswith("_enum") else "driver_types.h"), re.DOTALL
+    )
     assert found
     return found[1]
 
@@ -44,7 +47,18 @@ def function_names() -> list[str]:
     """With those that code compiled for a default stream in each thread calls."""
     text = _text("cuda_runtime_api.h")
     per_thread = (f"{name}_{suffix.lower()}" for suffix, name in re.findall(r"__CUDART_API_(PT..)\((cuda\w+)\)", text))
-    return list(dict.fromkeys([*re.findall(r"CUDARTAPI\s+(cuda\w+)\s*\(", text), *per_thread]))
+    return list(dict.fromkeys([*re.findall(r"CUDARTAPI\s+(cuda\w+)\s*\(", text), *per_thread, *_driver_names()]))
+
+
+def _driver_names() -> Iterator[str]:
+    """As a program links them, which is with the version that the header gives each."""
+    text = _text("cuda.h")
+    linked = {}
+    for name, suffix, symbol in re.findall(r"define\s+(cu\w+)\s+(?:__CUDA_API_(PT..)\()?(cu\w+)", text):
+        linked[name] = symbol
+        yield from [f"{symbol}_{suffix.lower()}"] if suffix else []
+    yield from (linked.get(name, name) for name in re.findall(r"CUDAAPI\s+(cu\w+)\s*\(", text))
+    yield "cuGetProcAddress"  # which NVIDIA's runtime looks for
 
 
 def runtime_version() -> int:

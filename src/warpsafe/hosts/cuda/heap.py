@@ -43,6 +43,7 @@ class Allocation:
     made_at: Position
     data: Bytes | None = None  # None where the bytes are in the program's own memory
     written: NDArray[np.bool_] | None = None  # None if every byte is, or if the host could write it unseen
+    is_mapped: bool = False  # it has pages of its own in the program
     freed_at: Position | None = None
     history: History = field(default_factory=History)
 
@@ -75,7 +76,7 @@ class Heap:
             made = Allocation(self._next, size, home, site, np.zeros(size, np.uint8), np.zeros(size, np.bool_))
             self._next += (size // GAP + 2) * GAP
         elif address := self._peer.map(size):
-            made = Allocation(address, size, home, site)
+            made = Allocation(address, size, home, site, is_mapped=True)
         else:
             raise CudaError("MemoryAllocation")
         return self.adopt(made)
@@ -90,7 +91,7 @@ class Heap:
         if allocation.home is Home.REGISTERED:
             self._allocations.remove(allocation)
             return
-        if allocation.data is None:
+        if allocation.is_mapped:
             self._peer.retire(allocation.address, allocation.size)
         allocation.freed_at, allocation.data, allocation.written = site, None, None
         self._freed.append(allocation)

@@ -4,6 +4,7 @@ It is a Python function with CUDA's name, which takes the runtime and then CUDA'
 a pointer, a handle or a size. The aliases below are the other types. What it returns is its result; None is success.
 """
 
+import re
 import struct
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -64,5 +65,15 @@ def call(*synonyms: str, survives_failure: bool = False) -> Callable[[Body], Bod
     return register
 
 
-def find_function(name: str) -> Function | None:
-    return FUNCTIONS.get(name[:-5] if name.endswith(PER_THREAD) else name)
+def plain_name(symbol: str) -> str:
+    """As the source spells it. Of the driver's functions, a program links the header's version."""
+    name = symbol[:-5] if symbol.endswith(PER_THREAD) else symbol
+    return re.sub(r"_v\d$", "", name) if is_drivers(name) else name
+
+
+def is_drivers(name: str) -> bool:
+    return name[:2] == "cu" and name[2].isupper()
+
+
+def find_function(symbol: str) -> Function | None:
+    return FUNCTIONS.get(plain_name(symbol))

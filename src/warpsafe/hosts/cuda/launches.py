@@ -20,19 +20,23 @@ from warpsafe.hosts.cuda.spans import Spans
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Module
 from warpsafe.hosts.execution import Execution
 from warpsafe.hosts.faults import HostFault
-from warpsafe.ir import Kernel, Variable
+from warpsafe.ir import Kernel, Position, Variable
 from warpsafe.launch.memory import ADDRESS_BYTES, Bytes
 
 ERRORS = {Failure.HANG: "LaunchTimeout", Failure.UNFINISHED: "LaunchTimeout", Failure.ASSERTION: "Assert"}
 
 
-def launch(runtime: Runtime, twin: int, sizes: Configuration, arguments: int, *, is_cooperative: bool = False) -> Work:
-    """`arguments` is the address of a pointer to each. They are copied now."""
+def launch(
+    runtime: Runtime, twin: int, sizes: Configuration, arguments: int | list[int], *, is_cooperative: bool = False
+) -> Work:
+    """`arguments` are their addresses, or the address of an array of those. They are copied now."""
     entry = runtime.registry.entry(twin)
     runtime.device.admit(sizes.grid, sizes.block)
     kernel = kernel_of(runtime, entry)
+    if entry.module.language == "ptx" and b"vprintf" in entry.module.content:
+        runtime.session.warn(Position(runtime.executable, 0), "`printf` prints nothing in a kernel that runs from PTX")
     resident = _resident(runtime, entry, kernel, sizes, is_cooperative=is_cooperative)
-    pointers = runtime.peer.load(arguments, f"{len(kernel.parameters)}Q")
+    pointers = runtime.peer.load(arguments, f"{len(kernel.parameters)}Q") if isinstance(arguments, int) else arguments
     values = (runtime.peer.read(at, x.size or ADDRESS_BYTES) for x, at in zip(kernel.parameters, pointers, strict=True))
     axes = max((axis + 1 for sides in (sizes.grid, sizes.block) for axis in range(3) if sides[axis] > 1), default=1)
     dispatch = Dispatch(
@@ -112,9 +116,11 @@ def _observe(runtime: Runtime, operation: Operation, is_cooperative: bool, execu
             position = instruction.position if instruction.position.line else None
             touch = Touch(operation, spans, writes, access.atomic, position, variable, binding.offset)
             touches[allocation].append(touch)
+            if (access.is_system_wide or access.volatile) and not allocation.home.is_on_device:
+                runtime.guards.notice(operation)
             faults += () if writes else hazards.unwritten_reads(allocation, touch, is_part=access.incidental)
     for allocation, own in touches.items():
-        faults += hazards.observe(allocation, own, runtime.streams.host)
+        faults += runtime.observe(allocation, own)
         for touch in own:
             if touch.writes:
                 allocation.note_written(touch.spans)

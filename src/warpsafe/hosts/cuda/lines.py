@@ -12,6 +12,7 @@ from typing import Any
 from elftools.common.exceptions import DWARFError, ELFError
 from elftools.elf.elffile import ELFFile
 
+from warpsafe.hosts.cuda.binaries import RUNTIME
 from warpsafe.hosts.files import is_library, shortened
 from warpsafe.ir import Position
 
@@ -19,13 +20,10 @@ from warpsafe.ir import Position
 class Lines:
     """Of one process. Where it has no debug information, a call is placed in its executable, on no line."""
 
-    def __init__(self, process: int) -> None:
-        self._process = Path("/proc", str(process))
+    def __init__(self, process: Path, executable: str) -> None:
+        self._process, self._nowhere = process, Position(executable, 0)
         self._sites: dict[bytes, Position] = {}
         self._mappings: list[tuple[range, int, str]] = []
-        self._nowhere = Position("<program>", 0)
-        with suppress(OSError):
-            self._nowhere = Position(shortened((self._process / "exe").readlink()), 0)
 
     def site(self, frames: bytes) -> Position:
         if frames not in self._sites:
@@ -67,7 +65,7 @@ class Table:
 def _table(file: str) -> Table:
     with suppress(OSError, ELFError, DWARFError), Path(file).open("rb") as stream:
         elf: Any = ELFFile(stream)
-        if elf.get_section_by_name(".debug_line"):
+        if elf.get_section_by_name(".debug_line") and Path(file).name != RUNTIME:
             loaded = (each.header for each in elf.iter_segments("PT_LOAD"))
             segments = [(range(each.p_offset, each.p_offset + each.p_filesz), each.p_vaddr) for each in loaded]
             dwarf = elf.get_dwarf_info()

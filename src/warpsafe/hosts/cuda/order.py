@@ -4,10 +4,13 @@ A timeline is a stream, or one chain of a graph's nodes. Ticks come from one cou
 """
 
 from collections.abc import Hashable, Iterator, Mapping
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from warpsafe.hosts.cuda.spans import Spans
 from warpsafe.ir import Position, Variable
+
+LATEST = 16
 
 Clock = Mapping[Hashable, int]  # for each timeline, the last tick that is sure to be over
 
@@ -58,6 +61,12 @@ class History:
                 conflicts = (touch.writes or earlier.writes) and not (touch.is_atomic and earlier.is_atomic)
                 if conflicts and (offset := touch.spans.first_shared(earlier.spans)) is not None:
                     yield earlier, offset
+
+    def latest(self, clock: Clock) -> Iterator[Touch]:
+        """Some of each timeline's that are not over by then."""
+        for touches in self._timelines.values():
+            unfinished = takewhile(lambda each: not each.operation.is_over_by(clock), reversed(touches.values()))
+            yield from islice(unfinished, LATEST)
 
     def add(self, touch: Touch, host: Clock) -> None:
         for timeline, touches in list(self._timelines.items()):

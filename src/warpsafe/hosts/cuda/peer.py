@@ -22,6 +22,7 @@ class Order(IntEnum):
     RETIRE = auto()
     CALL = auto()
     PRINT = auto()
+    GUARD = auto()
 
 
 class Call(NamedTuple):
@@ -84,6 +85,9 @@ class Peer:
 
     def retire(self, address: int, size: int) -> None:
         self._order(Order.RETIRE, address, size)
+
+    def guard(self, address: int, size: int, *, allows_reads: bool) -> None:
+        self._order(Order.GUARD, address, size, allows_reads)
 
     def call(self, function: int, *arguments: int) -> Call | None:
         """A callback, which must not use the runtime. If it does, this gives its call: answer that, and `wait`."""

@@ -6,6 +6,7 @@ from dataclasses import field
 import numpy as np
 
 from warpsafe.classes import dataclass
+from warpsafe.errors import InputError
 from warpsafe.hosts.consumer import Consumer
 from warpsafe.hosts.cuda.heap import Allocation, Heap, Home
 from warpsafe.hosts.cuda.interface import CudaError
@@ -30,13 +31,25 @@ class Registry:
         self._storage: dict[Hashable, Allocation] = {}
 
     def add_kernel(self, twin: int, module: Module, symbol: str) -> None:
-        self._entries[twin] = Entry(module, symbol)
+        self._entries.setdefault(twin, Entry(module, symbol))
 
     def add_variable(self, twin: int, module: Module, symbol: str) -> None:
         self._symbols[twin] = module, symbol
-        if twin in self._managed and (variable := self._consumer.library.variable(module, symbol)):
-            made = Allocation(twin, variable.size or 0, Home.MANAGED, variable.position or Position("", 0))
-            self._storage[_key(module, variable)] = _initialized(self._heap, self._heap.adopt(made), variable)
+        if twin in self._managed:
+            self.add_managed(module, symbol, twin)
+
+    def add_managed(self, module: Module, symbol: str, twin: int | None = None) -> int:
+        """Its address in the program's memory."""
+        if not (variable := self._consumer.library.variable(module, symbol)):
+            raise InputError(f"{module.file} has no code for its managed variable `{symbol}`")
+        size, site = variable.size or 0, _declaration(module, variable)
+        if twin:
+            made = self._heap.adopt(Allocation(twin, size, Home.MANAGED, site))
+        else:
+            made = self._heap.allocate(size, Home.MANAGED, site)
+        self._storage[_key(module, variable)] = _initialized(self._heap, made, variable)
+        self._symbols[made.address] = module, symbol
+        return made.address
 
     def entry(self, twin: int) -> Entry:
         if twin not in self._entries:
@@ -53,17 +66,22 @@ class Registry:
         """It is made when it is first used, also after the device has been reset."""
         known = self._storage.get(key := _key(module, variable))
         if not known or known.freed_at:
-            made = self._heap.allocate(variable.size or 0, Home.VARIABLE, variable.position or Position("", 0))
+            made = self._heap.allocate(variable.size or 0, Home.VARIABLE, _declaration(module, variable))
             self._storage[key] = _initialized(self._heap, made, variable)
         return self._storage[key]
 
     def is_managed_variable(self, address: int) -> bool:
-        return address in self._managed
+        return address in self._symbols
 
 
 def _key(module: Module, variable: Variable) -> Hashable:
     """Each kernel is read with variables of its own."""
-    return module, variable.name, variable.position, variable.size
+    return module, variable.name, _declaration(module, variable), variable.size
+
+
+def _declaration(module: Module, variable: Variable) -> Position:
+    """PTX does not say where its variables are declared."""
+    return variable.position if variable.position and module.language == "cuda" else Position("", 0)
 
 
 def _initialized(heap: Heap, allocation: Allocation, variable: Variable) -> Allocation:

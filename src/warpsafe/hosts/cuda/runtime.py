@@ -1,23 +1,30 @@
 """One process's CUDA runtime: its state, and the answer to each call."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import field
 from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from warpsafe.classes import dataclass
+from warpsafe.hosts.cuda import hazards
+from warpsafe.hosts.cuda.binaries import is_python
 from warpsafe.hosts.cuda.device import Device
 from warpsafe.hosts.cuda.graphs import Work
+from warpsafe.hosts.cuda.guards import Guards
 from warpsafe.hosts.cuda.headers import enumeration
-from warpsafe.hosts.cuda.heap import Heap
-from warpsafe.hosts.cuda.interface import PER_THREAD, CudaError, NotModelledError, find_function
+from warpsafe.hosts.cuda.heap import Allocation, Heap
+from warpsafe.hosts.cuda.interface import PER_THREAD, CudaError, NotModelledError, find_function, is_drivers, plain_name
 from warpsafe.hosts.cuda.lines import Lines
+from warpsafe.hosts.cuda.order import Touch
 from warpsafe.hosts.cuda.peer import Call, Peer
 from warpsafe.hosts.cuda.registry import Registry
 from warpsafe.hosts.cuda.streams import Event, Stream, Streams
 from warpsafe.hosts.dispatch import Message
 from warpsafe.hosts.faults import HostFault
+from warpsafe.hosts.files import shortened
 from warpsafe.ir import Dim3, Position
 
 if TYPE_CHECKING:
@@ -26,6 +33,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 DEFAULT_STREAM, LEGACY_STREAM, PER_THREAD_STREAM = range(3)
+# The driver has no errors with these numbers. Its others have the runtime's.
+DRIVER_ERRORS = {
+    "cudaErrorInvalidConfiguration": "cudaErrorInvalidValue",
+    "cudaErrorInvalidPitchValue": "cudaErrorInvalidValue",
+    "cudaErrorInvalidDeviceFunction": "cudaErrorInvalidResourceHandle",
+}
 STEPS_PER_CALL = 1000
 MOST_IGNORED_FAILURES = 10_000
 
@@ -55,12 +68,17 @@ class Runtime:
         self.device = Device(session.cuda_device())
         self.heap, self.streams = Heap(self.peer), Streams()
         self.registry = Registry(self.heap, session.consumer, range(*greeting["managed"]))
+        self.guards = Guards(self.peer)
         self.time = 0  # in steps, so that a run can be repeated
         self.printed = b""  # by kernels, since the host last waited
         self.failure = ""  # the error of a launch, which all later calls give too
         self.limits: dict[int, int] = {}
         self._ignored_failures = 0
-        self._lines = Lines(greeting["process"])
+        self.module_numbers = count(1)
+        self._process = Path("/proc", str(greeting["process"]))
+        self.executable = shortened(Path(os.path.realpath(self._process / "exe")))
+        self._is_python = is_python(Path(self.executable))
+        self._lines = Lines(self._process, self.executable)
         self._threads: defaultdict[int, Thread] = defaultdict(Thread)
         self._objects: dict[int, object] = {}
         self._handles: dict[object, int] = {}
@@ -70,11 +88,15 @@ class Runtime:
     @property
     def name(self) -> str:
         """Of the function that is being called."""
-        return self._call.name[:-5] if self._call.name.endswith(PER_THREAD) else self._call.name
+        return plain_name(self._call.name)
 
     @property
     def site(self) -> Position:
         return self.thread.launch_site or self._lines.site(self._call.frames)
+
+    @property
+    def folder(self) -> str:
+        return os.path.realpath(self._process / "cwd")
 
     @property
     def thread(self) -> Thread:
@@ -84,16 +106,23 @@ class Runtime:
         """Answers one call."""
         self._call = self.peer.next_call()
         try:
-            self.peer.answer(self._perform() or 0)
+            result = self._perform() or 0
         except CudaError as error:
+            if is_drivers(self.name):
+                error.name = DRIVER_ERRORS.get(error.name, error.name)
             if error.reason:
-                self.session.warn(self.site, f"`{self.name}` returns {error.name}: {error.reason}")
+                self.session.warn(self.site, f"`{self.name}` fails with {error.name}: {error.reason}")
             self.thread.last_error = error.name
-            self.peer.answer(enumeration("cudaError")[error.name])
+            result = enumeration("cudaError")[error.name]
+        if not self.failure:  # or else no wait could succeed
+            self.guards.raise_all(self.streams.host)
+        self.peer.answer(result)
         if self.name != "__cudaPopCallConfiguration":
             self.thread.launch_site = None
 
     def _perform(self) -> int | None:
+        if self._is_python:  # a script has started it, and its libraries expect what this machine has
+            raise CudaError("NoDevice")
         function = find_function(self._call.name)
         try:
             if not function:
@@ -170,6 +199,11 @@ class Runtime:
             self.session.warn(self._lines.site(nested.frames), f"a callback may not call `{nested.name}`")
             self.peer.answer(enumeration("cudaError")["cudaErrorNotPermitted"])
             nested = self.peer.wait()
+
+    def observe(self, allocation: Allocation, touches: list[Touch]) -> list[HostFault]:
+        """All the touches of one operation."""
+        self.guards.watch(allocation)
+        return hazards.observe(allocation, touches, self.streams.host)
 
     def blame(self, name: str, faults: Iterable[HostFault]) -> None:
         """Of a call that is no launch."""

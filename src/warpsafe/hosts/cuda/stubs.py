@@ -4,14 +4,16 @@ from pathlib import Path
 
 from warpsafe.hosts.cuda.calls import FUNCTIONS
 from warpsafe.hosts.cuda.headers import function_names
-from warpsafe.hosts.cuda.interface import find_function
+from warpsafe.hosts.cuda.interface import find_function, is_drivers
 
 NATIVE = Path(__file__).with_name("native")
 C_TYPES = {"i": "int32_t", "I": "uint32_t", "Q": "uint64_t"}
 
 
 def stand_in_source() -> str:
-    names = dict.fromkeys([*FUNCTIONS, *function_names(), "__cudaLaunchKernel_ptsz"])
+    names = dict.fromkeys(
+        [*(each for each in FUNCTIONS if not is_drivers(each)), *function_names(), "__cudaLaunchKernel_ptsz"]
+    )
     layouts = {layout for function in FUNCTIONS.values() for layout in function.parameters}
     types = [f"typedef struct {{ {C_TYPES[each[1]]} part[{each[0]}]; }} T{each};" for each in sorted(layouts)]
     return "\n".join([(NATIVE / "stand_in.c").read_text(encoding="utf-8"), *types, *map(_stub, names), ""])

@@ -95,7 +95,7 @@ def _copy(runtime: Runtime, target: Side, origin: Side, operation: Operation) ->
     (allocation, spans), written = origin, None
     if allocation:
         touch = Touch(operation, spans, writes=False)
-        runtime.blame(operation.name, hazards.observe(allocation, [touch], runtime.streams.host))
+        runtime.blame(operation.name, runtime.observe(allocation, [touch]))
         if not target.is_on_device:
             runtime.blame(operation.name, hazards.unwritten_reads(allocation, touch, is_part=True))
         elif allocation.written is not None:
@@ -122,7 +122,7 @@ def _write(runtime: Runtime, side: Side, data: Bytes, operation: Operation) -> N
     allocation, spans = side
     if allocation:
         touch = Touch(operation, spans, writes=True)
-        runtime.blame(operation.name, hazards.observe(allocation, [touch], runtime.streams.host))
+        runtime.blame(operation.name, runtime.observe(allocation, [touch]))
     write = partial(runtime.heap.write, allocation) if allocation else runtime.peer.write
     for start, row in zip(spans.starts.tolist(), data.reshape(len(spans.starts), -1), strict=True):
         write(start, row)

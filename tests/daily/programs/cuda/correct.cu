@@ -49,7 +49,8 @@ void memory(int *data) {
     int *managed;
     OK(cudaMallocManaged(&managed, BYTES));
     managed[9] = 1;
-    add<<<1, N>>>(managed, 2);
+    add<<<1, N / 2>>>(managed, 2);
+    managed[N - 1] = 1;  // the kernel has only the first half
     OK(cudaDeviceSynchronize());
     REQUIRE(managed[9] == 3);
     REQUIRE(cudaMalloc(&managed, 1ull << 50) == cudaErrorMemoryAllocation);

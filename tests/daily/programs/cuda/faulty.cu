@@ -38,6 +38,17 @@ int main() {
     fill<<<1, 32>>>(gone);  // and: wild-pointer
     REQUIRE(cudaFree(gone) == cudaErrorInvalidValue);  // finds: wild-pointer
 
+    int *managed, *pinned;
+    cudaMallocManaged(&managed, 128), cudaMallocHost(&pinned, 3 << 12);
+    fill<<<1, 32>>>(managed);  // and: unsynchronized
+    REQUIRE(managed[5] == 1);  // finds: unsynchronized
+    cudaMemcpyAsync(data, pinned + 1000, 128, cudaMemcpyHostToDevice, first);
+    pinned[999] = pinned[1000];
+    cudaMalloc(&half, 1 << 13);
+    cudaMemcpyAsync(half, pinned, 1 << 13, cudaMemcpyHostToDevice, first);  // and: unsynchronized
+    pinned[2048] = pinned[0];
+    pinned[2047] = 1;  // finds: unsynchronized
+
     cudaIpcMemHandle_t handle;
     REQUIRE(cudaIpcGetMemHandle(&handle, data) == cudaErrorNotSupported);
 

@@ -5,7 +5,7 @@ from warpsafe.hosts.cuda.runtime import DEFAULT_STREAM, Runtime
 from warpsafe.hosts.cuda.transfers import Box, Copy, copy, fill
 
 
-def _submit(runtime: Runtime, copied: Copy, stream: int | None = None) -> None:
+def submit(runtime: Runtime, copied: Copy, stream: int | None = None) -> None:
     """With no stream, it is a call that blocks."""
     queue = runtime.stream(stream or DEFAULT_STREAM)
     runtime.streams.submit(queue, copied.work)
@@ -13,9 +13,13 @@ def _submit(runtime: Runtime, copied: Copy, stream: int | None = None) -> None:
         runtime.finish(queue)
 
 
+def filling(runtime: Runtime, box: Box, pattern: bytes) -> Copy:
+    work, allocation = fill(runtime, box, pattern), runtime.heap.find(box.address)
+    return Copy(work, is_within_device=not allocation or allocation.home.is_on_device)
+
+
 def _fill(runtime: Runtime, box: Box, value: int, stream: int | None = None) -> None:
-    work, allocation = fill(runtime, box, bytes([value & 0xFF])), runtime.heap.find(box.address)
-    _submit(runtime, Copy(work, is_within_device=not allocation or allocation.home.is_on_device), stream)
+    submit(runtime, filling(runtime, box, bytes([value & 0xFF])), stream)
 
 
 def in_symbol(runtime: Runtime, symbol: int, offset: int, size: int) -> Box:
@@ -40,60 +44,60 @@ def _box_in_3d(pitched: Pitched, extent: Extent) -> Box:
 
 @call()
 def cudaMemcpy(runtime: Runtime, to: int, source: int, size: int, kind: Int) -> None:
-    _submit(runtime, copy(runtime, Box(to, size), Box(source, size), kind))
+    submit(runtime, copy(runtime, Box(to, size), Box(source, size), kind))
 
 
 @call()
 def cudaMemcpyAsync(runtime: Runtime, to: int, source: int, size: int, kind: Int, stream: int) -> None:
-    _submit(runtime, copy(runtime, Box(to, size), Box(source, size), kind), stream)
+    submit(runtime, copy(runtime, Box(to, size), Box(source, size), kind), stream)
 
 
 @call()
 def cudaMemcpy2D(
     runtime: Runtime, to: int, pitch: int, source: int, step: int, width: int, rows: int, kind: Int
 ) -> None:
-    _submit(runtime, copy(runtime, Box(to, width, rows, pitch), Box(source, width, rows, step), kind))
+    submit(runtime, copy(runtime, Box(to, width, rows, pitch), Box(source, width, rows, step), kind))
 
 
 @call()
 def cudaMemcpy2DAsync(
     runtime: Runtime, to: int, pitch: int, source: int, step: int, width: int, rows: int, kind: Int, stream: int
 ) -> None:
-    _submit(runtime, copy(runtime, Box(to, width, rows, pitch), Box(source, width, rows, step), kind), stream)
+    submit(runtime, copy(runtime, Box(to, width, rows, pitch), Box(source, width, rows, step), kind), stream)
 
 
 @call()
 def cudaMemcpy3D(runtime: Runtime, parameters: int) -> None:
-    _submit(runtime, copy_in_3d(runtime, parameters))
+    submit(runtime, copy_in_3d(runtime, parameters))
 
 
 @call()
 def cudaMemcpy3DAsync(runtime: Runtime, parameters: int, stream: int) -> None:
-    _submit(runtime, copy_in_3d(runtime, parameters), stream)
+    submit(runtime, copy_in_3d(runtime, parameters), stream)
 
 
 @call()
 def cudaMemcpyToSymbol(runtime: Runtime, symbol: int, source: int, size: int, offset: int, kind: Int) -> None:
-    _submit(runtime, copy(runtime, in_symbol(runtime, symbol, offset, size), Box(source, size), kind))
+    submit(runtime, copy(runtime, in_symbol(runtime, symbol, offset, size), Box(source, size), kind))
 
 
 @call()
 def cudaMemcpyToSymbolAsync(
     runtime: Runtime, symbol: int, source: int, size: int, offset: int, kind: Int, stream: int
 ) -> None:
-    _submit(runtime, copy(runtime, in_symbol(runtime, symbol, offset, size), Box(source, size), kind), stream)
+    submit(runtime, copy(runtime, in_symbol(runtime, symbol, offset, size), Box(source, size), kind), stream)
 
 
 @call()
 def cudaMemcpyFromSymbol(runtime: Runtime, to: int, symbol: int, size: int, offset: int, kind: Int) -> None:
-    _submit(runtime, copy(runtime, Box(to, size), in_symbol(runtime, symbol, offset, size), kind))
+    submit(runtime, copy(runtime, Box(to, size), in_symbol(runtime, symbol, offset, size), kind))
 
 
 @call()
 def cudaMemcpyFromSymbolAsync(
     runtime: Runtime, to: int, symbol: int, size: int, offset: int, kind: Int, stream: int
 ) -> None:
-    _submit(runtime, copy(runtime, Box(to, size), in_symbol(runtime, symbol, offset, size), kind), stream)
+    submit(runtime, copy(runtime, Box(to, size), in_symbol(runtime, symbol, offset, size), kind), stream)
 
 
 @call()

@@ -52,7 +52,7 @@ def cudaRuntimeGetVersion(runtime: Runtime, result: int) -> None:
 def cudaGetDeviceProperties(runtime: Runtime, result: int, device: Int) -> None:
     require_device(device)
     properties = np.zeros(1, layout("cudaDeviceProp"))
-    name = f"warpsafe's {runtime.device.traits.name}".encode()[:255]
+    name = runtime.device.name.encode()[:255]
     properties["name"][0, : len(name)] = np.frombuffer(name, np.int8)
     for member, _, value in runtime.device.facts():
         if member:

@@ -4,6 +4,7 @@ from warpsafe.hosts.cuda.device import REGISTERS, THREADS_PER_MULTIPROCESSOR
 from warpsafe.hosts.cuda.headers import member_name
 from warpsafe.hosts.cuda.interface import CudaError, Int, NotModelledError, Sides, call
 from warpsafe.hosts.cuda.launches import kernel_of, launch, most_dynamic_shared, static_shared
+from warpsafe.hosts.cuda.modules import module_at
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
 from warpsafe.hosts.dispatch import Module
 
@@ -13,9 +14,7 @@ LAUNCH_HINTS = ("Ignore", "AccessPolicyWindow", "SynchronizationPolicy", "Priori
 
 @call("__cudaRegisterFatBinary", survives_failure=True)
 def register_file(runtime: Runtime, wrapper: int) -> int:
-    """Where a binary would be, `building` has put the file's number."""
-    _, _, binary = runtime.peer.load(wrapper, "iiQ")
-    return runtime.handle_of(runtime.session.modules[int(runtime.peer.read_text(binary))])
+    return runtime.handle_of(module_at(runtime, wrapper))
 
 
 @call("__cudaRegisterFunction", survives_failure=True)
@@ -26,6 +25,25 @@ def register_kernel(runtime: Runtime, file: int, twin: int, _: int, symbol: int)
 @call("__cudaRegisterVar", survives_failure=True)
 def register_variable(runtime: Runtime, file: int, twin: int, _: int, symbol: int) -> None:
     runtime.registry.add_variable(twin, runtime.find(file, Module), runtime.peer.read_text(symbol))
+
+
+@call("__cudaRegisterManagedVar", survives_failure=True)
+def register_managed_variable(runtime: Runtime, file: int, pointer: int, _: int, symbol: int) -> None:
+    """nvcc's host code reaches it through that pointer."""
+    runtime.store(
+        pointer, "Q", runtime.registry.add_managed(runtime.find(file, Module), runtime.peer.read_text(symbol))
+    )
+
+
+@call("__cudaInitModule", survives_failure=True)
+def initialize_file(runtime: Runtime) -> int:
+    return True
+
+
+@call("__cudaGetKernel", "cudaGetKernel", survives_failure=True)
+def find_kernel(runtime: Runtime, result: int, twin: int) -> None:
+    runtime.registry.entry(twin)
+    runtime.store(result, "Q", twin)
 
 
 @call("__cudaRegisterFatBinaryEnd", "__cudaUnregisterFatBinary", survives_failure=True)
@@ -50,7 +68,7 @@ def pop_configuration(runtime: Runtime, grid: int, block: int, shared_bytes: int
     runtime.thread.launch_site = given.site
 
 
-@call()
+@call("__cudaLaunchKernel")
 def cudaLaunchKernel(
     runtime: Runtime, kernel: int, grid: Sides, block: Sides, arguments: int, shared_bytes: int, stream: int
 ) -> None:

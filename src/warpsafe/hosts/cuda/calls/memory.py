@@ -4,6 +4,7 @@ from warpsafe.hosts.cuda import hazards
 from warpsafe.hosts.cuda.calls.devices import require_device
 from warpsafe.hosts.cuda.device import PITCH_ALIGNMENT
 from warpsafe.hosts.cuda.graphs import Work
+from warpsafe.hosts.cuda.guards import PAGE
 from warpsafe.hosts.cuda.heap import CAPACITY, Allocation, Home
 from warpsafe.hosts.cuda.interface import CudaError, Extent, Int, NotModelledError, call
 from warpsafe.hosts.cuda.order import Operation, Touch
@@ -101,7 +102,7 @@ def cudaFreeHost(runtime: Runtime, address: int) -> None:
 def cudaFreeAsync(runtime: Runtime, address: int, stream: int) -> None:
     def free(operation: Operation) -> None:
         touch = Touch(operation, Spans.of(0, allocation.size), writes=True)
-        runtime.blame(operation.name, hazards.observe(allocation, [touch], runtime.streams.host))
+        runtime.blame(operation.name, runtime.observe(allocation, [touch]))
         runtime.heap.free(allocation, operation.site)
 
     _require_no_capture(runtime, stream)
@@ -130,6 +131,21 @@ def _freeable(runtime: Runtime, address: int, *homes: Home) -> Allocation:
 def _require_no_capture(runtime: Runtime, stream: int) -> None:
     if runtime.stream(stream).capture:
         raise NotModelledError(f"`{runtime.name}` in a graph")
+
+
+@call("__warpsafeAccess", survives_failure=True)
+def note_access(runtime: Runtime, address: int) -> bool:
+    """The host has met a protected page. Unless that is one of ours, it crashes, as it would have."""
+    if (
+        not (allocation := runtime.heap.find(address - address % PAGE))
+        or allocation.freed_at
+        or not allocation.is_mapped
+    ):
+        return False
+    offset = address - allocation.address
+    if rival := runtime.guards.rival(allocation, offset, runtime.streams.host):
+        runtime.blame(hazards.HOST, [hazards.missing_wait(runtime.site, rival, offset)])
+    return True
 
 
 @call()

@@ -4,6 +4,7 @@ from warpsafe.hosts.cuda.calls.devices import HIGHEST_PRIORITY, LOWEST_PRIORITY
 from warpsafe.hosts.cuda.device import KILOHERTZ
 from warpsafe.hosts.cuda.graphs import Work
 from warpsafe.hosts.cuda.interface import CudaError, Int, NotModelledError, Unsigned, call
+from warpsafe.hosts.cuda.order import Operation
 from warpsafe.hosts.cuda.runtime import Runtime
 from warpsafe.hosts.cuda.streams import Event, Stream
 
@@ -76,7 +77,12 @@ def cudaStreamAddCallback(runtime: Runtime, stream: int, function: int, data: in
 def callback(runtime: Runtime, function: int, *arguments: int) -> Work:
     if not function:
         raise CudaError("InvalidValue")
-    return Work(runtime.name, runtime.site, lambda _: runtime.call_back(function, *arguments))
+
+    def run(operation: Operation) -> None:
+        runtime.guards.notice(operation)
+        runtime.call_back(function, *arguments)
+
+    return Work(runtime.name, runtime.site, run)
 
 
 @call()

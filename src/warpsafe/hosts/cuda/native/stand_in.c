@@ -15,14 +15,21 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { RETURN, READ, READ_TEXT, WRITE, MAP, RETIRE, CALL, PRINT };
-enum { FRAMES = 48, NAME_BYTES = 96, PAGE = 4096 };
+enum { RETURN, READ, READ_TEXT, WRITE, MAP, RETIRE, CALL, PRINT, GUARD };
+enum { FRAMES = 48, NAME_BYTES = 96, PAGE = 4096, MOST_GUARDS = 64 };
 
 extern char __start_warpsafe_managed[] __attribute__((weak)), __stop_warpsafe_managed[] __attribute__((weak));
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static int command = -1;
 static pid_t owner;  // of the connection; a forked child makes its own
+
+// The pages that are protected until the next call; see `guards.py`.
+static struct { void *start; size_t size; } guards[MOST_GUARDS];
+static int guard_count, is_catching;
+static struct sigaction earlier_action;
+
+static uint64_t forward(const char *name, const void *arguments, size_t size);
 
 static void give_up(void) {
     if (errno == EFAULT) raise(SIGSEGV);  // the program passed a bad address, as it would have to the real runtime
@@ -74,6 +81,24 @@ static void connect_to_command(void) {
                                   (size_t)__start_warpsafe_managed, (size_t)__stop_warpsafe_managed));
 }
 
+static void on_fault(int number, siginfo_t *fault, void *context) {
+    if (fault->si_code == SEGV_ACCERR && forward("__warpsafeAccess", &fault->si_addr, sizeof fault->si_addr) == 1) return;
+    sigaction(SIGSEGV, &earlier_action, NULL);  // it is the program's own, and comes again
+    is_catching = 0;
+    if (fault->si_code <= 0) raise(SIGSEGV);
+}
+
+static void guard(void *start, size_t size, int allows_reads) {
+    if (!is_catching) sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, &earlier_action);
+    is_catching = 1;
+    guards[guard_count].start = start, guards[guard_count++].size = size;
+    mprotect(start, size, allows_reads ? PROT_READ : PROT_NONE);
+}
+
+static void drop_guards(void) {
+    for (; guard_count; guard_count--) mprotect(guards[guard_count - 1].start, guards[guard_count - 1].size, PROT_READ | PROT_WRITE);
+}
+
 static uint64_t obey(void) {
     for (;;) {
         struct { uint64_t kind, address, size, extra[2]; } order;
@@ -103,6 +128,9 @@ static uint64_t obey(void) {
             ((void (*)(uint64_t, uint64_t, uint64_t))place)(order.size, order.extra[0], order.extra[1]);
             put_message("", 0);
             break;
+        case GUARD:
+            guard(place, order.size, order.extra[0]);
+            break;
         case PRINT:
             fwrite(place, 1, order.size, stdout);
             fflush(stdout);
@@ -118,6 +146,7 @@ static uint64_t forward(const char *name, const void *arguments, size_t size) {
     backtrace(call.frames, FRAMES);
     memcpy(call.arguments, arguments, size);
     pthread_mutex_lock(&lock);
+    drop_guards();
     if (owner != getpid()) connect_to_command();
     put_message(&call, sizeof call);
     const uint64_t result = obey();
