@@ -23,6 +23,36 @@ RIGHT = {
         ["group_size.x == 64"],
     ),
     "rows": (ROWS, ["pitch >= width"]),
+    "tiles of 64 columns": (
+        """(global int *c, int ldc) { for (int i = 0; i < 4; i++) if (L < 64)
+            c[(get_group_id(1) * 4 + i) * ldc + get_group_id(0) * 64 + L] += 1; }""",
+        ["ldc >= 64 * groups.x"],
+    ),
+    "rows by division": (
+        """(global int *a, int rows, int width) { int id = G, b = id / rows, t = id % rows;
+        for (int x = 0; x < width; x++) a[b * rows * width + t * width + x] += 1; }""",
+        ["group_size.x == 128", "rows >= 1"],
+    ),
+    "a partner by one bit": (
+        "(global int *a, int j) { int i = G, other = i ^ j; if (other > i) { a[i] += 1; a[other] += 1; } }",
+        ["group_size.x == 128", "power_of_two(j)"],
+    ),
+    "an id in a bit-field": (
+        """(global int *a) { union { ulong all; ushort part[4]; } u;
+        u.all = 7; u.part[1] = L; u.part[2] = 9;
+        a[get_group_id(0) * get_local_size(0) + (u.all >> 16 & 0xffff)] += 1; }""",
+        [],
+    ),
+    "a scan of one tile": (
+        """(global int *a, local int *s, uint n) { int step = 1; s[2 * L] = a[2 * L]; s[2 * L + 1] = a[2 * L + 1];
+        for (int d = n >> 1; d > 0; d >>= 1, step *= 2) {
+            SYNC; if (L < d) s[step * (2 * L + 2) - 1] += s[step * (2 * L + 1) - 1]; }
+        if (!L) s[n - 1] = 0;
+        for (int d = 1; d < n; d *= 2) { step >>= 1; SYNC;
+            if (L < d) { int low = step * (2 * L + 1) - 1, t = s[low]; s[low] = s[low + step]; s[low + step] += t; } }
+        SYNC; a[2 * L] = s[L]; }""",
+        ["group_size.x == 128", "n == 2 * group_size.x"],
+    ),
     "scatter": ("(global const int *to, global int *out) { out[to[G]] = G; }", ["distinct(to)"]),
 }
 FAULTY = {
@@ -31,6 +61,13 @@ FAULTY = {
     "from one trip to the next": """(global int *a, int n) {
         local int s[64];
         for (int i = 0; i < n; i++) { s[L] = i; SYNC; a[G] += s[63 - L]; } }""",
+    "every row adds to one column": "(global int *a) { a[G] += get_group_id(1); }",
+    "an index that only one size folds": AT_SEVENTEEN,
+    "an index that is cut to a byte": "(global int *a) { a[(uchar)G] += 1; }",
+    "groups share eight sums": "(global int *a) { if (!L) a[get_group_id(0) % 8] += 1; }",
+    "a shift by more than the first guess": "(global int *a) { a[G] = a[G + 1000]; }",
+    "an axis left out of many strides": """(global int *a, int s0, int s1, int s2, int first) {
+        a[first + G * s0 + get_global_id(1) * s1 + s2] += get_group_id(2); }""",
     "groups store their ids to one word": "(global int *a) { if (L == 0) *a = get_group_id(0); }",
 }
 
@@ -58,8 +95,13 @@ def test_a_race_that_no_host_can_promise_away_is_an_error(name):
 @pytest.mark.parametrize(
     ("text", "assumes"),
     [
+        (
+            """(global const int *counts, global const int *starts, global int *a) {
+            for (int k = 0; k < counts[G]; k++) a[starts[G] + k] = G; }""",
+            {"gap(starts) >= max(counts)"},
+        ),
         ("(global int *a) { a[0] += 1; }", {"groups.x == 1", "group_size.x == 1"}),
-        ("(global int *a) { a[G] += get_group_id(1); }", {"groups.y == 1"}),
+        ("(global int *a) { a[get_global_id(1) * 1024 + G] += 1; }", {"groups.x <= 64"}),
         (
             "(global const uint *in, global uint *out) { uint x = in[G]; while (x % 2 == 0) x /= 2; out[G] = x; }",
             {"min(in) >= 1"},
@@ -72,11 +114,26 @@ def test_a_fault_that_a_promise_removes_leaves_that_promise(text, assumes):
     assert set(result.assumes) & assumes
 
 
-@pytest.mark.parametrize("text", [AT_SEVENTEEN, "(global int *a) { a[(uchar)G] += 1; }"])
-def test_lanes_that_overlap_only_on_the_solvers_launch_get_a_warning_and_no_claim(text):
-    result = result_of(text)
+def test_strides_that_must_agree_are_fitted_together():
+    result = result_of("""(global int *a, int s0, int s1, int s2) {
+        a[G * s0 + get_global_id(1) * s1 + get_global_id(2) * s2] += 1; }""")
+    assert (result.verdict, result.findings) == ("pass", ())
+    assert {"s0", "s1", "s2"} & {word for each in result.assumes for word in each.split()}
+
+
+def test_a_misfit_that_the_search_cannot_settle_is_inconclusive():
+    result = result_of("""(global int *a, int x, int y, int z) {
+        a[x * 1009 + y * 3 == z * 7 + 1000003 ? G : G / (2 + (x + y + z) % 3)] += 1; }""")
+    assert result.verdict == "inconclusive" and "too many" in result.reason
     assert [(each.kind, each.premises) for each in result.findings] == [("data-race", ("guess",))]
-    assert "data-race" not in result.always_free_of
+
+
+@pytest.mark.parametrize(("groups", "verdict"), [("1", "pass"), ("2", "fail"), ("count", "fail")])
+def test_a_file_that_launches_one_block_promises_that(groups, verdict):
+    source = f"""__global__ void k(int *a) {{ a[threadIdx.x] += blockIdx.x; }}
+    void start(int *a, int count) {{ k<<<{groups}, 64>>>(a); }}"""
+    (result,) = warpsafe.check(source, targets="nvidia-volta").results
+    assert (result.verdict, "groups.x == 1" in result.assumes) == (verdict, verdict == "pass")
 
 
 def test_a_fixed_stride_caps_the_groups_that_the_claim_covers():

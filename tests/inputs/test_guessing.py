@@ -138,6 +138,10 @@ SUITED = {
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
         if (L(1) == 0) a[G(0)] = s[0][L(0)] + s[1][L(0)];
     }""",
+    "an image larger than the launch": """(write_only image2d_t out, global int *done) {
+        write_imagef(out, (int2)(G(0), 4 * G(1)), (float4)1);
+        done[G(1) * get_global_size(0) + G(0)] = 1;
+    }""",
     "a task for one lane": "(global int *a, int n) { a[0] = n; }",
     "no use of the group's id": """(global int *out) { out[L(0)] = L(0); }""",
 }
@@ -191,12 +195,9 @@ FAULTY = {
     ),
 }
 DOUBTFUL = {
-    "strides that must agree": """(global int *a, int s0, int s1, int s2) {
-        a[G(0) * s0 + G(1) * s1 + G(2) * s2] += 1;
-    }""",
     "addresses that the host stored": "(global const ulong *rows) { ((global int *)rows[0])[G(0)] = 1; }",
-    "an image larger than the launch": """(write_only image2d_t out) {
-        write_imagef(out, (int2)(G(0), 4 * G(1)), (float4)1);
+    "an image larger than any guess": """(write_only image2d_t out) {
+        write_imagef(out, (int2)(G(0), 4096 * G(1)), (float4)1);
     }""",
 }
 
@@ -409,16 +410,17 @@ def test_atomics_in_shared_memory_call_for_no_second_group():
 
 
 @pytest.mark.parametrize(
-    ("wait", "severity"),
+    ("wait", "hangs"),
     [
-        ("if (blockIdx.x + threadIdx.x == 0) while (!atomicAdd_system(a, 0));", "warning"),
-        ("if (blockIdx.x + threadIdx.x == 0) while (!atomicAdd(a, 0));", "error"),
-        ("while (atomicExch_system(a, 1));", "error"),
+        ("if (blockIdx.x + threadIdx.x == 0) while (!atomicAdd_system(a, 0));", False),
+        ("if (blockIdx.x + threadIdx.x == 0) while (!atomicAdd(a, 0));", True),
+        ("while (atomicExch_system(a, 1));", True),
     ],
 )
-def test_a_wait_may_be_for_another_gpu(wait, severity):
-    findings = warpsafe.check(f"__global__ void k(int *a) {{ {wait} }}", targets="nvidia-volta").findings
-    assert {(each.kind, each.severity) for each in findings} == {("hang", severity)}
+def test_a_wait_may_be_for_another_gpu(wait, hangs):
+    (result,) = warpsafe.check(f"__global__ void k(int *a) {{ {wait} }}", targets="nvidia-volta").results
+    assert [(each.kind, each.severity) for each in result.findings] == [("hang", "error")] * hangs
+    assert ("min(a) >= 1" in result.assumes) != hangs
 
 
 def test_a_grid_barrier_adds_no_axis():
@@ -443,22 +445,22 @@ def test_a_kernel_that_is_compiled_out_is_no_error_until_it_is_launched(body, op
     assert result.verdict == verdict
 
 
-def test_an_overrun_is_an_error_unless_several_guesses_bound_its_index():
-    source = """kernel void k(global int *a, int n, int m) {
-        int own[4]; for (int i = 0; i < %s; i++) own[i] = 1; a[get_global_id(0)] = own[n & 3]; }"""
-    severities = [
-        [each.severity for each in warpsafe.check(source % bound, targets="intel").findings]
-        for bound in ("5", "5 + n * n + m * m")
-    ]
-    assert severities == [["error"], ["warning"]]
-
-
-def test_an_overrun_whose_bound_is_guessed_data_is_a_warning():
-    source = """kernel void k(global int *a, global const int *counts) {
-        int own[4]; for (int i = 0; i < 5 + (counts[get_global_id(0)] & 1); i++) own[i] = 1;
-        a[get_global_id(0)] = own[0]; }"""
-    findings = warpsafe.check(source, targets="intel").findings
-    assert [(each.kind, each.severity) for each in findings] == [("out-of-bounds", "warning")]
+@pytest.mark.parametrize(
+    ("bound", "assumes"),
+    [
+        ("5", None),
+        ("5 + n * n + m * m", None),
+        ("5 + (counts[get_global_id(0)] & 1)", None),
+        ("n + 2", "n <= 2"),
+        ("counts[get_global_id(0)]", "max(counts) <= 1"),
+    ],
+)
+def test_an_overrun_is_an_error_unless_a_promise_bounds_its_index(bound, assumes):
+    source = f"""kernel void k(global int *a, global const int *counts, int n, int m) {{
+        int own[4] = {{0}}; for (int i = 0; i < {bound}; i++) own[i] = 1; a[get_global_id(0)] = own[0]; }}"""
+    (result,) = warpsafe.check(source, targets="intel").results
+    assert [(each.kind, each.severity) for each in result.findings] == [("out-of-bounds", "error")] * (not assumes)
+    assert not assumes or assumes in result.assumes
 
 
 @pytest.mark.parametrize(("args", "severity"), [({}, "warning"), ({"a": "int[128]"}, "error")])

@@ -12,7 +12,7 @@ from support import kernel_of
 
 from warpsafe.inputs.solver.limits import unfollowed
 from warpsafe.inputs.solver.outline import Outline
-from warpsafe.inputs.solver.prover import Prover
+from warpsafe.inputs.solver.prover import Candidates, Prover
 from warpsafe.inputs.solver.queries import Budget
 from warpsafe.judge import Kind
 from warpsafe.launch import Request, bind
@@ -23,11 +23,14 @@ from warpsafe.targets import find_target
 EXAMPLES = int(os.environ.get("WARPSAFE_EXAMPLES", "60"))
 LANES = 8
 CANDIDATES = [Assumption(each) for each in ("n >= 0", "n >= 8", "n % 8 == 0", "distinct(keys)", "n == 8 * groups.x")]
+TIERS = Candidates([CANDIDATES, [*CANDIDATES, Assumption("power_of_two(n)")]])
 KERNEL = """#pragma OPENCL EXTENSION cl_khr_subgroups : enable
 kernel void k(global int *out, global const int *keys, int n) {{
     local int tile[512], other[512];
     const uint me = get_local_id(0), group = get_group_id(0), id = get_global_id(0);
     int x = me, i = 0, j = 1;
+    union {{ ulong both; uint word[2]; struct {{ ushort low; char high, top; int last; }} part; }} u;
+    u.word[0] = me * 0x10001; u.word[1] = me;
     {}
 }}"""
 OWN = {"tile": "me", "other": "me", "out": "id"}
@@ -43,6 +46,8 @@ INDICES = (
     ),
     *("((int)@ - 4) / 2 + 2", "((int)@ - 4) % 5 + 4", "@ + n + 4", "group * n + me + 64", "keys[id]", "x & 7", "0"),
     *("get_sub_group_local_id()", "get_sub_group_id()", "min(@, 6u)", "@ & ~j", "(me + i) % 8"),
+    *("u.part.low", "u.part.high + 128", "u.word[1] & 63", "u.both >> 32 & 7", "(u.both >> 8) % 512"),
+    *("@ & (n - 1)", "(@ ^ n) & 255", "2 * @ - (@ & (n - 1))", "n ? @ / n * n + @ % n : @", "n ? @ / n + @ % n : @"),
 )
 CONDITIONS = (
     *("me == 0", "me < j", "me - 1u < 3", "me % 2", "id < n", "n > 3", "n == 5", "group == 1", "i == 1", "me >= i"),
@@ -52,6 +57,13 @@ CONDITIONS = (
 LOOPS = (
     *("i = 0; i < n; i++", "i = 0; i < 2; i++", "i = me; i < n; i += 8", "i = n; i > 0; i--", "i = 0; i < me; i++"),
     *("j = 1; j < 8; j *= 2", "j = 4; j > 0; j /= 2", "j = 1; j < n; j *= 2", "i = 0; i < keys[group]; i += 2"),
+)
+REPACKINGS = (
+    "u.part.low = me / 2;",
+    "u.part.high = -me;",
+    "u.both <<= 16;",
+    "u.part.last = i + me;",
+    "u.word[0] |= 256;",
 )
 BARRIERS = (
     *["barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"] * 4,
@@ -80,7 +92,12 @@ def statement(random, depth, counters):
         return f"if ({random.choice(CONDITIONS)}) {random.choice(['break', 'continue']) if counters else 'return'};"
     if kind == "other":
         return random.choice(
-            [f"atomic_inc(&{element(random)});", f"((local char *)tile)[{random.choice('145')} * me] = x;"]
+            [
+                f"atomic_inc(&{element(random)});",
+                f"((local char *)tile)[{random.choice('145')} * me] = x;",
+                random.choice(REPACKINGS),
+                random.choice(REPACKINGS),
+            ]
         )
     return f"x += {element(random)};" if kind == "read" else f"{element(random)} = x + id + 1;"
 
@@ -90,7 +107,7 @@ def block(random, depth, counters=""):
 
 
 def launches(kernel, random):
-    for groups, n in [(1, 8), (2, 16), (3, 24), *product((1, 3), (-1, 0, 2, 5, 11))]:
+    for groups, n in [(1, 8), (2, 16), (3, 24), *product((1, 3), (-1, 0, 2, 4, 5, 11))]:
         keys = random.choice([random.sample(range(24), 24), random.choices(range(5), k=24)])
         yield bind(kernel, Request((groups,), (LANES,), {"out": "int[1024]", "keys": keys, "n": n}))
 
@@ -108,7 +125,7 @@ def test_no_launch_that_a_claim_covers_refutes_it(part):
         random = Random(seed)
         source = KERNEL.format(block(random, 2))
         outline = Outline(kernel := kernel_of(source))
-        answer = Prover(outline, (LANES, 1, 1), Budget(2_000_000)).prove([], CANDIDATES)
+        answer = Prover(outline, (LANES, 1, 1), Budget(2_000_000)).prove([], TIERS)
         free_of = set() if unfollowed(outline) else answer.free_of
         claims, refusals = claims + (Kind.DATA_RACE in free_of), refusals + (Kind.DATA_RACE not in free_of)
         for launch in launches(kernel, random) if free_of else ():

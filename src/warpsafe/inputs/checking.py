@@ -8,12 +8,14 @@ comes from a run, and is an error unless an assumption removes it.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from warpsafe.engine.records import Spread
 from warpsafe.errors import InputError
 from warpsafe.inputs.claims import CLAIMED, Claim, Claims
 from warpsafe.inputs.guess import Guess
 from warpsafe.inputs.settling import Settler
 from warpsafe.inputs.trials import QUICK, Trial, Trials
-from warpsafe.ir import Kernel, Position, Space
+from warpsafe.inputs.unsettled import outruns_the_search, rests_on_a_default, rests_on_a_fixture
+from warpsafe.ir import Kernel, Position
 from warpsafe.judge import Cause, Fault, Kind, Outcome, Premise, Verdict
 from warpsafe.launch import Request
 from warpsafe.launch.assumptions import Assumption
@@ -24,6 +26,8 @@ from warpsafe.targets.model import Traits
 Progress = Callable[[int, int], None]
 
 LONG_GUESS_BUDGET = 1_000_000_000  # where no guess was short, its data has probably sent a loop astray
+UNREACHED = "no launch that was tried reaches line {}; give one that does with --groups and --arg"
+UNSETTLED = "no guess suits line {}, which rests on too many of them to try all; give a launch with --groups and --arg"
 WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, Verdict.UNSUPPORTED)
 
 
@@ -44,11 +48,12 @@ def search_guessed(
     further = [settler.cleared(each) for each in (*further, *sought)]
     claim = claims.claim(first)
     checker = Checker(settler, targets, replace(options, is_guessed=True), expect, progress)
-    usual = dict.fromkeys([first, *further])
-    suggested = [checker.check(each, is_suggested=True) for each in claim.faulty if each not in usual]
-    results = _joined([*map(checker.check, usual), *suggested])
+    results = _joined(list(map(checker.check, dict.fromkeys([first, *further, *claim.faulty]))))
     unreached = [each for each in unreached if each not in results.reached]
-    outcomes = tuple(_concluded(each, settler, claim, unreached) for each in results.outcomes)
+    for_runs = [*settler.given, *claims.without_repeats(first, settler.assumes)]
+    for_claim = [*settler.given, *claims.without_repeats(first, [*claim.assumes, *settler.assumes])]
+    claim = replace(claim, assumes=for_claim)
+    outcomes = tuple(_concluded(each, for_runs, claim, unreached, checker.unsettled) for each in results.outcomes)
     return replace(results, outcomes=outcomes)
 
 
@@ -63,18 +68,16 @@ class Checker:
         expect: Expectation | None,
         progress: Progress | None,
     ) -> None:
-        self.settler, self.trials, self.doubts = settler, settler.trials, settler.doubts
+        self.settler, self.trials, self.grounds = settler, settler.trials, settler.grounds
+        self.unsettled: list[Position] = []  # of the faults that outran the search for a witness
         self.targets, self.options, self.expect, self.progress = targets, options, expect, progress
 
-    def check(self, guess: Guess, *, is_suggested: bool = False) -> Results:
+    def check(self, guess: Guess) -> Results:
         found = self._search(guess, self.options)
         changed = self._reconsidered(guess, found)
         if any(found.faults[key].kind is Kind.HANG for key in changed) and not self.options.is_thorough:
             found = self._search(guess, replace(self.options, is_thorough=True))  # the hang made the search stop early
             changed = self._reconsidered(guess, found)
-        if is_suggested:  # the solver may have gone past the grid or the data that the kernel's layout is for
-            overlaps = (key for key, each in found.errors.items() if self.doubts.is_in_layout(each))
-            changed = dict.fromkeys(overlaps, Premise.GUESS) | changed
 
         def remaining(outcome: Outcome) -> Iterator[Fault]:
             for fault in outcome.faults:
@@ -96,47 +99,31 @@ class Checker:
         if not probe.finished:
             options = replace(options, budget=options.budget or LONG_GUESS_BUDGET)
 
-        def run(options: Options) -> Trial:
-            return Trial(search(self.trials.kernel, launch, self.targets, options, self.expect, self.progress))
-
-        # Explaining a fault takes many runs, which a mere doubt is not worth.
-        if probe.errors and all(map(self.doubts.is_doubtful, probe.errors.values())) and not replay:
-            found = run(replace(options, explain=False))
-            if all(map(self.doubts.is_doubtful, found.errors.values())):
-                return found
-        return run(options)
+        return Trial(search(self.trials.kernel, launch, self.targets, options, self.expect, self.progress))
 
     def _reconsidered(self, guess: Guess, found: Trial) -> dict[object, Premise | None]:
-        """The faults that are in doubt, and those that an assumption removes."""
-        is_doubtful, probe = self.doubts.is_doubtful, self.trials.probe(guess)
-        changed: dict[object, Premise | None] = {
-            key: None for key, each in found.faults.items() if each.cause is Cause.SAME_VALUE and is_doubtful(each)
-        }
-        # Where lanes overrun a tile or overlap in it, its other faults follow from that.
-        misfits = {
-            each.marks[0].variable
-            for each in found.errors.values()
-            if self.doubts.is_misfit(each) and is_doubtful(each)
-        }
-        is_misshapen = self.settler.guesser.open_axes > 1 and any(
-            each.space is Space.SHARED and each.marks[0].variable in misfits for each in found.errors.values()
-        )
+        """The errors that rest on what no witness can vary, and those that an assumption removes."""
+        changed: dict[object, Premise | None] = {}
         for key, fault in found.errors.items():
             if fault.cause is Cause.EXPECTATION:
                 continue
-            follows = (fault.marks[0].variable or None) in misfits or (is_misshapen and fault.space is Space.SHARED)
-            if is_doubtful(fault) or follows or self._may_need_specializing(fault, probe):
+            is_new = key not in self.trials.probe(guess).errors
+            if rests_on_a_fixture(fault, self.grounds) or (
+                is_new and rests_on_a_default(fault, self.grounds, *self.trials.device.subgroup_sizes)
+            ):
                 changed[key] = Premise.GUESS
-            elif key not in probe.errors and self._is_assumed_away(guess, fault, found):
+            elif is_new and self._is_assumed_away(guess, fault, found):
                 changed[key] = None
+            elif not is_new and outruns_the_search(fault, self.grounds, self._working(guess, fault)):
+                changed[key] = Premise.GUESS
+                self.unsettled.append(fault.marks[0].position)
         return changed
 
-    def _may_need_specializing(self, fault: Fault, probe: Trial) -> bool:
-        """Hosts pass the subgroup size in a specialization constant, whose default suits just one size."""
-        if fault.kind is Kind.HANG or fault.subgroup_size in (0, *self.trials.device.subgroup_sizes):
-            return False
-        has_defaults = bool(self.trials.kernel.specialized - self.settler.guesser.request.args.keys())
-        return has_defaults and fault.key not in probe.faults
+    def _working(self, guess: Guess, fault: Fault) -> list[Trial]:
+        """The probes in which several lanes ran its first line. For a lone lane's fault, or on made-up data, any."""
+        is_any = self.grounds.is_lone(fault) or guess.data != self.trials.guesser.first().data
+        line, probes = fault.marks[0].position[:2], self.trials.probes_like(guess)
+        return [each for each in probes if is_any or Spread.LANES in each.work.get(line, Spread.RAN)]
 
     def _is_assumed_away(self, guess: Guess, fault: Fault, found: Trial) -> bool:
         """For a fault that only some target shows."""
@@ -151,19 +138,23 @@ class Checker:
                 yield first
             yield self.trials.run(other, failing, full)
 
-        return bool(self.settler.assume_away(guess, [fault], found, self.settler.alternatives(guess), run))
+        return bool(self.settler.assume_away(guess, [fault], found, run))
 
 
 def _fitting(settler: Settler, claims: Claims) -> Guess:
     """The first guess, brought into line with the user's assumptions and the kernel's assertions."""
     first = settler.guesser.first()
-    if settler.keeps(first, settler.given) and not settler.trials.probe(first).fails_an_assertion:
+    if settler.trials.keeps(first, settler.given) and not settler.trials.probe(first).fails_an_assertion:
         return first
     fitted = claims.fitted(first) or first
-    if settler.keeps(first, settler.given) and (trial := settler.trials.attempt(fitted)) and trial.fails_an_assertion:
+    if (
+        settler.trials.keeps(first, settler.given)
+        and (trial := settler.trials.attempt(fitted))
+        and trial.fails_an_assertion
+    ):
         return first  # the assertion is about more than sizes
     for each in (fitted, first, *(other for _, other in settler.trials.others(fitted))):
-        if settler.trials.attempt(each) and settler.keeps(each, settler.given):
+        if settler.trials.attempt(each) and settler.trials.keeps(each, settler.given):
             return each
     broken = " and ".join(f"`{each.text}`" for each in settler.given)
     raise InputError(
@@ -183,22 +174,25 @@ def _missing(trials: Trials, guesses: Sequence[Guess]) -> list[Position]:
     return [place for place in wanted if place not in reached]
 
 
-def _concluded(outcome: Outcome, settler: Settler, claim: Claim, unreached: Sequence[Position]) -> Outcome:
+def _concluded(
+    outcome: Outcome,
+    assumes: Sequence[Assumption],
+    claim: Claim,
+    unreached: Sequence[Position],
+    unsettled: Sequence[Position],
+) -> Outcome:
     if outcome.obstacle:
         return outcome
     seen = {fault.kind for fault in outcome.faults}
     free_of = tuple(kind for kind in CLAIMED if kind in claim.free_of and kind not in seen)
-    assumes: list[Assumption] = [*settler.given, *(claim.assumes if free_of else ()), *settler.assumes]
-    shortfall = outcome.shortfall
-    if unreached and Kind.DATA_RACE not in free_of and not outcome.faults:
-        shortfall = (
-            shortfall
-            or f"no launch that was tried reaches line {unreached[0].line}; give one that does with --groups and --arg"
-        )
+    assumes = claim.assumes if free_of else assumes
+    shortfalls = [outcome.shortfall, *(UNSETTLED.format(each.line) for each in unsettled)]
+    if Kind.DATA_RACE not in free_of and not outcome.faults:
+        shortfalls += [UNREACHED.format(each.line) for each in unreached]
     unclaimed = "" if seen.intersection(CLAIMED) else claim.obstacle
     return replace(
         outcome,
-        shortfall=shortfall,
+        shortfall=next(filter(None, shortfalls), ""),
         assumes=tuple(dict.fromkeys(each.text for each in assumes)),
         always_free_of=free_of,
         unclaimed=unclaimed,

@@ -1,18 +1,21 @@
 """What the solver can add to the runs: that no input has a race or a broken barrier, or a launch that may have one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import field, replace
 from functools import cached_property
 
 from warpsafe.classes import dataclass
+from warpsafe.inputs.candidates import candidates
 from warpsafe.inputs.guess import Guess
+from warpsafe.inputs.guess.origins import Scalar
 from warpsafe.inputs.guess.scalars import Sizing
 from warpsafe.inputs.guess.shapes import Shape
-from warpsafe.inputs.promises import of_data, of_group_size, relations
+from warpsafe.inputs.promises import of_group_size, times
 from warpsafe.inputs.settling import Settler
+from warpsafe.inputs.solver.lane import Fixed
 from warpsafe.inputs.solver.limits import unfollowed
 from warpsafe.inputs.solver.outline import Outline
-from warpsafe.inputs.solver.prover import SMALL_GROUPS, Answer, Prover, Suggestion
+from warpsafe.inputs.solver.prover import Answer, Prover, Suggestion
 from warpsafe.inputs.solver.queries import Budget
 from warpsafe.ir import Dim3, Position, Space
 from warpsafe.judge import Kind
@@ -23,8 +26,7 @@ STEPS = 12_000_000  # of the solver, for one kernel: a few seconds
 ANY_SIZE_STEPS = 1_000_000  # of those, for a proof that holds for every group size
 MOST_ROUNDS = 3  # of suggestions
 MOST_SOUGHT = 6  # places that no launch has reached
-# For a layout with a fixed stride. Each allows every launch that the solver may suggest.
-CAPS = [Assumption(f"groups.x <= {SMALL_GROUPS << doublings}") for doublings in range(11, -1, -1)]
+TILE_FACTORS = (2, 1)  # elements for each lane
 CLAIMED = (Kind.DATA_RACE, Kind.BARRIER_DIVERGENCE)
 
 
@@ -40,7 +42,7 @@ class Claims:
     def __init__(self, settler: Settler) -> None:
         self.settler, self.trials, self.guesser = settler, settler.trials, settler.guesser
         self.budget = Budget(STEPS)
-        self._provers: dict[Dim3 | None, Prover] = {}
+        self._provers: dict[tuple[Dim3 | None, Fixed], Prover] = {}
 
     @cached_property
     def outline(self) -> Outline:
@@ -49,22 +51,35 @@ class Claims:
     def claim(self, guess: Guess) -> Claim:
         """`guess` is the settled one."""
         obstacle = unfollowed(self.outline)
-        best = None if obstacle else self._for_any_size(guess)
-        for _ in range(0 if best else MOST_ROUNDS):
-            best, suggestions = self._for_its_size(guess)
+        if not obstacle and (claim := self._for_any_size(guess)):
+            return claim
+        with self.budget.at_most(STEPS // 2 if self._steering else STEPS):
+            claim = self._despite_suggestions(guess)
+        if obstacle:
+            return Claim(obstacle=obstacle, faulty=claim.faulty)
+        if claim.faulty or Kind.DATA_RACE in claim.free_of or self._shows_a_fault(guess):
+            return claim
+        # No run has shown a fault that a narrower claim could hide.
+        return self._for_one_tile(guess) or max(
+            claim, self._for_its_size(guess, may_cap=True)[0], key=lambda each: len(each.free_of)
+        )
+
+    def _despite_suggestions(self, guess: Guess) -> Claim:
+        """Runs each launch that the solver suggests. If an assumption removes its fault, the solver tries again."""
+        for _ in range(MOST_ROUNDS):
+            claim, suggestions = self._for_its_size(guess)
             assumed = len(self.settler.assumes)
-            for suggested in (self._as_guess(guess, each) for each in suggestions):
-                if self._shows_a_fault(suggested) and self._shows_a_fault(
-                    cleared := self.settler.cleared(suggested, replace(guess, shape=suggested.shape))
-                ):
-                    best.faulty.append(cleared)
-            if best.faulty or assumed == len(self.settler.assumes):
+            for suggested in filter(self._shows_a_fault, (self._as_guess(guess, each) for each in suggestions)):
+                likely = (replace(guess, shape=suggested.shape), replace(suggested, shape=guess.shape))
+                if self._shows_a_fault(cleared := self.settler.cleared(suggested, *likely)):
+                    claim.faulty.append(cleared)
+            if claim.faulty or assumed == len(self.settler.assumes):
                 break
-        assert best
-        if not (obstacle or best.faulty or Kind.DATA_RACE in best.free_of):
-            # No run has shown a fault that a cap could hide.
-            best = max(best, self._for_its_size(guess, may_cap=True)[0], key=lambda each: len(each.free_of))
-        return Claim(obstacle=obstacle, faulty=best.faulty) if obstacle else best
+        return claim
+
+    def without_repeats(self, guess: Guess, assumes: Sequence[Assumption]) -> list[Assumption]:
+        prover = next(iter(self._provers.values()), None) or self._prover(padded(guess.shape.group_size), guess)
+        return prover.without_repeats(self.settler.given, assumes)
 
     def fitted(self, guess: Guess) -> Guess | None:
         """The nearest guess that keeps the user's assumptions and the kernel's assertions on sizes."""
@@ -94,56 +109,63 @@ class Claims:
         is_tied = self.outline.barrier_blocks or any(each.space is Space.SHARED for each in self.outline.contested)
         if is_tied or not self.guesser.open_axes:
             return None
-        spare, self.budget.steps = self.budget.steps - ANY_SIZE_STEPS, ANY_SIZE_STEPS
-        answers = (
-            self._prover(None, each).prove(self.settler.given, self._candidates(each)) for each in self._clean(guess)
-        )
-        answer = next((each for each in answers if Kind.DATA_RACE in each.free_of), None)
-        self.budget.steps += spare
+        with self.budget.at_most(ANY_SIZE_STEPS):
+            answers = (self._prove(self._prover(None, each), each) for each in self._clean(guess))
+            answer = next((each for each in answers if Kind.DATA_RACE in each.free_of), None)
         return Claim(answer.free_of, answer.assumes) if answer else None
 
     def _for_its_size(self, guess: Guess, *, may_cap: bool = False) -> tuple[Claim, list[Suggestion]]:
         prover, answers = self._prover(padded(guess.shape.group_size), guess), list[Answer]()
         for witness in self._clean(guess):
-            answers.append(prover.prove(self.settler.given, self._candidates(witness, may_cap=may_cap)))
+            answers.append(self._prove(prover, witness, may_cap=may_cap))
             if Kind.DATA_RACE in answers[-1].free_of:
                 break
-        best = max(
-            answers or [prover.prove(self.settler.given, [], kinds=[Kind.BARRIER_DIVERGENCE])],
-            key=lambda each: len(each.free_of),
-        )
+        if not answers:
+            kinds = [Kind.BARRIER_DIVERGENCE] if self._shows_a_fault(guess) else CLAIMED[::-1]
+            answers.append(prover.prove(self.settler.given, kinds=kinds))
+        best = max(answers, key=lambda each: len(each.free_of))
+        return self._on_its_size(guess, best), best.suggestions
+
+    def _for_one_tile(self, guess: Guess) -> Claim | None:
+        """Where arguments steer the barriers, as a scan's length does, it may work on just what one group holds."""
+        side = guess.shape.group_size[0]
+        for factor in TILE_FACTORS if self._steering else ():
+            fixed = tuple((each, factor * side) for each in self._steering)
+            witness = replace(guess, scalars=(*guess.scalars, *fixed))
+            if self._is_clean(witness, guess):
+                answer = self._prove(self._prover(padded(guess.shape.group_size), guess, fixed), witness, may_cap=True)
+                pins = [Assumption(f"{each.name} == {times(factor, 'group_size.x')}") for each in self._steering]
+                answer.assumes = [*pins, *answer.assumes]
+                return self._on_its_size(guess, answer) if Kind.DATA_RACE in answer.free_of else None
+        return None
+
+    @cached_property
+    def _steering(self) -> list[Scalar]:
+        inputs = self.guesser.reliance.inputs(each.end.args[0] for each in self.outline.gates)
+        sizes = (each for each in self.guesser.free_scalars if not self.guesser.usage.scalars[each].is_a_mode)
+        return [each for each in sizes if each in inputs and each.is_named]
+
+    def _on_its_size(self, guess: Guess, answer: Answer) -> Claim:
         rests_on_size = self.guesser.open_axes and (
-            Kind.DATA_RACE in best.free_of or (best.free_of and self.outline.gates)
+            Kind.DATA_RACE in answer.free_of or (answer.free_of and self.outline.gates)
         )
         sizes = of_group_size(guess.shape.group_size, self.outline.lane_axes) if rests_on_size else []
-        return Claim(best.free_of, [*sizes, *best.assumes], best.obstacle), best.suggestions
+        return Claim(answer.free_of, [*sizes, *answer.assumes], answer.obstacle)
 
     def _clean(self, guess: Guess) -> Iterator[Guess]:
-        """Launches with no fault of the kinds that are claimed. What holds of one of them can be promised."""
-        first = self.trials.probe(guess)
         others = [replace(guess, sizing=each) for each in (Sizing.EXACT, Sizing.ROOMY) if self.guesser.free_scalars]
-        for each in dict.fromkeys([guess, *others]):
-            trial = self.trials.attempt(each)
-            if not (trial and trial.finished) or self._shows_a_fault(each):
-                continue
-            is_as_good = len(trial.lines) >= len(first.lines) - 1 and trial.errors.keys() <= first.errors.keys()
-            if is_as_good and self.settler.keeps(each, self.settler.given):
-                yield each
+        return (each for each in dict.fromkeys([guess, *others]) if self._is_clean(each, guess))
 
-    def _candidates(self, witness: Guess, *, may_cap: bool = False) -> list[Assumption]:
-        usage, facts = self.guesser.usage, Facts(self.trials.kernel, self.trials.launch(witness))
-        data = [
-            promise
-            for variable in self.trials.kernel.arguments
-            if variable in usage.indices and variable not in usage.written
-            for name in facts.integer_buffers(variable)
-            for promise in of_data(name, may_be_distinct=variable not in usage.keys)
-        ]
-        modes = {scalar.name for scalar, uses in usage.scalars.items() if uses.is_a_mode}
-        sizes = {name: value for name, value in self.guesser.integers(witness).items() if name not in modes}
-        given = [Assumption(f"{name} == {value}") for name, value in self.guesser.fixed_integers.items()]
-        held = [each for each in (*data, *self.settler.assumes) if each.holds_in(facts)]
-        return list(dict.fromkeys([*relations(sizes, witness.shape, may_cap=may_cap), *held, *given, *CAPS * may_cap]))
+    def _is_clean(self, witness: Guess, guess: Guess) -> bool:
+        """Whether it has no fault of the kinds that are claimed. What holds of such a launch can be promised."""
+        first, trial = self.trials.probe(guess), self.trials.attempt(witness)
+        if not (trial and trial.finished) or self._shows_a_fault(witness):
+            return False
+        is_as_good = len(trial.lines) >= len(first.lines) - 1 and trial.errors.keys() <= first.errors.keys()
+        return is_as_good and self.trials.keeps(witness, self.settler.given)
+
+    def _prove(self, prover: Prover, witness: Guess, *, may_cap: bool = False) -> Answer:
+        return prover.prove(self.settler.given, candidates(self.trials, witness, self.settler.assumes, may_cap=may_cap))
 
     def _shows_a_fault(self, guess: Guess) -> bool:
         trial = self.trials.attempt(guess)
@@ -164,11 +186,11 @@ class Claims:
             elements=suggestion.elements,
         )
 
-    def _prover(self, group_size: Dim3 | None, guess: Guess) -> Prover:
+    def _prover(self, group_size: Dim3 | None, guess: Guess, fixed: Fixed = ()) -> Prover:
         """Its suggestions keep those numbers of the guess that are not warpsafe's to choose."""
-        if group_size not in self._provers:
-            self._provers[group_size] = Prover(self.outline, group_size, self.budget)
-        prover, kernel = self._provers[group_size], self.trials.kernel
+        if (group_size, fixed) not in self._provers:
+            self._provers[group_size, fixed] = Prover(self.outline, group_size, self.budget, fixed)
+        prover, kernel = self._provers[group_size, fixed], self.trials.kernel
         names = [each.name for each in prover.lane.scalars if each.is_named and each not in self.guesser.free_scalars]
         if any(each.extent for each in kernel.arguments):  # an image is as large as the launch
             names += [f"groups.{axis}" for axis in AXES[: len(guess.shape.groups)]]

@@ -1,53 +1,66 @@
 """What a host can promise: the relations between a launch's sizes, and the simple properties of its data."""
 
-from collections.abc import Container, Iterator, Mapping
-from itertools import combinations_with_replacement, permutations
+from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import combinations_with_replacement, product
 
+from warpsafe.classes import dataclass
+from warpsafe.inputs.guess.scalars import SMALL
 from warpsafe.inputs.guess.shapes import WARP, Shape
+from warpsafe.inputs.guess.usage import Usage
 from warpsafe.launch.assumptions import AXES, Assumption
 from warpsafe.launch.sizes import padded
 
 MOST_RELATED = 12  # scalars, which are compared with each other
-FACTORS = (1, 2, 4, 8, 16)
+PER_LANE = (1, 2, 4, 8, 16)  # elements
+STRENGTHS = (">=", "%", "==")
 
 
-def relations(numbers: Mapping[str, int], shape: Shape, *, may_cap: bool = False) -> list[Assumption]:
-    """Those that hold of these integer arguments, the weakest first. With `may_cap`, also `n <= group_size.x`."""
-    floors = [f"{name} >= {floor}" for floor in (0, 1) for name, value in numbers.items() if value >= floor]
-    sizes = dict(_sizes(shape))
+@dataclass(frozen=True)
+class Relation:
+    """Between an integer argument and some other size."""
+
+    name: str
+    sign: str  # `%` for a multiple
+    other: str
+    slack: float = 1  # how many times larger it is
+    is_linear: bool = True  # it multiplies no argument by another, or by the groups
+
+    @cached_property
+    def stated(self) -> Assumption:
+        return Assumption(f"{self.name} {self.sign} {self.other}{' == 0' * (self.sign == '%')}")
+
+
+def relations(numbers: Mapping[str, int], shape: Shape, usage: Usage) -> list[Relation]:
+    """Those that hold of these integer arguments and suit how the kernel uses them, the weakest first."""
     related = dict(list(numbers.items())[:MOST_RELATED])
-    products = {
-        f"{x} * {y}": related[x] * related[y]
-        for x, y in combinations_with_replacement(related, 2)
-        if min(related[x], related[y]) > 1
-    }
-    pairs = [
-        (name, other, value - related[other]) for name, other in permutations(related, 2) if (value := related[name])
-    ]
-    pairs += [(name, other, value - size) for name, value in numbers.items() for other, size in sizes.items()]
-    pairs += [
-        (name, other, value - size)
-        for name, value in related.items()
-        for other, size in products.items()
-        if name not in other.split(" * ")
-    ]
-    multiples = [
-        f"{name} % {unit} == 0"
-        for unit, size in (
-            (str(WARP), WARP),
-            *((f"group_size.{axis}", side) for axis, side in zip(AXES, shape.group_size, strict=False)),
-        )
-        for name, value in numbers.items()
-        if size > 1 and value and value % size == 0
-    ]
-    at_least = [f"{name} >= {other}" for name, other, excess in pairs if excess >= 0]
-    at_most = [
-        f"{name} <= {other}" for name, other, excess in pairs if may_cap and excess <= 0 and "group_size" in other
-    ]
-    equal = [
-        f"{name} == {other}" for name, other, excess in pairs if not excess and (other not in related or name < other)
-    ]
-    return list(map(Assumption, (*floors, *at_least, *multiples, *at_most, *equal)))
+    uses = {scalar.name: each for scalar, each in usage.scalars.items()}
+    found = [Relation(name, ">=", str(floor)) for floor in (0, 1) for name in numbers if numbers[name] >= floor]
+    for name, value in numbers.items():
+        sizes = [(other, size) for other, size in _sizes(shape) if "size" in other or uses[name].may_count_groups]
+        linear = [*((other, size) for other, size in related.items() if size > SMALL or uses[name].is_a_span), *sizes]
+        products = list(_products(related, shape)) if uses[name].is_a_span else []
+        scaled = _scaled(related, shape, usage.factors, value) if uses[name].is_a_span else ()
+        for other, size in (*linear, *scaled, *products):
+            if 0 < size <= value and name not in other.split(" * "):
+                found.append(Relation(name, ">=", other, value / size, (other, size) not in products))
+        equal = (other for other, size in (*linear, *products) if size == value and name not in other.split(" * "))
+        found += [
+            Relation(name, "==", other, is_linear=(other, value) not in products)
+            for other in equal
+            if other not in related or name < other
+        ]
+        sides = ((f"group_size.{axis}", side) for axis, side in zip(AXES, shape.group_size, strict=False))
+        units = ((str(WARP), WARP), *sides)
+        found += [Relation(name, "%", unit) for unit, size in units if size > 1 and value and value % size == 0]
+    return sorted(found, key=lambda each: (STRENGTHS.index(each.sign), not each.other.isdigit(), len(each.other)))
+
+
+def within_a_group(numbers: Mapping[str, int], shape: Shape) -> list[Assumption]:
+    """The only caps on an argument: the group's size, or the launch's."""
+    sizes = [(other, size) for other, size in _sizes(shape) if "group_size" in other]
+    pairs = product(sizes, numbers.items())
+    return [Assumption(f"{name} <= {other}") for (other, size), (name, value) in pairs if value <= size]
 
 
 def of_data(name: str, *, may_be_distinct: bool) -> list[Assumption]:
@@ -62,11 +75,35 @@ def of_group_size(sizes: tuple[int, ...], asked_axes: Container[int] = ()) -> li
     return [Assumption(f"group_size.{AXES[axis]} == {size}") for axis, size in used]
 
 
+def times(factor: int, size: str) -> str:
+    return size if factor == 1 else f"{factor} * {size}"
+
+
 def _sizes(shape: Shape) -> Iterator[tuple[str, int]]:
     for axis, groups, side in zip(AXES, *shape, strict=False):
         if side > 1:
             yield f"group_size.{axis}", side
         if groups > 1:
             yield f"groups.{axis}", groups
-        for factor in FACTORS if groups > 1 and side > 1 else ():
-            yield f"{f'{factor} * ' * (factor > 1)}group_size.{axis} * groups.{axis}", factor * side * groups
+        for factor in PER_LANE if groups > 1 and side > 1 else ():
+            yield times(factor, f"group_size.{axis} * groups.{axis}"), factor * side * groups
+
+
+def _products(numbers: Mapping[str, int], shape: Shape) -> Iterator[tuple[str, int]]:
+    sizes = {name: value for name, value in numbers.items() if value > 1}
+    for x, y in combinations_with_replacement(sizes, 2):
+        yield f"{x} * {y}", sizes[x] * sizes[y]
+    for (name, value), (other, count) in product(sizes.items(), _counts(shape).items()):
+        yield f"{name} * {other}", value * count
+
+
+def _scaled(numbers: Mapping[str, int], shape: Shape, factors: Sequence[int], most: int) -> Iterator[tuple[str, int]]:
+    """Each size, by the largest of the kernel's own constants that leaves it at `most` or less."""
+    for name, value in {"": 1, **_counts(shape), **{name: each for name, each in numbers.items() if each > 1}}.items():
+        usable = (*factors, *(2 * each for each in factors if not name))
+        if factor := max((each for each in usable if each * value <= most), default=0):
+            yield times(factor, name) if name else str(factor), factor * value
+
+
+def _counts(shape: Shape) -> dict[str, int]:
+    return {f"groups.{axis}": count for axis, count in zip(AXES, shape.groups, strict=False) if count > 1}

@@ -1,6 +1,6 @@
 """Runs guesses, each only once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,9 +8,11 @@ from warpsafe.classes import dataclass
 from warpsafe.engine.records import Spread
 from warpsafe.errors import InputError
 from warpsafe.inputs.guess import Change, Guess, Guesser
+from warpsafe.inputs.guess.shapes import Shape
 from warpsafe.ir import Kernel, Variable
 from warpsafe.judge import Cause, Fault, Verdict
 from warpsafe.launch import MAX_GROUP_SIZE, Launch, Request
+from warpsafe.launch.assumptions import Assumption, Facts
 from warpsafe.search import Options, Results, search
 from warpsafe.targets.model import Feature, Lanes, Progress, Staleness, Subgroups, Traits
 
@@ -30,11 +32,15 @@ FORGIVING = Traits(
     max_shared_bytes=1 << 20,
     features=frozenset(Feature),
 )
-QUICK = Options(schedules=1, budget=30_000_000, explain=False)
+QUICK = Options(schedules=1, budget=30_000_000, explain=False, counts_subgroups=True)
+PATIENT = replace(QUICK, budget=250_000_000)
 BRIEF = replace(QUICK, budget=2_000_000)  # a probe that takes more is a long one
 MOST_PROBES = 60
 MOST_LONG_PROBES = 8
 MOST_REFILLS = 3
+MOST_WORK = 4_000_000_000  # steps: some seconds
+BYTE_WORK = 16  # and filling, growing and shadowing a byte
+RUN_WORK = 8_000_000  # about what preparing a run costs, in steps
 
 Line = tuple[str, int]
 
@@ -82,21 +88,46 @@ class Trials:
         self.kernel = kernel
         self.guesser = Guesser(kernel, request)
         self.device = replace(FORGIVING, subgroup_sizes=(kernel.subgroup_size or subgroup_size or 32,))
-        self._lengths: dict[Guess, dict[Variable, int]] = {}
+        self._lengths: dict[Guess | Shape, dict[Variable, int]] = {}
         self._done: dict[object, Trial] = {}
+        self._work, self._quick = 0, QUICK
 
     def launch(self, guess: Guess) -> Launch:
         """With its buffers grown to fit."""
         return self.probe(guess).results.launch
 
     def probe(self, guess: Guess) -> Trial:
-        return self.run(guess, [self.device], QUICK)
+        return self.run(guess, [self.device], self._quick)
+
+    def be_patient(self) -> None:
+        """For a kernel that is slow on even its smallest launch."""
+        self._quick = PATIENT
 
     def attempt(self, guess: Guess) -> Trial | None:
         try:
             return self.probe(guess)
         except InputError:
             return None  # the user's own arguments do not fit that guess
+
+    def keeps(self, guess: Guess, assumptions: Iterable[Assumption]) -> bool:
+        facts = Facts(self.kernel, self.launch(guess))
+        return all(each.holds_in(facts) for each in assumptions)
+
+    def probes_like(self, guess: Guess) -> list[Trial]:
+        """All so far that have its shape."""
+        return [
+            self.probe(each)
+            for each in self._lengths
+            if isinstance(each, Guess) and each.shape == guess.shape and self.has_probed(each)
+        ]
+
+    def has_probed(self, guess: Guess) -> bool:
+        return (guess, (self.device,), self._quick) in self._done
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether the search for witnesses has had its share."""
+        return self._work > MOST_WORK
 
     def is_spent(self, guess: Guess) -> bool:
         """Whether further probes like this one would take too long to be made on the off chance."""
@@ -109,18 +140,20 @@ class Trials:
         for change, other in self.guesser.others(guess):
             if (identity := self._identity(other)) not in seen:
                 seen.add(identity)
-                self._lengths.setdefault(other, dict(self._lengths.get(guess, {})))
                 yield change, other
 
     def run(self, guess: Guess, targets: Sequence[Traits], options: Options) -> Trial:
         key = (guess, tuple(targets), options)
         if key not in self._done:
-            lengths = self._lengths.setdefault(guess, {})
+            # It starts from the lengths that the first guess of its shape needed, which saves growing again.
+            lengths = self._lengths.setdefault(guess, dict(self._lengths.get(guess.shape, {})))
+            self._lengths.setdefault(guess.shape, lengths)
             # A buffer grows by zeros, which are no plausible data: fill it at its new length, and run again.
             for _ in range(MOST_REFILLS):
                 arguments = self.guesser.arguments(guess, lengths)
                 results = search(self.kernel, self.guesser.launch(guess, arguments), targets, options)
                 lengths.update({each: len(results.launch.bytes_of(each)) for each in self.kernel.arguments})
+                self._work += results.work + RUN_WORK + BYTE_WORK * sum(lengths.values())
                 if self.guesser.arguments(guess, lengths) == arguments:
                     break
             self._done[key] = Trial(results)

@@ -23,7 +23,9 @@ from warpsafe.launch.model import Launch
 
 MOST_CHARACTERS = 1000
 AXES = "xyz"
-PREDICATES = ("distinct", "rising")  # of a buffer's integers
+POWER_OF_TWO = "power_of_two"
+PREDICATES = {"distinct": "BUFFER", "rising": "BUFFER", POWER_OF_TWO: "ARGUMENT"}
+POWERS_OF_TWO = [1 << exponent for exponent in range(31)]
 OPERATORS: dict[type, Callable[..., Any]] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Mod: operator.mod},
     **{ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le},
@@ -32,7 +34,7 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 ESCAPE = "_is_a_name"  # a kernel's argument may be called `in` or `from`
 KEYWORD = re.compile(rf"\b({'|'.join(each for each in keyword.kwlist if each not in ('and', 'or'))})\b")
 FORMS = (
-    "numbers, arguments, groups.x, group_size.x, min(BUFFER) and max(BUFFER), "
+    "numbers, arguments, groups.x, group_size.x, min(BUFFER), max(BUFFER) and gap(BUFFER), "
     "with + - * // %, comparisons, `and` and `or`"
 )
 
@@ -40,7 +42,7 @@ FORMS = (
 class World(Protocol):
     def number(self, name: str) -> Any: ...
 
-    def satisfies(self, predicate: str, buffer: str) -> Any: ...
+    def satisfies(self, predicate: str, name: str) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class Assumption:
     def names(self) -> frozenset[str]:
         """Of numbers and of buffers."""
         return frozenset(self._names(self._tree))
+
+    @property
+    def is_power_of_two(self) -> bool:
+        return isinstance(self._tree, ast.Call) and _written(self._tree.func) == POWER_OF_TWO
 
     def holds_in(self, world: World) -> Any:
         try:
@@ -82,7 +88,7 @@ class Assumption:
                 is_truth and predicate in PREDICATES
             ):
                 yield _written(buffer)
-            case ast.Call(ast.Name("min" | "max"), [ast.Name() | ast.Attribute()], []) if not is_truth:
+            case ast.Call(ast.Name("min" | "max" | "gap"), [ast.Name() | ast.Attribute()], []) if not is_truth:
                 yield _written(node)
             case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.FloorDiv() | ast.Mod(), right) if (
                 not is_truth
@@ -96,7 +102,7 @@ class Assumption:
                 raise self._refusal(f"cannot have `{_written(node)}` there")
 
     def _refusal(self, clause: str) -> InputError:
-        predicates = ", ".join(f"{each}(BUFFER)" for each in PREDICATES)
+        predicates = ", ".join(f"{each}({subject})" for each, subject in PREDICATES.items())
         return InputError(f"the assumption `{self.text}` {clause}; it takes {FORMS}, and {predicates}")
 
 
@@ -114,14 +120,19 @@ class Facts:
         if name in self._sizes:
             return self._sizes[name]
         which, buffer = extreme_of(name)
+        if which == "gap":  # the least by which an element exceeds the one before it
+            steps = np.diff(self._values(buffer).astype(np.int64))
+            return steps.min().item() if len(steps) else 0
         if which:
             return getattr(self._values(buffer), which)().item()
         whole, _, index = name.removesuffix("]").partition("[")
         values = self._values(whole)
         return values[int(index or 0)].item() if int(index or 0) < len(values) else 0
 
-    def satisfies(self, predicate: str, buffer: str) -> bool:
-        values = self._values(buffer)
+    def satisfies(self, predicate: str, name: str) -> bool:
+        if predicate == POWER_OF_TWO:
+            return self.number(name) in POWERS_OF_TWO
+        values = self._values(name)
         return (
             len(np.unique(values)) == len(values)
             if predicate == "distinct"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count, islice
 
 from warpsafe.engine.machine import Ending
-from warpsafe.engine.records import Spread, Stop
+from warpsafe.engine.records import Problem, Spread, Stop
 from warpsafe.errors import InputError
 from warpsafe.ir import Dim3, Kernel, Leniency, Op, Position
 from warpsafe.judge import Cause, Fault, Kind, Outcome, Premise, Role
@@ -41,6 +41,7 @@ HOPELESS_RUNS = 3  # if the first so many on a device all hang alike, the others
 FEW_GROUPS = 4
 MOST_SHRUNK = 12  # faults on one target
 
+NO_FAULTS = (Problem.POLL, Problem.UNINITIALIZED)
 PREMISES = {Form.THREADED: Premise.JUMP_THREADING, Form.UNLIMITED: Premise.RETRY_LIMIT}
 
 
@@ -99,7 +100,11 @@ class Campaign:
             outcomes.append(self._check(traits))
             if self.progress:
                 self.progress(index + 1, len(targets))
-        return Results(tuple(outcomes), self.launch, frozenset(self.reached), dict(self.reached))
+        runs = self.runner.runs
+        faulty = (each for run in runs[:1] for each in run.incidents if each.problem not in NO_FAULTS)
+        earliness = sum(self.launch.work_items - each.lane for each in faulty)
+        work = sum(run.cost for run in runs)
+        return Results(tuple(outcomes), self.launch, frozenset(self.reached), dict(self.reached), earliness, work)
 
     def _advance(self, ending: Ending) -> None:
         if self.progress:
@@ -143,6 +148,8 @@ class Campaign:
 
     def _runs(self, traits: Traits) -> Iterator[Run]:
         anywhere = any_device(self.kernel, self.launch)
+        if self.options.counts_subgroups and not self.kernel.is_fragment_shader:
+            anywhere = replace(anywhere, width=traits.subgroup_sizes[0])
         one_run_may_prove = self.profile.has_one_outcome or not self.tells_devices_apart
         if one_run_may_prove and self._proves(first := self._run(anywhere.scenario(FAIR))):
             yield first

@@ -22,6 +22,7 @@ class Options:
     replay: Replay | None = None
     explain: bool = True  # find the causes of races, shrink and trace
     is_thorough: bool = False  # try every schedule even after a sure hang, which the user may accept
+    counts_subgroups: bool = False  # `Results.spread` is of the target's subgroups, though others would run faster
     is_guessed: bool = False  # a guessed launch is searched many times over, so a costly one gets fewer schedules
 
 
@@ -31,3 +32,5 @@ class Results:
     launch: Launch  # with its open-ended buffers grown
     reached: frozenset[Position]  # the accesses, barriers and subgroup operations that ran
     spread: Mapping[Position, int] = field(default_factory=dict)  # who ran each of those; see `Spread`
+    earliness: int = 0  # of each problem in the first run: how many lanes come after the first that met it
+    work: int = 0  # the steps of all runs

@@ -67,6 +67,10 @@ class Runner:
         self._witnesses: dict[object, Witness] = {}
         self._start_up = START_UP_STEPS + sum(map(len, launch.memory.values())) // 4
 
+    @property
+    def runs(self) -> list[Run]:
+        return list(self._runs.values())
+
     def run(self, scenario: Scenario, *, budget: int | None = None, repair: Repair = Repair.NONE) -> Run:
         key = (scenario, repair)
         budget = min(budget or self.budget, self.budget)

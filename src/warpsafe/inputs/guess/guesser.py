@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import zip_longest
 from math import prod
 from typing import NamedTuple
@@ -31,7 +31,10 @@ from warpsafe.passes import prepare
 MOST_WORK_ITEMS = 1 << 16  # in a launch that is made to fit the user's arguments
 FRAME = (5, 5)  # odd, so that the quads at its edges have helpers
 LAYERS = 3
-MOST_SINGLE_CHANGES = 24
+RUN = 2  # elements, where one buffer says how many each lane has and another where they start
+MOST_LISTED = 4096  # values
+MOST_TEXELS = 1 << 20
+ZOOMS = ((1, 4), (4, 1), (4, 4), (64, 1), (16, 16), (1024, 1))
 MOST_PARAMETER_BYTES = 1 << 16
 
 
@@ -65,6 +68,16 @@ class Guess:
     outputs: str = ""  # the fill of those that are written, but for locks and flags; by default zeros
     fills: tuple[tuple[Variable, int], ...] = ()  # these override `inputs` and `outputs`
     elements: tuple[Element, ...] = ()  # and these override all fills
+    run: int = 0  # if set, the indices in a buffer rise by so much, and other integers that are only read are so large
+    zoom: tuple[int, int] = (1, 1)  # how many times wider and higher than the launch an image is
+
+    @property
+    def data(self) -> object:
+        """All that it says of the buffers' contents."""
+        return self.inputs, self.outputs, self.fills, self.elements, self.run
+
+    def with_scalar(self, scalar: Scalar, value: int) -> "Guess":
+        return replace(self, scalars=tuple((dict(self.scalars) | {scalar: value}).items()))
 
 
 class Guesser:
@@ -77,7 +90,7 @@ class Guesser:
         self._given = read_arguments(kernel, request.args)
         self._members = members(kernel)
         self._extents = {variable.extent for variable in kernel.arguments}
-        self._known = self._known_scalars()
+        self._known, self._chosen = self._known_scalars(), cache(self._choose)
         self.free_scalars = [scalar for scalar in self.usage.scalars if self._is_free(scalar.member)]
 
     def first(self) -> Guess:
@@ -99,16 +112,21 @@ class Guesser:
             yield Change.SIZING, replace(guess, sizing=sizing)
         for fill in ("iota", "random", "1", "0", "-1"):
             yield Change.INPUTS, replace(guess, inputs=fill, elements=())
+        if len((usage.read_as_integers & self.free_buffers) - usage.written) > 1:
+            yield Change.INPUTS, replace(guess, run=RUN, inputs="", fills=(), elements=())
         yield Change.OUTPUTS, replace(guess, outputs="random")
         yield Change.OUTPUTS, replace(guess, outputs="iota", inputs="iota")
         yield Change.OUTPUTS, replace(guess, outputs="1")
-        for scalar, value in self._single_changes(guess)[:MOST_SINGLE_CHANGES]:
-            yield Change.ONE_SCALAR, replace(guess, scalars=(*guess.scalars, (scalar, value)))
+        if usage.polls_the_system:
+            yield Change.OUTPUTS, replace(guess, fills=(*guess.fills, *((each, 1) for each in usage.polls_the_system)))
+        for scalar, value in self._single_changes(guess):
+            yield Change.ONE_SCALAR, guess.with_scalar(scalar, value)
         if self.kernel.is_fragment_shader:
             return
         ones = (1,) * len(shape.groups)
-        if shape.groups[1:] != ones[1:]:
-            yield Change.FEWER_LANES, replace(guess, shape=Shape((shape.groups[0], *ones[1:]), shape.group_size))
+        for axis in reversed(range(len(ones))):
+            yield Change.FEWER_LANES, replace(guess, shape=shape.with_groups(axis, 1))
+        yield Change.FEWER_LANES, replace(guess, shape=Shape((shape.groups[0], *ones[1:]), shape.group_size))
         yield Change.FEWER_LANES, replace(guess, shape=Shape(ones, shape.group_size))
         if not (self._group_size or usage.has_atomics or usage.has_collectives or usage.tells_apart(Op.LOCAL_ID)):
             yield Change.FEWER_LANES, replace(guess, shape=Shape(shape.groups, ones))
@@ -119,6 +137,21 @@ class Guesser:
         plain = (each for each in self.free_scalars if not (each.type.is_float or self.usage.scalars[each].uses))
         larger = [(each, lanes) for each in plain if not self.usage.scalars[each].is_a_mode]
         return replace(guess, scalars=(*guess.scalars, *larger))
+
+    def zoomed(self, guess: Guess) -> Iterator[Guess]:
+        """With larger images."""
+        zooms = (each for each in ZOOMS if prod(each) * guess.shape.work_items <= MOST_TEXELS)
+        return (replace(guess, zoom=each) for each in zooms if not self.kernel.is_fragment_shader)
+
+    def changed(self, guess: Guess, other: Guess) -> list[Scalar]:
+        old, new = self.scalars(guess), self.scalars(other)
+        return [each for each in old if old[each] != new[each]]
+
+    def is_group_count(self, guess: Guess, other: Guess) -> bool:
+        """Whether all that changes is that a plain number is now that of the groups, as for "the last one does it"."""
+        changed = self.changed(guess, other)
+        is_plain = len(changed) == 1 and not self.usage.scalars[changed[0]].uses
+        return is_plain and self.scalars(other)[changed[0]] == prod(other.shape.groups) > 1
 
     def integers(self, guess: Guess) -> dict[str, int]:
         """Of the scalars that an assumption can name."""
@@ -174,9 +207,6 @@ class Guesser:
         """On how many axes the group's size is guessed."""
         return 0 if self._group_size or self.kernel.is_fragment_shader else len(self.usage.lane_axes)
 
-    def follows_lanes(self, values: Iterable[Value]) -> bool:
-        return any(isinstance(each, Id) and each.op is Op.LOCAL_ID for each in self.reliance.inputs(values))
-
     def varies(self, values: Iterable[Value]) -> bool:
         """Whether they can differ from lane to lane."""
         return any(not isinstance(each, Scalar) for each in self.reliance.inputs(values))
@@ -184,6 +214,15 @@ class Guesser:
     @cached_property
     def reliance(self) -> Reliance:
         return Reliance(prepare(self.kernel), self.usage.origins)
+
+    @cached_property
+    def deciding_writes(self) -> set[Scalar | Variable | Id]:
+        """All that decides where and whether lanes touch the memory that is written, or meet a barrier."""
+        accesses = [each for each, found in self.usage.origins.traffic.accesses.items() if found & self.usage.written]
+        barriers = [each for each in prepare(self.kernel).instructions() if each.op is Op.BARRIER]
+        return self.reliance.inputs(
+            [*(each.args[0] for each in accesses), *self.reliance.conditions(accesses + barriers)]
+        )
 
     @cached_property
     def _sketch(self) -> Sketch:
@@ -204,12 +243,18 @@ class Guesser:
         for name, (variable, member) in self._members.items():
             if name in args or not self._is_free(member):
                 continue
+            if variable.extent and variable.extent.name not in self._given and guess.zoom != (1, 1):
+                args[variable.extent.name] = ",".join(map(str, self._image_sides(guess)))
             if picture := self._picture(guess, variable, member):
                 args[name] = picture
             elif fill := self._fill(guess, variable, member):
                 size = member.size or max(lengths.get(variable, 0) - member.offset, work_items * element_size(member))
                 type, pattern = fill
-                args[name] = f"{type}[{max(1, size // TYPES[type].itemsize)}]:{pattern}"
+                count = max(1, size // TYPES[type].itemsize)
+                if guess.run and pattern == "iota" and count <= MOST_LISTED and TYPES[type].itemsize >= 4:
+                    steps = range(1, count + 1) if variable in self.usage.indices else [1]
+                    pattern = ",".join(str(guess.run * each) for each in steps)
+                args[name] = f"{type}[{count}]:{pattern}"
         return args
 
     def launch(self, guess: Guess, arguments: Mapping[str, str]) -> Launch:
@@ -285,7 +330,10 @@ class Guesser:
         return [(scalar, guess.shape.extent(0)) for scalar in floats] + changes
 
     def scalars(self, guess: Guess) -> dict[Scalar, float]:
-        return choose_scalars(self.usage.scalars, guess.shape, guess.sizing, self._known | dict(guess.scalars))
+        return self._chosen(guess.shape, guess.sizing, guess.scalars)
+
+    def _choose(self, shape: Shape, sizing: Sizing, fixed: tuple[tuple[Scalar, int], ...]) -> dict[Scalar, float]:
+        return choose_scalars(self.usage.scalars, shape, sizing, self._known | dict(fixed))
 
     def _scalar_arguments(self, guess: Guess) -> dict[str, str]:
         values = self.scalars(guess)
@@ -302,8 +350,7 @@ class Guesser:
             *["int", "uint"] * bool(variable.extent),
         ):
             return ""
-        is_fragment_shader, shape, channels = self.kernel.is_fragment_shader, guess.shape, element_size(member) // 4
-        sides = shape.groups[:2] if is_fragment_shader else [shape.extent(axis) for axis in range(len(shape.groups))]
+        sides, channels = self._image_sides(guess), element_size(member) // 4
         if variable.extent and variable.extent.name not in self._given:
             type = "int" if variable in self.usage.read_as_integers else type_name(member)
             return f"{type}[{prod(sides) * channels}]:{guess.inputs or 'random'}"
@@ -313,6 +360,11 @@ class Guesser:
         centres = [((x + 0.5) / width, (y + 0.5) / height) for y in range(height) for x in range(width)]
         values = [value for centre in centres for value in (*centre, *[0.5] * (channels - 2))]
         return f"float[{len(values)}]:{','.join(map(str, values))}"
+
+    def _image_sides(self, guess: Guess) -> Sizes:
+        if self.kernel.is_fragment_shader:
+            return guess.shape.groups[:2]
+        return tuple(guess.shape.extent(axis) * factor for axis, factor in enumerate((*guess.zoom, 1)))
 
     def _fill(self, guess: Guess, variable: Variable, member: Member) -> tuple[str, str] | None:
         """A type and what follows the colon; None for zeros."""

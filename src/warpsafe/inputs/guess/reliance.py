@@ -6,7 +6,7 @@ from functools import cached_property
 
 from warpsafe.inputs.guess.origins import Id, Origins, Scalar
 from warpsafe.ir import Block, Function, Instruction, Op, Position, Space, Value, Variable
-from warpsafe.ir.ops import ACCESSES, COMPARISONS, COUNTED, PURE, WRITES
+from warpsafe.ir.ops import ACCESSES, PURE, WRITES
 from warpsafe.passes.graph import controllers, reverse_postorder
 
 
@@ -40,11 +40,6 @@ class Reliance:
             return value
         return made.op, *(self._expression(arg, depth - 1) for arg in made.args)
 
-    def operands_at(self, positions: Iterable[Position]) -> list[Value]:
-        """Of the checks and counted barriers there."""
-        found = (each for position in positions for each in self._at[position])
-        return [arg for each in found if each.op is Op.REQUIRE_BELOW or each.op in COUNTED for arg in each.args]
-
     def writes_for(self, loads: Iterable[Instruction]) -> list[Instruction]:
         """Those that may give `loads` their values, in shared or private memory."""
         variables = {variable for load in loads for variable in self._traffic.accesses.get(load, ())}
@@ -58,15 +53,6 @@ class Reliance:
         deciders = [decider for block in blocks for decider in self._controllers[block]]
         above = reverse_postorder(root, lambda block: deciders if block is root else self._controllers[block])
         return [block.end.args[0] for block in above[1:]]
-
-    def bounds(self, accesses: list[Instruction]) -> list[Value]:
-        """What their own indices are compared with on the way to them."""
-        flow = self._traffic.flow
-        indices = flow.sources(access.args[0] for access in accesses)
-        tests = (
-            each for source in flow.sources(self.conditions(accesses)) for each in flow.assignments.get(source, ())
-        )
-        return [arg for test in tests if test.op in COMPARISONS and indices & {*test.args} for arg in test.args]
 
     def inputs(self, values: Iterable[Value]) -> set[Scalar | Variable | Id]:
         """All that `values` are computed from, also by way of shared and private memory."""

@@ -25,8 +25,8 @@ SHORT_SIDES = (4, 1)
 FEWEST_LANES = 8
 USUAL_GROUP_SIZES: dict[int, list[Sizes]] = {
     1: [(128,), (256,), (64,), (32,), (16,), (512,), (1024,)],
-    2: [(16, 16), (8, 8), (32, 8), (4, 4), (32, 4), (64, 1)],
-    3: [(8, 4, 4), (4, 4, 4), (16, 16, 1), (8, 8, 1), (64, 1, 1)],
+    2: [(16, 16), (8, 8), (32, 8), (4, 4), (32, 4), (64, 1), (32, 16), (32, 32)],
+    3: [(8, 4, 4), (4, 4, 4), (16, 16, 1), (8, 8, 1), (64, 1, 1), (8, 8, 8)],
 }
 
 
@@ -44,6 +44,9 @@ class Shape(NamedTuple):
     @property
     def is_one_group(self) -> bool:
         return prod(self.groups) == 1
+
+    def with_groups(self, axis: int, count: int) -> "Shape":
+        return Shape((*self.groups[:axis], count, *self.groups[axis + 1 :]), self.group_size)
 
     def count(self, ids: Iterable[Id]) -> int:
         """How many different values `ids` take together."""

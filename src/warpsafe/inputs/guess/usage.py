@@ -1,6 +1,6 @@
 """How a kernel uses its ids, scalars and buffers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import field
 from enum import Enum, auto
 
@@ -12,6 +12,7 @@ from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.promote import accessed_type
 
+MOST_FACTORS = 6
 Line = tuple[str, int]
 INTEGER_COMPARISONS = {op for op in COMPARISONS if op.form == "bNN"}
 COUNTED = {Op.GROUP_SIZE: Op.LOCAL_ID, Op.GROUP_COUNT: Op.GROUP_ID}
@@ -40,12 +41,23 @@ class Use(Enum):
 class ScalarUsage:
     uses: dict[Use, set[frozenset[Id]]] = field(default_factory=dict)  # each with the ids that it meets there
     constants: set[int] = field(default_factory=set)  # that it is compared with
+    is_a_mask: bool = False  # it meets an id in `&` or `^`
     range_end: float | None = None  # 1 and 0 for the floats of `high - low`, which is often a divisor
 
     @property
     def is_a_mode(self) -> bool:
         """It only picks a branch, and no host promises that a branch is never taken."""
         return bool(self.constants) and not self.uses
+
+    @property
+    def is_a_span(self) -> bool:
+        """It may say how far apart two parts of an array lie."""
+        return not self.uses.keys().isdisjoint((Use.PITCH, Use.OFFSET, Use.STEP, Use.MODULUS, Use.ROW_LENGTH))
+
+    @property
+    def may_count_groups(self) -> bool:
+        met = (ids for each in self.uses.values() for ids in each)
+        return not self.uses or Use.PITCH in self.uses or any({Op.GROUP_ID} == {id.op for id in ids} for ids in met)
 
 
 class Usage:
@@ -62,13 +74,14 @@ class Usage:
         self.has_atomics = False
         self.writes_atomically = False  # where other groups can see it
         self.has_collectives = False
-        self.asks_group_size = any(each.op is Op.GROUP_SIZE for each in function.instructions())
         has_barriers = any(each.op is Op.BARRIER for each in function.instructions())
         self.combines_subgroups = has_barriers or any(
             each.space is Space.SHARED and each.checked for each in self._traffic.written
         )
         self.written = self._traffic.written
         self.signals: set[Variable] = set()  # locks and flags, whose first value has a meaning
+        self.polls_the_system: list[Variable] = []  # those of them that the host or another GPU may set
+        self._factors: Counter[int] = Counter()
         self.vacant: dict[Variable, Constant] = {}  # what its first compare-and-swap expects to find
         self.indices: set[Variable] = set()  # their data goes into addresses
         self.read_as_integers: set[Variable] = set()
@@ -99,6 +112,11 @@ class Usage:
     @property
     def dimensions(self) -> int:
         return 1 + max((found.axis for found in self.ids), default=0)
+
+    @property
+    def factors(self) -> list[int]:
+        """The constants by which the kernel most often multiplies, the smallest first."""
+        return sorted(factor for factor, _ in self._factors.most_common(MOST_FACTORS))
 
     @property
     def lane_axes(self) -> list[int]:
@@ -153,6 +171,10 @@ class Usage:
         elif op in (Op.XOR, Op.AND, Op.MUL, Op.ADD, Op.SUB, Op.OFFSET):
             self._note_arithmetic(op, *args[:2])
             self._note_arithmetic(op, *args[1::-1])
+        if op in (Op.MUL, Op.SHL) and origins.positions(*args):
+            constants = [arg for arg in args[op is Op.SHL :] if isinstance(arg, Constant)]
+            factors = (each.signed if op is Op.MUL else 1 << each.bits % 32 for each in constants)
+            self._factors.update(each for each in factors if 1 < each < 1 << 16)
         if op is Op.MUL:
             self._note_rank(*args)
             self._note_rank(*args[::-1])
@@ -185,6 +207,8 @@ class Usage:
         origins = self.origins
         if origins.positions(value) or Mark.COUNTER in origins.of(value):
             return
+        for scalar in origins.among(Scalar, value) if op in (Op.AND, Op.XOR) and origins.positions(other) else ():
+            self.scalars[scalar].is_a_mask = True
         if op is Op.AND and not isinstance(other, Constant):
             self._use(Use.MODULUS, value)
         elif op is Op.MUL and (origins.positions(other) or origins.of(other) - origins.among(Scalar, other)):
@@ -221,6 +245,8 @@ class Usage:
             self.writes_atomically |= op is not Op.LOAD and (access.access.atomic or op is not Op.STORE)
         if is_swap or (op is not Op.UPDATE and (access.access.atomic or access.access.volatile)):
             self.signals |= variables
+        if access.access.is_system_wide and access.result:
+            self.polls_the_system += sorted(variables.difference(self.polls_the_system), key=lambda each: each.name)
         if op is Op.CAS and isinstance(values[0], Constant):
             self.vacant = dict.fromkeys(variables, values[0]) | self.vacant
         self.indices |= origins.among(Variable, address)

@@ -7,7 +7,18 @@ from dataclasses import replace
 from functools import reduce
 from itertools import product
 
-from warpsafe.inputs.solver.terms import Span, Symbols, Term, all_of, any_of, chosen, negated, number, sources_of
+from warpsafe.inputs.solver.terms import (
+    Span,
+    Symbols,
+    Term,
+    all_of,
+    any_of,
+    chosen,
+    implies,
+    negated,
+    number,
+    sources_of,
+)
 from warpsafe.ir import Op, Type
 
 ZERO, ONE = number(0), number(1)
@@ -134,6 +145,19 @@ class Arithmetic:
             result = self._integer(op, type, types[0].bits, args)
         return result or self.symbols.unknown(f"{op.name}.{type.name}.{types[0].name}", type, args)
 
+    def rest(self, op: Op, type: Type, x: Term, y: Term) -> Term:
+        """A remainder by way of its quotient, so that `x / y * y + x % y` cancels out to `x`."""
+        plain = self.apply(op, type, (type, type), (x, y))
+        whole = self.apply(Op.UDIV if op is Op.UREM else Op.SDIV, type, (type, type), (x, y))
+        if plain.is_constant or whole.is_constant:
+            return plain
+        formula = x.formula - y.formula * whole.formula
+        # It differs for a divisor of zero, and where an unsigned operand has its top bit set.
+        is_usual = all_of(y.formula > 0, x.formula >= 0)
+        self.symbols.know(implies(is_usual, formula == plain.formula))
+        other = chosen(Term(is_usual), ZERO, Term(plain.formula - formula)).formula
+        return replace(plain, formula=formula + other, narrow=None, fields=())
+
     def _integer(self, op: Op, type: Type, bits: int, args: Sequence[Term]) -> Term | None:
         x, y = args[0], args[-1]
         if op in UNSIGNED:
@@ -191,7 +215,13 @@ class Arithmetic:
         if limits and (width := min(limits).bit_length()) <= MOST_SPELLED_BITS:
             bits = (chosen(equal(masked(x, 1 << bit), ZERO), ZERO, masked(y, 1 << bit)) for bit in range(width))
             return reduce(lambda total, each: exact(Op.ADD, total, each), bits, ZERO)
-        both = self.symbols.unknown(f"AND.{type.name}", type, [x, y], Span(0, min(limits)) if limits else None)
+        span = Span(0, min(limits)) if limits else None
+        mask, other = sorted((x, y), key=lambda each: bool(each.sources))
+        if other.sources and not mask.sources:  # the arguments alone decide it, so `cases` can fill it in
+            both = self.symbols.unknown(f"AND.{type.name}.{mask.formula.get_id()}", type, [other], span)
+            self.symbols.masks[both.formula.decl()] = mask.formula
+        else:
+            both = self.symbols.unknown(f"AND.{type.name}", type, [x, y], span)
         for each in (x, y):
             self.symbols.know(any_of(each.formula < 0, all_of(both.formula >= 0, both.formula <= each.formula)))
         return replace(both, modest=Span.of((0, *_bit_span(x.modest, y.modest))).within(both.span))

@@ -19,6 +19,7 @@ class Hazard:
     first: Formula  # what one lane does
     seconds: list[Formula]  # any of these, by another lane, completes it
     twin: "Twin"
+    rough: Formula = True  # a much shorter formula that follows from it: the addresses meet, on whatever paths
 
 
 class Twin:
@@ -28,7 +29,10 @@ class Twin:
         lane, symbols = walk.lane, walk.symbols
         trips = set() if on_same_trips else {trip for each in walk.sightings for trip in each.trips}
         names = sorted(lane.lane_sources | trips | (frozenset() if in_group else lane.group_sources))
-        self._pairs = [(symbols.named[name], symbols.function(f"{name}.twin", [])) for name in names]
+        # By its distance from the first, so that what two addresses have in common cancels out.
+        self._pairs = [
+            (symbols.named[name], symbols.named[name] + symbols.function(f"{name}.on", [])) for name in names
+        ]
         self._known: dict[int, tuple[Formula, Formula]] = {}
         ids = lane.local_id if in_group else lane.group_id
         self.is_another = any_of(*(each.formula != self.of(each.formula) for each in ids))
@@ -73,9 +77,12 @@ def races(walk: Walk, near: Twin, far: Twin) -> Iterator[Hazard]:
                 ([near] if variable.space is Space.SHARED else [near, far]) if write.instruction.op in WRITES else ()
             ):
                 first = all_of(twin.is_another, write.happens, _is_inside(walk, write, variable))
-                seconds = [_collides(write, each, variable, twin, in_group=twin is near) for each in others]
+                meetings = [(each, _collides(write, each, variable, twin, in_group=twin is near)) for each in others]
+                seconds = [all_of(meets, twin.of(each.happens)) for each, meets in meetings if meets is not False]
                 if first is not False and (seconds := [each for each in seconds if each is not False]):
-                    yield Hazard(Kind.DATA_RACE, write.instruction.position, first, seconds, twin)
+                    facts = all_of(twin.is_another, walk.lane.launch_facts, twin.of(walk.lane.launch_facts))
+                    rough = all_of(facts, any_of(*(meets for _, meets in meetings)))
+                    yield Hazard(Kind.DATA_RACE, write.instruction.position, first, seconds, twin, rough)
 
 
 def _distinct(accesses: list[Sighting], variable: Variable) -> list[Sighting]:
@@ -119,7 +126,7 @@ def _collides(write: Sighting, other: Sighting, variable: Variable, twin: Twin, 
         overlap = here == there
     else:
         overlap = all_of(here < there + _size(other), there < here + _size(write))
-    return all_of(unordered, overlap, factoring_lemmas(here - there), twin.of(other.happens))
+    return all_of(unordered, overlap, factoring_lemmas(here - there))
 
 
 def _is_inside(walk: Walk, access: Sighting, variable: Variable) -> Formula:

@@ -21,6 +21,9 @@ MODEST_GROUPS = Span(1, 16)
 WIDEST_SUBGROUP = 128
 
 
+Fixed = tuple[tuple[Scalar, int], ...]
+
+
 class Read(NamedTuple):
     """Of a buffer that the kernel does not write."""
 
@@ -43,10 +46,11 @@ class Read(NamedTuple):
 
 
 class Lane:
-    """Without `group_size` that is unknown too, on the axes that the kernel asks about."""
+    """Without `group_size` that is unknown too, on the axes that the kernel asks about. The `fixed` scalars are not."""
 
-    def __init__(self, outline: Outline, symbols: Symbols, group_size: Dim3 | None) -> None:
+    def __init__(self, outline: Outline, symbols: Symbols, group_size: Dim3 | None, fixed: Fixed = ()) -> None:
         self.outline, self.symbols, warp = outline, symbols, outline.warp
+        self._fixed = dict(fixed)
         self.scalars: dict[Scalar, Term] = {}
         self.elements: list[Read] = []
         self._bases = {each: number * APART for number, each in enumerate(outline.traffic.provenance.variables, 1)}
@@ -153,6 +157,8 @@ class Lane:
             )
             self.elements.append(Read(variable, type, offset, value))
             return value
+        if scalar in self._fixed:
+            return self.scalars.setdefault(scalar, number(self._fixed[scalar]))
         self.scalars[scalar] = self.symbols.unknown(
             f"{name}.{offset.formula}", type, [], self._span(load, type, scalar.member.dtype)
         )

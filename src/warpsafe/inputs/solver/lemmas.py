@@ -34,9 +34,7 @@ def _lemmas(monomials: list[Monomial]) -> Iterator[Formula]:
     unknowns = {each.get_id(): each for factors in products for each in factors}
     counts = Counter(number for factors in products for number in dict.fromkeys(each.get_id() for each in factors))
     inner = []
-    for number, count in counts.most_common():
-        if count < 2:
-            break
+    for number, _ in counts.most_common():
         factor, rest = unknowns[number], list(_divided(monomials, unknowns[number]))
         other = z3.Sum([reduce(mul, factors, z3.IntVal(coefficient, factor.ctx)) for coefficient, factors in rest])
         unit = gcd(*(coefficient for coefficient, _ in rest))

@@ -10,7 +10,7 @@ OF_BARRIERS = (Rule.GROUP_FUNCTION, Rule.BARRIER_OPERAND, Rule.WHOLE_SUBGROUP_BA
 
 def unfollowed(outline: Outline) -> str:
     """A clause that names it, or nothing."""
-    sensitive = set(order_sensitive(outline.function, outline.traffic))
+    sensitive = outline.accesses.intersection(order_sensitive(outline.function, outline.traffic))
     for each in outline.function.instructions():
         if what := "the order of atomics" if each in sensitive else _unfollowed(each, outline):
             return f"the solver does not follow {what}, as at line {each.position.line}"

@@ -3,11 +3,12 @@
 from collections import defaultdict
 
 from warpsafe.frontends.languages import rules_of
-from warpsafe.inputs.guess.origins import Origins
+from warpsafe.inputs.guess.origins import DIVISIONS, Origins
+from warpsafe.inputs.solver.words import keep_in_words
 from warpsafe.ir import EVERY_SPACE, Block, Constant, Instruction, Kernel, Op, Register, Space, Value, Variable
 from warpsafe.ir.ops import ACCESSES, COMPARISONS, PURE, Effect
 from warpsafe.passes import prepare
-from warpsafe.passes.flow import Traffic
+from warpsafe.passes.flow import Flow, Traffic
 from warpsafe.passes.graph import controllers, reverse_postorder
 from warpsafe.passes.loops import Layout, Loop
 
@@ -18,7 +19,7 @@ CONTROLLED = (Op.JUMP, Op.BRANCH, Op.RETURN)
 
 class Outline:
     def __init__(self, kernel: Kernel) -> None:
-        self.kernel, self.function = kernel, prepare(kernel)
+        self.kernel, self.function = kernel, prepare(kernel).copy()
         self.traffic, layout = Traffic(self.function), Layout(self.function)
         self.origins = Origins(self.function, self.traffic)
         self._excuses_returns = rules_of(kernel.language).excuses_returned_lanes
@@ -32,6 +33,7 @@ class Outline:
             block for block in self.function.blocks if any(each.op is Op.BARRIER for each in block.instructions)
         }
         self.loads_addresses = not all(self.traffic.accesses.values())
+        self.has_roaming_pointers = any(len(self.variables(each)) > 1 for each in self.accesses)
         atomics = (each for each in self.accesses if each.access.atomic)
         self.signals_globally = any(
             variable.space is not Space.SHARED for each in atomics for variable in self.variables(each)
@@ -45,9 +47,14 @@ class Outline:
         self.followed = {
             each.position for each in self.function.instructions() if each in self.accesses or each.op is Op.BARRIER
         }
-        self.needed = self._needed(roots)
-        self.live = self._liveness()
+        self.needed = self._needed(list(roots))
         self.sizes = self._sizes()
+        self.has_words = keep_in_words(self.function, self.traffic)
+        if self.has_words:
+            self.traffic.flow = Flow(self.function.instructions())
+            self.needed = self._needed(roots)
+        self.live = self._liveness()
+        self.quotients = {each.args for each in self.function.instructions() if each.op in DIVISIONS}
         instructions = list(self.function.instructions())
         asked = (each.args[0] for each in instructions if each.op in (Op.LOCAL_ID, Op.GROUP_SIZE))
         self.lane_axes = {each.bits for each in asked if isinstance(each, Constant)}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,11 +13,12 @@ from warpsafe.classes import dataclass
 from warpsafe.inputs.guess.guesser import Element
 from warpsafe.inputs.guess.origins import Scalar
 from warpsafe.inputs.guess.shapes import LARGEST_GROUP_SIZE, Shape
+from warpsafe.inputs.solver.cases import cases
 from warpsafe.inputs.solver.hazards import Hazard, Twin, divergences, races
-from warpsafe.inputs.solver.lane import Lane
+from warpsafe.inputs.solver.lane import Fixed, Lane
 from warpsafe.inputs.solver.loops import follow_loop
 from warpsafe.inputs.solver.outline import SMALL_NUMBER, Outline
-from warpsafe.inputs.solver.queries import Budget, Queries
+from warpsafe.inputs.solver.queries import QUICK_STEPS, Budget, Queries
 from warpsafe.inputs.solver.terms import Formula, Symbols, all_of, any_of, negated
 from warpsafe.inputs.solver.unknowns import Unknowns
 from warpsafe.inputs.solver.walk import UnfollowedError, Walk
@@ -25,6 +26,7 @@ from warpsafe.ir import Dim3, Position
 from warpsafe.judge import Kind
 from warpsafe.launch.assumptions import AXES, Assumption
 
+PRUNING_STEPS = 2_000_000  # to drop needless assumptions, even where little else is left
 SMALL_GROUPS = 32  # in a launch that is suggested
 
 
@@ -33,6 +35,13 @@ class Suggestion(NamedTuple):
     group_size: tuple[int, ...]
     scalars: Mapping[Scalar, int]
     elements: tuple[Element, ...]
+
+
+class Candidates(NamedTuple):
+    """What may be assumed."""
+
+    tiers: Sequence[Sequence[Assumption]] = ()  # tried in turn; in each, the earlier ones are preferred
+    witness: Sequence[Assumption] = ()  # they describe one launch, of which all the others hold
 
 
 @dataclass
@@ -46,9 +55,9 @@ class Answer:
 class Prover:
     """Without a `group_size`, that is unknown too."""
 
-    def __init__(self, outline: Outline, group_size: Dim3 | None, budget: Budget) -> None:
+    def __init__(self, outline: Outline, group_size: Dim3 | None, budget: Budget, fixed: Fixed = ()) -> None:
         self.symbols = Symbols()
-        self.queries, self.lane = Queries(self.symbols, budget), Lane(outline, self.symbols, group_size)
+        self.queries, self.lane = Queries(self.symbols, budget), Lane(outline, self.symbols, group_size, fixed)
         self.walk, self.obstacle = Walk(self.lane, follow_loop), ""
         try:
             self.walk.run()
@@ -57,15 +66,18 @@ class Prover:
         self.unknowns = Unknowns(self.lane)
         self.usual_groups: tuple[int, ...] = ()  # which a suggestion keeps if it can
         self.pins: Mapping[str, int] = {}  # numbers that a suggestion cannot change
+        self._is_plainly_impossible = cache(self._rules_out_roughly)
+        self._needy: set[Hazard] = set()  # those that may rest on an assumption
+        self._names: dict[Hazard, set[str]] = {}
         self._results: dict[tuple[Hazard, frozenset[Assumption]], z3.CheckSatResult] = {}
 
     def prove(
         self,
         given: Sequence[Assumption],
-        candidates: Sequence[Assumption],
+        candidates: Candidates = Candidates(),  # noqa: B008
         kinds: Sequence[Kind] = (Kind.BARRIER_DIVERGENCE, Kind.DATA_RACE),
     ) -> Answer:
-        """It may assume any of `candidates`, and prefers earlier ones. Broken barriers leave races undecided."""
+        """Broken barriers leave races undecided."""
         answer = Answer(obstacle=self.obstacle)
         for kind in () if self.obstacle else kinds:
             assumes = list(answer.assumes)
@@ -75,20 +87,33 @@ class Prover:
             answer.free_of.add(kind)
         if Kind.DATA_RACE not in answer.free_of and self.walk.needs_no_races and self._hazards[Kind.BARRIER_DIVERGENCE]:
             answer.free_of, answer.assumes = set(), []
-        for each in list(answer.assumes):
-            if self._follows(each, [*given, *(other for other in answer.assumes if other != each)]):
+        # What a later hazard needed may serve for an earlier one too.
+        needy = [
+            each for kind in kinds if kind in answer.free_of for each in self._hazards[kind] if each in self._needy
+        ]
+        for each in answer.assumes[:-1]:
+            rest = [*given, *(other for other in answer.assumes if other != each)]
+            if all(self._ask(hazard, rest) == z3.unsat for hazard in needy):
                 answer.assumes.remove(each)
         return answer
 
+    def without_repeats(self, given: Sequence[Assumption], assumes: Sequence[Assumption]) -> list[Assumption]:
+        """Leaves out each of `assumes` that follows from the rest."""
+        kept = [each for each in dict.fromkeys(assumes) if each not in given]
+        with self.queries.budget.lent(PRUNING_STEPS):
+            for each in kept[::-1] if len(kept) + len(given) > 1 else ():
+                if self._follows(each, [*given, *(other for other in kept if other != each)]):
+                    kept.remove(each)
+        return kept
+
     def _follows(self, assumption: Assumption, others: Sequence[Assumption]) -> bool:
+        terms = [self.unknowns.numbers.get(name) for name in assumption.names]
+        if not all(terms) or all(each.is_constant for each in terms if each):
+            return False  # what this prover takes for granted must still be said
         twin = self._twins[0]
         broken = negated(self.unknowns.stated([assumption], twin))
-        is_of_numbers = assumption.names <= self.unknowns.numbers.keys()
-        return (
-            is_of_numbers
-            and self.queries.check(all_of(self.lane.launch_facts, self.unknowns.stated(others, twin), broken))
-            == z3.unsat
-        )
+        formula = all_of(self.lane.launch_facts, self.unknowns.stated(others, twin), broken)
+        return bool(self.queries.check(formula, QUICK_STEPS) == z3.unsat)
 
     def reach(self, place: Position, given: Sequence[Assumption]) -> tuple[bool, Suggestion | None]:
         """Whether no launch reaches it; or one that may, with two lanes if that can be."""
@@ -132,26 +157,35 @@ class Prover:
             Kind.DATA_RACE: list(races(self.walk, *self._twins)),
         }
 
-    def _rule_out(
-        self, hazard: Hazard, given: Sequence[Assumption], candidates: Sequence[Assumption], answer: Answer
-    ) -> bool:
+    def _rule_out(self, hazard: Hazard, given: Sequence[Assumption], candidates: Candidates, answer: Answer) -> bool:
         known = [*given, *answer.assumes]
-        if self._ask(hazard, known) == z3.unsat:
+        if self._is_plainly_impossible(hazard):
             return True
-        usable = self._relevant(hazard, [each for each in candidates if each not in known])
-        result = self._ask(hazard, [*known, *usable])
-        if result == z3.unsat:
-            answer.assumes += self._needed(hazard, known, usable)
+        if answer.assumes or self._ask(hazard, known) != z3.unsat:
+            self._needy.add(hazard)
+        if (result := self._ask(hazard, known)) == z3.unsat:
             return True
+        tiers = [self._relevant(hazard, [each for each in tier if each not in known]) for tier in candidates.tiers]
+        at_witness = self._relevant(hazard, [*candidates.witness])
+        has_masks = any(each.is_power_of_two for tier in tiers for each in tier)
+        is_hopeless = bool(at_witness) and not has_masks and self._ask(hazard, [*known, *at_witness]) == z3.sat
+        for usable in () if is_hopeless else filter(None, tiers):
+            if (result := self._ask(hazard, [*known, *usable])) == z3.unsat:
+                with self.queries.budget.lent(PRUNING_STEPS):
+                    answer.assumes += self._needed(hazard, known, usable)
+                return True
         what = "a race" if hazard.kind is Kind.DATA_RACE else "lanes that part before a barrier"
-        failure = "cannot rule out" if result == z3.sat else "ran out of steps on"
+        failure = "cannot rule out" if is_hopeless or result == z3.sat else "ran out of steps on"
         answer.obstacle = f"the solver {failure} {what} at line {hazard.position.line}"
-        formula = all_of(hazard.first, any_of(*hazard.seconds), self.unknowns.stated([*known, *usable], hazard.twin))
-        if result == z3.sat:
-            anyhow = all_of(hazard.first, any_of(*hazard.seconds), self.unknowns.stated(known, hazard.twin))
-            tries = (self._suggest(each, hazard.twin) for each in ([formula, anyhow] if self.pins else [formula]))
-            answer.suggestions += islice(filter(None, tries), 1)
+        if is_hopeless or result == z3.sat:
+            premises = [[*known, *(tiers[-1] if tiers else ())], *[known] * bool(self.pins)]
+            fault = all_of(hazard.first, any_of(*hazard.seconds))
+            formulas = (all_of(fault, self.unknowns.stated(each, hazard.twin)) for each in premises)
+            answer.suggestions += islice(filter(None, (self._suggest(each, hazard.twin) for each in formulas)), 1)
         return False
+
+    def _rules_out_roughly(self, hazard: Hazard) -> bool:
+        return hazard.rough is not True and self.queries.check(hazard.rough, QUICK_STEPS) == z3.unsat
 
     def _needed(self, hazard: Hazard, known: list[Assumption], enough: list[Assumption]) -> list[Assumption]:
         """Junker's QuickXplain: a part of `enough` from which none can be dropped. `known` alone is too little."""
@@ -167,19 +201,24 @@ class Prover:
 
     def _relevant(self, hazard: Hazard, candidates: list[Assumption]) -> list[Assumption]:
         """Those that speak only of what the hazard's formulas have."""
-        text = self.symbols.lifted(all_of(hazard.first, any_of(*hazard.seconds))).sexpr()
-        names = self.unknowns.names_among(set(re.split(r"[\s()|]+", text)))
-        return [each for each in candidates if each.names <= names]
+        if candidates and hazard not in self._names:
+            text = self.symbols.lifted(all_of(hazard.first, any_of(*hazard.seconds))).sexpr()
+            self._names[hazard] = self.unknowns.names_among(set(re.split(r"[\s()|]+", text)))
+        return [each for each in candidates if each.names <= self._names[hazard]]
 
     def _ask(self, hazard: Hazard, assumed: Sequence[Assumption]) -> z3.CheckSatResult:
         """All of its second halves at once, or if that is too hard, one by one."""
         key = (hazard, frozenset(assumed))
+        if key not in self._results and self.queries.budget.steps <= 0:
+            return z3.unknown
         if key not in self._results:
             premises = all_of(hazard.first, self.unknowns.stated(assumed, hazard.twin))
-            result = self.queries.check(all_of(premises, any_of(*hazard.seconds)))
-            if result == z3.unknown and len(hazard.seconds) > 1:
-                results = (self.queries.check(all_of(premises, each)) for each in hazard.seconds)
-                result = next((each for each in results if each != z3.unsat), z3.unsat)
+            whole, powers = all_of(premises, any_of(*hazard.seconds)), self.unknowns.powers_among(assumed)
+            result = self.queries.check_each(cases(whole, powers[-1], self.symbols) if powers else [whole])
+            if result == z3.unknown and len(hazard.seconds) > 1 and not powers:
+                result = self.queries.check_each(all_of(premises, each) for each in hazard.seconds)
+            if result == z3.unknown and self.queries.budget.steps <= 0:
+                return result  # a later share of the budget may settle it
             self._results[key] = result
         return self._results[key]
 

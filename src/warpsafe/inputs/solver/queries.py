@@ -1,5 +1,7 @@
 """Puts one formula at a time to z3, within a budget."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from time import monotonic
 
 import z3
@@ -9,35 +11,55 @@ from warpsafe.inputs.solver.terms import Formula, Symbols
 
 QUERY_STEPS = 1_000_000
 MOST_MILLISECONDS = 5_000  # of one query: a few of z3's procedures do not count their steps
-START_STEPS = 10_000  # about what setting a query up costs
+QUICK_STEPS = 50_000
+START_STEPS = 5_000  # about what setting a query up costs
 
 
 @dataclass
 class Budget:
     steps: int  # z3's own, so that a result is the same on any machine
 
+    @contextmanager
+    def at_most(self, steps: int) -> Iterator[None]:
+        spare = max(self.steps - steps, 0)
+        self.steps -= spare
+        yield
+        self.steps = max(self.steps, 0) + spare
+
+    @contextmanager
+    def lent(self, steps: int) -> Iterator[None]:
+        """Inside, there are at least so many. What is spent of them is owed."""
+        loan = max(steps - self.steps, 0)
+        self.steps += loan
+        yield
+        self.steps -= loan
+
 
 class Queries:
     def __init__(self, symbols: Symbols, budget: Budget) -> None:
         self.symbols, self.budget = symbols, budget
 
-    def check(self, formula: Formula) -> z3.CheckSatResult:
+    def check(self, formula: Formula, most_steps: int = QUERY_STEPS) -> z3.CheckSatResult:
         if formula is False:
             return z3.unsat
         if self.budget.steps <= 0:
             return z3.unknown
         context = self.symbols.context
         expand = z3.With("simplify", som=True, sort_sums=True, ctx=context)  # so that the lemmas' products match
-        self._solver = z3.Then(expand, "smt", ctx=context).solver()
-        self._solver.set(rlimit=min(QUERY_STEPS, self.budget.steps), timeout=MOST_MILLISECONDS)
+        self._solver = z3.Then("simplify", "propagate-values", "solve-eqs", expand, "smt", ctx=context).solver()
+        self._solver.set(rlimit=min(most_steps, self.budget.steps), timeout=MOST_MILLISECONDS)
         self._solver.add(self.symbols.lifted(formula))
         started, result = monotonic(), self._solver.check()
         counted = self._solver.statistics().get_key_value("rlimit count")  # by the context, since it was made
-        self.budget.steps -= QUERY_STEPS if result == z3.unknown else counted - self.symbols.counted + START_STEPS
+        self.budget.steps -= most_steps if result == z3.unknown else counted - self.symbols.counted + START_STEPS
         self.symbols.counted = counted
         if result == z3.unknown and monotonic() - started >= MOST_MILLISECONDS / 1000:
             self.budget.steps = 0  # its other queries will hardly be quicker
         return result
+
+    def check_each(self, formulas: Iterable[Formula]) -> z3.CheckSatResult:
+        """As for their disjunction."""
+        return next((result for result in map(self.check, formulas) if result != z3.unsat), z3.unsat)
 
     def value_of(self, formula: Formula) -> int:
         """In the model of the last formula, which must have been satisfiable."""

@@ -4,7 +4,7 @@ An integer is held as its signed value. An operation that would overflow even fo
 exactly. Any other is taken not to overflow: that is the standing assumption that no index wraps.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -41,6 +41,15 @@ class Span(NamedTuple):
 MODEST = Span(1, 64)  # of an argument, a number in a buffer, or a count of groups or trips
 
 
+class Field(NamedTuple):
+    """Some of an integer's bits."""
+
+    start: int
+    width: int
+    value: "Term"  # from zero up
+    signed: "Term | None" = None  # the same bits as an integer of that width, if they came from one
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Term:
     formula: Formula
@@ -49,6 +58,7 @@ class Term:
     sources: Sources = NO_SOURCES  # with the launch, these decide its value
     zeros: int = 0  # low bits that are zero
     narrow: "Term | None" = None  # a simpler term with the same low 32 bits
+    fields: tuple[Field, ...] = ()  # that it was packed from; its other bits are zero
 
     @property
     def is_constant(self) -> bool:
@@ -73,14 +83,20 @@ def all_of(*formulas: Formula) -> Formula:
     if any(each is False for each in formulas):
         return False
     rest = [each for each in formulas if each is not True]
-    return z3.And(rest) if len(rest) > 1 else rest[0] if rest else True
+    return _joined(z3.Z3_mk_and, rest) if len(rest) > 1 else rest[0] if rest else True
 
 
 def any_of(*formulas: Formula) -> Formula:
     if any(each is True for each in formulas):
         return True
     rest = [each for each in formulas if each is not False]
-    return z3.Or(rest) if len(rest) > 1 else rest[0] if rest else False
+    return _joined(z3.Z3_mk_or, rest) if len(rest) > 1 else rest[0] if rest else False
+
+
+def _joined(make: Callable[..., Any], parts: Sequence[Formula]) -> Formula:
+    """`z3.And` and `z3.Or` spend most of their time on checking their operands' types."""
+    context, operands = parts[0].ctx, (z3.Ast * len(parts))(*(each.ast for each in parts))
+    return z3.BoolRef(make(context.ref(), len(parts), operands), context)
 
 
 def negated(formula: Formula) -> Formula:
@@ -116,6 +132,7 @@ class Symbols:
         self.facts: Formula = True  # of the code that has been followed so far
         self.counted = 0  # z3's steps so far
         self._count = 0
+        self.masks: dict[z3.FuncDeclRef, Formula] = {}  # each function that stands for `x & mask`, with its mask
 
     def know(self, fact: Formula) -> None:
         self.facts = all_of(self.facts, fact)
@@ -159,4 +176,4 @@ class Symbols:
         if source not in term.sources:
             return term
         formula = substituted(term.formula, [(self.named[source], self.lifted(value.formula))])
-        return replace(term, formula=formula, sources=term.sources - {source} | value.sources, narrow=None)
+        return replace(term, formula=formula, sources=term.sources - {source} | value.sources, narrow=None, fields=())

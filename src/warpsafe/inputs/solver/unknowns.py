@@ -1,19 +1,21 @@
 """The names in assumptions, as formulas."""
 
 from collections.abc import Sequence, Set
-from itertools import combinations
+from functools import cache
+from itertools import combinations, permutations
 
 import z3
 
 from warpsafe.inputs.solver.hazards import Twin
 from warpsafe.inputs.solver.lane import Lane
-from warpsafe.inputs.solver.terms import Formula, all_of, implies
-from warpsafe.launch.assumptions import AXES, Assumption, extreme_of
+from warpsafe.inputs.solver.terms import Formula, all_of, any_of, implies
+from warpsafe.launch.assumptions import AXES, POWER_OF_TWO, POWERS_OF_TWO, Assumption, extreme_of
 
 
 class Unknowns:
     def __init__(self, lane: Lane) -> None:
         self.lane, self.symbols = lane, lane.symbols
+        self._stated = cache(self._state)
         sizes = {"groups": lane.groups, "group_size": lane.group_size}
         self.numbers = {
             f"{name}.{axis}": term for name, terms in sizes.items() for axis, term in zip(AXES, terms, strict=True)
@@ -26,25 +28,40 @@ class Unknowns:
 
     def stated(self, assumptions: Sequence[Assumption], twin: Twin) -> Formula:
         """With what they say of the elements that either lane reads."""
+        return all_of(*(self._stated(each, twin) for each in assumptions))
+
+    def _state(self, assumption: Assumption, twin: Twin) -> Formula:
         self._twin = twin
         bounds = []
-        for name in sorted({name for each in assumptions for name in each.names}):
+        for name in sorted(assumption.names):
             which, buffer = extreme_of(name)
-            for _, value in self._elements(buffer) if which else ():
-                bounds.append(value >= self.number(name) if which == "min" else value <= self.number(name))
-        return all_of(*(each.holds_in(self) for each in assumptions), *bounds)
+            elements, limit = self._elements(buffer) if which else [], self.number(name)
+            if which == "gap":
+                bounds += [
+                    implies(all_of(limit >= 0, i < j), x + limit <= y) for (i, x), (j, y) in permutations(elements, 2)
+                ]
+            else:
+                bounds += [value >= limit if which == "min" else value <= limit for _, value in elements]
+        return all_of(assumption.holds_in(self), *bounds)
 
     def number(self, name: str) -> Formula:
         known = self.numbers.get(name)  # or no address or branch depends on it
         return self.symbols.lifted(known.formula) if known else self.symbols.function(f"other.{name}", [])
 
-    def satisfies(self, predicate: str, buffer: str) -> Formula:
-        pairs = combinations(self._elements(buffer), 2)
+    def satisfies(self, predicate: str, name: str) -> Formula:
+        if predicate == POWER_OF_TWO:
+            return any_of(*(self.number(name) == each for each in POWERS_OF_TWO))
+        pairs = combinations(self._elements(name), 2)
         if predicate == "distinct":
             return self.symbols.lifted(all_of(*(implies(i != j, x != y) for (i, x), (j, y) in pairs)))
         return self.symbols.lifted(
             all_of(*(all_of(implies(i < j, x <= y), implies(j < i, y <= x)) for (i, x), (j, y) in pairs))
         )
+
+    def powers_among(self, assumptions: Sequence[Assumption]) -> list[Formula]:
+        """The unknowns that they say are powers of two."""
+        names = (name for each in assumptions if each.is_power_of_two for name in each.names)
+        return [each for each in map(self.number, names) if not z3.is_int_value(each)]
 
     def names_among(self, symbols: Set[str]) -> set[str]:
         """The names that have one of these symbols, or are constant."""
@@ -54,7 +71,7 @@ class Unknowns:
         buffers = {
             each.name for each in self.lane.elements if each.name and each.value.formula.decl().name() in symbols
         }
-        return names | {form.format(name) for name in buffers for form in ("{}", "min({})", "max({})")}
+        return names | {form.format(name) for name in buffers for form in ("{}", "min({})", "max({})", "gap({})")}
 
     def _elements(self, buffer: str) -> list[tuple[Formula, Formula]]:
         own = [(each.offset.formula, each.value.formula) for each in self.lane.elements if each.name == buffer]

@@ -9,7 +9,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from warpsafe.inputs.guess.origins import REMAINDERS
 from warpsafe.inputs.solver.arithmetic import ZERO, Arithmetic
+from warpsafe.inputs.solver.fields import PackingArithmetic
 from warpsafe.inputs.solver.lane import Lane
 from warpsafe.inputs.solver.paths import ALWAYS, NEVER, Path, Paths
 from warpsafe.inputs.solver.terms import Formula, Sources, Term, all_of, chosen, implies, number, sources_of
@@ -21,6 +23,7 @@ Key = Register | Space  # a space stands for its phase
 State = dict[Key, Term]
 MAY_WRAP = (Op.ADD, Op.SUB, Op.MUL, Op.SHL, Op.TRUNC)
 SPACES = (Space.GLOBAL, Space.SHARED, Space.IMAGE)
+FARTHEST = 1 << 42  # bytes
 MOST_STEPS = 40_000  # instructions followed, with all repeats
 
 
@@ -51,7 +54,8 @@ class Walk:
     def __init__(self, lane: Lane, follow_loop: Callable[["Walk", Loop, Edge], list[tuple[Block, Edge]]]) -> None:
         self._follow_loop = follow_loop
         self.lane, self.outline, self.symbols = lane, lane.outline, lane.symbols
-        self.paths, self.arithmetic = Paths(), Arithmetic(lane.symbols)
+        self.paths = Paths()
+        self.arithmetic = (PackingArithmetic if self.outline.has_words else Arithmetic)(lane.symbols)
         self.sightings: list[Sighting] = []
         self.trips: tuple[str, ...] = ()  # of the loops that are being followed
         self.needs_no_races = False
@@ -105,6 +109,8 @@ class Walk:
             if each in self.outline.accesses:
                 self._record(each, path, state)
             if each.result in self.outline.needed and each.result:
+                if each.op is Op.OFFSET and self.outline.has_roaming_pointers:
+                    self._keep_near(each, path, state)
                 state[each.result] = self._result(each, each.result.type, state)
             elif each.op is Op.BARRIER:
                 self._record(each, path, state)
@@ -129,6 +135,8 @@ class Walk:
             args = [self._value(arg, state) for arg in instruction.args]
             if instruction.result not in self.outline.sizes and op in MAY_WRAP:
                 args = [replace(each, modest=each.span) for each in args]
+            if op in REMAINDERS and instruction.args in self.outline.quotients and not args[1].is_constant:
+                return self.arithmetic.rest(op, type, *args)
             return self.arithmetic.apply(op, type, [arg.type for arg in instruction.args], args)
         if op not in ACCESSES:
             return self.lane.own_value(type, self.trip_sources)
@@ -137,6 +145,14 @@ class Walk:
         )
         self.needs_no_races |= needs_no_races
         return value
+
+    def _keep_near(self, offset: Instruction, path: Path, state: State) -> None:
+        """Where a pointer may lead to several variables, no index is so large that it leaves one for the next."""
+        index, stride = (self._value(each, state) for each in offset.args[1:])
+        if not index.is_constant and stride.formula > 0:
+            most = FARTHEST // stride.formula
+            is_near = all_of(index.formula > -most, index.formula < most)
+            self.symbols.know(implies(self.paths.term(path).formula, is_near))
 
     def _record(self, instruction: Instruction, path: Path, state: State) -> None:
         operand = self._value(instruction.args[0], state) if instruction.args else ZERO

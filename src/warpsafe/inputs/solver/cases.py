@@ -1,0 +1,23 @@
+"""Splits a formula by the values of a power of two. In each case its masks are constants, and its products linear."""
+
+from collections.abc import Iterator
+
+import z3
+
+from warpsafe.inputs.solver.arithmetic import masked
+from warpsafe.inputs.solver.terms import Formula, Span, Symbols, Term, substituted
+from warpsafe.launch.assumptions import POWERS_OF_TWO
+
+
+def cases(formula: Formula, power: Formula, symbols: Symbols) -> Iterator[Formula]:
+    operand = Term(z3.Var(0, z3.IntSort(symbols.context)), Span.whole(64), Span.whole(64))
+    for value in POWERS_OF_TWO:
+        pairs = [(power, symbols.lifted(value))]
+        masks = ((function, z3.simplify(substituted(mask, pairs))) for function, mask in symbols.masks.items())
+        bodies = [
+            (function, symbols.lifted(masked(operand, mask.as_long()).formula))
+            for function, mask in masks
+            if z3.is_int_value(mask)
+        ]
+        case = substituted(symbols.lifted(formula), pairs)
+        yield z3.substitute_funs(case, *bodies) if bodies else case
