@@ -21,7 +21,7 @@ from warpsafe.frontends.source import Source
 from warpsafe.hosts.dispatch import Module
 from warpsafe.hosts.files import Files
 from warpsafe.include import FOLDER
-from warpsafe.ir import Kernel, Language, Variable
+from warpsafe.ir import Kernel, Language, Position, Variable
 from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.targets import Traits, find_target
 
@@ -46,12 +46,12 @@ class Library:
         self._units: dict[Module, Unit] = {}
         self._variables: dict[Module, dict[str, Variable | UnsupportedError]] = {}
 
-    def compile(self, module: Module, name: str, targets: Sequence[Traits]) -> Compiled:
+    def compile(self, module: Module, name: str, site: Position, targets: Sequence[Traits]) -> Compiled:
         compilers = _for_cuda(module, targets) if module.architecture else _for_opencl(module, targets)
         _require_code(module)
         if _is_unit(module):
             unit = self.unit(module)
-            source, builds = unit.source, Builds(unit.reader(name), compilers)
+            source, builds = unit.source, Builds(unit.reader(name, site), compilers)
         else:
             source = self._source(module, name)
             builds = read_builds(source, module.language, compilers)
@@ -62,7 +62,7 @@ class Library:
         if not (on_device := own.pop(DEVICE)).kernel and module.is_linked:
             raise InputError(on_device.shortfall or on_device.obstacle)
         by_target = {target: _fitted(build, kernel) for target, build in own.items()}
-        printing = self.unit(module).printing(name) if _is_unit(module) else None
+        printing = self.unit(module).printing(name, site) if _is_unit(module) else None
         return Compiled(source, kernel, by_target, device_among(targets, module.architecture), printing or kernel)
 
     def unit(self, module: Module) -> Unit:

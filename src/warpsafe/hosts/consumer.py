@@ -23,7 +23,7 @@ from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.files import Files
 from warpsafe.hosts.likeness import Series
 from warpsafe.hosts.reports import as_launched, of_call, with_faults, without_older_targets
-from warpsafe.ir import Kernel, Language
+from warpsafe.ir import Kernel, Language, Position
 from warpsafe.job import Checked, Job
 from warpsafe.judge import Cause, Kind
 from warpsafe.launch import bind
@@ -78,6 +78,7 @@ class Account:
     """Of one compiled kernel."""
 
     compiled: Compiled
+    path: str  # whose project applies
     plan: Plan  # from the options and the project
     executor: Executor
     spent: int = 0
@@ -109,7 +110,7 @@ class Consumer:
         faults: Sequence[HostFault] = (),
     ) -> Consumed:
         """`faults` are those that the host has found in the launch already, and `watch` finds more."""
-        account = self._account(dispatch.module, dispatch.name, self._path(dispatch))
+        account = self._account(dispatch.module, dispatch.name, dispatch.site)
         noting = self.recorder and self.recorder.noting(memory)
         arguments = Arguments(account.compiled.kernel, dispatch.arguments, noting or memory)
         series = self._series_of(dispatch, account, arguments)
@@ -132,9 +133,7 @@ class Consumer:
             hangs_on = _hanging_targets(report, HANGING if has_device else (Kind.HANG,))
             series.remember(arguments, report, hangs_on)
             account.spent += 1 if self._launches else _weight(report, execution)
-            report = (
-                self._with_faults(report, faults, self._path(dispatch)) if faults else self._if_news(dispatch, report)
-            )
+            report = self._with_faults(report, faults, account.path) if faults else self._if_news(dispatch, report)
         self.counts[treatment] += 1
         if has_device or not execution:
             return Consumed(report, Failure.HANG if hangs_on else None, hangs_on or [])
@@ -155,26 +154,28 @@ class Consumer:
     def targets(self, path: str, language: Language) -> list[Traits]:
         return self.job.targets(self._plan_for(path), language)
 
-    def kernel(self, module: Module, name: str) -> Kernel:
-        return self._account(module, name).compiled.kernel
+    def kernel(self, module: Module, name: str, site: Position) -> Kernel:
+        """`site` is where the program asks for it."""
+        return self._account(module, name, site).compiled.kernel
 
-    def static_shared_bytes(self, module: Module, name: str) -> int:
-        return self._account(module, name).executor.static_shared_bytes
+    def static_shared_bytes(self, module: Module, name: str, site: Position) -> int:
+        return self._account(module, name, site).executor.static_shared_bytes
 
-    def _account(self, module: Module, name: str, path: str = "") -> Account:
+    def _account(self, module: Module, name: str, site: Position) -> Account:
         if (module, name) not in self._accounts:
             try:
-                self._accounts[module, name] = self._open_account(module, name, path or module.file)
+                self._accounts[module, name] = self._open_account(module, name, site)
             except InputError as error:
                 self._accounts[module, name] = error
         if isinstance(known := self._accounts[module, name], InputError):
             raise InputError(str(known))
         return known
 
-    def _open_account(self, module: Module, name: str, path: str) -> Account:
+    def _open_account(self, module: Module, name: str, site: Position) -> Account:
+        path = self._path(module, site)
         targets = self.targets(path, choose_language(module.file, module.language).language)
-        compiled = self.library.compile(module, name, targets)
-        return Account(compiled, self._plan_for(path), Executor(compiled.executed, compiled.device))
+        compiled = self.library.compile(module, name, site, targets)
+        return Account(compiled, path, self._plan_for(path), Executor(compiled.executed, compiled.device))
 
     def _plan_for(self, path: str) -> Plan:
         config = self.job.config(path)
@@ -210,7 +211,7 @@ class Consumer:
 
     def _check(self, account: Account, dispatch: Dispatch, arguments: Arguments) -> KernelReport:
         compiled, checked, plan = account.compiled, Checked(), self._plan(account, dispatch, arguments.everything)
-        self.job.check(self._path(dispatch), Task(compiled.source, compiled.kernel, plan, compiled.builds), checked)
+        self.job.check(account.path, Task(compiled.source, compiled.kernel, plan, compiled.builds), checked)
         if checked.problems:
             raise InputError(checked.problems[0])
         report = checked.kernels[0]
@@ -218,9 +219,8 @@ class Consumer:
             report = without_older_targets(report)
         return as_launched(report, dispatch.site, arguments.strays, self._files.text_of)
 
-    def _path(self, dispatch: Dispatch) -> str:
-        file = dispatch.module.file
-        return self._files.project_of(dispatch.site.file if file.startswith("<") else file)
+    def _path(self, module: Module, site: Position) -> str:
+        return self._files.project_of(site.file if module.file.startswith("<") else module.file)
 
     def _unreported(self, faults: Iterable[HostFault]) -> list[HostFault]:
         fresh = {fault.key: fault for fault in reversed(list(faults)) if fault.key not in self._reported}

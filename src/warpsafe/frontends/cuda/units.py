@@ -1,5 +1,6 @@
 """One file of a program that is run: its kernels and variables, by the symbols under which the host registers them."""
 
+import re
 from copy import copy
 from dataclasses import replace
 from functools import cache
@@ -11,13 +12,17 @@ from warpsafe.frontends.cuda.architectures import Architecture
 from warpsafe.frontends.cuda.builtins import Builtins
 from warpsafe.frontends.cuda.code import Code
 from warpsafe.frontends.cuda.compiler import Compilation
-from warpsafe.frontends.llvm import Linker, Module, UnsupportedError
+from warpsafe.frontends.llvm import Definition, Linker, Module, UnsupportedError
 from warpsafe.frontends.llvm.clang import LIBRARY
+from warpsafe.frontends.llvm.debug import DebugInfo
 from warpsafe.frontends.llvm.module import attachment
 from warpsafe.frontends.source import NoKernelError, Source
-from warpsafe.ir import Builder, Function, Kernel, Variable
+from warpsafe.ir import Builder, Function, Kernel, Position, Variable
 
 PRINTED = "__warpsafe_printed"  # see the header
+LOCATION = re.compile(r"!dbg (!\d+)")
+# Integers of 128 bits are not modelled, and Thrust would count with them. The host's side needs this too.
+MACROS = ("CCCL_DISABLE_INT128_SUPPORT",)
 APPENDIX = '\n\n#include "warpsafe_printing.h"\n'
 
 
@@ -27,6 +32,7 @@ class Unit(Compilations):
     def __init__(self, source: Source, architecture: Architecture) -> None:
         super().__init__(source)
         self.source, self._architecture, self._symbol = source, architecture, ""
+        self._site = LIBRARY
         self._entry = cache(_read_entry)
 
     @property
@@ -37,9 +43,11 @@ class Unit(Compilations):
             raise code
         return code
 
-    def reader(self, symbol: str) -> Reader:
+    def reader(self, symbol: str, site: Position) -> Reader:
+        """A library's kernel has no lines of the user's, so all its code is placed at the `site` that first uses it."""
+
         def read(compilers: Compilers) -> Reading:
-            self._symbol = symbol
+            self._symbol, self._site = symbol, site
             return self.read(compilers)
 
         return read
@@ -47,13 +55,13 @@ class Unit(Compilations):
     def name_of(self, symbol: str) -> str:
         return _name(self.code.module, symbol)
 
-    def printing(self, symbol: str) -> Kernel | None:
+    def printing(self, symbol: str, site: Position) -> Kernel | None:
         """The kernel with a `printf` that records, if it calls that. Only executions take it, since it adds atomics."""
         module = copy(self.code.module)
         if not any("@vprintf(" in each.body for each in module.definitions.values()):
             return None
         module.definitions = {**module.definitions, "@vprintf": module.definitions["@__warpsafe_vprintf"]}
-        if isinstance(result := _read_entry(replace(self.code, module=module), symbol), InputError):
+        if isinstance(result := _read_entry(replace(self.code, module=module), symbol, site), InputError):
             raise result
         buffers = [each for each in result[0].arguments if each.name == PRINTED]
         for buffer in buffers:
@@ -70,12 +78,13 @@ class Unit(Compilations):
             raise InputError(f"{error} is not modelled") from None
 
     def _reading(self, architecture: Architecture, code: Code | NoKernelError) -> Reading:
-        result = self._entry(code, self._symbol) if isinstance(code, Code) else code
+        result = self._entry(code, self._symbol, self._site) if isinstance(code, Code) else code
         return Reading(f"CUDA with __CUDA_ARCH__ {architecture}", result)
 
     def _compiled(self, architecture: Architecture, standard: str | None = None) -> Code | NoKernelError:
         if architecture not in self._codes:
-            compilation = Compilation(replace(self._source, standard=standard or self._source.standard), architecture)
+            defines, standard = (*self._source.defines, *MACROS), standard or self._source.standard
+            compilation = Compilation(replace(self._source, defines=defines, standard=standard), architecture)
             try:
                 self._codes[architecture] = Code(self._source, compilation, compilation.compile(APPENDIX))
             except NoKernelError as error:
@@ -83,13 +92,36 @@ class Unit(Compilations):
         return self._codes[architecture]
 
 
+class PlacedEntry(DebugInfo):
+    """Gives a library kernel's own instructions a position, which what they call then takes too."""
+
+    def __init__(self, debug: DebugInfo, entry: Definition, site: Position) -> None:
+        vars(self).update(vars(debug))
+        self._own, self._site = set(LOCATION.findall(f"{entry.header}\n{entry.body}")), site
+
+    def position(self, reference: str | None) -> Position | None:
+        return self._site if reference in self._own else super().position(reference)
+
+
+def _is_library(module: Module, entry: Definition) -> bool:
+    return not (module.debug.position(attachment(entry.header, "dbg")) or LIBRARY).line
+
+
 def _name(module: Module, symbol: str) -> str:
-    entry = module.definitions.get(f"@{symbol}")
-    return module.debug.qualified_name(attachment(entry.header, "dbg")) if entry else symbol
+    """A library's template arguments can fill a page."""
+    if not (entry := module.definitions.get(f"@{symbol}")):
+        return symbol
+    name = module.debug.qualified_name(attachment(entry.header, "dbg"))
+    return re.sub(r"(?<=::)_V_\w+::|<.*", "", name) if _is_library(module, entry) else name
 
 
-def _read_entry(code: Code, symbol: str) -> list[Kernel] | InputError:
-    if not (entry := code.module.definitions.get(f"@{symbol}")):
+def _read_entry(code: Code, symbol: str, site: Position) -> list[Kernel] | InputError:
+    module = copy(code.module)
+    if not (entry := module.definitions.get(f"@{symbol}")):
         return NoKernelError(f"{code.source.name}, compiled for the device, has no kernel `{symbol}`")
-    name, omission = _name(code.module, symbol), code.compilation.omissions.needed_by(code.module, entry)
-    return replace(code, entries={name: entry}, refusals={name: omission} if omission else {}).kernels({})
+    name, omission = _name(module, symbol), code.compilation.omissions.needed_by(module, entry)
+    if _is_library(module, entry):
+        module.debug = PlacedEntry(module.debug, entry, site if site.line else Position(code.source.name, 1))
+    return replace(code, module=module, entries={name: entry}, refusals={name: omission} if omission else {}).kernels(
+        {}
+    )

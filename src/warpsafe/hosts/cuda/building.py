@@ -11,6 +11,7 @@ from pathlib import Path
 from warpsafe.errors import InputError
 from warpsafe.files import read_file, require_utf8
 from warpsafe.frontends.cuda.compiler import LIBRARY_MACRO, PRELUDE, Compilation, nvidia_headers
+from warpsafe.frontends.cuda.units import MACROS
 from warpsafe.frontends.llvm.clang import MAIN_FILE, ziglang
 from warpsafe.frontends.source import macro
 from warpsafe.hosts.builds import Library
@@ -89,6 +90,7 @@ class Builder:
         if "-fgpu-rdc" in remedies:
             raise InputError(f"{file} launches a kernel from the device, which is not modelled")
         yield from (*CUDA_FLAGS, f"-std={compilation.standard}", f"-D__WARPSAFE_ARCH={architecture.rstrip('af')}")
+        yield from (f"-D{name}" for name in MACROS)
         yield from (f"-D{name}={value}" for name, value in map(macro, self._defines) if LIBRARY_MACRO.match(name))
         yield from ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", self._write(f"{number}.bin", b"%04d\0" % number))
         yield from ("-include", str(PRELUDE), "-include", str(NATIVE / "warpsafe_host.h"), *remedies)

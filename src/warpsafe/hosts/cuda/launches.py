@@ -54,7 +54,7 @@ def launch(
 
 def kernel_of(runtime: Runtime, entry: Entry) -> Kernel:
     try:
-        return runtime.session.consumer.kernel(entry.module, entry.symbol)
+        return runtime.session.consumer.kernel(entry.module, entry.symbol, runtime.site)
     except Exception as error:
         name = runtime.session.consumer.library.name_of(entry.module, entry.symbol)
         runtime.session.refuse_launch(runtime.site, name, error)
@@ -70,7 +70,7 @@ def most_dynamic_shared(runtime: Runtime, entry: Entry) -> int:
 
 def static_shared(runtime: Runtime, entry: Entry) -> int:
     kernel_of(runtime, entry)
-    return runtime.session.consumer.static_shared_bytes(entry.module, entry.symbol)
+    return runtime.session.consumer.static_shared_bytes(entry.module, entry.symbol, runtime.site)
 
 
 def _resident(
