@@ -55,6 +55,19 @@ def test_a_program_may_have_several_files_and_threads_and_use_the_standard_libra
     assert [(at["file"], at["line"]) for at in findings()[0]["locations"]][-1] == ("my é/twice.cu", 3)
 
 
+def test_a_kernel_of_a_library_is_placed_at_the_call_that_launches_it(command):
+    Path("app.cu").write_text(
+        "#include <cub/device/device_scan.cuh>\n"
+        "int main() { int *a; void *room; size_t size = 4096; cudaMallocManaged(&a, 4000), cudaMalloc(&room, size);\n"
+        "for (int i = 0; i < 1000; i++) a[i] = i;\n"
+        "cub::DeviceScan::InclusiveSum(room, size, a, a, 1001);\n"
+        'cudaDeviceSynchronize(); printf("%d", a[999]); }'
+    )
+    output = command("run", "app.cu", "--target", "A100", "--schedules", "1", *REPORT)
+    assert output.out == "499500", output.err
+    assert {(x["cause"], at["line"]) for x in findings() for at in x["locations"]} == {("past-the-end", 4)}
+
+
 def test_what_is_not_defined_is_named(command):
     Path("app.cu").write_text("int elsewhere(); int main() { return elsewhere(); }")
     output = command("run", "app.cu")
@@ -66,7 +79,6 @@ def test_what_is_not_defined_is_named(command):
     ("words", "message"),
     [
         (["app.cu", "100"], "the program's own arguments come after `--`"),
-        (["main.cpp"], "needs a .cu file"),
         (["absent.cu"], "cannot read absent.cu"),
         (["-DN=1", "--", "true"], "-D and -I are for a .cu file"),
         (["--launches", "0", "--", "true"], "from 1 up"),

@@ -37,8 +37,6 @@ class Parser(argparse.ArgumentParser):
         options.sources, options.program = (own, passed) if builds else ([], own + passed)
         if strays := [each for each in options.sources if not _is_source(each)]:
             self.error(f"{strays[0]} is no source file; the program's own arguments come after `--`")
-        if builds and not any(each.endswith(".cu") for each in own):
-            self.error("a program that `run` builds needs a .cu file")
         if not (builds or options.program):
             self.error("name a .cu file, or a command after `--`")
         if not builds and (options.defines or options.include_dirs):

@@ -87,13 +87,13 @@ def _run(options: Namespace, session: Session) -> int:
         from warpsafe.hosts.cuda.building import Builder
         from warpsafe.hosts.cuda.device import Device
 
-        first = next(each for each in options.sources if each.endswith(".cu"))
+        first = options.sources[0]
         architecture, note = str(Device(session.cuda_device(first)).architecture), partial(complain, severity="note")
         builder = Builder(Path(folder), options.defines, options.include_dirs)
         program = builder.build(options.sources, architecture, session.consumer.library, note)
         session.modules = builder.modules
         # Under the name that it would have beside its source, where a program may look for its data.
-        return run_program([first.removesuffix(".cu"), *options.program], ENVIRONMENT, session.greet, program)
+        return run_program([first.rpartition(".")[0], *options.program], ENVIRONMENT, session.greet, program)
 
 
 class Console:

@@ -182,6 +182,8 @@ class FunctionLowering:
             is_bit_field = any(str(each).startswith("%bf.") for each in (statement.result, statement.operands[0].value))
             if not is_bit_field:
                 statement.aligns[0] = self.casts.of_access(address, type, statement.aligns[0])
+        else:  # CUB lays structs that it aligns to 32 bytes on multiples of 16, which is all that their members need
+            statement.aligns[0] = min(statement.aligns[0], max(type.align, 16))
 
     def _doubt_restricted_member(self, load: Statement) -> None:
         """Its promise lasts as long as its struct, which is not followed."""
