@@ -11,6 +11,7 @@ LOAD = "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {r2, r3}, [r1];"
 STORE = "stmatrix.sync.aligned.m8n8.x1.shared.b16 [r1], {t};"
 MULTIPLY = "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {r2, r3}, {t, t}, {t}, {t, t};"
 SYNC, KEEP = "bar.warp.sync -1;", "xor.b32 r2, r2, r3; st.u32 [own], r2;"
+ZEROS = "mov.u32 r2, 0; mov.u32 r3, 0;"
 TILE = ".shared .align 16 .b8 tile[512];"
 
 
@@ -37,7 +38,9 @@ TILE = ".shared .align 16 .b8 tile[512];"
     ],
 )
 def test_rules(body, threads, expected):
-    result = findings(module(body, TILE), "nvidia-volta", groups=1, group_size=threads, args={"data": "int[64]"})
+    result = findings(
+        module(ZEROS + body, TILE), "nvidia-volta", groups=1, group_size=threads, args={"data": "int[64]"}
+    )
     assert expected in result and " " not in result if expected else result in ("pass", "proved")
 
 

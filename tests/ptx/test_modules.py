@@ -194,6 +194,8 @@ SHUFFLED = "and.b32 r0, t, 15; mad.wide.u32 d0, r0, 4, p; ld.u32 r1, [d0]; shfl.
         (SHUFFLED.format(16) + "bar.warp.sync -1; setp.lt.u32 q0, t, 16; @q0 st.u32 [d0], r2;", 64, ""),
         (SHUFFLED.format(16) + "setp.lt.u32 q0, t, 16; @q0 st.u32 [d0], r2;", 64, "data-race"),
         (SHUFFLED.format(8) + "setp.lt.u32 q0, t, 16; @q0 st.u32 [d0], r2;", 64, ""),
+        ("setp.eq.u32 q0, t, 0; @!q0 mov.u32 r0, 1; st.u32 [own], r0;", 32, "uninitialized-read/never-written"),
+        ("mad.wide.u32 d0, t, 8, p; st.v2.u32 [d0], {t, r0};", 32, "~uninitialized-read/never-written"),  # padding
         (VOLATILE_SUM, 32, "data-race"),
         (f"// begin inline asm\n{VOLATILE_SUM}\n// end inline asm", 32, ""),
         ("setp.eq.u32 q0, t, 9; @q0 trap; st.u32 [own], t;", 32, "wrong-result/assertion"),

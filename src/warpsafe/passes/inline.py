@@ -40,7 +40,7 @@ class Expansion:
 
     def register(self, old: Register) -> Register:
         if old not in self.registers:
-            self.registers[old] = Register(old.type, old.name)
+            self.registers[old] = Register(old.type, old.name, old.starts_unset)
         return self.registers[old]
 
     def value(self, old: Value) -> Value:

@@ -70,6 +70,8 @@ class Context:
 class Body(Statements):
     """One expansion of a function. `callers` are the functions that lead to it."""
 
+    STARTS_UNSET = True
+
     def __init__(self, context: Context, routine: Routine, callers: tuple[Routine, ...] = ()) -> None:
         super().__init__(context.builder, context.machine, Scopes())
         self._context, self._module, self._routine, self._callers = context, context.module, routine, callers

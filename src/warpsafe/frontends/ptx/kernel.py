@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from math import prod
 
 from warpsafe.errors import InputError
@@ -24,6 +25,7 @@ from warpsafe.ir import (
     Kernel,
     Language,
     Member,
+    Op,
     Scope,
     Space,
     Type,
@@ -45,6 +47,7 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
     builder.leave()
     start.jump(first)
 
+    _mark_stores_as_parts(function)
     settle_addresses(function)
     hints = _types(module, entry, parameters)
     marked = (
@@ -122,6 +125,13 @@ def _sides(entry: Routine, directive: str) -> Dim3 | None:
         return None
     x, y, z = (*map(int, found[1].split(",")), 1, 1)[:3]
     return x, y, z
+
+
+def _mark_stores_as_parts(function: Function) -> None:
+    """Any store may be part of a struct's copy, which takes the padding along though it has no value."""
+    for store in function.instructions():
+        if store.op is Op.STORE and not store.access.atomic:
+            store.detail = replace(store.access, incidental=True)
 
 
 def _separate_tile_barriers(function: Function, machine: Machine, accesses: list[Instruction]) -> None:

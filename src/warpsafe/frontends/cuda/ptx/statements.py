@@ -32,6 +32,8 @@ Scopes = ChainMap[str, Register]
 class Statements(ABC):
     """Lowers statements one by one. A subclass says what labels, and names other than registers, stand for."""
 
+    STARTS_UNSET = False  # a register that nothing has set is undefined; or else it is zero
+
     def __init__(self, builder: Builder, machine: Machine, scopes: Scopes) -> None:
         self.builder = builder
         self.machine = machine
@@ -65,7 +67,7 @@ class Statements(ABC):
             raise UnsupportedError(f"the PTX type `.{type}`")
         for name, count in DECLARED.findall(names):
             for suffix in range(int(count)) if count else [""]:
-                self.scopes[f"{name}{suffix}"] = Register(TYPES[type].register)
+                self.scopes[f"{name}{suffix}"] = Register(TYPES[type].register, f"{name}{suffix}", self.STARTS_UNSET)
 
     def place(self, label: str) -> None:
         self.builder.jump(self.label(label))
