@@ -1,4 +1,5 @@
 """`warpsafe run`: the launches of an unmodified program. Every hook makes a `Dispatch`, and one `Consumer` takes them.
 
-`startup` and `capture` run inside a Python program, whose Python need not have warpsafe. The rest runs in the command.
+`startup` and `capture` run inside a Python program, whose Python need not have warpsafe. `cuda` stands in for CUDA's
+runtime and driver. `recording` writes dispatches to a capture, and feeds the consumer from one.
 """

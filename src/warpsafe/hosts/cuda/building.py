@@ -91,6 +91,8 @@ class Builder:
             raise InputError(f"{file} launches a kernel from the device, which is not modelled")
         yield from (*CUDA_FLAGS, f"-std={compilation.standard}", f"-D__WARPSAFE_ARCH={architecture.rstrip('af')}")
         yield from (f"-D{name}" for name in MACROS)
+        if "CUDA_API_PER_THREAD_DEFAULT_STREAM" in dict(map(macro, self._defines)):
+            yield from ("-Xclang", "-fgpu-default-stream=per-thread")
         yield from (f"-D{name}={value}" for name, value in map(macro, self._defines) if LIBRARY_MACRO.match(name))
         yield from ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", self._write(f"{number}.bin", b"%04d\0" % number))
         yield from ("-include", str(PRELUDE), "-include", str(NATIVE / "warpsafe_host.h"), *remedies)

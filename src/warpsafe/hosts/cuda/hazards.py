@@ -14,6 +14,7 @@ ORDER_THEM = (
     "order the two: submit both to one stream, or call cudaEventRecord after the first and cudaStreamWaitEvent before "
     "the second; in a graph, add the dependency"
 )
+MOST_PADDING = 15
 HOST = "the host"
 FREE_LATER = "free the memory after its last use"
 WRITE_FIRST = "cudaMalloc does not clear memory; fill it first, with cudaMemset, a copy or a kernel"
@@ -37,10 +38,16 @@ def unwritten_reads(allocation: Allocation, touch: Touch, *, is_part: bool) -> I
     unwritten = touch.spans.mask() & ~allocation.written[hull]
     if not unwritten.any():
         return
-    what = _naming(touch, hull.start + int(np.argmax(unwritten)))
+    first, is_partly_written = int(np.argmax(unwritten)), allocation.written.any()
+    if is_partly_written and not touch.variable:  # a copy takes the padding of structs along
+        starts, ends = np.flatnonzero(np.diff(unwritten, prepend=False, append=False)).reshape(-1, 2).T
+        if not len(gaps := starts[ends - starts > MOST_PADDING]):
+            return
+        first = int(gaps[0])
+    what = _naming(touch, hull.start + first)
     message = f"`{touch.operation.name}` reads {what}, which nobody has written"
     places = (*_places(touch, f"reads {what}"), *_made(allocation))
-    premises = (Premise.PART_OF_A_WHOLE,) if is_part and allocation.written.any() else ()
+    premises = (Premise.PART_OF_A_WHOLE,) if is_part and is_partly_written else ()
     yield HostFault(Kind.UNINITIALIZED_READ, Cause.NEVER_WRITTEN, message, WRITE_FIRST, places, premises)
 
 

@@ -1,5 +1,7 @@
 """The device code that a program hands to the runtime or the driver, as a module."""
 
+from pathlib import Path
+
 from warpsafe.frontends.ptx.binaries import HEADER, MAGIC, best_image, fatbin_size, fatbins
 from warpsafe.hosts.cuda.runtime import Runtime
 from warpsafe.hosts.dispatch import Module
@@ -23,7 +25,7 @@ def module_at(runtime: Runtime, address: int) -> Module:
 
 def module_of(runtime: Runtime, content: bytes, name: str = "") -> Module:
     """Of PTX or of a fatbin. One with only machine code is empty, and is refused if a kernel of it is launched."""
-    name = name or f"{runtime.executable}#{next(runtime.module_numbers)}.ptx"
+    name = name or f"{Path(runtime.executable).name}#{next(runtime.module_numbers)}.ptx"
     architecture = runtime.device.architecture
     if fatbin_size(content) and (images := next(fatbins(name, content))):
         content = best_image(images, architecture.number // 10).text(name).encode()

@@ -46,6 +46,11 @@ void memory(int *data) {
     REQUIRE(column[0] == 2 && column[1] == 5);
     OK(cudaFree(padded));
 
+    View views[2], *copies;
+    OK(cudaMalloc(&copies, sizeof views));
+    OK(cudaMemset2D(copies, sizeof(View), 0, 12, 2));  // all but the padding
+    OK(cudaMemcpy(views, copies, sizeof views, cudaMemcpyDeviceToHost));
+
     int *managed;
     OK(cudaMallocManaged(&managed, BYTES));
     managed[9] = 1;
