@@ -19,11 +19,14 @@ constant bool IS_ODD = STEP % 2 == 1;
 constant int NEXT = STEP + IS_ODD;
 float first(device const float *p) { return p[0]; }
 float first(threadgroup const float *p) { return p[0]; }
+template <class T> struct Target {};
+template <class T> struct Target<device T *> { using Type = T; };
+template <class T> struct Target<thread T *> { using Type = T; };
 
 kernel void numbers(device const float *in [[buffer(0)]], constant Params &params, IDS,
                     ushort3 size [[threads_per_threadgroup]], uint2 at [[thread_position_in_grid]]) {
     assert(NEXT == 4 && params.count == 7 && all(size == ushort3(64, 1, 1)) && all(at == uint2(t, 0)));
-    float4 v(float2(t, 1), 2, 3);
+    Target<device float4 *>::Type v(float2(t, 1), 2, 3);
     v.zw = v.yx * 2;
     v.g += .5h + 1e-1h * 0;
     assert(all(v == float4(t, 1.5, 2, 2 * t)) && int4(v).y == 1 && sizeof(float3) == 16 && sizeof(1.0) == 4);

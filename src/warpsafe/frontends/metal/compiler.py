@@ -110,16 +110,16 @@ class Compilation:
         return lines
 
     def _drop_twins(self, errors: list[Diagnostic]) -> bool:
-        """Overloads that differ only in their address spaces are one function now."""
+        """Overloads and specializations that differ only in their address spaces are one now."""
         places = [error.places[0] for error in errors if error.places and REDEFINITION.search(error.message)]
         if not places:
             return False
         text = Text(self._clang.edited[MAIN_FILE])
         outline, characters = Outline(text.characters), text.characters
         firsts: dict[tuple[object, ...], Item] = {}
-        for function in outline.walk():
-            if function.form is Form.FUNCTION:
-                firsts.setdefault(_essence(function, characters), function)
+        for each in outline.walk():
+            if each.form in (Form.FUNCTION, Form.CLASS):
+                firsts.setdefault(_essence(each, characters), each)
         for place in places:
             item = outline.item_at(text.offset(place)) if place.file == MAIN_FILE else None
             if item and firsts.get(_essence(item, text.characters), item) is not item:

@@ -57,7 +57,6 @@ template <bool B, class T = void> using enable_if_t = typename enable_if<B, T>::
 template <bool, class T, class> struct conditional { using type = T; };
 template <class T, class F> struct conditional<false, T, F> { using type = F; };
 template <bool B, class T, class F> using conditional_t = typename conditional<B, T, F>::type;
-template <class...> using void_t = void;
 template <class T> T &&declval();
 #define __WARPSAFE_TRAIT(name, holds)                  \
     template <class T> constexpr bool name##_v = holds; \
