@@ -242,6 +242,16 @@ def test_what_cannot_be_read_is_refused_with_its_line(body, before, message):
         warpsafe.check(module(body, before))
 
 
+@pytest.mark.parametrize(("file", "may_tear"), [("/src/a.cu", True), ("/usr/local/cuda/include/cub/a.cuh", False)])
+def test_a_vector_may_tear_except_in_nvidias_libraries(file, may_tear):
+    body = """.loc 1 1 1
+    mov.u32 r0, %ctaid.x; setp.eq.u32 q0, r0, 0; @q0 st.relaxed.gpu.v2.u32 [p], {1, 1};
+    ld.relaxed.gpu.v2.u32 {r1, r2}, [p]; setp.ne.u32 q1, r1, r2; @q1 trap;"""
+    text = module(body, after=f'.file 1 "{file}"')
+    result = findings(text, VOLTA, groups=2, group_size=1, args={"data": "int[2]"}, exhaustive=True)
+    assert ("assertion" in result) == may_tear
+
+
 def test_a_damaged_module_is_read_or_refused(tmp_path):
     words, random = re.split(r"(\W)", by_clang(tmp_path, "-O2", "-DSYNC=1").read_text()), np.random.default_rng(1)
     places, refused = [at for at, word in enumerate(words) if word.strip()], 0

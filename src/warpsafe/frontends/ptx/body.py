@@ -44,6 +44,7 @@ from warpsafe.ir.ops import ACCESSES
 MAX_STATEMENTS = 300_000  # with its calls expanded, and a register as one
 MAX_CALL_DEPTH = 60
 MAX_PRIVATE_BYTES = 512 << 10  # what a thread can have
+NVIDIAS = ("_ZN3cub", "_ZN6thrust")
 FALSE = Constant(Type.BOOL, 0)
 VARIABLE = re.compile(r"(\.extern\s*)?\.(local|param|shared|global|const)\b")
 LIST = re.compile(r"\.(branchtargets|calltargets|callprototype)\b([\s\S]*)")
@@ -96,6 +97,7 @@ class Body(Statements):
                     self._lines.follow(text)
                 continue
             builder.position, self.machine.is_handwritten = self._lines.at(line), is_handwritten
+            self.machine.is_in_library = self._lines.is_in_library or self._routine.symbol.startswith(NVIDIAS)
             try:
                 self._grow(1)
                 self._statement(text, line, labels.get(index, {}))

@@ -24,11 +24,13 @@ class Lines:
         self._module, self._call = module, call
         self._latest: dict[tuple[str, ...], tuple[Position, ...]] = {}  # each place's callers, when it was last named
         self._position: Position | None = None
+        self.is_in_library = False  # whatever line is shown for it
 
     def follow(self, directive: str) -> None:
         found = LOCATION.match(directive)
         if not found or not (own := self._place(*found.groups()[:3])):
             return  # code that the compiler made up belongs to the line before
+        self.is_in_library = is_library(own.file)
         callers: tuple[Position, ...] = ()
         if found[4] and (caller := self._place(*found.groups()[3:])):
             callers = (caller, *self._latest.get(found.groups()[3:], ())[-MAX_CALLERS:])

@@ -40,6 +40,7 @@ class Machine:
         self.carry = Register(Type.BOOL)
         self.fragments: defaultdict[Value, dict[Hashable, list[Value]]] = defaultdict(dict)  # that `mma` has gathered
         self.is_handwritten = True  # False while a module's statement comes from a compiler
+        self.is_in_library = False  # True while a module's statement comes from NVIDIA's libraries
         self.narrow: list[Variable] = []  # local and constant ones whose addresses have 32 bits, as shared ones do
 
     def _new_scratch(self, name: str, space: Space, size: int, *, checked: bool = True) -> Address:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from warpsafe.frontends.cuda.ptx.floats import to_bfloat, widen
 from warpsafe.frontends.cuda.ptx.numbers import LOGIC, combiner
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
+from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Register, Rule, Scope, Space, Sync, Type, Value
 
 ORDERED = Space.GLOBAL | Space.SHARED
@@ -83,12 +84,20 @@ def _width(operation: Operation) -> int:
     return int(operation.take("v2", "v4", "v8")[1:] or 1)
 
 
+def _is_one_word(operation: Operation, access: Access, size: int) -> bool:
+    """PTX lets the elements of a vector tear (8.2.4). CUB's scans rely on the hardware, which moves them at once."""
+    is_library = operation.machine.is_in_library or not operation.builder.position.line
+    return is_library and access.atomic and operation.type.register.size < size <= Type.I64.size
+
+
 def _load(operation: Operation) -> Sequence[Value]:
     builder, type, access = operation.builder, operation.type.register, _access(operation)
     access = replace(access, within=IN_GLOBAL if access.is_read_only else _named_space(operation))
     start, width = address(operation, *operation.operands(Type.I64)), _width(operation)
     if operation.name == "ldu":
         builder.forbid(builder.op(Op.NE, start, builder.op(Op.FIRST, start)), NOT_UNIFORM)
+    if _is_one_word(operation, access, width * type.size):
+        return reinterpret(builder, [builder.load(Type.integer(width * type.bits), start, access)], [type] * width)
     return [
         builder.load(type, builder.offset(start, index, type.size), _part(access, index, width * type.size))
         for index in range(width)
@@ -99,6 +108,9 @@ def _store(operation: Operation) -> Sequence[Value]:
     builder, type, access = operation.builder, operation.type.register, _access(operation)
     start, *values = operation.operands(Type.I64, *[type] * _width(operation))
     access, start = replace(access, within=_named_space(operation)), address(operation, start)
+    if _is_one_word(operation, access, len(values) * type.size):
+        builder.store(start, operation.pack(values), access)
+        return []
     for index, value in enumerate(values):
         builder.store(builder.offset(start, index, type.size), value, _part(access, index, len(values) * type.size))
     return []
