@@ -1,4 +1,4 @@
-"""Measures how a check grows with its launch, how soon a small one ends, and what cores and the cache save."""
+"""Measures how a check grows with its launch and findings, how soon a small one ends, and what cores and cache save."""
 
 import os
 import shutil
@@ -35,6 +35,16 @@ def growth() -> None:
             )
             cells += [f"{groups * LANES:,}", f"{run.seconds:.2f}", f"{run.mebibytes:.0f}"]
         print_row(name, *cells)
+
+
+def findings() -> None:
+    print_head("Lines that race, on all targets", "CPU s")
+    with tempfile.TemporaryDirectory() as scratch:
+        for count in (40, 400):
+            stores = "".join(f"    words[{index}] = get_global_id(0);\n" for index in range(count))
+            Path(scratch, "races.cl").write_text(f"kernel void races(global int *words) {{\n{stores}}}\n")
+            launch = ["--groups", "2", "--group-size", "32", "--arg", f"words=int[{count}]"]
+            print_row(count, f"{best_of(REPEATS, [*CHECK, f'{scratch}/races.cl', *launch], status=1).seconds:.1f}")
 
 
 def shadow() -> None:
@@ -76,5 +86,5 @@ def folder() -> None:
 
 
 if __name__ == "__main__":
-    for table in (growth, shadow, latency, folder):
+    for table in (growth, findings, shadow, latency, folder):
         table()
