@@ -466,8 +466,9 @@ def test_a_surface_is_addressed_in_whole_texels():
 
 
 def test_a_guessed_width_is_no_error():
-    text = "__global__ void k(int *out, int n) { atomicOr(out, __shfl_sync(~0u, 1, 0, n * 3)); }"
-    assert findings(text, "nvidia-volta", language="cuda") == f"~{BAD_OPERAND}"
+    text = "__global__ void k(int *out, int n) { atomicOr(out, __shfl_sync(~0u, 1, 0, %s)); }"
+    assert findings(text % "n + 2", "nvidia-volta", language="cuda") == "pass"
+    assert findings(text % "n * 3", "nvidia-volta", language="cuda") == BAD_OPERAND  # no power of two
 
 
 LIBRARY_PREAMBLE = """#include <cooperative_groups.h>

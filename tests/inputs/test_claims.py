@@ -1,6 +1,8 @@
 """What is said of a kernel's other inputs, and what an assumption may and may not remove."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -37,6 +39,21 @@ RIGHT = {
         "(global int *a, int j) { int i = G, other = i ^ j; if (other > i) { a[i] += 1; a[other] += 1; } }",
         ["group_size.x == 128", "power_of_two(j)"],
     ),
+    "pairs a power of two apart": (
+        """(global int *a, uint stage) { uint id = G, far = 1 << stage, left = id % far + id / far * 2 * far;
+        a[left] += 1; a[left + far] += 1; }""",
+        ["group_size.x == 128"],
+    ),
+    "counts that are read after a barrier": (
+        """(global const int *x, global int *out) { local int bins[64]; bins[L] = 0; SYNC;
+        atomic_inc(&bins[x[G] & 63]); SYNC; out[G] = atomic_or(&bins[L], 0); }""",
+        ["group_size.x == 64"],
+    ),
+    "one sum for each subgroup": (
+        """(global int *out) { local int sums[32]; if (L % 32 == 0) sums[L / 32] = 1;
+        SYNC; if (!L) out[get_group_id(0)] = sums[0]; }""",
+        ["group_size.x == 128"],
+    ),
     "an id in a bit-field": (
         """(global int *a) { union { ulong all; ushort part[4]; } u;
         u.all = 7; u.part[1] = L; u.part[2] = 9;
@@ -68,6 +85,11 @@ FAULTY = {
     "a shift by more than the first guess": "(global int *a) { a[G] = a[G + 1000]; }",
     "an axis left out of many strides": """(global int *a, int s0, int s1, int s2, int first) {
         a[first + G * s0 + get_global_id(1) * s1 + s2] += get_group_id(2); }""",
+    "an index that is cut to 16 bits": "(global int *a) { a[G & 0xffff] += 1; }",
+    "a mirror image in place": "(global int *a, int w) { if (G < w) a[G] = a[w - 1 - G]; }",
+    "chunks that share their ends": """(global int *a, uint n, uint chunk) {
+        uint start = G * chunk;
+        if (start < n) for (uint i = start; i <= min(start + chunk, n - 1); i++) a[i] += 1; }""",
     "groups store their ids to one word": "(global int *a) { if (L == 0) *a = get_group_id(0); }",
 }
 
@@ -134,6 +156,29 @@ def test_a_file_that_launches_one_block_promises_that(groups, verdict):
     void start(int *a, int count) {{ k<<<{groups}, 64>>>(a); }}"""
     (result,) = warpsafe.check(source, targets="nvidia-volta").results
     assert (result.verdict, "groups.x == 1" in result.assumes) == (verdict, verdict == "pass")
+
+
+@pytest.mark.parametrize(("barrier", "is_free"), [("__syncthreads();", True), ("", False)])
+def test_volatile_data_is_ordered_by_barriers_alone(barrier, is_free):
+    source = f"""__global__ void k(int *a) {{ volatile __shared__ int s[64];
+        s[threadIdx.x] = 1; {barrier} a[threadIdx.x] = s[63 - threadIdx.x]; }}"""
+    (result,) = warpsafe.check(source, targets="nvidia-volta").results
+    assert ("data-race" in result.always_free_of) == is_free
+
+
+def test_a_strided_loop_may_overhang_its_barrier():
+    result = result_of("(global int *a, int n) { for (int i = G; i < n; i += get_global_size(0)) { SYNC; a[i] = 1; } }")
+    assert [(each.kind, each.severity) for each in result.findings] == [("barrier-divergence", "error")]
+
+
+def test_the_solver_works_in_a_program_that_has_loaded_mesa():
+    program = """import moderngl, warpsafe
+context = moderngl.create_standalone_context(backend="egl")
+print(*warpsafe.check("kernel void k(global int *a) { a[get_global_id(0)] = 1; }").results[0].always_free_of)"""
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    if "egl" in run.stderr.lower():
+        pytest.skip("needs Mesa's EGL")
+    assert run.stdout.split() == list(BOTH)
 
 
 def test_a_fixed_stride_caps_the_groups_that_the_claim_covers():

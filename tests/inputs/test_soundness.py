@@ -7,7 +7,6 @@ import os
 from itertools import product
 from random import Random
 
-import pytest
 from support import kernel_of
 
 from warpsafe.inputs.solver.limits import unfollowed
@@ -48,6 +47,7 @@ INDICES = (
     *("get_sub_group_local_id()", "get_sub_group_id()", "min(@, 6u)", "@ & ~j", "(me + i) % 8"),
     *("u.part.low", "u.part.high + 128", "u.word[1] & 63", "u.both >> 32 & 7", "(u.both >> 8) % 512"),
     *("@ & (n - 1)", "(@ ^ n) & 255", "2 * @ - (@ & (n - 1))", "n ? @ / n * n + @ % n : @", "n ? @ / n + @ % n : @"),
+    *("@ % (1u << n) + 8 * (@ / (1u << n))", "(@ + (1 << n)) & 255"),
 )
 CONDITIONS = (
     *("me == 0", "me < j", "me - 1u < 3", "me % 2", "id < n", "n > 3", "n == 5", "group == 1", "i == 1", "me >= i"),
@@ -118,10 +118,9 @@ def kinds_found(kernel, launch, random):
     return {fault.kind for fault in outcome.faults}
 
 
-@pytest.mark.parametrize("part", range(3))
-def test_no_launch_that_a_claim_covers_refutes_it(part):
+def test_no_launch_that_a_claim_covers_refutes_it():
     claims = refusals = 0
-    for seed in range(part, EXAMPLES, 3):
+    for seed in range(EXAMPLES):
         random = Random(seed)
         source = KERNEL.format(block(random, 2))
         outline = Outline(kernel := kernel_of(source))
@@ -132,4 +131,4 @@ def test_no_launch_that_a_claim_covers_refutes_it(part):
             if all(each.holds_in(Facts(kernel, launch)) for each in answer.assumes):
                 kinds = kinds_found(kernel, launch, random)
                 assert Kind.OUT_OF_BOUNDS in kinds or not kinds & free_of, f"{seed}: {answer.assumes}\n{source}"
-    assert min(claims, refusals) >= EXAMPLES // 20
+    assert min(claims, refusals) >= EXAMPLES // 8

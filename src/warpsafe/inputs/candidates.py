@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from warpsafe.inputs.guess import Guess
 from warpsafe.inputs.guess.origins import Scalar
+from warpsafe.inputs.guess.scalars import is_an_edge
 from warpsafe.inputs.promises import of_data, relations, within_a_group
 from warpsafe.inputs.solver.prover import SMALL_GROUPS, Candidates
 from warpsafe.inputs.trials import Trials
@@ -35,7 +36,7 @@ def candidates(trials: Trials, witness: Guess, assumed: Sequence[Assumption], *,
     placing = guesser.reliance.inputs(each.args[0] for each in usage.origins.traffic.accesses if each.op in WRITES)
     masks = [each.name for each, uses in usage.scalars.items() if uses.is_a_mask and each in placing]
     powers = [Assumption(f"{POWER_OF_TWO}({name})") for name in masks if sizes.get(name) in POWERS_OF_TWO]
-    caps = [*CAPS, *within_a_group(sizes, witness.shape)] if may_cap else []
+    caps = [*CAPS * (not usage.folds_its_output), *within_a_group(sizes, witness.shape)] if may_cap else []
 
     held = [*(each for each in assumed if each.holds_in(facts)), *data]
     linear = [*held, *(each.stated for each in related if each.sign != "==" and each.is_linear), *given]
@@ -45,5 +46,6 @@ def candidates(trials: Trials, witness: Guess, assumed: Sequence[Assumption], *,
     tiers = [[*linear, *caps], *([*linear, *caps, *equal, each] for each in powers[::-1][:MOST_POWERS])]
     tiers += [[*linear, *products, *caps], [*linear, *products, *caps, *equal]]
     numbers = sizes | {f"groups.{axis}": count for axis, count in zip(AXES, witness.shape.groups, strict=False)}
+    edges = {each.name for each, uses in usage.scalars.items() if is_an_edge(uses)} - guesser.fixed_integers.keys()
     exact = [Assumption(f"{name} == {value}") for name, value in numbers.items()]
-    return Candidates([list(dict.fromkeys(each)) for each in tiers], [*exact, *held, *given])
+    return Candidates([list(dict.fromkeys(each)) for each in tiers], [*exact, *held, *given], {*assumed, *given}, edges)

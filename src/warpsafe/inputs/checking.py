@@ -51,7 +51,9 @@ def search_guessed(
     results = _joined(list(map(checker.check, dict.fromkeys([first, *further, *claim.faulty]))))
     unreached = [each for each in unreached if each not in results.reached]
     for_runs = [*settler.given, *claims.without_repeats(first, settler.assumes)]
-    for_claim = [*settler.given, *claims.without_repeats(first, [*claim.assumes, *settler.assumes])]
+    is_replaced = Kind.DATA_RACE in claim.free_of
+    others = [each for each in settler.assumes if each in settler.beyond_races or not is_replaced]
+    for_claim = [*settler.given, *claims.without_repeats(first, [*claim.assumes, *others])]
     claim = replace(claim, assumes=for_claim)
     outcomes = tuple(_concluded(each, for_runs, claim, unreached, checker.unsettled) for each in results.outcomes)
     return replace(results, outcomes=outcomes)

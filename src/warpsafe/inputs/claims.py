@@ -196,5 +196,6 @@ class Claims:
             names += [f"groups.{axis}" for axis in AXES[: len(guess.shape.groups)]]
         facts = Facts(kernel, self.trials.launch(guess))
         prover.pins = {name: facts.number(name) for name in names}
+        prover.may_go_wide = self.guesser.usage.folds_its_output and group_size is not None
         prover.usual_groups = guess.shape.groups
         return prover

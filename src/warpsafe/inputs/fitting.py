@@ -39,7 +39,8 @@ class Fitter:
             filled = (replace(guess, fills=(*guess.fills, (number, value))) for value in FILLS)
             return min([guess, *filled], key=self._harm)
         value = int(self.trials.guesser.scalars(guess)[number])
-        up = [max(value, 1) * factor for factor in RAISED_BY if max(value, 1) * factor <= LARGEST]
+        power = 1 << max(value, 1).bit_length() - 1  # which suits any alignment
+        up = [power * factor for factor in RAISED_BY if power * factor <= LARGEST]
         down = sorted({*(value // factor for factor in LOWERED_BY), 2, 1, 0}, reverse=True)
         ladders = (up, [each for each in down if each < value])
         return min([guess, *(best for each in ladders for best in self._climbed(guess, number, each))], key=self._harm)

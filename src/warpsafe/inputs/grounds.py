@@ -3,7 +3,7 @@
 from functools import cache
 
 from warpsafe.inputs.guess import Guesser
-from warpsafe.inputs.guess.origins import REMAINDERS, Id, Mark, Scalar
+from warpsafe.inputs.guess.origins import Id, Mark, Scalar
 from warpsafe.inputs.guess.scalars import is_bounds_test
 from warpsafe.ir import Instruction, Op, Space, Value, Variable
 from warpsafe.ir.ops import WRITES
@@ -43,9 +43,7 @@ class Grounds:
 
     def follows_an_overhang(self, fault: Fault) -> bool:
         tests = (each for each in self.inputs_of(fault) if isinstance(each, Scalar))
-        return fault.kind is Kind.BARRIER_DIVERGENCE or any(
-            is_bounds_test(self.guesser.usage.scalars[each]) for each in tests
-        )
+        return any(is_bounds_test(self.guesser.usage.scalars[each]) for each in tests)
 
     def outgrows_a_layout(self, fault: Fault) -> bool:
         """Whether groups meet in a buffer only because the grid is wider than the rows that the source lays out.
@@ -59,7 +57,7 @@ class Grounds:
         stores = (each.args[0] for each in self.accesses(fault) if each.op in WRITES)
         is_placed_by_group = all(asked <= usage.origins.among(Id, each) for each in stores)
         is_laid_out = self.has_rows(fault) or self._is_overlap(fault)
-        return is_placed_by_group and is_laid_out and not self._folds_groups(addresses)
+        return is_placed_by_group and is_laid_out and not usage.folds_groups(addresses)
 
     def ignores_an_axis(self, fault: Fault) -> bool:
         """Whether the kernel tells groups apart along an axis that decides neither where they go, nor whether."""
@@ -77,16 +75,6 @@ class Grounds:
     def is_lone(self, fault: Fault) -> bool:
         """Whether one lane can meet it alone."""
         return fault.kind is Kind.OUT_OF_BOUNDS or fault.cause in LONE or self.awaits_a_peer(fault)
-
-    def _folds_groups(self, addresses: list[Value]) -> bool:
-        """Whether some of the bits of a group's id are thrown away on the way to them."""
-        origins = self.guesser.usage.origins
-        flow = origins.traffic.flow
-        steps = (each for register in flow.sources(addresses) for each in flow.assignments.get(register, ()))
-        return any(
-            _drops_bits(each) and any(found.op is Op.GROUP_ID for found in origins.among(Id, *each.args))
-            for each in steps
-        )
 
     def awaits_a_peer(self, fault: Fault) -> bool:
         """Whether a lane polls at the system's scope for a word that no other lane wrote, as the host may."""
@@ -119,8 +107,3 @@ class Grounds:
 
 def _are_stores(fault: Fault) -> bool:
     return all(mark.role is Role.WRITES for mark in fault.marks[:2])
-
-
-def _drops_bits(step: Instruction) -> bool:
-    is_narrowed = step.op is Op.ZEXT and step.result is not None and step.result.type.bits < 32
-    return is_narrowed or step.op in (*REMAINDERS, Op.AND)

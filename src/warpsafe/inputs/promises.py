@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import combinations_with_replacement, product
 
 from warpsafe.classes import dataclass
-from warpsafe.inputs.guess.scalars import SMALL
+from warpsafe.inputs.guess.scalars import SMALL, is_bounds_test
 from warpsafe.inputs.guess.shapes import WARP, Shape
 from warpsafe.inputs.guess.usage import Usage
 from warpsafe.launch.assumptions import AXES, Assumption
@@ -13,6 +13,7 @@ from warpsafe.launch.sizes import padded
 
 MOST_RELATED = 12  # scalars, which are compared with each other
 PER_LANE = (1, 2, 4, 8, 16)  # elements
+FLOORS = [(str(each), each) for each in (4, 16)]  # bytes of one element, for a stride in bytes
 STRENGTHS = (">=", "%", "==")
 
 
@@ -38,9 +39,11 @@ def relations(numbers: Mapping[str, int], shape: Shape, usage: Usage) -> list[Re
     found = [Relation(name, ">=", str(floor)) for floor in (0, 1) for name in numbers if numbers[name] >= floor]
     for name, value in numbers.items():
         sizes = [(other, size) for other, size in _sizes(shape) if "size" in other or uses[name].may_count_groups]
+        if is_bounds_test(uses[name]) and value > max(map(shape.extent, range(len(shape.groups)))):
+            sizes = []  # the launch leaves part of its work undone, which no host would promise
         linear = [*((other, size) for other, size in related.items() if size > SMALL or uses[name].is_a_span), *sizes]
         products = list(_products(related, shape)) if uses[name].is_a_span else []
-        scaled = _scaled(related, shape, usage.factors, value) if uses[name].is_a_span else ()
+        scaled = [*FLOORS, *_scaled(related, shape, usage.factors, value)] if uses[name].is_a_span and sizes else ()
         for other, size in (*linear, *scaled, *products):
             if 0 < size <= value and name not in other.split(" * "):
                 found.append(Relation(name, ">=", other, value / size, (other, size) not in products))
@@ -99,8 +102,10 @@ def _products(numbers: Mapping[str, int], shape: Shape) -> Iterator[tuple[str, i
 
 def _scaled(numbers: Mapping[str, int], shape: Shape, factors: Sequence[int], most: int) -> Iterator[tuple[str, int]]:
     """Each size, by the largest of the kernel's own constants that leaves it at `most` or less."""
-    for name, value in {"": 1, **_counts(shape), **{name: each for name, each in numbers.items() if each > 1}}.items():
-        usable = (*factors, *(2 * each for each in factors if not name))
+    sides = {f"group_size.{axis}": side for axis, side in zip(AXES, shape.group_size, strict=False) if side > 1}
+    sizes = {name: value for name, value in numbers.items() if value > 1}
+    for name, value in ({"": 1} | _counts(shape) | sides | sizes).items():
+        usable = PER_LANE[1:] if name in sides else (*factors, *(2 * each for each in factors if not name))
         if factor := max((each for each in usable if each * value <= most), default=0):
             yield times(factor, name) if name else str(factor), factor * value
 

@@ -32,6 +32,7 @@ class Settler:
         self.grounds = Grounds(self.guesser)
         self.given = list(given)
         self.assumes: list[Assumption] = []  # each has removed a fault
+        self.beyond_races: set[Assumption] = set()  # those of them that a claim about races does not replace
         self._group_size: Sizes | None = None  # once that is settled, no other can be assumed
         self._goals = [place for place, landmark in landmarks(self.kernel).items() if landmark is not Landmark.ACCESS]
         self._synchronizing = {place[:2] for place in self._goals}
@@ -43,6 +44,9 @@ class Settler:
             if better is None:
                 break
             guess = better
+        # A claim for one subgroup would say little of a kernel that combines several.
+        larger = (each for each in self.with_several_subgroups(guess) if self._is_as_good(each, guess))
+        guess = next(larger, guess)
         self._group_size = guess.shape.group_size
         return guess
 
@@ -70,6 +74,8 @@ class Settler:
         if not (witness := witnesses.first_among(others, run)):
             return None
         self.assumes += [each for each in witness.assumes if each not in (*self.assumes, *self.given)]
+        if any(each.kind is not Kind.DATA_RACE for each in witness.removed):
+            self.beyond_races.update(witness.assumes)
         return witness.guess
 
     def detours(self, first: Guess) -> list[Guess]:
@@ -173,6 +179,10 @@ class Settler:
             after = self.trials.attempt(other)
             if after and self._is_better(after, before) and self.trials.keeps(other, (*self.given, *self.assumes)):
                 yield other
+
+    def _is_as_good(self, other: Guess, guess: Guess) -> bool:
+        after, before = self.trials.probe(other), self.trials.probe(guess)
+        return after.finished and not after.faults and not before.faults and after.lines >= before.lines
 
     def _is_better(self, after: Trial, before: Trial) -> bool:
         lost = [fault for key, fault in before.errors.items() if key not in after.errors]

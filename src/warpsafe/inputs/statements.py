@@ -87,10 +87,16 @@ class Statement:
             return real.stated
         if is_floor:
             return Assumption(f"{scalar.name} >= {value}")
+        side = last.shape.group_size[0]
+        if value in (side, side - 1) and side > 2 and all(map(self._may_be_capped, self.faults)):
+            return Assumption(f"{scalar.name} {'<=' if value == side else '<'} group_size.x")
         has_limits = any(self.grounds.is_misfit(each) or self.grounds.has_rows(each) for each in self.faults)
         is_a_stride = self.guesser.usage.scalars[scalar].uses.keys() == {Use.PITCH}
         is_trivial = value < 2 and not ((value and is_a_stride) or any(map(self.grounds.is_lone, self.faults)))
         return Assumption(f"{scalar.name} <= {value}") if has_limits and not is_trivial else None
+
+    def _may_be_capped(self, fault: Fault) -> bool:
+        return self.grounds.is_misfit(fault) or fault.kind is Kind.UNINITIALIZED_READ
 
     def _binds(self, bound: Relation, last: Guess, scalar: Scalar) -> bool:
         """Two arguments are often equal by chance. If the bound is real, the fault returns when the other breaks it."""

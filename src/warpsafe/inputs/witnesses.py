@@ -14,7 +14,7 @@ from warpsafe.inputs.fitting import Fitter
 from warpsafe.inputs.grounds import Grounds
 from warpsafe.inputs.guess import Guess
 from warpsafe.inputs.guess.origins import Scalar
-from warpsafe.inputs.guess.scalars import is_bounds_test
+from warpsafe.inputs.guess.scalars import is_an_edge, is_bounds_test
 from warpsafe.inputs.statements import Statement
 from warpsafe.inputs.trials import Trial, Trials
 from warpsafe.ir import Op, Variable
@@ -23,13 +23,11 @@ from warpsafe.launch.assumptions import Assumption
 
 Runner = Callable[[Guess], Iterable[Trial]]  # the cheapest first; a witness must pass them all
 
-# A kernel that tests its id against a size means to handle a last group that overhangs.
-OF_AN_OVERHANG = (Kind.BARRIER_DIVERGENCE, Kind.UNINITIALIZED_READ)
-
 
 class Witness(NamedTuple):
     guess: Guess
     assumes: list[Assumption]
+    removed: Sequence[Fault]
 
 
 class Witnesses:
@@ -94,7 +92,7 @@ class Witnesses:
             return None
         statement = Statement(self.trials, self.grounds, removed, lambda each: bool(self._removed(each, removed, run)))
         assumes = list(dict.fromkeys(statement.between(self.guess, other)))
-        return Witness(other, assumes) if assumes else None
+        return Witness(other, assumes, removed) if assumes else None
 
     def _removed(self, other: Guess, faults: Sequence[Fault], run: Runner) -> list[Fault]:
         """None, if the other launch does less work, has a new error, or loses one that no promise could remove."""
@@ -132,8 +130,13 @@ class Witnesses:
         scalars = self.guesser.changed(guess, other)
         if fault.kind in (Kind.DATA_RACE, Kind.OUT_OF_BOUNDS) and not self._bears_on(other, scalars, fault):
             return False
-        if fault.kind in OF_AN_OVERHANG and any(is_bounds_test(self.usage.scalars[each]) for each in scalars):
+        if fault.kind is Kind.BARRIER_DIVERGENCE and any(is_an_edge(self.usage.scalars[each]) for each in scalars):
+            return False  # a kernel that tests its id against a size means to handle a last group that overhangs
+        bounds = [each for each in scalars if is_bounds_test(self.usage.scalars[each])]
+        if bounds and fault.kind is Kind.UNINITIALIZED_READ:
             return not grounds.follows_an_overhang(fault)
+        if fault.kind is Kind.DATA_RACE and not grounds.is_misfit(fault) and self._leaves_a_rest(other, bounds):
+            return False
         if any(self.usage.scalars[each].is_a_mode for each in scalars) and not grounds.is_misfit(fault):
             return False
         if is_wait and (other.outputs, other.fills) != (guess.outputs, guess.fills):
@@ -149,6 +152,11 @@ class Witnesses:
         fewer = {axis: count for axis, (count, before) in enumerate(pairs) if count < before}
         asked = ((each.groups[axis], count) for each in launches for axis, count in fewer.items())
         return bool(launches and fewer) and all(wanted is not None and wanted <= count for wanted, count in asked)
+
+    def _leaves_a_rest(self, other: Guess, bounds: Sequence[Scalar]) -> bool:
+        """Whether one of these sizes is beyond the launch, as when a mirror image's other half is never reached."""
+        widest = max(map(other.shape.extent, range(len(other.shape.groups))))
+        return any(self.guesser.scalars(other)[each] > widest for each in bounds)
 
     def _bears_on(self, other: Guess, scalars: Sequence[Scalar], fault: Fault) -> bool:
         inputs = self.grounds.inputs_of(fault)

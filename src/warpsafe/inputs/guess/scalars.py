@@ -50,6 +50,11 @@ def is_bounds_test(usage: ScalarUsage) -> bool:
     return _main_use(usage) is Use.BOUND and any(map(global_axes, usage.uses[Use.BOUND]))
 
 
+def is_an_edge(usage: ScalarUsage) -> bool:
+    """Whether lanes test their ids against it, once or in a strided loop."""
+    return is_bounds_test(usage) or _main_use(usage) is Use.SWEEP
+
+
 def global_axes(ids: frozenset[Id]) -> list[int]:
     """The axes on which `ids` make a global id, or one that is transposed."""
     has_lane = any(found.op is Op.LOCAL_ID for found in ids)

@@ -1,8 +1,10 @@
 """How a kernel uses its ids, scalars and buffers."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import field
 from enum import Enum, auto
+from functools import cached_property
 
 from warpsafe.classes import dataclass
 from warpsafe.inputs.guess.origins import DIVISIONS, REMAINDERS, SHIFTS, Id, Mark, Origins, Scalar
@@ -12,6 +14,7 @@ from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.promote import accessed_type
 
+WIDE_MASK = 1 << 20  # as in `__umul24`
 MOST_FACTORS = 6
 Line = tuple[str, int]
 INTEGER_COMPARISONS = {op for op in COMPARISONS if op.form == "bNN"}
@@ -131,6 +134,18 @@ class Usage:
         """How many rows a group has, if they are told apart by tests, and not by where they store in shared memory."""
         is_flat = {found for found in self._tile_ids if found.op is Op.LOCAL_ID} == {Id(Op.LOCAL_ID, 0)}
         return self._last_row + 1 if is_flat and self._last_row else 0
+
+    def folds_groups(self, addresses: Iterable[Value]) -> bool:
+        """Whether some of the low bits of a group's id are all that is kept of it, on the way to them."""
+        flow = self._traffic.flow
+        steps = (each for register in flow.sources(addresses) for each in flow.assignments.get(register, ()))
+        folded = (self.origins.among(Id, *each.args) for each in steps if _drops_bits(each))
+        return any(found.op is Op.GROUP_ID for ids in folded for found in ids)
+
+    @cached_property
+    def folds_its_output(self) -> bool:
+        writes = ((each, found) for each, found in self._traffic.accesses.items() if each.op is Op.STORE)
+        return self.folds_groups(each.args[0] for each, found in writes if any(x.space is Space.GLOBAL for x in found))
 
     def tells_apart(self, op: Op) -> bool:
         return any(found.op is op for found in self.ids)
@@ -278,3 +293,10 @@ class Usage:
         ids = self.origins.positions(meeting) if meeting else frozenset()
         for scalar in self.origins.among(Scalar, *values):
             self.scalars[scalar].uses.setdefault(use, set()).add(ids)
+
+
+def _drops_bits(step: Instruction) -> bool:
+    if step.op is Op.ZEXT:
+        return step.result is not None and step.result.type.bits < 32
+    is_wide = any(isinstance(each, Constant) and each.bits >= WIDE_MASK for each in step.args)
+    return step.op in (*REMAINDERS, Op.AND) and not is_wide

@@ -8,6 +8,7 @@ from functools import reduce
 from itertools import product
 
 from warpsafe.inputs.solver.terms import (
+    MODEST,
     Span,
     Symbols,
     Term,
@@ -187,12 +188,24 @@ class Arithmetic:
             case Op.UDIV | Op.UREM | Op.SDIV | Op.SREM:
                 return _divided(quotient if op in (Op.UDIV, Op.SDIV) else remainder, x, y)
             case Op.SHL | Op.LSHR | Op.ASHR:
-                return _shifted(op, unsigned(x, bits) if op is Op.LSHR else x, remainder(y, number(bits)))
+                count = remainder(y, number(bits))
+                if op is Op.SHL and x.is_constant and bits == 32 and not (count.sources or count.is_constant):
+                    whole = fitted(exact(Op.MUL, x, self._power(count)), bits)
+                    return replace(whole, modest=Span.of(x.formula * each for each in MODEST).within(whole.span))
+                return _shifted(op, unsigned(x, bits) if op is Op.LSHR else x, count)
             case Op.AND | Op.OR | Op.XOR:
                 return self._bitwise(op, type, x, y)
             case Op.POPCOUNT | Op.CLZ | Op.CTZ:
                 return self._counted(op, type, x)
         return None
+
+    def _power(self, count: Term) -> Term:
+        """An unknown of its own, so that `cases` can fill it in."""
+        spelled = _shifted(Op.SHL, ONE, count)
+        power = self.symbols.function(f"power.{count.formula.get_id()}", [])
+        self.symbols.know(power == spelled.formula)
+        self.symbols.shifts.append(power)
+        return replace(spelled, formula=power)
 
     def _bitwise(self, op: Op, type: Type, x: Term, y: Term) -> Term:
         """All three follow from the bits that both operands have."""

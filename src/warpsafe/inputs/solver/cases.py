@@ -11,7 +11,7 @@ from warpsafe.launch.assumptions import POWERS_OF_TWO
 
 def cases(formula: Formula, power: Formula, symbols: Symbols) -> Iterator[Formula]:
     operand = Term(z3.Var(0, z3.IntSort(symbols.context)), Span.whole(64), Span.whole(64))
-    for value in POWERS_OF_TWO:
+    for value in (*POWERS_OF_TWO, 1 << 31):
         pairs = [(power, symbols.lifted(value))]
         masks = ((function, z3.simplify(substituted(mask, pairs))) for function, mask in symbols.masks.items())
         bodies = [

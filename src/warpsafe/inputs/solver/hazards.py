@@ -20,6 +20,7 @@ class Hazard:
     seconds: list[Formula]  # any of these, by another lane, completes it
     twin: "Twin"
     rough: Formula = True  # a much shorter formula that follows from it: the addresses meet, on whatever paths
+    crowded: Formula = False  # both lanes make the write, wherever it goes
 
 
 class Twin:
@@ -82,7 +83,8 @@ def races(walk: Walk, near: Twin, far: Twin) -> Iterator[Hazard]:
                 if first is not False and (seconds := [each for each in seconds if each is not False]):
                     facts = all_of(twin.is_another, walk.lane.launch_facts, twin.of(walk.lane.launch_facts))
                     rough = all_of(facts, any_of(*(meets for _, meets in meetings)))
-                    yield Hazard(Kind.DATA_RACE, write.instruction.position, first, seconds, twin, rough)
+                    crowded = all_of(first, twin.of(write.happens))
+                    yield Hazard(Kind.DATA_RACE, write.instruction.position, first, seconds, twin, rough, crowded)
 
 
 def _distinct(accesses: list[Sighting], variable: Variable) -> list[Sighting]:
@@ -102,15 +104,15 @@ def _stands_for(one: Sighting, other: Sighting, space: Space) -> bool:
     ):
         return False
     first, second = one.instruction.access, other.instruction.access
-    return (first.atomic, first.scope, _size(one)) == (second.atomic, second.scope, _size(other))
+    return (one.is_atomic, first.scope, _size(one)) == (other.is_atomic, second.scope, _size(other))
 
 
 def _collides(write: Sighting, other: Sighting, variable: Variable, twin: Twin, *, in_group: bool) -> Formula:
     first, second = write.instruction.access, other.instruction.access
     reach = min(first.scope, second.scope)
     if (
-        first.atomic
-        and second.atomic
+        write.is_atomic
+        and other.is_atomic
         and reach >= (Scope.WORKGROUP if in_group else Scope.DEVICE)
         and _size(write) == _size(other)
     ):

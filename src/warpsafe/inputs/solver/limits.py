@@ -3,16 +3,14 @@
 from warpsafe.inputs.solver.outline import Outline
 from warpsafe.ir import Access, Breach, Instruction, Op, Rule
 from warpsafe.ir.ops import COUNTED
-from warpsafe.passes.probes import order_sensitive
 
 OF_BARRIERS = (Rule.GROUP_FUNCTION, Rule.BARRIER_OPERAND, Rule.WHOLE_SUBGROUP_BARRIER)
 
 
 def unfollowed(outline: Outline) -> str:
     """A clause that names it, or nothing."""
-    sensitive = outline.accesses.intersection(order_sensitive(outline.function, outline.traffic))
     for each in outline.function.instructions():
-        if what := "the order of atomics" if each in sensitive else _unfollowed(each, outline):
+        if what := _unfollowed(each, outline):
             return f"the solver does not follow {what}, as at line {each.position.line}"
     return "the solver does not follow addresses that are in memory" if outline.loads_addresses else ""
 

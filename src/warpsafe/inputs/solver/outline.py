@@ -11,6 +11,7 @@ from warpsafe.passes import prepare
 from warpsafe.passes.flow import Flow, Traffic
 from warpsafe.passes.graph import controllers, reverse_postorder
 from warpsafe.passes.loops import Layout, Loop
+from warpsafe.passes.probes import order_sensitive
 
 SMALL_NUMBER = 1 << 12
 MOST_CONSTANTS = 8
@@ -38,6 +39,9 @@ class Outline:
         self.signals_globally = any(
             variable.space is not Space.SHARED for each in atomics for variable in self.variables(each)
         )
+        # What a claim may leave unordered. Volatile data needs a barrier, and so do atomics whose order may matter.
+        sensitive = set(order_sensitive(self.function, self.traffic))
+        self.atomics = {each for each in self.accesses - sensitive if each.access.atomic and not _is_volatile(each)}
         self.gates = self._gates()
         roots = [
             each.args[0]
@@ -115,6 +119,10 @@ class Outline:
                 has_changed |= found != live[block]
                 live[block] = found
         return live
+
+
+def _is_volatile(access: Instruction) -> bool:
+    return access.access.volatile and access.op in (Op.LOAD, Op.STORE)
 
 
 def _only_returns(start: Block) -> bool:

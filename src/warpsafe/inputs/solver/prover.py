@@ -1,7 +1,7 @@
 """Shows that no input has a race or a broken barrier, under as few assumptions as it can; or suggests one that has."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import field
 from functools import cache, cached_property
 from itertools import islice
@@ -28,6 +28,7 @@ from warpsafe.launch.assumptions import AXES, Assumption
 
 PRUNING_STEPS = 2_000_000  # to drop needless assumptions, even where little else is left
 SMALL_GROUPS = 32  # in a launch that is suggested
+MOST_LANES = 1 << 17  # in a wide one, where ids are cut to 16 bits
 
 
 class Suggestion(NamedTuple):
@@ -42,6 +43,8 @@ class Candidates(NamedTuple):
 
     tiers: Sequence[Sequence[Assumption]] = ()  # tried in turn; in each, the earlier ones are preferred
     witness: Sequence[Assumption] = ()  # they describe one launch, of which all the others hold
+    confirmed: Set[Assumption] = frozenset()  # each has removed a fault from a launch that kept its work
+    edges: Set[str] = frozenset()  # the sizes that ids are tested against, so that a group may overhang them
 
 
 @dataclass
@@ -65,8 +68,10 @@ class Prover:
             self.obstacle = f"the solver cannot follow it: {error}"
         self.unknowns = Unknowns(self.lane)
         self.usual_groups: tuple[int, ...] = ()  # which a suggestion keeps if it can
+        self.may_go_wide = False  # if no small launch will do
         self.pins: Mapping[str, int] = {}  # numbers that a suggestion cannot change
         self._is_plainly_impossible = cache(self._rules_out_roughly)
+        self._in_addresses = cache(lambda hazard: _symbols_in(self.symbols.lifted(hazard.rough)))
         self._needy: set[Hazard] = set()  # those that may rest on an assumption
         self._names: dict[Hazard, set[str]] = {}
         self._results: dict[tuple[Hazard, frozenset[Assumption]], z3.CheckSatResult] = {}
@@ -165,15 +170,25 @@ class Prover:
             self._needy.add(hazard)
         if (result := self._ask(hazard, known)) == z3.unsat:
             return True
-        tiers = [self._relevant(hazard, [each for each in tier if each not in known]) for tier in candidates.tiers]
-        at_witness = self._relevant(hazard, [*candidates.witness])
+        barred = candidates.edges if hazard.kind is Kind.BARRIER_DIVERGENCE else frozenset()
+        at_witness, *tiers = (
+            self._relevant(hazard, [each for each in tier if each not in known and barred.isdisjoint(each.names)])
+            for tier in (candidates.witness, *candidates.tiers)
+        )
+        tiers = [[each for each in tier if self._is_to_the_point(hazard, each)] for tier in tiers]
         has_masks = any(each.is_power_of_two for tier in tiers for each in tier)
         is_hopeless = bool(at_witness) and not has_masks and self._ask(hazard, [*known, *at_witness]) == z3.sat
         for usable in () if is_hopeless else filter(None, tiers):
             if (result := self._ask(hazard, [*known, *usable])) == z3.unsat:
                 with self.queries.budget.lent(PRUNING_STEPS):
-                    answer.assumes += self._needed(hazard, known, usable)
-                return True
+                    needed = self._needed(hazard, known, usable)
+                if not self._stops_work(
+                    hazard, [*known, *(each for each in needed if each in candidates.confirmed)], needed
+                ):
+                    answer.assumes += needed
+                    return True
+                result, tiers = z3.sat, []
+                break
         what = "a race" if hazard.kind is Kind.DATA_RACE else "lanes that part before a barrier"
         failure = "cannot rule out" if is_hopeless or result == z3.sat else "ran out of steps on"
         answer.obstacle = f"the solver {failure} {what} at line {hazard.position.line}"
@@ -183,6 +198,21 @@ class Prover:
             formulas = (all_of(fault, self.unknowns.stated(each, hazard.twin)) for each in premises)
             answer.suggestions += islice(filter(None, (self._suggest(each, hazard.twin) for each in formulas)), 1)
         return False
+
+    def _is_to_the_point(self, hazard: Hazard, candidate: Assumption) -> bool:
+        """Two arguments that no address has could only stand in for others, as in `k >= n` and `pitch >= k`."""
+        arguments = {name for name in candidate.names if name in self.unknowns.numbers and "group" not in name}
+        is_a_pair = len(arguments) > 1 and hazard.rough is not True
+        return not (is_a_pair and arguments.isdisjoint(self.unknowns.names_among(self._in_addresses(hazard))))
+
+    def _stops_work(self, hazard: Hazard, known: Sequence[Assumption], more: Sequence[Assumption]) -> bool:
+        """Whether `more` would leave one lane to make a write that two could make before."""
+
+        def is_lonely(assumed: Sequence[Assumption]) -> bool:
+            formula = all_of(hazard.crowded, self.unknowns.stated(assumed, hazard.twin))
+            return bool(self.queries.check(formula, QUICK_STEPS) == z3.unsat)
+
+        return is_lonely([*known, *more]) and not is_lonely(known)
 
     def _rules_out_roughly(self, hazard: Hazard) -> bool:
         return hazard.rough is not True and self.queries.check(hazard.rough, QUICK_STEPS) == z3.unsat
@@ -202,8 +232,8 @@ class Prover:
     def _relevant(self, hazard: Hazard, candidates: list[Assumption]) -> list[Assumption]:
         """Those that speak only of what the hazard's formulas have."""
         if candidates and hazard not in self._names:
-            text = self.symbols.lifted(all_of(hazard.first, any_of(*hazard.seconds))).sexpr()
-            self._names[hazard] = self.unknowns.names_among(set(re.split(r"[\s()|]+", text)))
+            formula = self.symbols.lifted(all_of(hazard.first, any_of(*hazard.seconds)))
+            self._names[hazard] = self.unknowns.names_among(_symbols_in(formula))
         return [each for each in candidates if each.names <= self._names[hazard]]
 
     def _ask(self, hazard: Hazard, assumed: Sequence[Assumption]) -> z3.CheckSatResult:
@@ -213,7 +243,11 @@ class Prover:
             return z3.unknown
         if key not in self._results:
             premises = all_of(hazard.first, self.unknowns.stated(assumed, hazard.twin))
-            whole, powers = all_of(premises, any_of(*hazard.seconds)), self.unknowns.powers_among(assumed)
+            whole = all_of(premises, any_of(*hazard.seconds))
+            powers = (
+                self.unknowns.powers_among(assumed)
+                or [each for each in self.symbols.shifts if each.decl().name() in self._in_addresses(hazard)][:1]
+            )
             result = self.queries.check_each(cases(whole, powers[-1], self.symbols) if powers else [whole])
             if result == z3.unknown and len(hazard.seconds) > 1 and not powers:
                 result = self.queries.check_each(all_of(premises, each) for each in hazard.seconds)
@@ -233,11 +267,11 @@ class Prover:
         ]
         free = (formula for scalar, formula in scalars.items() if scalar.name not in self.pins)
         numbers = [each for each in (*free, *(each[-1] for each in elements)) if not z3.is_bool(each)]
-        is_small = all_of(
-            *(each.formula <= SMALL_GROUPS for each in lane.groups),
+        is_pinned = all_of(
             lane.lane_count.formula <= LARGEST_GROUP_SIZE,
             *(self.unknowns.number(name) == value for name, value in self.pins.items()),
         )
+        is_small = all_of(is_pinned, *(each.formula <= SMALL_GROUPS for each in lane.groups))
         are_small = all_of(*(all_of(each >= 0, each <= SMALL_NUMBER) for each in numbers))
         near = [each + step for each in lane.outline.tested_constants for step in (-1, 0, 1)]
         are_named = all_of(
@@ -245,7 +279,12 @@ class Prover:
         )
         is_usual = all_of(*(each.formula == size for each, size in zip(lane.groups, self.usual_groups, strict=False)))
         wishes = [all_of(is_usual, are_small), are_small, *([are_named] if near and numbers else [])]
-        if all(self.queries.check(all_of(formula, is_small, each)) != z3.sat for each in wishes):
+        wishes = [all_of(is_small, each) for each in wishes]
+        if self.may_go_wide:
+            width, *others = (each.formula for each in lane.groups)
+            is_a_row = all_of(width * lane.lane_count.formula <= MOST_LANES, *(each <= 2 for each in others))
+            wishes.append(all_of(is_pinned, is_a_row, *(all_of(each >= 0, each <= MOST_LANES) for each in numbers)))
+        if all(self.queries.check(all_of(formula, each)) != z3.sat for each in wishes):
             return None
         groups, group_size = (
             tuple(value_of(each.formula) for each in sizes) for sizes in (lane.groups, lane.group_size)
@@ -256,3 +295,7 @@ class Prover:
         return Suggestion(
             groups, group_size, {scalar: value_of(each) for scalar, each in scalars.items()}, tuple(contents)
         )
+
+
+def _symbols_in(formula: Formula) -> set[str]:
+    return set(re.split(r"[\s()|]+", formula.sexpr()))

@@ -132,6 +132,7 @@ class Symbols:
         self.facts: Formula = True  # of the code that has been followed so far
         self.counted = 0  # z3's steps so far
         self._count = 0
+        self.shifts: list[Formula] = []  # each is `1 << count`, for a count that the arguments alone decide
         self.masks: dict[z3.FuncDeclRef, Formula] = {}  # each function that stands for `x & mask`, with its mask
 
     def know(self, fact: Formula) -> None:

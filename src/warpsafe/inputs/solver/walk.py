@@ -48,6 +48,7 @@ class Sighting(NamedTuple):
     operand: Term  # the address or the condition
     phases: dict[Space, Term]
     trips: tuple[str, ...]
+    is_atomic: bool
 
 
 class Walk:
@@ -157,9 +158,8 @@ class Walk:
     def _record(self, instruction: Instruction, path: Path, state: State) -> None:
         operand = self._value(instruction.args[0], state) if instruction.args else ZERO
         happens = all_of(self.symbols.facts, self.paths.term(path).formula)
-        self.sightings.append(
-            Sighting(instruction, path, happens, operand, {each: state[each] for each in SPACES}, self.trips)
-        )
+        phases, is_atomic = {each: state[each] for each in SPACES}, instruction in self.outline.atomics
+        self.sightings.append(Sighting(instruction, path, happens, operand, phases, self.trips, is_atomic))
 
     def _pass_barrier(self, barrier: Instruction, state: State) -> None:
         self._barriers += 1
