@@ -9,7 +9,11 @@ import z3
 from warpsafe.classes import dataclass
 from warpsafe.inputs.solver.terms import Formula, Symbols
 
-QUERY_STEPS = 1_000_000
+Options = tuple[tuple[str, int | bool], ...]
+
+OLDER_ARITHMETIC: Options = (("arith.solver", 2), ("arith.nl", False))
+QUERY_STEPS = 800_000
+FIRST_STEPS = 120_000
 MOST_MILLISECONDS = 5_000  # of one query: a few of z3's procedures do not count their steps
 QUICK_STEPS = 50_000
 START_STEPS = 5_000  # about what setting a query up costs
@@ -40,18 +44,29 @@ class Queries:
         self.symbols, self.budget = symbols, budget
 
     def check(self, formula: Formula, most_steps: int = QUERY_STEPS) -> z3.CheckSatResult:
+        """Most queries are quick. Of the rest, z3's older arithmetic refutes some at once that its newer one cannot."""
+        result = self._check(formula, min(most_steps, FIRST_STEPS))
+        if result != z3.unknown:
+            return result
+        if self._check(formula, min(most_steps, FIRST_STEPS), OLDER_ARITHMETIC) == z3.unsat:
+            return z3.unsat
+        return self._check(formula, most_steps) if most_steps > FIRST_STEPS else result
+
+    def _check(self, formula: Formula, most_steps: int, options: Options = ()) -> z3.CheckSatResult:
         if formula is False:
             return z3.unsat
         if self.budget.steps <= 0:
             return z3.unknown
         context = self.symbols.context
         expand = z3.With("simplify", som=True, sort_sums=True, ctx=context)  # so that the lemmas' products match
-        self._solver = z3.Then("simplify", "propagate-values", "solve-eqs", expand, "smt", ctx=context).solver()
+        search = z3.With("smt", ctx=context, **dict(options))
+        self._solver = z3.Then("simplify", "propagate-values", "solve-eqs", expand, search, ctx=context).solver()
         self._solver.set(rlimit=min(most_steps, self.budget.steps), timeout=MOST_MILLISECONDS)
         self._solver.add(self.symbols.lifted(formula))
         started, result = monotonic(), self._solver.check()
         counted = self._solver.statistics().get_key_value("rlimit count")  # by the context, since it was made
-        self.budget.steps -= most_steps if result == z3.unknown else counted - self.symbols.counted + START_STEPS
+        is_spent = result == z3.unknown and not options
+        self.budget.steps -= most_steps if is_spent else counted - self.symbols.counted + START_STEPS
         self.symbols.counted = counted
         if result == z3.unknown and monotonic() - started >= MOST_MILLISECONDS / 1000:
             self.budget.steps = 0  # its other queries will hardly be quicker
