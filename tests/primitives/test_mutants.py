@@ -49,8 +49,8 @@ def test_mutant_is_caught(mutant):
 )
 def test_loop_survives_llvm_where_a_flag_does_not(monkeypatch, name, variant, test, flag):
     """On LLVM's real output, and on a target whose model threads no jumps of its own."""
-    unoptimized = ("-O0", "-Xclang", "-disable-llvm-passes")
-    monkeypatch.setattr(clang, "FLAGS", (*(each for each in clang.FLAGS if each not in unoptimized), "-O3"))
+    monkeypatch.setattr(clang, "FLAGS", (*clang.FLAGS, "-O3"))
+    monkeypatch.setattr(clang, "NO_PASSES", ())
     compiled.cache_clear()
     program, header = sampled_program(name, variant), header_text("opencl")
     targets = [find_target("amd-terascale").traits("opencl")]

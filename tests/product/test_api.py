@@ -92,7 +92,7 @@ def test_arguments_and_conditions_go_to_the_kernels_that_have_them():
         ({"expect": 3}, "expect cannot hold 3"),
         ({"targets": [7]}, "targets cannot hold 7"),
         ({"seed": "x"}, "--seed is a whole number"),
-        ({"language": "metal"}, "unknown language"),
+        ({"language": "fortran"}, "unknown language"),
         ({"replay": 7}, "replay"),
     ],
 )

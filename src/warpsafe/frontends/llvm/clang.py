@@ -32,6 +32,7 @@ FLAGS = (
     *("-g", "-fdebug-compilation-dir=.", "-fno-discard-value-names", "-S", "-emit-llvm", "-o", "-"),
     *("-w", "-ferror-limit=5", "-fno-color-diagnostics", "-fno-crash-diagnostics"),
 )
+NO_PASSES = ("-Xclang", "-disable-llvm-passes")
 NOT_FOUND = re.compile(r"error: .* file not found")
 LABEL = re.compile(r'label="(.*)"\];$', re.MULTILINE)
 PREREQUISITE = re.compile(r"(?:\\[ #]|\S)+")
@@ -142,7 +143,7 @@ class Clang:
         zig = ziglang() / ("zig.exe" if sys.platform == "win32" else "zig")
         # Each word starts with a flag of ours, so none of the user's text can be an option or a response file.
         command = [str(zig), "clang", *FLAGS, "-include", str(self._prelude), *flags]
-        command += ["-Xclang", "-disable-llvm-passes"] * ("-O1" not in flags)
+        command += NO_PASSES * ("-O1" not in flags)
         command += [f"-I{folder}" for folder in self.folders]
         command += [f"-D{name}={value}" for name, value in self._source.macros.items()]
         variables = {name: os.pathsep.join(map(str, folders)) for name, folders in self._search_paths.items()}
