@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from time import monotonic
+from threading import Event, Thread
+from time import process_time
 
 import z3
 
@@ -14,7 +15,7 @@ Options = tuple[tuple[str, int | bool], ...]
 OLDER_ARITHMETIC: Options = (("arith.solver", 2), ("arith.nl", False))
 QUERY_STEPS = 800_000
 FIRST_STEPS = 120_000
-MOST_MILLISECONDS = 5_000  # of one query: a few of z3's procedures do not count their steps
+MOST_SECONDS = 5  # of CPU time, for one query: a few of z3's procedures do not count their steps
 QUICK_STEPS = 50_000
 START_STEPS = 5_000  # about what setting a query up costs
 
@@ -39,6 +40,25 @@ class Budget:
         self.steps -= loan
 
 
+@contextmanager
+def _interrupting(solver: z3.Solver) -> Iterator[Event]:
+    """z3's own timeout goes by the wall clock, with which a busy machine would lose claims."""
+    deadline, is_done, is_overdue = process_time() + MOST_SECONDS, Event(), Event()
+
+    def watch() -> None:
+        while not is_done.wait(max(deadline - process_time(), 0.05)):
+            if process_time() >= deadline:
+                is_overdue.set()
+                solver.interrupt()
+
+    (watcher := Thread(target=watch, daemon=True)).start()
+    try:
+        yield is_overdue
+    finally:
+        is_done.set()
+        watcher.join()
+
+
 class Queries:
     def __init__(self, symbols: Symbols, budget: Budget) -> None:
         self.symbols, self.budget = symbols, budget
@@ -61,14 +81,15 @@ class Queries:
         expand = z3.With("simplify", som=True, sort_sums=True, ctx=context)  # so that the lemmas' products match
         search = z3.With("smt", ctx=context, **dict(options))
         self._solver = z3.Then("simplify", "propagate-values", "solve-eqs", expand, search, ctx=context).solver()
-        self._solver.set(rlimit=min(most_steps, self.budget.steps), timeout=MOST_MILLISECONDS)
+        self._solver.set(rlimit=min(most_steps, self.budget.steps))
         self._solver.add(self.symbols.lifted(formula))
-        started, result = monotonic(), self._solver.check()
+        with _interrupting(self._solver) as is_overdue:
+            result = self._solver.check()
         counted = self._solver.statistics().get_key_value("rlimit count")  # by the context, since it was made
         is_spent = result == z3.unknown and not options
         self.budget.steps -= most_steps if is_spent else counted - self.symbols.counted + START_STEPS
         self.symbols.counted = counted
-        if result == z3.unknown and monotonic() - started >= MOST_MILLISECONDS / 1000:
+        if result == z3.unknown and is_overdue.is_set():
             self.budget.steps = 0  # its other queries will hardly be quicker
         return result
 
