@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from warpsafe.frontends.cuda.compiler import nvidia_headers
-from warpsafe.hosts.cuda.building import Builder
+from warpsafe.hosts.cuda.stubs import stand_in_library
 
 PROGRAMS = Path(__file__).with_name("programs") / "cuda"
 NVIDIAS_RUNTIME = nvidia_headers().with_name("lib") / "libcudart.so.13"
@@ -19,7 +19,7 @@ def build(*words):
 
 def test_a_program_on_the_driver_api_runs_under_a_shell(command, tmp_path):
     (tmp_path / "lib").mkdir()
-    build(PROGRAMS / "driver.c", Builder(tmp_path / "lib").build_library())
+    build(PROGRAMS / "driver.c", stand_in_library(tmp_path / "lib"))
     output = command("run", "--format", "json", "--output", "report.json", "--", "sh", "-c", "./app && echo next")
     assert (output.status, output.out) == (1, "0 1103 CUDA_ERROR_NOT_FOUND\nnext\n"), output.err
     first, second = json.loads(Path("report.json").read_text())["results"]

@@ -1,5 +1,6 @@
 """`warpsafe run`: the launches of an unmodified program. Every hook makes a `Dispatch`, and one `Consumer` takes them.
 
 `startup` and `capture` run inside a Python program, whose Python need not have warpsafe. `cuda` stands in for CUDA's
-runtime and driver. `recording` writes dispatches to a capture, and feeds the consumer from one.
+runtime and driver. `shim` is what the libraries that `run` puts into a program share, and `ordering` finds races
+between submitted work. `recording` writes dispatches to a capture, and feeds the consumer from one.
 """

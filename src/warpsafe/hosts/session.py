@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Hashable
+from pkgutil import resolve_name
 from typing import Any, Protocol
 
 from warpsafe.hosts.captured import Captured, GateMemory
@@ -13,6 +14,11 @@ from warpsafe.hosts.reports import replayable
 from warpsafe.ir import Language, Position
 from warpsafe.report.model import KernelReport, Problem
 from warpsafe.targets import Traits
+
+# What answers each shim. It is made with the connection, the greeting and the session, and has `serve`.
+SHIMS = {
+    "cuda": "warpsafe.hosts.cuda.calls:Runtime",
+}
 
 
 class Voice(Protocol):
@@ -35,12 +41,11 @@ class Session:
         self._builds: dict[Hashable, Module] = {}
 
     def greet(self, connection: Any) -> Server | None:
-        """A Python program connects for each launch, and a CUDA program's runtime once."""
+        """A Python program connects for each launch, and a shim once."""
         greeting = json.loads(connection.recv_bytes())
-        if "process" in greeting:
-            from warpsafe.hosts.cuda.calls import Runtime
-
-            return Runtime(connection, greeting, self).serve
+        if "api" in greeting:
+            server: Server = resolve_name(SHIMS[greeting["api"]])(connection, greeting, self).serve
+            return server
         connection.send_bytes(json.dumps({"stop": self._judge(Captured(**greeting), connection)}).encode())
         return None
 

@@ -50,15 +50,16 @@ def for_command(command: str, environment: dict[str, str], folder: Path) -> dict
     is_cuda = uses_cuda(Path(found))
     if not is_cuda and any(map(os.path.exists, REAL_DRIVERS)):
         return environment
-    from warpsafe.hosts.cuda.building import Builder
+    from warpsafe.hosts.cuda.stubs import stand_in_library
 
     try:
-        library = Builder(folder).build_library()
+        library = stand_in_library(folder)
     except InputError:  # this machine cannot build it, which matters only to CUDA
         if is_cuda:
             raise
         return environment
-    (folder / DRIVER).symlink_to(library.name)
+    for name in {RUNTIME, DRIVER} - {each.name for each in folder.iterdir()}:
+        (folder / name).symlink_to(library)
     added = {"LD_LIBRARY_PATH": str(folder)}
     if is_cuda and not re.search(r"[\s:]", str(library)):  # this also outdoes an RPATH, but reaches every process
         added["LD_PRELOAD"] = str(library)

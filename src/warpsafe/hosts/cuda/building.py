@@ -1,10 +1,7 @@
 """Builds the host's side of a CUDA program with the clang in the ziglang wheel, and links it with the stand-in."""
 
-import os
 import platform
 import re
-import subprocess
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -15,12 +12,11 @@ from warpsafe.frontends.cuda.units import MACROS
 from warpsafe.frontends.llvm.clang import MAIN_FILE, ziglang
 from warpsafe.frontends.source import macro
 from warpsafe.hosts.builds import Library
-from warpsafe.hosts.cuda.binaries import RUNTIME
 from warpsafe.hosts.cuda.stubs import NATIVE, stand_in_source
 from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.shim.building import GLIBC, is_supported, shown, zig
 from warpsafe.include import FOLDER
 
-GLIBC = 28  # the oldest 2.x that the program then runs on
 ARCHITECTURES = {"x86_64": "x86", "aarch64": "aarch64"}  # as zig names their headers
 CUDA_FLAGS = (
     *("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-Xclang", "-target-sdk-version=12.8"),
@@ -32,12 +28,11 @@ CUDA_FLAGS = (
 LIBCXX_SETTING = re.compile(r"^#define (_LIBCPP_\w+) ?(\w*)", re.MULTILINE)
 UNDEFINED = re.compile(r"undefined symbol: (.*)")
 OF_CXX_LIBRARY = re.compile(r"std::|^operator |__cxa_|__cxxabi|__gxx_|_Unwind_|__dynamic_cast|^typeinfo ")
-MOST_LINES_SHOWN = 40
 
 
 class Builder:
     def __init__(self, folder: Path, defines: Sequence[str] = (), include_dirs: Sequence[str] = ()) -> None:
-        if sys.platform != "linux" or platform.libc_ver()[0] != "glibc" or platform.machine() not in ARCHITECTURES:
+        if not is_supported():
             raise InputError("running a CUDA program needs Linux with glibc, on x86-64 or AArch64")
         self._folder, self._defines, self._include_dirs = folder, tuple(defines), tuple(include_dirs)
         self._target = f"{platform.machine()}-linux-gnu"
@@ -49,23 +44,15 @@ class Builder:
         program = self._folder / "program"
         link = ["-target", f"{self._target}.2.{GLIBC}", "-Os", "-g", "-no-pie", *objects, "-o", str(program)]
         # zig compiles its C++ library when it is first needed, so a program that needs none is spared that.
-        errors = _zig("cc", *link)
+        errors = zig("cc", *link)
         if any(map(OF_CXX_LIBRARY.search, UNDEFINED.findall(errors))):
-            errors = _zig("c++", "-w", *link, on_delay=lambda: remark("compiling the C++ library, which is done once"))
+            errors = zig("c++", "-w", *link, on_delay=lambda: remark("compiling the C++ library, which is done once"))
         if missing := UNDEFINED.findall(errors):
             hint = "name each of its source files; libraries such as cuBLAS are not modelled"
             raise InputError(f"the program does not define {', '.join(f'`{x}`' for x in missing[:8])}; {hint}")
         if errors:
-            raise InputError(f"the program does not link:\n{_shown(errors)}")
+            raise InputError(f"the program does not link:\n{shown(errors)}")
         return program
-
-    def build_library(self) -> Path:
-        """The stand-in alone, for built programs. The runtime's symbols have its name as their version."""
-        library, script = self._folder / RUNTIME, self._write("versions", b"%s { cuda*; __cuda*; };" % RUNTIME.encode())
-        flags = ("-Os", "-shared", "-Xlinker", f"--version-script={script}", f"-Wl,-soname,{RUNTIME}")
-        if errors := _zig("cc", "-target", f"{self._target}.2.{GLIBC}", *flags, self._stand_in(), "-o", str(library)):
-            raise InputError(f"the stand-in for CUDA's runtime does not link:\n{_shown(errors)}")
-        return library
 
     def _compile(self, number: int, file: str, architecture: str, library: Library) -> str:
         content, output = read_file(file), self._folder / f"{number}.o"
@@ -81,7 +68,7 @@ class Builder:
         flags += [*(f"-I{each}" for each in (*self._include_dirs, FOLDER)), "-gline-tables-only"]
         operand = f"./{file}" if file.startswith(("-", "@")) else file
         if errors := self._clang(*flags, operand, "-o", str(output), is_cxx=not file.endswith(".c")):
-            raise InputError(f"{file} does not compile for the host:\n{_shown(errors)}")
+            raise InputError(f"{file} does not compile for the host:\n{shown(errors)}")
         return str(output)
 
     def _as_cuda(self, compilation: Compilation, file: str, architecture: str) -> Iterator[str]:
@@ -119,27 +106,8 @@ class Builder:
             *(NATIVE / "wrappers", own / "include", *(own / "libc/include" / each for each in systems), PRELUDE.parent),
         ]
         flags = [f"--target={self._target}", f"-D__GLIBC_MINOR__={GLIBC}", "-nostdinc", "-c", "-w", "-ferror-limit=5"]
-        return _zig("clang", *flags, f"-I{nvidia_headers()}", *(f"-isystem{each}" for each in folders), *words)
+        return zig("clang", *flags, f"-I{nvidia_headers()}", *(f"-isystem{each}" for each in folders), *words)
 
     def _write(self, name: str, content: bytes) -> str:
         (self._folder / name).write_bytes(content)
         return str(self._folder / name)
-
-
-def _zig(*words: str, on_delay: Callable[[], None] = lambda: None) -> str:
-    """Its complaints, if it fails."""
-    command, patience = [str(ziglang() / "zig"), *words], 10
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as zig:
-        try:
-            try:
-                output, _ = zig.communicate(timeout=patience)
-            except subprocess.TimeoutExpired:
-                on_delay()
-                output, _ = zig.communicate()
-        finally:
-            zig.kill()
-    return (os.fsdecode(output) or f"the compiler ended with status {zig.returncode}") if zig.returncode else ""
-
-
-def _shown(errors: str) -> str:
-    return "\n".join(line[:240] for line in errors.splitlines()[:MOST_LINES_SHOWN])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from warpsafe.classes import dataclass
 from warpsafe.hosts.cuda.interface import CudaError
-from warpsafe.hosts.cuda.order import Clock, Operation
+from warpsafe.hosts.ordering.order import Clock, Operation
 from warpsafe.ir import Position
 
 

@@ -9,12 +9,12 @@ import mmap
 from collections.abc import Iterator
 
 from warpsafe.hosts.cuda.heap import Allocation, Home
-from warpsafe.hosts.cuda.order import Clock, Operation, Touch, joined
-from warpsafe.hosts.cuda.peer import Peer
-from warpsafe.hosts.cuda.spans import Spans
+from warpsafe.hosts.ordering.order import Clock, Operation, Touch, joined
+from warpsafe.hosts.ordering.spans import Spans
+from warpsafe.hosts.shim.peer import Peer
 
 PAGE = mmap.PAGESIZE
-MOST_GUARDS = 64  # as native/stand_in.c has room for
+MOST_GUARDS = 64  # as shim/shim.c has room for
 
 
 class Guards:

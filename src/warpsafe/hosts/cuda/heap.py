@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from warpsafe.classes import dataclass
 from warpsafe.hosts.cuda.interface import CudaError
-from warpsafe.hosts.cuda.order import History
-from warpsafe.hosts.cuda.peer import Peer
-from warpsafe.hosts.cuda.spans import Spans
+from warpsafe.hosts.ordering.order import History
+from warpsafe.hosts.ordering.spans import Spans
+from warpsafe.hosts.shim.peer import Peer
 from warpsafe.ir import Position
 from warpsafe.launch.memory import Bytes
 

@@ -1,17 +1,15 @@
 """How a function of the runtime is declared here, and how it fails.
 
-It is a Python function with CUDA's name, which takes the runtime and then CUDA's parameters. An `int` is 64 bits wide:
-a pointer, a handle or a size. The aliases below are the other types. What it returns is its result; None is success.
+It is a Python function with CUDA's name, which takes the runtime and then CUDA's parameters; see `signatures`.
+What it returns is its result; None is success.
 """
 
 import re
-import struct
-from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import Annotated, Any, TypeVar, get_type_hints
+from collections.abc import Callable
+from typing import Annotated, TypeVar
 
-Int = Annotated[int, "1i"]
-Unsigned = Annotated[int, "1I"]
+from warpsafe.hosts.shim.signatures import Signature
+
 Sides = Annotated[tuple[int, int, int], "3I"]  # dim3
 Extent = Annotated[tuple[int, int, int], "3Q"]
 Pitched = Annotated[tuple[int, int, int, int], "4Q"]  # the address, the pitch, and the width and height
@@ -32,23 +30,10 @@ class NotModelledError(Exception):
     """Its argument says what is not."""
 
 
-class Function:
+class Function(Signature):
     def __init__(self, body: Callable[..., int | None], *, survives_failure: bool) -> None:
-        self.body, self.survives_failure = body, survives_failure
-
-    @cached_property
-    def parameters(self) -> list[str]:
-        """Each as a count and a format character of `struct`."""
-        hints = get_type_hints(self.body, include_extras=True)
-        _, *own = (hint for name, hint in hints.items() if name != "return")
-        return [getattr(hint, "__metadata__", ["1Q"])[0] for hint in own]
-
-    def unpack(self, packed: bytes) -> Iterator[Any]:
-        offset = 0
-        for layout in self.parameters:
-            values = struct.unpack_from(f"={layout}", packed, offset)
-            offset += struct.calcsize(layout)
-            yield values if values[1:] else values[0]
+        super().__init__(body)
+        self.survives_failure = survives_failure
 
 
 FUNCTIONS: dict[str, Function] = {}

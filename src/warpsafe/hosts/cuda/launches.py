@@ -12,14 +12,14 @@ from warpsafe.hosts.cuda.device import MULTIPROCESSORS, SHARED_BYTES
 from warpsafe.hosts.cuda.graphs import Work
 from warpsafe.hosts.cuda.heap import Allocation, Heap
 from warpsafe.hosts.cuda.interface import CudaError
-from warpsafe.hosts.cuda.order import Operation, Touch
 from warpsafe.hosts.cuda.printing import formatted
 from warpsafe.hosts.cuda.registry import Entry
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
-from warpsafe.hosts.cuda.spans import Spans
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Module
 from warpsafe.hosts.execution import Execution
 from warpsafe.hosts.faults import HostFault
+from warpsafe.hosts.ordering.order import Operation, Touch
+from warpsafe.hosts.ordering.spans import Spans
 from warpsafe.ir import Kernel, Position, Variable
 from warpsafe.launch.memory import ADDRESS_BYTES, Bytes
 

@@ -17,14 +17,14 @@ from warpsafe.hosts.cuda.guards import Guards
 from warpsafe.hosts.cuda.headers import enumeration
 from warpsafe.hosts.cuda.heap import Allocation, Heap
 from warpsafe.hosts.cuda.interface import PER_THREAD, CudaError, NotModelledError, find_function, is_drivers, plain_name
-from warpsafe.hosts.cuda.lines import Lines
-from warpsafe.hosts.cuda.order import Touch
-from warpsafe.hosts.cuda.peer import Call, Peer
 from warpsafe.hosts.cuda.registry import Registry
 from warpsafe.hosts.cuda.streams import Event, Stream, Streams
 from warpsafe.hosts.dispatch import Message
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.files import shortened
+from warpsafe.hosts.ordering.order import Touch
+from warpsafe.hosts.shim.lines import Lines
+from warpsafe.hosts.shim.peer import Call, Peer
 from warpsafe.ir import Dim3, Position
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Runtime:
         self._objects: dict[int, object] = {}
         self._handles: dict[object, int] = {}
         self._fresh_handles = count(1 << 12, 16)
-        self._call = Call("", 0, b"", b"")
+        self._call = Call("", 0, b"", b"", b"")
 
     @property
     def name(self) -> str:
@@ -92,7 +92,7 @@ class Runtime:
 
     @property
     def site(self) -> Position:
-        return self.thread.launch_site or self._lines.site(self._call.frames)
+        return self.thread.launch_site or self._lines.site(self._call)
 
     @property
     def folder(self) -> str:
@@ -196,7 +196,7 @@ class Runtime:
     def call_back(self, function: int, *arguments: int) -> None:
         nested = self.peer.call(function, *arguments)
         while nested:
-            self.session.warn(self._lines.site(nested.frames), f"a callback may not call `{nested.name}`")
+            self.session.warn(self._lines.site(nested), f"a callback may not call `{nested.name}`")
             self.peer.answer(enumeration("cudaError")["cudaErrorNotPermitted"])
             nested = self.peer.wait()
 

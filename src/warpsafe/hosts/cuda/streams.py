@@ -7,7 +7,7 @@ from itertools import count
 from warpsafe.classes import dataclass
 from warpsafe.hosts.cuda.graphs import Graph, Node, Work
 from warpsafe.hosts.cuda.interface import CudaError
-from warpsafe.hosts.cuda.order import Clock, Operation, joined
+from warpsafe.hosts.ordering.order import Clock, Operation, joined
 
 
 @dataclass(eq=False)

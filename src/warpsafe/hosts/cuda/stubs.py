@@ -2,28 +2,24 @@
 
 from pathlib import Path
 
+from warpsafe.hosts.cuda.binaries import RUNTIME
 from warpsafe.hosts.cuda.calls import FUNCTIONS
 from warpsafe.hosts.cuda.headers import function_names
 from warpsafe.hosts.cuda.interface import find_function, is_drivers
+from warpsafe.hosts.shim.building import build_library, shim_source
+from warpsafe.hosts.shim.signatures import c_stub, c_types
 
 NATIVE = Path(__file__).with_name("native")
-C_TYPES = {"i": "int32_t", "I": "uint32_t", "Q": "uint64_t"}
 
 
 def stand_in_source() -> str:
     names = dict.fromkeys(
         [*(each for each in FUNCTIONS if not is_drivers(each)), *function_names(), "__cudaLaunchKernel_ptsz"]
     )
-    layouts = {layout for function in FUNCTIONS.values() for layout in function.parameters}
-    types = [f"typedef struct {{ {C_TYPES[each[1]]} part[{each[0]}]; }} T{each};" for each in sorted(layouts)]
-    return "\n".join([(NATIVE / "stand_in.c").read_text(encoding="utf-8"), *types, *map(_stub, names), ""])
+    stubs = (c_stub(name, known.parameters if (known := find_function(name)) else ()) for name in names)
+    return shim_source("cuda", *c_types(FUNCTIONS.values()), *stubs)
 
 
-def _stub(name: str) -> str:
-    function = find_function(name)
-    if not (function and function.parameters):
-        return f'uint64_t {name}(void) {{ return forward("{name}", "", 0); }}'
-    declared = [f"T{layout} a{index}" for index, layout in enumerate(function.parameters)]
-    values = ", ".join(f"a{index}" for index in range(len(declared)))
-    packed = f"struct __attribute__((packed)) {{ {'; '.join(declared)}; }} all = {{{values}}};"
-    return f'uint64_t {name}({", ".join(declared)}) {{ {packed} return forward("{name}", &all, sizeof all); }}'
+def stand_in_library(spare_folder: Path) -> Path:
+    """For built programs. The runtime's symbols have its name as their version."""
+    return build_library(RUNTIME, stand_in_source(), f"{RUNTIME} {{ cuda*; __cuda*; }};", spare_folder)

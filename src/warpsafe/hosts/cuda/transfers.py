@@ -9,9 +9,9 @@ from warpsafe.hosts.cuda import hazards
 from warpsafe.hosts.cuda.graphs import Work
 from warpsafe.hosts.cuda.heap import Allocation
 from warpsafe.hosts.cuda.interface import CudaError
-from warpsafe.hosts.cuda.order import Operation, Touch
 from warpsafe.hosts.cuda.runtime import Runtime
-from warpsafe.hosts.cuda.spans import Spans
+from warpsafe.hosts.ordering.order import Operation, Touch
+from warpsafe.hosts.ordering.spans import Spans
 from warpsafe.launch.memory import Bytes
 
 HOST_TO_HOST, HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE, INFERRED = range(5)

@@ -1,8 +1,9 @@
 """Copies and fills. Whether the host waits for one follows the runtime's "API synchronization behavior"."""
 
-from warpsafe.hosts.cuda.interface import Extent, Int, NotModelledError, Pitched, call
+from warpsafe.hosts.cuda.interface import Extent, NotModelledError, Pitched, call
 from warpsafe.hosts.cuda.runtime import DEFAULT_STREAM, Runtime
 from warpsafe.hosts.cuda.transfers import Box, Copy, copy, fill
+from warpsafe.hosts.shim.signatures import Int
 
 
 def submit(runtime: Runtime, copied: Copy, stream: int | None = None) -> None:

@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from warpsafe.hosts.cuda.headers import enumeration, layout, member_name, runtime_version
-from warpsafe.hosts.cuda.interface import CudaError, Int, NotModelledError, call
+from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, call
 from warpsafe.hosts.cuda.runtime import Runtime
+from warpsafe.hosts.shim.signatures import Int
 
 LIMITS = {0: 1024, 1: 1 << 20, 2: 8 << 20, 5: 64, 6: 0}  # the stack, printf, the heap, and two of the L2 cache
 LOWEST_PRIORITY, HIGHEST_PRIORITY = 0, -5

@@ -9,13 +9,14 @@ from warpsafe.hosts.cuda.binaries import REBUILD
 from warpsafe.hosts.cuda.calls import copies, devices, kernels, memory, streams
 from warpsafe.hosts.cuda.headers import member_name
 from warpsafe.hosts.cuda.heap import CAPACITY
-from warpsafe.hosts.cuda.interface import FUNCTIONS, CudaError, Function, Int, NotModelledError, Unsigned, call
+from warpsafe.hosts.cuda.interface import FUNCTIONS, CudaError, Function, NotModelledError, call
 from warpsafe.hosts.cuda.launches import kernel_of, launch
 from warpsafe.hosts.cuda.modules import module_at, module_of
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
 from warpsafe.hosts.cuda.transfers import DEVICE_TO_DEVICE, DEVICE_TO_HOST, HOST_TO_DEVICE, INFERRED, Box, Copy
 from warpsafe.hosts.dispatch import Module
 from warpsafe.hosts.files import shortened
+from warpsafe.hosts.shim.signatures import Int, Unsigned
 from warpsafe.launch.memory import ADDRESS_BYTES
 
 CONTEXT = "the context"

@@ -4,10 +4,11 @@ from warpsafe.classes import dataclass
 from warpsafe.hosts.cuda.calls.copies import copy_in_3d
 from warpsafe.hosts.cuda.calls.streams import callback
 from warpsafe.hosts.cuda.graphs import Graph, Node, Work
-from warpsafe.hosts.cuda.interface import CudaError, Int, NotModelledError, call
+from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, call
 from warpsafe.hosts.cuda.launches import launch
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
 from warpsafe.hosts.cuda.transfers import Box, copy, fill
+from warpsafe.hosts.shim.signatures import Int
 
 TOPOLOGY_CHANGED = 2
 

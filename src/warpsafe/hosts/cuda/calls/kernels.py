@@ -2,11 +2,12 @@
 
 from warpsafe.hosts.cuda.device import REGISTERS, THREADS_PER_MULTIPROCESSOR
 from warpsafe.hosts.cuda.headers import member_name
-from warpsafe.hosts.cuda.interface import CudaError, Int, NotModelledError, Sides, call
+from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, Sides, call
 from warpsafe.hosts.cuda.launches import kernel_of, launch, most_dynamic_shared, static_shared
 from warpsafe.hosts.cuda.modules import module_at
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
 from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.shim.signatures import Int
 
 LAUNCH_ATTRIBUTE_BYTES = 72
 LAUNCH_HINTS = ("Ignore", "AccessPolicyWindow", "SynchronizationPolicy", "Priority", "PreferredSharedMemoryCarveout")

@@ -6,10 +6,11 @@ from warpsafe.hosts.cuda.device import PITCH_ALIGNMENT
 from warpsafe.hosts.cuda.graphs import Work
 from warpsafe.hosts.cuda.guards import PAGE
 from warpsafe.hosts.cuda.heap import CAPACITY, Allocation, Home
-from warpsafe.hosts.cuda.interface import CudaError, Extent, Int, NotModelledError, call
-from warpsafe.hosts.cuda.order import Operation, Touch
+from warpsafe.hosts.cuda.interface import CudaError, Extent, NotModelledError, call
 from warpsafe.hosts.cuda.runtime import Runtime
-from warpsafe.hosts.cuda.spans import Spans
+from warpsafe.hosts.ordering.order import Operation, Touch
+from warpsafe.hosts.ordering.spans import Spans
+from warpsafe.hosts.shim.signatures import Int
 
 # As `cudaMemoryType` numbers them.
 MEMORY_TYPES = {Home.PINNED: 1, Home.REGISTERED: 1, Home.DEVICE: 2, Home.VARIABLE: 2, Home.MANAGED: 3}

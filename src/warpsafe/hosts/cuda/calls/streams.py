@@ -3,10 +3,11 @@
 from warpsafe.hosts.cuda.calls.devices import HIGHEST_PRIORITY, LOWEST_PRIORITY
 from warpsafe.hosts.cuda.device import KILOHERTZ
 from warpsafe.hosts.cuda.graphs import Work
-from warpsafe.hosts.cuda.interface import CudaError, Int, NotModelledError, Unsigned, call
-from warpsafe.hosts.cuda.order import Operation
+from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, call
 from warpsafe.hosts.cuda.runtime import Runtime
 from warpsafe.hosts.cuda.streams import Event, Stream
+from warpsafe.hosts.ordering.order import Operation
+from warpsafe.hosts.shim.signatures import Int, Unsigned
 
 NON_BLOCKING = 1
 DISABLE_TIMING = 2

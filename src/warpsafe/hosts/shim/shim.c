@@ -1,5 +1,5 @@
-// Stands in for the CUDA runtime. It knows nothing of CUDA: each call goes to `warpsafe run`, which then gives orders
-// until it has the result. `peer.py` is the other end, and `stubs.py` writes the functions that follow this text.
+// The start of every shim. It knows no API: `forward` sends a call to `warpsafe run`, which then gives orders until it
+// has the result. `peer.py` is the other end. The name of the API precedes this text, and its functions follow it.
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <errno.h>
@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 enum { RETURN, READ, READ_TEXT, WRITE, MAP, RETIRE, CALL, PRINT, GUARD };
-enum { FRAMES = 48, NAME_BYTES = 96, PAGE = 4096, MOST_GUARDS = 64 };
+enum { FRAMES = 48, NAME_BYTES = 96, PAGE = 4096, MOST_GUARDS = 64, PYTHON_BYTES = 4096 };
 
 extern char __start_warpsafe_managed[] __attribute__((weak)), __stop_warpsafe_managed[] __attribute__((weak));
 
@@ -28,6 +28,9 @@ static pid_t owner;  // of the connection; a forked child makes its own
 static struct { void *start; size_t size; } guards[MOST_GUARDS];
 static int guard_count, is_catching;
 static struct sigaction earlier_action;
+
+typedef uint64_t Word;
+typedef Word Function(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 
 static uint64_t forward(const char *name, const void *arguments, size_t size);
 
@@ -72,12 +75,12 @@ static void connect_to_command(void) {
     if (command >= 0) close(command);
     command = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (!path || connect(command, (struct sockaddr *)&address, sizeof address)) {
-        fputs("this program has warpsafe's CUDA runtime, but `warpsafe run` is not there to answer it\n", stderr);
+        fputs("this program has warpsafe's library for " API ", but `warpsafe run` is not there to answer it\n", stderr);
         give_up();
     }
-    char greeting[128];
+    char greeting[192];
     owner = getpid();
-    put_message(greeting, sprintf(greeting, "{\"process\": %d, \"managed\": [%zu, %zu]}", owner,
+    put_message(greeting, sprintf(greeting, "{\"api\": \"" API "\", \"process\": %d, \"managed\": [%zu, %zu]}", owner,
                                   (size_t)__start_warpsafe_managed, (size_t)__stop_warpsafe_managed));
 }
 
@@ -101,7 +104,7 @@ static void drop_guards(void) {
 
 static uint64_t obey(void) {
     for (;;) {
-        struct { uint64_t kind, address, size, extra[2]; } order;
+        struct { uint64_t kind, address, size, extra[14]; } order;
         get_message(&order);
         void *place = (void *)order.address;
         switch (order.kind) {
@@ -124,10 +127,13 @@ static uint64_t obey(void) {
         case RETIRE:  // the addresses stay taken, so that a stale pointer is known as one
             mmap(place, order.size + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
             break;
-        case CALL:
-            ((void (*)(uint64_t, uint64_t, uint64_t))place)(order.size, order.extra[0], order.extra[1]);
-            put_message("", 0);
+        case CALL: {
+            const uint64_t *x = order.extra;
+            const uint64_t result = ((Function *)place)(order.size, x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7], x[8],
+                                                        x[9], x[10], x[11], x[12], x[13]);
+            put_message(&result, sizeof result);
             break;
+        }
         case GUARD:
             guard(place, order.size, order.extra[0]);
             break;
@@ -138,17 +144,48 @@ static uint64_t obey(void) {
     }
 }
 
+// Of Python's stable interface, which is there if the program is Python. The first needs 3.9.
+#define WEAK __attribute__((weak))
+WEAK void *PyFrame_GetBack(void *), *PyFrame_GetCode(void *), *PyEval_GetFrame(void), *PyGILState_GetThisThreadState(void);
+WEAK void *PyObject_GetAttrString(void *, const char *), *PyUnicode_EncodeFSDefault(void *);
+WEAK int Py_IsInitialized(void), PyGILState_Ensure(void), PyFrame_GetLineNumber(void *);
+WEAK void PyGILState_Release(int), Py_IncRef(void *), Py_DecRef(void *);
+WEAK void PyErr_Fetch(void **, void **, void **), PyErr_Restore(void *, void *, void *);
+WEAK char *PyBytes_AsString(void *);
+
+// It takes Python's lock, so it must come before ours, which a thread that holds Python's may be waiting for.
+static size_t note_python_frames(char *text) {
+    if (!PyFrame_GetBack || !Py_IsInitialized() || !PyGILState_GetThisThreadState()) return 0;
+    const int state = PyGILState_Ensure();
+    void *error[3], *frame;
+    size_t used = 0;
+    PyErr_Fetch(error, error + 1, error + 2);
+    Py_IncRef(frame = PyEval_GetFrame());
+    while (frame) {
+        void *code = PyFrame_GetCode(frame), *name = PyObject_GetAttrString(code, "co_filename");
+        void *file = PyUnicode_EncodeFSDefault(name), *caller = PyFrame_GetBack(frame);
+        if (file && used + strlen(PyBytes_AsString(file)) + 16 < PYTHON_BYTES)
+            used += sprintf(text + used, "%s%c%d", PyBytes_AsString(file), 0, PyFrame_GetLineNumber(frame)) + 1;
+        Py_DecRef(file), Py_DecRef(name), Py_DecRef(code), Py_DecRef(frame);
+        frame = caller;
+    }
+    PyErr_Restore(error[0], error[1], error[2]);
+    PyGILState_Release(state);
+    return used;
+}
+
 static uint64_t forward(const char *name, const void *arguments, size_t size) {
-    struct { char name[NAME_BYTES]; uint64_t thread; void *frames[FRAMES]; char arguments[128]; } call = {0};
+    struct { char name[NAME_BYTES]; Word thread; void *frames[FRAMES]; char arguments[128], python[PYTHON_BYTES]; } call = {0};
     const int callers_errno = errno;
     strncpy(call.name, name, NAME_BYTES - 1);
     call.thread = (uint64_t)pthread_self();
     backtrace(call.frames, FRAMES);
     memcpy(call.arguments, arguments, size);
+    const size_t length = sizeof call - PYTHON_BYTES + note_python_frames(call.python);
     pthread_mutex_lock(&lock);
     drop_guards();
     if (owner != getpid()) connect_to_command();
-    put_message(&call, sizeof call);
+    put_message(&call, length);
     const uint64_t result = obey();
     pthread_mutex_unlock(&lock);
     errno = callers_errno;

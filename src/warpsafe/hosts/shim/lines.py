@@ -1,6 +1,7 @@
-"""From the return addresses on a program's stack to the line of its own code that made a call."""
+"""From the stack of a program, native or Python, to the line of its own code that made a call."""
 
 import os
+import re
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -12,9 +13,11 @@ from typing import Any
 from elftools.common.exceptions import DWARFError, ELFError
 from elftools.elf.elffile import ELFFile
 
-from warpsafe.hosts.cuda.binaries import RUNTIME
 from warpsafe.hosts.files import is_library, shortened
+from warpsafe.hosts.shim.peer import Call
 from warpsafe.ir import Position
+
+PYTHON_LIBRARY = re.compile(r"^<|/(site|dist)-packages/|/lib(64)?/python3[.\d]*t?/")
 
 
 class Lines:
@@ -22,14 +25,24 @@ class Lines:
 
     def __init__(self, process: Path, executable: str) -> None:
         self._process, self._nowhere = process, Position(executable, 0)
-        self._sites: dict[bytes, Position] = {}
+        self._sites: dict[tuple[bytes, bytes], list[Position]] = {}
         self._mappings: list[tuple[range, int, str]] = []
 
-    def site(self, frames: bytes) -> Position:
-        if frames not in self._sites:
-            found = (self._position(address - 1) for (address,) in struct.iter_unpack("Q", frames) if address)
-            self._sites[frames] = next(filter(None, found), self._nowhere)
-        return self._sites[frames]
+    def site(self, call: Call) -> Position:
+        return next(iter(self.callers(call)), self._nowhere)
+
+    def callers(self, call: Call) -> list[Position]:
+        """The lines of the program's own code, innermost first."""
+        if (key := (call.frames, call.python_frames)) not in self._sites:
+            native = (self._position(address - 1) for (address,) in struct.iter_unpack("Q", call.frames) if address)
+            self._sites[key] = list(self._python_callers(call.python_frames)) or list(filter(None, native))
+        return self._sites[key]
+
+    def _python_callers(self, frames: bytes) -> Iterator[Position]:
+        words = os.fsdecode(frames).split("\0")
+        for file, line in zip(words[:-1:2], words[1::2], strict=True):
+            if not PYTHON_LIBRARY.search(file):
+                yield Position(shortened(Path(os.path.realpath(self._process / "cwd"), file)), int(line))
 
     def _position(self, address: int) -> Position | None:
         if not any(address in span for span, _, _ in self._mappings):
@@ -65,7 +78,7 @@ class Table:
 def _table(file: str) -> Table:
     with suppress(OSError, ELFError, DWARFError), Path(file).open("rb") as stream:
         elf: Any = ELFFile(stream)
-        if elf.get_section_by_name(".debug_line") and Path(file).name != RUNTIME:
+        if elf.get_section_by_name(".debug_line"):
             loaded = (each.header for each in elf.iter_segments("PT_LOAD"))
             segments = [(range(each.p_offset, each.p_offset + each.p_filesz), each.p_vaddr) for each in loaded]
             dwarf = elf.get_dwarf_info()

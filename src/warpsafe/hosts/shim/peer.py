@@ -1,4 +1,4 @@
-"""The program's process, as its stand-in for the runtime gives access to it; see native/stand_in.c."""
+"""The program's process, as a shim gives access to it; see shim.c."""
 
 import struct
 from enum import IntEnum, auto
@@ -9,7 +9,7 @@ import numpy as np
 from warpsafe.launch.memory import Bytes
 
 CALL = struct.Struct("=96sQ384s128s")
-ORDER = struct.Struct("=5Q")
+ORDER = struct.Struct("=17Q")
 LONGEST_MESSAGE = 1 << 24
 
 
@@ -30,11 +30,12 @@ class Call(NamedTuple):
     thread: int
     frames: bytes  # return addresses, innermost first
     arguments: bytes
+    python_frames: bytes  # a file and a line for each, innermost first; all end in a zero
 
     @staticmethod
     def parse(message: bytes) -> "Call":
-        name, *rest = CALL.unpack(message)
-        return Call(name.rstrip(b"\0").decode(), *rest)
+        name, thread, frames, arguments = CALL.unpack_from(message)
+        return Call(name.rstrip(b"\0").decode(), thread, frames, arguments, message[CALL.size :])
 
 
 class Peer:
@@ -96,7 +97,12 @@ class Peer:
 
     def wait(self) -> Call | None:
         message = self._connection.recv_bytes()
-        return Call.parse(message) if message else None
+        return Call.parse(message) if len(message) >= CALL.size else None
+
+    def invoke(self, function: int, *arguments: int) -> int:
+        """A function that does not call the shim, with up to 15 integers. Its result is all 64 bits of the register."""
+        self._order(Order.CALL, function, *arguments)
+        return int.from_bytes(self._connection.recv_bytes(), "little")
 
     def print(self, text: bytes) -> None:
         """Through the program's own `stdout`, so that it comes in its turn."""
@@ -106,4 +112,6 @@ class Peer:
         self.retire(address, len(text))
 
     def _order(self, kind: Order, *numbers: int) -> None:
-        self._connection.send_bytes(ORDER.pack(kind, *(*numbers, 0, 0, 0, 0)[:4]))
+        self._connection.send_bytes(
+            ORDER.pack(kind, *(each % (1 << 64) for each in numbers), *[0] * (16 - len(numbers)))
+        )

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from warpsafe.hosts.cuda.spans import Spans
+from warpsafe.hosts.ordering.spans import Spans
 from warpsafe.ir import Position, Variable
 
 LATEST = 16
