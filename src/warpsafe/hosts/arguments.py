@@ -1,4 +1,4 @@
-"""A program's positional arguments -> the kernel's named ones, and the memory that they lead to."""
+"""A program's arguments, by their places or slots -> the kernel's named ones, and the memory that they lead to."""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -9,6 +9,7 @@ import numpy as np
 from warpsafe.errors import InputError
 from warpsafe.frontends.languages import rules_of
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, HostMemory, Message
+from warpsafe.hosts.uses import used_variables
 from warpsafe.ir import Aliasing, Kernel, Space, Variable
 from warpsafe.launch import Argument, Binding, Memory
 from warpsafe.launch.aliasing import follows_addresses
@@ -44,20 +45,26 @@ class Arguments:
     """Of one launch. The program is asked only for the memory that is wanted."""
 
     def __init__(self, kernel: Kernel, given: Sequence[Message], memory: HostMemory) -> None:
-        if len(kernel.parameters) != len(given):
+        self._is_shader = rules_of(kernel.language).is_shader
+        if not self._is_shader and len(kernel.parameters) != len(given):
             raise InputError(f"it has {len(kernel.parameters)} parameters, but the program passes {len(given)}")
         self._kernel, self._memory = kernel, memory
         self._pointers: dict[Variable, Pointer | None] = {}
         self._values: dict[Variable, bytes] = {}
         self._shared_sizes: dict[Variable, int] = {}
         self.strays: dict[str, int] = {}  # the pointers that lead to no memory
+        if self._is_shader:
+            self._take_resources(given)
+            return
         for place, (variable, argument) in enumerate(zip(kernel.parameters, given, strict=True)):
             self._take(variable, argument, place)
         for variable in kernel.arguments:
             if field := variable.pointer:
                 word = self._value(field.variable)[field.offset :][:ADDRESS_BYTES]
                 self._pointers[variable] = self._pointer_to(variable, int.from_bytes(word, "little"))
-            elif variable not in kernel.parameters and isinstance(place_of := self._variable(variable), Buffer):
+            elif variable in kernel.parameters or variable in self._values:
+                continue
+            elif isinstance(place_of := self._variable(variable), Buffer):
                 self._pointers[variable] = Pointer(place_of, 0)
 
     @property
@@ -94,26 +101,51 @@ class Arguments:
         self._require_room(buffers)
         reached = self._reached(values.values(), buffers) if follows_addresses(self._kernel) else set()
         memory, places = self._allocated(buffers | reached)
-        args: dict[str, Argument] = {variable.name: _as_argument(variable, data) for variable, data in values.items()}
+        args: dict[str, Argument] = {}
+        for variable, data in values.items():
+            args |= _by_members(variable, data) if self._is_shader else {variable.name: _as_argument(variable, data)}
         for variable in chosen:
             if variable in self._shared_sizes:
                 args[variable.name] = _array(variable, np.zeros(self._shared_sizes[variable], np.uint8))
             elif pointer := self._pointers.get(variable):
                 # A pointer may roam all that it overlaps, but OpenCL's buffers and sub-buffers have their own bounds.
-                size = None if pointer.buffer.arena == ADDRESSED else pointer.buffer.size
+                roams = pointer.buffer.arena == ADDRESSED and not (self._is_shader or variable.extent)
+                size = None if roams else pointer.buffer.size
                 allocation, start = places[pointer.buffer]
                 args[variable.members[0].name] = Binding(allocation, start + pointer.offset, size)
+            elif variable in self._pointers and self._is_shader:
+                args[variable.members[0].name] = Binding(NULL)
             elif variable in self._pointers:
                 args[variable.name] = None
         return Passed(args, memory, bool(reached), places)
 
+    def _take_resources(self, given: Sequence[Message]) -> None:
+        """A shader may declare what it never uses, and leave descriptors of an array unset."""
+        places = {argument["slot"]: place for place, argument in enumerate(given)}
+        used = used_variables(self._kernel)
+        for variable in self._kernel.arguments:
+            names = (*variable.slots, variable.name) if variable in used or variable.extent in used else ()
+            place = next((places[each] for each in names if each in places), None)
+            if place is None and variable.slots and "push" not in variable.slots:
+                self._pointers[variable] = None  # it is a fault only if a lane goes there
+                self._take_extent(variable, (1, 1, 1))
+            elif place is not None and given[place]["kind"] == "value":
+                self._values[variable] = bytes.fromhex(given[place]["data"])
+            elif place is not None:
+                self._take(variable, given[place], place)
+
+    def _take_extent(self, image: Variable, extent: Sequence[int]) -> None:
+        if image.extent:
+            self._values[image.extent] = np.array(extent, np.uint32).tobytes()
+
     def _take(self, variable: Variable, argument: Message, place: int) -> None:
-        kind, is_pointer = argument["kind"], variable.size is None
+        kind, is_pointer = argument["kind"], variable.size is None or self._is_shader
         if kind == "other":
             raise InputError(f"its argument `{variable.name}` is {argument['what']}, which `run` does not capture")
         if kind == "local" and variable.space is Space.SHARED:
             self._shared_sizes[variable] = argument["size"]
-        elif kind == "buffer" and is_pointer and variable.space is not Space.SHARED:
+        elif kind == ("image" if variable.extent else "buffer") and is_pointer and variable.space is not Space.SHARED:
+            self._take_extent(variable, argument.get("extent", ()))
             buffer = Buffer(argument["arena"], argument["start"], argument["size"])
             buffer = buffer if buffer.arena == ADDRESSED else buffer._replace(argument=place)
             self._pointers[variable] = Pointer(buffer, argument["offset"])
@@ -209,6 +241,15 @@ def _as_argument(variable: Variable, data: bytes) -> Argument:
     is_number = member.name == variable.name and np.dtype(member.dtype).itemsize == size
     value: np.generic = np.frombuffer(data, member.dtype if is_number else [("bytes", np.uint8, (size,))], 1)[0]
     return value
+
+
+def _by_members(variable: Variable, data: bytes) -> dict[str, Argument]:
+    """What the program leaves out of a block is zeros."""
+    args: dict[str, Argument] = {}
+    for member in variable.members:
+        part = data[member.offset :][: member.size].ljust(member.size or 0, b"\0")
+        args[member.name] = _as_argument(Variable(member.name, variable.space, len(part), (member,)), part)
+    return args
 
 
 def _array(variable: Variable, data: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ class Library:
         self._variables: dict[Module, dict[str, Variable | UnsupportedError]] = {}
 
     def compile(self, module: Module, name: str, site: Position, targets: Sequence[Traits]) -> Compiled:
-        compilers = _for_cuda(module, targets) if module.architecture else _for_opencl(module, targets)
+        compilers = _compilers(module, targets)
         _require_code(module)
         if _is_unit(module):
             unit = self.unit(module)
@@ -115,6 +115,14 @@ def _family(architecture: str) -> Traits | None:
     with suppress(InputError):
         return find_target(find_target(f"sm_{architecture.removesuffix('a')[:-1]}").name).traits(Language.CUDA)
     return None
+
+
+def _compilers(module: Module, targets: Sequence[Traits]) -> dict[str, Compilers]:
+    if module.architecture:
+        return _for_cuda(module, targets)
+    if module.language == "opencl":
+        return _for_opencl(module, targets)
+    return {DEVICE: (), **{traits.name: traits.compilers for traits in targets}}
 
 
 def _for_cuda(module: Module, targets: Sequence[Traits]) -> dict[str, Compilers]:

@@ -18,6 +18,7 @@ from warpsafe.frontends.source import Source
 from warpsafe.hosts.arguments import Arguments, Passed
 from warpsafe.hosts.builds import Compiled, Library
 from warpsafe.hosts.dispatch import Buffer, Dispatch, HostMemory, Module
+from warpsafe.hosts.draws import made_up
 from warpsafe.hosts.execution import Execution, Executor
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.files import Files
@@ -188,10 +189,11 @@ class Consumer:
         return self._series[key]
 
     def _plan(self, account: Account, dispatch: Dispatch, passed: Passed) -> Plan:
-        groups, group_size = dispatch.sizes(account.compiled.kernel)
+        kernel = account.compiled.kernel
+        groups, group_size = dispatch.sizes(kernel)
         given = Plan(
             groups=groups,
-            group_size=group_size,
+            group_size=group_size or (None if kernel.group_size else (1,)),  # a shader's own, unless it is specialized
             shared_bytes=dispatch.shared_bytes,
             args=passed.args,
             global_offset=dispatch.global_offset,
@@ -199,7 +201,7 @@ class Consumer:
             resident=account.plan.resident or dispatch.resident,
             origin=str(dispatch.site) if dispatch.site.line else dispatch.site.file,
         )
-        return given.over(account.plan)
+        return (made_up(kernel, dispatch, given) if kernel.is_fragment_shader else given).over(account.plan)
 
     def _execute(
         self, account: Account, dispatch: Dispatch, arguments: Arguments, *, wants_footprints: bool

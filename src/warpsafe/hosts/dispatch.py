@@ -53,31 +53,34 @@ class Module:
     usual_standard: str = ""  # the driver's, for a program that names none
     architecture: str = ""  # the `__CUDA_ARCH__` of the program's device
     is_linked: bool = False  # into the program, which then names its kernels by their symbols
+    values: tuple[tuple[str, str], ...] = ()  # fixed when it is compiled: constants, images' formats, samplers
 
     def source(self, kernel: str | None, files: Files) -> Source:
         folders = tuple(map(Path, self.include_dirs))
         inputs = files.inputs(self.file, folders)
-        return Source(self.file, self.content, self.defines, folders, kernel, standard=self.standard, inputs=inputs)
+        values, standard = dict(self.values), self.standard
+        return Source(self.file, self.content, self.defines, folders, kernel, values, standard=standard, inputs=inputs)
 
 
 @dataclass(frozen=True)
 class Dispatch:
     module: Module
     name: str
-    arguments: Sequence[Message]  # by their places; `capture.gate` has their forms
+    arguments: Sequence[Message]  # by their places, or a shader's by their `slot`; `capture.gate` has their forms
     site: Position  # of the launch, in the host's code
     group_size: tuple[int, ...]  # empty where the driver chooses
-    groups: tuple[int, ...] = ()
+    groups: tuple[int, ...] = ()  # of a draw: the width and height of its frame
     global_size: tuple[int, ...] = ()  # given in place of `groups`
     global_offset: Dim3 = NO_OFFSET
     shared_bytes: int | None = None
     resident: int | None = None  # groups that the program has been promised will run at once
+    layers: int | None = None  # of a draw: how many of its fragments can fall on one pixel, at most
 
     @property
     def shape(self) -> Hashable:
         """Equal for the launches of one kernel with the same sizes."""
         sizes = self.groups, self.global_size, self.group_size
-        return self.module, self.name, sizes, self.shared_bytes, self.resident
+        return self.module, self.name, sizes, self.shared_bytes, self.resident, self.layers
 
     def sizes(self, kernel: Kernel) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The groups, and their size."""

@@ -15,6 +15,7 @@ from warpsafe.hosts.builds import Compiled
 from warpsafe.ir import Aliasing, Kernel, Variable
 from warpsafe.judge import Cause
 from warpsafe.launch import Binding
+from warpsafe.launch.memory import NULL
 from warpsafe.passes import prepare
 from warpsafe.passes.steering import steering_variables
 from warpsafe.report.model import KernelReport
@@ -47,7 +48,7 @@ class Series:
             for address, data in sorted(passed.memory.items()):
                 digest.update(repr((address, len(data))).encode() + data.tobytes())
         for name, value in passed.args.items():
-            if value is not None:
+            if value is not None and not (isinstance(value, Binding) and value.allocation == NULL):
                 data = passed.memory[value.allocation] if isinstance(value, Binding) else np.asarray(value)
                 digest.update(name.encode() + data.tobytes())
         return digest.digest()

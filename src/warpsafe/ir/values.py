@@ -80,6 +80,7 @@ class Variable:
     position: Position | None = None
     pointer: Address | None = None  # of a buffer that the host passes in a struct or a variable: where its address is
     namesakes: int = 0  # earlier arguments of its kernel that have the same name
+    slots: tuple[str, ...] = ()  # what a host calls a shader's resource, besides its name: `set0_binding3[2]`, `push`
 
     @property
     def key(self) -> str:

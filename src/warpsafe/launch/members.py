@@ -65,6 +65,8 @@ def view(launch: Launch, variable: Variable, member: Member, memory: Memory) -> 
     else:
         count = (len(data) - member.offset if member.size is None else member.size) // form.dtype.itemsize
         shape = (count,) if is_array(member) or count != 1 else ()
+    if member.offset + (member.size or 0) > len(data):  # a program may bind only the first part of a block
+        return np.zeros(0, form.dtype)
     return np.ndarray(shape, form.dtype, data.data, member.offset)
 
 

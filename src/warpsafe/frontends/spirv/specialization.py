@@ -12,6 +12,7 @@ from warpsafe.ir import Constant, Dim3, Type
 
 SPEC_CONSTANTS = ("SpecConstant", "SpecConstantTrue", "SpecConstantFalse")
 USUAL_SIZES = {1: (128,), 2: (16, 16), 3: (8, 4, 4)}  # by how many sides are left open
+BY_ID = "constant_id{}"  # among a source's values: the bits that a host gives that constant, as a number
 TRUTHS = {"true": 1, "false": 0, "1": 1, "0": 0}
 
 
@@ -42,6 +43,7 @@ class Specialization:
             source.group_size is None
             and bool(self._axes)
             and self._axes.keys().isdisjoint(self._named)
+            and not any(BY_ID.format(number) in source.values for number in self._axes)
             and all(id in constants and default_bits(constants[id]) == 1 for id in self.size_ids)
         )
 
@@ -57,6 +59,12 @@ class Specialization:
 
     def value(self, instruction: Instruction, scalar: Scalar) -> Constant:
         number = self._numbers.get(instruction.result, -1)
+        if bits := self.source.values.get(BY_ID.format(number)):
+            if not bits.isdecimal():
+                raise InputError(f"{self.source.name}: the constant with id {number} is given {bits!r}, not its bits")
+            return Constant(
+                scalar.type, min(int(bits), 1) if scalar.type is Type.BOOL else int(bits) & scalar.type.mask
+            )
         named = self._named.get(number, {})
         for name in named:
             if name in self.source.values:

@@ -178,6 +178,7 @@ class Variables:
         fresh = Variable(name, Space.GLOBAL if is_buffer else Space.CONSTANT, 0, is_argument=True)
         declared = module.origin.declarations  # WGSL declares a variable's name, and GLSL a block's
         fresh.position = declared.get(module.names[id]) or declared.get(module.names[shape.id])
+        fresh.slots = (self._slot(declaration, at), _indexed(module.names[shape.id], at))
         variable = self._bind(id, fresh, (Space.GLOBAL, at) if is_buffer else None)
         variable.size = None if shape.is_open_ended or variable.size is None else max(variable.size, shape.size)
         variable.members += tuple(members)
@@ -187,6 +188,7 @@ class Variables:
     def _image(self, declaration: Instruction, shape: Image, name: str, at: Sequence[int]) -> Pointer:
         format, position, name = Format.of(shape), self.module.origin.declarations.get(name), _indexed(name, at)
         fresh = Variable(name, Space.IMAGE, None, is_argument=True, position=position)
+        fresh.slots = (self._slot(declaration, at),)
         variable = self._bind(declaration.result, fresh, (Space.IMAGE, at) if shape.is_storage else None)
         variable.members += (Member(name, format.cell.dtype, stride=format.size),)
         if shape.dim is Dim.BUFFER:
@@ -227,6 +229,13 @@ class Variables:
         if variable is fresh:
             self.arguments.append(fresh)
         return variable
+
+    def _slot(self, declaration: Instruction, at: Sequence[int]) -> str:
+        if declaration.operands[0] == Storage.PUSH_CONSTANT:
+            return "push"
+        id = declaration.result
+        set, binding = (self.module.decoration(id, which) for which in (Decoration.DESCRIPTOR_SET, Decoration.BINDING))
+        return _indexed(f"set{set or 0}_binding{binding or 0}", at)
 
     def _made_up_name(self, declaration: Instruction) -> str:
         id = declaration.result

@@ -73,5 +73,15 @@ def buffer(arena: int, start: int, size: int, pointer: int | None = None) -> Mes
     return {"kind": "buffer", "arena": arena, "start": start, "size": size, "offset": offset}
 
 
+def image(texels: Message, extent: Iterable[int]) -> Message:
+    """`texels` is a buffer that holds them tightly packed. `extent` is width, height, and depth or layers."""
+    return {**texels, "kind": "image", "extent": list(extent)}
+
+
+def in_slot(slot: str, argument: Message) -> Message:
+    """For a shader. `slot` is `set0_binding3`, `set0_binding3[2]`, `push`, or the name of a variable or block."""
+    return {**argument, "slot": slot}
+
+
 def other(what: str) -> Message:
     return {"kind": "other", "what": what}

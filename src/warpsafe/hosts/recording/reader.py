@@ -99,6 +99,7 @@ class Capture:
             launch.global_offset,
             launch.shared_bytes,
             launch.resident,
+            launch.layers,
         )
 
     def data(self, data: schema.Data) -> bytes:
@@ -113,7 +114,7 @@ class Capture:
         _require(bool(re.fullmatch(r"(\d{3,4}[af]?)?", stored.architecture)))
         _require(bool(stored.architecture) or not stored.is_linked)
         own: dict[str, Any] = {"defines": tuple(stored.defines), "include_dirs": tuple(stored.include_dirs)}
-        own["content"] = self.data(stored.content)
+        own |= {"content": self.data(stored.content), "values": tuple(stored.values.items())}
         return Module(**vars(stored) | own)
 
     def _blob(self, digest: str) -> bytes:
@@ -144,13 +145,14 @@ def _require(holds: bool) -> None:
 
 def _require_sound(launch: schema.Launch, modules: int) -> None:
     _require(0 <= launch.module < modules and all(0 <= each < SPACING for each in launch.global_offset))
-    _require(all(each >= 1 for each in (*launch.groups, *launch.group_size, *launch.global_size)))
+    _require(all(each >= 1 for each in (*launch.groups, *launch.group_size, *launch.global_size, launch.layers or 1)))
     _require(all(0 <= each < len(launch.buffers) for each in launch.variable_buffers.values()))
     for buffer in launch.buffers:
         _require(0 <= buffer.start <= buffer.start + buffer.size < SPACING)
         _require(buffer.arena != ADDRESSED or buffer.start > 0 or not buffer.size)
     for argument in launch.arguments:
         _require(0 <= argument.offset <= argument.size <= MAX_BUFFER_BYTES)
+        _require(all(1 <= each <= MAX_BUFFER_BYTES for each in argument.extent))
         bytes.fromhex(argument.data)
 
 

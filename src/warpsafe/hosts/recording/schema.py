@@ -38,16 +38,20 @@ class Module:
     usual_standard: str = ""
     architecture: str = ""
     is_linked: bool = False
+    values: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
 class Argument:
-    kind: Literal["value", "buffer", "local"]
+    kind: Literal["value", "buffer", "local", "image", "other"]
     data: str = ""  # of a value, in hexadecimal
     size: int = 0
     arena: int = 0
     start: int = 0
     offset: int = 0
+    extent: tuple[int, int, int] = (1, 1, 1)  # of an image
+    slot: str = ""  # of a shader's argument
+    what: str = ""  # one of another kind is, which the kernel does not use
 
 
 @dataclass
@@ -92,6 +96,7 @@ class Launch:
     global_offset: tuple[int, int, int] = (0, 0, 0)
     shared_bytes: int | None = None
     resident: int | None = None
+    layers: int | None = None
     variable_buffers: dict[str, int] = field(default_factory=dict)  # each one's place among the buffers
     variable_values: dict[str, Data] = field(default_factory=dict)
     is_all_known: bool = False

@@ -84,6 +84,7 @@ class Writer:
             dispatch.global_offset,
             dispatch.shared_bytes,
             dispatch.resident,
+            dispatch.layers,
             {name: places[each] for name, each in variables if isinstance(each, Buffer)},
             {name: self._data(each) for name, each in variables if isinstance(each, bytes)},
             memory.is_all_known,
@@ -121,7 +122,7 @@ class Writer:
         if module not in self._modules:
             self._modules[module] = len(self._modules)
             own: dict[str, Any] = {"defines": list(module.defines), "include_dirs": list(module.include_dirs)}
-            own["content"] = self._data(module.content)
+            own |= {"content": self._data(module.content), "values": dict(module.values)}
             self._index.modules.append(schema.Module(**asdict(module) | own))
         return self._modules[module]
 
