@@ -289,8 +289,8 @@ def test_the_c_librarys_inner_names_tell_a_floats_class():
 
 
 def test_a_tensor_core_instruction_is_refused_by_name():
-    text = '__global__ void k(int *p) { asm("wmma.load.a.sync.aligned.row.m8n8k32.s4 {%0}, [%0];" : "+r"(p[0])); }'
-    with pytest.raises(warpsafe.InputError, match=r":1: the tensor core instruction `wmma"):
+    text = '__global__ void k(int *p) { asm("tcgen05.ld.sync.aligned.32x32b.x1.b32 {%0}, [%0];" : "+r"(p[0])); }'
+    with pytest.raises(warpsafe.InputError, match=r":1: the tensor core instruction `tcgen05"):
         warpsafe.check(text)
 
 

@@ -27,7 +27,6 @@ REFUSED = {
         r"_Z(n[wa]m|d[la]Pvm?)St11align_val_t\w*|__nv_aligned_device_malloc\w*"
     ),
     "a 128-bit atomic": re.compile(r"__u128Atomic\w+"),
-    "a tensor core operation": re.compile(r"llvm\.nvvm\.w?mma\..*|__\w?mma_\w+"),
     "a call of the runtime from the device": re.compile(r"(__)?cuda(?!GraphSetConditional$)[A-Z]\w+"),
 }
 

@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 
 from warpsafe.frontends.cuda import ptx, simd
 from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.ptx.matrices import SUMS, WIDTHS
 from warpsafe.frontends.cuda.ptx.operation import fit
 from warpsafe.frontends.llvm import BuiltinCall
+from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.frontends.llvm.intrinsics import swap_bytes
 from warpsafe.ir import Builder, Constant, Op, Type, Value
 
@@ -54,6 +56,7 @@ SHUFFLE = re.compile(r"__nvvm_shfl_(idx|up|down|bfly)_sync")
 VOTE = re.compile(r"__(?:nvvm_vote_)?(all|any|uni|ballot)(_sync)?")
 MATCH = re.compile(r"__match(32|64)_(any|all)_sync")
 REDUCTION = re.compile(r"__reduce_([a-z]+)_sync_(signed|unsigned)_impl")
+WMMA = re.compile(r"llvm\.nvvm\.wmma\.(m\w+)\.(load\.[abc]|store\.d|mma)\.(.*?)(?:\.p\d)?")
 BLOCK_VOTE = re.compile(r"__syncthreads_(count|and|or)")
 
 
@@ -66,6 +69,8 @@ def lower(call: BuiltinCall, machine: Machine) -> Sequence[Value] | None:
     def truth(x: Value) -> Value:
         return builder.op(Op.NE, x, 0)
 
+    if match := WMMA.fullmatch(name):
+        return _fragment_call(call, machine, *match.groups())
     if name in INSTRUCTIONS:
         results = run(INSTRUCTIONS[name], *args)
     elif name in WRITTEN_OUT:
@@ -109,6 +114,17 @@ def lower(call: BuiltinCall, machine: Machine) -> Sequence[Value] | None:
     else:
         return None
     return [fit(builder, value, type) for value, type in zip(results, call.result, strict=False)]
+
+
+def _fragment_call(call: BuiltinCall, machine: Machine, shape: str, action: str, rest: str) -> Sequence[Value]:
+    """LLVM names the factors' type alone where that settles the sums', and passes two halves as a vector."""
+    builder, words = call.builder, [word for word in rest.split(".") if word != "stride"]
+    kinds = [word for word in words if word in WIDTHS]
+    if action == "mma" and len(kinds) == 1:
+        words = [word for word in words if word not in kinds] + [*SUMS[kinds[0]], *kinds, *kinds, *SUMS[kinds[0]]]
+    sources = [arg[0] if len(arg) == 1 else reinterpret(builder, arg, [Type.I32])[0] for arg in call.args]
+    results = ptx.execute(builder, machine, ".".join(["wmma", action, "sync", shape, *words]), sources)
+    return reinterpret(builder, results, call.result) if results else []
 
 
 def _first_set(builder: Builder, x: Value) -> Value:

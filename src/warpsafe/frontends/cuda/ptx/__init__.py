@@ -11,6 +11,7 @@ from warpsafe.frontends.cuda.ptx import (
     carries,
     copies,
     floats,
+    fragments,
     matrices,
     memory,
     memory_barriers,
@@ -29,6 +30,7 @@ INSTRUCTIONS |= {
     **memory_barriers.INSTRUCTIONS,
     **carries.INSTRUCTIONS,
     **matrices.INSTRUCTIONS,
+    **fragments.INSTRUCTIONS,
 }
 
 

@@ -94,7 +94,7 @@ def _require_8_by_8(operation: Operation) -> None:
 
 
 def _multiply(operation: Operation) -> Sequence[Value]:
-    builder, form = operation.builder, FORM.match(operation.opcode)
+    form = FORM.match(operation.opcode)
     kinds = [word for word in operation.opcode.split(".") if word in WIDTHS]
     if (
         not form
@@ -113,32 +113,55 @@ def _multiply(operation: Operation) -> Sequence[Value]:
         operation.require(required)
     operation.modifiers = [each for each in operation.modifiers if each not in (*kinds, "rn")]
 
-    warp, sum_count = Warp(operation), halves if sum_kind == "f16" else 2 * halves
+    product, sum_count = Product(operation, Warp(operation), a_kind, b_kind), halves * (1 if sum_kind == "f16" else 2)
     operation.operands(*[word] * (halves * depth + depth + sum_count))
     a, b, c = operation.sources[: halves * depth], operation.sources[halves * depth :], operation.sources[-sum_count:]
-    own_quad, first_column = builder.op(Op.AND, warp.lane, -QUAD), builder.op(Op.MUL, warp.place_in_quad, 2 * QUAD)
+    rows = [product.row(a[half::halves]) for half in range(halves)]
+    return product.packed(product.sums(rows, product.columns(b[:depth]), product.unpacked(c, sum_kind)), sum_kind)
 
-    def gather(registers: Sequence[Value], kind: str, role: str, first: Value, further: int) -> list[Value]:
+
+class Product:
+    """Multiplies blocks of 8 rows of A by blocks of 8 columns of B. Of each result, a lane gets two neighbours."""
+
+    def __init__(self, operation: Operation, warp: Warp, a_kind: str, b_kind: str) -> None:
+        self._operation, self._builder, self._warp = operation, operation.builder, warp
+        self._a_kind, self._b_kind = a_kind, b_kind
+        self._add_up = _summation(operation, a_kind)
+
+    def row(self, registers: Sequence[Value]) -> list[Value]:
+        """The lane's row of the block that the warp holds in these registers."""
+        return self._gather(registers, self._a_kind, "row", self._builder.op(Op.AND, self._warp.lane, -QUAD), 0)
+
+    def columns(self, registers: Sequence[Value]) -> list[list[Value]]:
+        first = self._builder.op(Op.MUL, self._warp.place_in_quad, 2 * QUAD)
+        return [self._gather(registers, self._b_kind, f"column {each}", first, QUAD * each) for each in range(2)]
+
+    def sums(
+        self, rows: Sequence[Sequence[Value]], columns: Sequence[Sequence[Value]], starts: Sequence[Value]
+    ) -> list[Value]:
+        return [self._add_up(start, rows[index // 2], columns[index % 2]) for index, start in enumerate(starts)]
+
+    def unpacked(self, registers: Sequence[Value], kind: str) -> list[Value]:
+        word = Type.I64 if kind == "f64" else Type.I32
+        return [x for each in registers for x in _elements(self._builder, fit(self._builder, each, word), kind)]
+
+    def packed(self, sums: Sequence[Value], kind: str) -> list[Value]:
+        if kind != "f16":
+            return list(sums)
+        narrow = [self._builder.emit(Op.F2F, Type.F16, each) for each in sums]
+        return [self._operation.pack(narrow[at : at + 2]) for at in range(0, len(narrow), 2)]
+
+    def _gather(self, registers: Sequence[Value], kind: str, role: str, first: Value, further: int) -> list[Value]:
         """What one quad holds in these registers. A tile's fragment serves many instructions, so it is kept."""
-        found: list[Value] = []
+        builder, found = self._builder, list[Value]()
         for register in registers:
-            kept, key = operation.machine.fragments[register], (builder.block, kind, role)
+            kept, key = self._operation.machine.fragments[register], (builder.block, kind, role)
             if key not in kept:
-                elements = _elements(builder, fit(builder, register, word), kind)
-                sources = [warp.source(first, further + place) for place in range(QUAD)]
+                elements = self.unpacked([register], kind)
+                sources = [self._warp.source(first, further + place) for place in range(QUAD)]
                 kept[key] = [builder.op(Op.SHUFFLE, x, source) for source in sources for x in elements]
             found += kept[key]
         return found
-
-    rows = [gather(a[half::halves], a_kind, "row", own_quad, 0) for half in range(halves)]
-    columns = [gather(b[:depth], b_kind, f"column {each}", first_column, QUAD * each) for each in range(2)]
-    starts = [x for register in c for x in _elements(builder, fit(builder, register, word), sum_kind)]
-    add_up = _summation(operation, a_kind, sum_kind)
-    sums = [add_up(start, rows[index // 2], columns[index % 2]) for index, start in enumerate(starts)]
-    if sum_kind != "f16":
-        return sums
-    narrow = [builder.emit(Op.F2F, Type.F16, each) for each in sums]
-    return [operation.pack(narrow[at : at + 2]) for at in range(0, len(narrow), 2)]
 
 
 def _elements(builder: Builder, register: Value, kind: str) -> Sequence[Value]:
@@ -172,11 +195,9 @@ def _from_byte(builder: Builder, byte: Value, kind: str) -> Value:
     return builder.select(is_nan, Constant(Type.F32, 0x7FFFFFFF), number)
 
 
-def _summation(
-    operation: Operation, factor_kind: str, sum_kind: str
-) -> Callable[[Value, Sequence[Value], Sequence[Value]], Value]:
-    builder, product = operation.builder, Op.MUL
-    saturates = sum_kind == "s32" and operation.take("satfinite")
+def _summation(operation: Operation, factor_kind: str) -> Callable[[Value, Sequence[Value], Sequence[Value]], Value]:
+    builder, product, is_integer = operation.builder, Op.MUL, "s32" in SUMS[factor_kind]
+    saturates = is_integer and operation.take("satfinite")
     if factor_kind == "b1":
         operation.require("popc")
         product = Op[operation.require("and", "xor").upper()]
@@ -196,7 +217,7 @@ def _summation(
         wide = builder.op(Op.ADD, *(builder.resize(x, Type.I64, signed=True) for x in (start, total)))
         return builder.resize(builder.op(Op.SMAX, builder.op(Op.SMIN, wide, (1 << 31) - 1), -1 << 31), Type.I32)
 
-    return of_integers if sum_kind == "s32" else of_floats
+    return of_integers if is_integer else of_floats
 
 
 INSTRUCTIONS: dict[str, Handler] = {

@@ -44,7 +44,7 @@ def drop_cache_hints(operation: Operation) -> None:
         operation.sources = operation.sources[:-1]
 
 
-def _named_space(operation: Operation) -> Space:
+def named_space(operation: Operation) -> Space:
     """Where the address must lie, if the instruction has a state space."""
     spaces = (ALLOWED.get(SPACES[word]) for word in operation.modifiers if word in SPACES)
     return next(spaces, None) or Space.NOWHERE
@@ -92,7 +92,7 @@ def _is_one_word(operation: Operation, access: Access, size: int) -> bool:
 
 def _load(operation: Operation) -> Sequence[Value]:
     builder, type, access = operation.builder, operation.type.register, _access(operation)
-    access = replace(access, within=IN_GLOBAL if access.is_read_only else _named_space(operation))
+    access = replace(access, within=IN_GLOBAL if access.is_read_only else named_space(operation))
     start, width = address(operation, *operation.operands(Type.I64)), _width(operation)
     if operation.name == "ldu":
         builder.forbid(builder.op(Op.NE, start, builder.op(Op.FIRST, start)), NOT_UNIFORM)
@@ -107,7 +107,7 @@ def _load(operation: Operation) -> Sequence[Value]:
 def _store(operation: Operation) -> Sequence[Value]:
     builder, type, access = operation.builder, operation.type.register, _access(operation)
     start, *values = operation.operands(Type.I64, *[type] * _width(operation))
-    access, start = replace(access, within=_named_space(operation)), address(operation, start)
+    access, start = replace(access, within=named_space(operation)), address(operation, start)
     if _is_one_word(operation, access, len(values) * type.size):
         builder.store(start, operation.pack(values), access)
         return []
@@ -124,7 +124,7 @@ def _update(operation: Operation) -> Sequence[Value]:
     start, *operands = operation.operands(Type.I64, *[type.register] * (2 if name == "cas" else _width(operation)))
     if not builder.function.name.startswith(LIBRARY_ATOMIC):
         is_vector = name != "cas" and len(operands) > 1
-        access = replace(access, within=IN_GLOBAL if is_vector else _named_space(operation) or IN_GLOBAL | Space.SHARED)
+        access = replace(access, within=IN_GLOBAL if is_vector else named_space(operation) or IN_GLOBAL | Space.SHARED)
     start = address(operation, start)
     if name == "cas":
         access = replace(access, failure_order=access.order & Order.ACQUIRE)

@@ -23,7 +23,7 @@ FLOAT_BITS = re.compile(r"0[fF]([0-9a-fA-F]{8})|0[dD]([0-9a-fA-F]{16})")
 DECIMAL = re.compile(r"-?(\d++\.\d*|\.\d+|\d++(?=[eE]))([eE][-+]?\d+)?")
 WITHOUT_DESTINATION = re.compile(
     r"(st|stmatrix|cp|red|fence|membar|nanosleep|prefetchu?|applypriority|pmevent|trap|brkpt|mbarrier\.(init|inval))\b"
-    r"|bar(rier)?\.(?!.*\bred\b)"
+    r"|wmma\.store|bar(rier)?\.(?!.*\bred\b)"
 )
 
 Scopes = ChainMap[str, Register]
