@@ -13,6 +13,7 @@ from warpsafe.ir import Dim3, Kernel
 
 MACRO = re.compile(r"\s*([^\W\d][\w$]*(?:\([\w$,. ]*\))?)\s*(?:=(.*))?", re.DOTALL)
 COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Source:
     standard: str | None = None  # of the language, as a host program names it to its compiler: `CL2.0` or `c++20`
     preincludes: tuple[Path, ...] = ()  # read before the file's first line, in CUDA
     is_launch_guessed: bool = False  # so the file's own launches are read, and its templates get instances
+    has_real_addresses: bool = False  # its launches are a program's, so a shader's buffer references need no arguments
     inputs: Inputs = field(default_factory=Inputs, compare=False)
 
     @property
@@ -35,7 +37,13 @@ class Source:
 
     def text_of(self, file: str) -> str:
         """Of any file that a position names; empty if it cannot be shown."""
-        return self.text if file == self.name else self.inputs.text_of(file)
+        if file != self.name:
+            return self.inputs.text_of(file)
+        if self.content.startswith(SPIRV_MAGIC):
+            from warpsafe.frontends.spirv.listing import listing
+
+            return listing(self.content)
+        return self.text
 
     @property
     def macros(self) -> dict[str, str]:

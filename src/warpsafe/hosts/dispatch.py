@@ -1,7 +1,7 @@
 """A launch as a program makes it: what every hook hands to the consumer."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -58,8 +58,8 @@ class Module:
     def source(self, kernel: str | None, files: Files) -> Source:
         folders = tuple(map(Path, self.include_dirs))
         inputs = files.inputs(self.file, folders)
-        values, standard = dict(self.values), self.standard
-        return Source(self.file, self.content, self.defines, folders, kernel, values, standard=standard, inputs=inputs)
+        source = Source(self.file, self.content, self.defines, folders, kernel, dict(self.values), inputs=inputs)
+        return replace(source, standard=self.standard, has_real_addresses=True)
 
 
 @dataclass(frozen=True)

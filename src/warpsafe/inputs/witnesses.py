@@ -99,7 +99,7 @@ class Witnesses:
         removed = list(faults)
         for trial in run(other):
             removed = [each for each in removed if each.key not in trial.faults]
-            if not (removed and self._gets_as_far(trial) and trial.errors.keys() <= self.found.errors.keys()):
+            if not (removed and self._gets_as_far(trial) and self._adds_no_fault(trial)):
                 return []
             # A launch that does not fit has other faults too.
             is_misfit = any(map(self.grounds.is_misfit, removed))
@@ -109,6 +109,11 @@ class Witnesses:
             ):
                 return []
         return removed
+
+    def _adds_no_fault(self, trial: Trial) -> bool:
+        """An index beyond its array may be only a warning, but it leads lanes away from where they would meet."""
+        strays = {key for key, fault in trial.faults.items() if fault.cause is Cause.INNER_INDEX}
+        return trial.errors.keys() <= self.found.errors.keys() and strays <= self.found.faults.keys()
 
     def _gets_as_far(self, trial: Trial) -> bool:
         return trial.finished or (bool(trial.lines) and not self.found.finished)

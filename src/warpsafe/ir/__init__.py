@@ -31,7 +31,7 @@ from warpsafe.ir.program import (
     Undefined,
     WrittenLaunch,
 )
-from warpsafe.ir.values import Address, Constant, Member, Position, Register, SizeOf, Type, Value, Variable
+from warpsafe.ir.values import Address, Constant, Levels, Member, Position, Register, SizeOf, Type, Value, Variable
 
 __all__ = [
     "CLOCK",
@@ -56,6 +56,7 @@ __all__ = [
     "Kernel",
     "Language",
     "Leniency",
+    "Levels",
     "Member",
     "Op",
     "Order",

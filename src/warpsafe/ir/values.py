@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
+from collections.abc import Sequence
 from dataclasses import field
 from enum import Enum
 from typing import NamedTuple
@@ -63,6 +64,17 @@ class Member:
     is_typed: bool = field(default=False, compare=False)  # it holds `dtype` alone: no mixed struct, no raw bytes
 
 
+class Levels(NamedTuple):
+    """An image's levels of detail. Each is half as long as the one before, along the first `axes` of its extent."""
+
+    number: int = 1
+    axes: int = 3
+
+    def texels(self, extent: Sequence[int]) -> int:
+        shrinking, layers = extent[: self.axes], math.prod(extent[self.axes :])
+        return layers * sum(math.prod(max(side >> level, 1) for side in shrinking) for level in range(self.number))
+
+
 @dataclass(eq=False)
 class Variable:
     """One allocation: a buffer, an image, a by-value argument, or a shared or private variable."""
@@ -77,6 +89,7 @@ class Variable:
     align: int = 0  # all that a shared or private variable's declaration promises; 0 if it suits any access
     is_restricted: bool = False  # no other argument may overlap it, if either is written
     extent: Variable | None = None  # of an image: a constant argument of three uint32, its width, height and depth
+    levels: Levels = Levels()
     position: Position | None = None
     pointer: Address | None = None  # of a buffer that the host passes in a struct or a variable: where its address is
     namesakes: int = 0  # earlier arguments of its kernel that have the same name

@@ -99,13 +99,14 @@ def _image_size(image: Variable, extent: Variable, given: dict[str, Given], glob
     is_default = extent_name not in given
     sides = given.setdefault(extent_name, Given(EXTENT, np.array(global_size, EXTENT.dtype))).values
     width_height_depth = checked_sizes(extent_name, sides)
-    needed = prod(width_height_depth) * element_size(texels)
+    needed = image.levels.texels(width_height_depth) * element_size(texels)
     size = given[texels.name].size if texels.name in given else needed
     if size < needed:
         origin = f"; that is the launch's size, and --arg {extent_name}=W,H gives another" if is_default else ""
+        levels = f" in {image.levels.number} levels" if image.levels.number > 1 else ""
         raise InputError(
             f"argument `{texels.name}`: {size:,} bytes are too few for an image of "
-            f"{commas(trimmed(width_height_depth))} texels, which needs {needed:,}{origin}"
+            f"{commas(trimmed(width_height_depth))} texels{levels}, which needs {needed:,}{origin}"
         )
     return size
 

@@ -11,7 +11,7 @@ from warpsafe.frontends.hlsl.notes import read_notes
 from warpsafe.frontends.spirv import binary
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.enums import Decoration, Storage
-from warpsafe.frontends.spirv.texels import FORMAT_NAMES
+from warpsafe.frontends.spirv.formats import FORMAT_NAMES
 
 LIBRARY = "Slang's "  # starts the name of each function that the user did not write
 ID_BOUND = 3  # its place among the header's words

@@ -3,6 +3,7 @@
 from functools import cache, partial
 
 from warpsafe.errors import InputError
+from warpsafe.frontends import textures
 from warpsafe.frontends.compilers import Compilers, Reader, Reading, attempt
 from warpsafe.frontends.llvm import Module
 from warpsafe.frontends.llvm.reading import read_each
@@ -52,4 +53,6 @@ def _read(source: Source, module: Module) -> list[Kernel]:
             f"{source.name} has no kernel named {source.kernel!r}; its kernels are {', '.join(entries)}"
         )
     names = list(entries) if source.kernel is None else [source.kernel]
-    return read_each(source, names, lambda name: read_kernel(module, name, entries[name]))
+    return read_each(
+        source, names, lambda name: read_kernel(module, name, entries[name], textures.Settings(source.values))
+    )

@@ -19,6 +19,7 @@ from warpsafe.frontends.opencl.agreement import Agreement
 from warpsafe.frontends.opencl.async_copies import AsyncCopies
 from warpsafe.frontends.opencl.images import Images
 from warpsafe.frontends.opencl.work_groups import WorkGroups
+from warpsafe.frontends.textures import Setting
 from warpsafe.ir import Address, Builder, Constant, Function, Kernel, Op, Register, SizeOf, Space, Type, Value, Variable
 
 SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.SHARED}
@@ -39,11 +40,11 @@ class Builtins:
     spaces: Mapping[int, Space] = SPACES
     wraps_shifts = True
 
-    def __init__(self) -> None:
+    def __init__(self, image_settings: Sequence[Setting]) -> None:
         agreement = Agreement()
         self._work_groups = WorkGroups(agreement)
         self._copies = AsyncCopies(agreement)
-        self._images = Images()
+        self._images = Images(image_settings)
         self._space_of: Function | None = None
 
     def admit(self, name: str) -> None:

@@ -1,7 +1,7 @@
-"""Images, as row-major arrays of texels with four 32-bit channels, and their samplers."""
+"""Images, as row-major arrays of texels, and their samplers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import product
 
@@ -10,32 +10,45 @@ from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
 from warpsafe.frontends.opencl.atomics import each_case
 from warpsafe.frontends.opencl.conversions import to_float
 from warpsafe.frontends.opencl.work_items import linear
+from warpsafe.frontends.textures import Format, Setting, by_setting
+from warpsafe.frontends.textures.formats import PADDING
 from warpsafe.ir import Access, Builder, Constant, Member, Op, Register, Space, Type, Value, Variable
 
 KIND = re.compile(r"\d+ocl_image(\d)d(_array)?(?:_buffer)?(\w*?)_(ro|wo|rw)")
 TRANSFER = re.compile(r"(read|write)_image(f|h|i|ui)")
 DTYPES = {"f": "float32", "h": "float32", "i": "int32", "ui": "uint32"}
 QUALIFIERS = {"ro": "read_only", "wo": "write_only", "rw": "read_write"}
-CHANNELS, TEXEL_SIZE = range(4), 16
+CHANNELS = range(4)
 
 # The bits of a sampler, and the numbers of formats, as the prelude defines them.
 NORMALIZED, ADDRESSING, LINEAR = 0x1, 0xE, 0x20
 NO_ADDRESSING, CLAMP_TO_EDGE, CLAMP, REPEAT, MIRRORED_REPEAT = 0, 2, 4, 6, 8
 DEFAULT_SAMPLER = (CLAMP_TO_EDGE | 0x10).to_bytes(4, "little")
-RGBA = 0x10B5
+ORDERS = {
+    **{"r": 0x10B0, "a": 0x10B1, "rg": 0x10B2, "ra": 0x10B3, "rgb": 0x10B4, "rgba": 0x10B5, "bgra": 0x10B6},
+    **{"argb": 0x10B7, "r:rrrr": 0x10B8, "r:rrr1": 0x10B9, "rx": 0x10BA, "rgx": 0x10BB, "rgbx": 0x10BC, "abgr": 0x10C3},
+    **{"srgb": 0x10BF, "srgbx": 0x10C0, "srgba": 0x10C1, "sbgra": 0x10C2, "bgr": 0x10B4, "bgrx": 0x10B4},
+}
+DATA_TYPES = {
+    **{"8_snorm": 0x10D0, "16_snorm": 0x10D1, "8": 0x10D2, "8_srgb": 0x10D2, "16": 0x10D3},
+    **{"6": 0x10D4, "5": 0x10D5, "10": 0x10D6, "16f": 0x10DD, "32f": 0x10DE, "24": 0x10DF},  # by the widest channel
+    **{"8i": 0x10D7, "16i": 0x10D8, "32i": 0x10D9, "8ui": 0x10DA, "16ui": 0x10DB, "32ui": 0x10DC},
+}
 
 Values = Sequence[Value]
 
 
-def argument(name: str) -> Variable:
+def argument(name: str, format: Format | None = None) -> Variable:
+    format = format or Format.holding(Type.F32)
     sides = Member(f"{name}.size", "uint32", size=12, stride=4)
     extent = Variable(sides.name, Space.CONSTANT, sides.size, (sides,), is_argument=True)
-    texels = Member(name, "float32", stride=TEXEL_SIZE)
+    texels = Member(name, format.dtype, stride=format.size)
     return Variable(name, Space.IMAGE, None, (texels,), is_argument=True, extent=extent)
 
 
 class Images:
-    def __init__(self) -> None:
+    def __init__(self, settings: Sequence[Setting]) -> None:
+        self._settings = settings  # an image carries the number of its own
         self.dtypes: dict[str, str] = {}  # by access qualifier: the type in which the kernel first uses such an image
 
     def lower(self, call: BuiltinCall) -> Values | None:
@@ -45,8 +58,9 @@ class Images:
         if kind[3]:
             raise UnsupportedError("a depth or multisample image")
         reading = Access(incidental=True, needs_own_fence=kind[4] == "rw")
-        texels, extent = call.args[0]
-        image = Image(call.builder, texels, extent, reading, dimensions=int(kind[1]), is_array=bool(kind[2]))
+        image = Image(
+            call.builder, call.args[0], self._settings, reading, dimensions=int(kind[1]), is_array=bool(kind[2])
+        )
         transfer = TRANSFER.fullmatch(call.name)
         if not transfer:
             return image.describe(call.name, call.result)
@@ -68,10 +82,18 @@ class Image:
     """An array's layers lie along the axis after its last."""
 
     def __init__(
-        self, builder: Builder, texels: Value, extent: Value, reading: Access, *, dimensions: int, is_array: bool
+        self,
+        builder: Builder,
+        handle: Values,
+        settings: Sequence[Setting],
+        reading: Access,
+        *,
+        dimensions: int,
+        is_array: bool,
     ) -> None:
         self.builder = builder
-        self.texels = texels
+        self.texels, extent, self.setting = handle
+        self.settings = settings
         self.reading = reading
         self.dimensions = dimensions
         self.is_array = is_array
@@ -86,17 +108,27 @@ class Image:
         if query == "get_image_dim":
             return [*self.sides[: self.dimensions], Constant(Type.I32, 0)][: len(result)]
         if query == "get_image_channel_order":
-            return [Constant(Type.I32, RGBA)]
+            return self._by_format(Type.F32, lambda format: [Constant(Type.I32, _order(format))])
+        if query == "get_image_channel_data_type":
+            if not all(each.format for each in self.settings):
+                raise UnsupportedError(f"`{query}`, where no --arg NAME.format gives the format of each image,")
+            return self._by_format(Type.F32, lambda format: [Constant(Type.I32, _data_type(format))])
         raise UnsupportedError(f"`{query}`")
 
     def write(self, coordinates: Values, texel: Values) -> None:
-        address = self._address(coordinates)
-        for number, value in enumerate(texel):
-            self.builder.store(self.builder.offset(address, number, 4), value)
+        def store(format: Format) -> Values:
+            for address, cell in zip(self._cells(coordinates, format), format.encode(self.builder, texel), strict=True):
+                self.builder.store(address, cell)
+            return ()
+
+        self._by_format(texel[0].type, store)
 
     def read(self, coordinates: Values, channel: Type) -> Values:
-        builder, address = self.builder, self._address(coordinates)
-        return [builder.load(channel, builder.offset(address, number, 4), self.reading) for number in CHANNELS]
+        def load(format: Format) -> Values:
+            cells = zip(format.cells, self._cells(coordinates, format), strict=True)
+            return format.decode(self.builder, [self.builder.load(*cell, self.reading) for cell in cells], channel)
+
+        return self._by_format(channel, load)
 
     def sample(self, sampler: Value, coordinates: Values, channel: Type) -> Values:
         builder, texel = self.builder, self._sample(sampler, coordinates, channel)
@@ -172,7 +204,8 @@ class Image:
         texel = self.read([*wrapped, *layer], channel)
         is_outside = builder.op(Op.XOR, self._is_inside(indices), 1)
         is_border = builder.op(Op.AND, is_outside, builder.op(Op.EQ, addressing, CLAMP))
-        return [builder.select(is_border, Constant(channel, 0), x) for x in texel]
+        border = self._by_format(channel, lambda format: _border(format, channel))
+        return [builder.select(is_border, *pair) for pair in zip(border, texel, strict=True)]
 
     def _wrap(self, addressing: Value, index: Value, side: Value) -> Value:
         builder = self.builder
@@ -202,10 +235,30 @@ class Image:
             inside = self.builder.op(Op.AND, inside, self.builder.op(Op.ULT, index, side))
         return inside
 
-    def _address(self, coordinates: Values) -> Value:
+    def _cells(self, coordinates: Values, format: Format) -> Values:
         """Coordinates outside the image give an address outside it, also where they would fall in another row."""
         builder, indices = self.builder, coordinates[: len(self.sides)]
         index = builder.select(
             self._is_inside(indices), linear(builder, indices, self.sides), Constant.of(Type.I32, -1)
         )
-        return builder.offset(self.texels, index, TEXEL_SIZE)
+        texel = builder.offset(self.texels, index, format.size)
+        return [builder.offset(texel, number, cell.size) for number, cell in enumerate(format.cells)]
+
+    def _by_format(self, channel: Type, write: Callable[[Format], Values]) -> Values:
+        usual = Format.holding(channel)
+        return by_setting(self.builder, self.setting, self.settings, lambda setting: write(setting.format or usual))
+
+
+def _border(format: Format, channel: Type) -> Values:
+    """It is opaque in an image with no alpha, unless its order ends in `x`."""
+    is_clear = format.order.endswith(PADDING) and not format.is_packed
+    return [Constant(channel, 0)] * len(CHANNELS) if is_clear else format.colour((0, 0, 0, 0), channel)
+
+
+def _order(format: Format) -> int:
+    swizzle = format.name.partition(":")[2]
+    return ORDERS.get("s" * (format.kind == "_srgb") + format.order + (swizzle and f":{swizzle}"), 0)
+
+
+def _data_type(format: Format) -> int:
+    return DATA_TYPES.get(f"{max(format.widths)}{format.kind}", 0)

@@ -1,7 +1,7 @@
 """A kernel's entry: its parameters become variables that the launch fills."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from warpsafe.errors import InputError
@@ -12,15 +12,29 @@ from warpsafe.frontends.llvm.syntax import Operand, plain_name
 from warpsafe.frontends.llvm.types import LlvmType, Scalar, Struct, scalars
 from warpsafe.frontends.opencl import images
 from warpsafe.frontends.opencl.builtins import SPACES, Builtins
-from warpsafe.ir import Access, Address, Builder, Function, Kernel, Language, Member, Space, Type, Value, Variable
+from warpsafe.frontends.textures import Setting, Settings
+from warpsafe.ir import (
+    Access,
+    Address,
+    Builder,
+    Constant,
+    Function,
+    Kernel,
+    Language,
+    Member,
+    Space,
+    Type,
+    Value,
+    Variable,
+)
 
-IMAGE = Struct.of([Scalar(Type.I64)] * 2)  # the addresses of its texels and of its extent
+IMAGE = Struct.of([Scalar(Type.I64)] * 3)  # the addresses of its texels and of its extent, and its setting's number
 HANDLES: dict[str, LlvmType] = {"spirv.Image": IMAGE, "spirv.Sampler": Scalar(Type.I32)}
 # clang writes a kernel as a stub that calls a function of this prefix.
 BODY_PREFIX = "__clang_ocl_kern_imp_"
 
 
-def read_kernel(module: Module, name: str, stub: Definition) -> Kernel:
+def read_kernel(module: Module, name: str, stub: Definition, settings: Settings) -> Kernel:
     debug = module.debug
     body = module.definitions.get(re.sub('^@"?', rf"\g<0>{BODY_PREFIX}", stub.symbol), stub)
     position = debug.position(attachment(stub.header, "dbg"))
@@ -39,25 +53,34 @@ def read_kernel(module: Module, name: str, stub: Definition) -> Kernel:
 
     types = debug.items(debug.node(debug.node(attachment(stub.header, "dbg"))["type"])["types"])[1:]
     values: list[Value] = []
+    image_settings: dict[Variable, Setting] = {}
     try:
         rows = zip(module.parameters(stub), described("name"), described("base_type"), types, strict=False)
         for parameter, parameter_name, spelling, type in rows:
             _refuse_handle(spelling, described("type_qual")[len(kernel.arguments)])
-            variable = _argument(module, parameter, parameter_name or f"unnamed{len(kernel.arguments)}", type)
+            own_name = parameter_name or f"unnamed{len(kernel.arguments)}"
+            if parameter.type is IMAGE:
+                format = settings.format_of(own_name, f"#{len(kernel.arguments)}")
+                variable = images.argument(own_name, format)
+                image_settings[variable] = Setting(format)
+            else:
+                variable = _argument(module, parameter, own_name, type)
             variable.position, variable.is_restricted = position, parameter.is_restricted
             kernel.arguments.append(variable)
-            values += _passed(start, parameter, variable)
+            values += _passed(start, parameter, variable, image_settings)
     except UnsupportedError as error:
         raise InputError(f"{position}: {error} is not modelled") from None
 
     kernel.parameters = list(kernel.arguments)
-    builtins = Builtins()
+    kernel.specialized = frozenset(settings.used)
+    builtins = Builtins(list(dict.fromkeys(image_settings.values())))
     linker = Linker(module, builtins, start)
     linker.link(body, values)
     builtins.finish(kernel, [*kernel.arguments, *linker.variables.values()])
     for variable, qualifier in zip(list(kernel.arguments), described("access_qual"), strict=True):
         if variable.extent:
-            variable.members = (replace(variable.members[0], dtype=builtins.image_dtype(qualifier)),)
+            if not image_settings[variable].format:
+                variable.members = (replace(variable.members[0], dtype=builtins.image_dtype(qualifier)),)
             kernel.arguments.append(variable.extent)
     return kernel
 
@@ -70,8 +93,6 @@ def _refuse_handle(spelling: str, qualifiers: str) -> None:
 
 
 def _argument(module: Module, parameter: Operand, name: str, type: str) -> Variable:
-    if parameter.type is IMAGE:
-        return images.argument(name)
     if isinstance(parameter.type, Scalar) and parameter.type.address_space:
         element = module.debug.pointee(type)
         assert element
@@ -86,9 +107,12 @@ def _argument(module: Module, parameter: Operand, name: str, type: str) -> Varia
     return Variable(name, Space.CONSTANT, size, (member,), is_argument=True, initial=default)
 
 
-def _passed(builder: Builder, parameter: Operand, variable: Variable) -> Sequence[Value]:
+def _passed(
+    builder: Builder, parameter: Operand, variable: Variable, settings: Mapping[Variable, Setting]
+) -> Sequence[Value]:
     if variable.extent:
-        return [Address(variable), Address(variable.extent)]
+        number = list(dict.fromkeys(settings.values())).index(settings[variable])
+        return [Address(variable), Address(variable.extent), Constant(Type.I64, number)]
     if isinstance(parameter.type, Scalar) and parameter.type.address_space is not None:
         return [Address(variable)]
     unused_is_dropped = Access(incidental=True)

@@ -10,18 +10,20 @@ from dataclasses import replace
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.source import Source
-from warpsafe.frontends.spirv import binary, fragments, instructions
+from warpsafe.frontends.spirv import binary, fragments, instructions, references
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.body import Symbols
 from warpsafe.frontends.spirv.declarations import Declarations
 from warpsafe.frontends.spirv.enums import ExecutionMode
 from warpsafe.frontends.spirv.functions import Functions
+from warpsafe.frontends.spirv.listing import NO_LINES
 from warpsafe.frontends.spirv.module import COMPUTE, FRAGMENT, EntryPoint, Module, Origin
 from warpsafe.frontends.spirv.problems import SIGNS_OF_DAMAGE, OpenSizeError, RefusedError, explain, require
 from warpsafe.frontends.spirv.promises import Promises
 from warpsafe.frontends.spirv.specialization import Specialization
 from warpsafe.frontends.spirv.subgroups import MOST_LANES
 from warpsafe.frontends.spirv.variables import Variables
+from warpsafe.frontends.textures import Settings
 from warpsafe.ir import Dim3, Kernel, Op
 from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.ir.validate import MalformedError, validate
@@ -93,11 +95,13 @@ def _choose_entries(module: Module, source: Source) -> list[EntryPoint]:
 
 def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
     symbols, specialization = Symbols(module, entry), Specialization(module, entry.function, source)
-    declarations, variables = Declarations(symbols, specialization), Variables(symbols)
+    declarations, variables = Declarations(symbols, specialization), Variables(symbols, Settings(source.values))
     try:
         _declare(symbols, declarations, variables)
     except OpenSizeError:
         return _read_kernel(module, entry, replace(source, group_size=specialization.usual_size()))
+    if not source.has_real_addresses:
+        references.give_buffers(symbols, variables.arguments)
     functions = Functions(symbols, variables)
     function = functions.read_entry(entry.function)
     validate(function)
@@ -116,7 +120,8 @@ def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
         has_square_quads=_has_square_quads(symbols, group_size),
         robust_reads=promises.robust_reads,
         robust_writes=promises.robust_writes,
-        specialized=specialization.names,
+        specialized=specialization.names | variables.settings.used,
+        notes=() if module.has_lines else (NO_LINES,),
         is_fragment_shader=entry.is_fragment_shader,
         interlock=fragments.interlock_of(module, entry.function) if functions.contain(Op.ENTER_INTERLOCK) else None,
     )
@@ -132,8 +137,7 @@ def _declare(symbols: Symbols, declarations: Declarations, variables: Variables)
             else:
                 declarations.declare(instruction)
         except RefusedError as error:
-            is_forward = instruction.name == "TypeForwardPointer" and instruction.operands
-            symbols.refused[instruction.operands[0] if is_forward else instruction.result] = error
+            symbols.refused[instruction.result] = error
         except SIGNS_OF_DAMAGE as error:
             raise instruction.damaged(error) from error
     variables.settle_names()

@@ -12,8 +12,8 @@ from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.module import COMPUTE, EntryPoint, Module
 from warpsafe.frontends.spirv.operands import Data, Declared, Descriptors, Operand, Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, not_modelled, require
-from warpsafe.frontends.spirv.shapes import Shape
-from warpsafe.ir import Builder, Constant, Value, Variable
+from warpsafe.frontends.spirv.shapes import BufferReference, Shape
+from warpsafe.ir import Address, Builder, Constant, Space, Value, Variable
 
 MAX_SCALAR_OPERATIONS = 2_000_000
 
@@ -32,6 +32,7 @@ class Symbols:
     deferred: list[Instruction] = field(default_factory=list)  # constants that only the launch decides
     refused: dict[int, RefusedError] = field(default_factory=dict)  # raised at a use, which has a line
     users: defaultdict[Variable, dict[Declared, bool]] = field(default_factory=lambda: defaultdict(dict))  # if written
+    referred: dict[Address, Variable] = field(default_factory=dict)  # by where the references to them lie
     uses_subgroups: bool = False
     uses_quads: bool = False
     _spent: int = 0
@@ -64,6 +65,8 @@ class Body:
 
     def data(self, id: int) -> Data:
         operand = self.operand(id)
+        if isinstance(operand, Pointer) and operand.reference:
+            return Data(operand.reference, [operand.address])
         if not isinstance(operand, Data):
             raise not_modelled("pointers or images that are chosen, compared or stored")
         return operand
@@ -83,8 +86,15 @@ class Body:
             raise not_modelled("a scope, semantics or cluster size that is not a constant")
         return value.bits
 
-    def pointer(self, id: int) -> Pointer:
+    def followed(self, id: int) -> Operand:
+        """The operand, but a buffer reference as a pointer."""
         operand = self.operand(id)
+        if not (isinstance(operand, Data) and isinstance(reference := operand.shape, BufferReference)):
+            return operand
+        return Pointer(reference.target, Space.GLOBAL, operand.scalars[0], reference=reference)
+
+    def pointer(self, id: int) -> Pointer:
+        operand = self.followed(id)
         if not isinstance(operand, Pointer):
             raise DamagedError(f"%{id} is no pointer")
         return operand

@@ -11,6 +11,7 @@ from warpsafe.frontends.spirv.operands import Data
 from warpsafe.frontends.spirv.problems import DamagedError, OpenSizeError, RefusedError, not_modelled, require
 from warpsafe.frontends.spirv.shapes import (
     Array,
+    BufferReference,
     Field,
     Image,
     Matrix,
@@ -46,7 +47,9 @@ class Declarations:
         }
 
     def declare(self, instruction: Instruction) -> None:
-        if instruction.name.startswith("Type"):
+        if instruction.name == "TypeForwardPointer":
+            self.symbols.shapes[instruction.operands[0]] = BufferReference(instruction.operands[0])
+        elif instruction.name.startswith("Type"):
             self.symbols.shapes[instruction.result] = self._shape(instruction)
         elif instruction.name in LITERALS:
             self._literal(instruction)
@@ -111,7 +114,7 @@ class Declarations:
                 return Struct([self._field(id, index, shape(member)) for index, member in enumerate(operands)], id)
             case "TypePointer":
                 if operands[0] == Storage.PHYSICAL_STORAGE_BUFFER:
-                    raise not_modelled("buffer references")
+                    return self._buffer_reference(id, shape(operands[1]))
                 return Reference(shape(operands[1]))
             case "TypeImage":
                 return self._image(instruction)
@@ -120,6 +123,12 @@ class Declarations:
             case "TypeSampler":
                 return Sampler()
         raise instructions.refusal(instruction)
+
+    def _buffer_reference(self, id: int, target: Shape) -> BufferReference:
+        announced = self.symbols.shapes.get(id)
+        reference = announced if isinstance(announced, BufferReference) else BufferReference(id)
+        reference.target = target
+        return reference
 
     def _scalar(self, id: int) -> Scalar:
         shape = self.symbols.shape(id)

@@ -11,7 +11,7 @@ from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.body import Body, Handlers, Result
 from warpsafe.frontends.spirv.composites import Vectors, columns
 from warpsafe.frontends.spirv.problems import require
-from warpsafe.frontends.spirv.texels import Format
+from warpsafe.frontends.textures import Format
 from warpsafe.ir import Builder, Constant, Op, Type, Value
 
 handlers = Handlers()
@@ -121,7 +121,7 @@ def pack(body: Body, instruction: Instruction) -> Result:
 @handlers(*(f"Unpack{name}" for name in PACKINGS))
 def unpack(body: Body, instruction: Instruction) -> Result:
     format = Format.named(PACKINGS[instruction.name.removeprefix("Unpack")])
-    cells = bits.split(body.builder, body.scalar(instruction.operands[0]), format.cell.type)
+    cells = bits.split(body.builder, body.scalar(instruction.operands[0]), format.cells[0])
     return format.decode(body.builder, cells, Type.F32)
 
 

@@ -73,11 +73,17 @@ def derivative(body: Body, instruction: Instruction) -> Result:
     builder, name = body.builder, instruction.name
     directions = DERIVATIVES[name.removesuffix("Fine").removesuffix("Coarse")]
 
-    def difference(x: Value, direction: int) -> Value:
-        first = builder.op(Op.AND, builder.query(Op.LANE_ID), 0 if "Coarse" in name else (ACROSS | DOWN) - direction)
-        near, far = (read_in_quad(body, x, corner) for corner in (first, builder.op(Op.OR, first, direction)))
-        change = builder.op(Op.FSUB, far, near)
-        return maths.fabs(builder, change) if len(directions) > 1 else change
+    def change(x: Value, direction: int) -> Value:
+        signed = difference(body, x, direction, is_coarse="Coarse" in name)
+        return maths.fabs(builder, signed) if len(directions) > 1 else signed
 
     scalars = body.scalars(instruction.operands[0])
-    return [bits.fold(builder, Op.FADD, [difference(x, direction) for direction in directions]) for x in scalars]
+    return [bits.fold(builder, Op.FADD, [change(x, direction) for direction in directions]) for x in scalars]
+
+
+def difference(body: Body, x: Value, direction: int, *, is_coarse: bool) -> Value:
+    """Between two pixels of the quad that are neighbours in that direction."""
+    builder = body.builder
+    first = builder.op(Op.AND, builder.query(Op.LANE_ID), 0 if is_coarse else (ACROSS | DOWN) - direction)
+    near, far = (read_in_quad(body, x, corner) for corner in (first, builder.op(Op.OR, first, direction)))
+    return builder.op(Op.FSUB, far, near)

@@ -151,13 +151,17 @@ class FunctionReader:
 
     def _call(self, instruction: Instruction) -> None:
         id, *argument_ids = instruction.operands
-        arguments = [self.body.operand(argument) for argument in argument_ids]
+        arguments = [self._argument(argument) for argument in argument_ids]
         callee = self.functions.request(id, arguments)
         types = self.body.result_shape(instruction).types
         require(types == self.symbols.shape(self.module.functions[id][0].type).types, "its result has another type")
         values = [value for argument in arguments for value in _values(argument)]
         self.symbols.spend(len(values))
         self.body.define(instruction, self.builder.call(callee, values, types))
+
+    def _argument(self, id: int) -> Operand:
+        operand = self.body.operand(id)
+        return self.body.data(id) if isinstance(operand, Pointer) and operand.reference else operand
 
     def _start_block(self, label: int) -> None:
         block = self.blocks[label]
@@ -223,7 +227,7 @@ def _values(operand: Operand) -> Iterator[Value]:
     elif isinstance(operand, Pointer):
         if operand.guard is not None:
             raise DamagedError("it passes a pointer to a texel")
-        yield from (operand.address, operand.extent, *(limit.index for limit in operand.limits))
+        yield from (operand.address, operand.extent, operand.setting, *(limit.index for limit in operand.limits))
     else:
         for element in operand.elements:
             yield from _values(element)
@@ -235,8 +239,8 @@ def _kind(operand: Operand) -> Hashable:
         return operand.shape
     if isinstance(operand, Pointer):
         limits = tuple((limit.index.type, limit.length, limit.name) for limit in operand.limits)
-        return operand.shape, operand.space, operand.volatile, operand.declared, limits
-    return len(operand.elements), _kind(operand.elements[0])
+        return operand.shape, operand.space, operand.volatile, operand.declared, limits, tuple(operand.settings)
+    return len(operand.elements), operand.open_name, _kind(operand.elements[0])
 
 
 def _as_parameter(operand: Operand) -> Operand:
@@ -247,6 +251,7 @@ def _as_parameter(operand: Operand) -> Operand:
 
 def _as_resource_parameter(operand: Pointer | Descriptors) -> Pointer | Descriptors:
     if isinstance(operand, Descriptors):
-        return Descriptors([_as_resource_parameter(element) for element in operand.elements])
+        return replace(operand, elements=[_as_resource_parameter(element) for element in operand.elements])
     limits = tuple(replace(limit, index=Register(limit.index.type)) for limit in operand.limits)
-    return replace(operand, address=Register(Type.I64), extent=Register(Type.I64), limits=limits)
+    address, extent, setting = Register(Type.I64), Register(Type.I64), Register(Type.I32)
+    return replace(operand, address=address, extent=extent, setting=setting, limits=limits)

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from warpsafe.frontends.spirv import bits, checks
+from warpsafe.frontends.spirv import bits, checks, references
 from warpsafe.frontends.spirv.binary import Instruction, masked_operands
 from warpsafe.frontends.spirv.body import Body, Handlers, Result
 from warpsafe.frontends.spirv.composites import component
 from warpsafe.frontends.spirv.enums import MemoryOperand
 from warpsafe.frontends.spirv.operands import NULL, Data, Descriptors, Operand, Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, require
-from warpsafe.frontends.spirv.shapes import Array, Image, Sampler, Struct, without_arrays
+from warpsafe.frontends.spirv.shapes import Array, BufferReference, Image, Sampler, Struct, without_arrays
 from warpsafe.frontends.spirv.synchronization import scope_of
 from warpsafe.ir import UNSET, Access, Address, Breach, Builder, Constant, Op, Rule, Scope, Space, Type, Value
 
@@ -51,7 +51,11 @@ def read(body: Body, pointer: Pointer, coherence: Coherence = UNQUALIFIED, *, in
     for offset, type, volatile in pointer.shape.leaves(volatile=pointer.volatile):
         detail = access(body, pointer.space, volatile, coherence, incidental=incidental)
         stored = _stored_type(type, pointer.space)
-        value = builder.load(stored, builder.offset(pointer.address, offset), detail)
+        address = builder.offset(pointer.address, offset)
+        if isinstance(address, Address) and address in body.symbols.referred:
+            scalars.append(Address(body.symbols.referred[address]))
+            continue
+        value = builder.load(stored, address, detail)
         scalars.append(value if stored is type else builder.op(Op.NE, value, 0))
     return scalars
 
@@ -74,9 +78,10 @@ def write(
 
 @handlers("Load")
 def load(body: Body, instruction: Instruction) -> Result:
-    source = body.operand(instruction.operands[0])
+    source = body.followed(instruction.operands[0])
     if not isinstance(source, Pointer) or isinstance(without_arrays(source.shape), Image | Sampler):
         return source
+    _check_alignment(body, source, instruction.operands[1:])
     return read(body, source, _coherence(body, instruction.operands[1:]))
 
 
@@ -84,6 +89,7 @@ def load(body: Body, instruction: Instruction) -> Result:
 def store(body: Body, instruction: Instruction) -> None:
     """The second is HLSL's, which SPIR-V lacks: one of the stores that together move a struct."""
     target, value, *rest = instruction.operands
+    _check_alignment(body, body.pointer(target), rest)
     write(body, body.pointer(target), body.scalars(value), _coherence(body, rest), is_part=instruction.name != "Store")
 
 
@@ -96,10 +102,11 @@ def copy(body: Body, instruction: Instruction) -> None:
     write(body, body.pointer(target), scalars, _coherence(body, rest))
 
 
-@handlers("AccessChain", "InBoundsAccessChain")
+@handlers("AccessChain", "InBoundsAccessChain", "PtrAccessChain", "InBoundsPtrAccessChain")
 def access_chain(body: Body, instruction: Instruction) -> Result:
-    operand = body.operand(instruction.operands[0])
-    for id in instruction.operands[1:]:
+    is_stepped = "Ptr" in instruction.name
+    operand = references.stepped(body, instruction) if is_stepped else body.followed(instruction.operands[0])
+    for id in instruction.operands[1 + is_stepped :]:
         index = body.scalar(id)
         if index.type.bits < 32:
             index = body.builder.resize(index, Type.I32, signed=body.data(id).shape.first.signed)
@@ -109,6 +116,8 @@ def access_chain(body: Body, instruction: Instruction) -> Result:
             )
             checks.require_uniform(body.builder, index, clause=clause)
         operand = _part(body, operand, index)
+    if isinstance(operand, Pointer) and isinstance(type := body.symbols.shapes.get(instruction.type), BufferReference):
+        return replace(operand, reference=type)
     return operand
 
 
@@ -141,7 +150,9 @@ def array_length(body: Body, instruction: Instruction) -> Result:
 def _part(body: Body, whole: Operand, index: Value) -> Operand:
     builder = body.builder
     if isinstance(whole, Descriptors):
-        return _choose_descriptor(body, whole.elements, index)
+        if whole.open_name:
+            _warn_beyond_open_array(builder, whole, index)
+        return _choose_descriptor(body, whole, index)
     if isinstance(whole, Data):  # a built-in vector or array
         return Data(whole.shape.first, [component(builder, whole.scalars, index)])
     shape = whole.shape
@@ -163,20 +174,40 @@ def _step(builder: Builder, address: Value, index: Value, stride: int) -> Value:
     return builder.offset(address, index.signed if isinstance(index, Constant) else index, stride)
 
 
-def _choose_descriptor(body: Body, elements: Sequence[Pointer | Descriptors], index: Value) -> Pointer | Descriptors:
+def _warn_beyond_open_array(builder: Builder, array: Descriptors, index: Value) -> None:
+    count, name = len(array.elements) - 1, array.open_name
+    clause = f"takes index {{}} of `{name}`, of which only {count} are checked unless --arg {name}.length=N gives more"
+    breach = Breach(Rule.INNER_INDEX, clause, is_harmless=True)
+    builder.effect(Op.REQUIRE_BELOW, index, Constant(index.type, count), detail=breach)
+
+
+def _choose_descriptor(body: Body, array: Descriptors, index: Value) -> Pointer | Descriptors:
     """An index out of range gives a null pointer."""
-    pointers = [element for element in elements if isinstance(element, Pointer)]
+    pointers = [element for element in array.elements if isinstance(element, Pointer)]
     if not pointers:
-        rows = [element.elements for element in elements if isinstance(element, Descriptors)]
-        return Descriptors([_choose_descriptor(body, column, index) for column in zip(*rows, strict=True)])
+        rows = [element.elements for element in array.elements if isinstance(element, Descriptors)]
+        columns = (replace(array, elements=column) for column in zip(*rows, strict=True))
+        return Descriptors([_choose_descriptor(body, column, index) for column in columns])
     body.symbols.spend(len(pointers))
-    address = bits.choose(body.builder, index, [pointer.address for pointer in pointers], NULL)
-    extent = bits.choose(body.builder, index, [pointer.extent for pointer in pointers], NULL)
+    rest = pointers.pop() if array.open_name else replace(pointers[0], address=NULL, extent=NULL)
+    address = bits.choose(body.builder, index, [pointer.address for pointer in pointers], rest.address)
+    extent = bits.choose(body.builder, index, [pointer.extent for pointer in pointers], rest.extent)
     chosen = pointers[index.bits if isinstance(index, Constant) and index.bits < len(pointers) else 0]
-    if isinstance(chosen.shape, Sampler):  # it has no memory in which to stray
+    if isinstance(chosen.shape, Sampler) and not array.open_name:  # it has no memory in which to stray
         breach = Breach(Rule.INNER_INDEX, f"takes index {{}} of an array of {len(pointers):,} samplers")
         body.builder.effect(Op.REQUIRE_BELOW, index, Constant(index.type, len(pointers)), detail=breach)
-    return replace(chosen, address=address, extent=extent)
+    setting = chosen.setting
+    if len(chosen.settings) > 1:
+        setting = bits.choose(body.builder, index, [pointer.setting for pointer in pointers], rest.setting)
+    return replace(chosen, address=address, extent=extent, setting=setting)
+
+
+def _check_alignment(body: Body, pointer: Pointer, words: Sequence[int]) -> None:
+    """The engine checks that of each scalar, but a buffer reference may promise more."""
+    (align,) = masked_operands(words, OPERAND_COUNTS).get(MemoryOperand.ALIGNED, (1,))
+    if pointer.reference and align > pointer.shape.first.size:
+        clause = f"follows a buffer reference to an address that is no multiple of {align}, as its type promises"
+        body.builder.require_aligned(pointer.address, align, Breach(Rule.ALIGNMENT, clause))
 
 
 def _coherence(body: Body, words: Sequence[int]) -> Coherence:

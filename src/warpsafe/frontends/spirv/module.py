@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from warpsafe.classes import dataclass
 from warpsafe.frontends.spirv.binary import Instruction, string
-from warpsafe.frontends.spirv.enums import Decoration
+from warpsafe.frontends.spirv.enums import Decoration, Storage
 from warpsafe.frontends.spirv.problems import require
 from warpsafe.frontends.spirv.promises import VULKAN, Promises
 from warpsafe.ir import Position
@@ -79,6 +79,38 @@ class Module:
     def decoration(self, target: int | tuple[int, int], decoration: Decoration) -> int | None:
         operands = self.decorations[target].get(decoration)
         return None if operands is None else operands[0]
+
+    @property
+    def has_lines(self) -> bool:
+        return bool(self._positions)
+
+    def variable_name(self, variable: Instruction) -> str:
+        """Its own, or its block's; or, in a stripped module, one made from its binding."""
+        id, type = variable.result, self._innermost(variable.type)
+        is_block = not self.decorations[type].keys().isdisjoint((Decoration.BLOCK, Decoration.BUFFER_BLOCK))
+        if name := self.names[id] or (self.names[type] if is_block else ""):
+            return name
+        if variable.operands[0] == Storage.PUSH_CONSTANT:
+            return "push"
+        set, binding = (self.decoration(id, which) for which in (Decoration.DESCRIPTOR_SET, Decoration.BINDING))
+        if binding is None:
+            return f"variable{id}"
+        return f"set{set}_binding{binding}" if set else f"binding{binding}"
+
+    def is_opaque(self, type: int) -> bool:
+        return type in self._types and self._types[type].name in ("TypeImage", "TypeSampledImage")
+
+    @cached_property
+    def _types(self) -> dict[int, Instruction]:
+        return {each.result: each for each in self.declarations if each.name.startswith("Type")}
+
+    def _innermost(self, pointer: int) -> int:
+        """The type that a pointer leads to, without its arrays."""
+        type, seen = self._types[pointer].operands[1], set()
+        while type not in seen and self._types[type].name in ("TypeArray", "TypeRuntimeArray"):
+            seen.add(type)
+            type = self._types[type].operands[0]
+        return type
 
     def is_volatile(self, target: int | tuple[int, int]) -> bool:
         return not self.decorations[target].keys().isdisjoint((Decoration.COHERENT, Decoration.VOLATILE))

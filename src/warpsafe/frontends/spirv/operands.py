@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from warpsafe.classes import dataclass
-from warpsafe.frontends.spirv.shapes import Shape
+from warpsafe.frontends.spirv.shapes import BufferReference, Shape
+from warpsafe.frontends.textures import Setting
 from warpsafe.ir import Constant, Space, Type, Value, Variable
 
 NULL = Constant(Type.I64, 0)
+FIRST = Constant(Type.I32, 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +54,13 @@ class Pointer:
     volatile: bool = False
     extent: Value = NULL  # of a buffer or texel buffer, its bytes; of another image, the address of its dimensions
     guard: Value | None = None  # of a texel: whether it lies in its image
+    within: Value | None = None  # of a texel: the same, by its coordinates alone
     name: str = ""  # of the variable or member that it points into
     limits: tuple[Limit, ...] = ()  # which are checked at each access
     declared: Declared | None = None
+    settings: Sequence[Setting] = (Setting(),)  # of an image or a sampler: those of its whole array,
+    setting: Value = FIRST  # and which is its own
+    reference: BufferReference | None = None  # the type of the buffer reference that it is
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +68,7 @@ class Descriptors:
     """An array of blocks or images, each of which is an allocation of its own."""
 
     elements: Sequence["Pointer | Descriptors"]
+    open_name: str = ""  # of one whose length nobody gave. Its last element stands for all that are left out
 
 
 Operand = Data | Pointer | Descriptors

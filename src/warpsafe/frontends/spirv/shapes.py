@@ -168,6 +168,15 @@ class Reference(Shape):
         raise not_modelled("variable pointers")
 
 
+class BufferReference(Scalar):
+    """A pointer that is a value like any other. A struct may hold one to itself, so its target can come late."""
+
+    def __init__(self, id: int) -> None:
+        super().__init__(Type.I64)
+        self.id = id
+        self.target: Shape = Struct([])
+
+
 def with_matrix_layout(shape: Shape, stride: int, *, row_major: bool) -> Shape:
     """A matrix, or an array of them, as a struct's member lays it out."""
     if isinstance(shape, Matrix):

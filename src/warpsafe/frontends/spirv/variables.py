@@ -1,29 +1,34 @@
 """Turns a module's variables into the IR's: arguments, shared memory and private memory."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
-from warpsafe.frontends.spirv import builtins, fragments
+from warpsafe.frontends.spirv import bits, builtins, fragments
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.body import Symbols
 from warpsafe.frontends.spirv.enums import Decoration, Dim, ExecutionMode, FragmentBuiltIn, Storage
+from warpsafe.frontends.spirv.formats import declared_format
+from warpsafe.frontends.spirv.images import AXES
+from warpsafe.frontends.spirv.members import innermost_stride, members_of
 from warpsafe.frontends.spirv.operands import NULL, Data, Declared, Descriptors, Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, not_modelled, require
-from warpsafe.frontends.spirv.shapes import Array, Image, Reference, Sampler, Scalar, Shape, Struct, without_arrays
-from warpsafe.frontends.spirv.texels import Format
+from warpsafe.frontends.spirv.shapes import Array, Image, Reference, Sampler, Shape, Struct, without_arrays
 from warpsafe.frontends.spirv.varyings import Varyings
-from warpsafe.ir import Address, Builder, Constant, Function, Member, SizeOf, Space, Value, Variable
+from warpsafe.frontends.textures import Setting, Settings
+from warpsafe.ir import Address, Builder, Constant, Function, Levels, Member, SizeOf, Space, Value, Variable
 
 MAX_BYTES = 1 << 31
 MAX_DESCRIPTORS = 4096
+USUAL_DESCRIPTORS = 8  # of an array whose length nobody gave
 BLOCK_STORAGE = (Storage.UNIFORM, Storage.STORAGE_BUFFER, Storage.PUSH_CONSTANT)
 
 
 class Variables:
-    def __init__(self, symbols: Symbols) -> None:
+    def __init__(self, symbols: Symbols, settings: Settings) -> None:
         self.symbols = symbols
+        self.settings = settings
         self.module = symbols.module
         self.arguments: list[Variable] = []
         self.initializers: list[tuple[Pointer, int | None]] = []  # for the entry point to store; None is zeros
@@ -31,6 +36,7 @@ class Variables:
         self._aliased: dict[Hashable, Variable] = {}  # allocations that several declarations may name
         self._owners: dict[Variable, list[str]] = {}  # for each named member of a block, the block's name
         self._tables: dict[int, Pointer] = {}
+        self._known_settings: defaultdict[int, list[Setting]] = defaultdict(list)  # by declaration
 
     def declare_global(self, instruction: Instruction) -> None:
         id, storage, shape = instruction.result, instruction.operands[0], self._target(instruction)
@@ -43,8 +49,7 @@ class Variables:
             operands[id] = pointer = self._varying(id, shape, is_output=True)
             self.initializers.append((pointer, initializer))  # it may stay unwritten, since the host may mask it
         elif storage in BLOCK_STORAGE or isinstance(inner, Image | Sampler):
-            name = name or (self.module.names[inner.id] if isinstance(inner, Struct) else "")
-            operands[id] = self._resource(instruction, shape, name or self._made_up_name(instruction), ())
+            operands[id] = self._resource(instruction, shape, self.module.variable_name(instruction), ())
         elif storage == Storage.WORKGROUP:
             operands[id] = self._shared(id, shape, is_zeroed=initializer is not None)
         elif storage == Storage.ATOMIC_COUNTER:
@@ -126,7 +131,7 @@ class Variables:
 
     def _plain(self, id: int, shape: Shape, space: Space, name: str = "") -> Variable:
         name = name or self.module.names[id] or f"variable{id}"
-        member = Member(name, shape.first.dtype, 0, shape.size, _innermost_stride(shape))
+        member = Member(name, shape.first.dtype, 0, shape.size, innermost_stride(shape))
         require(not shape.is_open_ended, f"`{name}` has no size")
         position = None if space is Space.PRIVATE else self.module.origin.declarations.get(name)
         return Variable(name, space, shape.size, (member,), position=position)
@@ -137,7 +142,7 @@ class Variables:
             name = self.module.names[id] or self.module.names[shape.id]
             variable = self._aliased.setdefault(Space.SHARED, Variable(name, Space.SHARED, 0))
             variable.size = max(variable.size or 0, shape.size)
-            variable.members += tuple(_members(shape, name))
+            variable.members += tuple(members_of(shape, name))
         else:
             variable = self._plain(id, shape, Space.SHARED)
         if is_zeroed or variable.initial is not None:
@@ -155,18 +160,24 @@ class Variables:
         """A block, an image or a sampler, or the part `at` of an array of them."""
         self.symbols.spend(1)
         if isinstance(shape, Array):
-            if shape.length is None:
-                raise not_modelled(f"descriptor arrays with no size, such as `{name}`")
-            if shape.length > MAX_DESCRIPTORS or len(self.arguments) > 4 * MAX_DESCRIPTORS:
-                raise RefusedError(f"`{name}` has more than {MAX_DESCRIPTORS} descriptors, which is the limit")
-            indices = range(shape.length)
-            return Descriptors([self._resource(declaration, shape.element, name, (*at, index)) for index in indices])
+            return self._descriptors(declaration, shape, name, at)
         if isinstance(shape, Image):
             return self._image(declaration, shape, name, at)
         if isinstance(shape, Struct):
             return self._block(declaration, shape, name, at)
         require(isinstance(shape, Sampler), f"`{name}` is no block")
-        return Pointer(shape, Space.CONSTANT, NULL)
+        setting = self.settings.of_sampler(*self._names(declaration, name, at))
+        return self._with_setting(Pointer(shape, Space.CONSTANT, NULL), declaration.result, setting)
+
+    def _descriptors(self, declaration: Instruction, shape: Array, name: str, at: Sequence[int]) -> Descriptors:
+        length = shape.length or self.settings.count(self._names(declaration, name, at), "length", MAX_DESCRIPTORS)
+        if (length or 0) > MAX_DESCRIPTORS or len(self.arguments) > 4 * MAX_DESCRIPTORS:
+            raise RefusedError(f"`{name}` has more than {MAX_DESCRIPTORS} descriptors, which is the limit")
+        indices = range(length or USUAL_DESCRIPTORS + 1)
+        elements = [self._resource(declaration, shape.element, name, (*at, index)) for index in indices]
+        if not length and isinstance(rest := elements[-1], Pointer) and rest.declared:
+            rest.declared.variable.checked = False  # lanes that meet in it may have meant different buffers
+        return Descriptors(elements, "" if length else name)
 
     def _block(self, declaration: Instruction, shape: Struct, name: str, at: Sequence[int]) -> Pointer:
         module, id = self.module, declaration.result
@@ -174,7 +185,7 @@ class Variables:
             declaration.operands[0] == Storage.STORAGE_BUFFER or Decoration.BUFFER_BLOCK in module.decorations[shape.id]
         )
         name = _indexed(name, at)
-        members = _members(shape, name, qualified=bool(at))
+        members = members_of(shape, name, qualified=bool(at))
         fresh = Variable(name, Space.GLOBAL if is_buffer else Space.CONSTANT, 0, is_argument=True)
         declared = module.origin.declarations  # WGSL declares a variable's name, and GLSL a block's
         fresh.position = declared.get(module.names[id]) or declared.get(module.names[shape.id])
@@ -186,18 +197,21 @@ class Variables:
         return self._resource_pointer(declaration, shape, variable, name, SizeOf(variable))
 
     def _image(self, declaration: Instruction, shape: Image, name: str, at: Sequence[int]) -> Pointer:
-        format, position, name = Format.of(shape), self.module.origin.declarations.get(name), _indexed(name, at)
+        setting = self.settings.of_image(*self._names(declaration, name, at))
+        format = setting.format or declared_format(shape)
+        position, name = self.module.origin.declarations.get(name), _indexed(name, at)
         fresh = Variable(name, Space.IMAGE, None, is_argument=True, position=position)
         fresh.slots = (self._slot(declaration, at),)
         variable = self._bind(declaration.result, fresh, (Space.IMAGE, at) if shape.is_storage else None)
-        variable.members += (Member(name, format.cell.dtype, stride=format.size),)
-        if shape.dim is Dim.BUFFER:
-            return self._resource_pointer(declaration, shape, variable, name, SizeOf(variable))
-        if variable.extent is None:
+        variable.members += (Member(name, format.dtype, stride=format.size),)
+        variable.levels = Levels(setting.levels, AXES[shape.dim])
+        if variable.extent is None and shape.dim is not Dim.BUFFER:
             dimensions = Member(f"{name}.size", "uint32", size=12, stride=4)
             variable.extent = Variable(dimensions.name, Space.CONSTANT, 12, (dimensions,), is_argument=True)
             self.arguments.append(variable.extent)
-        return self._resource_pointer(declaration, shape, variable, name, Address(variable.extent))
+        extent = SizeOf(variable) if shape.dim is Dim.BUFFER or not variable.extent else Address(variable.extent)
+        pointer = self._resource_pointer(declaration, shape, variable, name, extent)
+        return self._with_setting(pointer, declaration.result, setting)
 
     def _resource_pointer(
         self, declaration: Instruction, shape: Shape, variable: Variable, name: str, extent: Value
@@ -237,14 +251,15 @@ class Variables:
         set, binding = (self.module.decoration(id, which) for which in (Decoration.DESCRIPTOR_SET, Decoration.BINDING))
         return _indexed(f"set{set or 0}_binding{binding or 0}", at)
 
-    def _made_up_name(self, declaration: Instruction) -> str:
-        id = declaration.result
-        if declaration.operands[0] == Storage.PUSH_CONSTANT:
-            return "push"
-        set, binding = (self.module.decoration(id, which) for which in (Decoration.DESCRIPTOR_SET, Decoration.BINDING))
-        if binding is None:
-            return f"variable{id}"
-        return f"set{set}_binding{binding}" if set else f"binding{binding}"
+    def _names(self, declaration: Instruction, name: str, at: Sequence[int]) -> list[str]:
+        """Those by which a resource's settings may be given: its own, or its whole array's."""
+        return [_indexed(name, at), self._slot(declaration, at), name, self._slot(declaration, ())]
+
+    def _with_setting(self, pointer: Pointer, id: int, setting: Setting) -> Pointer:
+        """All the elements of an array share one list."""
+        known = self._known_settings[id]
+        known += [setting] * (setting not in known)
+        return replace(pointer, settings=known, setting=bits.word(known.index(setting)))
 
     def _contents(self, shape: Shape, initializer: int) -> bytes:
         data = self.symbols.operands.get(initializer)
@@ -255,35 +270,6 @@ class Variables:
 
 def _pointer(variable: Variable, shape: Shape, *, volatile: bool = False) -> Pointer:
     return Pointer(shape, variable.space, Address(variable), volatile, name=variable.name)
-
-
-def _members(block: Struct, block_name: str, *, qualified: bool = False) -> list[Member]:
-    members = []
-    for index, (field, offset) in enumerate(zip(block.fields, block.offsets, strict=True)):
-        if field.name:
-            name = f"{block_name}.{field.name}" if qualified else field.name
-        else:
-            name = block_name if len(block.fields) == 1 else f"{block_name}_{index}"
-        size = None if field.shape.is_open_ended else field.shape.size
-        stride, is_typed = _innermost_stride(field.shape), len(_dtypes(field.shape)) == 1
-        members.append(Member(name, field.shape.first.dtype, offset, size, stride, is_typed))
-    return members
-
-
-@lru_cache(maxsize=1024)  # a struct may hold another twice, at each of many levels
-def _dtypes(shape: Shape) -> frozenset[str]:
-    if isinstance(shape, Struct):
-        return frozenset(dtype for field in shape.fields for dtype in _dtypes(field.shape))
-    if isinstance(shape, Array):
-        return _dtypes(shape.element)
-    return frozenset([shape.dtype if isinstance(shape, Scalar) else ""])
-
-
-def _innermost_stride(shape: Shape) -> int:
-    stride = 0
-    while type(shape) is Array:
-        stride, shape = shape.stride, shape.element
-    return stride
 
 
 def _indexed(name: str, indices: Sequence[int]) -> str:

@@ -60,5 +60,5 @@ def _read_kernel(
     origin = Origin(declarations={node.name: node.position for node in variables}, promises=WEBGPU)
     (kernel,) = spirv.read_instructions(source, program.assembler.finish(), origin)
     kernel.subgroup_size = subgroup_size
-    kernel.specialized = frozenset(node.name for node in variables if node.keyword == "override")
+    kernel.specialized |= frozenset(node.name for node in variables if node.keyword == "override")
     return kernel

@@ -11,7 +11,7 @@ from itertools import count
 from warpsafe.frontends.spirv import binary
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.enums import Decoration, Storage
-from warpsafe.frontends.spirv.texels import FORMAT_NAMES
+from warpsafe.frontends.spirv.formats import FORMAT_NAMES
 from warpsafe.frontends.wgsl import numbers, types
 from warpsafe.frontends.wgsl.numbers import Number
 from warpsafe.frontends.wgsl.problems import require

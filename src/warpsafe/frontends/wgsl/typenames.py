@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from warpsafe.frontends.spirv.enums import Dim
-from warpsafe.frontends.spirv.texels import FORMAT_NAMES
+from warpsafe.frontends.spirv.formats import FORMAT_NAMES
 from warpsafe.frontends.wgsl import types
 from warpsafe.frontends.wgsl.problems import WgslError, require
 from warpsafe.frontends.wgsl.types import Array, Atomic, Handle, Kind, Matrix, Pointer, Scalar, Texture, Type, Vector

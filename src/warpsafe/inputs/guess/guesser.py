@@ -353,7 +353,7 @@ class Guesser:
         sides, channels = self._image_sides(guess), element_size(member) // 4
         if variable.extent and variable.extent.name not in self._given:
             type = "int" if variable in self.usage.read_as_integers else type_name(member)
-            return f"{type}[{prod(sides) * channels}]:{guess.inputs or 'random'}"
+            return f"{type}[{variable.levels.texels(sides) * channels}]:{guess.inputs or 'random'}"
         if not (self.is_varying(variable) and channels > 1 and guess.inputs == "iota"):
             return ""
         width, height = sides

@@ -43,13 +43,17 @@ class Use:
         return self._with_layer(self.take_integers(self.axes), I32)
 
     def take_sampled_position(self) -> Value:
-        """With the sampler before it, which has no say: see spirv/sampling.py."""
-        if type(self._next().type) is not Handle or self.type.format:
+        """With the sampler before it, which the texture then has."""
+        if type((sampler := self._next()).type) is not Handle or self.type.format:
             raise OverloadError
+        self.texture = self.code.emit("SampledImage", self.type, self.texture, sampler)
         return self._with_layer(self.take(self.direction), F32)
 
-    def take_offset(self) -> list[Operand]:
-        return [ImageOperand.CONST_OFFSET, self.take(vector(I32, self.axes))] if self.rest else []
+    def take_offset(self, mask: int = 0, *others: Value) -> list[Operand]:
+        """The image operands: those in `mask`, and any offset."""
+        if not self.rest:
+            return [mask, *others]
+        return [mask | ImageOperand.CONST_OFFSET, *others, self.take(vector(I32, self.axes))]
 
     @property
     def direction(self) -> Type:
@@ -100,7 +104,8 @@ def _load(use: Use) -> Value:
     require(use.type.access != "write", "this texture is write-only")
     position = use.take_texel_position()
     has_level = not use.type.format and use.type.name != "texture_external"
-    operands: list[Operand] = [ImageOperand.LOD, use.take_integers()] if has_level else [ImageOperand.NON_PRIVATE]
+    kind = ImageOperand.SAMPLE if "multisampled" in use.type.name else ImageOperand.LOD
+    operands: list[Operand] = [kind, use.take_integers()] if has_level else [ImageOperand.NON_PRIVATE]
     return use.first_if_depth(use.code.emit("ImageRead", use.texel, use.texture, position, *operands))
 
 
@@ -110,19 +115,28 @@ def _store(use: Use) -> None:
 
 
 def _sample(kind: str, use: Use) -> Value:
-    """A texture has one level, so what would choose among levels is only checked."""
     code, position = use.code, use.take_sampled_position()
     level = "Implicit" if kind in ("", "Bias", "Compare") else "Explicit"
     if kind.startswith("Compare"):
         return code.emit(f"ImageSampleDref{level}Lod", F32, use.texture, position, use.take(F32), *use.take_offset())
     if kind == "Level" and use.type.is_depth:
-        use.take_integers()
+        operands = use.take_offset(ImageOperand.LOD, constructors.cast(code, use.take_integers(), F32))
     elif kind in ("Level", "Bias"):
-        use.take(F32)
+        operands = use.take_offset(ImageOperand.LOD if kind == "Level" else ImageOperand.BIAS, use.take(F32))
     elif kind == "Grad":
-        use.take(use.direction)
-        use.take(use.direction)
-    return use.first_if_depth(code.emit(f"ImageSample{level}Lod", use.texel, use.texture, position, *use.take_offset()))
+        operands = use.take_offset(ImageOperand.GRAD, use.take(use.direction), use.take(use.direction))
+    else:
+        operands = use.take_offset()
+    position = _inside_edges(use, position) if kind == "BaseClampToEdge" else position
+    return use.first_if_depth(code.emit(f"ImageSample{level}Lod", use.texel, use.texture, position, *operands))
+
+
+def _inside_edges(use: Use, position: Value) -> Value:
+    """By half a texel, so that no filter wraps."""
+    code, type = use.code, position.type
+    size = constructors.cast(code, code.emit("ImageQuerySize", vector(U32, use.axes), use.texture), F32)
+    low = code.emit("FDiv", type, Constant(type, (0.5,) * use.axes), size)
+    return code.emit("FClamp", type, position, low, code.emit("FSub", type, Constant(type, (1.0,) * use.axes), low))
 
 
 def _gather(channel: Value | None, use: Use) -> Value:
@@ -156,7 +170,7 @@ BUILTINS: dict[str, Builtin] = {
     "textureDimensions": _builtin(_dimensions),
     "textureNumLayers": _builtin(_layers),
     "textureNumLevels": _builtin(_levels),
-    "textureNumSamples": _builtin(_levels),
+    "textureNumSamples": _builtin(lambda use: use.code.emit("ImageQuerySamples", U32, use.texture)),
     "textureLoad": _builtin(_load),
     "textureStore": _builtin(_store),
     "textureGather": _gather_channel,

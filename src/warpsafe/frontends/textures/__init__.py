@@ -1,0 +1,12 @@
+"""Images and textures in any language: their formats, their levels, and the samplers that read them.
+
+A kernel does not say how its host has set these. They come with the source, as specialization constants do, so a
+front end writes the code for one setting, and the engine knows nothing of textures.
+"""
+
+from warpsafe.frontends.textures.formats import Format
+from warpsafe.frontends.textures.layout import Texture
+from warpsafe.frontends.textures.samplers import Sampler
+from warpsafe.frontends.textures.settings import Setting, Settings, by_setting
+
+__all__ = ["Format", "Sampler", "Setting", "Settings", "Texture", "by_setting"]
