@@ -11,6 +11,7 @@ from warpsafe.hosts.dispatch import Dispatch, HostMemory, Module
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.program import Server
 from warpsafe.hosts.reports import replayable
+from warpsafe.hosts.uses import is_worth_checking
 from warpsafe.ir import Language, Position
 from warpsafe.report.model import KernelReport, Problem
 from warpsafe.targets import Traits
@@ -67,6 +68,25 @@ class Session:
             self.warn(dispatch.site, _why_stopped(name, consumed))
         return consumed
 
+    def admit(self, name: str, dispatch: Dispatch, memory: HostMemory) -> str:
+        """For a program that has a device. Warns and says why, if the launch must be left out."""
+        try:
+            if not is_worth_checking(self.consumer.kernel(dispatch.module, dispatch.name, dispatch.site)):
+                return ""
+            consumed = self.consumer.consume(dispatch, memory, has_device=True)
+        except (EOFError, ConnectionError):
+            raise
+        except Exception as error:
+            self.let_pass(dispatch.site, name, error)
+            return ""
+        self._add(consumed.report)
+        if why := _why_stopped(name, consumed):
+            self.warn(dispatch.site, why)
+        return why
+
+    def let_pass(self, site: Position, name: str, error: Exception) -> None:
+        self.refuse(site, f"`{name}` is launched unchecked: {self.describe(error)}")
+
     def blame(self, name: str, faults: list[HostFault]) -> None:
         self._add(self.consumer.blame(name, faults))
 
@@ -100,7 +120,7 @@ class Session:
         except Exception as error:
             if not launch.has_device:
                 return self.refuse_launch(launch.site, launch.name, error)
-            self.refuse(launch.site, f"`{launch.name}` is launched unchecked: {self.describe(error)}")
+            self.let_pass(launch.site, launch.name, error)
             return ""
         self._add(consumed.report)
         for buffer, data in consumed.left.items():

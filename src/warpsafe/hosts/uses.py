@@ -1,11 +1,14 @@
-"""Which of the resources that a shader declares its entry point uses."""
+"""Which of the resources that a shader declares its entry point uses, and whether it writes any."""
 
 from weakref import WeakKeyDictionary
 
-from warpsafe.ir import Address, Kernel, SizeOf, Variable
+from warpsafe.ir import Address, Kernel, SizeOf, Space, Variable
+from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.passes import prepare
+from warpsafe.passes.flow import Traffic
 
 _used: WeakKeyDictionary[Kernel, set[Variable]] = WeakKeyDictionary()
+_writes: WeakKeyDictionary[Kernel, bool] = WeakKeyDictionary()
 
 
 def used_variables(kernel: Kernel) -> set[Variable]:
@@ -13,3 +16,12 @@ def used_variables(kernel: Kernel) -> set[Variable]:
         operands = (each for instruction in prepare(kernel).instructions() for each in instruction.args)
         _used[kernel] = {each.variable for each in operands if isinstance(each, Address | SizeOf)}
     return _used[kernel]
+
+
+def is_worth_checking(kernel: Kernel) -> bool:
+    """A fragment shader that writes only its outputs cannot race, and most of a renderer's are such."""
+    if kernel.is_fragment_shader and kernel not in _writes:
+        written = Traffic(prepare(kernel)).written
+        has_shared_writes = any(each.checked and each.space in Space.GLOBAL | Space.IMAGE for each in written)
+        _writes[kernel] = has_shared_writes or follows_addresses(kernel)
+    return _writes.get(kernel, True)
