@@ -46,8 +46,10 @@ def test_the_cpu_model_allows_all_that_pocl_does(pocl, capsys, tmp_path):
 def test_a_spin_lock_stalls_on_llvmpipe_and_so_on_its_target(capsys, tmp_path):
     with context():
         device_named("opengl", "llvmpipe")
-        _, output, _ = probe(capsys, "--api", "opengl", "--write-target", tmp_path / "llvmpipe.toml")
-    assert "spin: 0" not in output and "flag: 0" in output and "nearest model" in output
+        status, output, _ = probe(capsys, "--api", "opengl", "--write-target", tmp_path / "llvmpipe.toml")
+    assert "spin: 0" not in output and "flag: 0" in output and "subgroups of" not in output
+    assert status == 0 and "nearest model: mesa-cpu" in output
+    assert warpsafe.check(SPIN_LOCK, targets="cpu").ok and not warpsafe.check(SPIN_LOCK, targets="lavapipe").ok
     (finding,) = warpsafe.check(SPIN_LOCK, targets=tmp_path / "llvmpipe.toml").findings
     assert finding.cause == "divergent-spin"
 

@@ -83,8 +83,8 @@ def test_a_card_sets_the_facts_that_its_family_only_bounds():
 
 
 def test_only_spec_is_left_out_by_default():
-    assert len(all_targets()) == 11
-    assert [target.name for target in all_targets() if target not in default_targets()] == ["spec"]
+    assert len(all_targets()) == 12
+    assert [target.name for target in all_targets() if target not in default_targets()] == ["mesa-cpu", "spec"]
 
 
 def test_traits_differ_by_language():

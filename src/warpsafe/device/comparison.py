@@ -9,7 +9,7 @@ from warpsafe.device.apis.base import Device
 from warpsafe.device.experiments import Measurements
 from warpsafe.errors import InputError
 from warpsafe.ir import Language
-from warpsafe.targets import Lanes, Progress, Staleness, Subgroups, Target, Traits, default_targets, find_target
+from warpsafe.targets import Lanes, Progress, Staleness, Subgroups, Target, Traits, find_target, hardware_targets
 
 STARTED_GROUPS_RUN = (Progress.OBE, Progress.HSA_OBE, Progress.LOBE, Progress.FAIR)
 LOWEST_GROUP_RUNS = (Progress.HSA, Progress.HSA_OBE, Progress.LOBE, Progress.FAIR)
@@ -42,7 +42,7 @@ def compare_with_models(device: Device, seen: Measurements) -> list[Comparison]:
     named = None
     with suppress(InputError):
         named = find_target(device.name)
-    every = [compare(device, seen, model) for model in default_targets(device.language)]
+    every = [compare(device, seen, model) for model in hardware_targets(device.language)]
     nearest = min(every, key=lambda each: (each.excesses > 0, len(each.differences), each.model is not named))
     return [nearest, *(each for each in every if each.model is named and each is not nearest)]
 

@@ -19,7 +19,7 @@ def format_table(targets: Sequence[Target], pen: Pen) -> str:
     heading, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     footer = (
         "* differs by language",
-        "All but `spec` are checked by default; for CUDA, NVIDIA's.",
+        "All but `mesa-cpu` and `spec` are checked by default; for CUDA, NVIDIA's.",
         "--target also takes a card or chip, such as 'GTX 1080' or M1.",
         "`warpsafe targets NAME` shows every fact about one, with its source.",
     )

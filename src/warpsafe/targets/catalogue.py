@@ -20,17 +20,22 @@ FAMILIES = (
     "mali",
     "adreno",
     "cpu",
+    "mesa-cpu",
     "spec",
 )
+ON_REQUEST = ("mesa-cpu",)  # programs are tested on it, and seldom shipped for it
 
 
 def all_targets() -> list[Target]:
     return [_family(name) for name in FAMILIES]
 
 
+def hardware_targets(language: Language) -> list[Target]:
+    return [target for target in all_targets() if target.is_hardware and target.runs(language)]
+
+
 def default_targets(language: Language = Language.OPENCL) -> list[Target]:
-    hardware = [target for target in all_targets() if target.is_hardware]
-    return [target for target in hardware if target.runs(language)]
+    return [target for target in hardware_targets(language) if target.name not in ON_REQUEST]
 
 
 def find_target(name: str | os.PathLike[str]) -> Target:
