@@ -1,25 +1,20 @@
 """A launch as a Python program describes it at its gate -> a dispatch, and the memory behind it."""
 
 import json
-import re
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from warpsafe.errors import InputError
-from warpsafe.files import read_file
-from warpsafe.frontends.source import Source, macro
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Message, Module
 from warpsafe.hosts.files import shortened
+from warpsafe.hosts.locating import located
+from warpsafe.hosts.options import module_of
 from warpsafe.ir import Position, Variable
 from warpsafe.launch.memory import Bytes
-
-OPTION = re.compile(
-    r"(-[DUI]|--(?:un)?define-macro|--include-path|-(?:cl-|-)?std|-include|--pre-include)[ =]?(.*)", re.DOTALL
-)
 
 
 @dataclass(frozen=True)
@@ -70,47 +65,11 @@ class Captured:
     def module(self) -> Module:
         if not self.source:
             raise InputError("it comes from a binary or from linked parts, so its source is not at hand")
-        macros: dict[str, str] = {}
-        folders, standard = [], None
-        for option, value in self._options():
-            if option in ("-D", "--define-macro"):
-                macros[macro(value)[0]] = value
-            elif option in ("-U", "--undefine-macro"):
-                macros.pop(value, None)
-            elif option in ("-I", "--include-path"):
-                folders.append(value)
-            elif option in ("-cl-std", "-std", "--std"):
-                standard = value
-            else:
-                raise InputError(f"it is built with {option}, which `run` does not follow")
-        defines = (*macros.values(), *["__FAST_RELAXED_MATH__"] * ("-cl-fast-relaxed-math" in self.options))
-        name, text = self._located()
-        content, include_dirs = text.encode(errors="replace"), tuple(map(self._path, (*folders, ".")))
-        return Module(
-            self.language, name, content, defines, include_dirs, standard, self.usual_standard, self.architecture
-        )
-
-    def _options(self) -> Iterator[tuple[str, str]]:
-        """Those that can change which code is compiled, each with its value."""
-        words = iter(self.options)
-        for word in words:
-            if option := OPTION.fullmatch(word):
-                yield option[1], option[2] or next(words, "")
-
-    def _located(self) -> tuple[str, str]:
-        """The file that holds the source, and the source moved down to the line on which it stands there."""
-        text = self.source.replace("\r\n", "\n")
-        body = text.strip()
-        for file in dict.fromkeys([*reversed(self.files), *(file for file, _ in (*self.makers, *self.callers))]):
-            try:
-                whole = Source(file, read_file(self._path(file))).text.replace("\r\n", "\n")
-            except InputError:
-                continue
-            before, found, _ = whole.partition(body)
-            if found:
-                return self._path(file), re.sub(r"[^\n]", " ", before) + body + "\n"
-        file, line = (self.makers or self.callers or [("program", 0)])[0]
-        return f"<built at {Path(file).name}:{line}>", text
+        callers = [Position(self._path(file), line) for file, line in (*self.makers, *self.callers)]
+        files = [*map(self._path, reversed(self.files)), *(each.file for each in callers)]
+        source = located(self.source, files, callers[0] if callers else Position("program", 0))
+        module = module_of(self.language, source, self.options, self.folder)
+        return replace(module, usual_standard=self.usual_standard, architecture=self.architecture)
 
     def _path(self, file: str) -> str:
         return shortened(Path(self.folder, file))

@@ -1,0 +1,154 @@
+"""A program gives its driver a kernel as text. This finds the files that the text came from, so findings can name them.
+
+It may be part of one file, the string literals of a host's source, or kernel files that the program has joined.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+from itertools import islice, takewhile
+from operator import eq
+from pathlib import Path
+from typing import NamedTuple
+
+from warpsafe.errors import InputError
+from warpsafe.files import decoded, read_file
+from warpsafe.frontends.inputs import SOURCE_SUFFIXES
+from warpsafe.hosts.files import shortened
+from warpsafe.ir import Position
+
+HOST_SUFFIXES = (".py", ".rs", ".go", ".java", ".jl", ".cs")
+PROJECT_FILES = (".git", "CMakeLists.txt", "Makefile", "meson.build", "pyproject.toml")
+MOST_ENTRIES = 2000  # that are looked at below one folder
+MOST_BYTES = 1 << 20
+SHORTEST_PIECE = 3  # lines
+
+LITERAL = re.compile(r"""//.*|/\*(?s:.*?)\*/|'(?:\\.|[^'\\\n])'|"((?:\\(?s:.)|[^"\\\n])*)\"""")
+CHARACTER = re.compile(r"\\(?s:.)|.")
+ESCAPES = {r"\n": "\n", r"\t": "\t", r"\r": "", "\\\n": ""}
+BREAK = re.compile(r"[\s;,(){}]")
+
+
+class Located(NamedTuple):
+    file: str
+    text: str  # the same code, on the lines on which it stands there
+
+
+def located(text: str, files: Iterable[str], maker: Position) -> Located:
+    """`files` are the candidates, the likeliest first. Text that none holds is named after the call that built it."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    body, contents = text.strip(), {file: _content(file) for file in files}
+    for file, whole in contents.items():
+        if body and (start := whole.find(body)) >= 0:
+            return Located(file, re.sub(r"[^\n]", " ", whole[:start]) + body + "\n")
+    longest_word = max(re.findall(r"\w+", body), key=len, default="\0")
+    for file, whole in contents.items():
+        if longest_word in whole and (aligned := _as_in_literals(body, whole)):
+            return Located(file, aligned)
+    program = Path(maker.file).name
+    name = f"<built at {program}:{maker.line}>" if maker.line else f"<built by {program}>"
+    return Located(name, _with_line_directives(text, name, contents))
+
+
+@cache
+def files_near(folder: Path) -> list[str]:
+    """The source files in it and below it, the nearest first. From a project's build folder, those of the project."""
+    is_in_project = any(os.path.lexists(folder.parent / each) for each in PROJECT_FILES)
+    roots = [folder, *[folder.parent] * is_in_project]
+    found = (file for root in roots for file in islice(_entries(root), MOST_ENTRIES))
+    return [shortened(file) for file in found if file.suffix in SOURCE_SUFFIXES or file.suffix in HOST_SUFFIXES]
+
+
+def _entries(root: Path) -> Iterator[Path]:
+    for folder in (folders := [root]):
+        with suppress(OSError):
+            for entry in sorted(each for each in folder.iterdir() if not each.name.startswith(".")):
+                folders += [entry] if entry.is_dir() and not entry.is_symlink() else []
+                yield entry
+
+
+def _content(file: str) -> str:
+    with suppress(OSError, InputError):
+        if (status := Path(file).stat()).st_size <= MOST_BYTES and Path(file).is_file():
+            return _read(Path(file).absolute(), status.st_mtime_ns)
+    return ""
+
+
+@lru_cache(maxsize=MOST_ENTRIES)
+def _read(file: Path, _version: int) -> str:
+    return decoded(read_file(file)).replace("\r\n", "\n")
+
+
+@lru_cache(maxsize=16)
+def _literals(whole: str) -> tuple[str, list[int]]:
+    """What a file's string literals hold, end to end, and where each character is written."""
+    characters = [
+        (character, spelled.start())
+        for literal in LITERAL.finditer(whole)
+        if literal[1]
+        for spelled in CHARACTER.finditer(whole, *literal.span(1))
+        if (character := ESCAPES.get(spelled[0], spelled[0][-1]))
+    ]
+    return "".join(character for character, _ in characters), [offset for _, offset in characters]
+
+
+def _as_in_literals(body: str, whole: str) -> str:
+    """Empty if they do not hold it, or hold two of its lines on one. A line that they split is spliced."""
+    stream, offsets = _literals(whole)
+    if (start := stream.find(body)) < 0:
+        return ""
+    text, line, reached = "", "", 0  # `line` is the code since the last real line break
+    for character, offset in zip(body, offsets[start:], strict=False):
+        lag = whole.count("\n", reached, offset) - text.endswith("\n")
+        if lag < 0:
+            return ""
+        is_continued = bool(line) or text.endswith("\\\n")
+        text += ("\\\n" if is_continued else "\n") * lag
+        is_between_words = not line or (BREAK.search(line[-1] + character) and line.count('"') % 2 == 0)
+        if (not text or text.endswith("\n")) and is_between_words:
+            text += " " * (offset - whole.rfind("\n", 0, offset) - 1)
+        text, line, reached = text + character, "" if character == "\n" else line + character, offset
+    return text + "\n"
+
+
+def _with_line_directives(text: str, name: str, contents: dict[str, str]) -> str:
+    lines = text.split("\n")
+    origins: dict[int, tuple[str, int]] = {}
+    for file, whole in contents.items():
+        if Path(file).suffix in SOURCE_SUFFIXES and not re.search(r'["\\\n]', file):
+            shared = _shared_lines(lines, whole.split("\n"))
+            # A few lines may be alike by chance, or because one file began as a copy of the other.
+            if 2 * len(shared.keys() - origins.keys()) > whole.count("\n"):
+                origins = {index: (file, number) for index, number in shared.items()} | origins
+    marked: list[str] = []
+    expected = None
+    for index, line in enumerate(lines if origins else ()):
+        origin, before = origins.get(index), lines[index - 1] if index else ""
+        # The preprocessor ignores a directive in a branch that it skips.
+        if (origin != expected or re.match(r"\s*#\s*(el|endif)", before)) and not before.endswith("\\"):
+            file, number = origin or (name, len(marked) + 2)
+            marked.append(f'#line {number} "{file}"')
+        marked.append(line)
+        expected = origin and (origin[0], origin[1] + 1)
+    return "\n".join(marked or lines)
+
+
+def _shared_lines(lines: Sequence[str], own: Sequence[str]) -> dict[int, int]:
+    """For each of `lines` in a run that a file has too, its number there."""
+    if 2 * sum(map(set(lines).__contains__, own)) < len(own):
+        return {}
+    starts: defaultdict[str, list[int]] = defaultdict(list)
+    for start, line in enumerate(own):
+        starts[line] += [start] if line.strip() else []
+    shared: dict[int, int] = {}
+    index = 0
+    while index < len(lines):
+        runs = ((sum(takewhile(bool, map(eq, lines[index:], own[at:]))), at) for at in starts[lines[index]])
+        length, start = max(runs, default=(0, 0))
+        is_piece = length >= min(SHORTEST_PIECE, len(own) - 1) > 0
+        shared |= {index + step: start + step + 1 for step in range(length if is_piece else 0)}
+        index += length if is_piece else 1
+    return shared
