@@ -16,6 +16,7 @@ from warpsafe.hosts.consumer import Consumer, tally
 from warpsafe.hosts.cuda.binaries import for_command
 from warpsafe.hosts.program import run_program
 from warpsafe.hosts.session import Session
+from warpsafe.hosts.vulkan.loader import NO_DRIVER, lacks_driver, with_layer
 from warpsafe.job import Job
 from warpsafe.project import Plan
 from warpsafe.report.model import KernelReport, Problem
@@ -54,6 +55,8 @@ def run(options: Namespace) -> int:
         return status or BAD_INPUT
     if not session.kernels:
         complain(NO_LAUNCH, "warning")
+        if not options.sources and lacks_driver(ENVIRONMENT):
+            complain(NO_DRIVER, "note")
         return status or Exit.INCONCLUSIVE
     return status or report.exit_code
 
@@ -83,6 +86,7 @@ def _run(options: Namespace, session: Session) -> int:
     with TemporaryDirectory(prefix="warpsafe-") as folder:
         if not options.sources:
             environment = for_command(options.program[0], ENVIRONMENT, Path(folder))
+            environment = with_layer(environment, Path(folder))
             return run_program(options.program, environment, session.greet, None)
         from warpsafe.hosts.cuda.building import Builder
         from warpsafe.hosts.cuda.device import Device

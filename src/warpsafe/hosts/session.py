@@ -19,6 +19,7 @@ from warpsafe.targets import Traits
 # What answers each shim. It is made with the connection, the greeting and the session, and has `serve`.
 SHIMS = {
     "cuda": "warpsafe.hosts.cuda.calls:Runtime",
+    "vulkan": "warpsafe.hosts.vulkan.layer:Layer",
 }
 
 

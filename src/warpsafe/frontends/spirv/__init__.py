@@ -18,6 +18,7 @@ from warpsafe.frontends.spirv.enums import ExecutionMode
 from warpsafe.frontends.spirv.functions import Functions
 from warpsafe.frontends.spirv.listing import NO_LINES
 from warpsafe.frontends.spirv.module import COMPUTE, FRAGMENT, EntryPoint, Module, Origin
+from warpsafe.frontends.spirv.pipeline import apply_pipeline
 from warpsafe.frontends.spirv.problems import SIGNS_OF_DAMAGE, OpenSizeError, RefusedError, explain, require
 from warpsafe.frontends.spirv.promises import Promises
 from warpsafe.frontends.spirv.specialization import Specialization
@@ -43,7 +44,8 @@ def read(source: Source) -> list[Kernel]:
     if source.content[:4] not in binary.BYTE_ORDERS:
         raise InputError(f"{source.name}: this is no SPIR-V binary: it does not start with SPIR-V's magic number")
     promises = Promises(fills_rows=binary.version(source.content) >= (1, 6))
-    return read_compiled(source, source.content, Origin(promises=promises))
+    kernels = read_compiled(source, source.content, Origin(promises=promises))
+    return [apply_pipeline(kernel, source.values) for kernel in kernels]
 
 
 def read_compiled(source: Source, content: bytes, origin: Origin) -> list[Kernel]:

@@ -12,10 +12,13 @@ USUAL_SIDES = {1: 64, 2: 8, 3: 4}  # by how many sides of the workgroup size are
 TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
 
-def override(source: Source, node: syntax.Variable, type: Scalar, size: Sequence[syntax.Node]) -> Constant | None:
-    """None keeps the default. `size` is the arguments of the entry point's `@workgroup_size`."""
-    if node.name in source.values:
-        return _parse(node.name, type, source.values[node.name])
+def override(
+    source: Source, node: syntax.Variable, type: Scalar, size: Sequence[syntax.Node], ids: Sequence[str]
+) -> Constant | None:
+    """None keeps the default. `size` is the arguments of the entry point's `@workgroup_size`, and `ids` of `@id`."""
+    for key in (node.name, *ids):
+        if key in source.values:
+            return _parse(node.name, type, source.values[key])
     names = [side.name if isinstance(side, syntax.Name) else "" for side in size[:3]]
     if node.name in names and source.group_size:
         return Constant(type, (numbers.exact(type, source.group_size[names.index(node.name)]),))

@@ -11,6 +11,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NoReturn
 
 from warpsafe.frontends.source import Source
+from warpsafe.frontends.spirv.enums import Decoration
 from warpsafe.frontends.wgsl import overrides, parts, syntax, typenames, types
 from warpsafe.frontends.wgsl.assembler import Assembler
 from warpsafe.frontends.wgsl.code import Code
@@ -98,7 +99,8 @@ class Program:
                 if not isinstance(type, Scalar):
                     raise WgslError("an override must be a scalar")
                 size = self.entry.attribute("workgroup_size") or ()
-                value = overrides.override(self.source, node, type, size) or value
+                ids = [str(evaluator.integer(each)) for each in node.attribute("id") or ()]
+                value = overrides.override(self.source, node, type, size, ids) or value
                 assert value
                 return self._kept(evaluator.code, node, value)
             require(node.keyword == "var", "`let` is for functions; here it is `const`")
@@ -119,12 +121,12 @@ class Program:
         type, space = template.type, template.space
         require(space != "workgroup" or not code.is_fragment_shader, "a fragment shader has no workgroup memory")
         if node.name not in self._variables:
-            self._bind(node)
             # The reader takes only a struct for a buffer.
             is_wrapped = space not in ("private", "workgroup", "handle") and not isinstance(type, Struct)
             stored = Struct(node.name, [Member("", type)]) if is_wrapped else type
             zeros = [self.assembler.zero(type)] if space == "workgroup" else []
             id = self.assembler.variable(node.name, space, stored, *zeros)
+            self._bind(node, id)
             self._variables[node.name] = Place(stored, id, space, template.is_writable)
             if space == "private":
                 self.private_variables.append((self._variables[node.name], initial))
@@ -133,12 +135,14 @@ class Program:
             return parts.member(code, place, place.type, 0)
         return place
 
-    def _bind(self, node: syntax.Variable) -> None:
+    def _bind(self, node: syntax.Variable, id: int) -> None:
         with self.evaluator(node.position) as evaluator:
             group, binding = (_number(evaluator, node.attribute(name)) for name in ("group", "binding"))
         if binding is not None:
             first = self._bindings.setdefault((group, binding), node.name)
             require(first == node.name, f"`{first}` and `{node.name}` have one binding, so a shader cannot use both")
+            self.assembler.annotate("Decorate", id, Decoration.DESCRIPTOR_SET, group or 0)
+            self.assembler.annotate("Decorate", id, Decoration.BINDING, binding)
 
 
 def _in_order(declarations: dict[str, syntax.Declaration]) -> list[syntax.Declaration]:

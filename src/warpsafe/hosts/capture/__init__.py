@@ -7,9 +7,15 @@ import traceback
 from importlib import import_module, util
 from typing import Any
 
-HOOKS = {"pyopencl": ".pyopencl_hooks", "cupy": ".cupy_hooks", "triton": ".triton_hooks", "numba.cuda": ".numba_hooks"}
+HOOKS = {
+    "pyopencl": ".pyopencl_hooks",
+    "cupy": ".cupy_hooks",
+    "triton": ".triton_hooks",
+    "numba.cuda": ".numba_hooks",
+    "wgpu.backends.wgpu_native": ".wgpu_hooks",
+}
 HOOKED_EARLY = ("numba.cuda",)  # it looks for the driver while it is imported
-KERNEL_SUFFIXES = (".cl", ".ocl", ".cu", ".cuh")
+KERNEL_SUFFIXES = (".cl", ".ocl", ".cu", ".cuh", ".wgsl")
 
 opened_files: dict[str, None] = {}  # a kernel's text may have come from one
 

@@ -19,6 +19,7 @@ from typing import Any
 from . import opened_files
 
 ADDRESS_VARIABLE = "WARPSAFE_RUN_ADDRESS"
+LAYER_VARIABLE = "WARPSAFE_RUN_VULKAN_LAYER"
 COMPILER_VARIABLE = "WARPSAFE_RUN_ZIG"
 
 Message = dict[str, Any]

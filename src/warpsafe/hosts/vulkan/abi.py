@@ -1,0 +1,233 @@
+"""Vulkan's structs and numbers, as far as the layer needs them, by their own names.
+
+A struct that the layer only reads may end early. The tests compare all of this with Khronos' headers.
+"""
+
+import ctypes
+from enum import IntEnum
+from typing import Any
+
+WHOLE_SIZE, REMAINING = (1 << 64) - 1, (1 << 32) - 1
+SCALARS = {"i": ctypes.c_int32, "I": ctypes.c_uint32, "Q": ctypes.c_uint64, "f": ctypes.c_float}
+STRUCTS: dict[str, Any] = {}
+
+
+def _struct(name: str, fields: str, type: int | None = None) -> Any:
+    """A field is `name:I`, `name:3I` or `name:OtherStruct`. With a `type`, the usual two come first."""
+
+    def parsed(field: str) -> tuple[str, Any]:
+        title, _, kind = field.partition(":")
+        count, kind = kind[: -len(bare := kind.lstrip("0123456789"))], bare
+        element: Any = SCALARS.get(kind) or STRUCTS[kind]
+        return title, element * int(count) if count else element
+
+    def initialize(self: Any, **values: Any) -> None:
+        ctypes.Structure.__init__(self, **values if type is None else {"sType": type, **values})
+
+    words = fields.split() if type is None else ["sType:I", "pNext:Q", *fields.split()]
+    members = {"_fields_": list(map(parsed, words)), "TYPE": type, "__init__": initialize}
+    STRUCTS[name] = ctypes.Structure.__class__(name, (ctypes.Structure,), members)  # type: ignore[call-overload]
+    return STRUCTS[name]
+
+
+class DescriptorType(IntEnum):
+    SAMPLER = 0
+    COMBINED_IMAGE_SAMPLER = 1
+    SAMPLED_IMAGE = 2
+    STORAGE_IMAGE = 3
+    UNIFORM_TEXEL_BUFFER = 4
+    STORAGE_TEXEL_BUFFER = 5
+    UNIFORM_BUFFER = 6
+    STORAGE_BUFFER = 7
+    UNIFORM_BUFFER_DYNAMIC = 8
+    STORAGE_BUFFER_DYNAMIC = 9
+    INPUT_ATTACHMENT = 10
+    INLINE_UNIFORM_BLOCK = 1000138000
+
+
+PIPELINE_BIND_POINT_GRAPHICS, PIPELINE_BIND_POINT_COMPUTE = 0, 1
+SHADER_STAGE_FRAGMENT_BIT, SHADER_STAGE_COMPUTE_BIT = 0x10, 0x20
+PIPELINE_STAGE_ALL_COMMANDS_BIT, PIPELINE_STAGE_HOST_BIT = 0x10000, 0x4000
+ACCESS_HOST_READ_BIT, ACCESS_MEMORY_READ_BIT, ACCESS_MEMORY_WRITE_BIT = 0x2000, 0x8000, 0x10000
+BUFFER_USAGE_TRANSFER_SRC_BIT, BUFFER_USAGE_TRANSFER_DST_BIT = 1, 2
+IMAGE_USAGE_TRANSFER_SRC_BIT, IMAGE_USAGE_SAMPLED_BIT, IMAGE_USAGE_STORAGE_BIT = 1, 4, 8
+IMAGE_ASPECT_COLOR_BIT, IMAGE_ASPECT_DEPTH_BIT, IMAGE_ASPECT_STENCIL_BIT = 1, 2, 4
+IMAGE_LAYOUT_GENERAL, IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL = 1, 6
+IMAGE_TYPE_1D, IMAGE_TYPE_3D, IMAGE_VIEW_TYPE_3D = 0, 2, 2
+MEMORY_PROPERTY_HOST_VISIBLE_BIT, MEMORY_PROPERTY_HOST_COHERENT_BIT, MEMORY_PROPERTY_HOST_CACHED_BIT = 2, 4, 8
+COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT = 2, 2
+RENDERING_SUSPENDING_BIT, RENDERING_RESUMING_BIT = 2, 4
+PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT = 2
+DYNAMIC_STATE_VIEWPORT, DYNAMIC_STATE_SCISSOR = 0, 1
+DYNAMIC_STATE_PRIMITIVE_TOPOLOGY, DYNAMIC_STATE_VIEWPORT_WITH_COUNT = 1000267002, 1000267003
+DYNAMIC_STATE_SCISSOR_WITH_COUNT = 1000267004
+PRIMITIVE_TOPOLOGY_TRIANGLE_LIST, PRIMITIVE_TOPOLOGY_TRIANGLE_STRIP, PRIMITIVE_TOPOLOGY_TRIANGLE_FAN = 3, 4, 5
+SEMAPHORE_TYPE_TIMELINE = 1
+
+BaseInStructure = _struct("BaseInStructure", "sType:I pNext:Q")
+
+# Devices
+DeviceCreateInfo = _struct(
+    "DeviceCreateInfo",
+    """flags:I queueCreateInfoCount:I pQueueCreateInfos:Q enabledLayerCount:I ppEnabledLayerNames:Q
+    enabledExtensionCount:I ppEnabledExtensionNames:Q pEnabledFeatures:Q""",
+    3,
+)
+PhysicalDeviceFeatures = _struct("PhysicalDeviceFeatures", "robustBufferAccess:I")
+PhysicalDeviceFeatures2 = _struct("PhysicalDeviceFeatures2", "features:PhysicalDeviceFeatures", 1000059000)
+Robustness2Features = _struct(
+    "PhysicalDeviceRobustness2FeaturesEXT", "robustBufferAccess2:I robustImageAccess2:I", 1000286000
+)
+MemoryType = _struct("MemoryType", "propertyFlags:I heapIndex:I")
+MemoryHeap = _struct("MemoryHeap", "size:Q flags:I")
+MemoryProperties = _struct(
+    "PhysicalDeviceMemoryProperties",
+    "memoryTypeCount:I memoryTypes:32MemoryType memoryHeapCount:I memoryHeaps:16MemoryHeap",
+)
+DeviceQueueInfo2 = _struct("DeviceQueueInfo2", "flags:I queueFamilyIndex:I", 1000145003)
+
+# Resources
+MemoryRequirements = _struct("MemoryRequirements", "size:Q alignment:Q memoryTypeBits:I")
+MemoryAllocateInfo = _struct("MemoryAllocateInfo", "allocationSize:Q memoryTypeIndex:I", 5)
+SHARING = "sharingMode:I queueFamilyIndexCount:I pQueueFamilyIndices:Q"
+BufferCreateInfo = _struct("BufferCreateInfo", f"flags:I size:Q usage:I {SHARING}", 12)
+BindBufferMemoryInfo = _struct("BindBufferMemoryInfo", "buffer:Q memory:Q memoryOffset:Q", 1000157000)
+BufferDeviceAddressInfo = _struct("BufferDeviceAddressInfo", "buffer:Q", 1000244001)
+BufferViewCreateInfo = _struct("BufferViewCreateInfo", "flags:I buffer:Q format:I offset:Q range:Q", 13)
+ImageCreateInfo = _struct(
+    "ImageCreateInfo",
+    f"""flags:I imageType:I format:I extent:3I mipLevels:I arrayLayers:I samples:I tiling:I usage:I {SHARING}
+    initialLayout:I""",
+    14,
+)
+ImageSubresourceRange = _struct(
+    "ImageSubresourceRange", "aspectMask:I baseMipLevel:I levelCount:I baseArrayLayer:I layerCount:I"
+)
+ImageViewCreateInfo = _struct(
+    "ImageViewCreateInfo",
+    "flags:I image:Q viewType:I format:I components:4I subresourceRange:ImageSubresourceRange",
+    15,
+)
+SamplerCreateInfo = _struct(
+    "SamplerCreateInfo",
+    """flags:I magFilter:I minFilter:I mipmapMode:I addressModeU:I addressModeV:I addressModeW:I mipLodBias:f
+    anisotropyEnable:I maxAnisotropy:f compareEnable:I compareOp:I minLod:f maxLod:f borderColor:I
+    unnormalizedCoordinates:I""",
+    31,
+)
+SamplerReduction = _struct("SamplerReductionModeCreateInfo", "reductionMode:I", 1000130001)
+SamplerBorder = _struct("SamplerCustomBorderColorCreateInfoEXT", "customBorderColor:4I", 1000287000)
+
+# Descriptors
+DescriptorSetLayoutBinding = _struct(
+    "DescriptorSetLayoutBinding", "binding:I descriptorType:I descriptorCount:I stageFlags:I pImmutableSamplers:Q"
+)
+DescriptorSetLayoutCreateInfo = _struct("DescriptorSetLayoutCreateInfo", "flags:I bindingCount:I pBindings:Q", 32)
+PipelineLayoutCreateInfo = _struct("PipelineLayoutCreateInfo", "flags:I setLayoutCount:I pSetLayouts:Q", 30)
+DescriptorSetAllocateInfo = _struct(
+    "DescriptorSetAllocateInfo", "descriptorPool:Q descriptorSetCount:I pSetLayouts:Q", 34
+)
+DescriptorImageInfo = _struct("DescriptorImageInfo", "sampler:Q imageView:Q imageLayout:I")
+DescriptorBufferInfo = _struct("DescriptorBufferInfo", "buffer:Q offset:Q range:Q")
+DESTINATION = "dstSet:Q dstBinding:I dstArrayElement:I descriptorCount:I"
+WriteDescriptorSet = _struct(
+    "WriteDescriptorSet", f"{DESTINATION} descriptorType:I pImageInfo:Q pBufferInfo:Q pTexelBufferView:Q", 35
+)
+WriteInlineBlock = _struct("WriteDescriptorSetInlineUniformBlock", "dataSize:I pData:Q", 1000138002)
+CopyDescriptorSet = _struct("CopyDescriptorSet", f"srcSet:Q srcBinding:I srcArrayElement:I {DESTINATION}", 36)
+TemplateEntry = _struct(
+    "DescriptorUpdateTemplateEntry",
+    "dstBinding:I dstArrayElement:I descriptorCount:I descriptorType:I offset:Q stride:Q",
+)
+TemplateCreateInfo = _struct(
+    "DescriptorUpdateTemplateCreateInfo",
+    """flags:I descriptorUpdateEntryCount:I pDescriptorUpdateEntries:Q templateType:I descriptorSetLayout:Q
+    pipelineBindPoint:I""",
+    1000085000,
+)
+BindDescriptorSetsInfo = _struct(
+    "BindDescriptorSetsInfoKHR",
+    "stageFlags:I layout:Q firstSet:I descriptorSetCount:I pDescriptorSets:Q dynamicOffsetCount:I pDynamicOffsets:Q",
+    1000545003,
+)
+PushConstantsInfo = _struct("PushConstantsInfoKHR", "layout:Q stageFlags:I offset:I size:I pValues:Q", 1000545004)
+
+# Pipelines
+ShaderModuleCreateInfo = _struct("ShaderModuleCreateInfo", "flags:I codeSize:Q pCode:Q", 16)
+SpecializationMapEntry = _struct("SpecializationMapEntry", "constantID:I offset:I size:Q")
+SpecializationInfo = _struct("SpecializationInfo", "mapEntryCount:I pMapEntries:Q dataSize:Q pData:Q")
+StageCreateInfo = _struct("PipelineShaderStageCreateInfo", "flags:I stage:I module:Q pName:Q pSpecializationInfo:Q", 18)
+RequiredSubgroupSize = _struct(
+    "PipelineShaderStageRequiredSubgroupSizeCreateInfo", "requiredSubgroupSize:I", 1000225001
+)
+ComputePipelineCreateInfo = _struct(
+    "ComputePipelineCreateInfo",
+    "flags:I stage:PipelineShaderStageCreateInfo layout:Q basePipelineHandle:Q basePipelineIndex:i",
+    29,
+)
+GraphicsPipelineCreateInfo = _struct(
+    "GraphicsPipelineCreateInfo",
+    """flags:I stageCount:I pStages:Q pVertexInputState:Q pInputAssemblyState:Q pTessellationState:Q pViewportState:Q
+    pRasterizationState:Q pMultisampleState:Q pDepthStencilState:Q pColorBlendState:Q pDynamicState:Q layout:Q
+    renderPass:Q subpass:I basePipelineHandle:Q basePipelineIndex:i""",
+    28,
+)
+InputAssemblyState = _struct("PipelineInputAssemblyStateCreateInfo", "flags:I topology:I", 20)
+ViewportState = _struct(
+    "PipelineViewportStateCreateInfo", "flags:I viewportCount:I pViewports:Q scissorCount:I pScissors:Q", 22
+)
+RasterizationState = _struct(
+    "PipelineRasterizationStateCreateInfo", "flags:I depthClampEnable:I rasterizerDiscardEnable:I", 23
+)
+DynamicState = _struct("PipelineDynamicStateCreateInfo", "flags:I dynamicStateCount:I pDynamicStates:Q", 27)
+PipelineLibraries = _struct("PipelineLibraryCreateInfoKHR", "libraryCount:I pLibraries:Q", 1000290000)
+Viewport = _struct("Viewport", "x:f y:f width:f height:f minDepth:f maxDepth:f")
+Rect2D = _struct("Rect2D", "offset:2i extent:2I")
+
+# Commands
+CommandPoolCreateInfo = _struct("CommandPoolCreateInfo", "flags:I queueFamilyIndex:I", 39)
+CommandBufferAllocateInfo = _struct("CommandBufferAllocateInfo", "commandPool:Q level:I commandBufferCount:I", 40)
+InheritanceInfo = _struct(
+    "CommandBufferInheritanceInfo",
+    "renderPass:Q subpass:I framebuffer:Q occlusionQueryEnable:I queryFlags:I pipelineStatistics:I",
+    41,
+)
+CommandBufferBeginInfo = _struct("CommandBufferBeginInfo", "flags:I pInheritanceInfo:Q", 42)
+RenderPassBeginInfo = _struct("RenderPassBeginInfo", "renderPass:Q framebuffer:Q renderArea:Rect2D", 43)
+RenderingInfo = _struct("RenderingInfo", "flags:I renderArea:Rect2D", 1000044000)
+MemoryBarrier = _struct("MemoryBarrier", "srcAccessMask:I dstAccessMask:I", 46)
+ImageMemoryBarrier = _struct(
+    "ImageMemoryBarrier",
+    """srcAccessMask:I dstAccessMask:I oldLayout:I newLayout:I srcQueueFamilyIndex:I dstQueueFamilyIndex:I image:Q
+    subresourceRange:ImageSubresourceRange""",
+    45,
+)
+BufferCopy = _struct("BufferCopy", "srcOffset:Q dstOffset:Q size:Q")
+BufferImageCopy = _struct(
+    "BufferImageCopy",
+    "bufferOffset:Q bufferRowLength:I bufferImageHeight:I imageSubresource:4I imageOffset:3i imageExtent:3I",
+)
+
+# Queues
+FenceCreateInfo = _struct("FenceCreateInfo", "flags:I", 8)
+SemaphoreTypeCreateInfo = _struct("SemaphoreTypeCreateInfo", "semaphoreType:I initialValue:Q", 1000207002)
+SemaphoreSignalInfo = _struct("SemaphoreSignalInfo", "semaphore:Q value:Q", 1000207005)
+SubmitInfo = _struct(
+    "SubmitInfo",
+    """waitSemaphoreCount:I pWaitSemaphores:Q pWaitDstStageMask:Q commandBufferCount:I pCommandBuffers:Q
+    signalSemaphoreCount:I pSignalSemaphores:Q""",
+    4,
+)
+TimelineSubmitInfo = _struct(
+    "TimelineSemaphoreSubmitInfo",
+    "waitSemaphoreValueCount:I pWaitSemaphoreValues:Q signalSemaphoreValueCount:I pSignalSemaphoreValues:Q",
+    1000207003,
+)
+SubmitInfo2 = _struct(
+    "SubmitInfo2",
+    """flags:I waitSemaphoreInfoCount:I pWaitSemaphoreInfos:Q commandBufferInfoCount:I pCommandBufferInfos:Q
+    signalSemaphoreInfoCount:I pSignalSemaphoreInfos:Q""",
+    1000314004,
+)
+SemaphoreSubmitInfo = _struct("SemaphoreSubmitInfo", "semaphore:Q value:Q stageMask:Q deviceIndex:I", 1000314005)
+CommandBufferSubmitInfo = _struct("CommandBufferSubmitInfo", "commandBuffer:Q deviceMask:I", 1000314006)

@@ -1,0 +1,144 @@
+"""Records a program's command buffer as several, so that the host can step in before each dispatch and render pass.
+
+Vulkan allows no cut within a render pass, a query or conditional rendering. All the work in one of those is checked
+at its start.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from warpsafe.hosts.shim.peer import Call
+from warpsafe.hosts.shim.signatures import Unsigned
+from warpsafe.hosts.vulkan import abi
+from warpsafe.hosts.vulkan.calls import after, before
+from warpsafe.hosts.vulkan.descriptors import DescriptorSet
+from warpsafe.hosts.vulkan.device import Device
+from warpsafe.hosts.vulkan.driver import packed
+from warpsafe.hosts.vulkan.pipelines import Corner, Pipeline, Shader
+from warpsafe.hosts.vulkan.resources import Range
+from warpsafe.hosts.vulkan.state import State
+
+PASS = "render pass"
+
+
+class BoundSet(NamedTuple):
+    set: DescriptorSet  # read at submission, since it may be updated until then
+    offsets: dict[tuple[int, int], int]  # the dynamic ones
+
+
+class Work(NamedTuple):
+    """A dispatch or a draw."""
+
+    call: Call
+    shader: Shader
+    sets: dict[int, BoundSet]
+    constants: bytes
+    groups: tuple[int, ...] = ()  # of a draw, its frame
+    indirect: Range | None = None  # where they will lie
+    layers: int | None = None
+    is_draw: bool = False
+    obstacle: str = ""  # why it cannot be checked
+
+
+@dataclass
+class Bound:
+    """At one bind point."""
+
+    pipeline: Pipeline | None = None
+    sets: dict[int, BoundSet] = field(default_factory=dict)
+    constants: bytes = b""
+
+
+@dataclass
+class Segment:
+    handle: int
+    work: list[Work] = field(default_factory=list)
+
+
+class Recording:
+    """Its first segment is the program's own command buffer."""
+
+    def __init__(self, device: Device, handle: int, pool: int, level: int, flags: int = 0) -> None:
+        self.device, self.pool, self.level, self._flags = device, pool, level, flags
+        self.segments = [Segment(handle)]
+        self.state = State(device.driver)
+        self.bound: defaultdict[int, Bound] = defaultdict(Bound)
+        self.bounds: dict[str, Corner] = {}  # of draws: the `area`, and the dynamic `viewport` and `scissor`
+        self.topology: int | None = None
+        self.holds: set[Hashable] = set()  # what is open, and so forbids a cut
+        self.obstacle = ""  # why memory at the segment's start is not what the next work finds
+        self.is_suspending = False
+        if level and flags & abi.COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT:
+            self.holds.add(PASS)
+
+    @property
+    def current(self) -> int:
+        return self.segments[-1].handle
+
+    def for_command(self) -> int:
+        """Where a command goes that may change memory. It must still run if the work before it is left out."""
+        if not self.holds and self.segments[-1].work:
+            self.cut()
+        elif self.holds and PASS not in self.holds:
+            self.obstacle = "it follows other commands within a query or conditional rendering"
+        return self.current
+
+    def for_work(self) -> int:
+        """Where a command goes that needs the state."""
+        if not self.holds:
+            self.cut()
+            self.state.restore(self.current)
+            for name in sorted(self.state.unknown):
+                self.device.refuse(f"the layer does not follow {name}, so what it has set is lost")
+        return self.current
+
+    def add(self, work: Work) -> None:
+        self.segments[-1].work.append(work._replace(obstacle=work.obstacle or self.obstacle))
+
+    def cut(self) -> None:
+        driver = self.device.driver
+        driver.require("vkEndCommandBuffer", self.current)
+        self.segments.append(Segment(driver.command_buffer(self.pool, self.level)))
+        begin = abi.CommandBufferBeginInfo(flags=self._flags, pInheritanceInfo=driver.place(abi.InheritanceInfo()))
+        driver.require("vkBeginCommandBuffer", self.current, begin)
+        self.obstacle = ""
+
+    def free(self) -> None:
+        """All but the program's own."""
+        if added := [each.handle for each in self.segments[1:]]:
+            driver = self.device.driver
+            driver.call("vkFreeCommandBuffers", driver.device, self.pool, len(added), packed(added))
+
+
+@after("vkAllocateCommandBuffers")
+def allocate(device: Device, _: int, address: int, made: int) -> None:
+    info = device.driver.load(abi.CommandBufferAllocateInfo, address)
+    for handle in device.driver.handles(made, info.commandBufferCount):
+        device.recordings[handle] = Recording(device, handle, info.commandPool, info.level)
+
+
+@before("vkFreeCommandBuffers")
+def free(device: Device, _: int, __: int, count: Unsigned, handles: int) -> None:
+    for handle in filter(None, device.driver.handles(handles, count)):
+        device.recordings.pop(handle).free()
+
+
+@before("vkDestroyCommandPool")
+def destroy_pool(device: Device, _: int, pool: int) -> None:
+    device.recordings = {handle: each for handle, each in device.recordings.items() if each.pool != pool}
+
+
+@before("vkBeginCommandBuffer")
+def begin(device: Device, handle: int, address: int) -> None:
+    old, flags = device.recordings[handle], device.driver.load(abi.CommandBufferBeginInfo, address).flags
+    old.free()
+    device.recordings[handle] = Recording(device, handle, old.pool, old.level, flags)
+
+
+@before("vkEndCommandBuffer")
+def end(device: Device, handle: int) -> int:
+    return device.recordings[handle].current

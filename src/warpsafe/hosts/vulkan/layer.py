@@ -1,0 +1,99 @@
+"""Answers the calls that one process's layer forwards; see layer.c."""
+
+import json
+import struct
+from pathlib import Path
+from typing import Any
+
+from warpsafe.hosts.session import Session
+from warpsafe.hosts.shim.peer import Call, Peer
+from warpsafe.hosts.vulkan import abi, actions, queues  # noqa: F401 (they fill HANDLERS)
+from warpsafe.hosts.vulkan.calls import HANDLERS, VENDORS, Turn, core_name
+from warpsafe.hosts.vulkan.device import Device
+from warpsafe.hosts.vulkan.driver import Driver, DriverError
+from warpsafe.hosts.vulkan.launches import Launcher
+from warpsafe.hosts.vulkan.state import sets_state
+
+ARGUMENTS = struct.Struct("=Q96s24s")  # the device, twelve words and three floats
+FOLLOWED = f" {' '.join(name + vendor for name in HANDLERS for vendor in VENDORS)} "
+
+
+class Layer:
+    def __init__(self, connection: Any, greeting: dict[str, Any], session: Session) -> None:
+        self._peer = Peer(connection)
+        self._launcher = Launcher(session, Path(f"/proc/{greeting['process']}"))
+        self._devices: dict[int, Device] = {}
+        self._announced: dict[int, dict[str, Any]] = {}  # by thread
+
+    def serve(self) -> None:
+        call = self._peer.next_call()
+        self._peer.answer(self._answer(call))
+
+    def _answer(self, call: Call) -> int:
+        handle, packed, floats = ARGUMENTS.unpack(call.arguments)
+        words = struct.unpack("=12Q", packed)
+        if call.name == "warpsafeAnnounce":
+            self._announced[call.thread] = json.loads(self._peer.read_text(handle))
+            return 0
+        if call.name == "vkCreateDevice":
+            self._devices[handle] = self._device(call, handle, *words[:7])
+            return self._peer.text(FOLLOWED)
+        device = self._devices[handle]
+        device.call, device.announced = call, self._announced.get(call.thread, {})
+        try:
+            return _follow(device, words, floats)
+        except DriverError as error:
+            if call.name.startswith("vkCmd"):  # the program would not see this result
+                device.refuse(str(error))
+            return _result(error.result)
+
+    def _device(
+        self,
+        call: Call,
+        handle: int,
+        chip: int,
+        info: int,
+        owner: int,
+        lookup: int,
+        floats: int,
+        adopter: int,
+        ask: int,
+    ) -> Device:
+        driver = Driver(self._peer, handle, owner, lookup, floats, adopter)
+        answer = driver.place(abi.MemoryProperties())
+        driver.invoke(ask, chip, answer)
+        memory = driver.load(abi.MemoryProperties, answer)
+        types = [each.propertyFlags for each in memory.memoryTypes[: memory.memoryTypeCount]]
+        return Device(driver, self._launcher, call, types, _robustness(driver, driver.load(abi.DeviceCreateInfo, info)))
+
+
+def _follow(device: Device, words: tuple[int, ...], floats: bytes) -> int:
+    name = device.call.name
+    handler, is_command = HANDLERS.get(core_name(name)), name.startswith("vkCmd")
+    if handler and handler.turn is not Turn.BEFORE:
+        result = device.driver.require(name, *words) if handler.turn is Turn.AFTER else 0
+        handler(device, words)
+        return _result(result)
+    first = handler(device, words) if handler else None
+    if first is not None or not is_command:
+        return words[0] if first is None else first
+    recording = device.recordings[words[0]]
+    if not sets_state(name):
+        return recording.for_command()
+    recording.state.keep(name, words[1:], floats)
+    return recording.current
+
+
+def _result(result: int) -> int:
+    return (result & 0xFFFFFFFF) << 1 | 1
+
+
+def _robustness(driver: Driver, info: Any) -> str:
+    """What the program has asked the device to make of an access out of bounds."""
+    if (second := driver.chained(abi.Robustness2Features, info)) and second.robustBufferAccess2:
+        return "all"
+    if info.pEnabledFeatures:
+        features = driver.load(abi.PhysicalDeviceFeatures, info.pEnabledFeatures)
+    else:
+        features = (driver.chained(abi.PhysicalDeviceFeatures2, info) or abi.PhysicalDeviceFeatures2()).features
+    return "reads" if features.robustBufferAccess else ""
