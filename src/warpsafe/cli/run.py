@@ -14,6 +14,7 @@ from warpsafe.cli.destination import UNFINISHED, destination
 from warpsafe.errors import InputError
 from warpsafe.hosts.consumer import Consumer, tally
 from warpsafe.hosts.cuda.binaries import for_command
+from warpsafe.hosts.opengl.libraries import with_hooks
 from warpsafe.hosts.program import run_program
 from warpsafe.hosts.session import Session
 from warpsafe.hosts.vulkan.loader import NO_DRIVER, lacks_driver, with_layer
@@ -87,6 +88,7 @@ def _run(options: Namespace, session: Session) -> int:
         if not options.sources:
             environment = for_command(options.program[0], ENVIRONMENT, Path(folder))
             environment = with_layer(environment, Path(folder))
+            environment = with_hooks(environment, Path(folder))
             return run_program(options.program, environment, session.greet, None)
         from warpsafe.hosts.cuda.building import Builder
         from warpsafe.hosts.cuda.device import Device

@@ -18,6 +18,7 @@ from warpsafe.targets import Traits
 
 # What answers each shim. It is made with the connection, the greeting and the session, and has `serve`.
 SHIMS = {
+    "opengl": "warpsafe.hosts.opengl.server:Server",
     "cuda": "warpsafe.hosts.cuda.calls:Runtime",
     "vulkan": "warpsafe.hosts.vulkan.layer:Layer",
 }

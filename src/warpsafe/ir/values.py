@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import field
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from warpsafe.classes import dataclass
 from warpsafe.ir.ops import Space
@@ -75,6 +75,11 @@ class Levels(NamedTuple):
         return layers * sum(math.prod(max(side >> level, 1) for side in shrinking) for level in range(self.number))
 
 
+class Layout(Protocol):
+    def offset_of(self, path: str) -> int | None:
+        """Of a part as the source names it, such as `lights[2].colour`. None if there is no such part."""
+
+
 @dataclass(eq=False)
 class Variable:
     """One allocation: a buffer, an image, a by-value argument, or a shared or private variable."""
@@ -89,6 +94,7 @@ class Variable:
     align: int = 0  # all that a shared or private variable's declaration promises; 0 if it suits any access
     is_restricted: bool = False  # no other argument may overlap it, if either is written
     extent: Variable | None = None  # of an image: a constant argument of three uint32, its width, height and depth
+    layouts: Mapping[str, Layout] = field(default_factory=dict)  # of a shader's block or uniform, by its name
     levels: Levels = Levels()
     position: Position | None = None
     pointer: Address | None = None  # of a buffer that the host passes in a struct or a variable: where its address is

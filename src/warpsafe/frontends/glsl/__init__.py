@@ -22,6 +22,8 @@ from warpsafe.ir import Kernel, Position
 
 VERSION = re.compile(r"\s*#\s*version\b\s*(\d*)\s*(\w*)")
 STAGES = {".comp": Stage.COMPUTE, ".frag": Stage.FRAGMENT}
+# Among the values that an OpenGL program gives: the stage's suffix, and the layout of a block that names none.
+STAGE, BLOCK_LAYOUT = "#stage", "#block-layout"
 FRAGMENT_WORDS = re.compile(
     r"\bgl_(Frag|Helper)|\bdiscard\b|Interlock(ARB|NV)\b|(^|[;)])\s*(flat +)?(in|out) ", re.MULTILINE
 )
@@ -76,12 +78,14 @@ def read(source: Source) -> list[Kernel]:
 
 def _read(source: Source, noted: list[Position] | None) -> list[Kernel]:
     """Unless `noted` is None, the unset variables that may be in a loop get notes, and it gets their places."""
-    text, is_desktop = Text(source), False
+    text, is_desktop = Text(source), BLOCK_LAYOUT in source.values
     stage = _stage(source, text.lines)
     while True:  # the compiler's complaints show which includes are live, and whether this is OpenGL's dialect
         lines = _with_preamble(source, text.lines, stage, is_desktop=is_desktop)
         joined = RENAMED_NAME.sub(lambda name: RENAMED[name[0]], "\n".join(line.text for line in lines)) + "\n"
-        rewrite = desktop.rewrite(joined) if is_desktop else desktop.Rewrite(joined)
+        rewrite = (
+            desktop.rewrite(joined, source.values.get(BLOCK_LAYOUT, "")) if is_desktop else desktop.Rewrite(joined)
+        )
         compiled = rewrite.text if noted is None else _with_notes(rewrite.text, lines, noted)
         try:
             content = glslang.compile_to_spirv(source.name, compiled, stage)
@@ -118,8 +122,9 @@ def _outside_library(position: Position) -> Position:
 
 
 def _stage(source: Source, lines: list[Line]) -> Stage:
-    """By the file's name, or else by the words in it."""
-    if named := [STAGES[suffix] for suffix in PurePath(source.name.lower()).suffixes if suffix in STAGES]:
+    """As a program says, or by the file's name, or else by the words in it."""
+    suffixes = (*PurePath(source.name.lower()).suffixes, source.values.get(STAGE, ""))
+    if named := [STAGES[suffix] for suffix in suffixes if suffix in STAGES]:
         return named[-1]
     text = "\n".join(line.text for line in lines)
     return Stage.FRAGMENT if FRAGMENT_WORDS.search(text) and "local_size_" not in text else Stage.COMPUTE
@@ -134,6 +139,8 @@ def _with_preamble(source: Source, lines: list[Line], stage: Stage, *, is_deskto
     number, profile = VERSION.findall(version.text)[0]
     if is_desktop and profile != "es":
         preamble.append("#extension GL_ARB_enhanced_layouts : enable")  # for the location that a block is given
+    if BLOCK_LAYOUT in source.values:
+        preamble.append("#extension GL_EXT_scalar_block_layout : enable")  # for std430 in a uniform block
     if profile != "es" and (number < "420" or profile == "compatibility"):
         preamble += COMPATIBILITY_MACROS
     if is_desktop and any(re.search(r"\batomic_uint\b|AtomicCounter", line.text) for line in lines):

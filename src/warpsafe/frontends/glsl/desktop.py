@@ -65,9 +65,10 @@ def statements(text: str) -> Iterator[re.Match[str]]:
     return STATEMENT.finditer(DIRECTIVE.sub(lambda directive: re.sub(".", "\0", directive[0]), text))
 
 
-def rewrite(text: str) -> Rewrite:
+def rewrite(text: str, block_layout: str = "") -> Rewrite:
+    """`block_layout` is for the blocks that name no standard one."""
     result, bindings = Rewrite(text), count(FIRST_FREE_BINDING)
-    edits = [edit for statement in statements(text) for edit in _edits(statement, bindings, result)]
+    edits = [edit for statement in statements(text) for edit in _edits(statement, bindings, result, block_layout)]
     locations = (f"layout(location = {number}) " for number in count(FIRST_FREE_LOCATION, LOCATIONS_EACH))
     edits += [edit for statement in statements(text) for edit in _placements(statement, locations)]
     pieces, done = [], 0
@@ -90,7 +91,9 @@ def _placements(statement: re.Match[str], locations: Iterator[str]) -> Iterator[
         yield start + comma.start(), start + comma.end(), f"; {next(locations)}{type} "
 
 
-def _edits(statement: re.Match[str], bindings: Iterator[int], result: Rewrite) -> Iterator[tuple[int, int, str]]:
+def _edits(
+    statement: re.Match[str], bindings: Iterator[int], result: Rewrite, block_layout: str
+) -> Iterator[tuple[int, int, str]]:
     """For a `uniform` or a `buffer`: each edit's start, end and new text. It notes loose uniforms in `result`."""
     text, (start, end) = statement.string, statement.span()
     storage = STORAGE.search(text, start, end)
@@ -112,9 +115,11 @@ def _edits(statement: re.Match[str], bindings: Iterator[int], result: Rewrite) -
         # Where layouts disagree the last one counts, so a binding that a macro gives is kept.
         if declared.strip() and qualifiers.isdisjoint(("binding", "push_constant", "buffer_reference")):
             yield start, start, f"layout(binding = {next(bindings)}) "
+        if block_layout and is_block and qualifiers.isdisjoint(("std140", "std430")):
+            yield start, start, f"layout({block_layout}) "
         for layout in layouts:
             for packing in re.compile(r"\b(shared|packed)\b").finditer(text, *layout.span()):
-                yield *packing.span(), "std430" if storage[1] == "buffer" else "std140"
+                yield *packing.span(), block_layout or ("std430" if storage[1] == "buffer" else "std140")
     elif storage[1] == "uniform":
         yield from ((*match.span(), "") for match in (storage, *layouts))
         for declarator in _outermost(text, storage.end()).split(","):

@@ -22,6 +22,7 @@ LEXEME = re.compile(r'"[^"\n]*"|//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 INCLUDE = re.compile(r"\s*#\s*include\b(.*)")
 INCLUDED_NAME = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)')
 ONCE = re.compile(r"\s*#\s*pragma\s+once\b")
+ORIGIN = re.compile(r'#line (\d{1,9}) "(.+)"')  # as `hosts.locating` marks the files that a program has joined
 LINE = re.compile(r"\s*#\s*line\b")
 CONDITIONAL = re.compile(r"\s*#\s*(if|el|endif)")
 GUARD = re.compile(r"\s*#\s*ifndef\s+(\w+)\s*$")
@@ -83,8 +84,11 @@ class Text:
         is_once = any(map(ONCE.match, texts))
         guard = self._guards.setdefault(key, f"WARPSAFE_ONCE_{len(self._guards)}" if is_once else _guard(texts))
         lines: list[Line] = []
-        for number, text in enumerate(texts, 1):
-            position = Position(name, number)
+        position = Position(name, 0)
+        for text in texts:
+            position = position._replace(line=position.line + 1)
+            if name.startswith("<built") and (origin := ORIGIN.fullmatch(text)):
+                position = Position(origin[2], int(origin[1]) - 1)
             if directive := INCLUDE.match(text):
                 found = INCLUDED_NAME.match(directive[1])
                 lines += self._include(Include(found and (found[1] or found[2]), parents), position)

@@ -24,7 +24,6 @@ from warpsafe.frontends.spirv.promises import Promises
 from warpsafe.frontends.spirv.specialization import Specialization
 from warpsafe.frontends.spirv.subgroups import MOST_LANES
 from warpsafe.frontends.spirv.variables import Variables
-from warpsafe.frontends.textures import Settings
 from warpsafe.ir import Dim3, Kernel, Op
 from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.ir.validate import MalformedError, validate
@@ -97,7 +96,7 @@ def _choose_entries(module: Module, source: Source) -> list[EntryPoint]:
 
 def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
     symbols, specialization = Symbols(module, entry), Specialization(module, entry.function, source)
-    declarations, variables = Declarations(symbols, specialization), Variables(symbols, Settings(source.values))
+    declarations, variables = Declarations(symbols, specialization), Variables(symbols, source)
     try:
         _declare(symbols, declarations, variables)
     except OpenSizeError:

@@ -13,6 +13,7 @@ from warpsafe.ir import Builder, Constant, Interlock, Op, Scope, Space, Sync, Ty
 
 handlers = Handlers()
 
+FRAME_ORIGIN = "#origin"  # among the values that a program gives: the first pixel of its viewport, as `x,y`
 INTERLOCKS = {"BeginInvocationInterlockEXT": Op.ENTER_INTERLOCK, "EndInvocationInterlockEXT": Op.LEAVE_INTERLOCK}
 UNORDERED = (ExecutionMode.PIXEL_UNORDERED, ExecutionMode.SAMPLE_UNORDERED, ExecutionMode.SHADING_RATE_UNORDERED)
 # The bits of a lane's number that tell it from its neighbours in its quad.
@@ -25,14 +26,18 @@ def interlock_of(module: Module, entry: int) -> Interlock:
     return Interlock.ORDERED if module.modes[entry].keys().isdisjoint(UNORDERED) else Interlock.UNORDERED
 
 
-def evaluate(builder: Builder, builtin: FragmentBuiltIn, *, centre: float) -> Sequence[Value]:
+def evaluate(builder: Builder, builtin: FragmentBuiltIn, *, centre: float, origin: Sequence[int]) -> Sequence[Value]:
     """`centre` is how far a fragment's coordinates lie from its pixel's corner."""
     match builtin:
         case FragmentBuiltIn.FRAG_COORD:
             x, y, layer = (builder.emit(Op.U2F, Type.F32, builder.query(Op.GROUP_ID, axis)) for axis in range(3))
             layers = builder.emit(Op.U2F, Type.F32, builder.query(Op.GROUP_COUNT, 2))
             depth = builder.op(Op.FDIV, builder.op(Op.FADD, layer, 0.5), layers)
-            return [builder.op(Op.FADD, x, centre), builder.op(Op.FADD, y, centre), depth, Constant.of(Type.F32, 1)]
+            return [
+                *(builder.op(Op.FADD, at, centre + first) for at, first in zip((x, y), origin, strict=True)),
+                depth,
+                Constant.of(Type.F32, 1),
+            ]
         case FragmentBuiltIn.PRIMITIVE_ID:
             return [builder.query(Op.GROUP_ID, 2)]
         case FragmentBuiltIn.FRONT_FACING:

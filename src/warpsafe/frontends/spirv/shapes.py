@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -44,6 +45,19 @@ class Shape:
     def part(self, index: int) -> tuple[Shape, int]:
         """An element or member, and how many scalars lie before it."""
         raise DamagedError("it indexes a value that has no parts")
+
+    def offset_of(self, path: str) -> int | None:
+        shape, offset = self, 0
+        for step in re.findall(r"\w+", path):
+            if isinstance(shape, Array) and step.isdigit():
+                offset += int(step) * shape.stride
+                shape = shape.element
+            elif isinstance(shape, Struct) and step in (names := [field.name for field in shape.fields]):
+                offset += shape.offsets[names.index(step)]
+                shape = shape.fields[names.index(step)].shape
+            else:
+                return None
+        return offset
 
     def pack(self, constants: Sequence[Constant]) -> bytes:
         content = bytearray(self.size)

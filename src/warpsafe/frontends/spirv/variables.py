@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv import bits, builtins, fragments
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.body import Symbols
@@ -26,9 +27,10 @@ BLOCK_STORAGE = (Storage.UNIFORM, Storage.STORAGE_BUFFER, Storage.PUSH_CONSTANT)
 
 
 class Variables:
-    def __init__(self, symbols: Symbols, settings: Settings) -> None:
+    def __init__(self, symbols: Symbols, source: Source) -> None:
         self.symbols = symbols
-        self.settings = settings
+        self.settings = Settings(source.values)
+        self._frame_origin = [int(each) for each in source.values.get(fragments.FRAME_ORIGIN, "0,0").split(",")]
         self.module = symbols.module
         self.arguments: list[Variable] = []
         self.initializers: list[tuple[Pointer, int | None]] = []  # for the entry point to store; None is zeros
@@ -109,7 +111,9 @@ class Variables:
             evaluate = partial(builtins.evaluate, number=number, name=name)
         elif number in tuple(FragmentBuiltIn):
             centre = 0 if ExecutionMode.PIXEL_CENTER_INTEGER in self.module.modes[entry.function] else 0.5
-            evaluate = partial(fragments.evaluate, builtin=FragmentBuiltIn(number), centre=centre)
+            evaluate = partial(
+                fragments.evaluate, builtin=FragmentBuiltIn(number), centre=centre, origin=self._frame_origin
+            )
             # Unless it is volatile, `gl_HelperInvocation` need not notice a `demote`.
             is_stale = number == FragmentBuiltIn.HELPER_INVOCATION and not self.module.is_volatile(id)
             if is_stale or number == FragmentBuiltIn.FRAG_COORD:
@@ -151,7 +155,7 @@ class Variables:
 
     def _loose_argument(self, id: int, shape: Shape, space: Space, initializer: int | None) -> Pointer:
         variable = self._plain(id, shape, space)
-        variable.is_argument = True
+        variable.is_argument, variable.layouts = True, {variable.name: shape}
         variable.initial = None if initializer is None else self._contents(shape, initializer)
         self.arguments.append(variable)
         return _pointer(variable, shape)
@@ -193,6 +197,7 @@ class Variables:
         variable = self._bind(id, fresh, (Space.GLOBAL, at) if is_buffer else None)
         variable.size = None if shape.is_open_ended or variable.size is None else max(variable.size, shape.size)
         variable.members += tuple(members)
+        variable.layouts = {**variable.layouts, _indexed(module.names[shape.id], at): shape}
         self._owners.setdefault(variable, []).extend(name if field.name else "" for field in shape.fields)
         return self._resource_pointer(declaration, shape, variable, name, SizeOf(variable))
 

@@ -1,0 +1,91 @@
+"""How many of a draw's fragments fall on one pixel.
+
+Made-up layers would make a pass over the whole screen race with itself. So the draw is first made with a twin of its
+program, whose fragment shader only counts, and leaves nothing in the framebuffer.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from warpsafe.hosts.opengl.enums import GL
+from warpsafe.hosts.opengl.programs import VERSION, Program, Shader
+from warpsafe.hosts.opengl.resources import POINTS
+from warpsafe.hosts.opengl.types import NUMBERS, Numbers
+
+COUNTING = """
+layout(std430, binding = BINDING) buffer WarpsafeOverlap { highp ivec4 frame; highp uint most, counts[]; } warpsafe;
+void main() {
+    highp ivec2 at = ivec2(gl_FragCoord.xy) - warpsafe.frame.xy;
+    if (all(lessThan(uvec2(at), uvec2(warpsafe.frame.zw))))
+        atomicMax(warpsafe.most, atomicAdd(warpsafe.counts[at.y * warpsafe.frame.z + at.x], 1u) + 1u);
+    discard;
+}
+"""
+FRAME_BYTES = 16
+
+
+class Twin:
+    def __init__(self, program: Program) -> None:
+        self._program, self._driver = program, program.driver
+        self._binding = self._driver.integer(GL.MAX_SHADER_STORAGE_BUFFER_BINDINGS) - 1
+        self._own = self._linked() if program.writing_stages == {GL.FRAGMENT_SHADER} else None
+
+    def deepest(self, viewport: Sequence[int], draw: Callable[[], object]) -> int | None:
+        """None if another draw would leave a trace."""
+        driver, target = self._driver, GL.SHADER_STORAGE_BUFFER
+        is_doomed = driver.get("GetProgramiv", self._program.name, GL.DELETE_STATUS)  # once it is no longer in use
+        if not self._own or is_doomed or driver.integer(GL.TRANSFORM_FEEDBACK_ACTIVE):
+            return None
+        self._copy_state(self._own)
+        contents = np.array(viewport, np.int32).tobytes() + bytes(4 + 4 * viewport[2] * viewport[3])
+        with driver.temporary("Buffer") as counts, self._in_place_of_binding(counts):
+            driver.call("BufferData", target, len(contents), driver.put(contents), GL.STREAM_READ)
+            with driver.setting(GL.CURRENT_PROGRAM, "UseProgram", self._own.name):
+                draw()
+            return int(driver.read_buffer(counts, FRAME_BYTES, 4).view(np.uint32)[0])
+
+    @contextmanager
+    def _in_place_of_binding(self, buffer: int) -> Iterator[None]:
+        driver, target = self._driver, GL.SHADER_STORAGE_BUFFER
+        name, start, size = (driver.indexed(key, self._binding) for key in POINTS[GL.SHADER_STORAGE_BLOCK])
+        with driver.setting(GL.SHADER_STORAGE_BUFFER_BINDING, "BindBuffer", target, buffer):
+            driver.call("BindBufferBase", target, self._binding, buffer)
+            try:
+                yield
+            finally:
+                driver.call(
+                    "BindBufferRange" if name and size else "BindBufferBase", target, self._binding, name, start, size
+                )
+
+    def _linked(self) -> Program | None:
+        driver, program = self._driver, self._program
+        own_version = VERSION.search(program.text_of(GL.FRAGMENT_SHADER))
+        version = own_version[0] if driver.is_es and own_version else "#version 430"
+        counting = Shader(GL.FRAGMENT_SHADER, version + COUNTING.replace("BINDING", str(self._binding)))
+        name = driver.number("CreateProgram")
+        for stage, text in (*(each for each in program.shaders if each.stage != counting.stage), counting):
+            shader = driver.number("CreateShader", stage)
+            driver.call("ShaderSource", shader, 1, driver.put_strings(text), 0)
+            driver.call("CompileShader", shader)
+            driver.call("AttachShader", name, shader)
+            driver.call("DeleteShader", shader)
+        for attribute, (location,) in program.resources(GL.PROGRAM_INPUT, GL.LOCATION):
+            if location >= 0 and not attribute.startswith("gl_"):
+                driver.call("BindAttribLocation", name, location, attribute.removesuffix("[0]"))
+        driver.call("LinkProgram", name)
+        return Program(driver, name, ()) if driver.get("GetProgramiv", name, GL.LINK_STATUS) else None
+
+    def _copy_state(self, twin: Program) -> None:
+        driver, program = self._driver, self._program
+        uniforms = {each.name: each for each in program.uniforms}
+        blocks = {each.name: each for each in program.blocks}
+        for own in (each for each in twin.uniforms if each.name in uniforms):
+            if (value := program.value(uniforms[own.name])) != twin.value(own):
+                type = NUMBERS.get(own.type, Numbers("i"))
+                driver.call(type.setter, twin.name, own.location, 1, *[False] * (type.columns > 1), driver.put(value))
+        for name, interface, number in (each for each in twin.blocks if each.name in blocks):
+            if (binding := program.binding(interface, blocks[name].number)) != twin.binding(interface, number):
+                kind = "Uniform" if interface is GL.UNIFORM_BLOCK else "ShaderStorage"
+                driver.call(f"{kind}BlockBinding", twin.name, number, binding)

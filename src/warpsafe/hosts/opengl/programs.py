@@ -1,0 +1,144 @@
+"""A linked program: its sources, and what the driver says of its uniforms and blocks."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from warpsafe.frontends.source import COMMENT
+from warpsafe.hosts.opengl.driver import Driver
+from warpsafe.hosts.opengl.enums import GL
+from warpsafe.hosts.opengl.types import DTYPES, NUMBERS, OPAQUES, Numbers
+
+VERSION = re.compile(r"^[ \t]*#[ \t]*version\b.*", re.MULTILINE)
+# A shader with none of these words cannot write memory. Whether one with them does, its compiled code tells.
+WRITING_WORDS = re.compile(r"\bimage(Store|Atomic)|\batomic(Counter|[A-Z])|^(?!.*\breadonly\b).*\bbuffer\b", re.M)
+LONGEST_NAME = 1024
+
+
+class Shader(NamedTuple):
+    stage: int
+    text: str
+
+
+class Uniform(NamedTuple):
+    """One that is in no block, or one element of such an array."""
+
+    name: str
+    type: int
+    location: int
+
+
+class Counter(NamedTuple):
+    name: str
+    buffer: int  # among the program's
+    offset: int
+
+
+class Block(NamedTuple):
+    name: str
+    interface: GL
+    number: int
+
+
+class Place(NamedTuple):
+    """Where the driver puts a part of a block."""
+
+    block: str
+    path: str
+    offset: int
+
+
+class Program:
+    def __init__(self, driver: Driver, name: int, shaders: Sequence[Shader]) -> None:
+        self.driver, self.name, self.shaders = driver, name, shaders
+        self.writing_stages = {each.stage for each in shaders if WRITING_WORDS.search(COMMENT.sub(" ", each.text))}
+
+    @staticmethod
+    def just_linked(driver: Driver, name: int) -> "Program":
+        """Its shaders are often deleted next."""
+        count = driver.get("GetProgramiv", name, GL.ATTACHED_SHADERS)
+        shaders = []
+        for shader in driver.array("GetAttachedShaders", name, count, 0, count=count).tolist():
+            text = driver.text(
+                "GetShaderSource", shader, size=driver.get("GetShaderiv", shader, GL.SHADER_SOURCE_LENGTH)
+            )
+            shaders.append(Shader(driver.get("GetShaderiv", shader, GL.SHADER_TYPE), text))
+        return Program(driver, name, shaders)
+
+    @property
+    def has_source(self) -> bool:
+        return bool(self.shaders) and all(each.text for each in self.shaders)
+
+    @cached_property
+    def has_writable_resources(self) -> bool:
+        """In any stage. It is all that can be told of a program with no source."""
+        if not self.driver.has((4, 3), (3, 1)):
+            return False
+        has_images = any(OPAQUES[each.type].is_image for each in self.uniforms if each.type in OPAQUES)
+        return has_images or bool(self.counters) or any(x.interface is GL.SHADER_STORAGE_BLOCK for x in self.blocks)
+
+    def text_of(self, stage: GL) -> str:
+        """Several shaders of one stage are read as one. Empty if it has none."""
+        first, *others = [each.text for each in self.shaders if each.stage == stage] or [""]
+        return "\n".join([first, *(VERSION.sub("", each) for each in others)])
+
+    @cached_property
+    def uniforms(self) -> list[Uniform]:
+        found = []
+        for name, (type, count, location) in self.resources(GL.UNIFORM, GL.TYPE, GL.ARRAY_SIZE, GL.LOCATION):
+            elements = [f"{name.removesuffix('[0]')}[{index}]" for index in range(1, count)]
+            others = (
+                Uniform(each, type, self.driver.number("GetUniformLocation", self.name, each)) for each in elements
+            )
+            found += [Uniform(name, type, location), *others] if location >= 0 else []
+        return found
+
+    @cached_property
+    def counters(self) -> list[Counter]:
+        every = self.resources(GL.UNIFORM, GL.ATOMIC_COUNTER_BUFFER_INDEX, GL.OFFSET)
+        return [Counter(name.partition("[")[0], buffer, offset) for name, (buffer, offset) in every if buffer >= 0]
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return [
+            Block(name, interface, number)
+            for interface in (GL.UNIFORM_BLOCK, GL.SHADER_STORAGE_BLOCK)
+            for number, (name, _) in enumerate(self.resources(interface))
+        ]
+
+    def places(self) -> Iterator[Place]:
+        """Of each member, and of the second element of each array and the second column of each matrix."""
+        blocks = {(each.interface, each.number): each.name for each in self.blocks}
+        for members, interface in ((GL.UNIFORM, GL.UNIFORM_BLOCK), (GL.BUFFER_VARIABLE, GL.SHADER_STORAGE_BLOCK)):
+            keys = [GL.BLOCK_INDEX, GL.OFFSET, GL.ARRAY_STRIDE, GL.MATRIX_STRIDE, GL.IS_ROW_MAJOR]
+            keys += [GL.TOP_LEVEL_ARRAY_STRIDE] * (members is GL.BUFFER_VARIABLE)
+            for name, (number, offset, stride, column, is_row_major, *outermost) in self.resources(members, *keys):
+                if not (block := blocks.get((interface, number))):
+                    continue
+                path = name.removeprefix(f"{block.partition('[')[0]}.")
+                yield Place(block, path, offset)
+                if stride > 0:
+                    yield Place(block, f"{path.removesuffix('[0]')}[1]", offset + stride)
+                if any(outermost) and not path.endswith("[0]"):
+                    yield Place(block, re.sub(r"^(\w+)\[0]", r"\1[1]", path), offset + outermost[0])
+                if column > 0 and not is_row_major:
+                    yield Place(block, f"{path}[1]", offset + column)
+
+    def binding(self, interface: GL, number: int) -> int:
+        return self._properties(interface, number, [GL.BUFFER_BINDING])[0]
+
+    def value(self, uniform: Uniform) -> bytes:
+        """Of a sampler or an image, its unit."""
+        type = NUMBERS.get(uniform.type, Numbers("i"))
+        count, dtype = type.rows * type.columns, DTYPES[type.kind]
+        return self.driver.array(type.getter, self.name, uniform.location, count=count, dtype=dtype).tobytes()
+
+    def resources(self, interface: GL, *keys: GL) -> Iterator[tuple[str, list[int]]]:
+        for number in range(self.driver.get("GetProgramInterfaceiv", self.name, interface, GL.ACTIVE_RESOURCES)):
+            name = self.driver.text("GetProgramResourceName", self.name, interface, number, size=LONGEST_NAME)
+            yield name, self._properties(interface, number, keys)
+
+    def _properties(self, interface: GL, number: int, keys: Sequence[GL]) -> list[int]:
+        arguments = (self.name, interface, number, len(keys), self.driver.constants(*keys), len(keys), 0)
+        return self.driver.array("GetProgramResourceiv", *arguments, count=len(keys)).tolist() if keys else []

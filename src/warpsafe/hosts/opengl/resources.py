@@ -1,0 +1,202 @@
+"""What is bound when a program is launched: the arguments of a dispatch, and the memory behind them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
+from math import prod
+
+import numpy as np
+
+from warpsafe.frontends.textures import Format
+from warpsafe.hosts.capture import gate
+from warpsafe.hosts.dispatch import Buffer, Message
+from warpsafe.hosts.opengl.enums import GL
+from warpsafe.hosts.opengl.programs import Program, Uniform
+from warpsafe.hosts.opengl.textures import FACES, TARGETS, Texture
+from warpsafe.hosts.opengl.types import NUMBERS, OPAQUES, Opaque
+from warpsafe.ir import Kernel, Space, Variable
+from warpsafe.launch.memory import Bytes
+
+Reader = Callable[[int, int], Bytes]  # of so many bytes from a start
+
+# The keys of a binding point's buffer, start and size.
+POINTS = {
+    GL.UNIFORM_BLOCK: (GL.UNIFORM_BUFFER_BINDING, GL.UNIFORM_BUFFER_START, GL.UNIFORM_BUFFER_SIZE),
+    GL.SHADER_STORAGE_BLOCK: (
+        GL.SHADER_STORAGE_BUFFER_BINDING,
+        GL.SHADER_STORAGE_BUFFER_START,
+        GL.SHADER_STORAGE_BUFFER_SIZE,
+    ),
+    GL.ATOMIC_COUNTER_BUFFER: (
+        GL.ATOMIC_COUNTER_BUFFER_BINDING,
+        GL.ATOMIC_COUNTER_BUFFER_START,
+        GL.ATOMIC_COUNTER_BUFFER_SIZE,
+    ),
+}
+BLANK_BYTES = 1 << 20
+
+
+class Resources:
+    """Of one launch. `settings` must be known to compile its shader, and that to tell its `arguments`."""
+
+    is_all_known = True
+
+    def __init__(self, program: Program, text: str) -> None:
+        self._program, self._driver = program, program.driver
+        self._arenas: dict[Hashable, int] = {}
+        self._readers: dict[int, Reader] = {}
+        self._contents: dict[tuple[int, int, int], Bytes] = {}
+        self._bound: dict[str, Message] = {}
+        self.settings: dict[str, str] = {}
+        words = set(re.findall(r"\w+", text))  # the other uniforms belong to other stages
+        self._uniforms = [each for each in program.uniforms if _root(each.name) in words]
+        for uniform in self._uniforms:
+            if type := OPAQUES.get(uniform.type):
+                self._take_opaque(uniform, type)
+
+    def allocations(self) -> Iterable[Buffer]:
+        return ()
+
+    def variable(self, variable: Variable) -> bytes:
+        return b""
+
+    def read(self, buffer: Buffer) -> Bytes:
+        if buffer[:3] not in self._contents:
+            self._contents[buffer[:3]] = self._readers[buffer.arena](buffer.start, buffer.size)
+        return self._contents[buffer[:3]]
+
+    def arguments(self, kernel: Kernel) -> list[Message]:
+        program, given = self._program, dict(self._bound)
+        for block in program.blocks:
+            given |= self._at_point(block.name, block.interface, program.binding(block.interface, block.number))
+        given |= self._counters(kernel)
+        given |= self._values(kernel)
+        active = {*(each.name for each in self._uniforms), *(each.name for each in program.blocks), *given}
+        for variable in kernel.arguments:
+            if variable.slots and active.isdisjoint((*variable.slots, variable.name)):
+                given[variable.name] = self._unused(variable)
+        return [gate.in_slot(slot, message) for slot, message in given.items()]
+
+    def _range(self, key: Hashable, read: Reader, start: int, size: int) -> Message:
+        arena = self._arenas.setdefault(key, len(self._arenas) + 1)
+        self._readers[arena] = read
+        return gate.buffer(arena, start, size)
+
+    def _in_buffer(self, name: int, start: int, size: int) -> Message:
+        """A size of 0 is all that is left of it."""
+        rest = max(self._driver.buffer_size(name) - start, 0)
+        return self._range(name, partial(self._driver.read_buffer, name), start, min(size or rest, rest))
+
+    def _zeros(self, slot: str, size: int) -> Message:
+        return self._range(slot, lambda _, count: np.zeros(count, np.uint8), 0, size)
+
+    def _at_point(self, slot: str, interface: GL, binding: int) -> dict[str, Message]:
+        name, start, size = (self._driver.indexed(key, binding) for key in POINTS[interface])
+        return {slot: self._in_buffer(name, start, size)} if name else {}
+
+    def _unused(self, variable: Variable) -> Message:
+        """The driver has found that it cannot matter, so nothing need be bound, though the source reads it."""
+        zeros = self._zeros(variable.name, variable.size or BLANK_BYTES)
+        return gate.image(zeros, (1, 1, FACES)) if variable.extent else zeros
+
+    def _counters(self, kernel: Kernel) -> Iterator[tuple[str, Message]]:
+        """The front end makes a block of each declaration."""
+        members = {member.name: (each, member) for each in kernel.arguments for member in each.members}
+        for name, number, offset in self._program.counters:
+            if name in members:
+                variable, member = members[name]
+                binding = self._program.binding(GL.ATOMIC_COUNTER_BUFFER, number)
+                whole = self._at_point(name, GL.ATOMIC_COUNTER_BUFFER, binding).get(name) or self._zeros(name, 0)
+                start = offset - member.offset
+                size = min(max(whole["size"] - start, 0), variable.size or 0)
+                yield variable.name, gate.buffer(whole["arena"], whole["start"] + start, size)
+
+    def _values(self, kernel: Kernel) -> Iterator[tuple[str, Message]]:
+        parts: defaultdict[str, list[Uniform]] = defaultdict(list)
+        for uniform in self._uniforms:
+            parts[_root(uniform.name)] += [uniform] * (uniform.type in NUMBERS)
+        for variable in kernel.arguments:
+            if variable.space is Space.CONSTANT and not variable.slots and parts[variable.name]:
+                data, layout = bytearray(variable.size or 0), variable.layouts[variable.name]
+                for uniform in parts[variable.name]:
+                    if (offset := layout.offset_of(uniform.name.removeprefix(variable.name))) is not None:
+                        value = self._program.value(uniform)
+                        data[offset : offset + len(value)] = value
+                yield variable.name, gate.value(bytes(data))
+
+    def _take_opaque(self, uniform: Uniform, type: Opaque) -> None:
+        unit = int.from_bytes(self._program.value(uniform), "little")
+        if type.target not in TARGETS:
+            self._bound[uniform.name] = gate.other("a texture with several samples")
+        elif type.is_image:
+            self._take_image(uniform.name, type, unit)
+        else:
+            with self._driver.setting(GL.ACTIVE_TEXTURE, "ActiveTexture", GL.TEXTURE0 + unit):
+                self._take_texture(uniform.name, type)
+
+    def _take_image(self, slot: str, type: Opaque, unit: int) -> None:
+        driver = self._driver
+        keys = (GL.IMAGE_BINDING_NAME, GL.IMAGE_BINDING_LEVEL, GL.IMAGE_BINDING_LAYERED, GL.IMAGE_BINDING_LAYER)
+        name, level, is_layered, layer = (driver.get("GetIntegeri_v", key, unit) for key in keys)
+        if not name:
+            return
+        # One layer of an array may be bound as an image of fewer dimensions. Older versions do not tell of which.
+        target = GL(driver.get("GetTextureParameteriv", name, GL.TEXTURE_TARGET)) if driver.has((4, 5)) else type.target
+        texture = Texture(driver, name, target)
+        with texture.bound():
+            if not texture.of_level(level, GL.TEXTURE_WIDTH):
+                return
+            # If the unit has another format than the texture, the shader declares that one.
+            if driver.get("GetIntegeri_v", GL.IMAGE_BINDING_FORMAT, unit) == texture.of_level(
+                level, GL.TEXTURE_INTERNAL_FORMAT
+            ):
+                self.settings[f"{slot}.format"] = texture.transfer(level).format
+            if target is GL.TEXTURE_BUFFER:
+                self._bound[slot] = self._texel_buffer(texture)
+                return
+            start, size, extent = sum(map(texture.size, range(level))), texture.size(level), texture.extent(level)
+        axes = min(TARGETS[target].axes, 2)
+        if not is_layered and (layers := prod(extent[axes:])) > 1:
+            size, extent = size // layers, (extent[0], extent[1] if axes == 2 else 1, 1)
+            start += size * layer
+            if layer >= layers:
+                return
+        self._bound[slot] = gate.image(self._range((name, target), texture.read, start, size), extent)
+
+    def _take_texture(self, slot: str, type: Opaque) -> None:
+        """Of the active unit. One that is incomplete gives opaque black."""
+        texture = Texture(self._driver, self._driver.integer(TARGETS[type.target].binding), type.target)
+        if type.target is GL.TEXTURE_BUFFER:
+            if texture.of_level(0, GL.TEXTURE_WIDTH):
+                self.settings[f"{slot}.format"], self._bound[slot] = (
+                    texture.transfer(0).format,
+                    self._texel_buffer(texture),
+                )
+            return
+        levels, has_all_levels = texture.levels()
+        sampler = texture.sampler(self._driver.integer(GL.SAMPLER_BINDING), is_integer=type.kind != "f")
+        format = texture.transfer(levels[0]).format if levels else ""
+        is_blended = "linear" in (sampler.magnify, sampler.minify, sampler.mipmap)
+        if (
+            not levels
+            or not (has_all_levels or sampler.mipmap == "none")
+            or (is_blended and Format.named(format).is_integer)
+        ):
+            self.settings[f"{slot}.format"] = f"r32{type.kind}:0001"
+            is_cube = type.target in (GL.TEXTURE_CUBE_MAP, GL.TEXTURE_CUBE_MAP_ARRAY)
+            self._bound[slot] = gate.image(self._zeros(slot, 4 * FACES), (1, 1, FACES if is_cube else 1))
+            return
+        settings = {"format": f"{format}:{texture.swizzle()}", "levels": len(levels), "sampler": sampler}
+        self.settings |= {f"{slot}.{key}": str(value) for key, value in settings.items()}
+        start, size = (sum(map(texture.size, each)) for each in (range(levels[0]), levels))
+        texels = self._range((texture.name, type.target), texture.read, start, size)
+        self._bound[slot] = gate.image(texels, texture.extent(levels[0]))
+
+    def _texel_buffer(self, texture: Texture) -> Message:
+        keys = (GL.TEXTURE_BUFFER_DATA_STORE_BINDING, GL.TEXTURE_BUFFER_OFFSET, GL.TEXTURE_BUFFER_SIZE)
+        return self._in_buffer(*(texture.of_level(0, key) for key in keys))
+
+
+def _root(name: str) -> str:
+    return re.split(r"[.\[]", name)[0]
