@@ -24,7 +24,14 @@ def made_up(kernel: Kernel, dispatch: Dispatch, plan: Plan) -> Plan:
         for each in kernel.arguments
         if each.space is Space.CONSTANT and not each.checked
     }
-    return replace(plan, groups=(width, height), group_size=None, layers=layers, args={**inputs, **plan.args})
+    outputs = {
+        each.name: np.zeros(len(layer) * each.members[0].stride, np.uint8).view(each.members[0].dtype)
+        for each in kernel.arguments
+        if each.space is Space.GLOBAL and not each.checked
+    }
+    return replace(
+        plan, groups=(width, height), group_size=None, layers=layers, args={**inputs, **outputs, **plan.args}
+    )
 
 
 def _input(member: Member, across: list[np.ndarray], layer: np.ndarray) -> Argument:

@@ -18,6 +18,7 @@ from warpsafe.targets.choice import names_to_repeat
 
 LAUNCHED = "launched from here"
 ADVICE_ON_OPTIONS = re.compile(r"[;.] [^;.]*--arg\b[^;.]*")  # the program gives the launch
+MADE_UP = "the draw's geometry is not run: its fragments are made up, {} for each pixel in one corner of the frame"
 PARTLY_WRITTEN = "other bytes of that memory are written; this matters if the program uses these"
 
 Texts = Callable[[str], str]  # of a file that a finding points into
@@ -30,9 +31,11 @@ def as_launched(report: KernelReport, site: Position, strays: Mapping[str, int],
         f"`{name}` is {address:#x}, which is no memory of the device's; a kernel cannot use what `malloc` or `new` gave"
         for name, address in strays.items()
     )
+    layers = report.results[0].launch.layers
 
     def placed(finding: Finding) -> Finding:
         own = notes if finding.kind == Kind.OUT_OF_BOUNDS else ()
+        own += (MADE_UP.format(layers),) if layers else ()
         fix = ADVICE_ON_OPTIONS.sub("", finding.fix)
         return replace(finding, locations=finding.locations + launch, notes=finding.notes + own, fix=fix)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from warpsafe.classes import dataclass
 from warpsafe.frontends.languages import rules_of
-from warpsafe.ir import Kernel, Member, Space
+from warpsafe.ir import Kernel, Member, Space, Variable
 from warpsafe.launch.members import is_array, listed, listed_name, members, view, wholes
 from warpsafe.launch.model import Launch
 from warpsafe.launch.sizes import commas
@@ -59,7 +59,7 @@ def describe(kernel: Kernel, launch: Launch) -> Description:
             shared_bytes = len(launch.bytes_of(variable))
             continue
         values = view(launch, variable, member, launch.memory).ravel()
-        if not form and not any(whole.name in launch.forms for whole in wholes(variable)):
+        if not form and not _is_given_whole(launch, variable):
             if variable.initial is not None and (variable.space is Space.GLOBAL or values.any()):
                 defaults.add(name)
             elif not values.any():
@@ -90,6 +90,12 @@ def describe(kernel: Kernel, launch: Launch) -> Description:
         layers=launch.groups[2] if kernel.is_fragment_shader else None,
         notes=tuple(notes),
     )
+
+
+def _is_given_whole(launch: Launch, variable: Variable) -> bool:
+    """As one struct, or as memory that a program has bound."""
+    first = launch.forms.get(variable.members[0].name)
+    return bool(first and first.shape == (0,)) or any(whole.name in launch.forms for whole in wholes(variable))
 
 
 def _buffer_text(launch: Launch, name: str, values: NDArray[Any]) -> tuple[str, bool]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.source import Source
-from warpsafe.frontends.spirv import binary, fragments, instructions, references
+from warpsafe.frontends.spirv import binary, fragments, instructions, naga, references
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.body import Symbols
 from warpsafe.frontends.spirv.declarations import Declarations
@@ -20,11 +20,12 @@ from warpsafe.frontends.spirv.listing import NO_LINES
 from warpsafe.frontends.spirv.module import COMPUTE, FRAGMENT, EntryPoint, Module, Origin
 from warpsafe.frontends.spirv.pipeline import apply_pipeline
 from warpsafe.frontends.spirv.problems import SIGNS_OF_DAMAGE, OpenSizeError, RefusedError, explain, require
-from warpsafe.frontends.spirv.promises import Promises
+from warpsafe.frontends.spirv.promises import VULKAN
+from warpsafe.frontends.spirv.sources import embedded_texts
 from warpsafe.frontends.spirv.specialization import Specialization
 from warpsafe.frontends.spirv.subgroups import MOST_LANES
 from warpsafe.frontends.spirv.variables import Variables
-from warpsafe.ir import Dim3, Kernel, Op
+from warpsafe.ir import Dim3, Kernel, Op, Position
 from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.ir.validate import MalformedError, validate
 
@@ -42,9 +43,18 @@ STAGES = {
 def read(source: Source) -> list[Kernel]:
     if source.content[:4] not in binary.BYTE_ORDERS:
         raise InputError(f"{source.name}: this is no SPIR-V binary: it does not start with SPIR-V's magic number")
-    promises = Promises(fills_rows=binary.version(source.content) >= (1, 6))
-    kernels = read_compiled(source, source.content, Origin(promises=promises))
-    return [apply_pipeline(kernel, source.values) for kernel in kernels]
+    with _explained(source):
+        code, promises = binary.decode(source.content), VULKAN
+        if binary.generator(source.content) == naga.GENERATOR:
+            code, promises = naga.without_loop_bounds(code), naga.PROMISES
+        nameless = f"<source of {source.name.strip('<>')}>"
+        source.inputs.embedded |= {file or nameless: text for file, text in embedded_texts(code).items()}
+
+    def locate(position: Position) -> Position:
+        return position._replace(file=nameless) if position.file == source.name else position
+
+    origin = Origin(locate, promises=replace(promises, fills_rows=binary.version(source.content) >= (1, 6)))
+    return [apply_pipeline(kernel, source.values) for kernel in read_instructions(source, code, origin)]
 
 
 def read_compiled(source: Source, content: bytes, origin: Origin) -> list[Kernel]:

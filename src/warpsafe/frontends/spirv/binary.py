@@ -45,6 +45,12 @@ def version(content: bytes) -> tuple[int, int]:
     return word >> 16, word >> 8 & 0xFF
 
 
+def generator(content: bytes) -> int:
+    """The number of the tool that wrote it, which naga puts in the half that is meant for its version."""
+    (word,) = struct.unpack(f"{BYTE_ORDERS[content[:4]]}I", content[8:12])
+    return int(word >> 16 or word)
+
+
 def string(words: Sequence[int]) -> str:
     """The literal string that `words` start with."""
     return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode(errors="replace")

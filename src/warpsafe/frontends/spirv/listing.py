@@ -10,7 +10,7 @@ from warpsafe.frontends.spirv.problems import SIGNS_OF_DAMAGE
 
 NO_LINES = (
     "this SPIR-V has no source lines, so a line is an instruction's number. To add lines and names, compile with -g "
-    "(glslangValidator, glslc, slangc) or -Zi (dxc), and do not strip it"
+    "(glslangValidator, glslc, slangc) or -Zi (dxc), and do not strip it. In wgpu, set the instance flag `DEBUG`"
 )
 # How many operands are ids, where numbers follow them.
 LEADING_IDS = {

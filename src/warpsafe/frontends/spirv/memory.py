@@ -40,7 +40,7 @@ def access(body: Body, space: Space, volatile: bool, coherence: Coherence, *, in
         return Access(volatile=volatile and space is Space.SHARED, incidental=incidental)
     if coherence.scope is not None:
         return Access(volatile=True, scope=coherence.scope, nonprivate=True, incidental=incidental)
-    scope = Scope.DEVICE if volatile else Scope.LANE
+    scope = Scope.DEVICE if volatile else Scope.WORKGROUP if body.promises.is_coherent_in_groups else Scope.LANE
     return Access(volatile=volatile, scope=scope, nonprivate=coherence.non_private, incidental=incidental)
 
 

@@ -18,7 +18,9 @@ def apply_pipeline(kernel: Kernel, values: Mapping[str, str]) -> Kernel:
         if value not in CHOICES[key]:
             raise InputError(f"argument `{key}`: it is one of {', '.join(CHOICES[key])}, not {value!r}")
     if ROBUSTNESS in given:
-        kernel.robust_reads, kernel.robust_writes = FORGIVEN[given[ROBUSTNESS]]
+        reads, writes = FORGIVEN[given[ROBUSTNESS]]
+        kernel.robust_reads |= reads
+        kernel.robust_writes |= writes
     if SUBGROUP_SIZE in given:
         kernel.subgroup_size = int(given[SUBGROUP_SIZE])
     kernel.has_full_subgroups |= SUBGROUPS in given

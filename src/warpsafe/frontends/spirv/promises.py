@@ -38,6 +38,7 @@ class Promises:
     zeroes_stray_atomics: bool = True  # one outside its image gives zero, if a read does
     zeroes_statics: bool = False  # private variables outside functions start as zeros
     restricts_all: bool = False  # no resource that is written may overlap another
+    is_coherent_in_groups: bool = False  # a barrier orders buffers and images, whatever their qualifiers
     indexes_push_constants: bool = False  # with an index that may differ between lanes
     least_subgroup_size: int = 1
     fills_rows: bool = False  # subgroups are full, if their size divides the workgroup's width

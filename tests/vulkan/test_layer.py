@@ -1,0 +1,113 @@
+"""Real programs under `warpsafe run`, on lavapipe, with Khronos' validation below the layer."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from warpsafe.cli import main
+
+PROGRAMS = Path(__file__).with_name("programs")
+ENVIRONMENT = {"VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation", "XDG_RUNTIME_DIR": "/tmp"}
+OPTIONS = ("--target", "nvidia-pascal", "--format", "json", "--output", "report.json")
+
+
+class Run(NamedTuple):
+    status: int
+    out: str
+    err: str
+    results: list
+
+    def findings(self, name):
+        """Of each report whose kernel or file has this name: the cause, and the files and lines."""
+        return [
+            [(each["cause"], *{(at["file"], at["line"]): 0 for at in each["locations"]}) for each in result["findings"]]
+            for result in self.results
+            if name in (result["file"], result["kernel"])
+        ]
+
+
+def marked(file, mark):
+    (line,) = (
+        number for number, text in enumerate((PROGRAMS / file).read_text().split("\n"), 1) if f"// {mark}" in text
+    )
+    return file, line
+
+
+def run(folder, *words, **added):
+    command = [sys.executable, "-m", "warpsafe", "run", *OPTIONS, *words]
+    environment = os.environ | ENVIRONMENT | added
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
+    return Run(done.returncode, done.stdout, done.stderr, json.loads((folder / "report.json").read_text())["results"])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = shutil.copytree(PROGRAMS, tmp_path_factory.mktemp("vulkan") / "with é")
+    for shader in ("agree.comp", "lock.comp", "cover.vert", "count.frag"):
+        command = ["glslangValidator", "--quiet", "--target-env", "vulkan1.2", "-g", shader, "-o", f"{shader}.spv"]
+        subprocess.run(command, cwd=folder, check=True)
+        (folder / shader).unlink()  # the binary holds its text
+    subprocess.run(["cc", "-g", "tour.c", "-o", "tour", "-lvulkan"], cwd=folder, check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def tour(folder):
+    parts = ("agree", "differ", "hang", "cover", "overlap")
+    return run(folder, "--record", "tour.capture", "--", "./tour", *parts, VK_LOADER_DEBUG="layer")
+
+
+def test_a_tour_of_vulkan(tour, folder, capfd):
+    # Validation would print its complaints here. The hang is left out, and what follows it is not.
+    assert tour.out == "agree 5\nagree 5\nhang 0 7\ndraw 1 0\ndraw 1 0\n"
+    assert 'Inserted device layer "VK_LAYER_KHRONOS_validation"' in tour.err
+    assert tour.status == 1
+
+    # Every resource gives warpsafe what it gave the driver, and the same shader does notice a difference.
+    agreeing, (difference,) = tour.findings("agree.comp.spv")
+    assert not agreeing
+    assert difference[:2] == ("past-the-end", marked("agree.comp", "strays"))
+    assert difference[-1] == marked("tour.c", "compares")
+    assert "9 launches: 7 checked, 2 like a checked one" in tour.err
+
+    ((hang,),) = tour.findings("lock.comp.spv")
+    assert hang[:2] == ("divergent-spin", marked("lock.comp", "spins"))
+    assert "tour.c:{}: warpsafe stopped this launch of `main`".format(marked("tour.c", "hangs")[1]) in tour.err
+    assert "6 |     while (atomicExchange(lock, 1) != 0)" in tour.err
+
+    race = ("unsynchronized", marked("count.frag", "counts"), marked("tour.c", "draws"))
+    assert tour.findings("count.frag.spv") == [[], [race]]
+
+    main(["check", str(folder / "tour.capture"), "--target", "nvidia-pascal", "--format", "json"])
+    again = tour._replace(results=json.loads(capfd.readouterr().out)["results"])
+    assert sorted(again.findings("main")) == sorted(tour.findings("main"))
+
+
+def test_wgpu_from_python_is_checked_as_wgsl(folder):
+    done = run(folder, "--", sys.executable, "with_wgpu.py")
+    assert done.out == "40 0 True\n"
+    assert [each["kernel"] for each in done.results] == ["hand_over", "wait", "count"]
+    assert done.findings("hand_over") == [[]]
+    assert done.findings("wait")[0][0][:2] == ("never-released", marked("with_wgpu.py", "spins"))
+    assert done.findings("count")[0][0][:2] == ("unsynchronized", marked("with_wgpu.py", "counts"))
+
+
+def test_wgpu_in_any_language_is_checked_as_spirv(folder):
+    done = run(folder, "--", sys.executable, "-I", "with_wgpu.py")  # so it takes no hooks
+    assert done.out == "40 0 True\n"
+    assert done.findings("hand_over") == [[]]
+    assert [each[0] for each in done.findings("wait")[0]] == ["never-released"]
+    assert {each[0] for each in done.findings("count")[0]} == {"unsynchronized"}
+    assert "OpStore" in done.err and "instance flag `DEBUG`" in done.err
+
+
+def test_with_no_driver_the_package_is_named(folder):
+    done = run(folder, "--", "./tour", VK_DRIVER_FILES="none.json")
+    assert done.status == 3
+    assert "install mesa-vulkan-drivers" in done.err
