@@ -14,6 +14,7 @@ from warpsafe.cli.destination import UNFINISHED, destination
 from warpsafe.errors import InputError
 from warpsafe.hosts.consumer import Consumer, tally
 from warpsafe.hosts.cuda.binaries import for_command
+from warpsafe.hosts.opencl.installing import with_opencl
 from warpsafe.hosts.opengl.libraries import with_hooks
 from warpsafe.hosts.program import run_program
 from warpsafe.hosts.session import Session
@@ -89,6 +90,7 @@ def _run(options: Namespace, session: Session) -> int:
             environment = for_command(options.program[0], ENVIRONMENT, Path(folder))
             environment = with_layer(environment, Path(folder))
             environment = with_hooks(environment, Path(folder))
+            environment = with_opencl(environment, Path(folder))
             return run_program(options.program, environment, session.greet, None)
         from warpsafe.hosts.cuda.building import Builder
         from warpsafe.hosts.cuda.device import Device

@@ -14,6 +14,7 @@ from warpsafe.ir import Dim3, Kernel
 MACRO = re.compile(r"\s*([^\W\d][\w$]*(?:\([\w$,. ]*\))?)\s*(?:=(.*))?", re.DOTALL)
 COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+PRINTED = "__warpsafe_printed"  # the buffer in which `printf` records; see cuda/warpsafe_printing.h
 
 
 @dataclass(frozen=True)

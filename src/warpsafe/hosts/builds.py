@@ -14,6 +14,9 @@ from warpsafe.frontends.cuda.architectures import Architecture
 from warpsafe.frontends.cuda.units import Unit
 from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.frontends.opencl.compiler import USUAL_COMPILERS
+from warpsafe.frontends.opencl.printing import PRINTS
+from warpsafe.frontends.opencl.programs import Program
+from warpsafe.frontends.opencl.signatures import Signature
 from warpsafe.frontends.ptx import parsed
 from warpsafe.frontends.ptx.binaries import REBUILD
 from warpsafe.frontends.ptx.variables import variables_of
@@ -26,6 +29,7 @@ from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.targets import Traits, find_target
 
 DEVICE = ""  # among the targets' names
+USUAL_GPU = "nvidia-volta"
 OTHER_ARGUMENTS = "its code there takes other arguments than on the program's device"
 
 
@@ -43,6 +47,7 @@ class Library:
     def __init__(self, files: Files) -> None:
         self.files = files
         self.sources: list[Source] = []  # all that were compiled
+        self._programs: dict[Module, Program] = {}
         self._units: dict[Module, Unit] = {}
         self._variables: dict[Module, dict[str, Variable | UnsupportedError]] = {}
 
@@ -52,6 +57,9 @@ class Library:
         if _is_unit(module):
             unit = self.unit(module)
             source, builds = unit.source, Builds(unit.reader(name, site), compilers)
+        elif module.language == "opencl":
+            program = self._program(module)
+            source, builds = program.source, Builds(program.reader(name, dict(module.values)), compilers)
         else:
             source = self._source(module, name)
             builds = read_builds(source, module.language, compilers)
@@ -63,7 +71,19 @@ class Library:
             raise InputError(on_device.shortfall or on_device.obstacle)
         by_target = {target: _fitted(build, kernel) for target, build in own.items()}
         printing = self.unit(module).printing(name, site) if _is_unit(module) else None
-        return Compiled(source, kernel, by_target, device_among(targets, module.architecture), printing or kernel)
+        if module.language == "opencl" and not module.usual_standard and program.may_print:
+            (printing,) = Builds(program.reader(name, {**dict(module.values), PRINTS: ""}), compilers).kernels()
+        device = opencl_device(targets) if module.language == "opencl" else device_among(targets, module.architecture)
+        return Compiled(source, kernel, by_target, device, printing or kernel)
+
+    def signatures(self, module: Module, targets: Sequence[Traits]) -> dict[str, Signature]:
+        """Of OpenCL C."""
+        return self._program(module).signatures(_for_opencl(module, targets).values())
+
+    def _program(self, module: Module) -> Program:
+        if (code := replace(module, values=())) not in self._programs:
+            self._programs[code] = Program(self._source(code, None))
+        return self._programs[code]
 
     def unit(self, module: Module) -> Unit:
         if module not in self._units:
@@ -111,6 +131,11 @@ def device_among(targets: Sequence[Traits], architecture: str) -> Traits:
     return next((traits for traits in targets if family and traits.name == family.name), targets[-1])
 
 
+def opencl_device(targets: Sequence[Traits]) -> Traits:
+    """The last of the default targets is no GPU."""
+    return next((traits for traits in targets if traits.name == USUAL_GPU), targets[-1])
+
+
 def _family(architecture: str) -> Traits | None:
     with suppress(InputError):
         return find_target(find_target(f"sm_{architecture.removesuffix('a')[:-1]}").name).traits(Language.CUDA)
@@ -132,13 +157,14 @@ def _for_cuda(module: Module, targets: Sequence[Traits]) -> dict[str, Compilers]
 
 
 def _for_opencl(module: Module, targets: Sequence[Traits]) -> dict[str, Compilers]:
-    """Each compiler first tries the version that the program's driver takes."""
+    """Each compiler first tries the version that the program's driver takes. With no driver, there is none."""
     usual = module.usual_standard.removeprefix("CL")
 
     def reordered(compiler: Compiler) -> Compiler:
         return replace(compiler, versions=tuple(sorted(compiler.versions, key=lambda version: version != usual)))
 
-    given = {DEVICE: (), **{traits.name: traits.compilers for traits in targets}}
+    own = () if usual else opencl_device(targets).compilers
+    given = {DEVICE: own, **{traits.name: traits.compilers for traits in targets}}
     return {name: tuple(map(reordered, compilers or USUAL_COMPILERS)) for name, compilers in given.items()}
 
 

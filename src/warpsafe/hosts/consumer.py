@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from warpsafe.engine.records import Stop
 from warpsafe.errors import InputError
 from warpsafe.frontends import choose_language
+from warpsafe.frontends.opencl.signatures import Signature
 from warpsafe.frontends.source import Source
 from warpsafe.hosts.arguments import Arguments, Passed
 from warpsafe.hosts.builds import Compiled, Library
@@ -150,7 +151,8 @@ class Consumer:
             self.recorder.add_call(name, faults)
         site = faults[0].places[0].position
         path = self._files.project_of(site.file)
-        return self._with_faults(of_call(name, site, [x.name for x in self.targets(path, Language.CUDA)]), faults, path)
+        targets = self.targets(path, Language.OPENCL if name.startswith("cl") else Language.CUDA)
+        return self._with_faults(of_call(name, site, [each.name for each in targets]), faults, path)
 
     def targets(self, path: str, language: Language) -> list[Traits]:
         return self.job.targets(self._plan_for(path), language)
@@ -158,6 +160,10 @@ class Consumer:
     def kernel(self, module: Module, name: str, site: Position) -> Kernel:
         """`site` is where the program asks for it."""
         return self._account(module, name, site).compiled.kernel
+
+    def signatures(self, module: Module, site: Position) -> dict[str, Signature]:
+        """Of the kernels of an OpenCL program."""
+        return self.library.signatures(module, self.targets(self._path(module, site), Language.OPENCL))
 
     def static_shared_bytes(self, module: Module, name: str, site: Position) -> int:
         return self._account(module, name, site).executor.static_shared_bytes

@@ -10,7 +10,7 @@ from warpsafe.engine.machine import Machine, Policy
 from warpsafe.engine.records import Problem, Rules, Stop
 from warpsafe.errors import InputError
 from warpsafe.frontends.cuda.ptx.machine import GRID_MEMORY
-from warpsafe.frontends.cuda.units import PRINTED
+from warpsafe.frontends.source import PRINTED
 from warpsafe.ir import NO_ALIASING, Kernel, Position, Space
 from warpsafe.launch import Launch, Memory
 from warpsafe.launch.aliasing import aliasing_of

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from warpsafe.errors import InputError
+from warpsafe.frontends.opencl.compiler import SINGLE_CONSTANTS
 from warpsafe.frontends.source import macro
 from warpsafe.hosts.dispatch import Module
 from warpsafe.hosts.files import shortened
@@ -13,7 +14,7 @@ from warpsafe.hosts.locating import Located
 OPTION = re.compile(
     r"(-[DUI]|--(?:un)?define-macro|--include-path|-(?:cl-|-)?std|-include|--pre-include)[ =]?(.*)", re.DOTALL
 )
-IMPLIED_MACROS = {"-cl-fast-relaxed-math": "__FAST_RELAXED_MATH__"}
+IMPLIED_MACROS = {"-cl-fast-relaxed-math": "__FAST_RELAXED_MATH__", "-cl-single-precision-constant": SINGLE_CONSTANTS}
 
 
 def module_of(language: str, source: Located, options: Sequence[str], folder: str) -> Module:

@@ -21,6 +21,7 @@ SHIMS = {
     "opengl": "warpsafe.hosts.opengl.server:Server",
     "cuda": "warpsafe.hosts.cuda.calls:Runtime",
     "vulkan": "warpsafe.hosts.vulkan.layer:Layer",
+    "opencl": "warpsafe.hosts.opencl.serving:Server",
 }
 
 

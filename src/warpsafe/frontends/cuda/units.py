@@ -16,10 +16,9 @@ from warpsafe.frontends.llvm import Definition, Linker, Module, UnsupportedError
 from warpsafe.frontends.llvm.clang import LIBRARY
 from warpsafe.frontends.llvm.debug import DebugInfo
 from warpsafe.frontends.llvm.module import attachment
-from warpsafe.frontends.source import NoKernelError, Source
+from warpsafe.frontends.source import PRINTED, NoKernelError, Source
 from warpsafe.ir import Builder, Function, Kernel, Position, Variable
 
-PRINTED = "__warpsafe_printed"  # see the header
 LOCATION = re.compile(r"!dbg (!\d+)")
 # Integers of 128 bits are not modelled, and Thrust would count with them. The host's side needs this too.
 MACROS = ("CCCL_DISABLE_INT128_SUPPORT",)

@@ -3,9 +3,8 @@
 from functools import cache, partial
 
 from warpsafe.errors import InputError
-from warpsafe.frontends import textures
 from warpsafe.frontends.compilers import Compilers, Reader, Reading, attempt
-from warpsafe.frontends.llvm import Module
+from warpsafe.frontends.llvm import Definition, Module
 from warpsafe.frontends.llvm.reading import read_each
 from warpsafe.frontends.llvm.syntax import plain_name
 from warpsafe.frontends.opencl.compiler import Compilations, Settings
@@ -14,8 +13,8 @@ from warpsafe.frontends.source import NoKernelError, Source
 from warpsafe.ir import Kernel
 
 
-def reader(source: Source) -> Reader:
-    compilations = Compilations(source)
+def reader(source: Source, shared: Compilations | None = None) -> Reader:
+    compilations = shared or Compilations(source)
 
     @cache
     def kernels_in(module: Module) -> list[Kernel] | InputError:
@@ -42,17 +41,16 @@ def reader(source: Source) -> Reader:
     return read
 
 
+def entries_of(module: Module) -> dict[str, Definition]:
+    return {plain_name(symbol): each for symbol, each in module.definitions.items() if "spir_kernel " in each.header}
+
+
 def _read(source: Source, module: Module) -> list[Kernel]:
-    entries = {
-        plain_name(symbol): entry for symbol, entry in module.definitions.items() if "spir_kernel " in entry.header
-    }
-    if not entries:
+    if not (entries := entries_of(module)):
         raise NoKernelError(f"{source.name} has no kernel: no function in it is defined with `kernel` or `__kernel`")
     if source.kernel is not None and source.kernel not in entries:
         raise NoKernelError(
             f"{source.name} has no kernel named {source.kernel!r}; its kernels are {', '.join(entries)}"
         )
     names = list(entries) if source.kernel is None else [source.kernel]
-    return read_each(
-        source, names, lambda name: read_kernel(module, name, entries[name], textures.Settings(source.values))
-    )
+    return read_each(source, names, lambda name: read_kernel(module, name, entries[name], source.values))

@@ -18,6 +18,8 @@ from warpsafe.frontends.opencl import (
 from warpsafe.frontends.opencl.agreement import Agreement
 from warpsafe.frontends.opencl.async_copies import AsyncCopies
 from warpsafe.frontends.opencl.images import Images
+from warpsafe.frontends.opencl.printing import Printer
+from warpsafe.frontends.opencl.uneven import UnevenGroups
 from warpsafe.frontends.opencl.work_groups import WorkGroups
 from warpsafe.frontends.textures import Setting
 from warpsafe.ir import Address, Builder, Constant, Function, Kernel, Op, Register, SizeOf, Space, Type, Value, Variable
@@ -40,7 +42,8 @@ class Builtins:
     spaces: Mapping[int, Space] = SPACES
     wraps_shifts = True
 
-    def __init__(self, image_settings: Sequence[Setting]) -> None:
+    def __init__(self, image_settings: Sequence[Setting], uneven: UnevenGroups | None, printer: Printer | None) -> None:
+        self._uneven, self._printer = uneven, printer
         agreement = Agreement()
         self._work_groups = WorkGroups(agreement)
         self._copies = AsyncCopies(agreement)
@@ -54,6 +57,8 @@ class Builtins:
 
     def lower(self, call: BuiltinCall) -> Sequence[Value] | None:
         if call.name == "printf":
+            if self._printer:
+                self._printer.record(call)
             return [Constant(type, 0) for type in call.result]
         if call.name in ("__warpsafe_assert", "assert") and len(call.args) == 1 and not call.result:
             call.builder.effect(Op.ASSERT, call.builder.op(Op.NE, call.args[0][0], 0))
@@ -71,6 +76,8 @@ class Builtins:
             space = self._space(call.builder, call.args[0][0])
             is_shared = call.builder.op(Op.EQ, space, Space.SHARED)
             return [call.builder.select(is_shared, Constant(Type.I32, 1), Constant(Type.I32, 2))]
+        if self._uneven and (values := self._uneven.lower(call)):
+            return values
         stateful = (self._work_groups.lower, self._copies.lower, self._images.lower)
         for lower in (*(module.lower for module in STATELESS), *stateful):
             if (values := lower(call)) is not None:

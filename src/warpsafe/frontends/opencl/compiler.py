@@ -50,6 +50,7 @@ BUILT_IN = {
     "cl_khr_fp64": (f"{FEATURE}fp64",),
     f"{FEATURE}generic_address_space": (f"{FEATURE}pipes", f"{FEATURE}device_enqueue"),
 }
+SINGLE_CONSTANTS = "__WARPSAFE_SINGLE_PRECISION_CONSTANT__"  # the macro under which that option travels
 # Given only to a program that uses `assert` and has none of its own.
 ASSERT = "-Dassert(...)=__warpsafe_assert(!!(__VA_ARGS__))"
 MISSING_ASSERT = re.compile(r"error: .*(undeclared|implicit declaration).* 'assert'")
@@ -90,6 +91,11 @@ class Compilations:
         """If not, all settings under which it compiles give the same kernels."""
         return self._mentions.tests_any
 
+    @property
+    def modules(self) -> list[Module]:
+        """All so far."""
+        return [each for each in self._done.values() if isinstance(each, Module)]
+
     def attempts(self, family: Compilers) -> Iterator[tuple[Settings, Module | str]]:
         """In the order in which a target's compilers are tried."""
         family = family or USUAL_COMPILERS
@@ -126,6 +132,7 @@ class Compilations:
 
     def _compile(self, settings: Settings) -> Module | str:
         clang, flags, macros = self._clang, _flags(settings), _macros(settings)
+        flags += ["-cl-single-precision-constant"] * (SINGLE_CONSTANTS in self._source.macros)
         clang.content = self._content
         output, errors = clang.run(flags, macros)
         if MISSING_ASSERT.search(errors):

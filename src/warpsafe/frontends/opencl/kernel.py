@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.llvm import Definition, Linker, Module, UnsupportedError
@@ -12,12 +13,15 @@ from warpsafe.frontends.llvm.syntax import Operand, plain_name
 from warpsafe.frontends.llvm.types import LlvmType, Scalar, Struct, scalars
 from warpsafe.frontends.opencl import images
 from warpsafe.frontends.opencl.builtins import SPACES, Builtins
+from warpsafe.frontends.opencl.printing import PRINTS, Printer
+from warpsafe.frontends.opencl.uneven import LAST_GROUP, UnevenGroups
 from warpsafe.frontends.textures import Setting, Settings
 from warpsafe.ir import (
     Access,
     Address,
     Builder,
     Constant,
+    Dim3,
     Function,
     Kernel,
     Language,
@@ -34,7 +38,8 @@ HANDLES: dict[str, LlvmType] = {"spirv.Image": IMAGE, "spirv.Sampler": Scalar(Ty
 BODY_PREFIX = "__clang_ocl_kern_imp_"
 
 
-def read_kernel(module: Module, name: str, stub: Definition, settings: Settings) -> Kernel:
+def read_kernel(module: Module, name: str, stub: Definition, fixed: Mapping[str, str]) -> Kernel:
+    """`fixed` is what the launch settles before the kernel is compiled."""
     debug = module.debug
     body = module.definitions.get(re.sub('^@"?', rf"\g<0>{BODY_PREFIX}", stub.symbol), stub)
     position = debug.position(attachment(stub.header, "dbg"))
@@ -42,22 +47,15 @@ def read_kernel(module: Module, name: str, stub: Definition, settings: Settings)
         raise InputError(f"the kernel `{name}` has the attribute `nodebug`, which hides its lines")
     start = Builder(Function(name), position)
     kernel = Kernel(name, Language.OPENCL, position, start.function, [])
-    if required := debug.items(attachment(stub.header, "reqd_work_group_size")):
-        x, y, z = (int(item.split()[1]) for item in required)
-        kernel.group_size = (x, y, z)
-    if required := debug.items(attachment(stub.header, "intel_reqd_sub_group_size")):
-        kernel.subgroup_size = int(required[0].split()[1])
-
-    def described(kind: str) -> list[str]:
-        return [plain_name(item) for item in debug.items(attachment(stub.header, f"kernel_arg_{kind}"))]
-
+    kernel.group_size, kernel.subgroup_size = required_sizes(module, stub)
+    about, settings = partial(described, module, stub), Settings(fixed)
     types = debug.items(debug.node(debug.node(attachment(stub.header, "dbg"))["type"])["types"])[1:]
     values: list[Value] = []
     image_settings: dict[Variable, Setting] = {}
     try:
-        rows = zip(module.parameters(stub), described("name"), described("base_type"), types, strict=False)
+        rows = zip(module.parameters(stub), about("name"), about("base_type"), types, strict=False)
         for parameter, parameter_name, spelling, type in rows:
-            _refuse_handle(spelling, described("type_qual")[len(kernel.arguments)])
+            _refuse_handle(spelling, about("type_qual")[len(kernel.arguments)])
             own_name = parameter_name or f"unnamed{len(kernel.arguments)}"
             if parameter.type is IMAGE:
                 format = settings.format_of(own_name, f"#{len(kernel.arguments)}")
@@ -73,16 +71,36 @@ def read_kernel(module: Module, name: str, stub: Definition, settings: Settings)
 
     kernel.parameters = list(kernel.arguments)
     kernel.specialized = frozenset(settings.used)
-    builtins = Builtins(list(dict.fromkeys(image_settings.values())))
+    uneven = UnevenGroups(fixed[LAST_GROUP]) if LAST_GROUP in fixed else None
+    printer = Printer() if PRINTS in fixed else None
+    builtins = Builtins(list(dict.fromkeys(image_settings.values())), uneven, printer)
     linker = Linker(module, builtins, start)
     linker.link(body, values)
     builtins.finish(kernel, [*kernel.arguments, *linker.variables.values()])
-    for variable, qualifier in zip(list(kernel.arguments), described("access_qual"), strict=True):
+    for variable, qualifier in zip(list(kernel.arguments), about("access_qual"), strict=True):
         if variable.extent:
             if not image_settings[variable].format:
                 variable.members = (replace(variable.members[0], dtype=builtins.image_dtype(qualifier)),)
             kernel.arguments.append(variable.extent)
+    if uneven:
+        uneven.finish(kernel, linker.instructions())
+    if printer and printer.is_used:
+        kernel.arguments.append(printer.buffer)
     return kernel
+
+
+def described(module: Module, stub: Definition, kind: str) -> list[str]:
+    """One fact of each parameter."""
+    return [plain_name(item) for item in module.debug.items(attachment(stub.header, f"kernel_arg_{kind}"))]
+
+
+def required_sizes(module: Module, stub: Definition) -> tuple[Dim3 | None, int | None]:
+    """Of a workgroup and of a subgroup."""
+    group, subgroup = (
+        [int(item.split()[1]) for item in module.debug.items(attachment(stub.header, kind))]
+        for kind in ("reqd_work_group_size", "intel_reqd_sub_group_size")
+    )
+    return (group[0], group[1], group[2]) if group else None, next(iter(subgroup), None)
 
 
 def _refuse_handle(spelling: str, qualifiers: str) -> None:

@@ -41,8 +41,12 @@ def _global_offset(builder: Builder, axis: int) -> Value:
     return builder.emit(Op.GLOBAL_OFFSET, Type.I64, Constant(Type.I32, axis))
 
 
+def with_offset(builder: Builder, index: Value, axis: int) -> Value:
+    return builder.op(Op.ADD, builder.resize(index, Type.I64), _global_offset(builder, axis))
+
+
 def _global_id(builder: Builder, axis: int) -> Value:
-    return builder.op(Op.ADD, builder.resize(builder.global_id(axis), Type.I64), _global_offset(builder, axis))
+    return with_offset(builder, builder.global_id(axis), axis)
 
 
 # With what each gives for an axis past the third.
@@ -68,17 +72,22 @@ QUERIES = {
 COMPUTED = {"get_global_linear_id": _global_linear_id, "get_sub_group_size": subgroup_lanes}
 
 
+def by_axis(call: BuiltinCall, query: Callable[[Builder, int], Value]) -> Sequence[Value]:
+    builder, (axis,) = call.builder, call.scalars
+    if isinstance(axis, Constant) and axis.bits < 3:
+        value = query(builder, axis.bits)
+    else:
+        values = [query(builder, each) for each in range(3)]
+        value = pick(builder, [*values, Constant(values[0].type, BY_AXIS[call.name][1])], axis)
+    return [builder.resize(value, call.result[0])]
+
+
 def lower(call: BuiltinCall) -> Sequence[Value] | None:
     builder = call.builder
     if call.name in BY_AXIS:
-        (query, beyond), (axis,) = BY_AXIS[call.name], call.scalars
-        if isinstance(axis, Constant) and axis.bits < 3:
-            value = query(builder, axis.bits)
-        else:
-            values = [query(builder, each) for each in range(3)]
-            value = pick(builder, [*values, Constant(values[0].type, beyond)], axis)
-    elif call.name in QUERIES:
-        value = builder.query(QUERIES[call.name])
+        return by_axis(call, BY_AXIS[call.name][0])
+    if call.name in QUERIES:
+        value: Value = builder.query(QUERIES[call.name])
     elif call.name in COMPUTED:
         value = COMPUTED[call.name](builder)
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import traceback
 from importlib import import_module, util
@@ -16,11 +17,14 @@ HOOKS = {
 }
 HOOKED_EARLY = ("numba.cuda",)  # it looks for the driver while it is imported
 KERNEL_SUFFIXES = (".cl", ".ocl", ".cu", ".cuh", ".wgsl")
+OPENED_VARIABLE = "WARPSAFE_RUN_OPENED"  # the latest of them, for a shim
 
 opened_files: dict[str, None] = {}  # a kernel's text may have come from one
 
 
 def install() -> None:
+    if "warpsafe_opencl" in os.environ.get("OPENCL_LAYERS", ""):  # these hooks are for systems that have no layer
+        del HOOKS["pyopencl"]
     sys.meta_path.insert(0, _Finder())
     sys.addaudithook(_note_open)
 
@@ -28,6 +32,7 @@ def install() -> None:
 def _note_open(event: str, args: tuple[Any, ...]) -> None:
     if event == "open" and str(args[0]).endswith(KERNEL_SUFFIXES) and not _is_library_at_work():
         opened_files[str(args[0])] = None
+        os.putenv(OPENED_VARIABLE, "\n".join(list(opened_files)[-16:]).replace("\0", ""))
 
 
 def _is_library_at_work() -> bool:

@@ -29,6 +29,9 @@ class Spans(NamedTuple):
         """The values of its own bytes, out of those of the hull's."""
         return hull if len(self.starts) == 1 else hull[self.mask()]
 
+    def scatter(self, hull: NDArray[T], values: NDArray[T] | bool) -> None:
+        hull[slice(None) if len(self.starts) == 1 else self.mask()] = values
+
     def first_shared(self, other: "Spans") -> int | None:
         following = np.searchsorted(other.ends, self.starts, "right")
         (possible,) = np.nonzero(following < len(other.starts))

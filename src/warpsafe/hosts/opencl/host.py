@@ -1,0 +1,187 @@
+"""One process's platform: its state, and the answer to each call."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
+from itertools import count
+from typing import TYPE_CHECKING, NamedTuple
+
+from warpsafe.hosts.faults import HostFault
+from warpsafe.hosts.opencl import hazards
+from warpsafe.hosts.opencl.device import Device
+from warpsafe.hosts.opencl.interface import (
+    FUNCTIONS,
+    ClError,
+    NotModelledError,
+    Waits,
+    arguments_of,
+    makes_something,
+    status_place,
+    uints,
+    words,
+)
+from warpsafe.hosts.opencl.memory import Memory, Store
+from warpsafe.hosts.opencl.names import COMMANDS, ERRORS
+from warpsafe.hosts.opencl.objects import Callback, Context, Object, Objects
+from warpsafe.hosts.opencl.process import Process
+from warpsafe.hosts.opencl.queues import COMPLETE, Event, Queue, Queues, Reach, Work
+from warpsafe.ir import Language
+
+if TYPE_CHECKING:
+    from warpsafe.hosts.session import Session
+
+NOT_YET, CALLBACKS_DUE = 1 << 63, 1 << 62  # see native.c
+FAILED_WAIT = ERRORS["EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"]
+PATIENT_SECONDS = 10
+
+
+class Wait(NamedTuple):
+    name: str
+    events: Sequence[Event]
+    result: int | None  # an address; otherwise the events decide it
+    since: float
+
+
+class Host:
+    def __init__(self, process: Process, session: "Session") -> None:
+        self.process, self.session, self.peer = process, session, process.peer
+        self.objects, self.queues = Objects(process, self._end), Queues()
+        self.shared: dict[int, Store] = {}  # virtual memory, by its address
+        self.arenas = count(1)
+        self._callbacks: deque[tuple[Callback, Object | None]] = deque()  # each with what it holds
+        self._in_callbacks: dict[tuple[int, int], Object | None] = {}  # by the thread and the place on its stack
+        self._awaited: list[Event] = []  # by this call
+        self._waits: dict[int, list[Wait]] = {}  # by thread; a callback's comes after its caller's
+
+    @cached_property
+    def device(self) -> Device:
+        return Device(self.session.consumer.targets("program", Language.OPENCL))
+
+    @property
+    def device_handle(self) -> int:
+        return self.process.platform + 8
+
+    @property
+    def name(self) -> str:
+        return self.process.call.name
+
+    def answer(self, arguments: Sequence[int]) -> int:
+        if self.name == "callback":
+            return self._next_callback()
+        result = self._resume() if self.name == "wait" else self._perform(arguments)
+        return result | CALLBACKS_DUE * bool(self._callbacks)
+
+    def enqueue(
+        self, queue: Queue, command: str, waits: Waits, work: Work | None, *, name: str = "", reach: Reach = Reach.NONE
+    ) -> Event:
+        awaited = self.events(waits.length, waits.events)
+        event = Event(queue.context, queue, COMMANDS[command], self.process.site, self.queues.time)
+        self.queues.submit(event, name or self.name, work, awaited, reach)
+        if waits.result:
+            self.process.give(waits.result, words(self.objects.add(event)))
+        return event
+
+    def events(self, length: int, address: int) -> list[Event]:
+        if bool(length) != bool(address):
+            raise ClError("INVALID_EVENT_WAIT_LIST", "its wait list has a length and no events, or the reverse")
+        try:
+            return [self.objects.find(each, Event) for each in self.process.load(address, length)]
+        except ClError as error:
+            raise (
+                error if self.name == "clWaitForEvents" else ClError("INVALID_EVENT_WAIT_LIST", error.reason)
+            ) from None
+
+    def wait(self, *events: Event) -> None:
+        """This call returns only once they are over."""
+        self._awaited += events
+
+    def call_back(self, callback: Callback, held: Object | None = None) -> None:
+        """Before this call returns. The caller has counted it among the holders of `held`."""
+        self._callbacks.append((callback, held))
+
+    def blame(self, name: str, faults: Iterable[HostFault]) -> None:
+        """Of a command that is no launch."""
+        self.session.blame(name, list(faults))
+
+    def _perform(self, given: Sequence[int]) -> int:
+        body, status, result = FUNCTIONS.get(self.name), 0, None
+        self._awaited = []
+        try:
+            if not body:
+                raise NotModelledError(f"`{self.name}`")
+            _require_one_context(arguments := arguments_of(body, given, self.objects.find))
+            result = body(self, *arguments)
+        except (EOFError, ConnectionError):
+            raise
+        except Exception as error:
+            status = self._complain(error)
+        made = (result.handle or self.objects.add(result)) if isinstance(result, Object) else result or 0
+        assert isinstance(made, int)
+        if body and (place := status_place(body)) is not None:
+            self.process.give(given[place], uints(status or getattr(result, "failure", 0)))
+        makes = makes_something(body) if body else self.name.startswith("clCreate")
+        if status or not self._awaited:
+            return made if makes else status & 0xFFFFFFFF
+        wait = Wait(self.name, self._awaited, made if makes else None, time.monotonic())
+        self._waits.setdefault(self.process.call.thread, []).append(wait)
+        return self._resume()
+
+    def _complain(self, error: Exception) -> int:
+        """Gives the program's error code."""
+        site = self.process.site
+        if isinstance(error, NotModelledError):
+            self.session.refuse(site, f"{error} is not modelled")
+        elif not isinstance(error, ClError):
+            self.session.refuse(site, f"`{self.name}` cannot be done: {self.session.describe(error)}")
+        elif error.reason:
+            self.session.warn(site, f"`{self.name}` fails with {error.name}: {error.reason}")
+        return error.code if isinstance(error, ClError) else ERRORS["INVALID_OPERATION"]
+
+    def _resume(self) -> int:
+        waits = self._waits[self.process.call.thread]
+        wait = waits[-1]
+        if not self._callbacks and (unset := self.queues.user_events_behind(wait.events)):
+            self._consider_stuck(wait, unset)
+        if not all(each.is_over for each in wait.events):
+            return NOT_YET
+        waits.pop()
+        for event in wait.events:
+            self.queues.notice(event)
+        has_failed = any(each.status < COMPLETE for each in wait.events)
+        return (FAILED_WAIT * has_failed) & 0xFFFFFFFF if wait.result is None else wait.result
+
+    def _consider_stuck(self, wait: Wait, unset: Sequence[Event]) -> None:
+        site = self.process.site
+        if self.process.has_one_thread:
+            self.blame(wait.name, [hazards.endless_wait(wait.name, site, unset[0].site)])
+            for event in unset:
+                self.queues.set(event, FAILED_WAIT)
+        elif time.monotonic() > wait.since + PATIENT_SECONDS:
+            self.session.warn(site, f"`{wait.name}` is still waiting for a user event that no thread has set")
+
+    def _next_callback(self) -> int:
+        place = self.process.call.thread, self.process.outcome
+        if held := self._in_callbacks.pop(place, None):
+            self.objects.let_go(held)
+        if not self._callbacks:
+            return 0
+        callback, self._in_callbacks[place] = self._callbacks.popleft()
+        self.process.give(self.process.outcome, words(*(each % (1 << 64) for each in callback)))
+        return 1
+
+    def _end(self, thing: Object) -> None:
+        """A command that still waits may need it."""
+        if self.queues.pending and (thing.destructors or isinstance(thing, Memory)):
+            self.queues.pending[-1].event.listeners.append(partial(self._end, thing))
+            return
+        for callback in reversed(thing.destructors):
+            self.call_back(callback)
+        if isinstance(thing, Memory) and not thing.parent and thing.store.data is not None and thing.store.address:
+            self.peer.retire(thing.store.address, thing.store.size)
+
+
+def _require_one_context(arguments: Sequence[object]) -> None:
+    things = (each for each in arguments if isinstance(each, Object))
+    if len({each if isinstance(each, Context) else each.context for each in things}) > 1:
+        raise ClError("INVALID_CONTEXT", "it is given objects of two contexts")

@@ -1,0 +1,145 @@
+"""A launch as the work of a command: it goes to the consumer, and what it leaves goes back into the buffers."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from warpsafe.errors import InputError
+from warpsafe.hosts.capture import gate
+from warpsafe.hosts.cuda.printing import formatted
+from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Message
+from warpsafe.hosts.execution import Execution
+from warpsafe.hosts.faults import HostFault
+from warpsafe.hosts.opencl import hazards
+from warpsafe.hosts.opencl.dispatches import Sizes, dispatch_of
+from warpsafe.hosts.opencl.host import Host
+from warpsafe.hosts.opencl.interface import ClError
+from warpsafe.hosts.opencl.memory import Memory, Store
+from warpsafe.hosts.opencl.programs import Kernel
+from warpsafe.hosts.opencl.queues import Work
+from warpsafe.hosts.opencl.transfers import shared_at
+from warpsafe.hosts.ordering.order import Operation, Touch
+from warpsafe.hosts.ordering.spans import Spans
+from warpsafe.ir import Variable
+from warpsafe.launch.memory import Bytes
+
+
+def launching(host: Host, kernel: Kernel, sizes: Sizes) -> Work | None:
+    """The arguments are taken now. None if there are no work-items."""
+    parameters, sizes = kernel.signature.parameters, sizes.for_kernel(kernel.signature)
+    if unset := [each.name for place, each in enumerate(parameters) if place not in kernel.arguments]:
+        raise ClError("INVALID_KERNEL_ARGS", f"the argument `{unset[0]}` of `{kernel.name}` is not set")
+    if sizes.is_empty:
+        return None
+    _require_group_size(host, kernel, sizes)
+    objects = {place: each for place, each in sorted(kernel.arguments.items()) if isinstance(each, Memory)}
+    for place, memory in objects.items():
+        if not (memory.references or memory.holders):
+            raise ClError("INVALID_MEM_OBJECT", f"the buffer for `{parameters[place].name}` has been released")
+    arguments = [_argument(kernel.arguments[place]) for place in range(len(parameters))]
+    images = {place: each.layout for place, each in objects.items() if each.layout}
+    dispatch = dispatch_of(kernel.module, kernel.name, arguments, images, sizes, host.process.site)
+    try:
+        static = host.session.consumer.static_shared_bytes(dispatch.module, kernel.name, dispatch.site)
+    except InputError as error:
+        host.session.refuse_launch(dispatch.site, kernel.name, error)
+        raise ClError("INVALID_OPERATION") from None
+    host.device.admit_local(static + kernel.local_argument_bytes)
+    return partial(_run, host, dispatch, {parameters[place].name: each for place, each in objects.items()})
+
+
+def _require_group_size(host: Host, kernel: Kernel, sizes: Sizes) -> None:
+    local, required = sizes.local_size, kernel.signature.group_size
+    if not all(local):
+        raise ClError("INVALID_WORK_GROUP_SIZE", "its local size is 0")
+    if required and (*local, 1, 1)[:3] != required:
+        raise ClError("INVALID_WORK_GROUP_SIZE", f"its local size is {local}, and `{kernel.name}` requires {required}")
+    if any(sizes.remainders) and not kernel.allows_uneven_groups:
+        reason = f"its global size {sizes.global_size} is no multiple of its local size {local}"
+        rule = "that needs -cl-std=CL2.0 or CL3.0, without -cl-uniform-work-group-size"
+        raise ClError("INVALID_WORK_GROUP_SIZE", f"{reason}; {rule}".replace(",)", ")"))
+    host.device.admit(local)
+
+
+def _argument(given: Message | Memory) -> Message:
+    if not isinstance(given, Memory):
+        return given
+    start = given.origin + (given.store.address if given.store.arena == ADDRESSED else 0)
+    buffer = gate.buffer(given.store.arena, start, given.size)
+    return gate.image(buffer, given.layout.sides) if given.layout else buffer
+
+
+def _run(host: Host, dispatch: Dispatch, objects: Mapping[str, Memory], operation: Operation) -> None:
+    memory = Stores(host, objects)
+    consumed = host.session.execute(operation.name, dispatch, memory, partial(_observe, host, objects, operation))
+    if consumed:
+        for buffer, data in consumed.left.items():
+            memory.write(buffer, data)
+        host.queues.time += consumed.steps
+        if consumed.printed and (text := formatted(consumed.printed)):
+            host.peer.print(text)
+    if not consumed or consumed.failure:
+        raise ClError("INVALID_OPERATION")
+
+
+def _observe(
+    host: Host, objects: Mapping[str, Memory], operation: Operation, execution: Execution
+) -> Iterator[HostFault]:
+    touches: defaultdict[Store, list[Touch]] = defaultdict(list)
+    for variable, binding, instruction, writes, starts, ends in execution.footprints:
+        memory = objects.get(variable.name)
+        if store := memory.store if memory else shared_at(host, binding.allocation):
+            # The launch's allocation may be only a part of the store.
+            origin = memory.origin if memory else binding.allocation - store.address + binding.offset
+            spans, access = Spans(starts + origin - binding.offset, ends + origin - binding.offset), instruction.access
+            position = instruction.position if instruction.position.line else None
+            touches[store].append(touch := Touch(operation, spans, writes, access.atomic, position, variable, origin))
+            # Where two names overlap, the footprint does not tell which was used.
+            if memory and all(each.flags == memory.flags for each in objects.values() if each.store is store):
+                yield from hazards.forbidden_uses(store, memory.flags, touch)
+            yield from hazards.uses_while_mapped(store, touch)
+            yield from () if writes else hazards.unwritten_reads(store, touch, is_part=access.incidental)
+    for store, own in touches.items():
+        yield from hazards.observe(store, own, host.queues.host)
+        for touch in own:
+            if touch.writes:
+                store.mark(touch.spans)
+
+
+class Stores:
+    """The program's memory, as one launch finds it."""
+
+    is_all_known = True
+
+    def __init__(self, host: Host, objects: Mapping[str, Memory]) -> None:
+        self._host, self._stores = host, {each.store.arena: each.store for each in objects.values()}
+        self._found: dict[Buffer, Bytes] = {}
+
+    def allocations(self) -> list[Buffer]:
+        return [Buffer(ADDRESSED, each.address, each.size) for each in self._host.shared.values()]
+
+    def read(self, buffer: Buffer) -> Bytes:
+        if buffer not in self._found:
+            store, start = self._place(buffer)
+            part = slice(start, start + buffer.size)
+            self._found[buffer] = store.read(self._host.peer, part) if store else np.zeros(buffer.size, np.uint8)
+        return self._found[buffer]
+
+    def variable(self, variable: Variable) -> bytes:
+        return b""
+
+    def write(self, buffer: Buffer, data: Bytes) -> None:
+        store, start = self._place(buffer)
+        if store and store.data is not None:
+            store.data[start : start + len(data)] = data
+        elif store and len(changed := np.flatnonzero(data != self._found[buffer])):
+            # The host's threads may be at work on the rest.
+            self._host.peer.write(store.address + start + int(changed[0]), data[changed[0] : changed[-1] + 1])
+
+    def _place(self, buffer: Buffer) -> tuple[Store | None, int]:
+        if buffer.arena != ADDRESSED:
+            return self._stores[buffer.arena], buffer.start
+        store = shared_at(self._host, buffer.start)
+        return store, buffer.start - (store.address if store else 0)

@@ -1,0 +1,114 @@
+"""The program's process, as the platform and the layer both need it."""
+
+import os
+import struct
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from warpsafe.hosts.capture import OPENED_VARIABLE
+from warpsafe.hosts.files import shortened
+from warpsafe.hosts.locating import Located, files_near, located
+from warpsafe.hosts.opencl.interface import ClError, Facts, Query
+from warpsafe.hosts.shim.lines import Lines
+from warpsafe.hosts.shim.peer import Call, Peer
+from warpsafe.ir import Position
+
+WORDS = struct.Struct("=16Q")
+
+
+class Addresses(NamedTuple):
+    """As native.c has them."""
+
+    platform_table: int
+    device_table: int
+    driver_table: int
+    dlopen: int
+    dlsym: int
+    getenv: int
+
+
+class Process:
+    def __init__(self, connection: Any, number: int) -> None:
+        self.peer, self._home = Peer(connection), Path("/proc", str(number))
+        self._executable = Path(os.path.realpath(self._home / "exe"))
+        self._lines = Lines(self._home, shortened(self._executable))
+        self.call = Call("", 0, b"", b"", b"")
+        self.platform = 0  # its handle
+        self.outcome = 0  # of the driver's own function
+
+    def next_call(self) -> list[int]:
+        """Its arguments, and then words that mean nothing."""
+        self.call = self.peer.next_call()
+        self.platform, self.outcome, *arguments = WORDS.unpack(self.call.arguments)
+        return arguments
+
+    @cached_property
+    def addresses(self) -> Addresses:
+        return Addresses(*self.load(self.platform, len(Addresses._fields)))
+
+    @property
+    def site(self) -> Position:
+        return self._lines.site(self.call)
+
+    @property
+    def folder(self) -> str:
+        return os.path.realpath(self._home / "cwd")
+
+    @property
+    def has_one_thread(self) -> bool:
+        return len(list(self._home.glob("task/*"))) == 1
+
+    def variable(self, name: str) -> str:
+        """Of its environment, as that is now."""
+        address = self.peer.invoke(self.addresses.getenv, self.peer.text(name))
+        return self.peer.read_text(address) if address else ""
+
+    def locate(self, text: str) -> Located:
+        opened = [Path(self.folder, each) for each in reversed(self.variable(OPENED_VARIABLE).splitlines())]
+        callers = [Path(each.file).absolute() for each in self._lines.callers(self.call)]
+        programs = callers if self.call.python_frames else [*callers, self._executable]
+        folders = dict.fromkeys([*(each.parent for each in programs), Path(self.folder)])
+        files = [*map(shortened, (*opened, *callers)), *(file for each in folders for file in files_near(each))]
+        return located(text, files, self.site)
+
+    def load(self, address: int, length: int) -> tuple[int, ...]:
+        """Sizes or handles."""
+        return self.peer.load(_required(address), f"{length}Q") if length else ()
+
+    def read(self, address: int, size: int) -> bytes:
+        return self.peer.read(_required(address), size).tobytes()
+
+    def text(self, address: int) -> str:
+        return self.peer.read_text(address) if address else ""
+
+    def properties(self, address: int) -> dict[int, int]:
+        found: dict[int, int] = {}
+        for place in count(address, 16) if address else ():
+            if not (name := self.load(place, 1)[0]):
+                break
+            found[name] = self.load(place + 8, 1)[0]
+        return found
+
+    def give(self, address: int, data: bytes) -> None:
+        """A result, if the program wants it."""
+        if address:
+            self.peer.write(address, np.frombuffer(data, np.uint8))
+
+    def answer(self, query: Query, facts: Facts) -> None:
+        if (fact := facts.get(query.name)) is None:
+            raise ClError("INVALID_VALUE")
+        data = f"{fact}\0".encode(errors="replace") if isinstance(fact, str) else fact() if callable(fact) else fact
+        if query.value and query.room < len(data):
+            raise ClError("INVALID_VALUE", f"its answer has {len(data):,} bytes, and there is room for {query.room:,}")
+        self.give(query.value, data)
+        self.give(query.size_result, struct.pack("Q", len(data)))
+
+
+def _required(address: int) -> int:
+    if not address:
+        raise ClError("INVALID_VALUE", "it is given a null pointer")
+    return address

@@ -1,0 +1,37 @@
+"""Each fault is on a line that names it."""
+
+import numpy as np
+import pyopencl as cl
+
+SOURCE = """
+kernel void add(global int *to) { to[get_global_id(0)] += 1; }
+"""
+flags = cl.mem_flags
+context = cl.create_some_context(interactive=False)
+queue, other = cl.CommandQueue(context), cl.CommandQueue(context)
+loose = cl.CommandQueue(context, properties=cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE)
+add = cl.Program(context, SOURCE).build().add
+zeros = np.zeros(64, np.int32)
+
+
+def buffer(access=0):
+    return cl.Buffer(context, flags.COPY_HOST_PTR | access, hostbuf=zeros)
+
+
+data = buffer()
+add(queue, (8,), None, data[128:])
+cl.enqueue_copy(other, zeros[:32], data)
+cl.enqueue_copy(other, zeros, data)  # reads byte 128 of a buffer while `add` writes it in another queue
+
+data = buffer()
+cl.enqueue_fill_buffer(loose, data, np.int32(0), 0, 8)
+cl.enqueue_marker(loose)
+cl.enqueue_copy(loose, zeros, data)  # in the same out-of-order queue
+
+data = buffer()
+mapped, _ = cl.enqueue_map_buffer(queue, data, cl.map_flags.WRITE, 16, 4, np.int32)
+add(queue, (4,), None, data)
+add(queue, (8,), None, data)  # `to[4]` while the host has it mapped for writing
+
+add(queue, (8,), None, buffer(flags.READ_ONLY))  # writes `to[0]`, whose buffer is CL_MEM_READ_ONLY
+add(queue, (8,), None, cl.Buffer(context, 0, 32))  # reads `to[0]`, which nobody has written
