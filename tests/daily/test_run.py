@@ -227,7 +227,8 @@ def test_the_options_that_choose_the_code_are_followed(pocl, run, options, condi
     assert findings(run("app.py", options=("--target", "intel"))[1]) == {("k", "unsynchronized", 3)}
 
 
-def test_no_finding_points_into_the_cache_of_pyopencl(pocl, run, tmp_path):
+def test_with_no_layer_no_finding_points_into_the_cache_of_pyopencl(pocl, run, tmp_path, monkeypatch):
+    monkeypatch.setattr("warpsafe.hosts.opencl.installing.is_supported", lambda: False)
     source = "kernel void k(global int *a) { *a = get_global_id(0); }"
     # PyOpenCL keeps a cache only for drivers that have none, or where it is told to.
     Path("app.py").write_text(
