@@ -45,3 +45,21 @@ def test_the_static_runtime_is_refused_before_it_runs(command):
     output = command("run", "--", "./app")
     assert (output.status, output.out) == (2, "")
     assert "static runtime" in output.err and "-cudart shared" in output.err
+
+
+def test_linking_virtual_memory_pools_and_graph_memory_work_as_on_a_gpu(command, tmp_path):
+    build(PROGRAMS / "services.c", stand_in_library(tmp_path))
+    output = command("run", "--target", "A100", "--", "./app")
+    assert (output.status, output.out) == (0, "111 2\ndone\n"), output.err
+    assert "what the graph's last launch allocated has not been freed" in output.err
+
+
+def test_a_cubin_from_nvrtc_runs_from_its_ptx_with_lines(command, tmp_path):
+    nvrtc = NVIDIAS_RUNTIME.with_name("libnvrtc.so.13")
+    build(PROGRAMS / "compiled.c", nvrtc, f"-Wl,--disable-new-dtags,-rpath,{nvrtc.parent}", stand_in_library(tmp_path))
+    output = command("run", "--target", "A100", "--format", "json", "--output", "report.json", "--", "./app")
+    assert (output.status, output.out) == (1, "said 1.5\n"), output.err
+    report = json.loads(Path("report.json").read_text())
+    (finding,) = report["results"][0]["findings"]
+    assert [(Path(at["file"]).name, at["line"]) for at in finding["locations"]] == [("say.cu", 2), ("compiled.c", 19)]
+    assert "cuGetExportTable" not in output.err

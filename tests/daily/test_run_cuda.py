@@ -68,6 +68,40 @@ def test_a_kernel_of_a_library_is_placed_at_the_call_that_launches_it(command):
     assert {(x["cause"], at["line"]) for x in findings() for at in x["locations"]} == {("past-the-end", 4)}
 
 
+def test_textures_and_surfaces_give_what_a_gpu_gives(command):
+    output = command("run", PROGRAMS / "textures.cu", "--target", "A100", "--launches", "1", "--schedules", "1")
+    assert output.status == 0, output.err
+    for own, real in zip(output.out.splitlines(), (PROGRAMS / "textures.txt").read_text().splitlines(), strict=True):
+        if own.startswith("normalized linear"):  # a GPU also rounds the product of two weights, of texels up to 64
+            numbers = [[float(each) for each in re.findall(r"[.\d]+", line)] for line in (own, real)]
+            assert numbers[0] == pytest.approx(numbers[1], abs=64 / 512)
+        else:
+            assert own == real
+
+
+def test_device_code_may_use_the_functions_and_variables_of_another_file(command):
+    Path("library").mkdir()
+    Path("library/scale.cu").write_text(
+        "#ifndef STEP\n#define STEP 1\n#endif\n__constant__ int factor;\n"
+        "__device__ void scale(int *a) { a[threadIdx.x] = factor + STEP; }"
+    )
+    Path("app.cu").write_text(
+        "#define STEP 5\nextern __constant__ int factor; __device__ void scale(int *);\n"
+        "__global__ void k(int *a) { scale(a); }\n"
+        "int main() { int *a, ten = 10; cudaMallocManaged(&a, 8), cudaMemcpyToSymbol(factor, &ten, 4);\n"
+        'k<<<1, 3>>>(a), cudaDeviceSynchronize(), printf("%d", a[1]); }'
+    )
+    output = command("run", "app.cu", "library/scale.cu", "--target", "A100", *REPORT)
+    assert (output.status, output.out) == (1, "11"), output.err
+    places = [(at["file"], at["line"]) for at in findings()[0]["locations"]]
+    assert places == [("library/scale.cu", 5), ("app.cu", 3), ("app.cu", 5)]
+
+    for file in ("app.cu", "library/scale.cu"):
+        Path(file).write_text(Path(file).read_text() + "\nstatic __device__ int own() { return STEP; }")
+    output = command("run", "app.cu", "library/scale.cu")
+    assert output.status == 2 and "redefinition of 'own'" in output.err and "-rdc=true" in output.err
+
+
 def test_what_is_not_defined_is_named(command):
     Path("app.cu").write_text("int elsewhere(); int main() { return elsewhere(); }")
     output = command("run", "app.cu")

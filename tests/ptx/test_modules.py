@@ -213,7 +213,7 @@ def test_findings(body, threads, expected):
         (
             "tex.1d.v4.s32.s32 {r0, r1, r2, r3}, [p, {t}];",
             "",
-            ":5: the PTX instruction `tex.1d.v4.s32.s32` is not modelled",
+            ":5: the PTX instruction `tex.1d.v4.s32.s32`, unless `warpsafe run` makes the texture, is not",
         ),
         (
             ".loc 1 30 1\nmov.u32 r0, %smid;",
@@ -250,6 +250,15 @@ def test_a_vector_may_tear_except_in_nvidias_libraries(file, may_tear):
     text = module(body, after=f'.file 1 "{file}"')
     result = findings(text, VOLTA, groups=2, group_size=1, args={"data": "int[2]"}, exhaustive=True)
     assert ("assertion" in result) == may_tear
+
+
+@pytest.mark.parametrize(("file", "may_tear"), [("/src/a.cu", True), ("/usr/local/cuda/include/cub/a.cuh", False)])
+def test_so_may_one_of_16_bytes(file, may_tear):
+    body = """.loc 1 1 1
+    mov.u32 r0, %ctaid.x; setp.eq.u32 q0, r0, 0; @q0 st.relaxed.gpu.v2.u64 [p], {1, 1};
+    ld.relaxed.gpu.v2.u64 {d1, d2}, [p]; setp.ne.u64 q1, d1, d2; @q1 trap;"""
+    text = module(body, after=f'.file 1 "{file}"')
+    assert ("assertion" in findings(text, VOLTA, groups=4, group_size=1, args={"data": "long[2]"})) == may_tear
 
 
 def test_a_damaged_module_is_read_or_refused(tmp_path):

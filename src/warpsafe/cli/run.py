@@ -13,7 +13,8 @@ from warpsafe.cli.console import complain, remark, require_writable, wants_colou
 from warpsafe.cli.destination import UNFINISHED, destination
 from warpsafe.errors import InputError
 from warpsafe.hosts.consumer import Consumer, tally
-from warpsafe.hosts.cuda.binaries import for_command
+from warpsafe.hosts.cuda.binaries import for_command, sees_gpu
+from warpsafe.hosts.cupti.injection import with_injection
 from warpsafe.hosts.opencl.installing import with_opencl
 from warpsafe.hosts.opengl.libraries import with_hooks
 from warpsafe.hosts.program import run_program
@@ -21,10 +22,11 @@ from warpsafe.hosts.session import Session
 from warpsafe.hosts.vulkan.loader import NO_DRIVER, lacks_driver, with_layer
 from warpsafe.job import Job
 from warpsafe.project import Plan
+from warpsafe.project.plan import as_operand
 from warpsafe.report.model import KernelReport, Problem
 from warpsafe.report.report import Exit, Report
 from warpsafe.report.summary import rows, total
-from warpsafe.report.terminal import Pen
+from warpsafe.report.terminal import Pen, shell_command
 
 NO_LAUNCH = "the program made no launch that `run` can see, so nothing was checked"
 
@@ -51,16 +53,31 @@ def run(options: Namespace) -> int:
         pen = Pen(wants_colour(sys.stderr))
         remark("\n".join([*rows(session.kernels, pen), "", total(session.kernels, session.problems, pen)]))
         remark(tally(session.consumer.counts))
+    _tell_of_recording(session, options.record)
     if report.exit_code == Exit.ERRORS:
         return Exit.ERRORS
     if session.problems:
         return status or BAD_INPUT
+    if session.only_recorded and not session.kernels:
+        return status
     if not session.kernels:
         complain(NO_LAUNCH, "warning")
         if not options.sources and lacks_driver(ENVIRONMENT):
             complain(NO_DRIVER, "note")
         return status or Exit.INCONCLUSIVE
     return status or report.exit_code
+
+
+def _tell_of_recording(session: Session, path: str) -> None:
+    """Of the launches that a real GPU has run."""
+    if session.passed_over:
+        libraries = ", ".join(f"{count:,} of {name}" for name, count in session.passed_over.most_common())
+        remark(f"libraries' own launches, which are not recorded: {libraries}")
+    if count := session.only_recorded:
+        command = shell_command(["warpsafe", "check", as_operand(path)])
+        remark(
+            f"{count:,} {'launch' if count == 1 else 'launches'} on the GPU recorded, and not checked yet: {command}"
+        )
 
 
 @contextmanager
@@ -87,7 +104,10 @@ def _recording(path: str | None, session: Session) -> Iterator[None]:
 def _run(options: Namespace, session: Session) -> int:
     with TemporaryDirectory(prefix="warpsafe-") as folder:
         if not options.sources:
-            environment = for_command(options.program[0], ENVIRONMENT, Path(folder))
+            if options.record and sees_gpu(ENVIRONMENT):
+                environment = with_injection(ENVIRONMENT, Path(folder))
+            else:
+                environment = for_command(options.program[0], ENVIRONMENT, Path(folder))
             environment = with_layer(environment, Path(folder))
             environment = with_hooks(environment, Path(folder))
             environment = with_opencl(environment, Path(folder))

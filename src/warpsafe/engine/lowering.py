@@ -248,6 +248,7 @@ class Lowering:
                     leniencies=access.leniencies,
                     nonprivate=access.nonprivate,
                     reads_back=access.reads_back,
+                    half=access.half,
                     is_read_only=access.is_read_only,
                     needs_own_fence=access.needs_own_fence,
                     meets_read_cache=access.meets_read_cache,

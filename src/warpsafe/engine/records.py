@@ -57,6 +57,7 @@ class Site:
     leniencies: int = 0  # those that apply here
     nonprivate: int = 0
     reads_back: int = 0
+    half: int = 0
     is_read_only: int = 0
     needs_own_fence: int = 0
     meets_read_cache: int = 0

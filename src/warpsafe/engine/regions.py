@@ -69,8 +69,9 @@ class Regions:
             return Window(region, origin, 0, variable.size or 0)
         if binding.allocation == NULL:
             return Window()
-        end = binding.offset + size_of(variable, self.launch)
-        return Window(region, origin, 0 if binding.size is None else binding.offset, end)
+        if binding.size is None:  # its offset may even lie outside
+            return Window(region, origin, 0, len(self.launch.memory[binding.allocation]))
+        return Window(region, origin, binding.offset, binding.offset + size_of(variable, self.launch))
 
     def _origin(self, variable: Variable) -> int:
         binding = self.launch.binding_of(variable)
@@ -147,7 +148,10 @@ class Regions:
 
 
 def size_of(variable: Variable, launch: Launch) -> int:
-    return len(launch.bytes_of(variable)) if launch.binding_of(variable) else variable.size or 0
+    """From where it points, which may be before its allocation, to the end."""
+    if not (binding := launch.binding_of(variable)):
+        return variable.size or 0
+    return len(launch.bytes_at(binding)) - min(binding.offset, 0)
 
 
 def _padded(size: int) -> int:

@@ -18,6 +18,8 @@ from warpsafe.launch.memory import ADDRESS_BYTES, NULL, SPACING, AddressSpace, B
 from warpsafe.launch.sizes import require_room
 
 LOWEST_ADDRESS = 1 << 16
+# How far from an allocation a pointer is taken to belong to it, and how far it cannot be one from `malloc`.
+FARTHEST_OFFSET, PLAIN_OFFSET = 1 << 29, 2048
 ANY_DEVICE_MEMORY = AddressSpace({LOWEST_ADDRESS: SPACING - LOWEST_ADDRESS})
 
 
@@ -181,12 +183,20 @@ class Arguments:
         if address == NULL:
             return None
         holders = [buffer for buffer in self._known if buffer.start <= address <= buffer.start + buffer.size]
-        if not holders and self._memory.is_all_known:  # it is a fault only if the kernel follows it
-            self.strays[variable.name] = address
-            return Pointer(Buffer(ADDRESSED, address, 0), 0) if address < SPACING // 2 else None
+        if not holders and self._memory.is_all_known:
+            return self._outside(variable, address)
         if not holders:
             raise InputError(f"`{variable.name}` points to {address:#x}, which is in no memory that `run` can see")
         return Pointer(max(holders), address - max(holders).start)
+
+    def _outside(self, variable: Variable, address: int) -> Pointer | None:
+        """It is a fault only if the kernel goes there. It may be meant for an index that starts at 1, or further on."""
+        nearest = min(self._known, key=lambda each: _distance(each, address), default=Buffer(ADDRESSED, 0, 0))
+        if (distance := _distance(nearest, address)) > PLAIN_OFFSET or not nearest.size:
+            self.strays[variable.name] = address
+        if distance < FARTHEST_OFFSET and nearest.size:
+            return Pointer(nearest, address - nearest.start)
+        return Pointer(Buffer(ADDRESSED, address, 0), 0) if address < SPACING // 2 else None
 
     @cached_property
     def _known(self) -> set[Buffer]:
@@ -266,6 +276,10 @@ def _overlapping(buffers: Iterable[Buffer]) -> Iterator[list[Buffer]]:
         cluster.append(each)
     if cluster:
         yield cluster
+
+
+def _distance(buffer: Buffer, address: int) -> int:
+    return max(buffer.start - address, address - buffer.start - buffer.size)
 
 
 def _span(cluster: list[Buffer]) -> int:

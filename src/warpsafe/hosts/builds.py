@@ -21,6 +21,7 @@ from warpsafe.frontends.ptx import parsed
 from warpsafe.frontends.ptx.binaries import REBUILD
 from warpsafe.frontends.ptx.variables import variables_of
 from warpsafe.frontends.source import Source
+from warpsafe.hosts.cuda.printing import printing_kernel
 from warpsafe.hosts.dispatch import Module
 from warpsafe.hosts.files import Files
 from warpsafe.include import FOLDER
@@ -71,6 +72,8 @@ class Library:
             raise InputError(on_device.shortfall or on_device.obstacle)
         by_target = {target: _fitted(build, kernel) for target, build in own.items()}
         printing = self.unit(module).printing(name, site) if _is_unit(module) else None
+        if module.language == "ptx":
+            printing = printing_kernel(source, name, kernel.name)
         if module.language == "opencl" and not module.usual_standard and program.may_print:
             (printing,) = Builds(program.reader(name, {**dict(module.values), PRINTS: ""}), compilers).kernels()
         device = opencl_device(targets) if module.language == "opencl" else device_among(targets, module.architecture)

@@ -26,7 +26,8 @@ def run_program(command: Sequence[str], environment: dict[str, str], greet: Gree
     with Listener(backlog=WAITING_PROCESSES) as listener:
         search_path = os.pathsep.join(filter(None, [str(STARTUP), environment.get("PYTHONPATH")]))
         added = {"PYTHONPATH": search_path, ADDRESS_VARIABLE: str(listener.address)}
-        added[COMPILER_VARIABLE] = str(ziglang() / "zig")
+        with suppress(InputError):  # recording on a GPU needs no compiler
+            added[COMPILER_VARIABLE] = str(ziglang() / "zig")
         try:
             process = subprocess.Popen(command, executable=executable, env=environment | added)
         except OSError as error:

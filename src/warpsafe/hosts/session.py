@@ -1,12 +1,14 @@
 """One run of a program: feeds its launches to the consumer, and keeps what comes of them."""
 
 import json
+from collections import Counter
 from collections.abc import Hashable
 from pkgutil import resolve_name
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from warpsafe.hosts.captured import Captured, GateMemory
 from warpsafe.hosts.consumer import Consumed, Consumer, Failure, Watch
+from warpsafe.hosts.cuda.printing import formatted
 from warpsafe.hosts.dispatch import Dispatch, HostMemory, Module
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.program import Server
@@ -16,12 +18,16 @@ from warpsafe.ir import Language, Position
 from warpsafe.report.model import KernelReport, Problem
 from warpsafe.targets import Traits
 
+if TYPE_CHECKING:
+    from warpsafe.hosts.recording.writer import Snapshot
+
 # What answers each shim. It is made with the connection, the greeting and the session, and has `serve`.
 SHIMS = {
     "opengl": "warpsafe.hosts.opengl.server:Server",
     "cuda": "warpsafe.hosts.cuda.calls:Runtime",
     "vulkan": "warpsafe.hosts.vulkan.layer:Layer",
     "opencl": "warpsafe.hosts.opencl.serving:Server",
+    "cupti": "warpsafe.hosts.cupti.recorder:Recorder",
 }
 
 
@@ -40,7 +46,9 @@ class Session:
         self.consumer, self._voice = consumer, voice
         self.kernels: list[KernelReport] = []
         self.problems: list[Problem] = []
-        self.modules: list[Module] = []  # the CUDA files of a program that was built here
+        self.modules: dict[int, Module] = {}  # of a CUDA program that was built here, by their files' places
+        self.only_recorded = 0  # launches on a real GPU
+        self.passed_over: Counter[str] = Counter()  # those of each library whose kernels are not the user's
         self._warnings: set[str] = set()
         self._builds: dict[Hashable, Module] = {}
 
@@ -55,7 +63,8 @@ class Session:
 
     def cuda_device(self, path: str = "") -> Traits:
         """What a CUDA program with no GPU runs on: the last of its targets."""
-        return self.consumer.targets(path or (self.modules[0].file if self.modules else "program"), Language.CUDA)[-1]
+        first = next((each.file for each in self.modules.values()), "program")
+        return self.consumer.targets(path or first, Language.CUDA)[-1]
 
     def execute(self, name: str, dispatch: Dispatch, memory: HostMemory, watch: Watch) -> Consumed | None:
         """For a runtime, which has no device. None if the launch is refused."""
@@ -89,6 +98,12 @@ class Session:
 
     def let_pass(self, site: Position, name: str, error: Exception) -> None:
         self.refuse(site, f"`{name}` is launched unchecked: {self.describe(error)}")
+
+    def record(self, dispatch: Dispatch, title: str, memory: "Snapshot") -> None:
+        """With no check, since a real GPU runs it."""
+        assert self.consumer.recorder
+        self.consumer.recorder.add_launch(dispatch, title, memory, ())
+        self.only_recorded += 1
 
     def blame(self, name: str, faults: list[HostFault]) -> None:
         self._add(self.consumer.blame(name, faults))
@@ -128,6 +143,8 @@ class Session:
         self._add(consumed.report)
         for buffer, data in consumed.left.items():
             memory.write(buffer, data)
+        if text := formatted(consumed.printed):
+            connection.send_bytes(json.dumps({"print": text.decode(errors="replace")}).encode())
         return _why_stopped(launch.name, consumed)
 
     def _add(self, kernel: KernelReport | None) -> None:

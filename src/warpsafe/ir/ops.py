@@ -300,6 +300,14 @@ class Order(IntFlag):
     VISIBLE = 16  # and an acquire makes such writes visible
 
 
+class Half(IntEnum):
+    """Of an atomic access of 16 bytes, which is two with no pause between them."""
+
+    WHOLE = 0
+    FIRST = 1
+    SECOND = 2
+
+
 class Leniency(IntFlag):
     """The memory rules that not every language has. `passes.memory_rules` says where each holds."""
 

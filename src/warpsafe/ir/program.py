@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from warpsafe.classes import dataclass
-from warpsafe.ir.ops import Leniency, Op, Order, Scope, Space
+from warpsafe.ir.ops import Half, Leniency, Op, Order, Scope, Space
 from warpsafe.ir.values import Address, Position, Register, Value, Variable
 
 Dim3 = tuple[int, int, int]
@@ -61,6 +61,7 @@ class Access:
     holds_address: bool = False  # a store that the source makes of a pointer
     is_read_only: bool = False  # a load through a cache that no write updates, as `__ldg` is
     needs_own_fence: bool = False  # a load that sees its own lane's store only after a fence, as of an OpenCL image
+    half: Half = Half.WHOLE
     is_system_wide: bool = False  # the host or another GPU may use it too, though neither is modelled
     incidental: bool = False  # moves part of a vector or aggregate; such a load is dropped if its value is unused
     forgets: Undefined | None = None  # a store of no value to its whole variable, whose lifetime starts or ends

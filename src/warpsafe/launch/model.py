@@ -125,7 +125,7 @@ class Launch:
         """A view, of the launch's own memory or of what a run has left."""
         if binding.allocation == NULL:
             return np.zeros(0, np.uint8)
-        return (memory or self.memory)[binding.allocation][binding.offset :][: binding.size]
+        return (memory or self.memory)[binding.allocation][max(binding.offset, 0) :][: binding.size]
 
     def bytes_of(self, variable: Variable, memory: Memory | None = None) -> Bytes:
         return self.bytes_at(self.binding_of(variable) or Binding(NULL), memory)

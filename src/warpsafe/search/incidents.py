@@ -177,7 +177,7 @@ class Witness:
         if incident.problem == Problem.MISALIGNED:
             detail = f"it covers {span}, which is no multiple of {_alignment(site)}"
             return self._bad_access(incident, Kind.OUT_OF_BOUNDS, Cause.MISALIGNED, detail)
-        cause = Cause.BEFORE_THE_START if offset < 0 else Cause.PAST_THE_END
+        cause = Cause.BEFORE_THE_START if min(offset, incident.offset) < 0 else Cause.PAST_THE_END
         detail = f"it covers {span}, and `{variable.name}` has {_bytes(size_of(variable, self.launch))}"
         fault = self._bad_access(incident, Kind.OUT_OF_BOUNDS, cause, detail).fault
         if variable.extent and offset < 0:  # the index only stands for "outside"

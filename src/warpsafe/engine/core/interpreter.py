@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.undefined import Undefined
     from warpsafe.engine.layouts import Halt
     from warpsafe.engine.records import Choice, Code, Drift, Problem, Status
-    from warpsafe.ir.ops import ACCESSES, ARITHMETIC, CONTROL, COPYING, COUNTED, MEETINGS, PURE, Op, Scope, Space
+    from warpsafe.ir.ops import ACCESSES, ARITHMETIC, CONTROL, COPYING, COUNTED, MEETINGS, PURE, Half, Op, Scope, Space
 
 TIME_SLICE: int = 512  # trips round loops
 LONGEST_PAUSE: int = 8  # rounds
@@ -249,12 +249,12 @@ class Interpreter:
     def _access(self, code: pointer[Code]) -> bool:
         state, memory, site = self.state, self.memory, self.state.sites + code.detail
         is_hostile = state.chooser.hostile
-        was_split: bool = is_hostile and site.atomic != 0 and self._split(code)
+        was_split: bool = is_hostile and site.atomic != 0 and site.half == Half.WHOLE and self._split(code)
         if state.group.has_marks or code.may_mark:
             self.undefined.observe_access(code)
         memory.access(code)
         state.subgroup.wrote |= memory.changed
-        if not is_hostile:
+        if not is_hostile or site.half == Half.FIRST:
             return True
         kind: int = Choice.PAUSE_AFTER_PLAIN
         if site.atomic or site.is_volatile:

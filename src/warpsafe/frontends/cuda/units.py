@@ -20,8 +20,8 @@ from warpsafe.frontends.source import PRINTED, NoKernelError, Source
 from warpsafe.ir import Builder, Function, Kernel, Position, Variable
 
 LOCATION = re.compile(r"!dbg (!\d+)")
-# Integers of 128 bits are not modelled, and Thrust would count with them. The host's side needs this too.
-MACROS = ("CCCL_DISABLE_INT128_SUPPORT",)
+# Integers of 128 bits are not modelled, and Thrust would count with them. The host's side needs these too.
+MACROS = ("CCCL_DISABLE_INT128_SUPPORT", "__WARPSAFE_RUN")
 APPENDIX = '\n\n#include "warpsafe_printing.h"\n'
 
 
@@ -50,6 +50,12 @@ class Unit(Compilations):
             return self.read(compilers)
 
         return read
+
+    def defines(self, symbol: str) -> bool:
+        """A function or a variable of the device's."""
+        module = self.code.module
+        variable = module.variable(f"@{symbol}")
+        return f"@{symbol}" in module.definitions or bool(variable and variable.initializer)
 
     def name_of(self, symbol: str) -> str:
         return _name(self.code.module, symbol)

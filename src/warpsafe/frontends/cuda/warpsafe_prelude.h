@@ -83,11 +83,21 @@ __WARPSAFE_DEVICE inline void operator delete[](void *, void *) noexcept {}
 #define __STORAGE__ extern const __device__  // of threadIdx and its kin
 #define __TEXTURE_INDIRECT_FUNCTIONS_H__
 #define __SURFACE_INDIRECT_FUNCTIONS_H__
+#ifdef __WARPSAFE_RUN  // a handle is then a number that the program gives, and no image that a launch must make up
+#define cudaTextureObject_t __warpsafe_handle
+#define cudaSurfaceObject_t __warpsafe_handle
+#define CUtexObject __warpsafe_handle
+#define CUsurfObject __warpsafe_handle
+#endif
 #include <cuda.h>
 #include <cuda_runtime.h>
 
 #include "warpsafe_atomics.h"
+#ifdef __WARPSAFE_RUN
+#include "warpsafe_described_textures.h"
+#else
 #include "warpsafe_textures.h"
+#endif
 
 // CCCL 3.1 to 3.3 mark deduction guides as the host's, which clang refuses. What has no mark is the host's anyway.
 #include <cuda/std/__cccl/version.h>

@@ -39,6 +39,7 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
     position, function = first_position(module, entry), Function(name)
     start = Builder(function, position)
     machine, builder = Machine(start), Builder(function, position)
+    machine.has_descriptors = module.has_descriptors
     context, first = Context(module, builder, machine, Variables(module, machine, position)), builder.block
     parameters = _parameters(module, entry)
     for variable in parameters:

@@ -12,7 +12,7 @@ LOCATION = re.compile(rf"\.loc\s++{PLACE}(?:.*\binlined_at\s++{PLACE})?")
 # What comes with a compiler. A finding in it is shown at the user's line that leads there.
 LIBRARY = re.compile(
     r"/targets/[^/]+/include/|/(cuda(-[0-9.]+)?|CUDA/v[0-9.]+|nvidia/\w+)/(bin/\.\./+)?include/|^/usr/include/"
-    r"|/lib/clang/|/ziglang/|/triton/language/|/numba/(cuda|core|np|cpython)/"
+    r"|/lib/clang/|/ziglang/|/triton/language/|/torch/include/|/numba/(cuda|core|np|cpython)/"
 )
 MAX_CALLERS = 50
 

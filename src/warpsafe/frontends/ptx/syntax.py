@@ -9,6 +9,7 @@ from math import prod
 from typing import NamedTuple
 
 from warpsafe.errors import InputError
+from warpsafe.frontends.cuda.ptx.machine import DESCRIPTORS
 from warpsafe.frontends.cuda.ptx.operation import TYPES
 from warpsafe.frontends.cuda.ptx.statements import NAME
 from warpsafe.frontends.llvm import UnsupportedError
@@ -112,6 +113,7 @@ class Module:
         self.dialects: dict[str, str] = {}
         self.scratch: set[str] = set()
         self.cooperative: set[str] = set()
+        self.has_descriptors = DESCRIPTORS in text
         self._asm_marks = [mark.start() for mark in ASM_MARK.finditer(text)]
         self._text = PROSE.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
         self._line_ends = [end.start() for end in re.finditer("\n", self._text)]

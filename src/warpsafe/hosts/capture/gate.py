@@ -1,7 +1,8 @@
 """Holds a launch until the command has checked it.
 
 The program sends a launch as JSON. The command may ask for memory, which is sent as bytes, and ends with its verdict.
-Where the program has no device, the command executes the launch, and first sends back each buffer that it has written.
+Where the program has no device, the command executes the launch, and first sends back each buffer that it has written
+and what it has printed.
 """
 
 from __future__ import annotations
@@ -37,7 +38,9 @@ def admit(launch: Message, read: Reader, write: Writer | None = None) -> None:
     with Client(os.environ[ADDRESS_VARIABLE]) as command:
         command.send_bytes(json.dumps(launch).encode())
         while "stop" not in (reply := json.loads(command.recv_bytes())):
-            if write and "write" in reply:
+            if "print" in reply:
+                print(reply["print"], end="", flush=True)
+            elif write and "write" in reply:
                 write(reply, command.recv_bytes())
             else:
                 command.send_bytes(read(reply))

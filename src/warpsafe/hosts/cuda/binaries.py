@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,12 @@ def uses_cuda(program: Path) -> bool:
         if elf.get_section_by_name(".nv_fatbin"):
             raise InputError(f"{program} has CUDA's static runtime, which works only with NVIDIA's driver; {REBUILD}")
     return False
+
+
+def sees_gpu(environment: Mapping[str, str]) -> bool:
+    """One of NVIDIA's."""
+    is_hidden = environment.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return not is_hidden and any(map(os.path.exists, REAL_DRIVERS))
 
 
 def is_python(program: Path) -> bool:

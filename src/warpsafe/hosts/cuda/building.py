@@ -8,10 +8,11 @@ from pathlib import Path
 from warpsafe.errors import InputError
 from warpsafe.files import read_file, require_utf8
 from warpsafe.frontends.cuda.compiler import LIBRARY_MACRO, PRELUDE, Compilation, nvidia_headers
-from warpsafe.frontends.cuda.units import MACROS
+from warpsafe.frontends.cuda.units import MACROS, Unit
 from warpsafe.frontends.llvm.clang import MAIN_FILE, ziglang
 from warpsafe.frontends.source import macro
 from warpsafe.hosts.builds import Library
+from warpsafe.hosts.cuda.joining import joined_modules
 from warpsafe.hosts.cuda.stubs import NATIVE, stand_in_source
 from warpsafe.hosts.dispatch import Module
 from warpsafe.hosts.shim.building import GLIBC, is_supported, shown, zig
@@ -36,17 +37,29 @@ class Builder:
             raise InputError("running a CUDA program needs Linux with glibc, on x86-64 or AArch64")
         self._folder, self._defines, self._include_dirs = folder, tuple(defines), tuple(include_dirs)
         self._target = f"{platform.machine()}-linux-gnu"
-        self.modules: list[Module] = []
+        self.modules: dict[int, Module] = {}  # by the places of their files
 
     def build(self, files: Sequence[str], architecture: str, library: Library, remark: Callable[[str], None]) -> Path:
-        objects = [self._compile(number, file, architecture, library) for number, file in enumerate(files)]
-        objects.append(self._stand_in((NATIVE / "maths.c").read_text(encoding="utf-8")))
+        contents = [read_file(file) for file in files]
+        for file, content in zip(files, contents, strict=True):
+            require_utf8(file, content)
+        modules = {
+            number: Module("cuda", file, content, self._defines, self._include_dirs, None, "", architecture, True)
+            for number, (file, content) in enumerate(zip(files, contents, strict=True))
+            if file.endswith(".cu")
+        }
+        units = {number: library.unit(module) for number, module in modules.items()}
+        self.modules = dict(zip(modules, joined_modules(list(modules.values()), library), strict=True))
+        objects = [self._compile(number, file, units.get(number), architecture) for number, file in enumerate(files)]
+        objects.append(self._stand_in())
         program = self._folder / "program"
-        link = ["-target", f"{self._target}.2.{GLIBC}", "-Os", "-g", "-no-pie", *objects, "-o", str(program)]
-        # zig compiles its C++ library when it is first needed, so a program that needs none is spared that.
-        errors = zig("cc", *link)
-        if any(map(OF_CXX_LIBRARY.search, UNDEFINED.findall(errors))):
-            errors = zig("c++", "-w", *link, on_delay=lambda: remark("compiling the C++ library, which is done once"))
+        errors = self._link(objects, program, remark)
+        # clang keeps the host's twin of a device variable to its own file.
+        twins = {n: [x for x in UNDEFINED.findall(errors) if unit.defines(x)] for n, unit in units.items()}
+        if any(twins.values()):
+            for number in filter(twins.get, twins):
+                self._compile(number, files[number], units[number], architecture, twins[number])
+            errors = self._link(objects, program, remark)
         if missing := UNDEFINED.findall(errors):
             hint = "name each of its source files; libraries such as cuBLAS are not modelled"
             raise InputError(f"the program does not define {', '.join(f'`{x}`' for x in missing[:8])}; {hint}")
@@ -54,26 +67,39 @@ class Builder:
             raise InputError(f"the program does not link:\n{shown(errors)}")
         return program
 
-    def _compile(self, number: int, file: str, architecture: str, library: Library) -> str:
-        content, output = read_file(file), self._folder / f"{number}.o"
-        require_utf8(file, content)
-        if file.endswith(".cu"):
-            module = Module("cuda", file, content, self._defines, self._include_dirs, None, "", architecture, True)
-            flags = list(self._as_cuda(library.unit(module).code.compilation, file, architecture))
-            self.modules.append(module)
+    def _link(self, objects: Sequence[str], program: Path, remark: Callable[[str], None]) -> str:
+        """zig compiles its C++ library when it is first needed, so a program that needs none is spared that."""
+        link = ["-target", f"{self._target}.2.{GLIBC}", "-Os", "-g", "-no-pie", *objects, "-o", str(program)]
+        errors = zig("cc", *link)
+        if any(map(OF_CXX_LIBRARY.search, UNDEFINED.findall(errors))):
+            errors = zig("c++", "-w", *link, on_delay=lambda: remark("compiling the C++ library, which is done once"))
+        return errors
+
+    def _compile(
+        self, number: int, file: str, unit: Unit | None, architecture: str, exported: Sequence[str] = ()
+    ) -> str:
+        output, listing = self._folder / f"{number}.o", self._folder / f"{number}.ll"
+        if unit:
+            flags = list(self._as_cuda(unit.code.compilation, number, file, architecture))
         else:
             settings = LIBCXX_SETTING.findall(PRELUDE.read_text(encoding="utf-8"))
             flags = [f"-D{name}={value}" for name, value in (*settings, *map(macro, self._defines))]
             flags += ["-x", "c"] if file.endswith(".c") else ["-x", "c++", "-std=gnu++17"]
         flags += [*(f"-I{each}" for each in (*self._include_dirs, FOLDER)), "-gline-tables-only"]
         operand = f"./{file}" if file.startswith(("-", "@")) else file
-        if errors := self._clang(*flags, operand, "-o", str(output), is_cxx=not file.endswith(".c")):
+        flags += ["-S", "-emit-llvm", "-o", str(listing)] if exported else ["-o", str(output)]
+        errors = self._clang(*flags, operand, is_cxx=not file.endswith(".c"))
+        if exported and not errors:
+            names = "|".join(map(re.escape, exported)).encode()
+            listing.write_bytes(re.sub(rb"(?m)^(@(?:%s) = )internal " % names, rb"\1dso_local ", listing.read_bytes()))
+            errors = self._clang(str(listing), "-o", str(output), is_cxx=False)
+        if errors:
             raise InputError(f"{file} does not compile for the host:\n{shown(errors)}")
         return str(output)
 
-    def _as_cuda(self, compilation: Compilation, file: str, architecture: str) -> Iterator[str]:
+    def _as_cuda(self, compilation: Compilation, number: int, file: str, architecture: str) -> Iterator[str]:
         """With what the device's side turned out to need, but with nothing left out."""
-        (remedies, macros), number = compilation.preamble, len(self.modules)
+        remedies, macros = compilation.preamble
         if "-fgpu-rdc" in remedies:
             raise InputError(f"{file} launches a kernel from the device, which is not modelled")
         yield from (*CUDA_FLAGS, f"-std={compilation.standard}", f"-D__WARPSAFE_ARCH={architecture.rstrip('af')}")
@@ -91,8 +117,8 @@ class Builder:
             if ";" not in original:
                 yield from ("-Xclang", "-remap-file", "-Xclang", f"{original};{self._write(f'{number}.{index}', text)}")
 
-    def _stand_in(self, appendix: str = "") -> str:
-        source, output = self._write("stand_in.c", (stand_in_source() + appendix).encode()), self._folder / "stand_in.o"
+    def _stand_in(self) -> str:
+        source, output = self._write("stand_in.c", stand_in_source("maths.c").encode()), self._folder / "stand_in.o"
         if errors := self._clang(source, "-fPIC", "-o", str(output), is_cxx=False):
             raise RuntimeError(errors)
         return str(output)

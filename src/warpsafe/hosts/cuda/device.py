@@ -17,6 +17,16 @@ SHARED_BYTES = 48 << 10  # for a block, unless its kernel opts in to more
 BLOCK_SIDES = (1024, 1024, 64)
 GRID_SIDES = ((1 << 31) - 1, 65535, 65535)
 PITCH_ALIGNMENT = 512
+TEXTURE_PITCH_ALIGNMENT = 32
+IMAGE_SIDES = {
+    "1D Width": (32768,),
+    "2D Width Height": (131072, 65536),
+    "3D Width Height Depth": (16384, 16384, 16384),
+    "1DLayered Width Layers": (32768, 2048),
+    "2DLayered Width Height Layers": (32768, 32768, 2048),
+    "Cubemap Width": (32768,),
+    "CubemapLayered Width Layers": (32768, 2046),
+}
 KILOHERTZ = 1_000_000  # so a step is a cycle
 ABILITIES = """
     CanMapHostMemory CanUseHostPointerForRegisteredMem ConcurrentKernels ConcurrentManagedAccess CooperativeLaunch
@@ -32,8 +42,11 @@ class Device:
         self.architecture = Architecture.parse(versions[0]) if versions else USUAL
         self.most_threads = min(traits.max_group_size, BLOCK_SIDES[0])
 
-    def facts(self) -> list[tuple[str, str, int | Dim3]]:
-        """Each by its name in `cudaDeviceProp` and in `cudaDeviceAttr`. What is not here, the device lacks."""
+    def facts(self) -> list[tuple[str, str, int | tuple[int, ...]]]:
+        """Each by its name in `cudaDeviceProp`, and in `cudaDeviceAttr`, where each part of one has an ending.
+
+        What is not here, the device lacks.
+        """
         number, shared = self.architecture.number, self.traits.max_shared_bytes
         return [
             ("major", "ComputeCapabilityMajor", number // 100),
@@ -41,8 +54,8 @@ class Device:
             ("multiProcessorCount", "MultiProcessorCount", MULTIPROCESSORS),
             ("warpSize", "WarpSize", WARP),
             ("maxThreadsPerBlock", "MaxThreadsPerBlock", self.most_threads),
-            ("maxThreadsDim", "MaxBlockDim", BLOCK_SIDES),
-            ("maxGridSize", "MaxGridDim", GRID_SIDES),
+            ("maxThreadsDim", "MaxBlockDim X Y Z", BLOCK_SIDES),
+            ("maxGridSize", "MaxGridDim X Y Z", GRID_SIDES),
             ("maxThreadsPerMultiProcessor", "MaxThreadsPerMultiProcessor", THREADS_PER_MULTIPROCESSOR),
             ("maxBlocksPerMultiProcessor", "MaxBlocksPerMultiprocessor", BLOCKS_PER_MULTIPROCESSOR),
             ("regsPerBlock", "MaxRegistersPerBlock", REGISTERS),
@@ -54,7 +67,16 @@ class Device:
             ("totalConstMem", "TotalConstantMemory", 64 << 10),
             ("memPitch", "MaxPitch", (1 << 31) - 1),
             ("textureAlignment", "TextureAlignment", PITCH_ALIGNMENT),
-            ("texturePitchAlignment", "TexturePitchAlignment", 32),
+            ("texturePitchAlignment", "TexturePitchAlignment", TEXTURE_PITCH_ALIGNMENT),
+            ("surfaceAlignment", "SurfaceAlignment", PITCH_ALIGNMENT),
+            *(
+                (f"max{kind}{shape.split()[0]}", f"Max{kind}{shape}", sides)
+                for kind in ("Texture", "Surface")
+                for shape, sides in IMAGE_SIDES.items()
+            ),
+            ("maxTexture2DLinear", "MaxTexture2DLinear Width Height Pitch", (131072, 65000, 2097120)),
+            ("", "MaxTexture1DLinearWidth", 1 << 28),
+            ("", "VirtualMemoryManagementSupported", 1),
             ("l2CacheSize", "L2CacheSize", 4 << 20),
             ("memoryBusWidth", "GlobalMemoryBusWidth", 256),
             ("asyncEngineCount", "AsyncEngineCount", 2),

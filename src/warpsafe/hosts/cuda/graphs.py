@@ -6,6 +6,7 @@ from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
 from warpsafe.classes import dataclass
+from warpsafe.hosts.cuda.heap import Allocation
 from warpsafe.hosts.cuda.interface import CudaError
 from warpsafe.hosts.ordering.order import Clock, Operation
 from warpsafe.ir import Position
@@ -17,6 +18,8 @@ class Work(NamedTuple):
     name: str
     site: Position
     do: Callable[[Operation], None] = lambda _: None
+    awaited: Callable[[], Clock] = dict  # what it waits for, besides its stream or its dependencies
+    allocation: Allocation | None = None  # that it makes
 
 
 @dataclass(eq=False)

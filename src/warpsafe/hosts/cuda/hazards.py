@@ -75,6 +75,10 @@ def uncooperative(operation: Operation, barrier: Position) -> HostFault:
 def _use_after_free(allocation: Allocation, touch: Touch) -> HostFault:
     assert allocation.freed_at
     deed = f"{verb(touch)} {naming(touch, touch.spans.hull.start)}"
+    if allocation.freed_at == allocation.made_at and allocation.is_graphs:
+        message = f"`{touch.operation.name}` {deed}, which its graph has not allocated yet"
+        places = (*places_of(touch, deed), *_made(allocation))
+        return HostFault(Kind.OUT_OF_BOUNDS, Cause.WILD_POINTER, message, "order it after that node", places)
     places = (*places_of(touch, deed), Place(allocation.freed_at, "freed here"), *_made(allocation))
     message = f"use after free: `{touch.operation.name}` {deed}, which has been freed"
     return HostFault(Kind.OUT_OF_BOUNDS, Cause.WILD_POINTER, message, FREE_LATER, places)

@@ -58,7 +58,7 @@ def _driver_names() -> Iterator[str]:
         linked[name] = symbol
         yield from [f"{symbol}_{suffix.lower()}"] if suffix else []
     yield from (linked.get(name, name) for name in re.findall(r"CUDAAPI\s+(cu\w+)\s*\(", text))
-    yield "cuGetProcAddress"  # which NVIDIA's runtime looks for
+    yield "cuGetProcAddress"  # its first form
 
 
 def runtime_version() -> int:

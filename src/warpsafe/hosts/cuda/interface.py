@@ -23,6 +23,7 @@ class CudaError(Exception):
     """What the real runtime would answer, such as `InvalidValue`. With a reason, the user is warned of it too."""
 
     def __init__(self, name: str, reason: str = "") -> None:
+        super().__init__(reason or name)
         self.name, self.reason = f"cudaError{name}", reason
 
 

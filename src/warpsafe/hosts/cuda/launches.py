@@ -12,6 +12,7 @@ from warpsafe.hosts.cuda.device import MULTIPROCESSORS, SHARED_BYTES
 from warpsafe.hosts.cuda.graphs import Work
 from warpsafe.hosts.cuda.heap import Allocation, Heap
 from warpsafe.hosts.cuda.interface import CudaError
+from warpsafe.hosts.cuda.parameters import arguments_at, used_axes
 from warpsafe.hosts.cuda.printing import formatted
 from warpsafe.hosts.cuda.registry import Entry
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
@@ -20,29 +21,24 @@ from warpsafe.hosts.execution import Execution
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.ordering.order import Operation, Touch
 from warpsafe.hosts.ordering.spans import Spans
-from warpsafe.ir import Kernel, Position, Variable
+from warpsafe.ir import Kernel, Variable
 from warpsafe.launch.memory import ADDRESS_BYTES, Bytes
 
 ERRORS = {Failure.HANG: "LaunchTimeout", Failure.UNFINISHED: "LaunchTimeout", Failure.ASSERTION: "Assert"}
 
 
 def launch(
-    runtime: Runtime, twin: int, sizes: Configuration, arguments: int | list[int], *, is_cooperative: bool = False
+    runtime: Runtime, twin: int, sizes: Configuration, addresses: int, extra: int = 0, *, is_cooperative: bool = False
 ) -> Work:
-    """`arguments` are their addresses, or the address of an array of those. They are copied now."""
+    """The arguments are copied now."""
     entry = runtime.registry.entry(twin)
     runtime.device.admit(sizes.grid, sizes.block)
-    kernel = kernel_of(runtime, entry)
-    if entry.module.language == "ptx" and b"vprintf" in entry.module.content:
-        runtime.session.warn(Position(runtime.executable, 0), "`printf` prints nothing in a kernel that runs from PTX")
+    kernel, axes = kernel_of(runtime, entry), used_axes(sizes.grid, sizes.block)
     resident = _resident(runtime, entry, kernel, sizes, is_cooperative=is_cooperative)
-    pointers = runtime.peer.load(arguments, f"{len(kernel.parameters)}Q") if isinstance(arguments, int) else arguments
-    values = (runtime.peer.read(at, x.size or ADDRESS_BYTES) for x, at in zip(kernel.parameters, pointers, strict=True))
-    axes = max((axis + 1 for sides in (sizes.grid, sizes.block) for axis in range(3) if sides[axis] > 1), default=1)
     dispatch = Dispatch(
         entry.module,
         entry.symbol,
-        [{"kind": "value", "data": each.tobytes().hex()} for each in values],
+        arguments_at(runtime.peer, [each.size or ADDRESS_BYTES for each in kernel.parameters], addresses, extra),
         sizes.site,
         group_size=sizes.block[:axes],
         groups=sizes.grid[:axes],

@@ -1,6 +1,7 @@
 """One process's CUDA runtime: its state, and the answer to each call."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import field
@@ -10,13 +11,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from warpsafe.classes import dataclass
 from warpsafe.hosts.cuda import hazards
-from warpsafe.hosts.cuda.binaries import is_python
+from warpsafe.hosts.cuda.binaries import RUNTIME, is_python
 from warpsafe.hosts.cuda.device import Device
 from warpsafe.hosts.cuda.graphs import Work
 from warpsafe.hosts.cuda.guards import Guards
 from warpsafe.hosts.cuda.headers import enumeration
 from warpsafe.hosts.cuda.heap import Allocation, Heap
 from warpsafe.hosts.cuda.interface import PER_THREAD, CudaError, NotModelledError, find_function, is_drivers, plain_name
+from warpsafe.hosts.cuda.mappings import Reservation
+from warpsafe.hosts.cuda.modules import Loader
 from warpsafe.hosts.cuda.registry import Registry
 from warpsafe.hosts.cuda.streams import Event, Stream, Streams
 from warpsafe.hosts.dispatch import Message
@@ -36,6 +39,8 @@ DEFAULT_STREAM, LEGACY_STREAM, PER_THREAD_STREAM = range(3)
 # The driver has no errors with these numbers. Its others have the runtime's.
 DRIVER_ERRORS = {
     "cudaErrorInvalidConfiguration": "cudaErrorInvalidValue",
+    "cudaErrorInvalidChannelDescriptor": "cudaErrorInvalidValue",
+    "cudaErrorInvalidFilterSetting": "cudaErrorInvalidValue",
     "cudaErrorInvalidPitchValue": "cudaErrorInvalidValue",
     "cudaErrorInvalidDeviceFunction": "cudaErrorInvalidResourceHandle",
 }
@@ -74,7 +79,8 @@ class Runtime:
         self.failure = ""  # the error of a launch, which all later calls give too
         self.limits: dict[int, int] = {}
         self._ignored_failures = 0
-        self.module_numbers = count(1)
+        self.loader = Loader(self.peer, self.device.architecture, has_descriptors=True)
+        self.reservations: list[Reservation] = []
         self._process = Path("/proc", str(greeting["process"]))
         self.executable = shortened(Path(os.path.realpath(self._process / "exe")))
         self._is_python = is_python(Path(self.executable))
@@ -91,8 +97,18 @@ class Runtime:
         return plain_name(self._call.name)
 
     @property
+    def symbol(self) -> str:
+        """The same, with its version."""
+        return self._call.name
+
+    @property
     def site(self) -> Position:
         return self.thread.launch_site or self._lines.site(self._call)
+
+    @property
+    def caller(self) -> str:
+        """The file whose code has made the call."""
+        return self._lines.caller(self._call, re.compile(f"/{RUNTIME}$"))
 
     @property
     def folder(self) -> str:

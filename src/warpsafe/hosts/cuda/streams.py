@@ -133,7 +133,7 @@ class Streams:
     def _do(self, work: Work | Graph, timeline: Hashable, start: Clock) -> Clock:
         if isinstance(work, Graph):
             return self._do_graph(work, timeline, start)
-        clock = {**start, timeline: next(self._ticks)}
+        clock = {**joined(start, work.awaited()), timeline: next(self._ticks)}
         work.do(Operation(timeline, clock, work.site, work.name))
         return clock
 

@@ -4,22 +4,30 @@ from pathlib import Path
 
 from warpsafe.hosts.cuda.binaries import RUNTIME
 from warpsafe.hosts.cuda.calls import FUNCTIONS
-from warpsafe.hosts.cuda.headers import function_names
-from warpsafe.hosts.cuda.interface import find_function, is_drivers
+from warpsafe.hosts.cuda.calls.lookup import LOOKUPS, symbols
+from warpsafe.hosts.cuda.interface import find_function, plain_name
 from warpsafe.hosts.shim.building import build_library, shim_source
 from warpsafe.hosts.shim.signatures import c_stub, c_types
 
 NATIVE = Path(__file__).with_name("native")
+HANDWRITTEN = ("cudaCreateChannelDesc",)
 
 
-def stand_in_source() -> str:
-    names = dict.fromkeys(
-        [*(each for each in FUNCTIONS if not is_drivers(each)), *function_names(), "__cudaLaunchKernel_ptsz"]
-    )
-    stubs = (c_stub(name, known.parameters if (known := find_function(name)) else ()) for name in names)
-    return shim_source("cuda", *c_types(FUNCTIONS.values()), *stubs)
+def stand_in_source(appendix: str) -> str:
+    """`appendix` names a file in `native`."""
+    own, added = ((NATIVE / each).read_text(encoding="utf-8") for each in ("runtime.c", appendix))
+    stubs = (_stub(each) for each in symbols() if each not in HANDWRITTEN)
+    table = f'__attribute__((visibility("hidden"))) void *const warpsafe_functions[] = {{{", ".join(symbols())}}};'
+    return shim_source("cuda", own, *c_types(FUNCTIONS.values()), *stubs, table, added)
 
 
 def stand_in_library(spare_folder: Path) -> Path:
     """For built programs. The runtime's symbols have its name as their version."""
-    return build_library(RUNTIME, stand_in_source(), f"{RUNTIME} {{ cuda*; __cuda*; }};", spare_folder)
+    return build_library(RUNTIME, stand_in_source("nvrtc.c"), f"{RUNTIME} {{ cuda*; __cuda*; }};", spare_folder)
+
+
+def _stub(symbol: str) -> str:
+    parameters = known.parameters if (known := find_function(symbol)) else []
+    if plain_name(symbol) in LOOKUPS:
+        return c_stub(symbol, parameters[1:], through="forward_with_table")
+    return c_stub(symbol, parameters)

@@ -76,7 +76,7 @@ def _side(runtime: Runtime, box: Box, *, writes: bool, is_for_device: bool) -> S
     if not allocation and (is_for_device or not box.address or runtime.heap.is_device_address(box.address)):
         raise CudaError("InvalidValue", f"its {role}, {box.address:#x}, is no memory of the device's")
     start = box.address - (allocation.address if allocation else 0)
-    if allocation and allocation.freed_at:
+    if allocation and allocation.freed_at and not allocation.is_graphs:  # that one is looked at in its turn
         touch = Touch(Operation(None, {}, runtime.site, runtime.name), Spans.of(start, 1), writes)
         runtime.blame(runtime.name, hazards.observe(allocation, [touch], {}))
         raise CudaError("InvalidValue")

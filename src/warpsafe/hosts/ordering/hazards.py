@@ -46,6 +46,8 @@ def race(touch: Touch, earlier: Touch, offset: int, where: str, fix: str) -> Hos
 def verb(touch: Touch) -> str:
     if "Free" in touch.operation.name and not touch.position:
         return "frees"
+    if "alloc" in touch.operation.name.lower() and not touch.position:
+        return "allocates"
     return ("updates" if touch.is_atomic else "writes") if touch.writes else "reads"
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from warpsafe import __version__
 from warpsafe.errors import InputError
@@ -26,8 +26,16 @@ from warpsafe.report.callers import with_callers
 PTX_FILE = re.compile(rb'^\s*\.file\s+\d+\s+"([^"]+)"', re.MULTILINE)
 
 
+class Snapshot(NamedTuple):
+    """All that a capture needs of the program's memory, for one launch."""
+
+    buffers: dict[Buffer, Bytes]
+    variables: dict[str, Buffer | bytes]
+    is_all_known: bool
+
+
 class NotingMemory:
-    """Keeps what a launch was given, which is all that a capture needs of the program's memory."""
+    """Keeps what a launch was given."""
 
     def __init__(self, memory: HostMemory) -> None:
         self._memory, self.is_all_known = memory, memory.is_all_known
@@ -68,7 +76,9 @@ class Writer:
     def noting(self, memory: HostMemory) -> NotingMemory:
         return NotingMemory(memory)
 
-    def add_launch(self, dispatch: Dispatch, title: str, memory: NotingMemory, faults: Sequence[HostFault]) -> None:
+    def add_launch(
+        self, dispatch: Dispatch, title: str, memory: NotingMemory | Snapshot, faults: Sequence[HostFault]
+    ) -> None:
         places = {buffer: place for place, buffer in enumerate(memory.buffers)}
         variables, known = memory.variables.items(), schema.Argument.__dataclass_fields__
         launch = schema.Launch(
@@ -112,7 +122,8 @@ class Writer:
 
     def _files(self, library: Library) -> Iterator[Path]:
         """Only those that a report could quote, which leaves out whatever a `#line` might name beyond the project."""
-        for source in library.sources:
+        unread = (each.source(None, library.files) for each in self._modules if each.language == "ptx")
+        for source in (*library.sources, *unread):
             yield from source.inputs.trail.own_files()
             named = (os.fsdecode(each) for each in PTX_FILE.findall(source.content))
             yield from (Path(each) for each in named if not is_library(Path(each)) and source.inputs.text_of(each))

@@ -44,19 +44,35 @@ class Lines:
             if not PYTHON_LIBRARY.search(file):
                 yield Position(shortened(Path(os.path.realpath(self._process / "cwd"), file)), int(line))
 
+    def caller(self, call: Call, plumbing: re.Pattern[str]) -> str:
+        """The innermost file on the stack that is no `plumbing`."""
+        files = (self.file_at(address) for (address,) in struct.iter_unpack("Q", call.frames) if address)
+        return next((each for each in files if each and not plumbing.search(each)), self._nowhere.file)
+
+    def files(self) -> list[str]:
+        """All that the process has mapped."""
+        return list(dict.fromkeys(file for _, _, file in self._read_mappings()))
+
+    def file_at(self, address: int) -> str:
+        """Empty where no file is mapped."""
+        return mapping[2] if (mapping := self._mapping(address)) else ""
+
     def _position(self, address: int) -> Position | None:
+        if not (mapping := self._mapping(address)):
+            return None
+        span, offset, file = mapping
+        return _table(file).at(address - span.start + offset)
+
+    def _mapping(self, address: int) -> tuple[range, int, str] | None:
         if not any(address in span for span, _, _ in self._mappings):
             self._mappings = list(self._read_mappings())
-        for span, offset, file in self._mappings:
-            if address in span:
-                return _table(file).at(address - span.start + offset)
-        return None
+        return next((each for each in self._mappings if address in each[0]), None)
 
     def _read_mappings(self) -> Iterator[tuple[range, int, str]]:
         with suppress(OSError):
             for line in os.fsdecode((self._process / "maps").read_bytes()).splitlines():
-                span, access, offset, _, _, *file = line.split(maxsplit=5)
-                if "x" in access and file:
+                span, _, offset, _, _, *file = line.split(maxsplit=5)
+                if file and file[0].startswith("/"):
                     yield range(*(int(each, 16) for each in span.split("-"))), int(offset, 16), file[0]
 
 

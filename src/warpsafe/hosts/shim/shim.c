@@ -153,9 +153,11 @@ WEAK void PyGILState_Release(int), Py_IncRef(void *), Py_DecRef(void *);
 WEAK void PyErr_Fetch(void **, void **, void **), PyErr_Restore(void *, void *, void *);
 WEAK char *PyBytes_AsString(void *);
 
+static __thread int spares_python;  // a shim sets it where taking Python's lock is not safe
+
 // It takes Python's lock, so it must come before ours, which a thread that holds Python's may be waiting for.
 static size_t note_python_frames(char *text) {
-    if (!PyFrame_GetBack || !Py_IsInitialized() || !PyGILState_GetThisThreadState()) return 0;
+    if (spares_python || !PyFrame_GetBack || !Py_IsInitialized() || !PyGILState_GetThisThreadState()) return 0;
     const int state = PyGILState_Ensure();
     void *error[3], *frame;
     size_t used = 0;

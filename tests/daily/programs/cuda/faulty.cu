@@ -16,6 +16,12 @@ __global__ void clear(int *data) { data[threadIdx.x] = 0; }  // finds: past-the-
 __global__ void meet() { cooperative_groups::this_grid().sync(); }  // finds: bad-barrier
 __global__ void spin(volatile int *flag) { while (*flag != 99) {} }  // finds: never-released
 __global__ void insist(int *data) { assert(*data == 99); }  // finds: assertion
+__global__ void count(int *data) { data[threadIdx.x] = 2; }  // finds: before-the-start
+__global__ void early(int *data) { *data = 3; }  // finds: unsynchronized
+__global__ void look(cudaTextureObject_t texture, int *out) {
+    *out = tex1D<int>(texture, 3.5f);  // finds: never-written wild-pointer
+}
+__global__ void paint(cudaSurfaceObject_t surface) { surf1Dwrite(1, surface, 4 * threadIdx.x); }  // finds: bad-access
 
 int main() {
     int *data, *sum, *gone, *half, host[64];
@@ -48,6 +54,23 @@ int main() {
     cudaMemcpyAsync(half, pinned, 1 << 13, cudaMemcpyHostToDevice, first);  // and: unsynchronized
     pinned[2048] = pinned[0];
     pinned[2047] = 1;  // finds: unsynchronized
+
+    cudaDeviceSynchronize();
+    count<<<1, 2>>>(data - 1);  // and: before-the-start
+    cudaMallocAsync(&half, 4, first);  // and: unsynchronized
+    early<<<1, 1, 0, second>>>(half);
+
+    cudaResourceDesc image = {cudaResourceTypeArray};
+    const cudaTextureDesc sampler = {};
+    const cudaChannelFormatDesc format = cudaCreateChannelDesc<int>();
+    cudaTextureObject_t texture;
+    cudaSurfaceObject_t surface;
+    cudaMallocArray(&image.res.array.array, &format, 4, 0, cudaArraySurfaceLoadStore);  // and: never-written
+    cudaCreateTextureObject(&texture, &image, &sampler, nullptr), cudaCreateSurfaceObject(&surface, &image);
+    look<<<1, 1>>>(texture, sum);
+    paint<<<1, 5>>>(surface);
+    cudaFreeArray(image.res.array.array);  // and: wild-pointer
+    look<<<1, 1>>>(texture, sum);
 
     cudaIpcMemHandle_t handle;
     REQUIRE(cudaIpcGetMemHandle(&handle, data) == cudaErrorNotSupported);

@@ -16,6 +16,7 @@ from warpsafe.frontends.cuda.ptx import (
     memory,
     memory_barriers,
     numbers,
+    textures,
     video,
     warps,
 )
@@ -31,6 +32,7 @@ INSTRUCTIONS |= {
     **carries.INSTRUCTIONS,
     **matrices.INSTRUCTIONS,
     **fragments.INSTRUCTIONS,
+    **textures.INSTRUCTIONS,
 }
 
 

@@ -15,6 +15,7 @@ LANE_MASKS = {"eq": (1, 0), "lt": (1, -1), "le": (2, -1), "ge": (-1, 0), "gt": (
 CLOCKS = {"clock": Type.I32, "clock64": Type.I64, "globaltimer": Type.I64, "globaltimer_lo": Type.I32}
 TICKS_PER_READ = 1000
 GRID_MEMORY, TILE_MEMORY = "the grid's barrier", "the tiles' scratch memory"
+DESCRIPTORS = '.pragma "warpsafe descriptors"'  # says that a texture's handle is what `textures` takes it for
 TO_SHARED, FROM_SHARED = "to_shared", "from_shared"
 
 # A shared address has 32 bits. Each variable gets a window of its own, so a stray index stays with its variable.
@@ -34,6 +35,7 @@ class Machine:
         self.dynamic_shared = Variable("dynamic shared memory", Space.SHARED, None, is_argument=True)
         self.asks_shared_size = False
         self.uses_images = False
+        self.has_descriptors = False
         self.scratch = cache(self._new_scratch)
         self.private = cache(self._new_private)
         self.epilogues: dict[str, Callable[[Builder], None]] = {}  # what each lane does before it ends

@@ -9,6 +9,7 @@ from warpsafe.frontends.cuda.ptx.numbers import LOGIC, combiner
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
 from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Register, Rule, Scope, Space, Sync, Type, Value
+from warpsafe.ir.ops import Half
 
 ORDERED = Space.GLOBAL | Space.SHARED
 SCOPES = {"cta": Scope.WORKGROUP, "gpu": Scope.DEVICE, "gl": Scope.DEVICE, "sys": Scope.DEVICE}
@@ -84,10 +85,17 @@ def _width(operation: Operation) -> int:
     return int(operation.take("v2", "v4", "v8")[1:] or 1)
 
 
-def _is_one_word(operation: Operation, access: Access, size: int) -> bool:
-    """PTX lets the elements of a vector tear (8.2.4). CUB's scans rely on the hardware, which moves them at once."""
+def _whole_words(operation: Operation, access: Access, size: int) -> list[tuple[Type, Access]]:
+    """PTX lets the elements of a vector tear (8.2.4). CUB's scans rely on the hardware, which moves them at once.
+
+    So in NVIDIA's libraries it is one word, or two that nothing comes between. Elsewhere this is empty.
+    """
     is_library = operation.machine.is_in_library or not operation.builder.position.line
-    return is_library and access.atomic and operation.type.register.size < size <= Type.I64.size
+    if not (is_library and access.atomic and operation.type.register.size < size <= 2 * Type.I64.size):
+        return []
+    if size <= Type.I64.size:
+        return [(Type.integer(8 * size), access)]
+    return [(Type.I64, replace(access, half=Half.FIRST, align=size)), (Type.I64, replace(access, half=Half.SECOND))]
 
 
 def _load(operation: Operation) -> Sequence[Value]:
@@ -96,8 +104,9 @@ def _load(operation: Operation) -> Sequence[Value]:
     start, width = address(operation, *operation.operands(Type.I64)), _width(operation)
     if operation.name == "ldu":
         builder.forbid(builder.op(Op.NE, start, builder.op(Op.FIRST, start)), NOT_UNIFORM)
-    if _is_one_word(operation, access, width * type.size):
-        return reinterpret(builder, [builder.load(Type.integer(width * type.bits), start, access)], [type] * width)
+    if words := _whole_words(operation, access, width * type.size):
+        loaded = [builder.load(word, builder.offset(start, at, word.size), own) for at, (word, own) in enumerate(words)]
+        return reinterpret(builder, loaded, [type] * width)
     return [
         builder.load(type, builder.offset(start, index, type.size), _part(access, index, width * type.size))
         for index in range(width)
@@ -108,8 +117,9 @@ def _store(operation: Operation) -> Sequence[Value]:
     builder, type, access = operation.builder, operation.type.register, _access(operation)
     start, *values = operation.operands(Type.I64, *[type] * _width(operation))
     access, start = replace(access, within=named_space(operation)), address(operation, start)
-    if _is_one_word(operation, access, len(values) * type.size):
-        builder.store(start, operation.pack(values), access)
+    if words := _whole_words(operation, access, len(values) * type.size):
+        for index, value in enumerate(reinterpret(builder, values, [word for word, _ in words])):
+            builder.store(builder.offset(start, index, value.type.size), value, words[index][1])
         return []
     for index, value in enumerate(values):
         builder.store(builder.offset(start, index, type.size), value, _part(access, index, len(values) * type.size))

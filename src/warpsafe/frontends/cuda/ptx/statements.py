@@ -6,7 +6,8 @@ from collections import ChainMap
 from collections.abc import Sequence
 
 from warpsafe.frontends.cuda import ptx
-from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.ptx import textures
+from warpsafe.frontends.cuda.ptx.machine import DESCRIPTORS, Machine
 from warpsafe.frontends.cuda.ptx.operation import TYPES, PtxType, fit, refusal
 from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.frontends.llvm.arithmetic import reinterpret
@@ -23,7 +24,7 @@ FLOAT_BITS = re.compile(r"0[fF]([0-9a-fA-F]{8})|0[dD]([0-9a-fA-F]{16})")
 DECIMAL = re.compile(r"-?(\d++\.\d*|\.\d+|\d++(?=[eE]))([eE][-+]?\d+)?")
 WITHOUT_DESTINATION = re.compile(
     r"(st|stmatrix|cp|red|fence|membar|nanosleep|prefetchu?|applypriority|pmevent|trap|brkpt|mbarrier\.(init|inval))\b"
-    r"|wmma\.store|bar(rier)?\.(?!.*\bred\b)"
+    r"|sust\b|wmma\.store|bar(rier)?\.(?!.*\bred\b)"
 )
 
 Scopes = ChainMap[str, Register]
@@ -57,8 +58,13 @@ class Statements(ABC):
             self.declare(declaration[1], declaration[2])
         elif instruction := INSTRUCTION.fullmatch(text):
             guard = self.value(instruction[1].replace(" ", ""), TYPES["pred"]) if instruction[1] else None
-            operands = [word.strip() for word in OPERAND.findall(instruction[3])]
+            # An image and its coordinates stand in one pair of brackets.
+            is_of_image = instruction[2].partition(".")[0] in textures.INSTRUCTIONS
+            listed = re.sub(r"[][]", "", instruction[3]) if is_of_image else instruction[3]
+            operands = [word.strip() for word in OPERAND.findall(listed)]
             self.instruction(guard and fit(self.builder, guard, Type.BOOL), instruction[2], operands)
+        elif text == DESCRIPTORS:
+            self.machine.has_descriptors = True
         elif not text.startswith(".pragma"):
             raise UnsupportedError(f"the PTX statement `{text.split()[0][:40]}`")
 

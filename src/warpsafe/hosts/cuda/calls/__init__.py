@@ -1,7 +1,37 @@
 """The functions of the runtime that are modelled. Each module adds its own to `FUNCTIONS`, for a `Runtime`."""
 
-from warpsafe.hosts.cuda.calls import copies, devices, driver, graphs, kernels, memory, streams
+from warpsafe.hosts.cuda.calls import (
+    boxes,
+    code,
+    copies,
+    devices,
+    driver,
+    graphs,
+    kernels,
+    lookup,
+    memory,
+    pools,
+    streams,
+    textures,
+    virtual_memory,
+)
 from warpsafe.hosts.cuda.interface import FUNCTIONS
 from warpsafe.hosts.cuda.runtime import Runtime
 
-__all__ = ["FUNCTIONS", "Runtime", "copies", "devices", "driver", "graphs", "kernels", "memory", "streams"]
+__all__ = [
+    "FUNCTIONS",
+    "Runtime",
+    "boxes",
+    "code",
+    "copies",
+    "devices",
+    "driver",
+    "graphs",
+    "kernels",
+    "lookup",
+    "memory",
+    "pools",
+    "streams",
+    "textures",
+    "virtual_memory",
+]

@@ -1,6 +1,6 @@
 """Copies and fills. Whether the host waits for one follows the runtime's "API synchronization behavior"."""
 
-from warpsafe.hosts.cuda.interface import Extent, NotModelledError, Pitched, call
+from warpsafe.hosts.cuda.interface import Extent, Pitched, call
 from warpsafe.hosts.cuda.runtime import DEFAULT_STREAM, Runtime
 from warpsafe.hosts.cuda.transfers import Box, Copy, copy, fill
 from warpsafe.hosts.shim.signatures import Int
@@ -25,17 +25,6 @@ def _fill(runtime: Runtime, box: Box, value: int, stream: int | None = None) -> 
 
 def in_symbol(runtime: Runtime, symbol: int, offset: int, size: int) -> Box:
     return Box(runtime.registry.symbol(symbol).address + offset, size)
-
-
-def copy_in_3d(runtime: Runtime, parameters: int) -> Copy:
-    *numbers, width, height, depth, kind = runtime.peer.load(parameters, "19Qi")
-
-    def box(array: int, x: int, y: int, z: int, address: int, pitch: int, _: int, rows: int) -> Box:
-        if array:
-            raise NotModelledError("a CUDA array")
-        return Box(address + x + (y + z * rows) * pitch, width, height, pitch, depth, rows * pitch)
-
-    return copy(runtime, box(*numbers[8:]), box(*numbers[:8]), kind)
 
 
 def _box_in_3d(pitched: Pitched, extent: Extent) -> Box:
@@ -65,16 +54,6 @@ def cudaMemcpy2DAsync(
     runtime: Runtime, to: int, pitch: int, source: int, step: int, width: int, rows: int, kind: Int, stream: int
 ) -> None:
     submit(runtime, copy(runtime, Box(to, width, rows, pitch), Box(source, width, rows, step), kind), stream)
-
-
-@call()
-def cudaMemcpy3D(runtime: Runtime, parameters: int) -> None:
-    submit(runtime, copy_in_3d(runtime, parameters))
-
-
-@call()
-def cudaMemcpy3DAsync(runtime: Runtime, parameters: int, stream: int) -> None:
-    submit(runtime, copy_in_3d(runtime, parameters), stream)
 
 
 @call()

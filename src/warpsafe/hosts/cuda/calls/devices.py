@@ -10,6 +10,7 @@ from warpsafe.hosts.cuda.runtime import Runtime
 from warpsafe.hosts.shim.signatures import Int
 
 LIMITS = {0: 1024, 1: 1 << 20, 2: 8 << 20, 5: 64, 6: 0}  # the stack, printf, the heap, and two of the L2 cache
+DRIVERS_ATTRIBUTES = {102: "VirtualMemoryManagementSupported"}  # the runtime has the others, by the same numbers
 LOWEST_PRIORITY, HIGHEST_PRIORITY = 0, -5
 # The others' are made from their names.
 ERROR_TEXTS = {
@@ -64,12 +65,22 @@ def cudaGetDeviceProperties(runtime: Runtime, result: int, device: Int) -> None:
 @call(survives_failure=True)
 def cudaDeviceGetAttribute(runtime: Runtime, result: int, attribute: Int, device: Int) -> None:
     require_device(device)
-    if not (name := member_name("cudaDeviceAttr", attribute)):
+    name = DRIVERS_ATTRIBUTES.get(attribute) or member_name("cudaDeviceAttr", attribute)
+    if not (name or member_name("CUdevice_attribute_enum", attribute)):
         raise CudaError("InvalidValue")
     values: dict[str, int] = {}
     for _, fact, value in runtime.device.facts():
-        values |= {fact: value} if isinstance(value, int) else {fact + x: n for x, n in zip("XYZ", value, strict=True)}
-    runtime.store(result, "i", values.get(name.removeprefix("cudaDevAttr"), 0))
+        stem, *endings = fact.split() or [""]
+        values |= (
+            {stem: value} if isinstance(value, int) else {stem + x: n for x, n in zip(endings, value, strict=True)}
+        )
+    runtime.store(result, "i", values.get(name.removeprefix("cudaDevAttr"), 0) if name else 0)
+
+
+@call("cuDeviceCanAccessPeer")
+def cudaDeviceCanAccessPeer(runtime: Runtime, result: int, device: Int, other: Int) -> None:
+    require_device(device or other)
+    runtime.store(result, "i", 0)
 
 
 @call()
@@ -104,7 +115,7 @@ def _require_limit(limit: int) -> None:
         "cudaCtxResetPersistingL2Cache",
     ),
     *("cudaFuncSetCacheConfig", "cudaFuncSetSharedMemConfig", "cudaProfilerStart", "cudaProfilerStop"),
-    *("cudaMemPoolSetAttribute", "cudaMemPoolTrimTo", "cudaGraphUpload", "cudaThreadExchangeStreamCaptureMode"),
+    *("cudaDeviceGraphMemTrim", "cudaMemPoolTrimTo", "cudaGraphUpload", "cudaThreadExchangeStreamCaptureMode"),
 )
 def hint(runtime: Runtime) -> None:
     """These change how fast a program runs, and never what it computes."""

@@ -1,26 +1,20 @@
 """The driver API. Its handles and its error numbers are the runtime's, and all its contexts are one."""
 
+import re
 from collections.abc import Callable
-from pathlib import Path
 
 from warpsafe.errors import InputError
-from warpsafe.files import read_file, require_regular
 from warpsafe.hosts.cuda.binaries import REBUILD
-from warpsafe.hosts.cuda.calls import copies, devices, kernels, memory, streams
+from warpsafe.hosts.cuda.calls import copies, devices, graphs, kernels, memory, streams
 from warpsafe.hosts.cuda.headers import member_name
 from warpsafe.hosts.cuda.heap import CAPACITY
-from warpsafe.hosts.cuda.interface import FUNCTIONS, CudaError, Function, NotModelledError, call
-from warpsafe.hosts.cuda.launches import kernel_of, launch
-from warpsafe.hosts.cuda.modules import module_at, module_of
-from warpsafe.hosts.cuda.runtime import Configuration, Runtime
-from warpsafe.hosts.cuda.transfers import DEVICE_TO_DEVICE, DEVICE_TO_HOST, HOST_TO_DEVICE, INFERRED, Box, Copy
-from warpsafe.hosts.dispatch import Module
-from warpsafe.hosts.files import shortened
+from warpsafe.hosts.cuda.interface import FUNCTIONS, CudaError, Function, call
+from warpsafe.hosts.cuda.runtime import Runtime
+from warpsafe.hosts.cuda.transfers import DEVICE_TO_DEVICE, DEVICE_TO_HOST, HOST_TO_DEVICE, INFERRED, Box
 from warpsafe.hosts.shim.signatures import Int, Unsigned
-from warpsafe.launch.memory import ADDRESS_BYTES
 
 CONTEXT = "the context"
-BUFFER_POINTER, BUFFER_SIZE = 1, 2  # the keys of a launch's `extra`
+COMPILERS = re.compile(r"/lib(nvrtc|nvJitLink|nvvm)[^/]*$")
 # Those that take what a function of the runtime takes.
 TWINS: dict[str, Callable[..., None]] = {
     "cuDriverGetVersion": devices.cudaRuntimeGetVersion,
@@ -32,7 +26,6 @@ TWINS: dict[str, Callable[..., None]] = {
     "cuDevicePrimaryCtxReset": devices.cudaDeviceReset,
     "cuMemGetInfo": memory.cudaMemGetInfo,
     "cuMemAlloc": memory.cudaMalloc,
-    "cuMemAllocAsync": memory.cudaMallocAsync,
     "cuMemAllocManaged": memory.cudaMallocManaged,
     "cuMemAllocPitch": memory.cudaMallocPitch,
     "cuMemAllocHost": memory.cudaMallocHost,
@@ -41,26 +34,38 @@ TWINS: dict[str, Callable[..., None]] = {
     "cuMemHostRegister": memory.cudaHostRegister,
     "cuMemHostUnregister": memory.cudaHostUnregister,
     "cuMemFree": memory.cudaFree,
-    "cuMemFreeAsync": memory.cudaFreeAsync,
     "cuMemFreeHost": memory.cudaFreeHost,
     "cuStreamCreate": streams.cudaStreamCreateWithFlags,
     "cuEventCreate": streams.cudaEventCreateWithFlags,
     "cuFuncSetAttribute": kernels.cudaFuncSetAttribute,
-    "cuFuncSetCacheConfig": devices.hint,
+    "cuCtxGetLimit": devices.cudaDeviceGetLimit,
+    "cuCtxSetLimit": devices.cudaDeviceSetLimit,
+    "cuCtxGetStreamPriorityRange": devices.cudaDeviceGetStreamPriorityRange,
+    "cuGraphInstantiateWithFlags": graphs.cudaGraphInstantiate,
 }
 NAMESAKES = """
     StreamCreateWithPriority StreamDestroy StreamQuery StreamSynchronize StreamWaitEvent LaunchHostFunc EventDestroy
     EventElapsedTime EventQuery EventRecord EventSynchronize OccupancyMaxActiveBlocksPerMultiprocessor
+    EventRecordWithFlags OccupancyMaxActiveBlocksPerMultiprocessorWithFlags OccupancyAvailableDynamicSMemPerBlock
+    StreamAddCallback StreamAttachMemAsync StreamGetFlags StreamGetPriority StreamGetDevice StreamSetAttribute
+    StreamBeginCapture StreamEndCapture StreamIsCapturing StreamGetCaptureInfo GraphCreate GraphClone GraphDestroy
+    GraphAddKernelNode GraphAddMemcpyNode GraphAddMemsetNode GraphAddHostNode GraphAddChildGraphNode GraphAddEmptyNode
+    GraphAddEventRecordNode GraphAddEventWaitNode GraphAddMemAllocNode GraphAddMemFreeNode GraphAddDependencies
+    GraphGetNodes GraphGetRootNodes GraphKernelNodeSetParams GraphExecKernelNodeSetParams GraphExecUpdate GraphLaunch
+    GraphExecDestroy GraphUpload FuncSetCacheConfig FuncSetSharedMemConfig MemPoolTrimTo DeviceGraphMemTrim
+    ThreadExchangeStreamCaptureMode
 """.split()  # noqa: SIM905
+HINTS = ("cuCtxSetCacheConfig", "cuKernelSetCacheConfig", "cuDevicePrimaryCtxSetFlags")
 DIRECTIONS = {"HtoD": HOST_TO_DEVICE, "DtoH": DEVICE_TO_HOST, "DtoD": DEVICE_TO_DEVICE, "": INFERRED}
 
 FUNCTIONS.update({name: Function(twin, survives_failure=False) for name, twin in TWINS.items()})
 FUNCTIONS.update({f"cu{name}": FUNCTIONS[f"cuda{name}"] for name in NAMESAKES})
+FUNCTIONS.update(dict.fromkeys(HINTS, FUNCTIONS["cudaFuncSetCacheConfig"]))
 
 
-@call("cuInit", "cuCtxSetCurrent", "cuCtxPushCurrent", "cuDevicePrimaryCtxRelease", "cuModuleUnload")
+@call("cuInit", "cuCtxSetCurrent", "cuCtxPushCurrent", "cuDevicePrimaryCtxRelease")
 def keep_context(runtime: Runtime) -> None:
-    """There is one, which is always current, and its modules last."""
+    """There is one, which is always current."""
 
 
 @call("cuCtxCreate", "cuCtxGetCurrent", "cuCtxPopCurrent", "cuDevicePrimaryCtxRetain")
@@ -69,8 +74,11 @@ def give_context(runtime: Runtime, result: int) -> None:
         runtime.give(result, CONTEXT)
 
 
-@call("cuGetProcAddress", "cuGetExportTable")
+@call("cuGetExportTable")
 def refuse_other_runtime(runtime: Runtime) -> None:
+    """It gives the driver's private interfaces. NVIDIA's compilers only try for them, and do without."""
+    if COMPILERS.search(runtime.caller):
+        raise CudaError("NotSupported")
     raise InputError(f"NVIDIA's own runtime calls it, and works only with NVIDIA's driver; {REBUILD}")
 
 
@@ -84,6 +92,13 @@ def cuDeviceGet(runtime: Runtime, result: int, ordinal: Int) -> None:
 def cuDeviceGetName(runtime: Runtime, result: int, room: Int) -> None:
     text = runtime.device.name.encode()[: max(room - 1, 0)]
     runtime.store(result, f"{len(text)}sx", text)
+
+
+@call()
+def cuDeviceComputeCapability(runtime: Runtime, major: int, minor: int) -> None:
+    number = runtime.device.architecture.number
+    runtime.store(major, "i", number // 100)
+    runtime.store(minor, "i", number % 100 // 10)
 
 
 @call()
@@ -104,42 +119,6 @@ def cuGetErrorString(runtime: Runtime, error: Int, result: int) -> None:
     runtime.store(result, "Q", devices.cudaGetErrorString(runtime, error))
 
 
-@call()
-def cuModuleLoad(runtime: Runtime, result: int, file: int) -> None:
-    path = Path(runtime.folder, runtime.peer.read_text(file))
-    try:
-        require_regular(path)
-        content = read_file(path)
-    except InputError as error:
-        raise CudaError("FileNotFound", str(error)) from None
-    runtime.give(result, module_of(runtime, content, shortened(path) if path.suffix == ".ptx" else ""))
-
-
-@call("cuModuleLoadDataEx", "cuModuleLoadFatBinary")
-def cuModuleLoadData(runtime: Runtime, result: int, image: int) -> None:
-    runtime.give(result, module_at(runtime, image))
-
-
-@call()
-def cuModuleGetFunction(runtime: Runtime, result: int, handle: int, name: int) -> None:
-    module, symbol = runtime.find(handle, Module), runtime.peer.read_text(name)
-    if not runtime.session.consumer.library.has_kernel(module, symbol):
-        raise CudaError("SymbolNotFound", f"the module has no kernel `{symbol}`")
-    runtime.registry.add_kernel(twin := runtime.handle_of((module, symbol)), module, symbol)
-    runtime.store(result, "Q", twin)
-
-
-@call()
-def cuModuleGetGlobal(runtime: Runtime, address: int, size: int, handle: int, name: int) -> None:
-    module, symbol = runtime.find(handle, Module), runtime.peer.read_text(name)
-    if not (variable := runtime.session.consumer.library.variable(module, symbol)):
-        raise CudaError("SymbolNotFound", f"the module has no variable `{symbol}`")
-    allocation = runtime.registry.storage(module, variable)
-    for result, value in ((address, allocation.address), (size, allocation.size)):
-        if result:
-            runtime.store(result, "Q", value)
-
-
 @call(*(f"cuMemcpy{each}" for each in DIRECTIONS))
 def copy_bytes(runtime: Runtime, to: int, source: int, size: int) -> None:
     copies.cudaMemcpy(runtime, to, source, size, DIRECTIONS[runtime.name.removeprefix("cuMemcpy")])
@@ -151,54 +130,15 @@ def copy_bytes_later(runtime: Runtime, to: int, source: int, size: int, stream: 
     copies.cudaMemcpyAsync(runtime, to, source, size, DIRECTIONS[direction], stream)
 
 
-@call("cuMemsetD8", "cuMemsetD16", "cuMemsetD32")
-def fill_words(runtime: Runtime, to: int, value: Unsigned, count: int) -> None:
-    copies.submit(runtime, _words(runtime, to, value, count))
+@call(*(f"cuMemsetD{bits}{when}" for bits in (8, 16, 32) for when in ("", "Async")))
+def fill_words(runtime: Runtime, to: int, value: Unsigned, count: int, stream: int) -> None:
+    fill_rows(runtime, to, 0, value, count, 1, stream)
 
 
-@call("cuMemsetD8Async", "cuMemsetD16Async", "cuMemsetD32Async")
-def fill_words_later(runtime: Runtime, to: int, value: Unsigned, count: int, stream: int) -> None:
-    copies.submit(runtime, _words(runtime, to, value, count), stream)
-
-
-def _words(runtime: Runtime, to: int, value: int, count: int) -> Copy:
-    size = int(runtime.name.removeprefix("cuMemsetD").removesuffix("Async")) // 8
-    return copies.filling(runtime, Box(to, count * size), value.to_bytes(4, "little")[:size])
-
-
-@call("cuLaunchCooperativeKernel")
-def cuLaunchKernel(
-    runtime: Runtime,
-    kernel: int,
-    columns: Unsigned,
-    rows: Unsigned,
-    layers: Unsigned,
-    x: Unsigned,
-    y: Unsigned,
-    z: Unsigned,
-    shared_bytes: Unsigned,
-    stream: int,
-    arguments: int,
-    extra: int,
-) -> None:
-    sizes = Configuration((columns, rows, layers), (x, y, z), shared_bytes, stream, runtime.site)
-    is_cooperative = runtime.name != "cuLaunchKernel"  # that one has no `extra`
-    given = _unpacked(runtime, kernel, extra) if extra and not (arguments or is_cooperative) else arguments
-    runtime.submit(stream, launch(runtime, kernel, sizes, given, is_cooperative=is_cooperative))
-
-
-def _unpacked(runtime: Runtime, kernel: int, extra: int) -> list[int]:
-    """The address of each argument in one buffer. Each is taken to be aligned as far as its size allows."""
-    options = {}
-    while key := runtime.peer.load(extra, "Q")[0]:
-        options[key], extra = runtime.peer.load(extra + ADDRESS_BYTES, "Q")[0], extra + 2 * ADDRESS_BYTES
-    if options.keys() != {BUFFER_POINTER, BUFFER_SIZE}:
-        raise CudaError("InvalidValue", "its `extra` must give a buffer and its size")
-    offsets, end = [], 0
-    for parameter in kernel_of(runtime, runtime.registry.entry(kernel)).parameters:
-        size = parameter.size or ADDRESS_BYTES
-        offsets.append(end + -end % min(size & -size, ADDRESS_BYTES))
-        end = offsets[-1] + size
-    if runtime.peer.load(options[BUFFER_SIZE], "Q")[0] not in (end, end + -end % ADDRESS_BYTES):
-        raise NotModelledError("a buffer of arguments with this layout")
-    return [options[BUFFER_POINTER] + offset for offset in offsets]
+@call(*(f"cuMemsetD2D{bits}{when}" for bits in (8, 16, 32) for when in ("", "Async")))
+def fill_rows(runtime: Runtime, to: int, pitch: int, value: Unsigned, count: int, rows: int, stream: int) -> None:
+    """Only the asynchronous ones have a stream."""
+    name = runtime.name.removesuffix("Async")
+    size = int(name.rpartition("D")[2]) // 8
+    work = copies.filling(runtime, Box(to, count * size, rows, pitch), value.to_bytes(4, "little")[:size])
+    copies.submit(runtime, work, None if name == runtime.name else stream)

@@ -1,8 +1,9 @@
 """Graphs, built node by node or captured from streams."""
 
 from warpsafe.classes import dataclass
-from warpsafe.hosts.cuda.calls.copies import copy_in_3d
-from warpsafe.hosts.cuda.calls.streams import callback
+from warpsafe.hosts.cuda.calls.boxes import copy_in_3d
+from warpsafe.hosts.cuda.calls.pools import allocating, freeing
+from warpsafe.hosts.cuda.calls.streams import awaiting, callback, recording
 from warpsafe.hosts.cuda.graphs import Graph, Node, Work
 from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, call
 from warpsafe.hosts.cuda.launches import launch
@@ -11,6 +12,8 @@ from warpsafe.hosts.cuda.transfers import Box, copy, fill
 from warpsafe.hosts.shim.signatures import Int
 
 TOPOLOGY_CHANGED = 2
+FREES_ON_LAUNCH = 1  # the flag with which a launch frees what the one before has left
+ALLOCATION_SIZE_AT = 104  # in the parameters of a node that allocates; the address follows
 
 
 @dataclass(eq=False)
@@ -18,6 +21,7 @@ class Instance:
     """An executable graph."""
 
     graph: Graph
+    flags: int
 
 
 def _nodes(runtime: Runtime, graph: Graph, address: int, count: int) -> list[Node]:
@@ -34,10 +38,8 @@ def _add(runtime: Runtime, result: int, handle: int, dependencies: int, count: i
 
 def _kernel(runtime: Runtime, parameters: int) -> Work:
     kernel, *sides, shared_bytes, arguments, extra = runtime.peer.load(parameters, "Q7I2Q")
-    if extra:
-        raise NotModelledError("passing a kernel's arguments in `extra`")
     sizes = Configuration(tuple(sides[:3]), tuple(sides[3:]), shared_bytes, 0, runtime.site)
-    return launch(runtime, kernel, sizes, arguments)
+    return launch(runtime, kernel, sizes, arguments, extra)
 
 
 @call()
@@ -97,6 +99,36 @@ def cudaGraphAddEmptyNode(runtime: Runtime, result: int, graph: int, after: int,
 
 
 @call()
+def cudaGraphAddEventRecordNode(runtime: Runtime, result: int, graph: int, after: int, count: int, event: int) -> None:
+    _add(runtime, result, graph, after, count, recording(runtime, event))
+
+
+@call()
+def cudaGraphAddEventWaitNode(runtime: Runtime, result: int, graph: int, after: int, count: int, event: int) -> None:
+    _add(runtime, result, graph, after, count, awaiting(runtime, event))
+
+
+@call()
+def cudaGraphAddMemAllocNode(
+    runtime: Runtime, result: int, graph: int, after: int, count: int, parameters: int
+) -> None:
+    (size,) = runtime.peer.load(parameters + ALLOCATION_SIZE_AT, "Q")
+    if not size:
+        raise CudaError("InvalidValue")
+    work = allocating(runtime, size, runtime.heap.graph_pool)
+    assert work.allocation
+    _add(runtime, result, graph, after, count, work)
+    runtime.store(parameters + ALLOCATION_SIZE_AT, "2Q", size, work.allocation.address)
+
+
+@call()
+def cudaGraphAddMemFreeNode(runtime: Runtime, result: int, graph: int, after: int, count: int, address: int) -> None:
+    if not (allocation := runtime.heap.find(address)) or not allocation.is_graphs:
+        raise CudaError("InvalidValue", "it is given no memory that a graph allocates")
+    _add(runtime, result, graph, after, count, freeing(runtime, address))
+
+
+@call()
 def cudaGraphAddDependencies(runtime: Runtime, handle: int, firsts: int, seconds: int, edges: int, count: int) -> None:
     if edges and runtime.peer.read(edges, 8 * count).any():
         raise NotModelledError("an edge that is no full dependency")
@@ -129,10 +161,10 @@ def cudaGraphKernelNodeSetParams(runtime: Runtime, node: int, parameters: int) -
 
 
 @call("cudaGraphInstantiateWithFlags")
-def cudaGraphInstantiate(runtime: Runtime, result: int, handle: int) -> None:
+def cudaGraphInstantiate(runtime: Runtime, result: int, handle: int, flags: int) -> None:
     graph = runtime.find(handle, Graph).copy()
     list(graph.in_order())  # refuses a cycle
-    runtime.give(result, Instance(graph))
+    runtime.give(result, Instance(graph, flags))
 
 
 @call()
@@ -157,6 +189,11 @@ def cudaGraphExecUpdate(runtime: Runtime, instance: int, graph: int, result: int
 @call()
 def cudaGraphLaunch(runtime: Runtime, handle: int, stream: int) -> None:
     instance = runtime.find(handle, Instance)
+    for work in (node.work for node in instance.graph.nodes):
+        if isinstance(work, Work) and work.allocation and not work.allocation.freed_at:
+            if not instance.flags & FREES_ON_LAUNCH:
+                raise CudaError("InvalidValue", "what the graph's last launch allocated has not been freed")
+            runtime.heap.free(work.allocation, runtime.site)
     runtime.streams.submit_after_itself(runtime.stream(stream), instance.graph)
 
 
@@ -180,3 +217,20 @@ def cudaStreamEndCapture(runtime: Runtime, stream: int, result: int) -> None:
 def cudaStreamIsCapturing(runtime: Runtime, stream: int, result: int) -> None:
     capture = runtime.stream(stream).capture
     runtime.store(result, "i", 1 + capture.is_invalid if capture else 0)
+
+
+@call()
+def cudaStreamGetCaptureInfo(
+    runtime: Runtime, handle: int, status: int, number: int, graph: int, tips: int, edges: int, count: int
+) -> None:
+    cudaStreamIsCapturing(runtime, handle, status)
+    if not (capture := (stream := runtime.stream(handle)).capture):
+        return
+    handles, own = list(map(runtime.handle_of, stream.tips)), runtime.handle_of(capture.graph)
+    # The edges are all plain ones, which are zeros.
+    listed, plain = (runtime.peer.map(8 * len(handles)) if each and handles else 0 for each in (tips, edges))
+    if listed:
+        runtime.store(listed, f"{len(handles)}Q", *handles)
+    for result, value in ((number, own), (graph, own), (tips, listed), (edges, plain), (count, len(handles))):
+        if result:
+            runtime.store(result, "Q", value)

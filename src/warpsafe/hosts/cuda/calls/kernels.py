@@ -1,15 +1,16 @@
 """Kernels: how compiled code registers and launches them, and what a program can ask about them."""
 
-from warpsafe.hosts.cuda.device import REGISTERS, THREADS_PER_MULTIPROCESSOR
+from warpsafe.hosts.cuda.calls.code import module_at
+from warpsafe.hosts.cuda.device import MULTIPROCESSORS, REGISTERS, THREADS_PER_MULTIPROCESSOR, WARP
 from warpsafe.hosts.cuda.headers import member_name
-from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, Sides, call
+from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, Sides, call, is_drivers
 from warpsafe.hosts.cuda.launches import kernel_of, launch, most_dynamic_shared, static_shared
-from warpsafe.hosts.cuda.modules import module_at
+from warpsafe.hosts.cuda.parameters import DRIVERS_CONFIGURATION, RUNTIMES_CONFIGURATION, attributes_at
+from warpsafe.hosts.cuda.registry import Entry
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
 from warpsafe.hosts.dispatch import Module
-from warpsafe.hosts.shim.signatures import Int
+from warpsafe.hosts.shim.signatures import Int, Unsigned
 
-LAUNCH_ATTRIBUTE_BYTES = 72
 LAUNCH_HINTS = ("Ignore", "AccessPolicyWindow", "SynchronizationPolicy", "Priority", "PreferredSharedMemoryCarveout")
 
 
@@ -41,7 +42,7 @@ def initialize_file(runtime: Runtime) -> int:
     return True
 
 
-@call("__cudaGetKernel", "cudaGetKernel", survives_failure=True)
+@call("__cudaGetKernel", "cudaGetKernel", "cudaGetFuncBySymbol", "cuKernelGetFunction", survives_failure=True)
 def find_kernel(runtime: Runtime, result: int, twin: int) -> None:
     runtime.registry.entry(twin)
     runtime.store(result, "Q", twin)
@@ -85,28 +86,71 @@ def cudaLaunchCooperativeKernel(
     runtime.submit(stream, launch(runtime, kernel, sizes, arguments, is_cooperative=True))
 
 
-@call()
-def cudaLaunchKernelExC(runtime: Runtime, configuration: int, kernel: int, arguments: int) -> None:
-    *sides, shared_bytes, stream, attributes, count = runtime.peer.load(configuration, "6I3QI")
+@call("cuLaunchCooperativeKernel")
+def cuLaunchKernel(
+    runtime: Runtime,
+    kernel: int,
+    columns: Unsigned,
+    rows: Unsigned,
+    layers: Unsigned,
+    x: Unsigned,
+    y: Unsigned,
+    z: Unsigned,
+    shared_bytes: Unsigned,
+    stream: int,
+    arguments: int,
+    extra: int,
+) -> None:
+    sizes = Configuration((columns, rows, layers), (x, y, z), shared_bytes, stream, runtime.site)
+    is_cooperative = runtime.name != "cuLaunchKernel"  # that one has no `extra`
+    extra = 0 if is_cooperative else extra
+    runtime.submit(stream, launch(runtime, kernel, sizes, arguments, extra, is_cooperative=is_cooperative))
+
+
+@call("cuLaunchKernelEx")
+def cudaLaunchKernelExC(runtime: Runtime, configuration: int, kernel: int, arguments: int, extra: int) -> None:
+    """Only the driver's has `extra`."""
+    layout, extra = (DRIVERS_CONFIGURATION, extra) if is_drivers(runtime.name) else (RUNTIMES_CONFIGURATION, 0)
+    *sides, shared_bytes, stream, attributes, count = runtime.peer.load(configuration, layout)
     is_cooperative = False
-    for index in range(count):
-        number, _, value = runtime.peer.load(attributes + index * LAUNCH_ATTRIBUTE_BYTES, "iii")
+    for number, (value, *_) in attributes_at(runtime.peer, attributes, count).items():
         name = member_name("cudaLaunchAttributeID", number).removeprefix("cudaLaunchAttribute")
         if name == "Cooperative":
             is_cooperative = bool(value)
         elif name not in LAUNCH_HINTS and (value or name != "ProgrammaticStreamSerialization"):
             raise NotModelledError(f"the launch attribute `cudaLaunchAttribute{name or number}`")
     sizes = Configuration(tuple(sides[:3]), tuple(sides[3:]), shared_bytes, stream, runtime.site)
-    runtime.submit(stream, launch(runtime, kernel, sizes, arguments, is_cooperative=is_cooperative))
+    runtime.submit(stream, launch(runtime, kernel, sizes, arguments, extra, is_cooperative=is_cooperative))
+
+
+def _attributes(runtime: Runtime, kernel: int) -> tuple[int, ...]:
+    """As `CUfunction_attribute` numbers them."""
+    entry, version = runtime.registry.entry(kernel), runtime.device.architecture.number // 10
+    threads, registers = _most_threads(runtime, entry), REGISTERS // THREADS_PER_MULTIPROCESSOR
+    sizes = (static_shared(runtime, entry), 0, 0)
+    return threads, *sizes, registers, version, version, 0, most_dynamic_shared(runtime, entry), -1
+
+
+def _most_threads(runtime: Runtime, entry: Entry) -> int:
+    return kernel_of(runtime, entry).most_lanes or runtime.device.most_threads
 
 
 @call()
 def cudaFuncGetAttributes(runtime: Runtime, result: int, kernel: int) -> None:
-    entry, version = runtime.registry.entry(kernel), runtime.device.architecture.number // 10
-    threads = kernel_of(runtime, entry).most_lanes or runtime.device.most_threads
-    sizes, registers = (static_shared(runtime, entry), 0, 0), REGISTERS // THREADS_PER_MULTIPROCESSOR
-    numbers = (threads, registers, version, version, 0, most_dynamic_shared(runtime, entry), -1)
-    runtime.store(result, "3Q7i24x", *sizes, *numbers)
+    threads, *rest = _attributes(runtime, kernel)
+    runtime.store(result, "3Q7i24x", *rest[:3], threads, *rest[3:])
+
+
+@call("cuKernelGetAttribute")
+def cuFuncGetAttribute(runtime: Runtime, result: int, attribute: Int, kernel: int) -> None:
+    if not member_name("CUfunction_attribute_enum", attribute):
+        raise CudaError("InvalidValue")
+    runtime.store(result, "i", dict(enumerate(_attributes(runtime, kernel))).get(attribute, 0))
+
+
+@call()
+def cuKernelSetAttribute(runtime: Runtime, attribute: Int, value: Int, kernel: int) -> None:
+    cudaFuncSetAttribute(runtime, kernel, attribute, value)
 
 
 @call()
@@ -128,9 +172,29 @@ def cudaOccupancyMaxActiveBlocksPerMultiprocessor(
         raise CudaError("InvalidValue")
     entry = runtime.registry.entry(kernel)
     entry.asked_sizes.add(threads)
-    blocks = runtime.device.resident_blocks(threads, static_shared(runtime, entry) + shared_bytes)
-    fits = threads <= (kernel_of(runtime, entry).most_lanes or threads)
-    runtime.store(result, "i", blocks if fits and shared_bytes <= most_dynamic_shared(runtime, entry) else 0)
+    runtime.store(result, "i", _occupancy(runtime, entry, threads, shared_bytes))
+
+
+@call("cuOccupancyMaxPotentialBlockSizeWithFlags")
+def cuOccupancyMaxPotentialBlockSize(
+    runtime: Runtime, blocks: int, threads: int, kernel: int, sizing: int, shared_bytes: int, limit: Int
+) -> None:
+    """`sizing` is a function that gives a block's shared bytes. Of equally good sizes, the largest is taken."""
+    entry = runtime.registry.entry(kernel)
+    most = min(limit if limit > 0 else THREADS_PER_MULTIPROCESSOR, _most_threads(runtime, entry))
+    fits = {
+        size: _occupancy(runtime, entry, size, runtime.peer.invoke(sizing, size) if sizing else shared_bytes)
+        for size in (most, *range((most - 1) // WARP * WARP, 0, -WARP))
+    }
+    best = max(fits, key=lambda size: size * fits[size])
+    entry.asked_sizes.add(best)
+    runtime.store(blocks, "i", fits[best] * MULTIPROCESSORS)
+    runtime.store(threads, "i", best if fits[best] else 0)
+
+
+def _occupancy(runtime: Runtime, entry: Entry, threads: int, shared_bytes: int) -> int:
+    fits = threads <= _most_threads(runtime, entry) and shared_bytes <= most_dynamic_shared(runtime, entry)
+    return runtime.device.resident_blocks(threads, static_shared(runtime, entry) + shared_bytes) if fits else 0
 
 
 @call()

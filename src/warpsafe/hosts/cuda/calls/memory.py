@@ -1,20 +1,16 @@
 """Allocating and freeing."""
 
 from warpsafe.hosts.cuda import hazards
-from warpsafe.hosts.cuda.calls.devices import require_device
 from warpsafe.hosts.cuda.device import PITCH_ALIGNMENT
-from warpsafe.hosts.cuda.graphs import Work
 from warpsafe.hosts.cuda.guards import PAGE
+from warpsafe.hosts.cuda.headers import member_name
 from warpsafe.hosts.cuda.heap import CAPACITY, Allocation, Home
 from warpsafe.hosts.cuda.interface import CudaError, Extent, NotModelledError, call
 from warpsafe.hosts.cuda.runtime import Runtime
-from warpsafe.hosts.ordering.order import Operation, Touch
-from warpsafe.hosts.ordering.spans import Spans
 from warpsafe.hosts.shim.signatures import Int
 
 # As `cudaMemoryType` numbers them.
-MEMORY_TYPES = {Home.PINNED: 1, Home.REGISTERED: 1, Home.DEVICE: 2, Home.VARIABLE: 2, Home.MANAGED: 3}
-DEFAULT_POOL = "the default pool"
+MEMORY_TYPES = dict.fromkeys(Home, 2) | {Home.PINNED: 1, Home.REGISTERED: 1, Home.MANAGED: 3}
 
 
 def _allocate(runtime: Runtime, size: int, home: Home) -> int:
@@ -54,18 +50,6 @@ def cudaMalloc3D(runtime: Runtime, result: int, extent: Extent) -> None:
 
 
 @call()
-def cudaMallocAsync(runtime: Runtime, result: int, size: int, stream: int) -> None:
-    _require_no_capture(runtime, stream)
-    cudaMalloc(runtime, result, size)
-
-
-@call("cudaDeviceGetMemPool")
-def cudaDeviceGetDefaultMemPool(runtime: Runtime, result: int, device: Int) -> None:
-    require_device(device)
-    runtime.give(result, DEFAULT_POOL)
-
-
-@call()
 def cudaHostRegister(runtime: Runtime, address: int, size: int) -> None:
     if not (address and size):
         raise CudaError("InvalidValue")
@@ -99,39 +83,21 @@ def cudaFreeHost(runtime: Runtime, address: int) -> None:
     _free(runtime, address, Home.PINNED)
 
 
-@call()
-def cudaFreeAsync(runtime: Runtime, address: int, stream: int) -> None:
-    def free(operation: Operation) -> None:
-        touch = Touch(operation, Spans.of(0, allocation.size), writes=True)
-        runtime.blame(operation.name, runtime.observe(allocation, [touch]))
-        runtime.heap.free(allocation, operation.site)
-
-    _require_no_capture(runtime, stream)
-    if address:
-        allocation = _freeable(runtime, address, Home.DEVICE)
-        runtime.submit(stream, Work(runtime.name, runtime.site, free))
-
-
 def _free(runtime: Runtime, address: int, *homes: Home) -> None:
     """It waits for the device, as the real one does."""
     if address:
-        allocation = _freeable(runtime, address, *homes)
+        allocation = freeable(runtime, address, *homes)
         runtime.finish()
         runtime.heap.free(allocation, runtime.site)
 
 
-def _freeable(runtime: Runtime, address: int, *homes: Home) -> Allocation:
+def freeable(runtime: Runtime, address: int, *homes: Home) -> Allocation:
     found = runtime.heap.find(address)
     is_variable = runtime.registry.is_managed_variable(address)
     if not found or found.freed_at or found.address != address or found.home not in homes or is_variable:
         runtime.blame(runtime.name, [hazards.bad_free(found, runtime.name, runtime.site)])
         raise CudaError("InvalidValue")
     return found
-
-
-def _require_no_capture(runtime: Runtime, stream: int) -> None:
-    if runtime.stream(stream).capture:
-        raise NotModelledError(f"`{runtime.name}` in a graph")
 
 
 @call("__warpsafeAccess", survives_failure=True)
@@ -157,14 +123,45 @@ def cudaMemGetInfo(runtime: Runtime, free: int, total: int) -> None:
 
 @call()
 def cudaPointerGetAttributes(runtime: Runtime, result: int, address: int) -> None:
-    found = runtime.heap.find(address)
-    if not found or found.freed_at or address >= found.address + found.size:
+    if not (found := _holder(runtime, address)):
         runtime.store(result, "iiQQ", 0, -2, 0, address)  # unregistered, on no device
     else:
         runtime.store(result, "iiQQ", MEMORY_TYPES[found.home], 0, address, 0 if found.home.is_on_device else address)
 
 
-@call("cudaMemAdvise", "cudaMemPrefetchAsync")
+@call()
+def cuMemGetAddressRange(runtime: Runtime, start: int, size: int, address: int) -> None:
+    if not (found := _holder(runtime, address)):
+        raise CudaError("SymbolNotFound")  # the driver's number for anything that is not found
+    for result, value in ((start, found.address), (size, found.size)):
+        if result:
+            runtime.store(result, "Q", value)
+
+
+@call()
+def cuPointerGetAttribute(runtime: Runtime, result: int, attribute: Int, address: int) -> None:
+    if not (found := _holder(runtime, address)):
+        raise CudaError("InvalidValue")
+    is_managed, name = found.home is Home.MANAGED, member_name("CUpointer_attribute_enum", attribute)
+    answers = {
+        "MEMORY_TYPE": ("I", 2 if is_managed else MEMORY_TYPES[found.home]),
+        "DEVICE_POINTER": ("Q", address),
+        "IS_MANAGED": ("?", is_managed),
+        "DEVICE_ORDINAL": ("i", 0),
+        "RANGE_START_ADDR": ("Q", found.address),
+        "RANGE_SIZE": ("Q", found.size),
+    }
+    if not (answer := answers.get(name.removeprefix("CU_POINTER_ATTRIBUTE_"))):
+        raise NotModelledError(f"the attribute `{name or attribute}`")
+    runtime.store(result, *answer)
+
+
+def _holder(runtime: Runtime, address: int) -> Allocation | None:
+    found = runtime.heap.find(address)
+    return found if found and not found.freed_at and address < found.address + found.size else None
+
+
+@call("cudaMemAdvise", "cudaMemPrefetchAsync", "cuMemAdvise", "cuMemPrefetchAsync")
 def hint(runtime: Runtime, address: int) -> None:
     """Where managed memory lies changes no result."""
     if not (found := runtime.heap.find(address)) or found.freed_at or found.home is not Home.MANAGED:

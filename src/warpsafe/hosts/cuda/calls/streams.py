@@ -3,6 +3,7 @@
 from warpsafe.hosts.cuda.calls.devices import HIGHEST_PRIORITY, LOWEST_PRIORITY
 from warpsafe.hosts.cuda.device import KILOHERTZ
 from warpsafe.hosts.cuda.graphs import Work
+from warpsafe.hosts.cuda.headers import member_name
 from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, call
 from warpsafe.hosts.cuda.runtime import Runtime
 from warpsafe.hosts.cuda.streams import Event, Stream
@@ -11,6 +12,8 @@ from warpsafe.hosts.shim.signatures import Int, Unsigned
 
 NON_BLOCKING = 1
 DISABLE_TIMING = 2
+EXTERNAL = 1  # in a capture, it makes the event a node of the graph
+STREAM_HINTS = (1, 3)  # the attributes that set the L2 cache's window, and how the host waits
 
 
 @call()
@@ -49,6 +52,13 @@ def cudaStreamGetPriority(runtime: Runtime, stream: int, result: int) -> None:
 
 
 @call()
+def cudaStreamSetAttribute(runtime: Runtime, stream: int, attribute: Int) -> None:
+    runtime.stream(stream)
+    if attribute not in STREAM_HINTS:
+        raise NotModelledError(f"the attribute `{member_name('cudaLaunchAttributeID', attribute) or attribute}`")
+
+
+@call()
 def cudaStreamGetDevice(runtime: Runtime, stream: int, result: int) -> None:
     runtime.stream(stream)
     runtime.store(result, "i", 0)
@@ -61,8 +71,10 @@ def cudaStreamSynchronize(runtime: Runtime, stream: int) -> None:
 
 @call()
 def cudaStreamWaitEvent(runtime: Runtime, stream: int, event: int, flags: Unsigned) -> None:
-    _require_no_node(flags)
-    runtime.streams.wait_for_event(runtime.stream(stream), runtime.find(event, Event))
+    if flags & EXTERNAL and runtime.stream(stream).capture:
+        runtime.submit(stream, awaiting(runtime, event))
+    else:
+        runtime.streams.wait_for_event(runtime.stream(stream), runtime.find(event, Event))
 
 
 @call()
@@ -108,8 +120,10 @@ def cudaEventRecord(runtime: Runtime, event: int, stream: int) -> None:
 
 @call()
 def cudaEventRecordWithFlags(runtime: Runtime, event: int, stream: int, flags: Unsigned) -> None:
-    _require_no_node(flags)
-    cudaEventRecord(runtime, event, stream)
+    if flags & EXTERNAL and runtime.stream(stream).capture:
+        runtime.submit(stream, recording(runtime, event))
+    else:
+        cudaEventRecord(runtime, event, stream)
 
 
 @call("cudaEventQuery")
@@ -125,6 +139,16 @@ def cudaEventElapsedTime(runtime: Runtime, result: int, start: int, end: int) ->
     runtime.store(result, "f", (last.time - first.time) / KILOHERTZ)
 
 
-def _require_no_node(flags: int) -> None:
-    if flags:
-        raise NotModelledError("an external event node")
+def recording(runtime: Runtime, handle: int) -> Work:
+    """For a graph, as is the next."""
+    event = runtime.find(handle, Event)
+
+    def record(operation: Operation) -> None:
+        event.clock, event.time, event.capture = operation.clock, runtime.time, None
+
+    return Work(runtime.name, runtime.site, record)
+
+
+def awaiting(runtime: Runtime, handle: int) -> Work:
+    event = runtime.find(handle, Event)
+    return Work(runtime.name, runtime.site, awaited=lambda: event.clock)
