@@ -8,7 +8,7 @@ from typing import Any
 
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
-from warpsafe.frontends.languages import RECORDS
+from warpsafe.frontends.languages import record_for_code
 from warpsafe.frontends.languages.opencl import OPENCL
 from warpsafe.job import Job
 from warpsafe.launch import Argument, Condition
@@ -90,9 +90,7 @@ def _read(path_or_source: StrPath | bytes) -> tuple[str | None, bytes]:
 
 def _language_of(source: bytes) -> str:
     code = re.sub(rb"//[^\n]*|/\*.*?(?:\*/|\Z)", b" ", source, flags=re.DOTALL)
-    binary_first = sorted(RECORDS.values(), key=lambda record: record.is_text)
-    found = (each.name for each in binary_first if each.signs.language and re.search(each.signs.language, code))
-    return next(found, OPENCL.name)
+    return (record_for_code(code) or OPENCL).name
 
 
 def _sizes(sizes: Any) -> tuple[Any, ...] | None:

@@ -212,7 +212,7 @@ class Job:
         name = Replay.parse(self.replay).kernel
         if not (chosen := [task for task in tasks if task.kernel.name == name]):
             raise InputError(f"the replay token is for the kernel `{name}`, which is not in {file}")
-        return chosen
+        return [task for task in chosen if not task.kernel.defines] or chosen  # the command names its permutation
 
     def _check(
         self, task: Task, invocation: Invocation, progress: Progress | None, found: Sequence[Results]

@@ -93,7 +93,7 @@ def test_an_override_gives_the_workgroup_size():
         ),
         ("data[0] = n;", "override n: u32;", "2: the override `n` has no default; give it with --arg n=VALUE"),
         ("break;", "", "4: there is nothing here to break"),
-        ("", "const a = b; const b = a;", "2: `a` is declared in terms of itself"),
+        ("_ = a;", "const a = b; const b = a;", "2: `a` is declared in terms of itself"),
         ("", "const_assert 1 > 2;", "2: this `const_assert` is false"),
         ("", "#import config", "2: WGSL has no `#`; check the shader as your preprocessor"),
         ("", "\u200b", "2: WGSL has no zero width space (U+200B)"),
@@ -101,8 +101,7 @@ def test_an_override_gives_the_workgroup_size():
         ("f();", "fn f() { f(); }", "2: recursion is not modelled, and `f` calls itself"),
         ("main();", "", "4: `main` is an entry point, which cannot be called"),
         ("_ = f();", "fn f() -> u32 { if true { return 1; } }", "2: `f` can end without returning a value"),
-        ("_ = t[0];", "var t: binding_array<texture_2d<f32>>;", "2: warpsafe does not model arrays of bindings"),
-        ("var query: ray_query;", "", "4: warpsafe does not model ray queries"),
+        ("var q: ray_query; rayQueryConfirmIntersection(&q);", "", "4: warpsafe does not model the candidates of ray"),
     ],
 )
 def test_a_refusal_names_its_line_and_cause(body, declarations, message):

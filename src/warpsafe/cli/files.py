@@ -73,7 +73,7 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
             config and config.launches_of(path)
         )
         is_named = chosen.wanted.encode(errors="replace") in content
-        record = record_for_file(path)
+        record = record_for_file(path, content)
         if not is_meant and record and not record.signs.mention:  # no macro or include could hide one
             chosen.skipped.append(path)
         elif is_named or b"include" in content:

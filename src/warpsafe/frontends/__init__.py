@@ -14,9 +14,9 @@ from warpsafe.include import FOLDER
 from warpsafe.ir import Kernel
 
 
-def choose_language(file: str, name: str | None) -> Record:
-    """By its name, or else by the file's suffix."""
-    if record := RECORDS.get(name) if name else record_for_file(file):
+def choose_language(file: str, name: str | None, content: bytes = b"") -> Record:
+    """By its name, or else by the file's suffix and content."""
+    if record := RECORDS.get(name) if name else record_for_file(file, content):
         return record
     if name:
         raise InputError(f"unknown language {name!r}; the languages are {', '.join(RECORDS)}")
@@ -28,7 +28,7 @@ def choose_language(file: str, name: str | None) -> Record:
 
 
 def read_builds(source: Source, language: str | None, targets: Mapping[str, Compilers]) -> Builds:
-    record = choose_language(source.name, language)
+    record = choose_language(source.name, language, source.content)
     if record.is_text:
         require_utf8(source.name, source.content)
     for define in source.defines:

@@ -97,6 +97,16 @@ class Inputs:
         except InputError:
             return ""
 
+    def settings_in(self, manifest: Path) -> str:
+        """The text of a package's manifest, which only says where to look. It may lie outside, so it is never shown."""
+        if not self.exists(manifest) or self.may_read(manifest):
+            return self.text_of(str(manifest))
+        self.trail.is_whole = False
+        try:
+            return decoded(read_file(manifest))
+        except InputError:
+            return ""
+
     def may_read(self, file: Path) -> bool:
         real = Path(os.path.realpath(file))
         if real.suffix.lower() in SOURCE_SUFFIXES:
@@ -104,6 +114,16 @@ class Inputs:
         folders = (*self._project_folders, *self._trusted)
         ways = (real.relative_to(folder).parts for folder in folders if real.is_relative_to(folder))
         return any(not any(part.startswith(".") for part in way) for way in ways)
+
+    @cached_property
+    def folders_above(self) -> list[Path]:
+        """The file's own and those around it, up to its repository's. They are relative if its name is."""
+        folders: list[Path] = []
+        for folder in Path(os.path.abspath(self._name)).parents[:-1] if self._name else ():  # noqa: PTH100
+            folders.append(folder if Path(self._name).is_absolute() else Path(os.path.relpath(folder)))
+            if os.path.isdir(folder / ".git"):  # noqa: PTH112 (a submodule has a file there, and its parent counts)
+                break
+        return folders
 
     @cached_property
     def _project_folders(self) -> list[Path]:

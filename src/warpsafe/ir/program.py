@@ -276,6 +276,7 @@ class Kernel:
     written_launches: tuple[WrittenLaunch, ...] = ()  # the different ones in its file's host code
     is_guessed_instance: bool = False  # of a template that nothing launches
     notes: tuple[str, ...] = ()  # on how its source was read, for the report
+    defines: tuple[str, ...] = ()  # the macros that were set for this one of the source's own permutations
     maximal_reconvergence: bool = False
     subgroup_size: int | None = None  # where the source fixes it
     subgroup_bounds: tuple[int, int] = (1, 128)  # the least and the most that the language and the source allow

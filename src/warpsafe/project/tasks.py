@@ -11,6 +11,7 @@ from warpsafe.frontends.source import CompileError, NoKernelError, PartlyReadErr
 from warpsafe.ir import Kernel, Language
 from warpsafe.launch import Condition, expectation
 from warpsafe.launch.assumptions import Assumption, unknown_names
+from warpsafe.launch.coverage import has_no_effect
 from warpsafe.launch.members import givable, suggestion
 from warpsafe.launch.sizes import checked_sizes, padded
 from warpsafe.project.plan import Plan
@@ -61,7 +62,7 @@ class Planner:
         self.passed_over: list[str] = []  # why kernels that no launch is for cannot be checked
         self.strays: dict[str, str] = {}  # what the options give that fits no kernel, each with its complaint
         self.failure: InputError | None = None  # the last
-        self._others: dict[str, Task] = {}
+        self._others: dict[tuple[str, tuple[str, ...]], Task] = {}  # by name and permutation
 
     def tasks(self, stored: Sequence[Plan]) -> list[Task]:
         """A kernel that no launch is for is checked with the options alone, as its file was first compiled."""
@@ -70,7 +71,7 @@ class Planner:
         if stored and all(instance_of(launch) for launch in stored) and not (wanted or self.problems):
             self._launched(_bare(stored[0]))  # so far, only those instances were read
         launched = {task.kernel.name for task in tasks}
-        tasks += [task for name, task in self._others.items() if name not in launched and not self.problems]
+        tasks += [task for (name, _), task in self._others.items() if name not in launched and not self.problems]
         if wanted:
             tasks, self.passed_over = self._only(wanted, tasks) if stored else tasks, []
         if tasks:
@@ -82,7 +83,8 @@ class Planner:
         alone = self._options.over(_bare(plan).over(self._defaults))
         try:
             source, builds, kernels = self._compile(plan, launch, alone)
-            chosen = [Task(source, each, plan, builds.of(each)) for each in _choose(kernels, launch, source.name)]
+            kernels = _with_work(kernels)
+            chosen = [_task(source, each, plan, builds) for each in _choose(kernels, launch, source.name)]
             if chosen and (strays := _strays(launch, [kernel for task in chosen for kernel in task.variants])):
                 raise InputError(next(iter(strays.values())))
         except InputError as error:
@@ -92,7 +94,7 @@ class Planner:
             return []
         for kernel in kernels:
             if not (kernel.is_guessed_instance and self._has_instance(kernel.name.partition("<")[0])):
-                self._others.setdefault(kernel.name, Task(source, kernel, alone, builds.of(kernel)))
+                self._others.setdefault((kernel.name, kernel.defines), _task(source, kernel, alone, builds))
         return chosen
 
     def _compile(self, plan: Plan, launch: Plan, alone: Plan) -> tuple[Source, Builds, list[Kernel]]:
@@ -109,7 +111,7 @@ class Planner:
             group_size=size,
             is_launch_guessed=(alone if launch.kernel else plan).groups is None,
         )
-        language = choose_language(source.name, plan.language).language
+        language = choose_language(source.name, plan.language, source.content).language
         targets = {x.name: x.compilers for each in (alone, plan) for x in self._choose_targets(each, language)}
         builds = read_builds(source, plan.language, targets)
         try:
@@ -152,6 +154,22 @@ def instance_of(plan: Plan) -> str:
     """The template that a plan names an instance of, as `ns::sum` for `ns::sum<int>`; empty if it names none."""
     name, bracket, _ = (plan.kernel or "").partition("<")
     return name.strip().removeprefix("::") if bracket else ""
+
+
+def _task(source: Source, kernel: Kernel, plan: Plan, builds: Builds) -> Task:
+    """A permutation's macros become options, so that the report shows them and its commands repeat them."""
+    if kernel.defines:
+        plan = Plan(defines=kernel.defines).over(plan)
+        source = replace(source, defines=plan.defines)
+    return Task(source, kernel, plan, builds.of(kernel))
+
+
+def _with_work(kernels: list[Kernel]) -> list[Kernel]:
+    """A permutation that does nothing is meant so, if another has the kernel's body."""
+    permuted = {kernel.name for kernel in kernels if kernel.defines}
+    idle = {kernel for kernel in kernels if kernel.name in permuted and has_no_effect(kernel)}
+    working = {kernel.name for kernel in kernels if kernel not in idle}
+    return [kernel for kernel in kernels if kernel not in idle or kernel.name not in working]
 
 
 def _bare(plan: Plan) -> Plan:

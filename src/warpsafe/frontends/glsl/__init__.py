@@ -5,14 +5,16 @@ import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePath
 
 from warpsafe.errors import InputError
 from warpsafe.frontends import spirv, unset
-from warpsafe.frontends.glsl import desktop, glslang, notes
+from warpsafe.frontends.glsl import desktop, glslang, godot, notes
 from warpsafe.frontends.glsl.glslang import Stage
 from warpsafe.frontends.glsl.includes import Line, Text
 from warpsafe.frontends.glsl.worker import FILE_NAME
+from warpsafe.frontends.permutations import read_permutations
 from warpsafe.frontends.source import CompileError, Source
 from warpsafe.frontends.spirv import binary
 from warpsafe.frontends.spirv.module import Origin
@@ -65,21 +67,27 @@ DECLARED_NAME = re.compile(r"\b(?:buffer|uniform|shared)\b(?![^(]*\))[^\[=]*?(\w
 
 
 def read(source: Source) -> list[Kernel]:
+    if not (sections := godot.sections(source)):
+        return _read_stage(source, None)
+    return read_permutations(sections.source, sections.versions, partial(_read_stage, stage=sections.stage))
+
+
+def _read_stage(source: Source, stage: Stage | None) -> list[Kernel]:
     noted: list[Position] = []
     try:
-        return _read(source, noted)
+        return _read(source, stage, noted)
     except InputError:
         if not noted:
             raise
-    kernels = _read(source, None)
+    kernels = _read(source, stage, None)
     unset.assume_they_are_set(kernels, noted[0])
     return kernels
 
 
-def _read(source: Source, noted: list[Position] | None) -> list[Kernel]:
+def _read(source: Source, stage: Stage | None, noted: list[Position] | None) -> list[Kernel]:
     """Unless `noted` is None, the unset variables that may be in a loop get notes, and it gets their places."""
     text, is_desktop = Text(source), BLOCK_LAYOUT in source.values
-    stage = _stage(source, text.lines)
+    stage = stage or _stage(source, text.lines)
     while True:  # the compiler's complaints show which includes are live, and whether this is OpenGL's dialect
         lines = _with_preamble(source, text.lines, stage, is_desktop=is_desktop)
         joined = RENAMED_NAME.sub(lambda name: RENAMED[name[0]], "\n".join(line.text for line in lines)) + "\n"

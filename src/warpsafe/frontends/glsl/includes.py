@@ -16,6 +16,7 @@ from warpsafe.ir import Position
 
 MAX_DEPTH = 200
 MAX_LINES = 1_000_000
+GODOT_ROOT = "res://"
 
 # Strings are matched only so that no comment starts inside one.
 LEXEME = re.compile(r'"[^"\n]*"|//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)', re.DOTALL)
@@ -67,7 +68,12 @@ class Text:
 
     def _find(self, include: Include) -> Path | None:
         folders = (*(parent.parent for parent in reversed(include.parents)), *self.source.include_dirs)
-        paths = (folder / include.name for folder in folders) if include.name else ()
+        name = include.name or ""
+        if name.startswith(GODOT_ROOT):
+            inputs, name = self.source.inputs, name.removeprefix(GODOT_ROOT)
+            roots = [folder for folder in inputs.folders_above if inputs.exists(folder / "project.godot")]
+            folders = (*roots[:1], *self.source.include_dirs)
+        paths = (folder / name for folder in folders) if name else ()
         return next(filter(self.source.inputs.exists, paths), None)
 
     def _read(self, path: Path, parents: tuple[Path, ...], position: Position) -> list[Line]:

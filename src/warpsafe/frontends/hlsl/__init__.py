@@ -4,14 +4,18 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
 from warpsafe.errors import InputError
 from warpsafe.frontends import spirv
-from warpsafe.frontends.hlsl import messages, slang
+from warpsafe.frontends.hlsl import messages, slang, unity
 from warpsafe.frontends.hlsl.notes import Notes
+from warpsafe.frontends.hlsl.outline import Outline
+from warpsafe.frontends.hlsl.slang import Unit
 from warpsafe.frontends.hlsl.tidy import LIBRARY, tidy
 from warpsafe.frontends.hlsl.worker import COMPUTE_STAGE, ORDERED, PIXEL_STAGE, RAW, WRITABLE, Answer
-from warpsafe.frontends.source import COMMENT, CompileError, NoKernelError, PartlyReadError, Source
+from warpsafe.frontends.permutations import Harvest, combinations, read_permutations
+from warpsafe.frontends.source import COMMENT, CompileError, NoKernelError, Source
 from warpsafe.frontends.spirv.module import Module, Origin
 from warpsafe.frontends.spirv.promises import DIRECT3D, Helpers, Promises
 from warpsafe.frontends.unset import assume_they_are_set
@@ -33,9 +37,7 @@ from warpsafe.ir import (
     Variable,
 )
 
-# Unity's way to name a kernel, and the macros that it is compiled with.
-UNITY_KERNEL = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+kernel[ \t]+(\w+)((?:[ \t]+[^\s/]+)*)", re.MULTILINE)
-PIXEL_SHADER = re.compile(r"\b(\w+)\s*\([^()]*\)\s*:\s*SV_Target", re.IGNORECASE)
+NO_SUCH_ENTRY = "no function found matching entry point"  # as for one under a false #if
 WAVE_SIZES = (4, 8, 16, 32, 64, 128)
 NO_ENTRY = (
     "there is no compute or pixel shader; mark its function with `[numthreads(64, 1, 1)]` or "
@@ -43,54 +45,93 @@ NO_ENTRY = (
 )
 
 
+class RejectedError(CompileError):
+    def __init__(self, message: str, answer: Answer) -> None:
+        super().__init__(message)
+        self.included = slang.included_texts(answer)
+
+
 def read(source: Source) -> list[Kernel]:
-    notes = Notes()
+    source, keywords = unity.keywords(source)
+    permutations, note = combinations(keywords)
+    return read_permutations(source, permutations, _read_entries, note) if keywords else _read_entries(source)
+
+
+def _read_entries(source: Source) -> list[Kernel]:
+    harvest, wanted = Harvest(), source.kernel
+    listed = [(name, defines) for name, defines in unity.kernels(source) if wanted in (None, name)]
+    if listed and (wanted or any(defines for _, defines in listed)):
+        for name, defines in listed:
+            unit = Unit((name, COMPUTE_STAGE), defines)
+            harvest.attempt(name, partial(_read_named, source, unit), _needs(name))
+        return harvest.result()
+    harvest.attempt("", partial(_read_marked, source))
+    has_marked = bool(harvest.kernels or harvest.refusals)
+    if wanted:
+        if not has_marked and re.search(rf"\b{re.escape(wanted)}\s*\(", COMMENT.sub(" ", source.text)):
+            return _read_named(source, Unit((wanted, PIXEL_STAGE)))
+        return harvest.result()
+    outline = Outline(source.text)
+    for name in outline.pixel_shaders:
+        if name not in outline.marked:
+            unit = Unit((name, PIXEL_STAGE))
+            harvest.attempt(name, partial(_read_named, source, unit, only_writers=has_marked), _needs(name))
+    return harvest.result()
+
+
+def _needs(name: str) -> str:
+    return f"; `{name}` needs it"
+
+
+def _read_marked(source: Source) -> list[Kernel]:
+    """Slang compiles a file as a whole. If it cannot, each entry point is tried with only what it needs."""
     try:
-        return _read_entries(source, notes)
-    except InputError as error:
-        if not notes.first or type(error) in (NoKernelError, PartlyReadError):
-            raise
-        first = notes.first
-    kernels = _read_entries(source, None)
-    assume_they_are_set(kernels, first)
+        return _read_unit(source, Unit())
+    except RejectedError as error:
+        failure = error
+    harvest = Harvest()
+    for name in dict.fromkeys(name for text in (source.text, *failure.included) for name in Outline(text).marked):
+        if source.kernel in (None, name):
+            harvest.attempt(name, partial(_read_alone, source, Unit(alone=name), failure), _needs(name))
+    if not harvest.kernels:
+        raise CompileError(str(failure))
+    return harvest.result()
+
+
+def _read_named(source: Source, unit: Unit, *, only_writers: bool = False) -> list[Kernel]:
+    assert unit.entry
+    try:
+        return _read_unit(source, unit, only_writers=only_writers)
+    except RejectedError as error:
+        failure = error
+    try:
+        return _read_alone(source, unit._replace(alone=unit.entry[0]), failure, only_writers=only_writers)
+    except RejectedError as error:
+        raise CompileError(str(error)) from None
+
+
+def _read_alone(source: Source, unit: Unit, failure: RejectedError, *, only_writers: bool = False) -> list[Kernel]:
+    kernels = _read_unit(source, unit, only_writers=only_writers)
+    for kernel in kernels:
+        kernel.notes += (f"code that does not compile was left out: {failure}",)
     return kernels
 
 
-def _read_entries(source: Source, notes: Notes | None) -> list[Kernel]:
-    text = COMMENT.sub(" ", source.text)
-    listed = [(name, defines.split()) for name, defines in UNITY_KERNEL.findall(text) if source.kernel in (None, name)]
-    if listed and (source.kernel or any(defines for _, defines in listed)):
-        answers = [slang.compile_to_spirv(source, notes, (name, COMPUTE_STAGE), defines) for name, defines in listed]
-        return [kernel for answer in answers for kernel in _read(source, notes, answer)]
-    marked = slang.compile_to_spirv(source, notes, None)
-    entries, wanted = marked["entries"].keys(), source.kernel
-    pixel_shaders = list(dict.fromkeys(PIXEL_SHADER.findall(text)))
-    wants_unmarked = wanted and wanted not in entries and re.search(rf"\b{re.escape(wanted)}\s*\(", text)
-    if not wants_unmarked and (entries or messages.first_error(source, marked["log"])):
-        unmarked = [name for name in pixel_shaders if not wanted and name not in entries]
-        return _with_pixel_shaders(source, notes, _read(source, notes, marked), unmarked)
-    # A pixel shader needs no attribute: the compiler's command line names it.
-    names = [wanted] if wanted else pixel_shaders
-    answers = [slang.compile_to_spirv(source, notes, (name, PIXEL_STAGE)) for name in names] or [marked]
-    return [kernel for answer in answers for kernel in _read(source, notes, answer)]
+def _read_unit(source: Source, unit: Unit, *, only_writers: bool = False) -> list[Kernel]:
+    """What cannot be read with the notes on unset variables is read without them."""
 
+    def read_with(notes: Notes | None) -> Harvest:
+        answer, harvest = slang.compile_to_spirv(source, notes, unit), Harvest()
+        harvest.attempt("", partial(_read, source, notes, answer, only_writers=only_writers))
+        return harvest
 
-def _with_pixel_shaders(
-    source: Source, notes: Notes | None, kernels: list[Kernel], names: Sequence[str]
-) -> list[Kernel]:
-    """Adds those that stand unmarked beside the marked entry points, if they can write memory."""
-    refusals = {}
-    for name in names:
-        answer = slang.compile_to_spirv(source, notes, (name, PIXEL_STAGE))
-        try:
-            kernels += (kernel for kernel in _read(source, notes, answer) if _can_write(kernel, answer))
-        except NoKernelError:  # it is under a false #if, or cannot be an entry point
-            continue
-        except InputError as error:
-            refusals[name] = f"{error}; `{name}` needs it"
-    if refusals:
-        raise PartlyReadError(kernels, refusals, {})
-    return kernels
+    noted = read_with(notes := Notes())
+    if not (notes.first and noted.refusals):
+        return noted.result()
+    plain, read = read_with(None), {kernel.name: kernel for kernel in noted.kernels}
+    assume_they_are_set([kernel for kernel in plain.kernels if kernel.name not in read], notes.first)
+    plain.kernels = [read.get(kernel.name, kernel) for kernel in plain.kernels]
+    return plain.result()
 
 
 def _can_write(kernel: Kernel, answer: Answer) -> bool:
@@ -101,10 +142,14 @@ def _attributes(resource: Variable, answer: Answer) -> Collection[str]:
     return answer["attributes"].get(resource.name.partition("[")[0], ())
 
 
-def _read(source: Source, notes: Notes | None, answer: Answer) -> list[Kernel]:
+def _read(source: Source, notes: Notes | None, answer: Answer, *, only_writers: bool) -> list[Kernel]:
     if not answer["spirv"]:
         error = messages.first_error(source, answer["log"])
-        raise CompileError(error) if error else NoKernelError(f"{source.name}: {NO_ENTRY}")
+        is_absent = not error or (not source.kernel and not unity.kernels(source) and NO_SUCH_ENTRY in error)
+        raise NoKernelError(f"{source.name}: {NO_ENTRY}") if is_absent else RejectedError(str(error), answer)
+    if source.kernel and source.kernel not in answer["entries"]:
+        names = ", ".join(answer["entries"])
+        raise NoKernelError(f"{source.name}: there is no kernel `{source.kernel}`; the entry points are: {names}")
     coherent = {name for name, marks in answer["attributes"].items() if ORDERED in marks or slang.COHERENT in marks}
     raw = {name for name, marks in answer["attributes"].items() if RAW in marks}
     code = tidy(answer["spirv"], answer["channels"], coherent, raw, partial(slang.as_hlsl, source, answer))
@@ -112,15 +157,16 @@ def _read(source: Source, notes: Notes | None, answer: Answer) -> list[Kernel]:
 
     @cache
     def locate(position: Position) -> Position:
+        if Path(position.file).name == slang.PRELUDE_FILE:
+            return Position("", 0)  # inlining gives it the position of the user's call
         return (notes.without(position) if notes else position)._replace(file=path(position.file))
 
     @cache
     def module_with(promises: Promises) -> Module:
         return spirv.module_of(source, code, Origin(locate, promises=promises))
 
-    kernels = []
-    for name in [source.kernel] if source.kernel else answer["entries"]:
-        attributes = answer["entries"].get(name, {})
+    def read_one(name: str) -> list[Kernel]:
+        attributes = answer["entries"][name]
         promises = replace(DIRECT3D, helpers=Helpers.JOIN) if slang.WITH_HELPERS in attributes else DIRECT3D
         (kernel,) = spirv.read_module(replace(source, kernel=name), module_with(promises))
         _apply_wave_size(kernel, attributes.get(slang.WAVE_SIZE, ()))
@@ -128,8 +174,14 @@ def _read(source: Source, notes: Notes | None, answer: Answer) -> list[Kernel]:
         _mend_arguments(kernel, answer)
         if any(ORDERED in _attributes(variable, answer) for variable in kernel.arguments):
             _order_views(kernel, answer)
-        kernels.append(kernel)
-    return kernels
+        if only_writers and not _can_write(kernel, answer):
+            raise NoKernelError(f"{source.name}: `{name}` writes no memory")
+        return [kernel]
+
+    harvest = Harvest()
+    for name in [source.kernel] if source.kernel else answer["entries"]:
+        harvest.attempt(name, partial(read_one, name), _needs(name))
+    return harvest.result()
 
 
 def _apply_wave_size(kernel: Kernel, arguments: Sequence[int]) -> None:

@@ -21,16 +21,14 @@ class Notes:
         self._originals: dict[str, tuple[str, Scanner]] = {}
         self._widths: dict[tuple[str, int], list[tuple[int, int]]] = {}  # by line: each note's column and length
 
-    def add(self, files: Mapping[str, str]) -> bool:
-        """Returns whether that changed any text."""
+    def add(self, files: Mapping[str, str]) -> None:
         fresh = {path: text for file, text in files.items() if (path := os.path.realpath(file)) not in self._originals}
         self._originals |= {path: (text, Scanner(text)) for path, text in fresh.items()}
-        before, scanners = self.texts.copy(), [scanner for _, scanner in self._originals.values()]
+        scanners = [scanner for _, scanner in self._originals.values()]
         for path, (text, scanner) in self._originals.items() if fresh else ():
             if declarations := scanner.declarations(scanners):
                 self.texts[path] = with_notes(text, declarations, _note)
                 self._measure(path, text, declarations)
-        return self.texts != before
 
     def without(self, position: Position) -> Position:
         """Where that is in the text that has no notes."""

@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from warpsafe.files import decoded
-from warpsafe.frontends.hlsl import worker
+from warpsafe.frontends.hlsl import direct3d, unity, worker
 from warpsafe.frontends.hlsl.notes import PRELUDE as NOTES_PRELUDE
 from warpsafe.frontends.hlsl.notes import Notes
+from warpsafe.frontends.hlsl.outline import WORD, Outline, needed_by
 from warpsafe.frontends.hlsl.worker import ORDERED, Answer, Job
 from warpsafe.frontends.slangpy import Library
 from warpsafe.frontends.source import Source, macro
@@ -35,6 +37,7 @@ WAVE_SIZE, WITH_HELPERS = "WaveSize", "WaveOpsIncludeHelperLanes"
 NON_UNIFORM = "NonUniformResourceIndex"
 ON_RESOURCES = "[__AttributeUsage(_AttributeTargets.Var)] [__AttributeUsage(_AttributeTargets.Param)]"
 ON_FUNCTIONS = "[__AttributeUsage(_AttributeTargets.Function)]"
+PRELUDE_FILE = "prelude"
 PRELUDE = f"""
     {ON_RESOURCES} struct {COHERENT}Attribute {{}};
     {ON_RESOURCES} struct {ORDERED}Attribute {{}};
@@ -52,46 +55,99 @@ COMPILER = Library(
 )
 
 
-def compile_to_spirv(
-    source: Source, notes: Notes | None, entry: tuple[str, int] | None, defines: Sequence[str] = ()
-) -> Answer:
-    """The includes are known only after a compilation, so it takes another if they get notes."""
+class Unit(NamedTuple):
+    """What one compilation is of."""
+
+    entry: tuple[str, int] | None = None  # a name and a stage; None takes each function whose attributes make it one
+    defines: Sequence[str] = ()
+    alone: str = ""  # a function; those that it does not need are left out
+
+
+def compile_to_spirv(source: Source, notes: Notes | None, unit: Unit) -> Answer:
+    """The includes are known only after a compilation, so it takes another if they must be changed."""
     # To Slang a no-break space is a letter, and a NUL the end of the text.
-    text = re.sub("[\xa0\0]", " ", source.text)
-    if notes is None:
-        return _compile(source, text, {}, entry, defines)
-    path = os.path.realpath(source.name)
-    notes.add({path: text})
+    text, path = re.sub("[\xa0\0]", " ", source.text), os.path.realpath(source.name)
+    if not _is_slang(source):
+        text = Outline(text).without_stray_marks()
+    originals, job = {path: text}, _job(source, unit)
+    logs: list[str] = []
+    texts = _prepared(originals, notes, unit, job)
     while True:
-        answer = _compile(source, notes.texts.get(path, text), notes.texts, entry, defines)
-        included = {file: decoded(Path(file).read_bytes()) for file, found in answer["files"].items() if found}
-        if not (answer["spirv"] and notes.add(included)):
+        answer = _compile(source, job, texts, logs)
+        found = {os.path.realpath(file) for file, is_there in answer["files"].items() if is_there}
+        included = {file: decoded(Path(file).read_bytes()) for file in found - originals.keys()}
+        originals |= included
+        compiled, texts = texts | included, _prepared(originals, notes, unit, job)
+        if texts == compiled and not (included and direct3d.NOT_WRITABLE.search(answer["log"])):
             return answer
 
 
-def _compile(
-    source: Source, text: str, replaced: dict[str, str], entry: tuple[str, int] | None, defines: Sequence[str]
-) -> Answer:
-    macros = {"RasterizerOrderedBuffer": f"[{ORDERED}] RWBuffer", **dict(map(macro, defines)), **source.macros}
-    sources = [("prelude", PRELUDE + NOTES_PRELUDE * bool(replaced)), (str(Path(source.name).absolute()), text)]
-    job = Job(
+def _prepared(originals: dict[str, str], notes: Notes | None, unit: Unit, job: Job) -> dict[str, str]:
+    if notes:
+        notes.add(originals)
+    texts = originals | notes.texts if notes else originals
+    texts = {file: direct3d.respelled(unity.with_plain_includes(text)) for file, text in texts.items()}
+    return needed_by([unit.alone, *WORD.findall(" ".join(job["macros"].values()))], texts) if unit.alone else texts
+
+
+def included_texts(answer: Answer) -> list[str]:
+    return [decoded(Path(file).read_bytes()) for file, is_there in answer["files"].items() if is_there]
+
+
+def _is_slang(source: Source) -> bool:
+    return source.name.lower().endswith(".slang")
+
+
+def _job(source: Source, unit: Unit) -> Job:
+    macros = {"RasterizerOrderedBuffer": f"[{ORDERED}] RWBuffer", **unity.macros(source)}
+    if unity.is_unitys(source):
+        macros |= direct3d.WIDE_HALVES
+    return Job(
         options=list(OPTIONS),
-        macros=macros,
+        macros=macros | dict(map(macro, unit.defines)) | source.macros,
         include_dirs=[str(folder.absolute()) for folder in source.include_dirs],
-        is_slang=source.name.lower().endswith(".slang"),
-        sources=sources,
-        replaced=replaced,
-        entry=entry,
+        is_slang=_is_slang(source),
+        sources=[_prelude(""), (source.name, "")],
+        replaced={},
+        folders=unity.folders(source),
+        entry=unit.entry,
     )
-    answer = _ask(source, job)
-    if not answer["spirv"] and not job["is_slang"] and "ambiguous reference" in answer["log"]:
+
+
+def _prelude(complaints: str) -> tuple[str, str]:
+    return PRELUDE_FILE, "\n".join([PRELUDE, NOTES_PRELUDE, *dict.fromkeys(direct3d.truncations(complaints))])
+
+
+def _compile(source: Source, job: Job, texts: dict[str, str], logs: list[str]) -> Answer:
+    """Changes the job, for as long as that answers a complaint."""
+    while True:
+        job["replaced"] = texts
+        job["sources"][1] = str(Path(source.name).absolute()), texts[os.path.realpath(source.name)]
+        answer = _ask(source, job)
+        logs.append(answer["log"])
+        if answer["spirv"]:
+            return answer
+        before, texts = texts, {file: direct3d.with_whole_indices(each, file, logs[-1]) for file, each in texts.items()}
+        if not _adapt(job, logs) and texts == before:
+            return answer
+
+
+def _adapt(job: Job, logs: Sequence[str]) -> bool:
+    macros, log = job["macros"], logs[-1]
+    if not job["is_slang"] and "ambiguous reference" in log:
         # In HLSL, Slang lets a `for` loop's counter outlive it, as before 2021, and then cannot tell two of them apart.
         job["is_slang"] = True
-        answer = _ask(source, job)
-    if not answer["spirv"] and COHERENT_COMPLAINTS.search(answer["log"]):
+    elif COHERENT_COMPLAINTS.search(log) and "globallycoherent" not in macros:
         macros["globallycoherent"] = f"[{COHERENT}]"
-        return _ask(source, job)
-    return answer
+    elif aliases := {name: type for name, type in direct3d.aliases(log).items() if name not in macros}:
+        macros |= aliases
+    elif direct3d.TWICE.search(log) and (narrowed := direct3d.narrowed(macros)) != macros:
+        job["macros"] = narrowed
+    elif (prelude := _prelude("\n".join(logs))) != job["sources"][0]:
+        job["sources"][0] = prelude
+    else:
+        return False
+    return True
 
 
 def as_hlsl(source: Source, answer: Answer) -> str:

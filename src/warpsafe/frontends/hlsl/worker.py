@@ -27,6 +27,7 @@ class Job(TypedDict):
     is_slang: bool
     sources: list[tuple[str, str]]  # paths and texts, which are compiled as one
     replaced: dict[str, str]  # by their real paths, the texts to use in place of some included files
+    folders: dict[str, str]  # by how an include's path begins, the folder that this beginning stands for
     entry: tuple[str, int] | None  # a name and a stage; None takes each function whose attributes make it one
 
 
@@ -43,8 +44,8 @@ class Answer(TypedDict):
 class FileSystem:
     """An `ISlangFileSystemExt` of slang.h. Slang's own list of files hides links, and is lost when it fails."""
 
-    def __init__(self, worker: "Worker", replaced: dict[str, str]) -> None:
-        self._worker, self._replaced = worker, replaced
+    def __init__(self, worker: "Worker", job: Job) -> None:
+        self._worker, self._replaced, self._folders = worker, job["replaced"], job["folders"]
         self.sought: dict[str, bool] = {}
         out = POINTER(c_void_p)
         methods: dict[str, tuple[Callable[..., object], tuple[Any, ...]]] = {
@@ -85,7 +86,10 @@ class FileSystem:
 
     def _combine(self, _: int, kind: int, start: bytes, path: bytes, blob: Any) -> int:
         folder = Path(os.fsdecode(start)).parent if kind == FILE_PATH else Path(os.fsdecode(start))
-        return self._give(os.fsencode(folder / os.fsdecode(path).replace("\\", "/")) + b"\0", blob)
+        name = os.fsdecode(path).replace("\\", "/")
+        if prefix := next(filter(name.startswith, self._folders), None):
+            folder, name = Path(self._folders[prefix]), name.removeprefix(prefix)
+        return self._give(os.fsencode(folder / name) + b"\0", blob)
 
     def _classify(self, _: int, path: bytes, kind: Any) -> int:
         kind[0] = FILE_PATH
@@ -119,7 +123,7 @@ class Worker:
     def answer(self, job: Job) -> Answer:
         request, options = self.handle("spCreateCompileRequest", self.session), [*map(os.fsencode, job["options"])]
         self.call("spProcessCommandLineArguments", c_int, request, (c_char_p * len(options))(*options), len(options))
-        files = FileSystem(self, job["replaced"])
+        files = FileSystem(self, job)
         self.call("spSetFileSystem", None, request, byref(files.instance))
         for name, value in job["macros"].items():
             self.call("spAddPreprocessorDefine", None, request, os.fsencode(name), os.fsencode(value))

@@ -12,7 +12,7 @@ from warpsafe.frontends.languages.wording import (
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Space
 
-PIXEL_SHADER = rb'\)\s*:\s*SV_Target|shader\s*\(\s*"(pixel|fragment)"'
+PIXEL_SHADER = rb'\)\s*:\s*SV_Target|\[\s*earlydepthstencil|shader\s*\(\s*"(pixel|fragment)"'
 WRITABLE_VIEW = rb"\b(RW|Append|Consume)(Byte|Structured|Buffer|Texture)"
 
 
@@ -83,7 +83,7 @@ HLSL = Record(
     is_text=True,
     versions="",
     signs=Signs(
-        language=rb"(?i)\[\s*numthreads\b|:\s*SV_\w",
+        language=rb"(?i)\[\s*numthreads\b|(?<!:):\s*SV_(Dispatch|Group|Position|Target|Depth|Vertex)",
         definition=rb"(?is)numthreads|RasterizerOrdered|\A(?=.*(%s))(?=.*(%s))" % (PIXEL_SHADER, WRITABLE_VIEW),
         mention=rb"(?i)numthreads",
     ),

@@ -80,7 +80,7 @@ OPENCL = Record(
     is_text=True,
     versions=r"1\.[012]|[23]\.0",
     signs=Signs(
-        language=b"",  # it is what remains
+        language=rb"\b(__kernel|get_(global|local|group)_id)\b",
         definition=rb"\b(__)?kernel\b[^;{]{0,10000}+\{",
         mention=rb"\b(__)?kernel\b|KERNEL",
     ),

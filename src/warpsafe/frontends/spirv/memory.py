@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from warpsafe.frontends.spirv import bits, checks, references
-from warpsafe.frontends.spirv.binary import Instruction, masked_operands
+from warpsafe.frontends.spirv.binary import Instruction, masked_operands, string
 from warpsafe.frontends.spirv.body import Body, Handlers, Result
 from warpsafe.frontends.spirv.composites import component
 from warpsafe.frontends.spirv.enums import MemoryOperand
 from warpsafe.frontends.spirv.operands import NULL, Data, Descriptors, Operand, Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, require
-from warpsafe.frontends.spirv.shapes import Array, BufferReference, Image, Sampler, Struct, without_arrays
+from warpsafe.frontends.spirv.shapes import Array, BufferReference, Image, Reference, Sampler, Struct, without_arrays
 from warpsafe.frontends.spirv.synchronization import scope_of
 from warpsafe.ir import UNSET, Access, Address, Breach, Builder, Constant, Op, Rule, Scope, Space, Type, Value
 
@@ -127,6 +127,23 @@ def byte_offset(body: Body, instruction: Instruction) -> Result:
     word, (address, alignment) = body.pointer(instruction.operands[0]), instruction.operands[1:]
     rest = body.builder.op(Op.AND, body.scalar(address), alignment - 1)
     return replace(word, address=body.builder.offset(word.address, rest))
+
+
+@handlers("View")
+def view(body: Body, instruction: Instruction) -> Result:
+    """WGSL's, which SPIR-V lacks: some bytes of a buffer, from an offset on, as another type."""
+    whole, reference = body.pointer(instruction.operands[0]), body.result_shape(instruction)
+    offset, size = (body.builder.resize(body.scalar(id), Type.I64) for id in instruction.operands[1:])
+    assert isinstance(reference, Reference)
+    return replace(whole, shape=reference.target, address=body.builder.offset(whole.address, offset), extent=size)
+
+
+@handlers("RequireBelow")
+def require_below(body: Body, instruction: Instruction) -> None:
+    """WGSL's, which SPIR-V lacks: a bound inside a buffer."""
+    value, bound, is_harmless, *clause = instruction.operands
+    breach = Breach(Rule.INNER_INDEX, string(clause), bool(is_harmless))
+    body.builder.effect(Op.REQUIRE_BELOW, body.scalar(value), body.scalar(bound), detail=breach)
 
 
 @handlers("Forget")

@@ -1,64 +1,98 @@
-"""WGSL: no compiler for it comes in a wheel, so this is one. It writes instructions for the SPIR-V reader."""
+"""WGSL and WESL: no compiler comes in a wheel, so this is one. It writes instructions for the SPIR-V reader."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 
 from warpsafe.errors import InputError
 from warpsafe.frontends import spirv
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.permutations import Harvest
+from warpsafe.frontends.source import NoKernelError, Source
 from warpsafe.frontends.spirv.module import Origin
 from warpsafe.frontends.spirv.promises import WEBGPU
 from warpsafe.frontends.wgsl import syntax
+from warpsafe.frontends.wgsl.conditions import Requirement
 from warpsafe.frontends.wgsl.entry import compile_entry, fixed_subgroup_size
-from warpsafe.frontends.wgsl.parser import parse
+from warpsafe.frontends.wgsl.features import Attempt, Explorer
+from warpsafe.frontends.wgsl.linking import Linked
+from warpsafe.frontends.wgsl.modules import LIBRARY_FILE, Modules
 from warpsafe.frontends.wgsl.problems import WgslError, require
 from warpsafe.frontends.wgsl.program import Program
-from warpsafe.ir import Kernel
+from warpsafe.ir import Kernel, Position
 
 MAX_ENTRIES = 256
 
 
 def read(source: Source) -> list[Kernel]:
+    with _explained(source):
+        modules = Modules(source)
+        entries = _choose_entries(modules)
+    harvest = Harvest()
+    for entry, requirement in entries:
+        harvest.attempt(entry.name, partial(_read_entry, modules, entry, requirement), f"; `{entry.name}` needs it")
+    return harvest.result()
+
+
+@contextmanager
+def _explained(source: Source) -> Iterator[None]:
     try:
-        module = parse(source.name, source.text)
-        declarations = _by_name(module)
-        return [_read_kernel(source, module, declarations, entry) for entry in _choose_entries(source, module)]
+        yield
     except WgslError as error:
         raise InputError(f"{error.position or source.name}: {error}") from None
 
 
-def _by_name(module: Sequence[syntax.Node]) -> dict[str, syntax.Declaration]:
-    declarations: dict[str, syntax.Declaration] = {}
-    for node in module:
-        if isinstance(node, syntax.Declaration) and declarations.setdefault(node.name, node) is not node:
-            raise WgslError(f"`{node.name}` is declared twice", node.position)
-    return declarations
-
-
-def _choose_entries(source: Source, module: Sequence[syntax.Node]) -> list[syntax.Function]:
-    functions = [node for node in module if isinstance(node, syntax.Function)]
-    entries = [node for node in functions if any(each.name in ("compute", "fragment") for each in node.attributes)]
+def _choose_entries(modules: Modules) -> list[tuple[syntax.Function, Requirement]]:
+    functions = [(node, needs) for node, needs in modules.root.declarations() if isinstance(node, syntax.Function)]
+    entries = [pair for pair in functions if any(x.name in ("compute", "fragment") for x in pair[0].attributes)]
     if not entries:
         raise WgslError("there is no compute or fragment shader; mark one with `@compute @workgroup_size(64)`")
-    if chosen := [entry for entry in entries if source.kernel in (None, entry.name)]:
+    if chosen := [pair for pair in entries if modules.source.kernel in (None, pair[0].name)]:
         require(len(chosen) <= MAX_ENTRIES, f"there are over {MAX_ENTRIES} entry points; name one with --kernel")
         return chosen
-    names = ", ".join(entry.name for entry in entries)
-    raise WgslError(f"there is no kernel `{source.kernel}`; the entry points are: {names}")
+    names = ", ".join(dict.fromkeys(entry.name for entry, _ in entries))
+    raise WgslError(f"there is no kernel `{modules.source.kernel}`; the entry points are: {names}")
 
 
-def _read_kernel(
-    source: Source, module: Sequence[syntax.Node], declarations: dict[str, syntax.Declaration], entry: syntax.Function
-) -> Kernel:
-    program = Program(source, declarations, entry)
-    for node in module:
-        if isinstance(node, syntax.Assertion):
-            with program.evaluator(node.position) as evaluator:
-                evaluator.check(node)
+def _read_entry(modules: Modules, entry: syntax.Function, requirement: Requirement) -> list[Kernel]:
+    source, harvest = modules.source, Harvest()
+    explorer = Explorer(modules, entry, partial(_compile, modules))
+    with _explained(source):
+        attempts = explorer.settings(requirement)
+    if not attempts:
+        raise NoKernelError(f"{entry.position}: with these features, there is no `{entry.name}`")
+    for attempt in attempts:
+        features = sorted(attempt.features - source.macros.keys())
+        remark = f", with {' '.join(features)}" if features else ""
+        harvest.attempt(" ".join(features), partial(_kernel_of, attempt, features, explorer.note), remark)
+    return harvest.result()
+
+
+def _kernel_of(attempt: Attempt, features: list[str], note: str) -> list[Kernel]:
+    if not isinstance(kernel := attempt.result, Kernel):
+        raise kernel
+    guesses = attempt.linked.guesses
+    kernel.defines = (*(x for x in features if x not in guesses), *(f"{name}={x}" for name, x in guesses.items()))
+    guessed = (f"`constants::{name}` is guessed to be {x}; give it with -D {name}=VALUE" for name, x in guesses.items())
+    kernel.notes = (*guessed, *filter(None, [note]))
+    return [kernel]
+
+
+def _compile(modules: Modules, linked: Linked) -> Kernel:
+    source, program = modules.source, Program(modules.source, linked)
+    for node in linked.assertions:
+        with program.evaluator(node.position) as evaluator:
+            evaluator.check(node)
     subgroup_size = fixed_subgroup_size(program)
-    compile_entry(program, [node for node in module if isinstance(node, syntax.Structure)])
-    variables = [node for node in module if isinstance(node, syntax.Variable)]
-    origin = Origin(declarations={node.name: node.position for node in variables}, promises=WEBGPU)
+    compile_entry(program)
+    declarations = (*(node for node, _ in modules.root.declarations()), *linked.declarations.values())
+    variables = [node for node in declarations if isinstance(node, syntax.Variable)]
+    origin = Origin(_outside_library, {node.name: node.position for node in variables}, promises=WEBGPU)
     (kernel,) = spirv.read_instructions(source, program.assembler.finish(), origin)
     kernel.subgroup_size = subgroup_size
     kernel.specialized |= frozenset(node.name for node in variables if node.keyword == "override")
     return kernel
+
+
+def _outside_library(position: Position) -> Position:
+    """Inlining gives its code the position of the user's call."""
+    return Position("", 0) if position.file == LIBRARY_FILE else position

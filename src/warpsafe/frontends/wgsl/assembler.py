@@ -15,8 +15,21 @@ from warpsafe.frontends.spirv.formats import FORMAT_NAMES
 from warpsafe.frontends.wgsl import numbers, types
 from warpsafe.frontends.wgsl.numbers import Number
 from warpsafe.frontends.wgsl.problems import require
-from warpsafe.frontends.wgsl.types import Array, Atomic, Kind, Matrix, Pointer, Scalar, Struct, Texture, Type, Vector
+from warpsafe.frontends.wgsl.types import (
+    Array,
+    Atomic,
+    Bindings,
+    Kind,
+    Matrix,
+    Pointer,
+    Scalar,
+    Struct,
+    Texture,
+    Type,
+    Vector,
+)
 from warpsafe.frontends.wgsl.values import Constant
+from warpsafe.ir import Position
 
 MAX_CONSTANT_SCALARS = 2_000_000
 STORAGES = {
@@ -34,12 +47,11 @@ STORAGES = {
 
 
 class Assembler:
-    def __init__(self, file: str) -> None:
+    def __init__(self) -> None:
         self.ids = count(1)
         self.instructions: list[Instruction] = []
         self._known: dict[Hashable, int] = {}
         self._spent = 0
-        self.file = self.declare("String", 0, *binary.literal(file))
         self.extended = self.declare("ExtInstImport", 0, *binary.literal("GLSL.std.450"))
 
     def finish(self) -> Iterator[Instruction]:
@@ -55,6 +67,11 @@ class Assembler:
 
     def annotate(self, name: str, *operands: int) -> None:
         self.instructions.append(Instruction(name, 0, 0, operands, 0))
+
+    def line(self, position: Position) -> Instruction:
+        if (key := ("String", position.file)) not in self._known:
+            self._known[key] = self.declare("String", 0, *binary.literal(position.file))
+        return Instruction("Line", 0, 0, (self._known[key], position.line, position.column), 0)
 
     def name(self, id: int, name: str) -> None:
         self.annotate("Name", id, *binary.literal(name))
@@ -112,6 +129,9 @@ class Assembler:
                 return self.declare(name, 0, self.type(type.element), type.length)
             case Array():
                 return self._array(type)
+            case Bindings():
+                length = [self._scalar(types.I64, type.length)] if type.length else []
+                return self.declare("TypeArray" if length else "TypeRuntimeArray", 0, self.type(type.element), *length)
             case Struct():
                 return self._struct(type)
             case Pointer():

@@ -1,5 +1,6 @@
 """The function that is being written: its instructions, blocks and accesses to memory."""
 
+from warpsafe.frontends.spirv import binary
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.enums import Decoration, MemoryOperand, Storage
 from warpsafe.frontends.spirv.opcodes import GLSL_STD_450
@@ -11,6 +12,8 @@ from warpsafe.ir import Position
 
 EXTENDED = {name: number for number, name in GLSL_STD_450.items()}
 SHARED_SPACES = ("storage", "workgroup")
+DEVICE, WORKGROUP, SUBGROUP = 1, 2, 3  # SPIR-V's scopes
+RELAXED = 0
 
 Operand = Value | Place | int
 
@@ -55,7 +58,7 @@ class Code:
     def commit(self, id: int, name: str, result: Type | None, position: Position) -> None:
         """Hands the finished function to the assembler."""
         self.assembler.name(id, name)
-        self.assembler.annotate("Line", self.assembler.file, position.line, position.column)
+        self.assembler.instructions.append(self.assembler.line(position))
         self.assembler.instructions += [Instruction("Function", self.assembler.type(result), id, (), 0)]
         self.assembler.instructions += self.instructions
         self.assembler.annotate("FunctionEnd")
@@ -95,16 +98,24 @@ class Code:
         pointer = self.emit("AccessChain", Pointer(whole.space, type, True), whole, index)
         return Place(type, pointer.id, whole.space, whole.is_writable)
 
+    def require_below(self, value: Value, bound: Value, clause: str, *, is_harmless: bool) -> None:
+        """`clause` says what a lane does that has a greater value."""
+        self.effect("RequireBelow", value, bound, is_harmless, *binary.literal(clause))
+
     def load(self, operand: Value | Place) -> Value:
         if not isinstance(operand, Place):
             return operand
         if not isinstance(operand.type, Handle):
-            _require_values(operand, "atomicLoad")
+            _require_values(operand)
         return self.emit("Load", operand.type, operand, MemoryOperand.NON_PRIVATE)
 
     def store(self, place: Place, value: Value) -> None:
         require(place.is_writable, "this is read-only, so it cannot be assigned")
-        _require_values(place, "atomicStore")
+        if isinstance(place.type, Atomic):  # naga takes an assignment for `atomicStore`
+            orders = map(self.assembler.word, (WORKGROUP if place.space == "workgroup" else DEVICE, RELAXED))
+            self.effect("AtomicStore", place, *orders, convert(value, place.type.content))
+            return
+        _require_values(place)
         if place.vector and place.space in SHARED_SPACES:
             # The specification lets a write to one component access the whole vector, and on Metal it does.
             self.store(place.vector, self.load(place.vector))
@@ -114,11 +125,10 @@ class Code:
         words = tuple(map(self.id, operands))
         if self._written_position != self.position:
             self._written_position = self.position
-            line, column = self.position.line, self.position.column
-            self.instructions.append(Instruction("Line", 0, 0, (self.assembler.file, line, column), 0))
+            self.instructions.append(self.assembler.line(self.position))
         self.instructions.append(Instruction(name, type, result, words, 0))
 
 
-def _require_values(place: Place, atomic_function: str) -> None:
-    cure = f"; use `{atomic_function}`" if isinstance(place.type, Atomic) else " as a whole"
+def _require_values(place: Place) -> None:
+    cure = "; use `atomicLoad`" if isinstance(place.type, Atomic) else " as a whole"
     require(place.type.count, f"`{place.type}` cannot be read or written{cure}")

@@ -1,7 +1,5 @@
 """What surrounds an entry point: it gets its built-in values and inputs, and its private variables start."""
 
-from collections.abc import Sequence
-
 from warpsafe.frontends.spirv import binary
 from warpsafe.frontends.spirv.enums import BuiltIn, Decoration, ExecutionMode, FragmentBuiltIn
 from warpsafe.frontends.spirv.module import COMPUTE, FRAGMENT
@@ -30,6 +28,7 @@ OF_COMPUTE: dict[str, tuple[int, Type]] = {
     "subgroup_id": (BuiltIn.SUBGROUP_ID, U32),
     "num_subgroups": (BuiltIn.NUM_SUBGROUPS, U32),
 }
+LINEAR = {"global_invocation_index": "global_invocation_id", "workgroup_index": "workgroup_id"}
 OF_FRAGMENT: dict[str, tuple[int, Type]] = {
     **OF_BOTH_STAGES,
     "position": (FragmentBuiltIn.FRAG_COORD, Vector(F32, 4)),
@@ -40,7 +39,7 @@ OF_FRAGMENT: dict[str, tuple[int, Type]] = {
 }
 
 
-def compile_entry(program: Program, structures: Sequence[syntax.Structure]) -> None:
+def compile_entry(program: Program) -> None:
     node, assembler = program.entry, program.assembler
     id, initializer = next(assembler.ids), next(assembler.ids)
     with program.evaluator(node.position) as evaluator:
@@ -52,7 +51,7 @@ def compile_entry(program: Program, structures: Sequence[syntax.Structure]) -> N
         output = _varying(code, "output", "" if isinstance(result, Struct) else "output", result) if result else None
         code.start()
         code.call(initializer, None)
-        inputs = list(map(Inputs(evaluator, structures).read, node.parameters, parameters))
+        inputs = list(map(Inputs(evaluator, program).read, node.parameters, parameters))
         Statements(evaluator, result, output).function(node, inputs)
         code.commit(id, node.name, None, node.position)
     assembler.annotate("EntryPoint", FRAGMENT if code.is_fragment_shader else COMPUTE, id, *binary.literal(node.name))
@@ -87,9 +86,10 @@ def _compile_initializer(program: Program, id: int) -> None:
 
 
 class Inputs:
-    def __init__(self, evaluator: Evaluator, structures: Sequence[syntax.Structure]) -> None:
+    def __init__(self, evaluator: Evaluator, program: Program) -> None:
         self.code = evaluator.code
-        self.fields = {structure.name: structure.fields for structure in structures}
+        self.fields = program.fields
+        self._evaluator, self._entry = evaluator, program.entry
 
     def read(self, field: syntax.Field, type: Type) -> Value:
         code = self.code
@@ -98,12 +98,15 @@ class Inputs:
             case [syntax.Name(name=name)]:
                 return self._builtin(name, type)
         if isinstance(type, Struct):
-            members = list(map(self.read, self.fields[type.name], (member.type for member in type.members)))
+            members = list(map(self.read, self.fields[type], (member.type for member in type.members)))
             return constructors.construct(code, type, members)
         require(code.is_fragment_shader and field.attribute("location"), f"`{field.name}` is no input of this stage")
         return code.load(_varying(code, "input", field.name, type))
 
     def _builtin(self, name: str, type: Type) -> Value:
+        if name in LINEAR and not self.code.is_fragment_shader:
+            require(type == U32, f"`{name}` is a `{U32}`")
+            return self._linear(LINEAR[name])
         known = OF_FRAGMENT if self.code.is_fragment_shader else OF_COMPUTE
         if name not in known:
             raise WgslError(f"warpsafe knows no built-in value `{name}` of this stage")
@@ -112,6 +115,19 @@ class Inputs:
         place = _varying(self.code, "input", name, type)
         self.code.assembler.annotate("Decorate", place.id, Decoration.BUILT_IN, number)
         return self.code.load(place)
+
+    def _linear(self, triple: str) -> Value:
+        """Its place in the grid, row by row."""
+        code, position = self.code, self.code.position
+        sides = (1, 1, 1) if triple == "workgroup_id" else tuple(_workgroup_size(self._evaluator, self._entry))
+        code.position = position
+        grid = code.emit("IMul", TRIPLE, self._builtin("num_workgroups", TRIPLE), Constant(TRIPLE, sides))
+        place = self._builtin(triple, TRIPLE)
+        index = code.emit("CompositeExtract", U32, place, 2)
+        for axis in (1, 0):
+            rows = code.emit("IMul", U32, index, code.emit("CompositeExtract", U32, grid, axis))
+            index = code.emit("IAdd", U32, rows, code.emit("CompositeExtract", U32, place, axis))
+        return index
 
 
 def _varying(code: Code, space: str, name: str, type: Type) -> Place:

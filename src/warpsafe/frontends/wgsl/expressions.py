@@ -4,7 +4,7 @@ from collections import ChainMap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from warpsafe.frontends.wgsl import constructors, numbers, operators, parts, syntax, typenames, types
+from warpsafe.frontends.wgsl import constructors, numbers, operators, parts, syntax, typenames, types, views
 from warpsafe.frontends.wgsl.builtins import BUILTINS
 from warpsafe.frontends.wgsl.builtins.forms import OverloadError, is_integer
 from warpsafe.frontends.wgsl.code import Code, Operand
@@ -27,7 +27,8 @@ Symbol = Meaning | Callable[[Code], Meaning]  # a declaration of the module may 
 class Evaluator:
     def __init__(self, code: Code, symbols: dict[str, Symbol]) -> None:
         self.code = code
-        self.scopes = ChainMap(symbols)
+        self.scopes: ChainMap[str, Symbol] = ChainMap()  # of the locals
+        self._symbols = symbols
 
     def value(self, node: syntax.Node, type: Type | None = None) -> Value:
         operand = self.operand(node)
@@ -79,11 +80,14 @@ class Evaluator:
             return constructors.construct(code, constructors.infer(name, arguments), arguments)
         if isinstance(meaning, Type) or (meaning is None and typenames.is_type(name)):
             return constructors.construct(code, self.type(node.callee), arguments)
-        require(meaning is None and (name in BUILTINS or name == "bitcast"), f"there is no function `{name}`")
+        is_built_in = name in BUILTINS or name in ("bitcast", *views.NAMES)
+        require(meaning is None and is_built_in, f"there is no function `{name}`")
         try:
             match name, self.templates(node.callee.templates), arguments:
                 case "bitcast", [Type() as type], [value]:
                     return constructors.bitcast(code, type, value)
+                case _, templates, _ if name in views.NAMES:
+                    return views.call(code, name, templates, arguments)
                 case _, [], _ if name in BUILTINS:
                     return BUILTINS[name](code, arguments)
         except OverloadError:
@@ -157,8 +161,8 @@ class Evaluator:
         wanted = len(signature.parameters)
         require(len(arguments) == wanted, f"`{name}` takes {wanted} arguments, not {len(arguments)}")
         operands: list[Operand] = []
-        for value in map(convert, arguments, signature.parameters):
-            operands.append(value)
+        for argument, type in zip(arguments, signature.parameters, strict=True):
+            operands.append(value := convert(views.passed(self.code, argument, type), type))
             if isinstance(value, Address) and value.place.length:
                 operands.append(value.place.length())
         return self.code.call(signature.id, signature.result, *operands)
@@ -176,7 +180,7 @@ class Evaluator:
     def _meaning(self, node: syntax.Name) -> Meaning | None:
         """None, unless the shader declares the name."""
         self.code.position = node.position
-        symbol = self.scopes.get(node.name)
+        symbol = self.scopes.get(node.name, self._symbols.get(node.link))
         if symbol is None and node.name in typenames.NOT_MODELLED:
             raise WgslError(f"warpsafe does not model {typenames.NOT_MODELLED[node.name]}")
         require(symbol is None or node.templates is None, f"`{node.name}` takes no template arguments")

@@ -16,8 +16,8 @@ from warpsafe.ir import Position
 MAX_NESTING = 128
 PRECEDENCE = ("||", "&&", "|", "^", "&", "== != < > <= >=", "<< >>", "+ -", "* / %")
 RANKS = {operator: rank for rank, operators in enumerate(PRECEDENCE) for operator in operators.split()}
-MEANINGFUL = {"NAME", "NUMBER", "KEYWORD", "BINARY", "PREFIX", "EITHER", "COMPOUND", "COUNTER", "default"}
-DESCRIPTIONS = {"NAME": "a name", "KEYWORD": "`var`", "TEMPLATE_END": "`>`"}
+MEANINGFUL = {"NAME", "NUMBER", "KEYWORD", "BINARY", "PREFIX", "EITHER", "COMPOUND", "COUNTER", "WHEN", "default"}
+DESCRIPTIONS = {"NAME": "a name", "KEYWORD": "`var`", "TEMPLATE_END": "`>`", "CONDITION_START": "`(`"}
 CLOSERS = (";", ")", "]", "TEMPLATE_END", "{", ":", ",", "}", "(", "=")
 
 

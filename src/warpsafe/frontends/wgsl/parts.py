@@ -3,10 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from warpsafe.frontends.wgsl import types
+from warpsafe.frontends.spirv.enums import Decoration
+from warpsafe.frontends.wgsl import constructors, types
 from warpsafe.frontends.wgsl.code import Code
 from warpsafe.frontends.wgsl.problems import WgslError, require
-from warpsafe.frontends.wgsl.types import Array, Kind, Scalar, Struct, Type, Vector
+from warpsafe.frontends.wgsl.types import Array, Bindings, Buffer, Kind, Scalar, Struct, Type, Vector
 from warpsafe.frontends.wgsl.values import Address, Constant, Place, Value, concrete
 
 COMPONENTS = ("xyzw", "rgba")
@@ -16,7 +17,7 @@ def element(code: Code, whole: Value | Place, index: Value, name: str) -> Value 
     """`name` is what a finding calls an array that is a value."""
     whole = whole.place if isinstance(whole, Address) else whole
     type = whole.type
-    if not isinstance(type, Array):
+    if not isinstance(type, Array | Bindings) or isinstance(type, Buffer):
         raise WgslError(f"`{type}` cannot be indexed")
     is_integer = isinstance(index.type, Scalar) and index.type.kind in (Kind.SIGNED, Kind.UNSIGNED)
     require(is_integer, f"an index must be an integer, not `{index.type}`")
@@ -26,7 +27,13 @@ def element(code: Code, whole: Value | Place, index: Value, name: str) -> Value 
         if not isinstance(whole, Place):
             return _extract(code, whole, number, type.element, number * type.element.count)
     if isinstance(whole, Place):
-        return replace(code.part(whole, index, type.element), vector=whole if isinstance(type, Vector) else None)
+        if whole.is_window and whole.length:
+            position = constructors.cast(code, index, types.U32)
+            code.require_below(position, whole.length(), "takes index {} of a view", is_harmless=not whole.is_writable)
+        part = code.part(whole, index, type.element)
+        if isinstance(type, Bindings):  # naga finds out itself whether lanes differ in the index
+            code.assembler.annotate("Decorate", part.id, Decoration.NON_UNIFORM)
+        return replace(part, vector=whole if isinstance(type, Vector) else None)
     value = concrete(whole)
     copy = code.local(name, value.type, value, is_table=isinstance(value, Constant))
     return replace(code.part(copy, index, type.element.concrete), is_writable=False)
@@ -50,7 +57,9 @@ def member(code: Code, whole: Value | Place, struct: Struct, index: int) -> Valu
         return _extract(code, whole, index, type, struct.starts[index])
     part = code.part(whole, code.assembler.word(index), type)
     if isinstance(type, Array) and not type.length:
-        return replace(part, length=partial(code.emit, "ArrayLength", types.U32, whole, index))
+        return replace(
+            part, length=partial(code.emit, "ArrayLength", types.U32, whole, index), is_window=whole.is_window
+        )
     return part
 
 

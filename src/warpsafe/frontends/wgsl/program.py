@@ -6,6 +6,7 @@ They may come in any order. One that is wrong, or not modelled, is reported only
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import NoReturn
@@ -15,10 +16,11 @@ from warpsafe.frontends.spirv.enums import Decoration
 from warpsafe.frontends.wgsl import overrides, parts, syntax, typenames, types
 from warpsafe.frontends.wgsl.assembler import Assembler
 from warpsafe.frontends.wgsl.code import Code
-from warpsafe.frontends.wgsl.expressions import Evaluator, Meaning, Signature, Symbol
+from warpsafe.frontends.wgsl.expressions import Evaluator, Signature, Symbol
+from warpsafe.frontends.wgsl.linking import CONSTANTS, Linked
 from warpsafe.frontends.wgsl.problems import WgslError, require
 from warpsafe.frontends.wgsl.statements import Statements
-from warpsafe.frontends.wgsl.types import Array, Handle, Member, Pointer, Scalar, Struct, Type
+from warpsafe.frontends.wgsl.types import Array, Bindings, Buffer, Handle, Member, Pointer, Scalar, Struct, Type
 from warpsafe.frontends.wgsl.values import Address, Computed, Constant, Place, Value, concrete
 from warpsafe.ir import Position
 
@@ -26,22 +28,26 @@ MAX_MEMBERS = 1023  # as in the specification
 
 
 class Program:
-    def __init__(self, source: Source, declarations: dict[str, syntax.Declaration], entry: syntax.Function) -> None:
+    def __init__(self, source: Source, linked: Linked) -> None:
         self.source = source
-        self.entry = entry
-        self.assembler = Assembler(source.name)
-        self.symbols: dict[str, Symbol] = {}
+        self.entry = linked.entry
+        self.assembler = Assembler()
+        self.symbols: dict[str, Symbol] = {key: partial(_raise, error) for key, error in linked.failures.items()}
+        self.fields: dict[Struct, list[syntax.Field]] = {}
         self.private_variables: list[tuple[Place, Symbol | None]] = []  # those in use, with their initial values
-        self._variables: dict[str, Place] = {}
+        self._variables: dict[syntax.Variable, Place] = {}
         self._bindings: dict[tuple[int | None, int], str] = {}
         self._signatures: dict[syntax.Function, Signature] = {}
         self._pending: deque[syntax.Function] = deque()
         self._is_declaring = True
-        for node in _in_order(declarations):
+        self._guessed = {f"{CONSTANTS}::{name}" for name in linked.guesses}
+        names = (name.name for node in linked.declarations.values() for name in node.names())
+        self._has_windows = "bufferArrayView" in names
+        for key in _in_order(linked.declarations):
             try:
-                self.symbols[node.name] = self._declare(node)
+                self.symbols[key] = self._declare(linked.declarations[key])
             except WgslError as error:
-                self.symbols[node.name] = partial(_raise, error)
+                self.symbols[key] = partial(_raise, error)
         self._is_declaring = False
 
     @contextmanager
@@ -74,7 +80,7 @@ class Program:
         while self._pending:
             node = self._pending.popleft()
             with self.evaluator(node.position) as evaluator:
-                _compile(evaluator, node, self._signatures[node])
+                _compile(evaluator, node, self._signatures[node], has_windows=self._has_windows)
 
     def _declare(self, node: syntax.Declaration) -> Symbol:
         if isinstance(node, syntax.Function):
@@ -83,7 +89,8 @@ class Program:
             if isinstance(node, syntax.Alias):
                 return evaluator.type(node.type)
             if isinstance(node, syntax.Structure):
-                return _struct(evaluator, node)
+                self.fields[struct := _struct(evaluator, node)] = node.fields
+                return struct
             evaluator.code.start()
             type = evaluator.type(node.type) if node.type else None
             value = evaluator.value(node.value, type) if node.value else None
@@ -104,6 +111,10 @@ class Program:
                 assert value
                 return self._kept(evaluator.code, node, value)
             require(node.keyword == "var", "`let` is for functions; here it is `const`")
+            if isinstance(type, Pointer) and isinstance(type.target, Array) and not node.templates:
+                require(str(type.target.element) == "RayIntersection", "a variable cannot be a pointer")
+                answers = Place(type.target, 0, "storage", False)  # see rays.wgsl
+                return lambda code: Address(self._use_variable(node, answers, None, code))
             template = _variable(evaluator.templates(node.templates), type, has_value=bool(value))
             return partial(self._use_variable, node, template, value and self._kept(evaluator.code, node, value))
 
@@ -115,44 +126,46 @@ class Program:
         code.commit(id := next(self.assembler.ids), node.name, value.type, node.position)
         return lambda user: user.call(id, value.type) or value
 
-    def _use_variable(self, node: syntax.Variable, template: Place, initial: Symbol | None, code: Code) -> Meaning:
+    def _use_variable(self, node: syntax.Variable, template: Place, initial: Symbol | None, code: Code) -> Place:
         """Declares it at its first use, so a kernel's arguments are what it uses."""
         require(not self._is_declaring, f"`{node.name}` is a variable, which cannot be used outside a function")
         type, space = template.type, template.space
         require(space != "workgroup" or not code.is_fragment_shader, "a fragment shader has no workgroup memory")
-        if node.name not in self._variables:
+        if node not in self._variables:
             # The reader takes only a struct for a buffer.
-            is_wrapped = space not in ("private", "workgroup", "handle") and not isinstance(type, Struct)
+            is_wrapped = space not in ("private", "workgroup", "handle") and not isinstance(type, Struct | Bindings)
             stored = Struct(node.name, [Member("", type)]) if is_wrapped else type
             zeros = [self.assembler.zero(type)] if space == "workgroup" else []
             id = self.assembler.variable(node.name, space, stored, *zeros)
             self._bind(node, id)
-            self._variables[node.name] = Place(stored, id, space, template.is_writable)
+            self._variables[node] = Place(stored, id, space, template.is_writable)
             if space == "private":
-                self.private_variables.append((self._variables[node.name], initial))
-        place = self._variables[node.name]
+                self.private_variables.append((self._variables[node], initial))
+        place = self._variables[node]
         if isinstance(place.type, Struct) and place.type != type:
-            return parts.member(code, place, place.type, 0)
+            member = parts.member(code, place, place.type, 0)
+            assert isinstance(member, Place)
+            return member
         return place
 
     def _bind(self, node: syntax.Variable, id: int) -> None:
         with self.evaluator(node.position) as evaluator:
             group, binding = (_number(evaluator, node.attribute(name)) for name in ("group", "binding"))
-        if binding is not None:
+        if binding is not None and self._guessed.isdisjoint(x.link for each in node.attributes for x in each.names()):
             first = self._bindings.setdefault((group, binding), node.name)
             require(first == node.name, f"`{first}` and `{node.name}` have one binding, so a shader cannot use both")
             self.assembler.annotate("Decorate", id, Decoration.DESCRIPTOR_SET, group or 0)
             self.assembler.annotate("Decorate", id, Decoration.BINDING, binding)
 
 
-def _in_order(declarations: dict[str, syntax.Declaration]) -> list[syntax.Declaration]:
+def _in_order(declarations: dict[str, syntax.Declaration]) -> list[str]:
     """Each comes after those that it uses. A function is compiled later, so it waits for none."""
     uses = {
-        name: [] if isinstance(node, syntax.Function) else [used for used in node.names() if used in declarations]
-        for name, node in declarations.items()
+        key: [] if isinstance(node, syntax.Function) else [x.link for x in node.names() if x.link in declarations]
+        for key, node in declarations.items()
     }
     try:
-        return [declarations[name] for name in TopologicalSorter(uses).static_order()]
+        return list(TopologicalSorter(uses).static_order())
     except CycleError as error:
         node = declarations[error.args[1][0]]
         raise WgslError(f"`{node.name}` is declared in terms of itself", node.position) from None
@@ -184,31 +197,35 @@ def _number(evaluator: Evaluator, arguments: Sequence[syntax.Node] | None) -> in
 
 def _variable(templates: Sequence[typenames.Template], type: Type, *, has_value: bool) -> Place:
     """A place that is not yet declared."""
+    if isinstance(type, Bindings):
+        return replace(_variable(templates, type.element, has_value=has_value), type=type)
     if isinstance(type, Handle):
         require(not templates, "a texture or sampler has no address space")
         return Place(type, 0, "handle", False)
     require(templates and templates[0] != "function", "this variable needs an address space, as in `var<private>`")
     is_writable, space = typenames.is_writable(templates), str(templates[0])
     require(space == "private" or not has_value, "only a private variable can have an initial value")
-    require(type.count or space == "workgroup" or (space == "storage" and type.align), f"`{type}` cannot be {space}")
+    is_plain = type.count or (isinstance(type, Buffer) and space == "uniform")
+    require(is_plain or space == "workgroup" or (space == "storage" and type.align), f"`{type}` cannot be {space}")
     require(space == "storage" or type.size, "only a storage buffer can have no size")
     return Place(type, 0, space, is_writable)
 
 
-def _compile(evaluator: Evaluator, node: syntax.Function, signature: Signature) -> None:
+def _compile(evaluator: Evaluator, node: syntax.Function, signature: Signature, *, has_windows: bool) -> None:
     code = evaluator.code
-    parameters = [_parameter(code, type) for type in signature.parameters]
+    parameters = [_parameter(code, type, is_window=has_windows) for type in signature.parameters]
     code.start()
     Statements(evaluator, signature.result).function(node, parameters)
     code.commit(signature.id, node.name, signature.result, node.position)
 
 
-def _parameter(code: Code, type: Type) -> Value:
+def _parameter(code: Code, type: Type, *, is_window: bool) -> Value:
     """A pointer to an array with no size is followed by the array's length."""
     value = code.emit("FunctionParameter", type)
     if not isinstance(type, Pointer):
         return value
     length: Computed | None = None
-    if isinstance(type.target, Array) and not type.target.length:
+    if isinstance(type.target, Buffer) or (isinstance(type.target, Array) and not type.target.length):
         length = code.emit("FunctionParameter", types.U32)
-    return Address(Place(type.target, value.id, type.space, type.is_writable, (lambda: length) if length else None))
+    place = Place(type.target, value.id, type.space, type.is_writable, is_window=is_window)
+    return Address(replace(place, length=lambda: length) if length else place)

@@ -12,13 +12,13 @@ from warpsafe.ir import Position
 class Node:
     position: Position
 
-    def names(self) -> Iterator[str]:
+    def names(self) -> Iterator[Name]:
         """Every name that is used inside it."""
         pending: list[object] = [self]
         while pending:
             part = pending.pop()
             if isinstance(part, Name):
-                yield part.name
+                yield part
             if isinstance(part, Node):
                 pending += vars(part).values()
             elif isinstance(part, list):
@@ -34,6 +34,7 @@ class Literal(Node):
 class Name(Node):
     name: str
     templates: list[Node] | None
+    link: str = ""  # the key of the declaration that it means, unless a local has the name
 
 
 @dataclass(eq=False)
@@ -227,6 +228,31 @@ class Function(Attributed):
     parameters: list[Field]
     result: Returned | None
     body: list[Node]
+
+
+@dataclass(eq=False)
+class Conditional(Node):
+    keyword: str  # `@if`, `@elif` or `@else`
+    condition: Node | None
+    item: Node | list[Node] | None = None
+
+
+@dataclass(eq=False)
+class Imported(Node):
+    path: str
+    alias: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.alias or self.path.rpartition("::")[2]
+
+
+@dataclass(eq=False)
+class Collection(Node):
+    """Imports whose paths begin alike."""
+
+    path: str | None
+    items: list[Imported | Collection]
 
 
 Declaration = Variable | Alias | Structure | Function

@@ -16,15 +16,15 @@ LEXEME = re.compile(
     |(?P<comment>/\*)
     |(?P<NUMBER>0[xX][0-9a-fA-F.]+[pP][+-]?\d+\w*|0[xX][\w.]*|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\w*)
     |(?P<NAME>[^\W\d][\w\u0300-\u036f]*)
-    |(?P<symbol>->|&&|\|\||\+\+|--|<<=?|[-+*/%&|^<=!]=|[-+*/%&|^<>=!~@(){}\[\];:,.])
+    |(?P<symbol>::|->|&&|\|\||\+\+|--|<<=?|[-+*/%&|^<=!]=|[-+*/%&|^<>=!~@(){}\[\];:,.])
     |(?P<stray>.)""",
     re.VERBOSE,
 )
 COMMENT_MARK = re.compile(r"/\*|\*/")
 GREATER = re.compile(r">>?=?")
 KEYWORDS = (
-    "_ alias break case const_assert continue continuing default diagnostic discard else enable fn for if loop "
-    "requires return struct switch while"
+    "_ alias as break case const_assert continue continuing default diagnostic discard else enable fn for if import "
+    "loop requires return struct switch while"
 )
 # A token that is not here is a name, a number, or punctuation, whose kind is its text.
 KINDS = {
@@ -86,10 +86,43 @@ def tokenize(file: str, text: str) -> list[Word]:
         if kind == "NUMBER" and len(spelling) > MAX_NUMBER_LENGTH:
             raise WgslError(f"a number has more than {MAX_NUMBER_LENGTH} digits", position)
         templates.see(spelling, words)
-        words.append(Word(KINDS.get(spelling, spelling if kind == "symbol" else kind), spelling, position))
+        _append(words, Word(KINDS.get(spelling, spelling if kind == "symbol" else kind), spelling, position))
         if len(words) > MAX_TOKENS:
             raise WgslError(f"the shader has more than {MAX_TOKENS:,} tokens, which is the limit", position)
-    return words
+    return _with_conditions_first(words) if any(word.kind == "WHEN" for word in words) else words
+
+
+def _append(words: list[Word], word: Word) -> None:
+    """WESL's `a::b` is one name, and `@if` one word."""
+    before = [each.kind for each in words[-2:]]
+    if word.kind == "NAME" and before == ["NAME", "::"]:
+        words[-2:] = [words[-2]._replace(text=f"{words[-2].text}::{word.text}")]
+    elif word.text in ("if", "elif", "else") and before[-1:] == ["@"]:
+        words[-1] = Word("WHEN", f"@{word.text}", words[-1].position)
+    elif word.kind == "(" and before[-1:] == ["WHEN"] and words[-1].text != "@else":
+        words.append(word._replace(kind="CONDITION_START"))
+    else:
+        words.append(word)
+
+
+def _with_conditions_first(words: list[Word]) -> list[Word]:
+    """A condition may stand anywhere among attributes."""
+    ordered: list[Word] = []
+    first = at = 0  # where the last run of attributes begins
+    while at < len(words):
+        kind = words[at].kind
+        end = at + 1 + (kind == "@")
+        depth = int(kind in ("@", "WHEN") and end < len(words) and words[end].kind in ("(", "CONDITION_START"))
+        depth *= words[at].text != "@else"
+        end += depth
+        while depth and end < len(words):
+            depth += (words[end].kind == "(") - (words[end].kind == ")")
+            end += 1
+        place = first if kind == "WHEN" else len(ordered)
+        ordered[place:place] = words[at:end]
+        first = first if kind == "@" else place + end - at
+        at = end
+    return ordered
 
 
 def _lexemes(file: str, text: str) -> Iterator[tuple[re.Match[str], Position]]:

@@ -7,7 +7,21 @@ from warpsafe.frontends.spirv.enums import Dim
 from warpsafe.frontends.spirv.formats import FORMAT_NAMES
 from warpsafe.frontends.wgsl import types
 from warpsafe.frontends.wgsl.problems import WgslError, require
-from warpsafe.frontends.wgsl.types import Array, Atomic, Handle, Kind, Matrix, Pointer, Scalar, Texture, Type, Vector
+from warpsafe.frontends.wgsl.types import (
+    Array,
+    Atomic,
+    Bindings,
+    Buffer,
+    Handle,
+    Kind,
+    Matrix,
+    Pointer,
+    Scalar,
+    Struct,
+    Texture,
+    Type,
+    Vector,
+)
 
 Template = Type | int | str  # a string is a word such as `storage` or `rgba8unorm`
 
@@ -30,16 +44,22 @@ FORMAT = re.compile(r"([rgba\d]+?)(unorm|snorm|u?float|uint|sint)")
 FORMAT_CHANNELS = {"bgra8": "rgba8", "rgb10a2": "rgb10_a2", "rg11b10": "r11f_g11f_b10"}
 SPACES = ("function", "private", "workgroup", "storage", "uniform", "push_constant", "immediate")
 ACCESSES = ("read", "write", "read_write", "atomic")
+OTHERS = ("array", "atomic", "ptr", "sampler", "sampler_comparison", "buffer", "binding_array")
 NOT_MODELLED = {
-    "binding_array": "arrays of bindings",
-    **dict.fromkeys(("ray_query", "acceleration_structure", "RayDesc", "RayIntersection"), "ray queries"),
+    **dict.fromkeys(
+        ("rayQueryGetCandidateIntersection", "rayQueryConfirmIntersection", "rayQueryGenerateIntersection"),
+        "the candidates of ray queries",
+    ),
+    **dict.fromkeys(
+        ("getCommittedHitVertexPositions", "getCandidateHitVertexPositions"), "the vertices of a ray's hit"
+    ),
     **dict.fromkeys((f"subgroup_matrix_{part}" for part in ("left", "right", "result")), "subgroup matrices"),
     **dict.fromkeys(("coop_mat8x8", "coop_mat16x16"), "cooperative matrices"),
 }
 
 
 def is_type(name: str) -> bool:
-    is_simple = name in SCALARS or name in ("array", "atomic", "ptr", "sampler", "sampler_comparison")
+    is_simple = name in SCALARS or name in OTHERS
     return is_simple or bool(SHAPED.fullmatch(name) or TEXTURE.fullmatch(name))
 
 
@@ -70,6 +90,16 @@ def resolve(name: str, templates: Sequence[Template]) -> Type:
             require(length > 0, f"an array cannot have {length} elements")
             types.require_room(length * Array(element, 0).stride)
             return Array(element, length)
+        case ["buffer"]:
+            return Buffer(types.U32, 0)
+        case ["buffer", int(size)] if size > 0:
+            require(size % types.U32.size == 0, "warpsafe does not model a buffer whose size is no multiple of 4")
+            types.require_room(size)
+            return Buffer(types.U32, size // types.U32.size)
+        case ["binding_array", Handle() | Struct() as element]:
+            return Bindings(element, 0)
+        case ["binding_array", Handle() | Struct() as element, int(length)] if length > 0:
+            return Bindings(element, length)
         case ["atomic", Scalar() as scalar] if scalar != types.BOOL:
             return Atomic(scalar)
         case ["ptr", str(space), Type() as target, *access] if not isinstance(target, Pointer | Handle):

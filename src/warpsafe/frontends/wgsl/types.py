@@ -158,6 +158,17 @@ class Matrix(Array):
         return f"mat{self.length}x{self.element.count}<{self.scalar}>"
 
 
+class Buffer(Array):
+    """Words that only a view can read or write."""
+
+    def __str__(self) -> str:
+        return f"buffer<{self.size}>" if self.length else "buffer"
+
+    @property
+    def count(self) -> int:
+        return 0
+
+
 class Member(NamedTuple):
     name: str
     type: Type
@@ -255,6 +266,17 @@ class Texture(Handle):
     @property
     def is_depth(self) -> bool:
         return "depth" in self.name
+
+
+@dataclass(frozen=True)
+class Bindings(Type):
+    """wgpu's array of textures, samplers or buffers."""
+
+    element: Type
+    length: int  # 0 where the host decides
+
+    def __str__(self) -> str:
+        return f"binding_array<{self.element}, {self.length}>" if self.length else f"binding_array<{self.element}>"
 
 
 def vector(scalar: Scalar, length: int) -> Type:

@@ -35,6 +35,7 @@ class Place:
     is_writable: bool
     length: Callable[[], Computed] | None = None  # of an array with no size
     vector: Place | None = None  # of which it is a component
+    is_window: bool = False  # its array with no size may end before its buffer does
 
 
 @dataclass(frozen=True)

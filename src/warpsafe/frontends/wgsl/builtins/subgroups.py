@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from warpsafe.frontends.spirv.enums import GroupOperation
 from warpsafe.frontends.wgsl.builtins.forms import Builtin, Form, Lowering, OverloadError, fixed
-from warpsafe.frontends.wgsl.builtins.synchronization import SUBGROUP
-from warpsafe.frontends.wgsl.code import Code
+from warpsafe.frontends.wgsl.code import SUBGROUP, Code
 from warpsafe.frontends.wgsl.types import BOOL, I32, U32, Type, Vector
 from warpsafe.frontends.wgsl.values import Constant, Value
 

@@ -6,13 +6,11 @@ from functools import cache, partial
 from warpsafe.frontends.spirv.enums import Semantics
 from warpsafe.frontends.wgsl import types
 from warpsafe.frontends.wgsl.builtins.forms import Builtin, OverloadError
-from warpsafe.frontends.wgsl.code import SHARED_SPACES, Code
+from warpsafe.frontends.wgsl.code import DEVICE, RELAXED, SHARED_SPACES, SUBGROUP, WORKGROUP, Code
 from warpsafe.frontends.wgsl.problems import require
 from warpsafe.frontends.wgsl.types import Atomic, Kind, Member, Scalar, Struct
 from warpsafe.frontends.wgsl.values import Address, Place, Value, convert
 
-DEVICE, WORKGROUP, SUBGROUP = 1, 2, 3  # SPIR-V's scopes
-RELAXED = 0
 ORDERING = Semantics.ACQUIRE_RELEASE | Semantics.MAKE_AVAILABLE | Semantics.MAKE_VISIBLE
 BARRIERS = {
     "workgroupBarrier": (WORKGROUP, Semantics.WORKGROUP_MEMORY),
@@ -64,8 +62,7 @@ def _load(code: Code, arguments: Sequence[Value]) -> Value:
 
 
 def _store(code: Code, arguments: Sequence[Value]) -> None:
-    place, scope, scalar = _atomic(arguments, 2)
-    code.effect("AtomicStore", place, *map(code.assembler.word, (scope, RELAXED)), convert(arguments[1], scalar))
+    code.store(_atomic(arguments, 2)[0], arguments[1])
 
 
 def _update(name: str, code: Code, arguments: Sequence[Value]) -> Value:

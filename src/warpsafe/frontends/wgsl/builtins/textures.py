@@ -9,7 +9,7 @@ from warpsafe.frontends.spirv.images import AXES
 from warpsafe.frontends.wgsl import constructors, types
 from warpsafe.frontends.wgsl.builtins import synchronization
 from warpsafe.frontends.wgsl.builtins.forms import Builtin, OverloadError, is_integer
-from warpsafe.frontends.wgsl.code import Code, Operand
+from warpsafe.frontends.wgsl.code import DEVICE, Code, Operand
 from warpsafe.frontends.wgsl.problems import require
 from warpsafe.frontends.wgsl.types import F32, I32, U32, Handle, Pointer, Scalar, Texture, Type, Vector, vector
 from warpsafe.frontends.wgsl.values import Constant, Value, concrete, convert
@@ -162,7 +162,7 @@ def _update(name: str, use: Use) -> None:
     code, scalar = use.code, use.type.channel
     operands = use.texture, use.take_texel_position(), Constant(types.U32, (0,))
     texel = code.emit("ImageTexelPointer", Pointer("handle", scalar, True), *operands)
-    synchronization.update(name, code, texel, synchronization.DEVICE, scalar, use.take(scalar))
+    synchronization.update(name, code, texel, DEVICE, scalar, use.take(scalar))
 
 
 SAMPLINGS = ("", "Level", "Bias", "Grad", "Compare", "CompareLevel", "BaseClampToEdge")

@@ -1,0 +1,158 @@
+"""Declares, in Slang, what Direct3D's compilers accept and Slang does not.
+
+Each part costs time to compile, so a source gets those that Slang's complaints about it call for.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from itertools import combinations, permutations, product
+
+SIZES = (2, 3, 4)
+SHAPES = ("", *"1234", *(f"{rows}x{columns}" for rows, columns in product("1234", repeat=2)))
+# A type of minimum precision takes 32 bits in a buffer, and a GPU may compute with them all.
+WIDE = {"min16float": "float", "min10float": "float", "min16int": "int", "min12int": "int", "min16uint": "uint"}
+NARROW = {"float": "half", "int": "int16_t", "uint": "uint16_t"}
+WIDE_HALVES = {f"half{shape}": f"float{shape}" for shape in SHAPES}  # as without -enable-16bit-types
+OLD_SAMPLERS = ("sampler", "sampler1D", "sampler2D", "sampler3D", "samplerCUBE")
+UNSIGNED = re.compile(r"\bunsigned[ \t]+int")
+UNDEFINED = re.compile(r"undefined identifier '(\w+)'")
+SHAPED = re.compile(r"(.*?)([1-4](?:x[1-4])?)?")
+MISMATCH = re.compile(
+    r"expected an expression of type .*got '(vector|matrix)<|no overload .*vector<|implicitly cast from .*vector<"
+)
+NO_OVERLOAD = re.compile(r"no overload for '(\w+)' applicable to arguments of type \((.*)\)")
+WANTED_OPERATOR = re.compile(r"no overload for '([^\w']+)'")
+BODILESS_OPERATOR = re.compile(r"unresolved external symbol '\w*?((?:_[0-9A-F]{2}x)+)")  # in its characters' codes
+ARGUMENT = re.compile(r"vector<(\w+),(\d)>|(\w+)")
+NOT_WRITABLE = re.compile(r"^error.*l-value.*\n *--> (.*):(\d+):(\d+)", re.MULTILINE)
+INDEX = re.compile(r"\[((?:[^\[\]]|\[(?:[^\[\]]|\[[^\[\]]*\])*\])++)\]")
+FIRST_INDEX = re.compile(rf"{INDEX.pattern}(?:\.\w*|{INDEX.pattern})*\s*$")  # of what is assigned
+MATRIX = re.compile(r"got 'matrix<\w+,([2-4]),([2-4])>")
+TWICE = re.compile(r"already has a body|redeclaration|redefinition|ambiguous call")
+
+NUMBER, INTEGER = "__BuiltinArithmeticType", "__BuiltinIntegerType"
+SCALARS = ("bool", "int", "uint", "int64_t", "uint64_t", "half", "float", "double")
+OPERATORS = {**dict.fromkeys("+-*/", NUMBER), **dict.fromkeys(("%", "&", "|", "^", "<<", ">>"), INTEGER)}
+COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
+PARTWISE = ("min", "max", "clamp", "lerp", "pow", "step", "smoothstep", "fmod", "atan2", "mad", "reflect", "ldexp")
+TO_SCALAR = ("dot", "distance")
+COST = 2000  # of each part that a conversion drops; any conversion of Slang's own costs less
+
+
+def respelled(text: str) -> str:
+    return UNSIGNED.sub(lambda found: "uint".rjust(len(found[0])), text)
+
+
+def aliases(log: str) -> dict[str, str]:
+    """Macros for the families of types that are missing."""
+    families = {**WIDE, "dword": "uint"}
+    missing = {found[1] for name in UNDEFINED.findall(log) if (found := SHAPED.fullmatch(name))}
+    macros = {name + shape: families[name] + shape for name in missing & families.keys() for shape in SHAPES}
+    return macros | {name: "SamplerState" for name in UNDEFINED.findall(log) if name in OLD_SAMPLERS}
+
+
+def narrowed(macros: Mapping[str, str]) -> dict[str, str]:
+    """With 16 bits for the types that may have them, since a source has overloads for both widths."""
+    kept = {name: value for name, value in macros.items() if WIDE_HALVES.get(name) != value}
+    for name, shape in product(WIDE, SHAPES):
+        if kept.get(name + shape) == WIDE[name] + shape:
+            kept[name + shape] = NARROW[WIDE[name]] + shape
+    return kept
+
+
+def with_whole_indices(text: str, file: str, log: str) -> str:
+    """Slang cannot write to an element whose index is a float or a vector, so such an index is cast."""
+    lines = text.split("\n")
+    places = {
+        (int(line), int(column)) for path, line, column in NOT_WRITABLE.findall(log) if os.path.realpath(path) == file
+    }
+    for number, column in sorted(places, reverse=True):
+        line = "".join(lines[number - 1 : number])
+        index = INDEX.match(line, column - 1) or FIRST_INDEX.search(line, 0, column - 1)
+        if index and not index[1].startswith("uint("):
+            lines[number - 1] = f"{line[: index.start(1)]}uint({index[1]}){line[index.end(1) :]}"
+    return "\n".join(lines)
+
+
+def truncations(log: str) -> Iterator[str]:
+    """A vector or matrix that is too long gives its first parts."""
+    if MISMATCH.search(log):
+        yield from _conversions()
+        coded = (bytes.fromhex(re.sub("[_x]", "", codes)) for codes in BODILESS_OPERATOR.findall(log))
+        used = {*WANTED_OPERATOR.findall(log), *(each.decode(errors="replace") for each in coded)}
+        # A body takes long to compile, so an operator gets one once it is known to be used.
+        yield from (f"{head} {{ {body} }}" if name in used else f"{head};" for name, head, body in _operators())
+    for rows, columns in sorted(set(MATRIX.findall(log))):
+        yield from _for_matrix(int(rows), int(columns))
+    for name, listed in NO_OVERLOAD.findall(log):
+        if name in (*PARTWISE, *TO_SCALAR):
+            yield _intrinsic(name, [(each or alone, int(size or 1)) for each, size, alone in ARGUMENT.findall(listed)])
+
+
+def _conversions() -> Iterator[str]:
+    for short, long in combinations(SIZES, 2):
+        cost, first = COST * (long - short), _first("v", short)
+        yield (
+            f"extension<T : {NUMBER}> vector<T, {short}> {{"
+            f" __implicit_conversion({cost}) __init(vector<T, {long}> v) {{ this = {first}; }} }}"
+        )
+        for to, of in permutations(("int", "uint", "float", "half"), 2):
+            yield (
+                f"extension {to}{short} {{ __implicit_conversion({cost + COST // 2})"
+                f" __init({of}{long} v) {{ this = {to}{short}({first}); }} }}"
+            )
+    for to, of, long in product(SCALARS, ("int", "uint", "float", "half"), SIZES):
+        cost = 2 * COST * long + (to != of) * COST // 2
+        yield f"extension {to} {{ __implicit_conversion({cost}) __init({of}{long} v) {{ this = {to}(v.x); }} }}"
+
+
+def _operators() -> Iterator[tuple[str, str, str]]:
+    """Each with its head and its body. Without them, Slang might cut one side down to a scalar."""
+    for left, right in permutations(SIZES, 2):
+        size = min(left, right)
+        parameters, a, b = f"(vector<T, {left}> a, vector<T, {right}> b)", _first("a", size), _first("b", size)
+        for operator, kind in (OPERATORS | dict.fromkeys(COMPARISONS, NUMBER)).items():
+            result = f"vector<{'bool' if operator in COMPARISONS else 'T'}, {size}>"
+            yield operator, f"{result} operator {operator} <T : {kind}>{parameters}", f"return {a} {operator} {b};"
+    for (short, long), (operator, kind) in product(combinations((1, *SIZES), 2), OPERATORS.items()):
+        target = f"vector<T, {short}>" if short > 1 else "T"
+        head = f"{target} operator {operator}= <T : {kind}>(inout {target} a, vector<T, {long}> b)"
+        yield f"{operator}=", head, f"a = a {operator} {_first('b', short)}; return a;"
+
+
+def _for_matrix(rows: int, columns: int) -> Iterator[str]:
+    real = "T : __BuiltinFloatingPointType"
+    own = f"matrix<T, {rows}, {columns}>"
+    for fewer, narrower in product(range(2, rows + 1), range(2, columns + 1)):
+        if dropped := rows + columns - fewer - narrower:
+            yield (
+                f"extension<{real}> matrix<T, {fewer}, {narrower}> {{ __implicit_conversion({COST * dropped})"
+                f" __init({own} m) {{ for (int row = 0; row < {fewer}; row++)"
+                f" this[row] = {_first('m[row]', narrower)}; }} }}"
+            )
+    for size in SIZES:
+        if size != columns:
+            least = min(size, columns)
+            product_ = f"mul((matrix<T, {rows}, {least}>)m, {_first('v', least)})"
+            yield f"vector<T, {rows}> mul<{real}>({own} m, vector<T, {size}> v) {{ return {product_}; }}"
+        if size != rows:
+            least = min(size, rows)
+            product_ = f"mul({_first('v', least)}, (matrix<T, {least}, {columns}>)m)"
+            yield f"vector<T, {columns}> mul<{real}>(vector<T, {size}> v, {own} m) {{ return {product_}; }}"
+
+
+def _intrinsic(name: str, arguments: list[tuple[str, int]]) -> str:
+    """Of the arguments' scalar types and sizes."""
+    sizes = {size for _, size in arguments} - {1}
+    if len(sizes) < 2 or any(scalar not in SCALARS for scalar, _ in arguments):
+        return ""
+    least, widest = min(sizes), max((scalar for scalar, _ in arguments), key=SCALARS.index)
+    parameters = (f"{scalar}{size if size > 1 else ''} a{at}" for at, (scalar, size) in enumerate(arguments))
+    cut = (_first(f"a{at}", least) if size > 1 else f"a{at}" for at, (_, size) in enumerate(arguments))
+    result = widest if name in TO_SCALAR else f"{widest}{least}"
+    return f"{result} {name}({', '.join(parameters)}) {{ return {name}({', '.join(cut)}); }}"
+
+
+def _first(vector: str, count: int) -> str:
+    return f"{vector}.{'xyzw'[:count]}"
