@@ -47,8 +47,7 @@ def test_numbers():
     numbers = {name: value for name, value in vars(abi).items() if isinstance(value, int) and name != "REMAINING"}
     numbers |= {f"DESCRIPTOR_TYPE_{each.name}": each for each in abi.DescriptorType}
     claims = [f'_Static_assert(VK_{name} == {value:d}ull, "");' for name, value in numbers.items()]
-    source = "
-".join(["#include <vulkan/vulkan.h>", *claims])
+    source = "\n".join(["#include <vulkan/vulkan.h>", *claims])
     subprocess.run(["cc", "-fsyntax-only", "-xc", "-"], input=source, text=True, check=True)
 
 
