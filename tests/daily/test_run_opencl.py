@@ -94,7 +94,12 @@ def test_a_kernel_in_c_literals_has_their_lines(run, plain):
 
 def test_a_wait_for_a_user_event_that_nobody_can_set_ends(run, plain):
     output, ((_, hang),) = run(plain, "wait")
-    assert (output.status, hang["kind"], lines_of(hang)) == (1, "hang", [("plain.c", 55), ("plain.c", 51)])
+    assert (output.status, hang["kind"], lines_of(hang)) == (1, "hang", [("plain.c", 56), ("plain.c", 51)])
+
+
+def test_a_read_that_is_never_waited_for_is_a_race(run, plain):
+    output, ((_, race),) = run(plain, "haste")
+    assert (output.status, race["kind"], lines_of(race)) == (1, "data-race", [("plain.c", 53)])
 
 
 def test_joined_files_keep_their_lines(command):

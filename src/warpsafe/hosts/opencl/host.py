@@ -21,10 +21,11 @@ from warpsafe.hosts.opencl.interface import (
     uints,
     words,
 )
+from warpsafe.hosts.opencl.loans import Loans
 from warpsafe.hosts.opencl.memory import Memory, Store
 from warpsafe.hosts.opencl.names import COMMANDS, ERRORS
 from warpsafe.hosts.opencl.objects import Callback, Context, Object, Objects
-from warpsafe.hosts.opencl.process import Process
+from warpsafe.hosts.opencl.process import ACCESS, EXIT, Process
 from warpsafe.hosts.opencl.queues import COMPLETE, Event, Queue, Queues, Reach, Work
 from warpsafe.ir import Language
 
@@ -48,6 +49,7 @@ class Host:
         self.process, self.session, self.peer = process, session, process.peer
         self.objects, self.queues = Objects(process, self._end), Queues()
         self.shared: dict[int, Store] = {}  # virtual memory, by its address
+        self.loans = Loans(process)
         self.arenas = count(1)
         self._callbacks: deque[tuple[Callback, Object | None]] = deque()  # each with what it holds
         self._in_callbacks: dict[tuple[int, int], Object | None] = {}  # by the thread and the place on its stack
@@ -68,9 +70,18 @@ class Host:
 
     def answer(self, arguments: Sequence[int]) -> int:
         if self.name == "callback":
-            return self._next_callback()
-        result = self._resume() if self.name == "wait" else self._perform(arguments)
-        return result | CALLBACKS_DUE * bool(self._callbacks)
+            result = self._next_callback()
+        elif self.name in (ACCESS, EXIT):
+            found = list(
+                self.loans.abandoned() if self.name == EXIT else filter(None, [self.loans.touched(*arguments)])
+            )
+            self._blame_each(found)
+            result = bool(found)
+        else:
+            result = self._resume() if self.name == "wait" else self._perform(arguments)
+            result |= CALLBACKS_DUE * bool(self._callbacks)
+        self._blame_each(self.loans.settle(self.queues.host))
+        return result
 
     def enqueue(
         self, queue: Queue, command: str, waits: Waits, work: Work | None, *, name: str = "", reach: Reach = Reach.NONE
@@ -103,6 +114,10 @@ class Host:
     def blame(self, name: str, faults: Iterable[HostFault]) -> None:
         """Of a command that is no launch."""
         self.session.blame(name, list(faults))
+
+    def _blame_each(self, faults: Iterable[tuple[str, HostFault]]) -> None:
+        for name, fault in faults:
+            self.blame(name, [fault])
 
     def _perform(self, given: Sequence[int]) -> int:
         body, status, result = FUNCTIONS.get(self.name), 0, None

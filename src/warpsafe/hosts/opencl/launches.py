@@ -19,7 +19,7 @@ from warpsafe.hosts.opencl.interface import ClError
 from warpsafe.hosts.opencl.memory import Memory, Store
 from warpsafe.hosts.opencl.programs import Kernel
 from warpsafe.hosts.opencl.queues import Work
-from warpsafe.hosts.opencl.transfers import shared_at
+from warpsafe.hosts.opencl.transfers import Side, shared_at, write
 from warpsafe.hosts.ordering.order import Operation, Touch
 from warpsafe.hosts.ordering.spans import Spans
 from warpsafe.ir import Variable
@@ -136,7 +136,8 @@ class Stores:
             store.data[start : start + len(data)] = data
         elif store and len(changed := np.flatnonzero(data != self._found[buffer])):
             # The host's threads may be at work on the rest.
-            self._host.peer.write(store.address + start + int(changed[0]), data[changed[0] : changed[-1] + 1])
+            first, end = int(changed[0]), int(changed[-1]) + 1
+            write(self._host, Side(store, Spans.of(start + first, end - first)), data[first:end])
 
     def _place(self, buffer: Buffer) -> tuple[Store | None, int]:
         if buffer.arena != ADDRESSED:

@@ -32,6 +32,7 @@ def map_memory(
             host.blame(operation.name, hazards.unwritten_reads(store, reading, is_part=True))
         if store.data is not None:
             write(host, Side(None, in_program), read(host, side))
+            host.loans.add(operation, in_program)
 
     event = host.enqueue(queue, "MAP_IMAGE" if memory.layout else "MAP_BUFFER", waits, begin)
     memory.mappings.append(mapping)
@@ -44,6 +45,7 @@ def unmap_memory(host: Host, queue: Queue, memory: Memory, pointer: int, waits: 
     store, side = memory.store, Side(memory.store, mapping.spans)
 
     def end(operation: Operation) -> None:
+        host.loans.overwrite(mapping.in_program)  # a mapping may serve only to synchronize
         store.mappings = [each for each in store.mappings if each is not mapping]
         touch(host, side, operation, writes=mapping.writes, is_mapping=True)
         if mapping.writes and store.data is not None:

@@ -89,3 +89,7 @@ int32_t clInitLayerWithProperties(uint32_t count, Entry *const *next, uint32_t *
 }
 
 int32_t clDeinitLayer(void) { return 0; }
+
+__attribute__((destructor)) static void leave(void) {
+    if (owner == getpid()) forward("exit", "", 0);
+}

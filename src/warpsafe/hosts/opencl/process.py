@@ -2,6 +2,7 @@
 
 import os
 import struct
+from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -18,6 +19,7 @@ from warpsafe.hosts.shim.peer import Call, Peer
 from warpsafe.ir import Position
 
 WORDS = struct.Struct("=16Q")
+ACCESS, EXIT = "__warpsafeAccess", "exit"  # these are no calls of OpenCL's
 
 
 class Addresses(NamedTuple):
@@ -43,7 +45,10 @@ class Process:
     def next_call(self) -> list[int]:
         """Its arguments, and then words that mean nothing."""
         self.call = self.peer.next_call()
-        self.platform, self.outcome, *arguments = WORDS.unpack(self.call.arguments)
+        first, self.outcome, *arguments = WORDS.unpack(self.call.arguments)
+        if self.call.name in (ACCESS, EXIT):
+            return [first]
+        self.platform = first
         return arguments
 
     @cached_property
@@ -81,6 +86,13 @@ class Process:
 
     def read(self, address: int, size: int) -> bytes:
         return self.peer.read(_required(address), size).tobytes()
+
+    def peek(self, place: slice) -> bytes | None:
+        """Where the memory may be gone. None if it is, or if the system forbids this."""
+        with suppress(OSError), (self._home / "mem").open("rb") as memory:
+            memory.seek(place.start)
+            return memory.read(place.stop - place.start)
+        return None
 
     def text(self, address: int) -> str:
         return self.peer.read_text(address) if address else ""

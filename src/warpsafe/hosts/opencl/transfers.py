@@ -117,8 +117,10 @@ def write(host: Host, side: Side, data: Bytes) -> None:
     if store and store.data is not None:
         spans.scatter(store.data[spans.hull], data)
         return
-    for start, row in zip(spans.starts.tolist(), data.reshape(len(spans.starts), -1), strict=True):
-        host.peer.write(start + (store.address if store else 0), row)
+    starts, ends = (each + (store.address if store else 0) for each in spans)
+    host.loans.overwrite(Spans(starts, ends))
+    for start, row in zip(starts.tolist(), data.reshape(len(starts), -1), strict=True):
+        host.peer.write(start, row)
 
 
 def _copy(host: Host, target: Side, source: Side, operation: Operation) -> None:
@@ -128,6 +130,10 @@ def _copy(host: Host, target: Side, source: Side, operation: Operation) -> None:
     defined = None if written is None else source.spans.gather(written[source.spans.hull]).copy()
     if source.store and not target.store:
         host.blame(operation.name, hazards.unwritten_reads(source.store, reading, is_part=True))
-    write(host, target, read(host, source))
+    write(host, target, data := read(host, source))
+    if not target.store:
+        host.loans.add(operation, target.spans)
+    elif not source.store:
+        host.loans.add(operation, source.spans, data)
     if target.store and defined is not None:
         target.store.mark(target.spans, defined)

@@ -35,3 +35,15 @@ add(queue, (8,), None, data)  # `to[4]` while the host has it mapped for writing
 
 add(queue, (8,), None, buffer(flags.READ_ONLY))  # writes `to[0]`, whose buffer is CL_MEM_READ_ONLY
 add(queue, (8,), None, cl.Buffer(context, 0, 32))  # reads `to[0]`, which nobody has written
+
+large = np.ones(1 << 14, np.int32)
+data = cl.Buffer(context, 0, large.nbytes)
+events = [cl.enqueue_copy(queue, data, large, is_blocking=False)]  # the host changes the source
+large[0] = 2
+queue.finish()
+
+events.append(cl.enqueue_copy(queue, large, data, is_blocking=False))
+large.sum()  # the host uses the memory that `clEnqueueReadBuffer` fills
+
+events += [cl.enqueue_copy(queue, *sides, is_blocking=False) for sides in [(data, zeros), (zeros, data)]]
+queue.finish()

@@ -52,6 +52,7 @@ int main(int count, char **words) {
     clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, NULL, 1, &gate, NULL);
     clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof total, &total, 0, NULL, &read);
     if (strcmp(fault, "wait")) clSetUserEventStatus(gate, CL_COMPLETE);
+    if (!strcmp(fault, "haste")) return total != 12;
     clFinish(queue);
     printf(" total %u", total);
     clSetEventCallback(read, CL_COMPLETE, release, buffer);

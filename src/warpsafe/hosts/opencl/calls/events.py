@@ -138,5 +138,6 @@ def clGetEventInfo(host: Host, event: Event, query: Query) -> None:
 def clGetEventProfilingInfo(host: Host, event: Event, query: Query) -> None:
     if not (event.queue and event.queue.flags & PROFILING and event.status == COMPLETE):
         raise ClError("PROFILING_INFO_NOT_AVAILABLE")
+    host.queues.notice(event)
     queued, start, end = map(words, (event.queued, event.start, event.end))
     host.process.answer(query, numbered(0x1280, QUEUED=queued, SUBMIT=queued, START=start, END=end, COMPLETE=end))
