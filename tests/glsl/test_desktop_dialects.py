@@ -5,7 +5,7 @@ from fragments.frames import shade
 from glsl.shaders import extensions, read
 from support import run
 
-from warpsafe import InputError
+from warpsafe import InputError, check
 
 
 @pytest.mark.parametrize("version", [150, 330, 430, 450])
@@ -41,3 +41,19 @@ def test_a_variable_group_size_is_the_launchs():
 def test_utf16_is_refused_by_name():
     with pytest.raises(InputError, match="UTF-16"):
         read("#version 450\nvoid main() {}".encode("utf-16"))
+
+
+def test_a_program_chooses_subroutines_and_the_layout_of_blocks():
+    source = """#version 430
+        layout(local_size_x = 1) in;
+        buffer Out { float first, rest[]; };
+        subroutine float Kind(float x);
+        subroutine uniform Kind chosen;
+        subroutine(Kind) float same(float x) { return x; }
+        subroutine(Kind) float twice(float x) { return 2.0 * x; }
+        void main() { rest[0] = chosen(3.0); }"""
+    assert "`chosen` is `same`" in read(source).notes[0]
+    assert check(source, groups=1, args={"chosen": "twice"}, expect="rest[0] == 6", targets="cpu")
+    with pytest.raises(InputError, match="takes one of these: same, twice"):
+        read(source, values={"chosen": "main"})
+    assert read(source, values={"#block-layout": "std140"}).arguments[0].layouts["Out"].offset_of("rest[1]") == 32

@@ -57,10 +57,10 @@ def test_a_shader_sees_what_the_driver_gives_it(warpsafe):
 
 def test_a_draw_has_as_many_layers_as_its_fragments_overlap(warpsafe):
     done, results = warpsafe("run", "--", sys.executable, "draws.py")
-    assert (done.returncode, done.stdout) == (1, "{1} 192 GL_NO_ERROR\n"), done.stderr
+    assert (done.returncode, done.stdout) == (1, "{1} 160 GL_NO_ERROR\n"), done.stderr
     assert [each["verdict"] == "fail" for each in results] == [False, True]
     ((_, lines),) = places(results, "draws.py")
-    assert (lines[0], lines[-1]) == ("counts[4 * at.y + at.x]++;", "counting.render(instances=2)  # races")
+    assert lines[0] == "counts[4 * at.y + at.x]++;" and lines[-1].startswith("gl.glDrawArraysInstanced")
 
 
 def test_the_transparency_example_draws_its_image(warpsafe):

@@ -21,6 +21,7 @@ from warpsafe.hosts.files import shortened
 from warpsafe.ir import Position
 
 HOST_SUFFIXES = (".py", ".rs", ".go", ".java", ".jl", ".cs")
+SHADER_SUFFIXES = (".fs", ".fsh", ".fp", ".csh", ".shader")  # which say too little for `check` to take them
 PROJECT_FILES = (".git", "CMakeLists.txt", "Makefile", "meson.build", "pyproject.toml")
 MOST_ENTRIES = 2000  # that are looked at below one folder
 MOST_BYTES = 1 << 20
@@ -59,7 +60,11 @@ def files_near(folder: Path) -> list[str]:
     is_in_project = any(os.path.lexists(folder.parent / each) for each in PROJECT_FILES)
     roots = [folder, *[folder.parent] * is_in_project]
     found = (file for root in roots for file in islice(_entries(root), MOST_ENTRIES))
-    return [shortened(file) for file in found if file.suffix in SOURCE_SUFFIXES or file.suffix in HOST_SUFFIXES]
+    return [
+        shortened(file)
+        for file in found
+        if file.suffix in SOURCE_SUFFIXES or file.suffix in HOST_SUFFIXES + SHADER_SUFFIXES
+    ]
 
 
 def _entries(root: Path) -> Iterator[Path]:

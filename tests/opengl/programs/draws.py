@@ -1,5 +1,7 @@
 """Counts each pixel's fragments without a lock, which is right until two fall on one pixel."""
 
+import ctypes
+
 import moderngl
 import numpy as np
 
@@ -12,10 +14,15 @@ void main() { gl_Position = vec4(scale * corner, 0, 1); }
 FRAGMENT = """#version 430
 layout(std430, binding = 0) buffer Counts { uint counts[]; };
 out vec4 colour;
-void main() {
-    ivec2 at = ivec2(gl_FragCoord.xy) - 2;
+subroutine void Step(ivec2 at);
+subroutine uniform Step chosen;
+layout(index = 0) subroutine(Step) void idle(ivec2 at) {}
+layout(index = 1) subroutine(Step) void count(ivec2 at) {
     counts[4 * at.y + at.x]++;
-    colour = vec4(0.25);
+}
+void main() {
+    chosen(ivec2(gl_FragCoord.xy) - 2);
+    colour = vec4(0.125);
 }
 """
 corners = context.buffer(np.float32([-1, -1, 1, -1, -1, 1, 1, 1]))
@@ -32,7 +39,10 @@ plain, counting = (
 )
 plain.program["scale"] = counting.program["scale"] = 1
 plain.render(instances=2)
-counting.render()
+counting.render(instances=2)
+gl = ctypes.CDLL("libGL.so.1")
+gl.glUniformSubroutinesuiv(0x8B30, 1, ctypes.byref(ctypes.c_uint(1)))
+gl.glDrawArrays(moderngl.TRIANGLE_STRIP, 0, 4)
 context.finish()
 print(set(np.frombuffer(counts.read(), np.uint32).tolist()), max(frame.read()), context.error, flush=True)
-counting.render(instances=2)  # races
+gl.glDrawArraysInstanced(moderngl.TRIANGLE_STRIP, 0, 4, 2)

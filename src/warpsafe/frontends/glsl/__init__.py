@@ -13,6 +13,7 @@ from warpsafe.frontends import spirv, unset
 from warpsafe.frontends.glsl import desktop, glslang, godot, notes
 from warpsafe.frontends.glsl.glslang import Stage
 from warpsafe.frontends.glsl.includes import Line, Text
+from warpsafe.frontends.glsl.subroutines import with_direct_calls
 from warpsafe.frontends.glsl.worker import FILE_NAME
 from warpsafe.frontends.permutations import read_permutations
 from warpsafe.frontends.source import CompileError, Source
@@ -91,6 +92,7 @@ def _read(source: Source, stage: Stage | None, noted: list[Position] | None) -> 
     while True:  # the compiler's complaints show which includes are live, and whether this is OpenGL's dialect
         lines = _with_preamble(source, text.lines, stage, is_desktop=is_desktop)
         joined = RENAMED_NAME.sub(lambda name: RENAMED[name[0]], "\n".join(line.text for line in lines)) + "\n"
+        joined, subroutines = with_direct_calls(joined, source.values)
         rewrite = (
             desktop.rewrite(joined, source.values.get(BLOCK_LAYOUT, "")) if is_desktop else desktop.Rewrite(joined)
         )
@@ -113,9 +115,18 @@ def _read(source: Source, stage: Stage | None, noted: list[Position] | None) -> 
         frozenset(rewrite.initialized_uniforms),
         VULKAN if VULKAN_LAYOUT.search(joined) else OPENGL,
     )
-    if not noted:
-        return spirv.read_compiled(source, content, origin)
-    return spirv.read_instructions(source, notes.read_notes(binary.decode(content)), origin)
+    if noted:
+        kernels = spirv.read_instructions(source, notes.read_notes(binary.decode(content)), origin)
+    else:
+        kernels = spirv.read_compiled(source, content, origin)
+    for kernel in kernels:
+        kernel.specialized |= subroutines.keys() & source.values.keys()
+        kernel.notes += tuple(
+            f"the subroutine uniform `{uniform}` is `{function}`; --arg {uniform}=FUNCTION checks another"
+            for uniform, function in subroutines.items()
+            if uniform not in source.values
+        )
+    return kernels
 
 
 def _with_notes(text: str, lines: list[Line], noted: list[Position]) -> str:

@@ -42,9 +42,24 @@ class Twin:
         contents = np.array(viewport, np.int32).tobytes() + bytes(4 + 4 * viewport[2] * viewport[3])
         with driver.temporary("Buffer") as counts, self._in_place_of_binding(counts):
             driver.call("BufferData", target, len(contents), driver.put(contents), GL.STREAM_READ)
-            with driver.setting(GL.CURRENT_PROGRAM, "UseProgram", self._own.name):
+            with self._in_place_of_program(self._own):
                 draw()
             return int(driver.read_buffer(counts, FRAME_BYTES, 4).view(np.uint32)[0])
+
+    @contextmanager
+    def _in_place_of_program(self, twin: Program) -> Iterator[None]:
+        """To change programs makes OpenGL forget which subroutines were chosen."""
+        driver, program, choices = self._driver, self._program, {}
+        for stage in {each.stage for each in program.shaders} if program.has_subroutines and not driver.is_es else ():
+            count = driver.get("GetProgramStageiv", program.name, stage, GL.ACTIVE_SUBROUTINE_UNIFORM_LOCATIONS)
+            if indices := [driver.get("GetUniformSubroutineuiv", stage, location) for location in range(count)]:
+                choices[stage] = (stage, count, driver.constants(*indices))
+        with driver.setting(GL.CURRENT_PROGRAM, "UseProgram", twin.name):
+            for stage in choices.keys() - {GL.FRAGMENT_SHADER}:
+                driver.call("UniformSubroutinesuiv", *choices[stage])
+            yield
+        for arguments in choices.values():
+            driver.call("UniformSubroutinesuiv", *arguments)
 
     @contextmanager
     def _in_place_of_binding(self, buffer: int) -> Iterator[None]:

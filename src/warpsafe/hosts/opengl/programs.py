@@ -14,6 +14,10 @@ VERSION = re.compile(r"^[ \t]*#[ \t]*version\b.*", re.MULTILINE)
 # A shader with none of these words cannot write memory. Whether one with them does, its compiled code tells.
 WRITING_WORDS = re.compile(r"\bimage(Store|Atomic)|\batomic(Counter|[A-Z])|^(?!.*\breadonly\b).*\bbuffer\b", re.M)
 LONGEST_NAME = 1024
+SUBROUTINES = {
+    GL.COMPUTE_SHADER: (GL.COMPUTE_SUBROUTINE, GL.COMPUTE_SUBROUTINE_UNIFORM),
+    GL.FRAGMENT_SHADER: (GL.FRAGMENT_SUBROUTINE, GL.FRAGMENT_SUBROUTINE_UNIFORM),
+}
 
 
 class Shader(NamedTuple):
@@ -52,6 +56,7 @@ class Place(NamedTuple):
 class Program:
     def __init__(self, driver: Driver, name: int, shaders: Sequence[Shader]) -> None:
         self.driver, self.name, self.shaders = driver, name, shaders
+        self.has_subroutines = any("subroutine" in each.text for each in shaders)
         self.writing_stages = {each.stage for each in shaders if WRITING_WORDS.search(COMMENT.sub(" ", each.text))}
 
     @staticmethod
@@ -124,6 +129,16 @@ class Program:
                     yield Place(block, re.sub(r"^(\w+)\[0]", r"\1[1]", path), offset + outermost[0])
                 if column > 0 and not is_row_major:
                     yield Place(block, f"{path}[1]", offset + column)
+
+    def subroutines(self, stage: GL) -> dict[str, str]:
+        """The function that each of its subroutine uniforms stands for now."""
+        if not self.has_subroutines or self.driver.is_es:
+            return {}
+        functions, uniforms = SUBROUTINES[stage]
+        names = [name for name, _ in self.resources(functions)]
+        by_index = {self.driver.number("GetSubroutineIndex", self.name, stage, name): name for name in names}
+        locations = self.resources(uniforms, GL.LOCATION)
+        return {name: by_index[self.driver.get("GetUniformSubroutineuiv", stage, at)] for name, (at,) in locations}
 
     def binding(self, interface: GL, number: int) -> int:
         return self._properties(interface, number, [GL.BUFFER_BINDING])[0]

@@ -125,7 +125,8 @@ class Server:
         origin = {FRAME_ORIGIN: f"{max(x, 0)},{max(y, 0)}"}
         dispatch, resources = self._launch(program, GL.FRAGMENT_SHADER, call, origin)
         if not is_worth_checking(self._session.consumer.kernel(dispatch.module, ENTRY, dispatch.site)):
-            return Answer.NEVER_ASK if len(self._programs.get(name, ())) == 1 else Answer.GO_AHEAD
+            is_for_good = len(self._programs.get(name, ())) == 1 and not program.has_subroutines
+            return Answer.NEVER_ASK if is_for_good else Answer.GO_AHEAD
         draw = partial(driver.call, call.name.removeprefix("gl"), *words)
         layers = self._twins(program).deepest(viewport, draw) if name and call.name != "glBegin" else None
         if 0 in (layers, width, height):
@@ -138,7 +139,7 @@ class Server:
         site, stage = self._lines.site(call), self._stages(program, kind)
         resources = Resources(program, stage.text)
         compile = partial(self._session.consumer.kernel, name=ENTRY, site=site)
-        module, kernel = stage.compiled(settings | resources.settings, compile)
+        module, kernel = stage.compiled(settings | resources.settings | program.subroutines(kind), compile)
         return Dispatch(module, ENTRY, resources.arguments(kernel), site, ()), resources
 
     def _stage(self, program: Program, kind: GL) -> Stage:
