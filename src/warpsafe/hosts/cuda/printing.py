@@ -9,11 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from warpsafe.frontends.cuda.compiler import PRELUDE
-from warpsafe.frontends.cuda.units import PRINTED
 from warpsafe.frontends.ptx import parsed
 from warpsafe.frontends.ptx.kernel import read_kernel
 from warpsafe.frontends.ptx.linking import linked
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import PRINTED, Source
 from warpsafe.hosts.shim.building import zig
 from warpsafe.ir import Kernel
 
