@@ -8,6 +8,7 @@ from functools import reduce
 from itertools import product
 
 from warpsafe.inputs.solver.terms import (
+    MASKING,
     MODEST,
     Span,
     Symbols,
@@ -203,7 +204,7 @@ class Arithmetic:
         """An unknown of its own, so that `cases` can fill it in."""
         spelled = _shifted(Op.SHL, ONE, count)
         power = self.symbols.function(f"power.{count.formula.get_id()}", [])
-        self.symbols.know(power == spelled.formula)
+        self.symbols.know(self.symbols.about(power, power == spelled.formula))
         self.symbols.shifts.append(power)
         return replace(spelled, formula=power)
 
@@ -231,12 +232,13 @@ class Arithmetic:
         span = Span(0, min(limits)) if limits else None
         mask, other = sorted((x, y), key=lambda each: bool(each.sources))
         if other.sources and not mask.sources:  # the arguments alone decide it, so `cases` can fill it in
-            both = self.symbols.unknown(f"AND.{type.name}.{mask.formula.get_id()}", type, [other], span)
+            both = self.symbols.unknown(f"{MASKING}{type.name}.{mask.formula.get_id()}", type, [other], span)
             self.symbols.masks[both.formula.decl()] = mask.formula
         else:
-            both = self.symbols.unknown(f"AND.{type.name}", type, [x, y], span)
+            both = self.symbols.unknown(f"{MASKING}{type.name}", type, [x, y], span)
         for each in (x, y):
-            self.symbols.know(any_of(each.formula < 0, all_of(both.formula >= 0, both.formula <= each.formula)))
+            is_part = any_of(each.formula < 0, all_of(both.formula >= 0, both.formula <= each.formula))
+            self.symbols.know(self.symbols.about(both.formula, is_part))
         return replace(both, modest=Span.of((0, *_bit_span(x.modest, y.modest))).within(both.span))
 
     def _counted(self, op: Op, type: Type, x: Term) -> Term:

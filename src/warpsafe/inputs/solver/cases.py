@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import z3
 
 from warpsafe.inputs.solver.arithmetic import masked
-from warpsafe.inputs.solver.terms import Formula, Span, Symbols, Term, substituted
+from warpsafe.inputs.solver.terms import Formula, Span, Symbols, Term, all_of, substituted
 from warpsafe.launch.assumptions import POWERS_OF_TWO
 
 
@@ -15,9 +15,15 @@ def cases(formula: Formula, power: Formula, symbols: Symbols) -> Iterator[Formul
         pairs = [(power, symbols.lifted(value))]
         masks = ((function, z3.simplify(substituted(mask, pairs))) for function, mask in symbols.masks.items())
         bodies = [
-            (function, symbols.lifted(masked(operand, mask.as_long()).formula))
+            (function, symbols.lifted(_masked(operand, mask.as_long())))
             for function, mask in masks
             if z3.is_int_value(mask)
         ]
-        case = substituted(symbols.lifted(formula), pairs)
+        case = all_of(substituted(symbols.lifted(formula), pairs), power == value)
         yield z3.substitute_funs(case, *bodies) if bodies else case
+
+
+def _masked(operand: Term, mask: int) -> Formula:
+    """Low bits are written as what the quotient leaves, since the lemmas speak of that."""
+    is_low = mask > 0 and not mask & mask + 1
+    return operand.formula - operand.formula / (mask + 1) * (mask + 1) if is_low else masked(operand, mask).formula

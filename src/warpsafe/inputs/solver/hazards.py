@@ -22,6 +22,10 @@ class Hazard:
     rough: Formula = True  # a much shorter formula that follows from it: the addresses meet, on whatever paths
     crowded: Formula = False  # both lanes make the write, wherever it goes
 
+    def completed(self, second: int | None = None) -> Formula:
+        """By that one of the `seconds`, or by any."""
+        return all_of(self.first, any_of(*self.seconds) if second is None else self.seconds[second])
+
 
 class Twin:
     """A second lane, made from the first by renaming."""

@@ -84,7 +84,7 @@ class Lane:
             if not (own.is_constant or size.is_constant):
                 first = own.formula * size.formula
                 symbols.know(all_of(first >= 0, first + size.formula <= count.formula * size.formula))
-        self.launch_facts = symbols.facts
+        self.launch_facts = symbols.facts = symbols.whole(symbols.facts)
 
     @property
     def seat(self) -> list[Formula]:
@@ -122,8 +122,8 @@ class Lane:
     def base(self, variable: Variable) -> int:
         return self._bases[variable]
 
-    def load(self, access: Instruction, type: Type, address: Term, trips: Sources) -> tuple[Term, bool]:
-        """The value, and whether it rests on there being no race."""
+    def load(self, access: Instruction, type: Type, address: Term, trips: Sources, stretch: int) -> tuple[Term, bool]:
+        """The value, and whether it rests on there being no race. Within a `stretch`, the lane changes no memory."""
         variables, written = self.outline.variables(access), self.outline.traffic.written
         inputs = [each for each in variables - written if each.space not in (Space.PRIVATE, Space.SHARED)]
         if access.op is Op.LOAD and len(inputs) == len(variables) == 1:
@@ -131,11 +131,11 @@ class Lane:
         is_plain = access.op is Op.LOAD and not (access.access.atomic or access.access.volatile)
         if not (is_plain and variables and variables <= self.outline.contested):
             return self.own_value(type, trips), False
-        # Two lanes of a group that read one word at one point get one value, or else a write races with them.
+        # Two lanes of a group that read one word in one stretch get one value, or else a write races with them.
         when = [
             Term(self.symbols.named[name], sources=frozenset([name])) for name in sorted(self.group_sources | trips)
         ]
-        return self.symbols.unknown(self.symbols.fresh("found"), type, [address, *when]), True
+        return self.symbols.unknown(f"found.{type.name}.{stretch}", type, [address, *when]), True
 
     def own_value(self, type: Type, trips: Sources) -> Term:
         return self.symbols.arbitrary(type, self.group_sources | self.lane_sources | trips)

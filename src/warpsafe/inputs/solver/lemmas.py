@@ -1,22 +1,26 @@
-"""True statements about products, which let linear reasoning tell two addresses apart.
+"""True statements about the difference of two addresses, which let linear reasoning tell them apart.
 
 For `y * pitch + x` to repeat in two lanes, `pitch * (y1 - y2)` must be small. z3 seldom sees that it is zero or at
 least `pitch`, so that is said for each unknown that can be factored out of the addresses' difference.
+
+A tiled index, such as `8192 * trip + 32 * group + lane`, is a number in a mixed radix. z3 would search long for the
+cuts which show that its digits must all agree. So it is told to split by the sign of each leading part.
 """
 
 from collections import Counter
 from collections.abc import Iterator
 from functools import reduce
-from itertools import islice
+from itertools import combinations, islice
 from math import gcd, prod
 from operator import mul
 
 import z3
 
-from warpsafe.inputs.solver.terms import Formula, all_of
+from warpsafe.inputs.solver.terms import MASKING, Formula, all_of, any_of
 
 MOST_LEMMAS = 12
 MOST_MONOMIALS = 40
+MOST_DIGITS = 6
 
 Monomial = tuple[int, list[Formula]]  # a coefficient, and the unknowns that it multiplies
 
@@ -24,9 +28,57 @@ Monomial = tuple[int, list[Formula]]  # a coefficient, and the unknowns that it 
 def factoring_lemmas(difference: Formula) -> Formula:
     if isinstance(difference, int):
         return True
-    expanded = z3.simplify(difference, som=True)
+    monomials = _expanded(difference)
+    if len(monomials) > MOST_MONOMIALS:
+        return True
+    return all_of(
+        _digit_splits(monomials),
+        *islice(_rest_splits(monomials), MOST_DIGITS),
+        *islice(_lemmas(monomials), MOST_LEMMAS),
+    )
+
+
+def _expanded(number: Formula) -> list[Monomial]:
+    """A number that is read as unsigned counts as itself here, so that its parts show. The lemmas hold of any sum."""
+    expanded = z3.simplify(number, som=True)
     monomials = list(map(_monomial, expanded.children() if z3.is_add(expanded) else [expanded]))
-    return len(monomials) > MOST_MONOMIALS or all_of(*islice(_lemmas(monomials), MOST_LEMMAS))
+    choices = (each for _, factors in monomials for each in factors if z3.is_app_of(each, z3.Z3_OP_ITE))
+    signed = [(each, plain) for each in choices if (plain := _as_signed(each)) is not None]
+    return _expanded(z3.substitute(expanded, *signed)) if signed else monomials
+
+
+def _as_signed(choice: Formula) -> Formula | None:
+    _, first, second = choice.children()
+    gap = z3.simplify(first - second, som=True)
+    if not (z3.is_int_value(gap) and abs(gap.as_long()) in (1 << 32, 1 << 64)):
+        return None
+    return second if gap.as_long() > 0 else first
+
+
+def _by_sign(number: Formula) -> Formula:
+    return any_of(number < 0, number == 0, number > 0)
+
+
+def _rest_splits(monomials: list[Monomial]) -> Iterator[Formula]:
+    """Where two remainders or masked numbers are subtracted, the digits that they leave out decide."""
+    terms = [(coefficient, factors[0]) for coefficient, factors in monomials if len(factors) == 1]
+    for (coefficient, one), (opposite, other) in combinations(terms, 2):
+        if coefficient != -opposite or not one.decl().eq(other.decl()):
+            continue
+        if z3.is_mod(one) and one.arg(1).eq(other.arg(1)):
+            yield _by_sign(one.arg(0) / one.arg(1) - other.arg(0) / one.arg(1))
+        elif one.decl().name().startswith(MASKING) and one.num_args() == 1:
+            yield _by_sign((one.arg(0) - one) - (other.arg(0) - other))
+
+
+def _digit_splits(monomials: list[Monomial]) -> Formula:
+    terms = [(coefficient, factors[0]) for coefficient, factors in monomials if len(factors) == 1]
+    constant = sum(coefficient for coefficient, factors in monomials if not factors)
+    splits = []
+    for unit in sorted({abs(coefficient) for coefficient, _ in terms})[1:][-MOST_DIGITS:]:
+        digits = (coefficient // unit * unknown for coefficient, unknown in terms if coefficient % unit == 0)
+        splits.append(_by_sign(z3.Sum(*digits) + round(constant / unit)))
+    return all_of(*splits)
 
 
 def _lemmas(monomials: list[Monomial]) -> Iterator[Formula]:
@@ -39,10 +91,11 @@ def _lemmas(monomials: list[Monomial]) -> Iterator[Formula]:
         other = z3.Sum([reduce(mul, factors, z3.IntVal(coefficient, factor.ctx)) for coefficient, factors in rest])
         unit = gcd(*(coefficient for coefficient, _ in rest))
         product, step = factor * other, unit * factor
-        yield z3.And(
+        yield all_of(
             z3.Implies(other == 0, product == 0),
             z3.Implies(z3.And(factor >= 0, other > 0), product >= step),
             z3.Implies(z3.And(factor >= 0, other < 0), product <= -step),
+            _digit_splits(rest),
         )
         inner.append(rest)
     for rest in inner:

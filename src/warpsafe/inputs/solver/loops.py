@@ -208,8 +208,9 @@ def _on_any_trip(walk: Walk, loop: Loop, entry: Edge, changes: Changes) -> list[
         return substituted(formula, [(trip.formula, symbols.lifted(number))])
 
     previous, went_round = trip.formula - 1, all_of(body_facts, goes_round.formula)
-    starts = all_of(*(on(heads[key].formula, 0) == entry.state[key].formula for key in changes.others))
-    follows = all_of(*(heads[key].formula == on(ends[key].formula, previous) for key in changes.others))
+    unknown = {key: heads[key].formula for key in changes.others}
+    starts = all_of(*(symbols.about(head, on(head, 0) == entry.state[key].formula) for key, head in unknown.items()))
+    follows = all_of(*(symbols.about(head, head == on(ends[key].formula, previous)) for key, head in unknown.items()))
     is_reached = all_of(
         trip.formula >= 0,
         head_facts,
@@ -221,7 +222,7 @@ def _on_any_trip(walk: Walk, loop: Loop, entry: Edge, changes: Changes) -> list[
     deciding = goes_round.sources - {changes.trip} - (walk.lane.lane_sources if changes.has_barriers else frozenset())
     last = replace(symbols.arbitrary(Type.I32, deciding, TRIPS), modest=MODEST_TRIPS)
     entered = walk.paths.term(entry.path).formula
-    around = all_of(symbols.facts, entered, is_reached, trip.formula <= last.formula)
+    around = all_of(symbols.facts, entered, is_reached, symbols.about(last.formula, trip.formula <= last.formula))
     walk.sightings[recorded:] = [
         each._replace(happens=all_of(around, each.happens)) for each in walk.sightings[recorded:]
     ]
@@ -229,7 +230,7 @@ def _on_any_trip(walk: Walk, loop: Loop, entry: Edge, changes: Changes) -> list[
     exits = {target: walk.merged(target, edges) for target, edges in onward.items()}
     taken = {target: symbols.at(walk.paths.term(edge.path), changes.trip, last) for target, edge in exits.items()}
     ended = all_of(on(all_of(is_reached, body_facts), last.formula), any_of(*(each.formula for each in taken.values())))
-    symbols.know(implies(entered, ended))
+    symbols.know(symbols.about(last.formula, implies(entered, ended)))
     found, rest = [], entry.path
     for index, (target, edge) in enumerate(exits.items(), 1):
         own, rest = (rest, NEVER) if index == len(exits) else walk.paths.split(rest, taken[target])

@@ -1,6 +1,5 @@
 """Shows that no input has a race or a broken barrier, under as few assumptions as it can; or suggests one that has."""
 
-import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import field
 from functools import cache, cached_property
@@ -14,12 +13,13 @@ from warpsafe.inputs.guess.guesser import Element
 from warpsafe.inputs.guess.origins import Scalar
 from warpsafe.inputs.guess.shapes import LARGEST_GROUP_SIZE, Shape
 from warpsafe.inputs.solver.cases import cases
+from warpsafe.inputs.solver.choosing import fewest
 from warpsafe.inputs.solver.hazards import Hazard, Twin, divergences, races
 from warpsafe.inputs.solver.lane import Fixed, Lane
 from warpsafe.inputs.solver.loops import follow_loop
 from warpsafe.inputs.solver.outline import SMALL_NUMBER, Outline
-from warpsafe.inputs.solver.queries import QUICK_STEPS, Budget, Queries
-from warpsafe.inputs.solver.terms import Formula, Symbols, all_of, any_of, negated
+from warpsafe.inputs.solver.queries import QUICK_STEPS, Budget, Queries, holds
+from warpsafe.inputs.solver.terms import Formula, Symbols, all_of, any_of, negated, symbols_in
 from warpsafe.inputs.solver.unknowns import Unknowns
 from warpsafe.inputs.solver.walk import UnfollowedError, Walk
 from warpsafe.ir import Dim3, Position
@@ -71,10 +71,12 @@ class Prover:
         self.may_go_wide = False  # if no small launch will do
         self.pins: Mapping[str, int] = {}  # numbers that a suggestion cannot change
         self._is_plainly_impossible = cache(self._rules_out_roughly)
-        self._in_addresses = cache(lambda hazard: _symbols_in(self.symbols.lifted(hazard.rough)))
+        self._in_addresses = cache(lambda hazard: symbols_in(hazard.rough))
+        self._fault = cache(lambda hazard, *seconds: self.symbols.sliced(hazard.completed(*seconds)))
         self._needy: set[Hazard] = set()  # those that may rest on an assumption
         self._names: dict[Hazard, set[str]] = {}
         self._results: dict[tuple[Hazard, frozenset[Assumption]], z3.CheckSatResult] = {}
+        self._counterexamples: dict[tuple[Hazard, frozenset[Assumption]], z3.ModelRef] = {}
 
     def prove(
         self,
@@ -112,8 +114,7 @@ class Prover:
         return kept
 
     def _follows(self, assumption: Assumption, others: Sequence[Assumption]) -> bool:
-        terms = [self.unknowns.numbers.get(name) for name in assumption.names]
-        if not all(terms) or all(each.is_constant for each in terms if each):
+        if not assumption.names <= self.unknowns.numbers.keys() or self._is_fixed(assumption):
             return False  # what this prover takes for granted must still be said
         twin = self._twins[0]
         broken = negated(self.unknowns.stated([assumption], twin))
@@ -125,7 +126,7 @@ class Prover:
         ways = any_of(*(each.happens for each in self.walk.sightings if each.instruction.position == place))
         if place not in self.lane.outline.followed:
             return False, None
-        stated = self.unknowns.stated(given, self._twins[0])
+        ways, stated = self.symbols.sliced(ways), self.unknowns.stated(given, self._twins[0])
         if self.obstacle or self.queries.check(all_of(ways, stated)) == z3.unsat:
             return not self.obstacle, None
         formulas = [(all_of(ways, twin.is_another, twin.of(ways)), twin) for twin in self._twins] + [
@@ -179,23 +180,23 @@ class Prover:
         has_masks = any(each.is_power_of_two for tier in tiers for each in tier)
         is_hopeless = bool(at_witness) and not has_masks and self._ask(hazard, [*known, *at_witness]) == z3.sat
         for usable in () if is_hopeless else filter(None, tiers):
-            if (result := self._ask(hazard, [*known, *usable])) == z3.unsat:
-                with self.queries.budget.lent(PRUNING_STEPS):
-                    needed = self._needed(hazard, known, usable)
-                if not self._stops_work(
-                    hazard, [*known, *(each for each in needed if each in candidates.confirmed)], needed
-                ):
-                    answer.assumes += needed
-                    return True
-                result, tiers = z3.sat, []
-                break
+            if (result := self._ask(hazard, [*known, *usable])) == z3.sat:
+                continue
+            with self.queries.budget.lent(PRUNING_STEPS if result == z3.unsat else 0):
+                if (needed := self._needed(hazard, known, usable)) is None:
+                    continue
+            confirmed = (each for each in needed if each in candidates.confirmed)
+            if not self._stops_work(hazard, [*known, *confirmed], needed):
+                answer.assumes += needed
+                return True
+            result, tiers = z3.sat, []
+            break
         what = "a race" if hazard.kind is Kind.DATA_RACE else "lanes that part before a barrier"
         failure = "cannot rule out" if is_hopeless or result == z3.sat else "ran out of steps on"
         answer.obstacle = f"the solver {failure} {what} at line {hazard.position.line}"
         if is_hopeless or result == z3.sat:
             premises = [[*known, *(tiers[-1] if tiers else ())], *[known] * bool(self.pins)]
-            fault = all_of(hazard.first, any_of(*hazard.seconds))
-            formulas = (all_of(fault, self.unknowns.stated(each, hazard.twin)) for each in premises)
+            formulas = (all_of(self._fault(hazard), self.unknowns.stated(each, hazard.twin)) for each in premises)
             answer.suggestions += islice(filter(None, (self._suggest(each, hazard.twin) for each in formulas)), 1)
         return False
 
@@ -209,32 +210,40 @@ class Prover:
         """Whether `more` would leave one lane to make a write that two could make before."""
 
         def is_lonely(assumed: Sequence[Assumption]) -> bool:
-            formula = all_of(hazard.crowded, self.unknowns.stated(assumed, hazard.twin))
+            formula = all_of(self.symbols.sliced(hazard.crowded), self.unknowns.stated(assumed, hazard.twin))
             return bool(self.queries.check(formula, QUICK_STEPS) == z3.unsat)
 
         return is_lonely([*known, *more]) and not is_lonely(known)
 
     def _rules_out_roughly(self, hazard: Hazard) -> bool:
-        return hazard.rough is not True and self.queries.check(hazard.rough, QUICK_STEPS) == z3.unsat
+        return (
+            hazard.rough is not True and self.queries.check(self.symbols.sliced(hazard.rough), QUICK_STEPS) == z3.unsat
+        )
 
-    def _needed(self, hazard: Hazard, known: list[Assumption], enough: list[Assumption]) -> list[Assumption]:
-        """Junker's QuickXplain: a part of `enough` from which none can be dropped. `known` alone is too little."""
-        if len(enough) == 1:
-            return enough
-        preferred, rest = enough[: len(enough) // 2], enough[len(enough) // 2 :]
-        if self._ask(hazard, [*known, *preferred]) == z3.unsat:
-            return self._needed(hazard, known, preferred)
-        later = self._needed(hazard, [*known, *preferred], rest)
-        if self._ask(hazard, [*known, *later]) == z3.unsat:
-            return later
-        return [*self._needed(hazard, [*known, *later], preferred), *later]
+    def _needed(self, hazard: Hazard, known: list[Assumption], usable: list[Assumption]) -> list[Assumption] | None:
+        # Masks are followed only where their power of two is assumed, so no counterexample can call for that.
+        powers = [each for each in usable if each.is_power_of_two]
+
+        def refute(chosen: list[Assumption]) -> set[Assumption] | None:
+            assumed = [*known, *powers, *chosen]
+            if (result := self._ask(hazard, assumed)) != z3.sat:
+                return None if result == z3.unsat else set(usable)
+            model = self._counterexamples[hazard, frozenset(assumed)]
+            return {each for each in usable if not holds(model, self.unknowns.stated([each], hazard.twin))}
+
+        if (chosen := fewest(usable, refute)) is None:
+            return None
+        return chosen if powers and self._ask(hazard, [*known, *chosen]) == z3.unsat else [*chosen, *powers]
 
     def _relevant(self, hazard: Hazard, candidates: list[Assumption]) -> list[Assumption]:
         """Those that speak only of what the hazard's formulas have."""
         if candidates and hazard not in self._names:
-            formula = self.symbols.lifted(all_of(hazard.first, any_of(*hazard.seconds)))
-            self._names[hazard] = self.unknowns.names_among(_symbols_in(formula))
-        return [each for each in candidates if each.names <= self._names[hazard]]
+            self._names[hazard] = self.unknowns.names_among(symbols_in(self._fault(hazard)))
+        return [each for each in candidates if each.names <= self._names[hazard] and not self._is_fixed(each)]
+
+    def _is_fixed(self, assumption: Assumption) -> bool:
+        terms = map(self.unknowns.numbers.get, assumption.names)
+        return all(each and each.is_constant for each in terms)
 
     def _ask(self, hazard: Hazard, assumed: Sequence[Assumption]) -> z3.CheckSatResult:
         """All of its second halves at once, or if that is too hard, one by one."""
@@ -242,17 +251,20 @@ class Prover:
         if key not in self._results and self.queries.budget.steps <= 0:
             return z3.unknown
         if key not in self._results:
-            premises = all_of(hazard.first, self.unknowns.stated(assumed, hazard.twin))
-            whole = all_of(premises, any_of(*hazard.seconds))
+            premises = self.unknowns.stated(assumed, hazard.twin)
+            whole = all_of(premises, self._fault(hazard))
             powers = (
                 self.unknowns.powers_among(assumed)
                 or [each for each in self.symbols.shifts if each.decl().name() in self._in_addresses(hazard)][:1]
             )
             result = self.queries.check_each(cases(whole, powers[-1], self.symbols) if powers else [whole])
             if result == z3.unknown and len(hazard.seconds) > 1 and not powers:
-                result = self.queries.check_each(all_of(premises, each) for each in hazard.seconds)
+                parts = (self._fault(hazard, index) for index in range(len(hazard.seconds)))
+                result = self.queries.check_each(all_of(premises, each) for each in parts)
             if result == z3.unknown and self.queries.budget.steps <= 0:
                 return result  # a later share of the budget may settle it
+            if result == z3.sat:
+                self._counterexamples[key] = self.queries.model()
             self._results[key] = result
         return self._results[key]
 
@@ -295,7 +307,3 @@ class Prover:
         return Suggestion(
             groups, group_size, {scalar: value_of(each) for scalar, each in scalars.items()}, tuple(contents)
         )
-
-
-def _symbols_in(formula: Formula) -> set[str]:
-    return set(re.split(r"[\s()|]+", formula.sexpr()))

@@ -59,6 +59,10 @@ def _interrupting(solver: z3.Solver) -> Iterator[Event]:
         watcher.join()
 
 
+def holds(model: z3.ModelRef, formula: Formula) -> bool:
+    return formula if isinstance(formula, bool) else bool(z3.is_true(model.eval(formula, model_completion=True)))
+
+
 class Queries:
     def __init__(self, symbols: Symbols, budget: Budget) -> None:
         self.symbols, self.budget = symbols, budget
@@ -97,7 +101,10 @@ class Queries:
         """As for their disjunction."""
         return next((result for result in map(self.check, formulas) if result != z3.unsat), z3.unsat)
 
+    def model(self) -> z3.ModelRef:
+        """Of the last formula, which must have been satisfiable."""
+        return self._solver.model()
+
     def value_of(self, formula: Formula) -> int:
-        """In the model of the last formula, which must have been satisfiable."""
-        value = self._solver.model().eval(self.symbols.lifted(formula), model_completion=True)
+        value = self.model().eval(self.symbols.lifted(formula), model_completion=True)
         return int(z3.is_true(value)) if z3.is_bool(value) else int(value.as_long())

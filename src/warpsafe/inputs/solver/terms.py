@@ -4,6 +4,7 @@ An integer is held as its signed value. An operation that would overflow even fo
 exactly. Any other is taken not to overflow: that is the standing assumption that no index wraps.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from warpsafe.ir import Type
 Formula = Any  # a z3 expression; or a Python number or bool, where it is constant
 Sources = frozenset[str]  # the names of ids, trip numbers and placeholders
 NO_SOURCES: Sources = frozenset()
+MASKING = "AND."  # starts the names of the functions that stand for `x & y`
 
 
 class Span(NamedTuple):
@@ -123,6 +125,10 @@ def substituted(formula: Formula, pairs: Sequence[tuple[Formula, Formula]]) -> F
     return formula if isinstance(formula, int) or not pairs else z3.substitute(formula, *pairs)
 
 
+def symbols_in(formula: Formula) -> set[str]:
+    return set() if isinstance(formula, int) else set(re.split(r"[\s()|]+", formula.sexpr()))
+
+
 class Symbols:
     """Makes the unknowns of one kernel's formulas, and gathers what is known of them."""
 
@@ -134,9 +140,35 @@ class Symbols:
         self._count = 0
         self.shifts: list[Formula] = []  # each is `1 << count`, for a count that the arguments alone decide
         self.masks: dict[z3.FuncDeclRef, Formula] = {}  # each function that stands for `x & mask`, with its mask
+        self._switches: dict[str, Formula] = {}  # of the facts about each unknown
 
     def know(self, fact: Formula) -> None:
         self.facts = all_of(self.facts, fact)
+
+    def about(self, unknown: Formula, fact: Formula) -> Formula:
+        """The fact, marked so that `sliced` drops it from a formula which has no other use for the unknown."""
+        name = unknown.decl().name()
+        if name not in self._switches:
+            self._switches[name] = z3.Bool(f"ignores.{name}", self.context)
+        return any_of(self._switches[name], fact)
+
+    def whole(self, formula: Formula) -> Formula:
+        """With all of its facts."""
+        return substituted(formula, [(each, self.lifted(False)) for each in self._switches.values()])
+
+    def sliced(self, formula: Formula) -> Formula:
+        """Without the facts that it has no use for, such as that some other loop ends. So it can only allow more."""
+        if isinstance(formula, bool):
+            return formula
+        present, wanted = symbols_in(formula), set[str]()
+        switches = {name: each for name, each in self._switches.items() if f"ignores.{name}" in present}
+        while switches:
+            settings = [(each, self.lifted(name not in wanted)) for name, each in switches.items()]
+            rest = z3.simplify(substituted(formula, settings))
+            if (used := symbols_in(rest).intersection(switches)) <= wanted:
+                return rest
+            wanted |= used
+        return formula
 
     def lifted(self, formula: Formula) -> Formula:
         if isinstance(formula, bool):
@@ -164,7 +196,8 @@ class Symbols:
             return Term(formula, sources=sources_of(*args))
         span = span or Span.whole(type.bits)
         if not type.is_float:
-            self.know(z3.And(formula >= span.low, formula <= span.high))
+            is_in_range = all_of(formula >= span.low, formula <= span.high)
+            self.know(self.about(formula, is_in_range) if args else is_in_range)
         return Term(formula, span, MODEST.within(span), sources_of(*args))
 
     def arbitrary(self, type: Type, sources: Sources, span: Span | None = None) -> Term:

@@ -61,7 +61,7 @@ class Walk:
         self.trips: tuple[str, ...] = ()  # of the loops that are being followed
         self.needs_no_races = False
         self.promised: Formula = lane.launch_facts  # by the assertions on sizes
-        self._steps = self._barriers = 0
+        self._steps = self._barriers = self._stretches = 0
 
     def run(self) -> "Walk":
         entry = self.outline.function.blocks[0]
@@ -75,6 +75,7 @@ class Walk:
     def through(self, loop: Loop | None, start: Block, entry: Edge) -> Edges:
         """Follows one trip of a loop, or the whole kernel. Gives the edges that leave it, or lead to its next trip."""
         pending: Edges = defaultdict(list, {start: [entry]})
+        self._stretches += 1
         for part in self.outline.parts[loop]:
             block = part.header if isinstance(part, Loop) else part
             if isinstance(part, Loop) and not pending.keys().isdisjoint(part.members - {block}):
@@ -86,6 +87,7 @@ class Walk:
             for target, each in onward:
                 if each.path != NEVER:
                     pending[target].append(each)
+        self._stretches += 1
         return pending
 
     def merged(self, block: Block, edges: list[Edge]) -> Edge:
@@ -109,6 +111,8 @@ class Walk:
         for each in block.instructions:
             if each in self.outline.accesses:
                 self._record(each, path, state)
+            if not _is_passive(each):
+                self._stretches += 1
             if each.result in self.outline.needed and each.result:
                 if each.op is Op.OFFSET and self.outline.has_roaming_pointers:
                     self._keep_near(each, path, state)
@@ -141,9 +145,8 @@ class Walk:
             return self.arithmetic.apply(op, type, [arg.type for arg in instruction.args], args)
         if op not in ACCESSES:
             return self.lane.own_value(type, self.trip_sources)
-        value, needs_no_races = self.lane.load(
-            instruction, type, self._value(instruction.args[0], state), self.trip_sources
-        )
+        address = self._value(instruction.args[0], state)
+        value, needs_no_races = self.lane.load(instruction, type, address, self.trip_sources, self._stretches)
         self.needs_no_races |= needs_no_races
         return value
 
@@ -168,11 +171,8 @@ class Walk:
             trips = [symbols.named[name] for name in self.trips]
             formula = symbols.function(symbols.fresh("phase"), trips)
             parts = [self._barriers, *trips]  # they can be read back from it, so no two phases are the same
-            symbols.know(
-                all_of(
-                    formula > 0, *(symbols.function(f"part.{at}", [formula]) == part for at, part in enumerate(parts))
-                )
-            )
+            has_parts = (symbols.function(f"part.{at}", [formula]) == part for at, part in enumerate(parts))
+            symbols.know(symbols.about(formula, all_of(formula > 0, *has_parts)))
             phase = Term(formula, sources=self.trip_sources)
         sync = barrier.sync
         if Order.ACQ_REL in sync.order and sync.scope >= Scope.WORKGROUP:
@@ -184,3 +184,10 @@ class Walk:
         if not self.trips and not sources_of(condition, reached):
             self.symbols.know(implies(reached.formula, condition.formula))
             self.promised = all_of(self.promised, implies(reached.formula, condition.formula))
+
+
+def _is_passive(instruction: Instruction) -> bool:
+    """It neither writes memory, nor orders it."""
+    if instruction.op is Op.LOAD:
+        return not instruction.access.atomic
+    return instruction.op in PURE or instruction.op in (Op.JUMP, Op.BRANCH) or instruction.op.effect is Effect.LOCATES
