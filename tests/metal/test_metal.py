@@ -5,6 +5,7 @@ import pytest
 
 import warpsafe
 from warpsafe.frontends import read_kernels
+from warpsafe.frontends.inputs import Inputs
 from warpsafe.frontends.source import CompileError, PartlyReadError, Source
 
 HEAD = """\
@@ -150,3 +151,30 @@ def test_a_kernel_that_is_refused_leaves_the_others():
 def test_an_error_has_the_line_of_the_source(text, complaint):
     with pytest.raises(CompileError, match=complaint):
         read(text)
+
+
+LIBRARY = """\
+#include "project/kernels/step.h"
+namespace metal {
+inline bfloat simd_sum(bfloat x) { return static_cast<bfloat>(__metal_simd_sum(static_cast<float>(x))); }
+}
+struct Log { constexpr Log(constant char *) constant {} };
+static constant constexpr const int TIMES [[function_constant(0)]];
+template <int N> kernel void sums(device float *out, IDS) { out[t] = simd_sum(bfloat(N)) * TIMES + STEP; }
+kernel void plain(device float *out, IDS) { out[t] = 0; }
+#define INSTANCE(N) template [[host_name("sums_" #N)]] [[kernel]] decltype(sums<N>) sums<N>;
+INSTANCE(1) INSTANCE(2) INSTANCE(3)
+"""
+
+
+def test_a_library_is_read_where_it_lies_a_batch_of_instances_at_a_time(tmp_path, monkeypatch):
+    (folder := tmp_path / "project" / "kernels").mkdir(parents=True)
+    (folder / "step.h").write_text("#define STEP 5")
+    (path := folder / "sums.metal").write_text(HEAD + LIBRARY)
+    launch = {"groups": 1, "group_size": 32, "subgroup_size": 32, "args": {"out": "float[32]", "TIMES": 2}}
+    (result,) = warpsafe.check(path, kernel="sums_3", expect="all(out == 197)", **launch).results
+    assert not result.findings
+    assert ["private functions" in note for note in result.notes] == [True]
+    monkeypatch.setattr("warpsafe.frontends.metal.BATCH", 2)
+    kernels = read_kernels(Source(str(path), path.read_bytes(), inputs=Inputs(str(path))))
+    assert sorted(each.name for each in kernels) == ["plain", "sums_1", "sums_2", "sums_3"]

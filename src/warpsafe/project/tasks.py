@@ -122,7 +122,8 @@ class Planner:
         if isinstance(failure, PartlyReadError):
             self.passed_over += (why for name, why in failure.templates.items() if not self._has_instance(name))
             # The instances of a template are refused alike.
-            refusals = list({name.partition("<")[0]: why for name, why in failure.refusals.items()}.values())
+            by_template = {name.partition("<")[0]: why for name, why in failure.refusals.items()}
+            refusals = list(dict.fromkeys(by_template.values()))
             # A comment is about the kernel below it, which may be a refused one.
             if not (refusals and (launch.line or launch.kernel)) and (failure.kernels or not launch.kernel):
                 self.problems += refusals

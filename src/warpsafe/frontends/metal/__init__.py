@@ -12,10 +12,14 @@ from warpsafe.frontends.llvm.reading import read_each
 from warpsafe.frontends.llvm.syntax import plain_name
 from warpsafe.frontends.metal.compiler import Compilation
 from warpsafe.frontends.metal.kernel import KernelReader, initializers
-from warpsafe.frontends.source import NoKernelError, Source, bare_name
+from warpsafe.frontends.metal.translation import Translation
+from warpsafe.frontends.source import NoKernelError, PartlyReadError, Source, bare_name
 from warpsafe.ir import Kernel, Position
 
 HOST_NAME = re.compile(r' section ("[^"]*")')
+BATCH = 128
+MOST_NAMED = 50
+REPLACED = "{}: overloads in `namespace metal` that call Apple's private functions are taken for the standard functions"
 NO_INSTANCE = "{}: `{}` is not checked: it is a template, and the file has no instance of it"
 
 
@@ -24,19 +28,52 @@ def reader(source: Source) -> Reader:
 
 
 def _read(source: Source) -> list[Kernel]:
+    """A file may have thousands of instances, so only the wanted ones are compiled, a batch at a time."""
     compilation = Compilation(source)
-    module, translation, omissions = compilation.compile(), compilation.translation, compilation.omissions
-    entries = _entries(module, compilation)
+    instances = _wanted_instances(source, compilation.translation)
+    first, *others = [instances[at : at + BATCH] for at in range(0, len(instances), BATCH)] or [[]]
+    if not others:
+        return _read_batch(source, compilation, first, is_first=True)
+    kernels, refusals, templates = [], {}, {}
+    for batch in (first, *others):
+        try:
+            kernels += _read_batch(source, compilation, batch, is_first=batch is first)
+        except PartlyReadError as error:
+            kernels += error.kernels
+            refusals |= error.refusals
+            templates |= error.templates
+        except InputError as error:
+            refusals |= dict.fromkeys(batch, f"{error}; `{batch[0]}` and the instances after it need that")
+    if refusals or templates:
+        raise PartlyReadError(kernels, refusals, templates)
+    return kernels
+
+
+def _wanted_instances(source: Source, translation: Translation) -> list[str]:
+    wanted = source.kernel
+    return [
+        name
+        for name in translation.instantiations
+        if wanted in (None, name) or translation.mentions(name, wanted or "")
+    ]
+
+
+def _read_batch(source: Source, compilation: Compilation, batch: list[str], *, is_first: bool) -> list[Kernel]:
+    """The first has the kernels that are no instances too."""
+    module, translation, omissions = compilation.compile(batch), compilation.translation, compilation.omissions
+    entries = {name: entry for name, entry in _entries(module, compilation).items() if is_first or name in batch}
     gone: dict[str, Omission] = {}
     templates: dict[str, str] = {}
     compiled = {_origin(module, entry) for entry in entries.values()}
+    elsewhere = translation.instantiations.keys() - batch
     for name, line, is_template in (*translation.kernels, *translation.instances):
-        place = compilation.locate(Position(MAIN_FILE, line))
-        if (name, line) in compiled or name in entries or not _is_wanted(source, name):
+        is_due = name in batch or (is_first and name not in elsewhere and _is_wanted(source, name))
+        if (name, line) in compiled or name in entries or not is_due:
             continue
+        place = compilation.locate(Position(MAIN_FILE, line))
         if omission := omissions.declaration_at(MAIN_FILE, line):
             gone[name] = omission
-        elif is_template and place.file == source.name:
+        elif is_template and place.file == source.name and not any(translation.mentions(x, name) for x in elsewhere):
             templates[name] = NO_INSTANCE.format(place, name)
     wanted = {name: entry for name, entry in entries.items() if _is_wanted(source, name, _origin(module, entry)[0])}
     for name, entry in wanted.items():
@@ -47,7 +84,9 @@ def _read(source: Source) -> list[Kernel]:
     if not wanted.keys() - gone.keys() and (gone or (left_out and not entries)):
         raise compilation.refusal([each.error for each in gone.values() or left_out])
     if not (wanted or templates):
-        known = f" named {source.kernel!r}; its kernels are {', '.join(entries)}" if entries else ""
+        names = list(dict.fromkeys([*entries, *translation.instantiations]))
+        listed = ", ".join(names[:MOST_NAMED]) + (", ..." if names[MOST_NAMED:] else "")
+        known = f" named {source.kernel!r}; its kernels are {listed}" if names else ""
         raise NoKernelError(f"{source.name} has no kernel{known}")
 
     def read_one(name: str) -> Kernel:
@@ -60,6 +99,8 @@ def _read(source: Source) -> list[Kernel]:
         kernel = reader.read(entries[name], translation.parameters(function, line))
         if left_out:
             kernel.notes = (f"code that does not compile was left out: {compilation.quote(left_out[0].root)}",)
+        if translation.replaced:
+            kernel.notes += (REPLACED.format(source.name),)
         return kernel
 
     return read_each(source, list({**wanted, **gone}), read_one, templates)

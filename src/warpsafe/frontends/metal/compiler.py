@@ -1,9 +1,11 @@
 """Compiles Metal with clang: it is preprocessed, respelled as C++, and compiled against headers of our own."""
 
 import re
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from warpsafe.frontends.cuda.omissions import BYTES, Omission, Omissions, Text
+from warpsafe.frontends.cuda.omissions import Omission, Omissions, Text
 from warpsafe.frontends.cuda.outline import Form, Item, Outline
 from warpsafe.frontends.cuda.written import LINE_MARKER, file_of_marker
 from warpsafe.frontends.llvm import Module
@@ -22,7 +24,7 @@ FLAGS = (
     *("-ftemplate-backtrace-limit=0", "-fshow-overloads=best", f"-iquote{PRELUDE.parent}"),
     *("-Wno-c++11-narrowing", "-Wno-invalid-constexpr", "-Wno-missing-template-arg-list-after-template-kw"),
 )
-STANDARD_HEADER = re.compile(r"metal_\w+|simd/\w+\.h")  # all that they declare is always there
+STANDARD_HEADER = re.compile(r"metal_\w+|simd/\w+\.h|MetalPerformancePrimitives/.*")  # what is modelled is there
 PLACE = re.compile(rf"^{MAIN_FILE}:(\d+):(\d+):", re.MULTILINE)
 QUOTED_LINE = re.compile(r"^ *\d* \|.*\n", re.MULTILINE)
 REDEFINITION = re.compile(r"redefinition of|instantiate to the same signature|cannot be redeclared")
@@ -36,17 +38,20 @@ class Compilation:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._clang = Clang(source, PRELUDE, stand_ins={})
+        self._twins: list[tuple[int, int]] = []  # where they begin and end in the compiled text
         self._places: list[Position] = []
         self._lines = self._preprocess()
         self._originals: dict[str, list[bytes]] = {}
         self.translation = Translation("\n".join(self._lines), [self._clang.locate(each) for each in self._places])
-        self._compiled_lines = self.translation.text.encode().split(b"\n")
+        self._compiled_lines = self.translation.text().encode().split(b"\n")
         self.omissions = Omissions(is_all_device=True)
 
-    def compile(self) -> Module:
-        """Leaves out what does not compile, where it can."""
-        clang = self._clang
-        clang.edited[MAIN_FILE] = b"\n".join(self._compiled_lines)
+    def compile(self, instances: Collection[str]) -> Module:
+        """With only those of the templates' instances. It leaves out what does not compile, where it can."""
+        clang, self.omissions = self._clang, Omissions(is_all_device=True)
+        text = self.translation.text(without=self.translation.instantiations.keys() - instances)
+        clang.edited[MAIN_FILE] = _blanked(text.encode(), self._twins)
+        clang.allow(1)
         for _ in range(MOST_ROUNDS):
             output, log = clang.run(FLAGS, self.translation.prelude)
             if not log:
@@ -92,10 +97,14 @@ class Compilation:
         return self._clang.text_of(file).splitlines() if self._clang.is_editable(file) else []
 
     def _preprocess(self) -> list[str]:
-        clang, trail = self._clang, self._source.inputs.trail
-        was_whole = trail.is_whole
-        output, log = clang.run([*FLAGS, "-E"])
-        if missing := [name for name in clang.missing if not STANDARD_HEADER.fullmatch(name)]:
+        trail, was_whole = self._source.inputs.trail, self._source.inputs.trail.is_whole
+        while True:
+            output, log = self._clang.run([*FLAGS, "-E"])
+            missing = [name for name in self._clang.missing if not STANDARD_HEADER.fullmatch(name)]
+            if not (missing and self._look_above(missing[0])):
+                break
+        clang = self._clang
+        if missing:
             log = f"{clang.place_of_include(missing[0])}:1: error: '{missing[0]}' file not found"
         if log:
             raise clang.refusal("Metal", [log])
@@ -109,6 +118,15 @@ class Compilation:
                     self._places.append(Position(file_of_marker(quoted), number))
         return lines
 
+    def _look_above(self, header: str) -> bool:
+        """A project's includes often start at its root, or at another folder around the file."""
+        source = self._source
+        folders = (each for each in source.inputs.folders_above if each not in source.include_dirs)
+        if folder := next((each for each in folders if source.inputs.exists(each / header)), None):
+            self._source = replace(source, include_dirs=(*source.include_dirs, folder))
+            self._clang = Clang(self._source, PRELUDE, stand_ins={})
+        return folder is not None
+
     def _drop_twins(self, errors: list[Diagnostic]) -> bool:
         """Overloads and specializations that differ only in their address spaces are one now."""
         places = [error.places[0] for error in errors if error.places and REDEFINITION.search(error.message)]
@@ -120,13 +138,19 @@ class Compilation:
         for each in outline.walk():
             if each.form in (Form.FUNCTION, Form.CLASS):
                 firsts.setdefault(_essence(each, characters), each)
-        for place in places:
-            item = outline.item_at(text.offset(place)) if place.file == MAIN_FILE else None
-            if item and firsts.get(_essence(item, text.characters), item) is not item:
-                blanks = re.sub(r"[^\n]", " ", characters[item.start : item.end])
-                characters = characters[: item.start] + blanks + characters[item.end :]
-        self._clang.edited[MAIN_FILE] = characters.encode(BYTES)
-        return characters != text.characters
+        items = (outline.item_at(text.offset(place)) for place in places if place.file == MAIN_FILE)
+        twins = [(x.start, x.end) for x in items if x and firsts.get(_essence(x, characters), x) is not x]
+        if not self.omissions:  # an omission moves what follows it
+            self._twins += twins
+        self._clang.edited[MAIN_FILE] = _blanked(self._clang.edited[MAIN_FILE], twins)
+        return bool(twins)
+
+
+def _blanked(text: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
+    blanked = bytearray(text)
+    for start, end in spans:
+        blanked[start:end] = re.sub(rb"[^\n]", b" ", text[start:end])
+    return bytes(blanked)
 
 
 def _essence(function: Item, text: str) -> tuple[object, ...]:

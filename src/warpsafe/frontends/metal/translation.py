@@ -6,14 +6,15 @@ value, and the others vanish. Each pointer still leads to one variable, which is
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.cuda.outline import LEXEME, Token
+from warpsafe.frontends.cuda.outline import CLOSERS, LEXEME, Token
 from warpsafe.ir import Position
 
 SHARED = "__on_chip__"  # as long as the keyword, so that columns stay
+PRIVATE = "__metal_"
 SPACES = ("device", "constant", "threadgroup", "thread")
 VANISHING = ("device", "thread", "threadgroup", "kernel", "vertex", "fragment")
 OF_CXX = ("maybe_unused", "nodiscard", "fallthrough", "likely", "unlikely")
@@ -46,16 +47,23 @@ class Translation:
         self._edits: dict[int, str] = {}  # by token
         self.kernels: list[Declared] = []
         self.instances: list[Declared] = []  # under the names that the host knows
+        self.instantiations: dict[str, range] = {}  # the tokens of those that are declared by a statement of their own
+        self.replaced: set[str] = set()  # the standard functions whose overloads are left out
+        self._namespaces: list[str] = []  # for each open brace, what it opens
         self.function_constants: set[str] = set()
         self.swizzles: set[str] = set()
         at = 0
         while at < len(self._tokens):
             at = self._attributes(at) if self._words[at : at + 2] == ["[", "["] else self._word(at)
 
-    @property
-    def text(self) -> str:
+    def text(self, without: Iterable[str] = ()) -> str:
+        """Blanks stand for the instances that are named, so all else keeps its place."""
+        edits = self._edits.copy()
+        for name in without:
+            for at in self.instantiations[name]:
+                edits[at] = " " * len(edits.get(at, "").ljust(len(self._words[at])).encode())
         parts, done = [], 0
-        for at, replacement in sorted(self._edits.items()):
+        for at, replacement in sorted(edits.items()):
             token = self._tokens[at]
             parts += [self._text[done : token.start], replacement.ljust(len(token.text))]
             done = token.end
@@ -70,6 +78,9 @@ class Translation:
             *(f'#include "warpsafe_{name}.h"' for name in ("types", "maths", "threads")),
         ]
         return "\n".join(lines)
+
+    def mentions(self, instance: str, word: str) -> bool:
+        return any(self._words[at] == word for at in self.instantiations[instance])
 
     def parameters(self, name: str, line: int) -> list[Parameter]:
         """Of the function whose name stands on that line."""
@@ -95,10 +106,15 @@ class Translation:
         word, before = self._words[at], self._words[at - 1] if at else ""
         if before in (".", "->") and SWIZZLE.fullmatch(word):
             self.swizzles.add(word)
+        elif word == "{":
+            self._namespaces.append(before if self._words[at - 2] == "namespace" else "")
+            return self._leave_to_library(at) if self._namespaces[:1] == ["metal"] and before == ")" else at + 1
+        elif word == "}":
+            del self._namespaces[-1:]
         elif word == "threadgroup" and self._declares_variable(at):
             self._edits[at] = SHARED
         elif word == "constant":
-            self._edits[at] = "" if self._words[at + 1] == ":" else "const"  # a constructor cannot be `const`
+            self._edits[at] = "" if self._follows_constructor(at) else "const"
         elif word in VANISHING:
             self._edits[at] = ""
             if word == "kernel":
@@ -107,6 +123,28 @@ class Translation:
             point = "" if re.search("[.eE]", literal[1]) or self._joins(at) else "."
             self._edits[at] = f"{literal[1]}{point}{'f16' if literal[2] in 'hH' else 'f'}"
         return at + 1
+
+    def _follows_constructor(self, at: int) -> bool:
+        """Which cannot be `const`."""
+        head = self._words[self._statement_start(at) : at]
+        if self._words[at + 1] == ":" or "(" not in head:
+            return self._words[at + 1] == ":"
+        named = [word for word in head[: head.index("(")] if word not in ("constexpr", "inline", "explicit")]
+        return head[-1] == ")" and len(named) == 1 and self._words[at + 1] in "{;"
+
+    def _leave_to_library(self, body: int) -> int:
+        """A library may add an overload to a standard function by calling what Apple's own headers call.
+
+        Those calls are private, so the overload goes, and the standard function takes its place.
+        """
+        start, end = self._statement_start(body), self._closing(body)
+        name = self._words[self._words.index("(", start) - 1]
+        is_private = any(word.startswith(PRIVATE) for word in self._words[body:end])
+        if not (is_private and all(self._namespaces[:-1])):
+            return body + 1
+        self._edits |= dict.fromkeys(range(start, end + 1), "")
+        self.replaced.add(name)
+        return end
 
     def _joins(self, at: int) -> bool:
         """Whether it is the end of a number, as in `.5h` and `1e-3h`."""
@@ -126,11 +164,13 @@ class Translation:
             elif name == "host_name":
                 self._edits[place] = f"__attribute__((section({text})))"
                 self.instances.append(Declared("".join(re.findall(r'"([^"]*)"', text)), self._line(at), False))
+                self._note_instantiation(self.instances[-1].name, at)
             elif name == "function_constant" and self._words[end + 1] == ";":
                 start = self._statement_start(at)
                 if (
                     "constant" in self._words[start:at] and "*" not in self._words[start:at]
                 ):  # else it is an optional member
+                    self._edits |= {x: "" for x in range(start, at) if self._words[x] in ("static", "constexpr")}
                     self._edits[start] = f"extern __attribute__((weak)) {self._edits.get(start, self._words[start])}"
                     self._edits[place] = "{}"  # a weak constant's value is not used by the compiler
                     self.function_constants.add(self._words[at - 1])
@@ -145,6 +185,11 @@ class Translation:
             last = self._closing(at) if self._words[at] == "(" else at - 1
             yield "".join(self._words[start:at]), " ".join(self._words[at + 1 : last]), start
             at = last + 2
+
+    def _note_instantiation(self, name: str, at: int) -> None:
+        start, end = self._statement_start(at), self._words.index(";", at)
+        if self._words[start] == "template" and self._words[start + 1] != "<" and "{" not in self._words[at:end]:
+            self.instantiations[name] = range(start, end + 1)
 
     def _note_kernel(self, at: int) -> None:
         is_template = "template" in self._words[self._statement_start(at) : at]
@@ -186,7 +231,7 @@ class Translation:
     def _closing(self, at: int) -> int:
         opening, depth = self._words[at], 0
         for index in range(at, len(self._words)):
-            depth += (self._words[index] == opening) - (self._words[index] == {"(": ")", "[": "]"}[opening])
+            depth += (self._words[index] == opening) - (self._words[index] == CLOSERS[opening])
             if not depth:
                 return index
         raise InputError(f"{self._place(at)}: this `{opening}` is never closed")

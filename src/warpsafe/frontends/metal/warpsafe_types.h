@@ -76,6 +76,7 @@ template <class A, class B> struct is_convertible : bool_constant<is_convertible
     template <class T> struct name { using type = changed; }; \
     template <class T> using name##_t = typename name<T>::type;
 __WARPSAFE_CHANGE(remove_cv, __remove_cv(T))
+__WARPSAFE_CHANGE(remove_addrspace, T)
 __WARPSAFE_CHANGE(remove_const, __remove_const(T))
 __WARPSAFE_CHANGE(remove_reference, __remove_reference_t(T))
 __WARPSAFE_CHANGE(remove_pointer, __remove_pointer(T))
