@@ -1,4 +1,4 @@
-"""Recording through CUPTI, and a capture that was recorded so on an H100."""
+"""Recording through CUPTI, and a capture that was recorded so on a GPU."""
 
 import html
 import json
@@ -52,10 +52,10 @@ def test_launches_are_recorded_with_no_check_and_no_compiler_of_ours(command, mo
     assert findings() == [("past-the-end", [("app#1.ptx", 9), ("driver.c", 32)])]
 
 
-def test_a_pytorch_extension_that_was_recorded_on_an_h100_is_checked_on_a_cluster_and_shown_on_a_page(command):
+def test_a_pytorch_extension_that_was_recorded_on_a_gpu_is_checked_on_a_cluster_and_shown_on_a_page(command):
     from distributed import LocalCluster
 
-    capture = PROGRAMS / "extension/h100.capture"
+    capture = PROGRAMS / "extension/rows.capture"
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
     with LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster:
         output = command("check", capture, "--cluster", cluster.scheduler_address, *REPORT)

@@ -1,4 +1,4 @@
-// A correct program on the driver API, which ran alike on an H100. It finds its functions by their names.
+// A correct program on the driver API, which ran alike on an H200. It finds its functions by their names.
 #include <cuda.h>
 #include <cudaTypedefs.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// Prints what textures and surfaces give in many settings. textures.txt is what it printed on an H100.
+// Prints what textures and surfaces give in many settings. textures.txt is what it printed on an H200.
 #include <string.h>
 
 #include "check.h"

@@ -1,4 +1,4 @@
-"""h100.capture is from `TORCH_CUDA_ARCH_LIST=8.0+PTX warpsafe run --record h100.capture -- pytest check_rows.py`."""
+"""rows.capture is from `TORCH_CUDA_ARCH_LIST=8.0+PTX warpsafe run --record rows.capture -- pytest check_rows.py`."""
 
 import torch
 from torch.utils.cpp_extension import load

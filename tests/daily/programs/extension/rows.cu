@@ -1,4 +1,4 @@
-// A PyTorch extension. Its tests pass on an H100, though `row_sums` lacks a barrier, and one makes `roll` overrun.
+// A PyTorch extension. Its tests pass on a GPU, though `row_sums` lacks a barrier, and one makes `roll` overrun.
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
 #include <c10/cuda/CUDAStream.h>
