@@ -2,8 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 
+from warpsafe.errors import InputError
+from warpsafe.files import read_file
 from warpsafe.frontends.compilers import Compilers, Reader
+from warpsafe.frontends.llvm import Module
 from warpsafe.frontends.opencl import entries_of, reader
 from warpsafe.frontends.opencl.compiler import Compilations
 from warpsafe.frontends.opencl.signatures import Signature, signature_of
@@ -16,6 +20,7 @@ class Program:
         self.source = replace(source, include_dirs=(*source.include_dirs, FOLDER))
         self._compilations = Compilations(self.source)
         self._signatures: dict[str, Signature] | None = None
+        self._includes: dict[Path, bytes] = {}
 
     @property
     def may_print(self) -> bool:
@@ -28,13 +33,19 @@ class Program:
 
     def signatures(self, families: Iterable[Compilers]) -> dict[str, Signature]:
         """As the first compiler that takes it has them. It raises if none does."""
-        failures: list[str] = []
-        attempts = (each for family in dict.fromkeys(families) for _, each in self._compilations.attempts(family))
-        for compiled in attempts if self._signatures is None else ():
-            if not isinstance(compiled, str):
-                self._signatures = {name: signature_of(compiled, stub) for name, stub in entries_of(compiled).items()}
-                break
-            failures.append(compiled)
         if self._signatures is None:
-            raise self._compilations.refusal(failures)
+            module = self._first_module(families)
+            self._signatures = {name: signature_of(module, stub) for name, stub in entries_of(module).items()}
+        for file in filter(Path.is_file, self.source.inputs.trail.own_files()):
+            if self._includes.setdefault(file, content := read_file(file)) != content:
+                raise InputError(f"{file} has changed since the same source was last built, which is not modelled")
         return self._signatures
+
+    def _first_module(self, families: Iterable[Compilers]) -> Module:
+        failures = []
+        for family in dict.fromkeys(families):
+            for _, compiled in self._compilations.attempts(family):
+                if isinstance(compiled, Module):
+                    return compiled
+                failures.append(compiled)
+        raise self._compilations.refusal(failures)
