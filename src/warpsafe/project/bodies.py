@@ -9,7 +9,8 @@ from warpsafe.report.excerpt import split_lines
 
 BRACE = re.compile(r"[{}]")
 CONDITIONAL = re.compile(r"^\s*#\s*if", re.MULTILINE)
-MEANT_SO = re.compile(r"(?:[\s;]|\(void\)\s*\w+;|return;)*+|[^#]*\bprintf[^#]*")  # it is empty, or it only prints
+# It is empty, or it only prints and has no directive.
+MEANT_SO = re.compile(r"(?:[\s;]|\(void\)\s*\w+;|return;)*+|(?!.*\n[ \t]*#).*\bprintf.*", re.DOTALL)
 
 
 def is_compiled_out(source: Source, kernel: Kernel) -> bool:

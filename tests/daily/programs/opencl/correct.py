@@ -13,7 +13,9 @@ kernel void blur(read_only image2d_t from, sampler_t sampler, write_only image2d
     write_imagef(to, at, read_imagef(from, sampler, (convert_float2(at) + 1.25f) / 4));
 }
 
-kernel void say(global const int *n) { printf("%s %3d %v2hlf%%\n", *n ? "some" : "none", -*n, (float2)(0.5f, 2)); }
+kernel void say(global const int *n) {
+    printf("%s %3d %#x %v2hlf%%\n", *n ? "some" : "none", -*n, 255, (float2)(0.5f, 2));
+}
 """
 flags, order, type = cl.mem_flags, cl.channel_order, cl.channel_type
 context = cl.create_some_context(interactive=False)
