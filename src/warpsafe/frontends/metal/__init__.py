@@ -34,7 +34,9 @@ def _read(source: Source) -> list[Kernel]:
     first, *others = [instances[at : at + BATCH] for at in range(0, len(instances), BATCH)] or [[]]
     if not others:
         return _read_batch(source, compilation, first, is_first=True)
-    kernels, refusals, templates = [], {}, {}
+    kernels: list[Kernel] = []
+    refusals: dict[str, str] = {}
+    templates: dict[str, str] = {}
     for batch in (first, *others):
         try:
             kernels += _read_batch(source, compilation, batch, is_first=batch is first)
