@@ -38,8 +38,8 @@ def places(results, file):
 
 def test_a_hang_is_skipped_however_the_program_finds_its_functions(warpsafe, tmp_path):
     program, capture = tmp_path / "lock", tmp_path / "lock.capture"
-    subprocess.run(["gcc", "-g", PROGRAMS / "lock.c", "-o", program, "-lEGL", "-lGLESv2", "-ldl"], check=True)
-    done, results = warpsafe("run", "--record", capture, "--", program)
+    script = 'gcc -g lock.c -o "$0" -lEGL -Wl,--no-as-needed -lGL -ldl && "$0"'  # as `make test` would
+    done, results = warpsafe("run", "--record", capture, "--", "sh", "-c", script, program)
     assert (done.returncode, done.stdout) == (1, "count 24, error 0\n"), done.stderr
     assert done.stderr.count("warpsafe stopped this launch") == 4 and "5 launches" in done.stderr
     ((cause, lines),) = places(results, "lock.c")

@@ -9,7 +9,7 @@ from warpsafe.frontends.inputs import Inputs
 
 # Folders of headers that are not the user's: ours, the toolkit's and the system's.
 LIBRARIES = re.compile(
-    r"/ziglang/lib/|/warpsafe/frontends/cuda/|^/usr/include/|/torch/include/"
+    r"/ziglang/lib/|/libsanitizer/|/warpsafe/frontends/cuda/|^/usr/include/|/torch/include/"
     r"|/(nvidia/cu\d+|targets/\w+-linux|local/cuda[-.\d]*)/include/"
 )
 GENERATED = "tmpxft_"  # how nvcc's own files begin

@@ -13,6 +13,9 @@ HEADER, SEGMENT, ENTRY = struct.Struct("<16sHHIQQQIHHHHHH"), struct.Struct("<IIQ
 IDENTITY = b"\x7fELF\x02\x01\x01"  # 64 bits, little-endian, version 1
 MACHINES = {"x86_64": 62, "aarch64": 183}
 SHARED_OBJECT, READ_WRITE, LARGEST_PAGE, SYMBOL_BYTES = 3, 6, 1 << 16, 24
+# One section of no size. The dynamic linker reads none. But `ld` searches LD_LIBRARY_PATH too, when the command builds
+# a program first, and this makes it pass on to the system's library.
+SECTIONS = (0, 1, 0)
 PT_LOAD, PT_DYNAMIC, PT_GNU_STACK = 1, 2, 0x6474E551
 DT_NULL, DT_NEEDED, DT_STRTAB, DT_SYMTAB, DT_STRSZ, DT_SYMENT, DT_SONAME = 0, 1, 5, 6, 10, 11, 14
 
@@ -29,7 +32,7 @@ def facade(soname: bytes, needed: Sequence[bytes]) -> bytes:
     dynamic_at = strings_at + len(strings)
     size, machine = dynamic_at + len(dynamic), MACHINES[platform.machine()]
     parts = [
-        HEADER.pack(IDENTITY, SHARED_OBJECT, machine, 1, 0, HEADER.size, 0, 0, HEADER.size, SEGMENT.size, 3, 0, 0, 0),
+        HEADER.pack(IDENTITY, SHARED_OBJECT, machine, 1, 0, HEADER.size, 0, 0, HEADER.size, SEGMENT.size, 3, *SECTIONS),
         SEGMENT.pack(PT_LOAD, READ_WRITE, 0, 0, 0, size, size, LARGEST_PAGE),
         SEGMENT.pack(PT_DYNAMIC, READ_WRITE, *[dynamic_at] * 3, len(dynamic), len(dynamic), 8),
         SEGMENT.pack(PT_GNU_STACK, READ_WRITE, 0, 0, 0, 0, 0, 16),

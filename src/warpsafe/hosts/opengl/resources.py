@@ -55,6 +55,10 @@ class Resources:
             if type := OPAQUES.get(uniform.type):
                 self._take_opaque(uniform, type)
 
+    @property
+    def bytes_read(self) -> int:
+        return sum(map(len, self._contents.values()))
+
     def allocations(self) -> Iterable[Buffer]:
         return ()
 

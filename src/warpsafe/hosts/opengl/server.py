@@ -33,6 +33,8 @@ WORDS = struct.Struct("=11Q")  # the function that finds the driver's, the conte
 ENTRY = "main"
 LOW_HALF = 0xFFFFFFFF  # the rest of a register that holds 32 bits is anything
 NO_SOURCE = "its program has no GLSL source; turn off the application's cache of program binaries, and use no SPIR-V"
+MANY_BYTES = 1 << 31
+MUCH_COPYING = "the launches so far had 2 GiB of memory to read; --once reads only that of the first of each size"
 OTHER_STAGE = "another stage of this draw than the fragment shader may write memory; that is not checked"
 
 
@@ -51,6 +53,7 @@ class Server:
         self._drivers = cache(partial(Driver, self._peer))
         self._programs: dict[int, dict[int, Program]] = {}  # by name, and by the context that linked it
         self._links: dict[Program, Call] = {}
+        self._bytes_read = 0
         self._stages, self._twins = cache(self._stage), cache(Twin)
 
     def serve(self) -> None:
@@ -148,7 +151,11 @@ class Server:
         return Stage(program, kind, makers, [working_folder, *[self._executable.parent] * (not link.python_frames)])
 
     def _admit(self, dispatch: Dispatch, resources: Resources) -> Answer:
-        return Answer.SKIP if self._session.admit(ENTRY, dispatch, resources) else Answer.GO_AHEAD
+        is_stopped, before = self._session.admit(ENTRY, dispatch, resources), self._bytes_read
+        self._bytes_read += resources.bytes_read
+        if before < MANY_BYTES <= self._bytes_read:
+            self._session.warn(dispatch.site, MUCH_COPYING)
+        return Answer.SKIP if is_stopped else Answer.GO_AHEAD
 
 
 def _indirect(driver: Driver, offset: int) -> list[int]:
