@@ -6,11 +6,19 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 from warpsafe.cli import main
+from warpsafe.hosts.capture import gate
+from warpsafe.hosts.consumer import Consumer
+from warpsafe.hosts.dispatch import Dispatch, Module
+from warpsafe.ir import Position
+from warpsafe.job import Job
+from warpsafe.project import Plan
 
 PROGRAMS = Path(__file__).with_name("programs")
 ENVIRONMENT = {"VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation", "XDG_RUNTIME_DIR": "/tmp"}
@@ -87,6 +95,18 @@ def test_a_tour_of_vulkan(tour, folder, capfd):
     main(["check", str(folder / "tour.capture"), "--target", "nvidia-pascal", "--format", "json"])
     again = tour._replace(results=json.loads(capfd.readouterr().out)["results"])
     assert sorted(again.findings("main")) == sorted(tour.findings("main"))
+
+
+def test_draws_beyond_the_budget_are_executed(folder):
+    module = Module("spirv", "count.spv", (folder / "count.frag.spv").read_bytes())
+    memory = SimpleNamespace(is_all_known=True, read=lambda buffer: np.zeros(buffer.size, np.uint8))
+    consumer, reports = Consumer(Job(Plan(targets=("nvidia-pascal",))), launches=1), []
+    for words in (64, 65, 63):
+        hits = gate.in_slot("set1_binding0", gate.buffer(1, 0, 4 * words))
+        draw = Dispatch(module, "main", [hits], Position("app", 0), (), (8, 8), layers=1)
+        reports.append(consumer.consume(draw, memory, has_device=True).report)
+    assert consumer.counts == {"checked": 2, "only executed": 1}
+    assert [each.finding.cause for each in reports[-1].sightings] == ["past-the-end"]
 
 
 def test_wgpu_from_python_is_checked_as_wgsl(folder):

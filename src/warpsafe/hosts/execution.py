@@ -20,6 +20,7 @@ from warpsafe.search.campaign import BUDGET, BUDGET_PER_WORK_ITEM
 from warpsafe.search.devices import FASTEST_WIDTH
 from warpsafe.search.forms import Forms
 from warpsafe.search.profile import Profile
+from warpsafe.search.raster import rasterized
 from warpsafe.search.support import subgroup_sizes
 from warpsafe.targets.model import Lanes, Traits
 
@@ -58,7 +59,11 @@ class Executor:
 
     def run(self, launch: Launch, options: Options, *, wants_footprints: bool) -> Execution:
         forms = self._forms(self._kernel, aliasing_of(self._kernel, launch), launch.global_offset)
-        width, rules = self._hardware(self._profile(forms), launch, options)
+        if self._kernel.is_fragment_shader:  # not on the device, which may have no quads
+            launch = rasterized(self._kernel, launch, FASTEST_WIDTH, crowded=False)
+            width, rules = FASTEST_WIDTH, Rules(prod(launch.groups))
+        else:
+            width, rules = self._hardware(self._profile(forms), launch, options)
         machine = Machine(forms.program(), launch, width, rules, Policy({}))
         footprints = machine.follow_footprints() if wants_footprints else ()
         ending = machine.run(options.budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items)

@@ -105,8 +105,7 @@ def _push(device: Device, commands: int, point: int, layout: int, number: int, w
         pushed.write(device, write)
     sets[number] = BoundSet(pushed, {})
     if any(each.type not in INFO_BYTES for each in writes):
-        recording.state.unknown.add(f"{device.call.name} of an acceleration structure")
-        return recording.current
+        return recording.stop_cutting(f"{device.call.name} of an acceleration structure")
     name = device.call.name.replace("WithTemplate", "")
 
     def replay(segment: int) -> None:

@@ -84,7 +84,7 @@ class Recording:
         if not self.holds and self.segments[-1].work:
             self.cut()
         elif self.holds and PASS not in self.holds:
-            self.obstacle = "it follows other commands within a query or conditional rendering"
+            self.obstacle = self.obstacle or "it follows other commands within a query or conditional rendering"
         return self.current
 
     def for_work(self) -> int:
@@ -92,8 +92,13 @@ class Recording:
         if not self.holds:
             self.cut()
             self.state.restore(self.current)
-            for name in sorted(self.state.unknown):
-                self.device.refuse(f"the layer does not follow {name}, so what it has set is lost")
+        return self.current
+
+    def stop_cutting(self, command: str) -> int:
+        """For one whose state a cut would lose. The rest is recorded as the program gives it."""
+        self.for_work()
+        self.holds.add(command)
+        self.obstacle = f"it follows {command}, which the layer does not know"
         return self.current
 
     def add(self, work: Work) -> None:

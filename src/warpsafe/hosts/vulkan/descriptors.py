@@ -87,12 +87,6 @@ class DescriptorSet:
         for place, info in zip(self.places(write.binding, write.element), write.infos, strict=False):
             self.descriptors[place] = _descriptor(device, write.type, info)
 
-    def wgsl_number(self, binding: int) -> int | None:
-        """wgpu numbers a group's bindings afresh, in their order."""
-        return (
-            self.wgsl_numbers[list(self.layout).index(binding)] if len(self.wgsl_numbers) == len(self.layout) else None
-        )
-
     @property
     def dynamic_places(self) -> list[tuple[int, int]]:
         """In the order in which they take their offsets."""

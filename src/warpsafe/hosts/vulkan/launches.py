@@ -47,7 +47,9 @@ class Launcher:
             if min(groups) < 1:
                 return True
             module, resources = self._as_wgsl(device, work, readback, site) or self._as_spirv(device, work, readback)
-        except InputError as error:
+        except (EOFError, ConnectionError):
+            raise
+        except Exception as error:
             self._session.let_pass(site, name, error)
             return True
         dispatch = Dispatch(module, name, resources.arguments, site, (), groups, layers=work.layers)
@@ -66,11 +68,14 @@ class Launcher:
         """wgpu's SPIR-V is still there for WGSL that the front end cannot read."""
         if not work.shader.wgsl:
             return None
-        slots = {}
-        for number, binding in shaders.declared_bindings(work.shader.code):
-            if number not in work.sets or (own := work.sets[number].set.wgsl_number(binding)) is None:
+        slots: dict[tuple[int, int], str] = {}
+        declared = shaders.declared_bindings(work.shader.code)
+        for number in work.sets.keys() & {number for number, _ in declared}:
+            group = work.sets[number].set
+            if len(group.wgsl_numbers) != len(group.layout):
                 return None
-            slots[number, binding] = SLOT.format(number, own)
+            pairs = zip(group.layout, group.wgsl_numbers, strict=True)  # wgpu numbers them afresh, in their order
+            slots |= {(number, new): SLOT.format(number, own) for new, own in pairs if (number, new) in declared}
         resources = Resources(device, readback, work, slots)
         module = webgpu.module_of(work.shader.wgsl, resources.settings)
         try:

@@ -12,7 +12,7 @@ from warpsafe.hosts.vulkan.calls import HANDLERS, VENDORS, Turn, core_name
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.driver import Driver, DriverError
 from warpsafe.hosts.vulkan.launches import Launcher
-from warpsafe.hosts.vulkan.state import sets_state
+from warpsafe.hosts.vulkan.state import can_keep, sets_state
 
 ARGUMENTS = struct.Struct("=Q96s24s")  # the device, twelve words and three floats
 FOLLOWED = f" {' '.join(name + vendor for name in HANDLERS for vendor in VENDORS)} "
@@ -80,6 +80,8 @@ def _follow(device: Device, words: tuple[int, ...], floats: bytes) -> int:
     recording = device.recordings[words[0]]
     if not sets_state(name):
         return recording.for_command()
+    if not can_keep(name):
+        return recording.stop_cutting(name)
     recording.state.keep(name, words[1:], floats)
     return recording.current
 

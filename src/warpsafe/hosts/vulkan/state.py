@@ -70,17 +70,18 @@ def sets_state(name: str) -> bool:
     return verb.startswith(("Set", "Bind", "Push")) and not verb.startswith(SETTING_NO_STATE)
 
 
+def can_keep(name: str) -> bool:
+    return core_name(name).removeprefix("vkCmd") in SHAPES
+
+
 class State:
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
         self._replays: dict[Hashable, Replay] = {}  # in the order in which they came
-        self.unknown: set[str] = set()  # commands that cannot be given again
 
     def keep(self, name: str, words: Sequence[int], floats: bytes = b"") -> None:
         driver, verb = self._driver, core_name(name).removeprefix("vkCmd")
-        if not (shape := SHAPES.get(verb)):
-            self.unknown.add(name)
-            return
+        shape = SHAPES[verb]
         arguments: list[Argument] = list(words)
         for place, (count, size) in shape.arrays.items():
             length = 1 if count is None else words[count] & LOW_HALF
