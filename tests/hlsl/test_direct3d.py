@@ -56,6 +56,11 @@ def test_a_type_of_minimum_precision_has_32_bits_in_a_buffer_and_may_have_overlo
     assert run(overloads, "hlsl", o="float[1]")["o"][0] == 2
 
 
+def test_a_global_const_is_a_uniform():
+    source = "RWStructuredBuffer<float> o; const float K = 3; [numthreads(1, 1, 1)] void main() { o[0] = K; }"
+    assert run(source, "hlsl", o="float[1]", K=5)["o"][0] == 5
+
+
 def test_numthreads_on_a_helper_is_ignored():
     source = """RWStructuredBuffer<float> v;
         [numthreads(16, 1, 1)] bool positive(float x) { return x > 0; }
@@ -70,6 +75,9 @@ def test_pixel_shaders_are_found_without_a_colour_output():
         void place(float4 p : POSITION, out float4 at : SV_Position) { at = p; }
         void helper(In pixel) { n[0] += 1; }
         void count(In pixel) { helper(pixel); }
+        #if 0
+        float4 absent() : SV_Target { return 0; }
+        #endif
         Out paint(In pixel) { Out result = { pixel.at }; return result; }"""
     assert [(each.name, each.is_fragment_shader) for each in read(source)] == [("count", True), ("paint", True)]
     assert "data-race" in findings(source, language="hlsl", kernel="count")

@@ -17,9 +17,9 @@ RWStructuredBuffer<uint> o; groupshared uint t[8];
 [numthreads(8, 1, 1)] void Flip(uint k : SV_GroupIndex) {
 #if defined(TILE) || defined(BROKEN)
     t[k] = k;
-#ifdef TILE
-    GroupMemoryBarrierWithGroupSync();
-#endif
+    if (TILE)
+        GroupMemoryBarrierWithGroupSync();
+
     o[k] = t[7 - k];
 #endif
 }"""
@@ -63,7 +63,7 @@ def test_unitys_packages_and_platform(tmp_path):
         #error another platform
         #endif
         RWStructuredBuffer<half> o;
-        [numthreads(1, 1, 1)] void Fill() { o[1] = A + B + C; }"""
+        [numthreads(1, 1, 1)] void Fill() { half2 pair = half4(A + B + C, 0, 0, 0); o[1] = pair; }"""
     files = {
         "Assets/Mes ombres/fill.compute": shader,
         "Assets/c.hlsl": "#pragma multi_compile WIDE\n#define C 100",

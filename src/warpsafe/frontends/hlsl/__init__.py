@@ -37,7 +37,7 @@ from warpsafe.ir import (
     Variable,
 )
 
-NO_SUCH_ENTRY = "no function found matching entry point"  # as for one under a false #if
+NO_SUCH_ENTRY = "no function found matching entry point"
 WAVE_SIZES = (4, 8, 16, 32, 64, 128)
 NO_ENTRY = (
     "there is no compute or pixel shader; mark its function with `[numthreads(64, 1, 1)]` or "
@@ -144,9 +144,7 @@ def _attributes(resource: Variable, answer: Answer) -> Collection[str]:
 
 def _read(source: Source, notes: Notes | None, answer: Answer, *, only_writers: bool) -> list[Kernel]:
     if not answer["spirv"]:
-        error = messages.first_error(source, answer["log"])
-        is_absent = not error or (not source.kernel and not unity.kernels(source) and NO_SUCH_ENTRY in error)
-        raise NoKernelError(f"{source.name}: {NO_ENTRY}") if is_absent else RejectedError(str(error), answer)
+        raise _refusal(source, answer)
     if source.kernel and source.kernel not in answer["entries"]:
         names = ", ".join(answer["entries"])
         raise NoKernelError(f"{source.name}: there is no kernel `{source.kernel}`; the entry points are: {names}")
@@ -182,6 +180,14 @@ def _read(source: Source, notes: Notes | None, answer: Answer, *, only_writers: 
     for name in [source.kernel] if source.kernel else answer["entries"]:
         harvest.attempt(name, partial(read_one, name), _needs(name))
     return harvest.result()
+
+
+def _refusal(source: Source, answer: Answer) -> InputError:
+    if (entry := answer["job"]["entry"]) and NO_SUCH_ENTRY in answer["log"]:
+        is_promised = source.kernel or entry[1] == COMPUTE_STAGE  # else it is a pixel shader under a false #if
+        return (CompileError if is_promised else NoKernelError)(f"{source.name}: there is no function `{entry[0]}`")
+    error = messages.first_error(source, answer["log"])
+    return RejectedError(error, answer) if error else NoKernelError(f"{source.name}: {NO_ENTRY}")
 
 
 def _apply_wave_size(kernel: Kernel, arguments: Sequence[int]) -> None:

@@ -25,14 +25,16 @@ NO_OVERLOAD = re.compile(r"no overload for '(\w+)' applicable to arguments of ty
 WANTED_OPERATOR = re.compile(r"no overload for '([^\w']+)'")
 BODILESS_OPERATOR = re.compile(r"unresolved external symbol '\w*?((?:_[0-9A-F]{2}x)+)")  # in its characters' codes
 ARGUMENT = re.compile(r"vector<(\w+),(\d)>|(\w+)")
-NOT_WRITABLE = re.compile(r"^error.*l-value.*\n *--> (.*):(\d+):(\d+)", re.MULTILINE)
+MENDABLE = re.compile(r"^error(.*(?:l-value|const requires static).*)\n *--> (.*):(\d+):(\d+)", re.MULTILINE)
 INDEX = re.compile(r"\[((?:[^\[\]]|\[(?:[^\[\]]|\[[^\[\]]*\])*\])++)\]")
 FIRST_INDEX = re.compile(rf"{INDEX.pattern}(?:\.\w*|{INDEX.pattern})*\s*$")  # of what is assigned
 MATRIX = re.compile(r"got 'matrix<\w+,([2-4]),([2-4])>")
 TWICE = re.compile(r"already has a body|redeclaration|redefinition|ambiguous call")
 
 NUMBER, INTEGER = "__BuiltinArithmeticType", "__BuiltinIntegerType"
-SCALARS = ("bool", "int", "uint", "int64_t", "uint64_t", "half", "float", "double")
+HALF = "float16_t"  # since `half` may be a macro
+SCALARS = ("bool", "int", "uint", "int64_t", "uint64_t", HALF, "float", "double")
+COMMON = ("int", "uint", "float", HALF)
 OPERATORS = {**dict.fromkeys("+-*/", NUMBER), **dict.fromkeys(("%", "&", "|", "^", "<<", ">>"), INTEGER)}
 COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
 PARTWISE = ("min", "max", "clamp", "lerp", "pow", "step", "smoothstep", "fmod", "atan2", "mad", "reflect", "ldexp")
@@ -61,18 +63,26 @@ def narrowed(macros: Mapping[str, str]) -> dict[str, str]:
     return kept
 
 
-def with_whole_indices(text: str, file: str, log: str) -> str:
-    """Slang cannot write to an element whose index is a float or a vector, so such an index is cast."""
+def mended(text: str, file: str, log: str) -> str:
+    """Where Slang complains, an index becomes a `uint`, and a global `const` the uniform that it is."""
     lines = text.split("\n")
-    places = {
-        (int(line), int(column)) for path, line, column in NOT_WRITABLE.findall(log) if os.path.realpath(path) == file
-    }
-    for number, column in sorted(places, reverse=True):
-        line = "".join(lines[number - 1 : number])
-        index = INDEX.match(line, column - 1) or FIRST_INDEX.search(line, 0, column - 1)
-        if index and not index[1].startswith("uint("):
-            lines[number - 1] = f"{line[: index.start(1)]}uint({index[1]}){line[index.end(1) :]}"
+    found = ((int(line), int(column), title, path) for title, path, line, column in MENDABLE.findall(log))
+    for number, column, title, path in sorted(set(found), reverse=True):
+        if os.path.realpath(path) == file and number <= len(lines):
+            mend = _with_whole_index if "l-value" in title else _without_const
+            lines[number - 1] = mend(lines[number - 1], column - 1)
     return "\n".join(lines)
+
+
+def _with_whole_index(line: str, at: int) -> str:
+    index = INDEX.match(line, at) or FIRST_INDEX.search(line, 0, at)
+    if not index or index[1].startswith("uint("):
+        return line
+    return f"{line[: index.start(1)]}uint({index[1]}){line[index.end(1) :]}"
+
+
+def _without_const(line: str, at: int) -> str:
+    return re.sub(r"\bconst\b(?=[^;]*$)", " " * len("const"), line[:at]) + line[at:]
 
 
 def truncations(log: str) -> Iterator[str]:
@@ -87,7 +97,8 @@ def truncations(log: str) -> Iterator[str]:
         yield from _for_matrix(int(rows), int(columns))
     for name, listed in NO_OVERLOAD.findall(log):
         if name in (*PARTWISE, *TO_SCALAR):
-            yield _intrinsic(name, [(each or alone, int(size or 1)) for each, size, alone in ARGUMENT.findall(listed)])
+            spelled = listed.replace("half", HALF)
+            yield _intrinsic(name, [(x or alone, int(size or 1)) for x, size, alone in ARGUMENT.findall(spelled)])
 
 
 def _conversions() -> Iterator[str]:
@@ -97,14 +108,15 @@ def _conversions() -> Iterator[str]:
             f"extension<T : {NUMBER}> vector<T, {short}> {{"
             f" __implicit_conversion({cost}) __init(vector<T, {long}> v) {{ this = {first}; }} }}"
         )
-        for to, of in permutations(("int", "uint", "float", "half"), 2):
+        for to, of in permutations(COMMON, 2):
             yield (
-                f"extension {to}{short} {{ __implicit_conversion({cost + COST // 2})"
-                f" __init({of}{long} v) {{ this = {to}{short}({first}); }} }}"
+                f"extension vector<{to}, {short}> {{ __implicit_conversion({cost + COST // 2})"
+                f" __init(vector<{of}, {long}> v) {{ this = vector<{to}, {short}>({first}); }} }}"
             )
-    for to, of, long in product(SCALARS, ("int", "uint", "float", "half"), SIZES):
+    for to, of, long in product(SCALARS, COMMON, SIZES):
         cost = 2 * COST * long + (to != of) * COST // 2
-        yield f"extension {to} {{ __implicit_conversion({cost}) __init({of}{long} v) {{ this = {to}(v.x); }} }}"
+        head = f"__implicit_conversion({cost}) __init(vector<{of}, {long}> v)"
+        yield f"extension {to} {{ {head} {{ this = {to}(v.x); }} }}"
 
 
 def _operators() -> Iterator[tuple[str, str, str]]:
@@ -116,7 +128,7 @@ def _operators() -> Iterator[tuple[str, str, str]]:
             result = f"vector<{'bool' if operator in COMPARISONS else 'T'}, {size}>"
             yield operator, f"{result} operator {operator} <T : {kind}>{parameters}", f"return {a} {operator} {b};"
     for (short, long), (operator, kind) in product(combinations((1, *SIZES), 2), OPERATORS.items()):
-        target = f"vector<T, {short}>" if short > 1 else "T"
+        target = _shaped("T", short)
         head = f"{target} operator {operator}= <T : {kind}>(inout {target} a, vector<T, {long}> b)"
         yield f"{operator}=", head, f"a = a {operator} {_first('b', short)}; return a;"
 
@@ -148,10 +160,14 @@ def _intrinsic(name: str, arguments: list[tuple[str, int]]) -> str:
     if len(sizes) < 2 or any(scalar not in SCALARS for scalar, _ in arguments):
         return ""
     least, widest = min(sizes), max((scalar for scalar, _ in arguments), key=SCALARS.index)
-    parameters = (f"{scalar}{size if size > 1 else ''} a{at}" for at, (scalar, size) in enumerate(arguments))
+    parameters = (f"{_shaped(scalar, size)} a{at}" for at, (scalar, size) in enumerate(arguments))
     cut = (_first(f"a{at}", least) if size > 1 else f"a{at}" for at, (_, size) in enumerate(arguments))
-    result = widest if name in TO_SCALAR else f"{widest}{least}"
+    result = _shaped(widest, 1 if name in TO_SCALAR else least)
     return f"{result} {name}({', '.join(parameters)}) {{ return {name}({', '.join(cut)}); }}"
+
+
+def _shaped(scalar: str, size: int) -> str:
+    return f"vector<{scalar}, {size}>" if size > 1 else scalar
 
 
 def _first(vector: str, count: int) -> str:

@@ -78,7 +78,7 @@ def compile_to_spirv(source: Source, notes: Notes | None, unit: Unit) -> Answer:
         included = {file: decoded(Path(file).read_bytes()) for file in found - originals.keys()}
         originals |= included
         compiled, texts = texts | included, _prepared(originals, notes, unit, job)
-        if texts == compiled and not (included and direct3d.NOT_WRITABLE.search(answer["log"])):
+        if texts == compiled and not (included and direct3d.MENDABLE.search(answer["log"])):
             return answer
 
 
@@ -107,15 +107,16 @@ def _job(source: Source, unit: Unit) -> Job:
         macros=macros | dict(map(macro, unit.defines)) | source.macros,
         include_dirs=[str(folder.absolute()) for folder in source.include_dirs],
         is_slang=_is_slang(source),
-        sources=[_prelude(""), (source.name, "")],
+        sources=[_prelude(source, ""), (source.name, "")],
         replaced={},
         folders=unity.folders(source),
         entry=unit.entry,
     )
 
 
-def _prelude(complaints: str) -> tuple[str, str]:
-    return PRELUDE_FILE, "\n".join([PRELUDE, NOTES_PRELUDE, *dict.fromkeys(direct3d.truncations(complaints))])
+def _prelude(source: Source, complaints: str) -> tuple[str, str]:
+    added = (*direct3d.truncations(complaints), *unity.idle_keywords(source, direct3d.UNDEFINED.findall(complaints)))
+    return PRELUDE_FILE, "\n".join([PRELUDE, NOTES_PRELUDE, *dict.fromkeys(added)])
 
 
 def _compile(source: Source, job: Job, texts: dict[str, str], logs: list[str]) -> Answer:
@@ -127,12 +128,12 @@ def _compile(source: Source, job: Job, texts: dict[str, str], logs: list[str]) -
         logs.append(answer["log"])
         if answer["spirv"]:
             return answer
-        before, texts = texts, {file: direct3d.with_whole_indices(each, file, logs[-1]) for file, each in texts.items()}
-        if not _adapt(job, logs) and texts == before:
+        before, texts = texts, {file: direct3d.mended(each, file, logs[-1]) for file, each in texts.items()}
+        if not _adapt(source, job, logs) and texts == before:
             return answer
 
 
-def _adapt(job: Job, logs: Sequence[str]) -> bool:
+def _adapt(source: Source, job: Job, logs: Sequence[str]) -> bool:
     macros, log = job["macros"], logs[-1]
     if not job["is_slang"] and "ambiguous reference" in log:
         # In HLSL, Slang lets a `for` loop's counter outlive it, as before 2021, and then cannot tell two of them apart.
@@ -143,7 +144,7 @@ def _adapt(job: Job, logs: Sequence[str]) -> bool:
         macros |= aliases
     elif direct3d.TWICE.search(log) and (narrowed := direct3d.narrowed(macros)) != macros:
         job["macros"] = narrowed
-    elif (prelude := _prelude("\n".join(logs))) != job["sources"][0]:
+    elif (prelude := _prelude(source, "\n".join(logs))) != job["sources"][0]:
         job["sources"][0] = prelude
     else:
         return False

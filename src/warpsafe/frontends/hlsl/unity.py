@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,8 @@ from warpsafe.frontends.source import COMMENT, Source
 
 KERNEL = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+kernel[ \t]+(\w+)((?:[ \t]+[^\s/]+)*)", re.MULTILINE)
 KEYWORDS = re.compile(
-    r"^[ \t]*#[ \t]*pragma[ \t]+(multi_compile|shader_feature)(?:_local)?(?:_compute)?((?:[ \t]+\w+)+)", re.MULTILINE
+    r"^[ \t]*#[ \t]*pragma[ \t]+(multi_compile|shader_feature|dynamic_branch)(?:_local)?(?:_compute)?((?:[ \t]+\w+)+)",
+    re.MULTILINE,
 )
 WITH_PRAGMAS = re.compile(r'(#[ \t]*include)(_with_pragmas)(?=[ \t]*"([^"\n\0]+)")')
 # Those of Unity 2022.3 for Direct3D 11, whose rules the rest of this front end follows.
@@ -43,15 +44,17 @@ def with_plain_includes(text: str) -> str:
 def keywords(source: Source) -> tuple[Source, list[list[Defines]]]:
     """The sets that `-D` leaves open. `-D NAME=0` turns a keyword off, so the source is given without it."""
     given, off, sets = source.macros, set(), list[list[Defines]]()
-    for kind, listed in dict.fromkeys(
-        found for text in _texts_with_pragmas(source) for found in KEYWORDS.findall(text)
-    ):
-        names = listed.split()
-        names = ["_", *names] if kind == "shader_feature" and len(names) == 1 else names
+    for names in _keyword_sets(source):
         off |= {f"{name}=0" for name in names}
         if all(given.get(name, "0") == "0" for name in names):
             sets.append([(name,) if name.strip("_") else () for name in names if name not in given] or [()])
     return replace(source, defines=tuple(each for each in source.defines if each not in off)), sets
+
+
+def idle_keywords(source: Source, undefined: Collection[str]) -> Iterator[str]:
+    """Declarations for those that are off, and that the code tests with a plain `if`."""
+    names = (name for each in (_keyword_sets(source) if undefined else ()) for name in each)
+    return (f"static const bool {name} = false;" for name in names if name in undefined)
 
 
 def folders(source: Source) -> dict[str, str]:
@@ -66,6 +69,13 @@ def folders(source: Source) -> dict[str, str]:
         if folder.name == "Assets":
             found.setdefault("Assets/", folder)
     return {prefix: str(folder.absolute()) for prefix, folder in found.items()}
+
+
+def _keyword_sets(source: Source) -> Iterator[list[str]]:
+    lines = (found for text in _texts_with_pragmas(source) for found in KEYWORDS.findall(text))
+    for kind, listed in dict.fromkeys(lines):
+        names = listed.split()
+        yield ["_", *names] if kind != "multi_compile" and len(names) == 1 else names
 
 
 def _may_have_packages(source: Source) -> bool:
