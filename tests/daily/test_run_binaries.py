@@ -47,6 +47,13 @@ def test_the_static_runtime_is_refused_before_it_runs(command):
     assert "static runtime" in output.err and "-cudart shared" in output.err
 
 
+def test_so_is_one_that_a_command_starts(command, tmp_path):
+    Path("app.c").write_text('int cuGetExportTable(); int main() { cuGetExportTable(); __builtin_puts("went on"); }')
+    build("app.c", stand_in_library(tmp_path))
+    output = command("run", "--", "sh", "-c", "./app; echo $?")
+    assert (output.status, output.out) == (2, "2\n") and "-cudart shared" in output.err
+
+
 def test_linking_virtual_memory_pools_and_graph_memory_work_as_on_a_gpu(command, tmp_path):
     build(PROGRAMS / "services.c", stand_in_library(tmp_path))
     output = command("run", "--target", "A100", "--", "./app")

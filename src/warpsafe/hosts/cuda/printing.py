@@ -65,9 +65,10 @@ def printing_kernel(source: Source, symbol: str, name: str) -> Kernel | None:
     if b"vprintf" not in source.content:
         return None
     module = parsed(source.name, linked(source.name, [source.text.rstrip("\0"), _recorder()]))
-    if symbol not in module.routines:
+    entries = (each for own, each in module.routines.items() if symbol in (own, module.names.get(own)))
+    if not (entry := next(entries, None)):
         return None
-    kernel = read_kernel(module, module.routines[symbol], name)
+    kernel = read_kernel(module, entry, name)
     buffers = [each for each in kernel.arguments if each.name == PRINTED]
     for buffer in buffers:
         buffer.checked = False

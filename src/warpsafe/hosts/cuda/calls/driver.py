@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-from warpsafe.errors import InputError
 from warpsafe.hosts.cuda.binaries import REBUILD
 from warpsafe.hosts.cuda.calls import copies, devices, graphs, kernels, memory, streams
 from warpsafe.hosts.cuda.headers import member_name
@@ -79,7 +78,10 @@ def refuse_other_runtime(runtime: Runtime) -> None:
     """It gives the driver's private interfaces. NVIDIA's compilers only try for them, and do without."""
     if COMPILERS.search(runtime.caller):
         raise CudaError("NotSupported")
-    raise InputError(f"NVIDIA's own runtime calls it, and works only with NVIDIA's driver; {REBUILD}")
+    runtime.session.refuse(
+        runtime.site, f"it has NVIDIA's own runtime, which works only with NVIDIA's driver; {REBUILD}"
+    )
+    raise EOFError  # which ends the program; with an error in place of the table, that runtime crashes
 
 
 @call()
