@@ -19,7 +19,6 @@ ONLY_READ = {
     *("SamplerCustomBorderColorCreateInfoEXT", "PipelineLayoutCreateInfo", "DescriptorUpdateTemplateCreateInfo"),
     *(
         "PipelineRasterizationStateCreateInfo",
-        "PipelineInputAssemblyStateCreateInfo",
         "RenderPassBeginInfo",
         "RenderingInfo",
     ),
@@ -46,6 +45,7 @@ def test_structs():
 def test_numbers():
     numbers = {name: value for name, value in vars(abi).items() if isinstance(value, int) and name != "REMAINING"}
     numbers |= {f"DESCRIPTOR_TYPE_{each.name}": each for each in abi.DescriptorType}
+    numbers |= {f"DYNAMIC_STATE_{each.name}": each for each in abi.GeometryState}
     claims = [f'_Static_assert(VK_{name} == {value:d}ull, "");' for name, value in numbers.items()]
     source = "\n".join(["#include <vulkan/vulkan.h>", *claims])
     subprocess.run(["cc", "-fsyntax-only", "-xc", "-"], input=source, text=True, check=True)

@@ -1,4 +1,4 @@
-"""Makes up the fragments of a draw. Its geometry is not run, so layers cover the first corner of its frame."""
+"""Makes up the fragments of a draw. Whatever its geometry, layers cover the first corner of its frame."""
 
 from dataclasses import replace
 

@@ -18,7 +18,7 @@ from warpsafe.targets.choice import names_to_repeat
 
 LAUNCHED = "launched from here"
 ADVICE_ON_OPTIONS = re.compile(r"[;.] [^;.]*--arg\b[^;.]*")  # the program gives the launch
-MADE_UP = "the draw's geometry is not run: its fragments are made up, {} for each pixel in one corner of the frame"
+MADE_UP = "the draw's fragments are made up: {} on each pixel, in one corner of the frame"
 PARTLY_WRITTEN = "other bytes of that memory are written; this matters if the program uses these"
 
 Texts = Callable[[str], str]  # of a file that a finding points into

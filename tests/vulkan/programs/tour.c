@@ -208,7 +208,7 @@ static void hang(void) {
 }
 
 // All the state is set before the first pass, so each later one needs it again.
-static void draw(uint32_t triangles) {
+static void draw(uint32_t quads) {
     VkCommandBuffer commands = begin(VK_COMMAND_BUFFER_LEVEL_PRIMARY);
     VkRenderPass pass = CREATE(RenderPass, RENDER_PASS, .subpassCount = 1, .pSubpasses = &(VkSubpassDescription){0});
     VkFramebuffer frame = CREATE(Framebuffer, FRAMEBUFFER, .renderPass = pass, .width = 64, .height = 64, .layers = 1);
@@ -232,7 +232,7 @@ static void draw(uint32_t triangles) {
     push_results(commands, GRAPHICS, results);
     for (int turn = 0; turn < 2; turn++) {
         vkCmdBeginRenderPass(commands, INFO(RenderPassBeginInfo, RENDER_PASS_BEGIN_INFO, NULL, pass, frame, area), VK_SUBPASS_CONTENTS_INLINE);
-        vkCmdDraw(commands, 3, triangles, 0, 0);  // draws
+        for (uint32_t i = 0; i < quads; i++) vkCmdDraw(commands, 6, 1, 0, 0);  // draws
         vkCmdEndRenderPass(commands);
         barrier(commands, NULL);
     }

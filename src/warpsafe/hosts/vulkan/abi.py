@@ -45,6 +45,26 @@ class DescriptorType(IntEnum):
     INLINE_UNIFORM_BLOCK = 1000138000
 
 
+class GeometryState(IntEnum):
+    """The dynamic states that decide which fragments there are."""
+
+    VIEWPORT = 0
+    SCISSOR = 1
+    LINE_WIDTH = 2
+    CULL_MODE = 1000267000
+    FRONT_FACE = 1000267001
+    PRIMITIVE_TOPOLOGY = 1000267002
+    VIEWPORT_WITH_COUNT = 1000267003
+    SCISSOR_WITH_COUNT = 1000267004
+    VERTEX_INPUT_BINDING_STRIDE = 1000267005
+    VERTEX_INPUT_EXT = 1000352000
+    PATCH_CONTROL_POINTS_EXT = 1000377000
+    RASTERIZER_DISCARD_ENABLE = 1000377001
+    PRIMITIVE_RESTART_ENABLE = 1000377004
+    DEPTH_CLAMP_ENABLE_EXT = 1000455003
+    POLYGON_MODE_EXT = 1000455004
+
+
 PIPELINE_BIND_POINT_GRAPHICS, PIPELINE_BIND_POINT_COMPUTE = 0, 1
 SHADER_STAGE_FRAGMENT_BIT, SHADER_STAGE_COMPUTE_BIT = 0x10, 0x20
 PIPELINE_STAGE_ALL_COMMANDS_BIT, PIPELINE_STAGE_HOST_BIT = 0x10000, 0x4000
@@ -53,15 +73,15 @@ BUFFER_USAGE_TRANSFER_SRC_BIT, BUFFER_USAGE_TRANSFER_DST_BIT = 1, 2
 IMAGE_USAGE_TRANSFER_SRC_BIT, IMAGE_USAGE_SAMPLED_BIT, IMAGE_USAGE_STORAGE_BIT = 1, 4, 8
 IMAGE_ASPECT_COLOR_BIT, IMAGE_ASPECT_DEPTH_BIT, IMAGE_ASPECT_STENCIL_BIT = 1, 2, 4
 IMAGE_LAYOUT_GENERAL, IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL = 1, 6
-IMAGE_TYPE_1D, IMAGE_TYPE_3D, IMAGE_VIEW_TYPE_3D = 0, 2, 2
+IMAGE_TYPE_1D, IMAGE_TYPE_2D, IMAGE_TYPE_3D, IMAGE_VIEW_TYPE_2D, IMAGE_VIEW_TYPE_3D = 0, 1, 2, 1, 2
 MEMORY_PROPERTY_HOST_VISIBLE_BIT, MEMORY_PROPERTY_HOST_COHERENT_BIT, MEMORY_PROPERTY_HOST_CACHED_BIT = 2, 4, 8
 COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT = 2, 2
 RENDERING_SUSPENDING_BIT, RENDERING_RESUMING_BIT = 2, 4
 PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT = 2
-DYNAMIC_STATE_VIEWPORT, DYNAMIC_STATE_SCISSOR = 0, 1
-DYNAMIC_STATE_PRIMITIVE_TOPOLOGY, DYNAMIC_STATE_VIEWPORT_WITH_COUNT = 1000267002, 1000267003
-DYNAMIC_STATE_SCISSOR_WITH_COUNT = 1000267004
-PRIMITIVE_TOPOLOGY_TRIANGLE_LIST, PRIMITIVE_TOPOLOGY_TRIANGLE_STRIP, PRIMITIVE_TOPOLOGY_TRIANGLE_FAN = 3, 4, 5
+FORMAT_D24_UNORM_S8_UINT, FORMAT_D32_SFLOAT_S8_UINT = 129, 130
+FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT, IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT = 0x200, 0x20
+STENCIL_OP_INCREMENT_AND_CLAMP, COMPARE_OP_ALWAYS, ATTACHMENT_LOAD_OP_CLEAR = 3, 7, 1
+PIPELINE_CREATE_LIBRARY_BIT_KHR, PIPELINE_CREATE_DESCRIPTOR_BUFFER_BIT_EXT = 0x800, 0x20000000
 SEMAPHORE_TYPE_TIMELINE = 1
 
 BaseInStructure = _struct("BaseInStructure", "sType:I pNext:Q")
@@ -172,7 +192,21 @@ GraphicsPipelineCreateInfo = _struct(
     renderPass:Q subpass:I basePipelineHandle:Q basePipelineIndex:i""",
     28,
 )
-InputAssemblyState = _struct("PipelineInputAssemblyStateCreateInfo", "flags:I topology:I", 20)
+MultisampleState = _struct(
+    "PipelineMultisampleStateCreateInfo",
+    """flags:I rasterizationSamples:I sampleShadingEnable:I minSampleShading:f pSampleMask:Q alphaToCoverageEnable:I
+    alphaToOneEnable:I""",
+    24,
+)
+StencilOpState = _struct(
+    "StencilOpState", "failOp:I passOp:I depthFailOp:I compareOp:I compareMask:I writeMask:I reference:I"
+)
+DepthStencilState = _struct(
+    "PipelineDepthStencilStateCreateInfo",
+    """flags:I depthTestEnable:I depthWriteEnable:I depthCompareOp:I depthBoundsTestEnable:I stencilTestEnable:I
+    front:StencilOpState back:StencilOpState minDepthBounds:f maxDepthBounds:f""",
+    25,
+)
 ViewportState = _struct(
     "PipelineViewportStateCreateInfo", "flags:I viewportCount:I pViewports:Q scissorCount:I pScissors:Q", 22
 )
@@ -184,6 +218,27 @@ PipelineLibraries = _struct("PipelineLibraryCreateInfoKHR", "libraryCount:I pLib
 Viewport = _struct("Viewport", "x:f y:f width:f height:f minDepth:f maxDepth:f")
 Rect2D = _struct("Rect2D", "offset:2i extent:2I")
 
+# Render passes
+FormatProperties = _struct("FormatProperties", "linearTilingFeatures:I optimalTilingFeatures:I bufferFeatures:I")
+AttachmentDescription = _struct(
+    "AttachmentDescription",
+    "flags:I format:I samples:I loadOp:I storeOp:I stencilLoadOp:I stencilStoreOp:I initialLayout:I finalLayout:I",
+)
+AttachmentReference = _struct("AttachmentReference", "attachment:I layout:I")
+SubpassDescription = _struct(
+    "SubpassDescription",
+    """flags:I pipelineBindPoint:I inputAttachmentCount:I pInputAttachments:Q colorAttachmentCount:I pColorAttachments:Q
+    pResolveAttachments:Q pDepthStencilAttachment:Q preserveAttachmentCount:I pPreserveAttachments:Q""",
+)
+RenderPassCreateInfo = _struct(
+    "RenderPassCreateInfo",
+    "flags:I attachmentCount:I pAttachments:Q subpassCount:I pSubpasses:Q dependencyCount:I pDependencies:Q",
+    38,
+)
+FramebufferCreateInfo = _struct(
+    "FramebufferCreateInfo", "flags:I renderPass:Q attachmentCount:I pAttachments:Q width:I height:I layers:I", 37
+)
+
 # Commands
 CommandPoolCreateInfo = _struct("CommandPoolCreateInfo", "flags:I queueFamilyIndex:I", 39)
 CommandBufferAllocateInfo = _struct("CommandBufferAllocateInfo", "commandPool:Q level:I commandBufferCount:I", 40)
@@ -193,7 +248,9 @@ InheritanceInfo = _struct(
     41,
 )
 CommandBufferBeginInfo = _struct("CommandBufferBeginInfo", "flags:I pInheritanceInfo:Q", 42)
-RenderPassBeginInfo = _struct("RenderPassBeginInfo", "renderPass:Q framebuffer:Q renderArea:Rect2D", 43)
+RenderPassBeginInfo = _struct(
+    "RenderPassBeginInfo", "renderPass:Q framebuffer:Q renderArea:Rect2D clearValueCount:I pClearValues:Q", 43
+)
 RenderingInfo = _struct("RenderingInfo", "flags:I renderArea:Rect2D", 1000044000)
 MemoryBarrier = _struct("MemoryBarrier", "srcAccessMask:I dstAccessMask:I", 46)
 ImageMemoryBarrier = _struct(

@@ -18,10 +18,9 @@ from warpsafe.hosts.vulkan.shaders import writes_memory
 from warpsafe.hosts.vulkan.state import State
 
 CONDITION = "conditional rendering"
-STRIPS = (abi.PRIMITIVE_TOPOLOGY_TRIANGLE_STRIP, abi.PRIMITIVE_TOPOLOGY_TRIANGLE_FAN)
 INDIRECT_BYTES = 12
-UNCOUNTED_DRAWS = """
-    Indirect IndexedIndirect IndirectCount IndexedIndirectCount IndirectByteCount Multi MultiIndexed MeshTasks
+OTHER_DRAWS = """
+    Indexed Indirect IndexedIndirect IndirectCount IndexedIndirectCount IndirectByteCount Multi MultiIndexed MeshTasks
     MeshTasksIndirect MeshTasksIndirectCount
 """.split()  # noqa: SIM905
 
@@ -54,30 +53,14 @@ def _dispatch(recording: Recording, groups: tuple[int, ...], indirect: Range | N
     return segment
 
 
-@before("vkCmdDraw", "vkCmdDrawIndexed")
-def draw(device: Device, commands: int, vertices: Unsigned, instances: Unsigned) -> int:
+@before(*(f"vkCmdDraw{each}" for each in ("", *OTHER_DRAWS)))
+def draw(device: Device, commands: int) -> int:
     recording = device.recordings[commands]
-    pipeline = recording.bound[GRAPHICS].pipeline
-    topology = recording.topology if not pipeline or pipeline.topology is None else pipeline.topology
-    primitives = vertices  # at most
-    if topology == abi.PRIMITIVE_TOPOLOGY_TRIANGLE_LIST:
-        primitives = vertices // 3
-    elif topology in STRIPS:
-        primitives = max(vertices - 3, vertices // 3)  # four vertices are a quad, whose halves do not overlap
-    return _draw(recording, primitives * instances)
-
-
-@before(*(f"vkCmdDraw{each}" for each in UNCOUNTED_DRAWS))
-def draw_uncounted(device: Device, commands: int) -> int:
-    return _draw(device.recordings[commands], None)
-
-
-def _draw(recording: Recording, layers: int | None) -> int:
     bound = recording.bound[GRAPHICS]
-    if layers != 0 and bound.pipeline and (shader := bound.pipeline.shader) and writes_memory(shader.code):
+    if bound.pipeline and (shader := bound.pipeline.shader) and writes_memory(shader.code):
         frame = _least(*(recording.bounds | bound.pipeline.bounds).values())
-        work = Work(recording.device.call, shader, dict(bound.sets), bound.constants, frame)
-        recording.add(work._replace(layers=layers, is_draw=True))
+        work = Work(device.call, shader, dict(bound.sets), bound.constants, frame, is_draw=True)
+        recording.add_draw(work, bound.pipeline.twin, device.words[1:])
     return recording.current
 
 
@@ -108,6 +91,7 @@ def _begin_pass(recording: Recording, area: Any) -> int:
 @before("vkCmdEndRenderPass", "vkCmdEndRenderPass2", "vkCmdEndRendering", "vkCmdEndRendering2")
 def end_pass(device: Device, commands: int) -> int:
     recording = device.recordings[commands]
+    recording.end_run()
     return recording.current if recording.is_suspending else _release(recording, PASS)
 
 

@@ -144,10 +144,5 @@ def set_scissors(device: Device, commands: int, _: Unsigned, scissors: int) -> N
     device.recordings[commands].bounds["scissor"] = rectangle_corner(device.driver.load(abi.Rect2D, scissors))
 
 
-@before("vkCmdSetPrimitiveTopology")
-def set_topology(device: Device, commands: int, topology: Unsigned) -> None:
-    device.recordings[commands].topology = topology
-
-
 def _points(stages: int, masks: dict[int, int]) -> Iterator[int]:
     return (point for point, mask in masks.items() if stages & mask)

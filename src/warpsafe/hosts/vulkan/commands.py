@@ -7,7 +7,7 @@ at its start.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from warpsafe.hosts.vulkan.calls import after, before
 from warpsafe.hosts.vulkan.descriptors import DescriptorSet
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.driver import packed
+from warpsafe.hosts.vulkan.overdraw import Tally
 from warpsafe.hosts.vulkan.pipelines import Corner, Pipeline, Shader
 from warpsafe.hosts.vulkan.resources import Range
 from warpsafe.hosts.vulkan.state import State
@@ -39,7 +40,7 @@ class Work(NamedTuple):
     constants: bytes
     groups: tuple[int, ...] = ()  # of a draw, its frame
     indirect: Range | None = None  # where they will lie
-    layers: int | None = None
+    tally: Tally | None = None
     is_draw: bool = False
     obstacle: str = ""  # why it cannot be checked
 
@@ -68,7 +69,8 @@ class Recording:
         self.state = State(device.driver)
         self.bound: defaultdict[int, Bound] = defaultdict(Bound)
         self.bounds: dict[str, Corner] = {}  # of draws: the `area`, and the dynamic `viewport` and `scissor`
-        self.topology: int | None = None
+        self.tallies: list[Tally] = []
+        self._run: Work | None = None  # the last draw, while a like one can join it
         self.holds: set[Hashable] = set()  # what is open, and so forbids a cut
         self.obstacle = ""  # why memory at the segment's start is not what the next work finds
         self.is_suspending = False
@@ -81,6 +83,7 @@ class Recording:
 
     def for_command(self) -> int:
         """Where a command goes that may change memory. It must still run if the work before it is left out."""
+        self.end_run()
         if not self.holds and self.segments[-1].work:
             self.cut()
         elif self.holds and PASS not in self.holds:
@@ -96,6 +99,7 @@ class Recording:
 
     def stop_cutting(self, command: str) -> int:
         """For one whose state a cut would lose. The rest is recorded as the program gives it."""
+        self.end_run()
         self.for_work()
         self.holds.add(command)
         self.obstacle = f"it follows {command}, which the layer does not know"
@@ -103,6 +107,27 @@ class Recording:
 
     def add(self, work: Work) -> None:
         self.segments[-1].work.append(work._replace(obstacle=work.obstacle or self.obstacle))
+
+    def add_draw(self, draw: Work, twin: int, words: Sequence[int]) -> None:
+        """Draws in a row that differ only in their geometry are one piece of work, since nothing orders them."""
+        device = self.device
+        if not (self._run and twin and self._run._replace(call=draw.call, tally=None) == draw):
+            self.end_run()
+            can_count = twin and not self.obstacle
+            tally = device.counter.begin(self.pool, draw.groups) if device.counter and can_count else None
+            self.add(draw := draw._replace(tally=tally))
+            self.tallies += [tally] if tally else []
+            self._run = draw if tally else None
+        if self._run:
+            commands = self.tallies[-1].commands
+            self.state.restore(commands)
+            device.driver.call("vkCmdBindPipeline", commands, abi.PIPELINE_BIND_POINT_GRAPHICS, twin)
+            device.driver.call(device.call.name, commands, *words)
+
+    def end_run(self) -> None:
+        if self._run and self.device.counter:
+            self.device.counter.end(self.tallies[-1])
+        self._run = None
 
     def cut(self) -> None:
         driver = self.device.driver
@@ -114,7 +139,7 @@ class Recording:
 
     def free(self) -> None:
         """All but the program's own."""
-        if added := [each.handle for each in self.segments[1:]]:
+        if added := [*(each.handle for each in self.segments[1:]), *(each.commands for each in self.tallies)]:
             driver = self.device.driver
             driver.call("vkFreeCommandBuffers", driver.device, self.pool, len(added), packed(added))
 
@@ -146,4 +171,5 @@ def begin(device: Device, handle: int, address: int) -> None:
 
 @before("vkEndCommandBuffer")
 def end(device: Device, handle: int) -> int:
+    device.recordings[handle].end_run()
     return device.recordings[handle].current

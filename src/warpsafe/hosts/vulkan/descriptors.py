@@ -70,7 +70,7 @@ class Template(NamedTuple):
             yield Write(entry.dstBinding, entry.dstArrayElement, entry.descriptorType, infos)
 
 
-@dataclass
+@dataclass(eq=False)
 class DescriptorSet:
     layout: SetLayout
     descriptors: dict[tuple[int, int], Descriptor] = field(default_factory=dict)  # by binding and element

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+from warpsafe.hosts.vulkan import abi
 
 if TYPE_CHECKING:
     from warpsafe.hosts.shim.peer import Call
@@ -11,6 +14,7 @@ if TYPE_CHECKING:
     from warpsafe.hosts.vulkan.descriptors import DescriptorSet, SetLayout, Template
     from warpsafe.hosts.vulkan.driver import Driver
     from warpsafe.hosts.vulkan.launches import Launcher
+    from warpsafe.hosts.vulkan.overdraw import Counter
     from warpsafe.hosts.vulkan.pipelines import Pipeline
     from warpsafe.hosts.vulkan.queues import Queue
     from warpsafe.hosts.vulkan.resources import Buffer, BufferView, Image, ImageView, Memory
@@ -20,9 +24,9 @@ if TYPE_CHECKING:
 class Device:
     driver: Driver
     launcher: Launcher
-    call: Call  # the one that is being answered
-    memory_types: list[int]  # the properties of each
     robustness: str  # see `spirv.pipeline`
+    call: Call  # the one that is being answered
+    words: tuple[int, ...] = ()  # its arguments
     announced: dict[str, Any] = field(default_factory=dict)  # what wgpu's hooks say of the call
 
     memories: dict[int, Memory] = field(default_factory=dict)
@@ -40,6 +44,27 @@ class Device:
     recordings: dict[int, Recording] = field(default_factory=dict)
     queues: dict[int, Queue] = field(default_factory=dict)
     timelines: dict[int, float] = field(default_factory=dict)  # the value that each is sure to reach
+    counter: Counter | None = None  # once a pipeline needs one
 
     def refuse(self, message: str) -> None:
         self.launcher.refuse(self.call, message)
+
+    def back_with_memory(self, kind: str, handle: int, needed: int = 0, welcome: int = 0) -> int:
+        """For a `Buffer` or an `Image` of the layer's own. The last two are properties of memory."""
+        driver, types = self.driver, self._memory_types
+        answer = driver.place(abi.MemoryRequirements())
+        driver.call(f"vkGet{kind}MemoryRequirements", driver.device, handle, answer)
+        needs = driver.load(abi.MemoryRequirements, answer)
+        fit = [at for at, flags in enumerate(types) if needs.memoryTypeBits >> at & 1 and flags & needed == needed]
+        best = max(fit, key=lambda at: types[at] & welcome)
+        wanted = abi.MemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=best)
+        memory = driver.make("vkAllocateMemory", wanted, 0)
+        driver.require(f"vkBind{kind}Memory", driver.device, handle, memory, 0)
+        return memory
+
+    @cached_property
+    def _memory_types(self) -> list[int]:
+        answer = self.driver.place(abi.MemoryProperties())
+        self.driver.call_on_chip("vkGetPhysicalDeviceMemoryProperties", answer)
+        memory = self.driver.load(abi.MemoryProperties, answer)
+        return [each.propertyFlags for each in memory.memoryTypes[: memory.memoryTypeCount]]

@@ -25,8 +25,10 @@ class DriverError(InputError):
 class Driver:
     """It is made with what `create_device` in layer.c sends."""
 
-    def __init__(self, peer: Peer, device: int, owner: int, lookup: int, float_caller: int, adopter: int) -> None:
-        self.peer, self.device = peer, device
+    def __init__(
+        self, peer: Peer, device: int, chip: int, owner: int, lookup: int, float_caller: int, adopter: int
+    ) -> None:
+        self.peer, self.device, self._chip = peer, device, chip
         self._owner, self._lookup, self._float_caller, self._adopter = owner, lookup, float_caller, adopter
         self._functions: dict[str, int] = {}
         self._scratch, self._placed = peer.map(SCRATCH_BYTES), bytearray()
@@ -67,6 +69,9 @@ class Driver:
 
     def call(self, name: str, *arguments: Argument) -> int:
         return self.invoke(self._function(name), *arguments)
+
+    def call_on_chip(self, name: str, *arguments: Argument) -> None:
+        self.call(name, self._chip, *arguments)
 
     def call_with_floats(self, name: str, commands: int, floats: bytes) -> None:
         self.invoke(self._float_caller, self._function(name), commands, floats)

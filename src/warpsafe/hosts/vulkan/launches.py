@@ -44,7 +44,8 @@ class Launcher:
             if work.obstacle or not work.shader.code:
                 raise InputError(work.obstacle or "its pipeline is made from an identifier, with no SPIR-V")
             groups = struct.unpack("3I", readback.of_buffer(work.indirect).data) if work.indirect else work.groups
-            if min(groups) < 1:
+            layers = work.tally.most(readback) if work.tally else None
+            if min(groups) < 1 or layers == 0:
                 return True
             module, resources = self._as_wgsl(device, work, readback, site) or self._as_spirv(device, work, readback)
         except (EOFError, ConnectionError):
@@ -52,7 +53,7 @@ class Launcher:
         except Exception as error:
             self._session.let_pass(site, name, error)
             return True
-        dispatch = Dispatch(module, name, resources.arguments, site, (), groups, layers=work.layers)
+        dispatch = Dispatch(module, name, resources.arguments, site, (), groups, layers=layers)
         return not self._session.admit(name, dispatch, resources)
 
     def _as_spirv(self, device: Device, work: Work, readback: Readback) -> tuple[Module, Resources]:

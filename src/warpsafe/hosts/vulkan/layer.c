@@ -30,7 +30,8 @@ static void adopt(void *handle, Lookup *lookup, Owner *instance) {
 }
 
 static void *function_of(Owner *device, const char *name) {
-    return device->lookup(device->handle, name) ?: device->instance->lookup(device->instance->handle, name);
+    void *own = strstr(name, "PhysicalDevice") ? NULL : device->lookup(device->handle, name);
+    return own ?: device->instance->lookup(device->instance->handle, name);
 }
 
 // Integers and floats travel in different registers, so this one signature passes on the arguments of any function.
@@ -102,9 +103,8 @@ static int create_device(void *chip, Chained *info, void *allocator, void **devi
     const int result = create(chip, info, allocator, device);
     if (result) return result;
     adopt(*device, link->of_device, instance);
-    void *call[] = {*device, chip, info, owner_of(*device), function_of, call_with_floats,
-                    loaders_part(info, LOADER_DEVICE_INFO, LOADER_DATA)->content,
-                    instance->lookup(instance->handle, "vkGetPhysicalDeviceMemoryProperties")};
+    void *call[] = {*device, info, chip, owner_of(*device), function_of, call_with_floats,
+                    loaders_part(info, LOADER_DEVICE_INFO, LOADER_DATA)->content};
     followed = (const char *)forward("vkCreateDevice", call, sizeof call);
     return result;
 }

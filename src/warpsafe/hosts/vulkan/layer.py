@@ -36,39 +36,22 @@ class Layer:
             self._announced[call.thread] = json.loads(self._peer.read_text(handle))
             return 0
         if call.name == "vkCreateDevice":
-            self._devices[handle] = self._device(call, handle, *words[:7])
+            driver = Driver(self._peer, handle, *words[1:6])
+            robustness = _robustness(driver, driver.load(abi.DeviceCreateInfo, words[0]))
+            self._devices[handle] = Device(driver, self._launcher, robustness, call)
             return self._peer.text(FOLLOWED)
         device = self._devices[handle]
-        device.call, device.announced = call, self._announced.get(call.thread, {})
+        device.call, device.words, device.announced = call, words, self._announced.get(call.thread, {})
         try:
-            return _follow(device, words, floats)
+            return _follow(device, floats)
         except DriverError as error:
             if call.name.startswith("vkCmd"):  # the program would not see this result
                 device.refuse(str(error))
             return _result(error.result)
 
-    def _device(
-        self,
-        call: Call,
-        handle: int,
-        chip: int,
-        info: int,
-        owner: int,
-        lookup: int,
-        floats: int,
-        adopter: int,
-        ask: int,
-    ) -> Device:
-        driver = Driver(self._peer, handle, owner, lookup, floats, adopter)
-        answer = driver.place(abi.MemoryProperties())
-        driver.invoke(ask, chip, answer)
-        memory = driver.load(abi.MemoryProperties, answer)
-        types = [each.propertyFlags for each in memory.memoryTypes[: memory.memoryTypeCount]]
-        return Device(driver, self._launcher, call, types, _robustness(driver, driver.load(abi.DeviceCreateInfo, info)))
 
-
-def _follow(device: Device, words: tuple[int, ...], floats: bytes) -> int:
-    name = device.call.name
+def _follow(device: Device, floats: bytes) -> int:
+    name, words = device.call.name, device.words
     handler, is_command = HANDLERS.get(core_name(name)), name.startswith("vkCmd")
     if handler and handler.turn is not Turn.BEFORE:
         result = device.driver.require(name, *words) if handler.turn is Turn.AFTER else 0

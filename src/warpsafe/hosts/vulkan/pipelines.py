@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,12 +14,15 @@ from warpsafe.hosts.shim.signatures import Unsigned
 from warpsafe.hosts.vulkan import abi
 from warpsafe.hosts.vulkan.calls import after, before
 from warpsafe.hosts.vulkan.device import Device
+from warpsafe.hosts.vulkan.driver import DriverError
+from warpsafe.hosts.vulkan.overdraw import Counter
+from warpsafe.hosts.vulkan.shaders import writes_memory
 
 Corner = tuple[int, int]  # the one opposite the origin
 
-VIEWPORTS = (abi.DYNAMIC_STATE_VIEWPORT, abi.DYNAMIC_STATE_VIEWPORT_WITH_COUNT)
-SCISSORS = (abi.DYNAMIC_STATE_SCISSOR, abi.DYNAMIC_STATE_SCISSOR_WITH_COUNT)
-OF_VERTEX_AND_FRAGMENT = 0x1 | abi.SHADER_STAGE_FRAGMENT_BIT
+VIEWPORTS = (abi.GeometryState.VIEWPORT, abi.GeometryState.VIEWPORT_WITH_COUNT)
+SCISSORS = (abi.GeometryState.SCISSOR, abi.GeometryState.SCISSOR_WITH_COUNT)
+UNUSUAL = abi.PIPELINE_CREATE_LIBRARY_BIT_KHR | abi.PIPELINE_CREATE_DESCRIPTOR_BUFFER_BIT_EXT
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +36,7 @@ class Shader:
 @dataclass
 class Pipeline:
     shader: Shader | None
-    topology: int | None = None  # None where it is dynamic, or not known
+    twin: int = 0  # see `overdraw`
     bounds: dict[str, Corner] = field(default_factory=dict)  # its `viewport` and `scissor`, unless they are dynamic
 
 
@@ -58,7 +62,8 @@ def destroy_module(device: Device, _: int, handle: int) -> None:
 
 @before("vkDestroyPipeline")
 def destroy_pipeline(device: Device, _: int, handle: int) -> None:
-    device.pipelines.pop(handle, None)
+    if (pipeline := device.pipelines.pop(handle, None)) and pipeline.twin:
+        device.driver.call("vkDestroyPipeline", device.driver.device, pipeline.twin, 0)
 
 
 @after("vkCreateComputePipelines")
@@ -77,8 +82,8 @@ def create_graphics(device: Device, _: int, __: int, count: Unsigned, infos: int
         if linked := driver.chained(abi.PipelineLibraries, info):
             for library in driver.handles(linked.pLibraries, linked.libraryCount):
                 pipeline.shader = pipeline.shader or device.pipelines[library].shader
-        if sum(stages) == OF_VERTEX_AND_FRAGMENT:  # in any other, the pointers below may be left unset
-            _read_fixed_state(device, info, pipeline)
+        elif pipeline.shader and writes_memory(pipeline.shader.code) and not info.flags & UNUSUAL:
+            _take_geometry(device, info, [each for each in stages.values() if each is not fragment], pipeline)
 
 
 def _made(device: Device, struct: Any, infos: int, count: int, made: int) -> Iterator[tuple[int, Any]]:
@@ -86,21 +91,31 @@ def _made(device: Device, struct: Any, infos: int, count: int, made: int) -> Ite
     return (pair for pair in pairs if pair[0])
 
 
-def _read_fixed_state(device: Device, info: Any, pipeline: Pipeline) -> None:
+def _take_geometry(device: Device, info: Any, stages: Sequence[Any], pipeline: Pipeline) -> None:
+    """Of a whole pipeline, whose state is all in `info`."""
     driver, dynamic = device.driver, set()
     if info.pDynamicState:
         states = driver.load(abi.DynamicState, info.pDynamicState)
         dynamic = set(driver.peer.load(states.pDynamicStates, f"{states.dynamicStateCount}I"))
-    if info.pInputAssemblyState and abi.DYNAMIC_STATE_PRIMITIVE_TOPOLOGY not in dynamic:
-        pipeline.topology = driver.load(abi.InputAssemblyState, info.pInputAssemblyState).topology
-    if not (info.pViewportState and info.pRasterizationState):
+    is_discard_fixed = abi.GeometryState.RASTERIZER_DISCARD_ENABLE not in dynamic
+    if is_discard_fixed and driver.load(abi.RasterizationState, info.pRasterizationState).rasterizerDiscardEnable:
+        pipeline.shader = None
         return
-    if not driver.load(abi.RasterizationState, info.pRasterizationState).rasterizerDiscardEnable:
-        state = driver.load(abi.ViewportState, info.pViewportState)
-        if dynamic.isdisjoint(VIEWPORTS):
-            pipeline.bounds["viewport"] = viewport_corner(driver.load(abi.Viewport, state.pViewports))
-        if dynamic.isdisjoint(SCISSORS):
-            pipeline.bounds["scissor"] = rectangle_corner(driver.load(abi.Rect2D, state.pScissors))
+    if dynamic.isdisjoint(VIEWPORTS):
+        first = driver.load(abi.ViewportState, info.pViewportState).pViewports
+        pipeline.bounds["viewport"] = viewport_corner(driver.load(abi.Viewport, first))
+    if dynamic.isdisjoint(SCISSORS):
+        first = driver.load(abi.ViewportState, info.pViewportState).pScissors
+        pipeline.bounds["scissor"] = rectangle_corner(driver.load(abi.Rect2D, first))
+    if not any(writes_memory(_code(device, each)) for each in stages):  # or the twin would do that again
+        device.counter = device.counter or Counter(device)
+        with suppress(DriverError):
+            pipeline.twin = device.counter.twin(info, stages, dynamic)
+
+
+def _code(device: Device, stage: Any) -> bytes:
+    inline = None if stage.module else device.driver.chained(abi.ShaderModuleCreateInfo, stage)
+    return device.driver.bytes_at(inline.pCode, inline.codeSize) if inline else device.modules.get(stage.module, b"")
 
 
 def _shader(device: Device, stage: Any) -> Shader | None:
@@ -108,8 +123,6 @@ def _shader(device: Device, stage: Any) -> Shader | None:
     driver, announced = device.driver, device.announced
     if announced.get("is_internal"):
         return None
-    inline = None if stage.module else driver.chained(abi.ShaderModuleCreateInfo, stage)
-    code = driver.bytes_at(inline.pCode, inline.codeSize) if inline else device.modules.get(stage.module, b"")
     values = dict(_constants(device, stage.pSpecializationInfo)) if stage.pSpecializationInfo else {}
     if required := driver.chained(abi.RequiredSubgroupSize, stage):
         values[SUBGROUP_SIZE] = str(required.requiredSubgroupSize)
@@ -117,7 +130,7 @@ def _shader(device: Device, stage: Any) -> Shader | None:
         values[SUBGROUPS] = "full"
     if device.robustness:
         values[ROBUSTNESS] = device.robustness
-    return Shader(code, driver.peer.read_text(stage.pName), values, announced.get("wgsl"))
+    return Shader(_code(device, stage), driver.peer.read_text(stage.pName), values, announced.get("wgsl"))
 
 
 def _constants(device: Device, address: int) -> Iterator[tuple[str, str]]:

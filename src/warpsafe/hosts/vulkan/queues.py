@@ -194,3 +194,5 @@ def wait_for_device(device: Device, handle: int) -> int:
 def destroy_device(device: Device) -> None:
     for queue in device.queues.values():
         queue.close()
+    if device.counter:
+        device.counter.close()

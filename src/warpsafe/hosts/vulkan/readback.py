@@ -6,7 +6,7 @@ import numpy as np
 
 from warpsafe.hosts.vulkan import abi, formats
 from warpsafe.hosts.vulkan.device import Device
-from warpsafe.hosts.vulkan.driver import packed
+from warpsafe.hosts.vulkan.driver import Driver, packed
 from warpsafe.hosts.vulkan.resources import ImageView, Range
 from warpsafe.launch.memory import Bytes
 
@@ -17,9 +17,15 @@ ALL_COMMANDS = abi.PIPELINE_STAGE_ALL_COMMANDS_BIT
 TEXEL_ALIGNMENT = 4  # a copy starts at a multiple of this, and of the texel's size
 
 
+def full_barrier(driver: Driver, commands: int) -> None:
+    stages, access = ALL_COMMANDS | abi.PIPELINE_STAGE_HOST_BIT, ANY_ACCESS | abi.ACCESS_HOST_READ_BIT
+    barrier = abi.MemoryBarrier(srcAccessMask=abi.ACCESS_MEMORY_WRITE_BIT, dstAccessMask=access)
+    driver.call("vkCmdPipelineBarrier", commands, ALL_COMMANDS, stages, 0, 1, barrier, 0, 0, 0, 0)
+
+
 class Readback:
     def __init__(self, device: Device, queue: int, family: int) -> None:
-        self._driver, self._memory_types, self._queue = device.driver, device.memory_types, queue
+        self._device, self._driver, self._queue = device, device.driver, queue
         flags = abi.COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
         self._pool = self._driver.make(
             "vkCreateCommandPool", abi.CommandPoolCreateInfo(flags=flags, queueFamilyIndex=family), 0
@@ -30,6 +36,11 @@ class Readback:
     def close(self) -> None:
         self._drop_staging()
         self._driver.call("vkDestroyCommandPool", self._driver.device, self._pool, 0)
+
+    def run(self, commands: int) -> None:
+        batch = abi.SubmitInfo(commandBufferCount=1, pCommandBuffers=self._driver.place(packed([commands])))
+        self._driver.require("vkQueueSubmit", self._queue, 1, batch, 0)
+        self._driver.require("vkQueueWaitIdle", self._queue)
 
     def of_buffer(self, part: Range) -> Bytes:
         if not part.size:
@@ -70,38 +81,25 @@ class Readback:
         barrier.srcQueueFamilyIndex = barrier.dstQueueFamilyIndex = abi.REMAINING
         self._driver.call("vkCmdPipelineBarrier", self._commands, ALL_COMMANDS, ALL_COMMANDS, 0, 0, 0, 0, 0, 1, barrier)
 
-    def _barrier(self, stages: int, access: int) -> None:
-        barrier = abi.MemoryBarrier(srcAccessMask=abi.ACCESS_MEMORY_WRITE_BIT, dstAccessMask=access)
-        self._driver.call("vkCmdPipelineBarrier", self._commands, ALL_COMMANDS, stages, 0, 1, barrier, 0, 0, 0, 0)
-
     def _begin(self, size: int) -> None:
         if size > self._size:
             self._make_staging(max(size, LEAST_STAGING_BYTES))
         self._driver.require("vkBeginCommandBuffer", self._commands, abi.CommandBufferBeginInfo())
-        self._barrier(ALL_COMMANDS, ANY_ACCESS)
+        full_barrier(self._driver, self._commands)
 
     def _finish(self, size: int) -> Bytes:
-        driver = self._driver
-        self._barrier(ALL_COMMANDS | abi.PIPELINE_STAGE_HOST_BIT, ANY_ACCESS | abi.ACCESS_HOST_READ_BIT)
-        driver.require("vkEndCommandBuffer", self._commands)
-        batch = abi.SubmitInfo(commandBufferCount=1, pCommandBuffers=driver.place(packed([self._commands])))
-        driver.require("vkQueueSubmit", self._queue, 1, batch, 0)
-        driver.require("vkQueueWaitIdle", self._queue)
-        return driver.peer.read(self._mapped, size)
+        full_barrier(self._driver, self._commands)
+        self._driver.require("vkEndCommandBuffer", self._commands)
+        self.run(self._commands)
+        return self._driver.peer.read(self._mapped, size)
 
     def _make_staging(self, size: int) -> None:
         driver = self._driver
         self._drop_staging()
         wanted = abi.BufferCreateInfo(size=size, usage=abi.BUFFER_USAGE_TRANSFER_DST_BIT)
         self._buffer = driver.make("vkCreateBuffer", wanted, 0)
-        answer = driver.place(abi.MemoryRequirements())
-        driver.call("vkGetBufferMemoryRequirements", driver.device, self._buffer, answer)
-        needs, types = driver.load(abi.MemoryRequirements, answer), self._memory_types
-        fit = [at for at, flags in enumerate(types) if needs.memoryTypeBits >> at & 1 and flags & MAPPABLE == MAPPABLE]
-        fastest = max(fit, key=lambda at: types[at] & abi.MEMORY_PROPERTY_HOST_CACHED_BIT)
-        wanted = abi.MemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=fastest)
-        self._memory = driver.make("vkAllocateMemory", wanted, 0)
-        driver.require("vkBindBufferMemory", driver.device, self._buffer, self._memory, 0)
+        cached = abi.MEMORY_PROPERTY_HOST_CACHED_BIT
+        self._memory = self._device.back_with_memory("Buffer", self._buffer, MAPPABLE, cached)
         self._mapped, self._size = driver.make("vkMapMemory", self._memory, 0, abi.WHOLE_SIZE, 0), size
 
     def _drop_staging(self) -> None:
