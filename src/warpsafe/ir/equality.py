@@ -46,4 +46,4 @@ def _has_identity(kind: Any) -> bool:
 @cache
 def _compared_fields(kind: Any) -> tuple[str, ...]:
     """A register's name is only a compiler's label."""
-    return tuple(field.name for field in fields(kind) if (kind, field.name) != (Register, "name"))
+    return tuple(field.name for field in fields(kind) if field.compare and (kind, field.name) != (Register, "name"))

@@ -94,7 +94,8 @@ class Variable:
     align: int = 0  # all that a shared or private variable's declaration promises; 0 if it suits any access
     is_restricted: bool = False  # no other argument may overlap it, if either is written
     extent: Variable | None = None  # of an image: a constant argument of three uint32, its width, height and depth
-    layouts: Mapping[str, Layout] = field(default_factory=dict)  # of a shader's block or uniform, by its name
+    # Of a shader's block or uniform, by its name. They are for hosts, and have no bearing on a run.
+    layouts: Mapping[str, Layout] = field(default_factory=dict, compare=False)
     levels: Levels = Levels()
     position: Position | None = None
     pointer: Address | None = None  # of a buffer that the host passes in a struct or a variable: where its address is
