@@ -70,13 +70,7 @@ def test_a_kernel_of_a_library_is_placed_at_the_call_that_launches_it(command):
 
 def test_textures_and_surfaces_give_what_a_gpu_gives(command):
     output = command("run", PROGRAMS / "textures.cu", "--target", "A100", "--launches", "1", "--schedules", "1")
-    assert output.status == 0, output.err
-    for own, real in zip(output.out.splitlines(), (PROGRAMS / "textures.txt").read_text().splitlines(), strict=True):
-        if own.startswith("normalized linear"):  # a GPU also rounds the product of two weights, of texels up to 64
-            numbers = [[float(each) for each in re.findall(r"[.\d]+", line)] for line in (own, real)]
-            assert numbers[0] == pytest.approx(numbers[1], abs=64 / 512)
-        else:
-            assert own == real
+    assert (output.status, output.out) == (0, (PROGRAMS / "textures.txt").read_text()), output.err
 
 
 def test_device_code_may_use_the_functions_and_variables_of_another_file(command):

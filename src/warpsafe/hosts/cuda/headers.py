@@ -51,14 +51,14 @@ def function_names() -> list[str]:
 
 
 def _driver_names() -> Iterator[str]:
-    """As a program links them, which is with the version that the header gives each."""
+    """With the version that the header gives each, and with none, which names its first form."""
     text = _text("cuda.h")
     linked = {}
     for name, suffix, symbol in re.findall(r"define\s+(cu\w+)\s+(?:__CUDA_API_(PT..)\()?(cu\w+)", text):
         linked[name] = symbol
         yield from [f"{symbol}_{suffix.lower()}"] if suffix else []
-    yield from (linked.get(name, name) for name in re.findall(r"CUDAAPI\s+(cu\w+)\s*\(", text))
-    yield "cuGetProcAddress"  # its first form
+    for name in re.findall(r"CUDAAPI\s+(cu\w+)\s*\(", text):
+        yield from (linked.get(name, name), name)
 
 
 def runtime_version() -> int:

@@ -14,6 +14,12 @@ Sides = Annotated[tuple[int, int, int], "3I"]  # dim3
 Extent = Annotated[tuple[int, int, int], "3Q"]
 Pitched = Annotated[tuple[int, int, int, int], "4Q"]  # the address, the pitch, and the width and height
 
+# The first forms of these have other parameters, such as addresses of 32 bits. Today's have a version in their names.
+OUTDATED = re.compile(
+    r"cu(Mem(Alloc(Host|Pitch)?|Free|Get(AddressRange|Info)|HostGetDevicePointer|cpy(\dD|.to.)(Async|Unaligned)?|setD(2D)?\d+)"
+    r"|Array(3D)?Create|DeviceTotalMem|ModuleGetGlobal|Graph(AddDependencies|ExecUpdate|Instantiate))"
+    r"|cuStreamGetCaptureInfo(_v2)?"
+)
 PER_THREAD = ("_ptsz", "_ptds")
 
 Body = TypeVar("Body", bound=Callable[..., int | None])
@@ -62,4 +68,4 @@ def is_drivers(name: str) -> bool:
 
 
 def find_function(symbol: str) -> Function | None:
-    return FUNCTIONS.get(plain_name(symbol))
+    return None if OUTDATED.fullmatch(symbol) else FUNCTIONS.get(plain_name(symbol))

@@ -17,7 +17,7 @@ from warpsafe.hosts.cuda.graphs import Work
 from warpsafe.hosts.cuda.guards import Guards
 from warpsafe.hosts.cuda.headers import enumeration
 from warpsafe.hosts.cuda.heap import Allocation, Heap
-from warpsafe.hosts.cuda.interface import PER_THREAD, CudaError, NotModelledError, find_function, is_drivers, plain_name
+from warpsafe.hosts.cuda.interface import FUNCTIONS, PER_THREAD, CudaError, NotModelledError, find_function, is_drivers, plain_name
 from warpsafe.hosts.cuda.mappings import Reservation
 from warpsafe.hosts.cuda.modules import Loader
 from warpsafe.hosts.cuda.registry import Registry
@@ -142,7 +142,7 @@ class Runtime:
         function = find_function(self._call.name)
         try:
             if not function:
-                raise NotModelledError(f"`{self.name}`")
+                raise NotModelledError(f"{'the first form of ' * (self.name in FUNCTIONS)}`{self.name}`")
             if not function.survives_failure:
                 self._require_health()
             self.time += STEPS_PER_CALL

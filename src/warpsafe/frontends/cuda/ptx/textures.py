@@ -189,9 +189,13 @@ def _on_cube(builder: Builder, direction: Sequence[Value]) -> tuple[Value, list[
 
 def _neighbours(builder: Builder, place: Value) -> tuple[Value, Value]:
     """The first of the two texels around it, and the weight of the second."""
-    steps = builder.op(Op.FMUL, builder.op(Op.FSUB, place, 0.5), WEIGHT_STEPS)
-    rounded = builder.op(Op.FDIV, builder.op(Op.FLOOR, builder.op(Op.FADD, steps, 0.5)), WEIGHT_STEPS)
+    rounded = _as_weight(builder, builder.op(Op.FSUB, place, 0.5))
     return _index(builder, rounded), builder.op(Op.FSUB, rounded, builder.op(Op.FLOOR, rounded))
+
+
+def _as_weight(builder: Builder, value: Value) -> Value:
+    steps = builder.op(Op.FLOOR, builder.op(Op.FADD, builder.op(Op.FMUL, value, WEIGHT_STEPS), 0.5))
+    return builder.op(Op.FDIV, steps, WEIGHT_STEPS)
 
 
 def _index(builder: Builder, place: Value) -> Value:
@@ -227,6 +231,11 @@ def _blend(
             rest = builder.op(Op.FSUB, Constant.of(Type.F32, 1), weight)
             share = builder.op(Op.FMUL, share, builder.select(builder.op(Op.EQ, step, 0), rest, weight))
             indices.append(builder.op(Op.ADD, first, step))
+        if len(weights) == 2:  # a GPU rounds their product too, which one diagonal gains and the other loses
+            product = builder.op(Op.FMUL, *weights)
+            gain = builder.op(Op.FSUB, _as_weight(builder, product), product)
+            loses = builder.op(Op.EQ, builder.op(Op.POPCOUNT, corner), 1)
+            share = builder.select(loses, builder.op(Op.FSUB, share, gain), builder.op(Op.FADD, share, gain))
         with builder.when(builder.op(Op.FNE, share, 0)):
             for result, word in zip(results, texture.fetch(indices, layer), strict=True):
                 total = builder.op(Op.FMA, builder.bitcast(word, Type.F32), share, builder.bitcast(result, Type.F32))

@@ -19,7 +19,7 @@ LATER_FORMS = {"cuGraphAddDependencies": 12030, "cuStreamGetCaptureInfo": 12030,
 @cache
 def symbols() -> list[str]:
     """All that the stand-in defines."""
-    own = (each for each in FUNCTIONS if not is_drivers(each) and not each.startswith("__warpsafe"))
+    own = (each for each in FUNCTIONS if not each.startswith("__warpsafe"))
     return list(dict.fromkeys([*own, *function_names(), "__cudaLaunchKernel_ptsz"]))
 
 
