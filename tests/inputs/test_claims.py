@@ -70,10 +70,30 @@ RIGHT = {
         SYNC; a[2 * L] = s[L]; }""",
         ["group_size.x == 128", "n == 2 * group_size.x"],
     ),
+    "appending through a counter": (
+        "(global const int *x, global int *count, global int *out) { if (x[G] > 3) out[atomic_inc(count)] = G; }",
+        [],
+    ),
+    "a group's own counter": (
+        """(global int *out) { local int count, slots[64]; if (!L) count = 0; SYNC;
+        slots[atomic_inc(&count)] = G; SYNC; out[G] = slots[L] > 0; }""",
+        ["group_size.x == 64"],
+    ),
+    "tiles that stride over a matrix": (
+        """(global int *a, int rows, int n) {
+        for (long y = 8 * get_group_id(0); y < rows; y += 2048) for (long x = L % 8; x < n; x += 8)
+            if (y + L / 8 < rows) a[(y + L / 8) * n + x] += 1; }""",
+        ["groups.x <= 256"],
+    ),
     "scatter": ("(global const int *to, global int *out) { out[to[G]] = G; }", ["distinct(to)"]),
 }
 # Whether these are shown for every group size too depends on how lucky z3 is.
-NONLINEAR = ("rows by division", "a partner by one bit", "pairs a power of two apart")
+NONLINEAR = (
+    "rows by division",
+    "a partner by one bit",
+    "pairs a power of two apart",
+    "tiles that stride over a matrix",
+)
 FAULTY = {
     "histogram": "(global const int *to, global int *out) { out[to[G]] += 1; }",
     "at one value": "(global int *a, int n) { local int s[64]; s[L] = G; if (n * 3 != 51) SYNC; a[G] = s[63 - L]; }",
@@ -92,6 +112,10 @@ FAULTY = {
     "chunks that share their ends": """(global int *a, uint n, uint chunk) {
         uint start = G * chunk;
         if (start < n) for (uint i = start; i <= min(start + chunk, n - 1); i++) a[i] += 1; }""",
+    "tickets that are given back": """(global int *count, global int *out) {
+        out[atomic_inc(count)] = G; if (L % 2) atomic_dec(count); }""",
+    "tickets from each group's counter": """(global int *out) { local int count; if (!L) count = 0; SYNC;
+        out[atomic_inc(&count)] = G; }""",
     "groups store their ids to one word": "(global int *a) { if (L == 0) *a = get_group_id(0); }",
 }
 

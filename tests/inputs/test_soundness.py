@@ -25,7 +25,9 @@ CANDIDATES = [Assumption(each) for each in ("n >= 0", "n >= 8", "n % 8 == 0", "d
 TIERS = Candidates([CANDIDATES, [*CANDIDATES, Assumption("power_of_two(n)")]])
 KERNEL = """#pragma OPENCL EXTENSION cl_khr_subgroups : enable
 kernel void k(global int *out, global const int *keys, int n) {{
-    local int tile[512], other[512];
+    local int tile[512], other[512], count;
+    if (get_local_id(0) == 0) count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
     const uint me = get_local_id(0), group = get_group_id(0), id = get_global_id(0);
     int x = me, i = 0, j = 1;
     union {{ ulong both; uint word[2]; struct {{ ushort low; char high, top; int last; }} part; }} u;
@@ -48,6 +50,7 @@ INDICES = (
     *("u.part.low", "u.part.high + 128", "u.word[1] & 63", "u.both >> 32 & 7", "(u.both >> 8) % 512"),
     *("@ & (n - 1)", "(@ ^ n) & 255", "2 * @ - (@ & (n - 1))", "n ? @ / n * n + @ % n : @", "n ? @ / n + @ % n : @"),
     *("@ % (1u << n) + 8 * (@ / (1u << n))", "(@ + (1 << n)) & 255"),
+    *("atomic_inc(&count)", "atomic_add(&out[1023], 2)", "tile[me] & 7"),
 )
 CONDITIONS = (
     *("me == 0", "me < j", "me - 1u < 3", "me % 2", "id < n", "n > 3", "n == 5", "group == 1", "i == 1", "me >= i"),
@@ -64,6 +67,8 @@ REPACKINGS = (
     "u.both <<= 16;",
     "u.part.last = i + me;",
     "u.word[0] |= 256;",
+    "if (me == 0) count = 0;",
+    "atomic_dec(&count);",
 )
 BARRIERS = (
     *["barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"] * 4,

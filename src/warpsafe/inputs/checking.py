@@ -114,7 +114,7 @@ class Checker:
                 is_new and rests_on_a_default(fault, self.grounds, *self.trials.device.subgroup_sizes)
             ):
                 changed[key] = Premise.GUESS
-            elif is_new and self._is_assumed_away(guess, fault, found):
+            elif is_new and not self._joins_a_race(guess, fault) and self._is_assumed_away(guess, fault, found):
                 changed[key] = None
             elif not is_new and outruns_the_search(fault, self.grounds, self._working(guess, fault)):
                 changed[key] = Premise.GUESS
@@ -126,6 +126,12 @@ class Checker:
         is_any = self.grounds.is_lone(fault) or guess.data != self.trials.guesser.first().data
         line, probes = fault.marks[0].position[:2], self.trials.probes_like(guess)
         return [each for each in probes if is_any or Spread.LANES in each.work.get(line, Spread.RAN)]
+
+    def _joins_a_race(self, guess: Guess, fault: Fault) -> bool:
+        """Whether both of its accesses are in races that no assumption has removed, after a search like this."""
+        races = (each for each in self.trials.probe(guess).errors.values() if each.kind is Kind.DATA_RACE)
+        racing = {mark.position[:2] for each in races if each.cause is fault.cause for mark in each.marks[:2]}
+        return racing.issuperset(mark.position[:2] for mark in fault.marks[:2])
 
     def _is_assumed_away(self, guess: Guess, fault: Fault, found: Trial) -> bool:
         """For a fault that only some target shows."""

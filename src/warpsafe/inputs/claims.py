@@ -22,7 +22,7 @@ from warpsafe.judge import Kind
 from warpsafe.launch.assumptions import AXES, Assumption, Facts
 from warpsafe.launch.sizes import padded
 
-STEPS = 12_000_000  # of the solver, for one kernel: a few seconds
+STEPS = 10_000_000  # of the solver, for one kernel: a few seconds
 ANY_SIZE_STEPS = 1_000_000  # of those, for a proof that holds for every group size
 MOST_ROUNDS = 3  # of suggestions
 MOST_SOUGHT = 6  # places that no launch has reached

@@ -137,6 +137,21 @@ class Lane:
         ]
         return self.symbols.unknown(f"found.{type.name}.{stretch}", type, [address, *when]), True
 
+    def ticket(self, type: Type, address: Term, trips: Sources, phase: Term | None) -> Term:
+        """What a lane draws from a counter. Its ids can be read back from that, so no other lane draws the same.
+
+        A counter that is reset tells only the lanes of one group apart, in one `phase`: a reset in that would race.
+        """
+        symbols, ticket = self.symbols, self.own_value(type, trips)
+        when = [phase.formula, *(each.formula for each in self.group_id)] if phase else []
+        owners = (
+            symbols.function(f"owner.{type.name}.{name}", [address.formula, ticket.formula, *when])
+            == symbols.named[name]
+            for name in sorted(self.lane_sources if phase else self.lane_sources | self.group_sources)
+        )
+        symbols.know(symbols.about(ticket.formula, all_of(*owners)))
+        return ticket
+
     def own_value(self, type: Type, trips: Sources) -> Term:
         return self.symbols.arbitrary(type, self.group_sources | self.lane_sources | trips)
 

@@ -38,21 +38,31 @@ def factoring_lemmas(difference: Formula) -> Formula:
     )
 
 
-def _expanded(number: Formula) -> list[Monomial]:
-    """A number that is read as unsigned counts as itself here, so that its parts show. The lemmas hold of any sum."""
+def _monomials(number: Formula) -> list[Monomial]:
     expanded = z3.simplify(number, som=True)
-    monomials = list(map(_monomial, expanded.children() if z3.is_add(expanded) else [expanded]))
-    choices = (each for _, factors in monomials for each in factors if z3.is_app_of(each, z3.Z3_OP_ITE))
-    signed = [(each, plain) for each in choices if (plain := _as_signed(each)) is not None]
-    return _expanded(z3.substitute(expanded, *signed)) if signed else monomials
+    return list(map(_monomial, expanded.children() if z3.is_add(expanded) else [expanded]))
 
 
-def _as_signed(choice: Formula) -> Formula | None:
-    _, first, second = choice.children()
-    gap = z3.simplify(first - second, som=True)
-    if not (z3.is_int_value(gap) and abs(gap.as_long()) in (1 << 32, 1 << 64)):
+def _expanded(number: Formula) -> list[Monomial]:
+    """With the low digits taken out of each choice whose sides share them, as those of `max(t, t + 16 * k)` do."""
+    monomials = _monomials(number)
+    choices = {each.get_id(): each for _, factors in monomials for each in factors if z3.is_app_of(each, z3.Z3_OP_ITE)}
+    opened = [(each, plain) for each in choices.values() if (plain := _opened(each)) is not None]
+    if not opened or len(monomials) > MOST_MONOMIALS:
+        return monomials
+    return _expanded(z3.substitute(z3.simplify(number, som=True), *opened))
+
+
+def _opened(choice: Formula) -> Formula | None:
+    condition, first, second = choice.children()
+    gap = _monomials(first - second)
+    if (unit := gcd(*(coefficient for coefficient, _ in gap))) <= 1:
         return None
-    return second if gap.as_long() > 0 else first
+    return second + unit * z3.If(condition, _total([(each // unit, factors) for each, factors in gap], choice), 0)
+
+
+def _total(monomials: list[Monomial], like: Formula) -> Formula:
+    return z3.Sum([reduce(mul, factors, z3.IntVal(coefficient, like.ctx)) for coefficient, factors in monomials])
 
 
 def _by_sign(number: Formula) -> Formula:
@@ -88,7 +98,7 @@ def _lemmas(monomials: list[Monomial]) -> Iterator[Formula]:
     inner = []
     for number, _ in counts.most_common():
         factor, rest = unknowns[number], list(_divided(monomials, unknowns[number]))
-        other = z3.Sum([reduce(mul, factors, z3.IntVal(coefficient, factor.ctx)) for coefficient, factors in rest])
+        other = _total(rest, factor)
         unit = gcd(*(coefficient for coefficient, _ in rest))
         product, step = factor * other, unit * factor
         yield all_of(

@@ -6,7 +6,7 @@ from warpsafe.frontends.languages import rules_of
 from warpsafe.inputs.guess.origins import DIVISIONS, Origins
 from warpsafe.inputs.solver.words import keep_in_words
 from warpsafe.ir import EVERY_SPACE, Block, Constant, Instruction, Kernel, Op, Register, Space, Value, Variable
-from warpsafe.ir.ops import ACCESSES, COMPARISONS, PURE, Effect
+from warpsafe.ir.ops import ACCESSES, COMPARISONS, PURE, WRITES, Effect
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Flow, Traffic
 from warpsafe.passes.graph import controllers, reverse_postorder
@@ -42,6 +42,7 @@ class Outline:
         # What a claim may leave unordered. Volatile data needs a barrier, and so do atomics whose order may matter.
         sensitive = set(order_sensitive(self.function, self.traffic))
         self.atomics = {each for each in self.accesses - sensitive if each.access.atomic and not _is_volatile(each)}
+        self.counters = self._counters()
         self.gates = self._gates()
         roots = [
             each.args[0]
@@ -68,6 +69,14 @@ class Outline:
 
     def variables(self, access: Instruction) -> frozenset[Variable]:
         return self.traffic.accesses[access]
+
+    def _counters(self) -> dict[Variable, bool]:
+        """The variables that atomics only count up, each with whether it also has other writes, such as a reset."""
+        writes = [each for each in self.accesses if each.op in WRITES]
+        counted = {variable for each in writes if each in self.atomics for variable in self.variables(each)}
+        changed = (self.variables(each) for each in writes if each in self.atomics and not _counts_up(each))
+        reset = set[Variable]().union(*(self.variables(each) for each in writes if each not in self.atomics))
+        return {each: each in reset for each in counted.difference(*changed)}
 
     def _gates(self) -> set[Block]:
         """The blocks whose branches decide whether a barrier is met, so that a group's lanes must all go one way."""
@@ -119,6 +128,12 @@ class Outline:
                 has_changed |= found != live[block]
                 live[block] = found
         return live
+
+
+def _counts_up(write: Instruction) -> bool:
+    step = write.args[1]
+    is_add = write.op is Op.UPDATE and write.access.combine is Op.ADD and step.type.bits >= 32
+    return is_add and isinstance(step, Constant) and 0 < step.signed <= SMALL_NUMBER
 
 
 def _is_volatile(access: Instruction) -> bool:

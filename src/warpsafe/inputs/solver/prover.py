@@ -1,6 +1,7 @@
 """Shows that no input has a race or a broken barrier, under as few assumptions as it can; or suggests one that has."""
 
 from collections.abc import Mapping, Sequence, Set
+from contextlib import nullcontext
 from dataclasses import field
 from functools import cache, cached_property
 from itertools import islice
@@ -26,7 +27,6 @@ from warpsafe.ir import Dim3, Position
 from warpsafe.judge import Kind
 from warpsafe.launch.assumptions import AXES, Assumption
 
-PRUNING_STEPS = 2_000_000  # to drop needless assumptions, even where little else is left
 SMALL_GROUPS = 32  # in a launch that is suggested
 MOST_LANES = 1 << 17  # in a wide one, where ids are cut to 16 bits
 
@@ -107,7 +107,7 @@ class Prover:
     def without_repeats(self, given: Sequence[Assumption], assumes: Sequence[Assumption]) -> list[Assumption]:
         """Leaves out each of `assumes` that follows from the rest."""
         kept = [each for each in dict.fromkeys(assumes) if each not in given]
-        with self.queries.budget.lent(PRUNING_STEPS):
+        with self.queries.budget.for_pruning():
             for each in kept[::-1] if len(kept) + len(given) > 1 else ():
                 if self._follows(each, [*given, *(other for other in kept if other != each)]):
                     kept.remove(each)
@@ -182,7 +182,7 @@ class Prover:
         for usable in () if is_hopeless else filter(None, tiers):
             if (result := self._ask(hazard, [*known, *usable])) == z3.sat:
                 continue
-            with self.queries.budget.lent(PRUNING_STEPS if result == z3.unsat else 0):
+            with self.queries.budget.for_pruning() if result == z3.unsat else nullcontext():
                 if (needed := self._needed(hazard, known, usable)) is None:
                     continue
             confirmed = (each for each in needed if each in candidates.confirmed)

@@ -13,8 +13,10 @@ from warpsafe.inputs.solver.terms import Formula, Symbols
 Options = tuple[tuple[str, int | bool], ...]
 
 OLDER_ARITHMETIC: Options = (("arith.solver", 2), ("arith.nl", False))
-QUERY_STEPS = 800_000
-FIRST_STEPS = 120_000
+ANOTHER_SEED: Options = (("random_seed", 1),)
+QUERY_STEPS = 600_000
+FIRST_STEPS = 350_000
+OLDER_STEPS = 120_000
 MOST_SECONDS = 5  # of CPU time, for one query: a few of z3's procedures do not count their steps
 QUICK_STEPS = 50_000
 START_STEPS = 5_000  # about what setting a query up costs
@@ -23,6 +25,7 @@ START_STEPS = 5_000  # about what setting a query up costs
 @dataclass
 class Budget:
     steps: int  # z3's own, so that a result is the same on any machine
+    pruning_steps: int = 8_000_000
 
     @contextmanager
     def at_most(self, steps: int) -> Iterator[None]:
@@ -32,12 +35,11 @@ class Budget:
         self.steps = max(self.steps, 0) + spare
 
     @contextmanager
-    def lent(self, steps: int) -> Iterator[None]:
-        """Inside, there are at least so many. What is spent of them is owed."""
-        loan = max(steps - self.steps, 0)
-        self.steps += loan
+    def for_pruning(self) -> Iterator[None]:
+        """Dropping needless assumptions has steps of its own, so that it cannot cost a proof."""
+        self.steps, self.pruning_steps = self.pruning_steps, self.steps
         yield
-        self.steps -= loan
+        self.steps, self.pruning_steps = self.pruning_steps, self.steps
 
 
 @contextmanager
@@ -72,9 +74,9 @@ class Queries:
         result = self._check(formula, min(most_steps, FIRST_STEPS))
         if result != z3.unknown:
             return result
-        if self._check(formula, min(most_steps, FIRST_STEPS), OLDER_ARITHMETIC) == z3.unsat:
+        if self._check(formula, min(most_steps, OLDER_STEPS), OLDER_ARITHMETIC) == z3.unsat:
             return z3.unsat
-        return self._check(formula, most_steps) if most_steps > FIRST_STEPS else result
+        return self._check(formula, most_steps, ANOTHER_SEED) if most_steps > FIRST_STEPS else result
 
     def _check(self, formula: Formula, most_steps: int, options: Options = ()) -> z3.CheckSatResult:
         if formula is False:
@@ -90,7 +92,7 @@ class Queries:
         with _interrupting(self._solver) as is_overdue:
             result = self._solver.check()
         counted = self._solver.statistics().get_key_value("rlimit count")  # by the context, since it was made
-        is_spent = result == z3.unknown and not options
+        is_spent = result == z3.unknown and options != OLDER_ARITHMETIC
         self.budget.steps -= most_steps if is_spent else counted - self.symbols.counted + START_STEPS
         self.symbols.counted = counted
         if result == z3.unknown and is_overdue.is_set():

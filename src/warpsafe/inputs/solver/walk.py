@@ -146,6 +146,17 @@ class Walk:
         if op not in ACCESSES:
             return self.lane.own_value(type, self.trip_sources)
         address = self._value(instruction.args[0], state)
+        variable, *others = self.outline.variables(instruction) or [None]
+        if (
+            op is Op.UPDATE
+            and instruction in self.outline.atomics
+            and not others
+            and variable
+            and variable in self.outline.counters
+        ):
+            self.needs_no_races = True
+            phase = state[variable.space] if self.outline.counters[variable] else None
+            return self.lane.ticket(type, address, self.trip_sources, phase)
         value, needs_no_races = self.lane.load(instruction, type, address, self.trip_sources, self._stretches)
         self.needs_no_races |= needs_no_races
         return value
