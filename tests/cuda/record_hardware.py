@@ -2,7 +2,7 @@
 
     python tests/cuda/record_hardware.py [FOLDER [FILE...]]
 
-It needs nvcc, NumPy, and a GPU from Hopper on. With FOLDER it writes there, and keeps the outputs themselves too.
+It needs nvcc, NumPy, and a Hopper GPU. With FOLDER it writes there, and keeps the outputs themselves too.
 """
 
 import json
@@ -17,6 +17,18 @@ import numpy as np
 HARDWARE = Path(__file__).with_name("hardware")
 GROUPS, GROUP_SIZE, MOST_ROWS = 2, 128, 400
 ROW = 1 + GROUPS * GROUP_SIZE
+# Of clusters.cu: each one's buffer, type, size, strides, box, steps, swizzle and fill, as the driver numbers them.
+TENSOR_MAPS = {
+    "plain": ("random", 2, [21, 8], [96], [16, 4], [1, 1], 0, 0),
+    "swizzled128": ("random", 6, [64, 12], [128], [64, 8], [1, 1], 3, 0),
+    "swizzled64": ("random", 0, [61, 4, 3], [80, 400], [64, 4, 3], [1, 1, 1], 2, 0),
+    "narrow_rows": ("random", 1, [64, 12], [128], [16, 8], [1, 1], 3, 0),
+    "stepped": ("random", 4, [20, 9], [160], [4, 7], [1, 3], 1, 0),
+    "with_nans": ("random", 6, [19, 5], [48], [16, 4], [1, 1], 0, 1),
+    "rounded": ("random", 11, [64], [], [64], [1], 0, 0),
+    "output": ("work", 1, [56, 13], [128], [32, 8], [1, 1], 2, 0),
+    "sums": ("work", 2, [12, 8], [64], [16, 8], [1, 1], 0, 0),
+}
 
 
 def arguments():
@@ -36,7 +48,11 @@ def run_on_gpu(source):
     args = arguments()
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "program")
-        flags = ["-arch=native", "-std=c++17", "-fmad=false", "--expt-relaxed-constexpr", "-w"]
+        flags = ["-gencode=arch=compute_90a,code=sm_90a", "-std=c++17", "-fmad=false", "--expt-relaxed-constexpr", "-w"]
+        if source.name == "clusters.cu":
+            calls = (f"describe({name}, {data}, {str(rest)[1:-1]});" for name, (data, *rest) in TENSOR_MAPS.items())
+            Path(folder, "maps.h").write_text("\n".join(calls).replace("[", "{").replace("]", "}"))
+            flags += ["-lcuda", f'-DTENSOR_MAPS="{folder}/maps.h"']
         subprocess.run(
             ["nvcc", *flags, f'-DSOURCE="{source.name}"', "-x", "cu", HARDWARE / "main.cuh", "-o", program], check=True
         )

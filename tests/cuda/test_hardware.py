@@ -4,7 +4,7 @@ import json
 from math import prod
 
 import pytest
-from cuda.record_hardware import GROUP_SIZE, GROUPS, HARDWARE, arguments, checksums
+from cuda.record_hardware import GROUP_SIZE, GROUPS, HARDWARE, TENSOR_MAPS, arguments, checksums
 
 import warpsafe
 
@@ -20,17 +20,30 @@ def textures():
     return args
 
 
+def tensor_maps():
+    args = {}
+    for name, (data, *numbers, swizzle, nan) in TENSOR_MAPS.items():
+        parts = dict(zip(("type", "size", "strides", "box", "steps"), numbers, strict=True))
+        parts |= {"data": f"&{data}", "swizzle": swizzle and 16 << swizzle, "nan": nan}
+        args |= {f"{name}.{part}": value for part, value in parts.items() if value != []}
+    return args
+
+
+OF_HOPPER = ("hopper.cu", "matrices.cu", "warpgroups.cu", "clusters.cu")
+FURTHER_ARGUMENTS = {"textures.cu": textures, "clusters.cu": tensor_maps}
+
+
 @pytest.mark.parametrize("name", sorted(path.name for path in HARDWARE.glob("*.cu")))
 def test_output_is_the_hardwares(name):
     recorded = [row.split(":") for row in RECORDED[name]["rows"].split()]
     outputs = []
     report = warpsafe.check(
         HARDWARE / name,
-        defines=["__CUDA_ARCH__=900"] if name in ("hopper.cu", "matrices.cu") else [],
+        defines=["__CUDA_ARCH__=900"] if name in OF_HOPPER else [],
         groups=GROUPS,
         group_size=GROUP_SIZE,
         shared_bytes=1024 if name == "hopper.cu" else None,
-        args=arguments() | (textures() if name == "textures.cu" else {}),
+        args=arguments() | FURTHER_ARGUMENTS.get(name, dict)(),
         expect=lambda args: outputs.append([row.split(":") for row in checksums(args["out"])]),
         targets="nvidia-volta",
         schedules=3,

@@ -216,9 +216,7 @@ def test_registers_outlive_an_asm_statement_and_the_clock_runs():
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ('asm("cp.async.bulk.commit_group;");', "the PTX instruction `cp.async.bulk.commit_group` is not modelled"),
-        ('asm("fence.proxy.async;");', "`fence.proxy.async`"),
-        ('asm("ld.acquire.cluster.u32 %0, [%1];" : "=r"(*p) : "l"(p));', "`ld.acquire.cluster.u32`"),
+        ('asm("discard.global.L2 [%0], 128;" :: "l"(p));', "the PTX instruction `discard.global.L2` is not modelled"),
         ('asm("mov.u32 %0, %%smid;" : "=r"(*p));', "the PTX register `%smid`"),
         ('asm("add.s32 %0, %0;" : "+r"(*p));', "`add.s32` with these operands"),
         ('asm("bra AWAY;");', "a jump to `AWAY`"),

@@ -155,7 +155,7 @@ def test_bad_input_is_named(text, message, capfd):
         (["EXT_ray_query"], "rayQueryEXT query;", "rayQueryProceedEXT(query);", "ray queries"),
         (
             ["KHR_cooperative_matrix", "KHR_memory_scope_semantics"],
-            "coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> tile;",
+            "coopmat<float, gl_ScopeSubgroup, 12, 16, gl_MatrixUseAccumulator> tile;",
             "tile[0] = 1.0;",
             "cooperative matrices",
         ),

@@ -59,7 +59,7 @@ def test_a_fragment_is_gathered_again_once_its_register_changes():
         "mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16",
         "mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16",
         "mma.sync.aligned.m16n8k8.col.row.f16.f16.f16.f16",
-        "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16",
+        "wgmma.mma_async.sp.sync.aligned.m64n8k32.f16.f16.f16",
     ],
 )
 def test_other_forms_are_refused_by_name(opcode):

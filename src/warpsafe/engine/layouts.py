@@ -24,6 +24,10 @@ class Group:
     suspended_at: int  # a step, while it is suspended
     marks: int  # the host address of its block in `core.marks`
     has_marks: int  # it has met an undefined value
+    rank: int  # in its cluster
+    has_met_cluster: int  # some lane has passed the cluster's barrier
+    visits: int  # the last in the list of those to its shared memory; see `core.clusters`
+    batches: int  # likewise, of the copies that its barriers in memory await; see `core.copies`
 
 
 @dataclass(slots=True)
@@ -183,14 +187,41 @@ class Line:
 
 @dataclass(slots=True)
 class Transfer:
-    """One load or store of a copy that is in flight. With no site, it ties the earlier ones to the key in `tag`."""
+    """One access of a copy that is in flight. With no site, it ties the earlier ones to the key in `tag`; or in a
+    group's list, it is a batch, whose last transfer is in `offset`.
+    """
 
     site: int
     region: int
     offset: int
     tag: int
     is_committed: int
-    previous: int  # of the same lane
+    previous: int  # of the same lane and queue
+    lane: int  # of the launch
+    frame: int  # whose shared memory it accesses
+
+
+@dataclass(slots=True)
+class Visit:
+    """A lane's last access to the shared memory of another group."""
+
+    site: int
+    region: int
+    offset: int
+    lane: int  # of the launch
+    tick: int
+    previous: int  # to the same group
+
+
+@dataclass(slots=True)
+class ProxyFence:
+    """With all that came before it."""
+
+    tick: int
+    group_barrier: int
+    subgroup_barrier: int
+    known: int  # a clock
+    previous: int  # of the same lane and space
 
 
 @dataclass(slots=True)

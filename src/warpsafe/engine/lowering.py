@@ -33,7 +33,7 @@ from warpsafe.ir import (
     Value,
     Variable,
 )
-from warpsafe.ir.ops import COLLECTIVES, PURE
+from warpsafe.ir.ops import COLLECTIVES, PURE, Queue
 from warpsafe.passes.bypasses import record_bypasses
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.loops import ElseFirst, Layout, Loop
@@ -136,6 +136,7 @@ class Lowering:
             trip_counters=len(self.trips),
             usages=usages,
             synchronizes=any(map(_is_release, self.sites.values())),
+            has_cluster_scope=any(site.is_cluster_wide for site in self.sites.values()),
             has_spins=any(loop.spins for loop in loops),
             has_square_quads=square_quads,
             narrowest_scope=Scope(max(min((site.scope for site in orderings), default=Scope.DEVICE), Scope.SUBGROUP)),
@@ -222,9 +223,12 @@ class Lowering:
         match instruction.detail:
             case Sync(spaces, scope, order, leniencies=leniencies) as sync:
                 site = replace(site, is_aligned=sync.is_aligned, is_vote=sync.is_vote)
+                site = replace(site, ends_products=sync.ends_products, is_cluster_wide=sync.is_cluster_wide)
                 return replace(site, spaces=spaces, scope=scope, order=order, leniencies=leniencies)
             case Reduction(combine, cluster):
                 return replace(site, combine=combine, cluster=cluster)
+            case Queue() as queue:
+                return replace(site, queue=queue)
             case Access() as access:
                 provenance = self.traffic.provenance
                 size, variables = accessed_type(instruction).size, provenance.names(instruction.args[0])
@@ -244,6 +248,10 @@ class Lowering:
                     combine=access.combine,
                     is_copy=access.is_copy,
                     is_collective=access.is_collective,
+                    queue=access.queue,
+                    in_async_proxy=access.in_async_proxy,
+                    is_cluster_wide=access.is_cluster_wide,
+                    is_of_cluster=access.is_of_cluster,
                     confirmed=Leniency.CONFIRMED_READ in access.leniencies,
                     leniencies=access.leniencies,
                     nonprivate=access.nonprivate,
@@ -277,30 +285,43 @@ class Lowering:
             start = len(slices)
             slices += {self.slots.of[each.result] for each in instructions if each.result in self.slices[loop]}
             spins, converges = is_spin(loop, self.traffic), any(each.op in COLLECTIVES for each in instructions)
-            loops.append(LoopTable(loop.depth, spins, converges, start, len(slices)))
+            waits_nearby = spins and all(each.access.is_barrier for each in filter(self.traffic.listens, instructions))
+            loops.append(LoopTable(loop.depth, spins, converges, start, len(slices), waits_nearby))
         return loops, slices
 
     def _usages(self) -> list[Usage]:
         sites: defaultdict[Variable, list[Site]] = defaultdict(list)
+        sized: defaultdict[Variable, list[Site]] = defaultdict(list)  # a torn barrier shows by its seal
         for access, variables in self.traffic.accesses.items():
             for variable in variables if access in self.sites else ():
                 sites[variable].append(self.sites[access])
-        return [_usage(variable, variable in self.traffic.written, sites[variable]) for variable in self.regions]
+                sized[variable] += [self.sites[access]] * (not access.access.is_barrier)
+        has_peers = any(site.is_of_cluster for site in self.sites.values())
+        written = self.traffic.written
+        return [
+            _usage(each, each in written, sites[each], _has_mixed_sizes(sized[each]), has_peers)
+            for each in self.regions
+        ]
 
 
-def _usage(variable: Variable, is_written: bool, sites: list[Site]) -> Usage:
-    is_shared = variable.space is Space.SHARED
+def _has_mixed_sizes(sites: list[Site]) -> bool:
     atomics = {(site.op, site.size): site for site in sites if site.atomic}.values()
+    return any(are_torn(one, other) for one in atomics for other in atomics)
+
+
+def _usage(variable: Variable, is_written: bool, sites: list[Site], has_mixed_sizes: bool, has_peers: bool) -> Usage:
+    is_shared = variable.space is Space.SHARED
     is_polled = any(site.atomic or (site.is_volatile and site.decides) for site in sites)
+    reach = Scope.WORKGROUP if is_shared and not has_peers else Scope.DEVICE
     return Usage(
         variable,
         is_written=is_written and variable.space is not Space.CONSTANT,
         is_watched=variable.checked and variable.space in EVERY_SPACE and (is_written or is_shared or is_polled),
-        has_atomics=bool(atomics),
-        has_mixed_sizes=any(are_torn(one, other) for one in atomics for other in atomics),
+        has_atomics=any(site.atomic for site in sites),
+        has_mixed_sizes=has_mixed_sizes,
         has_copies=any(site.is_copy for site in sites),
         may_be_polled=any(site.decides for site in sites),
-        is_coherent=all(site.scope >= (Scope.WORKGROUP if is_shared else Scope.DEVICE) for site in sites),
+        is_coherent=all(site.scope >= reach and (is_shared or not site.is_cluster_wide) for site in sites),
         granule=min((min(site.align, site.size) for site in sites), default=8),
     )
 

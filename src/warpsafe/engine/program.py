@@ -53,6 +53,7 @@ class Program:
     trip_counters: int  # the last of the registers
     usages: list[Usage]  # of regions 1 and up; region 0 is the null pointer's
     synchronizes: bool  # it has a release, so the core must keep clocks
+    has_cluster_scope: bool
     has_spins: bool
     has_square_quads: bool
     narrowest_scope: Scope  # of its atomics and fences

@@ -53,6 +53,10 @@ class Site:
     cluster: int = 0
     is_copy: int = 0
     is_collective: int = 0
+    queue: int = 0
+    in_async_proxy: int = 0
+    is_cluster_wide: int = 0
+    is_of_cluster: int = 0
     confirmed: int = 0
     leniencies: int = 0  # those that apply here
     nonprivate: int = 0
@@ -67,6 +71,7 @@ class Site:
     decides: int = 0  # its result is in the slice of a loop around it
     is_aligned: int = 0
     is_vote: int = 0
+    ends_products: int = 0
     rank: int = 0  # of a barrier or meeting; see `passes.bypasses`
     regions_start: int = 0  # of an access: the part of `Setup.site_regions` with the regions that it may touch
     regions_end: int = 0
@@ -79,6 +84,7 @@ class LoopTable:
     converges: int  # it holds a subgroup operation, so independent lanes too go round together
     slice_start: int
     slice_end: int
+    waits_nearby: int = 0  # only at barriers in memory, which no group that has yet to start can open
 
 
 @dataclass(slots=True)
@@ -155,6 +161,8 @@ class Setup:
     register_count: int
     trip_counters: int  # the last of the registers
     geometry: int  # the group size, then the group counts
+    cluster_size: int  # the host address of its three sides
+    has_cluster_scope: int  # see `Clocks.level`
     dimensions: int
     width: int  # the lanes that a subgroup holds
     subgroup_size: int  # as the kernel is told it
@@ -281,6 +289,9 @@ class Problem(IntEnum):
     BREACH = auto()
     UNCARRIED_READ = auto()  # an assumption: a private read comes before another lane's write
     DOUBTFUL_REUSE = auto()  # likewise: only a flag can have ordered two meetings at one barrier number
+    UNFENCED = auto()  # a write, and a later access through the async proxy, with no proxy fence between
+    PEER_LEFT = auto()  # an access to the shared memory of a group that may have ended
+    PEER_UNSTARTED = auto()
     POLL = auto()  # no fault: a read in a cycle, with the write that it sees as the other party
 
 
@@ -299,7 +310,7 @@ class Incident:
     other_lane: int
     region: int
     offset: int
-    detail: int  # of a poll: whether it was a compare-and-swap that succeeded; of a breach: the number
+    detail: int  # of a poll: what it loaded, or whether it swapped; of a breach: the number
 
 
 @dataclass(frozen=True, slots=True)

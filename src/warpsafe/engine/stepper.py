@@ -23,7 +23,7 @@ from warpsafe.ir import Space
 from warpsafe.ir.ops import CONTROL, PURE
 from warpsafe.launch.model import Launch
 
-COUNTED_BARRIERS = 16  # as in `core.state`
+COUNTED_BARRIERS = 24  # as in `core.state`
 MOST_BRANCHES = 1 << 13  # that are logged of one step
 STEPS_PER_CALL = 60_000  # what Python adds to a step, so that steps stay proportional to time
 STEPS_PER_BYTE = 30  # of a frame; this also bounds the memory that a budget can fill

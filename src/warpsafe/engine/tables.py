@@ -14,7 +14,7 @@ from warpsafe.engine.records import Rules, Setup
 from warpsafe.engine.regions import Regions
 from warpsafe.engine.windows import window_table
 from warpsafe.errors import InputError
-from warpsafe.ir import Variable
+from warpsafe.ir import Scope, Variable
 from warpsafe.launch.model import Launch
 
 
@@ -26,6 +26,8 @@ class Tables:
         self.regions = Regions(program, launch, has_tiles=has_shapes)
         self._constants = np.array([self.regions.value_of(constant) for constant in program.constants], np.uint64)
         self._windows = window_table(program, self.regions.window)
+        self._cluster_size = np.array(launch.cluster_size, np.int64)
+        assert launch.in_whole_clusters(launch.groups) == launch.groups
         self._geometry = np.array([*launch.group_size, *launch.groups], np.int64)
 
     def setup(
@@ -56,6 +58,8 @@ class Tables:
             register_count=program.register_count,
             trip_counters=program.trip_counters,
             geometry=self._geometry.ctypes.data,
+            cluster_size=self._cluster_size.ctypes.data,
+            has_cluster_scope=program.has_cluster_scope,
             dimensions=self.launch.dimensions,
             width=seats,
             subgroup_size=subgroup_size,
@@ -68,7 +72,7 @@ class Tables:
             follows_values=program.follows_values,
             unset_variables=program.unset_variables,
             synchronizes=program.synchronizes,
-            narrowest_scope=program.narrowest_scope,
+            narrowest_scope=Scope.SUBGROUP if program.has_cluster_scope else program.narrowest_scope,
             written_spaces=program.written_spaces,
             has_stale_reads=has_stale_reads,
             groups_in_lockstep=groups_in_lockstep,

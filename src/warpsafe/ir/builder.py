@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from warpsafe.ir.ops import COMPARISONS, Op
+from warpsafe.ir.ops import COMPARISONS, Op, Queue
 from warpsafe.ir.program import (
     Access,
     Assumption,
@@ -42,7 +42,7 @@ class Builder:
         self.block.instructions.append(Instruction(op, result, args, self.position, detail))
         return result
 
-    def effect(self, op: Op, *args: Value, detail: Access | Sync | Base | Breach | Call | None = None) -> None:
+    def effect(self, op: Op, *args: Value, detail: Access | Sync | Base | Breach | Call | Queue | None = None) -> None:
         self.block.instructions.append(Instruction(op, None, args, self.position, detail))
 
     def op(self, op: Op, first: Value, *rest: Value | float) -> Register:

@@ -198,15 +198,17 @@ class Op(IntEnum):
     # () -> I32: the lanes that happen to run together; it waits for nobody
     ACTIVE_MASK = "w", Effect.EXCHANGES, Joins.PRESENT
 
-    # One of a group's 16 numbered barriers, which opens when subgroups of that many lanes in all have come.
+    # One of a group's numbered barriers, which opens when subgroups of that many lanes in all have come.
     COUNTED_BARRIER = "-ww", Effect.ORDERS, Joins.COUNTED  # (I32 number, I32 count); the detail is a Sync
     COUNTED_ARRIVAL = "-ww", Effect.ORDERS, Joins.COUNTED  # the same, without waiting
 
-    # Asynchronous copies, whose loads and stores have `is_copy` set. Each lane has its own.
+    # Asynchronous copies, whose accesses have `is_copy` set. Each lane has its own; the detail may name a Queue.
     COMMIT_COPIES = "-a", Effect.COPIES  # (I64 tag): gives it to those that have none yet
     AWAIT_COPIES = "-aa", Effect.COPIES  # (I64 lowest, I64 highest): completes those with such a tag
     TIE_COPIES = "-a", Effect.COPIES  # (I64 key): all so far also end when any lane of the group settles that key
     SETTLE_COPIES = "-a", Effect.COPIES  # (I64 key); it orders nothing, so an acquire must come with it
+    PASS_COPIES = "-a", Effect.COPIES  # (I64 key): takes all from the queue; they end only when that key is settled
+    PROXY_FENCE = "-k", Effect.COPIES  # (a set of spaces): the writes before it come before later async-proxy accesses
 
     ASSERT = "-b", Effect.CHECKS  # (bool); false is a wrong result
     REQUIRE_BELOW = "-NN", Effect.CHECKS  # (number, limit), unsigned; the detail is the Breach if it is not
@@ -215,6 +217,10 @@ class Op(IntEnum):
     ENTER = "-", Effect.CHECKS  # a block that has `restrict` pointers; the detail is any Base of it, as for the next
     LEAVE = "-", Effect.CHECKS
     LEND = "aan", Effect.CHECKS  # (address, its index) -> the address, now held to the detail: a Base or an InnerArray
+
+    # The results of asynchronous products, which are numbered from 1. `passes.prepare` turns these into checks too.
+    PENDING = "TTw", Effect.CHECKS  # (value, number) -> the value, which is not there until that product is awaited
+    AWAITED = "-w", Effect.CHECKS  # (number): and all before it
 
     UNDEFINED_IF = "TTb", Effect.MARKS  # (value, bool) -> the value, undefined if true; the detail is an Undefined
     MAY_FAIL = "bb", Effect.CHOOSES  # (its last result): whether a weak compare-and-swap fails for no reason
@@ -259,13 +265,38 @@ SUBGROUP_DEPENDENT = _having(Effect.LOCATES_IN_SUBGROUP) | CONVERGENT - _having(
 
 
 class BarrierWord(IntEnum):
-    """Where the fields of PTX's `mbarrier` start. A change has the first three, and the parity that a wait awaited."""
+    """The fields of PTX's `mbarrier`. It starts with two counts, the pending and the expected arrivals, and the bytes
+    that it awaits fill the room after them. A change starts with two wide counts: who arrives, and who drops out.
+    """
 
-    PENDING_AT = 0  # of a change: the arrivals
-    EXPECTED_AT = 20  # of a change: those that drop out
-    IS_SEEN_AT = 40  # a wait has seen the last phase end; of a change: it is a wait
-    PHASE_AT = 41
-    SEAL_AT = 44  # a pattern that tells a barrier from other data
+    NARROW_COUNT = 12  # bits
+    WIDE_COUNT = 20
+    IS_SEEN_AT = 43  # a wait has seen the last phase end; of a change: it is a wait
+    PHASE_AT = 44  # of a change: the parity that the wait awaited
+    MORE_BYTES_AT = 45  # of a change only; signed
+    IS_WIDE_AT = 47  # its counts leave no room for bytes
+    SEAL_AT = 48  # a pattern that tells a barrier from other data
+
+
+class Queue(IntEnum):
+    """The asynchronous accesses that one kind of wait covers."""
+
+    COPIES = 0
+    BULK_READS = 1
+    BULK_WRITES = 2
+    SIGNALLED = 3  # a barrier in memory counts their bytes
+    PRODUCTS = 4  # the reads of a matrix product, which four subgroups make and wait for together
+    QUEUE_COUNT = 5
+
+
+class Hopper(IntEnum):
+    """Numbers on which the front ends and the core agree."""
+
+    # An address in the shared memory of another group of the cluster has 1 + that group's rank in these bits.
+    PEER_AT = 24
+    PEER_MASK = 31
+    WARPGROUP_LANES = 128
+    FIRST_WARPGROUP_BARRIER = 16  # the numbered barriers from here on are where warpgroups await their products
 
 
 class Space(IntFlag):

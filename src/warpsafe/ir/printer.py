@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields
 
+from warpsafe.ir.ops import Queue
 from warpsafe.ir.program import Block, Call, Function, Instruction
 from warpsafe.ir.values import Address, Constant, Register, Value
 
@@ -28,6 +29,8 @@ def format_instruction(instruction: Instruction, name: Namer | None = None) -> s
     words += map(name, instruction.targets)
     if isinstance(detail, Call):
         words.insert(1, detail.function.name)
+    elif isinstance(detail, Queue):
+        words.append(detail.name)
     elif detail is not None:
         values = [(field, getattr(detail, field.name)) for field in fields(detail)]
         words += [f"{field.name}={getattr(value, 'name', value)}" for field, value in values if value != field.default]

@@ -9,13 +9,15 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from warpsafe.classes import dataclass
-from warpsafe.ir.ops import Half, Leniency, Op, Order, Scope, Space
+from warpsafe.ir.ops import Half, Leniency, Op, Order, Queue, Scope, Space
 from warpsafe.ir.values import Address, Position, Register, Value, Variable
 
 Dim3 = tuple[int, int, int]
 
 EVERY_SPACE = Space.GLOBAL | Space.SHARED | Space.IMAGE  # that lanes can share and write
 CLOCK = "the clock"  # the name of the private variable in which a front end counts time
+CLUSTER_BARRIER = "the cluster's barrier"  # of the shared variable that stands for the hardware's
+CLUSTER_SIZE = "cluster.size"  # of `Kernel.cluster`
 
 
 class Language(StrEnum):
@@ -67,6 +69,11 @@ class Access:
     forgets: Undefined | None = None  # a store of no value to its whole variable, whose lifetime starts or ends
     is_copy: bool = False  # part of an asynchronous copy, so it lasts until an AWAIT_COPIES
     is_collective: bool = False  # of a whole group's copy, which the group waits for together, as at a barrier
+    queue: Queue = Queue.COPIES  # of a copy
+    in_async_proxy: bool = False  # it sees an ordinary write only through a PROXY_FENCE
+    is_cluster_wide: bool = False  # its scope is DEVICE, but holds only the groups of its cluster
+    is_barrier: bool = False  # of a word that is laid out as `BarrierWord` says
+    is_of_cluster: bool = False  # part of the cluster's barrier, whose acquire shows that all its groups have started
     # These four are set by `passes.memory_rules`.
     leniencies: Leniency = Leniency.NONE  # those that apply to it
     carried: Scope = Scope.LANE  # how far Vulkan's MakeAvailable and MakeVisible carry it
@@ -86,6 +93,8 @@ class Sync:
     is_implied: bool = False  # a built-in function's own, which the programmer cannot widen
     is_aligned: bool = False  # of a counted barrier: a subgroup's lanes must all come by the same instruction
     is_vote: bool = False  # of a counted barrier: it cannot meet one that is none
+    ends_products: bool = False  # of a counted barrier: it orders the accesses of `Queue.PRODUCTS` before it
+    is_cluster_wide: bool = False  # of a fence; see `Access`
     leniencies: Leniency = Leniency.NONE  # set by `passes.memory_rules`: those that apply to a barrier
 
 
@@ -171,7 +180,7 @@ class Instruction:
     result: Register | None
     args: tuple[Value, ...]
     position: Position
-    detail: Access | Sync | Reduction | Base | InnerArray | Breach | Undefined | Call | None = None
+    detail: Access | Sync | Reduction | Base | InnerArray | Breach | Undefined | Call | Queue | None = None
     targets: tuple[Block, ...] = ()
 
     @property
@@ -286,6 +295,8 @@ class Kernel:
     robust_writes: Space = Space.NOWHERE  # where the language drops a write out of bounds, which is then a warning
     robust_reads: Space = Space.NOWHERE  # where the language makes a read out of bounds harmless, and so a warning
     is_cooperative: bool = False  # it has a grid-wide barrier, so its launch promises that all groups run at once
+    cluster: Variable | None = None  # three uint32: the groups in a cluster. An argument, unless the source fixes it
+    tensor_maps: Sequence[str] = ()  # the names of those among its arguments; see `ir.tensor_maps`
     excuses_unused_loads: bool = False  # an optimizer wrote it, and may load what only some lanes need
     dialect: str = ""  # what its author wrote, where another compiler has turned that into its language
     specialized: frozenset[str] = frozenset()  # names of specialization constants, which the front end has applied

@@ -2,7 +2,7 @@
 
 from types import UnionType
 
-from warpsafe.ir.ops import Effect, Op
+from warpsafe.ir.ops import Effect, Op, Queue
 from warpsafe.ir.printer import format_instruction
 from warpsafe.ir.program import (
     Access,
@@ -28,6 +28,7 @@ DETAILS: dict[Op | Effect, type | UnionType] = {
     Effect.ORDERS: Sync,
     Effect.REDUCES: Reduction,
     Effect.MARKS: Undefined,
+    Effect.COPIES: Queue | None,
     Op.REQUIRE_BELOW: Breach,
     Op.ENTER_INTERLOCK: Sync,
     Op.LEAVE_INTERLOCK: Sync,

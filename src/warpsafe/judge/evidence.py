@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from warpsafe.classes import dataclass
 from warpsafe.ir import Position, Space
+from warpsafe.ir.ops import Queue
 from warpsafe.judge.tables import Standing, is_error, verdict_of
 from warpsafe.judge.terms import Cause, Kind, Premise, Verdict
 
@@ -29,6 +30,7 @@ class Role(StrEnum):
     USES = "uses"  # an undefined value
     ASSERTS = "asserts"
     BREACHES = "breaches"  # a rule of a workgroup function
+    OWNS = "owns"  # the shared memory that another group uses; it is at the kernel's start, or its end
     KERNEL = "kernel"  # the entry point, for a fault of the whole launch
 
 
@@ -52,7 +54,7 @@ class Mark(NamedTuple):
     position: Position
     lane: Lane | None = None
     place: str = ""  # in the source's names: `locks[3]`
-    is_copy: bool = False  # an asynchronous one, which the lane began
+    queue: Queue | None = None  # of an asynchronous access, which the lane began
 
     @property
     def variable(self) -> str:
@@ -65,8 +67,8 @@ class Step(NamedTuple):
     lane: Lane
     position: Position
     place: str
-    seen: int | float | None  # None for a store
-    stored: int | float | None  # None for a load, or a failed compare-and-swap
+    seen: int | float | str | None  # None for a store
+    stored: int | float | str | None  # None for a load, or a failed compare-and-swap
     stale: bool = False
     source: int | None = None  # the step, from 1, whose write it found, where that is known; 0 for the first value
 

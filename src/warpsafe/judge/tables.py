@@ -13,6 +13,7 @@ WARNINGS: frozenset[Cause | Premise] = frozenset(
         Cause.VOLATILE_READ,
         Premise.ONE_GROUP,
         Premise.EXCHANGED,
+        Premise.AWAITED_COPY,
         # The language lets a struct be copied with its unset members, which nobody may read.
         Premise.PART_OF_A_WHOLE,
         # The output changes, which the program may intend.

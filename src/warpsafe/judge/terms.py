@@ -30,6 +30,7 @@ class Cause(StrEnum):
     NEVER_RELEASED = "never-released"
     ENDLESS_LOOP = "endless-loop"
     LIVELOCK = "livelock"
+    BYTE_COUNT = "byte-count"  # a barrier in memory expects other bytes than its copies bring
     # Races
     MISSING_BARRIER = "missing-barrier"
     MISSING_FENCE = "missing-fence"
@@ -37,6 +38,9 @@ class Cause(StrEnum):
     WRONG_SPACE = "wrong-space"
     MISSING_COHERENT = "missing-coherent"
     COPY_IN_FLIGHT = "copy-in-flight"
+    MISSING_PROXY_FENCE = "missing-proxy-fence"
+    BLOCK_EXITED = "block-exited"  # whose shared memory another block of its cluster uses
+    BLOCK_NOT_STARTED = "block-not-started"
     BROKEN_LOCK = "broken-lock"
     UNSYNCHRONIZED = "unsynchronized"  # no barrier could order the two: other workgroups, or one instruction
     OVERLAPPING_ARRAYS = "overlapping-arrays"  # two that are carved out of one block of shared memory
@@ -92,6 +96,7 @@ class Premise(StrEnum):
     WEAK_FAIRNESS = "weak-fairness"  # the scheduler may keep to one order of steps for ever
     ONE_GROUP = "one-group"  # both lanes are in one workgroup, whose cache they share
     EXCHANGED = "exchanged-value"  # a subgroup operation carries the loaded value to the store that races with it
+    AWAITED_COPY = "awaited-copy"  # the write that lacks a proxy fence is that of a copy, which has been waited for
     HARMLESS = "harmless"  # the language says what such an access does
     FLAT_ARRAY = "flat-array"  # the index stays inside the whole array, which a C compiler lays out in one piece
     PART_OF_A_WHOLE = "part-of-a-whole"  # the rest of the struct or vector that is stored is defined

@@ -15,9 +15,11 @@ from warpsafe.launch.model import Argument, Form, Launch, Request
 from warpsafe.launch.overlaps import overlapping
 from warpsafe.launch.pointers import read_pointers
 from warpsafe.launch.sizes import checked_sizes, commas, launch_sizes, padded, require_room, trimmed
+from warpsafe.launch.tensor_maps import with_tensor_maps
 from warpsafe.launch.values import Given, read_argument
 
 MOST_BYTES_UNASKED = 1 << 24  # an open-ended buffer starts no larger
+MOST_IN_CLUSTER = 16
 EXTENT = Form(np.dtype("uint32"), (3,))
 
 
@@ -62,14 +64,36 @@ def bind(kernel: Kernel, request: Request) -> Launch:
         forms={name: argument.form for name, argument in given.items()},
         specialized={name: str(value) for name, value in request.args.items() if name in kernel.specialized},
         shared_bytes=request.shared_bytes,
+        cluster_size=_cluster_size(kernel, given, groups),
     )
+
+
+def cluster_size(kernel: Kernel, given: Mapping[str, Given]) -> Dim3:
+    if not (variable := kernel.cluster):
+        return 1, 1, 1
+    sides = given[variable.name].values if variable.name in given else np.frombuffer(variable.initial or b"", np.uint32)
+    return padded(checked_sizes("a cluster's size", sides))
+
+
+def _cluster_size(kernel: Kernel, given: Mapping[str, Given], groups: Dim3) -> Dim3:
+    sides = cluster_size(kernel, given)
+    if prod(sides) > MOST_IN_CLUSTER:
+        raise InputError(
+            f"a cluster of {commas(trimmed(sides))} has over {MOST_IN_CLUSTER} blocks, which no GPU allows"
+        )
+    if any(count % side for count, side in zip(groups, sides, strict=True)):
+        raise InputError(
+            f"`{kernel.name}` runs in clusters of {commas(trimmed(sides))} blocks, "
+            f"so --groups must be a multiple of that, and not {commas(trimmed(groups))}"
+        )
+    return sides
 
 
 def read_arguments(kernel: Kernel, args: Mapping[str, Argument]) -> dict[str, Given]:
     known = givable(kernel)
     extents = {variable.extent for variable in kernel.arguments}
     given = {}
-    for name, argument in args.items():
+    for name, argument in with_tensor_maps(kernel, args).items():
         if name in kernel.specialized:
             continue
         if name not in known:
@@ -77,7 +101,9 @@ def read_arguments(kernel: Kernel, args: Mapping[str, Argument]) -> dict[str, Gi
             raise InputError(f"`{kernel.name}` has no argument `{name}`; {hint}")
         variable, member = known[name]
         try:
-            if variable in extents:
+            if variable is kernel.cluster:
+                given[name] = read_argument(variable, member, _three_sides(argument))
+            elif variable in extents:
                 given[name] = read_argument(variable, member, _three_sides(argument))
                 checked_sizes("an image's size", given[name].values)
             else:

@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 from warpsafe.classes import dataclass
 from warpsafe.frontends.languages import rules_of
 from warpsafe.ir import Kernel, Member, Space, Variable
+from warpsafe.ir.tensor_maps import MAP_BYTES
 from warpsafe.launch.members import is_array, listed, listed_name, members, view, wholes
+from warpsafe.launch.memory import ADDRESS_BYTES
 from warpsafe.launch.model import Launch
 from warpsafe.launch.sizes import commas
+from warpsafe.launch.tensor_maps import described
 from warpsafe.launch.values import TYPE_NAMES, name_of
 
 MOST_VALUES_LISTED = 64
@@ -67,7 +70,11 @@ def describe(kernel: Kernel, launch: Launch) -> Description:
         if form and not form.words and _is_reinterpreted(member, values) and variable.space is not Space.SHARED:
             declared, given = TYPE_NAMES[np.dtype(member.dtype)], TYPE_NAMES[values.dtype]
             notes.append(f"`{name}` holds {declared} but is given as {given}: the bytes are copied, not converted")
-        if form and form.file:
+        if form and name in kernel.tensor_maps and len(form.words) * ADDRESS_BYTES == MAP_BYTES:
+            data, is_whole = _word_text(launch, listed_name(name, 0), form.words[0])
+            args.update(described(name, data, values.tobytes()))
+            abridged.update([] if is_whole else [f"{name}.data"])
+        elif form and form.file:
             args[name] = form.file
         elif form and form.target:
             args[name] = form.target
@@ -102,15 +109,15 @@ def _buffer_text(launch: Launch, name: str, values: NDArray[Any]) -> tuple[str, 
     """Also whether it has all the values."""
     form = launch.forms.get(name)
     if form and form.words:
-        names = (listed_name(name, index) for index in range(len(form.words)))
-        parts = [
-            (word, True) if word else _buffer_text(launch, inner, listed(launch, inner, launch.memory).ravel())
-            for word, inner in zip(form.words, names, strict=True)
-        ]
+        parts = [_word_text(launch, listed_name(name, index), word) for index, word in enumerate(form.words)]
         return f"[{commas(text for text, _ in parts)}]", all(is_whole for _, is_whole in parts)
     values = values if name_of(values.dtype) else values.view(np.uint8)
     fill = (form and form.pattern) or _listed(values)
     return f"{name_of(values.dtype)}[{len(values)}]{f':{fill}' if fill else ''}", fill is not None
+
+
+def _word_text(launch: Launch, name: str, word: str) -> tuple[str, bool]:
+    return (word, True) if word else _buffer_text(launch, name, listed(launch, name, launch.memory).ravel())
 
 
 def _is_reinterpreted(member: Member, values: NDArray[Any]) -> bool:

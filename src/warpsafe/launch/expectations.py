@@ -21,7 +21,8 @@ Check = Callable[[dict[str, Any]], str | None]
 def expectation(kernel: Kernel, conditions: Sequence[Condition]) -> Callable[[Launch, Memory], str | None] | None:
     """A test that gives a clause about the first condition that fails, or None if all hold."""
     names = [name for name, (variable, _) in members(kernel).items() if variable.space is not Space.SHARED]
-    checks = [_check(condition, names) for condition in conditions]
+    tensors = {f"{name}.data": name for name in kernel.tensor_maps}
+    checks = [_check(condition, [*names, *tensors]) for condition in conditions]
 
     def first_failure(launch: Launch, memory: Memory) -> str | None:
         values = arrays(kernel, launch, memory)
@@ -29,6 +30,7 @@ def expectation(kernel: Kernel, conditions: Sequence[Condition]) -> Callable[[La
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False  # they are views of the run's own memory
         values = {name: _nested(name, launch, values) for name in names}
+        values |= {data: values[name][0] for data, name in tensors.items()}
         return next(filter(None, (check(dict(values)) for check in checks)), None)
 
     return first_failure if checks else None

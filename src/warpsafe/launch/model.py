@@ -92,6 +92,7 @@ class Launch:
     specialized: Mapping[str, str] = field(default_factory=dict)  # the specialization constants that were given
     shared_bytes: int | None = None  # where that was given
     unwritten: int = 0  # each byte of shared memory that nobody has written
+    cluster_size: Dim3 = (1, 1, 1)  # in groups
 
     def __eq__(self, other: object) -> bool:
         if self is other or not isinstance(other, Launch):
@@ -109,6 +110,10 @@ class Launch:
     @property
     def global_size(self) -> Dim3:
         x, y, z = (count * size for count, size in zip(self.groups, self.group_size, strict=True))
+        return x, y, z
+
+    def in_whole_clusters(self, groups: Dim3) -> Dim3:
+        x, y, z = (count + -count % side for count, side in zip(groups, self.cluster_size, strict=True))
         return x, y, z
 
     @cached_property

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from warpsafe.ir import NO_ALIASING, Aliasing, Constant, Dim3, Function, Kernel, Op, Type
+from warpsafe.ir import NO_ALIASING, Access, Aliasing, Constant, Dim3, Function, Kernel, Op, Scope, Type
 from warpsafe.passes.alignments import check_alignments
 from warpsafe.passes.dangling import end_lifetimes
 from warpsafe.passes.delays import drop_delays
@@ -11,6 +11,7 @@ from warpsafe.passes.derivatives import drop_uniform_derivatives
 from warpsafe.passes.inline import inline
 from warpsafe.passes.inner_arrays import check_inner_arrays
 from warpsafe.passes.lifetimes import settle_lifetimes
+from warpsafe.passes.products import check_products
 from warpsafe.passes.restricted import has_restricted_pointers, mark_restricted
 from warpsafe.passes.settled_checks import drop_settled_checks
 from warpsafe.passes.simplify import simplify
@@ -38,10 +39,17 @@ def _prepare(kernel: Kernel, aliasing: Aliasing, global_offset: Dim3) -> Functio
     for instruction in function.instructions():
         if instruction.op is Op.GLOBAL_OFFSET and isinstance(axis := instruction.args[0], Constant):
             instruction.op, instruction.args = Op.MOVE, (Constant.of(Type.I64, global_offset[axis.bits]),)
+        elif (
+            kernel.cluster and isinstance(access := instruction.detail, Access) and access.is_barrier and access.atomic
+        ):
+            # Libraries arrive at another block's barrier with the default scope, which is their own block's.
+            instruction.detail = replace(access, scope=Scope.DEVICE, is_cluster_wide=True)
     simplify(function)
     if any(each.op in (Op.ENTER, Op.LEND) for each in function.instructions()):
         mark_restricted(function)
         check_inner_arrays(function)
+        simplify(function)
+    if check_products(function):
         simplify(function)
     check_alignments(function)
     end_lifetimes(function)

@@ -5,8 +5,8 @@ not: it had more to do than return. So each barrier and meeting gets a rank, and
 last rank that the lane went round in that way since it last passed one. Without operands, RETURN excuses nothing.
 """
 
-from warpsafe.ir import Block, Constant, Function, Instruction, Op, Register, Type
-from warpsafe.ir.ops import COUNTED, MEETINGS, PURE
+from warpsafe.ir import Access, Block, Constant, Function, Instruction, Op, Register, Type
+from warpsafe.ir.ops import COPYING, COUNTED, MEETINGS, PURE
 from warpsafe.passes.loops import Layout, Loop
 
 GATHERINGS = MEETINGS | {Op.BARRIER}
@@ -53,6 +53,12 @@ def record_bypasses(function: Function) -> dict[Instruction, int]:
     return ranks
 
 
+def _is_part_of_returning(instruction: Instruction) -> bool:
+    """A front end has each lane end its copies, and leave its cluster's barrier."""
+    access = instruction.detail
+    return instruction.op in COPYING or (isinstance(access, Access) and access.is_of_cluster and not access.order)
+
+
 def _is_ranked(instruction: Instruction) -> bool:
     return instruction.op in GATHERINGS or (instruction.op in COUNTED and instruction.sync.is_aligned)
 
@@ -75,7 +81,8 @@ def _reach(
     rejoined: dict[Block, int] = {}
     for block in reversed(blocks):
         goes_round = len(onward[block]) < len(block.successors)
-        has_work = goes_round or any(each.op not in PURE for each in block.instructions[:-1])
+        work = [each for each in block.instructions[:-1] if each.op not in PURE]
+        has_work = not all(map(_is_part_of_returning, work)) if work else goes_round
         ahead[block], rejoined[block] = own[block], behind[block] if has_work else 0
         for target in onward[block]:
             ahead[block] |= ahead[target]

@@ -14,6 +14,7 @@ from warpsafe.launch.assumptions import Assumption, unknown_names
 from warpsafe.launch.coverage import has_no_effect
 from warpsafe.launch.members import givable, suggestion
 from warpsafe.launch.sizes import checked_sizes, padded
+from warpsafe.launch.tensor_maps import part_names
 from warpsafe.project.plan import Plan
 from warpsafe.targets import Traits
 
@@ -245,7 +246,7 @@ def _strays(plan: Plan, kernels: Sequence[Kernel]) -> dict[str, str]:
 
 
 def _argument_names(kernel: Kernel) -> list[str]:
-    return [*givable(kernel), *sorted(kernel.specialized)]
+    return [*givable(kernel), *sorted(kernel.specialized), *part_names(kernel)]
 
 
 def _misfit(condition: Condition, kernel: Kernel) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from warpsafe.ir.ops import Queue
 from warpsafe.judge import Cause, Mark, Premise, Role, Step
 from warpsafe.report.barriers import BARRIERS
 from warpsafe.report.bounds import BOUNDS
@@ -31,6 +32,7 @@ PREMISE_NOTES = {
     Premise.WEAK_FAIRNESS: "this target may keep to one order of steps for ever",
     Premise.ONE_GROUP: "within a workgroup, devices forgive this, but the language does not",
     Premise.EXCHANGED: "a subgroup operation needs the loaded value first, so devices keep this order in practice",
+    Premise.AWAITED_COPY: "PTX asks for the fence after `cp.async` too, though widely used kernels leave it out",
     Premise.HARMLESS: "the language keeps such an access harmless, but it does not reach your data",
     Premise.FLAT_ARRAY: "it stays inside the whole array, but a compiler may assume that it stays inside its part",
     Premise.PART_OF_A_WHOLE: "the rest of the stored struct or vector is defined; this matters if that part is read",
@@ -56,10 +58,14 @@ LABELS = {
     Role.USES: "{who} uses the undefined value",
     Role.ASSERTS: "false in {who}",
     Role.BREACHES: "{who} is here",
+    Role.OWNS: "the block of {who} may have ended here",
     Role.KERNEL: "in this kernel",
 }
 COPY_LABELS = {Role.READS: "{who} starts a copy from {place}", Role.WRITES: "{who} starts a copy to {place}"}
+COPY_LABELS |= {Role.UPDATES: "{who} starts a reduction into {place}"}
+PRODUCT_LABEL = "{who} starts a product that reads {place}"
 SPECIAL_LABELS = {
+    (Cause.BLOCK_NOT_STARTED, Role.OWNS): "the block of {who} may not have started",
     (Cause.DIVERGENT_SPIN, Role.HOLDS): "{who} takes {place}",
     (Cause.DIVERGENT_SPIN, Role.PARKED): "{who} is parked here until the others leave the loop",
     (Cause.HOLD_AND_WAIT, Role.HOLDS): "{who} takes {place}",
@@ -137,7 +143,8 @@ def _locations(scene: Scene, mark: Mark) -> Iterator[Location]:
 
 
 def _label(scene: Scene, mark: Mark, who: str, form: str | None = None) -> str:
-    form = form or (COPY_LABELS[mark.role] if mark.is_copy and mark.role in COPY_LABELS else None)
+    if mark.queue is not None:
+        form = form or (PRODUCT_LABEL if mark.queue is Queue.PRODUCTS else COPY_LABELS.get(mark.role))
     form = form or SPECIAL_LABELS.get((scene.fault.cause, mark.role), LABELS[mark.role])
     text = form.format(who=who or "it", place=f"`{mark.place}`" if mark.place else "memory")
     return scene.translate(text if who else text.removeprefix("it "))

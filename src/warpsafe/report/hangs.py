@@ -101,6 +101,14 @@ def never_released(scene: Scene) -> Wording:
     return Wording(f"the loop waits for {scene.word} to change, and no lane is left that will change it", fix)
 
 
+def byte_count(scene: Scene) -> Wording:
+    return Wording(
+        f"all have arrived at {scene.word}, but it expects {scene.fault.detail} than its copies bring",
+        "give `expect_tx` the sum of the bytes of the copies that name this barrier in this phase. A tensor copy "
+        "brings its whole box, also at the tensor's edge; a multicast counts at each block that it reaches",
+    )
+
+
 def endless_loop(scene: Scene) -> Wording:
     fix = "make every trip move toward the exit: look for a step of zero, or a counter that wraps before its bound"
     if scene.place:
@@ -144,4 +152,5 @@ HANGS = {
     Cause.NEVER_RELEASED: never_released,
     Cause.ENDLESS_LOOP: endless_loop,
     Cause.LIVELOCK: livelock,
+    Cause.BYTE_COUNT: byte_count,
 }

@@ -1,11 +1,18 @@
 """What to say of each cause of a data race."""
 
 from warpsafe.ir import Space
+from warpsafe.ir.ops import Queue
 from warpsafe.judge import Cause, Role
 from warpsafe.report.scene import Scene, Wording
 from warpsafe.search.forms import forms_of
 
 PARTICIPLES = {Role.READS: "read", Role.POLLS: "read", Role.UPDATES: "updated"}
+WAITS = {
+    Queue.COPIES: "commit the copy and wait for it",
+    Queue.BULK_READS: "commit the copy and wait for it with `cp.async.bulk.wait_group.read`",
+    Queue.BULK_WRITES: "commit the copy and wait for it with `cp.async.bulk.wait_group`, without `.read`,",
+    Queue.PRODUCTS: "commit the product and wait for it with `wgmma.wait_group`",
+}
 
 
 def missing_barrier(scene: Scene) -> Wording:
@@ -90,13 +97,19 @@ def missing_coherent(scene: Scene) -> Wording:
 
 def copy_in_flight(scene: Scene) -> Wording:
     access, copy = scene.fault.marks[:2]
-    whose = "its own copy" if access.lane == copy.lane else f"a copy by {scene.who(copy.lane)}"
+    what = "product" if copy.queue is Queue.PRODUCTS else "copy"
+    whose = f"its own {what}" if access.lane == copy.lane else f"a {what} by {scene.who(copy.lane)}"
     effect = "reading" if copy.role is Role.READS else "writing"
     if wait := scene.dialect.copy_wait:
         fix = f"call `{wait}` with that copy's event before {scene.where(access.position)}"
+    elif copy.queue is Queue.SIGNALLED:
+        fix = (
+            f"wait for the phase of the copy's `mbarrier` before {scene.where(access.position)}. If a wait is there, "
+            "check its parity, and that `expect_tx` counts this copy's bytes before the last arrival"
+        )
     else:
         fix = (
-            f"commit the copy and wait for it before {scene.where(access.position)}; a wait for all but N commits "
+            f"{WAITS[copy.queue or Queue.COPIES]} before {scene.where(access.position)}; a wait for all but N commits "
             "leaves the N newest in flight"
         )
         fix += "" if access.lane == copy.lane else f". After the wait, pass {scene.barrier}"
@@ -104,7 +117,40 @@ def copy_in_flight(scene: Scene) -> Wording:
         f"{scene.word} is {PARTICIPLES.get(access.role, 'written')} by {scene.who(access.lane)} "
         f"while {whose} may still be {effect} it",
         fix,
-        ("no barrier completes an asynchronous copy; only a wait does",),
+        (f"no barrier completes an asynchronous {what}; only a wait does",),
+    )
+
+
+def missing_proxy_fence(scene: Scene) -> Wording:
+    write, access = scene.fault.marks[:2]
+    what = "a matrix product" if access.queue is Queue.PRODUCTS else "a bulk copy"
+    fence = "fence.proxy.async." + ("shared::cta" if scene.fault.space is Space.SHARED else "global")
+    return Wording(
+        f"{scene.word} is written by {scene.who(write.lane)} and then {PARTICIPLES.get(access.role, 'written')} by "
+        f"{what}, with no proxy fence between",
+        f"have each thread that writes run `{fence}` after {scene.where(write.position)}, and before the barrier that "
+        f"leads to {scene.where(access.position)}",
+        (f"{what} reaches memory through the async proxy, which barriers and other fences do not order",),
+    )
+
+
+def block_exited(scene: Scene) -> Wording:
+    access, owner = scene.fault.marks[:2]
+    return Wording(
+        f"{scene.access} in the shared memory of block {owner.lane and owner.lane.group}, which may have exited",
+        f"keep every block until the others are done with it: have all threads pass `cluster.sync()` after "
+        f"{scene.where(access.position)}{'' if access.queue is None else ' and the wait for that copy'}, "
+        "before they return",
+        ("a block's shared memory is gone once its last thread has returned",),
+    )
+
+
+def block_not_started(scene: Scene) -> Wording:
+    access, owner = scene.fault.marks[:2]
+    return Wording(
+        f"{scene.access} in the shared memory of block {owner.lane and owner.lane.group}, which may not have started",
+        f"have all threads pass `cluster.sync()` before {scene.where(access.position)}",
+        ("the blocks of a cluster run at the same time, but only its barrier shows that all have started",),
     )
 
 
@@ -219,6 +265,9 @@ RACES = {
     Cause.WRONG_SPACE: wrong_space,
     Cause.MISSING_COHERENT: missing_coherent,
     Cause.COPY_IN_FLIGHT: copy_in_flight,
+    Cause.MISSING_PROXY_FENCE: missing_proxy_fence,
+    Cause.BLOCK_EXITED: block_exited,
+    Cause.BLOCK_NOT_STARTED: block_not_started,
     Cause.BROKEN_LOCK: broken_lock,
     Cause.UNSYNCHRONIZED: unsynchronized,
     Cause.OVERLAPPING_ARRAYS: overlapping_arrays,

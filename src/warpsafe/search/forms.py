@@ -127,6 +127,8 @@ class Forms:
         if isinstance(detail, Access) and not detail.atomic:
             scope = Scope.DEVICE if Repair.COHERENCE in repair else detail.scope
             return replace(detail, scope=scope, is_copy=detail.is_copy and Repair.COPIES not in repair)
+        if isinstance(detail, Access) and Repair.COPIES in repair:
+            detail = replace(detail, is_copy=False)
         if not isinstance(detail, Access | Sync) or (isinstance(detail, Sync) and detail.is_implied):
             return None
         if Repair.ORDER in repair and isinstance(detail, Access):
@@ -134,9 +136,10 @@ class Forms:
             order |= Order.ACQUIRE if self.traffic.is_used(instruction) else Order.RELAXED
             detail = replace(detail, order=order, failure_order=order & Order.ACQUIRE, spaces=EVERY_SPACE)
         if Repair.SCOPE in repair:
-            detail = replace(detail, scope=Scope.DEVICE)
+            detail = replace(detail, scope=Scope.DEVICE, is_cluster_wide=False)
         if Repair.SPACES in repair and isinstance(detail, Sync):
-            detail = Sync(EVERY_SPACE, detail.scope, detail.order or Order.ACQ_REL)
+            order = detail.order or Order.ACQ_REL
+            detail = Sync(EVERY_SPACE, detail.scope, order, is_cluster_wide=detail.is_cluster_wide)
         elif Repair.SPACES in repair and detail.order:
             detail = replace(detail, spaces=EVERY_SPACE)
         return detail

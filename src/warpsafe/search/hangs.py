@@ -12,6 +12,7 @@ from warpsafe.engine.machine import Ending, Machine, Odds, Policy
 from warpsafe.engine.program import POSITION_MASK
 from warpsafe.engine.records import Choice, Incident, Problem, Status, Stop
 from warpsafe.ir import Op, Position, Scope, Space
+from warpsafe.ir.barrier_word import BarrierState
 from warpsafe.judge import Cause, Fault, Kind, Mark, Premise, Role
 from warpsafe.passes.fragments import is_queue
 from warpsafe.passes.slices import is_spin
@@ -88,7 +89,14 @@ class Cycle:
         swaps = [poll for poll in self.polls if self.program.sites[poll.site].op is Op.CAS]
         if not self.polls or (swaps and all(poll.detail for poll in swaps)):
             return Cause.ENDLESS_LOOP
+        if any(map(self._owed_bytes, self.polls)):
+            return Cause.BYTE_COUNT
         return Cause.HOLD_AND_WAIT if any(map(self._is_held, self.polls)) else Cause.NEVER_RELEASED
+
+    def _owed_bytes(self, poll: Incident) -> int:
+        """What a barrier in memory lacks, to which all have come."""
+        state = BarrierState.of(poll.detail) if self.program.sites[poll.site].access.is_barrier else None
+        return state.owed_bytes if state and not state.arrivals else 0
 
     def is_of_helpers(self) -> bool:
         """Whether fragments go round a spin loop without reading memory, as only helper lanes can."""
@@ -97,6 +105,8 @@ class Cycle:
         return any(is_spin(loop, self.program.traffic) for loop in self.loops)
 
     def sighting(self, cause: Cause, *premises: Premise) -> Sighting:
+        if cause is Cause.BYTE_COUNT:
+            return self._wrong_count()
         witness = self.witness
         poller = {self.program.sites[poll.site]: poll.lane for poll in reversed(self.polls)}
         marks = []
@@ -115,6 +125,16 @@ class Cycle:
         space = witness.space(self.polls[0]) if self.polls else Space.NOWHERE
         fault = Fault(Kind.HANG, cause, tuple(marks), space, premises=frozenset(premises))
         return Sighting(fault, tuple(self.polls))
+
+    def _wrong_count(self) -> Sighting:
+        """Whoever else waits is only held up by it."""
+        poll, witness = next(filter(self._owed_bytes, self.polls)), self.witness
+        site, owed = self.program.sites[poll.site], self._owed_bytes(poll)
+        loop = max((each for each in self.program.loops if site in each.instructions()), key=lambda each: each.depth)
+        marks = [Mark(Role.SPINS, loop.position, witness.lane(poll.lane)), witness.access(poll, Role.POLLS)]
+        marks += [witness.access(poll, Role.HOLDS, other=True)] if poll.other_site >= 0 else []
+        detail = f"{abs(owed):,} {'more' if owed > 0 else 'fewer'} bytes"
+        return Sighting(Fault(Kind.HANG, Cause.BYTE_COUNT, tuple(marks), Space.SHARED, detail), (poll,))
 
     def _parked(self) -> list[Mark]:
         """The holders that stand still; where none is known, the first lane that stands beside a spinner."""

@@ -11,7 +11,7 @@ from warpsafe.engine.places import place_of
 from warpsafe.engine.program import Program
 from warpsafe.engine.records import Incident, Problem, Use
 from warpsafe.engine.regions import size_of
-from warpsafe.ir import Breach, Constant, Instruction, Kernel, Op, Rule, Scope, Space, Undefined
+from warpsafe.ir import Breach, Constant, Instruction, Kernel, Op, Rule, Scope, Space, Sync, Undefined
 from warpsafe.ir.ops import MEETINGS, WRITES
 from warpsafe.judge import Cause, Fault, Kind, Lane, Mark, Premise, Role
 from warpsafe.launch import Launch
@@ -25,6 +25,7 @@ LESSER_RACES: dict[int, Cause] = {
     Problem.INCOHERENT: Cause.MISSING_COHERENT,
     Problem.VOLATILE_RACE: Cause.VOLATILE_READ,
     Problem.SAME_VALUE_RACE: Cause.SAME_VALUE,
+    Problem.UNFENCED: Cause.MISSING_PROXY_FENCE,
 }
 ABSENCES: dict[int, tuple[Kind, Cause]] = {
     Problem.BARRIER_SKIPPED: (Kind.BARRIER_DIVERGENCE, Cause.SKIPPED_BARRIER),
@@ -47,6 +48,7 @@ BREACHES = {
     Rule.ACCESS: Kind.OUT_OF_BOUNDS,
     Rule.ALIGNMENT: Kind.OUT_OF_BOUNDS,
 }
+WITHOUT_WARPGROUP = "runs `wgmma.wait_group` without all four warps of its warpgroup"
 
 
 class Sighting(NamedTuple):
@@ -107,16 +109,20 @@ class Witness:
         site = self.program.sites[number]
         lane = self.lane(incident.other_lane if other else incident.lane)
         place = self.place(number, incident.region, incident.offset)
-        return Mark(role or ROLES[site.op], site.position, lane, place, site.access.is_copy)
+        return Mark(
+            role or ROLES[site.op], site.position, lane, place, site.access.queue if site.access.is_copy else None
+        )
 
     def sightings(self, incidents: list[Incident], kernel: Kernel) -> Iterator[Sighting]:
         incidents = [each for each in incidents if not assumption_of(self.program, each)]
         for incident in self._distinct([each for each in incidents if each.problem != Problem.UNDEFINED_USE]):
             match incident.problem:
-                case Problem.RACE | Problem.INCOHERENT | Problem.VOLATILE_RACE | Problem.SAME_VALUE_RACE:
+                case problem if problem == Problem.RACE or problem in LESSER_RACES:
                     yield self._races.get(incident) or self._races.setdefault(incident, self._race(incident))
                 case Problem.OUTSIDE | Problem.WILD | Problem.MISALIGNED:
                     yield self._stray_access(incident, kernel)
+                case Problem.PEER_LEFT | Problem.PEER_UNSTARTED:
+                    yield self._absent_peer(incident, kernel)
                 case Problem.POLL | Problem.UNINITIALIZED:
                     pass
                 case _:
@@ -152,7 +158,7 @@ class Witness:
     def _race(self, incident: Incident) -> Sighting:
         """Its cause is provisional: `races` looks further."""
         marks = (self.access(incident), self.access(incident, other=True))
-        if marks[0].is_copy and not marks[1].is_copy:
+        if incident.problem == Problem.UNFENCED or (marks[0].queue is not None and marks[1].queue is None):
             marks = marks[::-1]  # the other access is where to look first
         distance = self.distance(incident.lane, incident.other_lane)
         site, other = self.program.sites[incident.site], self.program.sites[incident.other_site]
@@ -163,9 +169,18 @@ class Witness:
         fault = Fault(Kind.DATA_RACE, cause, marks, self.space(incident))
         if incident.problem == Problem.INCOHERENT:
             fault = fault.resting_on(Premise.ONE_GROUP)
+        elif incident.problem == Problem.UNFENCED:
+            fault = fault.resting_on(Premise.AWAITED_COPY) if other.access.is_copy else fault
         elif distance is Scope.SUBGROUP and stores_what_was_exchanged(self.program.traffic, site, other):
             fault = fault.resting_on(Premise.EXCHANGED)
         return Sighting(fault, (incident,), distance)
+
+    def _absent_peer(self, incident: Incident, kernel: Kernel) -> Sighting:
+        has_left = incident.problem == Problem.PEER_LEFT
+        position = self.program.positions[incident.detail] if has_left else kernel.position
+        marks = (self.access(incident), Mark(Role.OWNS, position, self.lane(incident.other_lane)))
+        cause = Cause.BLOCK_EXITED if has_left else Cause.BLOCK_NOT_STARTED
+        return Sighting(Fault(Kind.DATA_RACE, cause, marks, Space.SHARED), distance=Scope.DEVICE)
 
     def _stray_access(self, incident: Incident, kernel: Kernel) -> Sighting:
         place = place_of(self.program, self.launch, incident.site, incident.region, incident.offset)
@@ -219,6 +234,9 @@ class Witness:
             return fault.resting_on(Premise.HARMLESS) if breach.is_harmless else fault
         if incident.problem == Problem.ASSERTION:
             return Fault(Kind.WRONG_RESULT, Cause.ASSERTION, (Mark(Role.ASSERTS, position, lane),))
+        if isinstance(sync := self.program.sites[incident.site].detail, Sync) and sync.ends_products:
+            marks = [Mark(Role.BREACHES, position, lane)]
+            return Fault(Kind.SUBGROUP_MISUSE, Cause.PARTIAL_SUBGROUP, (*marks,), detail=WITHOUT_WARPGROUP)
         kind, cause = ABSENCES[incident.problem]
         if kind is Kind.SUBGROUP_MISUSE and self.program.sites[incident.site].op not in MEETINGS:  # a counted barrier
             kind, cause = ABSENCES[Problem.BARRIER_SKIPPED]

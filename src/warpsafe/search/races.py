@@ -22,10 +22,13 @@ CAUSES = {
     Repair.SCOPE: Cause.NARROW_SCOPE,
     Repair.COHERENCE: Cause.MISSING_COHERENT,
 }
+EVIDENT = (Cause.MISSING_PROXY_FENCE, Cause.BLOCK_EXITED, Cause.BLOCK_NOT_STARTED)
 
 
 def with_cause(forms: Forms, program: Program, sighting: Sighting, cures: Callable[[Repair], bool]) -> Fault:
     """A broken lock's fault also points at the atomic that let the lane in."""
+    if sighting.fault.cause in EVIDENT:
+        return sighting.fault
     fault = replace(sighting.fault, cause=_cause(forms, program, sighting, cures))
     (incident,) = sighting.incidents
     if fault.cause is Cause.BROKEN_LOCK and (guards := _takers(program, min(incident.site, incident.other_site))):
@@ -85,6 +88,7 @@ def cures_run(runner: Runner, run: Run, key: object, repair: Repair) -> bool:
         repaired = runner.run(scenario, repair=repair, budget=20 * run.cost)
         found = repaired.sightings.get(key)
         remains = found and (found.fault.is_error or found.fault.cause is Cause.SAME_VALUE)
+        remains = remains and found and found.fault.cause not in EVIDENT
         if remains or (repaired.ending.stop == Stop.PAUSED and scenario is run.scenario):
             return False
     return True

@@ -103,7 +103,9 @@ class Runner:
 
     def _start(self, scenario: Scenario, repair: Repair) -> Machine:
         program = self.forms.program(scenario.form, scenario.schedule.else_first, repair, scenario.withheld)
-        launch = replace(self.launch, groups=scenario.groups, group_size=scenario.group_size)
+        launch = replace(
+            self.launch, groups=self.launch.in_whole_clusters(scenario.groups), group_size=scenario.group_size
+        )
         if self.kernel.is_fragment_shader:
             launch = rasterized(self.kernel, launch, scenario.width, crowded=scenario.schedule.crowds_pixels)
         return Machine(program, launch, scenario.width, scenario.rules, scenario.policy)

@@ -30,7 +30,9 @@ class Shrinker:
         return self.best
 
     def _fewer_groups(self) -> None:
-        if prod(self.best.scenario.groups) > 1 and not self._accept(replace(self.best.scenario, groups=(1, 1, 1))):
+        if prod(self.best.scenario.groups) > prod(self.runner.launch.cluster_size) and not self._accept(
+            replace(self.best.scenario, groups=(1, 1, 1))
+        ):
             self.needs_several_groups = True
             for axis in (2, 1, 0):
                 scenario = self.best.scenario
@@ -55,6 +57,7 @@ class Shrinker:
         """Keeps the scenario as the best if it shows the same fault, and no new kind of error."""
         if self.steps_left <= 0:
             return False
+        scenario = replace(scenario, groups=self.runner.launch.in_whole_clusters(scenario.groups))
         run = self.runner.run(scenario, budget=self.steps_left)
         self.steps_left -= run.cost
         found = run.sightings.get(self.key)

@@ -9,6 +9,7 @@ from warpsafe.engine.regions import size_of
 from warpsafe.errors import InputError
 from warpsafe.frontends.languages import record_of, rules_of
 from warpsafe.ir import Instruction, Kernel, Op, Position, Space, Type
+from warpsafe.ir.program import CLUSTER_BARRIER
 from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.launch import Launch
 from warpsafe.passes import prepare
@@ -89,6 +90,7 @@ def _size_obstacles(kernel: Kernel, launch: Launch, traits: Traits, options: Opt
 def _memory_obstacles(kernel: Kernel, launch: Launch, traits: Traits) -> Iterator[str]:
     limits, variables = rules_of(kernel.language).limits, forms_of(kernel).traffic.provenance.variables
     shared = [each for each in variables if each.space is Space.SHARED and each.checked]
+    shared = [each for each in shared if each.name != CLUSTER_BARRIER]
     if (size := sum(size_of(each, launch) for each in shared)) > traits.max_shared_bytes:
         yield f"a workgroup has {size:,} bytes of shared memory, and the most is {traits.max_shared_bytes:,}"
     constants = (each for each in kernel.arguments if each.space is Space.CONSTANT and each.initial is not None)

@@ -6,6 +6,7 @@ import numpy as np
 
 from warpsafe.engine.records import Event, Incident
 from warpsafe.ir import Kernel, Op
+from warpsafe.ir.barrier_word import BarrierState
 from warpsafe.judge import Fault, Kind, Step
 from warpsafe.passes.promote import accessed_type
 from warpsafe.search.incidents import Sighting, Witness
@@ -63,7 +64,9 @@ def as_step(witness: Witness, event: Event) -> Step:
     is_unsigned = bool(members) and members[-1].dtype.startswith("u")
     dtype = f"{'f' if type.is_float else 'u' if is_unsigned else 'i'}{type.size}"
 
-    def number(bits: int) -> int | float:
+    def number(bits: int) -> int | float | str:
+        if site.access.is_barrier and (state := BarrierState.of(bits)):
+            return str(state)
         value = np.uint64(bits & type.mask).astype(f"u{type.size}").view(dtype)
         return float(str(value)) if type.is_float else int(value)
 

@@ -6,6 +6,20 @@
 
 #include SOURCE
 
+#ifdef TENSOR_MAPS
+// TENSOR_MAPS has one call of this for each.
+void describe(CUtensorMap &symbol, void *data, int type, std::vector<cuuint64_t> size, std::vector<cuuint64_t> strides,
+              std::vector<cuuint32_t> box, std::vector<cuuint32_t> steps, int swizzle, int fills_nan) {
+    CUtensorMap map;
+    strides.push_back(0);
+    if (cuTensorMapEncodeTiled(&map, (CUtensorMapDataType)type, size.size(), data, size.data(), strides.data(), box.data(),
+                               steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, (CUtensorMapSwizzle)swizzle,
+                               CU_TENSOR_MAP_L2_PROMOTION_NONE, (CUtensorMapFloatOOBfill)fills_nan))
+        exit(2);
+    cudaMemcpyToSymbol(symbol, &map, sizeof map);
+}
+#endif
+
 int main(int, char **argv) {
     std::vector<char> bytes;
     void *buffers[3], *parameters[3];
@@ -19,7 +33,13 @@ int main(int, char **argv) {
 #ifdef TEXTURES
     make_textures(buffers[0]);
 #endif
+#ifdef TENSOR_MAPS
+    void *random = buffers[0], *work = buffers[1];
+#include TENSOR_MAPS
+    cudaLaunchKernel((void *)kernel, atoi(argv[1]), atoi(argv[2]), parameters, 1024);
+#else
     cudaLaunchCooperativeKernel((void *)kernel, atoi(argv[1]), atoi(argv[2]), parameters, 1024);
+#endif
     cudaMemcpy(bytes.data(), buffers[2], bytes.size(), cudaMemcpyDeviceToHost);
     if (cudaError_t error = cudaGetLastError()) return fputs(cudaGetErrorString(error), stderr), 1;
     fwrite(bytes.data(), bytes.size(), 1, stdout);

@@ -20,12 +20,16 @@ struct Rows {
 
 #define PUT(...) rows.put(__LINE__, (__VA_ARGS__))
 
+#ifndef ATTRIBUTES
+#define ATTRIBUTES
+#endif
+
 // `a`, `b` and `c` are random words; `x`, `y` and `z` are floats of both signs and many sizes.
 #define KERNEL                                                                                      \
     __device__ void body(Rows rows, unsigned t, unsigned a, unsigned b, unsigned c, float x, float y, float z, \
                          unsigned *work);                                                           \
     __device__ float real(unsigned bits) { return (int)bits / (float)(1 << (12 + bits % 19)); }     \
-    __global__ void kernel(const unsigned *random, unsigned *work, unsigned *out) {                 \
+    __global__ void ATTRIBUTES kernel(const unsigned *random, unsigned *work, unsigned *out) {      \
         unsigned t = blockIdx.x * blockDim.x + threadIdx.x;                                         \
         unsigned a = random[t], b = random[THREADS + t], c = random[2 * THREADS + t];               \
         body(Rows{out, t}, t, a, b, c, real(a), real(b), real(c), work);                            \

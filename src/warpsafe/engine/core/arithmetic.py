@@ -108,16 +108,19 @@ def combine(op: int, bits: int, x: u64, y: u64) -> u64:
 
 
 def _step_barrier(word: u64, change: u64) -> u64:
-    seen, counts = cast(u64, 1) << BarrierWord.IS_SEEN_AT, _mask(BarrierWord.EXPECTED_AT)
+    seen = cast(u64, 1) << BarrierWord.IS_SEEN_AT
     if change & seen:
         return word | seen if (word ^ change) >> BarrierWord.PHASE_AT & 1 else word
-    pending = (word - change) & counts
-    expected = ((word >> BarrierWord.EXPECTED_AT) - (change >> BarrierWord.EXPECTED_AT)) & counts
+    width: int = BarrierWord.WIDE_COUNT if word >> BarrierWord.IS_WIDE_AT & 1 else BarrierWord.NARROW_COUNT
+    arrivals, more_bytes = change & _mask(BarrierWord.WIDE_COUNT), change >> BarrierWord.MORE_BYTES_AT
+    pending = (word - arrivals) & _mask(width)
+    expected = ((word >> width) - (change >> BarrierWord.WIDE_COUNT)) & _mask(width)
+    owed = ((word >> 2 * width) + more_bytes) << 2 * width & (seen - 1)
     rest = word & ~(seen - 1)
-    if change & counts and not pending:
-        phase = (word + (seen << 1)) & _mask(BarrierWord.SEAL_AT) & ~_mask(BarrierWord.PHASE_AT)
-        pending, rest = expected, word & ~_mask(BarrierWord.SEAL_AT) | phase
-    return rest | expected << BarrierWord.EXPECTED_AT | pending
+    if arrivals | more_bytes and not pending | owed:
+        phase = (word + (seen << 1)) & _mask(BarrierWord.IS_WIDE_AT) & ~_mask(BarrierWord.PHASE_AT)
+        pending, rest = expected, word & ~_mask(BarrierWord.IS_WIDE_AT) | phase
+    return rest | owed | expected << width | pending
 
 
 def _offset(out: pointer[u64], x: pointer[u64], y: pointer[u64], sign: u64, stride: u64, n: int) -> None:

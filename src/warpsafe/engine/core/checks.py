@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import u8, u64
     from warpsafe.engine.core.cache import Cache
     from warpsafe.engine.core.clocks import Clocks
+    from warpsafe.engine.core.clusters import Clusters
     from warpsafe.engine.core.copies import Copies
     from warpsafe.engine.core.cycles import Watch
+    from warpsafe.engine.core.proxies import Proxies
     from warpsafe.engine.core.read_caches import ReadCaches
     from warpsafe.engine.core.shadow import Shadow
     from warpsafe.engine.core.shortcuts import check_updates, record_plain_loads, record_plain_stores
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.trace import Trace
     from warpsafe.engine.layouts import Shape, Touch
     from warpsafe.engine.records import Region, Site, SyncKind
-    from warpsafe.ir.ops import Op, Space
+    from warpsafe.ir.ops import Op, Order, Space
 
 FENCE_STEPS: int = 24
 
@@ -35,6 +37,8 @@ class Checks:
     backlog: Backlog
     tiles: Tiles
     copies: Copies  # races with copies in flight
+    proxies: Proxies  # writes that the async proxy may miss
+    clusters: Clusters  # the shared memory of groups that are not running
     read_caches: ReadCaches  # races through caches that no write updates
     cache: Cache  # stale views
     watch: Watch  # hangs
@@ -50,11 +54,29 @@ class Checks:
         self.shadow = Shadow(state, self.clocks)
         self.backlog, self.tiles = Backlog(state, self.shadow), Tiles(self.shadow)
         self.copies, self.read_caches = Copies(state, self.shadow), ReadCaches(state)
+        self.proxies, self.clusters = Proxies(state, self.shadow, self.clocks), Clusters(state, self.clocks)
         self.cache, self.watch, self.trace = Cache(state), Watch(state), Trace(state)
 
     def is_full(self) -> bool:
         has_no_room: bool = self.clocks.is_full() or self.shadow.is_full() or self.copies.is_full()
+        has_no_room |= self.proxies.is_full() or self.clusters.is_full()
         return has_no_room or self.read_caches.is_full() or self.cache.is_full() or self.watch.journal.full
+
+    def end_group(self) -> bool:
+        """The selected group has ended. Returns whether its whole cluster has, whose frames are then free."""
+        state = self.state
+        if state.cluster_size > 1:
+            self.clusters.end_group()
+            self.copies.end_group()
+        for rank in range(state.cluster_size):
+            if state.peer(rank).live:
+                return False
+        for rank in range(state.cluster_size):
+            state.host = state.peer(rank)
+            self.shadow.forget_shared_memory()
+            self.copies.end_batches(state.host, 0)
+        state.host = state.group
+        return True
 
     def select(self, region_index: int, site_index: int) -> None:
         self.site, self.region = self.state.sites + site_index, self.state.regions + region_index
@@ -126,6 +148,8 @@ class Checks:
         if self.watch.is_on:
             self._tell_watch(touch)
         if self.region.checked and not self.site.unchecked:
+            if self.site.in_async_proxy:
+                self.proxies.observe(touch)
             self._find_races(touch)
             if self._meets_copies():
                 self.copies.observe(touch)
@@ -135,6 +159,7 @@ class Checks:
             self.cache.before(touch)
         if touch.order:
             self.cache.order(touch.order, self.site.scope)
+            self.state.group.has_met_cluster |= self.site.is_of_cluster and touch.order & Order.ACQUIRE
 
     def after(self, touch: pointer[Touch]) -> None:
         if self.site.op != Op.LOAD and self._may_be_stale():
@@ -168,7 +193,8 @@ class Checks:
             is_seen: bool = changes and self.region.space != Space.PRIVATE
             self.watch.touch(cast(pointer[u8], touch.where), site.size, site.decides != 0, is_seen)
         if site.decides and self.region.checked and self.watch.is_confirming:
-            self.shadow.report_poll(touch.lane, touch.offset, touch.writes != 0 and site.op == Op.CAS)
+            swaps: bool = touch.writes != 0 and site.op == Op.CAS
+            self.shadow.report_poll(touch.lane, touch.offset, touch.old if site.op == Op.LOAD else swaps)
 
     def _meets_copies(self) -> bool:
         return self.region.has_copies != 0 and (self.site.is_copy != 0 or self.copies.in_flight != 0)

@@ -13,18 +13,21 @@ from typing import TYPE_CHECKING
 from cython import NULL, cast, pointer, sizeof
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.c import i64, u32, u64
+    from warpsafe.engine.core.c import calloc, free, i64, u32, u64
     from warpsafe.engine.core.pools import Pool, Table
     from warpsafe.engine.core.state import SPACES, VIEW_SIZE, State
     from warpsafe.engine.layouts import Key, Node, Release, Touch, View
     from warpsafe.engine.records import Site
-    from warpsafe.ir.ops import Leniency, Op, Order, Scope
+    from warpsafe.ir.ops import Hopper, Leniency, Op, Order, Scope, Space
+
+REMEMBERED_JOINS: int = 4096
 
 
 class Clocks:
     state: State
     nodes: Pool
     fresh: int  # nodes from this one on are not shared yet, and may be changed in place
+    joins: pointer[u64]  # recent ones, since many lanes make the same: pairs of both clocks and the result
     chain_lengths: Pool
     releases: Pool
     latest_releases: Table  # by lane and space
@@ -38,22 +41,47 @@ class Clocks:
         self.nodes, self.chain_lengths = Pool(Node.NODE_SIZE * sizeof(u32)), Pool(sizeof(i64))
         self.releases = Pool(sizeof(Release))
         self.latest_releases, self.sequences, self.published, self.kept = Table(), Table(), Table(), Table()
+        count: int = REMEMBERED_JOINS if self.state.setup.synchronizes else 1
+        self.joins = cast(pointer[u64], calloc(2 * count, sizeof(u64)))
+        if self.joins == NULL:
+            raise MemoryError
+
+    def __dealloc__(self) -> None:
+        free(self.joins)
 
     def is_full(self) -> bool:
         return self.nodes.full or self.releases.full or self.published.full or self.sequences.full or self.kept.full
 
     def knows(self, lane: int, space: int, other: int, tick: int) -> bool:
         """Whether what `other`, of the launch, did at `tick` happens before `lane`, of the selected subgroup."""
-        return self._covers(self.known(lane, space), space, other, tick)
+        return self.covers(self.known(lane, space), space, other, tick)
 
     def would_know(self, lane: int, space: int, other: int, tick: int) -> bool:
         """Likewise, if `lane` made an acquire fence now."""
         for scope in range(Scope.SUBGROUP, Scope.DEVICE + 1):
-            if self._covers(self._view(lane, space)[View.PENDING + scope], space, other, tick):
+            if self.covers(self._view(lane, space)[View.PENDING + scope], space, other, tick):
                 return True
         return False
 
-    def _covers(self, known: int, space: int, other: int, tick: int) -> bool:
+    def knows_products(self, lane: int, other: int, tick: int) -> bool:
+        """Likewise, of a matrix product's read. It is over for whoever is after any lane's wait for it."""
+        return self._lookup(self.known(lane, Space.SHARED >> 1), self._products_key(other)) > tick
+
+    def products_so_far(self) -> int:
+        """A clock that has those of the selected subgroup's warpgroup. The caller has advanced the tick."""
+        self.state.group.has_clocks, self.fresh = True, self.nodes.count
+        return self._raise(0, self._products_key(self.state.lane_number(0)), self.state.group.tick)
+
+    def _products_key(self, lane: int) -> int:
+        """No subgroup starts at a warpgroup's second lane."""
+        return _key(Key.SUBGROUP_KEY, lane - lane % self.state.group_size % Hopper.WARPGROUP_LANES + 1)
+
+    def _level(self, site: pointer[Site]) -> int:
+        """The scope. A kernel with a cluster's scope has no subgroup's, so the group and the cluster each move down."""
+        is_lowered: bool = site.scope == Scope.WORKGROUP or site.is_cluster_wide != 0
+        return site.scope - (is_lowered and self.state.setup.has_cluster_scope != 0)
+
+    def covers(self, known: int, space: int, other: int, tick: int) -> bool:
         if not known:
             return False
         local = other % self.state.group_size
@@ -74,11 +102,11 @@ class Clocks:
             if (site.spaces & self.state.setup.written_spaces) >> space & 1:
                 view = self._view(lane, space)
                 if site.order & Order.ACQUIRE:
-                    for scope in range(Scope.SUBGROUP, site.scope + 1):
+                    for scope in range(Scope.SUBGROUP, self._level(site) + 1):
                         self._acquire(view, view[View.PENDING + scope])
                 if site.order & Order.RELEASE:
                     clock = self._release(lane, space)
-                    for scope in range(Scope.SUBGROUP, site.scope + 1):
+                    for scope in range(Scope.SUBGROUP, self._level(site) + 1):
                         view[View.RELEASED + scope] = clock
         self.state.group.tick += 1
 
@@ -91,7 +119,7 @@ class Clocks:
         sequence = self.sequences.get(touch.word)
         for space in range(SPACES if sequence else 0):
             view = self._view(lane, space)
-            for scope in range(self.state.setup.narrowest_scope, site.scope + 1):
+            for scope in range(self.state.setup.narrowest_scope, self._level(site) + 1):
                 clock = self.published.get(self._channel(sequence, scope, space))
                 if clock:
                     self.state.group.has_clocks = True
@@ -110,7 +138,7 @@ class Clocks:
         for space in range(SPACES if site.atomic else 0):
             view = self._view(lane, space)
             released = self._release(lane, space) if released_spaces >> space & 1 else 0
-            for scope in range(self.state.setup.narrowest_scope, site.scope + 1):
+            for scope in range(self.state.setup.narrowest_scope, self._level(site) + 1):
                 own = released
                 if site.leniencies & Leniency.STORE_AFTER_RELEASE:
                     own = self._keep(touch, earlier, scope, space, released)
@@ -140,7 +168,8 @@ class Clocks:
                 self._share(scope, space, View.RELEASED + scope, View.KNOWN, 0)
             elif site.leniencies & Leniency.FENCES_AROUND_BARRIER:
                 self._share(scope, space, View.RELEASED + scope, View.PENDING + scope, 0)
-            for wider in range(scope + 1, Scope.DEVICE + 1 if site.leniencies & Leniency.FENCE_ACROSS_BARRIER else 0):
+            first = scope + 1 - self.state.setup.has_cluster_scope
+            for wider in range(first, Scope.DEVICE + 1 if site.leniencies & Leniency.FENCE_ACROSS_BARRIER else 0):
                 self._share(scope, space, View.RELEASED + wider, View.RELEASED + wider, 0)
                 self._share(scope, space, View.PENDING + wider, View.PENDING + wider, 0)
 
@@ -193,6 +222,9 @@ class Clocks:
 
     def _channel(self, sequence: u64, scope: int, space: int) -> u64:
         instance = self.state.lane_number(0) if scope == Scope.SUBGROUP else self.state.group_base
+        if self.state.setup.has_cluster_scope:
+            group = self.state.group if scope == Scope.SUBGROUP else self.state.peer(0)
+            instance = group.number * self.state.group_size
         return sequence << 32 | (0 if scope == Scope.DEVICE else instance) << 4 | scope << 2 | space
 
     def _acquire(self, view: pointer[u32], clock: int) -> None:
@@ -281,6 +313,14 @@ class Clocks:
         """Gives one of the two, if it holds all of the other."""
         if first == second or not first or not second:
             return first or second
+        both = cast(u64, first) << 32 | second
+        known = self.joins + 2 * ((both * cast(u64, 0x1E3779B97F4A7C15) >> 40) % REMEMBERED_JOINS)
+        if known[0] != both:
+            joined = self._join_anew(first, second)
+            known[0], known[1] = both, joined
+        return known[1]
+
+    def _join_anew(self, first: int, second: int) -> int:
         self.state.steps += 8
         a = self._join(self._node(first)[0], self._node(second)[0])
         b = self._join(self._node(first)[1], self._node(second)[1])

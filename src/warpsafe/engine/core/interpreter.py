@@ -43,7 +43,7 @@ class Interpreter:
     # What happened since the scheduler last cleared these.
     finished: int
     looped: bool  # a unit went round a loop and gave way
-    spun: bool  # and the trip was a fruitless one
+    spun: bool  # and the trip was a fruitless one, which a further group may help
     has_signalled: bool  # some lane made an atomic or volatile access
 
     def __init__(self, state: State, memory: Memory) -> None:
@@ -221,7 +221,7 @@ class Interpreter:
         if loop.spins:
             subgroup.wrote = False
         if is_fruitless:
-            self.spun = True
+            self.spun |= not loop.waits_nearby
             state.chooser.note_fruitless_trip()
         if watch.is_on:
             watch.note_trip(code.detail)
@@ -312,6 +312,8 @@ class Interpreter:
             self._test_limit(code)
         elif code.op == Op.MAY_FAIL:
             self._fail_spuriously(code)
+        elif code.op == Op.PROXY_FENCE:
+            self.memory.checks.proxies.fence(state.row(code.a)[0])
         elif code.op in COPYING:
             self.memory.checks.copies.run(code)
         elif code.op == Op.ACTIVE_MASK:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import calloc, free, i64, memset, u8, u64
     from warpsafe.engine.core.pools import Pool
     from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Mark
+    from warpsafe.engine.layouts import Group, Mark
     from warpsafe.engine.records import Region
     from warpsafe.ir.ops import Space
 
@@ -29,6 +29,7 @@ class Marks:
     lane_size: int
 
     block: pointer[u8]  # of the selected group
+    host: pointer[Group]  # whose memory is meant: that group, or another of its cluster
 
     def __init__(self, state: State) -> None:
         self.state, self.blocks = state, Pool(sizeof(i64))
@@ -48,14 +49,15 @@ class Marks:
         self.lane_size = state.setup.register_count * sizeof(Mark) + 2 * state.setup.private_bytes
         self.block_size = self.lanes_at + state.group_size * self.lane_size
 
-    def start_group(self, frame: int) -> bool:
-        """Is called after `State.start_group`. Returns whether there was room."""
+    def has_room(self, frame: int) -> bool:
+        return not self.state.setup.follows_values or self.block_of(frame) != 0
+
+    def start_group(self, frame: int) -> None:
+        """Is called after `State.start_group`, if there is room."""
         state = self.state
         if not state.setup.follows_values:
-            return True
+            return
         state.group.marks = self.block_of(frame)
-        if not state.group.marks:
-            return False
         state.group.has_marks = state.is_stepping  # there, the caller restores the whole block
         self.select()
         memset(self.block, 0, self.block_size if state.is_stepping else self.shared_origins_at)
@@ -66,7 +68,6 @@ class Marks:
                 cast(pointer[i64], self.block)[index] = 0 if region.starts_written else copies * region.size
                 for lane in range(copies if region.starts_written else 0):
                     memset(self.defined_bits(region, lane - state.first_lane, 0), 255, region.size)
-        return True
 
     def block_of(self, frame: int) -> int:
         """Its host address, or 0 if there is no room for one."""
@@ -76,10 +77,10 @@ class Marks:
         return 0 if self.blocks.full else cast(pointer[i64], self.blocks.data)[frame]
 
     def select(self) -> None:
-        self.block = cast(pointer[u8], self.state.group.marks)
+        self.block, self.host = cast(pointer[u8], self.state.group.marks), self.state.group
 
     def undefined_bytes(self, region_index: int) -> pointer[i64]:
-        return cast(pointer[i64], self.block) + region_index
+        return cast(pointer[i64], self.host.marks) + region_index
 
     def is_suspect(self, operand: int) -> bool:
         """Whether the operand may have a mark in some lane of the selected subgroup."""
@@ -109,18 +110,22 @@ class Marks:
             self._suspects()[register] = self.state.count != self.state.lane_count
 
     def begin(self) -> None:
-        if not self.state.group.has_marks:
-            self.state.group.has_marks = True
-            memset(self.block + self.shared_origins_at, 0, self.block_size - self.shared_origins_at)
+        self._begin_in(self.state.group)
+        self._begin_in(self.host)
+
+    def _begin_in(self, group: pointer[Group]) -> None:
+        if not group.has_marks:
+            group.has_marks = True
+            memset(cast(pointer[u8], group.marks) + self.shared_origins_at, 0, self.block_size - self.shared_origins_at)
 
     def defined_bits(self, region: pointer[Region], lane: int, offset: int) -> pointer[u8]:
         if region.space == Space.SHARED:
-            return self.block + self.shared_bits_at + region.data + offset
+            return cast(pointer[u8], self.host.marks) + self.shared_bits_at + region.data + offset
         own = (self.state.first_lane + lane) * self.state.setup.private_bytes
         return self.block + self.private_bits_at + own + region.data + offset
 
     def word_origin(self, region: pointer[Region], lane: int, offset: int) -> pointer[u64]:
-        start = self.block + self.shared_origins_at
+        start = cast(pointer[u8], self.host.marks) + self.shared_origins_at
         if region.space == Space.PRIVATE:
             start = cast(pointer[u8], self._mark(self.state.setup.register_count, lane))
         return cast(pointer[u64], start) + (region.data + offset) // 4

@@ -203,6 +203,8 @@ class Meetings:
             if (state.sites[code.detail].spaces & state.setup.written_spaces) >> space & 1:
                 cast(pointer[i64], count)[1 + space] = self.clocks.pool(space, cast(pointer[i64], count)[1 + space])
         if count.arrived >= (wanted or everyone):
+            if state.sites[code.detail].ends_products and state.setup.synchronizes:
+                count.shared_clock = self.clocks.products_so_far()
             self._open(number)
 
     def _open(self, number: int) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.windows import window_of
     from warpsafe.engine.layouts import Run, Shape, Touch
     from warpsafe.engine.records import Choice, Code, Problem, Region, Site, Window
-    from warpsafe.ir.ops import Op, Space
+    from warpsafe.ir.ops import Hopper, Op, Space
 
 CAREFUL_ACCESS_STEPS: int = 24  # so that steps are roughly proportional to time
 SCATTERED_ACCESS_STEPS: int = 40
@@ -69,7 +69,7 @@ class Memory:
         while start < self.state.count:
             stop = self._locate(start)
             if stop == start:
-                self._refuse(self.state.active[start])
+                self._access_far(start)
                 start += 1
             else:
                 self._access_region(start, stop)
@@ -132,12 +132,26 @@ class Memory:
             offsets[k] = offset
         return count
 
-    def _refuse(self, lane: int) -> None:
+    def _access_far(self, k: int) -> None:
+        """What misses the group's own memory may lie in that of another group of its cluster."""
+        state, site, window, lane = self.state, self.site, self.window, self.state.active[k]
+        offset = cast(i64, state.row(self.code.a)[lane] - cast(u64, window.origin))
+        peer = state.peer_in(offset) if self.region.space == Space.SHARED else 0
+        offset -= peer << Hopper.PEER_AT
+        is_inside: bool = window.start <= offset <= window.end - site.size and not offset & site.align - 1
+        if not (peer and is_inside and (site.op == Op.LOAD or self.region.writable)):
+            self._refuse(lane, offset)
+            return
+        state.host, self.offsets[k] = state.peer(peer - 1), offset
+        self.checks.clusters.observe(self.code.detail, lane, self.region_index, offset)
+        self._access_region(k, k + 1)
+        state.host = state.group
+
+    def _refuse(self, lane: int, offset: int) -> None:
         """Reports an access that is outside its region, misaligned or not allowed."""
         if self.site.unchecked and not self.site.is_unused:
             self.results[lane] = 0
             return
-        offset = cast(i64, self.state.row(self.code.a)[lane] - cast(u64, self.window.origin))
         problem: int = Problem.MISALIGNED
         if not self.region_index or (self.site.op != Op.LOAD and not self.region.writable):
             problem = Problem.WILD
@@ -159,7 +173,7 @@ class Memory:
         if region.space == Space.PRIVATE:
             self.data = state.frame + state.private_at + state.first_lane * self.lane_stride + region.data
         elif region.space == Space.SHARED:
-            self.data = state.frame + state.shared_at + region.data
+            self.data = cast(pointer[u8], state.host) + state.shared_at + region.data
         else:
             self.data = cast(pointer[u8], region.data)
         self.checks.select(self.region_index, self.code.detail)
@@ -230,7 +244,7 @@ class Memory:
                 new = combine(site.combine, code.bits, old, new)
 
         touch.site, touch.lane, touch.region, touch.offset = code.detail, lane, self.region_index, self.offsets[k]
-        touch.where, touch.word = cast(i64, where), word_of(state, state.group.number, touch.region, touch.offset)
+        touch.where, touch.word = cast(i64, where), word_of(state, state.host.number, touch.region, touch.offset)
         touch.writes, touch.old, touch.seen, touch.stored = writes, old, old, new
         touch.order = site.failure_order if site.op == Op.CAS and not writes else site.order
         self.checks.before(touch)

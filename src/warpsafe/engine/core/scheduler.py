@@ -1,7 +1,8 @@
 """Runs a launch in rounds: admits workgroups, gives each subgroup a turn, and stops at the end or at a cycle.
 
 Calmly answered, it admits a group only when the resident ones have finished or are waiting, and lets a subgroup run
-until it blocks. That keeps the working set small, and contention linear.
+until it blocks. That keeps the working set small, and contention linear. The groups of a cluster are admitted together,
+and keep their frames until all have ended; any other group is a cluster of one.
 """
 
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from cython import cast, pointer
 if TYPE_CHECKING:
     from warpsafe.engine.core.barriers import report_early_return
     from warpsafe.engine.core.c import i64
+    from warpsafe.engine.core.clusters import group_in_cluster
     from warpsafe.engine.core.interpreter import Interpreter
     from warpsafe.engine.core.memory import Memory
     from warpsafe.engine.core.state import State
@@ -23,8 +25,8 @@ class Scheduler:
     state: State
     memory: Memory
     interpreter: Interpreter
-    resident: int
-    next_low: int  # the groups that have not started are those from this one
+    resident: int  # clusters
+    next_low: int  # the clusters that have not started are those from this one
     next_high: int  # to this one
     finished: int  # lanes
     hostile_steps: int
@@ -40,7 +42,7 @@ class Scheduler:
         self.state = State(setup)
         self.memory = Memory(self.state)
         self.interpreter = Interpreter(self.state, self.memory)
-        self.next_high = self.state.group_count - 1
+        self.next_high = self.state.group_count // self.state.cluster_size - 1
 
     def adopt(self, rules: dict[str, int], policy: list[int], seed: int, allowance: int, hostile_steps: int) -> None:
         """Goes on from here under these rules, and with no incidents."""
@@ -68,7 +70,7 @@ class Scheduler:
             "stop": stop,
             "steps": self.state.steps,
             "finished_lanes": self.finished,
-            "unstarted_groups": self.next_high + 1 - self.next_low,
+            "unstarted_groups": (self.next_high + 1 - self.next_low) * self.state.cluster_size,
             "cycle_writes": self.memory.checks.watch.wrote,
             "hostile_kinds": self.state.chooser.used,
             "hostile_answers": self.state.chooser.answers,
@@ -148,40 +150,56 @@ class Scheduler:
 
     def _admit_early(self) -> None:
         state = self.state
-        wanted = max(4, MAX_EARLY_LANES // state.group_size) - self.resident
+        wanted = max(4, MAX_EARLY_LANES // (state.group_size * state.cluster_size)) - self.resident
         if wanted > 0 and self._has_room() and state.chooser.choose(Choice.ADMIT_EARLY, 2):
             self._admit(wanted)
 
     def _has_room(self) -> bool:
-        return (
-            self.next_low <= self.next_high and self.resident < self.state.rules.resident and not self.state.frames.full
-        )
+        is_allowed: bool = self.resident * self.state.cluster_size < self.state.rules.resident
+        return self.next_low <= self.next_high and is_allowed and not self.state.frames.full
 
     def _admit(self, count: int) -> bool:
         state = self.state
         before = self.resident
         frame: int = 1
         while self.resident < before + count and self._has_room():
-            frame = self._free_frame(frame)
+            frame, cluster = self._free_frames(frame), self.next_low
             if state.rules.starts_in_any_order and state.chooser.choose(Choice.ADMIT_LAST, 2):
-                state.start_group(frame, self.next_high)
-                self.next_high -= 1
+                cluster, self.next_high = self.next_high, self.next_high - 1
             else:
-                state.start_group(frame, self.next_low)
                 self.next_low += 1
-            if not self.interpreter.undefined.marks.start_group(frame):
-                state.group.live, state.frames.full = 0, True
+            if not self._start_cluster(frame, cluster):
                 break
             self.resident += 1
             self.memory.checks.watch.reset()
         return self.resident > before
 
-    def _free_frame(self, start: int) -> int:
-        for frame in range(start, self.state.frames.count):
-            self.state.select_group(frame)
-            if not self.state.group.live:
-                return frame
-        return self.state.frames.add()
+    def _free_frames(self, start: int) -> int:
+        """The first of enough for a cluster."""
+        state = self.state
+        while start < state.frames.count:
+            live: int = 0
+            for frame in range(start, start + state.cluster_size):
+                state.select_group(frame)
+                live |= state.group.live
+            if not live:
+                return start
+            start += state.cluster_size
+        for _ in range(state.cluster_size):
+            state.frames.add()
+        return start
+
+    def _start_cluster(self, first: int, cluster: int) -> bool:
+        """Returns whether there was room."""
+        state = self.state
+        for frame in range(first, first + state.cluster_size):
+            if frame >= state.frames.count or not self.interpreter.undefined.marks.has_room(frame):
+                state.frames.full = True
+                return False
+        for rank in range(state.cluster_size):
+            state.start_group(first + rank, group_in_cluster(state, cluster, rank))
+            self.interpreter.undefined.marks.start_group(first + rank)
+        return True
 
     def _run_round(self) -> bool:
         """Returns whether every subgroup that is owed progress had its turn."""
@@ -248,7 +266,8 @@ class Scheduler:
         self._after_turns()
 
     def _can_starve(self) -> bool:
-        return self.state.rules.starves_groups != 0 or self.state.rules.starves_subgroups != 0
+        rules = self.state.rules
+        return self.state.cluster_size == 1 and (rules.starves_groups != 0 or rules.starves_subgroups != 0)
 
     def _sits_out(self) -> bool:
         subgroup = self.state.subgroup
@@ -264,8 +283,7 @@ class Scheduler:
         self.memory.checks.backlog.leave_group()
         self.out_of_ticks |= self.state.group.tick > self.memory.checks.shadow.max_tick
         if not self.state.group.live:
-            self.memory.checks.shadow.forget_shared_memory()
-            self.resident -= 1
+            self.resident -= self.memory.checks.end_group()
             self.favoured_frame = 0
 
     def _report_absentees(self) -> None:

@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING
 from cython import NULL, cast, pointer, sizeof
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.c import i64, u64
+    from warpsafe.engine.core.c import i64, u8, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.pools import Pool, Table
     from warpsafe.engine.core.state import State
     from warpsafe.engine.layouts import Flag, Precedence
     from warpsafe.engine.records import Plane, Problem, Region, Site, Tile
-    from warpsafe.ir.ops import Leniency, Op, Scope, Space
+    from warpsafe.ir.ops import Leniency, Op, Queue, Scope, Space
 
 
 class Shadow:
@@ -90,7 +90,8 @@ class Shadow:
         self.precedence.group_start = self.state.group_base << self.lane_shift
         self.precedence.barrier = self.group_barrier * self.region.coherent << self.tick_shift
         if self.region.space == Space.SHARED:
-            self.planes = cast(pointer[u64], self.state.frame + self.state.shared_at + self.region.shadow)
+            shared = cast(pointer[u8], self.state.host) + self.state.shared_at
+            self.planes = cast(pointer[u64], shared + self.region.shadow)
         else:
             self.planes = cast(pointer[u64], self.region.shadow)
 
@@ -100,12 +101,24 @@ class Shadow:
         for cell in range(offset >> shift, ((offset + self.site.size - 1) >> shift) + 1):
             self._check_cell(self._cell(cell))
 
-    def report_poll(self, lane: int, offset: int, succeeded: bool) -> None:
+    def report_poll(self, lane: int, offset: int, detail: u64) -> None:
         """Records a read in a cycle, with the write that gave the word its value."""
         plane = Plane.CHANGE if self.region.has_atomics else Plane.WRITE
         self.lane, self.offset = lane, offset
         write = self._cell(offset >> self.region.granule_shift)[plane * self.region.cells]
-        self._report(Problem.POLL, 0 if write & Flag.LONE_READ else write, succeeded)
+        self._report(Problem.POLL, 0 if write & Flag.LONE_READ else write, detail)
+
+    def last_write(self, cell: int, plane: int) -> u64:
+        """The epoch of the last plain write, or atomic one, or 0."""
+        epoch = self._cell(cell)[plane * self.region.cells]
+        return 0 if plane == Plane.WRITE and epoch & Flag.LONE_READ else epoch
+
+    def is_after(self, lane: int, other: int, tick: int) -> bool:
+        """Whether `lane` is after what `other`, of the launch, did at `tick`."""
+        self.lane = lane
+        if self._is_plainly_before(cast(u64, tick) << self.tick_shift | other << self.lane_shift):
+            return True
+        return self.state.setup.synchronizes != 0 and self.clocks.knows(lane, self.space, other, tick)
 
     def forget_shared_memory(self) -> None:
         """Frees the lists of a group that has finished."""
@@ -166,8 +179,10 @@ class Shadow:
 
     def _is_strong(self) -> bool:
         """Whether the access is atomic for every lane that can reach its memory."""
-        reach: int = Scope.WORKGROUP if self.region.space == Space.SHARED else Scope.DEVICE
-        return self.site.atomic != 0 and self.site.scope >= reach
+        site = self.site
+        if self.region.space != Space.SHARED:
+            return site.atomic != 0 and site.scope == Scope.DEVICE and not site.is_cluster_wide
+        return site.atomic != 0 and site.scope >= (Scope.DEVICE if self.state.cluster_size > 1 else Scope.WORKGROUP)
 
     def _judge_set(self, witnesses: pointer[u64], wrote: bool) -> None:
         needed_clock = self._judge(witnesses[0], wrote)
@@ -191,10 +206,10 @@ class Shadow:
 
     def _judge(self, epoch: u64, wrote: bool) -> bool:
         """Reports what is wrong between that access and this one. Returns whether a clock orders them."""
-        other_lane = self._lane_of(epoch)
+        other_lane = self.lane_of(epoch)
         if other_lane == self.first_lane + self.lane:
             return False
-        site, other = self.site, self.state.sites + self._site_of(epoch)
+        site, other = self.site, self.state.sites + self.site_of(epoch)
         by_barrier = self._behind_barrier(epoch)
         if by_barrier and self.region.coherent:
             return False
@@ -214,7 +229,10 @@ class Shadow:
         if site.atomic and other.atomic:
             # Of atomics that overlap in part, only two read-modify-writes stay atomic (PTX ISA 8.7.2).
             are_updates: bool = site.op in (Op.UPDATE, Op.CAS) and other.op in (Op.UPDATE, Op.CAS)
-            if min(site.scope, other.scope) < distance or (site.size != other.size and not are_updates):
+            is_beyond: bool = site.is_cluster_wide | other.is_cluster_wide != 0 and not self.state.in_cluster(
+                other_lane
+            )
+            if min(site.scope, other.scope) < distance or is_beyond or (site.size != other.size and not are_updates):
                 self._report(Problem.RACE, epoch, False)
         elif both_write:
             benign = self.keeps_value and not site.atomic and not other.atomic
@@ -234,14 +252,16 @@ class Shadow:
         return self.keeps_value if self.writes else self.repeats.get(cast(u64, self.cell)) == epoch
 
     def _behind_clock(self, epoch: u64, wrote: bool) -> bool:
-        other, tick = self._lane_of(epoch), cast(i64, epoch >> self.tick_shift)
+        other, tick = self.lane_of(epoch), cast(i64, epoch >> self.tick_shift)
         if self.clocks.knows(self.lane, self.space, other, tick):
             return True
+        if self.state.sites[self.site_of(epoch)].queue == Queue.PRODUCTS:
+            return self.clocks.knows_products(self.lane, other, tick)
         is_handed_over: bool = wrote and self.site.leniencies & Leniency.VOLATILE_HAND_OVER != 0
         return is_handed_over and self.clocks.would_know(self.lane, self.space, other, tick)
 
     def _distance(self, epoch: u64) -> int:
-        lane = self._lane_of(epoch)
+        lane = self.lane_of(epoch)
         if not 0 <= lane - self.state.group_base < self.state.group_size:
             return Scope.DEVICE
         return Scope.SUBGROUP if 0 <= lane - self.first_lane < self.state.width else Scope.WORKGROUP
@@ -250,18 +270,18 @@ class Shadow:
         distance, tick = self._distance(epoch), cast(i64, epoch >> self.tick_shift)
         if distance == Scope.DEVICE:
             return False
-        if self.state.sites[self._site_of(epoch)].is_collective:  # until its wait, `copies` sees to it
+        if self.state.sites[self.site_of(epoch)].is_collective:  # until its wait, `copies` sees to it
             return True
         return tick < self.group_barrier or (distance == Scope.SUBGROUP and tick < self.subgroup_barrier)
 
     def _is_plainly_before(self, epoch: u64) -> bool:
-        return self._lane_of(epoch) == self.first_lane + self.lane or self._behind_barrier(epoch)
+        return self.lane_of(epoch) == self.first_lane + self.lane or self._behind_barrier(epoch)
 
     def _stands_for(self, epoch: u64) -> bool:
         """No barrier orders another lane's private access."""
-        if self.region.coherent or not _is_private(self.state.sites + self._site_of(epoch)):
+        if self.region.coherent or not _is_private(self.state.sites + self.site_of(epoch)):
             return self._is_plainly_before(epoch)
-        return self._lane_of(epoch) == self.first_lane + self.lane
+        return self.lane_of(epoch) == self.first_lane + self.lane
 
     def _insert(self, witnesses: pointer[u64], epoch: u64) -> None:
         latest, distant = witnesses[0], witnesses + self.region.cells
@@ -280,7 +300,7 @@ class Shadow:
         """How much a witness is worth keeping: the further away the better, then the narrower its scope."""
         if self._is_plainly_before(epoch):
             return 0
-        return 4 * self._distance(epoch) - self.state.sites[self._site_of(epoch)].scope
+        return 4 * self._distance(epoch) - self.state.sites[self.site_of(epoch)].scope
 
     def _push(self, head: pointer[u64], epoch: u64) -> None:
         link: u64 = self.free_link or self.links.add()
@@ -305,8 +325,8 @@ class Shadow:
         if witnesses[0]:
             witnesses[0] = 0
 
-    def _report(self, problem: int, epoch: u64, detail: bool) -> None:
-        other_site, other_lane = self._site_of(epoch) if epoch else -1, self._lane_of(epoch) if epoch else -1
+    def _report(self, problem: int, epoch: u64, detail: u64) -> None:
+        other_site, other_lane = self.site_of(epoch) if epoch else -1, self.lane_of(epoch) if epoch else -1
         incident = self.state.report(problem, self.site_index, self.lane, other_site, other_lane)
         if incident != NULL:
             incident.region, incident.offset, incident.detail = self.region_index, self.offset, detail
@@ -315,10 +335,10 @@ class Shadow:
         tick, number = cast(u64, self.state.group.tick), cast(u64, self.first_lane + lane)
         return tick << self.tick_shift | number << self.lane_shift | self.site_index << 1
 
-    def _lane_of(self, epoch: u64) -> int:
+    def lane_of(self, epoch: u64) -> int:
         return epoch >> self.lane_shift & self.lane_mask
 
-    def _site_of(self, epoch: u64) -> int:
+    def site_of(self, epoch: u64) -> int:
         return (epoch & ((cast(u64, 1) << self.lane_shift) - 1)) >> 1
 
 

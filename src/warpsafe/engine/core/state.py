@@ -26,12 +26,12 @@ if TYPE_CHECKING:
         Status,
         SyncEvent,
     )
-    from warpsafe.ir.ops import Scope
+    from warpsafe.ir.ops import Hopper, Scope
 
 DIGEST = SOURCE_DIGEST
 
 SPACES: int = 3  # global, shared and image memory, numbered by `space >> 1`
-COUNTED_BARRIERS: int = 16
+COUNTED_BARRIERS: int = 24  # a block's 16, and one for each warpgroup
 VIEW_SIZE: int = 8  # numbers for each lane and space; `layouts.View` says what they are
 
 
@@ -47,6 +47,8 @@ class State:
     width: int
     group_size: int
     group_count: int
+    cluster_sides: pointer[i64]
+    cluster_size: int  # in groups, whose frames lie side by side
     subgroup_count: int
     has_shapes: bool
     columns: int  # a shape sees a subgroup as lines of this many lanes, which is a power of two
@@ -84,6 +86,7 @@ class State:
     # The selected group and subgroup.
     frame: pointer[u8]
     group: pointer[Group]
+    host: pointer[Group]  # whose shared memory is accessed: the group, but for an access to another of its cluster
     subgroup: pointer[Subgroup]
     subgroup_index: int
     first_lane: int  # of the subgroup, within the group
@@ -108,6 +111,8 @@ class State:
         self.width = self.setup.width
         self.group_size = self.geometry[0] * self.geometry[1] * self.geometry[2]
         self.group_count = self.geometry[3] * self.geometry[4] * self.geometry[5]
+        self.cluster_sides = cast(pointer[i64], self.setup.cluster_size)
+        self.cluster_size = self.cluster_sides[0] * self.cluster_sides[1] * self.cluster_sides[2]
         self.subgroup_count = (self.group_size + self.width - 1) // self.width
         self.has_shapes = self.setup.has_shapes != 0
         self._find_columns()
@@ -170,6 +175,7 @@ class State:
         memset(self.frame + self.shared_at, 0, self.frames.size - self.shared_at)
         self.steps += (self.frames.size - (self.private_at - self.backlog_at)) // 64 * (not self.is_stepping)
         self.group.number, self.group.live, self.group.tick = number, self.group_size, 1
+        self.group.rank = (frame - 1) % self.cluster_size
         self.group_base = number * self.group_size
         for index in range(self.subgroup_count):
             self.select_subgroup(index)
@@ -185,8 +191,27 @@ class State:
 
     def select_group(self, frame: int) -> None:
         self.frame = self.frames.data + frame * self.frames.size
-        self.group = cast(pointer[Group], self.frame)
+        self.group = self.host = cast(pointer[Group], self.frame)
         self.group_base = self.group.number * self.group_size
+
+    def peer(self, rank: int) -> pointer[Group]:
+        """A group of the selected one's cluster."""
+        return cast(pointer[Group], self.frame + (rank - self.group.rank) * self.frames.size)
+
+    def peer_in(self, offset: int) -> int:
+        """1 + the rank of the group that an offset into shared memory names, or 0."""
+        number = (offset + (1 << Hopper.PEER_AT - 1)) >> Hopper.PEER_AT
+        return number if self.cluster_size > 1 and 0 < number <= self.cluster_size else 0
+
+    def frame_of(self, group: pointer[Group]) -> int:
+        return (cast(i64, group) - cast(i64, self.frames.data)) // self.frames.size
+
+    def in_cluster(self, lane: int) -> bool:
+        """Whether `lane`, of the launch, is in the selected group's cluster."""
+        found: bool = False
+        for rank in range(self.cluster_size):
+            found |= self.peer(rank).number == lane // self.group_size
+        return found
 
     def select_subgroup(self, index: int) -> None:
         self.subgroup_index, self.first_lane = index, index * self.width

@@ -29,7 +29,7 @@ class Trace:
     def follows_any(self, region_index: int, offsets: pointer[u64], start: int, stop: int) -> bool:
         found: u64 = 0
         for k in range(start, stop):
-            found |= self.words.get(word_of(self.state, self.state.group.number, region_index, offsets[k]))
+            found |= self.words.get(word_of(self.state, self.state.host.number, region_index, offsets[k]))
         return found != 0
 
     def observe(self, touch: pointer[Touch]) -> None:

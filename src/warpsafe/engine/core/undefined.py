@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.windows import window_of
     from warpsafe.engine.layouts import Mark, Origin
     from warpsafe.engine.records import Code, Problem, Region, Status, Use
-    from warpsafe.ir.ops import COLLECTIVES, COUNTED, MEETINGS, PURE, Op, Space
+    from warpsafe.ir.ops import COLLECTIVES, COUNTED, MEETINGS, PURE, Hopper, Op, Space
 
 FOLLOWING_STEPS: int = 8  # for each lane
 
@@ -163,6 +163,15 @@ class Undefined:
         for index in range(site.regions_start, site.regions_end):
             if self.marks.undefined_bytes(regions[index])[0] or self.state.is_stepping:
                 return True
+            if self.state.cluster_size > 1 and self._is_undefined_in_a_peer(regions[index]):
+                return True
+        return False
+
+    def _is_undefined_in_a_peer(self, region_index: int) -> bool:
+        state = self.state
+        for rank in range(state.cluster_size if state.regions[region_index].space == Space.SHARED else 0):
+            if cast(pointer[i64], state.peer(rank).marks)[region_index]:
+                return True
         return False
 
     def _follow_plainly(self, code: pointer[Code]) -> bool:
@@ -222,6 +231,9 @@ class Undefined:
         window = window_of(self.state, site, bits)
         self.region_index, self.region = window.region, self.state.regions + window.region
         self.offset = cast(i64, bits) - window.origin
+        peer = self.state.peer_in(self.offset) if self.region.space == Space.SHARED else 0
+        self.offset -= peer << Hopper.PEER_AT
+        self.marks.host = self.state.peer(peer - 1) if peer else self.state.group
         return window.start <= self.offset <= window.end - site.size
 
     def _load_mark(self, lane: int, size: int) -> u64:
@@ -245,6 +257,8 @@ class Undefined:
     def _store_mark(self, lane: int, size: int, bits: u64, origin: u64) -> None:
         marks = self.marks
         defined, count = marks.defined_bits(self.region, lane, self.offset), marks.undefined_bytes(self.region_index)
+        if bits:
+            marks.begin()
         for byte in range(size):
             count[0] += cast(i64, bits >> 8 * byte & 255 != 0) - cast(i64, defined[byte] != 255)
             defined[byte] = ~bits >> 8 * byte & 255

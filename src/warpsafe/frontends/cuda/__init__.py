@@ -24,6 +24,7 @@ from warpsafe.frontends.source import CompileError, NoKernelError, Source
 from warpsafe.ir import Kernel
 
 OF_NEWER_GPU = re.compile(r"cluster|target feature|no matching function|no member named|__dp[24]a")
+OF_HOPPER = re.compile(rb"wgmma\.|cp[._]async[._]bulk|__cluster_|this_cluster")
 
 
 def reader(source: Source) -> Reader:
@@ -46,6 +47,8 @@ class Compilations:
         versions = [version for compiler in compilers for version in compiler.versions]
         failures = []
         architectures = list(map(Architecture.parse, versions)) or list(USUAL_ARCHITECTURES)
+        if len(architectures) > 1 and (newest := self._plainly_for(architectures[-1])):
+            return self._reading(architectures[-1], newest)
         for architecture in architectures:
             code = self._code_for(architecture)
             if architecture != architectures[-1] and (newer := self._with_fewer_refusals(code, architectures[-1])):
@@ -94,6 +97,14 @@ class Compilations:
         # A library chooses another path, or refuses.
         own = self._compiled(architecture.without_unneeded(needed), usual.compilation.standard)
         return self._checked(own, architecture)
+
+    def _plainly_for(self, architecture: Architecture) -> Code | None:
+        """Spares a file that needs Hopper the attempts for an older GPU."""
+        if self._tests_architecture() or not OF_HOPPER.search(self._text):
+            return None
+        code = self._checked(self._compiled(architecture), architecture)
+        is_needed = isinstance(code, Code) and any(each.architecture > USUAL.number for each in code.demands)
+        return code if isinstance(code, Code) and is_needed and not self._tests_architecture() else None
 
     def _with_fewer_refusals(self, code: Code | NoKernelError, architecture: Architecture) -> Code | None:
         """While a header is missing, a kernel that needs a newer GPU is refused alone, and so stops no compilation."""

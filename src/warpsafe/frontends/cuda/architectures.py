@@ -56,7 +56,7 @@ NEWEST_FIRST = {
     900: r"cp\.(reduce\.)?async\.bulk|elect\.|wgmma\.|stmatrix\.|setmaxnreg\.|griddepcontrol\.|mapa\.|getctarank\."
     r"|multimem\.|tensormap\.|(st|red)\.async|fence\.(proxy\.async|mbarrier_init|acquire|release)|[\w.:]*(\.|::)cluster\b"
     r"|mbarrier\.(try_wait|complete_tx|(arrive\w*\.)?expect_tx)|(atom|red)\..*\.(b128|bf16|v[248])"
-    r"|(add|sub|mul|set|setp)\..*bf16|__f[24]AtomicAdd",
+    r"|(add|sub|mul|set|setp)\..*bf16|__f[24]AtomicAdd|__nv_\w*cluster",
     800: r"cp\.async|mbarrier\.|redux\.|createpolicy\.|discard\.|applypriority\.|[\w.:]*L2::(cache_hint|256B)"
     r"|(min|max)\..*(f16|NaN)|[\w.]*\.(bf16|tf32)|__reduce_\w+_sync|__nv_associate_access_property",
     750: r"ldmatrix\.|movmatrix\.|tanh\.|ex2\..*f16",
@@ -82,7 +82,7 @@ class Demand(NamedTuple):
     architecture: int
     name: str  # of the instruction or function
     position: Position
-    is_binding: bool  # False in a library, which may have another path
+    is_binding: bool  # False in a library, which may have another path for a GPU before the usual one
 
     def __str__(self) -> str:
         at = f"{self.position}:{self.position.column}: error: " if self.position.line else ""
@@ -144,7 +144,9 @@ def _demands_of(module: Module, call: re.Match[str]) -> Iterator[Demand]:
         callee = module.definitions.get(symbol or "")
         if not (callee and _position(module, callee.header).line):  # the user's own function may have such a name
             position = _position(module, call[0])
-            yield Demand(least, name, position, is_binding=bool(position.line or REFUSAL.search(name)))
+            yield Demand(
+                least, name, position, is_binding=bool(position.line or least > USUAL.number or REFUSAL.search(name))
+            )
 
 
 def _position(module: Module, line: str) -> Position:

@@ -11,8 +11,10 @@ from warpsafe.frontends.llvm.types import scalars
 from warpsafe.frontends.opencl import images
 from warpsafe.ir import Access, Address, Builder, Instruction, Member, Op, Space, Type, Value, Variable
 from warpsafe.ir.ops import WRITES
+from warpsafe.ir.tensor_maps import MAP_BYTES
 
 HANDLES = {"cudaTextureObject_t", "cudaSurfaceObject_t", "CUtexObject", "CUsurfObject"}
+TENSOR_MAP = "CUtensorMap_st"
 ALIGNED = 16  # of a whole parameter or variable
 
 
@@ -22,6 +24,7 @@ class Arguments:
     def __init__(self, debug: DebugInfo, start: Builder) -> None:
         self.variables: list[Variable] = []
         self.parameters: list[Variable] = []
+        self.tensor_maps: list[str] = []
         self._debug = debug
         self._start = start
         self._pointers: dict[Variable, list[Field]] = {}  # in `__device__` variables
@@ -118,17 +121,23 @@ class Arguments:
     def _is_address(self, type: str) -> bool:
         return bool(self._debug.pointee(type) or HANDLES.intersection(self._debug.aliases(type)))
 
+    def _is_tensor_map(self, type: str | None) -> bool:
+        return self._debug.name(self._debug.underlying(type)) == TENSOR_MAP
+
     def _is_taken(self, name: str) -> bool:
         return any(name == member.name for variable in self.variables for member in variable.members)
 
     def _leaves(self, whole: Field) -> Iterator[Field]:
-        fields = self._debug.fields(whole.type)
+        fields = None if self._is_tensor_map(whole.type) else self._debug.fields(whole.type)
         if fields is None:
             yield whole
         for name, offset, type in fields or ():
             yield from self._leaves(Field(f"{whole.name}.{name}" if name else whole.name, whole.offset + offset, type))
 
     def _member(self, field: Field) -> Member:
+        if self._is_tensor_map(field.type):
+            self.tensor_maps.append(field.name)
+            return Member(field.name, "uint64", field.offset, MAP_BYTES, Type.I64.size)
         shape = self._debug.shape(field.type)
         return Member(field.name, first_dtype(shape), field.offset, shape.size, innermost_stride(shape))
 
@@ -136,6 +145,8 @@ class Arguments:
         element = self._debug.pointee(pointer_type)
         if not element:
             return self.image(name)
+        if self._is_tensor_map(self._debug.node(self._debug.underlying(pointer_type)).get("baseType")):
+            self.tensor_maps.append(name)
         member = Member(
             name, first_dtype(element), stride=element.size or 1, is_typed=self._debug.points_to_one_type(pointer_type)
         )

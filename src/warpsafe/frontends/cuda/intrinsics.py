@@ -44,8 +44,23 @@ INSTRUCTIONS = {
     **{"__nv_activemask_impl": "activemask.b32", "__prof_trigger": "pmevent", "llvm.nvvm.fns": "fns.b32"},
     "llvm.nvvm.texsurf.handle.internal.p1": "mov.b64",
     "__nvvm_get_smem_pointer": "cvta.to.shared.u64",
+    **{"__nv_cluster_map_shared_rank_impl": "mapa.u64", "__nv_cluster_query_shared_rank_impl": "getctarank.u64"},
+    **{f"__nv_cluster_barrier_{name}_impl": f"barrier.cluster.{name}" for name in ("arrive", "wait")},
+    "__nv_cluster_barrier_arrive_relaxed_impl": "barrier.cluster.arrive.relaxed",
+    **{"__nv_threadfence_cluster_impl": "fence.sc.cluster", "__nv_isClusterShared_impl": "isspacep.shared::cluster"},
     "llvm.nvvm.bar.warp.sync": "bar.warp.sync",
     **dict.fromkeys((f"llvm.nvvm.barrier.cta.sync.{kind}" for kind in ("all", "aligned.all", "count")), "bar.sync"),
+}
+# Those with arguments store x, y and z there.
+SPECIAL_REGISTERS = {
+    **dict.fromkeys(("clock", "clock64"), "%clock64"),
+    "__nv_clusterDimIsSpecifed_impl": "%is_explicit_cluster",
+    "__nv_clusterRelativeBlockRank_impl": "%cluster_ctarank",
+    "__nv_clusterSizeInBlocks_impl": "%cluster_nctarank",
+    "__nv_clusterDim_impl": "%cluster_nctaid",
+    "__nv_clusterRelativeBlockIdx_impl": "%cluster_ctaid",
+    "__nv_clusterGridDimInClusters_impl": "%nclusterid",
+    "__nv_clusterIdx_impl": "%clusterid",
 }
 ATOMIC = re.compile(rf"__({'|'.join(ATOMIC_TYPES)})Atomic([A-Za-z]+)(|_block|_system)")
 VECTOR_ATOMIC = re.compile(r"__f([24])AtomicAdd(|_block|_system)")
@@ -77,8 +92,10 @@ def lower(call: BuiltinCall, machine: Machine) -> Sequence[Value] | None:
         results = [WRITTEN_OUT[name](builder, *args)]
     elif name == "cudaGraphSetConditional":  # it steers what is launched after this kernel
         results = []
-    elif name in ("clock", "clock64"):
-        results = [machine.special_register(builder, "%clock64")]
+    elif register := SPECIAL_REGISTERS.get(name):
+        results = [] if args else [machine.special_register(builder, register)]
+        for place, axis in zip(args, "xyz", strict=False):
+            builder.store(place, machine.special_register(builder, f"{register}.{axis}"))
     elif name == "__byte_perm":
         results = run("prmt.b32", *args[:2], builder.op(Op.AND, args[2], 0x7777))
     elif match := ATOMIC.fullmatch(name):

@@ -33,6 +33,10 @@ class KernelReader:
     def read(self, definition: Definition) -> Kernel:
         debug, function, position = self._module.debug, self._start.function, self._start.position
         types = debug.items(debug.node(debug.node(attachment(definition.header, "dbg"))["type"])["types"])[1:]
+        machine = self._builtins.machine
+        if sides := self._module.annotation(definition, "cluster_dims"):
+            x, y, z = (*sides, 1, 1)[:3]
+            machine.cluster.fixed = x, y, z
         values: list[Value] = []
         try:
             for number, (parameter, type) in enumerate(zip(self._module.parameters(definition), types, strict=True)):
@@ -43,7 +47,8 @@ class KernelReader:
         self._linker.link(definition, values)
         self._arguments.supply_pointers(self._linker.instructions())
 
-        machine, arguments = self._builtins.machine, self._arguments.variables
+        arguments, cluster = self._arguments.variables, machine.cluster.variable()
+        arguments += [cluster] if cluster and cluster.is_argument else []
         if machine.asks_shared_size:
             self._dynamic_shared("shared", None)
         if machine.uses_images and not any(variable.extent for variable in arguments):
@@ -53,7 +58,8 @@ class KernelReader:
         machine.finish([*arguments, *self._linker.variables.values(), *[heap.memory] * bool(heap)])
         is_cooperative = any(GRID_BARRIER.fullmatch(called.name) for called in self._linker.entrances)
         kernel = Kernel(function.name, Language.CUDA, position, function, arguments, is_cooperative=is_cooperative)
-        kernel.has_full_subgroups = True
+        kernel.has_full_subgroups, kernel.cluster = True, cluster
+        kernel.tensor_maps = self._arguments.tensor_maps if machine.uses_tensor_maps else ()
         kernel.parameters = self._arguments.parameters
         bound = LAUNCH_BOUND.search(self._module.attributes(definition))
         most_lanes = int(bound[1]) if bound else None

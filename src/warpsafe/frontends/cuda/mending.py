@@ -9,7 +9,9 @@ from warpsafe.frontends.llvm.diagnostics import Diagnostic
 from warpsafe.ir import Position
 
 NEEDLESS_DEVICE = re.compile(rb"\b__device__(?=[ \t]+__shared__\b)")  # nvcc allows both in a function
-BARE_REGISTER = re.compile(rb"(?<!%)%(?=(lane|n?warp|n?sm|n?t|n?cta)id\b|lanemask_|clock|globaltimer)")
+BARE_REGISTER = re.compile(
+    rb"(?<!%)%(?=(lane|n?warp|n?sm|n?t|n?cta|n?cluster)id\b|cluster_n?cta|lanemask_|clock|globaltimer)"
+)
 NEXT_OPERAND = re.compile(rb'(?<=\))[ \t]?(?=\s*"[=+]?[hrlfdn]"\s*\()')
 SPECIFIERS = re.compile(rb"((?:.*[;{}])?)([^;{}]*\b__shared__\b[^;{}]*)")
 DECLARATOR = re.compile(rb"(\w+)\s*((?:\[[^;]*\])?)\s*(?=;)")

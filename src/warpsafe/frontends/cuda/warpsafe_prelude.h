@@ -9,6 +9,7 @@
 #ifdef __CUDA_ARCH__
 #define __CUDA_ARCH_LIST__ __CUDA_ARCH__
 #endif
+#define _CG_CLUSTER_INTRINSICS_AVAILABLE
 #define CCCL_DISABLE_CTK_COMPATIBILITY_CHECK
 #define _CCCL_ATOMIC_UNSAFE_AUTOMATIC_STORAGE  // spares each atomic a test for local memory
 #define __NV_NO_HOST_COMPILER_CHECK 1  // crt refuses any clang that is newer than itself
@@ -120,6 +121,8 @@ extern "C" __host__ __device__ void __warpsafe_left_out(int number);
 #else
 #define __global__ __attribute__((global, noinline, nomerge))  // each launch stays a call of its own
 #endif
+#undef __cluster_dims__  // clang accepts it, and then forgets it
+#define __cluster_dims__(...) __attribute__((annotate("cluster_dims", ##__VA_ARGS__)))
 #undef __managed__
 #define __managed__ __device__
 

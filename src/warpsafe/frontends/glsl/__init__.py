@@ -202,8 +202,8 @@ def _explain(source: Source, stage: Stage, line: Line | None, message: str) -> s
         return f"{line.position}: GLSL allows only ASCII outside comments, and here is a {name} (U+{ord(stray):04X})"
     if OTHER_STAGES.search(message):
         return f"{line.position}: {message}; read as a {stage.name.lower()} shader, this looks like another stage"
-    if "cooperative_matrix" in message:
-        return f"{line.position}: warpsafe does not model cooperative matrices"
+    if "NV_cooperative_matrix" in message:
+        return f"{line.position}: warpsafe does not model NVIDIA's own cooperative matrices"
     if "atomic_uint" in message:
         return f"{line.position}: warpsafe does not model an atomic_uint that is a parameter, or declared by a macro"
     return f"{line.position}: {message}"

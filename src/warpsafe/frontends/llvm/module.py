@@ -18,6 +18,7 @@ ATTRIBUTES = re.compile(r"^attributes (#\d+) = (.*)$", re.MULTILINE)
 LABEL = re.compile(rf"({NAME}):")
 SUCCESSOR = re.compile(rf"label (%{NAME})")
 ALIGNMENT = re.compile(r", align (\d+)(?:, !dbg !\d+)?$")
+ANNOTATION = re.compile(rf"\{{ ptr (@{NAME}), ptr (@{NAME}), ptr @{NAME}, i32 \d+, ptr (@{NAME}) \}}")
 DECLARATION = re.compile(rf"#dbg_declare\(ptr[^%,]*(%{NAME}), (!\d+),")
 
 
@@ -113,6 +114,13 @@ class Module:
 
     def attributes(self, definition: Definition) -> str:
         return " ".join(self._attributes[group] for group in re.findall(r" (#\d+)(?= |$)", definition.header))
+
+    def annotation(self, definition: Definition, name: str) -> list[int]:
+        """The numbers that follow `name` in the function's `annotate` attribute."""
+        for symbol, text, numbers in ANNOTATION.findall(self._named.get("@llvm.global.annotations", "")):
+            if symbol == definition.symbol and f'c"{name}\\00"' in self._named[text]:
+                return list(map(int, re.findall(r"i\d+ (\d+)", self._named[numbers])))
+        return []
 
     def parameter_scalars(self, definition: Definition) -> list[Type]:
         return [type for parameter in self.parameters(definition) for type in scalar_types(parameter.type)]

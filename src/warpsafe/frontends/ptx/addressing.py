@@ -61,7 +61,7 @@ class Addressing:
         return [each for each in self._graph.instructions if each.op in ACCESSES and each.args[0] in reached]
 
     def rewrite(self, machine: Machine) -> None:
-        windows = {start.variable: base for base, start in machine.windows()}
+        windows = {start.variable: base for base, start, *_ in machine.windows()}
         builder = Builder(Function(self._function.name), self._function.blocks[0].end.position)
         for instruction in self._graph.instructions:
             if instruction.op is Op.ADD and instruction.result and instruction.result.type is Type.I64:

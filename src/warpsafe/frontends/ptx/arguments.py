@@ -6,15 +6,18 @@ from collections.abc import Mapping
 from warpsafe.frontends.ptx.pointers import Usage
 from warpsafe.frontends.ptx.syntax import Declaration
 from warpsafe.ir import Address, Function, Member, Op, Space, Type, Value, Variable
+from warpsafe.ir.tensor_maps import MAP_BYTES
 
 UNKNOWN = "uint8"
+MAP_ALIGNMENT = 64
 
 
 class Arguments:
-    def __init__(self, usage: Usage) -> None:
+    def __init__(self, usage: Usage, *, has_tensor_maps: bool) -> None:
         self.variables: list[Variable] = []
         self.parameters: list[Variable] = []
-        self._usage = usage
+        self.tensor_maps: list[str] = []
+        self._usage, self._has_tensor_maps = usage, has_tensor_maps
         self._buffers: dict[Value, Address] = {}  # by the words of parameters that hold their addresses
 
     def add_parameter(self, variable: Variable, declaration: Declaration, hint: str) -> None:
@@ -25,6 +28,8 @@ class Arguments:
             return
         self.parameters.append(variable)
         self.variables.append(variable)
+        if self._takes_as_tensor_map(variable, declaration):
+            return
         fields = self._usage.fields(variable)
         if not declaration.is_array:
             dtype = stated or fields.get(0, "")
@@ -48,6 +53,14 @@ class Arguments:
             variable.members = (Member(variable.name, dtype, 0, variable.size, stride),)
             if variable.is_argument:
                 self.variables.append(variable)
+                self._takes_as_tensor_map(variable, declaration)
+
+    def _takes_as_tensor_map(self, variable: Variable, declaration: Declaration) -> bool:
+        if not (self._has_tensor_maps and variable.size == MAP_BYTES and declaration.align >= MAP_ALIGNMENT):
+            return False
+        variable.members = (Member(variable.name, "uint64", 0, MAP_BYTES, Type.I64.size),)
+        self.tensor_maps.append(variable.name)
+        return True
 
     def supply_pointers(self, function: Function) -> None:
         for load in function.instructions():

@@ -41,7 +41,7 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
     machine, builder = Machine(start), Builder(function, position)
     machine.has_descriptors = module.has_descriptors
     context, first = Context(module, builder, machine, Variables(module, machine, position)), builder.block
-    parameters = _parameters(module, entry)
+    parameters, machine.cluster.fixed = _parameters(module, entry), _sides(entry, "reqnctapercluster")
     for variable in parameters:
         variable.position = position
     Body(context, entry).lower({declaration.symbol: variable for variable, declaration in parameters.items()})
@@ -56,7 +56,7 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
         for variable, each in parameters.items()
         if (each.is_pointer or hints[variable].startswith("*")) and not each.is_array and each.size == Type.I64.size
     )
-    arguments = Arguments(Usage(function, context.pointers, marked))
+    arguments = Arguments(Usage(function, context.pointers, marked), has_tensor_maps=machine.uses_tensor_maps)
     for variable, declaration in parameters.items():
         arguments.add_parameter(variable, declaration, hints[variable])
     arguments.add_variables(context.variables.declared)
@@ -64,6 +64,9 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
     if machine.asks_shared_size and not machine.dynamic_shared.members:
         machine.dynamic_shared.name, machine.dynamic_shared.members = "shared", (Member("shared", "uint8", stride=1),)
         arguments.variables.append(machine.dynamic_shared)
+
+    cluster = machine.cluster.variable()
+    arguments.variables += [cluster] if cluster and cluster.is_argument else []
 
     addressing = Addressing(function)
     is_cooperative = context.has_grid_barrier or any(
@@ -87,6 +90,8 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
         most_lanes=most_lanes,
         has_full_subgroups=True,
         is_cooperative=is_cooperative or entry.symbol in module.cooperative,
+        cluster=cluster,
+        tensor_maps=arguments.tensor_maps,
         excuses_unused_loads=True,
         dialect=module.dialects.get(entry.symbol, ""),
     )

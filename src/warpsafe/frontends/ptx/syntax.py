@@ -62,6 +62,7 @@ class Declaration:
     is_pointer: bool  # it has the attribute `.ptr`
     initializer: str
     line: int
+    align: int = 0  # where it is stated
 
     @property
     def register(self) -> Type:
@@ -152,6 +153,7 @@ class Module:
         words = re.findall(r"\.([\w:]+)", re.sub(r"\(.*\)", "", parts["qualifiers"]))
         type = next((word for word in words if word in TYPES), words[-1] if words else "")
         width = next((int(word[1]) for word in words if word in ("v2", "v4")), 1)
+        align = int(stated[1]) if (stated := re.search(r"\.align\s+([0-9]{1,9})", parts["qualifiers"])) else 0
         at, rest = 0, parts["rest"]
         while at < len(rest) or not at:
             if not (one := DECLARATOR.match(rest, at)):
@@ -160,7 +162,16 @@ class Module:
             count = width * prod(map(int, sides)) if all(sides) else len(_items(initializer)) or None
             is_extern, is_array = "extern" in parts["linkage"], bool(sides) or width > 1
             yield Declaration(
-                one["name"], parts["space"], type, count, is_array, is_extern, "ptr" in words, initializer.strip(), line
+                one["name"],
+                parts["space"],
+                type,
+                count,
+                is_array,
+                is_extern,
+                "ptr" in words,
+                initializer.strip(),
+                line,
+                align,
             )
 
     def signature(self, text: str, line: int) -> list[Declaration]:

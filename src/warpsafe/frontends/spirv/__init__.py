@@ -21,6 +21,7 @@ from warpsafe.frontends.spirv.module import COMPUTE, FRAGMENT, EntryPoint, Modul
 from warpsafe.frontends.spirv.pipeline import apply_pipeline
 from warpsafe.frontends.spirv.problems import SIGNS_OF_DAMAGE, OpenSizeError, RefusedError, explain, require
 from warpsafe.frontends.spirv.promises import VULKAN
+from warpsafe.frontends.spirv.shapes import Cooperative
 from warpsafe.frontends.spirv.sources import embedded_texts
 from warpsafe.frontends.spirv.specialization import Specialization
 from warpsafe.frontends.spirv.subgroups import MOST_LANES
@@ -126,7 +127,8 @@ def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
         variables.arguments,
         group_size,
         maximal_reconvergence=ExecutionMode.MAXIMALLY_RECONVERGES in module.modes[entry.function],
-        subgroup_bounds=(_least_subgroup_size(symbols), MOST_LANES),
+        subgroup_bounds=_subgroup_bounds(symbols, group_size),
+        has_full_subgroups=symbols.has_cooperative_matrices,
         fills_rows=promises.fills_rows,
         has_square_quads=_has_square_quads(symbols, group_size),
         robust_reads=promises.robust_reads,
@@ -152,6 +154,14 @@ def _declare(symbols: Symbols, declarations: Declarations, variables: Variables)
         except SIGNS_OF_DAMAGE as error:
             raise instruction.damaged(error) from error
     variables.settle_names()
+
+
+def _subgroup_bounds(symbols: Symbols, group_size: Dim3 | None) -> tuple[int, int]:
+    """With cooperative matrices, Vulkan wants a subgroup size that divides the workgroup's width."""
+    if not symbols.has_cooperative_matrices:
+        return _least_subgroup_size(symbols), MOST_LANES
+    most = min(group_size[0] & -group_size[0], MOST_LANES) if group_size else MOST_LANES
+    return Cooperative.LEAST_LANES, max(most, Cooperative.LEAST_LANES)
 
 
 def _least_subgroup_size(symbols: Symbols) -> int:

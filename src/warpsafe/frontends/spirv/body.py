@@ -35,6 +35,7 @@ class Symbols:
     referred: dict[Address, Variable] = field(default_factory=dict)  # by where the references to them lie
     uses_subgroups: bool = False
     uses_quads: bool = False
+    has_cooperative_matrices: bool = False
     _spent: int = 0
 
     def shape(self, id: int) -> Shape:

@@ -6,7 +6,7 @@ from warpsafe.frontends.spirv import bits
 from warpsafe.frontends.spirv.body import Body
 from warpsafe.frontends.spirv.operands import Declared, Limit, Pointer
 from warpsafe.frontends.spirv.problems import RefusedError, not_modelled
-from warpsafe.frontends.spirv.shapes import Array
+from warpsafe.frontends.spirv.shapes import Array, Cooperative
 from warpsafe.ir import Address, Breach, Builder, Constant, Op, Rule, Type, Value
 
 
@@ -21,6 +21,11 @@ def differs(builder: Builder, value: Value) -> Value:
 def require_uniform(builder: Builder, *values: Value, clause: str) -> None:
     differences = [differs(builder, value) for value in values]
     builder.forbid(bits.fold(builder, Op.OR, differences), Breach(Rule.SUBGROUP_OPERAND, clause))
+
+
+def slots_in_use(builder: Builder, shape: Cooperative) -> Value:
+    total = Constant(Type.I32, shape.rows * shape.columns)
+    return builder.op(Op.UMAX, builder.op(Op.UDIV, total, builder.query(Op.SUBGROUP_SIZE)), 1)
 
 
 def with_limit(array: Pointer, shape: Array, index: Value) -> Pointer:

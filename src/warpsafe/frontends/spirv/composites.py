@@ -7,7 +7,7 @@ from warpsafe.frontends.spirv import bits
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.body import Body, Handlers, Result
 from warpsafe.frontends.spirv.problems import require
-from warpsafe.frontends.spirv.shapes import Matrix, Shape
+from warpsafe.frontends.spirv.shapes import Cooperative, Matrix, Shape
 from warpsafe.ir import Builder, Constant, Op, Type, Value
 
 handlers = Handlers()
@@ -46,6 +46,7 @@ def copy(body: Body, instruction: Instruction) -> Result:
 @handlers("CompositeConstruct", "ConstantComposite", "SpecConstantComposite", "CopyLogical")
 def construct(body: Body, instruction: Instruction) -> Result:
     count, parts = len(body.result_shape(instruction).types), [body.scalars(id) for id in instruction.operands]
+    parts *= count if isinstance(body.result_shape(instruction), Cooperative) else 1
     require(sum(map(len, parts)) == count, "its parts do not make up its type")
     return [scalar for part in parts for scalar in part]
 

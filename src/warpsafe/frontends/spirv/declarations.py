@@ -12,6 +12,7 @@ from warpsafe.frontends.spirv.problems import DamagedError, OpenSizeError, Refus
 from warpsafe.frontends.spirv.shapes import (
     Array,
     BufferReference,
+    Cooperative,
     Field,
     Image,
     Matrix,
@@ -28,6 +29,7 @@ from warpsafe.ir import Constant, Op, Type
 
 LITERALS = (*SPEC_CONSTANTS, "Constant", "ConstantTrue", "ConstantFalse")
 STORAGE_IMAGE = 2
+SUBGROUP_SCOPE = 3
 
 
 class Declarations:
@@ -116,6 +118,8 @@ class Declarations:
                 if operands[0] == Storage.PHYSICAL_STORAGE_BUFFER:
                     return self._buffer_reference(id, shape(operands[1]))
                 return Reference(shape(operands[1]))
+            case "TypeCooperativeMatrixKHR":
+                return self._cooperative(*operands)
             case "TypeImage":
                 return self._image(instruction)
             case "TypeSampledImage":
@@ -123,6 +127,15 @@ class Declarations:
             case "TypeSampler":
                 return Sampler()
         raise instructions.refusal(instruction)
+
+    def _cooperative(self, scalar: int, scope: int, rows: int, columns: int, use: int) -> Cooperative:
+        sides = self._length(rows), self._length(columns)
+        if self.body.number(scope) != SUBGROUP_SCOPE:
+            raise not_modelled("cooperative matrices of a whole workgroup")
+        if any(side & side - 1 for side in sides):
+            raise not_modelled("cooperative matrices whose sides are no powers of two")
+        self.symbols.has_cooperative_matrices = True
+        return Cooperative(self._scalar(scalar), *sides, is_left=self.body.number(use) == 0)
 
     def _buffer_reference(self, id: int, target: Shape) -> BufferReference:
         announced = self.symbols.shapes.get(id)

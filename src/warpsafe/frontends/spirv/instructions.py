@@ -6,6 +6,7 @@ from warpsafe.frontends.spirv import (
     arithmetic,
     checks,
     composites,
+    cooperative,
     domains,
     extended,
     fragments,
@@ -34,12 +35,13 @@ HANDLERS: dict[str, Handler] = {
     **images.handlers,
     **sampling.handlers,
     **subgroups.handlers,
+    **cooperative.handlers,
     "AssumeTrueKHR": lambda body, instruction: body.builder.effect(Op.ASSERT, body.scalar(instruction.operands[0])),
 }
 DERIVATIVE_GROUPS = (ExecutionMode.DERIVATIVE_GROUP_QUADS, ExecutionMode.DERIVATIVE_GROUP_LINEAR)
 # What users call the features behind instructions, by a part of the instructions' names.
 FEATURES = {
-    "CooperativeMatrix": "cooperative matrices",
+    "CooperativeMatrix": "NVIDIA's own cooperative matrices",
     "CooperativeVector": "cooperative vectors",
     "Tensor": "tensors",
     "RayQuery": "ray queries",

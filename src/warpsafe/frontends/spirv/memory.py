@@ -11,7 +11,16 @@ from warpsafe.frontends.spirv.composites import component
 from warpsafe.frontends.spirv.enums import MemoryOperand
 from warpsafe.frontends.spirv.operands import NULL, Data, Descriptors, Operand, Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, require
-from warpsafe.frontends.spirv.shapes import Array, BufferReference, Image, Reference, Sampler, Struct, without_arrays
+from warpsafe.frontends.spirv.shapes import (
+    Array,
+    BufferReference,
+    Cooperative,
+    Image,
+    Reference,
+    Sampler,
+    Struct,
+    without_arrays,
+)
 from warpsafe.frontends.spirv.synchronization import scope_of
 from warpsafe.ir import UNSET, Access, Address, Breach, Builder, Constant, Op, Rule, Scope, Space, Type, Value
 
@@ -82,7 +91,7 @@ def load(body: Body, instruction: Instruction) -> Result:
     if not isinstance(source, Pointer) or isinstance(without_arrays(source.shape), Image | Sampler):
         return source
     _check_alignment(body, source, instruction.operands[1:])
-    return read(body, source, _coherence(body, instruction.operands[1:]))
+    return read(body, source, coherence_of(body, instruction.operands[1:]))
 
 
 @handlers("Store", "StorePart")
@@ -90,7 +99,9 @@ def store(body: Body, instruction: Instruction) -> None:
     """The second is HLSL's, which SPIR-V lacks: one of the stores that together move a struct."""
     target, value, *rest = instruction.operands
     _check_alignment(body, body.pointer(target), rest)
-    write(body, body.pointer(target), body.scalars(value), _coherence(body, rest), is_part=instruction.name != "Store")
+    write(
+        body, body.pointer(target), body.scalars(value), coherence_of(body, rest), is_part=instruction.name != "Store"
+    )
 
 
 @handlers("CopyMemory")
@@ -98,8 +109,8 @@ def copy(body: Body, instruction: Instruction) -> None:
     target, source, *rest = instruction.operands
     # A second mask, if there is one, is the source's.
     second = rest[1 + sum(map(len, masked_operands(rest, OPERAND_COUNTS).values())) :]
-    scalars = read(body, body.pointer(source), _coherence(body, second or rest))
-    write(body, body.pointer(target), scalars, _coherence(body, rest))
+    scalars = read(body, body.pointer(source), coherence_of(body, second or rest))
+    write(body, body.pointer(target), scalars, coherence_of(body, rest))
 
 
 @handlers("AccessChain", "InBoundsAccessChain", "PtrAccessChain", "InBoundsPtrAccessChain")
@@ -173,6 +184,12 @@ def _part(body: Body, whole: Operand, index: Value) -> Operand:
     if isinstance(whole, Data):  # a built-in vector or array
         return Data(whole.shape.first, [component(builder, whole.scalars, index)])
     shape = whole.shape
+    if isinstance(shape, Cooperative):
+        breach = Breach(Rule.INNER_INDEX, "takes index {} of a cooperative matrix, which is past its `length()`")
+        builder.effect(
+            Op.REQUIRE_BELOW, builder.resize(index, Type.I32), checks.slots_in_use(builder, shape), detail=breach
+        )
+        return replace(whole, shape=shape.element, address=_step(builder, whole.address, index, shape.stride))
     if isinstance(shape, Array):
         is_pushed = whole.declared and whole.declared.is_push_constant and type(shape) is Array
         if is_pushed and not body.promises.indexes_push_constants:
@@ -227,7 +244,7 @@ def _check_alignment(body: Body, pointer: Pointer, words: Sequence[int]) -> None
         body.builder.require_aligned(pointer.address, align, Breach(Rule.ALIGNMENT, clause))
 
 
-def _coherence(body: Body, words: Sequence[int]) -> Coherence:
+def coherence_of(body: Body, words: Sequence[int]) -> Coherence:
     operands = masked_operands(words, OPERAND_COUNTS)
     scope = operands.get(MemoryOperand.MAKE_AVAILABLE) or operands.get(MemoryOperand.MAKE_VISIBLE)
     return Coherence(

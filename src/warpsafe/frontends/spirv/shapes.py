@@ -123,6 +123,18 @@ class Matrix(Array):
     """An array of columns."""
 
 
+class Cooperative(Array):
+    """One lane's slots of a cooperative matrix. There are enough for the narrowest subgroup that may hold one."""
+
+    LEAST_LANES = 8
+
+    def __init__(self, scalar: Scalar, rows: int, columns: int, *, is_left: bool) -> None:
+        super().__init__(scalar, max(rows * columns // self.LEAST_LANES, 1))
+        self.rows = rows
+        self.columns = columns
+        self.is_left = is_left  # it is the A of a product
+
+
 class Field(NamedTuple):
     shape: Shape
     name: str = ""

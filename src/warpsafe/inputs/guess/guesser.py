@@ -20,11 +20,12 @@ from warpsafe.inputs.guess.shapes import Shape, Sizes, group_sizes, largest_divi
 from warpsafe.inputs.guess.sketch import Input, Sketch
 from warpsafe.inputs.guess.usage import Usage, Use
 from warpsafe.ir import Constant, Instruction, Kernel, Member, Op, Position, Space, Type, Value, Variable
-from warpsafe.launch.binding import bind, read_arguments
+from warpsafe.ir.program import CLUSTER_SIZE
+from warpsafe.launch.binding import bind, cluster_size, read_arguments
 from warpsafe.launch.members import element_size, is_array, members, wholes
 from warpsafe.launch.memory import Bytes
 from warpsafe.launch.model import Argument, Launch, Request
-from warpsafe.launch.sizes import given_group_size, given_layers
+from warpsafe.launch.sizes import given_group_size, given_layers, trimmed
 from warpsafe.launch.values import TYPES, type_name
 from warpsafe.passes import prepare
 
@@ -88,6 +89,9 @@ class Guesser:
         self.usage = Usage(kernel)
         self._group_size = given_group_size(kernel, request)
         self._given = read_arguments(kernel, request.args)
+        is_open = kernel.cluster and kernel.cluster.is_argument and CLUSTER_SIZE not in self._given
+        self._cluster = {CLUSTER_SIZE: "2,1,1"} if is_open else {}
+        self._cluster_size = (2, 1, 1) if is_open else cluster_size(kernel, self._given)
         self._members = members(kernel)
         self._extents = {variable.extent for variable in kernel.arguments}
         self._known, self._chosen = self._known_scalars(), cache(self._choose)
@@ -238,7 +242,7 @@ class Guesser:
 
     def arguments(self, guess: Guess, lengths: Mapping[Variable, int]) -> dict[str, str]:
         """As --arg takes them. `lengths` are the bytes that buffers are known to need."""
-        args = self._scalar_arguments(guess)
+        args = self._scalar_arguments(guess) | self._cluster
         work_items = guess.shape.work_items
         for name, (variable, member) in self._members.items():
             if name in args or not self._is_free(member):
@@ -259,7 +263,9 @@ class Guesser:
 
     def launch(self, guess: Guess, arguments: Mapping[str, str]) -> Launch:
         args: dict[str, Argument] = {**arguments, **self.request.args}
-        launch = bind(self.kernel, replace(self.request, args=args).resized(self.kernel, *guess.shape))
+        launch = bind(
+            self.kernel, replace(self.request, args=args).resized(self.kernel, *self._in_clusters(guess.shape))
+        )
         guessed = (self._members[name] for name in arguments)
         growing = {variable for variable, member in guessed if member.size is None and not variable.extent}
         allocations = {launch.bindings[variable.key].allocation for variable in growing}
@@ -297,7 +303,12 @@ class Guesser:
     def shape(self, group_size: Sizes) -> Shape:
         shape = shape_for(self.usage, group_size, self._wanted_extents())
         is_small = shape.work_items <= MOST_WORK_ITEMS
-        return shape if is_small else shape_for(self.usage, group_size, {})
+        return self._in_clusters(shape if is_small else shape_for(self.usage, group_size, {}))
+
+    def _in_clusters(self, shape: Shape) -> Shape:
+        counts = zip_longest(shape.groups, trimmed(self._cluster_size), fillvalue=1)
+        groups = tuple(count + -count % side for count, side in counts)
+        return Shape(groups, (*shape.group_size, 1, 1)[: len(groups)])
 
     def _wanted_extents(self, *, exact_only: bool = False) -> dict[int, int]:
         """The global sizes, by axis, that the user's own arguments call for."""

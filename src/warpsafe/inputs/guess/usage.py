@@ -100,7 +100,7 @@ class Usage:
         self._ids_together: set[frozenset[Id]] = set()
         for instruction in function.instructions():
             self._note(instruction)
-        for op in self._ranked | ({Op.GROUP_ID} if kernel.is_cooperative else set()):
+        for op in self._ranked | ({Op.GROUP_ID} if kernel.is_cooperative or kernel.cluster else set()):
             # Cooperative groups rank a lane by all three axes, which says nothing of the launch's shape.
             upper = {Id(op, 1), Id(op, 2)}
             if all(ids >= {Id(op, 0), *upper} for ids in self._ids_together if ids & upper):

@@ -1,8 +1,9 @@
 """What the solver's model leaves out. A kernel that uses any of it gets no claim."""
 
 from warpsafe.inputs.solver.outline import Outline
-from warpsafe.ir import Access, Breach, Instruction, Op, Rule
+from warpsafe.ir import Access, Address, Breach, Instruction, Op, Rule, Sync
 from warpsafe.ir.ops import COUNTED
+from warpsafe.ir.program import CLUSTER_SIZE
 
 OF_BARRIERS = (Rule.GROUP_FUNCTION, Rule.BARRIER_OPERAND, Rule.WHOLE_SUBGROUP_BARRIER)
 
@@ -17,6 +18,10 @@ def unfollowed(outline: Outline) -> str:
 
 def _unfollowed(instruction: Instruction, outline: Outline) -> str:
     detail = instruction.detail
+    if isinstance(detail, Access | Sync) and detail.is_cluster_wide:
+        return "clusters"
+    if any(isinstance(arg, Address) and arg.variable.name == CLUSTER_SIZE for arg in instruction.args):
+        return "clusters"
     if instruction.op in COUNTED:
         return "numbered barriers"
     if instruction.op is Op.ENTER_INTERLOCK:

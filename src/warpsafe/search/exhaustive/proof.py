@@ -38,7 +38,7 @@ BUDGET = 60_000_000_000  # steps, of one graph
 MAX_LANES = 1024
 CURE_EFFORT = 4  # times the steps that found a race
 TOO_MANY_LANES = f"an exhaustive search takes at most {MAX_LANES:,} work-items; try 2 groups of 2"
-COPIES_LEFT_OUT = "the schedules tried show no error, but the exhaustive search does not cover asynchronous copies"
+LEFT_OUT = "the schedules tried show no error, but the exhaustive search does not cover {}"
 HANGS_LEFT_OUT = "the search left out reordered and very old accesses: they may make the kernel hang"
 MOST_CONTESTED = 3
 ORDERS_LEFT_OUT = "the search left out some orders in which lockstep could run the sides of the kernel's branches"
@@ -93,8 +93,10 @@ class Prover:
     def prove(self, traits: Traits) -> Outcome:
         sizes = subgroup_sizes(self.kernel, traits, self.options)
         outcome = Outcome(traits.name, subgroup_sizes=sizes)
-        if self.launch.work_items > MAX_LANES or self.profile.has_copies:
-            return replace(outcome, shortfall=COPIES_LEFT_OUT if self.profile.has_copies else TOO_MANY_LANES)
+        if left_out := "clusters" if self.kernel.cluster else "asynchronous copies" if self.profile.has_copies else "":
+            return replace(outcome, shortfall=LEFT_OUT.format(left_out))
+        if self.launch.work_items > MAX_LANES:
+            return replace(outcome, shortfall=TOO_MANY_LANES)
         explorations: dict[Variant, Exploration] = {}
         faults: dict[object, Fault] = {}
         gaps = []

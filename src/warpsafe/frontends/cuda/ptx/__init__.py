@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from warpsafe.frontends.cuda.ptx import (
     barriers,
     bits,
+    bulk,
     carries,
+    clusters,
     copies,
     floats,
     fragments,
@@ -16,8 +18,10 @@ from warpsafe.frontends.cuda.ptx import (
     memory,
     memory_barriers,
     numbers,
+    tensors,
     textures,
     video,
+    warpgroups,
     warps,
 )
 from warpsafe.frontends.cuda.ptx.machine import Machine
@@ -33,6 +37,10 @@ INSTRUCTIONS |= {
     **matrices.INSTRUCTIONS,
     **fragments.INSTRUCTIONS,
     **textures.INSTRUCTIONS,
+    **warpgroups.INSTRUCTIONS,
+    **clusters.INSTRUCTIONS,
+    **tensors.INSTRUCTIONS,
+    **bulk.INSTRUCTIONS,
 }
 
 

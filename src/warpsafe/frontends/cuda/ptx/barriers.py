@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from warpsafe.frontends.cuda.ptx.clusters import cluster_barrier
 from warpsafe.frontends.cuda.ptx.machine import WARP_SIZE
 from warpsafe.frontends.cuda.ptx.memory import ORDERED
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
@@ -22,6 +23,9 @@ def _barrier(operation: Operation) -> Sequence[Value]:
     if operation.take("warp"):
         operation.require("sync")
         builder.effect(Op.MEET, *operation.operands(Type.I32), detail=Sync(WITHIN_A_BLOCK, Scope.SUBGROUP))
+        return []
+    if operation.take("cluster"):
+        cluster_barrier(operation)
         return []
     operation.take("cta")
     is_aligned = bool(operation.take("aligned")) or operation.name == "bar"

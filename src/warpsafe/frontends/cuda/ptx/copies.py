@@ -1,52 +1,44 @@
-"""`cp.async`, the copy from global to shared memory behind `memcpy_async` and pipelines.
-
-A copy's tag is the number of its group, from 1.
-"""
+"""`cp.async`, the copy from global to shared memory behind `memcpy_async` and pipelines."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from warpsafe.frontends.cuda.ptx.bulk import bulk
+from warpsafe.frontends.cuda.ptx.groups import Groups, wait_for_all
 from warpsafe.frontends.cuda.ptx.memory import IN_GLOBAL, address, drop_cache_hints
 from warpsafe.frontends.cuda.ptx.memory_barriers import MemoryBarrier
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
 from warpsafe.frontends.opencl.atomics import each_case
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Register, Rule, Space, Type, Value
+from warpsafe.ir.ops import Queue
 
 READING, WRITING = Access(is_copy=True, within=IN_GLOBAL), Access(is_copy=True, within=Space.SHARED)
 BAD_SIZE = Breach(Rule.ACCESS, "copies {} bytes with `cp.async`, which moves 4, 8 or 16, and with `.cg` only 16")
 READS_TOO_MUCH = Breach(Rule.ACCESS, "has `cp.async` read {} bytes, which is more than it writes")
 ZERO = Constant(Type.I32, 0)
-NO_TAG, LAST_TAG = Constant(Type.I64, 0), Constant.of(Type.I64, -1)
 
 
 def _asynchronous(operation: Operation) -> Sequence[Value]:
     operation.require("async")
+    if operation.take("bulk"):
+        bulk(operation)
+        return []
     builder, machine = operation.builder, operation.machine
-    groups = machine.private("groups of copies", Type.I64.size)
-    machine.epilogues["copies"] = _wait_for_all
+    groups = Groups(builder, machine, Queue.COPIES)
     match kind := operation.require("ca", "cg", "commit_group", "wait_group", "wait_all", "mbarrier"):
         case "commit_group" | "wait_all":
-            builder.store(groups, number := builder.op(Op.ADD, builder.load(Type.I64, groups), 1))
-            builder.effect(Op.COMMIT_COPIES, number)
+            groups.commit()
             if kind == "wait_all":
-                _wait_for_all(builder)
+                wait_for_all(builder, Queue.COPIES)
         case "wait_group":
-            left = builder.resize(operation.operands(Type.I32)[0], Type.I64)
-            newest = builder.op(Op.SUB, builder.load(Type.I64, groups), left)
-            builder.effect(Op.AWAIT_COPIES, NO_TAG, builder.op(Op.SMAX, newest, 0))
+            groups.wait(operation.operands(Type.I32)[0])
         case "mbarrier":
             operation.require("arrive")
-            barrier = MemoryBarrier(builder, address(operation, *operation.operands(Type.I64)))
+            barrier = MemoryBarrier(builder, machine, address(operation, *operation.operands(Type.I64)))
             barrier.track_copies(is_counted=bool(operation.take("noinc")))
         case _:
             _copy(operation, {16: 16} if kind == "cg" else {4: 4, 8: 8, 16: 16})
     return []
-
-
-def _wait_for_all(builder: Builder) -> None:
-    """Also for those that are in no group."""
-    builder.effect(Op.COMMIT_COPIES, LAST_TAG)
-    builder.effect(Op.AWAIT_COPIES, NO_TAG, LAST_TAG)
 
 
 def _copy(operation: Operation, sizes: Mapping[int, int]) -> None:

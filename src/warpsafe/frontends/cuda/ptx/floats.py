@@ -128,21 +128,20 @@ def _classify(operation: Operation) -> Sequence[Value]:
     return [classes[operation.require(*classes)]]
 
 
-def _to_tf32(operation: Operation) -> Sequence[Value]:
+def to_tf32(builder: Builder, bits: Value, rounding: str) -> Value:
     """A single float whose lowest 13 bits are zero."""
-    builder, (bits,), rounding = operation.builder, operation.operands(Type.I32), operation.require("rna", "rn", "rz")
     carry: Value = Constant(Type.I32, 0x1000 * (rounding == "rna"))
     if rounding == "rn":
         carry = builder.op(Op.ADD, builder.op(Op.AND, builder.op(Op.LSHR, bits, 13), 1), 0xFFF)
     rounded = builder.op(Op.AND, builder.op(Op.ADD, bits, carry), -1 << 13)
-    return [
-        builder.select(maths.isnan(builder, builder.bitcast(bits, Type.F32)), Constant(Type.I32, 0x7FFFE000), rounded)
-    ]
+    return builder.select(
+        maths.isnan(builder, builder.bitcast(bits, Type.F32)), Constant(Type.I32, 0x7FFFE000), rounded
+    )
 
 
 def _convert(operation: Operation) -> Sequence[Value]:
     if operation.take("tf32"):
-        return _to_tf32(operation)
+        return [to_tf32(operation.builder, operation.operands(Type.I32)[0], operation.require("rna", "rn", "rz"))]
     if len(operation.types) != 2 or operation.type.count > 1:
         raise operation.refusal()
     builder, (target, source) = operation.builder, operation.types

@@ -3,10 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache, cached_property
+from itertools import accumulate
+from typing import NamedTuple
 
+from warpsafe.frontends.cuda.ptx.geometry import Cluster
 from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.frontends.llvm.clang import LIBRARY
 from warpsafe.ir import CLOCK, Address, Builder, Constant, Function, Op, Register, SizeOf, Space, Type, Value, Variable
+from warpsafe.ir.ops import Hopper
 
 WARP_SIZE = Constant(Type.I32, 32)
 GEOMETRY = {"tid": Op.LOCAL_ID, "ntid": Op.GROUP_SIZE, "ctaid": Op.GROUP_ID, "nctaid": Op.GROUP_COUNT}
@@ -22,13 +26,26 @@ TO_SHARED, FROM_SHARED = "to_shared", "from_shared"
 WINDOW = 1 << 22
 REACH = 1 << 40  # the core keeps allocations further apart than this
 SLOT = 1 << 48  # each of the kernel's own variables lies in the middle of one
+# A matrix descriptor keeps only 18 bits of an address, and a cluster needs the high ones. There, variables are packed.
+PACKED_ALIGNMENT = 1024  # at which the widest swizzle repeats
+PEER_STEP = 1 << Hopper.PEER_AT
+PEER_BITS = Hopper.PEER_MASK * PEER_STEP
+
+
+class Window(NamedTuple):
+    """The addresses of 32 bits that stand for one variable."""
+
+    base: int
+    start: Address
+    lowest: int = -WINDOW // 2  # of the offsets that stay with it
+    span: int = WINDOW
 
 
 class Machine:
     """`start` writes at the top of the kernel."""
 
     def __init__(self, start: Builder) -> None:
-        self._start = start
+        self.start = start
         self._scratch: list[Variable] = []
         self._deferred: dict[str, tuple[Function, Callable[[Builder, Value], Value]]] = {}
         self._variables: Sequence[Variable] = ()
@@ -36,6 +53,9 @@ class Machine:
         self.asks_shared_size = False
         self.uses_images = False
         self.has_descriptors = False
+        self.has_products = False  # of `wgmma`
+        self.uses_tensor_maps = False
+        self.cluster = Cluster()
         self.scratch = cache(self._new_scratch)
         self.private = cache(self._new_private)
         self.epilogues: dict[str, Callable[[Builder], None]] = {}  # what each lane does before it ends
@@ -74,6 +94,8 @@ class Machine:
             case ["dynamic_smem_size"]:
                 self.asks_shared_size = True
                 return builder.resize(SizeOf(self.dynamic_shared), Type.I32)
+            case _ if value := self.cluster.special_register(builder, name.removeprefix("%")):
+                return value
             # Through these, the driver hands cooperative groups the memory for their barriers.
             case ["envreg1" | "envreg2" as half]:
                 workspace = self.scratch(GRID_MEMORY, Space.GLOBAL, 8)
@@ -92,17 +114,17 @@ class Machine:
     @cached_property
     def _clock(self) -> Address:
         clock = Address(Variable(CLOCK, Space.PRIVATE, 8))
-        self._start.store(clock, Constant(Type.I64, 0))
+        self.start.store(clock, Constant(Type.I64, 0))
         return clock
 
     # These depend on all of the kernel's variables, so each is a call of a function that `finish` writes.
 
     def to_shared(self, builder: Builder, address: Value) -> Value:
         def write(builder: Builder, address: Value) -> Value:
-            result = address
-            for base, start in self.windows():
+            result, span = address, 2 * PEER_BITS if self.cluster.is_used else WINDOW
+            for base, start, *_ in self.windows():
                 offset = builder.op(Op.SUB, address, start)
-                result = builder.select(_is_near(builder, offset, WINDOW), builder.op(Op.ADD, offset, base), result)
+                result = builder.select(_is_near(builder, offset, span), builder.op(Op.ADD, offset, base), result)
             return result
 
         return self._call(builder, TO_SHARED, write, address, Type.I64)
@@ -111,13 +133,22 @@ class Machine:
         """A generic address stays as it is."""
 
         def write(builder: Builder, address: Value) -> Value:
-            result = address
-            for base, start in self.windows():
-                offset = builder.op(Op.SUB, address, base)
-                result = builder.select(_is_near(builder, offset, WINDOW), builder.offset(start, offset), result)
+            result, own = address, builder.op(Op.AND, address, ~PEER_BITS) if self.cluster.is_used else address
+            for base, start, lowest, span in self.windows():
+                is_inside = builder.op(Op.ULT, builder.op(Op.SUB, own, base + lowest), span)
+                result = builder.select(is_inside, builder.offset(start, builder.op(Op.SUB, address, base)), result)
             return result
 
         return self._call(builder, FROM_SHARED, write, address, Type.I64)
+
+    def peer_of(self, builder: Builder, address: Value) -> Value:
+        """1 + the rank of the other block in whose shared memory the address lies, or 0. It may be generic or not."""
+
+        def write(builder: Builder, address: Value) -> Value:
+            number = builder.op(Op.LSHR, builder.op(Op.ADD, address, PEER_STEP // 2), Hopper.PEER_AT)
+            return builder.op(Op.AND, builder.resize(number, Type.I32), Hopper.PEER_MASK * self.cluster.is_used)
+
+        return self._call(builder, "peer_of", write, address, Type.I32)
 
     def lies_in(self, builder: Builder, address: Value, spaces: Space) -> Value:
         def is_in_variable(builder: Builder, address: Value, spaces: Space) -> Value:
@@ -149,10 +180,16 @@ class Machine:
         self.uses_images = True
         return self._call(builder, "extent" if is_extent else "texels", write, handle, Type.I64)
 
-    def windows(self) -> list[tuple[int, Address]]:
-        """After `finish`: each variable that has addresses of 32 bits, with the first of them."""
+    def windows(self) -> list[Window]:
+        """After `finish`: of each variable that has addresses of 32 bits."""
         shared = [variable for variable in self._variables if variable.space is Space.SHARED]
-        return [(number * WINDOW, Address(variable)) for number, variable in enumerate([*shared, *self.narrow], 1)]
+        if not (self.has_products or self.cluster.is_used):
+            return [Window(number * WINDOW, Address(each)) for number, each in enumerate([*shared, *self.narrow], 1)]
+        shared.sort(key=lambda variable: variable.size is None)
+        spans = [((each.size or WINDOW) // PACKED_ALIGNMENT + 1) * PACKED_ALIGNMENT for each in shared]
+        bases = accumulate(spans, initial=PACKED_ALIGNMENT)
+        packed = [Window(base, Address(each), 0, span) for base, each, span in zip(bases, shared, spans, strict=False)]
+        return packed + [Window(number << 29, Address(each)) for number, each in enumerate(self.narrow, 1)]
 
     def _call(
         self, builder: Builder, name: str, write: Callable[[Builder, Value], Value], address: Value, result: Type
@@ -162,7 +199,7 @@ class Machine:
 
     def finish(self, variables: Sequence[Variable]) -> None:
         self._variables = [*dict.fromkeys(variables), *self._scratch]
-        kernel = self._start.function
+        kernel = self.start.function
         for block in [block for block in kernel.blocks if self.epilogues and block.end.op is Op.RETURN]:
             builder = Builder(kernel, block.instructions.pop().position)
             last, builder.block = builder.block, block

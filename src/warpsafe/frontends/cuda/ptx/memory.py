@@ -12,9 +12,10 @@ from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Register, 
 from warpsafe.ir.ops import Half
 
 ORDERED = Space.GLOBAL | Space.SHARED
-SCOPES = {"cta": Scope.WORKGROUP, "gpu": Scope.DEVICE, "gl": Scope.DEVICE, "sys": Scope.DEVICE}
+SCOPES = {"cta": Scope.WORKGROUP} | dict.fromkeys(("cluster", "gpu", "gl", "sys"), Scope.DEVICE)
 ORDERS = {"relaxed": Order.RELAXED, "acquire": Order.ACQUIRE, "release": Order.RELEASE, "acq_rel": Order.ACQ_REL}
-SPACES = {"global": Space.GLOBAL, "shared": Space.SHARED, "shared::cta": Space.SHARED, "const": Space.CONSTANT}
+SPACES = {"global": Space.GLOBAL, "const": Space.CONSTANT}
+SPACES |= dict.fromkeys(("shared", "shared::cta", "shared::cluster"), Space.SHARED)
 OWN_SPACES = ("local", "param", "param::entry", "param::func")
 SPECIAL_UPDATES = {"exch": Op.MOVE, "inc": Op.INC_WRAP, "dec": Op.DEC_WRAP}
 CACHE_HINT = re.compile(r"L[12]::(evict_\w+|no_allocate|\d+B)")
@@ -62,7 +63,9 @@ def atomic_access(order: Order, scope: Scope) -> Access:
 
 def _atomic(operation: Operation) -> Access:
     order, scope = operation.take(*ORDERS) or "relaxed", operation.take(*SCOPES) or "gpu"
-    return replace(atomic_access(ORDERS[order], SCOPES[scope]), is_system_wide=scope == "sys")
+    operation.machine.cluster.is_used |= scope == "cluster"
+    access = atomic_access(ORDERS[order], SCOPES[scope])
+    return replace(access, is_system_wide=scope == "sys", is_cluster_wide=scope == "cluster")
 
 
 def _access(operation: Operation) -> Access:
@@ -126,8 +129,8 @@ def _store(operation: Operation) -> Sequence[Value]:
     return []
 
 
-def _update(operation: Operation) -> Sequence[Value]:
-    builder, type, access = operation.builder, operation.type, _atomic(operation)
+def update(operation: Operation, access: Access | None = None) -> Sequence[Value]:
+    builder, type, access = operation.builder, operation.type, access or _atomic(operation)
     operation.take("noftz")
     drop_cache_hints(operation)
     name = operation.require("cas", "add", "min", "max", *LOGIC, *SPECIAL_UPDATES)
@@ -145,9 +148,9 @@ def _update(operation: Operation) -> Sequence[Value]:
     access = replace(access, combine=SPECIAL_UPDATES.get(name) or combiner(operation, name))
     # The IR has no bfloat16. And GPUs that cannot add a lone half can add a pair, so that must not need the feature.
     is_swapped = type.is_bfloat or (type.count > 1 and name == "add")
-    update = _add_by_swapping if is_swapped else _update_element
+    change = _add_by_swapping if is_swapped else _update_element
     old = [
-        update(
+        change(
             builder,
             builder.offset(start, index, x.type.size),
             x,
@@ -166,7 +169,14 @@ def _update_element(builder: Builder, element: Value, operand: Value, access: Ac
 def _add_by_swapping(builder: Builder, element: Value, addend: Value, access: Access) -> Value:
     """For a half, or for a bfloat16, which is held as an integer."""
     old, retry, after = Register(Type.I16), builder.new_block(), builder.new_block()
-    builder.assign(old, builder.load(Type.I16, element, atomic_access(Order.RELAXED, access.scope)))
+    builder.assign(
+        old,
+        builder.load(
+            Type.I16,
+            element,
+            replace(atomic_access(Order.RELAXED, access.scope), is_cluster_wide=access.is_cluster_wide),
+        ),
+    )
     builder.jump(retry)
     builder.block = retry
     if addend.type.is_float:
@@ -182,10 +192,28 @@ def _add_by_swapping(builder: Builder, element: Value, addend: Value, access: Ac
 
 
 def _fence(operation: Operation) -> Sequence[Value]:
+    builder = operation.builder
+    if operation.take("proxy"):
+        return _proxy_fence(operation)
+    if operation.take("mbarrier_init"):
+        operation.modifiers.append("sync_restrict::shared::cta")
+    is_restricted = operation.take("sync_restrict::shared::cta", "sync_restrict::shared::cluster")
     is_sequential = operation.name == "membar" or operation.take("sc")
     order = Order.SEQ_CST if is_sequential else ORDERS[operation.take("acq_rel", "acquire", "release") or "acq_rel"]
-    operation.builder.effect(Op.FENCE, detail=Sync(ORDERED, SCOPES[operation.require(*SCOPES)], order))
+    scope, spaces = operation.require(*SCOPES), Space.SHARED if is_restricted else ORDERED
+    operation.machine.cluster.is_used |= scope == "cluster" and not is_restricted
+    builder.effect(Op.FENCE, detail=Sync(spaces, SCOPES[scope], order, is_cluster_wide=scope == "cluster"))
     return []
+
+
+def _proxy_fence(operation: Operation) -> Sequence[Value]:
+    """A tensor map is read as other memory is, and no memory has two addresses, so their fences have nothing to do."""
+    kind = operation.require("async", "async::generic", "tensormap::generic", "alias")
+    if not kind.startswith("async"):
+        return _hint(operation)
+    spaces = Space.SHARED if kind == "async::generic" else SPACES.get(operation.take(*SPACES), ORDERED)
+    operation.builder.effect(Op.PROXY_FENCE, Constant(Type.I32, spaces))
+    return _hint(operation) if kind == "async::generic" else []
 
 
 def _convert_address(operation: Operation) -> Sequence[Value]:
@@ -203,7 +231,10 @@ def _test_space(operation: Operation) -> Sequence[Value]:
         return [Constant(Type.BOOL, 0)]
     if space == "local":
         return [operation.negation(machine.lies_in(builder, value, ORDERED | Space.CONSTANT))]
-    return [machine.lies_in(builder, value, SPACES[space])]
+    is_inside = machine.lies_in(builder, value, SPACES[space])
+    if space in ("shared", "shared::cta"):
+        return [builder.op(Op.AND, is_inside, builder.op(Op.EQ, machine.peer_of(builder, value), 0))]
+    return [is_inside]
 
 
 def _hint(operation: Operation) -> Sequence[Value]:
@@ -221,7 +252,8 @@ def _trap(operation: Operation) -> Sequence[Value]:
 
 
 INSTRUCTIONS: dict[str, Handler] = {
-    **{"ld": _load, "ldu": _load, "st": _store, "atom": _update, "red": _update, "fence": _fence, "membar": _fence},
+    **{"ld": _load, "ldu": _load, "st": _store, "atom": update, "red": update, "fence": _fence, "membar": _fence},
     **{"cvta": _convert_address, "isspacep": _test_space, "trap": _trap, "brkpt": _trap, "createpolicy": _make_policy},
     **dict.fromkeys(("nanosleep", "prefetch", "prefetchu", "applypriority", "pmevent"), _hint),
+    **dict.fromkeys(("setmaxnreg", "griddepcontrol"), _hint),  # registers have no limit, and launches do not overlap
 }

@@ -17,7 +17,7 @@ NAME = r"[A-Za-z_$%][\w$]*+"
 DECLARATION = re.compile(r"\.reg\s*\.(\w+)\s+([\s\S]*)")
 DECLARED = re.compile(rf"({NAME})(?:\s*<\s*(\d{{1,6}})\s*>)?")
 INSTRUCTION = re.compile(rf"(?:@\s*(!?\s*{NAME})\s+)?([a-z](?:[\w.]|::)*+)([\s\S]*)")
-OPERAND = re.compile(r"\{[^}]*\}|\([^)]*\)|[^,\s][^,]*")
+OPERAND = re.compile(r"\[[^\]]*\]|\{[^}]*\}|\([^)]*\)|[^,\s][^,]*")
 ADDRESS = re.compile(r"\[\s*([^\]+\s]++)\s*+((?:\+[^\]+]++)*+)\]")
 INTEGER = re.compile(r"(-?)(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,128}|[1-9][0-9]{0,38}|0[0-7]{0,48})U?")
 FLOAT_BITS = re.compile(r"0[fF]([0-9a-fA-F]{8})|0[dD]([0-9a-fA-F]{16})")
@@ -25,7 +25,9 @@ DECIMAL = re.compile(r"-?(\d++\.\d*|\.\d+|\d++(?=[eE]))([eE][-+]?\d+)?")
 WITHOUT_DESTINATION = re.compile(
     r"(st|stmatrix|cp|red|fence|membar|nanosleep|prefetchu?|applypriority|pmevent|trap|brkpt|mbarrier\.(init|inval))\b"
     r"|sust\b|wmma\.store|bar(rier)?\.(?!.*\bred\b)"
+    r"|mbarrier\.(expect|complete)_tx|setmaxnreg|griddepcontrol|tensormap|wgmma\.(?!mma_async)"
 )
+TYPED_IN_MEMORY = ("wmma.", "wgmma.", "cp.")  # their numbers are integers, whatever type they name
 
 Scopes = ChainMap[str, Register]
 
@@ -104,7 +106,9 @@ class Statements(ABC):
         types = [TYPES[word] for word in opcode.split(".") if word in TYPES] or [TYPES["b32"]]
         first = 0 if WITHOUT_DESTINATION.match(opcode) else 1
         targets = [word for operand in operands[:first] for word in parts(operand)]
-        words = [word for operand in operands[first:] for word in parts(operand)]
+        sourced = operands if opcode.startswith("wgmma.") else operands[first:]  # it adds to its destination
+        words = [word for operand in sourced for word in parts(operand)]
+        types += [TYPES["b32"]] * opcode.startswith(TYPED_IN_MEMORY)
         selected = 2 if opcode.startswith("slct.") else 0  # these have the first type
         sources = [self.value(word, types[0 if index < selected else -1]) for index, word in enumerate(words)]
         results = ptx.execute(builder, self.machine, opcode, sources)
@@ -143,7 +147,10 @@ class Statements(ABC):
 
 
 def parts(operand: str) -> list[str]:
-    """Of a vector `{a, b}`, a list `(a, b)` or a pair `a|b`."""
+    """Of a vector `{a, b}`, a list `(a, b)`, a pair `a|b` or a place in a tensor `[map, {x, y}]`."""
+    if operand.startswith("[") and "," in operand:
+        tensor_map, _, corner = operand.strip("[]").partition(",")
+        return [f"[{tensor_map}]", *parts(corner.strip())]
     return [part.strip() for part in re.split("[,|]", operand.strip("{}()")) if part.strip()]
 
 
