@@ -112,7 +112,9 @@ def test_draws_beyond_the_budget_are_executed(folder):
 def test_wgpu_from_python_is_checked_as_wgsl(folder):
     done = run(folder, "--", sys.executable, "with_wgpu.py")
     assert done.out == "40 0 True\n"
-    assert [each["kernel"] for each in done.results] == ["hand_over", "wait", "count"]
+    assert [each["kernel"] for each in done.results] == ["hand_over", "wait", "trust_zeros", "count"]
+    assert done.findings("trust_zeros")[0][0][:2] == ("never-written", marked("with_wgpu.py", "trusts"))
+    assert "WGSL promises zeros" in done.err
     assert done.findings("hand_over") == [[]]
     assert done.findings("wait")[0][0][:2] == ("never-released", marked("with_wgpu.py", "spins"))
     assert done.findings("count")[0][0][:2] == ("unsynchronized", marked("with_wgpu.py", "counts"))

@@ -1,9 +1,11 @@
 """What to say of wrong results and undefined values."""
 
-from warpsafe.ir import Space
+from warpsafe.ir import Language, Space
 from warpsafe.judge import Cause
 from warpsafe.report.races import accesses
 from warpsafe.report.scene import Scene, Wording
+
+NO_ZEROS = "WGSL promises zeros there, but the wgpu that compiled this shader does not write them"
 
 
 def expectation(scene: Scene) -> Wording:
@@ -88,10 +90,11 @@ def never_written(scene: Scene) -> Wording:
             f"put it in {scene.dialect.memory(Space.SHARED).name}",
             ("each lane has its own copy of a private variable, which starts with whatever was left in it",),
         )
+    broken = (NO_ZEROS,) if scene.kernel.language is Language.WGSL else ()
     return Wording(
         f"{scene.access}, which no lane has written",
         f"store to every element that is read, a neutral value in lanes with no data, then pass {scene.barrier}",
-        (f"{scene.memory.name} starts with whatever was left in it", *scene.detail),
+        (f"{scene.memory.name} starts with whatever was left in it", *broken, *scene.detail),
     )
 
 

@@ -1,4 +1,4 @@
-"""Correct WGSL that leans on what WebGPU promises, then a racy draw, then a dispatch that hangs."""
+"""Correct WGSL, a dispatch that hangs, one that wgpu lets down, and a racy draw."""
 
 import numpy as np
 import wgpu
@@ -22,6 +22,13 @@ fn hand_over(@builtin(local_invocation_index) lane: u32) {
 fn wait(@builtin(local_invocation_index) lane: u32) {
     while atomicLoad(&flag) == 0u {}  // spins
     words[20 + lane] = 1u;
+}
+
+var<workgroup> total: atomic<u32>;
+
+@compute @workgroup_size(2)
+fn trust_zeros(@builtin(local_invocation_index) lane: u32) {
+    words[24 + lane] = atomicAdd(&total, 1u);  // trusts
 }
 
 @vertex
@@ -68,6 +75,8 @@ commands = encoder.begin_compute_pass()
 bind(commands, computing("hand_over"), 9, 5, 2)
 commands.dispatch_workgroups_indirect(sizes, 0)
 bind(commands, computing("wait"), 5, 6)
+commands.dispatch_workgroups(1)
+bind(commands, computing("trust_zeros"), 5)
 commands.dispatch_workgroups(1)
 commands.end()
 commands = encoder.begin_render_pass(color_attachments=[{"view": resources[2], "load_op": "load", "store_op": "store"}])

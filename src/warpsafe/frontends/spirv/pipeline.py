@@ -6,6 +6,7 @@ from warpsafe.errors import InputError
 from warpsafe.ir import Kernel, Space
 
 ROBUSTNESS, SUBGROUP_SIZE, SUBGROUPS = "pipeline.robustness", "pipeline.subgroup-size", "pipeline.subgroups"
+UNZEROED = "pipeline.unzeroed"  # for WGSL: its host does not give workgroup memory the zeros that the language promises
 BUFFERS = Space.GLOBAL | Space.CONSTANT | Space.IMAGE
 # `robustBufferAccess` lets a stray write land anywhere in its buffer, and `robustBufferAccess2` drops it.
 FORGIVEN = {"reads": (BUFFERS, Space.NOWHERE), "all": (BUFFERS, BUFFERS)}

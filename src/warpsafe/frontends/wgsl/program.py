@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv.enums import Decoration
+from warpsafe.frontends.spirv.pipeline import UNZEROED
 from warpsafe.frontends.wgsl import overrides, parts, syntax, typenames, types
 from warpsafe.frontends.wgsl.assembler import Assembler
 from warpsafe.frontends.wgsl.code import Code
@@ -135,7 +136,7 @@ class Program:
             # The reader takes only a struct for a buffer.
             is_wrapped = space not in ("private", "workgroup", "handle") and not isinstance(type, Struct | Bindings)
             stored = Struct(node.name, [Member("", type)]) if is_wrapped else type
-            zeros = [self.assembler.zero(type)] if space == "workgroup" else []
+            zeros = [self.assembler.zero(type)] if space == "workgroup" and UNZEROED not in self.source.values else []
             id = self.assembler.variable(node.name, space, stored, *zeros)
             self._bind(node, id)
             self._variables[node] = Place(stored, id, space, template.is_writable)

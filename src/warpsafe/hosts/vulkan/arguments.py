@@ -45,7 +45,7 @@ class Resources:
 
     def allocations(self) -> Iterator[Buffer]:
         for buffer in self._device.buffers.values():
-            if buffer.address >= SPACING // 2:
+            if buffer.address >= SPACING:
                 raise InputError(f"the driver gives addresses as high as {buffer.address:#x}, which are not modelled")
             if buffer.address and buffer.is_usable:
                 yield Buffer(ADDRESSED, buffer.address, buffer.size)
@@ -105,7 +105,7 @@ class Resources:
                 return gate.other(f"a texel buffer in format {format}")
             self.settings[f"{name}.format"] = text
         buffer = part.buffer
-        if 0 < buffer.address < SPACING // 2:
+        if 0 < buffer.address < SPACING:
             return gate.buffer(ADDRESSED, buffer.address + part.offset, part.size)
         self._readers[len(self.arguments)] = partial(self._readback.of_buffer, part)
         return gate.buffer(buffer.memory.arena, buffer.offset + part.offset, part.size)

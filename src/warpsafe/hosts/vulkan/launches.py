@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from warpsafe.errors import InputError
+from warpsafe.frontends.spirv.pipeline import UNZEROED
 from warpsafe.hosts.dispatch import Dispatch, Module
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.locating import files_near
@@ -78,7 +79,8 @@ class Launcher:
             pairs = zip(group.layout, group.wgsl_numbers, strict=True)  # wgpu numbers them afresh, in their order
             slots |= {(number, new): SLOT.format(number, own) for new, own in pairs if (number, new) in declared}
         resources = Resources(device, readback, work, slots)
-        module = webgpu.module_of(work.shader.wgsl, resources.settings)
+        unzeroed = {UNZEROED: "yes"} if shaders.leaves_shared_memory(work.shader.code) else {}
+        module = webgpu.module_of(work.shader.wgsl, resources.settings | unzeroed)
         try:
             self._session.consumer.kernel(module, work.shader.entry, site)
         except InputError as error:

@@ -46,6 +46,16 @@ def declared_bindings(code: bytes) -> set[tuple[int, int]]:
     return {(each.get(Decoration.DESCRIPTOR_SET, 0), each[Decoration.BINDING]) for each in bound}
 
 
+@lru_cache(KEPT)
+def leaves_shared_memory(code: bytes) -> bool:
+    """Whether some of it gets zeros neither from an initializer nor from a store of the whole."""
+    instructions = _decoded(code)
+    shared = [each for each in instructions if each.name == "Variable" and each.operands[0] == Storage.WORKGROUP]
+    nulls = {each.result for each in instructions if each.name == "ConstantNull"}
+    zeroed = {each.operands[0] for each in instructions if each.name == "Store" and each.operands[1] in nulls}
+    return any(len(each.operands) == 1 and each.result not in zeroed for each in shared)
+
+
 def made_up_name(code: bytes) -> str:
     """For a module that is in no file. One source may have many variants."""
     instructions = _decoded(code)
