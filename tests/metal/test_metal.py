@@ -160,7 +160,15 @@ inline bfloat simd_sum(bfloat x) { return static_cast<bfloat>(__metal_simd_sum(s
 }
 struct Log { constexpr Log(constant char *) constant {} };
 static constant constexpr const int TIMES [[function_constant(0)]];
-template <int N> kernel void sums(device float *out, IDS) { out[t] = simd_sum(bfloat(N)) * TIMES + STEP; }
+void add(device float *to, int first, int second, int trips) {
+    *to += first;
+    if (trips > 1) add(to, second, first, trips - 1);
+}
+template <int N> kernel void sums(device float *out, IDS) {
+    const bfloat n = N;
+    out[t] = simd_sum(t ? n : n + n - 3) * TIMES + (bfloat(256) + bfloat(1) - 256);
+    add(out + t, 1, STEP - 2, 3);
+}
 kernel void plain(device float *out, IDS) { out[t] = 0; }
 #define INSTANCE(N) template [[host_name("sums_" #N)]] [[kernel]] decltype(sums<N>) sums<N>;
 INSTANCE(1) INSTANCE(2) INSTANCE(3)

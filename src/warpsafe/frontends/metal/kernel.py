@@ -12,6 +12,7 @@ from warpsafe.frontends.llvm.module import Global, attachment
 from warpsafe.frontends.llvm.syntax import Operand, plain_name
 from warpsafe.frontends.llvm.types import scalars
 from warpsafe.frontends.metal.builtins import MATRIX_LANES, Builtins
+from warpsafe.frontends.metal.tail_calls import make_loops
 from warpsafe.frontends.metal.translation import Parameter
 from warpsafe.ir import Address, Builder, Function, Kernel, Language, Op, Position, Space, Value, Variable
 
@@ -71,6 +72,7 @@ class KernelReader:
             self._linker.entrances[function := self._linker.function(initializer)] = (start.position, "a constant")
             start.call(function, [], [])
         self._linker.link(definition, values)
+        make_loops(start.function)
         arguments = self._arguments.variables
         self._builtins.machine.finish([*arguments, *self._linker.variables.values()])
         kernel = Kernel(start.function.name, Language.METAL, start.position, start.function, arguments)

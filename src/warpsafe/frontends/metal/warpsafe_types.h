@@ -41,6 +41,17 @@ struct bfloat {
     bfloat &operator/=(float other) { return *this = *this / other; }
     static constexpr ushort rounded(uint word) { return word << 1 > 0xff000000u ? 0x7fc0 : (word + 0x7fff + (word >> 16 & 1)) >> 16; }
 };
+// With another bfloat or an integer, the result is a bfloat too.
+template <class T> constexpr bool __warpsafe_is_bfloat = __is_same(T, bfloat);
+template <class A, class B> constexpr bool __warpsafe_give_bfloat =
+    __warpsafe_is_bfloat<A> ? __warpsafe_is_bfloat<B> || __is_integral(B) : __warpsafe_is_bfloat<B> && __is_integral(A);
+template <bool> struct __warpsafe_Bfloat {};
+template <> struct __warpsafe_Bfloat<true> { using Type = bfloat; };
+#define __WARPSAFE_OF_BFLOATS(op)                                                                                  \
+    template <class A, class B> constexpr typename __warpsafe_Bfloat<__warpsafe_give_bfloat<A, B>>::Type operator op(A a, B b) { \
+        return float(a) op float(b);                                                                               \
+    }
+__WARPSAFE_OF_BFLOATS(+) __WARPSAFE_OF_BFLOATS(-) __WARPSAFE_OF_BFLOATS(*) __WARPSAFE_OF_BFLOATS(/)
 
 namespace metal {
 template <class T, T V> struct integral_constant {

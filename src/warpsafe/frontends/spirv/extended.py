@@ -122,7 +122,7 @@ def pack(body: Body, instruction: Instruction) -> Result:
 def unpack(body: Body, instruction: Instruction) -> Result:
     format = Format.named(PACKINGS[instruction.name.removeprefix("Unpack")])
     cells = bits.split(body.builder, body.scalar(instruction.operands[0]), format.cells[0])
-    return format.decode(body.builder, cells, Type.F32)
+    return format.decode(body.builder, cells, Type.F32)[: len(cells)]
 
 
 @handlers("Length")

@@ -17,7 +17,15 @@ from warpsafe.hosts.cuda.graphs import Work
 from warpsafe.hosts.cuda.guards import Guards
 from warpsafe.hosts.cuda.headers import enumeration
 from warpsafe.hosts.cuda.heap import Allocation, Heap
-from warpsafe.hosts.cuda.interface import FUNCTIONS, PER_THREAD, CudaError, NotModelledError, find_function, is_drivers, plain_name
+from warpsafe.hosts.cuda.interface import (
+    FUNCTIONS,
+    PER_THREAD,
+    CudaError,
+    NotModelledError,
+    find_function,
+    is_drivers,
+    plain_name,
+)
 from warpsafe.hosts.cuda.mappings import Reservation
 from warpsafe.hosts.cuda.modules import Loader
 from warpsafe.hosts.cuda.registry import Registry

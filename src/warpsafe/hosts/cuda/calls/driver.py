@@ -54,7 +54,13 @@ NAMESAKES = """
     GraphExecDestroy GraphUpload FuncSetCacheConfig FuncSetSharedMemConfig MemPoolTrimTo DeviceGraphMemTrim
     ThreadExchangeStreamCaptureMode
 """.split()  # noqa: SIM905
-HINTS = ("cuCtxSetCacheConfig", "cuKernelSetCacheConfig", "cuDevicePrimaryCtxSetFlags", "cuProfilerStart", "cuProfilerStop")
+HINTS = (
+    "cuCtxSetCacheConfig",
+    "cuKernelSetCacheConfig",
+    "cuDevicePrimaryCtxSetFlags",
+    "cuProfilerStart",
+    "cuProfilerStop",
+)
 DIRECTIONS = {"HtoD": HOST_TO_DEVICE, "DtoH": DEVICE_TO_HOST, "DtoD": DEVICE_TO_DEVICE, "": INFERRED}
 
 FUNCTIONS.update({name: Function(twin, survives_failure=False) for name, twin in TWINS.items()})
