@@ -133,3 +133,7 @@ def test_with_no_driver_the_package_is_named(folder):
     done = run(folder, "--", "./tour", VK_DRIVER_FILES="none.json")
     assert done.status == 3
     assert "install mesa-vulkan-drivers" in done.err
+
+    falling_back = "import wgpu; wgpu.gpu.request_adapter_sync().request_device_sync()"
+    done = run(folder, "--", sys.executable, "-c", falling_back, VK_DRIVER_FILES="none.json")
+    assert "wgpu uses OpenGL here, and its WGSL is checked only on Vulkan" in done.err

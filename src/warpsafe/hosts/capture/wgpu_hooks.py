@@ -23,13 +23,13 @@ def hook(native: Any) -> None:
     wgpu = sys.modules["wgpu"]
     announce = ctypes.CDLL(os.environ[gate.LAYER_VARIABLE]).warpsafeAnnounce
 
-    def announcing(owner: type, name: str, describe: Callable[[Mapping[str, Any]], Message]) -> None:
+    def announcing(owner: type, name: str, describe: Callable[..., Message]) -> None:
         method = getattr(owner, name)
 
         @functools.wraps(method)
         def announced(*args: Any, **options: Any) -> Any:
             try:
-                message = describe(options)
+                message = describe(args[0], options)
             except (KeyError, TypeError, ValueError):  # wgpu says what is wrong with these arguments
                 message = {}
             announce(json.dumps(message).encode())
@@ -51,10 +51,10 @@ def hook(native: Any) -> None:
 
     native.GPUDevice.create_shader_module = create_shader_module
     for ending in ("", "_async"):
-        announcing(native.GPUDevice, f"create_compute_pipeline{ending}", lambda options: _stage(options["compute"]))
-        announcing(native.GPUDevice, f"create_render_pipeline{ending}", lambda options: _stage(options["fragment"]))
+        announcing(native.GPUDevice, f"create_compute_pipeline{ending}", lambda _, given: _stage(given["compute"]))
+        announcing(native.GPUDevice, f"create_render_pipeline{ending}", lambda _, given: _stage(given["fragment"]))
     for ending in ("_sync", "_async"):
-        announcing(native.GPUAdapter, f"request_device{ending}", lambda _: {"is_internal": True})
+        announcing(native.GPUAdapter, f"request_device{ending}", _device)
     announcing(native.GPUDevice, "create_bind_group", _bindings)
 
 
@@ -74,5 +74,10 @@ def _number(value: float) -> str:
     return str(int(value)) if value.is_integer() else repr(value)
 
 
-def _bindings(options: Mapping[str, Any]) -> Message:
+def _device(adapter: Any, _: object) -> Message:
+    """The pipelines that come with a device are wgpu's own."""
+    return {"is_internal": True, "backend": adapter.info["backend_type"]}
+
+
+def _bindings(_: object, options: Mapping[str, Any]) -> Message:
     return {"bindings": sorted(int(entry["binding"]) for entry in options["entries"])}

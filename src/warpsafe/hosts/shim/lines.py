@@ -17,7 +17,7 @@ from warpsafe.hosts.files import is_library, shortened
 from warpsafe.hosts.shim.peer import Call
 from warpsafe.ir import Position
 
-PYTHON_LIBRARY = re.compile(r"^<|/(site|dist)-packages/|/lib(64)?/python3[.\d]*t?/")
+PYTHON_LIBRARY = re.compile(r"^<|/warpsafe/hosts/capture/|/(site|dist)-packages/|/lib(64)?/python3[.\d]*t?/")
 
 
 class Lines:

@@ -38,6 +38,9 @@ class Launcher:
     def refuse(self, call: Call, message: str) -> None:
         self._session.refuse(self._lines.site(call), message)
 
+    def warn(self, call: Call, message: str) -> None:
+        self._session.warn(self._lines.site(call), message)
+
     def admit(self, device: Device, work: Work, readback: Readback) -> bool:
         """Whether the driver may run it."""
         site, name = self._lines.site(work.call), work.shader.entry

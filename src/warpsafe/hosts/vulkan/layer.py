@@ -12,6 +12,7 @@ from warpsafe.hosts.vulkan.calls import HANDLERS, VENDORS, Turn, core_name
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.driver import Driver, DriverError
 from warpsafe.hosts.vulkan.launches import Launcher
+from warpsafe.hosts.vulkan.loader import LAVAPIPE
 from warpsafe.hosts.vulkan.state import can_keep, sets_state
 
 ARGUMENTS = struct.Struct("=Q96s24s")  # the device, twelve words and three floats
@@ -34,6 +35,10 @@ class Layer:
         words = struct.unpack("=12Q", packed)
         if call.name == "warpsafeAnnounce":
             self._announced[call.thread] = json.loads(self._peer.read_text(handle))
+            if (backend := self._announced[call.thread].get("backend", "Vulkan")) != "Vulkan":
+                self._launcher.warn(
+                    call, f"wgpu uses {backend} here, and its WGSL is checked only on Vulkan. {LAVAPIPE}"
+                )
             return 0
         if call.name == "vkCreateDevice":
             driver = Driver(self._peer, handle, *words[1:6])

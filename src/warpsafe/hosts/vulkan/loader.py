@@ -11,10 +11,8 @@ from warpsafe.hosts.shim.building import build_library, is_supported, shim_sourc
 
 EXPORTS = "{ global: vkNegotiateLoaderLayerInterfaceVersion; warpsafeAnnounce; local: *; };"
 USUAL_DATA_FOLDERS = "/usr/local/share:/usr/share"
-NO_DRIVER = (
-    "this machine has no Vulkan driver, which Vulkan and wgpu programs need. Mesa's lavapipe needs no GPU: install "
-    "mesa-vulkan-drivers (Debian, Ubuntu, Fedora) or vulkan-swrast (Arch)"
-)
+LAVAPIPE = "Mesa's lavapipe needs no GPU: install mesa-vulkan-drivers (Debian, Ubuntu, Fedora) or vulkan-swrast (Arch)"
+NO_DRIVER = f"this machine has no Vulkan driver, which Vulkan and wgpu programs need. {LAVAPIPE}"
 # In a process of its own, since a driver may crash.
 COUNT_DEVICES = """
 import ctypes, sys
