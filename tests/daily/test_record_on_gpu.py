@@ -38,6 +38,7 @@ def test_launches_are_recorded_with_no_check_and_no_compiler_of_ours(command, mo
     Path("libcuda.so.1").symlink_to("libcupti.so")
     with monkeypatch.context() as machine:
         machine.setattr(binaries, "REAL_DRIVERS", ["app"])
+        machine.setenv("XDG_CACHE_HOME", str(Path.cwd()))
         machine.delenv("CUDA_VISIBLE_DEVICES", raising=False)
         machine.setattr("warpsafe.frontends.llvm.clang.find_spec", lambda _: None)
         output = command("run", "--record", "x.capture", "--", "./app")

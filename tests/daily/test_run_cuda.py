@@ -73,6 +73,14 @@ def test_textures_and_surfaces_give_what_a_gpu_gives(command):
     assert (output.status, output.out) == (0, (PROGRAMS / "textures.txt").read_text()), output.err
 
 
+def test_a_program_makes_its_own_tensor_maps_and_clusters(command):
+    output = command("run", PROGRAMS / "hopper.cu", "--target", "H100", "--record", "x.capture")
+    printed = ["cudaSuccess 19 3 51 35", "cudaErrorInvalidClusterSize 19 3 51 35", "cudaSuccess 19 35 51 3"]
+    assert (output.status, output.out.splitlines()) == (0, printed), output.err
+    output = command("check", "x.capture", "--target", "H100", "--schedules", "1", "--only-launch", "2")
+    assert output.status == 0 and "cluster.size=4" in output.out
+
+
 def test_device_code_may_use_the_functions_and_variables_of_another_file(command):
     Path("library").mkdir()
     Path("library/scale.cu").write_text(

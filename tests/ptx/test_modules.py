@@ -261,6 +261,13 @@ def test_so_may_one_of_16_bytes(file, may_tear):
     assert ("assertion" in findings(text, VOLTA, groups=4, group_size=1, args={"data": "long[2]"})) == may_tear
 
 
+def test_a_kernel_that_only_prints_is_not_taken_for_one_that_is_compiled_out():
+    def verdict(body):
+        return warpsafe.check(module(body), language="ptx", groups=1, group_size=1, targets=[VOLTA]).results[0].verdict
+
+    assert (verdict("call vprintf, (p, p);"), verdict("")) == ("proved", "inconclusive")
+
+
 def test_a_damaged_module_is_read_or_refused(tmp_path):
     words, random = re.split(r"(\W)", by_clang(tmp_path, "-O2", "-DSYNC=1").read_text()), np.random.default_rng(1)
     places, refused = [at for at, word in enumerate(words) if word.strip()], 0

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -104,13 +104,7 @@ def _recording(path: str | None, session: Session) -> Iterator[None]:
 def _run(options: Namespace, session: Session) -> int:
     with TemporaryDirectory(prefix="warpsafe-") as folder:
         if not options.sources:
-            if options.record and sees_gpu(ENVIRONMENT):
-                environment = with_injection(ENVIRONMENT, Path(folder))
-            else:
-                environment = for_command(options.program[0], ENVIRONMENT, Path(folder))
-            environment = with_layer(environment, Path(folder))
-            environment = with_hooks(environment, Path(folder))
-            environment = with_opencl(environment, Path(folder))
+            environment = _environment(options, Path(folder))
             return run_program(options.program, environment, session.greet, None)
         from warpsafe.hosts.cuda.building import Builder
         from warpsafe.hosts.cuda.device import Device
@@ -122,6 +116,16 @@ def _run(options: Namespace, session: Session) -> int:
         session.modules = builder.modules
         # Under the name that it would have beside its source, where a program may look for its data.
         return run_program([first.rpartition(".")[0], *options.program], ENVIRONMENT, session.greet, program)
+
+
+def _environment(options: Namespace, folder: Path) -> dict[str, str]:
+    """Of a command."""
+    is_on_gpu = options.record and sees_gpu(ENVIRONMENT)
+    environment = with_injection(ENVIRONMENT, folder) if is_on_gpu else for_command(options.program[0], ENVIRONMENT, folder)
+    for with_shim in (with_layer, with_hooks, with_opencl):
+        with suppress(InputError) if is_on_gpu else nullcontext():  # CUDA is recorded even where zig is missing
+            environment = with_shim(environment, folder)
+    return environment
 
 
 class Console:

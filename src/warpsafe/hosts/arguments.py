@@ -11,6 +11,7 @@ from warpsafe.frontends.languages import rules_of
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, HostMemory, Message
 from warpsafe.hosts.uses import used_variables
 from warpsafe.ir import Aliasing, Kernel, Space, Variable
+from warpsafe.ir.program import CLUSTER_SIZE
 from warpsafe.launch import Argument, Binding, Memory
 from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.launch.members import is_array
@@ -246,7 +247,7 @@ class Arguments:
 
 def _as_argument(variable: Variable, data: bytes) -> Argument:
     size, member = len(data), variable.members[0]
-    if member.name == variable.name and is_array(member):
+    if member.name == variable.name and (is_array(member) or member.name == CLUSTER_SIZE):
         return _array(variable, np.frombuffer(data, np.uint8))
     is_number = member.name == variable.name and np.dtype(member.dtype).itemsize == size
     value: np.generic = np.frombuffer(data, member.dtype if is_number else [("bytes", np.uint8, (size,))], 1)[0]

@@ -59,7 +59,7 @@ def _steering(compiled: Compiled, aliasing: Aliasing) -> set[Variable]:
     homes = tuple((variable.name, home.name) for variable, home in aliasing.homes.items())
     variants = {build.kernel for build in compiled.builds.values() if build.kernel}
     names = {name for kernel in variants for name in _steering_names(kernel, homes)}
-    return {variable for variable in compiled.kernel.arguments if variable.name in names}
+    return {each for each in compiled.kernel.arguments if each.name in names or each is compiled.kernel.cluster}
 
 
 @lru_cache(maxsize=256)

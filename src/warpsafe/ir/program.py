@@ -295,6 +295,7 @@ class Kernel:
     robust_writes: Space = Space.NOWHERE  # where the language drops a write out of bounds, which is then a warning
     robust_reads: Space = Space.NOWHERE  # where the language makes a read out of bounds harmless, and so a warning
     is_cooperative: bool = False  # it has a grid-wide barrier, so its launch promises that all groups run at once
+    prints: bool = False  # in PTX, whose source may not be at hand to show that
     cluster: Variable | None = None  # three uint32: the groups in a cluster. An argument, unless the source fixes it
     tensor_maps: Sequence[str] = ()  # the names of those among its arguments; see `ir.tensor_maps`
     excuses_unused_loads: bool = False  # an optimizer wrote it, and may load what only some lanes need

@@ -15,7 +15,7 @@ MEANT_SO = re.compile(r"(?:[\s;]|\(void\)\s*\w+;|return;)*+|(?!.*\n[ \t]*#).*\bp
 
 def is_compiled_out(source: Source, kernel: Kernel) -> bool:
     """It writes no result, and either does nothing at all or has a part under #if."""
-    if outputs(kernel):
+    if outputs(kernel) or kernel.prints:
         return False
     body = _body(source, kernel)
     if has_no_effect(kernel):

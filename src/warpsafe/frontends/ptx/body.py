@@ -65,6 +65,7 @@ class Context:
     # Unoptimized code calls the barriers of cooperative groups, and passes their addresses through memory.
     tile_barriers: list[Instruction] = field(default_factory=list)
     has_grid_barrier: bool = False
+    prints: bool = False
     size: int = 0
 
 
@@ -247,7 +248,8 @@ class Body(Statements):
             self._expand(routine, arguments, results)
         elif callee == "__assertfail":
             self._end(fails=True)
-        elif callee == "vprintf":  # it prints nothing
+        elif callee == "vprintf":  # it prints nothing, unless `run` has linked one that does
+            self._context.prints = True
             for result in (self._names.get(name) for name in results):
                 if isinstance(result, Variable):
                     self.builder.store(Address(result), Constant(Type.I32, 0))

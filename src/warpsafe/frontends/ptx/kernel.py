@@ -92,6 +92,7 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
         is_cooperative=is_cooperative or entry.symbol in module.cooperative,
         cluster=cluster,
         tensor_maps=arguments.tensor_maps,
+        prints=context.prints,
         excuses_unused_loads=True,
         dialect=module.dialects.get(entry.symbol, ""),
     )

@@ -27,6 +27,7 @@ IMAGE_SIDES = {
     "Cubemap Width": (32768,),
     "CubemapLayered Width Layers": (32768, 2046),
 }
+PORTABLE_CLUSTER, LARGEST_CLUSTER = 8, 16  # blocks
 KILOHERTZ = 1_000_000  # so a step is a cycle
 ABILITIES = """
     CanMapHostMemory CanUseHostPointerForRegisteredMem ConcurrentKernels ConcurrentManagedAccess CooperativeLaunch
@@ -40,6 +41,7 @@ class Device:
         self.traits, self.name = traits, f"warpsafe's {traits.name}"
         versions = [version for compiler in traits.compilers for version in compiler.versions]
         self.architecture = Architecture.parse(versions[0]) if versions else USUAL
+        self.is_hopper = self.architecture.number >= 900  # or later
         self.most_threads = min(traits.max_group_size, BLOCK_SIDES[0])
 
     def facts(self) -> list[tuple[str, str, int | tuple[int, ...]]]:
@@ -84,6 +86,8 @@ class Device:
             ("", "MemoryClockRate", KILOHERTZ),
             ("", "SingleToDoublePrecisionPerfRatio", 2),
             ("", "GpuOverlap", 1),
+            ("clusterLaunch", "ClusterLaunch", self.is_hopper),
+            ("", "TensorMapAccessSupported", self.is_hopper),
             *((name[0].lower() + name[1:], name, 1) for name in ABILITIES),
         ]
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from warpsafe.hosts.consumer import Failure
 from warpsafe.hosts.cuda import hazards
-from warpsafe.hosts.cuda.device import MULTIPROCESSORS, SHARED_BYTES
+from warpsafe.hosts.cuda.device import LARGEST_CLUSTER, MULTIPROCESSORS, PORTABLE_CLUSTER, SHARED_BYTES
 from warpsafe.hosts.cuda.graphs import Work
 from warpsafe.hosts.cuda.heap import Allocation, Heap
 from warpsafe.hosts.cuda.interface import CudaError
-from warpsafe.hosts.cuda.parameters import arguments_at, used_axes
+from warpsafe.hosts.cuda.parameters import SIDES, arguments_at, used_axes
 from warpsafe.hosts.cuda.printing import formatted
 from warpsafe.hosts.cuda.registry import Entry
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
@@ -22,6 +22,7 @@ from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.ordering.order import Operation, Touch
 from warpsafe.hosts.ordering.spans import Spans
 from warpsafe.ir import Kernel, Variable
+from warpsafe.ir.program import CLUSTER_SIZE
 from warpsafe.launch.memory import ADDRESS_BYTES, Bytes
 
 ERRORS = {Failure.HANG: "LaunchTimeout", Failure.UNFINISHED: "LaunchTimeout", Failure.ASSERTION: "Assert"}
@@ -45,7 +46,8 @@ def launch(
         shared_bytes=sizes.shared_bytes,
         resident=resident,
     )
-    return Work(kernel.name, sizes.site, partial(_run, runtime, dispatch, is_cooperative))
+    cluster = cluster_of(runtime, entry, sizes)
+    return Work(kernel.name, sizes.site, partial(_run, runtime, dispatch, cluster, is_cooperative))
 
 
 def kernel_of(runtime: Runtime, entry: Entry) -> Kernel:
@@ -86,10 +88,33 @@ def _resident(
     return room if is_cooperative or threads in entry.asked_sizes else None
 
 
-def _run(runtime: Runtime, dispatch: Dispatch, is_cooperative: bool, operation: Operation) -> None:
+def cluster_of(runtime: Runtime, entry: Entry, sizes: Configuration) -> tuple[int, ...]:
+    """Its size, if a GPU would take it."""
+    own = kernel_of(runtime, entry).cluster
+    fixed = SIDES.unpack(own.initial or b"") if own and not own.is_argument else None
+    sides, most = sizes.cluster or fixed or (1, 1, 1), largest_cluster(runtime, entry)
+    if fixed and sides != fixed:
+        raise CudaError("InvalidClusterSize", f"the kernel's own clusters have the size {fixed}")
+    if not 1 <= prod(sides) <= most or min(sides) < 1:
+        hint = "" if runtime.device.is_hopper else "; clusters need compute capability 9.0, as with --target H100"
+        raise CudaError("InvalidClusterSize", f"its clusters have {prod(sides)} blocks, and the most is {most}{hint}")
+    if any(count % side for count, side in zip(sizes.grid, sides, strict=True)):
+        raise CudaError("InvalidClusterSize", f"its grid, {sizes.grid}, is no multiple of its clusters, {sides}")
+    return sides
+
+
+def largest_cluster(runtime: Runtime, entry: Entry) -> int:
+    if not runtime.device.is_hopper:
+        return 1
+    return LARGEST_CLUSTER if entry.may_have_large_clusters else PORTABLE_CLUSTER
+
+
+def _run(
+    runtime: Runtime, dispatch: Dispatch, cluster: tuple[int, ...], is_cooperative: bool, operation: Operation
+) -> None:
     if runtime.failure:
         return
-    memory = HeapMemory(runtime, dispatch.module)
+    memory = HeapMemory(runtime, dispatch.module, cluster)
     watch = partial(_observe, runtime, operation, is_cooperative)
     consumed = runtime.session.execute(operation.name, dispatch, memory, watch)
     if not consumed:
@@ -128,9 +153,9 @@ class HeapMemory:
 
     is_all_known = True
 
-    def __init__(self, runtime: Runtime, module: Module) -> None:
+    def __init__(self, runtime: Runtime, module: Module, cluster: tuple[int, ...]) -> None:
         self._heap: Heap = runtime.heap
-        self._registry, self._module = runtime.registry, module
+        self._registry, self._module, self._cluster = runtime.registry, module, cluster
         self._found: dict[Buffer, Bytes] = {}
 
     def allocations(self) -> list[Buffer]:
@@ -143,6 +168,8 @@ class HeapMemory:
         return self._found[buffer]
 
     def variable(self, variable: Variable) -> Buffer | bytes:
+        if variable.name == CLUSTER_SIZE:
+            return SIDES.pack(*self._cluster)
         if variable.initial is None:
             return b""
         allocation = self._registry.storage(self._module, variable)

@@ -1,16 +1,19 @@
 """A launch's sizes and arguments, in the forms that the runtime and the driver both take."""
 
+import struct
 from collections.abc import Sequence
 
 from warpsafe.hosts.cuda.interface import CudaError, NotModelledError
 from warpsafe.hosts.dispatch import Message
 from warpsafe.hosts.shim.peer import Peer
 from warpsafe.ir import Dim3
+from warpsafe.ir.tensor_maps import ELEMENT_TYPES, MOST_AXES, SWIZZLES, TensorMap
 from warpsafe.launch.memory import ADDRESS_BYTES
 
 # The grid, the block, shared bytes, the stream, and the attributes with their count.
 RUNTIMES_CONFIGURATION, DRIVERS_CONFIGURATION = "6I3QI", "7I2QI"
 ATTRIBUTE_BYTES = 72
+SIDES = struct.Struct("<3I")  # of a cluster, which a kernel gets as it gets a variable of its module
 BUFFER_POINTER, BUFFER_SIZE = 1, 2  # the keys of a launch's `extra`
 
 
@@ -31,6 +34,18 @@ def arguments_at(peer: Peer, sizes: Sequence[int], addresses: int, extra: int = 
     places = _in_buffer(peer, sizes, extra) if extra and not addresses else peer.load(addresses, f"{len(sizes)}Q")
     values = (peer.read(at, size) for at, size in zip(places, sizes, strict=True))
     return [{"kind": "value", "data": each.tobytes().hex()} for each in values]
+
+
+def tensor_map_of(peer: Peer, parameters: Sequence[int]) -> TensorMap:
+    """From those of `cuTensorMapEncodeTiled`, after its first."""
+    type, rank, data, size, strides, box, steps, interleave, swizzle, _, fill = parameters
+    if interleave or swizzle >= len(SWIZZLES) or type >= len(ELEMENT_TYPES):
+        raise NotModelledError("a tensor map that is interleaved, or has Blackwell's types or swizzles,")
+    if not 1 <= rank <= MOST_AXES:
+        raise CudaError("InvalidValue", f"a tensor has 1 to {MOST_AXES} axes")
+    lists = ((size, f"{rank}Q"), (strides, f"{rank - 1}Q"), (box, f"{rank}I"), (steps, f"{rank}I"))
+    sides, pitches, box_sides, skips = (peer.load(*each) for each in lists)
+    return TensorMap(data, type, sides, pitches, box_sides, skips, SWIZZLES[swizzle], fill)
 
 
 def _in_buffer(peer: Peer, sizes: Sequence[int], extra: int) -> list[int]:

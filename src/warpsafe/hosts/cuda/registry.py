@@ -19,6 +19,7 @@ class Entry:
     module: Module
     symbol: str
     most_dynamic_shared: int | None = None  # where the program has set it
+    may_have_large_clusters: bool = False
     asked_sizes: set[int] = field(default_factory=set)  # of the blocks whose occupancy the program has asked for
 
 

@@ -65,6 +65,7 @@ class Configuration:
     shared_bytes: int
     stream: int
     site: Position
+    cluster: Dim3 | None = None  # where an attribute gives it
 
 
 @dataclass

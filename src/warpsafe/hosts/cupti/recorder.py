@@ -9,23 +9,28 @@ from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
 from warpsafe.frontends.cuda.architectures import USUAL, Architecture
 from warpsafe.frontends.ptx.names import source_name
 from warpsafe.hosts.cuda.interface import PER_THREAD, CudaError, NotModelledError, plain_name
 from warpsafe.hosts.cuda.modules import Loader
-from warpsafe.hosts.cuda.parameters import DRIVERS_CONFIGURATION, arguments_at, attributes_at, used_axes
+from warpsafe.hosts.cuda.parameters import DRIVERS_CONFIGURATION, SIDES, arguments_at, attributes_at, used_axes
 from warpsafe.hosts.cupti.allocations import MEMORY_CALLS, Allocations
 from warpsafe.hosts.cupti.code import DERIVING, LOADING, OPENING, Code
 from warpsafe.hosts.cupti.driver import Driver
 from warpsafe.hosts.cupti.injection import LIBRARY
+from warpsafe.hosts.cupti.tensor_maps import MAP_CALLS, TensorMaps
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Message, Module
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.recording.writer import Snapshot
 from warpsafe.hosts.shim.lines import Lines
 from warpsafe.hosts.shim.peer import Call, Peer
 from warpsafe.ir import Dim3, Position
+from warpsafe.ir.program import CLUSTER_SIZE
+from warpsafe.launch.memory import Bytes
 
 if TYPE_CHECKING:
     from warpsafe.hosts.session import Session
@@ -33,9 +38,9 @@ if TYPE_CHECKING:
 CALLBACK = struct.Struct("=i4x4Q")
 LAUNCHING = ("cuLaunchKernel", "cuLaunchCooperativeKernel", "cuLaunchKernelEx")
 UNRECORDED = ("cuGraphLaunch", "cuLaunch", "cuLaunchGrid", "cuLaunchGridAsync", "cuLaunchCooperativeKernelMultiDevice")
-FOLLOWED = frozenset((*MEMORY_CALLS, *LOADING, *OPENING, *DERIVING, *LAUNCHING, *UNRECORDED))
+FOLLOWED = frozenset((*MEMORY_CALLS, *MAP_CALLS, *LOADING, *OPENING, *DERIVING, *LAUNCHING, *UNRECORDED))
 PLUMBING = re.compile(rf"/({LIBRARY}|libcuda\.so|libcudart|libcupti)[^/]*$")
-COOPERATIVE, CLUSTER_SIZE = 2, 4  # among a launch's attributes
+COOPERATIVE, CLUSTER = 2, 4  # among a launch's attributes
 PER_THREAD_STREAM = 2
 
 
@@ -58,6 +63,7 @@ class Recorder:
         self._process = Path("/proc", str(greeting["process"]))
         self._lines = Lines(self._process, shortened(Path(os.path.realpath(self._process / "exe"))))
         self._allocations = Allocations(self._peer)
+        self._maps = TensorMaps(self._peer)
         self._codes: dict[int, Code] = {}  # by the handles of modules, libraries, kernels and functions
         self._endings: dict[int, Callable[[], object]] = {}  # by thread: what to do if its launch is accepted
         self._driver: Driver
@@ -95,6 +101,8 @@ class Recorder:
             self._session.refuse(
                 self._lines.site(call), f"the kernels that `{name}` launches cannot be recorded on a GPU"
             )
+        elif name in MAP_CALLS:
+            self._maps.follow(name, parameters)
         elif name in MEMORY_CALLS:
             self._allocations.follow(name, parameters)
         else:
@@ -137,7 +145,7 @@ class Recorder:
             if not code:
                 raise InputError("its code was loaded by a call that CUPTI does not report")
             dispatch = self._dispatch(request, code, symbol, site)
-            snapshot = self._snapshot(code, dispatch, request.stream)
+            snapshot = self._snapshot(request, code, dispatch)
         except (InputError, CudaError, NotModelledError) as error:
             why = f"{error} is not modelled" if isinstance(error, NotModelledError) else error.args[-1]
             return partial(self._session.refuse, site, f"`{title}` is launched unrecorded: {why}")
@@ -159,15 +167,13 @@ class Recorder:
         return Request(kernel, grid, block, shared_bytes, stream, addresses, extra, attributes)
 
     def _dispatch(self, request: Request, code: Code, symbol: str, site: Position) -> Dispatch:
-        if prod(request.attributes.get(CLUSTER_SIZE, ())) > 1:
-            raise NotModelledError("a cluster")
         if self._driver.is_capturing(request.stream):
             raise InputError("it is being captured into a graph")
         sizes, axes = code.parameter_sizes(symbol), used_axes(request.grid, request.block)
         return Dispatch(
             code.module,
             symbol,
-            arguments_at(self._peer, sizes, request.addresses, request.extra),
+            list(map(self._translated, arguments_at(self._peer, sizes, request.addresses, request.extra))),
             site,
             group_size=request.block[:axes],
             groups=request.grid[:axes],
@@ -175,15 +181,21 @@ class Recorder:
             resident=prod(request.grid) if request.attributes.get(COOPERATIVE, (0,))[0] else None,
         )
 
-    def _snapshot(self, code: Code, dispatch: Dispatch, stream: int) -> Snapshot:
+    def _translated(self, argument: Message) -> Message:
+        data = np.frombuffer(bytearray.fromhex(argument["data"]), np.uint8)
+        return {**argument, "data": self._maps.translated(data).tobytes().hex()}
+
+    def _snapshot(self, request: Request, code: Code, dispatch: Dispatch) -> Snapshot:
+        def read(buffer: Buffer) -> Bytes:
+            return self._maps.translated(self._driver.read(buffer.start, buffer.size, request.stream))
+
         variables = {
             name: Buffer(ADDRESSED, address, size)
             for name, symbol, size in code.variables
             if (address := self._driver.variable(code.handle, symbol, is_library=code.is_library))
         }
         values = (bytes.fromhex(each["data"]) for each in dispatch.arguments)
-        buffers = self._allocations.reached(
-            values, variables.values(), lambda x: self._driver.read(x.start, x.size, stream)
-        )
+        buffers = self._allocations.reached(values, variables.values(), read)
+        cluster = {CLUSTER_SIZE: SIDES.pack(*sides)} if any(sides := request.attributes.get(CLUSTER, ())) else {}
         # Some memory, such as another process's, comes by calls that are not followed.
-        return Snapshot(buffers, dict(variables), is_all_known=False)
+        return Snapshot(buffers, {**variables, **cluster}, is_all_known=False)

@@ -12,6 +12,7 @@ from warpsafe.hosts.cuda.calls import (
     memory,
     pools,
     streams,
+    tensor_maps,
     textures,
     virtual_memory,
 )
@@ -32,6 +33,7 @@ __all__ = [
     "memory",
     "pools",
     "streams",
+    "tensor_maps",
     "textures",
     "virtual_memory",
 ]

@@ -10,7 +10,8 @@ from warpsafe.hosts.cuda.runtime import Runtime
 from warpsafe.hosts.shim.signatures import Int
 
 LIMITS = {0: 1024, 1: 1 << 20, 2: 8 << 20, 5: 64, 6: 0}  # the stack, printf, the heap, and two of the L2 cache
-DRIVERS_ATTRIBUTES = {102: "VirtualMemoryManagementSupported"}  # the runtime has the others, by the same numbers
+# The runtime has the driver's others, by the same numbers.
+DRIVERS_ATTRIBUTES = {102: "VirtualMemoryManagementSupported", 127: "TensorMapAccessSupported"}
 LOWEST_PRIORITY, HIGHEST_PRIORITY = 0, -5
 # The others' are made from their names.
 ERROR_TEXTS = {

@@ -1,17 +1,27 @@
 """Kernels: how compiled code registers and launches them, and what a program can ask about them."""
 
+from math import prod
+
 from warpsafe.hosts.cuda.calls.code import module_at
 from warpsafe.hosts.cuda.device import MULTIPROCESSORS, REGISTERS, THREADS_PER_MULTIPROCESSOR, WARP
 from warpsafe.hosts.cuda.headers import member_name
 from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, Sides, call, is_drivers
-from warpsafe.hosts.cuda.launches import kernel_of, launch, most_dynamic_shared, static_shared
+from warpsafe.hosts.cuda.launches import (
+    cluster_of,
+    kernel_of,
+    largest_cluster,
+    launch,
+    most_dynamic_shared,
+    static_shared,
+)
 from warpsafe.hosts.cuda.parameters import DRIVERS_CONFIGURATION, RUNTIMES_CONFIGURATION, attributes_at
 from warpsafe.hosts.cuda.registry import Entry
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
 from warpsafe.hosts.dispatch import Module
 from warpsafe.hosts.shim.signatures import Int, Unsigned
 
-LAUNCH_HINTS = ("Ignore", "AccessPolicyWindow", "SynchronizationPolicy", "Priority", "PreferredSharedMemoryCarveout")
+SPEED_HINTS = ("PreferredSharedMemoryCarveout", "ClusterSchedulingPolicyPreference")
+LAUNCH_HINTS = ("Ignore", "AccessPolicyWindow", "SynchronizationPolicy", "Priority", *SPEED_HINTS)
 
 
 @call("__cudaRegisterFatBinary", survives_failure=True)
@@ -110,17 +120,26 @@ def cuLaunchKernel(
 @call("cuLaunchKernelEx")
 def cudaLaunchKernelExC(runtime: Runtime, configuration: int, kernel: int, arguments: int, extra: int) -> None:
     """Only the driver's has `extra`."""
-    layout, extra = (DRIVERS_CONFIGURATION, extra) if is_drivers(runtime.name) else (RUNTIMES_CONFIGURATION, 0)
-    *sides, shared_bytes, stream, attributes, count = runtime.peer.load(configuration, layout)
-    is_cooperative = False
-    for number, (value, *_) in attributes_at(runtime.peer, attributes, count).items():
+    sizes, is_cooperative = _configured(runtime, configuration)
+    extra = extra if is_drivers(runtime.name) else 0
+    runtime.submit(sizes.stream, launch(runtime, kernel, sizes, arguments, extra, is_cooperative=is_cooperative))
+
+
+def _configured(runtime: Runtime, address: int) -> tuple[Configuration, bool]:
+    """With whether it is cooperative."""
+    layout = DRIVERS_CONFIGURATION if is_drivers(runtime.name) else RUNTIMES_CONFIGURATION
+    *sides, shared_bytes, stream, attributes, count = runtime.peer.load(address, layout)
+    is_cooperative, cluster = False, None
+    for number, (value, y, z) in attributes_at(runtime.peer, attributes, count).items():
         name = member_name("cudaLaunchAttributeID", number).removeprefix("cudaLaunchAttribute")
         if name == "Cooperative":
             is_cooperative = bool(value)
+        elif name == "ClusterDimension":
+            cluster = (value, y, z) if value or y or z else None
         elif name not in LAUNCH_HINTS and (value or name != "ProgrammaticStreamSerialization"):
             raise NotModelledError(f"the launch attribute `cudaLaunchAttribute{name or number}`")
-    sizes = Configuration(tuple(sides[:3]), tuple(sides[3:]), shared_bytes, stream, runtime.site)
-    runtime.submit(stream, launch(runtime, kernel, sizes, arguments, extra, is_cooperative=is_cooperative))
+    grid, block = tuple(sides[:3]), tuple(sides[3:])
+    return Configuration(grid, block, shared_bytes, stream, runtime.site, cluster), is_cooperative
 
 
 def _attributes(runtime: Runtime, kernel: int) -> tuple[int, ...]:
@@ -160,7 +179,9 @@ def cudaFuncSetAttribute(runtime: Runtime, kernel: int, attribute: Int, value: I
         if not 0 <= value <= (most := runtime.device.traits.max_shared_bytes - static_shared(runtime, entry)):
             raise CudaError("InvalidValue", f"the kernel can have at most {most:,} bytes of dynamic shared memory")
         entry.most_dynamic_shared = value
-    elif name != "cudaFuncAttributePreferredSharedMemoryCarveout":
+    elif name == "cudaFuncAttributeNonPortableClusterSizeAllowed":
+        entry.may_have_large_clusters = bool(value)
+    elif name.removeprefix("cudaFuncAttribute") not in SPEED_HINTS:
         raise NotModelledError(f"the attribute `{name or attribute}`")
 
 
@@ -190,6 +211,19 @@ def cuOccupancyMaxPotentialBlockSize(
     entry.asked_sizes.add(best)
     runtime.store(blocks, "i", fits[best] * MULTIPROCESSORS)
     runtime.store(threads, "i", best if fits[best] else 0)
+
+
+@call("cuOccupancyMaxPotentialClusterSize")
+def cudaOccupancyMaxPotentialClusterSize(runtime: Runtime, result: int, kernel: int) -> None:
+    runtime.store(result, "i", min(largest_cluster(runtime, runtime.registry.entry(kernel)), MULTIPROCESSORS))
+
+
+@call("cuOccupancyMaxActiveClusters")
+def cudaOccupancyMaxActiveClusters(runtime: Runtime, result: int, kernel: int, configuration: int) -> None:
+    entry, (sizes, _) = runtime.registry.entry(kernel), _configured(runtime, configuration)
+    entry.asked_sizes.add(threads := prod(sizes.block))
+    blocks = MULTIPROCESSORS * _occupancy(runtime, entry, max(threads, 1), sizes.shared_bytes)
+    runtime.store(result, "i", blocks // prod(cluster_of(runtime, entry, sizes)))
 
 
 def _occupancy(runtime: Runtime, entry: Entry, threads: int, shared_bytes: int) -> int:
