@@ -119,3 +119,12 @@ def test_the_tables_agree_with_the_headers_and_the_front_end():
     assert FUNCTIONS.keys() - ENTRIES.keys() == {"clRetain", "clRelease"}
     for format, name in FORMATS.items():
         assert Format.named(name).size == Layout(IMAGE_1D, format, (1, 1, 1)).size
+
+
+def test_beside_a_driver_that_has_a_gpu_the_platform_is_hidden(run, monkeypatch, tmp_path):
+    Path("oclgrind.icd").write_text("/usr/lib/oclgrind/liboclgrind-rt-icd.so\n")
+    monkeypatch.setenv("OPENCL_VENDOR_PATH", str(tmp_path))
+    monkeypatch.delenv("OCL_ICD_VENDORS")
+    monkeypatch.delenv("PYOPENCL_CTX", raising=False)
+    program = "import pyopencl; print([each.name for each in pyopencl.get_platforms()])"
+    assert run(sys.executable, "-c", program)[0].out == "['Oclgrind']\n"
