@@ -121,7 +121,9 @@ def _run(options: Namespace, session: Session) -> int:
 def _environment(options: Namespace, folder: Path) -> dict[str, str]:
     """Of a command."""
     is_on_gpu = options.record and sees_gpu(ENVIRONMENT)
-    environment = with_injection(ENVIRONMENT, folder) if is_on_gpu else for_command(options.program[0], ENVIRONMENT, folder)
+    environment = (
+        with_injection(ENVIRONMENT, folder) if is_on_gpu else for_command(options.program[0], ENVIRONMENT, folder)
+    )
     for with_shim in (with_layer, with_hooks, with_opencl):
         with suppress(InputError) if is_on_gpu else nullcontext():  # CUDA is recorded even where zig is missing
             environment = with_shim(environment, folder)

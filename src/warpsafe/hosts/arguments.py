@@ -80,7 +80,8 @@ class Arguments:
             for variable, pointer in self._pointers.items()
         )
         offsets = tuple(pointer.offset for pointer in self._pointers.values() if pointer)
-        return places, offsets, tuple(self._shared_sizes.values())
+        functions = tuple(self.strays.values())  # as a pointer that leads to no memory may be
+        return places, offsets, tuple(self._shared_sizes.values()), functions
 
     @cached_property
     def aliasing(self) -> Aliasing:

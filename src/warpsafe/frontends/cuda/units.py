@@ -91,7 +91,9 @@ class Unit(Compilations):
             defines, standard = (*self._source.defines, *MACROS), standard or self._source.standard
             compilation = Compilation(replace(self._source, defines=defines, standard=standard), architecture)
             try:
-                self._codes[architecture] = Code(self._source, compilation, compilation.compile(APPENDIX))
+                module = compilation.compile(APPENDIX)
+                module.shares_pointers = True
+                self._codes[architecture] = Code(self._source, compilation, module)
             except NoKernelError as error:
                 self._codes[architecture] = error
         return self._codes[architecture]

@@ -1,6 +1,7 @@
-"""Function pointers. A function's address is a small number, and a call through one tests for each that fits."""
+"""Function pointers. A function's address is a number, and a call through one tests for each that fits."""
 
 from collections.abc import Sequence
+from zlib import crc32
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.llvm.clang import LIBRARY
@@ -17,9 +18,13 @@ class IndirectCalls:
         self._module = module
         self._addresses: dict[str, Constant] = {}
         self._dispatchers: dict[Signature, tuple[Function, Position]] = {}
+        for symbol in module.pointed_to if module.shares_pointers else ():
+            self.address(symbol)
 
     def address(self, symbol: str) -> Constant:
-        return self._addresses.setdefault(symbol, Constant(Type.I64, SPACING * (len(self._addresses) + 1)))
+        """Where pointers are shared, it is the same in each kernel, and for each architecture."""
+        number = crc32(symbol.encode()) if self._module.shares_pointers else len(self._addresses)
+        return self._addresses.setdefault(symbol, Constant(Type.I64, SPACING * (number + 1)))
 
     def dispatcher(self, parameters: Sequence[Type], result: Sequence[Type], used_at: Position) -> Function:
         """What to call instead, with the pointer as one more, first argument."""

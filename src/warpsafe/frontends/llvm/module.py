@@ -19,6 +19,8 @@ LABEL = re.compile(rf"({NAME}):")
 SUCCESSOR = re.compile(rf"label (%{NAME})")
 ALIGNMENT = re.compile(r", align (\d+)(?:, !dbg !\d+)?$")
 ANNOTATION = re.compile(rf"\{{ ptr (@{NAME}), ptr (@{NAME}), ptr @{NAME}, i32 \d+, ptr (@{NAME}) \}}")
+MENTION = re.compile(rf"(@{NAME})(\(?)")
+OWN_TABLES = ("@llvm.", "@_ZT")
 DECLARATION = re.compile(rf"#dbg_declare\(ptr[^%,]*(%{NAME}), (!\d+),")
 
 
@@ -94,9 +96,18 @@ class Module:
         self.debug = DebugInfo(self._named, locate)
         self.initials: dict[str, bytes] = {}  # of the variables met so far, which its kernels share
         self.initial_bytes = 0  # in those together
+        self.shares_pointers = False  # a running program may hand a kernel the address of any function
         self.definitions = {
             symbol: Definition(symbol, header, body) for header, symbol, body in DEFINITION.findall(text)
         }
+
+    @cached_property
+    def pointed_to(self) -> list[str]:
+        """The functions whose addresses the source takes, which leaves out tables of virtual ones."""
+        variables = (text for name, text in self._named.items() if name[0] == "@" and not name.startswith(OWN_TABLES))
+        texts = (*variables, *(each.body for each in self.definitions.values()))
+        named = (symbol for text in texts for symbol, call in MENTION.findall(text) if not call)
+        return [symbol for symbol in dict.fromkeys(named) if symbol in self.definitions]
 
     def parser(self, text: str) -> Parser:
         return Parser(text, self._named_type)

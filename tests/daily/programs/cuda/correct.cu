@@ -157,12 +157,26 @@ void cooperation(int *data) {
     puts(cudaGetErrorString(cudaGetLastError()));
 }
 
+using Step = int (*)(int);
+__device__ int doubled(int x) { return 2 * x; }
+__device__ int negated(int x) { return -x; }
+__device__ Step functions[] = {doubled, negated}, chosen;
+__global__ void choose() { chosen = negated; }
+__global__ void apply(int *data, Step given) { data[0] = 100 * given(1) + chosen(2); }
+
+void function_pointers(int *data) {
+    Step first;
+    OK(cudaMemcpyFromSymbol(&first, functions, sizeof first));
+    choose<<<1, 1>>>(), apply<<<1, 1>>>(data, first);
+    REQUIRE(at(data, 0) == 198);
+}
+
 int main(int, char **words) {
     int *data;
     char *name;
     OK(cudaMalloc(&data, BYTES));
     OK(cudaMalloc(&name, 3));
-    memory(data), symbols(), streams(data), graphs(data), cooperation(data);
+    memory(data), symbols(), streams(data), graphs(data), function_pointers(data), cooperation(data);
     OK(cudaMemcpy(name, words[1], 3, cudaMemcpyHostToDevice));
     greet<<<1, 2>>>(name, (int *)malloc(4));
     puts("the host comes first");
