@@ -24,6 +24,8 @@ def test_a_program_on_the_driver_api_runs_under_a_shell(command, tmp_path):
     assert (output.status, output.out) == (1, "0 1103 CUDA_ERROR_NOT_FOUND\nnext\n"), output.err
     first, second = json.loads(Path("report.json").read_text())["results"]
     (finding,) = second["findings"]
+    assert "1 kernel checked (1 fail): 1 error" in output.err
+    assert "`cuModuleGetFunction` fails with CUDA_ERROR_NOT_FOUND" in output.err
     assert (first["findings"], finding["cause"]) == ([], "past-the-end")
     assert [(Path(at["file"]).name, at["line"]) for at in finding["locations"]] == [("app#1.ptx", 9), ("driver.c", 32)]
 

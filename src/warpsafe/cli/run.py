@@ -25,7 +25,7 @@ from warpsafe.project import Plan
 from warpsafe.project.plan import as_operand
 from warpsafe.report.model import KernelReport, Problem
 from warpsafe.report.report import Exit, Report
-from warpsafe.report.summary import rows, total
+from warpsafe.report.summary import rows, total_of_program
 from warpsafe.report.terminal import Pen, shell_command
 
 NO_LAUNCH = "the program made no launch that `run` can see, so nothing was checked"
@@ -51,7 +51,7 @@ def run(options: Namespace) -> int:
         place.deliver(report)
     if session.kernels:
         pen = Pen(wants_colour(sys.stderr))
-        remark("\n".join([*rows(session.kernels, pen), "", total(session.kernels, session.problems, pen)]))
+        remark("\n".join([*rows(session.kernels, pen), "", total_of_program(session.kernels, session.problems, pen)]))
         remark(tally(session.consumer.counts))
     _tell_of_recording(session, options.record)
     if report.exit_code == Exit.ERRORS:

@@ -79,6 +79,17 @@ def total(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen
     return text
 
 
+def total_of_program(reports: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen) -> str:
+    """A kernel has a report for each launch that showed something new, and a call that is at fault has one too."""
+    worst: dict[str, str] = {}
+    for report in sorted(reports, key=lambda each: list(VERDICTS).index(each.verdict)):
+        if report.results[0].launch.groups:
+            worst.setdefault(title_of(report), report.verdict)
+    spread = ", ".join(f"{number:,} {verdict}" for verdict, number in Counter(worst.values()).items())
+    text = f"{count(len(worst), 'kernel')} checked{f' ({spread})' if spread else ''}: {tally(reports, pen)}"
+    return text + ("; " + pen(f"{count(len(problems), 'thing')} could not be checked", "error") if problems else "")
+
+
 def tally(kernels: Sequence[KernelReport], pen: Pen) -> str:
     severities = [sighting.finding.severity for kernel in kernels for sighting in kernel.sightings]
     for kernel in kernels:

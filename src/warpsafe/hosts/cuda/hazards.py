@@ -24,9 +24,9 @@ def observe(allocation: Allocation, touches: Sequence[Touch], host: Clock) -> li
     if allocation.freed_at:
         return [_use_after_free(allocation, touch) for touch in touches]
     faults = [
-        hazards.race(touch, *rival, "in another stream", ORDER_THEM)
+        hazards.race(touch, earlier, offset, _whereabouts(earlier, touch), ORDER_THEM)
         for touch in touches
-        for rival in allocation.history.races(touch)
+        for earlier, offset in allocation.history.races(touch)
     ]
     for touch in touches:
         allocation.history.add(touch, host)
@@ -82,6 +82,13 @@ def _use_after_free(allocation: Allocation, touch: Touch) -> HostFault:
     places = (*places_of(touch, deed), Place(allocation.freed_at, "freed here"), *_made(allocation))
     message = f"use after free: `{touch.operation.name}` {deed}, which has been freed"
     return HostFault(Kind.OUT_OF_BOUNDS, Cause.WILD_POINTER, message, FREE_LATER, places)
+
+
+def _whereabouts(earlier: Touch, touch: Touch) -> str:
+    """A branch of a graph has its stream's timeline, with a number."""
+    first, second = earlier.operation.timeline, touch.operation.timeline
+    is_one_graph = isinstance(first, tuple) and isinstance(second, tuple) and first[0] == second[0]
+    return "in another branch of the graph" if is_one_graph else "in another stream"
 
 
 def _made(allocation: Allocation) -> list[Place]:

@@ -15,7 +15,7 @@ from warpsafe.hosts.cuda.binaries import RUNTIME, is_python
 from warpsafe.hosts.cuda.device import Device
 from warpsafe.hosts.cuda.graphs import Work
 from warpsafe.hosts.cuda.guards import Guards
-from warpsafe.hosts.cuda.headers import enumeration
+from warpsafe.hosts.cuda.headers import enumeration, member_name
 from warpsafe.hosts.cuda.heap import Allocation, Heap
 from warpsafe.hosts.cuda.interface import (
     FUNCTIONS,
@@ -119,6 +119,10 @@ class Runtime:
         """The file whose code has made the call."""
         return self._lines.caller(self._call, re.compile(f"/{RUNTIME}$"))
 
+    def file_at(self, address: int) -> str:
+        """The library that holds it, or else the executable."""
+        return self._lines.file_at(address) or self.executable
+
     @property
     def folder(self) -> str:
         return os.path.realpath(self._process / "cwd")
@@ -135,10 +139,10 @@ class Runtime:
         except CudaError as error:
             if is_drivers(self.name):
                 error.name = DRIVER_ERRORS.get(error.name, error.name)
+            self.thread.last_error, result = error.name, enumeration("cudaError")[error.name]
             if error.reason:
-                self.session.warn(self.site, f"`{self.name}` fails with {error.name}: {error.reason}")
-            self.thread.last_error = error.name
-            result = enumeration("cudaError")[error.name]
+                shown = member_name("cudaError_enum", result) if is_drivers(self.name) else ""
+                self.session.warn(self.site, f"`{self.name}` fails with {shown or error.name}: {error.reason}")
         if not self.failure:  # or else no wait could succeed
             self.guards.raise_all(self.streams.host)
         self.peer.answer(result)

@@ -30,7 +30,7 @@ def module_at(runtime: Runtime, address: int) -> Module:
     # Where a binary would be, `building` has put the file's number.
     if is_built_here and (number := peer.read_text(peer.load(address, "iiQ")[-1])).isdecimal():
         return runtime.session.modules[int(number)]
-    name = loader.name_in(runtime.executable)
+    name = loader.name_in(runtime.file_at(address))
     return loader.module(name, loader.code_at(name, address))
 
 
