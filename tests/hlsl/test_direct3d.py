@@ -5,6 +5,7 @@ from support import findings, run
 
 from warpsafe.frontends import read_kernels
 from warpsafe.frontends.source import CompileError, PartlyReadError, Source
+from warpsafe.ir import Op
 
 # With a = (1, 2, 3, 4), b = (10, 20, 30) and m counting from 1 row by row. HLSL keeps a vector's first parts.
 TRUNCATIONS = {
@@ -54,6 +55,15 @@ def test_a_type_of_minimum_precision_has_32_bits_in_a_buffer_and_may_have_overlo
     overloads = """RWStructuredBuffer<float> o; float f(float x) { return 1; } float f(min16float x) { return 2; }
         [numthreads(1, 1, 1)] void main() { min16float x = o[0]; o[0] = f(x); }"""
     assert run(overloads, "hlsl", o="float[1]")["o"][0] == 2
+
+
+def test_a_statement_that_begins_with_such_a_type_keeps_its_line():
+    source = """RWStructuredBuffer<uint> o; [numthreads(1, 1, 1)] void main() { o[1] = 1;
+        min16uint n = o[2];
+        half h = o[3];
+        o[0] = n + h; }"""
+    (kernel,) = read(source, "a.compute")
+    assert [each.position.line for each in kernel.function.instructions() if each.op is Op.LOAD][:2] == [2, 3]
 
 
 def test_a_global_const_is_a_uniform():

@@ -5,7 +5,7 @@ Each part costs time to compile, so a source gets those that Slang's complaints 
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import combinations, permutations, product
 
 SIZES = (2, 3, 4)
@@ -13,7 +13,6 @@ SHAPES = ("", *"1234", *(f"{rows}x{columns}" for rows, columns in product("1234"
 # A type of minimum precision takes 32 bits in a buffer, and a GPU may compute with them all.
 WIDE = {"min16float": "float", "min10float": "float", "min16int": "int", "min12int": "int", "min16uint": "uint"}
 NARROW = {"float": "half", "int": "int16_t", "uint": "uint16_t"}
-WIDE_HALVES = {f"half{shape}": f"float{shape}" for shape in SHAPES}  # as without -enable-16bit-types
 OLD_SAMPLERS = ("sampler", "sampler1D", "sampler2D", "sampler3D", "samplerCUBE")
 UNSIGNED = re.compile(r"\bunsigned[ \t]+int")
 UNDEFINED = re.compile(r"undefined identifier '(\w+)'")
@@ -29,7 +28,7 @@ MENDABLE = re.compile(r"^error(.*(?:l-value|const requires static).*)\n *--> (.*
 INDEX = re.compile(r"\[((?:[^\[\]]|\[(?:[^\[\]]|\[[^\[\]]*\])*\])++)\]")
 FIRST_INDEX = re.compile(rf"{INDEX.pattern}(?:\.\w*|{INDEX.pattern})*\s*$")  # of what is assigned
 MATRIX = re.compile(r"got 'matrix<\w+,([2-4]),([2-4])>")
-TWICE = re.compile(r"already has a body|redeclaration|redefinition|ambiguous call")
+TWICE = re.compile(r"already has a body|redeclaration|redefinition|conflicting declaration|ambiguous call")
 
 NUMBER, INTEGER = "__BuiltinArithmeticType", "__BuiltinIntegerType"
 HALF = "float16_t"  # since `half` may be a macro
@@ -46,21 +45,17 @@ def respelled(text: str) -> str:
     return UNSIGNED.sub(lambda found: "uint".rjust(len(found[0])), text)
 
 
-def aliases(log: str) -> dict[str, str]:
-    """Macros for the families of types that are missing."""
-    families = {**WIDE, "dword": "uint"}
-    missing = {found[1] for name in UNDEFINED.findall(log) if (found := SHAPED.fullmatch(name))}
-    macros = {name + shape: families[name] + shape for name in missing & families.keys() for shape in SHAPES}
-    return macros | {name: "SamplerState" for name in UNDEFINED.findall(log) if name in OLD_SAMPLERS}
-
-
-def narrowed(macros: Mapping[str, str]) -> dict[str, str]:
-    """With 16 bits for the types that may have them, since a source has overloads for both widths."""
-    kept = {name: value for name, value in macros.items() if WIDE_HALVES.get(name) != value}
-    for name, shape in product(WIDE, SHAPES):
-        if kept.get(name + shape) == WIDE[name] + shape:
-            kept[name + shape] = NARROW[WIDE[name]] + shape
-    return kept
+def aliases(log: str, *, has_wide_halves: bool) -> dict[str, str]:
+    """The families of types that are missing. They have 16 bits if a source has overloads for both widths."""
+    missing, is_narrow = UNDEFINED.findall(log), bool(TWICE.search(log))
+    named = {found[1] for name in missing if (found := SHAPED.fullmatch(name))}
+    families = {name: NARROW[type] if is_narrow else type for name, type in WIDE.items() if name in named}
+    if "dword" in named:
+        families["dword"] = "uint"
+    if has_wide_halves and not is_narrow:
+        families["half"] = "float"
+    types = {name + shape: type + shape for name, type in families.items() for shape in SHAPES}
+    return types | {name: "SamplerState" for name in missing if name in OLD_SAMPLERS}
 
 
 def mended(text: str, file: str, log: str) -> str:

@@ -100,8 +100,6 @@ def _is_slang(source: Source) -> bool:
 
 def _job(source: Source, unit: Unit) -> Job:
     macros = {"RasterizerOrderedBuffer": f"[{ORDERED}] RWBuffer", **unity.macros(source)}
-    if unity.is_unitys(source):
-        macros |= direct3d.WIDE_HALVES
     return Job(
         options=list(OPTIONS),
         macros=macros | dict(map(macro, unit.defines)) | source.macros,
@@ -115,7 +113,14 @@ def _job(source: Source, unit: Unit) -> Job:
 
 
 def _prelude(source: Source, complaints: str) -> tuple[str, str]:
-    added = (*direct3d.truncations(complaints), *unity.idle_keywords(source, direct3d.UNDEFINED.findall(complaints)))
+    aliases = direct3d.aliases(complaints, has_wide_halves=unity.is_unitys(source))
+    # Not macros, since a statement that begins with one loses its line.
+    types = (f"typealias {name} = {type};" for name, type in aliases.items() if name not in source.macros)
+    added = (
+        *types,
+        *direct3d.truncations(complaints),
+        *unity.idle_keywords(source, direct3d.UNDEFINED.findall(complaints)),
+    )
     return PRELUDE_FILE, "\n".join([PRELUDE, NOTES_PRELUDE, *dict.fromkeys(added)])
 
 
@@ -140,10 +145,6 @@ def _adapt(source: Source, job: Job, logs: Sequence[str]) -> bool:
         job["is_slang"] = True
     elif COHERENT_COMPLAINTS.search(log) and "globallycoherent" not in macros:
         macros["globallycoherent"] = f"[{COHERENT}]"
-    elif aliases := {name: type for name, type in direct3d.aliases(log).items() if name not in macros}:
-        macros |= aliases
-    elif direct3d.TWICE.search(log) and (narrowed := direct3d.narrowed(macros)) != macros:
-        job["macros"] = narrowed
     elif (prelude := _prelude(source, "\n".join(logs))) != job["sources"][0]:
         job["sources"][0] = prelude
     else:
