@@ -311,3 +311,18 @@ WMMA = "wmma.load.c.sync.aligned.row.m8n8k32.s32 {r2, r3}, [%s], %d; xor.b32 r2,
 )
 def test_fragments(body, expected):
     assert found(body, 32) == expected
+
+
+def test_a_fragment_may_reach_past_the_row_that_its_pointer_names():
+    source = """#include <mma.h>
+    using namespace nvcuda::wmma;
+    __global__ void k(float *out, int row) {
+        __shared__ __align__(32) float tile[32][24];
+        fragment<accumulator, 16, 16, 16, float> c;
+        fill_fragment(c, 1.f);
+        store_matrix_sync(&tile[row][0], c, 24, mem_row_major);
+        __syncwarp();
+        out[threadIdx.x] = tile[row + 15][threadIdx.x % 16];
+    }"""
+    args = {"out": np.zeros(32, np.float32), "row": 8}
+    assert findings(source, VOLTA, language="cuda", groups=1, group_size=32, args=args) in ("pass", "proved")

@@ -60,6 +60,7 @@ class Access:
     within: Space = Space.NOWHERE  # where it must lie, if the language has a rule that its types do not enforce
     through: frozenset[Base] = frozenset()  # where these may be breached: those that its address surely comes from,
     beside: frozenset[Base] = frozenset()  # and those that it surely does not
+    spans_rows: bool = False  # part of a tile, whose pointer into one row of an array stands for the rows after it too
     holds_address: bool = False  # a store that the source makes of a pointer
     is_read_only: bool = False  # a load through a cache that no write updates, as `__ldg` is
     needs_own_fence: bool = False  # a load that sees its own lane's store only after a fence, as of an OpenCL image

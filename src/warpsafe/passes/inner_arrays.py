@@ -63,7 +63,8 @@ class Follower:
     def follow(self, build: Builder, instruction: Instruction) -> None:
         """Writes what comes before it."""
         op, args, result = instruction.op, instruction.args, instruction.result
-        if op in ACCESSES and args[0] in self.distances:
+        is_inside = op in ACCESSES and args[0] in self.distances
+        if is_inside and not (instruction.access.spans_rows and self.array.breach.is_in_row):
             self._check(build, instruction)
         if (
             op is Op.STORE

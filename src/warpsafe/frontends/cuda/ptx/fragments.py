@@ -80,7 +80,7 @@ class Matrix:
         self._is_along = (operation.require("row", "col") == "row") == (fragment.role != "b")
         if width < 8 and not self._is_along:
             raise operation.refusal()
-        self.access = Access(within=named_space(operation) or IN_GLOBAL | Space.SHARED)
+        self.access = Access(within=named_space(operation) or IN_GLOBAL | Space.SHARED, spans_rows=True)
         self.piece = fragment.word if self._is_along else Type.integer(width)
         start = address(operation, start)
         dense = Constant(Type.I32, fragment.length if self._is_along else fragment.lines)

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from warpsafe.frontends.cuda.ptx.memory import ALLOWED, atomic_access, update
+from warpsafe.frontends.cuda.ptx.memory import ALLOWED, update
 from warpsafe.frontends.cuda.ptx.operation import TYPES, Operation
-from warpsafe.ir import Access, Constant, Op, Order, Register, Scope, Space, Type, Value
+from warpsafe.ir import Access, Constant, Op, Register, Space, Type, Value
 from warpsafe.ir.ops import Queue
 
 WORD = Type.I64
 WHOLE = Constant(Type.I64, WORD.size)
+BULK = Access(is_copy=True, in_async_proxy=True, spans_rows=True)
 REDUCTIONS = ("add", "min", "max", "inc", "dec", "and", "or", "xor")
 
 
@@ -20,12 +21,10 @@ class Mover:
         self.reduction = operation.require(*REDUCTIONS) if operation.take("reduce") else ""
         self.is_signalled = target is Space.SHARED
         reads, writes = [Queue.SIGNALLED] * 2 if self.is_signalled else (Queue.BULK_READS, Queue.BULK_WRITES)
-        self._reading = Access(is_copy=True, in_async_proxy=True, queue=reads, within=ALLOWED[source])
+        self._reading = replace(BULK, queue=reads, within=ALLOWED[source])
         # A tile may be larger than what the kernel has put there.
-        self._writing = replace(self._reading, queue=writes, within=ALLOWED[target], incidental=True)
-        self._updating = replace(
-            atomic_access(Order.RELAXED, Scope.DEVICE), is_copy=True, in_async_proxy=True, queue=writes
-        )
+        self._writing = replace(BULK, queue=writes, within=ALLOWED[target], incidental=True)
+        self._updating = replace(BULK, queue=writes, atomic=True)
 
     def read(self, source: Value, count: Value = WHOLE, fill: Value | None = None) -> Value:
         builder = self.builder
