@@ -5,6 +5,7 @@ import pytest
 import warpsafe
 from warpsafe.cli import main
 from warpsafe.frontends import read_kernels
+from warpsafe.frontends.inputs import Inputs
 from warpsafe.frontends.source import CompileError, PartlyReadError, Source
 
 HOST = """\
@@ -100,6 +101,21 @@ def test_each_kernel_that_needs_what_is_missing_is_refused_with_the_line_of_its_
     for name, why in error.value.refusals.items():
         assert f"kernel.cu:{causes[name]}: " in why
         assert "`missing.h` was not found" in why
+
+
+def test_a_missing_header_is_taken_from_the_repository_if_only_one_folder_has_it(tmp_path):
+    def place(folder):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "sizes.h").write_text("constexpr int SIZE = 4;")
+
+    text, name = "#include <sizes.h>\n__global__ void k(int *p) { p[SIZE] = 1; }", str(tmp_path / "k.cu")
+    (tmp_path / ".git").mkdir()
+    place("third_party/library/include")
+    [kernel] = read(text, name, inputs=Inputs(name))
+    assert kernel.notes[0].endswith("third_party/library/include")
+    place("include")
+    with pytest.raises(CompileError, match="SIZE"):
+        read(text, name, inputs=Inputs(name))
 
 
 def test_a_file_whose_only_kernel_needs_the_header_shows_that_error_and_not_those_of_the_host():

@@ -16,6 +16,7 @@ from warpsafe.frontends.cuda.architectures import Architecture, architecture_of
 from warpsafe.frontends.cuda.kernel import KernelReader
 from warpsafe.frontends.cuda.mending import mend, without_needless_words
 from warpsafe.frontends.cuda.omissions import Omission, Omissions
+from warpsafe.frontends.cuda.repository import folder_with
 from warpsafe.frontends.llvm import Module
 from warpsafe.frontends.llvm.clang import Clang, ziglang
 from warpsafe.frontends.llvm.diagnostics import Diagnostic, errors_in
@@ -118,6 +119,7 @@ class Compilation:
         self._flags += [f"-isystem{folder}" for folder in (*libraries, PRELUDE.parent)]
         # A folder that is named both ways counts as the system's, so a toolkit's CUB and libcu++ come after ours too.
         self._flags += [f"-isystem{each}" for each in clang.folders if os.path.isfile(each / "cuda_runtime_api.h")]  # noqa: PTH113
+        self._found: dict[str, Path] = {}  # the folders of the headers that were missing
         self._source, self._remedies = source, dict(REMEDIES)
         self._standards = [each for each in STANDARDS if each == source.standard] or STANDARDS
         self.standard = self._standards[0]
@@ -151,8 +153,16 @@ class Compilation:
             errors = errors_in(log) or [Diagnostic(log, (), log)]
             if cause := next((each for each in self._remedies if re.search(f"error: .*({each})", log)), None):
                 self._flags += self._remedies.pop(cause)
-            elif not mend(self.clang, errors):
+            elif not (self._find_missing_headers() or mend(self.clang, errors)):
                 return errors
+
+    def _find_missing_headers(self) -> bool:
+        """Whether that gave a further folder to search."""
+        sought = (each for each in self.clang.missing if each not in STAND_INS and each not in self._found)
+        found = {header: folder for header in sought if (folder := folder_with(header, self._source.inputs))}
+        self._found |= found
+        self.clang.folders |= {folder.absolute(): folder for folder in found.values()}
+        return bool(found)
 
     def host_code(self, appendix: str) -> Module | None:
         """Optimized, and without what was left out."""
@@ -199,6 +209,10 @@ class Compilation:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader of the results must know."""
+        folders = ", ".join(dict.fromkeys(each.as_posix() for each in self._found.values()))
+        return (*[f"headers that no -I leads to were taken from {folders}"] * bool(folders), *self._gaps())
+
+    def _gaps(self) -> tuple[str, ...]:
         name, every = self._source.name, [*self.omissions.declarations, *self.omissions.statements]
         if self.clang.missing:
             return (
