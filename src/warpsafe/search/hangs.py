@@ -11,8 +11,9 @@ import numpy as np
 from warpsafe.engine.machine import Ending, Machine, Odds, Policy
 from warpsafe.engine.program import POSITION_MASK
 from warpsafe.engine.records import Choice, Incident, Problem, Status, Stop
-from warpsafe.ir import Op, Position, Scope, Space
+from warpsafe.ir import Instruction, Op, Position, Scope, Space
 from warpsafe.ir.barrier_word import BarrierState
+from warpsafe.ir.ops import WRITES
 from warpsafe.judge import Cause, Fault, Kind, Mark, Premise, Role
 from warpsafe.passes.fragments import is_queue
 from warpsafe.passes.slices import is_spin
@@ -158,8 +159,23 @@ class Cycle:
         if poll.other_site < 0:
             return False
         write = self.program.sites[poll.other_site]
-        is_live = (self.lanes.positions[self.lanes.numbers == poll.other_lane] < Status.DONE).any()
+        own = self.lanes.numbers == poll.other_lane
+        if not self.lanes.laps[own].any() and self._is_for_good(write):
+            return False
+        is_live = (self.lanes.positions[own] < Status.DONE).any()
         return bool(is_live) and write.access.atomic and write.access.combine not in (Op.ADD, Op.SUB, Op.STEP_BARRIER)
+
+    def _is_for_good(self, write: Instruction) -> bool:
+        """Whether nothing in or after its loop could give the word back, as when it fills a slot of a table."""
+        accesses = self.program.traffic.accesses
+        others = [
+            each for each in accesses if each.op in WRITES and each is not write and accesses[each] & accesses[write]
+        ]
+        return any(
+            not any(each in loop.nest()[-1].instructions() or loop.leads_to(each) for each in others)
+            for loop in self.loops
+            if write in loop.instructions()
+        )
 
     def _waits_for_helpers(self, lane: int) -> bool:
         """Helpers spin without wanting any lock."""

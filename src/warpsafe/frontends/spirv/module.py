@@ -1,5 +1,6 @@
 """A module's instructions, sorted into sections, with its names, decorations and source positions."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field
@@ -65,6 +66,9 @@ class Module:
 
         self._positions: dict[int, Position] = {}  # by instruction number
         self._line: Position | None = None
+        self._raw_line = 0, 0  # the same, as the module has it
+        self._first_lines: dict[int, float] = {}  # of any function so far, by file
+        self._follows_line = self._has_spec_operations = False
         self._strings: dict[int, str] = {}
         self._words: dict[int, int] = {}  # constants, which debug instructions use for numbers
         self._section = self.declarations
@@ -129,9 +133,13 @@ class Module:
 
     def _sort(self, instruction: Instruction) -> None:
         name, _, result, operands, number = instruction
-        if name in IGNORED or self._annotate(instruction):
+        is_repeated, self._follows_line = self._follows_line and name == "Line", name == "Line"
+        if name in IGNORED or (is_repeated and self._is_stray_line(*operands[:2])) or self._annotate(instruction):
             return
+        self._has_spec_operations |= name == "SpecConstantOp"
         if name == "Function":
+            if file := self._raw_line[0]:
+                self._first_lines[file] = min(self._first_lines.get(file, math.inf), self._raw_line[1])
             require(self._section is self.declarations, "a function has no end")
             self._section = self.functions[result] = []
         if name == "FunctionEnd":
@@ -145,6 +153,11 @@ class Module:
             # Some compilers give a function no line before that of its first statement.
             if self._section is not self.declarations and self._section[0].number not in self._positions:
                 self._positions.update((earlier.number, self._line) for earlier in self._section)
+
+    def _is_stray_line(self, file: int, line: int) -> bool:
+        """At the first use of an array whose size is specialized, glslang adds the line of its declaration."""
+        is_in_function = self._section is not self.declarations
+        return self._has_spec_operations and is_in_function and line < self._first_lines.get(file, 0)
 
     def _annotate(self, instruction: Instruction) -> bool:
         """Takes in an instruction that only describes others. Returns whether it was one."""
@@ -191,4 +204,5 @@ class Module:
 
     def _move_to(self, file: int = 0, line: int = 0, column: int = 0) -> None:
         if line:
+            self._raw_line = file, line
             self._line = self.origin.locate(Position(self._strings[file] or self.file, line, column))
