@@ -1,10 +1,8 @@
 """Which source loops `check` refers to `audit`."""
 
 import pytest
-from support import kernel_of
 
-from warpsafe.audit.referral import swaps_on_one_address
-from warpsafe.search.forms import Forms
+import warpsafe
 
 RETRY = "do old = atomic_or({0}, 0); while (atomic_cmpxchg({0}, old, old * q[id]) != old);".format
 
@@ -26,5 +24,7 @@ RETRY = "do old = atomic_or({0}, 0); while (atomic_cmpxchg({0}, old, old * q[id]
 )
 def test_only_a_loop_of_many_lanes_on_one_address(body, lines):
     head = "kernel void k(global int *p, global int *q, int n) { int id = get_global_id(0), old;"
-    forms = Forms(kernel_of(f"{head}\n{body} }}"))
-    assert [position.line for position in swaps_on_one_address(forms.function, forms.traffic)] == lines
+    launch = {"groups": 1, "group_size": 2, "args": {"p": "int[64]", "q": "int[64]"}, "schedules": 1}
+    gcn, other = warpsafe.check(f"{head}\n{body} }}", targets=["amd-gcn", "amd-rdna"], **launch).results
+    assert [int(note.split(":")[1]) for note in gcn.notes if "`warpsafe audit`" in note] == lines
+    assert not other.notes

@@ -20,6 +20,7 @@ REPAIRS = {
     "blend.frag": "beginInvocationInterlockARB();",
     "spin_lock.cl": "while (!served)",
     "spin_lock.comp": "",
+    "histogram.cl": "atomic_add(&bins[",
 }
 OTHER_LANGUAGES = {
     "k.cu": """// warpsafe: groups=2 group_size=4 target=nvidia-pascal lock=int[1] sums=int[2] expect='sums[1] == 16'
@@ -28,6 +29,33 @@ __global__ void k(int *lock, int *sums) {
     sums[0] += 1;
     sums[1] += 2;
     atomicExch(lock, 0);
+}""",
+    "wait.cu": """// warpsafe: groups=1 group_size=64 target=nvidia-volta in=int[64]:iota a=int[64] expect='a[0] == 63'
+#include <cuda_pipeline.h>
+__global__ void k(const int *in, int *a) {
+    __shared__ int s[64];
+    __pipeline_memcpy_async(&s[threadIdx.x], &in[threadIdx.x], 4);
+    __pipeline_commit();
+    __syncthreads();
+    a[threadIdx.x] = s[63 - threadIdx.x];
+}""",
+    "event.cl": """// warpsafe: groups=1 group_size=64 target=intel in=int[64]:iota a=int[64] expect='a[0] == 63'
+kernel void k(global const int *in, global int *a) {
+    local int s[64];
+    event_t copied = async_work_group_copy(s, in, 64, 0);
+    a[get_local_id(0)] = s[63 - get_local_id(0)];
+}""",
+    "mask.cu": """// warpsafe: groups=1 group_size=32 target=nvidia-volta a=int[32] expect='sum(a) == 60'
+__global__ void k(int *a) {
+    if (threadIdx.x < 20) a[threadIdx.x] = __shfl_sync(0xffffffff, threadIdx.x, 3);
+    __syncthreads();
+}""",
+    "poll.cl": """// warpsafe: groups=4 group_size=1 target=amd-gcn word=int[1] expect='word[0] == 4'
+kernel void k(volatile global int *word) {
+    for (volatile bool todo = true; todo;) {
+        int old = *word;
+        if (old >= 0 && atomic_cmpxchg(word, old, -1) == old) { *word = old + 1; todo = false; }
+    }
 }""",
     "k.hlsl": """// warpsafe: groups=1 target=intel
 RWStructuredBuffer<uint> data;

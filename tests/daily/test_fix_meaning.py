@@ -61,16 +61,13 @@ TRAPS = {
     }}
 }}""",
     ),
-    "copy.cu": (
-        "copy-in-flight",
-        """#include <cuda_pipeline.h>
-__device__ int one = 1;
-__global__ void k(int *a) {
-    __shared__ int s[64];
-    __pipeline_memcpy_async(&s[threadIdx.x], &one, 4);
-    __pipeline_commit();
-    __syncthreads();
-    a[threadIdx.x] = s[63 - threadIdx.x];
+    "inverted.cl": (
+        "broken-lock",
+        """kernel void k(global int *a) {
+    local int lock;
+    if (!get_local_id(0)) lock = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (atomic_cmpxchg(&lock, 0, 1)) { a[1] = a[1] * 3 + get_local_id(0); atomic_xchg(&lock, 0); }
 }""",
     ),
 }

@@ -17,6 +17,7 @@ class Edit(NamedTuple):
     splices: tuple[Splice, ...]
     cost: float  # a rough count of what it adds to each lane's work
     summary: str
+    means_turns: bool = False  # in lockstep the code loses updates, which its author cannot have meant
 
 
 Proposal = Sequence[Edit]  # tried as a whole; then the edits that it can do without are dropped
@@ -30,6 +31,10 @@ def applied(text: str, edits: Iterable[Edit]) -> str:
         parts += [text[done:start], new]
         done = max(done, end)
     return "".join([*parts, text[done:]])
+
+
+def overlap(first: Edit, second: Edit) -> bool:
+    return any(one.start <= other.end and other.start <= one.end for one in first.splices for other in second.splices)
 
 
 def in_loops(cost: float, statement: Statement) -> float:

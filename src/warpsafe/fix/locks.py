@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from warpsafe.fix.atomics import as_atomic
 from warpsafe.fix.edits import Edit, Proposal, braced, fresh_name, lines_of, replacing, with_extension
 from warpsafe.fix.guards import declarations_apart
 from warpsafe.fix.outline import Statement
@@ -11,9 +12,6 @@ from warpsafe.fix.site import ATOMIC, FENCE, Site, negated
 
 NO_LOCK, LOOP = 1, 20  # costs
 FOR_EVER = ("true", "1", ";;", "")
-UPDATE = re.compile(r"([^=;]+?)\s*(?:([-+&|^])=\s*([^;]+)|(\+)\+|(-)-)\s*;")
-IMAGE_UPDATE = re.compile(r"imageStore\((\w+), *(\w+), *imageLoad\(\1, *\2\) *\+ *(\w+)\);")
-OPERATIONS = {"+": "Add", "-": "Add", "&": "And", "|": "Or", "^": "Xor"}
 
 
 class Lock(NamedTuple):
@@ -81,23 +79,8 @@ def _without_lock(site: Site, lock: Lock) -> Iterator[Proposal]:
     codes = [outline.of(each) for each in lock.section]
     work = [code for code in codes if not (FENCE.match(code) or name.search(code) or re.fullmatch(r"u?int \w+;", code))]
     uses = sum(len(name.findall(outline.of(each))) for each in outline.functions)
-    if len(work) == 1 and uses == len(name.findall(whole)) == 2 and (atomic := _as_atomic(site, work[0])):
+    if len(work) == 1 and uses == len(name.findall(whole)) == 2 and (atomic := as_atomic(site, work[0])):
         yield [Edit((replacing(outline, lock.whole, [atomic]),), NO_LOCK, "replace the lock by one atomic")]
-
-
-def _as_atomic(site: Site, code: str) -> str:
-    if image := IMAGE_UPDATE.fullmatch(code):
-        return f"imageAtomicAdd({image[1]}, {image[2]}, {image[3]});"
-    if ATOMIC.search(code) or not (parts := UPDATE.fullmatch(code)):
-        return ""
-    place, operator, value = parts[1], parts[2] or parts[4] or parts[5], parts[3] or "1"
-    if set(re.findall(r"\w+", place)[:1]) & set(re.findall(r"\w+", value)) or (place[0] == "*" and not parts[2]):
-        return ""  # the update depends on the data, or it is `*p++`
-    call = site.memory.add.replace("Add", OPERATIONS[operator]).replace("add", OPERATIONS[operator].lower())
-    if site.syntax.atomics_take_pointers:
-        pointer = re.fullmatch(r"\*(\w+)|\(\*(\w+)\)", place)
-        place = pointer[1] or pointer[2] if pointer else f"&{place}"
-    return f"{call}({place}, {f'-({value})' if operator == '-' else value});"
 
 
 def _leaving_together(site: Site, lock: Lock) -> Iterator[Proposal]:

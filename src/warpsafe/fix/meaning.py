@@ -37,7 +37,7 @@ class Meaning:
             guarded = {usage.variable for usage in self._before.program(Form()).usages if usage.has_atomics}
             self._data += variations(kernel, given, locks_of(guarded, given, first.outputs), self._is_valid)
 
-    def races_left_by(self, patched: Kernel) -> int | None:
+    def races_left_by(self, patched: Kernel, *, in_turns: bool = False) -> int | None:
         """On all the data together, which a check's own data may not show. None if it does not mean the same."""
         if not all(key_of(variable) in self._data[0] for variable in patched.arguments):
             return None
@@ -46,7 +46,7 @@ class Meaning:
             ends = any(after.run(self._data[0], self._widths[-1], x, Form(), self._budget) for x in self._turns)
             return None if ends else 0
         for data, width in product(self._data, self._widths):
-            if (found := self._compare(after, data, width)) is None:
+            if (found := self._compare(after, data, width, () if in_turns else LOCKSTEP)) is None:
                 return None
             races += found
         return races
@@ -56,8 +56,8 @@ class Meaning:
         reached = {position for data in self._data if (result := self._any_run(data)) for position in result.reached}
         return {position.line for position in outputs(self._before.kernel) - reached}
 
-    def _compare(self, after: Subject, data: Data, width: int) -> int | None:
-        for order in LOCKSTEP:
+    def _compare(self, after: Subject, data: Data, width: int, preferred: Sequence[Order]) -> int | None:
+        for order in preferred:
             if meant := self._meant(data, width, order):
                 return self._compare_in(order, meant, after, data, width)
         # The order in which lanes get a lock is free, so it is enough that one order gives both the same results.

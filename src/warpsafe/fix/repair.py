@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from warpsafe.errors import InputError
-from warpsafe.fix import barriers, locks, ordering
-from warpsafe.fix.edits import Edit, Proposal, applied
+from warpsafe.fix import atomics, barriers, copies, locks, masks, ordering
+from warpsafe.fix.edits import Edit, Proposal, applied, overlap
 from warpsafe.fix.meaning import Meaning
 from warpsafe.fix.outline import Outline
 from warpsafe.fix.pruning import without_change
@@ -20,6 +20,7 @@ from warpsafe.search.forms import forms_of
 MOST_TRIALS = 200
 MOST_TRIALS_FOR_A_FINDING = 30
 USUAL_WIDTH = 32  # of a subgroup, where no target ran the kernel
+LEAST_REPEATS = 3  # fewer findings are each given their own cheapest edit
 MOST_RIVALS = 4  # tried after a proposal has worked in part, in case one does more
 
 Remedy = Callable[[Site], Iterator[Proposal]]
@@ -29,8 +30,12 @@ REMEDIES: dict[str, Sequence[Remedy]] = {
     "hold-and-wait": [locks.lock_repairs],
     "skipped-barrier": [barriers.barriers_for_all],
     "different-trip": [barriers.barriers_for_all],
-    "missing-barrier": [*BARRIERS, ordering.interlock],
-    "unsynchronized": [ordering.interlock],
+    "missing-barrier": [*BARRIERS, atomics.atomic_updates, ordering.interlock],
+    "unsynchronized": [atomics.atomic_updates, ordering.interlock],
+    "stale-read": [atomics.atomic_polls],
+    "broken-lock": [atomics.atomic_lock_word],
+    "copy-in-flight": [copies.fewer_pending, copies.new_waits],
+    "mask-names-absent-lane": [masks.masks_by_ballot],
     "missing-fence": [ordering.fences],
     "wrong-space": [ordering.wider_spaces, ordering.fences],
     "narrow-scope": [ordering.wider_scopes, ordering.fences],
@@ -66,7 +71,10 @@ class Repairer:
     def repair(self) -> Trial:
         steps = [self.original]
         while better := next(filter(None, (self._cure(steps[-1], site) for site in self._sites(steps[-1]))), None):
+            recipe = better.edits[len(steps[-1].edits) :]
             steps.append(better)
+            if len(recipe) == 1 and (repeated := self._repeated(better, recipe[0])):
+                steps.append(repeated)
         return self._pruned(steps)
 
     def untried_lines(self, trial: Trial) -> list[int]:
@@ -105,7 +113,7 @@ class Repairer:
             for kernel, report, finding in every
             if finding.cause in REMEDIES
             and "guess" not in finding.premises
-            and not (finding.kind == "data-race" and variable_of(finding) in unguarded)
+            and (finding.kind != "data-race" or finding.cause == "broken-lock" or variable_of(finding) not in unguarded)
         ]
         outline = Outline(trial.text if found else "")
         for kernel, report, finding in sorted(found, key=lambda each: -WEIGHTS[each[2].cause]):
@@ -121,7 +129,7 @@ class Repairer:
         working: list[tuple[Trial, Proposal]] = []
         rivals = 0
         for proposal in list(by_text.values())[:MOST_TRIALS_FOR_A_FINDING]:
-            rivals += any(not each.hidden_races for each, _ in working)
+            rivals += any(each.weight() or not each.hidden_races for each, _ in working)
             if after := self._improved(before, proposal):
                 working.append((after, proposal))
             if rivals >= MOST_RIVALS or (
@@ -129,6 +137,16 @@ class Repairer:
             ):
                 break
         return self._trimmed(before, *min(working, key=lambda each: _rank(each[0]))) if working else None
+
+    def _repeated(self, before: Trial, model: Edit) -> Trial | None:
+        """The same kind of edit for all other findings at once, since a file often has one mistake many times."""
+        edits: list[Edit] = []
+        for site in self._sites(before):
+            for proposal in (each for remedy in REMEDIES[site.finding.cause] for each in remedy(site)):
+                is_alike = [(each.summary, each.cost) for each in proposal] == [(model.summary, model.cost)]
+                if is_alike and not any(overlap(proposal[0], each) for each in edits):
+                    edits += proposal
+        return self._improved(before, edits) if len(edits) >= LEAST_REPEATS else None
 
     def _trimmed(self, before: Trial, best: Trial, proposal: Proposal) -> Trial:
         """Drops the dearest edits that it can do without: many at once, then fewer."""
@@ -153,11 +171,11 @@ class Repairer:
 
     def _races_left(self, before: Trial, after: Trial) -> int | None:
         """None if some target's code no longer means the same."""
-        races = 0
+        races, in_turns = 0, any(each.means_turns for each in after.edits[len(before.edits) :])
         for index, variants in enumerate(after.variants):
             targets = [target for target in variants if target in before.variants[index]]
             for meaning, kernel in {(self._meaning(before, index, x), variants[x].kernel): None for x in targets}:
-                if (found := meaning.races_left_by(kernel)) is None:
+                if (found := meaning.races_left_by(kernel, in_turns=in_turns)) is None:
                     return None
                 races += found
         return races

@@ -13,6 +13,7 @@ from warpsafe.report.allowances import Allowances
 from warpsafe.report.dialects import dialect_of
 from warpsafe.report.model import Coverage, Finding, KernelReport, LaunchSummary, Result, Sighting
 from warpsafe.report.proofs import covers
+from warpsafe.report.referrals import referrals
 from warpsafe.report.terminal import shell_command
 from warpsafe.targets import Traits
 
@@ -73,7 +74,7 @@ def assemble(targets: Sequence[OnTarget], invocation: Invocation, coverage: Cove
                 covers=covers(kernel, outcome, launch),
                 defines=invocation.source.defines,
                 compiled_as=settings or None,
-                notes=kernel.notes,
+                notes=(*kernel.notes, *referrals(kernel, traits)),
                 coverage=None if outcome.verdict is Verdict.UNSUPPORTED else coverage,
                 allowed=tuple(sorted(silenced, key=_reading_order)),
                 ends_under=outcome.ends_under or None,

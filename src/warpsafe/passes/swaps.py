@@ -1,4 +1,4 @@
-"""Picks out the source loops that a compiler is known to break, so that `check` can point to `audit`."""
+"""Picks out the compare-and-swap loops that AMD's early GCN compilers are known to break."""
 
 from collections.abc import Iterator
 
@@ -8,11 +8,6 @@ from warpsafe.passes.flow import Traffic
 from warpsafe.passes.graph import controllers
 from warpsafe.passes.loops import Layout
 
-TARGET = "amd-gcn"
-ADVICE = (
-    "all lanes retry a compare-and-swap on one address, and AMD's early GCN compilers let one lane's result decide "
-    "for the rest; `warpsafe audit` finds that in your driver's assembly"
-)
 LANE_NUMBERS = (Op.LOCAL_ID, Op.LOCAL_INDEX, Op.LANE_ID)
 
 
