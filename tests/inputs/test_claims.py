@@ -242,6 +242,26 @@ def test_no_claim_is_made_of_what_the_solver_does_not_follow():
     assert result.always_free_of == () and "does not follow" in result.unclaimed
 
 
+FAR_RACES = {
+    "wgsl": """var<workgroup> count: atomic<u32>;
+        @group(0) @binding(0) var<storage, read_write> slots: array<u32>;
+        @compute @workgroup_size(8) fn main(@builtin(workgroup_id) group: vec3u) {
+            let ticket = atomicAdd(&count, 1u);
+            if (group.x >= 40u) { slots[ticket] = group.x; } }""",
+    "cuda": """__global__ void __cluster_dims__(2, 1, 1) k(int *out) {
+        __shared__ int s[64];
+        s[threadIdx.x] = 1;
+        if (blockIdx.x == 41) *(int *)__cluster_map_shared_rank(s, 0) = threadIdx.x;
+        out[blockIdx.x * 64 + threadIdx.x] = s[threadIdx.x]; }""",
+}
+
+
+@pytest.mark.parametrize("language", FAR_RACES)
+def test_no_claim_covers_a_race_between_groups_that_the_guess_lacks(language):
+    (result,) = warpsafe.check(FAR_RACES[language], language=language, targets="H100").results
+    assert (result.verdict != "unsupported", "data-race" in result.always_free_of) == (True, False)
+
+
 def test_a_given_launch_is_told_of_an_assumption_that_it_breaks():
     result = result_of(ROWS, groups=1, group_size=1, args={"width": 4, "pitch": 2}, assume="pitch >= width")
     assert result.launch.notes == ("this launch breaks the assumption `pitch >= width`",)

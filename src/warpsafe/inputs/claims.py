@@ -22,7 +22,8 @@ from warpsafe.judge import Kind
 from warpsafe.launch.assumptions import AXES, Assumption, Facts
 from warpsafe.launch.sizes import padded
 
-STEPS = 10_000_000  # of the solver, for one kernel: a few seconds
+STEPS = 15_000_000  # of the solver, for one kernel: a few seconds
+GENERAL_STEPS = 10_000_000  # of those, for the general claim; the rest are for a narrower one
 ANY_SIZE_STEPS = 1_000_000  # of those, for a proof that holds for every group size
 MOST_ROUNDS = 3  # of suggestions
 MOST_SOUGHT = 6  # places that no launch has reached
@@ -53,7 +54,7 @@ class Claims:
         obstacle = unfollowed(self.outline)
         if not obstacle and (claim := self._for_any_size(guess)):
             return claim
-        with self.budget.at_most(STEPS // 2 if self._steering else STEPS):
+        with self.budget.at_most(GENERAL_STEPS):
             claim = self._despite_suggestions(guess)
         if obstacle:
             return Claim(obstacle=obstacle, faulty=claim.faulty)

@@ -140,7 +140,7 @@ class Lane:
     def ticket(self, type: Type, address: Term, trips: Sources, phase: Term | None) -> Term:
         """What a lane draws from a counter. Its ids can be read back from that, so no other lane draws the same.
 
-        A counter that is reset tells only the lanes of one group apart, in one `phase`: a reset in that would race.
+        A counter that starts afresh tells only the lanes of one group apart, in one `phase`. A reset in that races.
         """
         symbols, ticket = self.symbols, self.own_value(type, trips)
         when = [phase.formula, *(each.formula for each in self.group_id)] if phase else []

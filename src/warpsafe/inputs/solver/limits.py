@@ -10,6 +10,8 @@ OF_BARRIERS = (Rule.GROUP_FUNCTION, Rule.BARRIER_OPERAND, Rule.WHOLE_SUBGROUP_BA
 
 def unfollowed(outline: Outline) -> str:
     """A clause that names it, or nothing."""
+    if outline.kernel.cluster:
+        return "the solver does not follow clusters"
     for each in outline.function.instructions():
         if what := _unfollowed(each, outline):
             return f"the solver does not follow {what}, as at line {each.position.line}"

@@ -71,12 +71,12 @@ class Outline:
         return self.traffic.accesses[access]
 
     def _counters(self) -> dict[Variable, bool]:
-        """The variables that atomics only count up, each with whether it also has other writes, such as a reset."""
+        """The variables that atomics only count up, each with whether a reset or a new group starts it afresh."""
         writes = [each for each in self.accesses if each.op in WRITES]
         counted = {variable for each in writes if each in self.atomics for variable in self.variables(each)}
         changed = (self.variables(each) for each in writes if each in self.atomics and not _counts_up(each))
         reset = set[Variable]().union(*(self.variables(each) for each in writes if each not in self.atomics))
-        return {each: each in reset for each in counted.difference(*changed)}
+        return {each: each in reset or each.space is Space.SHARED for each in counted.difference(*changed)}
 
     def _gates(self) -> set[Block]:
         """The blocks whose branches decide whether a barrier is met, so that a group's lanes must all go one way."""
