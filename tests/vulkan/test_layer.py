@@ -57,7 +57,7 @@ def run(folder, *words, **added):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = shutil.copytree(PROGRAMS, tmp_path_factory.mktemp("vulkan") / "with é")
-    for shader in ("agree.comp", "lock.comp", "cover.vert", "count.frag"):
+    for shader in ("agree.comp", "shift.comp", "lock.comp", "cover.vert", "count.frag"):
         command = ["glslangValidator", "--quiet", "--target-env", "vulkan1.2", "-g", shader, "-o", f"{shader}.spv"]
         subprocess.run(command, cwd=folder, check=True)
         (folder / shader).unlink()  # the binary holds its text
@@ -67,7 +67,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tour(folder):
-    parts = ("agree", "differ", "hang", "cover", "overlap")
+    parts = ("agree", "differ", "alias", "hang", "cover", "overlap")
     return run(folder, "--record", "tour.capture", "--", "./tour", *parts, VK_LOADER_DEBUG="layer")
 
 
@@ -82,7 +82,10 @@ def test_a_tour_of_vulkan(tour, folder, capfd):
     assert not agreeing
     assert difference[:2] == ("past-the-end", marked("agree.comp", "strays"))
     assert difference[-1] == marked("tour.c", "compares")
-    assert "9 launches: 7 checked, 2 like a checked one" in tour.err
+    assert "10 launches: 8 checked, 2 like a checked one" in tour.err
+
+    (shifted,) = tour.findings("shift.comp.spv")
+    assert [each[0] for each in shifted] == ["missing-barrier"]
 
     ((hang,),) = tour.findings("lock.comp.spv")
     assert hang[:2] == ("divergent-spin", marked("lock.comp", "spins"))

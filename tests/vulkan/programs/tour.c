@@ -13,9 +13,9 @@
 #define GRAPHICS VK_PIPELINE_BIND_POINT_GRAPHICS
 #define STAGES (VK_SHADER_STAGE_COMPUTE_BIT | VK_SHADER_STAGE_FRAGMENT_BIT)
 
-enum { BYTES = 1024, SIDE = 8, ANY_USE = 0x2017f };
+enum { BYTES = 1024, SIDE = 8, ANY_USE = 0x2037f };
 
-typedef struct { VkBuffer buffer; uint32_t *words; } Buffer;
+typedef struct { VkBuffer buffer; uint32_t *words; VkDeviceMemory memory; } Buffer;
 typedef struct { VkDeviceAddress address; uint32_t is_comparing; float error; } Constants;
 
 static VkPhysicalDevice chip;
@@ -44,7 +44,7 @@ static Buffer new_buffer(uint32_t seed) {
     vkGetBufferMemoryRequirements(device, made.buffer, &needs);
     VkDeviceMemory memory = memory_for(needs, seed ? VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
                                                    : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
-    CHECK(vkBindBufferMemory(device, made.buffer, memory, 0));
+    CHECK(vkBindBufferMemory(device, made.buffer, made.memory = memory, 0));
     if (seed) CHECK(vkMapMemory(device, memory, 0, VK_WHOLE_SIZE, 0, (void **)&made.words));
     for (uint32_t i = 0; seed && i < BYTES / 4; i++) made.words[i] = (i + 1) * seed * 2654435761u;
     return made;
@@ -240,15 +240,36 @@ static void draw(uint32_t quads) {
     printf("draw %u %u\n", results.words[SIDE * SIDE - 1] >= 2, results.words[SIDE * SIDE]);
 }
 
+// Two buffers lie on one memory, and only one has an address. Of two conditions, only the inverted one holds.
+static void alias(void) {
+    VkCommandBuffer commands = begin(VK_COMMAND_BUFFER_LEVEL_PRIMARY);
+    Buffer first = new_zeros(), second = {CREATE(Buffer, BUFFER, .size = BYTES, .usage = ANY_USE)};
+    CHECK(vkBindBufferMemory(device, second.buffer, first.memory, 0));
+    VkDeviceAddress address = vkGetBufferDeviceAddress(device, INFO(BufferDeviceAddressInfo, BUFFER_DEVICE_ADDRESS_INFO, NULL, first.buffer));
+    vkCmdBindPipeline(commands, COMPUTE, compute_pipeline("shift.comp.spv", NULL));
+    VkDescriptorSet unused = filled_set(commands);  // without which lavapipe 22.3 crashes
+    vkCmdBindDescriptorSets(commands, COMPUTE, layout, 0, 1, &unused, 1, (uint32_t[]){0});
+    push_results(commands, COMPUTE, second);
+    vkCmdPushConstants(commands, layout, STAGES, 0, sizeof address, &address);
+    for (uint32_t is_inverted = 0; is_inverted < 2; is_inverted++) {
+        void *condition = INFO(ConditionalRenderingBeginInfoEXT, CONDITIONAL_RENDERING_BEGIN_INFO_EXT, NULL, first.buffer, 512, is_inverted);
+        ((PFN_vkCmdBeginConditionalRenderingEXT)vkGetDeviceProcAddr(device, "vkCmdBeginConditionalRenderingEXT"))(commands, condition);
+        vkCmdDispatch(commands, is_inverted ? 1 : 1000, 1, 1);
+        ((PFN_vkCmdEndConditionalRenderingEXT)vkGetDeviceProcAddr(device, "vkCmdEndConditionalRenderingEXT"))(commands);
+    }
+    finish(commands);
+}
+
 static void open_device(void) {
     VkInstance instance;
     void *application = INFO(ApplicationInfo, APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_3);
     CHECK(vkCreateInstance(INFO(InstanceCreateInfo, INSTANCE_CREATE_INFO, .pApplicationInfo = application), NULL, &instance));
     vkEnumeratePhysicalDevices(instance, &(uint32_t){1}, &chip);
-    void *newest = INFO(PhysicalDeviceVulkan13Features, PHYSICAL_DEVICE_VULKAN_1_3_FEATURES, .inlineUniformBlock = 1, .synchronization2 = 1);
+    void *conditions = INFO(PhysicalDeviceConditionalRenderingFeaturesEXT, PHYSICAL_DEVICE_CONDITIONAL_RENDERING_FEATURES_EXT, NULL, 1);
+    void *newest = INFO(PhysicalDeviceVulkan13Features, PHYSICAL_DEVICE_VULKAN_1_3_FEATURES, conditions, .inlineUniformBlock = 1, .synchronization2 = 1);
     void *newer = INFO(PhysicalDeviceVulkan12Features, PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, newest, .timelineSemaphore = 1, .bufferDeviceAddress = 1);
     void *queues = INFO(DeviceQueueCreateInfo, DEVICE_QUEUE_CREATE_INFO, .queueCount = 1, .pQueuePriorities = (float[]){1});
-    CHECK(vkCreateDevice(chip, INFO(DeviceCreateInfo, DEVICE_CREATE_INFO, newer, 0, 1, queues, 0, NULL, 1, (const char *[]){"VK_KHR_push_descriptor"},
+    CHECK(vkCreateDevice(chip, INFO(DeviceCreateInfo, DEVICE_CREATE_INFO, newer, 0, 1, queues, 0, NULL, 2, (const char *[]){"VK_KHR_push_descriptor", "VK_EXT_conditional_rendering"},
                                     &(VkPhysicalDeviceFeatures){.fragmentStoresAndAtomics = 1}), NULL, &device));
     vkGetDeviceQueue(device, 0, 0, &queue);
     push_descriptors = (PFN_vkCmdPushDescriptorSetKHR)vkGetDeviceProcAddr(device, "vkCmdPushDescriptorSetKHR");
@@ -271,6 +292,7 @@ int main(int count, char **parts) {
     for (int i = 1; i < count; i++) {
         if (!strcmp(parts[i], "agree")) agree(0);
         if (!strcmp(parts[i], "differ")) agree(0.5f);
+        if (!strcmp(parts[i], "alias")) alias();
         if (!strcmp(parts[i], "hang")) hang();
         if (!strcmp(parts[i], "cover")) draw(1);
         if (!strcmp(parts[i], "overlap")) draw(2);

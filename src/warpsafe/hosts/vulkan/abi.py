@@ -82,7 +82,7 @@ FORMAT_D24_UNORM_S8_UINT, FORMAT_D32_SFLOAT_S8_UINT = 129, 130
 FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT, IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT = 0x200, 0x20
 STENCIL_OP_INCREMENT_AND_CLAMP, COMPARE_OP_ALWAYS, ATTACHMENT_LOAD_OP_CLEAR = 3, 7, 1
 PIPELINE_CREATE_LIBRARY_BIT_KHR, PIPELINE_CREATE_DESCRIPTOR_BUFFER_BIT_EXT = 0x800, 0x20000000
-SEMAPHORE_TYPE_TIMELINE = 1
+SEMAPHORE_TYPE_TIMELINE, CONDITIONAL_RENDERING_INVERTED_BIT_EXT = 1, 1
 
 BaseInStructure = _struct("BaseInStructure", "sType:I pNext:Q")
 
@@ -252,6 +252,7 @@ RenderPassBeginInfo = _struct(
     "RenderPassBeginInfo", "renderPass:Q framebuffer:Q renderArea:Rect2D clearValueCount:I pClearValues:Q", 43
 )
 RenderingInfo = _struct("RenderingInfo", "flags:I renderArea:Rect2D", 1000044000)
+ConditionalRenderingBeginInfo = _struct("ConditionalRenderingBeginInfoEXT", "buffer:Q offset:Q flags:I", 1000081002)
 MemoryBarrier = _struct("MemoryBarrier", "srcAccessMask:I dstAccessMask:I", 46)
 ImageMemoryBarrier = _struct(
     "ImageMemoryBarrier",

@@ -9,7 +9,7 @@ from warpsafe.hosts.shim.signatures import Unsigned
 from warpsafe.hosts.vulkan import abi
 from warpsafe.hosts.vulkan.binding import COMPUTE, GRAPHICS
 from warpsafe.hosts.vulkan.calls import before, instead
-from warpsafe.hosts.vulkan.commands import PASS, Recording, Work
+from warpsafe.hosts.vulkan.commands import PASS, Condition, Recording, Work
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.driver import packed
 from warpsafe.hosts.vulkan.pipelines import rectangle_corner
@@ -18,7 +18,7 @@ from warpsafe.hosts.vulkan.shaders import writes_memory
 from warpsafe.hosts.vulkan.state import State
 
 CONDITION = "conditional rendering"
-INDIRECT_BYTES = 12
+INDIRECT_BYTES, PREDICATE_BYTES = 12, 4
 OTHER_DRAWS = """
     Indexed Indirect IndexedIndirect IndirectCount IndexedIndirectCount IndirectByteCount Multi MultiIndexed MeshTasks
     MeshTasksIndirect MeshTasksIndirectCount
@@ -106,13 +106,20 @@ def end_query(device: Device, commands: int, pool: int, query: Unsigned) -> int:
 
 
 @before("vkCmdBeginConditionalRendering")
-def begin_condition(device: Device, commands: int) -> int:
-    return _hold(device.recordings[commands], CONDITION)
+def begin_condition(device: Device, commands: int, address: int) -> int:
+    recording, info = device.recordings[commands], device.driver.load(abi.ConditionalRenderingBeginInfo, address)
+    is_inverted = bool(info.flags & abi.CONDITIONAL_RENDERING_INVERTED_BIT_EXT)
+    recording.end_run()
+    recording.condition = Condition(Range(device.buffers[info.buffer], info.offset, PREDICATE_BYTES), is_inverted)
+    return _hold(recording, CONDITION)
 
 
 @before("vkCmdEndConditionalRendering")
 def end_condition(device: Device, commands: int) -> int:
-    return _release(device.recordings[commands], CONDITION)
+    recording = device.recordings[commands]
+    recording.end_run()
+    recording.condition = None
+    return _release(recording, CONDITION)
 
 
 def _hold(recording: Recording, what: Hashable) -> int:

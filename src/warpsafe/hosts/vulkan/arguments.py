@@ -10,7 +10,7 @@ from warpsafe.errors import InputError
 from warpsafe.frontends.textures import Format
 from warpsafe.hosts.capture import gate
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Message
-from warpsafe.hosts.vulkan import abi, formats
+from warpsafe.hosts.vulkan import abi, formats, shaders
 from warpsafe.hosts.vulkan.abi import DescriptorType as Type
 from warpsafe.hosts.vulkan.commands import BoundSet, Work
 from warpsafe.hosts.vulkan.descriptors import WITH_SAMPLER, Descriptor
@@ -34,6 +34,8 @@ class Resources:
         self.arguments: list[Message] = [gate.in_slot("push", gate.value(work.constants))]
         self.settings: dict[str, str] = {}
         self._readers: dict[int, Reader] = {}  # by the argument's place
+        self._uses_addresses = shaders.uses_addresses(work.shader.code)
+        self._bound: dict[tuple[int, int], Range] = {}  # by address and size
         self._read: dict[tuple[int, ...], Bytes] = {}
         for number, bound in sorted(work.sets.items()):
             written: defaultdict[int, dict[int, Descriptor]] = defaultdict(dict)
@@ -61,6 +63,8 @@ class Resources:
         return b""
 
     def _at_address(self, part: Buffer) -> Bytes:
+        if bound := self._bound.get((part.start, part.size)):
+            return self._readback.of_buffer(bound)
         for buffer in self._device.buffers.values():
             if buffer.is_usable and 0 <= (offset := part.start - buffer.address) <= buffer.size - part.size:
                 return self._readback.of_buffer(Range(buffer, offset, part.size))
@@ -105,8 +109,11 @@ class Resources:
                 return gate.other(f"a texel buffer in format {format}")
             self.settings[f"{name}.format"] = text
         buffer = part.buffer
-        if 0 < buffer.address < SPACING:
-            return gate.buffer(ADDRESSED, buffer.address + part.offset, part.size)
+        # A buffer whose address nobody has asked for may still overlap one that has one.
+        address = buffer.address or (buffer.memory.address and buffer.memory.address + buffer.offset)
+        if self._uses_addresses and 0 < address < SPACING:
+            self._bound[address + part.offset, part.size] = part
+            return gate.buffer(ADDRESSED, address + part.offset, part.size)
         self._readers[len(self.arguments)] = partial(self._readback.of_buffer, part)
         return gate.buffer(buffer.memory.arena, buffer.offset + part.offset, part.size)
 

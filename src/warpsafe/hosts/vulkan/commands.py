@@ -31,6 +31,11 @@ class BoundSet(NamedTuple):
     offsets: dict[tuple[int, int], int]  # the dynamic ones
 
 
+class Condition(NamedTuple):
+    word: Range
+    is_inverted: bool
+
+
 class Work(NamedTuple):
     """A dispatch or a draw."""
 
@@ -42,6 +47,7 @@ class Work(NamedTuple):
     indirect: Range | None = None  # where they will lie
     tally: Tally | None = None
     is_draw: bool = False
+    condition: Condition | None = None
     obstacle: str = ""  # why it cannot be checked
 
 
@@ -74,6 +80,7 @@ class Recording:
         self.holds: set[Hashable] = set()  # what is open, and so forbids a cut
         self.obstacle = ""  # why memory at the segment's start is not what the next work finds
         self.is_suspending = False
+        self.condition: Condition | None = None
         if level and flags & abi.COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT:
             self.holds.add(PASS)
 
@@ -106,7 +113,8 @@ class Recording:
         return self.current
 
     def add(self, work: Work) -> None:
-        self.segments[-1].work.append(work._replace(obstacle=work.obstacle or self.obstacle))
+        work = work._replace(obstacle=work.obstacle or self.obstacle, condition=work.condition or self.condition)
+        self.segments[-1].work.append(work)
 
     def add_draw(self, draw: Work, twin: int, words: Sequence[int]) -> None:
         """Draws in a row that differ only in their geometry are one piece of work, since nothing orders them."""

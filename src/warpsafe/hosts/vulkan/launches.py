@@ -47,6 +47,8 @@ class Launcher:
         try:
             if work.obstacle or not work.shader.code:
                 raise InputError(work.obstacle or "its pipeline is made from an identifier, with no SPIR-V")
+            if work.condition and readback.of_buffer(work.condition.word).any() == work.condition.is_inverted:
+                return True
             groups = struct.unpack("3I", readback.of_buffer(work.indirect).data) if work.indirect else work.groups
             layers = work.tally.most(readback) if work.tally else None
             if min(groups) < 1 or layers == 0:

@@ -19,6 +19,7 @@ _arenas = count(1)
 class Memory:
     arena: int = field(default_factory=_arenas.__next__)
     is_alive: bool = True
+    address: int = 0  # of its start, as that of any buffer in it shows
 
 
 @dataclass
@@ -129,6 +130,7 @@ def free_memory(device: Device, _: int, handle: int) -> None:
 def note_address(device: Device, handle: int, info: int) -> None:
     buffer = device.buffers[device.driver.load(abi.BufferDeviceAddressInfo, info).buffer]
     buffer.address = device.driver.call(device.call.name, handle, info)
+    buffer.memory.address = buffer.address - buffer.offset
 
 
 @after("vkCreateBufferView")

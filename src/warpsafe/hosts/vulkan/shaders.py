@@ -56,6 +56,11 @@ def leaves_shared_memory(code: bytes) -> bool:
     return any(len(each.operands) == 1 and each.result not in zeroed for each in shared)
 
 
+@lru_cache(KEPT)
+def uses_addresses(code: bytes) -> bool:
+    return any(each.name == "TypePointer" and each.operands[0] == PHYSICAL_STORAGE_BUFFER for each in _decoded(code))
+
+
 def made_up_name(code: bytes) -> str:
     """For a module that is in no file. One source may have many variants."""
     instructions = _decoded(code)
