@@ -62,6 +62,7 @@ def test_a_bad_database_is_refused_with_its_cause(command, text, complaint):
         ("-O3 --use_fast_math -lineinfo -Xptxas -v -Xcompiler -fPIC -lcublas -o app -rdc=true k.cu", "k.cu"),
         ("-DA -DB=2 -UA -I inc -isystem sys -std=c++20 k.cu", "-D=B=2 -I=inc -I=sys -std=c++20 k.cu"),
         ("-arch sm_86 -gencode=arch=compute_90a,code=sm_90a k.cu", "--target=sm_86 --target=sm_90 k.cu"),
+        ("-DA,B=1 -DC=1,D=2 -DE=int,long k.cu", "-D=A -D=B=1 -D=C=1 -D=D=2 -D=E=int,long k.cu"),
         ("-arch=sm_52 -code=sm_80 -arch=native k.cu", "k.cu"),
         ("-arch=sm_80 --target pascal --unknown k.cu", "--target pascal --unknown k.cu"),
     ],

@@ -36,6 +36,8 @@ IDLE = re.compile(
     r"|compile|device-c|debug|device-debug|shared|ptx|cubin|fatbin|keep|verbose|disable-warnings|res(ource)?-usage"
     r"|restrict|Wno-deprecated-gpu-targets|extra-device-vectorization|generate-dependencies-with-compile)"
 )
+# nvcc splits at every comma, but in `-DTYPES=int,float` other compilers keep it.
+SEVERAL_MACROS = re.compile(r"\w+,[^()]+|\w+=[^(),]*(,\w+=[^(),]*)+")
 NVIDIA_CHIP = re.compile(r"(?:sm|compute|lto)_(\d+)")
 FIRST_INDEPENDENT = 70
 MOST_FILES = 64
@@ -87,7 +89,7 @@ class Flags:
     def _take(self, meaning: str, value: str) -> None:
         match meaning:
             case "define":
-                self.defines.append(value)
+                self.defines += value.split(",") if SEVERAL_MACROS.fullmatch(value) else [value]
             case "undefine":
                 self.defines = [each for each in self.defines if re.split(r"[=(]", each)[0] != value]
             case "folder":
