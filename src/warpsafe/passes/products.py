@@ -4,7 +4,8 @@ Each register and each word of a private array that such a result can be moved t
 product's number. Moving the result is no use of it, since a compiler keeps it in one register all along.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial, reduce
 
 from warpsafe.ir import (
     Address,
@@ -73,7 +74,7 @@ class Companions:
     def _moves_of(self, register: Register) -> Iterator[Instruction]:
         accesses = self._traffic.accesses
         for use in self._traffic.flow.uses.get(register, ()):
-            if use.op is Op.MOVE:
+            if use.op in HANDLING:
                 yield use
             elif self._is_private_store(use) and not accesses[use] & {*self._uncertain, *self._arrays}:
                 for variable in accesses[use]:
@@ -96,9 +97,17 @@ class Companions:
         for word in words if op is Op.STORE else ():
             build.store(word, self._numbers.get(args[1], NO_NUMBER))
         if instruction.result in self._numbers:
-            number = args[1] if op is Op.PENDING else self._numbers.get(args[0]) if op is Op.MOVE else None
-            number = build.load(Type.I32, words[0]) if words else number
-            build.assign(self._numbers[instruction.result], number or NO_NUMBER)
+            number = build.load(Type.I32, words[0]) if words else self._number_of(op, args)
+            build.assign(self._numbers[instruction.result], number)
+
+    def _number_of(self, op: Op, args: Sequence[Value]) -> Value:
+        """Of the latest product that a result is made of."""
+        if op is Op.PENDING:
+            return args[1]
+        numbers: list[Value] = [self._numbers.get(each, NO_NUMBER) for each in args] if op in HANDLING else [NO_NUMBER]
+        if op is Op.SELECT:
+            numbers[1:] = [self._build.op(Op.SELECT, args[0], *numbers[1:])]
+        return reduce(partial(self._build.op, Op.UMAX), numbers)
 
     def _words(self, access: Instruction) -> Iterator[Value]:
         """The companions' addresses. One that is out of bounds is not reported twice."""
