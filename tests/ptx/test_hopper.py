@@ -1,9 +1,10 @@
 """The rules of bulk copies, warpgroups and clusters. Their values are held to a GPU's in tests/cuda/hardware."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from ptx.test_modules import VOLTA, module
-from support import findings
+from support import findings, run
 
 import warpsafe
 
@@ -109,6 +110,7 @@ PRODUCTS = {
     "no proxy fence": (FILL + SYNC + DESCRIBE + ARRIVE + FIRST + COMMIT + AWAIT % 0 + KEEP, UNFENCED),
     "no wgmma.fence": (FILL + FENCE + SYNC + DESCRIBE + FIRST + COMMIT + AWAIT % 0 + KEEP, PARTIAL),
     "no wait": (BEGUN + COMMIT + KEEP, TOO_EARLY),
+    "a part of it": (BEGUN + COMMIT + "shr.u32 r2, r4, 4; and.b32 r2, r2, 255; st.u32 [own], r2;", TOO_EARLY),
     "no commit": (BEGUN + AWAIT % 0 + KEEP, TOO_EARLY),
     "the older group": (BEGUN + COMMIT + OTHER + COMMIT + AWAIT % 1 + KEEP + AWAIT % 0, ""),
     "the newer group": (BEGUN + COMMIT + AWAIT % 1 + "add.f32 r4, r4, r5;" + AWAIT % 0 + KEEP, TOO_EARLY),
@@ -326,3 +328,17 @@ def test_a_fragment_may_reach_past_the_row_that_its_pointer_names():
     }"""
     args = {"out": np.zeros(32, np.float32), "row": 8}
     assert findings(source, VOLTA, language="cuda", groups=1, group_size=32, args=args) in ("pass", "proved")
+
+
+@pytest.mark.parametrize(("kind", "type"), [("e4m3", ml_dtypes.float8_e4m3fn), ("e5m2", ml_dtypes.float8_e5m2)])
+def test_eight_bit_floats_round_to_even_and_saturate(kind, type):
+    body = f""".reg .b16 h<3>; mad.wide.u32 d0, t, 16, p; ld.v2.u32 {{r0, r1}}, [d0];
+        cvt.rn.satfinite.{kind}x2.f32 h0, r1, r0; cvt.rn.f16x2.{kind}x2 r2, h0;
+        cvt.rn.satfinite.{kind}x2.f16x2 h1, r2; st.u32 [d0+8], r2; st.v2.u16 [d0+12], {{h0, h1}};"""
+    halves = np.arange(0, 1 << 16, 32, np.uint16).view(np.float16).astype(np.float32).reshape(-1, 2)
+    data = np.hstack([halves, np.zeros_like(halves)])
+    found = run(module(body), "ptx", group_size=len(data), target=VOLTA, data=data.ravel())["data"].reshape(-1, 4)
+    largest = float(ml_dtypes.finfo(type).max)
+    expected = np.clip(halves, -largest, largest).astype(type).astype(np.float16)
+    np.testing.assert_array_equal(found.view(np.float16)[:, 4:6], expected)
+    np.testing.assert_array_equal(found.view(type)[:, 12:].astype(np.float16), np.tile(expected, 2))

@@ -4,8 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 
 from warpsafe.frontends import maths
+from warpsafe.frontends.cuda.ptx.fp8 import from_byte, to_byte
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, PtxType
 from warpsafe.frontends.cuda.ptx.rounding import rounded
+from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.frontends.opencl.conversions import limits, saturate, to_float
 from warpsafe.frontends.opencl.floats import SMALLEST_NORMAL
 from warpsafe.ir import Builder, Constant, Op, Type, Value
@@ -142,6 +144,8 @@ def to_tf32(builder: Builder, bits: Value, rounding: str) -> Value:
 def _convert(operation: Operation) -> Sequence[Value]:
     if operation.take("tf32"):
         return [to_tf32(operation.builder, operation.operands(Type.I32)[0], operation.require("rna", "rn", "rz"))]
+    if pair := operation.take("e4m3x2", "e5m2x2"):
+        return [_convert_bytes(operation, pair)]
     if len(operation.types) != 2 or operation.type.count > 1:
         raise operation.refusal()
     builder, (target, source) = operation.builder, operation.types
@@ -163,6 +167,21 @@ def _convert(operation: Operation) -> Sequence[Value]:
                 x = saturate(builder, x, limits(target.element, signed=target.signed), signed=source.signed)
             results.append(builder.resize(x, target.element, signed=source.signed))
     return [operation.pack(results)]
+
+
+def _convert_bytes(operation: Operation, pair: str) -> Value:
+    """To or from two floats of eight bits."""
+    builder, other, kind = operation.builder, operation.type, pair.removesuffix("x2")
+    operation.require("rn")
+    limit = operation.take("relu")
+    if operation.opcode.endswith(pair):
+        halves = reinterpret(builder, operation.operands(Type.I16), [Type.I8] * 2)
+        numbers = [_limit(builder, from_byte(builder, each, kind), limit) for each in halves]
+        return operation.pack([_to_real(builder, x, other, "rte", signed=False) for x in numbers])
+    operation.require("satfinite")
+    rows = real_rows(operation, operation.uniform(2 // other.count)[::-1], flushes=False)
+    numbers = [_limit(builder, to_float(builder, x, Type.F32, None), limit) for row in rows for x in row]
+    return operation.pack([to_byte(builder, x, kind) for x in numbers])
 
 
 def _to_real(builder: Builder, x: Value, target: PtxType, rounding: str, *, signed: bool) -> Value:

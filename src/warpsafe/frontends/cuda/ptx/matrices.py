@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from warpsafe.frontends.cuda.ptx.floats import widen
+from warpsafe.frontends.cuda.ptx.fp8 import from_byte
 from warpsafe.frontends.cuda.ptx.memory import address
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
 from warpsafe.frontends.llvm.arithmetic import reinterpret
@@ -179,20 +180,9 @@ def _elements(builder: Builder, register: Value, kind: str) -> Sequence[Value]:
         case "f16":
             return [builder.emit(Op.F2F, Type.F32, x) for x in reinterpret(builder, [register], [Type.F16] * 2)]
         case "e4m3" | "e5m2":
-            return [_from_byte(builder, x, kind) for x in reinterpret(builder, [register], [Type.I8] * 4)]
+            return [from_byte(builder, x, kind) for x in reinterpret(builder, [register], [Type.I8] * 4)]
     shift = Op.ASHR if kind.startswith("s") else Op.LSHR
     return [builder.op(shift, builder.op(Op.SHL, register, 32 - width - at), 32 - width) for at in range(0, 32, width)]
-
-
-def _from_byte(builder: Builder, byte: Value, kind: str) -> Value:
-    """e5m2 is the upper byte of a half. e4m3 has an exponent of one bit less, no infinity, and one NaN of each sign."""
-    bits = builder.op(Op.SHL, builder.resize(byte, Type.I16), 8)
-    if kind == "e5m2":
-        return builder.emit(Op.F2F, Type.F32, builder.bitcast(bits, Type.F16))
-    half = builder.bitcast(builder.op(Op.AND, builder.op(Op.ASHR, bits, 1), 0xBFFF), Type.F16)
-    number = builder.op(Op.FMUL, builder.emit(Op.F2F, Type.F32, half), 256)
-    is_nan = builder.op(Op.EQ, builder.op(Op.AND, byte, 0x7F), 0x7F)
-    return builder.select(is_nan, Constant(Type.F32, 0x7FFFFFFF), number)
 
 
 def _summation(operation: Operation, factor_kind: str) -> Callable[[Value, Sequence[Value], Sequence[Value]], Value]:
