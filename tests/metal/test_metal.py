@@ -164,7 +164,7 @@ void add(device float *to, int first, int second, int trips) {
     *to += first;
     if (trips > 1) add(to, second, first, trips - 1);
 }
-template <int N> kernel void sums(device float *out, IDS) {
+template <int N> [[kernel, max_total_threads_per_threadgroup(N * 32)]] void sums(device float *out, IDS) {
     const bfloat n = N;
     out[t] = simd_sum(t ? n : n + n - 3) * TIMES + (bfloat(256) + bfloat(1) - 256);
     add(out + t, 1, STEP - 2, 3);
@@ -185,4 +185,4 @@ def test_a_library_is_read_where_it_lies_a_batch_of_instances_at_a_time(tmp_path
     assert ["private functions" in note for note in result.notes] == [True]
     monkeypatch.setattr("warpsafe.frontends.metal.BATCH", 2)
     kernels = read_kernels(Source(str(path), path.read_bytes(), inputs=Inputs(str(path))))
-    assert sorted(each.name for each in kernels) == ["plain", "sums_1", "sums_2", "sums_3"]
+    assert {x.name: x.most_lanes for x in kernels} == {"plain": None, "sums_1": 32, "sums_2": 64, "sums_3": 96}

@@ -8,7 +8,7 @@ from math import prod
 from warpsafe.engine.regions import size_of
 from warpsafe.errors import InputError
 from warpsafe.frontends.languages import record_of, rules_of
-from warpsafe.ir import Instruction, Kernel, Op, Position, Space, Type
+from warpsafe.ir import Instruction, Kernel, Language, Op, Position, Space, Type
 from warpsafe.ir.program import CLUSTER_BARRIER
 from warpsafe.ir.quads import QUAD_LANES
 from warpsafe.launch import Launch
@@ -74,7 +74,10 @@ def _size_obstacles(kernel: Kernel, launch: Launch, traits: Traits, options: Opt
     if lanes > (most := min(traits.max_group_size, limits.group_size or lanes)):
         yield f"a workgroup has {lanes:,} work-items, and the most is {most:,}"
     if kernel.most_lanes and lanes > kernel.most_lanes:
-        yield f"a block has {lanes:,} threads, and its `__launch_bounds__` allow {kernel.most_lanes:,}"
+        if kernel.language is Language.METAL:
+            yield f"a threadgroup has {lanes:,} threads, and the kernel's attribute allows {kernel.most_lanes:,}"
+        else:
+            yield f"a block has {lanes:,} threads, and its `__launch_bounds__` allow {kernel.most_lanes:,}"
     for bounds in filter(None, (limits.group_sides, traits.max_group_sides)):
         for axis, side, most in zip("xyz", launch.group_size, bounds, strict=True):
             if side > most:

@@ -24,6 +24,7 @@ class Builtins(builtins.Builtins):
     spaces: Mapping[int, Space] = {0: Space.GLOBAL}
     wraps_shifts = True
     uses_matrices = False
+    most_threads: int | None = None
 
     def lower(self, call: BuiltinCall) -> Sequence[Value] | None:
         if call.assembly:
@@ -75,6 +76,8 @@ class Builtins(builtins.Builtins):
                 self.uses_matrices = True
                 present = builder.emit(Op.REDUCE, Type.I32, Constant(Type.I32, 1), detail=Reduction(Op.ADD))
                 builder.require_of(builder.op(Op.EQ, present, MATRIX_LANES), present, NOT_WHOLE)
+            case "most_threads", [count]:
+                self.most_threads = count.bits if isinstance(count, Constant) else None
             case "assert", [holds]:
                 builder.effect(Op.ASSERT, holds)
             case _:

@@ -76,6 +76,7 @@ class KernelReader:
         arguments = self._arguments.variables
         self._builtins.machine.finish([*arguments, *self._linker.variables.values()])
         kernel = Kernel(start.function.name, Language.METAL, start.position, start.function, arguments)
+        kernel.likely_lanes = kernel.most_lanes = self._builtins.most_threads
         kernel.has_full_subgroups = True
         kernel.subgroup_size = MATRIX_LANES if self._builtins.uses_matrices else None
         return kernel

@@ -161,6 +161,8 @@ class Translation:
         for name, text, place in listed:
             if name == "kernel":
                 self._note_kernel(end)
+            elif name == "max_total_threads_per_threadgroup":
+                self._state_in_body(f"__warpsafe_most_threads({text});", end)
             elif name == "host_name":
                 self._edits[place] = f"__attribute__((section({text})))"
                 self.instances.append(Declared("".join(re.findall(r'"([^"]*)"', text)), self._line(at), False))
@@ -185,6 +187,13 @@ class Translation:
             last = self._closing(at) if self._words[at] == "(" else at - 1
             yield "".join(self._words[start:at]), " ".join(self._words[at + 1 : last]), start
             at = last + 2
+
+    def _state_in_body(self, statement: str, at: int) -> None:
+        """There the compiler works out its numbers for each instance."""
+        while self._words[at] not in ";{":
+            at += 1
+        if self._words[at] == "{":
+            self._edits[at] = f"{{ {statement}"
 
     def _note_instantiation(self, name: str, at: int) -> None:
         start, end = self._statement_start(at), self._words.index(";", at)

@@ -8,6 +8,7 @@ void __warpsafe_barrier(int flags, bool is_of_simdgroup);
 uint __warpsafe_ballot(bool holds, int word);
 void __warpsafe_same(uint operand);
 void __warpsafe_whole_simdgroup();
+void __warpsafe_most_threads(uint count);
 uint *__warpsafe_texels(ulong handle);
 const int *__warpsafe_sides(ulong handle);
 }
