@@ -139,7 +139,8 @@ class Console:
     def report(self, kernel: KernelReport) -> None:
         """Launches of other sizes often have the same faults."""
         findings = (each.finding for each in kernel.sightings)
-        gist = {(each.cause, each.severity, *((at.file, at.line) for at in each.locations)) for each in findings}
+        gist: set[Hashable] = {(x.cause, x.severity, *((at.file, at.line) for at in x.locations)) for x in findings}
+        gist |= {(each.file, each.kernel, each.target) for each in kernel.results if each.verdict == "unsupported"}
         if kernel.is_inconclusive or not gist <= self._shown:
             remark(Report([kernel]).to_text(colour=wants_colour(sys.stderr)) + "\n")
         self._shown |= gist

@@ -35,7 +35,9 @@ class Lines:
         """The lines of the program's own code, innermost first."""
         if (key := (call.frames, call.python_frames)) not in self._sites:
             native = (self._position(address - 1) for (address,) in struct.iter_unpack("Q", call.frames) if address)
-            self._sites[key] = list(self._python_callers(call.python_frames)) or list(filter(None, native))
+            self._sites[key] = list(
+                self._python_callers(call.python_frames) if call.python_frames else filter(None, native)
+            )
         return self._sites[key]
 
     def _python_callers(self, frames: bytes) -> Iterator[Position]:
