@@ -56,6 +56,7 @@ def lower(
     maximal: bool = False,
     square_quads: bool = False,
     withheld: Leniency = Leniency.NONE,
+    preloads: bool = True,
 ) -> Program:
     """Uses up `function`. The first two options are those of `Layout`. The `withheld` leniencies do not hold."""
     watch_restricted(function)
@@ -65,7 +66,8 @@ def lower(
     unset_variables = mark_unset_variables(function)
     picks = mark_picks(function) if any(_may_mark(each, traffic) for each in function.instructions()) else set()
     layout = Layout(function, else_first=else_first, maximal=maximal)
-    return Lowering(function, traffic, layout, ranks, picks).program(unset_variables, square_quads=square_quads)
+    lowering = Lowering(function, traffic, layout, ranks, picks, preloads=preloads)
+    return lowering.program(unset_variables, square_quads=square_quads)
 
 
 class Lowering:
@@ -76,6 +78,8 @@ class Lowering:
         layout: Layout,
         ranks: dict[Instruction, int],
         picks: set[Instruction],
+        *,
+        preloads: bool,
     ) -> None:
         self.traffic, self.layout, self.ranks, self.picks = traffic, layout, ranks, picks
         self.regions = {variable: number for number, variable in enumerate(traffic.provenance.variables, 1)}
@@ -87,7 +91,8 @@ class Lowering:
             for register in registers:
                 deciding[register] += (loop,)
         self.slots = Slots(function, deciding)
-        self.preloaded = {load.result: value for load in traffic.accesses if (value := self._preloadable(load))}
+        loads = traffic.accesses if preloads else ()
+        self.preloaded = {load.result: value for load in loads if (value := self._preloadable(load))}
         self.headed = {loop.header: loop for loop in layout.loops}
         self.numbers = {loop: number for number, loop in enumerate(layout.loops)}
         # Lanes must meet a barrier on the same trip, so the loops around one count their trips.

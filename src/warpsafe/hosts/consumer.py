@@ -11,6 +11,7 @@ from enum import StrEnum
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
+from warpsafe.engine.footprints import Footprint
 from warpsafe.engine.records import Stop
 from warpsafe.errors import InputError
 from warpsafe.frontends import choose_language
@@ -47,6 +48,8 @@ HANGING = (Kind.HANG, Kind.BARRIER_DIVERGENCE, Cause.ABSENT_FROM_MEETING, Cause.
 LAUNCHES = 100
 WORK_ITEMS_PER_LAUNCH = 10_000
 STEPS_PER_LAUNCH = 10_000_000
+
+LANGUAGES = {"cl": Language.OPENCL, "gl": Language.GLSL}  # by how the names of an API's calls begin
 
 Watch = Callable[[Execution], Iterable[HostFault]]  # a host's own checks, of what an execution did
 
@@ -93,10 +96,10 @@ class Consumer:
     def __init__(
         self, job: Job, *, once: bool = False, launches: int | None = None, files: Files | None = None
     ) -> None:
-        self.job, self._once, self._launches = job, once, launches
+        self.job, self.once, self._launches = job, once, launches
         self._files = files or Files()
         self.recorder: Writer | None = None
-        self._accounts: dict[Hashable, Account | InputError] = {}
+        self._accounts: dict[tuple[Module, str], Account | InputError] = {}
         self._series: dict[Hashable, Series] = {}
         self._reported: set[Hashable] = set()
         self.library = Library(self._files)
@@ -143,6 +146,12 @@ class Consumer:
         left = arguments.everything.left(execution.memory)
         return Consumed(report, failure, hangs_on or [], left, execution.steps, execution.printed)
 
+    def footprints(self, dispatch: Dispatch, memory: HostMemory) -> Iterable[Footprint]:
+        """Of a launch that a device runs. It is neither checked nor counted."""
+        account = self._account(dispatch.module, dispatch.name, dispatch.site)
+        arguments = Arguments(account.compiled.kernel, dispatch.arguments, memory)
+        return self._execute(account, dispatch, arguments, wants_footprints=True).footprints
+
     def blame(self, name: str, faults: Iterable[HostFault]) -> KernelReport | None:
         """For the faults of a call that launches nothing."""
         if not (faults := self._unreported(faults)):
@@ -151,7 +160,7 @@ class Consumer:
             self.recorder.add_call(name, faults)
         site = faults[0].places[0].position
         path = self._files.project_of(site.file)
-        targets = self.targets(path, Language.OPENCL if name.startswith("cl") else Language.CUDA)
+        targets = self.targets(path, LANGUAGES.get(name[:2], Language.CUDA))
         return self._with_faults(of_call(name, site, [each.name for each in targets]), faults, path)
 
     def targets(self, path: str, language: Language) -> list[Traits]:
@@ -189,9 +198,9 @@ class Consumer:
         return self.job.plan.over(config.defaults if config else Plan())
 
     def _series_of(self, dispatch: Dispatch, account: Account, arguments: Arguments) -> Series:
-        key = dispatch.shape if self._once else (dispatch.shape, dispatch.global_offset, arguments.layout)
+        key = dispatch.shape if self.once else (dispatch.shape, dispatch.global_offset, arguments.layout)
         if key not in self._series:
-            self._series[key] = Series(account.compiled, None if self._once else arguments.aliasing)
+            self._series[key] = Series(account.compiled, None if self.once else arguments.aliasing)
         return self._series[key]
 
     def _plan(self, account: Account, dispatch: Dispatch, passed: Passed) -> Plan:
@@ -239,7 +248,12 @@ class Consumer:
         config = self.job.config(path)
         source = Source("", b"", inputs=self._files.inputs(path))
         allowances = Allowances(source, config.allowances_in if config else lambda _: ())
-        return with_faults(report, faults, allowances, self._files.text_of)
+        return with_faults(report, faults, allowances, self._text_of)
+
+    def _text_of(self, file: str) -> str:
+        """A fault may point into a text that the program has built for another kernel."""
+        built = (module.content for module, _ in self._accounts if module.file == file and file.startswith("<"))
+        return next(built, b"").decode(errors="replace") or self._files.text_of(file)
 
     def _if_news(self, dispatch: Dispatch, report: KernelReport) -> KernelReport | None:
         faults = frozenset((x.finding.cause, x.finding.severity, x.finding.locations[0].line) for x in report.sightings)

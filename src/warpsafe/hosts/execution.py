@@ -10,6 +10,7 @@ from warpsafe.engine.machine import Machine, Policy
 from warpsafe.engine.records import Problem, Rules, Stop
 from warpsafe.errors import InputError
 from warpsafe.frontends.cuda.ptx.machine import GRID_MEMORY
+from warpsafe.frontends.languages import rules_of
 from warpsafe.frontends.source import PRINTED
 from warpsafe.ir import NO_ALIASING, Kernel, Position, Space
 from warpsafe.launch import Launch, Memory
@@ -18,7 +19,7 @@ from warpsafe.launch.model import NO_OFFSET
 from warpsafe.search import Options
 from warpsafe.search.campaign import BUDGET, BUDGET_PER_WORK_ITEM
 from warpsafe.search.devices import FASTEST_WIDTH
-from warpsafe.search.forms import Forms
+from warpsafe.search.forms import Form, Forms
 from warpsafe.search.profile import Profile
 from warpsafe.search.raster import rasterized
 from warpsafe.search.support import subgroup_sizes
@@ -64,7 +65,9 @@ class Executor:
             width, rules = FASTEST_WIDTH, Rules(prod(launch.groups))
         else:
             width, rules = self._hardware(self._profile(forms), launch, options)
-        machine = Machine(forms.program(), launch, width, rules, Policy({}))
+        has_blocks = rules_of(self._kernel.language).is_shader  # whose constants another launch may have written
+        form = Form.IN_PLACE if wants_footprints and has_blocks else Form.WRITTEN
+        machine = Machine(forms.program(form), launch, width, rules, Policy({}))
         footprints = machine.follow_footprints() if wants_footprints else ()
         ending = machine.run(options.budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items)
         incidents, memory = machine.incidents(), machine.memory()

@@ -26,11 +26,14 @@ PROJECT_FILES = (".git", "CMakeLists.txt", "Makefile", "meson.build", "pyproject
 MOST_ENTRIES = 2000  # that are looked at below one folder
 MOST_BYTES = 1 << 20
 SHORTEST_PIECE = 3  # lines
+MOST_MAKERS = 3  # in a name; the innermost is often a helper that builds every kernel
 
 LITERAL = re.compile(r"""//.*|/\*(?s:.*?)\*/|'(?:\\.|[^'\\\n])'|"((?:\\(?s:.)|[^"\\\n])*)\"""")
 CHARACTER = re.compile(r"\\(?s:.)|.")
 ESCAPES = {r"\n": "\n", r"\t": "\t", r"\r": "", "\\\n": ""}
 BREAK = re.compile(r"[\s;,(){}]")
+
+Origins = dict[int, tuple[str, int]]  # for the indices of some lines, their file and their number there
 
 
 class Located(NamedTuple):
@@ -38,20 +41,66 @@ class Located(NamedTuple):
     text: str  # the same code, on the lines on which it stands there
 
 
-def located(text: str, files: Iterable[str], maker: Position) -> Located:
-    """`files` are the candidates, the likeliest first. Text that none holds is named after the call that built it."""
+class Nearby(NamedTuple):
+    """Files that the program may never have read."""
+
+    files: Sequence[str] = ()
+    mentions: Sequence[Path] = ()  # where it would have their names: its code, and its command line
+
+    def choose(self, rivals: Sequence[str]) -> str | None:
+        """One of the files that hold the same text, unless that would be a guess. Copies with one name are as one."""
+        if len({Path(each).name for each in rivals}) > 1:
+            rivals = [each for each in rivals if any(_mentions(file, Path(each).name) for file in self.mentions)]
+        return rivals[0] if len({Path(each).name for each in rivals}) == 1 else None
+
+
+NOTHING_NEARBY = Nearby()
+
+
+def located_in(
+    process: Path, text: str, makers: Sequence[Position], opened: Sequence[str], *, is_python: bool
+) -> Located:
+    """`process` is its folder in /proc, and `makers` are the lines that built the text, innermost first."""
+    folder, executable = (Path(os.path.realpath(process / each)) for each in ("cwd", "exe"))
+    callers = [Path(each.file).absolute() for each in makers if each.line]
+    programs = callers if is_python else [*callers, executable]
+    folders = dict.fromkeys([*(each.parent for each in programs), folder])
+    known = [shortened(each) for each in (*(folder / name for name in opened), *callers)]
+    near = dict.fromkeys(file for each in folders for file in files_near(each) if file not in known)
+    return located(text, known, *makers[:MOST_MAKERS], nearby=Nearby(list(near), [process / "cmdline", *programs]))
+
+
+def located(text: str, files: Iterable[str], *makers: Position, nearby: Nearby = NOTHING_NEARBY) -> Located:
+    """The program has read `files`, the likeliest first. Text that no file holds is named after its `makers`."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-    body, contents = text.strip(), {file: _content(file) for file in files}
+    known = {file: _content(file) for file in files}
+    if found := next(_holders(text.strip(), known), None):
+        return found
+    others = {file: _content(file) for file in nearby.files}
+    holders = {each.file: each for each in _holders(text.strip(), others)}
+    if chosen := nearby.choose(list(holders)):
+        return holders[chosen]
+    calls = " from ".join(dict.fromkeys(f"{Path(each.file).name}:{each.line}" for each in makers if each.line))
+    name = f"<built at {calls}>" if calls else f"<built by {Path(makers[0].file).name}>"
+    return Located(name, _with_line_directives(text, name, _origins(text.split("\n"), known, others, nearby)))
+
+
+def _holders(body: str, contents: dict[str, str]) -> Iterator[Located]:
     for file, whole in contents.items():
         if body and (start := whole.find(body)) >= 0:
-            return Located(file, re.sub(r"[^\n]", " ", whole[:start]) + body + "\n")
+            yield Located(file, re.sub(r"[^\n]", " ", whole[:start]) + body + "\n")
     longest_word = max(re.findall(r"\w+", body), key=len, default="\0")
     for file, whole in contents.items():
-        if longest_word in whole and (aligned := _as_in_literals(body, whole)):
-            return Located(file, aligned)
-    program = Path(maker.file).name
-    name = f"<built at {program}:{maker.line}>" if maker.line else f"<built by {program}>"
-    return Located(name, _with_line_directives(text, name, contents))
+        if longest_word in whole and body not in whole and (aligned := _as_in_literals(body, whole)):
+            yield Located(file, aligned)
+
+
+def _mentions(file: Path, name: str) -> bool:
+    with suppress(OSError):
+        content, word = file.read_bytes(), re.escape(os.fsencode(name))
+        starts = (each.start() for each in re.finditer(word + rb"(?![\w.])", content))
+        return any(not re.match(rb"[\w.-]", content[max(start - 1, 0) : start]) for start in starts)
+    return False
 
 
 @cache
@@ -119,15 +168,25 @@ def _as_in_literals(body: str, whole: str) -> str:
     return text + "\n"
 
 
-def _with_line_directives(text: str, name: str, contents: dict[str, str]) -> str:
+def _origins(lines: Sequence[str], known: dict[str, str], others: dict[str, str], nearby: Nearby) -> Origins:
+    """The file that has the most of the lines takes them, but one that the program has read comes first."""
+    contents, origins = known | others, Origins()
+    shares = {
+        file: _shared_lines(lines, whole.split("\n"))
+        for file, whole in contents.items()
+        if Path(file).suffix in SOURCE_SUFFIXES and not re.search(r'["\\\n]', file)
+    }
+    for file in sorted(filter(shares.get, shares), key=lambda each: (each not in known, -len(shares[each]))):
+        rivals = [each for each in others if shares.get(each, {}).keys() == shares[file].keys()]
+        # A few lines may be alike by chance, or because one file began as a copy of the other.
+        is_most = 2 * len(shares[file].keys() - origins.keys()) > contents[file].count("\n")
+        if is_most and (file in known or file == nearby.choose(rivals)):
+            origins = {index: (file, number) for index, number in shares[file].items()} | origins
+    return origins
+
+
+def _with_line_directives(text: str, name: str, origins: Origins) -> str:
     lines = text.split("\n")
-    origins: dict[int, tuple[str, int]] = {}
-    for file, whole in contents.items():
-        if Path(file).suffix in SOURCE_SUFFIXES and not re.search(r'["\\\n]', file):
-            shared = _shared_lines(lines, whole.split("\n"))
-            # A few lines may be alike by chance, or because one file began as a copy of the other.
-            if 2 * len(shared.keys() - origins.keys()) > whole.count("\n"):
-                origins = {index: (file, number) for index, number in shared.items()} | origins
     marked: list[str] = []
     expected = None
     for index, line in enumerate(lines if origins else ()):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from warpsafe.hosts.faults import HostFault
 from warpsafe.ir import Position
 from warpsafe.job import Job
-from warpsafe.judge import Fault, Kind, Mark, Role, Verdict
+from warpsafe.judge import Fault, Kind, Mark, Premise, Role, Verdict
 from warpsafe.judge.tables import Standing, verdict_of
 from warpsafe.project.plan import Plan, as_operand
 from warpsafe.report.allowances import Allowances
@@ -19,7 +19,11 @@ from warpsafe.targets.choice import names_to_repeat
 LAUNCHED = "launched from here"
 ADVICE_ON_OPTIONS = re.compile(r"[;.] [^;.]*--arg\b[^;.]*")  # the program gives the launch
 MADE_UP = "the draw's fragments are made up: {} on each pixel, in one corner of the frame"
-PARTLY_WRITTEN = "other bytes of that memory are written; this matters if the program uses these"
+NOTES = {
+    Premise.PART_OF_A_WHOLE: "other bytes of that memory are written; this matters if the program uses these",
+    Premise.ONLY_BOUND: "the draw has that memory bound, but is not executed; this matters if it reads those bytes",
+    Premise.DRIVER_WAITS: "a driver may wait here by itself, but need not",
+}
 
 Texts = Callable[[str], str]  # of a file that a finding points into
 
@@ -124,7 +128,7 @@ def _finding(fault: HostFault, targets: tuple[str, ...], allowances: Allowances,
         message=fault.message,
         fix=fault.fix,
         locations=tuple(locations),
-        notes=(PARTLY_WRITTEN,) if fault.premises else (),
+        notes=tuple(NOTES[each] for each in fault.premises if each in NOTES),
         premises=tuple(each.value for each in fault.premises),
         trace=(),
         subgroup_size=0,

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -80,12 +80,12 @@ class Session:
             self.warn(dispatch.site, _why_stopped(name, consumed))
         return consumed
 
-    def admit(self, name: str, dispatch: Dispatch, memory: HostMemory) -> str:
+    def admit(self, name: str, dispatch: Dispatch, memory: HostMemory, faults: Sequence[HostFault] = ()) -> str:
         """For a program that has a device. Warns and says why, if the launch must be left out."""
         try:
             if not is_worth_checking(self.consumer.kernel(dispatch.module, dispatch.name, dispatch.site)):
                 return ""
-            consumed = self.consumer.consume(dispatch, memory, has_device=True)
+            consumed = self.consumer.consume(dispatch, memory, has_device=True, faults=faults)
         except (EOFError, ConnectionError):
             raise
         except Exception as error:

@@ -1,13 +1,22 @@
 """Which of the resources that a shader declares its entry point uses, and whether it writes any."""
 
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from warpsafe.ir import Address, Kernel, SizeOf, Space, Variable
+from warpsafe.ir import Address, Kernel, Op, Position, SizeOf, Space, Variable
 from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
 
+
+class Accessed(NamedTuple):
+    read: set[Variable]  # also by an atomic that updates it
+    written: set[Variable]
+    at: dict[Position, set[Variable]]
+
+
 _used: WeakKeyDictionary[Kernel, set[Variable]] = WeakKeyDictionary()
+_accessed: WeakKeyDictionary[Kernel, Accessed] = WeakKeyDictionary()
 _writes: WeakKeyDictionary[Kernel, bool] = WeakKeyDictionary()
 
 
@@ -18,10 +27,20 @@ def used_variables(kernel: Kernel) -> set[Variable]:
     return _used[kernel]
 
 
+def accessed_variables(kernel: Kernel) -> Accessed:
+    if kernel not in _accessed:
+        traffic = Traffic(prepare(kernel))
+        at: dict[Position, set[Variable]] = {}
+        for access, variables in traffic.accesses.items():
+            at.setdefault(access.position, set()).update(variables)
+        _accessed[kernel] = Accessed(traffic.touched_by(lambda access: access.op is not Op.STORE), traffic.written, at)
+    return _accessed[kernel]
+
+
 def is_worth_checking(kernel: Kernel) -> bool:
     """A fragment shader that writes only its outputs cannot race, and most of a renderer's are such."""
     if kernel.is_fragment_shader and kernel not in _writes:
-        written = Traffic(prepare(kernel)).written
+        written = accessed_variables(kernel).written
         has_shared_writes = any(each.checked and each.space in Space.GLOBAL | Space.IMAGE for each in written)
         _writes[kernel] = has_shared_writes or follows_addresses(kernel)
     return _writes.get(kernel, True)

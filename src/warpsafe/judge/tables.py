@@ -14,6 +14,7 @@ WARNINGS: frozenset[Cause | Premise] = frozenset(
         Premise.ONE_GROUP,
         Premise.EXCHANGED,
         Premise.AWAITED_COPY,
+        Premise.DRIVER_WAITS,
         # The language lets a struct be copied with its unset members, which nobody may read.
         Premise.PART_OF_A_WHOLE,
         # The output changes, which the program may intend.
@@ -30,6 +31,7 @@ WARNINGS: frozenset[Cause | Premise] = frozenset(
         Premise.RETRY_LIMIT,
         Premise.SPURIOUS_FAILURE,
         Premise.GUESS,
+        Premise.ONLY_BOUND,
     }
 )
 # These are errors only on that premise.

@@ -103,4 +103,6 @@ class Premise(StrEnum):
     SPURIOUS_FAILURE = "spurious-failure"  # the language allows it, but the target is not known to do it
     STRIDED = "strided-subgroups"  # a subgroup's lanes are not consecutive
     HALF_FULL = "half-full-subgroups"
+    ONLY_BOUND = "only-bound"  # a draw that is not executed has the memory bound, and may never read it
+    DRIVER_WAITS = "driver-waits"  # a call of the host's lacks a barrier, for which drivers tend to make up
     GUESS = "guess"  # other guesses at the data or sizes do not show it

@@ -44,6 +44,7 @@ class Form(StrEnum):
     UNLIMITED = "unlimited"  # without retry limits
     MAXIMAL = "maximal"  # with maximal reconvergence, where the source does not ask for it
     PROBED = "probed"  # with a plain load beside each atomic access whose order may matter
+    IN_PLACE = "in-place"  # a constant is loaded where it is used, and so leaves a footprint
 
 
 class Repair(Flag):
@@ -102,6 +103,7 @@ class Forms:
                 maximal=maximal,
                 square_quads=self.kernel.has_square_quads,
                 withheld=withheld,
+                preloads=form is not Form.IN_PLACE,
             )
         return self._programs[key]
 

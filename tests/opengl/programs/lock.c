@@ -33,12 +33,12 @@ int main(void) {
     glBindBuffer(GL_DISPATCH_INDIRECT_BUFFER, buffers[1]);
     glBufferData(GL_DISPATCH_INDIRECT_BUFFER, 16, (GLuint[]){0, 3, 1, 1}, GL_STATIC_DRAW);
     glGenTextures(1, &texture);
-    glBindTexture(GL_TEXTURE_2D, texture);
-    glTexStorage2D(GL_TEXTURE_2D, 1, GL_R32UI, 2, 1);
-    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
-    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
-    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 2, 1, GL_RED_INTEGER, GL_UNSIGNED_INT, (GLuint[]){0, 1});
-    glBindImageTexture(0, texture, 0, GL_FALSE, 0, GL_READ_ONLY, GL_R32UI);
+    glBindTexture(GL_TEXTURE_2D_ARRAY, texture);
+    glTexStorage3D(GL_TEXTURE_2D_ARRAY, 1, GL_R32UI, 2, 1, 2);
+    glTexParameteri(GL_TEXTURE_2D_ARRAY, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+    glTexParameteri(GL_TEXTURE_2D_ARRAY, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    glTexSubImage3D(GL_TEXTURE_2D_ARRAY, 0, 0, 0, 1, 2, 1, 1, GL_RED_INTEGER, GL_UNSIGNED_INT, (GLuint[]){0, 1});
+    glBindImageTexture(0, texture, 0, GL_FALSE, 1, GL_READ_ONLY, GL_R32UI);  // one layer
 
     void *library = dlopen("libGL.so.1", RTLD_NOW);
     void *(*find)(const char *) = dlsym(library, "glXGetProcAddressARB");
@@ -47,7 +47,7 @@ int main(void) {
     ((PFNGLDISPATCHCOMPUTEPROC)dlsym(library, "glDispatchCompute"))(1, 1, 1);
     ((PFNGLDISPATCHCOMPUTEPROC)find("glDispatchCompute"))(1, 1, 1);
 
-    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 2, 1, GL_RED_INTEGER, GL_UNSIGNED_INT, (GLuint[]){1, 0});
+    glTexSubImage3D(GL_TEXTURE_2D_ARRAY, 0, 0, 0, 1, 2, 1, 1, GL_RED_INTEGER, GL_UNSIGNED_INT, (GLuint[]){1, 0});
     glDispatchComputeIndirect(4);
     glMemoryBarrier(GL_ALL_BARRIER_BITS);
     const GLuint *state = glMapBufferRange(GL_SHADER_STORAGE_BUFFER, 0, 8, GL_MAP_READ_BIT);

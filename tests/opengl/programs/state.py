@@ -61,10 +61,12 @@ def compare(shader, **uniforms):
     for name, value in uniforms.items():
         shader[name] = value
     shader.run()
+    context.memory_barrier()
     if "stale" in sys.argv:
         results.clear()
     shader["compares"] = True
     shader.run()
+    context.memory_barrier()
 
 
 results = context.buffer(bytes(256))

@@ -12,7 +12,7 @@ import numpy as np
 
 from warpsafe.hosts.capture import OPENED_VARIABLE
 from warpsafe.hosts.files import shortened
-from warpsafe.hosts.locating import Located, files_near, located
+from warpsafe.hosts.locating import Located, located_in
 from warpsafe.hosts.opencl.interface import ClError, Facts, Query
 from warpsafe.hosts.shim.lines import Lines
 from warpsafe.hosts.shim.peer import Call, Peer
@@ -73,12 +73,11 @@ class Process:
         return self.peer.read_text(address) if address else ""
 
     def locate(self, text: str) -> Located:
-        opened = [Path(self.folder, each) for each in reversed(self.variable(OPENED_VARIABLE).splitlines())]
-        callers = [Path(each.file).absolute() for each in self._lines.callers(self.call)]
-        programs = callers if self.call.python_frames else [*callers, self._executable]
-        folders = dict.fromkeys([*(each.parent for each in programs), Path(self.folder)])
-        files = [*map(shortened, (*opened, *callers)), *(file for each in folders for file in files_near(each))]
-        return located(text, files, self.site)
+        opened, makers = (
+            self.variable(OPENED_VARIABLE).splitlines()[::-1],
+            self._lines.callers(self.call) or [self.site],
+        )
+        return located_in(self._home, text, makers, opened, is_python=bool(self.call.python_frames))
 
     def load(self, address: int, length: int) -> tuple[int, ...]:
         """Sizes or handles."""

@@ -1,4 +1,4 @@
 """Checks the dispatches and draws of an OpenGL program, before its own driver gets them.
 
-Only those calls and the linking of programs are hooked. All other state is asked of the driver, as any program may.
+Besides those calls, only links, barriers and transfers are hooked. All state is asked of the driver.
 """

@@ -71,6 +71,10 @@ class Driver:
     def strings(self, address: int, count: int) -> list[str]:
         return [self._peer.read_text(each) for each in self._peer.load(address, f"{count}Q")]
 
+    def names(self, address: int, count: int) -> tuple[int, ...]:
+        """None for a count that is negative, which the driver refuses."""
+        return self._peer.load(address, f"{count}I") if address and 0 < count < 1 << 31 else ()
+
     def put_strings(self, *texts: str) -> int:
         return self.put(np.array([self._peer.text(each) for each in texts], np.uint64).tobytes())
 

@@ -1,16 +1,17 @@
 // Follows shim.c. Each hooked function asks `warpsafe run` whether to go on to the driver. All take only integers.
 #include <dlfcn.h>
 
-#define PARAMETERS Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h
-#define ARGUMENTS a, b, c, d, e, f, g, h
+#define PARAMETERS Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k, Word l, Word m, Word n, Word o
+#define ARGUMENTS a, b, c, d, e, f, g, h, i, j, k, l, m, n, o
 
-enum { SKIP, GO_AHEAD, NEVER_ASK };  // see `server.py`
+enum { SKIP, GO_AHEAD, NEVER_ASK, WATCH = 4 };  // see `server.py`
 enum { CURRENT_PROGRAM = 0x8B8D, MOST_PROGRAMS = 1 << 16 };
 
 typedef Word Entry(PARAMETERS);
 typedef void *Finder(const char *name);
 
 static char writes_nothing[MOST_PROGRAMS];  // so that a renderer's ordinary draws stay in the process
+static int is_watching;                     // a shader's write may still lack a barrier
 
 static void *hook_named(const char *name);
 
@@ -37,8 +38,10 @@ static Word current_context(void) {
 }
 
 static Word ask(const char *name, Word result, PARAMETERS) {
-    const Word call[] = {(Word)of_driver, current_context(), result, ARGUMENTS};
-    return forward(name, call, sizeof call);
+    const Word call[] = {(Word)of_driver, current_context(), result, a, b, c, d, e, f, g, h};
+    const Word answer = forward(name, call, sizeof call);
+    is_watching = answer & WATCH;
+    return answer & ~WATCH;
 }
 
 static Word as_link(const char *name, Entry *real, PARAMETERS) {
@@ -52,12 +55,18 @@ static Word as_dispatch(const char *name, Entry *real, PARAMETERS) {
     return ask(name, 0, ARGUMENTS) == SKIP ? 0 : real(ARGUMENTS);
 }
 
+static Word as_watched(const char *name, Entry *real, PARAMETERS) {
+    if (is_watching) ask(name, 0, ARGUMENTS);
+    return real(ARGUMENTS);
+}
+
 static Word as_draw(const char *name, Entry *real, PARAMETERS) {
     static void (*get_integer)(uint32_t, uint32_t *);
     uint32_t program = 0;
     if (!get_integer) get_integer = of_driver("glGetIntegerv");
     get_integer(CURRENT_PROGRAM, &program);
-    const Word answer = program < MOST_PROGRAMS && writes_nothing[program] ? NEVER_ASK : ask(name, 0, ARGUMENTS);
+    const int is_plain = program < MOST_PROGRAMS && writes_nothing[program];
+    const Word answer = is_plain && !is_watching ? NEVER_ASK : ask(name, 0, ARGUMENTS);
     if (answer == NEVER_ASK && program < MOST_PROGRAMS) writes_nothing[program] = 1;
     return answer == SKIP ? 0 : real(ARGUMENTS);
 }

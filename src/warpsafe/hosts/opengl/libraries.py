@@ -8,44 +8,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from warpsafe.hosts.opengl.calls import BARRIERS, DISPATCHES, DRAWS, LINKS, TRANSFERS, WAITS
 from warpsafe.hosts.opengl.facade import facade
 from warpsafe.hosts.shim.building import build_library, is_supported, shim_source
 
 SONAMES = ("libGL.so.1", "libOpenGL.so.0", "libGLESv2.so.2", "libEGL.so.1", "libGLX.so.0")
-LINKS = ("glLinkProgram", "glLinkProgramARB", "glCreateShaderProgramv", "glCreateShaderProgramvEXT", "glProgramBinary")
-DISPATCHES = ("glDispatchCompute", "glDispatchComputeIndirect", "glDispatchComputeGroupSizeARB")
-# Each with the suffixes of the extensions that it came from.
-DRAWS = {
-    "Begin": "",
-    "DrawArrays": "EXT",
-    "DrawArraysIndirect": "",
-    "DrawArraysInstanced": "ARB EXT NV",
-    "DrawArraysInstancedBaseInstance": "EXT",
-    "DrawElements": "",
-    "DrawElementsBaseVertex": "EXT OES",
-    "DrawElementsIndirect": "",
-    "DrawElementsInstanced": "ARB EXT NV",
-    "DrawElementsInstancedBaseInstance": "EXT",
-    "DrawElementsInstancedBaseVertex": "EXT OES",
-    "DrawElementsInstancedBaseVertexBaseInstance": "EXT",
-    "DrawRangeElements": "EXT",
-    "DrawRangeElementsBaseVertex": "EXT OES",
-    "DrawTransformFeedback": "EXT NV",
-    "DrawTransformFeedbackInstanced": "EXT",
-    "DrawTransformFeedbackStream": "",
-    "DrawTransformFeedbackStreamInstanced": "",
-    "MultiDrawArrays": "EXT",
-    "MultiDrawArraysIndirect": "AMD EXT",
-    "MultiDrawArraysIndirectCount": "ARB",
-    "MultiDrawElements": "EXT",
-    "MultiDrawElementsBaseVertex": "EXT",
-    "MultiDrawElementsIndirect": "AMD EXT",
-    "MultiDrawElementsIndirectCount": "ARB",
-    "DrawMeshTasksNV": "",
-    "DrawMeshTasksIndirectNV": "",
-    "MultiDrawMeshTasksIndirectNV": "",
-    "MultiDrawMeshTasksIndirectCountNV": "",
-}
 
 
 def with_hooks(environment: Mapping[str, str], folder: Path) -> dict[str, str]:
@@ -67,7 +34,12 @@ def with_hooks(environment: Mapping[str, str], folder: Path) -> dict[str, str]:
 
 def _build_hooks(folder: Path) -> Path:
     draws = [f"gl{name}{suffix}" for name, suffixes in DRAWS.items() for suffix in ("", *suffixes.split())]
-    kinds = {"as_link": LINKS, "as_dispatch": DISPATCHES, "as_draw": draws}
+    kinds = {
+        "as_link": LINKS,
+        "as_dispatch": DISPATCHES,
+        "as_draw": draws,
+        "as_watched": (*BARRIERS, *WAITS, *TRANSFERS),
+    }
     table = " ".join(f"X({name}, {kind})" for kind, names in kinds.items() for name in names)
     text = Path(__file__).with_name("hooks.c").read_text(encoding="utf-8")
     source = shim_source("opengl", f"#define HOOKS(X) {table}", text)

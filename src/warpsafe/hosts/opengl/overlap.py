@@ -6,45 +6,100 @@ program, whose fragment shader only counts, and leaves nothing in the framebuffe
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from warpsafe.frontends.source import COMMENT
+from warpsafe.hosts.draws import MOST_LAYERS
 from warpsafe.hosts.opengl.enums import GL
 from warpsafe.hosts.opengl.programs import VERSION, Program, Shader
-from warpsafe.hosts.opengl.resources import POINTS
 from warpsafe.hosts.opengl.types import NUMBERS, Numbers
+from warpsafe.hosts.opengl.uses import POINTS
 
 COUNTING = """
-layout(std430, binding = BINDING) buffer WarpsafeOverlap { highp ivec4 frame; highp uint most, counts[]; } warpsafe;
+layout(std430, binding = BINDING) buffer WarpsafeOverlap { highp ivec4 frame; highp uint counts[]; } warpsafe;
 void main() {
     highp ivec2 at = ivec2(gl_FragCoord.xy) - warpsafe.frame.xy;
     if (all(lessThan(uvec2(at), uvec2(warpsafe.frame.zw))))
-        atomicMax(warpsafe.most, atomicAdd(warpsafe.counts[at.y * warpsafe.frame.z + at.x], 1u) + 1u);
+        atomicAdd(warpsafe.counts[at.y * warpsafe.frame.z + at.x], 1u);
     discard;
 }
 """
 FRAME_BYTES = 16
+EARLY_TESTS = "early_fragment_tests"
+
+
+class Coverage(NamedTuple):
+    """A draw's fragments on each pixel of a rectangle, beyond which it has none."""
+
+    x: int
+    y: int
+    counts: NDArray[np.uint8]
+
+    @staticmethod
+    def unknown(x: int, y: int, width: int, height: int) -> "Coverage":
+        return Coverage(x, y, np.broadcast_to(np.uint8(MOST_LAYERS), (height, width)))
+
+    @staticmethod
+    def cropped(x: int, y: int, counts: NDArray[np.uint32]) -> "Coverage":
+        rows, columns = (np.flatnonzero(counts.any(axis)).tolist() or [0] for axis in (1, 0))
+        own = counts[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        return Coverage(x + columns[0], y + rows[0], np.minimum(own, MOST_LAYERS).astype(np.uint8))
+
+    @property
+    def layers(self) -> int:
+        return int(self.counts.max())
+
+    def meets(self, other: "Coverage") -> bool:
+        return bool(np.logical_and(self.counts[self._shared(other)], other.counts[other._shared(self)]).any())
+
+    def over(self, other: "Coverage") -> "Coverage":
+        """With the other's fragments on its own pixels."""
+        counts = self.counts.copy()
+        shared = counts[self._shared(other)]
+        shared += other.counts[other._shared(self)] * (shared > 0)
+        return self._replace(counts=np.minimum(counts, MOST_LAYERS))
+
+    def _shared(self, other: "Coverage") -> tuple[slice, ...]:
+        firsts = other.y - self.y, other.x - self.x
+        return tuple(slice(max(at, 0), max(at + size, 0)) for at, size in zip(firsts, other.counts.shape, strict=True))
 
 
 class Twin:
     def __init__(self, program: Program) -> None:
         self._program, self._driver = program, program.driver
         self._binding = self._driver.integer(GL.MAX_SHADER_STORAGE_BUFFER_BINDINGS) - 1
-        self._own = self._linked() if program.writing_stages == {GL.FRAGMENT_SHADER} else None
+        self._has_early_tests = EARLY_TESTS in COMMENT.sub(" ", program.text_of(GL.FRAGMENT_SHADER))
+        self._variants = cache(self._linked)
 
-    def deepest(self, viewport: Sequence[int], draw: Callable[[], object]) -> int | None:
+    def coverage(self, viewport: Sequence[int], draw: Callable[[], object]) -> Coverage | None:
         """None if another draw would leave a trace."""
-        driver, target = self._driver, GL.SHADER_STORAGE_BUFFER
+        driver, target, (x, y, width, height) = self._driver, GL.SHADER_STORAGE_BUFFER, viewport
         is_doomed = driver.get("GetProgramiv", self._program.name, GL.DELETE_STATUS)  # once it is no longer in use
-        if not self._own or is_doomed or driver.integer(GL.TRANSFORM_FEEDBACK_ACTIVE):
+        is_alone = self._program.writing_stages == {GL.FRAGMENT_SHADER}
+        if not is_alone or is_doomed or driver.integer(GL.TRANSFORM_FEEDBACK_ACTIVE):
             return None
-        self._copy_state(self._own)
-        contents = np.array(viewport, np.int32).tobytes() + bytes(4 + 4 * viewport[2] * viewport[3])
-        with driver.temporary("Buffer") as counts, self._in_place_of_binding(counts):
+        tests_depth = self._has_early_tests and not self._would_tests_show()
+        if not (own := self._variants(tests_depth)):
+            return None
+        self._copy_state(own)
+        contents = np.array(viewport, np.int32).tobytes() + bytes(4 * width * height)
+        with driver.temporary("Buffer") as buffer, self._in_place_of_binding(buffer):
             driver.call("BufferData", target, len(contents), driver.put(contents), GL.STREAM_READ)
-            with self._in_place_of_program(self._own):
+            with self._in_place_of_program(own), driver.setting(GL.DEPTH_WRITEMASK, "DepthMask", False):
                 draw()
-            return int(driver.read_buffer(counts, FRAME_BYTES, 4).view(np.uint32)[0])
+            counts = driver.read_buffer(buffer, FRAME_BYTES, len(contents) - FRAME_BYTES).view(np.uint32)
+        return Coverage.cropped(x, y, counts.reshape(height, width))
+
+    def _would_tests_show(self) -> bool:
+        """Early tests change the stencil buffer, and count samples, even for a fragment that is then discarded."""
+        driver = self._driver
+        queries = [GL.ANY_SAMPLES_PASSED, GL.ANY_SAMPLES_PASSED_CONSERVATIVE, *[GL.SAMPLES_PASSED] * (not driver.is_es)]
+        is_counting = any(driver.get("GetQueryiv", each, GL.CURRENT_QUERY) for each in queries)
+        return is_counting or bool(driver.integer(GL.STENCIL_TEST))
 
     @contextmanager
     def _in_place_of_program(self, twin: Program) -> Iterator[None]:
@@ -64,7 +119,7 @@ class Twin:
     @contextmanager
     def _in_place_of_binding(self, buffer: int) -> Iterator[None]:
         driver, target = self._driver, GL.SHADER_STORAGE_BUFFER
-        name, start, size = (driver.indexed(key, self._binding) for key in POINTS[GL.SHADER_STORAGE_BLOCK])
+        name, start, size = (driver.indexed(key, self._binding) for key in POINTS[GL.SHADER_STORAGE_BLOCK].keys)
         with driver.setting(GL.SHADER_STORAGE_BUFFER_BINDING, "BindBuffer", target, buffer):
             driver.call("BindBufferBase", target, self._binding, buffer)
             try:
@@ -74,11 +129,12 @@ class Twin:
                     "BindBufferRange" if name and size else "BindBufferBase", target, self._binding, name, start, size
                 )
 
-    def _linked(self) -> Program | None:
+    def _linked(self, tests_depth: bool) -> Program | None:
         driver, program = self._driver, self._program
         own_version = VERSION.search(program.text_of(GL.FRAGMENT_SHADER))
         version = own_version[0] if driver.is_es and own_version else "#version 430"
-        counting = Shader(GL.FRAGMENT_SHADER, version + COUNTING.replace("BINDING", str(self._binding)))
+        tests = f"\nlayout({EARLY_TESTS}) in;" * tests_depth
+        counting = Shader(GL.FRAGMENT_SHADER, version + tests + COUNTING.replace("BINDING", str(self._binding)))
         name = driver.number("CreateProgram")
         for stage, text in (*(each for each in program.shaders if each.stage != counting.stage), counting):
             shader = driver.number("CreateShader", stage)
@@ -86,9 +142,8 @@ class Twin:
             driver.call("CompileShader", shader)
             driver.call("AttachShader", name, shader)
             driver.call("DeleteShader", shader)
-        for attribute, (location,) in program.resources(GL.PROGRAM_INPUT, GL.LOCATION):
-            if location >= 0 and not attribute.startswith("gl_"):
-                driver.call("BindAttribLocation", name, location, attribute.removesuffix("[0]"))
+        for attribute, location in program.attributes.items():
+            driver.call("BindAttribLocation", name, location, attribute)
         driver.call("LinkProgram", name)
         return Program(driver, name, ()) if driver.get("GetProgramiv", name, GL.LINK_STATUS) else None
 

@@ -11,8 +11,13 @@ from warpsafe.hosts.opengl.enums import GL
 from warpsafe.hosts.opengl.types import DTYPES, NUMBERS, OPAQUES, Numbers
 
 VERSION = re.compile(r"^[ \t]*#[ \t]*version\b.*", re.MULTILINE)
-# A shader with none of these words cannot write memory. Whether one with them does, its compiled code tells.
-WRITING_WORDS = re.compile(r"\bimage(Store|Atomic)|\batomic(Counter|[A-Z])|^(?!.*\breadonly\b).*\bbuffer\b", re.M)
+WRITING_FUNCTIONS = re.compile(r"\bimage(Store|Atomic)|\batomic(Counter|[A-Z])")
+REFERENCES: dict[int, GL] = {
+    GL.VERTEX_SHADER: GL.REFERENCED_BY_VERTEX_SHADER,
+    GL.TESS_CONTROL_SHADER: GL.REFERENCED_BY_TESS_CONTROL_SHADER,
+    GL.TESS_EVALUATION_SHADER: GL.REFERENCED_BY_TESS_EVALUATION_SHADER,
+    GL.GEOMETRY_SHADER: GL.REFERENCED_BY_GEOMETRY_SHADER,
+}
 LONGEST_NAME = 1024
 SUBROUTINES = {
     GL.COMPUTE_SHADER: (GL.COMPUTE_SUBROUTINE, GL.COMPUTE_SUBROUTINE_UNIFORM),
@@ -57,7 +62,6 @@ class Program:
     def __init__(self, driver: Driver, name: int, shaders: Sequence[Shader]) -> None:
         self.driver, self.name, self.shaders = driver, name, shaders
         self.has_subroutines = any("subroutine" in each.text for each in shaders)
-        self.writing_stages = {each.stage for each in shaders if WRITING_WORDS.search(COMMENT.sub(" ", each.text))}
 
     @staticmethod
     def just_linked(driver: Driver, name: int) -> "Program":
@@ -74,6 +78,25 @@ class Program:
     @property
     def has_source(self) -> bool:
         return bool(self.shaders) and all(each.text for each in self.shaders)
+
+    @cached_property
+    def may_write(self) -> bool:
+        """It asks nothing of the driver, so the program need not be current, or even exist any more."""
+        return any(_may_write(each.text) for each in self.shaders)
+
+    @cached_property
+    def writing_stages(self) -> set[int]:
+        """Those that may write memory. Stages often share declarations, so the driver is asked who uses them."""
+        stages = {each.stage for each in self.shaders if _may_write(each.text)}
+        return {stage for stage in stages if stage not in REFERENCES or self._reaches_memory(REFERENCES[stage])}
+
+    def _reaches_memory(self, reference: GL) -> bool:
+        if not self.driver.has((4, 3), (3, 1)):
+            return True
+        buffers = (self.resources(each, reference) for each in (GL.SHADER_STORAGE_BLOCK, GL.ATOMIC_COUNTER_BUFFER))
+        uniforms = self.resources(GL.UNIFORM, GL.TYPE, reference)
+        has_images = any(is_used and type in OPAQUES and OPAQUES[type].is_image for _, (type, is_used) in uniforms)
+        return has_images or any(is_used for each in buffers for _, (is_used,) in each)
 
     @cached_property
     def has_writable_resources(self) -> bool:
@@ -98,6 +121,12 @@ class Program:
             )
             found += [Uniform(name, type, location), *others] if location >= 0 else []
         return found
+
+    @cached_property
+    def attributes(self) -> dict[str, int]:
+        """The locations of its inputs."""
+        inputs = self.resources(GL.PROGRAM_INPUT, GL.LOCATION)
+        return {name.removesuffix("[0]"): at for name, (at,) in inputs if at >= 0 and not name.startswith("gl_")}
 
     @cached_property
     def counters(self) -> list[Counter]:
@@ -143,17 +172,31 @@ class Program:
     def binding(self, interface: GL, number: int) -> int:
         return self._properties(interface, number, [GL.BUFFER_BINDING])[0]
 
+    def unit(self, opaque: Uniform) -> int:
+        return int.from_bytes(self.value(opaque), "little")
+
     def value(self, uniform: Uniform) -> bytes:
-        """Of a sampler or an image, its unit."""
         type = NUMBERS.get(uniform.type, Numbers("i"))
         count, dtype = type.rows * type.columns, DTYPES[type.kind]
         return self.driver.array(type.getter, self.name, uniform.location, count=count, dtype=dtype).tobytes()
 
     def resources(self, interface: GL, *keys: GL) -> Iterator[tuple[str, list[int]]]:
         for number in range(self.driver.get("GetProgramInterfaceiv", self.name, interface, GL.ACTIVE_RESOURCES)):
-            name = self.driver.text("GetProgramResourceName", self.name, interface, number, size=LONGEST_NAME)
+            is_named = interface is not GL.ATOMIC_COUNTER_BUFFER
+            name = (
+                self.driver.text("GetProgramResourceName", self.name, interface, number, size=LONGEST_NAME)
+                if is_named
+                else ""
+            )
             yield name, self._properties(interface, number, keys)
 
     def _properties(self, interface: GL, number: int, keys: Sequence[GL]) -> list[int]:
         arguments = (self.name, interface, number, len(keys), self.driver.constants(*keys), len(keys), 0)
         return self.driver.array("GetProgramResourceiv", *arguments, count=len(keys)).tolist() if keys else []
+
+
+def _may_write(text: str) -> bool:
+    """By its words alone. Whether it does, its compiled code tells."""
+    code = COMMENT.sub(" ", text)
+    declarations = (set(re.findall(r"\w+", each)) for each in re.split(r"[;{}\n]", code) if "buffer" in each)
+    return bool(WRITING_FUNCTIONS.search(code)) or any("buffer" in x and "readonly" not in x for x in declarations)

@@ -15,25 +15,12 @@ from warpsafe.hosts.opengl.enums import GL
 from warpsafe.hosts.opengl.programs import Program, Uniform
 from warpsafe.hosts.opengl.textures import FACES, TARGETS, Texture
 from warpsafe.hosts.opengl.types import NUMBERS, OPAQUES, Opaque
+from warpsafe.hosts.opengl.uses import Barrier, Store, Use, at_point, behind
 from warpsafe.ir import Kernel, Space, Variable
 from warpsafe.launch.memory import Bytes
 
 Reader = Callable[[int, int], Bytes]  # of so many bytes from a start
 
-# The keys of a binding point's buffer, start and size.
-POINTS = {
-    GL.UNIFORM_BLOCK: (GL.UNIFORM_BUFFER_BINDING, GL.UNIFORM_BUFFER_START, GL.UNIFORM_BUFFER_SIZE),
-    GL.SHADER_STORAGE_BLOCK: (
-        GL.SHADER_STORAGE_BUFFER_BINDING,
-        GL.SHADER_STORAGE_BUFFER_START,
-        GL.SHADER_STORAGE_BUFFER_SIZE,
-    ),
-    GL.ATOMIC_COUNTER_BUFFER: (
-        GL.ATOMIC_COUNTER_BUFFER_BINDING,
-        GL.ATOMIC_COUNTER_BUFFER_START,
-        GL.ATOMIC_COUNTER_BUFFER_SIZE,
-    ),
-}
 BLANK_BYTES = 1 << 20
 
 
@@ -48,6 +35,7 @@ class Resources:
         self._readers: dict[int, Reader] = {}
         self._contents: dict[tuple[int, int, int], Bytes] = {}
         self._bound: dict[str, Message] = {}
+        self._uses: dict[str, Use] = {}
         self.settings: dict[str, str] = {}
         words = set(re.findall(r"\w+", text))  # the other uniforms belong to other stages
         self._uniforms = [each for each in program.uniforms if _root(each.name) in words]
@@ -58,6 +46,11 @@ class Resources:
     @property
     def bytes_read(self) -> int:
         return sum(map(len, self._contents.values()))
+
+    @property
+    def slots(self) -> set[str]:
+        """Those that have the program's memory."""
+        return {*self._uses, *(each.name for each in self._program.counters)}
 
     def allocations(self) -> Iterable[Buffer]:
         return ()
@@ -70,10 +63,18 @@ class Resources:
             self._contents[buffer[:3]] = self._readers[buffer.arena](buffer.start, buffer.size)
         return self._contents[buffer[:3]]
 
+    def close(self) -> None:
+        """The program goes on, so what has not been read by now reads as zeros."""
+        self._readers = dict.fromkeys(self._readers, _read_zeros)
+
+    def use_of(self, variable: Variable) -> Use | None:
+        return next((self._uses[each] for each in (*variable.slots, variable.name) if each in self._uses), None)
+
     def arguments(self, kernel: Kernel) -> list[Message]:
         program, given = self._program, dict(self._bound)
         for block in program.blocks:
-            given |= self._at_point(block.name, block.interface, program.binding(block.interface, block.number))
+            if use := at_point(self._driver, block.interface, program.binding(block.interface, block.number)):
+                given[block.name] = self._in_buffer(block.name, use)
         given |= self._counters(kernel)
         given |= self._values(kernel)
         active = {*(each.name for each in self._uniforms), *(each.name for each in program.blocks), *given}
@@ -87,17 +88,18 @@ class Resources:
         self._readers[arena] = read
         return gate.buffer(arena, start, size)
 
-    def _in_buffer(self, name: int, start: int, size: int) -> Message:
-        """A size of 0 is all that is left of it."""
-        rest = max(self._driver.buffer_size(name) - start, 0)
-        return self._range(name, partial(self._driver.read_buffer, name), start, min(size or rest, rest))
+    def _in_buffer(self, slot: str, use: Use) -> Message:
+        name = use.store.name
+        size = min(use.size, max(self._driver.buffer_size(name) - use.start, 0))
+        self._uses[slot] = use._replace(size=size)
+        return self._range(use.store, partial(self._driver.read_buffer, name), use.start, size)
+
+    def _in_texture(self, slot: str, texture: Texture, barrier: Barrier, start: int, size: int) -> Message:
+        self._uses[slot] = use = Use(Store("texture", texture.name), barrier, start, size)
+        return self._range((use.store, texture.target), texture.read, start, size)
 
     def _zeros(self, slot: str, size: int) -> Message:
-        return self._range(slot, lambda _, count: np.zeros(count, np.uint8), 0, size)
-
-    def _at_point(self, slot: str, interface: GL, binding: int) -> dict[str, Message]:
-        name, start, size = (self._driver.indexed(key, binding) for key in POINTS[interface])
-        return {slot: self._in_buffer(name, start, size)} if name else {}
+        return self._range(slot, _read_zeros, 0, size)
 
     def _unused(self, variable: Variable) -> Message:
         """The driver has found that it cannot matter, so nothing need be bound, though the source reads it."""
@@ -111,10 +113,14 @@ class Resources:
             if name in members:
                 variable, member = members[name]
                 binding = self._program.binding(GL.ATOMIC_COUNTER_BUFFER, number)
-                whole = self._at_point(name, GL.ATOMIC_COUNTER_BUFFER, binding).get(name) or self._zeros(name, 0)
+                if not (whole := at_point(self._driver, GL.ATOMIC_COUNTER_BUFFER, binding)):
+                    yield variable.name, self._zeros(name, 0)
+                    continue
                 start = offset - member.offset
-                size = min(max(whole["size"] - start, 0), variable.size or 0)
-                yield variable.name, gate.buffer(whole["arena"], whole["start"] + start, size)
+                own = whole._replace(
+                    start=whole.start + start, size=min(max(whole.size - start, 0), variable.size or 0)
+                )
+                yield variable.name, self._in_buffer(variable.name, own)
 
     def _values(self, kernel: Kernel) -> Iterator[tuple[str, Message]]:
         parts: defaultdict[str, list[Uniform]] = defaultdict(list)
@@ -130,7 +136,7 @@ class Resources:
                 yield variable.name, gate.value(bytes(data))
 
     def _take_opaque(self, uniform: Uniform, type: Opaque) -> None:
-        unit = int.from_bytes(self._program.value(uniform), "little")
+        unit = self._program.unit(uniform)
         if type.target not in TARGETS:
             self._bound[uniform.name] = gate.other("a texture with several samples")
         elif type.is_image:
@@ -145,9 +151,8 @@ class Resources:
         name, level, is_layered, layer = (driver.get("GetIntegeri_v", key, unit) for key in keys)
         if not name:
             return
-        # One layer of an array may be bound as an image of fewer dimensions. Older versions do not tell of which.
-        target = GL(driver.get("GetTextureParameteriv", name, GL.TEXTURE_TARGET)) if driver.has((4, 5)) else type.target
-        texture = Texture(driver, name, target)
+        texture = Texture.named(driver, name, type.target)
+        target = texture.target
         with texture.bound():
             if not texture.of_level(level, GL.TEXTURE_WIDTH):
                 return
@@ -157,7 +162,7 @@ class Resources:
             ):
                 self.settings[f"{slot}.format"] = texture.transfer(level).format
             if target is GL.TEXTURE_BUFFER:
-                self._bound[slot] = self._texel_buffer(texture)
+                self._bound[slot] = self._in_buffer(slot, behind(texture, Barrier.SHADER_IMAGE_ACCESS))
                 return
             start, size, extent = sum(map(texture.size, range(level))), texture.size(level), texture.extent(level)
         axes = min(TARGETS[target].axes, 2)
@@ -166,17 +171,17 @@ class Resources:
             start += size * layer
             if layer >= layers:
                 return
-        self._bound[slot] = gate.image(self._range((name, target), texture.read, start, size), extent)
+        self._bound[slot] = gate.image(
+            self._in_texture(slot, texture, Barrier.SHADER_IMAGE_ACCESS, start, size), extent
+        )
 
     def _take_texture(self, slot: str, type: Opaque) -> None:
         """Of the active unit. One that is incomplete gives opaque black."""
         texture = Texture(self._driver, self._driver.integer(TARGETS[type.target].binding), type.target)
         if type.target is GL.TEXTURE_BUFFER:
             if texture.of_level(0, GL.TEXTURE_WIDTH):
-                self.settings[f"{slot}.format"], self._bound[slot] = (
-                    texture.transfer(0).format,
-                    self._texel_buffer(texture),
-                )
+                self.settings[f"{slot}.format"] = texture.transfer(0).format
+                self._bound[slot] = self._in_buffer(slot, behind(texture, Barrier.TEXTURE_FETCH))
             return
         levels, has_all_levels = texture.levels()
         sampler = texture.sampler(self._driver.integer(GL.SAMPLER_BINDING), is_integer=type.kind != "f")
@@ -194,12 +199,12 @@ class Resources:
         settings = {"format": f"{format}:{texture.swizzle()}", "levels": len(levels), "sampler": sampler}
         self.settings |= {f"{slot}.{key}": str(value) for key, value in settings.items()}
         start, size = (sum(map(texture.size, each)) for each in (range(levels[0]), levels))
-        texels = self._range((texture.name, type.target), texture.read, start, size)
+        texels = self._in_texture(slot, texture, Barrier.TEXTURE_FETCH, start, size)
         self._bound[slot] = gate.image(texels, texture.extent(levels[0]))
 
-    def _texel_buffer(self, texture: Texture) -> Message:
-        keys = (GL.TEXTURE_BUFFER_DATA_STORE_BINDING, GL.TEXTURE_BUFFER_OFFSET, GL.TEXTURE_BUFFER_SIZE)
-        return self._in_buffer(*(texture.of_level(0, key) for key in keys))
+
+def _read_zeros(start: int, size: int) -> Bytes:
+    return np.zeros(size, np.uint8)
 
 
 def _root(name: str) -> str:

@@ -2,7 +2,8 @@
 
 import os
 import struct
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import cache, partial
@@ -15,13 +16,19 @@ from warpsafe.errors import InputError
 from warpsafe.frontends.spirv.fragments import FRAME_ORIGIN
 from warpsafe.hosts.dispatch import Dispatch, Message
 from warpsafe.hosts.files import shortened
+from warpsafe.hosts.locating import Located, located_in
+from warpsafe.hosts.opengl.barriers import Ledger
+from warpsafe.hosts.opengl.calls import BARRIERS, DISPATCHES, LINKS, LOW_HALF, TRANSFERS, WAITS
 from warpsafe.hosts.opengl.driver import Driver
 from warpsafe.hosts.opengl.enums import GL
-from warpsafe.hosts.opengl.libraries import DISPATCHES, LINKS
-from warpsafe.hosts.opengl.overlap import Twin
+from warpsafe.hosts.opengl.launches import Launch
+from warpsafe.hosts.opengl.overlap import Coverage, Twin
 from warpsafe.hosts.opengl.programs import Program, Shader
 from warpsafe.hosts.opengl.resources import Resources
 from warpsafe.hosts.opengl.shaders import Stage
+from warpsafe.hosts.opengl.transfers import transfers_of
+from warpsafe.hosts.opengl.uses import Barrier, Store, Use, bound_to, inputs_of
+from warpsafe.hosts.ordering.order import Operation
 from warpsafe.hosts.shim.lines import Lines
 from warpsafe.hosts.shim.peer import Call, Peer
 from warpsafe.hosts.uses import is_worth_checking
@@ -31,7 +38,7 @@ if TYPE_CHECKING:
 
 WORDS = struct.Struct("=11Q")  # the function that finds the driver's, the context, a result, and the arguments
 ENTRY = "main"
-LOW_HALF = 0xFFFFFFFF  # the rest of a register that holds 32 bits is anything
+WATCH = 4  # added to an answer while a shader's write may lack a barrier
 NO_SOURCE = "its program has no GLSL source; turn off the application's cache of program binaries, and use no SPIR-V"
 MANY_BYTES = 1 << 31
 MUCH_COPYING = "the launches so far had 2 GiB of memory to read; --once reads only that of the first of each size"
@@ -48,11 +55,12 @@ class Server:
     def __init__(self, connection: Any, greeting: Message, session: "Session") -> None:
         self._peer, self._session = Peer(connection), session
         self._process = Path("/proc", str(greeting["process"]))
-        self._executable = Path(os.path.realpath(self._process / "exe"))
-        self._lines = Lines(self._process, shortened(self._executable))
+        self._lines = Lines(self._process, shortened(Path(os.path.realpath(self._process / "exe"))))
         self._drivers = cache(partial(Driver, self._peer))
         self._programs: dict[int, dict[int, Program]] = {}  # by name, and by the context that linked it
         self._links: dict[Program, Call] = {}
+        self._ledgers: defaultdict[int, Ledger] = defaultdict(Ledger)  # by context
+        self._built: dict[str, str] = {}  # the texts that no file holds, by their names
         self._bytes_read = 0
         self._stages, self._twins = cache(self._stage), cache(Twin)
 
@@ -60,19 +68,28 @@ class Server:
         call = self._peer.next_call()
         finder, context, result, *words = WORDS.unpack_from(call.arguments)
         driver, answer = self._drivers(finder), Answer.GO_AHEAD
+        ledger = self._ledgers[context]
+        for each in self._ledgers.values():
+            each.count_call()
         try:
             driver.identify()
             if call.name in LINKS:
                 self._note_link(driver, call, context, result, words)
             elif call.name in DISPATCHES:
                 answer = self._dispatch(driver, call, context, words)
+            elif call.name in BARRIERS:
+                ledger.pass_barrier(words[0] & LOW_HALF, is_by_region="Region" in call.name)
+            elif call.name in WAITS:
+                ledger.clear()
+            elif call.name in TRANSFERS:
+                self._transfer(driver, call, context, words)
             else:
                 answer = self._draw(driver, call, context, words)
         except (EOFError, ConnectionError):
             raise
         except Exception as error:
             self._session.let_pass(self._lines.site(call), call.name, error)
-        self._peer.answer(answer)
+        self._peer.answer(answer + WATCH * any(self._ledgers.values()))
 
     def _note_link(self, driver: Driver, call: Call, context: int, result: int, words: Sequence[int]) -> None:
         is_created = call.name.startswith("glCreate")
@@ -98,43 +115,75 @@ class Server:
         namesakes = self._programs.get(name) or {context: Program(driver, name, ())}
         return namesakes.get(context) or list(namesakes.values())[-1]
 
+    def _transfer(self, driver: Driver, call: Call, context: int, words: Sequence[int]) -> None:
+        for use, needs_barrier in transfers_of(driver, TRANSFERS[call.name], words) if self._ledgers[context] else ():
+            if needs_barrier:
+                self._check_uses(call, context, [use])
+            self._ledgers[context].settle(use)
+
+    def _check_uses(self, call: Call, context: int, uses: Sequence[Use]) -> None:
+        """Of a call that is not executed."""
+        self._session.blame(call.name, self._ledgers[context].faults_of_call(self._operation(call), uses))
+
+    def _check_bound(self, driver: Driver, call: Call, context: int, executed: Container[str] = ()) -> None:
+        """All that a draw has bound, but for the slots of a shader that is `executed`."""
+        if self._ledgers[context]:
+            vertex, fragment = (self._current(driver, context, each) for each in (GL.VERTEX_SHADER, GL.FRAGMENT_SHADER))
+            bound = (each for program in dict.fromkeys((vertex, fragment)) if program for each in bound_to(program))
+            uses = [use for slot, use in bound if slot not in executed]
+            self._check_uses(call, context, [*inputs_of(call.name, driver, vertex), *uses])
+
+    def _operation(self, call: Call) -> Operation:
+        return Operation(None, {}, self._lines.site(call), call.name)
+
     def _dispatch(self, driver: Driver, call: Call, context: int, words: Sequence[int]) -> Answer:
         """One that OpenGL refuses is left to the driver, which sets the error."""
         program = self._current(driver, context, GL.COMPUTE_SHADER)
-        sizes = _indirect(driver, words[0]) if "Indirect" in call.name else [each & LOW_HALF for each in words[:6]]
-        if not (program and all(sizes[:3])):
+        if not program or (program.has_source and not program.text_of(GL.COMPUTE_SHADER)):
+            return Answer.GO_AHEAD
+        sizes = [each & LOW_HALF for each in words[:6]]
+        if "Indirect" in call.name:
+            commands = Store("buffer", driver.integer(GL.DISPATCH_INDIRECT_BUFFER_BINDING))
+            self._check_uses(call, context, [use := Use(commands, Barrier.COMMAND, words[0], size=12)])
+            sizes = _indirect(driver, use)
+        if not all(sizes[:3]):
             return Answer.GO_AHEAD
         if not program.has_source:
             raise InputError(NO_SOURCE)
         limits = (driver.indexed(GL.MAX_COMPUTE_WORK_GROUP_COUNT, axis) for axis in range(3))
-        if not program.text_of(GL.COMPUTE_SHADER) or any(
-            size > most for size, most in zip(sizes, limits, strict=False)
-        ):
+        if any(size > most for size, most in zip(sizes, limits, strict=False)):
             return Answer.GO_AHEAD
         dispatch, resources = self._launch(program, GL.COMPUTE_SHADER, call, {})
         group_size = tuple(sizes[3:]) if "GroupSize" in call.name else ()
-        return self._admit(replace(dispatch, groups=tuple(sizes[:3]), group_size=group_size), resources)
+        return self._admit(call, context, replace(dispatch, groups=tuple(sizes[:3]), group_size=group_size), resources)
 
     def _draw(self, driver: Driver, call: Call, context: int, words: Sequence[int]) -> Answer:
         program, name = self._current(driver, context, GL.FRAGMENT_SHADER), driver.integer(GL.CURRENT_PROGRAM)
         if program and not program.has_source and program.has_writable_resources:
             raise InputError(NO_SOURCE)
-        if program and program.writing_stages - {GL.FRAGMENT_SHADER, GL.COMPUTE_SHADER}:
+        stages = [each.writing_stages for each in (program, self._current(driver, context, GL.VERTEX_SHADER)) if each]
+        if any(each - {GL.FRAGMENT_SHADER, GL.COMPUTE_SHADER} for each in stages):
             self._session.warn(self._lines.site(call), OTHER_STAGE)
         if not (program and GL.FRAGMENT_SHADER in program.writing_stages):
+            self._check_bound(driver, call, context)
             possible = self._programs.get(name, {}).values() if name else self._links
-            return Answer.GO_AHEAD if any(each.writing_stages for each in possible) else Answer.NEVER_ASK
+            return Answer.GO_AHEAD if any(each.may_write for each in possible) else Answer.NEVER_ASK
         x, y, width, height = viewport = driver.array("GetIntegerv", GL.VIEWPORT, count=4).tolist()
         origin = {FRAME_ORIGIN: f"{max(x, 0)},{max(y, 0)}"}
         dispatch, resources = self._launch(program, GL.FRAGMENT_SHADER, call, origin)
         if not is_worth_checking(self._session.consumer.kernel(dispatch.module, ENTRY, dispatch.site)):
+            self._check_bound(driver, call, context)
             is_for_good = len(self._programs.get(name, ())) == 1 and not program.has_subroutines
             return Answer.NEVER_ASK if is_for_good else Answer.GO_AHEAD
-        draw = partial(driver.call, call.name.removeprefix("gl"), *words)
-        layers = self._twins(program).deepest(viewport, draw) if name and call.name != "glBegin" else None
-        if 0 in (layers, width, height):
+        if 0 in (width, height):
             return Answer.GO_AHEAD
-        return self._admit(replace(dispatch, groups=(width, height), layers=layers), resources)
+        self._check_bound(driver, call, context, resources.slots)
+        draw = partial(driver.call, call.name.removeprefix("gl"), *words)
+        counted = self._twins(program).coverage(viewport, draw) if name and call.name != "glBegin" else None
+        if not (coverage := counted or Coverage.unknown(*viewport)).layers:
+            return Answer.GO_AHEAD
+        dispatch = replace(dispatch, groups=(width, height), layers=coverage.layers)
+        return self._admit(call, context, dispatch, resources, coverage)
 
     def _launch(self, program: Program, kind: GL, call: Call, settings: dict[str, str]) -> tuple[Dispatch, Resources]:
         if not program.driver.has((4, 3), (3, 1)):
@@ -146,22 +195,34 @@ class Server:
         return Dispatch(module, ENTRY, resources.arguments(kernel), site, ()), resources
 
     def _stage(self, program: Program, kind: GL) -> Stage:
-        link, working_folder = self._links[program], Path(os.path.realpath(self._process / "cwd"))
+        link = self._links[program]
         makers = self._lines.callers(link) or [self._lines.site(link)]
-        return Stage(program, kind, makers, [working_folder, *[self._executable.parent] * (not link.python_frames)])
+        file, text = located_in(self._process, program.text_of(kind), makers, (), is_python=bool(link.python_frames))
+        if file.startswith("<") and self._built.setdefault(file, text) != text:  # a loop has linked another there
+            own = f"{file[:-1]}, program {program.name}>"
+            file, text = own, text.replace(f'"{file}"', f'"{own}"')
+        return Stage(program, kind, Located(file, text))
 
-    def _admit(self, dispatch: Dispatch, resources: Resources) -> Answer:
-        is_stopped, before = self._session.admit(ENTRY, dispatch, resources), self._bytes_read
-        self._bytes_read += resources.bytes_read
-        if before < MANY_BYTES <= self._bytes_read:
+    def _admit(
+        self, call: Call, context: int, dispatch: Dispatch, resources: Resources, coverage: Coverage | None = None
+    ) -> Answer:
+        ledger, consumer = self._ledgers[context], self._session.consumer
+        launch = Launch(self._operation(call), dispatch, resources, consumer, coverage)
+        layers, faults = ledger.compare(launch)
+        is_stopped = self._session.admit(ENTRY, replace(dispatch, layers=layers), resources, faults)
+        before, self._bytes_read = self._bytes_read, self._bytes_read + resources.bytes_read
+        if before < MANY_BYTES <= self._bytes_read and not consumer.once:
             self._session.warn(dispatch.site, MUCH_COPYING)
-        return Answer.SKIP if is_stopped else Answer.GO_AHEAD
+        if is_stopped:
+            return Answer.SKIP
+        launch.close()
+        ledger.add(launch)
+        return Answer.GO_AHEAD
 
 
-def _indirect(driver: Driver, offset: int) -> list[int]:
+def _indirect(driver: Driver, use: Use) -> list[int]:
     """Zeros, if the buffer does not hold three numbers there."""
-    buffer = driver.integer(GL.DISPATCH_INDIRECT_BUFFER_BINDING)
-    if not buffer or offset % 4 or offset + 12 > driver.buffer_size(buffer):
+    if not use.store.name or use.start % 4 or use.end > driver.buffer_size(use.store.name):
         return [0] * 3
-    sizes: list[int] = driver.read_buffer(buffer, offset, 12).view(np.uint32).tolist()
+    sizes: list[int] = driver.read_buffer(use.store.name, use.start, use.size).view(np.uint32).tolist()
     return sizes

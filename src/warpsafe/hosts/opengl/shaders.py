@@ -1,28 +1,21 @@
 """From one stage of a linked program to a module that is compiled as the driver has compiled it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.glsl import BLOCK_LAYOUT, STAGE
 from warpsafe.hosts.dispatch import Module
-from warpsafe.hosts.locating import files_near, located
+from warpsafe.hosts.locating import Located
 from warpsafe.hosts.opengl.enums import GL
 from warpsafe.hosts.opengl.programs import Program
-from warpsafe.ir import Kernel, Position
+from warpsafe.ir import Kernel
 
 STAGES = {GL.COMPUTE_SHADER: ".comp", GL.FRAGMENT_SHADER: ".frag"}
 
 
 class Stage:
-    """`makers` are the lines that linked it, innermost first, and `folders` where else its text may be found."""
-
-    def __init__(self, program: Program, stage: GL, makers: Sequence[Position], folders: Sequence[Path]) -> None:
-        self.text = program.text_of(stage)
-        callers = [each.file for each in makers if each.line]
-        folders = [*(Path(file).absolute().parent for file in callers), *folders]
-        files = [*callers, *(file for folder in dict.fromkeys(folders) for file in files_near(folder))]
-        self._located = located(self.text, dict.fromkeys(files), makers[0])
+    def __init__(self, program: Program, stage: GL, located: Located) -> None:
+        self.text, self._located = program.text_of(stage), located
         self._places = list(program.places())
         self._layouts = ["std140", "std430"]
         self._values = {STAGE: STAGES[stage]}

@@ -40,6 +40,10 @@ TARGETS = {
     GL.TEXTURE_2D_ARRAY: Target(GL.TEXTURE_BINDING_2D_ARRAY, 2),
     GL.TEXTURE_CUBE_MAP_ARRAY: Target(GL.TEXTURE_BINDING_CUBE_MAP_ARRAY, 2),
 }
+LAYERED = {
+    GL.TEXTURE_1D: [GL.TEXTURE_1D_ARRAY],
+    GL.TEXTURE_2D: [GL.TEXTURE_2D_ARRAY, GL.TEXTURE_3D, GL.TEXTURE_CUBE_MAP, GL.TEXTURE_CUBE_MAP_ARRAY],
+}
 KINDS: dict[int, str] = {GL.SIGNED_NORMALIZED: "_snorm", GL.FLOAT: "f", GL.INT: "i", GL.UNSIGNED_INT: "ui"}
 CELLS = {"int8": GL.BYTE, "uint8": GL.UNSIGNED_BYTE, "int16": GL.SHORT, "uint16": GL.UNSIGNED_SHORT}
 CELLS |= {"int32": GL.INT, "uint32": GL.UNSIGNED_INT, "float16": GL.HALF_FLOAT, "float32": GL.FLOAT}
@@ -67,6 +71,19 @@ class Texture:
     def __init__(self, driver: Driver, name: int, target: GL) -> None:
         self._driver, self.name, self.target = driver, name, target
         self._image = GL.TEXTURE_CUBE_MAP_POSITIVE_X if target is GL.TEXTURE_CUBE_MAP else target
+
+    @staticmethod
+    def named(driver: Driver, name: int, image: GL) -> "Texture":
+        """One that is bound as such an `image`, which may be only one of its layers."""
+        if driver.has((4, 5)):
+            return Texture(driver, name, GL(driver.get("GetTextureParameteriv", name, GL.TEXTURE_TARGET)))
+        # Older versions do not tell its target, but bind it to no other.
+        for target in (image, *LAYERED.get(image, ())):
+            with (texture := Texture(driver, name, target)).bound():
+                if driver.integer(TARGETS[target].binding) == name:
+                    return texture
+            driver.call("GetError")
+        raise InputError(f"texture {name} is of another kind than the image that it is bound to")
 
     def bound(self) -> AbstractContextManager[None]:
         return self._driver.setting(TARGETS[self.target].binding, "BindTexture", self.target, self.name)

@@ -32,6 +32,11 @@ class Spans(NamedTuple):
     def scatter(self, hull: NDArray[T], values: NDArray[T] | bool) -> None:
         hull[slice(None) if len(self.starts) == 1 else self.mask()] = values
 
+    def without(self, start: int, end: int) -> "Spans":
+        starts = np.concatenate([self.starts, np.maximum(self.starts, end)])
+        ends = np.concatenate([np.minimum(self.ends, start), self.ends])
+        return Spans(starts[starts < ends], ends[starts < ends])
+
     def first_shared(self, other: "Spans") -> int | None:
         following = np.searchsorted(other.ends, self.starts, "right")
         (possible,) = np.nonzero(following < len(other.starts))
