@@ -83,6 +83,11 @@ def element(random):
     return f"{pointer}[{index.replace('@', OWN[array])}]"
 
 
+def unrolled(random):
+    array, stride = random.choice(["tile", "out"]), random.choice([1, 4, 5, 7])
+    return " ".join(f"{array}[{stride} * {OWN[array]} + {each}] = id;" for each in random.sample(range(6), 4))
+
+
 def statement(random, depth, counters):
     kind = random.choices(["write", "read", "barrier", "if", "loop", "leave", "other"], [4, 3, 4, 2, 2, 1, 1])[0]
     if kind == "barrier":
@@ -102,6 +107,8 @@ def statement(random, depth, counters):
                 f"((local char *)tile)[{random.choice('145')} * me] = x;",
                 random.choice(REPACKINGS),
                 random.choice(REPACKINGS),
+                unrolled(random),
+                unrolled(random),
             ]
         )
     return f"x += {element(random)};" if kind == "read" else f"{element(random)} = x + id + 1;"

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from warpsafe.classes import dataclass
+from warpsafe.inputs.solver.families import is_aligned, representatives, size_of
 from warpsafe.inputs.solver.lemmas import factoring_lemmas
 from warpsafe.inputs.solver.terms import Formula, all_of, any_of, negated, substituted
 from warpsafe.inputs.solver.walk import Sighting, Walk
 from warpsafe.ir import Op, Position, Scope, Space, Variable
 from warpsafe.ir.ops import WRITES
 from warpsafe.judge import Kind
-from warpsafe.passes.promote import accessed_type
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def races(walk: Walk, near: Twin, far: Twin) -> Iterator[Hazard]:
             for each in walk.sightings
             if each.instruction in outline.accesses and variable in outline.variables(each.instruction)
         ]
-        accesses = _distinct(accesses if variable in outline.contested else [], variable)
+        accesses = representatives(walk, accesses if variable in outline.contested else [], variable.space)
         for index, write in enumerate(accesses):
             others = [each for at, each in enumerate(accesses) if at >= index or each.instruction.op not in WRITES]
             for twin in (
@@ -91,26 +91,6 @@ def races(walk: Walk, near: Twin, far: Twin) -> Iterator[Hazard]:
                     yield Hazard(Kind.DATA_RACE, write.instruction.position, first, seconds, twin, rough, crowded)
 
 
-def _distinct(accesses: list[Sighting], variable: Variable) -> list[Sighting]:
-    """Of a read and a write at one address in one phase, as in `x += 1`, the write stands for both."""
-    kept: list[Sighting] = []
-    for each in sorted(accesses, key=lambda each: each.instruction.op not in WRITES):
-        if not any(_stands_for(other, each, variable.space) for other in kept):
-            kept.append(each)
-    return kept
-
-
-def _stands_for(one: Sighting, other: Sighting, space: Space) -> bool:
-    if not (
-        one.operand.is_same(other.operand)
-        and one.phases[space].is_same(other.phases[space])
-        and (one.path, one.trips) == (other.path, other.trips)
-    ):
-        return False
-    first, second = one.instruction.access, other.instruction.access
-    return (one.is_atomic, first.scope, _size(one)) == (other.is_atomic, second.scope, _size(other))
-
-
 def _collides(write: Sighting, other: Sighting, variable: Variable, twin: Twin, *, in_group: bool) -> Formula:
     first, second = write.instruction.access, other.instruction.access
     reach = min(first.scope, second.scope)
@@ -118,7 +98,7 @@ def _collides(write: Sighting, other: Sighting, variable: Variable, twin: Twin, 
         write.is_atomic
         and other.is_atomic
         and reach >= (Scope.WORKGROUP if in_group else Scope.DEVICE)
-        and _size(write) == _size(other)
+        and size_of(write) == size_of(other)
     ):
         return False
     unordered: Formula = True
@@ -127,12 +107,11 @@ def _collides(write: Sighting, other: Sighting, variable: Variable, twin: Twin, 
     if unordered is False:
         return False
     here, there = write.operand.formula, twin.of(other.operand.formula)
-    are_aligned = all((each.instruction.access.align or _size(each)) >= _size(each) for each in (write, other))
-    if are_aligned and _size(write) == _size(other):
+    if is_aligned(write) and is_aligned(other) and size_of(write) == size_of(other):
         overlap = here == there
     else:
-        overlap = all_of(here < there + _size(other), there < here + _size(write))
-    return all_of(unordered, overlap, factoring_lemmas(here - there))
+        overlap = all_of(here < there + size_of(other), there < here + size_of(write))
+    return all_of(unordered, overlap, write.bounds, twin.of(other.bounds), factoring_lemmas(here - there))
 
 
 def _is_inside(walk: Walk, access: Sighting, variable: Variable) -> Formula:
@@ -143,7 +122,3 @@ def _is_inside(walk: Walk, access: Sighting, variable: Variable) -> Formula:
     if variable.space is not Space.GLOBAL:
         return offset >= 0
     return True
-
-
-def _size(access: Sighting) -> int:
-    return accessed_type(access.instruction).size

@@ -49,6 +49,7 @@ class Sighting(NamedTuple):
     phases: dict[Space, Term]
     trips: tuple[str, ...]
     is_atomic: bool
+    bounds: Formula = True  # on an unknown in the address, where it stands for several accesses
 
 
 class Walk:
