@@ -10,7 +10,7 @@ from warpsafe.frontends.opencl.kernel import HANDLES, IMAGE, described, required
 from warpsafe.ir import Dim3
 
 HANDLE_BYTES = 8
-LOCAL_SPACE = 3
+CONSTANT_SPACE, LOCAL_SPACE = 2, 3
 
 
 class Passing(Enum):

@@ -18,6 +18,7 @@ DEFAULT, GPU = 1, 4
 OUT_OF_ORDER, PROFILING = 1, 2
 ALIGNMENT = 128  # bytes, of a sub-buffer's origin
 MOST_SIDE, MOST_DEPTH, MOST_BUFFER_TEXELS = 16384, 2048, 1 << 27
+CONSTANT_BYTES = 64 << 10  # the least that a device may have
 PROFILE = "FULL_PROFILE"
 EVERY_ROUNDING = 0x3F  # with denormals, infinities and a fused multiply-add
 BASIC_EXTENSIONS = (
@@ -94,7 +95,7 @@ class Device:
             GLOBAL_MEM_CACHELINE_SIZE=uints(ALIGNMENT),
             GLOBAL_MEM_CACHE_SIZE=words(1 << 20),
             GLOBAL_MEM_SIZE=words(2 * MAX_BUFFER_BYTES),
-            MAX_CONSTANT_BUFFER_SIZE=words(64 << 10),
+            MAX_CONSTANT_BUFFER_SIZE=words(CONSTANT_BYTES),
             MAX_CONSTANT_ARGS=uints(8),
             LOCAL_MEM_TYPE=uints(1),
             LOCAL_MEM_SIZE=words(min(each.max_shared_bytes for each in self._targets)),

@@ -7,12 +7,14 @@ from functools import partial
 import numpy as np
 
 from warpsafe.errors import InputError
+from warpsafe.frontends.opencl.signatures import CONSTANT_SPACE
 from warpsafe.hosts.capture import gate
 from warpsafe.hosts.cuda.printing import formatted
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Message
 from warpsafe.hosts.execution import Execution
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.opencl import hazards
+from warpsafe.hosts.opencl.device import CONSTANT_BYTES
 from warpsafe.hosts.opencl.dispatches import Sizes, dispatch_of
 from warpsafe.hosts.opencl.host import Host
 from warpsafe.hosts.opencl.interface import ClError
@@ -38,6 +40,9 @@ def launching(host: Host, kernel: Kernel, sizes: Sizes) -> Work | None:
     for place, memory in objects.items():
         if not (memory.references or memory.holders):
             raise ClError("INVALID_MEM_OBJECT", f"the buffer for `{parameters[place].name}` has been released")
+        if parameters[place].address_space == CONSTANT_SPACE and memory.size > CONSTANT_BYTES:
+            excess = f"`{parameters[place].name}` has {memory.size:,} bytes of constant memory"
+            host.session.warn(host.process.site, f"{excess}; some drivers refuse more than {CONSTANT_BYTES:,}")
     arguments = [_argument(kernel.arguments[place]) for place in range(len(parameters))]
     images = {place: each.layout for place, each in objects.items() if each.layout}
     dispatch = dispatch_of(kernel.module, kernel.name, arguments, images, sizes, host.process.site)
@@ -66,7 +71,7 @@ def _require_group_size(host: Host, kernel: Kernel, sizes: Sizes) -> None:
 def _argument(given: Message | Memory) -> Message:
     if not isinstance(given, Memory):
         return given
-    start = given.origin + (given.store.address if given.store.arena == ADDRESSED else 0)
+    start = given.origin + (given.store.address if given.store.data is None else 0)
     buffer = gate.buffer(given.store.arena, start, given.size)
     return gate.image(buffer, given.layout.sides) if given.layout else buffer
 
@@ -140,7 +145,5 @@ class Stores:
             write(self._host, Side(store, Spans.of(start + first, end - first)), data[first:end])
 
     def _place(self, buffer: Buffer) -> tuple[Store | None, int]:
-        if buffer.arena != ADDRESSED:
-            return self._stores[buffer.arena], buffer.start
-        store = shared_at(self._host, buffer.start)
-        return store, buffer.start - (store.address if store else 0)
+        store = shared_at(self._host, buffer.start) if buffer.arena == ADDRESSED else self._stores[buffer.arena]
+        return store, buffer.start - (store.address if store and store.data is None else 0)

@@ -14,7 +14,7 @@ from warpsafe.hosts.opencl.dispatches import ONE_ITEM, Range, Sizes, dispatch_of
 from warpsafe.hosts.opencl.drivers import Driver
 from warpsafe.hosts.opencl.formats import FORMATS, Layout, sides_of
 from warpsafe.hosts.opencl.interface import ClError, Uint, Waits, arguments_of, int32, words
-from warpsafe.hosts.opencl.memory import HOST_NO_ACCESS, HOST_WRITE_ONLY, READ_WRITE
+from warpsafe.hosts.opencl.memory import HOST_NO_ACCESS, HOST_WRITE_ONLY, READ_WRITE, USE_HOST_PTR
 from warpsafe.hosts.opencl.names import ERRORS
 from warpsafe.hosts.opencl.process import Process
 from warpsafe.hosts.opencl.queues import COMPLETE
@@ -26,12 +26,13 @@ if TYPE_CHECKING:
     from warpsafe.hosts.session import Session
 
 QUEUE_CONTEXT, QUEUE_DEVICE = 0x1090, 0x1091
-MEM_TYPE, MEM_FLAGS, MEM_SIZE, MEM_PARENT, MEM_OFFSET = 0x1100, 0x1101, 0x1102, 0x1107, 0x1108
+MEM_TYPE, MEM_FLAGS, MEM_SIZE, MEM_HOST_PTR, MEM_PARENT, MEM_OFFSET = 0x1100, 0x1101, 0x1102, 0x1103, 0x1107, 0x1108
 IMAGE_FORMAT, IMAGE_SIDES = 0x1110, range(0x1114, 0x1118)
 SAMPLER_MODE = range(0x1152, 0x1155)
 PROGRAM_SOURCE, KERNEL_NAMES = 0x1164, 0x1168
 KERNEL_NAME, KERNEL_PROGRAM = 0x1190, 0x1194
 EVENT_STATUS = 0x11D3
+HOST_ARENA = 1  # no handle has this value
 VERSION_PROBE = """
 #define JOIN(number) version_ ## number
 #define NAME(number) JOIN(number)
@@ -178,6 +179,8 @@ class DriverMemory:
     def buffer(self, place: int, handle: int) -> Message:
         self._handles[place] = handle
         parent, offset, size = (self._about(handle, each) for each in (MEM_PARENT, MEM_OFFSET, MEM_SIZE))
+        if self._about(handle, MEM_FLAGS) & USE_HOST_PTR:  # two may overlap there
+            return gate.buffer(HOST_ARENA, self._about(handle, MEM_HOST_PTR), size)
         return gate.buffer(parent or handle, offset, size)
 
     def image(self, place: int, handle: int) -> Message:

@@ -55,6 +55,9 @@ class Objects:
         self._living: dict[int, Object] = {}
         self._spare: list[int] = []
 
+    def all(self, kind: type[T]) -> list[T]:
+        return [each for each in self._living.values() if isinstance(each, kind)]
+
     def add(self, thing: Object) -> int:
         if not self._spare:
             start = self._process.peer.map(8 * HANDLES_AT_ONCE)

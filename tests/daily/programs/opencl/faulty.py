@@ -47,3 +47,7 @@ large.sum()  # the host uses the memory that `clEnqueueReadBuffer` fills
 
 events += [cl.enqueue_copy(queue, *sides, is_blocking=False) for sides in [(data, zeros), (zeros, data)]]
 queue.finish()
+
+shift = cl.Program(context, "kernel void k(global int *a, global int *b) { b[get_local_id(0)] = a[get_local_id(0)]; }")
+high, low = (cl.Buffer(context, flags.USE_HOST_PTR, hostbuf=each) for each in (zeros[1:], zeros[:32]))
+shift.build().k(queue, (8,), None, high, low).wait()  # `b[1]` is written by lane 1 and read by lane 0

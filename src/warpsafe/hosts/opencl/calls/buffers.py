@@ -9,7 +9,7 @@ from warpsafe.hosts.opencl.calls.contexts import as_list
 from warpsafe.hosts.opencl.device import ALIGNMENT
 from warpsafe.hosts.opencl.formats import BUFFER
 from warpsafe.hosts.opencl.host import Host
-from warpsafe.hosts.opencl.interface import ClError, Query, Uint, Waits, call, numbered, uints, words
+from warpsafe.hosts.opencl.interface import ClError, NotModelledError, Query, Uint, Waits, call, numbered, uints, words
 from warpsafe.hosts.opencl.mapping import map_memory, unmap_memory
 from warpsafe.hosts.opencl.memory import (
     ALLOC_HOST_PTR,
@@ -69,6 +69,15 @@ def new_store(host: Host, size: int) -> Store:
     return Store(next(host.arenas), size, host.process.site, data=data, written=written)
 
 
+def _store_at(host: Host, pointer: int, size: int) -> Store:
+    """Buffers that overlap in the host's memory share one, so that their races are seen."""
+    others = (each for each in host.objects.all(Memory) if each.store.data is None)
+    stores = {each.store for each in others if -size < pointer - each.host_pointer < each.size}
+    if len(stores) > 1:
+        raise NotModelledError("a buffer over the host memory of two others")
+    return stores.pop() if stores else Store(next(host.arenas), size, host.process.site, pointer)
+
+
 def part_of(parent: Memory, flags: int, origin: int, size: int) -> Memory:
     """It has its parent's flags, where it gives none."""
     if flags & (FROM_HOST | ALLOC_HOST_PTR) or (
@@ -115,9 +124,7 @@ def clCreateBuffer(host: Host, context: Context, flags: int, size: int, pointer:
             store.data, store.written = host.peer.read(pointer, size), None
         return Memory(context, flags, store)
     in_program(host, pointer, Box.line(0, size))
-    memory = Memory(
-        context, flags, shared_at(host, pointer) or Store(next(host.arenas), size, host.process.site, pointer)
-    )
+    memory = Memory(context, flags, shared_at(host, pointer) or _store_at(host, pointer, size))
     memory.origin, memory.size, memory.host_pointer = pointer - memory.store.address, size, pointer
     return memory
 
@@ -194,6 +201,8 @@ def clEnqueueReadBufferRect(
 def clEnqueueCopyBuffer(
     host: Host, queue: Queue, source: Memory, target: Memory, start: int, offset: int, size: int, waits: Waits
 ) -> None:
+    if start > source.size or offset > target.size:
+        raise ClError("INVALID_VALUE", "it starts past the end of a buffer")
     work = (
         copying(host, in_buffer(target, Box.line(offset, size)), in_buffer(source, Box.line(start, size)))
         if size

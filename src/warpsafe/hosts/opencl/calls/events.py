@@ -24,6 +24,8 @@ def clCreateCommandQueue(host: Host, context: Context, device: int, flags: int) 
 @call()
 def clCreateCommandQueueWithProperties(host: Host, context: Context, device: int, properties: int) -> Queue:
     given = host.process.properties(properties)
+    if others := given.keys() - {QUEUE_PROPERTIES}:
+        raise ClError("INVALID_VALUE", f"the device knows no property {min(others):#x}")
     queue = clCreateCommandQueue(host, context, device, given.get(QUEUE_PROPERTIES, 0))
     queue.properties = as_list(given, properties)
     return queue

@@ -18,6 +18,7 @@ from warpsafe.hosts.opencl.programs import (
     FAILED,
     LIBRARY,
     Code,
+    Kernel,
     Program,
     joined,
     with_headers,
@@ -75,6 +76,8 @@ def clCreateProgramWithBuiltInKernels(host: Host, context: Context, devices: Dev
 
 @call()
 def clBuildProgram(host: Host, program: Program, devices: Devices, options: int, notice: Notice) -> None:
+    if any(each.program is program for each in host.objects.all(Kernel)):
+        raise ClError("INVALID_OPERATION", "the program has kernels that are not released")
     program.options = host.process.text(options)
     code = program.code if program.text is None else Code(program.given, list(_glued(words_of(program.options))))
     _notify(host, program, notice)
