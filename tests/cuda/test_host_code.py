@@ -118,6 +118,14 @@ def test_a_missing_header_is_taken_from_the_repository_if_only_one_folder_has_it
         read(text, name, inputs=Inputs(name))
 
 
+def test_a_launch_is_kept_whose_context_holds_a_handle_of_cublas():
+    [kernel] = read("""#include <cublas_v2.h>
+    struct Context { cublasHandle_t handle = nullptr; int *p; ~Context() { cublasDestroy(handle); } };
+    template <int N> __global__ void k(int *p) { *p = N; }
+    void launch(Context &context) { k<77><<<1, 1>>>(context.p); }""")
+    assert kernel.name == "k<77>"
+
+
 def test_a_file_whose_only_kernel_needs_the_header_shows_that_error_and_not_those_of_the_host():
     with pytest.raises(CompileError) as error:
         read('void host() { other(); }\n#include "sizes.h"\n__global__ void k(int *p) { p[SIZE] = 1; }')

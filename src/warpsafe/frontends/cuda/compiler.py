@@ -58,7 +58,9 @@ REMEDIES = {
 HALVES = "#include <cuComplex.h>\n#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n"
 # Kernels often get these types only through a library's header, which they need for nothing else.
 STAND_INS = dict.fromkeys(("cublas_v2.h", "cublasLt.h", "cusparse.h", "nccl.h"), HALVES) | {
-    "cufft.h": "#include <cuComplex.h>\n"
+    "cufft.h": "#include <cuComplex.h>\n",
+    # A struct that holds a handle would be left out, and with it each launch that takes the struct.
+    "cublas_v2.h": HALVES + "typedef struct cublasContext *cublasHandle_t;\n",
 }
 OF_CXX20 = re.compile(r"error: .*(concept|requires|consteval|constinit|'auto' not allowed|in namespace 'std')")
 APPENDIX = "--kernel"  # the file's name for what follows the source
