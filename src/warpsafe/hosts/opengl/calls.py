@@ -56,6 +56,7 @@ BOUND_ANEW, NAMED_ANEW = (each._replace(needs_barrier=False) for each in (BOUND,
 # Each of these has a twin, such as `glMapNamedBuffer`, that takes names in place of targets.
 BY_TARGET = {
     "glBufferData": [BOUND_ANEW],
+    "glBufferStorage": [BOUND_ANEW],
     "glBufferSubData": [BOUND._replace(range=(1, 2))],
     "glGetBufferSubData": [BOUND._replace(range=(1, 2))],
     "glMapBuffer": [BOUND],
@@ -77,6 +78,8 @@ TEXTURE_CALLS = {
         name: [NAMED] for name in ("glGetTextureImage", "glGetTextureSubImage", "glClearTexImage", "glClearTexSubImage")
     },
     **{name: [BOUND_ANEW] for name in ("glTexImage3D", "glGenerateMipmap")},
+    **{f"glTexStorage{axes}D": [BOUND_ANEW] for axes in (1, 2, 3)},
+    **{f"glTextureStorage{axes}D": [NAMED_ANEW] for axes in (1, 2, 3)},
     "glGenerateTextureMipmap": [NAMED_ANEW],
     "glCopyImageSubData": [NAMED_ANEW, NAMED_ANEW._replace(object=6)],
 }

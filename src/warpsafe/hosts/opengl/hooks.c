@@ -4,14 +4,15 @@
 #define PARAMETERS Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k, Word l, Word m, Word n, Word o
 #define ARGUMENTS a, b, c, d, e, f, g, h, i, j, k, l, m, n, o
 
-enum { SKIP, GO_AHEAD, NEVER_ASK, WATCH = 4 };  // see `server.py`
-enum { CURRENT_PROGRAM = 0x8B8D, MOST_PROGRAMS = 1 << 16 };
+enum { SKIP, GO_AHEAD, PLAIN, WATCH = 4 };  // see `server.py`
+enum { CURRENT_PROGRAM = 0x8B8D, MOST_PROGRAMS = 1 << 16, MOST_LOOKS = 1000 };
 
 typedef Word Entry(PARAMETERS);
 typedef void *Finder(const char *name);
 
-static char writes_nothing[MOST_PROGRAMS];  // so that a renderer's ordinary draws stay in the process
-static int is_watching;                     // a shader's write may still lack a barrier
+// For each program that writes nothing, how many of its draws have left the process. A renderer makes too many for all to.
+static uint16_t looks[MOST_PROGRAMS];
+static int is_watching;  // a shader's write may still lack a barrier
 
 static void *hook_named(const char *name);
 
@@ -47,7 +48,7 @@ static Word ask(const char *name, Word result, PARAMETERS) {
 static Word as_link(const char *name, Entry *real, PARAMETERS) {
     const Word result = real(ARGUMENTS);
     ask(name, result, ARGUMENTS);
-    memset(writes_nothing, 0, sizeof writes_nothing);
+    memset(looks, 0, sizeof looks);
     return result;
 }
 
@@ -65,9 +66,9 @@ static Word as_draw(const char *name, Entry *real, PARAMETERS) {
     uint32_t program = 0;
     if (!get_integer) get_integer = of_driver("glGetIntegerv");
     get_integer(CURRENT_PROGRAM, &program);
-    const int is_plain = program < MOST_PROGRAMS && writes_nothing[program];
-    const Word answer = is_plain && !is_watching ? NEVER_ASK : ask(name, 0, ARGUMENTS);
-    if (answer == NEVER_ASK && program < MOST_PROGRAMS) writes_nothing[program] = 1;
+    if (program < MOST_PROGRAMS && looks[program] >= (is_watching ? MOST_LOOKS : 1)) return real(ARGUMENTS);
+    const Word answer = ask(name, 0, ARGUMENTS);
+    if (answer == PLAIN && program < MOST_PROGRAMS) looks[program]++;
     return answer == SKIP ? 0 : real(ARGUMENTS);
 }
 

@@ -48,7 +48,7 @@ OTHER_STAGE = "another stage of this draw than the fragment shader may write mem
 class Answer(IntEnum):
     SKIP = 0
     GO_AHEAD = 1
-    NEVER_ASK = 2  # of draws with this program, until any is linked
+    PLAIN = 2  # go ahead; no draw with this program writes memory, until any is linked
 
 
 class Server:
@@ -167,14 +167,14 @@ class Server:
         if not (program and GL.FRAGMENT_SHADER in program.writing_stages):
             self._check_bound(driver, call, context)
             possible = self._programs.get(name, {}).values() if name else self._links
-            return Answer.GO_AHEAD if any(each.may_write for each in possible) else Answer.NEVER_ASK
+            return Answer.GO_AHEAD if any(each.may_write for each in possible) else Answer.PLAIN
         x, y, width, height = viewport = driver.array("GetIntegerv", GL.VIEWPORT, count=4).tolist()
         origin = {FRAME_ORIGIN: f"{max(x, 0)},{max(y, 0)}"}
         dispatch, resources = self._launch(program, GL.FRAGMENT_SHADER, call, origin)
         if not is_worth_checking(self._session.consumer.kernel(dispatch.module, ENTRY, dispatch.site)):
             self._check_bound(driver, call, context)
             is_for_good = len(self._programs.get(name, ())) == 1 and not program.has_subroutines
-            return Answer.NEVER_ASK if is_for_good else Answer.GO_AHEAD
+            return Answer.PLAIN if is_for_good else Answer.GO_AHEAD
         if 0 in (width, height):
             return Answer.GO_AHEAD
         self._check_bound(driver, call, context, resources.slots)

@@ -102,7 +102,8 @@ def bound_to(program: Program) -> Iterator[tuple[str, Use]]:
     for slot, interface, number in points:
         if use := at_point(driver, interface, program.binding(interface, number)):
             yield slot, use
-    for uniform in (each for each in program.uniforms if each.type in OPAQUES):
+    has_units = not any("bindless_" in each.text for each in program.shaders)  # to ask a handle for one is an error
+    for uniform in (each for each in program.uniforms if has_units and each.type in OPAQUES):
         (target, _, is_image), unit = OPAQUES[uniform.type], program.unit(uniform)
         if is_image:
             name, barrier = driver.get("GetIntegeri_v", GL.IMAGE_BINDING_NAME, unit), Barrier.SHADER_IMAGE_ACCESS
