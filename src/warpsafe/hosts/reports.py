@@ -12,6 +12,7 @@ from warpsafe.judge.tables import Standing, verdict_of
 from warpsafe.project.plan import Plan, as_operand
 from warpsafe.report.allowances import Allowances
 from warpsafe.report.callers import with_callers
+from warpsafe.report.findings import PREMISE_NOTES
 from warpsafe.report.model import Finding, KernelReport, LaunchSummary, Location, Result, Sighting
 from warpsafe.report.terminal import shell_command
 from warpsafe.targets.choice import names_to_repeat
@@ -19,10 +20,8 @@ from warpsafe.targets.choice import names_to_repeat
 LAUNCHED = "launched from here"
 ADVICE_ON_OPTIONS = re.compile(r"[;.] [^;.]*--arg\b[^;.]*")  # the program gives the launch
 MADE_UP = "the draw's fragments are made up: {} on each pixel, in one corner of the frame"
-NOTES = {
+NOTES = PREMISE_NOTES | {
     Premise.PART_OF_A_WHOLE: "other bytes of that memory are written; this matters if the program uses these",
-    Premise.ONLY_BOUND: "the draw has that memory bound, but is not executed; this matters if it reads those bytes",
-    Premise.DRIVER_WAITS: "a driver may wait here by itself, but need not",
 }
 
 Texts = Callable[[str], str]  # of a file that a finding points into
@@ -128,7 +127,7 @@ def _finding(fault: HostFault, targets: tuple[str, ...], allowances: Allowances,
         message=fault.message,
         fix=fault.fix,
         locations=tuple(locations),
-        notes=tuple(NOTES[each] for each in fault.premises if each in NOTES),
+        notes=tuple(NOTES[each] for each in fault.premises),
         premises=tuple(each.value for each in fault.premises),
         trace=(),
         subgroup_size=0,

@@ -35,6 +35,8 @@ PREMISE_NOTES = {
     Premise.AWAITED_COPY: "PTX asks for the fence after `cp.async` too, though widely used kernels leave it out",
     Premise.HARMLESS: "the language keeps such an access harmless, but it does not reach your data",
     Premise.FLAT_ARRAY: "it stays inside the whole array, but a compiler may assume that it stays inside its part",
+    Premise.ONLY_BOUND: "the draw has that memory bound, but is not executed; this matters if it reads those bytes",
+    Premise.DRIVER_WAITS: "a driver may wait here by itself, but need not",
     Premise.PART_OF_A_WHOLE: "the rest of the stored struct or vector is defined; this matters if that part is read",
     Premise.SPURIOUS_FAILURE: "it takes a weak compare-and-swap that fails for no reason, as the language allows",
     Premise.STRIDED: "it takes subgroups whose lanes are not consecutive; the language does not promise that they are",
