@@ -25,6 +25,8 @@ FLAGS = (
     *("-Wno-c++11-narrowing", "-Wno-invalid-constexpr", "-Wno-missing-template-arg-list-after-template-kw"),
 )
 STANDARD_HEADER = re.compile(r"metal_\w+|simd/\w+\.h|MetalPerformancePrimitives/.*")  # what is modelled is there
+TENSOR_HEADER = re.compile(r"metal_tensor|MetalPerformancePrimitives/.*")
+NO_TENSORS = "note: the file uses the tensors of Metal 4, which are not modelled"
 PLACE = re.compile(rf"^{MAIN_FILE}:(\d+):(\d+):", re.MULTILINE)
 QUOTED_LINE = re.compile(r"^ *\d* \|.*\n", re.MULTILINE)
 REDEFINITION = re.compile(r"redefinition of|instantiate to the same signature|cannot be redeclared")
@@ -41,6 +43,7 @@ class Compilation:
         self._twins: list[tuple[int, int]] = []  # where they begin and end in the compiled text
         self._places: list[Position] = []
         self._lines = self._preprocess()
+        self._wants_tensors = any(map(TENSOR_HEADER.fullmatch, self._clang.missing))
         self._originals: dict[str, list[bytes]] = {}
         self.translation = Translation("\n".join(self._lines), [self._clang.locate(each) for each in self._places])
         self._compiled_lines = self.translation.text().encode().split(b"\n")
@@ -71,16 +74,14 @@ class Compilation:
         original = b"".join(self._originals[file][line - 1 : line])
         before = self._lines[position.line - 1].encode()[: max(0, position.column - 1)]
         is_moved = len(self._compiled_lines[position.line - 1]) != len(self._lines[position.line - 1].encode())
-        found = re.match(rb"\s*".join([b"", *map(re.escape, before.split()), b""]), original)
-        return self._clang.locate(
-            Position(file, line, found.end() + 1 if found and position.column and not is_moved else 0)
-        )
+        column = _column_after(before, original) if position.column and not is_moved else 0
+        return self._clang.locate(Position(file, line, column))
 
     def refusal(self, errors: list[Diagnostic]) -> CompileError:
         shown = dict.fromkeys(each.text for error in errors for each in (self.omissions.root_of(error), error))
         text = QUOTED_LINE.sub("", "".join(list(shown)[:MOST_ERRORS_SHOWN]))
         text = PLACE.sub(lambda at: self._spelled(Position(MAIN_FILE, int(at[1]), int(at[2]))), text)
-        return self._clang.refusal("Metal", [text])
+        return self._clang.refusal("Metal", [text], [NO_TENSORS] if self._wants_tensors else [])
 
     def explain(self, omission: Omission) -> str:
         quoted = dict.fromkeys(map(self.quote, (omission.error, omission.root)))
@@ -144,6 +145,16 @@ class Compilation:
             self._twins += twins
         self._clang.edited[MAIN_FILE] = _blanked(self._clang.edited[MAIN_FILE], twins)
         return bool(twins)
+
+
+def _column_after(before: bytes, line: bytes) -> int:
+    """Zero, unless the line begins with those words."""
+    rest = line.lstrip()
+    for word in before.split():
+        if not rest.startswith(word):
+            return 0
+        rest = rest[len(word) :].lstrip()
+    return len(line) - len(rest) + 1
 
 
 def _blanked(text: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
