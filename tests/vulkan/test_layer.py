@@ -82,7 +82,7 @@ def test_a_tour_of_vulkan(tour, folder, capfd):
     assert not agreeing
     assert difference[:2] == ("past-the-end", marked("agree.comp", "strays"))
     assert difference[-1] == marked("tour.c", "compares")
-    assert "10 launches: 8 checked, 2 like a checked one" in tour.err
+    assert "18 launches: 13 checked, 5 like a checked one" in tour.err
 
     (shifted,) = tour.findings("shift.comp.spv")
     assert [each[0] for each in shifted] == ["missing-barrier"]
@@ -93,7 +93,9 @@ def test_a_tour_of_vulkan(tour, folder, capfd):
     assert "6 |     while (atomicExchange(lock, 1) != 0)" in tour.err
 
     race = ("unsynchronized", marked("count.frag", "counts"), marked("tour.c", "draws"))
-    assert tour.findings("count.frag.spv") == [[], [race]]
+    # Of the draws with constants of their own, those with other pixels, other words or a barrier do not race.
+    stacked = (*race[:2], marked("tour.c", "stacks"))
+    assert tour.findings("count.frag.spv") == [[], [race], [], [], [stacked]]
 
     main(["check", str(folder / "tour.capture"), "--target", "nvidia-pascal", "--format", "json"])
     again = tour._replace(results=json.loads(capfd.readouterr().out)["results"])
@@ -104,9 +106,11 @@ def test_draws_beyond_the_budget_are_executed(folder):
     module = Module("spirv", "count.spv", (folder / "count.frag.spv").read_bytes())
     memory = SimpleNamespace(is_all_known=True, read=lambda buffer: np.zeros(buffer.size, np.uint8))
     consumer, reports = Consumer(Job(Plan(targets=("nvidia-pascal",))), launches=1), []
-    for words in (64, 65, 63):
+    for words in (256, 257, 255):
         hits = gate.in_slot("set1_binding0", gate.buffer(1, 0, 4 * words))
-        draw = Dispatch(module, "main", [hits], Position("app", 0), (), (8, 8), layers=1)
+        draw = Dispatch(
+            module, "main", [hits, gate.in_slot("push", gate.value(bytes(8)))], Position("app", 0), (), (8, 8), layers=1
+        )
         reports.append(consumer.consume(draw, memory, has_device=True).report)
     assert consumer.counts == {"checked": 2, "only executed": 1}
     assert [each.finding.cause for each in reports[-1].sightings] == ["past-the-end"]

@@ -1,8 +1,10 @@
 """Makes up the fragments of a draw. Whatever its geometry, layers cover the first corner of its frame."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warpsafe.hosts.dispatch import Dispatch
 from warpsafe.ir import Kernel, Member, Space
@@ -11,6 +13,42 @@ from warpsafe.project import Plan
 
 LONGEST_SIDE = 15  # odd, so that helper lanes are checked too
 MOST_LAYERS = 3
+
+
+class Coverage(NamedTuple):
+    """A draw's fragments on each pixel of a rectangle, beyond which it has none."""
+
+    x: int
+    y: int
+    counts: NDArray[np.uint8]
+
+    @staticmethod
+    def unknown(x: int, y: int, width: int, height: int) -> "Coverage":
+        return Coverage(x, y, np.broadcast_to(np.uint8(MOST_LAYERS), (height, width)))
+
+    @staticmethod
+    def cropped(x: int, y: int, counts: NDArray[np.uint8 | np.uint32]) -> "Coverage":
+        rows, columns = (np.flatnonzero(counts.any(axis)).tolist() or [0] for axis in (1, 0))
+        own = counts[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        return Coverage(x + columns[0], y + rows[0], np.minimum(own, MOST_LAYERS).astype(np.uint8))
+
+    @property
+    def layers(self) -> int:
+        return int(self.counts.max())
+
+    def meets(self, other: "Coverage") -> bool:
+        return bool(np.logical_and(self.counts[self._shared(other)], other.counts[other._shared(self)]).any())
+
+    def over(self, other: "Coverage") -> "Coverage":
+        """With the other's fragments on its own pixels."""
+        counts = self.counts.copy()
+        shared = counts[self._shared(other)]
+        shared += other.counts[other._shared(self)] * (shared > 0)
+        return self._replace(counts=np.minimum(counts, MOST_LAYERS))
+
+    def _shared(self, other: "Coverage") -> tuple[slice, ...]:
+        firsts = other.y - self.y, other.x - self.x
+        return tuple(slice(max(at, 0), max(at + size, 0)) for at, size in zip(firsts, other.counts.shape, strict=True))
 
 
 def made_up(kernel: Kernel, dispatch: Dispatch, plan: Plan) -> Plan:

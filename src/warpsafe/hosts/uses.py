@@ -1,5 +1,6 @@
 """Which of the resources that a shader declares its entry point uses, and whether it writes any."""
 
+from functools import cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -7,6 +8,8 @@ from warpsafe.ir import Address, Kernel, Op, Position, SizeOf, Space, Variable
 from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
+from warpsafe.search.forms import Forms
+from warpsafe.search.profile import Profile
 
 
 class Accessed(NamedTuple):
@@ -44,3 +47,8 @@ def is_worth_checking(kernel: Kernel) -> bool:
         has_shared_writes = any(each.checked and each.space in Space.GLOBAL | Space.IMAGE for each in written)
         _writes[kernel] = has_shared_writes or follows_addresses(kernel)
     return _writes.get(kernel, True)
+
+
+@cache
+def may_lock(kernel: Kernel) -> bool:
+    return bool(kernel.interlock or Profile(Forms(kernel)).waits)

@@ -12,6 +12,8 @@
 #define COMPUTE VK_PIPELINE_BIND_POINT_COMPUTE
 #define GRAPHICS VK_PIPELINE_BIND_POINT_GRAPHICS
 #define STAGES (VK_SHADER_STAGE_COMPUTE_BIT | VK_SHADER_STAGE_FRAGMENT_BIT)
+#define FRAGMENTS VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT
+#define SHADER_ACCESS (VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT)
 
 enum { BYTES = 1024, SIDE = 8, ANY_USE = 0x2037f };
 
@@ -207,10 +209,29 @@ static void hang(void) {
     printf("hang %u %u\n", results.words[1], results.words[2]);
 }
 
+// Each object has its own constants. Only the last pair shares pixels and stores, with no barrier between.
+static void draw_objects(VkCommandBuffer commands, VkRenderPassBeginInfo *pass) {
+    enum { OTHER_PIXELS, OTHER_WORDS, ORDERED, RACING };
+    for (int pair = OTHER_PIXELS; pair <= RACING; pair++) {
+        vkCmdBeginRenderPass(commands, pass, VK_SUBPASS_CONTENTS_INLINE);
+        for (uint32_t id = 0; id < 2; id++) {
+            vkCmdSetScissor(commands, 0, 1, &(VkRect2D){{0, pair == OTHER_PIXELS ? 4 * id : 0}, {4, 4}});
+            vkCmdPushConstants(commands, layout, STAGES, 0, 8, (uint32_t[]){pair == OTHER_WORDS ? 128 * id : 0, id});
+            if (pair == ORDERED) vkCmdPipelineBarrier(commands, FRAGMENTS, FRAGMENTS, VK_DEPENDENCY_BY_REGION_BIT, 1,
+                                                      INFO(MemoryBarrier, MEMORY_BARRIER, NULL, SHADER_ACCESS, SHADER_ACCESS), 0, NULL, 0, NULL);
+            if (pair == RACING) vkCmdDraw(commands, 6, 1, 0, 0);  // stacks
+            else vkCmdDraw(commands, 6, 1, 0, 0);
+        }
+        vkCmdEndRenderPass(commands);
+        barrier(commands, NULL);
+    }
+}
+
 // All the state is set before the first pass, so each later one needs it again.
-static void draw(uint32_t quads) {
+static void draw(uint32_t quads, int has_objects) {
+    VkSubpassDependency on_itself = {0, 0, FRAGMENTS, FRAGMENTS, SHADER_ACCESS, SHADER_ACCESS, VK_DEPENDENCY_BY_REGION_BIT};
     VkCommandBuffer commands = begin(VK_COMMAND_BUFFER_LEVEL_PRIMARY);
-    VkRenderPass pass = CREATE(RenderPass, RENDER_PASS, .subpassCount = 1, .pSubpasses = &(VkSubpassDescription){0});
+    VkRenderPass pass = CREATE(RenderPass, RENDER_PASS, .subpassCount = 1, .pSubpasses = &(VkSubpassDescription){0}, .dependencyCount = 1, .pDependencies = &on_itself);
     VkFramebuffer frame = CREATE(Framebuffer, FRAMEBUFFER, .renderPass = pass, .width = 64, .height = 64, .layers = 1);
     VkDynamicState dynamic[] = {VK_DYNAMIC_STATE_VIEWPORT, VK_DYNAMIC_STATE_SCISSOR, VK_DYNAMIC_STATE_DEPTH_BIAS, VK_DYNAMIC_STATE_LINE_WIDTH};
     VkPipelineShaderStageCreateInfo stages[] = {stage(VK_SHADER_STAGE_VERTEX_BIT, "cover.vert.spv"), stage(VK_SHADER_STAGE_FRAGMENT_BIT, "count.frag.spv")};
@@ -229,13 +250,18 @@ static void draw(uint32_t quads) {
     vkCmdSetScissor(commands, 0, 1, &area);
     vkCmdSetDepthBias(commands, 2, 0, 3);
     vkCmdSetLineWidth(commands, 1);
+    VkDescriptorSet unused = filled_set(commands);  // without which lavapipe 22.3 crashes
+    vkCmdBindDescriptorSets(commands, GRAPHICS, layout, 0, 1, &unused, 1, (uint32_t[]){0});
     push_results(commands, GRAPHICS, results);
+    vkCmdPushConstants(commands, layout, STAGES, 0, sizeof(Constants), &(Constants){0});
+    VkRenderPassBeginInfo *beginning = INFO(RenderPassBeginInfo, RENDER_PASS_BEGIN_INFO, NULL, pass, frame, area);
     for (int turn = 0; turn < 2; turn++) {
-        vkCmdBeginRenderPass(commands, INFO(RenderPassBeginInfo, RENDER_PASS_BEGIN_INFO, NULL, pass, frame, area), VK_SUBPASS_CONTENTS_INLINE);
+        vkCmdBeginRenderPass(commands, beginning, VK_SUBPASS_CONTENTS_INLINE);
         for (uint32_t i = 0; i < quads; i++) vkCmdDraw(commands, 6, 1, 0, 0);  // draws
         vkCmdEndRenderPass(commands);
         barrier(commands, NULL);
     }
+    if (has_objects) draw_objects(commands, beginning);
     finish(commands);
     printf("draw %u %u\n", results.words[SIDE * SIDE - 1] >= 2, results.words[SIDE * SIDE]);
 }
@@ -294,8 +320,8 @@ int main(int count, char **parts) {
         if (!strcmp(parts[i], "differ")) agree(0.5f);
         if (!strcmp(parts[i], "alias")) alias();
         if (!strcmp(parts[i], "hang")) hang();
-        if (!strcmp(parts[i], "cover")) draw(1);
-        if (!strcmp(parts[i], "overlap")) draw(2);
+        if (!strcmp(parts[i], "cover")) draw(1, 0);
+        if (!strcmp(parts[i], "overlap")) draw(2, 1);
     }
     return 0;
 }

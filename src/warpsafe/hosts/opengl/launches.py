@@ -4,20 +4,18 @@ What is bound tells whether two can meet at all. Only then are they executed, to
 """
 
 from collections.abc import Iterator
-from functools import cache, reduce
+from functools import reduce
 from operator import or_
 
 from warpsafe.hosts.consumer import Consumer
 from warpsafe.hosts.dispatch import Dispatch
-from warpsafe.hosts.opengl.overlap import Coverage
+from warpsafe.hosts.draws import Coverage
 from warpsafe.hosts.opengl.resources import Resources
 from warpsafe.hosts.opengl.uses import Use
 from warpsafe.hosts.ordering.order import Operation, Touch
 from warpsafe.hosts.ordering.spans import Spans
-from warpsafe.hosts.uses import accessed_variables
-from warpsafe.ir import Kernel, Op
-from warpsafe.search.forms import Forms
-from warpsafe.search.profile import Profile
+from warpsafe.hosts.uses import accessed_variables, may_lock
+from warpsafe.ir import Op
 
 
 class Launch:
@@ -43,7 +41,7 @@ class Launch:
 
     @property
     def may_lock(self) -> bool:
-        return _may_lock(self._kernel)
+        return may_lock(self._kernel)
 
     def has_code_of(self, other: "Launch") -> bool:
         return self.dispatch.module.content == other.dispatch.module.content
@@ -77,8 +75,3 @@ class Launch:
                 position = site.position if site.position.line else None
                 touch = Touch(self.operation, spans, writes, is_atomic, position, variable, use.start)
                 yield use._replace(barrier=reduce(or_, barriers)), touch
-
-
-@cache
-def _may_lock(kernel: Kernel) -> bool:
-    return bool(kernel.interlock or Profile(Forms(kernel)).waits)

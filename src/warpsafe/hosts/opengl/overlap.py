@@ -7,13 +7,11 @@ program, whose fragment shader only counts, and leaves nothing in the framebuffe
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warpsafe.frontends.source import COMMENT
-from warpsafe.hosts.draws import MOST_LAYERS
+from warpsafe.hosts.draws import Coverage
 from warpsafe.hosts.opengl.enums import GL
 from warpsafe.hosts.opengl.programs import VERSION, Program, Shader
 from warpsafe.hosts.opengl.types import NUMBERS, Numbers
@@ -30,42 +28,6 @@ void main() {
 """
 FRAME_BYTES = 16
 EARLY_TESTS = "early_fragment_tests"
-
-
-class Coverage(NamedTuple):
-    """A draw's fragments on each pixel of a rectangle, beyond which it has none."""
-
-    x: int
-    y: int
-    counts: NDArray[np.uint8]
-
-    @staticmethod
-    def unknown(x: int, y: int, width: int, height: int) -> "Coverage":
-        return Coverage(x, y, np.broadcast_to(np.uint8(MOST_LAYERS), (height, width)))
-
-    @staticmethod
-    def cropped(x: int, y: int, counts: NDArray[np.uint32]) -> "Coverage":
-        rows, columns = (np.flatnonzero(counts.any(axis)).tolist() or [0] for axis in (1, 0))
-        own = counts[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        return Coverage(x + columns[0], y + rows[0], np.minimum(own, MOST_LAYERS).astype(np.uint8))
-
-    @property
-    def layers(self) -> int:
-        return int(self.counts.max())
-
-    def meets(self, other: "Coverage") -> bool:
-        return bool(np.logical_and(self.counts[self._shared(other)], other.counts[other._shared(self)]).any())
-
-    def over(self, other: "Coverage") -> "Coverage":
-        """With the other's fragments on its own pixels."""
-        counts = self.counts.copy()
-        shared = counts[self._shared(other)]
-        shared += other.counts[other._shared(self)] * (shared > 0)
-        return self._replace(counts=np.minimum(counts, MOST_LAYERS))
-
-    def _shared(self, other: "Coverage") -> tuple[slice, ...]:
-        firsts = other.y - self.y, other.x - self.x
-        return tuple(slice(max(at, 0), max(at + size, 0)) for at, size in zip(firsts, other.counts.shape, strict=True))
 
 
 class Twin:

@@ -15,6 +15,7 @@ import numpy as np
 from warpsafe.errors import InputError
 from warpsafe.frontends.spirv.fragments import FRAME_ORIGIN
 from warpsafe.hosts.dispatch import Dispatch, Message
+from warpsafe.hosts.draws import Coverage
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.locating import Located, located_in
 from warpsafe.hosts.opengl.barriers import Ledger
@@ -22,7 +23,7 @@ from warpsafe.hosts.opengl.calls import BARRIERS, DISPATCHES, LINKS, LOW_HALF, T
 from warpsafe.hosts.opengl.driver import Driver
 from warpsafe.hosts.opengl.enums import GL
 from warpsafe.hosts.opengl.launches import Launch
-from warpsafe.hosts.opengl.overlap import Coverage, Twin
+from warpsafe.hosts.opengl.overlap import Twin
 from warpsafe.hosts.opengl.programs import Program, Shader
 from warpsafe.hosts.opengl.resources import Resources
 from warpsafe.hosts.opengl.shaders import Stage

@@ -92,7 +92,16 @@ def _begin_pass(recording: Recording, area: Any) -> int:
 def end_pass(device: Device, commands: int) -> int:
     recording = device.recordings[commands]
     recording.end_run()
+    recording.has_barrier |= not recording.is_suspending
     return recording.current if recording.is_suspending else _release(recording, PASS)
+
+
+@before(*(f"vkCmd{each}{form}" for each in ("PipelineBarrier", "WaitEvents", "NextSubpass") for form in ("", "2")))
+def order(device: Device, commands: int) -> int:
+    """Whatever its masks or dependencies, it is taken to order the draws around it."""
+    recording = device.recordings[commands]
+    recording.has_barrier = True
+    return recording.for_command()
 
 
 @before("vkCmdBeginQuery", "vkCmdBeginQueryIndexed")
@@ -165,4 +174,5 @@ def execute_commands(device: Device, commands: int, count: Unsigned, handles: in
             for work in segment.work:
                 is_inherited = work.is_draw and PASS in recording.holds
                 recording.add(work._replace(groups=_least(work.groups, area)) if is_inherited else work)
+        recording.has_barrier |= device.recordings[handle].has_barrier
     recording.state = State(device.driver)  # Vulkan leaves it undefined

@@ -59,6 +59,10 @@ class Resources:
             )
         return self._read[key]
 
+    def forget(self) -> None:
+        """Lets go of the copies that it has read."""
+        self._read.clear()
+
     def variable(self, variable: Variable) -> bytes:
         return b""
 

@@ -47,6 +47,7 @@ class Work(NamedTuple):
     indirect: Range | None = None  # where they will lie
     tally: Tally | None = None
     is_draw: bool = False
+    follows_barrier: bool = False  # since the work before it
     condition: Condition | None = None
     obstacle: str = ""  # why it cannot be checked
 
@@ -80,6 +81,7 @@ class Recording:
         self.holds: set[Hashable] = set()  # what is open, and so forbids a cut
         self.obstacle = ""  # why memory at the segment's start is not what the next work finds
         self.is_suspending = False
+        self.has_barrier = False  # since the last work
         self.condition: Condition | None = None
         if level and flags & abi.COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT:
             self.holds.add(PASS)
@@ -114,7 +116,8 @@ class Recording:
 
     def add(self, work: Work) -> None:
         work = work._replace(obstacle=work.obstacle or self.obstacle, condition=work.condition or self.condition)
-        self.segments[-1].work.append(work)
+        self.segments[-1].work.append(work._replace(follows_barrier=work.follows_barrier or self.has_barrier))
+        self.has_barrier = False
 
     def add_draw(self, draw: Work, twin: int, words: Sequence[int]) -> None:
         """Draws in a row that differ only in their geometry are one piece of work, since nothing orders them."""

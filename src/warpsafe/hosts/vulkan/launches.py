@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import struct
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -21,6 +23,7 @@ from warpsafe.hosts.vulkan.arguments import Resources
 from warpsafe.hosts.vulkan.commands import Work
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.readback import Readback
+from warpsafe.hosts.vulkan.stacking import Draw, Stack
 from warpsafe.ir import Position
 
 SLOT = "set{}_binding{}"
@@ -41,8 +44,15 @@ class Launcher:
     def warn(self, call: Call, message: str) -> None:
         self._session.warn(self._lines.site(call), message)
 
-    def admit(self, device: Device, work: Work, readback: Readback) -> bool:
-        """Whether the driver may run it."""
+    def admit(self, device: Device, segment: Sequence[Work], readback: Readback) -> bool:
+        """Whether the driver may run it. All of its work is checked, also after a hang."""
+        stack = Stack()
+        verdicts = [self._admit(device, work, readback, stack) for work in segment]
+        return all(verdicts)
+
+    def _admit(self, device: Device, work: Work, readback: Readback, stack: Stack) -> bool:
+        if work.follows_barrier:
+            stack.clear()
         site, name = self._lines.site(work.call), work.shader.entry
         try:
             if work.obstacle or not work.shader.code:
@@ -50,17 +60,23 @@ class Launcher:
             if work.condition and readback.of_buffer(work.condition.word).any() == work.condition.is_inverted:
                 return True
             groups = struct.unpack("3I", readback.of_buffer(work.indirect).data) if work.indirect else work.groups
-            layers = work.tally.most(readback) if work.tally else None
+            coverage = work.tally.coverage(readback) if work.tally else None
+            layers = coverage.layers if coverage else None
             if min(groups) < 1 or layers == 0:
                 return True
             module, resources = self._as_wgsl(device, work, readback, site) or self._as_spirv(device, work, readback)
+            dispatch = Dispatch(module, name, resources.arguments, site, (), groups, layers=layers)
+            if coverage:
+                draw = Draw(self._session.consumer, dispatch, resources, coverage)
+                dispatch = replace(dispatch, layers=stack.add(draw))
         except (EOFError, ConnectionError):
             raise
         except Exception as error:
             self._session.let_pass(site, name, error)
             return True
-        dispatch = Dispatch(module, name, resources.arguments, site, (), groups, layers=layers)
-        return not self._session.admit(name, dispatch, resources)
+        is_stopped = self._session.admit(name, dispatch, resources)
+        resources.forget()
+        return not is_stopped
 
     def _as_spirv(self, device: Device, work: Work, readback: Readback) -> tuple[Module, Resources]:
         code = work.shader.code

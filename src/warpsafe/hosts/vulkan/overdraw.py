@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from warpsafe.hosts.draws import Coverage
 from warpsafe.hosts.vulkan import abi
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.driver import packed
@@ -32,9 +33,11 @@ class Tally(NamedTuple):
     commands: int
     target: Target
 
-    def most(self, readback: Readback) -> int:
+    def coverage(self, readback: Readback) -> Coverage:
         readback.run(self.commands)
-        return int(readback.of_image(self.target.stencil, abi.IMAGE_LAYOUT_GENERAL, 1).max())
+        stencil = self.target.stencil
+        counts = readback.of_image(stencil, abi.IMAGE_LAYOUT_GENERAL, 1)
+        return Coverage.cropped(0, 0, counts.reshape(-1, stencil.extent[0]))
 
 
 class Counter:

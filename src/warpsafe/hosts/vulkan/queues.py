@@ -59,8 +59,7 @@ class Queue:
                 self._submit(waits, ready, (), 0)
                 device.driver.require("vkQueueWaitIdle", self._handle)
                 waits, ready = (), []
-            verdicts = [device.launcher.admit(device, work, self._readback) for work in segment.work]
-            ready += [segment.handle] * all(verdicts)
+            ready += [segment.handle] * device.launcher.admit(device, segment.work, self._readback)
         self._submit(waits, ready, signals, fence)
         for semaphore, value in signals:
             _reach(device, semaphore, value)

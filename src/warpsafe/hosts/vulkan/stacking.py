@@ -1,0 +1,89 @@
+"""Adds the fragments of earlier draws to a draw's layers, where nothing orders them and they write the same memory."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from warpsafe.errors import InputError
+from warpsafe.hosts.consumer import Consumer
+from warpsafe.hosts.dispatch import ADDRESSED, Dispatch
+from warpsafe.hosts.draws import MOST_LAYERS, Coverage
+from warpsafe.hosts.ordering.spans import Spans
+from warpsafe.hosts.uses import may_lock
+from warpsafe.hosts.vulkan.arguments import Resources
+from warpsafe.launch.model import Pointee
+
+DRAWS_KEPT = 256  # each holds a byte for each of its pixels
+
+
+class Write(NamedTuple):
+    """Of one instruction."""
+
+    arena: int
+    spans: Spans
+    is_atomic: bool
+
+    def meets(self, other: "Write") -> bool:
+        return self.arena == other.arena and self.spans.first_shared(other.spans) is not None
+
+
+class Draw:
+    def __init__(self, consumer: Consumer, dispatch: Dispatch, resources: Resources, coverage: Coverage) -> None:
+        self._consumer, self._dispatch, self._resources = consumer, dispatch, resources
+        self.coverage = coverage
+
+    @cached_property
+    def writes(self) -> list[Write]:
+        """It is executed for this. Its pass has not begun, so memory is still as the draw finds it."""
+        writes: list[Write] = []
+        with suppress(InputError):  # its own check says why it cannot run
+            writes += self._execute()
+        self._resources.forget()
+        return writes
+
+    def is_layer_over(self, earlier: "Draw") -> bool:
+        """All layers get this draw's resources, so they meet in whatever it writes."""
+        if not self.coverage.meets(earlier.coverage):
+            return False
+        shared = [each for each in self.writes if any(map(each.meets, earlier.writes))]
+        if not shared:
+            return False
+        # Draws that share just a counter may each store to memory of their own, where layers would race.
+        stores_apart = all(each.is_atomic for each in shared) and not all(each.is_atomic for each in self.writes)
+        dispatch = self._dispatch
+        return not stores_apart or may_lock(self._consumer.kernel(dispatch.module, dispatch.name, dispatch.site))
+
+    def _execute(self) -> Iterator[Write]:
+        given = {each["slot"]: each for each in self._dispatch.arguments}
+        for variable, binding, site, writes, starts, ends in self._consumer.footprints(self._dispatch, self._resources):
+            if not writes:
+                continue
+            if isinstance(variable, Pointee):
+                arena, origin = ADDRESSED, binding.allocation
+            elif bound := next(filter(None, map(given.get, (*variable.slots, variable.name))), None):
+                arena, origin = bound["arena"], bound["start"] - binding.offset
+            else:
+                continue
+            yield Write(arena, Spans(starts + origin, ends + origin), site.access.atomic)
+
+
+class Stack:
+    """The draws of one subpass, since its last barrier."""
+
+    def __init__(self) -> None:
+        self._draws: deque[Draw] = deque(maxlen=DRAWS_KEPT)
+
+    def clear(self) -> None:
+        self._draws.clear()
+
+    def add(self, draw: Draw) -> int:
+        """Gives its layers, with those below it."""
+        coverage, layers = draw.coverage, draw.coverage.layers
+        for earlier in reversed(self._draws):
+            if layers < MOST_LAYERS and draw.is_layer_over(earlier):
+                coverage = coverage.over(earlier.coverage)
+                layers = coverage.layers
+        self._draws.append(draw)
+        return layers
