@@ -96,6 +96,7 @@ def test_a_tour_of_vulkan(tour, folder, capfd):
     # Of the draws with constants of their own, those with other pixels, other words or a barrier do not race.
     stacked = (*race[:2], marked("tour.c", "stacks"))
     assert tour.findings("count.frag.spv") == [[], [race], [], [], [stacked]]
+    assert tour.err.count("beginInvocationInterlock") == 2  # shrinking keeps such a race on its one pixel
 
     main(["check", str(folder / "tour.capture"), "--target", "nvidia-pascal", "--format", "json"])
     again = tour._replace(results=json.loads(capfd.readouterr().out)["results"])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import prod
 
 from warpsafe.ir import Dim3
-from warpsafe.judge import Cause, Kind
+from warpsafe.judge import Cause, Fault, Kind
 from warpsafe.search.runs import Run, Runner
 from warpsafe.search.scenario import Scenario
 
@@ -61,10 +61,15 @@ class Shrinker:
         run = self.runner.run(scenario, budget=self.steps_left)
         self.steps_left -= run.cost
         found = run.sightings.get(self.key)
-        is_same = found and (found.fault.cause, found.fault.is_error) == (self.original.cause, self.original.is_error)
-        if found and is_same and found.fault.premises == self.original.premises and run.error_kinds <= self.kinds:
+        if found and _nature(found.fault) == _nature(self.original) and run.error_kinds <= self.kinds:
             self.best = run
         return self.best is run
+
+
+def _nature(fault: Fault) -> object:
+    """A smaller frame deals the inputs to other pixels, so a fault on one pixel could come back as one between two."""
+    pixels = {mark.lane.fragment[:2] for mark in fault.marks[:2] if mark.lane and mark.lane.fragment}
+    return fault.cause, fault.is_error, fault.premises, len(pixels) == 1
 
 
 def _smaller(sizes: Dim3, axis: int) -> Iterator[Dim3]:
