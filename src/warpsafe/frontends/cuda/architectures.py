@@ -52,7 +52,7 @@ USUAL = Architecture(800)
 USUAL_ARCHITECTURES = (USUAL, Architecture(900, "a"))
 
 NEWEST_FIRST = {
-    1000: r"tcgen05\.|clusterlaunchcontrol\.|st\.bulk|redux\..*\.f32",
+    1000: r"clusterlaunchcontrol\.|st\.bulk|redux\..*\.f32",
     900: r"cp\.(reduce\.)?async\.bulk|elect\.|wgmma\.|stmatrix\.|setmaxnreg\.|griddepcontrol\.|mapa\.|getctarank\."
     r"|multimem\.|tensormap\.|(st|red)\.async|fence\.(proxy\.async|mbarrier_init|acquire|release)|[\w.:]*(\.|::)cluster\b"
     r"|mbarrier\.(try_wait|complete_tx|(arrive\w*\.)?expect_tx)|(atom|red)\..*\.(b128|bf16|v[248])"
