@@ -21,6 +21,8 @@ from warpsafe.inputs.solver.terms import MASKING, Formula, all_of, any_of
 MOST_LEMMAS = 12
 MOST_MONOMIALS = 40
 MOST_DIGITS = 6
+MOST_CHOICES = 4
+MOST_OPENINGS = 1  # of a choice within a choice; an unrolled loop nests thirty
 
 Monomial = tuple[int, list[Formula]]  # a coefficient, and the unknowns that it multiplies
 
@@ -43,14 +45,14 @@ def _monomials(number: Formula) -> list[Monomial]:
     return list(map(_monomial, expanded.children() if z3.is_add(expanded) else [expanded]))
 
 
-def _expanded(number: Formula) -> list[Monomial]:
+def _expanded(number: Formula, rounds: int = MOST_OPENINGS) -> list[Monomial]:
     """With the low digits taken out of each choice whose sides share them, as those of `max(t, t + 16 * k)` do."""
     monomials = _monomials(number)
     choices = {each.get_id(): each for _, factors in monomials for each in factors if z3.is_app_of(each, z3.Z3_OP_ITE)}
-    opened = [(each, plain) for each in choices.values() if (plain := _opened(each)) is not None]
-    if not opened or len(monomials) > MOST_MONOMIALS:
+    if not rounds or len(choices) > MOST_CHOICES:
         return monomials
-    return _expanded(z3.substitute(z3.simplify(number, som=True), *opened))
+    opened = [(each, plain) for each in choices.values() if (plain := _opened(each)) is not None]
+    return _expanded(z3.substitute(z3.simplify(number, som=True), *opened), rounds - 1) if opened else monomials
 
 
 def _opened(choice: Formula) -> Formula | None:

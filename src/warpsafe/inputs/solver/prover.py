@@ -1,10 +1,10 @@
 """Shows that no input has a race or a broken barrier, under as few assumptions as it can; or suggests one that has."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import nullcontext
 from dataclasses import field
 from functools import cache, cached_property
-from itertools import islice
+from itertools import islice, tee
 from typing import NamedTuple
 
 import z3
@@ -88,15 +88,16 @@ class Prover:
         answer = Answer(obstacle=self.obstacle)
         for kind in () if self.obstacle else kinds:
             assumes = list(answer.assumes)
-            if not all(self._rule_out(each, given, candidates, answer) for each in self._hazards[kind]):
+            if not all(self._rule_out(each, given, candidates, answer) for each in self._hazards(kind)):
                 answer.assumes = assumes
                 break
             answer.free_of.add(kind)
-        if Kind.DATA_RACE not in answer.free_of and self.walk.needs_no_races and self._hazards[Kind.BARRIER_DIVERGENCE]:
+        rests_on_races = self.walk.needs_no_races and any(self._hazards(Kind.BARRIER_DIVERGENCE))
+        if Kind.DATA_RACE not in answer.free_of and rests_on_races:
             answer.free_of, answer.assumes = set(), []
         # What a later hazard needed may serve for an earlier one too.
         needy = [
-            each for kind in kinds if kind in answer.free_of for each in self._hazards[kind] if each in self._needy
+            each for kind in kinds if kind in answer.free_of for each in self._hazards(kind) if each in self._needy
         ]
         for each in answer.assumes[:-1]:
             rest = [*given, *(other for other in answer.assumes if other != each)]
@@ -157,11 +158,13 @@ class Prover:
         return Twin(self.walk, in_group=True), Twin(self.walk, in_group=False)
 
     @cached_property
-    def _hazards(self) -> dict[Kind, list[Hazard]]:
-        return {
-            Kind.BARRIER_DIVERGENCE: list(divergences(self.walk)),
-            Kind.DATA_RACE: list(races(self.walk, *self._twins)),
-        }
+    def _unread(self) -> dict[Kind, Iterator[Hazard]]:
+        return {Kind.BARRIER_DIVERGENCE: divergences(self.walk), Kind.DATA_RACE: races(self.walk, *self._twins)}
+
+    def _hazards(self, kind: Kind) -> Iterator[Hazard]:
+        """Each is built once, and only when its turn comes: the first that cannot be ruled out ends a proof."""
+        self._unread[kind], hazards = tee(self._unread[kind])
+        return hazards
 
     def _rule_out(self, hazard: Hazard, given: Sequence[Assumption], candidates: Candidates, answer: Answer) -> bool:
         known = [*given, *answer.assumes]
