@@ -1,6 +1,7 @@
 """Compiles the core, and picks the requirements. Everything else about the package is in pyproject.toml."""
 
 import hashlib
+import os
 import platform
 import runpy
 import sys
@@ -26,6 +27,7 @@ if sys.platform == "linux":
     FLAGS += ["-finline-limit=160", "--param=inline-unit-growth=200"]  # GCC's own limits leave calls in the hot loops
 if platform.machine() == "x86_64" and sys.platform == "linux":
     FLAGS.append("-msse4.2")  # as NumPy's wheels need; it has the vector compares and minimums
+FLAGS += os.environ.get("WARPSAFE_CORE_CFLAGS", "").split()  # CFLAGS come first, and so cannot lower -O3
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,  # the headers carry the annotations
