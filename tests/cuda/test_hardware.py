@@ -48,7 +48,7 @@ def test_output_is_the_hardwares(name):
         targets="nvidia-volta",
         schedules=3,
     )
-    # textures.cu reads its own writes to a surface, which PTX leaves undefined, though the H200 gave them back.
+    # textures.cu reads its own writes to a surface, which PTX leaves undefined, though the H100 gave them back.
     assert {each.cause for each in report.findings} == ({"read-only-cache"} if name == "textures.cu" else set()), str(
         report
     )
