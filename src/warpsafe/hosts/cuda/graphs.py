@@ -15,6 +15,7 @@ from warpsafe.ir import Position
 class Work(NamedTuple):
     """What a call submits, to be done now or whenever its graph is launched."""
 
+    kind: str  # of the node that it makes in a graph
     name: str
     site: Position
     do: Callable[[Operation], None] = lambda _: None
@@ -27,6 +28,10 @@ class Node:
     work: "Work | Graph"
     dependencies: list["Node"]
     original: "Node | None" = None  # in the graph of which its own is a copy
+
+    @property
+    def kind(self) -> str:
+        return self.work.kind if isinstance(self.work, Work) else "graph"
 
 
 @dataclass(eq=False)

@@ -47,7 +47,7 @@ def launch(
         resident=resident,
     )
     cluster = cluster_of(runtime, entry, sizes)
-    return Work(kernel.name, sizes.site, partial(_run, runtime, dispatch, cluster, is_cooperative))
+    return Work("kernel", kernel.name, sizes.site, partial(_run, runtime, dispatch, cluster, is_cooperative))
 
 
 def kernel_of(runtime: Runtime, entry: Entry) -> Kernel:
@@ -88,10 +88,14 @@ def _resident(
     return room if is_cooperative or threads in entry.asked_sizes else None
 
 
+def fixed_cluster(runtime: Runtime, entry: Entry) -> tuple[int, ...] | None:
+    own = kernel_of(runtime, entry).cluster
+    return SIDES.unpack(own.initial or b"") if own and not own.is_argument else None
+
+
 def cluster_of(runtime: Runtime, entry: Entry, sizes: Configuration) -> tuple[int, ...]:
     """Its size, if a GPU would take it."""
-    own = kernel_of(runtime, entry).cluster
-    fixed = SIDES.unpack(own.initial or b"") if own and not own.is_argument else None
+    fixed = fixed_cluster(runtime, entry)
     sides, most = sizes.cluster or fixed or (1, 1, 1), largest_cluster(runtime, entry)
     if fixed and sides != fixed:
         raise CudaError("InvalidClusterSize", f"the kernel's own clusters have the size {fixed}")

@@ -55,18 +55,18 @@ def copy(runtime: Runtime, to: Box, source: Box, kind: int) -> Copy:
     if not HOST_TO_HOST <= kind <= INFERRED:
         raise CudaError("InvalidMemcpyDirection")
     if to.is_empty:
-        return Copy(Work(runtime.name, runtime.site), is_within_device=True)
+        return Copy(Work("copy", runtime.name, runtime.site), is_within_device=True)
     target = _side(runtime, to, writes=True, is_for_device=kind in (HOST_TO_DEVICE, DEVICE_TO_DEVICE))
     origin = _side(runtime, source, writes=False, is_for_device=kind in (DEVICE_TO_HOST, DEVICE_TO_DEVICE))
-    work = Work(runtime.name, runtime.site, partial(_copy, runtime, target, origin))
+    work = Work("copy", runtime.name, runtime.site, partial(_copy, runtime, target, origin))
     return Copy(work, not target.allocation, target.is_on_device and origin.is_on_device)
 
 
 def fill(runtime: Runtime, to: Box, pattern: bytes) -> Work:
     if to.is_empty:
-        return Work(runtime.name, runtime.site)
+        return Work("fill", runtime.name, runtime.site)
     target = _side(runtime, to, writes=True, is_for_device=True)
-    return Work(runtime.name, runtime.site, partial(_fill, runtime, target, pattern))
+    return Work("fill", runtime.name, runtime.site, partial(_fill, runtime, target, pattern))
 
 
 def _side(runtime: Runtime, box: Box, *, writes: bool, is_for_device: bool) -> Side:

@@ -20,6 +20,31 @@ __global__ void neighbours(const __grid_constant__ CUtensorMap map, int *sums) {
     __cluster_barrier_arrive(), __cluster_barrier_wait();
 }
 
+__global__ void __cluster_dims__(2, 1, 1) pairs(int *sums) { sums[blockIdx.x] = 0; }
+
+// What a program learns before it launches: a fixed cluster's size, and that a graph must be instantiated again.
+void ask(int *sums) {
+    cudaFuncAttributes attributes;
+    OK(cudaFuncGetAttributes(&attributes, pairs));
+    REQUIRE(attributes.requiredClusterWidth == 2 && attributes.requiredClusterHeight == 1);
+
+    cudaStream_t stream;
+    cudaGraph_t graphs[2];
+    OK(cudaStreamCreate(&stream));
+    for (int i = 0; i < 2; i++) {
+        OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        if (i) pairs<<<2, 1, 0, stream>>>(sums);
+        else OK(cudaMemsetAsync(sums, 0, 8, stream));
+        OK(cudaStreamEndCapture(stream, &graphs[i]));
+    }
+    cudaGraphExec_t instance;
+    cudaGraphExecUpdateResultInfo why;
+    OK(cudaGraphInstantiate(&instance, graphs[0], 0));
+    OK(cudaGraphExecUpdate(instance, graphs[0], &why));
+    REQUIRE(cudaGraphExecUpdate(instance, graphs[1], &why) == cudaErrorGraphExecUpdateFailure);
+    REQUIRE(why.result == cudaGraphExecUpdateErrorNodeTypeChanged);
+}
+
 int main() {
     int host[32], *numbers, *sums;
     for (int i = 0; i < 32; i++) host[i] = i;
@@ -42,4 +67,5 @@ int main() {
         OK(cudaDeviceSynchronize());
         printf("%s %d %d %d %d\n", cudaGetErrorName(error), sums[0], sums[1], sums[2], sums[3]);
     }
+    ask(sums);
 }

@@ -11,7 +11,7 @@ from warpsafe.hosts.cuda.runtime import Configuration, Runtime
 from warpsafe.hosts.cuda.transfers import Box, copy, fill
 from warpsafe.hosts.shim.signatures import Int
 
-TOPOLOGY_CHANGED = 2
+TOPOLOGY_CHANGED, NODE_TYPE_CHANGED = 2, 3
 FREES_ON_LAUNCH = 1  # the flag with which a launch frees what the one before has left
 ALLOCATION_SIZE_AT = 104  # in the parameters of a node that allocates; the address follows
 
@@ -95,7 +95,7 @@ def cudaGraphAddChildGraphNode(runtime: Runtime, result: int, graph: int, after:
 
 @call()
 def cudaGraphAddEmptyNode(runtime: Runtime, result: int, graph: int, after: int, count: int) -> None:
-    _add(runtime, result, graph, after, count, Work(runtime.name, runtime.site))
+    _add(runtime, result, graph, after, count, Work("empty", runtime.name, runtime.site))
 
 
 @call()
@@ -175,12 +175,23 @@ def cudaGraphExecKernelNodeSetParams(runtime: Runtime, instance: int, handle: in
     twins[0].work = _kernel(runtime, parameters)
 
 
+def _misfit(old: Graph, new: Graph) -> int:
+    """Why one cannot be updated to the other, as `cudaGraphExecUpdateResult` numbers it; or 0."""
+    if old.shape() != new.shape():
+        return TOPOLOGY_CHANGED
+    for node, model in zip(old.nodes, new.nodes, strict=True):
+        if node.kind != model.kind:
+            return NODE_TYPE_CHANGED
+        if isinstance(node.work, Graph) and isinstance(model.work, Graph) and (why := _misfit(node.work, model.work)):
+            return why
+    return 0
+
+
 @call()
 def cudaGraphExecUpdate(runtime: Runtime, instance: int, graph: int, result: int) -> None:
     old, new = runtime.find(instance, Instance).graph, runtime.find(graph, Graph)
-    fits = old.shape() == new.shape()
-    runtime.store(result, "iQQ", 0 if fits else TOPOLOGY_CHANGED, 0, 0)
-    if not fits:
+    runtime.store(result, "iQQ", misfit := _misfit(old, new), 0, 0)
+    if misfit:
         raise CudaError("GraphExecUpdateFailure")
     for node, model in zip(old.nodes, new.nodes, strict=True):
         node.work = model.work

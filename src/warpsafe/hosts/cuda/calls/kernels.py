@@ -8,6 +8,7 @@ from warpsafe.hosts.cuda.headers import member_name
 from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, Sides, call, is_drivers
 from warpsafe.hosts.cuda.launches import (
     cluster_of,
+    fixed_cluster,
     kernel_of,
     largest_cluster,
     launch,
@@ -147,7 +148,8 @@ def _attributes(runtime: Runtime, kernel: int) -> tuple[int, ...]:
     entry, version = runtime.registry.entry(kernel), runtime.device.architecture.number // 10
     threads, registers = _most_threads(runtime, entry), REGISTERS // THREADS_PER_MULTIPROCESSOR
     sizes = (static_shared(runtime, entry), 0, 0)
-    return threads, *sizes, registers, version, version, 0, most_dynamic_shared(runtime, entry), -1
+    clusters = (0, *(fixed_cluster(runtime, entry) or (0, 0, 0)), entry.may_have_large_clusters, 0)
+    return threads, *sizes, registers, version, version, 0, most_dynamic_shared(runtime, entry), -1, *clusters
 
 
 def _most_threads(runtime: Runtime, entry: Entry) -> int:
@@ -156,8 +158,8 @@ def _most_threads(runtime: Runtime, entry: Entry) -> int:
 
 @call()
 def cudaFuncGetAttributes(runtime: Runtime, result: int, kernel: int) -> None:
-    threads, *rest = _attributes(runtime, kernel)
-    runtime.store(result, "3Q7i24x", *rest[:3], threads, *rest[3:])
+    threads, *rest, may_be_large, policy = _attributes(runtime, kernel)  # the struct has these in another order
+    runtime.store(result, "3Q13i", *rest[:3], threads, *rest[3:], policy, may_be_large)
 
 
 @call("cuKernelGetAttribute")

@@ -20,11 +20,11 @@ RELEASE_THRESHOLD = 4  # the attributes before it are switches, and the four aft
 def allocating(runtime: Runtime, size: int, pool: Pool) -> Work:
     """Its address is known at once, and stays the same each time that a graph is launched."""
     allocation = runtime.heap.promise(size, pool, runtime.site)
-    return Work(runtime.name, runtime.site, partial(_allocate, runtime, allocation), allocation=allocation)
+    return Work("allocate", runtime.name, runtime.site, partial(_allocate, runtime, allocation), allocation=allocation)
 
 
 def freeing(runtime: Runtime, address: int) -> Work:
-    return Work(runtime.name, runtime.site, partial(_free, runtime, address))
+    return Work("free", runtime.name, runtime.site, partial(_free, runtime, address))
 
 
 def _allocate(runtime: Runtime, allocation: Allocation, operation: Operation) -> None:

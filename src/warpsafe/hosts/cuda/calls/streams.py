@@ -95,7 +95,7 @@ def callback(runtime: Runtime, function: int, *arguments: int) -> Work:
         runtime.guards.notice(operation)
         runtime.call_back(function, *arguments)
 
-    return Work(runtime.name, runtime.site, run)
+    return Work("callback", runtime.name, runtime.site, run)
 
 
 @call()
@@ -146,9 +146,9 @@ def recording(runtime: Runtime, handle: int) -> Work:
     def record(operation: Operation) -> None:
         event.clock, event.time, event.capture = operation.clock, runtime.time, None
 
-    return Work(runtime.name, runtime.site, record)
+    return Work("record", runtime.name, runtime.site, record)
 
 
 def awaiting(runtime: Runtime, handle: int) -> Work:
     event = runtime.find(handle, Event)
-    return Work(runtime.name, runtime.site, awaited=lambda: event.clock)
+    return Work("wait", runtime.name, runtime.site, awaited=lambda: event.clock)
