@@ -22,7 +22,6 @@ MOST_LEMMAS = 12
 MOST_MONOMIALS = 40
 MOST_DIGITS = 6
 MOST_CHOICES = 4
-MOST_OPENINGS = 1  # of a choice within a choice; an unrolled loop nests thirty
 
 Monomial = tuple[int, list[Formula]]  # a coefficient, and the unknowns that it multiplies
 
@@ -45,14 +44,17 @@ def _monomials(number: Formula) -> list[Monomial]:
     return list(map(_monomial, expanded.children() if z3.is_add(expanded) else [expanded]))
 
 
-def _expanded(number: Formula, rounds: int = MOST_OPENINGS) -> list[Monomial]:
-    """With the low digits taken out of each choice whose sides share them, as those of `max(t, t + 16 * k)` do."""
+def _expanded(number: Formula) -> list[Monomial]:
+    """With the low digits taken out of each choice whose sides share them, as those of `max(t, t + 16 * k)` do.
+
+    A choice within a choice stays as it is, since an unrolled loop nests thirty.
+    """
     monomials = _monomials(number)
     choices = {each.get_id(): each for _, factors in monomials for each in factors if z3.is_app_of(each, z3.Z3_OP_ITE)}
-    if not rounds or len(choices) > MOST_CHOICES:
+    if len(choices) > MOST_CHOICES:
         return monomials
     opened = [(each, plain) for each in choices.values() if (plain := _opened(each)) is not None]
-    return _expanded(z3.substitute(z3.simplify(number, som=True), *opened), rounds - 1) if opened else monomials
+    return _monomials(z3.substitute(z3.simplify(number, som=True), *opened)) if opened else monomials
 
 
 def _opened(choice: Formula) -> Formula | None:
@@ -67,14 +69,17 @@ def _total(monomials: list[Monomial], like: Formula) -> Formula:
     return z3.Sum([reduce(mul, factors, z3.IntVal(coefficient, like.ctx)) for coefficient, factors in monomials])
 
 
+def _linear_terms(monomials: list[Monomial]) -> list[tuple[int, Formula]]:
+    return [(coefficient, factors[0]) for coefficient, factors in monomials if len(factors) == 1]
+
+
 def _by_sign(number: Formula) -> Formula:
     return any_of(number < 0, number == 0, number > 0)
 
 
 def _rest_splits(monomials: list[Monomial]) -> Iterator[Formula]:
     """Where two remainders or masked numbers are subtracted, the digits that they leave out decide."""
-    terms = [(coefficient, factors[0]) for coefficient, factors in monomials if len(factors) == 1]
-    for (coefficient, one), (opposite, other) in combinations(terms, 2):
+    for (coefficient, one), (opposite, other) in combinations(_linear_terms(monomials), 2):
         if coefficient != -opposite or not one.decl().eq(other.decl()):
             continue
         if z3.is_mod(one) and one.arg(1).eq(other.arg(1)):
@@ -84,7 +89,7 @@ def _rest_splits(monomials: list[Monomial]) -> Iterator[Formula]:
 
 
 def _digit_splits(monomials: list[Monomial]) -> Formula:
-    terms = [(coefficient, factors[0]) for coefficient, factors in monomials if len(factors) == 1]
+    terms = _linear_terms(monomials)
     constant = sum(coefficient for coefficient, factors in monomials if not factors)
     splits = []
     for unit in sorted({abs(coefficient) for coefficient, _ in terms})[1:][-MOST_DIGITS:]:
