@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def test_the_tutorial_does_what_it_says(command, root):
-    blocks = re.findall(r"(?s)```(opencl|console)\n(.*?)```", (root / "docs/tutorial.md").read_text())
+    blocks = re.findall(r"(?s)```(opencl|console)\n(.*?)```", (root / "docs/start/tutorial.md").read_text())
     source, statuses = "", []
     for language, text in blocks:
         if language == "opencl":
@@ -18,5 +18,8 @@ def test_the_tutorial_does_what_it_says(command, root):
 
 def test_the_fixtures_example_passes(root, run_kernel):
     scope = {}
-    exec(re.search(r"(?s)```python\n(.*?)```", (root / "docs/pytest.md").read_text())[1], scope)
+    exec(
+        re.search(r"(?s)## pytest\n.*?```python\n(.*?)```", (root / "docs/guides/integrations.md").read_text())[1],
+        scope,
+    )
     scope["test_scale"](run_kernel)

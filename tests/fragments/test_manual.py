@@ -5,7 +5,7 @@ from pathlib import Path
 
 import warpsafe
 
-PAGE = (Path(__file__).parents[2] / "docs/fragment-shaders.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/shaders.md").read_text()
 LOCK, RETRY, INTERLOCK = re.findall(r"```glsl\n(.*?)```", PAGE, re.DOTALL)
 
 

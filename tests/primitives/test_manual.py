@@ -9,7 +9,7 @@ import warpsafe
 from warpsafe.cli import main
 from warpsafe.include import FOLDER
 
-PAGE = (Path(__file__).parents[2] / "docs/primitives.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/primitives.md").read_text()
 EXAMPLES = re.findall(r"```(cuda|opencl|glsl)\n(.*?)```", PAGE, re.DOTALL)
 PUBLIC_NAME = re.compile(r"\b(?:ws|WS)_\w+")
 

@@ -17,7 +17,8 @@ ONE_GROUP = {"groups": 1, "group_size": 4, "targets": "intel"}
 
 def test_the_manuals_example_runs():
     scope = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1], scope)
+    page = (ROOT / "docs/guides/integrations.md").read_text()
+    exec(re.search(r"(?s)## Python API\n.*?```python\n(.*?)```", page)[1], scope)
     assert len(scope["report"].results) == 10
 
 

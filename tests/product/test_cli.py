@@ -33,7 +33,9 @@ def test_the_manual_lists_every_option(capsys):
     with pytest.raises(SystemExit):
         build_parser().parse_args(["check", "--help"])
     options = set(re.findall(r"(?m)^  (--?[A-Za-z-]+)", capsys.readouterr().out)) - {"-h"}
-    assert options == set(re.findall(r"(?m)(?:^\| |`, )`(-[A-Za-z-]+)", (ROOT / "docs/command-line.md").read_text()))
+    assert options == set(
+        re.findall(r"(?m)(?:^\| |`, )`(-[A-Za-z-]+)", (ROOT / "docs/reference/command-line.md").read_text())
+    )
 
 
 def test_version():
@@ -158,7 +160,9 @@ def test_the_printed_replay_command_works_in_a_shell(cli, tmp_path, monkeypatch)
     Path("my headers").mkdir()
     Path("my headers/lock.h").write_text(SPIN_LOCK.read_text().replace("!= 0", "!= FREE"))
     Path("-it's $x.txt").write_text('#include "lock.h"\n')
-    Path("board.toml").write_text(re.search(r"```toml\n(.*?)```", (ROOT / "docs/targets.md").read_text(), re.DOTALL)[1])
+    Path("board.toml").write_text(
+        re.search(r"```toml\n(.*?)```", (ROOT / "docs/reference/targets.md").read_text(), re.DOTALL)[1]
+    )
     options = "--language opencl -I 'my headers' -D 'FREE=(1 - 1)' --target board.toml --groups 2 --group-size 8"
     first = cli("check", *shlex.split(options), "--arg=lock=int[1]", "--expect=-total[0]<1", "--", "-it's $x.txt")
     command = re.search("replay: warpsafe (.*)", first.out)[1]

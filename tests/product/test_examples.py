@@ -48,8 +48,8 @@ def test_the_cure_is_clean(cli, name):
 
 @pytest.mark.parametrize("cause", Cause)
 def test_the_manual_shows_each_cause_by_example(cause):
-    pages = "".join(page.read_text() for page in (ROOT / "docs/findings").iterdir())
-    (section,) = re.findall(rf"(?ms)^## `{cause}`$(.*?)(?=^#+ `|\Z)", pages)
+    page = (ROOT / "docs/reference/findings.md").read_text()
+    (section,) = re.findall(rf"(?ms)^### `{cause}`$(.*?)(?=^#+ `|\Z)", page)
     names = re.findall(r"examples/mistakes/(.*?)\)", section)
     assert any(cause in dict(marked(ROOT / "examples/mistakes" / name)) for name in names)
     for sign, line in re.findall(r"(?m)^([-+])(.*)", section):

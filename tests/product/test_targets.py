@@ -8,7 +8,7 @@ from warpsafe import InputError
 from warpsafe.ir import Language
 from warpsafe.targets import Feature, Lanes, Progress, Staleness, all_targets, default_targets, find_target
 
-MANUAL = (Path(__file__).parents[2] / "docs/targets.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/targets.md").read_text()
 BOARD, DRIVERS = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
 
 CARDS = {

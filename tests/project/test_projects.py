@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "projects.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/guides/projects.md").read_text()
 COMMENTED_SUM, ALLOWED_STORE = re.findall(r"```c\n(.*?)```", MANUAL, re.DOTALL)
 CONFIG = re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1]
 SUM = re.sub(r"//.*\n", "", COMMENTED_SUM)

@@ -1,4 +1,4 @@
-"""Reads warpsafe.toml. docs/projects.md describes the format."""
+"""Reads warpsafe.toml. docs/guides/projects.md describes the format."""
 
 import os
 from collections.abc import Callable, Mapping

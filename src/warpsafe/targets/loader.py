@@ -1,4 +1,4 @@
-"""Reads and validates one target file. docs/targets.md describes the format."""
+"""Reads and validates one target file. docs/reference/targets.md describes the format."""
 
 import re
 from collections.abc import Callable, Mapping

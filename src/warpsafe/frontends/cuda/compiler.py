@@ -251,5 +251,5 @@ def nvidia_headers() -> Path:
             return folder
     packages = " ".join(f"'{name}==13.*'" for name in HEADER_PACKAGES)
     raise InputError(
-        f"reading CUDA or HIP needs NVIDIA's headers: pip install {packages} (where pip finds none, see docs/cuda.md)"
+        f"reading CUDA or HIP needs NVIDIA's headers: pip install {packages} (if that fails, see docs/start/install.md)"
     )

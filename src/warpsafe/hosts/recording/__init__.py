@@ -1,4 +1,4 @@
-"""Captures: the launches of one run, in a file that can be checked anywhere. docs/captures.md states the format."""
+"""Captures: the launches of one run, in a file that can be checked anywhere. docs/guides/run.md has the format."""
 
 import os
 from contextlib import suppress
