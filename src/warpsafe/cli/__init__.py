@@ -92,6 +92,8 @@ def _run(words: Sequence[str]) -> int:
             from warpsafe.cli.include import run
         elif options.command == "fix":
             from warpsafe.cli.fix import run
+        elif options.command == "lsp":
+            from warpsafe.cli.lsp import run
         elif options.command == "run":
             from warpsafe.cli.run import run
         else:

@@ -55,7 +55,7 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"warpsafe {__version__}")
     commands = parser.add_subparsers(
-        dest="command", required=True, metavar="{check,fix,run,litmus,audit,probe,targets,include}"
+        dest="command", required=True, metavar="{check,fix,run,lsp,litmus,audit,probe,targets,include}"
     )
 
     check = commands.add_parser(
@@ -112,6 +112,14 @@ def build_parser() -> Parser:
     add("--once", action="store_true", help="check only the first launch of a kernel with the same sizes")
     add("--record", metavar="FILE", help="also write the launches to FILE, for `warpsafe check FILE`")
     _add_report_options(run)
+
+    lsp = commands.add_parser(
+        "lsp",
+        help="show findings and repairs in an editor",
+        description="A language server. It checks each kernel file that the editor opens or saves.",
+        allow_abbrev=False,
+    )
+    lsp.add_argument("--stdio", action="store_true", help="talk on standard input and output, as it always does")
 
     audit = commands.add_parser(
         "audit",
