@@ -1,6 +1,7 @@
 """The quick dataclasses behave as the standard ones do."""
 
 import dataclasses
+import inspect
 import itertools
 
 import pytest
@@ -13,11 +14,19 @@ OPTIONS = [
 
 
 def behaviour(decorator):
+    made = []
+
     @decorator
     class Point:
         x: int
         y: int = 0
         note: str = dataclasses.field(default="", compare=False, repr=False)
+        near: tuple = dataclasses.field(default_factory=tuple)
+        seen: int = dataclasses.field(default_factory=int, init=False)
+        layer: int = dataclasses.field(default=7, init=False)
+
+        def __post_init__(self):
+            made.append(self.x)
 
     @decorator
     class Pixel(Point):
@@ -33,6 +42,8 @@ def behaviour(decorator):
         "equal": [one == other for one in points for other in (*points, (1, 0))],
         "distinct": Point.__hash__ and len(set(points)),
         "has a dictionary": hasattr(points[0], "__dict__"),
+        "made": made,
+        "parameters": list(inspect.signature(Point).parameters),
         "patterns": Point.__match_args__,
     }
 
@@ -40,6 +51,16 @@ def behaviour(decorator):
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_classes_compare_hash_and_print_like_standard_ones(options):
     assert behaviour(classes.dataclass(**options)) == behaviour(dataclasses.dataclass(**options))
+
+
+def test_a_guarded_class_refuses_changes():
+    @classes.dataclass(frozen=True, guarded=True)
+    class Point:
+        x: int
+
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        Point(1).x = 2
+    assert dataclasses.replace(Point(1), x=2) == Point(2)
 
 
 def test_a_class_keeps_its_own_methods():

@@ -1,6 +1,5 @@
 """The `warpsafe` command. Heavy modules load only once the command line is known to need them."""
 
-import atexit
 import gc
 import io
 import os
@@ -27,9 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     ENVIRONMENT.update(os.environ)
     # NumPy's BLAS would start a thread for every core, and nothing here uses it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Collecting the modules' own objects, again and again and then at exit, was a sixth of a short run.
-    gc.set_threshold(100_000, 5, 10)
-    atexit.register(gc.freeze)
+    # Collecting the modules' own objects, again and again, was a sixth of a short run.
+    gc.set_threshold(300_000, 5, 10)
     # Python has no stream for a closed descriptor.
     sys.stdout, sys.stderr = (each or Path(os.devnull).open("w") for each in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):

@@ -14,10 +14,6 @@ from warpsafe.project import Plan
 COMPILED_BY_BUILDS = ("cuda", "hip")
 
 
-def is_database(path: str) -> bool:
-    return Path(path).suffix.lower() == ".json"
-
-
 def read_database(path: str) -> dict[str, tuple[Plan, ...]]:
     """For each file of kernels, the different ways in which it is compiled."""
     require_regular(path)

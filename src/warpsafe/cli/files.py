@@ -8,7 +8,6 @@ from dataclasses import field
 from pathlib import Path
 
 from warpsafe.classes import dataclass
-from warpsafe.cli.compile_commands import is_database, read_database
 from warpsafe.cli.console import complain
 from warpsafe.errors import InputError
 from warpsafe.files import is_wide, read_file, require_regular
@@ -90,7 +89,8 @@ def _find_files(job: Job, paths: Sequence[str], problems: list[Problem]) -> dict
     for path in paths:
         known = len(problems)
         if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on some bad names)
-            files |= _files_of_build(job, path, problems, files) if is_database(path) else {path: True}
+            is_database = Path(path).suffix.lower() == ".json"
+            files |= _files_of_build(job, path, problems, files) if is_database else {path: True}
         elif found := sorted(_walk(job, Path(path), problems)):
             files |= {file: files.get(file, False) for file in found}
         elif len(problems) == known:
@@ -99,6 +99,8 @@ def _find_files(job: Job, paths: Sequence[str], problems: list[Problem]) -> dict
 
 
 def _files_of_build(job: Job, path: str, problems: list[Problem], known: dict[str, bool]) -> dict[str, bool]:
+    from warpsafe.cli.compile_commands import read_database
+
     try:
         builds = read_database(path)
     except InputError as error:

@@ -14,7 +14,7 @@ from warpsafe.frontends.cuda.architectures import Architecture
 from warpsafe.frontends.cuda.units import Unit
 from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.frontends.opencl.compiler import USUAL_COMPILERS
-from warpsafe.frontends.opencl.printing import PRINTS
+from warpsafe.frontends.opencl.kernel import PRINTS
 from warpsafe.frontends.opencl.programs import Program
 from warpsafe.frontends.opencl.signatures import Signature
 from warpsafe.frontends.ptx import parsed

@@ -7,9 +7,6 @@ import numpy as np
 
 from warpsafe.errors import InputError
 from warpsafe.ir import Kernel, Space
-from warpsafe.launch.evaluation import Expression
-from warpsafe.launch.expressions import parse, python_name
-from warpsafe.launch.functions import holds
 from warpsafe.launch.members import arrays, listed_name, members
 from warpsafe.launch.memory import Memory
 from warpsafe.launch.model import Launch
@@ -56,6 +53,9 @@ def _check(condition: Condition, names: Collection[str]) -> Check:
 
 
 def _check_expression(text: str, names: Collection[str]) -> Check:
+    from warpsafe.launch.evaluation import Expression
+    from warpsafe.launch.expressions import parse, python_name
+
     quoted = f"`{text if len(text) <= 200 else text[:197] + '...'}`"
     try:
         expression = Expression(parse(text, names))
@@ -73,6 +73,8 @@ def _check_expression(text: str, names: Collection[str]) -> Check:
 
 
 def _check_function(function: Callable[[dict[str, Any]], object]) -> Check:
+    from warpsafe.launch.functions import holds
+
     name = getattr(function, "__name__", "<lambda>")
     subject = "the expectation" if name == "<lambda>" else f"`{name}`"
 

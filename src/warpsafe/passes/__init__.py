@@ -7,9 +7,7 @@ from warpsafe.ir import NO_ALIASING, Access, Aliasing, Constant, Dim3, Function,
 from warpsafe.passes.alignments import check_alignments
 from warpsafe.passes.dangling import end_lifetimes
 from warpsafe.passes.delays import drop_delays
-from warpsafe.passes.derivatives import drop_uniform_derivatives
 from warpsafe.passes.inline import inline
-from warpsafe.passes.inner_arrays import check_inner_arrays
 from warpsafe.passes.lifetimes import settle_lifetimes
 from warpsafe.passes.products import check_products
 from warpsafe.passes.restricted import has_restricted_pointers, mark_restricted
@@ -17,7 +15,6 @@ from warpsafe.passes.settled_checks import drop_settled_checks
 from warpsafe.passes.simplify import simplify
 from warpsafe.passes.spaces import enforce_spaces
 from warpsafe.passes.uniform import drop_idle_uniformity_checks
-from warpsafe.passes.unused_loads import excuse_unused_loads
 
 
 @lru_cache(maxsize=1)
@@ -46,6 +43,8 @@ def _prepare(kernel: Kernel, aliasing: Aliasing, global_offset: Dim3) -> Functio
             instruction.detail = replace(access, scope=Scope.DEVICE, is_cluster_wide=True)
     simplify(function)
     if any(each.op in (Op.ENTER, Op.LEND) for each in function.instructions()):
+        from warpsafe.passes.inner_arrays import check_inner_arrays
+
         mark_restricted(function)
         check_inner_arrays(function)
         simplify(function)
@@ -55,11 +54,15 @@ def _prepare(kernel: Kernel, aliasing: Aliasing, global_offset: Dim3) -> Functio
     end_lifetimes(function)
     settle_lifetimes(function)
     if kernel.is_fragment_shader:
+        from warpsafe.passes.derivatives import drop_uniform_derivatives
+
         drop_uniform_derivatives(function, kernel.language)
     drop_idle_uniformity_checks(function, is_fragment_shader=kernel.is_fragment_shader)
     drop_delays(function)
     drop_settled_checks(function)
     enforce_spaces(function)
     if kernel.excuses_unused_loads:
+        from warpsafe.passes.unused_loads import excuse_unused_loads
+
         excuse_unused_loads(function)
     return function

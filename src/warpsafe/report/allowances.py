@@ -12,7 +12,6 @@ from warpsafe.judge import Cause, Fault, Kind
 from warpsafe.passes import prepare
 from warpsafe.report.callers import with_callers
 from warpsafe.report.excerpt import split_lines
-from warpsafe.report.hangs import HANGS
 
 DIRECTIVE = re.compile(r"//[/!]?\s*warpsafe:(.*)|/\*\*?\s*warpsafe:(.*?)(?:\*/|$)")
 ALLOWANCE = re.compile(r"allow\s*([\w-]*)[\s:-]*(.*)")
@@ -90,7 +89,11 @@ class Allowances:
 
     def may_accept_a_hang(self, kernel: Kernel) -> bool:
         files = {kernel.position.file, *(each.position.file for each in prepare(kernel).instructions())}
-        return any(each.finding in (Kind.HANG, *HANGS) for file in files for each in self._in(file))
+        if not (allowed := {each.finding for file in files for each in self._in(file)}):
+            return False
+        from warpsafe.report.hangs import HANGS
+
+        return not allowed.isdisjoint((Kind.HANG, *HANGS))
 
     def _in(self, file: str) -> list[Allowance]:
         if file not in self._by_file:

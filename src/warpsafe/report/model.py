@@ -1,11 +1,13 @@
 """Findings and results, as users get them from Python and in JSON."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, guarded=True)
 class Location:
     file: str
     line: int
@@ -14,7 +16,7 @@ class Location:
     is_caller: bool = False  # a call that leads to the location before it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, guarded=True)
 class TraceStep:
     """One access to the memory that a finding is about."""
 
@@ -44,7 +46,7 @@ class Timeline(NamedTuple):
 NO_TIMELINE = Timeline()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, guarded=True)
 class Finding:
     kind: str
     cause: str
@@ -65,7 +67,7 @@ class Finding:
     _timeline: Timeline = field(default=NO_TIMELINE, repr=False, compare=False)  # for the page
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, guarded=True)
 class Coverage:
     """Of the lines that hold a barrier, or an access to memory that lanes share; on all the checked targets."""
 
@@ -78,7 +80,7 @@ class Coverage:
         return 100 * self.reached // self.lines if self.lines else 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, guarded=True)
 class LaunchSummary:
     groups: tuple[int, ...]
     group_size: tuple[int, ...]
@@ -89,7 +91,7 @@ class LaunchSummary:
     notes: tuple[str, ...] = ()  # on arguments that may not be what the user meant
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, guarded=True)
 class Result:
     """One kernel on one target."""
 
@@ -117,7 +119,7 @@ class Result:
     notes: tuple[str, ...] = ()  # on how the source was read: headers that were not found, or a guessed instance
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, guarded=True)
 class Problem:
     """Why a file, or one of its launches, could not be checked."""
 
@@ -133,7 +135,7 @@ def listed(problems: Sequence[Problem]) -> dict[str, object]:
     return {"problems": list(map(asdict, problems))} if problems else {}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, guarded=True)
 class Sighting:
     """One finding across targets."""
 
@@ -141,7 +143,7 @@ class Sighting:
     forms: dict[str, Finding]  # by target
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, guarded=True)
 class KernelReport:
     """One kernel on every target."""
 

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import count, islice
+from typing import TYPE_CHECKING
 
 from warpsafe.engine.machine import Ending
 from warpsafe.engine.records import Problem, Spread, Stop
@@ -17,7 +19,6 @@ from warpsafe.search.atomic_order import AtomicOrder
 from warpsafe.search.consequences import with_causes
 from warpsafe.search.devices import Device, any_device, devices
 from warpsafe.search.differences import Differences
-from warpsafe.search.explanation import Explainer
 from warpsafe.search.forms import Form
 from warpsafe.search.growth import OutgrownError, grow, wanted_room
 from warpsafe.search.incidents import Sighting
@@ -29,6 +30,9 @@ from warpsafe.search.scenario import Scenario
 from warpsafe.search.schedules import FAIR, RANDOM, SPLIT_ATOMIC, Schedule, schedules
 from warpsafe.search.support import obstacle, subgroup_sizes
 from warpsafe.targets.model import Fairness, Traits
+
+if TYPE_CHECKING:
+    from warpsafe.search.explanation import Explainer
 
 # In steps; the core takes about a billion a second.
 BUDGET = 10_000_000_000
@@ -76,7 +80,6 @@ class Campaign:
         self.profile = profile = profile_of(kernel, launch)
         self.budget = options.budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items
         self.runner = Runner(kernel, launch, expect, self.budget, self._advance)
-        self.explainer = Explainer(self.runner)
         self.differences = Differences(self.runner, compares_sizes=not (options.subgroup_size or kernel.subgroup_size))
         self.atomic_order = AtomicOrder(self.runner)
         self.tells_devices_apart = bool(
@@ -92,6 +95,12 @@ class Campaign:
         # On the target that is being checked:
         self.withheld = Leniency.NONE
         self.has_hung = False
+
+    @cached_property
+    def explainer(self) -> "Explainer":
+        from warpsafe.search.explanation import Explainer  # a clean check does not load it
+
+        return Explainer(self.runner)
 
     def run(self, targets: Sequence[Traits]) -> Results:
         outcomes = []

@@ -29,7 +29,6 @@ from warpsafe.launch.aliasing import aliasing_of
 from warpsafe.launch.model import NO_OFFSET, Launch
 from warpsafe.passes import prepare_for
 from warpsafe.passes.flow import Traffic
-from warpsafe.passes.fragments import rasterize
 from warpsafe.passes.jump_threading import thread_jumps
 from warpsafe.passes.loops import ElseFirst, Layout
 from warpsafe.passes.memory_rules import departures
@@ -64,7 +63,11 @@ class Forms:
     def __init__(self, kernel: Kernel, aliasing: Aliasing = NO_ALIASING, global_offset: Dim3 = NO_OFFSET) -> None:
         self.kernel = kernel
         function = prepare_for(kernel, aliasing, global_offset)
-        self.function = rasterize(function) if kernel.is_fragment_shader else function
+        if kernel.is_fragment_shader:
+            from warpsafe.passes.fragments import rasterize
+
+            function = rasterize(function)
+        self.function = function
         self.traffic = Traffic(self.function)
         self._programs: dict[tuple[Form, ElseFirst, Repair, Leniency], Program] = {}
         self._changes: dict[Repair, bool] = {}

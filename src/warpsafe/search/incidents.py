@@ -18,7 +18,6 @@ from warpsafe.launch import Launch
 from warpsafe.passes.promote import accessed_type
 from warpsafe.passes.relatives import stores_what_was_exchanged
 from warpsafe.search.assumed import assumption_of
-from warpsafe.search.raster import fragment_of
 
 ROLES = {Op.LOAD: Role.READS, Op.STORE: Role.WRITES, Op.UPDATE: Role.UPDATES, Op.CAS: Role.UPDATES}
 LESSER_RACES: dict[int, Cause] = {
@@ -83,6 +82,8 @@ class Witness:
 
     def lane(self, number: int) -> Lane:
         if number not in self._lanes:
+            from warpsafe.search.raster import fragment_of
+
             group, seat = divmod(number, self.group_size)
             self._lanes[number] = Lane(group, int(self._indices[seat]), fragment_of(self.launch, number))
         return self._lanes[number]

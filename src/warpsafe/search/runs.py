@@ -16,10 +16,8 @@ from warpsafe.judge import Cause, Fault, Kind, Mark, Role
 from warpsafe.launch import Launch, arrays
 from warpsafe.search.forms import Form, Repair, forms_of
 from warpsafe.search.growth import wanted_room
-from warpsafe.search.hangs import diagnose
 from warpsafe.search.incidents import Sighting, Witness
 from warpsafe.search.options import Expectation
-from warpsafe.search.raster import rasterized
 from warpsafe.search.scenario import Scenario
 
 START_UP_STEPS = 200_000  # about what starting a machine costs
@@ -107,6 +105,8 @@ class Runner:
             self.launch, groups=self.launch.in_whole_clusters(scenario.groups), group_size=scenario.group_size
         )
         if self.kernel.is_fragment_shader:
+            from warpsafe.search.raster import rasterized
+
             launch = rasterized(self.kernel, launch, scenario.width, crowded=scenario.schedule.crowds_pixels)
         return Machine(program, launch, scenario.width, scenario.rules, scenario.policy)
 
@@ -122,6 +122,8 @@ class Runner:
         if ending.stop == Stop.CYCLE and not is_broken:
             only_waits = not ending.cycle_writes
             if only_waits or scenario.form is not Form.UNLIMITED:
+                from warpsafe.search.hangs import diagnose
+
                 sightings.append(diagnose(machine, ending, scenario))
         elif ending.stop == Stop.FINISHED and (complaint := self._complaint(scenario, machine, overruns)):
             marks = (Mark(Role.KERNEL, self.kernel.position),)

@@ -1,32 +1,27 @@
-"""Finds the lowering of each builtin function by its name."""
+"""Finds the lowering of each builtin function by its name. A group of them is loaded when the search comes to it."""
+
+from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
 from warpsafe.frontends.llvm.builtin import Invoke
-from warpsafe.frontends.opencl import (
-    atomics,
-    conversions,
-    dot_products,
-    floats,
-    integers,
-    subgroups,
-    vectors,
-    work_items,
-)
-from warpsafe.frontends.opencl.agreement import Agreement
-from warpsafe.frontends.opencl.async_copies import AsyncCopies
-from warpsafe.frontends.opencl.images import Images
-from warpsafe.frontends.opencl.printing import Printer
-from warpsafe.frontends.opencl.uneven import UnevenGroups
-from warpsafe.frontends.opencl.work_groups import WorkGroups
-from warpsafe.frontends.textures import Setting
 from warpsafe.ir import Address, Builder, Constant, Function, Kernel, Op, Register, SizeOf, Space, Type, Value, Variable
+
+if TYPE_CHECKING:
+    from warpsafe.frontends.opencl.async_copies import AsyncCopies
+    from warpsafe.frontends.opencl.images import Images
+    from warpsafe.frontends.opencl.printing import Printer
+    from warpsafe.frontends.opencl.uneven import UnevenGroups
+    from warpsafe.frontends.opencl.work_groups import WorkGroups
+    from warpsafe.frontends.textures import Setting
 
 SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.SHARED}
 NAMED_SPACES = {"__to_global": Space.GLOBAL, "__to_local": Space.SHARED, "__to_private": Space.PRIVATE}
-STATELESS = (work_items, atomics, subgroups, conversions, dot_products, vectors, integers, floats)
+STATELESS = ("work_items", "atomics", "subgroups", "conversions", "dot_products", "vectors", "integers", "floats")
 REFUSED = {
     "a pipe": re.compile(r"__\w*(read|write)_pipe\w*|__get_pipe_\w+|is_valid_reserve_id"),
     "device enqueue": re.compile(
@@ -44,10 +39,8 @@ class Builtins:
 
     def __init__(self, image_settings: Sequence[Setting], uneven: UnevenGroups | None, printer: Printer | None) -> None:
         self._uneven, self._printer = uneven, printer
-        agreement = Agreement()
-        self._work_groups = WorkGroups(agreement)
-        self._copies = AsyncCopies(agreement)
-        self._images = Images(image_settings)
+        self._image_settings = image_settings
+        self._stateful: tuple[WorkGroups, AsyncCopies, Images] | None = None
         self._space_of: Function | None = None
 
     def admit(self, name: str) -> None:
@@ -78,11 +71,24 @@ class Builtins:
             return [call.builder.select(is_shared, Constant(Type.I32, 1), Constant(Type.I32, 2))]
         if self._uneven and (values := self._uneven.lower(call)):
             return values
-        stateful = (self._work_groups.lower, self._copies.lower, self._images.lower)
-        for lower in (*(module.lower for module in STATELESS), *stateful):
+        for lower in self._lowerings():
             if (values := lower(call)) is not None:
                 return values
         return None
+
+    def _lowerings(self) -> Iterator[Callable[[BuiltinCall], Sequence[Value] | None]]:
+        for name in STATELESS:
+            yield import_module(f"{__package__}.{name}").lower
+        if not self._stateful:
+            from warpsafe.frontends.opencl.agreement import Agreement
+            from warpsafe.frontends.opencl.async_copies import AsyncCopies
+            from warpsafe.frontends.opencl.images import Images
+            from warpsafe.frontends.opencl.work_groups import WorkGroups
+
+            agreement = Agreement()
+            self._stateful = WorkGroups(agreement), AsyncCopies(agreement), Images(self._image_settings)
+        for group in self._stateful:
+            yield group.lower
 
     def call_library(self, call: BuiltinCall, invoke: Invoke) -> Sequence[Value]:
         return invoke([value for arg in call.args for value in arg])
@@ -93,7 +99,9 @@ class Builtins:
 
     def finish(self, kernel: Kernel, variables: Sequence[Variable]) -> None:
         """Writes what had to wait until all of the kernel's variables were known."""
-        self._copies.finish(kernel.function)
+        if self._stateful:
+            _, copies, _ = self._stateful
+            copies.finish(kernel.function)
         if not self._space_of:
             return
         builder, (address,) = Builder(self._space_of, kernel.position), self._space_of.parameters
@@ -105,4 +113,7 @@ class Builtins:
         builder.leave(space)
 
     def image_dtype(self, qualifier: str) -> str:
-        return self._images.dtypes.get(qualifier, "float32")
+        if not self._stateful:
+            return "float32"
+        _, _, images = self._stateful
+        return images.dtypes.get(qualifier, "float32")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.llvm import Definition, Linker, Module, UnsupportedError
@@ -11,11 +12,7 @@ from warpsafe.frontends.llvm.module import attachment
 from warpsafe.frontends.llvm.shapes import first_dtype
 from warpsafe.frontends.llvm.syntax import Operand, plain_name
 from warpsafe.frontends.llvm.types import LlvmType, Scalar, Struct, scalars
-from warpsafe.frontends.opencl import images
 from warpsafe.frontends.opencl.builtins import SPACES, Builtins
-from warpsafe.frontends.opencl.printing import PRINTS, Printer
-from warpsafe.frontends.opencl.uneven import LAST_GROUP, UnevenGroups
-from warpsafe.frontends.textures import Setting, Settings
 from warpsafe.ir import (
     Access,
     Address,
@@ -32,10 +29,16 @@ from warpsafe.ir import (
     Variable,
 )
 
+if TYPE_CHECKING:
+    from warpsafe.frontends.textures import Setting
+
 IMAGE = Struct.of([Scalar(Type.I64)] * 3)  # the addresses of its texels and of its extent, and its setting's number
 HANDLES: dict[str, LlvmType] = {"spirv.Image": IMAGE, "spirv.Sampler": Scalar(Type.I32)}
 # clang writes a kernel as a stub that calls a function of this prefix.
 BODY_PREFIX = "__clang_ocl_kern_imp_"
+# Among a source's values:
+PRINTS = "#prints"
+LAST_GROUP = "#last_group"  # its sides, with 0 where it is whole
 
 
 def read_kernel(module: Module, name: str, stub: Definition, fixed: Mapping[str, str]) -> Kernel:
@@ -48,7 +51,7 @@ def read_kernel(module: Module, name: str, stub: Definition, fixed: Mapping[str,
     start = Builder(Function(name), position)
     kernel = Kernel(name, Language.OPENCL, position, start.function, [])
     kernel.group_size, kernel.subgroup_size = required_sizes(module, stub)
-    about, settings = partial(described, module, stub), Settings(fixed)
+    about = partial(described, module, stub)
     types = debug.items(debug.node(debug.node(attachment(stub.header, "dbg"))["type"])["types"])[1:]
     values: list[Value] = []
     image_settings: dict[Variable, Setting] = {}
@@ -58,9 +61,8 @@ def read_kernel(module: Module, name: str, stub: Definition, fixed: Mapping[str,
             _refuse_handle(spelling, about("type_qual")[len(kernel.arguments)])
             own_name = parameter_name or f"unnamed{len(kernel.arguments)}"
             if parameter.type is IMAGE:
-                format = settings.format_of(own_name, f"#{len(kernel.arguments)}")
-                variable = images.argument(own_name, format)
-                image_settings[variable] = Setting(format)
+                variable, setting = _image(kernel, own_name, fixed)
+                image_settings[variable] = setting
             else:
                 variable = _argument(module, parameter, own_name, type)
             variable.position, variable.is_restricted = position, parameter.is_restricted
@@ -70,9 +72,15 @@ def read_kernel(module: Module, name: str, stub: Definition, fixed: Mapping[str,
         raise InputError(f"{position}: {error} is not modelled") from None
 
     kernel.parameters = list(kernel.arguments)
-    kernel.specialized = frozenset(settings.used)
-    uneven = UnevenGroups(fixed[LAST_GROUP]) if LAST_GROUP in fixed else None
-    printer = Printer() if PRINTS in fixed else None
+    uneven = printer = None
+    if LAST_GROUP in fixed:
+        from warpsafe.frontends.opencl.uneven import UnevenGroups
+
+        uneven = UnevenGroups(fixed[LAST_GROUP])
+    if PRINTS in fixed:
+        from warpsafe.frontends.opencl.printing import Printer
+
+        printer = Printer()
     builtins = Builtins(list(dict.fromkeys(image_settings.values())), uneven, printer)
     linker = Linker(module, builtins, start)
     linker.link(body, values)
@@ -110,6 +118,17 @@ def _refuse_handle(spelling: str, qualifiers: str) -> None:
         raise UnsupportedError(f"device enqueue (`{spelling}`)")
 
 
+def _image(kernel: Kernel, name: str, fixed: Mapping[str, str]) -> tuple[Variable, "Setting"]:
+    """The kernel's next argument."""
+    from warpsafe.frontends.opencl import images
+    from warpsafe.frontends.textures import Setting, Settings
+
+    settings = Settings(fixed)
+    format = settings.format_of(name, f"#{len(kernel.arguments)}")
+    kernel.specialized |= settings.used
+    return images.argument(name, format), Setting(format)
+
+
 def _argument(module: Module, parameter: Operand, name: str, type: str) -> Variable:
     if isinstance(parameter.type, Scalar) and parameter.type.address_space:
         element = module.debug.pointee(type)
@@ -119,14 +138,17 @@ def _argument(module: Module, parameter: Operand, name: str, type: str) -> Varia
         )
         return Variable(name, SPACES[parameter.type.address_space], None, (member,), is_argument=True)
     size = (parameter.pointee or parameter.type).size
-    is_sampler = parameter.type is HANDLES["spirv.Sampler"]
-    member = Member(name, "uint32" if is_sampler else first_dtype(module.debug.shape(type)), size=size)
-    default = images.DEFAULT_SAMPLER if is_sampler else None
-    return Variable(name, Space.CONSTANT, size, (member,), is_argument=True, initial=default)
+    if parameter.type is HANDLES["spirv.Sampler"]:
+        from warpsafe.frontends.opencl.images import DEFAULT_SAMPLER
+
+        member = Member(name, "uint32", size=size)
+        return Variable(name, Space.CONSTANT, size, (member,), is_argument=True, initial=DEFAULT_SAMPLER)
+    member = Member(name, first_dtype(module.debug.shape(type)), size=size)
+    return Variable(name, Space.CONSTANT, size, (member,), is_argument=True)
 
 
 def _passed(
-    builder: Builder, parameter: Operand, variable: Variable, settings: Mapping[Variable, Setting]
+    builder: Builder, parameter: Operand, variable: Variable, settings: Mapping[Variable, "Setting"]
 ) -> Sequence[Value]:
     if variable.extent:
         number = list(dict.fromkeys(settings.values())).index(settings[variable])

@@ -8,7 +8,6 @@ from warpsafe.frontends.opencl.conversions import to_float
 from warpsafe.frontends.source import PRINTED
 from warpsafe.ir import Access, Address, Builder, Constant, Op, Register, Scope, Space, Type, Value, Variable
 
-PRINTS = "#prints"  # among a source's values
 CAPACITY = 1 << 20
 HEADER = 4  # the length so far
 CONVERSION = re.compile(rb"%%|%([-+ #0-9.]*)(?:v(\d+))?(hh|hl|h|l)?([a-zA-Z])")

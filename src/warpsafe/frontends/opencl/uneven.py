@@ -13,7 +13,6 @@ from warpsafe.frontends.opencl.work_items import linear
 from warpsafe.ir import Builder, Call, Constant, Function, Instruction, Kernel, Op, Register, Type, Value
 from warpsafe.ir.ops import COLLECTIVES
 
-LAST_GROUP = "#last_group"  # among a source's values: its sides, with 0 where it is whole
 AXES = range(3)
 SEES_SUBGROUPS = COLLECTIVES | {Op.LANE_ID, Op.SUBGROUP_ID, Op.SUBGROUP_COUNT, Op.SUBGROUP_SIZE}
 # As the operands of a return, these are an empty range of barriers that the lane went round.

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from warpsafe.frontends.opencl.kernel import LAST_GROUP
 from warpsafe.frontends.opencl.signatures import Signature
-from warpsafe.frontends.opencl.uneven import LAST_GROUP
 from warpsafe.hosts.capture import gate
 from warpsafe.hosts.dispatch import Dispatch, Message, Module
 from warpsafe.hosts.opencl.formats import FORMATS, Layout
