@@ -247,12 +247,13 @@ def whole_array(groups, size, is_scan, dtype=np.int32, op=ADD, tiles_per_group=1
         values = (np.random.default_rng(5).normal(0, 1, skip + count) * np.arange(1, skip + count + 1)).astype(dtype)
         values[1::7] = np.nan if dtype is np.float32 else 0
     sums = exclusive_scan(op, values[skip:])
-    wanted, state = (sums[:-1], 2 * -(-count // tile)) if is_scan else (sums[-1:], 1 + groups)
+    wanted, state = (sums[:-1], 2 * -(-count // tile)) if is_scan else (sums[-1:], 1 + 2 * groups)
     contents = {"op": op, "skip": skip, "count": count, "values": values, "state": zeros(state)}
 
     def judge(after):
         assert_array_equal(after["results"], wanted)
-        assert is_scan or after["state"][0] == 0
+        # A reduction leaves its counter at zero. Only in WGSL, which uses twice the words, it does not.
+        assert is_scan or after["state"][0] in (0, groups * after["state"][groups + 1 :].any())
 
     return {**contents, "results": np.zeros_like(wanted)}, judge
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from primitives.cases import EVERY_CASE, PIXEL_CASES, Needs
-from primitives.programs import VARIANTS, Program
+from primitives.programs import VARIANTS, program_of
 
 from warpsafe.frontends import read_kernels
 from warpsafe.frontends.source import Source
@@ -13,7 +13,7 @@ from warpsafe.search import Options, search
 from warpsafe.search.exhaustive.proof import Prover
 from warpsafe.targets import Progress, Subgroups, default_targets, find_target
 
-SUFFIXES = {"cuda": "cu", "opencl": "cl", "glsl": "comp"}
+SUFFIXES = {"cuda": "cu", "opencl": "cl", "glsl": "comp", "hip": "hip", "hlsl": "hlsl", "metal": "metal", "wgsl": "wgsl"}
 # Short waits keep the runs short, and make the fallbacks run.
 IMPATIENT = {"WS_PATIENCE": "1u", "WS_LONGEST_PAUSE": "128u"}
 # Most cases run in three small groups, or in CUDA two with a whole warp and a ragged one. These need more lanes.
@@ -24,7 +24,9 @@ LAUNCHES |= dict.fromkeys(PIXEL_CASES, ((3, 3), 3))
 
 def sampled_program(name, variant):
     launch = LAUNCHES.get(name, (2, 36) if variant.startswith("cuda") else (3, 6))
-    return Program(EVERY_CASE[name], VARIANTS[variant], *launch, **IMPATIENT)
+    if variant == "hip" and name in ("subgroup", "scan", "scan-float"):  # a whole wave of 64, and a ragged one
+        launch = (2 if "scan" in name else 1, 68)
+    return program_of(EVERY_CASE[name], VARIANTS[variant], *launch, **IMPATIENT)
 
 
 def targets_for(program):
@@ -45,14 +47,15 @@ def compiled(name, text, defines):
 
 
 def _bound(program, header=None, args=()):
-    suffix = "frag" if program.is_fragment_shader else SUFFIXES[program.language]
+    suffix = "frag" if program.is_fragment_shader and program.language == "glsl" else SUFFIXES[program.language]
     kernel = compiled(f"case.{suffix}", program.source(header), program.compiler_defines)
-    args = {"ws_memory": program.layout.words, **dict(args)}
+    buffers = [each.name for each in kernel.arguments] if program.language == "wgsl" else ["ws_memory"]
+    args = {name: program.layout.words.copy() for name in buffers} | dict(args)
     if program.is_fragment_shader:
         request = Request(program.groups, args=args, layers=program.size)
     else:
         request = Request((program.groups,), (program.size,), args)
-    return kernel, bind(kernel, request), expectation(kernel, [lambda after: program.judge(after["ws_memory"])])
+    return kernel, bind(kernel, request), expectation(kernel, [lambda after: program.judge(program.merged(after))])
 
 
 def outcomes(program, targets, header=None, args=(), schedules=None):

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+from warpsafe.include import PRINTABLE
 from warpsafe import __version__
 from warpsafe.errors import InputError
 
@@ -164,7 +165,7 @@ def build_parser() -> Parser:
 
     include = commands.add_parser("include", help="print the folder that holds the headers", allow_abbrev=False)
     include.add_argument(
-        "--print", choices=("cuda", "opencl", "glsl"), help="print one header as a single text, with no #include in it"
+        "--print", choices=PRINTABLE, help="print one header as a single text, which needs no other file"
     )
     return parser
 

@@ -20,7 +20,7 @@ from warpsafe.frontends.source import CompileError, Source
 from warpsafe.frontends.spirv import binary
 from warpsafe.frontends.spirv.module import Origin
 from warpsafe.frontends.spirv.promises import OPENGL, VULKAN
-from warpsafe.include import FOLDER
+from warpsafe.include import is_primitive
 from warpsafe.ir import Kernel, Position
 
 VERSION = re.compile(r"\s*#\s*version\b\s*(\d*)\s*(\w*)")
@@ -137,7 +137,7 @@ def _with_notes(text: str, lines: list[Line], noted: list[Position]) -> str:
 
 def _outside_library(position: Position) -> Position:
     """Inlining gives the primitives' code the position of the user's call."""
-    return Position("", 0) if position.file.startswith(f"{FOLDER}{os.sep}") else position
+    return Position("", 0) if is_primitive(position.file) else position
 
 
 def _stage(source: Source, lines: list[Line]) -> Stage:

@@ -19,6 +19,7 @@ from warpsafe.frontends.source import COMMENT, CompileError, NoKernelError, Sour
 from warpsafe.frontends.spirv.module import Module, Origin
 from warpsafe.frontends.spirv.promises import DIRECT3D, Helpers, Promises
 from warpsafe.frontends.unset import assume_they_are_set
+from warpsafe.include import is_primitive
 from warpsafe.ir import (
     Access,
     Address,
@@ -155,7 +156,7 @@ def _read(source: Source, notes: Notes | None, answer: Answer, *, only_writers: 
 
     @cache
     def locate(position: Position) -> Position:
-        if Path(position.file).name == slang.PRELUDE_FILE:
+        if Path(position.file).name == slang.PRELUDE_FILE or is_primitive(position.file):
             return Position("", 0)  # inlining gives it the position of the user's call
         return (notes.without(position) if notes else position)._replace(file=path(position.file))
 

@@ -24,7 +24,8 @@ def _reader(source: Source) -> Reader:
 def _memory(name: str, flag: str) -> Memory:
     barrier, read = f"threadgroup_barrier(mem_flags::{flag})", "atomic_load_explicit({address}, memory_order_relaxed)"
     widening = f"add `mem_flags::{flag}` to the flags of that barrier"
-    return Memory(name, barrier, "", "atomic_fetch_add_explicit", read, widening)
+    fence = f"atomic_thread_fence(mem_flags::{flag}, memory_order_seq_cst)"
+    return Memory(name, barrier, fence, "atomic_fetch_add_explicit", read, widening)
 
 
 WORDING = Dialect(
@@ -42,12 +43,12 @@ WORDING = Dialect(
     subgroup_count="[[simdgroups_per_threadgroup]]",
     subgroup_barrier="simdgroup_barrier",
     keep_lock=ONE_FOR_ALL,
-    coherent="",
+    coherent="coherent(device)",
     coherent_holder="",
     barriers_need_coherent=False,
-    group_scope="",
-    device_scope="",
-    version_without_fence="Metal 3.1",
+    group_scope="thread_scope_threadgroup",
+    device_scope="thread_scope_device",
+    version_without_fence="",
     copy_wait="",
     interlock="",
     interlock_limit="",

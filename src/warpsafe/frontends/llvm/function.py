@@ -51,7 +51,7 @@ class FunctionLowering:
         self.debug = linker.module.debug
         self.definition = definition
         self.builder = builder
-        self.memory = Memory(builder, linker.volatile)
+        self.memory = Memory(builder, linker.volatile, linker.qualified)
         self.values: dict[str, Sequence[Value]] = {}
         self.origins: dict[str, Statement] = {}
         self.pointees: dict[str, LlvmType] = {}  # where an address's origin spells it out

@@ -1,6 +1,6 @@
 """Gathers what one kernel can reach: its functions, its variables and their contents."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Mapping, Callable, Iterator, Sequence
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.llvm.arithmetic import UNDEFINED, compute
@@ -36,7 +36,7 @@ Supplier = Callable[[str, Global, Position], Variable | None]
 
 class Linker:
     """`start` writes at the top of the kernel, before its body. `supply` may give a variable for a symbol, and
-    `volatile` is what that word makes of an access.
+    `volatile` is what that word makes of an access. `qualified` has the address spaces that stand for such a word.
     """
 
     def __init__(
@@ -46,6 +46,7 @@ class Linker:
         start: Builder,
         supply: Supplier = lambda *_: None,
         volatile: Access = VOLATILE,
+        qualified: Mapping[int, Access] | None = None,
     ) -> None:
         self.module = module
         self.dialect = dialect
@@ -55,6 +56,7 @@ class Linker:
         self.entrances: dict[Function, tuple[Position, str]] = {}  # see FunctionLowering._users_call
         self.indirect = IndirectCalls(module)
         self.volatile = volatile
+        self.qualified = qualified or {}
         self._supply = supply
         self._start = start
         self._functions: dict[Definition, Function] = {}

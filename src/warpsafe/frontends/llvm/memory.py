@@ -4,7 +4,7 @@ For `p->x = 1` clang loads the whole vector, replaces one component and stores i
 and picks one. Read as written, two lanes that own different components would race.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from warpsafe.classes import dataclass
@@ -31,9 +31,10 @@ class LoadedVector:
 
 
 class Memory:
-    def __init__(self, builder: Builder, volatile: Access) -> None:
+    def __init__(self, builder: Builder, volatile: Access, qualified: Mapping[int, Access]) -> None:
         self._builder = builder
         self._volatile = volatile
+        self._qualified = qualified
         self._by_address: dict[Value, LoadedVector] = {}
         self._by_first_component: dict[Value, LoadedVector] = {}
 
@@ -83,6 +84,9 @@ class Memory:
             loaded.patch = (result, index, element)
 
     def _access(self, statement: Statement) -> Access:
+        pointer = statement.operands[-1].type
+        if isinstance(pointer, Scalar) and pointer.address_space in self._qualified:
+            return self._qualified[pointer.address_space]
         return self._volatile if "volatile" in statement.flags else PLAIN
 
     def _indexed(self, vector: Sequence[Value], index: Value) -> LoadedVector | None:

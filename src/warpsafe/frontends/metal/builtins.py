@@ -6,12 +6,14 @@ from warpsafe.frontends.cuda import builtins
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
 from warpsafe.frontends.opencl.atomics import combiner, each_case
 from warpsafe.frontends.opencl.subgroups import identity
-from warpsafe.ir import Access, Breach, Builder, Constant, Op, Reduction, Rule, Scope, Space, Sync, Type, Value
+from warpsafe.frontends.metal.translation import COHERENT_SPACE
+from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Reduction, Rule, Scope, Space, Sync, Type, Value
 
 PREFIX = "__warpsafe_"
 OPERATIONS = ("exchange", "add", "sub", "mul", "min", "max", "and", "or", "xor")  # as the header numbers them
 SCANS = (Op.REDUCE, Op.INCLUSIVE_SCAN, Op.EXCLUSIVE_SCAN)
 FLAGS = {flags: Space(flags) for flags in range(8)}  # the header's are those of `Space`
+FENCE_SCOPES = {1: Scope.SUBGROUP, 2: Scope.WORKGROUP, 3: Scope.DEVICE}
 MATRIX_LANES = 32
 ATOMIC = Access(atomic=True, within=Space.GLOBAL | Space.SHARED)
 NOT_UNIFORM = Breach(Rule.SUBGROUP_OPERAND, "and others of its subgroup differ in a shuffle's distance, mask or source")
@@ -21,9 +23,10 @@ NOT_WHOLE = Breach(Rule.WHOLE_SUBGROUP, "uses a `simdgroup_matrix` without the r
 class Builtins(builtins.Builtins):
     """The maths library and textures are CUDA's."""
 
-    spaces: Mapping[int, Space] = {0: Space.GLOBAL}
+    spaces: Mapping[int, Space] = {0: Space.GLOBAL, COHERENT_SPACE: Space.GLOBAL}
     wraps_shifts = True
     uses_matrices = False
+    uses_fences = False
     most_threads: int | None = None
 
     def lower(self, call: BuiltinCall) -> Sequence[Value] | None:
@@ -70,6 +73,12 @@ class Builtins(builtins.Builtins):
                 )
                 for spaces in each_case(builder, flags, FLAGS):
                     builder.effect(op, detail=Sync(spaces, scope))
+            case "fence", [flags, scope_number]:
+                self.uses_fences = True
+                for spaces in each_case(builder, flags, FLAGS):
+                    for scope in each_case(builder, scope_number, FENCE_SCOPES):
+                        if spaces:
+                            builder.effect(Op.FENCE, detail=Sync(spaces, scope, Order.SEQ_CST))
             case "same", [operand]:
                 builder.forbid(builder.op(Op.NE, operand, builder.op(Op.FIRST, operand)), NOT_UNIFORM)
             case "whole_simdgroup", []:

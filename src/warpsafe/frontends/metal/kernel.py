@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import replace
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.cuda.architectures import SYMBOL, reachable
@@ -13,12 +14,13 @@ from warpsafe.frontends.llvm.syntax import Operand, plain_name
 from warpsafe.frontends.llvm.types import scalars
 from warpsafe.frontends.metal.builtins import MATRIX_LANES, Builtins
 from warpsafe.frontends.metal.tail_calls import make_loops
-from warpsafe.frontends.metal.translation import Parameter
-from warpsafe.ir import Address, Builder, Function, Kernel, Language, Op, Position, Space, Value, Variable
+from warpsafe.frontends.metal.translation import COHERENT_SPACE, Parameter
+from warpsafe.ir import Access, Scope, Address, Builder, Function, Kernel, Language, Op, Position, Space, Value, Variable
 
 INITIALIZER = "@__cxx_global_var_init"
 TEXTURE = re.compile(r"texture[123]d<")
 QUAD = 4
+COHERENT = Access(volatile=True, within=Space.GLOBAL)
 
 Query = Callable[[Builder, int], Value]  # of one axis
 
@@ -54,7 +56,7 @@ class KernelReader:
         self._start = Builder(Function(name), position)
         self._builtins = Builtins(self._start)
         self._arguments = Arguments(module.debug, self._start)
-        self._linker = Linker(module, self._builtins, self._start, self._variable)
+        self._linker = Linker(module, self._builtins, self._start, self._variable, qualified={COHERENT_SPACE: COHERENT})
 
     def read(self, definition: Definition, written: Sequence[Parameter]) -> Kernel:
         debug, start = self._module.debug, self._start
@@ -73,6 +75,8 @@ class KernelReader:
             start.call(function, [], [])
         self._linker.link(definition, values)
         make_loops(start.function)
+        if self._builtins.uses_fences:
+            self._confine_incoherent_accesses()
         arguments = self._arguments.variables
         self._builtins.machine.finish([*arguments, *self._linker.variables.values()])
         kernel = Kernel(start.function.name, Language.METAL, start.position, start.function, arguments)
@@ -80,6 +84,13 @@ class KernelReader:
         kernel.has_full_subgroups = True
         kernel.subgroup_size = MATRIX_LANES if self._builtins.uses_matrices else None
         return kernel
+
+    def _confine_incoherent_accesses(self) -> None:
+        """No fence carries a plain access beyond its threadgroup, unless it is `coherent`."""
+        for instruction in self._linker.instructions():
+            access = instruction.detail
+            if isinstance(access, Access) and not access.atomic and access.within is not COHERENT.within:
+                instruction.detail = replace(access, scope=Scope.WORKGROUP)
 
     def _parameter(self, name: str, parameter: Operand, type: str, written: Parameter) -> Sequence[Value]:
         debug, arguments = self._module.debug, self._arguments

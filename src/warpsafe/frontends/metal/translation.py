@@ -1,12 +1,14 @@
 """Respells preprocessed Metal as C++, line for line, and notes what its keywords and attributes said.
 
 Address spaces become plain C++: `constant` is `const`, a `threadgroup` variable is static and has no first
-value, and the others vanish. Each pointer still leads to one variable, which is all that the engine needs.
+value, and the others vanish. `coherent` is one of clang's address spaces, which each access then shows.
+Each pointer still leads to one variable, which is all that the engine needs.
 """
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from warpsafe.errors import InputError
@@ -14,6 +16,8 @@ from warpsafe.frontends.cuda.outline import CLOSERS, LEXEME, Token
 from warpsafe.ir import Position
 
 SHARED = "__on_chip__"  # as long as the keyword, so that columns stay
+COHERENT, COHERENT_SPACE = "__cohere", 1
+LONGEST_TYPE = 12  # in tokens
 PRIVATE = "__metal_"
 SPACES = ("device", "constant", "threadgroup", "thread")
 VANISHING = ("device", "thread", "threadgroup", "kernel", "vertex", "fragment")
@@ -75,6 +79,7 @@ class Translation:
         lines = [
             f"#define __WARPSAFE_SWIZZLES {' '.join(map(_property, sorted(self.swizzles)))}",
             f"#define {SHARED} __attribute__((loader_uninitialized)) static",
+            f"#define {COHERENT} __attribute__((address_space({COHERENT_SPACE})))",
             *(f'#include "warpsafe_{name}.h"' for name in ("types", "maths", "threads")),
         ]
         return "\n".join(lines)
@@ -113,6 +118,8 @@ class Translation:
             del self._namespaces[-1:]
         elif word == "threadgroup" and self._declares_variable(at):
             self._edits[at] = SHARED
+        elif word == "coherent":
+            return self._coherent(at)
         elif word == "constant":
             self._edits[at] = "" if self._follows_constructor(at) else "const"
         elif word in VANISHING:
@@ -123,6 +130,18 @@ class Translation:
             point = "" if re.search("[.eE]", literal[1]) or self._joins(at) else "."
             self._edits[at] = f"{literal[1]}{point}{'f16' if literal[2] in 'hH' else 'f'}"
         return at + 1
+
+    def _coherent(self, at: int) -> int:
+        """It is a keyword only beside `device`. An atomic is coherent without it."""
+        words = self._words
+        end = at + 4 if words[at + 1 : at + 4] == ["(", "device", ")"] else at + 1
+        if end == at + 1 and not {words[at - 1], words[at + 1]} & {"device", "volatile", "const"}:
+            return end
+        pointee = takewhile(lambda word: word not in "*&;", words[end : end + LONGEST_TYPE])
+        self._edits |= dict.fromkeys(range(at, end), "")
+        if not any(word.startswith("atomic") for word in pointee):
+            self._edits[at] = COHERENT
+        return end
 
     def _follows_constructor(self, at: int) -> bool:
         """Which cannot be `const`."""

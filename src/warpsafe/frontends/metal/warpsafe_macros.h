@@ -2,7 +2,7 @@
 #pragma clang system_header
 
 #define __METAL__ 1
-#define __METAL_VERSION__ 310
+#define __METAL_VERSION__ 320
 #define __METAL_MACOS__ 1
 #define __HAVE_BFLOAT__ 1
 #define METAL_FUNC inline

@@ -5,6 +5,7 @@ extern "C" {
 uint __warpsafe_lane();
 uint __warpsafe_width();
 void __warpsafe_barrier(int flags, bool is_of_simdgroup);
+void __warpsafe_fence(int flags, int scope);
 uint __warpsafe_ballot(bool holds, int word);
 void __warpsafe_same(uint operand);
 void __warpsafe_whole_simdgroup();
@@ -34,8 +35,22 @@ inline void threadgroup_barrier(mem_flags flags) { __warpsafe_barrier(int(flags)
 inline void simdgroup_barrier(mem_flags flags) { __warpsafe_barrier(int(flags), true); }
 template <class T> constexpr bool is_function_constant_defined(const T &) { return true; }
 
-// Atomics are relaxed. The other orders are for fences, which are not modelled.
+// Nothing is printed.
+struct os_log {
+    constexpr os_log(const char *, const char *) {}
+#define __WARPSAFE_LOG(name) template <class... A> void name(const char *, A...) const {}
+    __WARPSAFE_LOG(log) __WARPSAFE_LOG(log_debug) __WARPSAFE_LOG(log_info) __WARPSAFE_LOG(log_error) __WARPSAFE_LOG(log_fault)
+};
+constexpr os_log os_log_default("", "");
+
+// Atomics are relaxed. The other order is for fences alone, so it has a type of its own.
 enum memory_order { memory_order_relaxed };
+enum __warpsafe_fence_order { memory_order_seq_cst };
+enum thread_scope { thread_scope_thread, thread_scope_simdgroup, thread_scope_threadgroup, thread_scope_device };
+inline void atomic_thread_fence(mem_flags, memory_order, thread_scope = thread_scope_device) {}
+inline void atomic_thread_fence(mem_flags flags, __warpsafe_fence_order, thread_scope scope = thread_scope_device) {
+    __warpsafe_fence(int(flags), scope);
+}
 template <class T> struct atomic { T value; };
 using atomic_int = atomic<int>;
 using atomic_uint = atomic<uint>;

@@ -18,6 +18,7 @@ from warpsafe.frontends.wgsl.linking import Linked
 from warpsafe.frontends.wgsl.modules import LIBRARY_FILE, Modules
 from warpsafe.frontends.wgsl.problems import WgslError, require
 from warpsafe.frontends.wgsl.program import Program
+from warpsafe.include import is_primitive
 from warpsafe.ir import Kernel, Position
 
 MAX_ENTRIES = 256
@@ -95,4 +96,4 @@ def _compile(modules: Modules, linked: Linked) -> Kernel:
 
 def _outside_library(position: Position) -> Position:
     """Inlining gives its code the position of the user's call."""
-    return Position("", 0) if position.file == LIBRARY_FILE else position
+    return Position("", 0) if position.file == LIBRARY_FILE or is_primitive(position.file) else position

@@ -55,6 +55,9 @@ precision highp float;
 
 #define WSI_FUNCTION
 #define WSI_STRUCT(name) struct name
+#define WSI_SHARED shared
+#define WSI_SHARED_AT_FILE_SCOPE
+#define WSI_POPCOUNT(bits) uint(bitCount(bits))
 
 #ifndef WS_FRAGMENT
 #define WS_IS_HELPER false
@@ -148,7 +151,7 @@ layout(std430, binding = WS_BINDING) coherent buffer WsSignedLongs { int64_t wsi
 
 // ---- Pixels. The interlock's calls may stand in no loop or branch, so these sections need a macro at each end.
 
-#define WSI_ANY_NUMBER uint(gl_FragCoord.x)
+#define WSI_ANY_NUMBER(word) uint(gl_FragCoord.x)
 void wsi_group_fence() { memoryBarrier(); }
 
 #if WS_INTERLOCK
@@ -166,7 +169,7 @@ layout(pixel_interlock_unordered) in;
 
 // ---- Subgroups and workgroups
 
-#define WSI_ANY_NUMBER gl_GlobalInvocationID.x
+#define WSI_ANY_NUMBER(word) gl_GlobalInvocationID.x
 void wsi_group_fence() { groupMemoryBarrier(); }
 
 #if WS_SUBGROUPS
@@ -209,14 +212,19 @@ void ws_group_barrier() { groupMemoryBarrier(); barrier(); }
 
 #include "common/waiting.h"
 #include "common/locks.h"
+#include "common/device_locks.h"
 #include "common/update.h"
 #ifdef WS_BINDING
 #include "common/atomics.h"
 #include "common/atomics_64.h"
+#include "common/doubles.h"
 #include "common/queues.h"
+#include "common/work_queue.h"
 #include "common/submit.h"
 #ifndef WS_FRAGMENT
+#include "common/arrays.h"
 #include "common/device.h"
+#include "common/device_barrier.h"
 #include "common/device_scan.h"
 #endif
 #endif

@@ -67,6 +67,9 @@
 
 #define WSI_FUNCTION static inline
 #define WSI_STRUCT(name) typedef struct name name; struct name
+#define WSI_SHARED local
+#define WSI_SHARED_POINTER local uint *
+#define WSI_POPCOUNT(bits) popcount(bits)
 #define WS_IS_HELPER false
 
 typedef global uint *ws_ptr;
@@ -171,7 +174,7 @@ WSI_FUNCTION uint ws_subgroup_lane(void) { return get_sub_group_local_id(); }
 #endif
 #endif
 
-#define WSI_ANY_NUMBER ((uint)get_global_id(0))
+#define WSI_ANY_NUMBER(word) ((uint)get_global_id(0))
 
 WSI_STRUCT(ws_group) {
     local uint *scratch;
@@ -198,13 +201,18 @@ WSI_FUNCTION void ws_group_barrier(void) { barrier(CLK_GLOBAL_MEM_FENCE | CLK_LO
 #include "common/lone_lanes.h"
 #include "common/waiting.h"
 #include "common/locks.h"
+#include "common/device_locks.h"
 #include "common/update.h"
 #include "common/atomics.h"
 #include "common/atomics_64.h"
+#include "common/doubles.h"
 #include "common/queues.h"
+#include "common/work_queue.h"
 #include "common/submit.h"
 #include "common/group.h"
+#include "common/arrays.h"
 #include "common/device.h"
+#include "common/device_barrier.h"
 #include "common/device_scan.h"
 
 #endif

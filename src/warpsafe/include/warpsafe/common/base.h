@@ -1,7 +1,8 @@
 // Settings, and the operations that reductions and scans combine with.
 //
-// The files in this folder are written in what CUDA, OpenCL C and GLSL have in common. Names that start with wsi_ or
-// WSI_ are internal. warps.h says what a team and a row are; outside CUDA, lone_lanes.h makes each one lane.
+// The files in this folder are written in what CUDA, HIP, OpenCL C, GLSL, HLSL and Metal have in common. Names that
+// start with wsi_ or WSI_ are internal. warps.h says what a team and a row are; where a language cannot offer them,
+// lone_lanes.h makes each one lane.
 
 #ifndef WS_MAX_GROUP_SIZE
 #define WS_MAX_GROUP_SIZE 1024
@@ -28,7 +29,7 @@
 #define WSI_ONCE_IF(condition) for (bool wsi_once = (condition); wsi_once; wsi_once = false)
 
 // Data that the primitives hand from one workgroup to another, between a release and an acquire.
-#if WS_DEVICE_FENCE
+#if WS_DEVICE_FENCE && !defined(WSI_FENCES_NEED_ATOMICS)
 #define WSI_READ(pointer) WS_AT(pointer)
 #define WSI_WRITE(pointer, value) WS_AT(pointer) = (value)
 #else

@@ -17,7 +17,7 @@
 WSI_STRUCT(wsi_post) { uint stage, key; };
 
 // A post carries its stage in the same atomic as its value, so it needs no fence, and a later stage wins.
-#ifdef WS_CUDA_H
+#if defined(WS_CUDA_H) || defined(WS_HIP_H)
 WSI_FUNCTION void wsi_write_post(ws_ptr state, uint tile, uint stage, uint key) {
     WSI_MAX_64((ws_u64 *)state + tile, ws_make_64(key, stage));
 }
@@ -62,7 +62,8 @@ WSI_FUNCTION wsi_lookback wsi_look_back(uint op, ws_ptr state, wsi_lookback back
 // Tile 0 only ever posts a running total, which ends every look back.
 WSI_FUNCTION uint wsi_first_stage(uint tile) { return tile == 0u ? WSI_RUNNING_TOTAL : WSI_OWN_TOTAL; }
 
-WSI_FUNCTION uint wsi_total_before(ws_group group, uint op, ws_ptr state, ws_ptr values, uint tile, uint own_total) {
+WSI_OVER_ARRAYS
+WSI_FUNCTION uint wsi_total_before(ws_group group, uint op, ws_ptr state, wsi_array values, uint tile, uint own_total) {
     uint tile_size = 4u * WSI_QUADS * group.size;
     if (group.lane == 0u) wsi_write_post(state, tile, wsi_first_stage(tile), own_total);
     wsi_lookback back;
@@ -87,7 +88,8 @@ WSI_FUNCTION uint wsi_total_before(ws_group group, uint op, ws_ptr state, ws_ptr
     return ws_group_broadcast(group, 0u, back.key);
 }
 
-WSI_FUNCTION wsi_quad wsi_ragged_keys(uint op, ws_ptr values, uint at, uint count) {
+WSI_OVER_ARRAYS
+WSI_FUNCTION wsi_quad wsi_ragged_keys(uint op, wsi_array values, uint at, uint count) {
     wsi_quad keys;
     keys.x = at < count ? wsi_key(op, WS_AT(values + at)) : wsi_identity(op);
     keys.y = at + 1u < count ? wsi_key(op, WS_AT(values + at + 1u)) : wsi_identity(op);
@@ -96,7 +98,8 @@ WSI_FUNCTION wsi_quad wsi_ragged_keys(uint op, ws_ptr values, uint at, uint coun
     return keys;
 }
 
-WSI_FUNCTION void wsi_write_ragged(ws_ptr results, uint at, uint count, wsi_quad quad) {
+WSI_OVER_ARRAYS
+WSI_FUNCTION void wsi_write_ragged(wsi_array results, uint at, uint count, wsi_quad quad) {
     if (at < count) WS_AT(results + at) = quad.x;
     if (at + 1u < count) WS_AT(results + at + 1u) = quad.y;
     if (at + 2u < count) WS_AT(results + at + 2u) = quad.z;
@@ -121,8 +124,9 @@ WSI_FUNCTION wsi_quad wsi_finish_quad(uint op, uint before, wsi_quad sums) {
 }
 
 // A row has a stretch of the tile to itself, and its lanes read neighbouring quads.
-WSI_FUNCTION void wsi_scan_tile(ws_group group, uint op, ws_ptr state, ws_ptr values, uint count, ws_ptr results,
-                                uint tile) {
+WSI_OVER_ARRAYS
+WSI_FUNCTION void wsi_scan_tile(ws_group group, uint op, ws_ptr state, wsi_array values, uint count,
+                                wsi_array results, uint tile) {
     uint items = 4u * WSI_QUADS, lane = WSI_ROW_LANE, stride = 4u * WSI_ROW_WIDTH;
     uint first = (tile * group.size + group.lane - lane) * items + 4u * lane;
     bool is_full = (tile + 1u) * group.size * items <= count && WSI_HAS_QUADS(values) && WSI_HAS_QUADS(results);
@@ -152,7 +156,9 @@ WSI_FUNCTION void wsi_scan_tile(ws_group group, uint op, ws_ptr state, ws_ptr va
     }
 }
 
-WSI_FUNCTION void wsi_device_scan(ws_group group, uint op, ws_ptr state, ws_ptr values, uint count, ws_ptr results) {
+WSI_OVER_ARRAYS
+WSI_FUNCTION void wsi_device_scan(ws_group group, uint op, ws_ptr state, wsi_array values, uint count,
+                                  wsi_array results) {
     for (uint tile = group.index; tile * group.size * 4u * WSI_QUADS < count; tile += group.count)
         wsi_scan_tile(group, op, state, values, count, results, tile);
 }

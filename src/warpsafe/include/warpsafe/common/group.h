@@ -18,7 +18,19 @@ WSI_FUNCTION uint wsi_subgroup_scan(uint op, uint key) {
 #ifdef WSI_SCAN_ADD
     if (op == WSI_FLOAT + WS_ADD) return ws_bits(WSI_SCAN_ADD(ws_float(key)));
     if (WSI_KIND(op) == WS_ADD) return WSI_SCAN_ADD(key);
+#ifdef WSI_SCAN_MIN
     return WSI_KIND(op) == WS_MIN ? WSI_SCAN_MIN(key) : WSI_SCAN_MAX(key);
+#else
+    // The first lane with the best key gives it to those after it. Then the lanes before that one do the same.
+    uint lane = ws_subgroup_lane(), before = wsi_identity(op), end = WS_NONE;
+    while (end != 0u) {
+        uint best = wsi_subgroup_reduce(op, lane < end ? key : wsi_identity(op));
+        uint first = WSI_REDUCE_MIN(key == best ? lane : WS_NONE);
+        if (first < lane && lane <= end) before = best;
+        end = first;
+    }
+    return before;
+#endif
 #else
     return wsi_row_scan(op, key).before;
 #endif
@@ -34,10 +46,17 @@ WSI_FUNCTION uint ws_group_broadcast(ws_group group, uint lane, uint value) {
     return value;
 }
 
+WSI_FUNCTION uint wsi_draw(ws_group group, ws_ptr counter) {
+    return ws_group_broadcast(group, 0u, group.lane == 0u ? WSI_ADD(WS_AT(counter), 1u) : 0u);
+}
+
+#define WS_GROUP_FOR_EACH(group, counter, count, index) \
+    for (uint index = wsi_draw(group, counter); index < (count); index = wsi_draw(group, counter))
+
 #define WSI_RUN 17u // lanes that one lane scans by itself; odd, so that the runs start in different banks
 
 WSI_FUNCTION wsi_sums wsi_group_scan(ws_group group, uint op, uint key) {
-#ifdef WS_CUDA_H
+#ifdef WSI_ROWS_ARE_SUBGROUPS
     uint own = WSI_SUBGROUP_ID, runs = WSI_SUBGROUP_COUNT(group);
     wsi_sums sums = wsi_row_scan(op, key);
     if (WSI_ROW_LANE == 0u) WSI_SCRATCH(group, own) = sums.total;
@@ -64,7 +83,7 @@ WSI_FUNCTION wsi_sums wsi_group_scan(ws_group group, uint op, uint key) {
 }
 
 WSI_FUNCTION uint wsi_group_reduce(ws_group group, uint op, uint key) {
-#if WS_SUBGROUPS
+#ifdef WSI_SUBGROUP_ID
     key = wsi_subgroup_reduce(op, key);
     if (ws_subgroup_lane() == 0u) WSI_SCRATCH(group, WSI_SUBGROUP_ID) = key;
     wsi_sync_scratch();

@@ -15,8 +15,8 @@ WSI_FUNCTION bool wsi_leave(wsi_team team, bool in_group) {
     return true;
 }
 
-#define WSI_SECTION(its_team, in_group, take, give) \
-    WSI_UNTIL_SERVED(wsi_w, its_team) \
+#define WSI_SECTION(lock, its_team, in_group, take, give) \
+    WSI_UNTIL_SERVED(wsi_w, its_team, lock) \
         for (bool wsi_held = wsi_enter(wsi_w.team, in_group, wsi_tries(wsi_w) && (take)); wsi_held; \
              wsi_held = false, wsi_w.waits = 0u, wsi_leave(wsi_w.team, in_group) && (give)) \
             WSI_SECTION_TURNS(wsi_w.team)
@@ -24,16 +24,7 @@ WSI_FUNCTION bool wsi_leave(wsi_team team, bool in_group) {
 #define WSI_TAKE(lock) (WSI_CAS(lock, 0u, 1u) == 0u)
 #define WSI_GIVE(lock) (WSI_EXCHANGE(lock, 0u), true)
 
-#define WS_LOCKED(lock) WSI_SECTION(WSI_TEAM_OF(lock), false, WSI_TAKE(lock), WSI_GIVE(lock))
-#define WS_LOCKED_IN_GROUP(lock) WSI_SECTION(WSI_TEAM_OF(lock), true, WSI_TAKE(lock), WSI_GIVE(lock))
-
-// A lane that cannot have the second lock gives the first back. With the lower one first, some lane always gets both.
-#define WSI_PAIR(lower, higher, are_one) \
-    WSI_SECTION(wsi_alone(), false, \
-                WSI_TAKE(lower) && ((are_one) || WSI_TAKE(higher) || !WSI_GIVE(lower)), \
-                ((are_one) || WSI_GIVE(higher)) && WSI_GIVE(lower))
-#define WS_LOCKED_PAIR(locks, i, j) \
-    WSI_PAIR((locks)[(i) < (j) ? (i) : (j)], (locks)[(i) < (j) ? (j) : (i)], (i) == (j))
+#define WS_LOCKED_IN_GROUP(lock) WSI_SECTION(lock, WSI_TEAM_OF(lock), true, WSI_TAKE(lock), WSI_GIVE(lock))
 
 #define WS_TRY_LOCKED(lock, entered) \
     for (bool wsi_held = entered = wsi_enter(wsi_alone(), false, !WS_IS_HELPER && WSI_TAKE(lock)); wsi_held; \

@@ -1,5 +1,5 @@
-// Stands in for warps.h where lanes cannot find their peers, and a subgroup's lanes need not be neighbours: every team
-// and every row is one lane.
+// Stands in for warps.h where lanes cannot find their peers: every team is one lane. So is every row, where a
+// subgroup's lanes need not be neighbours.
 
 #define WSI_MAX_TEAM 1u
 #define WSI_TRIES 1u
@@ -21,6 +21,7 @@ WSI_FUNCTION void wsi_sync_team(wsi_team team) {}
 #define WSI_PASSING_TURNS(team, value) WSI_ONCE_IF(true)
 WSI_FUNCTION uint wsi_back_off(uint pause) { return pause; }
 
+#ifndef WSI_ROWS_ARE_SUBGROUPS
 #define WSI_ROW_LANE 0u
 #define WSI_ROW_WIDTH 1u
 
@@ -31,3 +32,4 @@ WSI_FUNCTION wsi_sums wsi_row_scan(uint op, uint key) {
     sums.total = key;
     return sums;
 }
+#endif

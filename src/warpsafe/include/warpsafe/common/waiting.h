@@ -12,14 +12,14 @@ WSI_STRUCT(wsi_wait) {
     uint pause, trips;
 };
 
-WSI_FUNCTION wsi_wait wsi_begin_wait(wsi_team team) {
+WSI_FUNCTION wsi_wait wsi_begin_wait(wsi_team team, uint any_number) {
     wsi_wait wait;
     wait.team = team;
     wait.waits = WS_IS_HELPER ? 0u : 1u;
     wait.zero = wait.trips = 0u;
     wait.pause = WSI_FIRST_PAUSE;
 #ifndef WSI_ANY
-    uint n = WSI_ANY_NUMBER & 255u;
+    uint n = any_number & 255u;
     wait.zero = n * (n + 1u) * (n + 2u) % 6u; // 6 divides the product of any three consecutive numbers
 #endif
     return wait;
@@ -44,5 +44,12 @@ WSI_FUNCTION wsi_wait wsi_after_try(wsi_wait wait) {
 
 WSI_FUNCTION bool wsi_tries(wsi_wait wait) { return wait.waits != 0u && wsi_leads(wait.team); }
 
-#define WSI_UNTIL_SERVED(wait, team) \
-    for (wsi_wait wait = wsi_begin_wait(team); wsi_keeps_waiting(wait); wait = wsi_after_try(wait))
+// WSI_ANY_NUMBER is one that no compiler knows: the lane's id or, where a function cannot ask for that, the lock's word.
+#ifdef WSI_ANY
+#define WSI_BEGIN_WAIT(team, word) wsi_begin_wait(team, 0u)
+#else
+#define WSI_BEGIN_WAIT(team, word) wsi_begin_wait(team, WSI_ANY_NUMBER(word))
+#endif
+
+#define WSI_UNTIL_SERVED(wait, team, word) \
+    for (wsi_wait wait = WSI_BEGIN_WAIT(team, word); wsi_keeps_waiting(wait); wait = wsi_after_try(wait))
