@@ -13,7 +13,15 @@ from warpsafe.search import Options, search
 from warpsafe.search.exhaustive.proof import Prover
 from warpsafe.targets import Progress, Subgroups, default_targets, find_target
 
-SUFFIXES = {"cuda": "cu", "opencl": "cl", "glsl": "comp", "hip": "hip", "hlsl": "hlsl", "metal": "metal", "wgsl": "wgsl"}
+SUFFIXES = {
+    "cuda": "cu",
+    "opencl": "cl",
+    "glsl": "comp",
+    "hip": "hip",
+    "hlsl": "hlsl",
+    "metal": "metal",
+    "wgsl": "wgsl",
+}
 # Short waits keep the runs short, and make the fallbacks run.
 IMPATIENT = {"WS_PATIENCE": "1u", "WS_LONGEST_PAUSE": "128u"}
 # Most cases run in three small groups, or in CUDA two with a whole warp and a ragged one. These need more lanes.

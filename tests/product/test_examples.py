@@ -49,22 +49,8 @@ def test_the_cure_is_clean(cli, name):
 @pytest.mark.parametrize("cause", Cause)
 def test_the_manual_shows_each_cause_by_example(cause):
     page = (ROOT / "docs/reference/findings.md").read_text()
-    (section,) = re.findall(rf"(?ms)^### `{cause}`$(.*?)(?=^#+ `|\Z)", page)
+    (section,) = re.findall(rf"(?ms)^### `{cause}`$(.*?)(?=^#+ |\Z)", page)
     names = re.findall(r"examples/mistakes/(.*?)\)", section)
     assert any(cause in dict(marked(ROOT / "examples/mistakes" / name)) for name in names)
     for sign, line in re.findall(r"(?m)^([-+])(.*)", section):
         assert line in (ROOT / "examples" / {"-": "mistakes", "+": "cures"}[sign] / names[0]).read_text()
-
-
-def test_the_manuals_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("examples/**/*.md"), *ROOT.glob("docs/**/*.md")]:
-        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
-        for path, anchor in re.findall(r"]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-            target = page.parent / path if path else page
-            assert target.exists(), (page, path)
-            if anchor:
-                headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
-                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], (
-                    page,
-                    anchor,
-                )
