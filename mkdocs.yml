@@ -1,6 +1,6 @@
 site_name: warpsafe
 strict: true
-use_directory_urls: false # so that the site also opens from a disk
+use_directory_urls: false # so that the pages also open from a disk
 hooks: [tools/manual_links.py]
 plugins: [search]
 theme:

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from warpsafe.include import PRINTABLE
 from warpsafe import __version__
 from warpsafe.errors import InputError
+from warpsafe.include import PRINTABLE
 
 CHECK_EPILOG = """\
 examples:

@@ -1,6 +1,6 @@
 """Gathers what one kernel can reach: its functions, its variables and their contents."""
 
-from collections.abc import Mapping, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.llvm.arithmetic import UNDEFINED, compute

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from warpsafe.frontends.cuda import builtins
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
+from warpsafe.frontends.metal.translation import COHERENT_SPACE
 from warpsafe.frontends.opencl.atomics import combiner, each_case
 from warpsafe.frontends.opencl.subgroups import identity
-from warpsafe.frontends.metal.translation import COHERENT_SPACE
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Reduction, Rule, Scope, Space, Sync, Type, Value
 
 PREFIX = "__warpsafe_"

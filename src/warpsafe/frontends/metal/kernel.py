@@ -15,7 +15,20 @@ from warpsafe.frontends.llvm.types import scalars
 from warpsafe.frontends.metal.builtins import MATRIX_LANES, Builtins
 from warpsafe.frontends.metal.tail_calls import make_loops
 from warpsafe.frontends.metal.translation import COHERENT_SPACE, Parameter
-from warpsafe.ir import Access, Scope, Address, Builder, Function, Kernel, Language, Op, Position, Space, Value, Variable
+from warpsafe.ir import (
+    Access,
+    Address,
+    Builder,
+    Function,
+    Kernel,
+    Language,
+    Op,
+    Position,
+    Scope,
+    Space,
+    Value,
+    Variable,
+)
 
 INITIALIZER = "@__cxx_global_var_init"
 TEXTURE = re.compile(r"texture[123]d<")
