@@ -54,6 +54,16 @@ def test_a_spin_lock_stalls_on_llvmpipe_and_so_on_its_target(capsys, tmp_path):
     assert finding.cause == "divergent-spin"
 
 
+def test_lavapipe_is_measured_through_vulkan(capsys, monkeypatch):
+    device_named("vulkan", "llvmpipe")
+    monkeypatch.setattr("shutil.which", lambda _: None)  # the tests of the primitives use the glslang on the PATH
+    status, output, _ = probe(capsys, "--api", "vulkan", "--device", "llvmpipe", "--format", "json")
+    (result,) = json.loads(output)["results"]
+    assert (status, result["api"], result["models"][0]["target"]) == (0, "Vulkan", "mesa-cpu")
+    stalled = result["measured"]["stalled_lanes"]
+    assert stalled["spin"] > 0 and stalled["vote"] == 0 and all(result["measured"]["swap_loop_is_right"].values())
+
+
 def test_a_miscompiled_swap_loop_is_noticed(pocl):
     """As if every swap that failed were taken for one that succeeded."""
     broken = pocl.template.replace(
@@ -63,7 +73,7 @@ def test_a_miscompiled_swap_loop_is_noticed(pocl):
 
 
 def test_with_no_device_it_says_why(capsys, monkeypatch):
-    for module in ("pyopencl", "cupy", "moderngl"):
+    for module in ("pyopencl", "cupy", "moderngl", "vulkan"):
         monkeypatch.setitem(sys.modules, module, None)
     status, output, errors = probe(capsys)
     assert (status, output) == (2, "") and "no device" in errors and "warpsafe[cuda]" in errors

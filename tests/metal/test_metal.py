@@ -133,6 +133,37 @@ def test_each_fault_is_found_at_its_line():
     }
 
 
+HAND_OVER = """\
+#define HAND_OVER(name, Writer, Reader, order, scope) \\
+    kernel void name(device int *data, coherent device atomic_int *count, device int *out, IDS, \\
+                     uint group [[threadgroup_position_in_grid]]) { \\
+        ((Writer int *)data)[group] = 1; \\
+        atomic_thread_fence(mem_flags::mem_device, memory_order_##order, thread_scope_##scope); \\
+        bool coherent = atomic_fetch_add_explicit(count, 1, memory_order_relaxed); \\
+        atomic_thread_fence(mem_flags::mem_device, memory_order_##order, thread_scope_##scope); \\
+        if (coherent) *out = ((Reader int *)data)[1 - group]; \\
+    }
+#define COHERENT coherent(device) device
+HAND_OVER(right, COHERENT, COHERENT, seq_cst, device)
+HAND_OVER(plain, device, device, seq_cst, device)
+HAND_OVER(plain_reader, COHERENT, volatile device, seq_cst, device)
+HAND_OVER(narrow, COHERENT, COHERENT, seq_cst, threadgroup)
+HAND_OVER(relaxed, COHERENT, COHERENT, relaxed, device)
+"""
+
+
+def test_a_fence_carries_what_is_coherent_as_far_as_its_scope():
+    report = warpsafe.check(HEAD + HAND_OVER, groups=2, group_size=1)
+    causes = {result.kernel: {each.cause for each in result.findings} for result in report.results}
+    assert causes == {
+        "right": set(),
+        "plain": {"missing-coherent"},
+        "plain_reader": {"missing-coherent"},
+        "narrow": {"narrow-scope"},
+        "relaxed": {"missing-fence"},
+    }
+
+
 def test_a_kernel_that_is_refused_leaves_the_others():
     with pytest.raises(PartlyReadError) as error:
         read(PARTLY)

@@ -45,7 +45,9 @@ def targets_for(program):
         Needs.FAIR_SUBGROUPS: lambda traits: traits.subgroups is not Subgroups.UNFAIR,
         Needs.PROGRESS: lambda traits: traits.progress is not Progress.NONE,
     }[program.needs]
-    return [each for each in every if meets(each) and not (program.is_fragment_shader and each.name == "cpu")]
+    # The `cpu` target has no fragments, and smaller subgroups than HLSL and WGSL allow.
+    needs_gpu = program.is_fragment_shader or (program.language in ("hlsl", "wgsl") and program.uses_subgroups)
+    return [each for each in every if meets(each) and not (needs_gpu and each.name == "cpu")]
 
 
 @lru_cache(maxsize=1)

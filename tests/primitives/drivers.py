@@ -5,6 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from warpsafe.frontends.hlsl import slang
+from warpsafe.frontends.source import Source
 from warpsafe.include import FOLDER, header_text
 
 COVERING_TRIANGLES = """#version 450
@@ -47,6 +49,55 @@ def opengl(context):
             context.compute_shader(source).run(program.groups)
         context.memory_barrier()
         return np.frombuffer(buffer.read(), np.uint32)
+
+    return run
+
+
+def vulkan(device_name):
+    """For GLSL, through glslang, and for HLSL, through Slang."""
+    from warpsafe.device.apis.vulkan import NEWEST, spirv_of
+    from warpsafe.device.apis.vulkan_compute import ComputeQueue, chips
+
+    found = [chip for chip in chips(NEWEST) if device_name in chip.name]
+    if not found:
+        raise LookupError(f"no Vulkan device is named {device_name}")
+    queue = ComputeQueue(found[0], shaderFloat64=True)
+
+    def run(program):
+        source = program.source(header_text(program.language))
+        if program.language == "glsl":
+            spirv = spirv_of(source, NEWEST)
+        else:
+            answer = slang.compile_to_spirv(Source("case.slang", source.encode()), None, slang.Unit())
+            spirv = answer["spirv"]
+            assert spirv, answer["log"]
+        return queue.launch(queue.pipeline(spirv), program.layout.words, program.groups)
+
+    return run
+
+
+def webgpu(device):
+    """`device` is wgpu's, with subgroups."""
+    kinds = {"ws_memory": "storage", "ws_values": "read-only-storage", "ws_results": "storage"}
+    bindings = dict(enumerate(kinds, 100))
+    entries = [{"binding": at, "visibility": "COMPUTE", "buffer": {"type": kinds[bindings[at]]}} for at in bindings]
+    layout = device.create_bind_group_layout(entries=entries)
+
+    def run(program):
+        words = program.layout.words
+        buffers = {name: device.create_buffer_with_data(data=words, usage="STORAGE|COPY_SRC") for name in kinds}
+        stage = {"module": device.create_shader_module(code=program.source()), "entry_point": "main"}
+        whole = device.create_pipeline_layout(bind_group_layouts=[layout])
+        bound = [{"binding": at, "resource": {"buffer": buffers[name]}} for at, name in bindings.items()]
+        encoder = device.create_command_encoder()
+        commands = encoder.begin_compute_pass()
+        commands.set_pipeline(device.create_compute_pipeline(layout=whole, compute=stage))
+        commands.set_bind_group(0, device.create_bind_group(layout=layout, entries=bound))
+        commands.dispatch_workgroups(program.groups)
+        commands.end()
+        device.queue.submit([encoder.finish()])
+        after = {name: np.frombuffer(device.queue.read_buffer(buffer), np.uint32) for name, buffer in buffers.items()}
+        return program.merged(after)
 
     return run
 

@@ -7,12 +7,25 @@ from typing import NamedTuple
 from warpsafe.include import header_text
 
 ORDERING = re.compile(
-    r"\b(?:ws_release|ws_acquire|wsi_group_fence|wsi_sync_team|wsi_sync_scratch|ws_group_barrier|__syncwarp)"
+    r"\b(?:ws_release|ws_acquire|wsi_group_fence|wsi_sync_team|wsi_sync_scratch|ws_group_barrier|__syncwarp"
+    r"|workgroupBarrier)"
     r"\([\w.]*\);"
 )
-FUNCTION = re.compile(r"^WSI_FUNCTION \w+ (\w+)", re.MULTILINE)
+FUNCTION = re.compile(r"^(?:WSI_FUNCTION \w+|fn) (\w+)", re.MULTILINE)
+DEFINED_IN = {
+    "WS_CUDA_H": ("cuda",),
+    "WSI_ROWS_ARE_SUBGROUPS": ("cuda", "hip"),
+    "WSI_SUBGROUP_ID": ("cuda", "hip", "opencl", "glsl"),
+}
+OPEN_CONDITION = re.compile(rf"#ifdef ({'|'.join(DEFINED_IN)})(?:(?!#endif).)*\Z", re.DOTALL)
 # An argument spares a compilation for each fence. OpenCL has none that every function can see.
-SWITCHES = {"cuda": "__device__ unsigned omitted;", "glsl": "uniform uint omitted;", "opencl": "#define omitted {}"}
+SWITCHES = {
+    **dict.fromkeys(("cuda", "hip"), "__device__ unsigned omitted;"),
+    **dict.fromkeys(("glsl", "hlsl"), "uniform uint omitted;"),
+    "metal": "constant uint omitted [[function_constant(0)]];",
+    "opencl": "#define omitted {}",
+    "wgsl": "override omitted: u32;",
+}
 
 # The case that each function's fences are for. A function that is missing here fails the tests.
 CASE_OF = {
@@ -55,16 +68,20 @@ def is_live(language, function, call, before):
     """Whether the language compiles the call, and does something for it."""
     if function in ("ws_release", "ws_acquire"):  # as WS_PORTABLE defines them
         return False
-    if "#ifdef WS_CUDA_H" in before and "#endif" not in before:
-        return (language == "cuda") == ("#else" not in before)
-    return function != "wsi_atomic_64" if language == "cuda" else "team" not in call
+    if function == "ws_group_barrier":  # WGSL's, which the module itself does not call
+        return False
+    if condition := OPEN_CONDITION.search(before):
+        return (language in DEFINED_IN[condition[1]]) == ("#else" not in condition[0])
+    if function == "wsi_atomic_64":
+        return language not in ("cuda", "hip")
+    return language == "cuda" or "team" not in call
 
 
 def header_without(language, number):
     """The header, and the arguments that go with it."""
     numbers = count()
-    text = ORDERING.sub(lambda call: f"{{ if (omitted != {next(numbers)}u) {call[0]} }}", header_text(language))
-    text = text.replace("// ---- Spelling", f"{SWITCHES[language].format(number)}\n//")
+    text = ORDERING.sub(lambda call: f"{{ if (omitted != {next(numbers)}u) {{ {call[0]} }} }}", header_text(language))
+    text = re.sub("(?=// ---- (Spelling|Keys))", f"{SWITCHES[language].format(number)}\n", text, count=1)
     return text, {} if language == "opencl" else {"omitted": number}
 
 

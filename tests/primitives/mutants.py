@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+from primitives.cases import EVERY_CASE
+from primitives.programs import is_offered
+
 from warpsafe.include import header_text
 
-EVERY_LANGUAGE = ("cuda", "opencl", "glsl")
+EVERY_LANGUAGE = ("cuda", "opencl", "glsl", "hip", "hlsl", "metal")  # that shares the code in common/
 
 
 class Mutant(NamedTuple):
@@ -14,6 +17,7 @@ class Mutant(NamedTuple):
     old: str
     new: str
     shows_as: tuple[str, ...]  # kinds or causes
+    is_common: bool  # it is the same in every language, and depends on nothing in their layers
 
     def header(self):
         text = header_text(self.variant.partition("-")[0])
@@ -22,13 +26,14 @@ class Mutant(NamedTuple):
 
 
 def each_of(variants, name, case, old, new, *shows_as):
-    return [Mutant(name, case, variant, old, new, shows_as) for variant in variants]
+    offered = (variant for variant in variants if is_offered(EVERY_CASE[case], variant))
+    return [Mutant(name, case, variant, old, new, shows_as, variants is EVERY_LANGUAGE) for variant in offered]
 
 
 MUTANTS = [
     # The loops
     *each_of(
-        ("cuda", "opencl", "glsl-subgroups"),
+        ("cuda", "opencl", "glsl-subgroups", "hip", "hlsl-subgroups"),
         "flag-for-vote",
         "locked",
         "WSI_ANY(wait.team, wait.waits != 0u)",
@@ -36,7 +41,16 @@ MUTANTS = [
         "divergent-spin",
         "hold-and-wait",
     ),
-    *each_of(("opencl-portable", "glsl"), "plain-zero", "locked", "!= wait.zero", "!= 0u", "divergent-spin"),
+    *each_of(
+        ["metal"],
+        "flag-for-vote",
+        "locked-in-group",
+        "WSI_ANY(wait.team, wait.waits != 0u)",
+        "wait.waits != 0u",
+        "hang",
+    ),
+    *each_of(["metal-other"], "plain-zero", "locked-in-group", "!= wait.zero", "!= 0u", "divergent-spin"),
+    *each_of(("opencl-portable", "glsl", "hlsl"), "plain-zero", "locked", "!= wait.zero", "!= 0u", "divergent-spin"),
     *each_of(("opencl-portable", "glsl"), "plain-zero", "exchange-64", "!= wait.zero", "!= 0u", "divergent-spin"),
     *each_of(
         EVERY_LANGUAGE,
@@ -67,10 +81,40 @@ MUTANTS = [
         "starvation",
     ),
     # Helper lanes
-    *each_of(["glsl"], "helpers-lock", "pixel-locked", "WS_IS_HELPER ? 0u : 1u", "1u", "endless-loop"),
+    *each_of(["glsl", "hlsl"], "helpers-lock", "pixel-locked", "WS_IS_HELPER ? 0u : 1u", "1u", "endless-loop"),
     # What the language layers make of a fence
     *each_of(["cuda"], "block-scope", "locked", "fence.acq_rel.gpu", "fence.acq_rel.cta", "data-race"),
     *each_of(["opencl"], "group-scope", "locked", "FENCE, order, memory_scope_device", "FENCE, order, 1", "data-race"),
     *each_of(["glsl"], "not-coherent", "locked", "coherent buffer WsMemory", "buffer WsMemory", "data-race"),
     *each_of(["glsl"], "bare-barrier", "last-group", "groupMemoryBarrier(); barrier", "barrier", "data-race"),
+    *each_of(["hip"], "block-scope", "locked", 'RELEASE, "agent"', 'RELEASE, "workgroup"', "data-race"),
+    *each_of(["hlsl"], "not-coherent", "locked", "globallycoherent RW", "RW", "missing-coherent"),
+    *each_of(["hlsl"], "bare-barrier", "last-group", "AllMemoryBarrierWith", "GroupMemoryBarrierWith", "data-race"),
+    *each_of(["metal"], "plain-nodes", "submit", "#define WSI_FENCES_NEED_ATOMICS", "", "missing-coherent"),
+    *each_of(
+        ["metal"],
+        "group-scope",
+        "try-locked",
+        "release() { WSI_FENCE(thread_scope_device)",
+        "release() { WSI_FENCE(thread_scope_threadgroup)",
+        "data-race",
+    ),
+    # A compare-and-swap that may fail for no reason
+    *each_of(["metal"], "weak-swap", "update", "while (!has_swapped && found == expected)", "", "wrong-result"),
+    *each_of(
+        ["wgsl"],
+        "weak-swap",
+        "update",
+        "*seen = swap.old_value;",
+        "if *seen == swap.old_value { return true; } *seen = swap.old_value;",
+        "wrong-result",
+    ),
+    # WGSL's own loops
+    *each_of(["wgsl"], "no-fallback", "scan", "patience--;", "", "starvation"),
+    *each_of(
+        ["wgsl"], "trusted-post", "reduce", "if post.stage != WSI_UNKNOWN { return", "if true { return", "wrong-result"
+    ),
+    *each_of(
+        ["wgsl"], "plain-message", "group-for-each", "workgroupUniformLoad(&wsi_message)", "wsi_message", "data-race"
+    ),
 ]

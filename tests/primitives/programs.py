@@ -66,6 +66,7 @@ class Program:
             self.defines["WS_FRAGMENT"] = 1
         elif self.language in ("glsl", "hlsl", "wgsl"):
             self.defines |= {"GROUP_SIZE": size, "GROUPS": groups} if self.language == "hlsl" else {"GROUP_SIZE": size}
+        self.uses_subgroups = self.defines.get("WS_SUBGROUPS") or (self.language, case.kernel) == ("wgsl", "subgroup")
         self.text = self._text(case.kernel)
 
     def _text(self, kernel):
@@ -92,12 +93,11 @@ class WgslProgram(Program):
     """Each of the module's buffers starts as a copy of the layout, whose names are constants."""
 
     def _text(self, kernel):
-        self._header = "wgsl_subgroups" if kernel == "subgroup" else "wgsl"
         constants = (f"const {name} = {word}u;\n" for name, word in zip(self.layout.contents, self.layout.words))  # noqa: B905
         return "".join([*constants, *((KERNELS / "wgsl" / f"{name}.wgsl").read_text() for name in ("main", kernel))])
 
     def source(self, header=None):
-        text, header = self.text, header or header_text(self._header)
+        text, header = self.text, header or header_text("wgsl_subgroups" if self.uses_subgroups else "wgsl")
         for name, value in self.defines.items():
             text = re.sub(rf"\b{name}\b", str(value), text)
             header = re.sub(rf"(?m)^const {name} = \w+;", f"const {name} = u32({value});", header)

@@ -7,10 +7,13 @@ import pytest
 from glsl.llvmpipe import context
 from primitives import drivers
 from primitives.cases import CASES, PIXEL_CASES, Needs
-from primitives.programs import VARIANTS, Program
+from primitives.extent import chosen
+from primitives.programs import VARIANTS, program_of
+from wgsl import lavapipe as webgpu
 
 # PoCL takes seconds to compile a reduction or a scan, and these differ from their twins only in arithmetic.
 ON_POCL = [name for name in CASES if name not in ("reduce-float", "scan-float", "twice")]
+USUAL_ON_POCL = ("submit", "locked", "float-max", "double", "subgroup", "scan", "work-queue", "device-barrier")
 
 
 @cache
@@ -30,21 +33,19 @@ def lavapipe(threads):
         patch.setenv("LP_NUM_THREADS", str(threads))
         patch.setenv("MESA_SHADER_CACHE_DISABLE", "true")
         try:
-            from primitives.vulkan_driver import Vulkan
-
-            return Vulkan("llvmpipe")
+            return drivers.vulkan("llvmpipe")
         except Exception as error:  # a missing binding, loader and driver each raise their own
             pytest.skip(f"lavapipe is not installed: {error!r}")
 
 
 def assert_right(driver, case, variant, *launch):
-    program = Program(case, VARIANTS[variant], *launch)
+    program = program_of(case, VARIANTS[variant], *launch)
     program.judge(driver(program))
 
 
-@pytest.mark.parametrize("name", ON_POCL)
-def test_on_pocl(name):
-    assert_right(pocl(), CASES[name], "opencl", 16, 40)
+@pytest.mark.parametrize(("variant", "name"), chosen("opencl", ON_POCL, USUAL_ON_POCL))
+def test_on_pocl(variant, name):
+    assert_right(pocl(), CASES[name], variant, 16, 40)
 
 
 @pytest.mark.parametrize("name", ["submit", "locked", "exchange-64"])
@@ -54,7 +55,12 @@ def test_portable_path_on_pocl(name):
 
 @pytest.mark.parametrize(
     ("variant", "name"),
-    [*(("glsl", name) for name in CASES), *(("glsl-subgroups", name) for name in ("locked", "subgroup", "twice"))],
+    [
+        *(("glsl", name) for name in CASES),
+        *(("glsl-subgroups", name) for name in ("locked", "subgroup", "twice")),
+        *chosen("hlsl", CASES, ("submit", "locked", "float-max", "double", "scan")),
+        *chosen("hlsl-subgroups", ("locked", "subgroup"), ["subgroup"]),
+    ],
 )
 def test_on_lavapipe(variant, name):
     case = CASES[name]
@@ -63,6 +69,11 @@ def test_on_lavapipe(variant, name):
     # Version 22.3 takes a fence for a barrier, so a loop with a fence in it works only in a group of one subgroup.
     has_fenced_loop = case.needs is not Needs.NOTHING or case.kernel in ("submit", "work_queue")
     assert_right(driver, case, variant, *((80, 8) if has_fenced_loop else (16, 40)))
+
+
+@pytest.mark.parametrize(("variant", "name"), chosen("wgsl", CASES, ()))
+def test_through_wgpu(variant, name):
+    assert_right(drivers.webgpu(webgpu.device()), CASES[name], variant, 16, 40)
 
 
 @pytest.mark.parametrize("name", PIXEL_CASES)

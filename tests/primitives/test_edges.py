@@ -56,8 +56,10 @@ def test_three_axes_are_flattened(language, source):
         OPENCL + "kernel void k(global uint *words) {\nWS_LOCKED(words[0]) return; }",
         '#version 450\n#include "warpsafe/glsl.h"\nlayout(binding = 0) buffer B { uint words[]; }; '
         "layout(local_size_x = 1) in; void main() { WS_LOCKED(words[0]) return; }",
+        '#include "warpsafe/hlsl.h"\nRWStructuredBuffer<uint> words;\n'
+        "[numthreads(1, 1, 1)] void main() { WS_LOCKED(words[0]) return; }",
     ],
-    ids=["opencl", "glsl"],
+    ids=["opencl", "glsl", "hlsl"],
 )
 def test_a_misuse_is_shown_at_the_users_line(source):
     (finding,) = warpsafe.check(source, groups=2, group_size=1, targets="amd-gcn").findings

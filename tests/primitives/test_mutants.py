@@ -2,6 +2,7 @@
 
 import pytest
 from primitives.checker import compiled, faults_in, outcomes, sampled_program, targets_for
+from primitives.extent import IN_FULL, IS_FULL
 from primitives.fences import FENCES, header_without
 from primitives.mutants import MUTANTS
 
@@ -10,10 +11,16 @@ from warpsafe.include import header_text
 from warpsafe.targets import find_target
 
 WITNESSES = ("nvidia-pascal", "nvidia-volta", "spec")
+VENDORS_WITNESSES = {"hip": ("amd-gcn", "spec"), "metal": ("apple", "spec")}
+# Between them, these have each kind of fence and barrier.
+USUAL_FUNCTIONS = ("wsi_enter", "ws_is_last_group")
+USUAL_FENCES = [x for x in FENCES if IS_FULL or x.variant.startswith(IN_FULL) or x.function in USUAL_FUNCTIONS]
+USUAL_MUTANTS = [x for x in MUTANTS if IS_FULL or x.variant.startswith(IN_FULL) or not x.is_common]
 
 
 def is_caught(program, header, args, shows_as):
-    witnesses = [traits for traits in targets_for(program) if traits.name in WITNESSES]
+    names = VENDORS_WITNESSES.get(program.language, WITNESSES)
+    witnesses = [traits for traits in targets_for(program) if traits.name in names]
     for schedules in (1, None):
         for traits in witnesses:
             faults = faults_in(outcomes(program, [traits], header, args, schedules=schedules))
@@ -22,7 +29,7 @@ def is_caught(program, header, args, shows_as):
     return False
 
 
-@pytest.mark.parametrize("fence", FENCES, ids=lambda fence: "-".join(map(str, fence)))
+@pytest.mark.parametrize("fence", USUAL_FENCES, ids=lambda fence: "-".join(map(str, fence)))
 def test_fence_is_needed(fence):
     program = sampled_program(fence.case, fence.variant)
     assert is_caught(program, *header_without(program.language, fence.number), ["data-race", "wrong-result"])
@@ -34,7 +41,7 @@ def test_omitting_an_unused_fence_changes_nothing():
     assert not is_caught(program, *header_without("glsl", unrelated.number), ["data-race", "wrong-result"])
 
 
-@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: f"{mutant.variant}-{mutant.case}-{mutant.name}")
+@pytest.mark.parametrize("mutant", USUAL_MUTANTS, ids=lambda mutant: f"{mutant.variant}-{mutant.case}-{mutant.name}")
 def test_mutant_is_caught(mutant):
     assert is_caught(sampled_program(mutant.case, mutant.variant), mutant.header(), {}, mutant.shows_as)
 

@@ -3,9 +3,13 @@
 import pytest
 from primitives.cases import EVERY_CASE, PIXEL_CASES, Needs
 from primitives.checker import IMPATIENT, faults_in, proofs, targets_for
-from primitives.programs import VARIANTS, Program
+from primitives.extent import chosen
+from primitives.programs import VARIANTS, program_of
+
+from warpsafe.include import LANGUAGES
 
 BUDGET = 3_000_000_000
+WITH_PROGRESS = ("nvidia-pascal", "nvidia-volta", "amd-terascale")
 APART, TOGETHER = (2, 1), (1, 2)
 # Each is the number of groups and their size, or a frame and its layers.
 LAUNCHES = {
@@ -32,7 +36,9 @@ LAUNCHES = {
     "last-group": [(2, 2)],
     "device-barrier": [(2, 2)],
 }
-PROOFS = [(variant, name) for variant in ("cuda", "opencl", "glsl") for name in LAUNCHES]
+# One of each kind: a lock, what is handed to another lane with no lock, and what is handed to another group.
+USUAL = ("locked", "try-locked", "submit-full", "last-group")
+PROOFS = [run for language in LANGUAGES for run in chosen(language, LAUNCHES, USUAL)]
 
 
 def assert_proved(program, targets, **options):
@@ -43,26 +49,27 @@ def assert_proved(program, targets, **options):
 
 def harshest(program):
     """`spec`, or for what waits, a lockstep target and one with independent lanes."""
-    names = ["spec"] if program.needs is Needs.NOTHING else ["nvidia-pascal", "nvidia-volta", "amd-terascale"]
+    waiting = {"hip": ["amd-gcn"], "metal": ["apple"]}.get(program.language, WITH_PROGRESS)
+    names = ["spec"] if program.needs is Needs.NOTHING else waiting
     return [traits for traits in targets_for(program) if traits.name in names]
 
 
 @pytest.mark.parametrize(("variant", "name"), PROOFS)
 def test_proved(variant, name):
     for launch in LAUNCHES[name]:
-        program = Program(EVERY_CASE[name], VARIANTS[variant], *launch, **IMPATIENT)
+        program = program_of(EVERY_CASE[name], VARIANTS[variant], *launch, **IMPATIENT)
         assert_proved(program, harshest(program))
 
 
 @pytest.mark.parametrize("name", ["locked", "exchange-64"])
 def test_with_no_fence_it_relies_on_the_order_that_devices_keep(name):
-    program = Program(EVERY_CASE[name], VARIANTS["opencl-portable"], *APART, **IMPATIENT)
+    program = program_of(EVERY_CASE[name], VARIANTS["opencl-portable"], *APART, **IMPATIENT)
     for outcome in proofs(program, harshest(program), BUDGET):
         assert (outcome.faults, outcome.is_complete, outcome.leniencies) == ((), True, {"updates-in-order"})
         assert outcome.verdict == "pass"
 
 
-@pytest.mark.parametrize("name", PIXEL_CASES)
-def test_pixel_is_proved(name):
-    program = Program(PIXEL_CASES[name], VARIANTS["glsl"], (1, 1), 2)
+@pytest.mark.parametrize(("variant", "name"), [*chosen("glsl", PIXEL_CASES, ()), *chosen("hlsl", PIXEL_CASES, ())])
+def test_pixel_is_proved(variant, name):
+    program = program_of(PIXEL_CASES[name], VARIANTS[variant], (1, 1), 2)
     assert_proved(program, harshest(program), subgroup_size=4 if program.needs is Needs.NOTHING else None)

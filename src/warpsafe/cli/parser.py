@@ -139,7 +139,13 @@ def build_parser() -> Parser:
         allow_abbrev=False,
     )
     add = probe.add_argument
-    add("--api", dest="apis", action="append", choices=("opencl", "cuda", "opengl"), help="repeatable (default: all)")
+    add(
+        "--api",
+        dest="apis",
+        action="append",
+        choices=("opencl", "cuda", "opengl", "vulkan"),
+        help="repeatable (default: all)",
+    )
     add("--device", default="", metavar="TEXT", help="only the devices whose name holds TEXT")
     add("--write-target", metavar="FILE", help="describe the device in a .toml file, for `check --target`")
     add("--format", choices=("text", "json"), default="text")

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from warpsafe.device.apis.base import Device, Unavailable
 
-APIS = ("opencl", "cuda", "opengl")
+APIS = ("opencl", "cuda", "opengl", "vulkan")
 
 
 def find_devices(apis: Iterable[str]) -> tuple[list[Device], dict[str, str]]:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from warpsafe.device.apis import glsl
 from warpsafe.device.apis.base import Device, Launch, Unavailable, Words
 from warpsafe.ir import Language
 
 # EGL needs no display.
 EGL: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
 GL_MAX_COMPUTE_SHARED_MEMORY_SIZE = 0x8262
-TEMPLATE = """#version 430
+OPENING = """#version 430
 #if defined(GL_KHR_shader_subgroup_vote)
 #extension GL_KHR_shader_subgroup_vote : require
 #define ANY(test) subgroupAny(test)
@@ -21,25 +22,6 @@ TEMPLATE = """#version 430
 #extension GL_ARB_shader_group_vote : require
 #define ANY(test) anyInvocationARB(test)
 #endif
-$defines
-layout(local_size_x = LOCAL_SIZE) in;
-layout(std430, binding = 0) coherent buffer Coherent { uint memory[]; };
-layout(std430, binding = 1) buffer Plain { uint plain_memory[]; };
-shared uint CELL;
-#define LANE gl_LocalInvocationID.x
-#define GROUP gl_WorkGroupID.x
-#define GROUPS gl_NumWorkGroups.x
-#define ADD(word, value) atomicAdd(memory[AT(word)], value)
-#define MAX(word, value) atomicMax(memory[AT(word)], value)
-#define SWAP(word, value) atomicExchange(memory[AT(word)], value)
-#define CAS(word, from, to) atomicCompSwap(memory[AT(word)], from, to)
-#define PLAIN(word) plain_memory[AT(word)]
-#define VOLATILE(word) memory[AT(word)]
-#define FENCE() memoryBarrierBuffer()
-#define BARRIER() barrier()
-void main() {
-$body
-}
 """
 
 
@@ -57,7 +39,7 @@ def devices() -> list[Device]:
         language=Language.GLSL,
         max_group_size=context.info["GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS"],
         max_shared_bytes=_max_shared_bytes(context),
-        template=TEMPLATE,
+        template=OPENING + glsl.KERNEL,
         compile=partial(_compile, context),
         errors=(moderngl.Error,),
     )

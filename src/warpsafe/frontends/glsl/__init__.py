@@ -1,6 +1,5 @@
 """GLSL compute and fragment shaders, for Vulkan, OpenGL or OpenGL ES: glslang compiles them for the SPIR-V reader."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict

@@ -7,8 +7,10 @@ from functools import cache, partial
 from pathlib import Path
 
 from warpsafe.errors import InputError
+from warpsafe.files import decoded, read_file
 from warpsafe.frontends import spirv
 from warpsafe.frontends.hlsl import messages, slang, unity
+from warpsafe.frontends.hlsl.macro_lines import place_macros
 from warpsafe.frontends.hlsl.notes import Notes
 from warpsafe.frontends.hlsl.outline import Outline
 from warpsafe.frontends.hlsl.slang import Unit
@@ -169,6 +171,8 @@ def _read(source: Source, notes: Notes | None, answer: Answer, *, only_writers: 
         promises = replace(DIRECT3D, helpers=Helpers.JOIN) if slang.WITH_HELPERS in attributes else DIRECT3D
         (kernel,) = spirv.read_module(replace(source, kernel=name), module_with(promises))
         _apply_wave_size(kernel, attributes.get(slang.WAVE_SIZE, ()))
+        if any(map(is_primitive, answer["files"])):
+            _place_macros(kernel, source)
         _mend_instructions(kernel)
         _mend_arguments(kernel, answer)
         if any(ORDERED in _attributes(variable, answer) for variable in kernel.arguments):
@@ -200,6 +204,15 @@ def _apply_wave_size(kernel: Kernel, arguments: Sequence[int]) -> None:
         kernel.subgroup_size = sizes[0]
     elif sizes:
         kernel.subgroup_bounds = sizes[0], sizes[1]
+
+
+def _place_macros(kernel: Kernel, source: Source) -> None:
+    def text_of(file: str) -> str:
+        return source.text if file == source.name else decoded(read_file(file))
+
+    for function in _functions(kernel):
+        if not function.name.startswith(LIBRARY):
+            place_macros(function, text_of)
 
 
 def _mend_instructions(kernel: Kernel) -> None:

@@ -85,8 +85,8 @@ class Memory:
 
     def _access(self, statement: Statement) -> Access:
         pointer = statement.operands[-1].type
-        if isinstance(pointer, Scalar) and pointer.address_space in self._qualified:
-            return self._qualified[pointer.address_space]
+        if isinstance(pointer, Scalar) and (access := self._qualified.get(pointer.address_space or 0)):
+            return access
         return self._volatile if "volatile" in statement.flags else PLAIN
 
     def _indexed(self, vector: Sequence[Value], index: Value) -> LoadedVector | None:

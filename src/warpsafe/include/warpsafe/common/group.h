@@ -46,12 +46,14 @@ WSI_FUNCTION uint ws_group_broadcast(ws_group group, uint lane, uint value) {
     return value;
 }
 
+#ifdef WS_AT
 WSI_FUNCTION uint wsi_draw(ws_group group, ws_ptr counter) {
     return ws_group_broadcast(group, 0u, group.lane == 0u ? WSI_ADD(WS_AT(counter), 1u) : 0u);
 }
 
 #define WS_GROUP_FOR_EACH(group, counter, count, index) \
     for (uint index = wsi_draw(group, counter); index < (count); index = wsi_draw(group, counter))
+#endif
 
 #define WSI_RUN 17u // lanes that one lane scans by itself; odd, so that the runs start in different banks
 
