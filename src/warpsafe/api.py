@@ -40,6 +40,7 @@ def check(
     strict: bool = False,
     isolated: bool = False,
     exhaustive: bool = False,
+    all_instances: bool = False,
 ) -> Report:
     """Checks every kernel in a file or source text, and raises InputError if it cannot.
 
@@ -71,7 +72,7 @@ def check(
         subgroup_size=subgroup_size,
         resident=resident,
     )
-    checked = Job(plan, schedules, seed, budget, replay, strict, isolated, exhaustive).run(path, content)
+    checked = Job(plan, schedules, seed, budget, replay, strict, isolated, exhaustive, all_instances).run(path, content)
     if checked.problems:
         raise InputError(checked.problems[0])
     return Report(checked.kernels, strict=strict)

@@ -27,6 +27,12 @@ def require_regular(path: str | Path) -> None:
         raise InputError(f"cannot read {path}: it is no regular file")
 
 
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("WARPSAFE_CACHE") or user_cache_path("warpsafe")).absolute()
+
+
 def decoded(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace")
 

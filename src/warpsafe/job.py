@@ -63,6 +63,8 @@ class Job:
     strict: bool = False
     isolated: bool = False  # ignore the project's comments and warpsafe.toml
     exhaustive: bool = False
+    all_instances: bool = False
+    may_cache: bool = True
     is_thorough: bool = False  # see `Options`
     has_several_files: bool = False  # so an argument or a condition need not fit this one
     doubtful: frozenset[str] = frozenset()  # files that show no entry point, so only the compiler can tell
@@ -113,7 +115,8 @@ class Job:
         Without `minds_others`, it is no problem if a kernel that no launch is for cannot be checked.
         """
         name, config = path or UNNAMED_SOURCE, self.config(path)
-        source = Source(name, content, inputs=Inputs(name, self.plan.include_dirs))
+        inputs, samples = Inputs(name, self.plan.include_dirs), not self.all_instances
+        source = Source(name, content, samples_instances=samples, may_cache=self.may_cache, inputs=inputs)
         defaults = config.defaults if config else Plan()
         planner = Planner(source, self.plan, defaults, {*instances, *map(instance_of, stored)}, self.targets)
         tasks = self._replayed(planner.tasks(stored), name)
@@ -271,6 +274,7 @@ class Job:
         for option, value in (("--seed", self.seed), ("--budget", self.budget)):
             words += [option, str(value)] if value else []
         flags = ["--isolated"] * (isolated or self.isolated) + ["--strict"] * self.strict
+        flags += ["--all-instances"] * self.all_instances
         return ["warpsafe", "check", as_operand(path), *words, *flags]
 
 

@@ -85,3 +85,30 @@ def test_pytorch_is_found_in_the_environment_when_a_kernel_needs_it(command, mon
     monkeypatch.syspath_prepend(Path("site").absolute())
     output = command("check", "k.cu", "--format", "json", "-arch=sm_80")
     assert (results(output), output.json["results"][0]["notes"]) == ([("k.cu", "k", "fail")], [])
+
+
+def test_precompiled_headers_serve_until_they_would_differ(command, monkeypatch, cache_folder):
+    def verdict(*options):
+        (result,) = command("check", "k.cu", "--format", "json", "-arch=sm_80", *launch, *options).json["results"]
+        return result["verdict"], [at["line"] for each in result["findings"] for at in each["locations"]][:1]
+
+    def stored():
+        return sorted(cache_folder.glob("headers/*/header.pch"))
+
+    launch = "--groups", "1", "--group-size", "2", "--arg", "a=int[2]"
+    text = '/* #include <no.h>\n*/\n#include "c10/word.h"\n{}__global__ void k(PackedTensorAccessor a) {{ a[AT] = threadIdx.x; }}'
+    header = "#pragma once\nusing PackedTensorAccessor = int *;\n#define AT {}\n"
+    write({"site/torch/__init__.py": "", "site/torch/include/c10/word.h": header.format(0), "k.cu": text.format("")})
+    monkeypatch.syspath_prepend(Path("site").absolute())
+    assert (verdict("--no-cache"), stored()) == (("fail", [4]), [])
+    assert verdict() == ("fail", [4])
+    (first,) = stored()
+
+    write({"k.cu": text.format("\n\n")})
+    assert (verdict(), stored()) == (("fail", [6]), [first])
+    first.write_bytes(b"damaged")
+    assert verdict() == ("fail", [6])
+    write({"site/torch/include/c10/word.h": header.format("threadIdx.x")})
+    assert verdict() == ("proved", [])
+    write({"c10/word.h": header.format(1)})  # it hides the library's
+    assert verdict() == ("fail", [6])

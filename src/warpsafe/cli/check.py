@@ -26,6 +26,7 @@ def run(options: Namespace) -> int:
         job = job_of(options)
         if options.jobs < 1:
             raise InputError(f"--jobs is a whole number from 1 up, not {options.jobs}")
+        job.may_cache = not options.no_cache
         job.is_thorough = bool(options.baseline or options.write_baseline)
         baseline = None if options.baseline is None else Baseline.read(options.baseline)
         require_writable("--write-baseline", options.write_baseline, options.paths)
@@ -126,4 +127,5 @@ def job_of(options: Namespace) -> Job:
         strict=options.strict,
         isolated=options.isolated,
         exhaustive=options.exhaustive,
+        all_instances=options.all_instances,
     )

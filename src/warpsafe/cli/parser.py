@@ -80,7 +80,7 @@ def build_parser() -> Parser:
     add("--cluster", metavar="ADDRESS", help="spread it over the workers of this Dask scheduler")
     add("--baseline", metavar="FILE", help="fail only on findings that FILE does not list")
     add("--write-baseline", metavar="FILE", help="list the present findings in FILE")
-    add("--no-cache", action="store_true", help="check a folder's files afresh, and store nothing")
+    add("--no-cache", action="store_true", help="use no stored results or headers, and store none")
     add("--only-kernels", action="store_true", help="skip named files that are includes or excluded, as a hook needs")
     _add_report_options(check)
 
@@ -188,6 +188,7 @@ def _add_launch_options(command: Parser) -> None:
 
     add: Callable[..., object] = command.add_argument_group("source").add_argument
     add("--kernel", metavar="NAME", help="check only this kernel")
+    add("--all-instances", action="store_true", help="leave out no instance of a template that has over 16")
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="search DIR for includes")
     add("-include", dest="preincludes", action="append", default=[], metavar="FILE", help="in CUDA, read FILE first")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.compilers import Compilers, Reader, first_error
+from warpsafe.frontends.compilers import Compilers, Reader, first_error, kernels_in
 from warpsafe.frontends.source import CompileError, NoKernelError, PartlyReadError
 from warpsafe.ir import Kernel
 from warpsafe.ir.equality import is_same_kernel
@@ -78,11 +78,9 @@ class Builds:
 
 
 def _by_key(result: list[Kernel] | InputError) -> dict[Key, Kernel]:
-    if isinstance(result, InputError):
-        result = result.kernels if isinstance(result, PartlyReadError) else []
     seen: Counter[str] = Counter()
     kernels = {}
-    for kernel in result:
+    for kernel in kernels_in(result):
         kernels[kernel.name, seen[kernel.name]] = kernel
         seen[kernel.name] += 1
     return kernels

@@ -10,7 +10,7 @@ from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
 from warpsafe.frontends.inputs import Trail
-from warpsafe.frontends.source import Source
+from warpsafe.frontends.source import PartlyReadError, Source
 from warpsafe.include import FOLDER
 from warpsafe.ir import Kernel
 
@@ -42,6 +42,12 @@ def attempt(read: Callable[[], list[Kernel]]) -> list[Kernel] | InputError:
         return read()
     except InputError as error:
         return error
+
+
+def kernels_in(result: list[Kernel] | InputError) -> list[Kernel]:
+    if isinstance(result, InputError):
+        return result.kernels if isinstance(result, PartlyReadError) else []
+    return result
 
 
 def for_every_target(read: Callable[[Source], list[Kernel]], source: Source) -> Reader:

@@ -30,6 +30,8 @@ class Source:
     preincludes: tuple[Path, ...] = ()  # read before the file's first line, in CUDA
     is_launch_guessed: bool = False  # so the file's own launches are read, and its templates get instances
     has_real_addresses: bool = False  # its launches are a program's, so a shader's buffer references need no arguments
+    samples_instances: bool = False  # of a template that has many, only some are read
+    may_cache: bool = False  # its compiler may keep headers precompiled
     inputs: Inputs = field(default_factory=Inputs, compare=False)
 
     @property

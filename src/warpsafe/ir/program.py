@@ -285,6 +285,7 @@ class Kernel:
     most_lanes: int | None = None  # in a group, where the source bounds them
     written_launches: tuple[WrittenLaunch, ...] = ()  # the different ones in its file's host code
     is_guessed_instance: bool = False  # of a template that nothing launches
+    instances_left_out: int = 0  # of its template, which has many; only the first that is read counts them
     notes: tuple[str, ...] = ()  # on how its source was read, for the report
     defines: tuple[str, ...] = ()  # the macros that were set for this one of the source's own permutations
     maximal_reconvergence: bool = False

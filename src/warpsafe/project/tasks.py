@@ -111,6 +111,9 @@ class Planner:
             values=plan.scalars,
             group_size=size,
             is_launch_guessed=(alone if launch.kernel else plan).groups is None,
+            samples_instances=self._source.samples_instances
+            and plan.groups is None
+            and not (launch.kernel or launch.line),
         )
         language = choose_language(source.name, plan.language, source.content).language
         targets = {x.name: x.compilers for each in (alone, plan) for x in self._choose_targets(each, language)}

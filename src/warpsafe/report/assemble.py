@@ -74,6 +74,7 @@ def assemble(targets: Sequence[OnTarget], invocation: Invocation, coverage: Cove
                 covers=covers(kernel, outcome, launch),
                 defines=invocation.source.defines,
                 compiled_as=settings or None,
+                instances_left_out=kernel.instances_left_out or None,
                 notes=(*kernel.notes, *referrals(kernel, traits)),
                 coverage=None if outcome.verdict is Verdict.UNSUPPORTED else coverage,
                 allowed=tuple(sorted(silenced, key=_reading_order)),

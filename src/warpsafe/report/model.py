@@ -117,6 +117,7 @@ class Result:
     leniencies: tuple[str, ...] | None = None  # the departures from the language's memory model that it needs
     compiled_as: str | None = None  # the version and the macros of the target's compiler, where targets differ in them
     notes: tuple[str, ...] = ()  # on how the source was read: headers that were not found, or a guessed instance
+    instances_left_out: int | None = None  # of its template; only the first instance that was checked has the count
 
 
 @dataclass(frozen=True, guarded=True)

@@ -20,6 +20,7 @@ from warpsafe.frontends.cuda.architectures import (
 from warpsafe.frontends.cuda.code import Code, compile_code
 from warpsafe.frontends.cuda.compiler import PLAIN_CUDA, Compilation, Flavour
 from warpsafe.frontends.cuda.launches import CHEVRONS, Launches, written_launches
+from warpsafe.frontends.llvm.sampling import Sample
 from warpsafe.frontends.source import CompileError, NoKernelError, Source
 from warpsafe.ir import Kernel
 
@@ -39,6 +40,7 @@ class Compilations:
         self._has_test, self._text = False, b""
         self._codes: dict[Architecture, Code | NoKernelError] = {}
         self._launches: Launches | None = None
+        self._sample = Sample() if source.samples_instances else None
         self._kernels = cache(self._read)
 
     def read(self, compilers: Compilers) -> Reading:
@@ -73,7 +75,7 @@ class Compilations:
             self._tests_architecture()
             is_wanted = self._source.is_launch_guessed and code.entries and CHEVRONS.search(self._text)
             self._launches = written_launches(code.compilation) if is_wanted else {}
-        return code.kernels(self._launches)
+        return code.kernels(self._launches, self._sample)
 
     def _reading(self, architecture: Architecture, code: Code | NoKernelError) -> Reading:
         return Reading(
@@ -139,14 +141,20 @@ class Compilations:
         # What the host's code lacks is the same for every architecture, and takes a run to find.
         whole = [each.compilation for each in self._codes.values() if isinstance(each, Code) and not each.refusals]
         omissions, has_torch = (whole[0].omissions, whole[0].has_torch) if whole else (None, False)
+
+        @cache
+        def with_torch() -> Code | NoKernelError:
+            return _attempt(source, Compilation(source, architecture, flavour=self._flavour, has_torch=True))
+
+        # PyTorch's headers are slow to compile, so they are read only for a kernel that cannot do without them.
+        if not whole and pytorch.is_plainly_needed(source.content) and isinstance(with_torch(), Code):
+            return with_torch()
         compilation = Compilation(source, architecture, omissions, flavour=self._flavour, has_torch=has_torch)
         code = _attempt(source, compilation)
-        # PyTorch's headers are slow to compile, so they are read only for a kernel that cannot do without them.
         lacks_torch = not has_torch and any(map(pytorch.HEADER.match, compilation.clang.missing))
         is_whole = isinstance(code, Code) and not (code.refusals or code.templates or code.guessed)
         if lacks_torch and not is_whole and pytorch.folders():
-            fuller = _attempt(source, Compilation(source, architecture, flavour=self._flavour, has_torch=True))
-            return fuller if isinstance(fuller, Code) or not isinstance(code, Code) else code
+            return with_torch() if isinstance(with_torch(), Code) or not isinstance(code, Code) else code
         return code
 
 

@@ -74,7 +74,7 @@ INCLUDES_ONE = re.compile(rb"#\s*include\s*(<cuda/(?:std/)?(?:barrier|latch|sema
 TEST = re.compile(rb"\b(__CUDA_(MINIMUM_)?ARCH_|NV_(PROVIDES|IS_EXACTLY|HAS_FEATURE)_SM|_CG_HAS_)|PTX_(ARCH|VERSION)\b")
 IS_DEVICE_TEST = re.compile(rb"\b(ifn?def\s+|defined\s*\(?\s*)__CUDA_ARCH__\b")
 SYMBOL = re.compile(rf"@{NAME}")
-CALL = re.compile(rf'^.*?\bcall [^@"\n]*(?:asm [a-z ]*"([^"]*)"|(@{NAME})\().*$', re.MULTILINE)
+CALL = re.compile(rf' call [^@"\n]*(?:asm [a-z ]*"([^"]*)"|(@{NAME})\().*')
 OPCODE = re.compile(r"(?:^|[;{}]|:\s)\s*(?:@\S+\s+)?([a-z][\w.:]*)")
 
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
-from warpsafe.frontends.compilers import attempt
+from warpsafe.frontends.compilers import attempt, kernels_in
 from warpsafe.frontends.cuda.architectures import Demand, demands
 from warpsafe.frontends.cuda.compiler import Compilation
 from warpsafe.frontends.cuda.instances import appendix_for, instantiate, symbol_of
@@ -24,6 +24,7 @@ from warpsafe.frontends.llvm import Definition, Module
 from warpsafe.frontends.llvm.clang import LIBRARY
 from warpsafe.frontends.llvm.module import attachment
 from warpsafe.frontends.llvm.reading import read_each
+from warpsafe.frontends.llvm.sampling import Sample
 from warpsafe.frontends.source import NoKernelError, Source, bare_name
 from warpsafe.ir import Kernel, Position
 
@@ -47,10 +48,15 @@ class Code:
     def demands(self) -> list[Demand]:
         return list(demands(self.module, _entries(self.module).values()))
 
-    def kernels(self, launches: Launches) -> list[Kernel] | InputError:
+    def kernels(self, launches: Launches, sample: Sample | None = None) -> list[Kernel] | InputError:
         unchecked = {name: f"{at}: `{name}` is not checked: {TEMPLATE_HINT}" for name, at in self.templates.items()}
-        names = list({**self.entries, **self.refusals})
-        return attempt(lambda: read_each(self.source, names, lambda name: self._read(name, launches), unchecked))
+        readable = {name: entry for name, entry in self.entries.items() if name not in self.refusals}
+        chosen = sample.choose(self.module, readable) if sample else readable
+        names = [name for name in {**self.entries, **self.refusals} if name in chosen or name in self.refusals]
+        result = attempt(lambda: read_each(self.source, names, lambda name: self._read(name, launches), unchecked))
+        if sample:
+            sample.note_on(kernels_in(result))
+        return result
 
     def _read(self, name: str, launches: Launches) -> Kernel:
         if name in self.refusals:

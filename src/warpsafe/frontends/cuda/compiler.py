@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warpsafe.errors import InputError
+from warpsafe.frontends.compilers import OwnCode
 from warpsafe.frontends.cuda import pytorch
 from warpsafe.frontends.cuda.architectures import Architecture, architecture_of
 from warpsafe.frontends.cuda.kernel import KernelReader
@@ -107,10 +108,9 @@ class Compilation:
             libraries += pytorch.folders()
             stand_ins |= {name: f"#pragma once\n{HALVES}{text}\n" for name, text in pytorch.HANDLES.items()}
             source = replace(source, standard=source.standard or STANDARDS[-1])
-        self.clang = clang = Clang(
-            replace(source, defines=early), PRELUDE, [*libraries, nvidia, *flavour.folders], stand_ins
-        )
-        clang.allow(pytorch.TIME_FACTOR if has_torch else 1)
+        all_libraries = [*libraries, nvidia, *flavour.folders]
+        self.clang = clang = _clang_for(replace(source, defines=early), all_libraries, stand_ins, has_torch=has_torch)
+        self._own_code = OwnCode(source)
         clang.content = without_needless_words(clang.content)
         self.omissions = deepcopy(omissions) if omissions else Omissions()
         clang.edited |= self.omissions.texts
@@ -148,8 +148,11 @@ class Compilation:
 
     def attempt(self, appendix: str) -> Module | list[Diagnostic]:
         """Mends only what nvcc accepts."""
+        self._restore_emptied()
         while True:
             output, log = self.clang.run([*self._flags, f"-std={self.standard}"], self._macros, appendix)
+            if self._restore_emptied():
+                continue
             if not log:
                 return Module(output, self.clang.locate, {})
             errors = errors_in(log) or [Diagnostic(log, (), log)]
@@ -157,6 +160,13 @@ class Compilation:
                 self._flags += self._remedies.pop(cause)
             elif not (self._find_missing_headers() or mend(self.clang, errors)):
                 return errors
+
+    def _restore_emptied(self) -> bool:
+        """Whether the user's code turns out to use the headers that were left out. Each run may find more of it."""
+        if not (self.clang.emptied and any(map(pytorch.TRAINING.search, self._own_code.unseen()))):
+            return False
+        self.clang.emptied = ()
+        return True
 
     def _find_missing_headers(self) -> bool:
         """Whether that gave a further folder to search."""
@@ -230,6 +240,20 @@ class Compilation:
     def _quote(self, error: Diagnostic) -> str:
         places = (self.clang.locate(place) for place in error.places)
         return f"{next((place for place in places if place.line), self._source.name)}: {error.message}"
+
+
+def _clang_for(source: Source, libraries: list[Path], stand_ins: dict[str, str], *, has_torch: bool) -> Clang:
+    if not has_torch:
+        return Clang(source, PRELUDE, libraries, stand_ins)
+    if source.may_cache:
+        from warpsafe.frontends.llvm.precompiled import PrecompilingClang
+
+        clang: Clang = PrecompilingClang(source, PRELUDE, libraries, stand_ins, pytorch.HEADER.match)
+    else:
+        clang = Clang(source, PRELUDE, libraries, stand_ins)
+    clang.allow(pytorch.TIME_FACTOR)
+    clang.emptied = pytorch.training_headers()
+    return clang
 
 
 def _include_line(file: Path) -> str:

@@ -5,7 +5,14 @@ import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 
+from warpsafe.frontends.compilers import PROSE
+
 HEADER = re.compile(r"(torch|ATen|c10|THC|pybind11)/")
+# Code that has one of these gets its instances or its types from the headers.
+NEED = re.compile(rb"\bAT_DISPATCH_\w+\s*\(|PackedTensorAccessor")
+# Its API for building and training models is a third of their cost, and few extensions use it.
+TRAINING_HEADERS = ("torch/data.h", "torch/nn.h", "torch/optim.h")
+TRAINING = re.compile(rb"\b(nn|optim|datasets)\b|\bdata\s*::|\btorch\s*(::\s*data\b|/\s*data\b)")
 TIME_FACTOR = 4  # they take half a minute to compile
 # Its headers for the host name these types of NVIDIA's libraries, which may not be installed.
 HANDLES = {
@@ -15,6 +22,14 @@ HANDLES = {
     "cusolverDn.h": "typedef struct cusolverDnContext *cusolverDnHandle_t;",
     "cusolver_common.h": "enum cusolverStatus_t : int;",
 }
+
+
+def is_plainly_needed(content: bytes) -> bool:
+    return bool(NEED.search(PROSE.sub(b" ", content)) and folders())
+
+
+def training_headers() -> list[Path]:
+    return [folder / name for folder in folders() for name in TRAINING_HEADERS if (folder / name).is_file()]
 
 
 def folders() -> list[Path]:

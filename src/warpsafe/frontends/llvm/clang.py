@@ -12,6 +12,7 @@ from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from warpsafe import processes
 from warpsafe.errors import InputError
@@ -39,6 +40,12 @@ PREREQUISITE = re.compile(r"(?:\\[ #]|\S)+")
 LOCATED = re.compile(r"^(In file included from )?(\S.*?)(?=:\d+:)", re.MULTILINE)
 
 
+class Run(NamedTuple):
+    output: Path
+    errors: str  # empty unless it failed
+    read: list[Path]
+
+
 class Clang:
     """Code in the `prelude` or in the folders of `libraries` is not the user's. All its runs share one time limit.
 
@@ -49,6 +56,7 @@ class Clang:
         self, source: Source, prelude: Path, libraries: Sequence[Path] = (), stand_ins: Mapping[str, str] | None = None
     ) -> None:
         self.edited: dict[str, bytes] = {}  # what is compiled in place of some files, by the compiler's names
+        self.emptied: Sequence[Path] = ()  # headers of libraries that are compiled as if they had no text
         self.missing: list[str] = []  # the headers that the last run did not find
         self._stand_ins = stand_ins
         named = (Path(source.name).parent, *source.include_dirs)
@@ -71,22 +79,33 @@ class Clang:
 
     def run(self, flags: Sequence[str], appended: str = "", ending: str = "") -> tuple[str, str]:
         """The output, and the diagnostics if it failed. `appended` follows the prelude, and `ending` the file."""
+        return self._run_on(self.text_of(MAIN_FILE) + ending.encode(errors="replace"), flags, appended)
+
+    def _run_on(self, text: bytes, flags: Sequence[str], appended: str | None) -> tuple[str, str]:
         with TemporaryDirectory() as scratch:
-            extra, graph, output, log = (Path(scratch, name) for name in ("extra.h", "graph", "output", "log"))
+            run = self._run_in(Path(scratch), text, flags, appended)
+            return run.output.read_bytes().decode(errors="replace").replace("\r\n", "\n"), run.errors
+
+    def _run_in(self, scratch: Path, text: bytes, flags: Sequence[str], appended: str | None) -> Run:
+        """If `appended` is None, the prelude is left out too."""
+        extra, graph, output, log = (scratch / name for name in ("extra.h", "graph", "output", "log"))
+        if appended is not None:
             extra.write_text(appended, encoding="utf-8", errors="replace")
-            flags = [*flags, "-include", str(extra), "-Xclang", "-dependency-dot", "-Xclang", str(graph)]
-            # The graph drops the system's root from each path, so that is set to one that no path has.
-            flags += ["-isysroot", str(graph)]
-            flags += [*self._remapping(Path(scratch)), *self._tolerating(Path(scratch))]
-            status = self._execute(flags, self.text_of(MAIN_FILE) + ending.encode(errors="replace"), output, log)
-            errors = log.read_text("utf-8", errors="replace")
-            if status not in (0, 1) or (status and "error: " not in errors):
-                raise InputError(f"{self._source.name}: the compiler {_mishap(errors, output, log)}")
-            ours = (Path(scratch), Path(scratch, "stand-ins"))
-            self._source.inputs.admit(file for file in self._included(graph) if file.parent not in ours)
-            self.missing = list(self._missing(Path(scratch)))
-            self._source.inputs.trail.is_whole &= not (self.missing or NOT_FOUND.search(errors))
-            return output.read_bytes().decode(errors="replace").replace("\r\n", "\n"), errors if status else ""
+            flags = ["-include", str(self._prelude), *flags, "-include", str(extra)]
+        flags = [*flags, "-Xclang", "-dependency-dot", "-Xclang", str(graph)]
+        # The graph drops the system's root from each path, so that is set to one that no path has.
+        flags += ["-isysroot", str(graph)]
+        flags += [*self._remapping(scratch), *self._tolerating(scratch)]
+        status = self._execute(flags, text, output, log)
+        errors = log.read_text("utf-8", errors="replace")
+        if status not in (0, 1) or (status and "error: " not in errors):
+            raise InputError(f"{self._source.name}: the compiler {_mishap(errors, output, log)}")
+        ours = (scratch, scratch / "stand-ins")
+        read = [file for file in self._included(graph) if file.parent not in ours]
+        self._source.inputs.admit(read)
+        self.missing = list(self._missing(scratch))
+        self._source.inputs.trail.is_whole &= not (self.missing or NOT_FOUND.search(errors))
+        return Run(output, errors if status else "", read)
 
     def preprocess(self, flags: Sequence[str], appended: str) -> str:
         return self.run([*flags, "-E"], appended)[0]
@@ -113,8 +132,8 @@ class Clang:
         return self._source.name
 
     def _remapping(self, scratch: Path) -> Iterator[str]:
-        for number, (file, text) in enumerate(self.edited.items()):
-            if file != MAIN_FILE:
+        for number, (file, text) in enumerate((dict.fromkeys(map(str, self.emptied), b"") | self.edited).items()):
+            if file != MAIN_FILE and ";" not in file:
                 (copy := scratch / f"edited{number}").write_bytes(text)
                 yield from ("-Xclang", "-remap-file", "-Xclang", f"{file};{copy}")
 
@@ -140,9 +159,8 @@ class Clang:
                 yield path.as_posix()
 
     def _execute(self, flags: Sequence[str], content: bytes, output: Path, log: Path) -> int:
-        zig = ziglang() / ("zig.exe" if sys.platform == "win32" else "zig")
         # Each word starts with a flag of ours, so none of the user's text can be an option or a response file.
-        command = [str(zig), "clang", *FLAGS, "-include", str(self._prelude), *flags]
+        command = [str(zig()), "clang", *FLAGS, *flags]
         command += NO_PASSES * ("-O1" not in flags)
         command += [f"-I{folder}" for folder in self.folders]
         command += [f"-D{name}={value}" for name, value in self._source.macros.items()]
@@ -229,6 +247,10 @@ def _mishap(errors: str, *outputs: Path) -> str:
     if re.search(r"out of memory|bad_alloc|Allocation failed", errors):
         return f"needs over {processes.COMPILER_LIMITS.memory >> 30} GiB, as macros or templates that multiply do"
     return "crashed; very deep nesting can cause that"
+
+
+def zig() -> Path:
+    return ziglang() / ("zig.exe" if sys.platform == "win32" else "zig")
 
 
 def ziglang() -> Path:

@@ -68,6 +68,10 @@ class DebugInfo:
             self._files[file] = plain_name(self.node(file)["filename"])
         return self._locate(Position(self._files[file], line, int(node.get("column", 0))))
 
+    def line_and_column(self, reference: str) -> str:
+        """Of a location, as text that is only to be compared. It is much quicker than `position`."""
+        return self._texts.get(reference, "").partition(", scope")[0]
+
     def underlying(self, type: str | None) -> str | None:
         """Looks through typedefs, qualifiers and enums."""
         while (node := self.node(type)).get("tag") not in (None, "DW_TAG_array_type", *RECORD_TAGS, *POINTER_TAGS):

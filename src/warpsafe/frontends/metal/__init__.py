@@ -3,12 +3,13 @@
 import re
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.compilers import Reader, for_every_target
+from warpsafe.frontends.compilers import Reader, attempt, for_every_target, kernels_in
 from warpsafe.frontends.cuda.omissions import Omission
 from warpsafe.frontends.llvm import Definition, Module
 from warpsafe.frontends.llvm.clang import MAIN_FILE
 from warpsafe.frontends.llvm.module import attachment
 from warpsafe.frontends.llvm.reading import read_each
+from warpsafe.frontends.llvm.sampling import Sample
 from warpsafe.frontends.llvm.syntax import plain_name
 from warpsafe.frontends.metal.compiler import Compilation
 from warpsafe.frontends.metal.kernel import KernelReader, initializers
@@ -28,18 +29,27 @@ def reader(source: Source) -> Reader:
 
 
 def _read(source: Source) -> list[Kernel]:
+    sample = Sample()
+    result = attempt(lambda: _read_batches(source, sample))
+    sample.note_on(kernels_in(result))
+    if isinstance(result, InputError):
+        raise result
+    return result
+
+
+def _read_batches(source: Source, sample: Sample) -> list[Kernel]:
     """A file may have thousands of instances, so only the wanted ones are compiled, a batch at a time."""
     compilation = Compilation(source)
     instances = _wanted_instances(source, compilation.translation)
     first, *others = [instances[at : at + BATCH] for at in range(0, len(instances), BATCH)] or [[]]
     if not others:
-        return _read_batch(source, compilation, first, is_first=True)
+        return _read_batch(source, compilation, first, sample, is_first=True)
     kernels: list[Kernel] = []
     refusals: dict[str, str] = {}
     templates: dict[str, str] = {}
     for batch in (first, *others):
         try:
-            kernels += _read_batch(source, compilation, batch, is_first=batch is first)
+            kernels += _read_batch(source, compilation, batch, sample, is_first=batch is first)
         except PartlyReadError as error:
             kernels += error.kernels
             refusals |= error.refusals
@@ -60,7 +70,9 @@ def _wanted_instances(source: Source, translation: Translation) -> list[str]:
     ]
 
 
-def _read_batch(source: Source, compilation: Compilation, batch: list[str], *, is_first: bool) -> list[Kernel]:
+def _read_batch(
+    source: Source, compilation: Compilation, batch: list[str], sample: Sample, *, is_first: bool
+) -> list[Kernel]:
     """The first has the kernels that are no instances too."""
     module, translation, omissions = compilation.compile(batch), compilation.translation, compilation.omissions
     entries = {name: entry for name, entry in _entries(module, compilation).items() if is_first or name in batch}
@@ -105,7 +117,10 @@ def _read_batch(source: Source, compilation: Compilation, batch: list[str], *, i
             kernel.notes += (REPLACED.format(source.name),)
         return kernel
 
-    return read_each(source, list({**wanted, **gone}), read_one, templates)
+    if source.samples_instances:
+        sample.choose(module, {name: entry for name, entry in wanted.items() if name not in gone})
+    names = [name for name in {**wanted, **gone} if name not in sample.left_out]
+    return read_each(source, names, read_one, templates)
 
 
 def _entries(module: Module, compilation: Compilation) -> dict[str, Definition]:

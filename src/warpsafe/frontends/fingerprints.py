@@ -50,6 +50,7 @@ class Disk:
         self._contents: dict[object, Contents] = {}
         self._listing: Callable[[str], dict[str, list[str]]] = cache(_listing)
         self._known: Callable[[Path], Contents] = cache(self._read)
+        self._stamped: Callable[[Path], Contents] = cache(self._stamp)
         self._real: Callable[[str], str] = cache(os.path.realpath)
 
     def afresh(self) -> "Disk":
@@ -59,11 +60,12 @@ class Disk:
 
     def fingerprint(self, named: Sequence[Path], trail: Trail) -> str | None:
         """Of the checked file, which is the first one `named`, and all that it rests on. None if that is not known."""
+        own = [named[0].absolute(), *trail.own_files()]
         try:
-            contents = {file: self._known(file) for file in (*named, *trail.read)}
+            contents = {file: self._known(file) for file in (*named, *own[1:])}
+            contents |= {file: self._stamped(file) for file in trail.read if file not in contents}
         except OSError:
             return None
-        own = [named[0].absolute(), *trail.own_files()]
         asked = [name for file in (named[0], *own[1:]) for name in contents[file].questions]
         if not all(asked):
             return None
@@ -80,6 +82,12 @@ class Disk:
         for rival in rivals.difference(map(str, contents)):
             self._note_change(rival)
         return ascii(([each.digest for each in contents.values()], sorted(rivals)))
+
+    def _stamp(self, file: Path) -> Contents:
+        """A library has thousands of headers, so its size and its times stand for what one holds."""
+        status = file.stat()
+        self.last_change = max(self.last_change, status.st_mtime_ns, status.st_ctime_ns)
+        return Contents(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}", ())
 
     def _read(self, file: Path) -> Contents:
         if not stat.S_ISREG((status := file.stat()).st_mode):

@@ -1,7 +1,6 @@
 """Keeps the results of a folder's files, as JSON. An entry counts only if its seal fits its inputs and its own text."""
 
 import json
-import os
 import re
 import sys
 import time
@@ -14,12 +13,11 @@ from uuid import uuid4
 
 from cattrs import BaseValidationError
 from cattrs.preconf.json import make_converter
-from platformdirs import user_cache_path
 
 import warpsafe
-from warpsafe.cli.cache.fingerprints import Disk
 from warpsafe.errors import InputError
-from warpsafe.files import read_file
+from warpsafe.files import cache_folder, read_file
+from warpsafe.frontends.fingerprints import Disk
 from warpsafe.frontends.llvm.clang import search_paths
 from warpsafe.job import Checked, Job
 from warpsafe.project import Plan
@@ -36,7 +34,7 @@ class Cache:
 
     def __init__(self, job: Job) -> None:
         self._job, self._release, self._began = job, _release(), time.time_ns()
-        self._folder = Path(os.environ.get("WARPSAFE_CACHE") or user_cache_path("warpsafe"), "results")
+        self._folder = cache_folder() / "results"
         # The copy leaves out the configs read so far.
         self._options = repr((replace(job, doubtful=frozenset()), Path.cwd(), search_paths()))
         self._converter, self._disk = make_converter(), Disk()
