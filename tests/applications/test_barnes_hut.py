@@ -5,19 +5,29 @@ import pytest
 from applications.trees import holds_each_body_once_in_its_cell, ideal_leaves, leaves_of
 
 import warpsafe
+from warpsafe.ir import Language
+from warpsafe.targets import default_targets
 
 pytest.importorskip("pyopencl")
 from nbody import direct_sums, relative_error, simulate, two_clusters
-from octree import BUILDS, Octree
+from octree import BUILDS, USUAL_BUILD, Octree
 
 FOLDER = Path(__file__).parents[2] / "examples/applications/barnes_hut"
 FILES = {"locks": FOLDER / "build_with_locks.cl", "levels": FOLDER / "build_by_levels.cl"}
+EVERY_TARGET = [*(each.name for each in default_targets(Language.OPENCL)), "spec"]
 # Some are equal, some part only at the third level, and most want one child of the root.
 KEYS = np.array([0o111, 0o211, 0o111, 0o21, 0o2, 0o312, 0o412, 0o111, 0o5, 0o31, 0o2, 0o621], np.uint64)
 
 
 def findings(report):
     return {(result.target, each.kind, each.cause) for result in report.results for each in result.findings}
+
+
+def is_right(after, capacity):
+    leaves = leaves_of(after["children"], after["next"])
+    if capacity == 8:
+        return leaves == ideal_leaves(KEYS.tolist())
+    return after["pool"][1] > 0 and holds_each_body_once_in_its_cell(leaves, KEYS)
 
 
 def built(queue, way, bodies, capacity):
@@ -28,21 +38,36 @@ def built(queue, way, bodies, capacity):
 
 
 @pytest.mark.parametrize("capacity", [8, 3], ids=["room", "full pool"])
-@pytest.mark.parametrize("way", BUILDS)
+@pytest.mark.parametrize("way", FILES)
 def test_every_schedule_builds_a_right_tree(way, capacity):
-    def is_right(after):
-        leaves = leaves_of(after["children"], after["next"])
-        if capacity == 8:
-            return leaves == ideal_leaves(KEYS.tolist())
-        return after["pool"][1] > 0 and holds_each_body_once_in_its_cell(leaves, KEYS)
-
-    report = warpsafe.check(FILES[way], args={"keys": KEYS, "capacity": capacity}, expect=is_right, strict=True)
+    args = {"keys": KEYS, "capacity": capacity}
+    report = warpsafe.check(FILES[way], args=args, expect=lambda after: is_right(after, capacity), strict=True)
     assert report.ok and len(report.results) == 7, str(report)
+
+
+@pytest.mark.parametrize("capacity", [8, 3], ids=["room", "full pool"])
+def test_the_usual_build_passes_on_every_target(capacity):
+    """Each pass starts from what the last schedule of the one before has left."""
+    memory = {}
+
+    def is_right_once_done(after):
+        memory.update(
+            {name: after[name].copy() for name in ("children", "depths", "next", "pool", "queues", "lengths")}
+        )
+        return after["lengths"][depth] != 0 or is_right(after, capacity)
+
+    for depth in range(4):  # the keys have three levels
+        args = {"keys": KEYS, "capacity": capacity, "depth": depth, **memory}
+        targets = EVERY_TARGET if (depth, capacity) == (1, 8) else "spec"  # each target has a compilation of its own
+        report = warpsafe.check(FOLDER / BUILDS[USUAL_BUILD], args=args, targets=targets, expect=is_right_once_done)
+        assert not report.findings and {each.verdict for each in report.results} <= {"pass", "proved"}, str(report)
+    assert is_right(memory, capacity)
 
 
 @pytest.mark.parametrize("name", ["keys.cl", "forces.cl"])
 def test_the_other_kernels_are_clean(name):
-    report = warpsafe.check(FOLDER / name, strict=True)
+    report = warpsafe.check(FOLDER / name, targets=EVERY_TARGET, strict=True)
+    assert {result.verdict for result in report.results} <= {"pass", "proved"}, str(report)
     assert report.ok and len({result.kernel for result in report.results}) == 2, str(report)
 
 
@@ -53,8 +78,8 @@ def test_a_volatile_read_of_the_lock_hangs_on_gcn_alone():
     assert "volatile" in FILES["locks"].read_text().splitlines()[hang.locations[0].line - 1]
 
 
-@pytest.mark.parametrize("way", BUILDS)
-def test_both_builds_need_running_groups_to_keep_running(way):
+@pytest.mark.parametrize("way", FILES)
+def test_the_other_builds_need_running_groups_to_keep_running(way):
     assert ("mali", "hang", "starvation") in findings(warpsafe.check(FILES[way], targets="mali"))
 
 
@@ -92,13 +117,17 @@ def test_bodies_all_at_the_origin_feel_nothing(queue, way, count):
 
 def test_two_bodies_complete_a_circular_orbit(queue):
     bodies, velocities = np.float32([[1, 0, 0, 1], [-1, 0, 0, 1]]), np.float32([[0, 0.5, 0], [0, -0.5, 0]])
-    after = simulate(Octree(queue, 2, 4), "locks", bodies, velocities, 63)  # half a period is 2 pi
+    after = simulate(Octree(queue, 2, 4), USUAL_BUILD, bodies, velocities, 63)  # half a period is 2 pi
     assert np.allclose(after, bodies[::-1], atol=0.02)
 
 
 def test_the_command_draws_a_picture(queue, command, tmp_path):
     output = command("nbody", "--bodies", "300", "--steps", "2", "--picture", tmp_path / "a.png", queue=queue)
-    assert output.count("of direct summation") == 2 and (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    assert (
+        output.count("of direct summation") == 1
+        and "passes: " in output
+        and (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    )
 
 
 def test_bad_input_is_refused(queue, command):

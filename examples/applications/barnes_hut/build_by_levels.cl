@@ -1,35 +1,8 @@
-// Persistent workgroups build one level at a time. They read the bodies that are still descending from one queue, write
-// those that go on to the other, and meet at a barrier. So the level above is final, and nobody needs a lock.
-#include "octree.h"
+// Persistent workgroups build all the levels in one launch, and meet at a barrier after each.
+#define NEEDS_FENCE
+#include "levels.h"
 
-#define SPLITTING (LEAF - 1)
-
-typedef struct { uint body, slot; } Visit;
-
-// The first body takes the slot, and the first with another key turns it into a node.
-static inline void claim(Tree tree, global const ulong *keys, Visit visit, uint depth) {
-    global uint *slot = tree.children + visit.slot;
-    uint child = atomic_cmpxchg(slot, EMPTY, LEAF + visit.body);
-    if (!is_leaf(child) || keys[body_of(child)] == keys[visit.body]) return;
-    if (atomic_cmpxchg(slot, child, SPLITTING) != child) return;
-    uint node = new_node(tree, depth + 1);
-    ws_store(slot, node == EMPTY ? child : node);
-}
-
-// Whether the body goes on, to the slot that this leaves in `visit`.
-static inline bool descend(Tree tree, global const ulong *keys, Visit *visit, uint depth) {
-    uint child = depth == 0 ? ROOT : tree.children[visit->slot];
-    if (is_leaf(child)) {
-        if (body_of(child) != visit->body)
-            tree.next[visit->body] = atomic_xchg(tree.next + body_of(child), LEAF + visit->body);
-        return false;
-    }
-    visit->slot = slot_of(child, depth, keys[visit->body]);
-    claim(tree, keys, *visit, depth);
-    return true;
-}
-
-// `queues` holds 2 * count visits, `lengths` LEVELS + 1 zeros, and `state` WS_BARRIER_WORDS zeros.
+// `state` starts as WS_BARRIER_WORDS zeros.
 kernel void build_by_levels(global const ulong *keys, uint count, TREE_PARAMETERS, global Visit *queues,
                             global uint *lengths, global uint *state) {
     WS_GROUP(group);
@@ -37,20 +10,8 @@ kernel void build_by_levels(global const ulong *keys, uint count, TREE_PARAMETER
     ws_residents residents = ws_discover_residents(group, state);
     if (residents.index >= residents.count) return;
 
-    for (uint depth = 0, length = count; length != 0; length = lengths[depth++]) {
-        global Visit *from = queues + depth % 2 * count, *to = queues + (depth + 1) % 2 * count;
-        for (uint first = residents.index * group.size; first < length; first += residents.count * group.size) {
-            Visit visit = {first + group.lane, 0};
-            bool goes_on = first + group.lane < length;
-            if (goes_on && depth != 0) visit = from[first + group.lane];
-            if (goes_on) goes_on = descend(tree, keys, &visit, depth);
-
-            // One atomic reserves room for the whole workgroup.
-            uint rank = ws_group_scan_uint(group, WS_ADD, goes_on), last = group.size - 1;
-            uint start = group.lane == last ? atomic_add(lengths + depth, rank + goes_on) : 0;
-            start = ws_group_broadcast(group, last, start);
-            if (goes_on) to[start + rank] = visit;
-        }
+    for (uint depth = 0; depth == 0 || lengths[depth - 1] != 0; depth++) {
+        descend_level(group, residents.index, residents.count, tree, keys, count, queues, lengths, depth);
         ws_device_barrier(group, residents);
     }
 }

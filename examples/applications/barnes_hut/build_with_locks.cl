@@ -1,4 +1,5 @@
 // All bodies descend at once, and each locks the node whose child it changes.
+#define NEEDS_FENCE
 #include "octree.h"
 
 // Under the lock of the slot's node. Returns the node to go on into, or EMPTY once the body has its place.

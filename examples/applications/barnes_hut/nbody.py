@@ -1,4 +1,4 @@
-"""Two star clusters collide, under Barnes-Hut forces. Times both octree builds, and compares with direct summation."""
+"""Two star clusters collide, under Barnes-Hut forces. Times the octree's build, and compares with direct summation."""
 
 import argparse
 from functools import partial
@@ -8,7 +8,7 @@ from timeit import repeat
 
 import numpy as np
 import pyopencl as cl
-from octree import BUILDS, SOFTENING, Floats, Octree
+from octree import BUILDS, SOFTENING, USUAL_BUILD, Floats, Octree
 
 ANGLE, TIME_STEP = 0.5, 0.1
 PLOTTED_ANGLES = (0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
@@ -70,6 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bodies", type=int, default=8000)
     parser.add_argument("--nodes", type=int, help="the size of the pool (default: one for each body)")
+    parser.add_argument("--build", nargs="+", choices=BUILDS, default=[USUAL_BUILD], help="all but `passes` can hang")
     parser.add_argument("--steps", type=int, default=110, help="of the simulation in the picture")
     parser.add_argument("--picture", type=Path, help="simulate, and draw the result to this PNG file")
     options = parser.parse_args()
@@ -85,7 +86,7 @@ def main() -> None:
     bodies, velocities = two_clusters(options.bodies)
     exact, seconds = direct_sums(bodies, SAMPLE), {}
     tree.load(bodies)
-    for way in BUILDS:
+    for way in options.build:
         seconds[way] = median(repeat(partial(tree.build, way), number=1, repeat=10)[1:])
         (nodes, refused), miss = tree.read("pool"), relative_error(tree.accelerations(ANGLE), exact)
         pool = f"{nodes + 1:,} nodes{' (the pool is full)' * bool(refused)}"
@@ -94,7 +95,7 @@ def main() -> None:
             raise SystemExit("that is more than the opening angle explains")
     if options.picture:
         errors = [relative_error(tree.accelerations(angle), exact) for angle in PLOTTED_ANGLES]
-        after = simulate(tree, min(BUILDS, key=seconds.__getitem__), bodies, velocities, options.steps)
+        after = simulate(tree, min(seconds, key=seconds.__getitem__), bodies, velocities, options.steps)
         draw(options.picture, bodies, after, errors)
 
 

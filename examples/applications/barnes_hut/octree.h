@@ -1,4 +1,7 @@
-// The octree that both builds make. A cell is split if it holds bodies with different keys, and the pool has a node left.
+// The octree that every build makes. A cell is split if it holds bodies with different keys, and the pool has a node left.
+#ifndef NEEDS_FENCE // between workgroups, which OpenCL 1.2 lacks
+#define WS_PORTABLE
+#endif
 #define WS_MAX_GROUP_SIZE 256
 #include "warpsafe/opencl.h"
 

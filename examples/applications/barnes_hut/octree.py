@@ -13,17 +13,22 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
-BUILDS = ("locks", "levels")
-FILES = ("octree.h", "keys.cl", "build_with_locks.cl", "build_by_levels.cl", "forces.cl")
+# The first runs on every GPU. The others wait for other workgroups, and need a fence that spans them.
+BUILDS = {"passes": "build_in_passes.cl", "locks": "build_with_locks.cl", "levels": "build_by_levels.cl"}
+USUAL_BUILD = "passes"
 LEVELS, GROUP_SIZE, SOFTENING = 21, 256, 0.02
 GROUPS_PER_UNIT = 8  # more than fit do no harm
 
 
 @cache
-def kernels_on(context: cl.Context) -> dict[str, cl.Kernel]:
+def kernels_on(context: cl.Context, *files: str) -> dict[str, cl.Kernel]:
+    """The includes are pasted in, since some drivers cannot take a folder whose name has a space."""
     header = subprocess.check_output([sys.executable, "-m", "warpsafe", "include", "--print", "opencl"], text=True)
-    source = "".join(Path(__file__).with_name(name).read_text() for name in FILES)
-    source = source.replace('#include "octree.h"', "").replace('#include "warpsafe/opencl.h"', header)
+    source = "".join(Path(__file__).with_name(name).read_text() for name in files)
+    for name in ("levels.h", "octree.h"):
+        line = f'#include "{name}"'
+        source = source.replace(line, Path(__file__).with_name(name).read_text(), 1).replace(line, "")
+    source = source.replace('#include "warpsafe/opencl.h"', header)
     with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):  # some drivers always write a log
         return {kernel.function_name: kernel for kernel in cl.Program(context, source).build().all_kernels()}
 
@@ -35,7 +40,7 @@ class Octree:
         if not (0 < count < 1 << 28 and 0 < capacity < 1 << 28):
             raise ValueError("the numbers of bodies and of nodes must be from 1 to 2^28 - 1")
         self._queue, self._count, self._capacity = queue, count, capacity
-        self._kernels = kernels_on(queue.context)
+        self._kernels = dict(kernels_on(queue.context, "keys.cl", "forces.cl"))
         self._resident_lanes = GROUPS_PER_UNIT * queue.device.max_compute_units * GROUP_SIZE
         zeroed = {"children": 8 * capacity, "depths": capacity, "locks": capacity, "next": count}
         zeroed |= {"pool": 2, "radius": 1, "lengths": LEVELS + 1, "state": 3}
@@ -53,13 +58,14 @@ class Octree:
             raise ValueError(f"expected {self._count} rows of four finite numbers")
         cl.enqueue_copy(self._queue, self._buffers["bodies"], np.ascontiguousarray(bodies, np.float32))
 
-    def build(self, way: str) -> None:
+    def build(self, way: str = USUAL_BUILD) -> None:
+        self._kernels |= kernels_on(self._queue.context, BUILDS[way])
         for name in self._zeroed:
             cl.enqueue_fill_buffer(self._queue, self._buffers[name], bytes(4), 0, self._buffers[name].size)
         count = self._count
         self._launch("find_radius", self._resident_lanes, "bodies", count, "radius")
         self._launch("find_keys", count, "bodies", count, "radius", "keys")
-        {"locks": self._build_with_locks, "levels": self._build_by_levels}[way]()
+        {"passes": self._build_in_passes, "locks": self._build_with_locks, "levels": self._build_by_levels}[way]()
         self._queue.finish()
 
     def accelerations(self, angle: float) -> Floats:
@@ -73,6 +79,11 @@ class Octree:
         words = np.empty(self._buffers[name].size // 4, np.uint32)
         cl.enqueue_copy(self._queue, words, self._buffers[name])
         return words
+
+    def _build_in_passes(self) -> None:
+        lanes = min(self._resident_lanes, self._count)
+        for depth in range(LEVELS + 1):
+            self._launch("build_in_passes", lanes, "keys", self._count, *self._tree, "queues", "lengths", depth)
 
     def _build_with_locks(self) -> None:
         # The batches grow with the tree, so that few bodies ever want one lock.

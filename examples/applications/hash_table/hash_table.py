@@ -35,12 +35,17 @@ def kernels_on(context: cl.Context) -> dict[str, cl.Kernel]:
 
 
 class HashTable:
-    """Maps each key to the largest value inserted with it, and doubles when an entry finds no place."""
+    """Maps each key to the largest value inserted with it, and doubles when an entry finds no place.
 
-    def __init__(self, queue: cl.CommandQueue, capacity: int) -> None:
+    An ordered table ends the same in any order of insertions, and stops sooner at an absent key. It can hang on Apple's
+    and Arm's GPUs.
+    """
+
+    def __init__(self, queue: cl.CommandQueue, capacity: int, *, is_ordered: bool = False) -> None:
         if not 0 < capacity < 1 << 31:
             raise ValueError("the number of slots must be from 1 to 2^31 - 1")
         self._queue, self._kernels = queue, kernels_on(queue.context)
+        self._is_ordered = is_ordered
         self._allocate(capacity)
 
     def insert(self, keys: Words, values: Words) -> None:
@@ -53,7 +58,7 @@ class HashTable:
     def find(self, keys: Words) -> Found:
         _require_usable(keys)
         entries, probes = np.zeros(len(keys), np.uint64), np.zeros(len(keys), np.uint32)
-        self._launch("find", keys, entries, probes)
+        self._launch("find", keys, (entries, probes), np.uint32(self._is_ordered))
         return Found(entries != 0, entries.astype(np.uint32), probes)
 
     def slots(self) -> Entries:
@@ -66,16 +71,16 @@ class HashTable:
 
     def _place(self, entries: Entries) -> Entries:
         counters, spilled = np.zeros(2, np.uint32), np.zeros_like(entries)
-        self._launch("insert", entries, counters, spilled)
+        self._launch("insert_in_order" if self._is_ordered else "insert", entries, (counters, spilled))
         return spilled[: counters[0]]
 
-    def _launch(self, name: str, items: NDArray[Any], *outputs: NDArray[Any]) -> None:
+    def _launch(self, name: str, items: NDArray[Any], outputs: tuple[NDArray[Any], ...], *scalars: np.uint32) -> None:
         if not len(items):
             return
         buffers = [self._upload(output) for output in outputs]
         inputs = (self._table, np.uint32(self.capacity), self._upload(items), np.uint32(len(items)))
         lanes = -(-len(items) // GROUP_SIZE) * GROUP_SIZE
-        self._kernels[name](self._queue, (lanes,), (GROUP_SIZE,), *inputs, *buffers)
+        self._kernels[name](self._queue, (lanes,), (GROUP_SIZE,), *inputs, *buffers, *scalars)
         for output, buffer in zip(outputs, buffers, strict=True):
             cl.enqueue_copy(self._queue, output, buffer)
 
@@ -103,6 +108,7 @@ def draw(path: Path, probes: list[float]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slots", type=int, default=1 << 18)
+    parser.add_argument("--ordered", action="store_true", help="move whole entries under a lock, which can hang")
     parser.add_argument("--picture", type=Path, help="plot the cost of a look-up to this PNG file")
     options = parser.parse_args()
     if options.picture and not options.picture.parent.is_dir():
@@ -111,7 +117,7 @@ def main() -> None:
         parser.error("--slots must be at least 10")
     try:
         queue = cl.CommandQueue(cl.create_some_context(interactive=False))
-        table = HashTable(queue, options.slots)
+        table = HashTable(queue, options.slots, is_ordered=options.ordered)
     except (ValueError, cl.Error) as error:
         parser.error(str(error))
 
