@@ -96,7 +96,8 @@ def test_precompiled_headers_serve_until_they_would_differ(command, monkeypatch,
         return sorted(cache_folder.glob("headers/*/header.pch"))
 
     launch = "--groups", "1", "--group-size", "2", "--arg", "a=int[2]"
-    text = '/* #include <no.h>\n*/\n#include "c10/word.h"\n{}__global__ void k(PackedTensorAccessor a) {{ a[AT] = threadIdx.x; }}'
+    text = '/* #include <no.h>\n*/\n#include "c10/word.h"\n'
+    text += "{}__global__ void k(PackedTensorAccessor a) {{ a[AT] = threadIdx.x; }}"
     header = "#pragma once\nusing PackedTensorAccessor = int *;\n#define AT {}\n"
     write({"site/torch/__init__.py": "", "site/torch/include/c10/word.h": header.format(0), "k.cu": text.format("")})
     monkeypatch.syspath_prepend(Path("site").absolute())
