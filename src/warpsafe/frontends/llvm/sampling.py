@@ -64,7 +64,9 @@ class Sample:
         """Each time, it takes the instance that has the most of what no chosen one has."""
         titles = {name: module.debug.name(attachment(entry.header, "dbg")) for name, entry in instances.items()}
         arguments = {name: list(_arguments(title)) for name, title in titles.items()}
-        traits = {name: {places.reached_from(entry), *enumerate(arguments[name])} for name, entry in instances.items()}
+        traits: dict[str, set[Hashable]] = {
+            name: {places.reached_from(entry), *enumerate(arguments[name])} for name, entry in instances.items()
+        }
         by_size = sorted(instances, key=lambda name: _numbers(arguments[name]))
         chosen, covered = {by_size[0], by_size[-1]}, self._covered[template]
         covered.update(*(traits[name] for name in chosen))
