@@ -82,9 +82,9 @@ def test_a_card_sets_the_facts_that_its_family_only_bounds():
     assert find_target("Adreno 740").traits(Language.GLSL).subgroup_sizes == (64, 128)
 
 
-def test_only_spec_is_left_out_by_default():
-    assert len(all_targets()) == 12
-    assert [target.name for target in all_targets() if target not in default_targets()] == ["mesa-cpu", "spec"]
+def test_ten_families_are_checked_by_default():
+    assert len(default_targets()) == 10
+    assert {target.name for target in all_targets() if target not in default_targets()} >= {"mesa-cpu", "spec"}
 
 
 def test_traits_differ_by_language():

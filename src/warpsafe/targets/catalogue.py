@@ -9,7 +9,9 @@ from warpsafe.errors import InputError
 from warpsafe.ir import Language
 from warpsafe.targets.loader import Target, load_target
 
-FAMILIES = (
+FOLDER = Path(__file__).with_name("families")
+# Checked unless targets are named, in the order of a report. Any other file in the folder is checked only by name.
+DEFAULT_FAMILIES = (
     "nvidia-pascal",
     "nvidia-volta",
     "amd-terascale",
@@ -20,10 +22,8 @@ FAMILIES = (
     "mali",
     "adreno",
     "cpu",
-    "mesa-cpu",
-    "spec",
 )
-ON_REQUEST = ("mesa-cpu",)  # programs are tested on it, and seldom shipped for it
+FAMILIES = (*DEFAULT_FAMILIES, *sorted({file.stem for file in FOLDER.glob("*.toml")}.difference(DEFAULT_FAMILIES)))
 
 
 def all_targets() -> list[Target]:
@@ -35,7 +35,7 @@ def hardware_targets(language: Language) -> list[Target]:
 
 
 def default_targets(language: Language = Language.OPENCL) -> list[Target]:
-    return [target for target in hardware_targets(language) if target.name not in ON_REQUEST]
+    return [target for target in hardware_targets(language) if target.name in DEFAULT_FAMILIES]
 
 
 def find_target(name: str | os.PathLike[str]) -> Target:
@@ -61,7 +61,7 @@ def is_file_name(name: str | os.PathLike[str]) -> bool:
 
 @cache
 def _family(name: str) -> Target:
-    return load_target(Path(__file__).with_name("families") / f"{name}.toml")
+    return load_target(FOLDER / f"{name}.toml")
 
 
 def _words(name: str) -> str:
