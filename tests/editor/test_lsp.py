@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -11,6 +12,7 @@ import pytest_asyncio
 from lsprotocol import types
 from pytest_lsp import client_capabilities, make_test_lsp_client
 
+from warpsafe.frontends.languages import SUFFIXES
 from warpsafe.lsp.patches import edits_in
 
 pytestmark = pytest.mark.asyncio
@@ -191,3 +193,9 @@ async def test_a_patch_at_both_ends_of_a_file():
     patch = "--- a/a b.cl\t\n+++ b/a b.cl\t\n@@ -1,2 +1,2 @@\n-\ufeff-- x;\n+\ufeff++ x;\n b\n@@ -4 +4,2 @@\n-d\n"
     patch += "\\ No newline at end of file\n+D\n+E\n\\ No newline at end of file\n"
     assert edited("-- x;\nb\nc\nd", edits_in(patch)["a b.cl"]) == "++ x;\nb\nc\nD\nE"
+
+
+async def test_the_extension_for_vs_code_names_every_suffix():
+    extension = (Path(__file__).parents[2] / "editors/vscode/extension.js").read_text()
+    named = re.search(r"KERNELS = .*?\*\.\{(.*?)\}", extension, re.DOTALL)[1]
+    assert {f".{suffix}" for suffix in named.split(",")} == SUFFIXES.keys() - {".spv", ".fatbin"}
