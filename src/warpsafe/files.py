@@ -45,3 +45,11 @@ def is_wide(content: bytes) -> bool:
 def require_utf8(path: str | Path, content: bytes) -> None:
     if is_wide(content):
         raise InputError(f"{path} is UTF-16 or UTF-32, which is not read; save it as UTF-8")
+
+
+def relative_path(path: str | Path, start: str | Path = os.curdir) -> Path:
+    """From the folder `start`. On Windows no path leads from one drive to another, so then it is absolute."""
+    try:
+        return Path(os.path.relpath(path, start))
+    except ValueError:
+        return Path(path).absolute()

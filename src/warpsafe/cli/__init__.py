@@ -30,14 +30,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(300_000, 5, 10)
     # Python has no stream for a closed descriptor.
     sys.stdout, sys.stderr = (each or Path(os.devnull).open("w") for each in (sys.stdout, sys.stderr))  # noqa: SIM115
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    _prepare_streams()
     try:
         with _answering_signals():
             return _run(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt as ending:
         return 128 + int(ending.args[0] if isinstance(ending, Terminated) else signal.SIGINT)
+
+
+def _prepare_streams() -> None:
+    encoding = None
+    if sys.platform == "win32":
+        from colorama import just_fix_windows_console
+
+        just_fix_windows_console()  # an older console shows colours only if it is asked to
+        encoding = "utf-8"  # a pipe would get a code page, which lacks most characters
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Standard output, standard error, and the files that reports go to."""
 
+import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from warpsafe.frontends.inputs import SOURCE_SUFFIXES
 from warpsafe.report.terminal import Pen, neutralise
 
 INPUT_SUFFIXES = SOURCE_SUFFIXES | {".toml", ".npy"}
+CLOSED_PIPE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
 def is_terminal(stream: TextIO | None) -> bool:
@@ -30,7 +32,7 @@ def show(text: str | bytes) -> None:
         sys.stdout.flush()
     except OSError as error:
         _discard(sys.stdout)
-        if not isinstance(error, BrokenPipeError):  # a reader such as `head` has seen enough
+        if error.errno not in CLOSED_PIPE:  # a reader such as `head` has seen enough
             raise InputError(f"cannot write the report: {error.strerror}") from None
 
 
@@ -84,7 +86,7 @@ def write_file(path: str, text: str) -> None:
 
 def _write(path: str, text: str, mode: str) -> None:
     try:
-        with Path(path).open(mode, encoding="utf-8", errors="backslashreplace") as file:
+        with Path(path).open(mode, encoding="utf-8", errors="backslashreplace", newline="\n") as file:
             file.write(text)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -17,6 +18,7 @@ from warpsafe.processes import kill_children
 
 CONNECTING_S = 10
 LEAVING_S = 1  # for a worker to kill its compilers
+MOST_ON_WINDOWS = 61  # its pools refuse more workers
 QUEUED_ON_CLUSTER = 2_000
 
 
@@ -40,6 +42,8 @@ def processes(size: int) -> Iterator[Workers]:
     from multiprocessing.connection import wait
 
     pools: list[Executor] = []
+    if sys.platform == "win32":
+        size = min(size, MOST_ON_WINDOWS)
 
     def start() -> Executor:
         # Not forked, since the progress bar has a thread.

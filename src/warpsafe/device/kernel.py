@@ -33,7 +33,7 @@ def source_of(template: str, name: str, group_size: int, option: str = "") -> st
     values = {**{word: f"{number}u" for number, word in enumerate(WORDS)}, "GROUP_SIZE": f"{group_size}u"}
     values |= {"LOCAL_SIZE": str(group_size)} | ({option.upper().replace(" ", "_"): "1"} if option else {})
     defines = "".join(f"#define {macro} {value}\n" for macro, value in values.items()) + COMMON
-    body = OPENING + (Path(__file__).with_name("kernels") / f"{name}.h").read_text()
+    body = OPENING + (Path(__file__).with_name("kernels") / f"{name}.h").read_text(encoding="utf-8")
     return Template(template).substitute(defines=defines, body=body)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
-from warpsafe.files import decoded, read_file
+from warpsafe.files import decoded, read_file, relative_path
 
 SOURCE_SUFFIXES = frozenset(
     """
@@ -120,7 +120,7 @@ class Inputs:
         """The file's own and those around it, up to its repository's. They are relative if its name is."""
         folders: list[Path] = []
         for folder in Path(os.path.abspath(self._name)).parents[:-1] if self._name else ():  # noqa: PTH100
-            folders.append(folder if Path(self._name).is_absolute() else Path(os.path.relpath(folder)))
+            folders.append(folder if Path(self._name).is_absolute() else relative_path(folder))
             if os.path.isdir(folder / ".git"):  # noqa: PTH112 (a submodule has a file there, and its parent counts)
                 break
         return folders

@@ -35,4 +35,4 @@ def shortened(file: Path) -> str:
 
 
 def is_library(file: Path) -> bool:
-    return bool(LIBRARIES.search(os.path.normpath(file))) or file.name.startswith(GENERATED)
+    return bool(LIBRARIES.search(Path(os.path.normpath(file)).as_posix())) or file.name.startswith(GENERATED)

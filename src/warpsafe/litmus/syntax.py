@@ -60,5 +60,5 @@ def line_of(at: Node | Token) -> int:
 
 @cache
 def _parser() -> Lark:
-    grammar = Path(__file__).with_name("grammar.lark").read_text()
+    grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
     return Lark(grammar, parser="lalr", start=sorted(set(FORMATS.values())), propagate_positions=True)

@@ -31,6 +31,10 @@ def start(command: Sequence[str], variables: Mapping[str, str], **options: Any) 
         command, stdin=subprocess.PIPE, env=kept | dict(variables), start_new_session=True, **options
     )
     _children.add(child)
+    if sys.platform == "win32":
+        from warpsafe.processes.windows import end_with_this_process
+
+        end_with_this_process(child.pid)
     return child
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from warpsafe.classes import dataclass
+from warpsafe.files import relative_path
 from warpsafe.project.plan import Plan
 from warpsafe.report.allowances import Allowance
 from warpsafe.tables import check_keys, list_of, load, read_count, read_key, read_text
@@ -36,7 +37,7 @@ class Config:
 
     def _matches(self, file: str, patterns: Patterns) -> bool:
         """A pattern that names a folder stands for all that is in it."""
-        path = Path(os.path.relpath(file, self.folder))
+        path = relative_path(file, self.folder)
         names = [each.as_posix() for each in (path, *path.parents[:-1])]
         return any(name == pattern or fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
@@ -45,7 +46,7 @@ def find_config(file: str, known: dict[Path, Config]) -> Config | None:
     """The nearest one above `file`. `known` keeps those that have been read."""
     for folder in Path(os.path.abspath(file)).parents:  # noqa: PTH100 (a link belongs to the project that holds it)
         if os.path.isfile(folder / NAME):  # noqa: PTH113 (Path.is_file raises in a folder that cannot be read)
-            path = (folder if Path(file).is_absolute() else Path(os.path.relpath(folder))) / NAME
+            path = (folder if Path(file).is_absolute() else relative_path(folder)) / NAME
             if path not in known:
                 known[path] = load(path, NAME, FORMAT, lambda data: _config(path, data))  # noqa: B023
             return known[path]

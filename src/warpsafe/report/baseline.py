@@ -1,7 +1,6 @@
 """The findings that a project already has. One is known by its code, not its line number, so edits nearby keep it."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warpsafe.errors import InputError
+from warpsafe.files import relative_path
 from warpsafe.judge import Standing, Verdict, verdict_of
 from warpsafe.report.excerpt import Sources
 from warpsafe.report.model import Finding, KernelReport, Result, Sighting
@@ -27,7 +27,7 @@ class Identity(NamedTuple):
 
 def identities(kernel: KernelReport, findings: Sequence[Finding], folder: Path) -> Iterator[Identity]:
     first = kernel.results[0]
-    sources, file = Sources(kernel.texts), Path(os.path.relpath(first.file, folder)).as_posix()
+    sources, file = Sources(kernel.texts), relative_path(first.file, folder).as_posix()
     for finding in findings:
         # A race's cause, and the order of its accesses, may differ between targets.
         is_race = finding.kind == "data-race"

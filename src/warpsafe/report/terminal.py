@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from collections.abc import Iterable
 
 from warpsafe.classes import dataclass
@@ -51,6 +52,8 @@ def shell_command(words: Iterable[str]) -> str:
 
 
 def _quote(word: str) -> str:
+    if sys.platform == "win32":  # for PowerShell, which also takes typographic quotation marks for its own
+        return word if re.fullmatch(r"[\w+=:./\\-]+", word) else "'" + re.sub("(['\u2018-\u201b])", r"\1\1", word) + "'"
     if word.isprintable():
         return shlex.quote(word)
     # Spelled as escapes, a control character survives both the terminal and the shell.

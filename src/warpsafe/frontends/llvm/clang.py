@@ -189,12 +189,15 @@ class Clang:
     def _included(self, graph: Path) -> Iterator[Path]:
         """From the graph of includes, which unlike a Makefile rule is also written after a fatal error."""
         for label in LABEL.findall(os.fsdecode(graph.read_bytes()) if graph.exists() else ""):
-            label = label.replace("\\\\", "/") if sys.platform == "win32" else label
+            if label.replace("\\", "") in (MAIN_FILE, "<built-in>"):
+                continue
+            if sys.platform == "win32":  # a backslash there can only part two folders
+                label = label.replace("\\\\", "/")
             # A label cannot be told from one with a tab, or with other backslashes, so it stands for all such files.
-            parts = re.split(r"\\+.| {2,}", str(self._prelude.parent / label))
+            parts = re.split(r"\\+.| {2,}", (self._prelude.parent / label).as_posix())
             if len(parts) == 1:
                 yield Path(parts[0])
-            elif label.replace("\\", "") not in (MAIN_FILE, "<built-in>"):
+            else:
                 yield from map(Path, glob.glob("*".join(map(glob.escape, parts)), include_hidden=True))  # noqa: PTH207
 
     def locate(self, position: Position) -> Position:
@@ -257,5 +260,7 @@ def ziglang() -> Path:
     """The package's folder."""
     package = find_spec("ziglang")
     if package is None or package.origin is None:
-        raise InputError("reading OpenCL C or CUDA needs the ziglang package: pip install ziglang")
+        raise InputError(
+            "this needs the ziglang package, for its clang; install warpsafe again, without WARPSAFE_ONLY=shaders"
+        )
     return Path(package.origin).parent

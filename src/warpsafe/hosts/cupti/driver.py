@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from warpsafe.errors import InputError
-from warpsafe.hosts.shim.peer import Peer
+from warpsafe.hosts.shim.peer import RTLD_LAZY, Peer
 from warpsafe.launch.memory import Bytes
 
 DRIVER = "libcuda.so.1"
@@ -88,7 +88,7 @@ class Driver:
         return self._peer.invoke(function, *arguments) & 0xFFFFFFFF if function else ABSENT
 
     def _find(self, library: str, name: str) -> int:
-        handle = self._peer.invoke(self._dlopen, self._peer.text(library), os.RTLD_LAZY)
+        handle = self._peer.invoke(self._dlopen, self._peer.text(library), RTLD_LAZY)
         return handle and self._peer.invoke(self._dlsym, handle, self._peer.text(name))
 
 

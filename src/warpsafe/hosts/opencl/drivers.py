@@ -1,6 +1,5 @@
 """Calls the machine's own drivers, inside the program."""
 
-import os
 import struct
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ from warpsafe.hosts.opencl.installing import VENDORS, listed_in
 from warpsafe.hosts.opencl.interface import int32
 from warpsafe.hosts.opencl.names import ENTRIES
 from warpsafe.hosts.opencl.process import Process
+from warpsafe.hosts.shim.peer import RTLD_LAZY
 
 MOST_PLATFORMS = 16
 
@@ -62,7 +62,7 @@ def has_gpu(process: Process) -> bool:
     peer, addresses = process.peer, process.addresses
     room = peer.map(8 * (MOST_PLATFORMS + 1))
     for library in listed_in(Path(process.variable(VENDORS))):
-        handle = peer.invoke(addresses.dlopen, peer.text(library), os.RTLD_LAZY)
+        handle = peer.invoke(addresses.dlopen, peer.text(library), RTLD_LAZY)
         find = handle and peer.invoke(addresses.dlsym, handle, peer.text("clGetExtensionFunctionAddress"))
         get_platforms = find and peer.invoke(find, peer.text("clIcdGetPlatformIDsKHR"))
         if not get_platforms or int32(peer.invoke(get_platforms, MOST_PLATFORMS, room + 8, room)):

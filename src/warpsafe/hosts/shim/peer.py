@@ -8,6 +8,7 @@ import numpy as np
 
 from warpsafe.launch.memory import Bytes
 
+RTLD_LAZY = 1  # as glibc's dlopen takes it
 CALL = struct.Struct("=96sQ384s128s")
 ORDER = struct.Struct("=17Q")
 LONGEST_MESSAGE = 1 << 24
