@@ -2,19 +2,25 @@
 
 import hashlib
 import os
-import platform
 import runpy
+import shlex
+import shutil
+import subprocess
 import sys
+import sysconfig
 import tomllib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from importlib.util import find_spec
 from pathlib import Path
 
 from Cython.Build import cythonize
 from Cython.Compiler import Options
 from packaging.markers import Marker
+from packaging.requirements import Requirement
 from packaging.tags import Tag, sys_tags
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 SOURCE = Path("src")
 GENERATED = Path("build/core")
@@ -23,9 +29,8 @@ CORE = sorted((SOURCE / "warpsafe/engine/core").glob("[a-z]*.py"))
 
 # The arithmetic must wrap and round as written, and registers are read as several types.
 FLAGS = ["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"]
-if sys.platform == "linux":
-    FLAGS += ["-finline-limit=160", "--param=inline-unit-growth=200"]  # GCC's own limits leave calls in the hot loops
-if platform.machine() == "x86_64" and sys.platform == "linux":
+GCC_FLAGS = ["-finline-limit=160", "--param=inline-unit-growth=200"]  # its own limits leave calls in the hot loops
+if sysconfig.get_platform() in ("linux-x86_64", "win-amd64"):
     FLAGS.append("-msse4.2")  # as NumPy's wheels need; it has the vector compares and minimums
 FLAGS += os.environ.get("WARPSAFE_CORE_CFLAGS", "").split()  # CFLAGS come first, and so cannot lower -O3
 DIRECTIVES = {
@@ -45,7 +50,7 @@ def core_extensions() -> list[Extension]:
         Extension(
             ".".join(path.relative_to(GENERATED).with_suffix("").parts),
             [path.as_posix()],
-            extra_compile_args=["/O2"] if sys.platform == "win32" else FLAGS,
+            extra_compile_args=FLAGS,
             define_macros=[("SOURCE_DIGEST", f"0x{digest[:15]}LL")],
             depends=[source.as_posix() for source in [*TABLES, *CORE]],
         )
@@ -61,21 +66,73 @@ def core_extensions() -> list[Extension]:
     return translated
 
 
-def requirements(tags: Iterable[Tag], environment: dict[str, str] | None = None) -> list[str]:
-    """Leaves out what a marker would ask for on this Python, though none of its `tags` has a wheel."""
+def needs_zig() -> bool:
+    """Whether to compile with the clang in the ziglang package. MSVC cannot promise that signed arithmetic wraps."""
+    if sys.platform == "win32":
+        return True
+    if os.environ.get("CC"):
+        return False
+    compiler = shlex.split(sysconfig.get_config_var("CC") or "cc")[0]
+    # Without Xcode's tools, macOS still has a program of that name, which only says so.
+    return not shutil.which(compiler) or subprocess.run([compiler, "--version"], capture_output=True).returncode != 0
+
+
+class BuildCore(build_ext):
+    def build_extension(self, extension: Extension) -> None:
+        if not Path(sysconfig.get_path("include"), "Python.h").exists():
+            sys.exit("building warpsafe needs Python's headers; on Debian or Ubuntu: apt-get install python3-dev")
+        if needs_zig():
+            self._build_with_zig(extension)
+            return
+        if sys.platform == "linux":
+            extension.extra_compile_args = [*GCC_FLAGS, *extension.extra_compile_args]
+        super().build_extension(extension)
+
+    def _build_with_zig(self, extension: Extension) -> None:
+        (package,) = find_spec("ziglang").submodule_search_locations
+        # zig would otherwise build for this very processor, and add checks for undefined behaviour.
+        command = [str(Path(package, "zig")), "cc", "-mcpu=baseline", "-fno-sanitize=undefined", "-shared", "-s", "-w"]
+        command += ["-DNDEBUG", *(f"-D{name}={value}" for name, value in extension.define_macros)]
+        command += [f"-I{folder}" for folder in (*extension.include_dirs, *self.include_dirs)]
+        command += [*extension.extra_compile_args, *extension.sources]
+        if sys.platform == "win32":
+            library = f"python{sysconfig.get_config_var('py_version_nodot')}.lib"
+            command += ["-DMS_WIN64", str(Path(sys.base_prefix, "libs", library))]
+        elif sys.platform == "darwin":
+            command += ["-undefined", "dynamic_lookup"]
+        output = Path(self.get_ext_fullpath(extension.name))
+        draft = Path(self.build_temp, output.name)  # the linker writes other files beside it
+        for folder in (draft.parent, output.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run([*command, "-o", str(draft)], check=True)
+        shutil.move(draft, output)
+
+
+def requirements(tags: Iterable[Tag], environment: dict[str, str] | None = None, only: str = "") -> list[str]:
+    """Leaves out what a marker would ask for on this Python, though none of its `tags` has a wheel.
+
+    `only` names a group of languages, and leaves out the compilers for the others.
+    """
     listed = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["tool"]["requirements"]
-    accepted, required = [str(tag) for tag in tags], list(listed["everywhere"])
+    if only and only not in listed["only"]:
+        sys.exit(f"WARPSAFE_ONLY is {' or '.join(listed['only'])}, not {only!r}")
+    accepted = [str(tag) for tag in tags]
+    required = list(listed["everywhere"])
     for group in listed["where-built"]:
         marker = Marker(group["marker"])
         has_wheel = any(fnmatchcase(tag, pattern) for tag in accepted for pattern in group["tags"])
         if has_wheel or not marker.evaluate(environment):
             required += [f"{package}; {marker}" for package in group["packages"]]
-    return required
+    unwanted = listed["only"][only]["without"] if only else []
+    return [each for each in required if Requirement(each).name not in unwanted]
 
 
 if __name__ == "__main__":
+    zig = [each for each in requirements(sys_tags()) if Requirement(each).name == "ziglang"]
     setup(
-        install_requires=requirements(sys_tags()),
+        install_requires=requirements(sys_tags(), only=os.environ.get("WARPSAFE_ONLY", "")),
+        setup_requires=zig if needs_zig() else [],  # pip adds it to the build's own environment
         ext_modules=core_extensions(),
+        cmdclass={"build_ext": BuildCore},
         options={"build_ext": {"parallel": True}},
     )

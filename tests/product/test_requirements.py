@@ -97,8 +97,8 @@ def installed(monkeypatch):
     monkeypatch.chdir(ROOT)
     requirements = runpy.run_path("setup.py")["requirements"]
 
-    def names(built_by, installed_by):
-        listed = map(Requirement, requirements(*built_by))
+    def names(built_by, installed_by, only=""):
+        listed = map(Requirement, requirements(*built_by, only))
         return {each.name for each in listed if not each.marker or each.marker.evaluate(installed_by[1])}
 
     return names
@@ -125,9 +125,22 @@ def test_markers_serve_a_lock_file_that_is_made_on_another_platform(installed, b
     assert installed(python(built_on, "cp313"), python(installed_on, "cp313")) & (SLANG | NVIDIA) == wheels
 
 
+def test_a_smaller_install_leaves_out_only_the_other_compilers(installed):
+    debian = python("Debian 12", "cp311")
+    everything = installed(debian, debian)
+    assert everything - installed(debian, debian, "cuda") == SLANG
+    assert everything - installed(debian, debian, "shaders") == NVIDIA | {"ziglang"}
+    with pytest.raises(SystemExit, match="WARPSAFE_ONLY is shaders or cuda, not 'glsl'"):
+        installed(debian, debian, "glsl")
+
+
 @pytest.mark.parametrize(
     ("package", "refused", "advice"),
-    [("slangpy", {".comp", ".hlsl"}, "in the slangpy package"), ("nvidia", {".cu"}, "needs NVIDIA's headers")],
+    [
+        ("slangpy", {".comp", ".hlsl"}, "in the slangpy package"),
+        ("nvidia", {".cu"}, "needs NVIDIA's headers"),
+        ("ziglang", {".cl", ".cu"}, "needs the ziglang package"),
+    ],
 )
 def test_a_missing_package_costs_only_its_own_languages(tmp_path, package, refused, advice):
     # In a process of its own, since this one may already have started the compilers.

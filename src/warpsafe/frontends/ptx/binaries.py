@@ -5,6 +5,7 @@ layout of its entries is as nvcc 13.0 writes them.
 """
 
 import struct
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -76,7 +77,11 @@ def _decompressed(name: str, image: Image) -> bytes:
     if not image.flags & (IS_LZ4 | IS_ZSTD):
         return image.payload
     import lz4.block  # type: ignore[import-untyped]
-    import zstandard
+
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
 
     damaged = InputError(f"the PTX for compute_{image.architecture} in {name} is damaged")
     if not 0 < image.size <= MAX_TEXT_BYTES:
@@ -84,8 +89,8 @@ def _decompressed(name: str, image: Image) -> bytes:
     try:
         if image.flags & IS_LZ4:
             return bytes(lz4.block.decompress(image.payload, uncompressed_size=image.size))
-        text = zstandard.ZstdDecompressor().stream_reader(image.payload).read(image.size)
-    except (lz4.block.LZ4BlockError, zstandard.ZstdError):
+        text = zstd.ZstdDecompressor().decompress(image.payload, image.size)
+    except (lz4.block.LZ4BlockError, zstd.ZstdError):
         raise damaged from None
     if len(text) != image.size:
         raise damaged
