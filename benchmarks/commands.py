@@ -42,8 +42,7 @@ def best_of(repeats: int, command: list[str], status: int = 0) -> Run:
 
 
 def check_command(name: str, workload: Workload) -> list[str]:
-    groups = (total // size for total, size in zip(workload.global_size, workload.group_size, strict=True))
-    command = [*CHECK, f"{name}.cl", "--groups", ",".join(map(str, groups))]
+    command = [*CHECK, f"{name}.cl", "--groups", ",".join(map(str, workload.groups))]
     command += ["--group-size", ",".join(map(str, workload.group_size))]
     return command + [word for name, value in workload.args.items() for word in ("--arg", f"{name}={_text(value)}")]
 

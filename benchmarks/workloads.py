@@ -30,6 +30,10 @@ class Workload:
     args: Arguments  # in the kernel's order
     expect: str
 
+    @property
+    def groups(self) -> tuple[int, ...]:
+        return tuple(total // size for total, size in zip(self.global_size, self.group_size, strict=True))
+
 
 def saxpy(count: int) -> Workload:
     args: Arguments = {
