@@ -1,6 +1,5 @@
 """Compiles the core, and picks the requirements. Everything else about the package is in pyproject.toml."""
 
-import hashlib
 import os
 import runpy
 import shlex
@@ -9,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import tomllib
+import zlib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from importlib.util import find_spec
@@ -27,8 +27,8 @@ GENERATED = Path("build/core")
 TABLES = [SOURCE / "warpsafe" / name for name in ("ir/ops.py", "engine/records.py", "engine/layouts.py")]
 CORE = sorted((SOURCE / "warpsafe/engine/core").glob("[a-z]*.py"))
 
-# The arithmetic must wrap and round as written, and registers are read as several types.
-FLAGS = ["-O3", "-g0", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"]
+# The arithmetic must wrap and round as written. core/c.pxd says which types may alias.
+FLAGS = ["-O3", "-g0", "-fwrapv", "-fstrict-aliasing", "-ffp-contract=off", "-fno-math-errno"]
 GCC_FLAGS = ["-finline-limit=160", "--param=inline-unit-growth=200"]  # its own limits leave calls in the hot loops
 if sysconfig.get_platform() in ("linux-x86_64", "win-amd64"):
     FLAGS.append("-msse4.2")  # as NumPy's wheels need; it has the vector compares and minimums
@@ -45,13 +45,13 @@ DIRECTIVES = {
 def core_extensions() -> list[Extension]:
     bodies = runpy.run_path("tools/cython_sources.py")["generate"](SOURCE, TABLES, CORE, GENERATED)
     # `engine/tables.py` compares this with the files, and refuses to run a core that is older than they are.
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in [*TABLES, *CORE])).hexdigest()
+    digest = zlib.crc32(b"".join(path.read_bytes() for path in [*TABLES, *CORE]))
     extensions = [
         Extension(
             ".".join(path.relative_to(GENERATED).with_suffix("").parts),
             [path.as_posix()],
             extra_compile_args=FLAGS,
-            define_macros=[("SOURCE_DIGEST", f"0x{digest[:15]}LL")],
+            define_macros=[("SOURCE_DIGEST", f"{digest}LL")],
             depends=[source.as_posix() for source in [*TABLES, *CORE]],
         )
         for path in bodies

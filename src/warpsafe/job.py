@@ -66,6 +66,7 @@ class Job:
     all_instances: bool = False
     may_cache: bool = True
     is_thorough: bool = False  # see `Options`
+    threads: int = 1  # likewise
     has_several_files: bool = False  # so an argument or a condition need not fit this one
     doubtful: frozenset[str] = frozenset()  # files that show no entry point, so only the compiler can tell
     builds: Mapping[str, tuple[Plan, ...]] = field(default_factory=dict)  # how a build compiles each of its files
@@ -263,6 +264,7 @@ class Job:
             subgroup_size=None if plan.subgroup_size is None else int(plan.subgroup_size),
             replay=None if self.replay is None else Replay.parse(self.replay),
             is_thorough=self.is_thorough,
+            threads=self.threads,
             **{name: _in_range(name, value) for name, value in numbers.items() if value is not None},  # type: ignore[arg-type]
         )
 

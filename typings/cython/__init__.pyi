@@ -1,4 +1,5 @@
 # What the core uses of Cython's pure-Python mode, which ships no types of its own.
+from contextlib import AbstractContextManager
 from typing import Any, Generic, Self, TypeVar
 
 T = TypeVar("T")
@@ -13,6 +14,7 @@ class pointer(Generic[T]):
 class _Null(pointer[Any]): ...
 
 NULL: _Null
+nogil: AbstractContextManager[None]
 
 def cast(type: type[T], value: object) -> T: ...
 def address(variable: T) -> pointer[T]: ...

@@ -4,10 +4,12 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import field
+from math import prod
 from typing import NamedTuple
 
 from warpsafe.classes import dataclass
 from warpsafe.cli import describe_failure
+from warpsafe.engine.threads import suits_threads
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
 from warpsafe.ir import Position
@@ -15,9 +17,11 @@ from warpsafe.job import Checked, Job
 from warpsafe.judge import Outcome
 from warpsafe.launch import bind
 from warpsafe.project import Plan
-from warpsafe.project.tasks import Task
+from warpsafe.project.tasks import Part, Task
 from warpsafe.search import Results
+from warpsafe.search.forms import Forms
 
+MANY_GROUPS = 256
 ONE_AT_A_TIME = threading.Lock()  # a Dask worker's threads share the compilers and the working folder
 
 
@@ -74,7 +78,7 @@ class Piece:
         """Does part `number` of `total`: whole kernels if there are enough, or else some of each kernel's targets.
 
         A guessed launch is never divided, since which findings the guess is blamed for depends on all targets.
-        Nor is a kernel with several variants.
+        Nor is a kernel with several variants, or a large launch that threads can divide better.
         """
         share: Share = {}
         with ONE_AT_A_TIME:
@@ -82,7 +86,7 @@ class Piece:
                 tasks, _ = self._plan()
                 for index, task in enumerate(tasks):
                     part, *others = self.job.parts(task)
-                    if task.plan.groups is None or others or len(tasks) >= total:
+                    if task.plan.groups is None or others or len(tasks) >= total or self._is_for_threads(part):
                         if index % total == number:
                             self.job.check(self.path, task, checked := Checked())
                             share[index] = checked
@@ -95,6 +99,10 @@ class Piece:
             except Exception:  # `check` meets it again, and reports it
                 return share
         return share
+
+    def _is_for_threads(self, part: Part) -> bool:
+        is_large = self.job.threads > 1 and prod(part.plan.groups or ()) >= MANY_GROUPS
+        return is_large and suits_threads(Forms(part.kernel).program())
 
     def _plan(self) -> tuple[list[Task], Done]:
         try:

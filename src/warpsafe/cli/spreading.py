@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,6 +30,8 @@ def spread(job: Job, files: Sequence[str], workers: Workers, on_file: Callable[[
             on_file(path, Checked(problems=[str(error)]))
     # Targets share runs, so dividing them costs work, and is only for workers that would be idle.
     shares = 1 if job.replay else workers.size // max(1, sum(map(len, pieces.values())))
+    for piece in chain.from_iterable(pieces.values()):
+        piece.job.threads = max(shares, 1) if workers.share_cores else 1
     waiting: deque[Work] = deque()
 
     def run_all(parts: Sequence[Piece], then: Callable[[list[Done]], None]) -> None:

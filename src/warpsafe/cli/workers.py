@@ -27,6 +27,7 @@ class Workers(NamedTuple):
     size: int
     window: int  # how much work is handed over at once
     deaths: tuple[type[BaseException], ...] = (BrokenExecutor,)
+    share_cores: bool = False  # so one may use those of others that are idle
 
 
 class Work(NamedTuple):
@@ -56,7 +57,7 @@ def processes(size: int) -> Iterator[Workers]:
     os.environ["PYTHONSAFEPATH"] = "1"
     others = set(multiprocessing.active_children())
     try:
-        yield Workers(start, size, window=size)
+        yield Workers(start, size, window=size, share_cores=True)
     finally:
         os.environ["PYTHONSAFEPATH"] = safe_path
         # Also on success: a worker that starts as its pool breaks waits for ever, on a lock that the dead one held.

@@ -1,20 +1,21 @@
 """Which bytes of a launch's allocations a run read and wrote, and by which instructions."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warpsafe.engine.program import Program
-from warpsafe.engine.records import Region
+from warpsafe.engine.records import FootprintSize, Region
 from warpsafe.engine.regions import Regions
 from warpsafe.ir import Instruction, Variable
 from warpsafe.launch import Binding
 
-HEADER_WORDS = 4  # see `core.footprints`
+SCANNED_CELLS = 1 << 18  # at a time, so that temporaries stay in the cache
 
 Offsets = NDArray[np.int64]
+Cells = NDArray[np.unsignedinteger[Any]]
 
 
 class Footprint(NamedTuple):
@@ -28,36 +29,60 @@ class Footprint(NamedTuple):
     ends: Offsets
 
 
-class Footprints:
-    """Make it before the run starts."""
+class Planes(NamedTuple):
+    """Of one region, as `core.footprints` fills them."""
 
-    def __init__(self, program: Program, regions: Regions) -> None:
+    bounds: NDArray[np.uint64]
+    readers: Cells
+    writers: Cells
+
+
+class Footprints:
+    """Of the allocations that are these regions. Make it before the run starts."""
+
+    def __init__(self, program: Program, regions: Regions, numbers: Iterable[int]) -> None:
         self._program, self._launch = program, regions.launch
-        self._blocks: dict[int, NDArray[np.uint32]] = {}  # by region
+        self._planes: dict[int, Planes] = {}  # by region
         cells, footprint = map(Region.__slots__.index, ("cells", "footprint"))
-        for number, usage in enumerate(program.usages, 1):
-            if usage.variable in regions.allocations:
-                row = regions.table[number]
-                block = self._blocks[number] = np.zeros(HEADER_WORDS + 2 * row[cells], np.uint32)
-                block[:HEADER_WORDS].view(np.uint64)[0] = row[cells]
-                row[footprint] = block.ctypes.data
+        cell = np.dtype(np.uint8 if len(program.sites) <= FootprintSize.MOST_NARROW_SITES else np.uint32)
+        for number in numbers:
+            row = regions.table[number]
+            block = np.zeros(FootprintSize.HEADER_BYTES + 2 * row[cells] * cell.itemsize, np.uint8)
+            bounds = block[: FootprintSize.HEADER_BYTES].view(np.uint64)
+            bounds[0], row[footprint] = row[cells], block.ctypes.data
+            self._planes[number] = Planes(bounds, *block[FootprintSize.HEADER_BYTES :].view(cell).reshape(2, -1))
 
     def __iter__(self) -> Iterator[Footprint]:
-        for number, block in self._blocks.items():
+        for number, (bounds, *planes) in self._planes.items():
             usage = self._program.usages[number - 1]
             binding = self._launch.binding_of(usage.variable)
             assert binding
-            first, end = block[:HEADER_WORDS].view(np.uint64).tolist()
-            for writes, plane in enumerate(block[HEADER_WORDS:].reshape(2, -1) if first < end else ()):
-                for site, starts, ends in _spans(plane[first:end]):
+            first, end = bounds.tolist()
+            for writes, plane in enumerate(planes[: 1 + usage.is_written] if first < end else ()):
+                for from_last, starts, ends in _spans(plane[first:end]):
                     spans = ((each + first) * usage.granule for each in (starts, ends))
-                    yield Footprint(usage.variable, binding, self._program.sites[site], bool(writes), *spans)
+                    yield Footprint(usage.variable, binding, self._program.sites[-from_last], bool(writes), *spans)
+
+    def conflicts_with(self, other: "Footprints") -> bool:
+        """Whether either wrote a cell that the other read or wrote. Both are of the same regions."""
+        for ours, theirs in zip(self._planes.values(), other._planes.values(), strict=True):
+            both = slice(int(max(ours.bounds[0], theirs.bounds[0])), int(min(ours.bounds[1], theirs.bounds[1])))
+            if np.logical_and(ours.writers[both], theirs.readers[both] | theirs.writers[both]).any():
+                return True
+            if np.logical_and(ours.readers[both], theirs.writers[both]).any():
+                return True
+        return False
 
 
-def _spans(plane: NDArray[np.uint32]) -> Iterator[tuple[int, Offsets, Offsets]]:
-    edges = np.concatenate([[0], np.flatnonzero(plane[1:] != plane[:-1]) + 1, [len(plane)]])
-    sites = plane[edges[:-1]]
-    for site in np.flatnonzero(np.bincount(sites)).tolist():
-        if site:
-            is_own = sites == site
-            yield site, edges[:-1][is_own], edges[1:][is_own]
+def _spans(plane: Cells) -> Iterator[tuple[int, Offsets, Offsets]]:
+    """Of each number but 0, from the highest."""
+    changes = []
+    for start in range(1, len(plane), SCANNED_CELLS):
+        part = plane[start - 1 : start + SCANNED_CELLS]
+        changes.append(start + np.flatnonzero(part[1:] != part[:-1]))
+    edges = np.concatenate([[0], *changes, [len(plane)]])
+    numbers = plane[edges[:-1]]
+    for number in np.flatnonzero(np.bincount(numbers))[::-1].tolist():
+        if number:
+            is_own = numbers == number
+            yield number, edges[:-1][is_own], edges[1:][is_own]

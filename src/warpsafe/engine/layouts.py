@@ -86,6 +86,18 @@ class Shape:
 
 
 @dataclass(slots=True)
+class Rectangle:
+    """The active lanes, where they can have a shape: they are neighbours, in one line or in whole lines."""
+
+    first: int
+    stop: int  # the lane after the last; 0 if they form no rectangle
+    left: int  # the first lane's column and line
+    top: int
+    right: int  # the last lane's
+    bottom: int
+
+
+@dataclass(slots=True)
 class Run:
     """Some of the active lanes, which name one region."""
 

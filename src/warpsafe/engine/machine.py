@@ -1,7 +1,7 @@
 """One launch in the compiled core, seen from Python."""
 
 import ctypes
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from math import prod
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from warpsafe.ir import Variable
 from warpsafe.launch import Launch, Memory
 from warpsafe.processes.memory import machine_memory, resident_bytes
 
-CHUNK_STEPS = 1 << 23  # between looks at Ctrl-C, and at the memory in use
+CHUNK_STEPS = 1 << 25  # between looks at Ctrl-C, and at the memory in use
 UNLIMITED = 1 << 62
 NARROWEST_SHAPED = 16  # in a narrower subgroup, a loop over the lanes is as quick as `core.shapes`
 
@@ -43,6 +43,7 @@ class Ending(NamedTuple):
     cycle_writes: bool
     hostile_kinds: int  # a bit for each Choice that got a hostile answer
     hostile_answers: int
+    is_hostile: bool  # the schedule's hostile spell has not ended
 
 
 class Lanes(NamedTuple):
@@ -63,10 +64,12 @@ class Machine:
         policy: Policy,
         *,
         groups_in_lockstep: bool = False,
+        in_place: Collection[Variable] = (),
     ) -> None:
+        """It works on copies of the buffers that it may write, but for those that are `in_place`."""
         self.program, self.launch, self.arrangement = program, launch, Arrangement.of(rules)
         self.width = self.arrangement.seats(width)
-        self._tables = Tables(program, launch, has_shapes=self.width >= NARROWEST_SHAPED)
+        self._tables = Tables(program, launch, has_shapes=self.width >= NARROWEST_SHAPED, in_place=in_place)
         has_stale_reads = bool(rules.stale_plain) and Choice.READ_STALE in policy.odds
         setup = self._tables.setup(
             width, self.arrangement, has_stale_reads=has_stale_reads, groups_in_lockstep=groups_in_lockstep
@@ -85,22 +88,33 @@ class Machine:
         """Records the accesses to these places, each a group, a region and an offset."""
         self._core.trace(list(places))
 
-    def follow_footprints(self) -> Footprints:
-        self._footprints = Footprints(self.program, self._tables.regions)  # the core points into it
+    def follow_footprints(self, variables: Iterable[Variable] | None = None) -> Footprints:
+        """By default, of all allocations."""
+        regions = self._tables.regions
+        numbers = (regions.numbers[each] for each in (regions.allocations if variables is None else variables))
+        self._footprints = Footprints(self.program, regions, numbers)  # the core points into it
         return self._footprints
+
+    def confine(self, groups: range) -> None:
+        """From now on, it starts only these."""
+        self._core.confine((groups.start, groups.stop))
 
     def run(self, steps: int, advance: Callable[[Ending], None] | None = None) -> Ending:
         """Runs to the end or to a cycle, or for about `steps` more steps."""
         last = self.steps + steps
         while True:
-            ending = Ending(**self._core.run(min(last, self.steps + CHUNK_STEPS), last))
-            self.steps = ending.steps
+            ending = self._run_chunk(last, advance)
             if ending.stop != Stop.PAUSED or self.steps >= last:
                 return ending
             if self._fills_memory():
                 return ending._replace(stop=Stop.OUT_OF_ROOM)
             if advance:
                 advance(ending)
+
+    def _run_chunk(self, last: int, advance: Callable[[Ending], None] | None) -> Ending:
+        ending = Ending(**self._core.run(min(last, self.steps + CHUNK_STEPS), last))
+        self.steps = ending.steps
+        return ending
 
     def _fills_memory(self) -> bool:
         """The shadow is mapped as it is touched. Ending the run is better than being killed for lack of memory."""
@@ -112,6 +126,10 @@ class Machine:
 
     def incident_table(self) -> Table:
         return np.frombuffer(ctypes.string_at(*self._core.incidents()), np.int64).reshape(-1, len(Incident.__slots__))
+
+    def incident_keys(self) -> list[int]:
+        """For each incident. A run keeps only the first one with each key."""
+        return [key for _, key in sorted(self._core.incident_keys().items())]
 
     def events(self) -> list[Event]:
         return [Event(**fields) for fields in self._core.events()]

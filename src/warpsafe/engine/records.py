@@ -143,6 +143,13 @@ class Tile(IntEnum):
     CELLS = 16
 
 
+class FootprintSize(IntEnum):
+    """See `core.footprints`."""
+
+    HEADER_BYTES = 16
+    MOST_NARROW_SITES = 256
+
+
 @dataclass(slots=True)
 class Setup:
     """One run's sizes, and the host addresses of its tables."""

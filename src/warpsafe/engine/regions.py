@@ -1,5 +1,6 @@
 """Lays out one run's memory: a region for each variable or allocation, and a shadow for those that are checked."""
 
+from collections.abc import Collection
 from math import prod
 
 import numpy as np
@@ -17,13 +18,13 @@ MOST_OPEN_TILES = 1024  # at first, so that they fit in the host's cache
 
 
 class Regions:
-    def __init__(self, program: Program, launch: Launch, *, has_tiles: bool) -> None:
-        self.launch, self._has_tiles = launch, has_tiles
+    def __init__(self, program: Program, launch: Launch, *, has_tiles: bool, in_place: Collection[Variable]) -> None:
+        self.launch, self._has_tiles, self._in_place = launch, has_tiles, in_place
         self._home = program.traffic.provenance.home
-        self._numbers = {usage.variable: number for number, usage in enumerate(program.usages, 1)}
+        self.numbers = {usage.variable: number for number, usage in enumerate(program.usages, 1)}
         self.allocations = {  # their addresses, for the regions that are the launch's
             variable: binding.allocation
-            for variable in self._numbers
+            for variable in self.numbers
             if (binding := launch.binding_of(variable)) and binding.allocation != NULL
         }
         assert len(set(self.allocations.values())) == len(self.allocations), "the program is for other bindings"
@@ -64,7 +65,7 @@ class Regions:
     def window(self, variable: Variable) -> Window:
         """The part of its region that is in bounds under this name."""
         binding, origin = self.launch.binding_of(variable), self._origin(variable)
-        region = self._numbers[self._home(variable)]
+        region = self.numbers[self._home(variable)]
         if not binding:
             return Window(region, origin, 0, variable.size or 0)
         if binding.allocation == NULL:
@@ -77,7 +78,7 @@ class Regions:
         binding = self.launch.binding_of(variable)
         if binding and variable.space is not Space.SHARED:
             return binding.allocation
-        return address_of(self._numbers[variable], 0)
+        return address_of(self.numbers[variable], 0)
 
     def _place(self, usage: Usage) -> Region:
         variable = usage.variable
@@ -130,7 +131,7 @@ class Regions:
 
     def _buffer(self, variable: Variable, size: int, *, is_written: bool) -> Bytes:
         given = self.contents.get(variable)
-        if given is None or is_written or not given.flags.c_contiguous:
+        if given is None or (is_written and variable not in self._in_place) or not given.flags.c_contiguous:
             first = np.frombuffer((variable.initial or b"")[:size], np.uint8) if given is None else given
             self.contents[variable] = np.zeros(_padded(size), np.uint8)[:size]
             self.contents[variable][: len(first)] = first

@@ -1,6 +1,7 @@
 """Hands a program and a launch to the compiled core."""
 
-import hashlib
+import zlib
+from collections.abc import Collection
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -21,9 +22,11 @@ from warpsafe.launch.model import Launch
 class Tables:
     """Owns the arrays that the core points into, so it must outlive the core."""
 
-    def __init__(self, program: Program, launch: Launch, *, has_shapes: bool = False) -> None:
+    def __init__(
+        self, program: Program, launch: Launch, *, has_shapes: bool = False, in_place: Collection[Variable] = ()
+    ) -> None:
         self.program, self.launch, self._has_shapes = program, launch, has_shapes
-        self.regions = Regions(program, launch, has_tiles=has_shapes)
+        self.regions = Regions(program, launch, has_tiles=has_shapes, in_place=in_place)
         self._constants = np.array([self.regions.value_of(constant) for constant in program.constants], np.uint64)
         self._windows = window_table(program, self.regions.window)
         self._cluster_size = np.array(launch.cluster_size, np.int64)
@@ -96,8 +99,8 @@ def compiled_core() -> ModuleType:
     engine = Path(__file__).parent
     tables = [engine.parent / "ir/ops.py", engine / "records.py", engine / "layouts.py"]
     sources = [*tables, *sorted(engine.glob("core/[a-z]*.py"))]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    digest = zlib.crc32(b"".join(path.read_bytes() for path in sources))
     core = import_module("warpsafe.engine.core.compiled")
-    if int(digest[:15], 16) != core.DIGEST:
+    if digest != core.DIGEST:
         raise InputError("warpsafe's compiled core is older than its source; build it again with `pip install -e .`")
     return core

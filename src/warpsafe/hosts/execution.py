@@ -18,7 +18,7 @@ from warpsafe.launch.aliasing import aliasing_of
 from warpsafe.launch.model import NO_OFFSET
 from warpsafe.search import Options
 from warpsafe.search.campaign import BUDGET, BUDGET_PER_WORK_ITEM
-from warpsafe.search.devices import FASTEST_WIDTH
+from warpsafe.search.devices import FASTEST_WIDTH, quickest_width
 from warpsafe.search.forms import Form, Forms
 from warpsafe.search.profile import Profile
 from warpsafe.search.raster import rasterized
@@ -87,7 +87,7 @@ class Executor:
         """The kindest that the device allows."""
         groups = prod(launch.groups)
         if not (profile.sees_subgroups or profile.listens or profile.waits):
-            return min(FASTEST_WIDTH, 1 << (prod(launch.group_size) - 1).bit_length()), Rules(groups)
+            return quickest_width(launch), Rules(groups)
         width = max(subgroup_sizes(self._kernel, self._device, options), default=1)
         resident = min(groups, options.resident or self._device.resident[1])
         return width, Rules(resident, independent=Lanes.INDEPENDENT in self._device.lanes and width > 1)

@@ -79,7 +79,8 @@ class Campaign:
         self.kernel, self.launch, self.options, self.progress = kernel, launch, options, progress
         self.profile = profile = profile_of(kernel, launch)
         self.budget = options.budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items
-        self.runner = Runner(kernel, launch, expect, self.budget, self._advance)
+        threads = 1 if options.is_guessed else options.threads  # a guess is judged by `Results.spread`
+        self.runner = Runner(kernel, launch, expect, self.budget, self._advance, threads)
         self.differences = Differences(self.runner, compares_sizes=not (options.subgroup_size or kernel.subgroup_size))
         self.atomic_order = AtomicOrder(self.runner)
         self.tells_devices_apart = bool(

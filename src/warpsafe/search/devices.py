@@ -17,12 +17,13 @@ from warpsafe.launch import Launch
 from warpsafe.search.forms import Form
 from warpsafe.search.options import Options
 from warpsafe.search.profile import profile_of
-from warpsafe.search.scenario import Scenario
+from warpsafe.search.scenario import WIDEST_ROW, Scenario
 from warpsafe.search.schedules import Need, Schedule
 from warpsafe.search.support import subgroup_sizes
 from warpsafe.targets.model import Lanes, Progress, Staleness, Subgroups, Traits
 
 FASTEST_WIDTH = 128
+LARGE_LAUNCH = 1 << 16  # work-items
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,15 @@ class Device:
         return Scenario(self.launch.groups, self.launch.group_size, self.width, rules, schedule, form)
 
 
+def quickest_width(launch: Launch) -> int:
+    """For a kernel that cannot see its subgroups. Only a large launch gains by one that is wider than any GPU's."""
+    widest = WIDEST_ROW if launch.work_items >= LARGE_LAUNCH else FASTEST_WIDTH
+    return min(widest, 1 << (prod(launch.group_size) - 1).bit_length())
+
+
 def any_device(kernel: Kernel, launch: Launch) -> Device:
     """The quickest to run, for a kernel that cannot tell one from another."""
-    groups, width = prod(launch.groups), min(FASTEST_WIDTH, 1 << (prod(launch.group_size) - 1).bit_length())
-    if kernel.is_fragment_shader:
-        width = FASTEST_WIDTH
+    groups, width = prod(launch.groups), FASTEST_WIDTH if kernel.is_fragment_shader else quickest_width(launch)
     return Device(launch, width, (groups, groups), has_atomics=profile_of(kernel, launch).has_atomics)
 
 

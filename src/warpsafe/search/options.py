@@ -23,6 +23,7 @@ class Options:
     explain: bool = True  # find the causes of races, shrink and trace
     is_thorough: bool = False  # try every schedule even after a sure hang, which the user may accept
     counts_subgroups: bool = False  # `Results.spread` is of the target's subgroups, though others would run faster
+    threads: int = 1  # for one run of a large launch; they change nothing but the speed
     is_guessed: bool = False  # a guessed launch is searched many times over, so a costly one gets fewer schedules
 
 

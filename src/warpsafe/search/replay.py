@@ -17,7 +17,7 @@ from warpsafe.errors import InputError
 from warpsafe.ir import Dim3
 from warpsafe.launch import MAX_GROUP_SIZE, MAX_WORK_ITEMS
 from warpsafe.search.forms import Form
-from warpsafe.search.scenario import Scenario
+from warpsafe.search.scenario import WIDEST_ROW, Scenario
 from warpsafe.search.schedules import find_schedule
 from warpsafe.targets.loader import SUBGROUP_SIZES
 
@@ -67,7 +67,7 @@ class Replay:
             seed, width = int(parts["seed"] or 0), int(parts["width"])
             schedule = find_schedule(parts["schedule"], seed) if seed < 1 << 63 else None
             fits = prod(group_size) <= MAX_GROUP_SIZE and prod(groups) * prod(group_size) <= MAX_WORK_ITEMS
-            if schedule and fits and width in SUBGROUP_SIZES:
+            if schedule and fits and width in (*SUBGROUP_SIZES, WIDEST_ROW):
                 flags = (int(parts["rules"]) >> bit & 1 for bit in range(len(fields(Rules)) - 1))
                 rules = Rules(int(parts["resident"]), *flags)
                 form, allowance = Form(parts["form"] or Form.WRITTEN), int(parts["allowance"] or UNLIMITED)

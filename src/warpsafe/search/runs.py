@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpsafe.classes import dataclass
-from warpsafe.engine.machine import Ending, Machine
-from warpsafe.engine.program import Table
-from warpsafe.engine.records import Event, Incident, Stop
+from warpsafe.engine.machine import Ending, Machine, Policy
+from warpsafe.engine.program import Program, Table
+from warpsafe.engine.records import Event, Incident, Rules, Stop
 from warpsafe.ir import Kernel, Variable
 from warpsafe.judge import Cause, Fault, Kind, Mark, Role
 from warpsafe.launch import Launch, arrays
@@ -55,11 +55,17 @@ class Traced(NamedTuple):
 
 class Runner:
     def __init__(
-        self, kernel: Kernel, launch: Launch, expect: Expectation | None, budget: int, advance: Callable[[Ending], None]
+        self,
+        kernel: Kernel,
+        launch: Launch,
+        expect: Expectation | None,
+        budget: int,
+        advance: Callable[[Ending], None],
+        threads: int = 1,
     ) -> None:
         self.kernel, self.launch, self.expect, self.budget = kernel, launch, expect, budget
         self.forms = forms_of(kernel, launch)
-        self._advance = advance
+        self._advance, self._threads = advance, threads
         self._runs: dict[object, Run] = {}
         self._traces: dict[tuple[Scenario, Words], Traced] = {}
         self._witnesses: dict[object, Witness] = {}
@@ -74,14 +80,13 @@ class Runner:
         budget = min(budget or self.budget, self.budget)
         known = self._runs.get(key)
         if not known or (known.ending.stop == Stop.PAUSED and known.ending.steps < budget):
-            machine = self._start(scenario, repair)
-            self._runs[key] = self._judge(scenario, machine, machine.run(budget, self._advance))
+            self._runs[key] = self._judge(scenario, *self._execute(scenario, repair, budget))
         return self._runs[key]
 
     def trace(self, run: Run, words: Words) -> Traced:
         key = (run.scenario, words)
         if key not in self._traces:
-            machine = self._start(run.scenario, Repair.NONE)
+            machine = Machine(*self._parts(run.scenario, Repair.NONE))
             machine.trace(words)
             ending = machine.run(min(30 * run.ending.steps + run.cost, self.budget), self._advance)
             incidents, events = machine.incident_table(), machine.events()
@@ -95,11 +100,26 @@ class Runner:
         run = self.run(scenario)
         if run.ending.stop != Stop.FINISHED or run.error_kinds - {Kind.WRONG_RESULT}:
             return {}
-        machine = self._start(scenario, Repair.NONE)
-        machine.run(self.budget)
+        machine, _ = self._execute(scenario, Repair.NONE, self.budget)
         return {name: np.asarray(each) for name, each in arrays(self.kernel, self.launch, machine.memory()).items()}
 
-    def _start(self, scenario: Scenario, repair: Repair) -> Machine:
+    def _execute(self, scenario: Scenario, repair: Repair, budget: int) -> tuple[Machine, Ending]:
+        program, launch, _, rules, policy = parts = self._parts(scenario, repair)
+        if self._threads > 1:
+            from warpsafe.engine.threads import InterferenceError, ThreadedMachine, can_use_threads
+
+            try:
+                if can_use_threads(program, launch, rules, policy):
+                    threaded = ThreadedMachine(*parts, self._threads)
+                    return threaded, threaded.run(budget, self._advance)
+            except InterferenceError:
+                self._threads = 1  # the other scenarios would hardly do better
+                del threaded
+        machine = Machine(*parts)
+        return machine, machine.run(budget, self._advance)
+
+    def _parts(self, scenario: Scenario, repair: Repair) -> tuple[Program, Launch, int, Rules, Policy]:
+        """What a machine is made from."""
         program = self.forms.program(scenario.form, scenario.schedule.else_first, repair, scenario.withheld)
         launch = replace(
             self.launch, groups=self.launch.in_whole_clusters(scenario.groups), group_size=scenario.group_size
@@ -108,7 +128,7 @@ class Runner:
             from warpsafe.search.raster import rasterized
 
             launch = rasterized(self.kernel, launch, scenario.width, crowded=scenario.schedule.crowds_pixels)
-        return Machine(program, launch, scenario.width, scenario.rules, scenario.policy)
+        return program, launch, scenario.width, scenario.rules, scenario.policy
 
     def _judge(self, scenario: Scenario, machine: Machine, ending: Ending) -> Run:
         layout = (machine.program, scenario.groups, scenario.group_size, scenario.width, machine.arrangement)

@@ -9,6 +9,8 @@ from warpsafe.ir import Dim3, Leniency
 from warpsafe.search.forms import Form
 from warpsafe.search.schedules import Schedule
 
+WIDEST_ROW = 256  # of lanes; with more, their registers no longer fit in the host's fastest cache
+
 
 @dataclass(frozen=True)
 class Scenario:

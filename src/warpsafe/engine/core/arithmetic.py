@@ -6,8 +6,16 @@ from cython import address, cast, pointer
 
 if TYPE_CHECKING:
     from warpsafe.engine.core import c
-    from warpsafe.engine.core.c import f32, f64, i32, i64, u32, u64
+    from warpsafe.engine.core.c import f32, f64, i32, i64, u32, u64, vectorized
     from warpsafe.ir.ops import FLOAT_ARITHMETIC, INTEGER_ARITHMETIC, BarrierWord, Op
+
+
+@vectorized
+def compute_row(
+    op: int, bits: int, operand_bits: int, out: pointer[u64], x: pointer[u64], y: pointer[u64], z: pointer[u64], n: int
+) -> None:
+    """`compute`, for many lanes. Its other callers have one, and the C compiler gives them a copy with no loops."""
+    compute(op, bits, operand_bits, out, x, y, z, n)
 
 
 def compute(
@@ -161,15 +169,17 @@ def _divide(wants_remainder: bool, out: pointer[u64], x: pointer[u64], divisor: 
 
 
 def _compute_singles(op: int, out: pointer[u64], x: pointer[u64], y: pointer[u64], z: pointer[u64], n: int) -> None:
+    """The upper half of each value is a zero, which a sum or product keeps. So the halves need not be separated."""
+    results, first, second = cast(pointer[f32], out), cast(pointer[f32], x), cast(pointer[f32], y)
     if op == Op.FADD:
-        for i in range(n):
-            out[i] = _single_bits(_single(x[i]) + _single(y[i]))
+        for i in range(2 * n):
+            results[i] = first[i] + second[i]
     elif op == Op.FSUB:
-        for i in range(n):
-            out[i] = _single_bits(_single(x[i]) - _single(y[i]))
+        for i in range(2 * n):
+            results[i] = first[i] - second[i]
     elif op == Op.FMUL:
-        for i in range(n):
-            out[i] = _single_bits(_single(x[i]) * _single(y[i]))
+        for i in range(2 * n):
+            results[i] = first[i] * second[i]
     elif op == Op.FDIV:
         for i in range(n):
             out[i] = _single_bits(_single(x[i]) / _single(y[i]))

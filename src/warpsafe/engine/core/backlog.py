@@ -15,6 +15,7 @@ from cython import NULL, address, cast, pointer, sizeof
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import free, i32, i64, malloc, memcpy, memset, u64
+    from warpsafe.engine.core.rows import fill_evenly
     from warpsafe.engine.core.shadow import Shadow
     from warpsafe.engine.core.shapes import highest, lowest, value_at
     from warpsafe.engine.core.shortcuts import check_updates, record_plain_loads, record_plain_stores
@@ -148,10 +149,12 @@ class Backlog:
         epoch, next_lane = shadow.first_epoch + (first << shadow.lane_shift), cast(u64, 1) << shadow.lane_shift
         while first < offsets.stop:
             cells = shadow.planes + (value_at(state, offsets, first) >> shift)
-            for i in range(columns):
-                cells[i * step] = epoch
-                epoch += next_lane
-            first += columns
+            if step == 1:
+                fill_evenly(cells, columns, epoch, next_lane)
+            else:
+                for i in range(columns):
+                    cells[i * step] = epoch + i * next_lane
+            first, epoch = first + columns, epoch + columns * next_lane
 
     def _name_changers(self, offsets: pointer[u64], changes: pointer[u64], start: int, stop: int) -> None:
         shadow, active, shift = self.shadow, self.state.active, self.shadow.region.granule_shift
@@ -172,7 +175,10 @@ class Backlog:
         state.select_subgroup(entry.subgroup)
         state.group.tick = entry.tick
         shadow.select(entry.region, entry.site)
-        if entry.op == Op.LOAD:
+        if entry.op != Op.UPDATE and shadow.region.has_atomics:
+            for k in range(entry.count):
+                shadow.check(lanes[k], offsets[k], entry.op == Op.STORE, False)
+        elif entry.op == Op.LOAD:
             record_plain_loads(shadow, lanes, offsets, 0, entry.count)
         elif entry.op == Op.STORE:
             record_plain_stores(shadow, lanes, offsets, 0, entry.count)

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import i32, i64, memset, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.numbered import note_group_barrier
+    from warpsafe.engine.core.rows import release_from_barrier
     from warpsafe.engine.core.shapes import is_uniform, shape_of
     from warpsafe.engine.core.state import SPACES, State
     from warpsafe.engine.layouts import Subgroup
@@ -87,11 +88,8 @@ def _open_if_all_came(state: State, clocks: Clocks) -> None:
     positions = cast(pointer[i32], state.frame + state.positions_at)
     subgroups = cast(pointer[Subgroup], state.frame + state.subgroups_at)
     for index in range(state.subgroup_count):
-        runnable: i32 = 0
-        for lane in range(index * state.width, min((index + 1) * state.width, state.group_size)):
-            runnable += positions[lane] < Status.DONE
-            positions[lane] &= ~Status.AT_BARRIER
-        subgroups[index].runnable = runnable
+        first = index * state.width
+        subgroups[index].runnable = release_from_barrier(positions + first, min(state.width, state.group_size - first))
         if state.is_stepping:  # all agree on their trips, and a count that went on would keep states from repeating
             row = (index + 1) * state.setup.register_count - state.setup.trip_counters
             counters = cast(pointer[u64], state.frame + state.registers_at) + row * state.width

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from cython import pointer
 
@@ -13,6 +13,9 @@ f32: TypeAlias = float
 f64: TypeAlias = float
 
 SOURCE_DIGEST: int
+Function = TypeVar("Function")
+Item = TypeVar("Item")
+restrict: TypeAlias = pointer[Item]  # as in C; for a parameter of a vectorized function
 
 acos: Callable[[float], float]
 acosh: Callable[[float], float]
@@ -57,10 +60,12 @@ fma: Callable[[float, float, float], float]
 fmaf: Callable[[float, float, float], float]
 ldexp: Callable[[float, int], float]
 
+def vectorized(function: Function) -> Function: ...
 def calloc(count: int, size: int) -> pointer[Any]: ...
 def malloc(size: int) -> pointer[Any]: ...
 def realloc(block: pointer[Any], size: int) -> pointer[Any]: ...
 def free(block: pointer[Any]) -> None: ...
 def memcmp(first: pointer[Any], second: pointer[Any], size: int) -> int: ...
 def memcpy(to: pointer[Any], source: pointer[Any], size: int) -> None: ...
+def memmove(to: pointer[Any], source: pointer[Any], size: int) -> None: ...
 def memset(to: pointer[Any], byte: int, size: int) -> None: ...

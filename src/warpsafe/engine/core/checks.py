@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from warpsafe.ir.ops import Op, Order, Space
 
 FENCE_STEPS: int = 24
+CAREFUL_ACCESS_STEPS: int = 24  # for a lane that goes by itself, so that steps are roughly proportional to time
 
 
 class Checks:
@@ -86,7 +87,7 @@ class Checks:
 
     def wants_each_lane(self, offsets: pointer[u64], start: int, stop: int) -> bool:
         """Whether the lanes must go one at a time, rather than by the shortcuts for plain accesses."""
-        if self._wants_every_lane():
+        if self._wants_every_lane() or (self.region.checked and self.region.has_atomics):
             return True
         return self._is_traced() and self.trace.follows_any(self.region_index, offsets, start, stop)
 
@@ -96,7 +97,18 @@ class Checks:
             return False
         if not self.region.checked:
             return True
+        if self.region.has_atomics:
+            return self._takes_shape_beside_atomics(offsets)
         return self.tiles.record_whole(offsets) if self.region.tiles else self.backlog.takes_shape(offsets)
+
+    def _takes_shape_beside_atomics(self, offsets: pointer[Shape]) -> bool:
+        """As when counters are cleared. Only a wait needs to know which lanes changed a value."""
+        state = self.state
+        may_be_awaited: bool = state.setup.has_spins != 0 or self.region.may_be_polled != 0
+        if may_be_awaited or self.site.is_volatile or not self.backlog.takes_shape(offsets):
+            return False
+        state.steps += CAREFUL_ACCESS_STEPS * state.count  # a run takes the same steps with shapes and without
+        return True
 
     def expect_lanes(self, offsets: pointer[u64], start: int, stop: int) -> None:
         """Brings the shadow's cells up to date, before lanes are checked against them."""
@@ -132,7 +144,7 @@ class Checks:
             return True
         if not region.checked:
             return False
-        return region.has_atomics != 0 or site.size != 1 << region.granule_shift or self._may_be_stale()
+        return site.size != 1 << region.granule_shift or self._may_be_stale()
 
     def is_bare_update(self) -> bool:
         """Whether it is a read-modify-write that only the shadow needs to hear of."""

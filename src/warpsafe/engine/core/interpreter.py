@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from cython import NULL, cast, pointer, sizeof
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.arithmetic import compute, division_effort
+    from warpsafe.engine.core.arithmetic import compute_row, division_effort
     from warpsafe.engine.core.barriers import arrive, finish, order_accesses
-    from warpsafe.engine.core.c import calloc, free, i32, i64, u64
+    from warpsafe.engine.core.c import calloc, free, i64, u64
     from warpsafe.engine.core.collectives import run_collective
     from warpsafe.engine.core.lane_ids import LaneIds
     from warpsafe.engine.core.meetings import Meetings, active_mask
     from warpsafe.engine.core.memory import Memory
+    from warpsafe.engine.core.rows import choose_positions, fill_positions, list_lanes, sum_row
     from warpsafe.engine.core.shapes import compute_shape, highest, is_uniform, shape_of
     from warpsafe.engine.core.state import State
     from warpsafe.engine.core.undefined import Undefined
@@ -90,19 +91,24 @@ class Interpreter:
         return True
 
     def _wake(self) -> None:
+        positions = self.state.positions
         for lane in range(self.state.lane_count):
-            self.state.positions[lane] &= ~Status.RESTING
+            positions[lane] &= ~Status.RESTING
 
     def _pick_unit(self) -> bool:
         state = self.state
-        self.position = state.lowest_position(-1)
+        are_together = state.stand_together()
+        self.position = state.positions[0] if are_together else state.lowest_position(-1)
         if self.position >= Status.RESTING:
             return False
         drift = state.chooser.choose(Choice.DRIFT, Drift.DRIFT_COUNT) if state.rules.independent else 0
         if drift == Drift.FURTHEST_FIRST:
             while state.lowest_position(self.position) < Status.RESTING:
                 self.position = state.lowest_position(self.position)
-        state.gather(self.position)
+        if are_together:
+            state.gather_all()
+        else:
+            state.gather(self.position)
         if drift in (Drift.FIRST_ALONE, Drift.LAST_ALONE):
             state.active[0], state.count = state.active[0 if drift == Drift.FIRST_ALONE else state.count - 1], 1
         is_alone: bool = drift != 0 or state.count == state.subgroup.runnable
@@ -112,6 +118,7 @@ class Interpreter:
 
     def _run_unit(self) -> int:
         state = self.state
+        state.find_rectangle()
         while self.position < self.horizon:
             code = state.code + self.position
             op = code.op
@@ -164,7 +171,7 @@ class Interpreter:
         out = (state.result_row(code.result) if span == state.count else self.scratch) + first
         if code.effort:
             state.charge(code.effort * span + division_effort(code.op, code.bits, x, y, span))
-        compute(code.op, code.bits, code.operand_bits, out, x, y, z, span)
+        compute_row(code.op, code.bits, code.operand_bits, out, x, y, z, span)
         if span != state.count:
             self._keep_scratch(code)
 
@@ -174,33 +181,60 @@ class Interpreter:
             result[active[k]] = scratch[active[k]]
 
     def _branch(self, code: pointer[Code]) -> bool:
-        """Returns whether the lanes stay together."""
+        """Returns whether some of the lanes run on."""
         state = self.state
         shape = shape_of(state, code.a)
         if is_uniform(shape):
             self.position = code.target if shape.base else code.otherwise
             return True
-        active, conditions, positions = state.active, state.row(code.a), state.positions
+        conditions = state.row(code.a)
         if self.branches != NULL:
             self._log_branch(conditions)
-        taken: int = 0
-        if state.count == state.lane_count:  # with no indirection, the loop is vectorized
-            for lane in range(state.count):
-                taken += conditions[lane]
-        else:
-            for k in range(state.count):
-                taken += conditions[active[k]]
+        taken = self._count_true(conditions)
         if taken == 0 or taken == state.count:
             self.position = code.target if taken else code.otherwise
             return True
-        otherwise, further = cast(i32, code.otherwise), cast(i32, code.target - code.otherwise)
-        if state.count == state.lane_count:
-            for lane in range(state.count):
-                positions[lane] = otherwise + (further & -cast(i32, conditions[lane]))
-        else:
+        if not (state.has_gaps() or state.rules.independent) and self._run_on_with_lower(code, conditions, taken):
+            return True
+        active, positions = state.active, state.positions
+        if state.has_gaps():
             for k in range(state.count):
-                positions[active[k]] = otherwise + (further & -cast(i32, conditions[active[k]]))
+                positions[active[k]] = code.otherwise + (code.target - code.otherwise) * conditions[active[k]]
+        else:
+            choose_positions(positions + active[0], conditions + active[0], state.count, code.target, code.otherwise)
         return False
+
+    def _run_on_with_lower(self, code: pointer[Code], conditions: pointer[u64], taken: int) -> bool:
+        """Where a branch cuts neighbours in two, as `lane < n` does, finds the next unit with no look at each lane."""
+        state, first = self.state, self.state.active[0]
+        front_is_taken: bool = conditions[first] != 0
+        front_count = taken if front_is_taken else state.count - taken
+        front = code.target if front_is_taken else code.otherwise
+        back = code.otherwise if front_is_taken else code.target
+        lower, horizon = min(front, back), min(max(front, back), self.horizon)
+        if not self.position < lower < horizon or sum_row(conditions + first, front_count) != taken * front_is_taken:
+            return False
+        if front == lower:
+            fill_positions(state.positions + first + front_count, state.count - front_count, back)
+            state.count = front_count
+        else:
+            fill_positions(state.positions + first, front_count, front)
+            state.count -= front_count
+            list_lanes(state.active, first + front_count, state.count)
+        state.find_rectangle()
+        state.steps += state.lane_count  # as in `_pick_unit`
+        self.position, self.horizon = lower, horizon
+        return True
+
+    def _count_true(self, conditions: pointer[u64]) -> int:
+        """Of the active lanes."""
+        state = self.state
+        if not state.has_gaps():
+            return sum_row(conditions + state.active[0], state.count)
+        count: int = 0
+        for k in range(state.count):
+            count += conditions[state.active[k]]
+        return count
 
     def _log_branch(self, conditions: pointer[u64]) -> None:
         """An entry is twice the lane's seat in its group, plus its condition."""
@@ -244,6 +278,7 @@ class Interpreter:
             if state.positions[lane] == self.position | Status.RESTING:
                 state.positions[lane] = self.position
         state.gather(self.position)
+        state.find_rectangle()
         return True
 
     def _access(self, code: pointer[Code]) -> bool:
@@ -299,6 +334,7 @@ class Interpreter:
                 active[count] = active[k]
                 count += 1
         state.count = count
+        state.find_rectangle()
         return True
 
     def _other(self, code: pointer[Code]) -> bool:

@@ -9,9 +9,10 @@ from cython import NULL, address, cast, pointer, sizeof
 if TYPE_CHECKING:
     from warpsafe.engine.core.arithmetic import combine
     from warpsafe.engine.core.c import calloc, free, i64, u8, u64
-    from warpsafe.engine.core.checks import Checks
+    from warpsafe.engine.core.checks import CAREFUL_ACCESS_STEPS, Checks
     from warpsafe.engine.core.footprints import note_accesses, note_shape
     from warpsafe.engine.core.moves import load_each, load_shape, read, store_each, store_shape, update_each, write
+    from warpsafe.engine.core.rows import find_offsets
     from warpsafe.engine.core.shapes import highest, lowest, shape_of
     from warpsafe.engine.core.state import State
     from warpsafe.engine.core.trace import word_of
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from warpsafe.engine.records import Choice, Code, Problem, Region, Site, Window
     from warpsafe.ir.ops import Hopper, Op, Space
 
-CAREFUL_ACCESS_STEPS: int = 24  # so that steps are roughly proportional to time
 SCATTERED_ACCESS_STEPS: int = 40
 CACHED_BYTES: int = 1 << 23
 
@@ -37,7 +37,7 @@ class Memory:
     site: pointer[Site]
     offsets: pointer[u64]
     results: pointer[u64]
-    changes: pointer[u64]  # the bits that each lane's update flipped
+    changes: pointer[u64]  # for each lane: not 0 if its update changed the word
     region: pointer[Region]
     region_index: int
     window: pointer[Window]
@@ -116,15 +116,10 @@ class Memory:
         window = self.window
         origin, misalignment = cast(u64, window.origin), cast(u64, site.align - 1)
         least, last = cast(u64, window.start), cast(u64, window.end - site.size)
-        count, first = state.count, active[0]
-        if not start and active[count - 1] == first + count - 1:  # with no gaps and no exit, the loop is vectorized
-            wrong: u64 = 0
-            for k in range(count):
-                offsets[k] = addresses[first + k] - origin
-                is_outside = ((offsets[k] - least) | (last - offsets[k])) >> 63  # one of the two is negative
-                wrong |= is_outside | (offsets[k] & misalignment)
-            if not wrong:
-                return count
+        count = state.count
+        is_whole_row: bool = not start and not state.has_gaps()
+        if is_whole_row and find_offsets(offsets, addresses + active[0], count, origin, least, last, site.align):
+            return count
         for k in range(start, count):
             offset = addresses[active[k]] - origin
             if offset < least or offset > last or offset & misalignment:
@@ -182,7 +177,7 @@ class Memory:
         state, region, site = self.state, self.region, self.site
         self._find_data()
         if region.footprint:
-            note_accesses(region, site, self.code.detail, self.offsets + start, stop - start)
+            note_accesses(state, region, self.code.detail, self.offsets + start, stop - start)
         if region.size > CACHED_BYTES or self.lane_stride * state.group_size > CACHED_BYTES:
             self._charge_scatter(start, stop)
 

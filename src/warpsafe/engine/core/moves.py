@@ -2,16 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from cython import cast, pointer
+from cython import cast, pointer, sizeof
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.arithmetic import combine
-    from warpsafe.engine.core.c import u8, u16, u32, u64
-    from warpsafe.engine.core.shapes import is_uniform, value_at
+    from warpsafe.engine.core.c import memcpy, restrict, u8, u16, u32, u64, vectorized
+    from warpsafe.engine.core.rows import sum_row
+    from warpsafe.engine.core.shapes import is_uniform, lowest
     from warpsafe.engine.core.state import State
     from warpsafe.engine.layouts import Run, Shape
     from warpsafe.engine.records import Code
     from warpsafe.ir.ops import Op
+
+USUAL_COLUMNS: int = 16  # of a square group. Lines so short are quick only if the C compiler knows their length
 
 
 def load_shape(state: State, code: pointer[Code], data: pointer[u8], offsets: pointer[Shape]) -> None:
@@ -19,35 +22,64 @@ def load_shape(state: State, code: pointer[Code], data: pointer[u8], offsets: po
     if is_uniform(offsets):
         state.put_shape(code.result, read(data + offsets.base, size) & mask, 0, 0)
         return
-    step, columns, first = offsets.step, min(state.columns, state.count), offsets.first
-    where, values = data + value_at(state, offsets, first), state.result_row(code.result)
-    while first < offsets.stop:
-        line = values + first
-        if not step:
-            value = read(where, size) & mask
-            for i in range(columns):
-                line[i] = value
-        elif step == size == 4:
-            for i in range(columns):
-                line[i] = cast(pointer[u32], where)[i] & mask
-        else:
-            for i in range(columns):
-                line[i] = read(where + i * step, size) & mask
-        first, where = first + columns, where + offsets.jump
+    values, where = state.result_row(code.result) + offsets.first, data + lowest(state, offsets)
+    _load_row(values, where, state.count, min(state.columns, state.count), size, offsets.step, offsets.jump, mask)
 
 
 def store_shape(state: State, code: pointer[Code], data: pointer[u8], offsets: pointer[Shape]) -> None:
-    size, step, columns = state.sites[code.detail].size, offsets.step, min(state.columns, state.count)
-    where, values, first = data + value_at(state, offsets, offsets.first), state.row(code.b), offsets.first
-    while first < offsets.stop:
-        line = values + first
-        if step == size == 4:
+    size = state.sites[code.detail].size
+    values, where = state.row(code.b) + offsets.first, data + lowest(state, offsets)
+    _store_row(values, where, state.count, min(state.columns, state.count), size, offsets.step, offsets.jump)
+
+
+@vectorized
+def _load_row(
+    values: restrict[u64], where: restrict[u8], count: int, columns: int, size: int, step: int, jump: int, mask: u64
+) -> None:
+    if columns == USUAL_COLUMNS and size == 4:
+        _load_lines(values, where, count, USUAL_COLUMNS, 4, step, jump, mask)
+    else:
+        _load_lines(values, where, count, columns, size, step, jump, mask)
+
+
+@vectorized
+def _store_row(
+    values: restrict[u64], where: restrict[u8], count: int, columns: int, size: int, step: int, jump: int
+) -> None:
+    if columns == USUAL_COLUMNS and size == 4:
+        _store_lines(values, where, count, USUAL_COLUMNS, 4, step, jump)
+    else:
+        _store_lines(values, where, count, columns, size, step, jump)
+
+
+def _load_lines(
+    values: pointer[u64], where: pointer[u8], count: int, columns: int, size: int, step: int, jump: int, mask: u64
+) -> None:
+    while count:
+        if not step:
+            value = read(where, size) & mask
             for i in range(columns):
-                cast(pointer[u32], where)[i] = line[i]
+                values[i] = value
+        elif step == size == 4:
+            for i in range(columns):
+                values[i] = cast(pointer[u32], where)[i] & mask
         else:
             for i in range(columns):
-                write(where + i * step, size, line[i])
-        first, where = first + columns, where + offsets.jump
+                values[i] = read(where + i * step, size) & mask
+        values, where, count = values + columns, where + jump, count - columns
+
+
+def _store_lines(
+    values: pointer[u64], where: pointer[u8], count: int, columns: int, size: int, step: int, jump: int
+) -> None:
+    while count:
+        if step == size == 4:
+            for i in range(columns):
+                cast(pointer[u32], where)[i] = values[i]
+        else:
+            for i in range(columns):
+                write(where + i * step, size, values[i])
+        values, where, count = values + columns, where + jump, count - columns
 
 
 def load_each(state: State, code: pointer[Code], data: pointer[u8], offsets: pointer[u64], run: Run) -> None:
@@ -74,17 +106,13 @@ def store_each(state: State, code: pointer[Code], data: pointer[u8], offsets: po
 def update_each(
     state: State, code: pointer[Code], data: pointer[u8], offsets: pointer[u64], run: Run, changes: pointer[u64]
 ) -> bool:
-    """Puts the bits that each lane flipped in `changes`, and returns whether there were any."""
+    """Gives each lane that changed its word a number other than 0 in `changes`, and returns whether any did."""
     size, op, bits = state.sites[code.detail].size, state.sites[code.detail].combine, code.bits
     active, operands, results = state.active, state.row(code.b), state.result_row(code.result)
     changed: u64 = 0
-    if op == Op.ADD and bits == 32:
-        for k in range(run.start, run.stop):
-            lane, word = active[k], cast(pointer[u32], data + offsets[k])
-            before, after = word[0], cast(u32, word[0] + operands[lane])
-            word[0], results[lane], changes[k] = after, before, after ^ before
-            changed |= after ^ before
-        return changed != 0
+    if op == Op.ADD and bits == 32 and not state.has_gaps():
+        first, start = active[run.start], run.start
+        return _add_each(data, offsets + start, operands + first, results + first, changes + start, run.stop - start)
     for k in range(run.start, run.stop):
         lane, where = active[k], data + offsets[k]
         old = read(where, size)
@@ -93,6 +121,19 @@ def update_each(
         results[lane], changes[k] = old & ~cast(u64, 0) >> (64 - bits), new ^ old
         changed |= new ^ old
     return changed != 0
+
+
+def _add_each(
+    data: pointer[u8], offsets: pointer[u64], terms: pointer[u64], olds: pointer[u64], changes: pointer[u64], count: int
+) -> bool:
+    """The usual update. Each address is found a lane early, since a load may have to wait for earlier stores' ones."""
+    memcpy(changes, terms, count * sizeof(u64))
+    following = cast(pointer[u32], data + offsets[0])
+    for k in range(count):
+        word, following = following, cast(pointer[u32], data + offsets[min(k + 1, count - 1)])
+        old = word[0]
+        word[0], olds[k] = old + changes[k], old
+    return sum_row(changes, count) != 0
 
 
 def read(where: pointer[u8], size: int) -> u64:

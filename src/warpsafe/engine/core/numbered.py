@@ -50,6 +50,8 @@ def note_opening(state: State, number: int, departed: int, is_for_all: bool) -> 
 
 def note_group_barrier(state: State) -> None:
     """The whole group's barrier opens. It has the number 0 too."""
+    if not state.has_counted_barriers:
+        return
     positions, first = cast(pointer[i32], state.frame + state.positions_at), count_of(state, 0)
     for lane in range(state.group_size if first.unaware or first.came else 0):
         if positions[lane] < Status.DONE and (first.came or first.unaware >> (lane // state.width & 63) & 1):

@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING
 from cython import NULL, cast, pointer
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.c import calloc, free, memset, realloc, u8, u64
+    from warpsafe.engine.core.c import calloc, free, i64, memmove, memset, realloc, u8, u64
 
 # A container that passes this says that it is full, and the run ends as inconclusive after the current round.
 MAX_BYTES: int = 1 << 31
+ALIGNMENT: int = 32  # bytes, as of the widest vectors that the core uses
 
 
 class Pool:
     """A growing array of records. Number 0 stays zero, and stands for none. Adding may move them all."""
 
-    data: pointer[u8]
+    block: pointer[u8]
+    data: pointer[u8]  # the block's first aligned address
     size: int
     count: int
     capacity: int
@@ -22,24 +24,37 @@ class Pool:
 
     def __init__(self, size: int) -> None:
         self.size, self.count, self.capacity = size, 1, 2
-        self.data = cast(pointer[u8], calloc(self.capacity, self.size))
-        if self.data == NULL:
+        self.block = cast(pointer[u8], calloc(self.capacity * self.size + ALIGNMENT, 1))
+        if self.block == NULL:
             raise MemoryError
+        self.data = cast(pointer[u8], aligned(cast(i64, self.block)))
 
     def __dealloc__(self) -> None:
-        free(self.data)
+        free(self.block)
 
     def add(self) -> int:
-        if self.count == self.capacity:
-            larger = cast(pointer[u8], realloc(self.data, 2 * self.capacity * self.size))
-            if larger == NULL:
-                self.full = True
-                return self.count - 1
-            self.data, self.capacity = larger, 2 * self.capacity
+        if self.count == self.capacity and not self._grow():
+            self.full = True
+            return self.count - 1
         memset(self.data + self.count * self.size, 0, self.size)
         self.count += 1
         self.full |= self.count * self.size > MAX_BYTES
         return self.count - 1
+
+    def _grow(self) -> bool:
+        padding = cast(i64, self.data) - cast(i64, self.block)
+        larger = cast(pointer[u8], realloc(self.block, 2 * self.capacity * self.size + ALIGNMENT))
+        if larger == NULL:
+            return False
+        self.block, self.data = larger, cast(pointer[u8], aligned(cast(i64, larger)))
+        if self.data != larger + padding:
+            memmove(self.data, larger + padding, self.count * self.size)
+        self.capacity *= 2
+        return True
+
+
+def aligned(number: int) -> int:
+    return (number + ALIGNMENT - 1) & -ALIGNMENT
 
 
 class Table:

@@ -7,7 +7,7 @@ and keep their frames until all have ended; any other group is a cluster of one.
 
 from typing import TYPE_CHECKING
 
-from cython import cast, pointer
+from cython import cast, nogil, pointer
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.barriers import report_early_return
@@ -62,10 +62,16 @@ class Scheduler:
         for group, region, offset in places:
             self.memory.checks.trace.follow(group, region, offset)
 
+    def confine(self, groups: tuple[int, int]) -> None:
+        """From now on, it starts only the groups from the first of these up to the second. It has no clusters."""
+        self.next_low, self.next_high = groups[0], groups[1] - 1
+
     def run(self, until_step: int, last_step: int) -> dict[str, int]:
         """Pauses between rounds at `until_step`. At `last_step` it drops the rest of a round too."""
         self.last_step = last_step
-        stop = self._run(until_step)
+        pause = cast(i64, until_step)
+        with nogil:
+            stop = self._run(pause)
         return {
             "stop": stop,
             "steps": self.state.steps,
@@ -74,12 +80,19 @@ class Scheduler:
             "cycle_writes": self.memory.checks.watch.wrote,
             "hostile_kinds": self.state.chooser.used,
             "hostile_answers": self.state.chooser.answers,
+            "is_hostile": self.state.chooser.hostile,
         }
 
     def incidents(self) -> tuple[int, int]:
         """Their host address, and their size in bytes."""
         incidents = self.state.incidents
         return cast(i64, incidents.data) + incidents.size, (incidents.count - 1) * incidents.size
+
+    def incident_keys(self) -> dict[int, int]:
+        """By their numbers, from 1. A run keeps only the first incident with each key."""
+        table = self.state.known_incidents
+        pairs = table.pairs
+        return {pairs[2 * index + 1]: pairs[2 * index] for index in range(table.capacity) if pairs[2 * index]}
 
     def events(self) -> list[Event]:
         events = cast(pointer[Event], self.memory.checks.trace.events.data)

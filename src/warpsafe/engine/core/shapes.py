@@ -18,16 +18,12 @@ if TYPE_CHECKING:
     from warpsafe.engine.records import Code
     from warpsafe.ir.ops import Op
 
-FEWEST_LANES: int = 4
 STEP_BITS: int = 31  # so that no product or span overflows
 
 
 def is_rectangle(state: State) -> bool:
     """Whether the active lanes can have a shape."""
-    first, count, columns = state.active[0], state.count, state.columns
-    if not state.has_shapes or count < FEWEST_LANES or state.active[count - 1] != first + count - 1:
-        return False
-    return (first & columns - 1) + count <= columns or not (first | count) & columns - 1
+    return state.rectangle.stop != 0
 
 
 def shape_of(state: State, operand: int) -> pointer[Shape]:
@@ -36,7 +32,7 @@ def shape_of(state: State, operand: int) -> pointer[Shape]:
 
 
 def covers(state: State, shape: pointer[Shape]) -> bool:
-    return shape.first <= state.active[0] <= shape.stop - state.count
+    return shape.first <= state.rectangle.first and state.rectangle.stop <= shape.stop
 
 
 def is_uniform(shape: pointer[Shape]) -> bool:
@@ -45,11 +41,11 @@ def is_uniform(shape: pointer[Shape]) -> bool:
 
 def lowest(state: State, shape: pointer[Shape]) -> u64:
     """In the active lanes."""
-    return value_at(state, shape, state.active[0])
+    return shape.base + shape.step * state.rectangle.left + shape.jump * state.rectangle.top
 
 
 def highest(state: State, shape: pointer[Shape]) -> u64:
-    return value_at(state, shape, state.active[0] + state.count - 1)
+    return shape.base + shape.step * state.rectangle.right + shape.jump * state.rectangle.bottom
 
 
 def value_at(state: State, shape: pointer[Shape], lane: int) -> u64:
@@ -68,10 +64,10 @@ def fit(state: State, shape: pointer[Shape], values: pointer[u64], count: int) -
 
 def compute_shape(state: State, code: pointer[Code]) -> bool:
     """Runs an arithmetic instruction, unless its result has no shape."""
-    if not state.has_shapes:
+    if not is_rectangle(state):
         return False
     x, y, z = state.shape(code.a), state.shape(code.b), state.shape(code.c)
-    if not (covers(state, x) and covers(state, y) and covers(state, z) and is_rectangle(state)):
+    if not (covers(state, x) and covers(state, y) and covers(state, z)):
         return False
     if not x.step | x.jump | y.step | y.jump | z.step | z.jump:
         state.put_shape(code.result, _compute_once(state, code, x.base, y.base, z.base), 0, 0)

@@ -6,13 +6,14 @@ number, its position with the flags of `Status` above it. There is no stack: `pa
 
 from typing import TYPE_CHECKING
 
-from cython import NULL, cast, pointer, sizeof
+from cython import NULL, address, cast, pointer, sizeof
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import SOURCE_DIGEST, calloc, free, i32, i64, memcmp, memcpy, memset, u8, u64
     from warpsafe.engine.core.choices import Chooser
-    from warpsafe.engine.core.pools import Pool, Table
-    from warpsafe.engine.layouts import Count, Group, Shape, Subgroup
+    from warpsafe.engine.core.pools import Pool, Table, aligned
+    from warpsafe.engine.core.rows import fill_evenly, fill_positions, list_lanes, list_lanes_at, lowest_above
+    from warpsafe.engine.layouts import Count, Group, Rectangle, Shape, Subgroup
     from warpsafe.engine.records import (
         Code,
         Incident,
@@ -23,10 +24,9 @@ if TYPE_CHECKING:
         Setup,
         Site,
         Spread,
-        Status,
         SyncEvent,
     )
-    from warpsafe.ir.ops import Hopper, Scope
+    from warpsafe.ir.ops import COUNTED, Hopper, Scope
 
 DIGEST = SOURCE_DIGEST
 
@@ -51,6 +51,7 @@ class State:
     cluster_size: int  # in groups, whose frames lie side by side
     subgroup_count: int
     has_shapes: bool
+    has_counted_barriers: bool
     columns: int  # a shape sees a subgroup as lines of this many lanes, which is a power of two
     column_bits: int
     steps: int  # work done, roughly in proportion to time
@@ -62,7 +63,7 @@ class State:
     reached: pointer[u8]  # for each site, its Spread
     visitors: pointer[i64]  # for each site: the first lane to run it, and the latest
     incidents: Pool
-    known_incidents: Table
+    known_incidents: Table  # their numbers, by what tells one from another
     awaited_lane: int  # 1 + the first lane whose write another was found to poll
 
     # Only where the core is run in single steps.
@@ -71,6 +72,7 @@ class State:
     sync_events: Pool
 
     frames: Pool
+    starting_steps: int  # what it costs to clear one
     subgroups_at: int
     ticks_at: int
     counts_at: int
@@ -97,8 +99,9 @@ class State:
     shapes: pointer[Shape]  # of each register; where one holds, the row may be out of date
 
     # The lanes that run together, in ascending order.
-    active: pointer[i32]  # a second row has all lanes
+    active: pointer[i32]
     count: int
+    rectangle: Rectangle  # as of the last `find_rectangle`
 
     def __init__(self, setup: dict[str, int]) -> None:
         self.setup = cast(Setup, setup)
@@ -115,6 +118,8 @@ class State:
         self.cluster_size = self.cluster_sides[0] * self.cluster_sides[1] * self.cluster_sides[2]
         self.subgroup_count = (self.group_size + self.width - 1) // self.width
         self.has_shapes = self.setup.has_shapes != 0
+        for index in range(self.setup.site_count):
+            self.has_counted_barriers |= self.sites[index].op in COUNTED
         self._find_columns()
         self.frames = Pool(self._lay_out_frame())
         self.incidents, self.known_incidents = Pool(sizeof(Incident)), Table()
@@ -123,7 +128,7 @@ class State:
         self.constant_shapes = cast(pointer[Shape], calloc(self.setup.constant_count, sizeof(Shape)))
         self.reached = cast(pointer[u8], calloc(self.setup.site_count, 1))
         self.visitors = cast(pointer[i64], calloc(2 * self.setup.site_count, sizeof(i64)))
-        self.active = cast(pointer[i32], calloc(2 * self.width, sizeof(i32)))
+        self.active = cast(pointer[i32], calloc(self.width, sizeof(i32)))
         if self.constants == NULL or self.constant_shapes == NULL:
             raise MemoryError
         if self.reached == NULL or self.visitors == NULL or self.active == NULL:
@@ -150,7 +155,8 @@ class State:
         self.subgroups_at = sizeof(Group)
         self.ticks_at = self.subgroups_at + self.subgroup_count * sizeof(Subgroup)
         self.counts_at = self.ticks_at + (1 + self.subgroup_count) * SPACES * 8
-        self.laps_at = self.counts_at + COUNTED_BARRIERS * sizeof(Count)
+        head_size: int = self.counts_at + COUNTED_BARRIERS * sizeof(Count)
+        self.laps_at = aligned(head_size) if self.has_shapes else head_size  # which aligns the rows too
         self.positions_at = self.laps_at + numbers_size
         self.registers_at = self.positions_at + numbers_size
         self.shared_at = self.registers_at + slots * self.setup.register_count * 8
@@ -159,11 +165,11 @@ class State:
         shapes = self.subgroup_count * self.setup.register_count * self.has_shapes
         self.private_at = self.shapes_at + shapes * sizeof(Shape)
         self.views_at = self.private_at + self.group_size * self.setup.private_bytes
-        return self.views_at + (self.group_size * SPACES * VIEW_SIZE * 4 if self.setup.synchronizes else 0)
+        size = self.views_at + (self.group_size * SPACES * VIEW_SIZE * 4 if self.setup.synchronizes else 0)
+        self.starting_steps = (head_size + (self.backlog_at - self.laps_at) + (size - self.private_at)) // 64
+        return aligned(size) if self.has_shapes else size
 
     def _fill_rows(self) -> None:
-        for lane in range(self.width):
-            self.active[self.width + lane] = lane
         for index in range(self.setup.constant_count):
             shape = self.constant_shapes + index
             shape.base, shape.stop = cast(pointer[i64], self.setup.constants)[index], self.width
@@ -171,9 +177,10 @@ class State:
 
     def start_group(self, frame: int, number: int) -> None:
         self.select_group(frame)
-        memset(self.frame, 0, self.registers_at if self.has_shapes else self.shared_at)
+        memset(self.frame, 0, self.laps_at if self.has_counted_barriers else self.counts_at)
+        memset(self.frame + self.laps_at, 0, (self.registers_at if self.has_shapes else self.shared_at) - self.laps_at)
         memset(self.frame + self.shared_at, 0, self.frames.size - self.shared_at)
-        self.steps += (self.frames.size - (self.private_at - self.backlog_at)) // 64 * (not self.is_stepping)
+        self.steps += 0 if self.is_stepping else self.starting_steps
         self.group.number, self.group.live, self.group.tick = number, self.group_size, 1
         self.group.rank = (frame - 1) % self.cluster_size
         self.group_base = number * self.group_size
@@ -232,7 +239,7 @@ class State:
         if operand <= 0:
             return self.constants + max(~operand, 0) * self.width
         row = self.registers + operand * self.width
-        if self.has_shapes:
+        if self.has_shapes and not self.shapes[operand].is_written_out:
             self._write_out(self.shapes + operand, row)
         return row
 
@@ -240,8 +247,7 @@ class State:
         """For an instruction that has fetched its operands' rows, and gives each active lane a result."""
         row, first = self.registers + register * self.width, self.active[0]
         if self.has_shapes and self.shapes[register].stop:
-            has_gaps: bool = self.active[self.count - 1] != first + self.count - 1
-            self._replace(self.shapes + register, row, first, first if has_gaps else first + self.count)
+            self._replace(self.shapes + register, row, first, first if self.has_gaps() else first + self.count)
         return row
 
     def put(self, register: int, lane: int, value: u64) -> None:
@@ -254,11 +260,11 @@ class State:
         return self.shapes + operand if operand > 0 else self.constant_shapes + max(~operand, 0)
 
     def put_shape(self, register: int, base: int, step: int, jump: int) -> None:
-        """For the active lanes."""
-        shape, first = self.shapes + register, self.active[0]
-        self._replace(shape, self.registers + register * self.width, first, first + self.count)
+        """For the active lanes, which form a rectangle."""
+        shape, first, stop = self.shapes + register, self.rectangle.first, self.rectangle.stop
+        self._replace(shape, self.registers + register * self.width, first, stop)
         shape.base, shape.step, shape.jump = base, step, jump
-        shape.first, shape.stop, shape.is_written_out = first, first + self.count, False
+        shape.first, shape.stop, shape.is_written_out = first, stop, False
 
     def value(self, operand: int, lane: int) -> u64:
         """For any lane of the selected group."""
@@ -286,7 +292,7 @@ class State:
 
     def _replace(self, shape: pointer[Shape], row: pointer[u64], first: int, stop: int) -> None:
         """These lanes are about to get other values. The rest keep theirs."""
-        if shape.first < first or min(shape.stop, self.lane_count) > stop:
+        if shape.stop and (shape.first < first or min(shape.stop, self.lane_count) > stop):
             self._write_out(shape, row)
         shape.stop = 0
 
@@ -298,10 +304,7 @@ class State:
         columns = min(self.columns, stop - first) if step | jump else stop - first
         start = shape.base + step * (first & self.columns - 1) + jump * (first >> self.column_bits)
         while first < stop:
-            line, value = row + first, start
-            for i in range(columns):
-                line[i] = value
-                value += step
+            fill_evenly(row + first, columns, start, step)
             first, start = first + columns, start + jump
 
     def lane_number(self, lane: int) -> int:
@@ -318,39 +321,46 @@ class State:
             return Scope.DEVICE
         return Scope.SUBGROUP if 0 <= lane - self.lane_number(0) < self.width else Scope.WORKGROUP
 
+    def has_gaps(self) -> bool:
+        """Whether an idle lane lies between the active ones."""
+        return self.active[self.count - 1] != self.active[0] + self.count - 1
+
+    def find_rectangle(self) -> None:
+        """Must be called between a change of the active lanes and their next use of a shape."""
+        first, last, column_mask = self.active[0], self.active[self.count - 1], self.columns - 1
+        rectangle = address(self.rectangle)
+        rectangle.left, rectangle.top = first & column_mask, first >> self.column_bits
+        rectangle.right, rectangle.bottom = last & column_mask, last >> self.column_bits
+        has_whole_lines: bool = rectangle.left == 0 and rectangle.right == column_mask
+        is_found: bool = (
+            self.has_shapes and not self.has_gaps() and (rectangle.top == rectangle.bottom or has_whole_lines)
+        )
+        rectangle.first, rectangle.stop = first, last + 1 if is_found else 0
+
     def move_active(self, position: int) -> None:
         positions, active = self.positions, self.active
-        if self.count == self.lane_count:
-            for lane in range(self.count):
-                positions[lane] = position
+        if self.count and not self.has_gaps():
+            fill_positions(positions + active[0], self.count, position)
         else:
             for k in range(self.count):
                 positions[active[k]] = position
 
+    def stand_together(self) -> bool:
+        """Whether all lanes of the subgroup have one position."""
+        positions, last = self.positions, self.lane_count - 1
+        return positions[0] == positions[last] and not memcmp(positions, positions + 1, last * sizeof(i32))
+
+    def gather_all(self) -> None:
+        if self.count != self.lane_count or self.active[self.count - 1] != self.count - 1:
+            self.count = self.lane_count
+            list_lanes(self.active, 0, self.count)
+
     def lowest_position(self, above: int) -> int:
-        lowest: i32 = Status.DONE
-        floor, positions = cast(i32, above), self.positions
-        if positions[0] > floor and self._stand_together():
-            return min(positions[0], lowest)
-        for lane in range(self.lane_count):
-            lowest = min(lowest, positions[lane] if positions[lane] > floor else cast(i32, Status.DONE))
-        return lowest
+        return lowest_above(self.positions, self.lane_count, above)
 
     def gather(self, position: int) -> None:
         """Makes the lanes at `position` the active ones."""
-        positions, active = self.positions, self.active
-        if positions[0] == position and self._stand_together():
-            memcpy(active, active + self.width, self.lane_count * sizeof(i32))
-            self.count = self.lane_count
-            return
-        count: int = 0
-        for lane in range(self.lane_count):
-            active[count] = lane
-            count += positions[lane] == position
-        self.count = count
-
-    def _stand_together(self) -> bool:
-        return not memcmp(self.positions, self.positions + 1, (self.lane_count - 1) * sizeof(i32))
+        self.count = list_lanes_at(self.active, self.positions, self.lane_count, position)
 
     def note_visit(self, site: int) -> None:
         lane, visitors, spread = self.lane_number(self.active[0]), self.visitors + 2 * site, self.reached + site
@@ -383,8 +393,8 @@ class State:
             key |= cast(u64, 1) << 63  # the other side of a deadlock, which may poll at the same site
         if self.known_incidents.get(key):
             return NULL
-        self.known_incidents.put(key, 1)
         index = self.incidents.add()
+        self.known_incidents.put(key, index)
         incident = cast(pointer[Incident], self.incidents.data) + index
         incident.problem, incident.site, incident.lane = problem, site, self.lane_number(lane)
         incident.other_site, incident.other_lane = other_site, other_lane

@@ -59,16 +59,18 @@ class Tiles:
         tiles = cast(pointer[u64], shadow.region.tiles)
         is_load: bool = shadow.site.op == Op.LOAD
         epoch = shadow.first_epoch + (offsets.first << shadow.lane_shift) + (Flag.LONE_READ if is_load else 0)
-        for line in range(state.count // columns):
-            first = (start + line * (offsets.jump >> shift)) // Tile.CELLS
-            for tile in range(first, first + columns // Tile.CELLS):
+        site_field, precedence, next_tile = self.site_field, shadow.precedence, Tile.CELLS << shadow.lane_shift
+        first, across, jump = start // Tile.CELLS, columns // Tile.CELLS, (offsets.jump >> shift) // Tile.CELLS
+        for _ in range(state.rectangle.top, state.rectangle.bottom + 1):
+            for tile in range(first, first + across):
                 old = tiles[tile]
-                if old and not (old & self.site_field and plainly_before(old, epoch, shadow.precedence)):
+                if old and not (old & site_field and plainly_before(old, epoch, precedence)):
                     return False
                 if old and is_load and not old & Flag.LONE_READ:  # the cells must keep both
                     return False
                 tiles[tile] = epoch
-                epoch += Tile.CELLS << shadow.lane_shift
+                epoch += next_tile
+            first += jump
         return True
 
     def open(self, offsets: pointer[u64], start: int, stop: int) -> None:

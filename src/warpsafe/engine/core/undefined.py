@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 from cython import NULL, address, cast, pointer, sizeof
 
 if TYPE_CHECKING:
-    from warpsafe.engine.core.c import calloc, free, i64, memcpy, u32, u64
+    from warpsafe.engine.core.c import calloc, free, i64, memcpy, memset, u32, u64
     from warpsafe.engine.core.marks import Marks
+    from warpsafe.engine.core.rows import count_words
+    from warpsafe.engine.core.shapes import highest, lowest, shape_of
     from warpsafe.engine.core.spreading import spread
     from warpsafe.engine.core.state import State
     from warpsafe.engine.core.windows import window_of
@@ -179,6 +181,8 @@ class Undefined:
         state, site = self.state, self.state.sites + code.detail
         if site.size != 4 or site.regions_end != site.regions_start + 1 or state.is_stepping:
             return False
+        if self._follow_range(code):
+            return True
         addresses, active = state.row(code.a), state.active
         window = window_of(state, site, addresses[active[0]])
         region, start = state.regions + window.region, cast(u64, window.origin)
@@ -196,6 +200,27 @@ class Undefined:
                     return False
                 word[0] = ~cast(u32, 0)
                 count[0] -= 4
+        return True
+
+    def _follow_range(self, code: pointer[Code]) -> bool:
+        """Likewise, where the lanes use neighbouring words of shared memory."""
+        state, shape = self.state, shape_of(self.state, code.a)
+        if shape == NULL:
+            return False
+        start, size = lowest(state, shape), cast(u64, 4 * state.count)
+        window = window_of(state, state.sites + code.detail, start)
+        region, offset = state.regions + window.region, start - cast(u64, window.origin)
+        is_range: bool = shape.step == 4 and highest(state, shape) + 4 == start + size
+        is_inside: bool = offset < cast(u64, region.size) and offset + size <= cast(u64, region.size)
+        if not (is_range and is_inside and region.space == Space.SHARED):
+            return False
+        words = cast(pointer[u32], self.marks.defined_bits(region, 0, offset))
+        if count_words(words, state.count, ~cast(u32, 0)) == state.count:
+            return True
+        if code.op != Op.STORE or count_words(words, state.count, 0) != state.count:
+            return False
+        memset(words, 255, size)
+        self.marks.undefined_bytes(window.region)[0] -= size
         return True
 
     def _follow_lane_access(self, code: pointer[Code], lane: int) -> None:
