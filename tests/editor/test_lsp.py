@@ -50,7 +50,7 @@ class Editor:
         self.process = psutil.Process(self.client._server.pid)
         capabilities = client_capabilities(name) if name else types.ClientCapabilities()
         params = types.InitializeParams(capabilities=capabilities, root_uri=self.folder.as_uri())
-        await self.client.initialize_session(params)
+        self.offers = (await self.client.initialize_session(params)).capabilities
 
     def open(self, name, text, encoding="utf-8"):
         (self.folder / name).write_bytes(text.encode(encoding))
@@ -93,8 +93,10 @@ class Editor:
             await self.client.workspace_execute_command_async(
                 types.ExecuteCommandParams(action.command, action.arguments)
             )
-        elif edit := (await self.client.code_action_resolve_async(action)).edit:
-            self.apply(edit)
+        else:
+            assert self.offers.code_action_provider.resolve_provider  # or no editor would ask
+            if edit := (await self.client.code_action_resolve_async(action)).edit:
+                self.apply(edit)
         return self.client.messages[-1].message
 
     async def running_check(self):

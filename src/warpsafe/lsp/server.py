@@ -202,7 +202,7 @@ def serve() -> None:
     def on_close(params: types.DidCloseTextDocumentParams) -> None:
         server.closed(params.text_document.uri)
 
-    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[QUICK_FIX]))
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([QUICK_FIX], resolve_provider=True))
     def on_code_action(params: types.CodeActionParams) -> list[types.CodeAction | types.Command]:
         if params.context.only and QUICK_FIX not in params.context.only:
             return []
