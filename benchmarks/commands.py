@@ -11,8 +11,10 @@ from typing import NamedTuple
 from workloads import Buffer, Number, Workload
 
 KERNELS = Path(__file__).resolve().parent / "kernels"
+PROGRAMS = KERNELS.with_name("programs")
 ONE_THREAD = {"OCLGRIND_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 CHECK = [sys.executable, "-m", "warpsafe", "check"]
+RUN = [sys.executable, "-m", "warpsafe", "run"]
 ONE_RUN = ["--target", "amd-gcn", "--schedules", "1"]
 
 

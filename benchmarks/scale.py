@@ -1,8 +1,7 @@
-"""Measures how a check grows with its launch and findings, how soon a small one ends, and what cores and cache save."""
+"""Measures how a check grows with its launch, what its shadow takes, and what cores and the cache save."""
 
 import os
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
@@ -16,10 +15,7 @@ CONTENDED = {
     "64 locks": ["--kernel", "locks", "--arg", "spread=64"],
     "One counter": ["--kernel", "counter"],
 }
-SMALL = ("cures/scan_in_place.cl", "cures/missing_barrier.comp", "cures/barrier_count.cu", "mistakes/spin_lock.cl")
 USES = {"writes one `{}`": [], "reads, then writes it": ["-DREADS"], "writes it, and two others read it": ["-DSHARES"]}
-# The command, which then prints its own CPU time: a compiler is another process.
-TIMED = "import sys, time; from warpsafe.cli import main; status = main(); print(time.process_time()); sys.exit(status)"
 COPIES = 4  # of the examples, in the folder
 
 
@@ -37,16 +33,6 @@ def growth() -> None:
         print_row(name, *cells)
 
 
-def findings() -> None:
-    print_head("Lines that race, on all targets", "CPU s")
-    with tempfile.TemporaryDirectory() as scratch:
-        for count in (40, 400):
-            stores = "".join(f"    words[{index}] = get_global_id(0);\n" for index in range(count))
-            Path(scratch, "races.cl").write_text(f"kernel void races(global int *words) {{\n{stores}}}\n")
-            launch = ["--groups", "2", "--group-size", "32", "--arg", f"words=int[{count}]"]
-            print_row(count, f"{best_of(REPEATS, [*CHECK, f'{scratch}/races.cl', *launch], status=1).seconds:.1f}")
-
-
 def shadow() -> None:
     """The peak's growth from 2^23 to 2^24 lanes, less that of the input and of the output's two copies."""
     print_head("Each lane", "MiB for 2^24 lanes", "Shadow for each byte written")
@@ -59,15 +45,6 @@ def shadow() -> None:
                 peaks.append(measure([*command, "--group-size", str(LANES), *arguments]).mebibytes)
             per_lane = (peaks[1] - peaks[0]) * 2**20 / (1 << 23)
             print_row(use.format(type), f"{peaks[1]:.0f}", f"{(per_lane - 4 - 2 * size) / size:.1f}")
-
-
-def latency() -> None:
-    print_head("Example, on all its targets", "Seconds", "CPU s, without the compiler")
-    for name in SMALL:
-        command = [sys.executable, "-c", TIMED, "check", str(EXAMPLES / name)]
-        runs = [measure(command, status=name.startswith("mistakes")) for _ in range(3 * REPEATS)]
-        own = min(float(run.output.split()[-1]) for run in runs)
-        print_row(f"`{name}`", f"{min(run.wall_seconds for run in runs):.2f}", f"{own:.2f}")
 
 
 def folder() -> None:
@@ -86,5 +63,5 @@ def folder() -> None:
 
 
 if __name__ == "__main__":
-    for table in (growth, findings, shadow, latency, folder):
+    for table in (growth, shadow, folder):
         table()

@@ -70,6 +70,13 @@ def test_faults_between_commands_name_their_python_lines_and_are_recorded(run, c
     assert {each["message"] for _, each in replayed(command)} == {each["message"] for _, each in found}
 
 
+def test_a_repeated_launch_gets_its_own_values_and_can_show_a_new_race(run):
+    output, found = run(sys.executable, PROGRAMS / "repeats.py")
+    assert output.out.split() == [str(sum(range(6)) + lane) for lane in range(4)]
+    assert [(kernel, each["kind"]) for kernel, each in found] == [("add", "data-race")]
+    assert "7 launches: 2 checked, 5 like a checked one" in output.err
+
+
 def test_uneven_groups_have_their_own_sizes_and_barriers(run, command):
     output, found = run(sys.executable, PROGRAMS / "uneven.py")
     assert output.out == "[32 12 16  6] 2740\n" * 2

@@ -1,6 +1,7 @@
 """Which bytes of a launch's allocations a run read and wrote, and by which instructions."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from warpsafe.engine.regions import Regions
 from warpsafe.ir import Instruction, Variable
 from warpsafe.launch import Binding
 
+REMEMBERED_CELLS = 1 << 14
 SCANNED_CELLS = 1 << 18  # at a time, so that temporaries stay in the cache
 
 Offsets = NDArray[np.int64]
@@ -59,9 +61,14 @@ class Footprints:
             assert binding
             first, end = bounds.tolist()
             for writes, plane in enumerate(planes[: 1 + usage.is_written] if first < end else ()):
-                for from_last, starts, ends in _spans(plane[first:end]):
-                    spans = ((each + first) * usage.granule for each in (starts, ends))
-                    yield Footprint(usage.variable, binding, self._program.sites[-from_last], bool(writes), *spans)
+                if end - first <= REMEMBERED_CELLS:
+                    found = _remembered(plane[first:end].tobytes(), plane.dtype, first, usage.granule)
+                else:
+                    found = _in_bytes(plane[first:end], first, usage.granule)
+                for from_last, starts, ends in found:
+                    yield Footprint(
+                        usage.variable, binding, self._program.sites[-from_last], bool(writes), starts, ends
+                    )
 
     def conflicts_with(self, other: "Footprints") -> bool:
         """Whether either wrote a cell that the other read or wrote. Both are of the same regions."""
@@ -72,6 +79,17 @@ class Footprints:
             if np.logical_and(ours.readers[both], theirs.writers[both]).any():
                 return True
         return False
+
+
+@lru_cache(maxsize=256)
+def _remembered(cells: bytes, dtype: np.dtype[Any], first: int, granule: int) -> Iterable[tuple[int, Offsets, Offsets]]:
+    """A program's small launches mostly touch the same bytes again. The arrays are shared, and never changed."""
+    return list(_in_bytes(np.frombuffer(cells, dtype), first, granule))
+
+
+def _in_bytes(plane: Cells, first: int, granule: int) -> Iterable[tuple[int, Offsets, Offsets]]:
+    for number, starts, ends in _spans(plane):
+        yield number, (starts + first) * granule, (ends + first) * granule
 
 
 def _spans(plane: Cells) -> Iterator[tuple[int, Offsets, Offsets]]:

@@ -71,10 +71,10 @@ class Machine:
         self.width = self.arrangement.seats(width)
         self._tables = Tables(program, launch, has_shapes=self.width >= NARROWEST_SHAPED, in_place=in_place)
         has_stale_reads = bool(rules.stale_plain) and Choice.READ_STALE in policy.odds
-        setup = self._tables.setup(
+        self._setup = self._tables.setup(
             width, self.arrangement, has_stale_reads=has_stale_reads, groups_in_lockstep=groups_in_lockstep
         )
-        self._core = compiled_core().Scheduler(setup)
+        self._core = compiled_core().Scheduler(self._setup)
         self._most_resident = 0
         self.steps = 0
         self.adopt(rules, policy)
@@ -82,7 +82,15 @@ class Machine:
     def adopt(self, rules: Rules, policy: Policy) -> None:
         """Goes on from the present state in another way, and forgets the incidents so far."""
         odds = [number for choice in Choice for number in policy.odds.get(choice, (0, 0))]
-        self._core.adopt(as_struct(rules), odds, policy.seed, policy.allowance, policy.hostile_steps)
+        self._adopted = as_struct(rules), odds, policy.seed, policy.allowance, policy.hostile_steps
+        self._core.adopt(*self._adopted)
+
+    def restart(self, launch: Launch) -> None:
+        """On a launch that differs only in what its allocations hold. For a small one, a new machine costs more."""
+        self.launch, self.steps = launch, 0
+        self._tables.reload(launch)
+        self._core = compiled_core().Scheduler(self._setup)
+        self._core.adopt(*self._adopted)
 
     def trace(self, places: Iterable[tuple[int, int, int]]) -> None:
         """Records the accesses to these places, each a group, a region and an offset."""
@@ -147,6 +155,11 @@ class Machine:
     def memory(self) -> Memory:
         """Once the run has ended, this can be the next launch's."""
         return self._tables.regions.memory()
+
+    @property
+    def buffer_bytes(self) -> int:
+        """With those of the kernel's own variables."""
+        return sum(map(len, self._tables.regions.contents.values()))
 
     def overruns(self) -> dict[Variable, int]:
         return self._tables.overruns()

@@ -14,6 +14,7 @@ from warpsafe.launch.model import Launch
 
 MAX_GROUP_PRIVATE_BYTES = 1 << 28
 EPOCH_BYTES = 8
+DATA = Region.__slots__.index("data")  # a column of the table
 MOST_OPEN_TILES = 1024  # at first, so that they fit in the host's cache
 
 
@@ -33,6 +34,7 @@ class Regions:
         self.shared_bytes = self.private_bytes = self.shadow_bytes = 0
         self._synchronizes = program.synchronizes
         self._shadows: list[Bytes] = []
+        self._buffered: list[tuple[Variable, Region]] = []
         self._initialized: list[tuple[Region, bytes]] = []
         regions = [Region(), *map(self._place, program.usages)]
         if self.private_bytes * prod(launch.group_size) > MAX_GROUP_PRIVATE_BYTES:
@@ -45,6 +47,18 @@ class Regions:
                 region.shadow += self.shared_bytes
         self.table = table(Region, regions)
         self.initial = self._initial_bytes()
+        self._first_table = self.table.copy()
+
+    def reload(self, launch: Launch) -> None:
+        """For a launch that differs only in what its allocations hold."""
+        self.launch = launch
+        self.contents = {variable: launch.memory[address] for variable, address in self.allocations.items()}
+        self.table[:] = self._first_table
+        for variable, region in self._buffered:
+            buffer = self._buffer(variable, region.size, is_written=bool(region.writable))
+            self.table[self.numbers[variable], DATA] = buffer.ctypes.data
+        for shadow in self._shadows:
+            shadow.fill(0)
 
     def memory(self) -> Memory:
         """The launch's allocations, as they are now."""
@@ -109,6 +123,7 @@ class Regions:
             region.shadow, self.shadow_bytes = self.shadow_bytes, self.shadow_bytes + shadow_size
         else:
             region.data = self._buffer(variable, size, is_written=bool(region.writable)).ctypes.data
+            self._buffered.append((variable, region))
             region.shadow = self._shadow(shadow_size)
             if has_tiles:
                 region.tiles, region.block_owners = (self._shadow(tiles * EPOCH_BYTES) for _ in range(2))

@@ -10,7 +10,7 @@ from types import ModuleType
 import numpy as np
 
 from warpsafe.engine.arrangement import Arrangement, local_indices
-from warpsafe.engine.program import Program
+from warpsafe.engine.program import Preloaded, Program
 from warpsafe.engine.records import Rules, Setup
 from warpsafe.engine.regions import Regions
 from warpsafe.engine.windows import window_table
@@ -32,6 +32,13 @@ class Tables:
         self._cluster_size = np.array(launch.cluster_size, np.int64)
         assert launch.in_whole_clusters(launch.groups) == launch.groups
         self._geometry = np.array([*launch.group_size, *launch.groups], np.int64)
+
+    def reload(self, launch: Launch) -> None:
+        self.launch = launch
+        self.regions.reload(launch)
+        for number, constant in enumerate(self.program.constants):
+            if isinstance(constant, Preloaded):
+                self._constants[number] = self.regions.value_of(constant)
 
     def setup(
         self,

@@ -1,7 +1,7 @@
 """A program's arguments, by their places or slots -> the kernel's named ones, and the memory that they lead to."""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -35,14 +35,6 @@ class Passed(NamedTuple):
     holds_addresses: bool  # the kernel may find some in that memory, and follow them
     places: dict[Buffer, tuple[int, int]]  # each one's allocation, and its offset in that
 
-    def left(self, memory: Memory) -> dict[Buffer, Bytes]:
-        """The buffers that a run may have written. It has copied those, and shares the others with the launch."""
-        return {
-            buffer: memory[address][offset : offset + buffer.size]
-            for buffer, (address, offset) in self.places.items()
-            if memory[address] is not self.memory[address]
-        }
-
 
 class Arguments:
     """Of one launch. The program is asked only for the memory that is wanted."""
@@ -73,28 +65,56 @@ class Arguments:
     @property
     def layout(self) -> Hashable:
         """All about the arguments but their values, and where their buffers happen to lie."""
-        starts = {each: cluster[0].start for cluster in _overlapping(self._buffers(self._pointers)) for each in cluster}
-        homes = self.aliasing.homes
-        places = tuple(
-            pointer and (homes[variable].key, pointer.buffer.start - starts[pointer.buffer], pointer.buffer.size)
-            for variable, pointer in self._pointers.items()
-        )
-        offsets = tuple(pointer.offset for pointer in self._pointers.values() if pointer)
         functions = tuple(self.strays.values())  # as a pointer that leads to no memory may be
-        return places, offsets, tuple(self._shared_sizes.values()), functions
+        return _places(tuple(self._pointers.items())), tuple(self._shared_sizes.values()), functions
+
+    @cached_property
+    def whereabouts(self) -> Hashable:
+        """All about the arguments but what their values and buffers hold."""
+        sizes = tuple((variable, len(data)) for variable, data in self.values.items())
+        return tuple(self._pointers.items()), tuple(self._shared_sizes.items()), sizes, tuple(self.strays.values())
+
+    @property
+    def named_allocations(self) -> Memory:
+        """Those that the pointers lead to directly. It is quicker than `everything`."""
+        return self._named_memory[0]
+
+    def left(self, memory: Memory) -> dict[Buffer, Bytes]:
+        """The buffers that a run may have written. It has copied those, and shares the others with the launch."""
+        if follows_addresses(self._kernel):
+            given, places = self.everything.memory, self.everything.places
+        else:
+            given, places = self._named_memory
+        return {
+            buffer: memory[address][offset : offset + buffer.size]
+            for buffer, (address, offset) in places.items()
+            if memory[address] is not given[address]
+        }
+
+    @cached_property
+    def values(self) -> dict[Variable, bytes]:
+        """Of the arguments that are no pointers."""
+        by_value = (each for each in self._kernel.arguments if each not in self._pointers)
+        return {each: data for each in by_value if (data := self._value(each))}
+
+    @cached_property
+    def _named_memory(self) -> tuple[dict[int, Bytes], dict[Buffer, tuple[int, int]]]:
+        return self._allocated(self._buffers(self._pointers))
 
     @cached_property
     def aliasing(self) -> Aliasing:
         """As far as it can be told without reading memory."""
-        homes: dict[Variable, Variable] = {}
-        for cluster in _overlapping(self._buffers(self._pointers)):
-            names = [variable for variable, pointer in self._pointers.items() if pointer and pointer.buffer in cluster]
-            homes |= dict.fromkeys(names, names[0])
-        return Aliasing(homes, {})
+        return Aliasing(_homes({variable: pointer for variable, pointer in self._pointers.items() if pointer}), {})
 
     @cached_property
     def everything(self) -> Passed:
         return self.passed(self._kernel.arguments)
+
+    def plain_values(self, wanted: Collection[Variable]) -> list[bytes] | None:
+        """Of the `wanted` arguments, unless they lead to memory."""
+        if follows_addresses(self._kernel) or not self._pointers.keys().isdisjoint(wanted):
+            return None
+        return [self._value(each) for each in self._kernel.arguments if each in wanted]
 
     def passed(self, wanted: Collection[Variable]) -> Passed:
         """With all the memory that the `wanted` arguments lead to."""
@@ -104,7 +124,8 @@ class Arguments:
         buffers = self._buffers(chosen)
         self._require_room(buffers)
         reached = self._reached(values.values(), buffers) if follows_addresses(self._kernel) else set()
-        memory, places = self._allocated(buffers | reached)
+        is_all = not reached and buffers == self._buffers(self._pointers)
+        memory, places = self._named_memory if is_all else self._allocated(buffers | reached)
         args: dict[str, Argument] = {}
         for variable, data in values.items():
             args |= _by_members(variable, data) if self._is_shader else {variable.name: _as_argument(variable, data)}
@@ -244,6 +265,26 @@ class Arguments:
             for each in cluster:
                 memory[address][each.start - first.start :][: each.size] = self._memory.read(each)
         return memory, places
+
+
+@lru_cache(maxsize=64)  # a program mostly passes the same pointers again
+def _places(given: tuple[tuple[Variable, Pointer | None], ...]) -> Hashable:
+    """Of each pointer: the first one whose buffer its own overlaps, where it lies among those, and where it points."""
+    pointers = {variable: pointer for variable, pointer in given if pointer}
+    clusters = _overlapping({each.buffer for each in pointers.values()})
+    starts, homes = {each: cluster[0].start for cluster in clusters for each in cluster}, _homes(pointers)
+    return tuple(
+        at and (homes[variable].key, at.buffer.start - starts[at.buffer], at.buffer.size, at.offset)
+        for variable, at in given
+    )
+
+
+def _homes(pointers: dict[Variable, Pointer]) -> dict[Variable, Variable]:
+    homes: dict[Variable, Variable] = {}
+    for cluster in _overlapping({each.buffer for each in pointers.values()}):
+        names = [variable for variable, pointer in pointers.items() if pointer.buffer in cluster]
+        homes |= dict.fromkeys(names, names[0])
+    return homes
 
 
 def _as_argument(variable: Variable, data: bytes) -> Argument:

@@ -25,6 +25,7 @@ from warpsafe.hosts.execution import Execution, Executor
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.files import Files
 from warpsafe.hosts.likeness import Series
+from warpsafe.hosts.repeats import Repeats
 from warpsafe.hosts.reports import as_launched, of_call, with_faults, without_older_targets
 from warpsafe.ir import Kernel, Language, Position
 from warpsafe.job import Checked, Job
@@ -86,6 +87,7 @@ class Account:
     path: str  # whose project applies
     plan: Plan  # from the options and the project
     executor: Executor
+    repeats: Repeats
     spent: int = 0
     incidents: set[Hashable] = field(default_factory=set)  # of its executions so far
 
@@ -143,7 +145,7 @@ class Consumer:
         if has_device or not execution:
             return Consumed(report, Failure.HANG if hangs_on else None, hangs_on or [])
         failure = _failure(execution, can_hang=account.compiled.device.name in (hangs_on or ()))
-        left = arguments.everything.left(execution.memory)
+        left = arguments.left(execution.memory)
         return Consumed(report, failure, hangs_on or [], left, execution.steps, execution.printed)
 
     def footprints(self, dispatch: Dispatch, memory: HostMemory) -> Iterable[Footprint]:
@@ -191,7 +193,8 @@ class Consumer:
         path = self._path(module, site)
         targets = self.targets(path, choose_language(module.file, module.language).language)
         compiled = self.library.compile(module, name, site, targets)
-        return Account(compiled, path, self._plan_for(path), Executor(compiled.executed, compiled.device))
+        executor = Executor(compiled.executed, compiled.device)
+        return Account(compiled, path, self._plan_for(path), executor, Repeats(compiled.executed))
 
     def _plan_for(self, path: str) -> Plan:
         config = self.job.config(path)
@@ -221,10 +224,14 @@ class Consumer:
     def _execute(
         self, account: Account, dispatch: Dispatch, arguments: Arguments, *, wants_footprints: bool
     ) -> Execution:
-        plan = self._plan(account, dispatch, arguments.everything)
-        options = Options(subgroup_size=plan.subgroup_size, resident=plan.resident, budget=self.job.budget)
-        launch = bind(account.compiled.executed, plan.request)
-        return account.executor.run(launch, options, wants_footprints=wants_footprints)
+        key = dispatch.shape, dispatch.global_offset, wants_footprints
+        if not (machine := account.repeats.restarted(key, arguments)):
+            plan = self._plan(account, dispatch, arguments.everything)
+            options = Options(subgroup_size=plan.subgroup_size, resident=plan.resident)
+            launch = bind(account.compiled.executed, plan.request)
+            machine = account.executor.prepare(launch, options, wants_footprints=wants_footprints)
+            account.repeats.keep(key, arguments, machine)
+        return account.executor.run(machine, self.job.budget, wants_footprints=wants_footprints)
 
     def _check(self, account: Account, dispatch: Dispatch, arguments: Arguments) -> KernelReport:
         compiled, checked, plan = account.compiled, Checked(), self._plan(account, dispatch, arguments.everything)

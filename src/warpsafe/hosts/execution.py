@@ -58,7 +58,7 @@ class Executor:
             if each.space is Space.GLOBAL and each.position and each not in self._kernel.arguments:
                 raise InputError(f"it writes `{each.name}`, whose value `run` cannot keep for the next launch")
 
-    def run(self, launch: Launch, options: Options, *, wants_footprints: bool) -> Execution:
+    def prepare(self, launch: Launch, options: Options, *, wants_footprints: bool) -> Machine:
         forms = self._forms(self._kernel, aliasing_of(self._kernel, launch), launch.global_offset)
         if self._kernel.is_fragment_shader:  # not on the device, which may have no quads
             launch = rasterized(self._kernel, launch, FASTEST_WIDTH, crowded=False)
@@ -67,9 +67,12 @@ class Executor:
             width, rules = self._hardware(self._profile(forms), launch, options)
         has_blocks = rules_of(self._kernel.language).is_shader  # whose constants another launch may have written
         form = Form.IN_PLACE if wants_footprints and has_blocks else Form.WRITTEN
-        machine = Machine(forms.program(form), launch, width, rules, Policy({}))
+        return Machine(forms.program(form), launch, width, rules, Policy({}))
+
+    def run(self, machine: Machine, budget: int | None, *, wants_footprints: bool) -> Execution:
+        launch = machine.launch
         footprints = machine.follow_footprints() if wants_footprints else ()
-        ending = machine.run(options.budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items)
+        ending = machine.run(budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items)
         incidents, memory = machine.incidents(), machine.memory()
         printed = (launch.bytes_of(each, memory).tobytes() for each in self._kernel.arguments if each.name == PRINTED)
         return Execution(

@@ -41,6 +41,8 @@ class Series:
     def _digest(self, arguments: Arguments) -> bytes:
         if self._steering is None:
             return b""
+        if (values := arguments.plain_values(self._steering)) is not None:
+            return sha256(repr(values).encode()).digest()
         passed, digest = arguments.passed(self._steering), sha256()
         if passed.holds_addresses:
             passed = arguments.everything

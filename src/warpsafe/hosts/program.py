@@ -1,7 +1,9 @@
 """Runs the user's program, and serves the connections that its processes make, one message at a time."""
 
 import os
+import select
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -48,7 +50,7 @@ def _serve(listener: Listener, process: "subprocess.Popen[bytes]", greet: Greete
     servers: dict[Any, Server | None] = {}
     try:
         while True:
-            for ready in wait([bell, *servers]):
+            for ready in _ready([bell, *servers]):
                 if ready is not bell:
                     _answer(ready, servers, greet)
                 elif bell.recv():
@@ -58,6 +60,16 @@ def _serve(listener: Listener, process: "subprocess.Popen[bytes]", greet: Greete
     finally:
         for connection in (bell, *servers):
             connection.close()
+
+
+def _ready(connections: list[Any]) -> list[Any]:
+    """As `wait`, which takes as long to prepare as a simple call takes to answer."""
+    if sys.platform == "win32":
+        return wait(connections)
+    poll, by_number = select.poll(), {each.fileno(): each for each in connections}
+    for number in by_number:
+        poll.register(number, select.POLLIN)
+    return [by_number[number] for number, _ in poll.poll()]
 
 
 def _answer(connection: Any, servers: dict[Any, Server | None], greet: Greeter) -> None:

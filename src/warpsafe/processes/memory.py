@@ -4,12 +4,14 @@ import mmap
 import os
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 if sys.platform == "linux":
 
+    @cache
     def machine_memory() -> int:
         memory = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
         with suppress(OSError, ValueError):  # outside a container, or in one with no limit

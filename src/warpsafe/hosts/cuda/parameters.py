@@ -32,8 +32,8 @@ def arguments_at(peer: Peer, sizes: Sequence[int], addresses: int, extra: int = 
     if sizes and not (addresses or extra):
         raise CudaError("InvalidValue", "it is given no arguments for the kernel")
     places = _in_buffer(peer, sizes, extra) if extra and not addresses else peer.load(addresses, f"{len(sizes)}Q")
-    values = (peer.read(at, size) for at, size in zip(places, sizes, strict=True))
-    return [{"kind": "value", "data": each.tobytes().hex()} for each in values]
+    values = peer.read_each(list(zip(places, sizes, strict=True)))
+    return [{"kind": "value", "data": each.hex()} for each in values]
 
 
 def tensor_map_of(peer: Peer, parameters: Sequence[int]) -> TensorMap:

@@ -80,10 +80,12 @@ def arguments_of(
     return list(map(take, _parameters(body)))
 
 
+@cache
 def makes_something(body: Callable[..., object]) -> bool:
     return hints_of(body)["return"] is not type(None)
 
 
+@cache
 def status_place(body: Callable[..., object]) -> int | None:
     """Of `errcode_ret` among its words."""
     if not makes_something(body) or body.__name__ in WITHOUT_STATUS:
@@ -91,6 +93,7 @@ def status_place(body: Callable[..., object]) -> int | None:
     return sum(len(getattr(hint, "_fields", [hint])) for hint in _parameters(body))
 
 
+@cache
 def _parameters(body: Callable[..., object]) -> list[Any]:
     return [hint for name, hint in hints_of(body).items() if name not in ("host", "return")]
 

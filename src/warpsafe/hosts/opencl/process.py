@@ -8,8 +8,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from warpsafe.hosts.capture import OPENED_VARIABLE
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.locating import Located, located_in
@@ -84,7 +82,7 @@ class Process:
         return self.peer.load(_required(address), f"{length}Q") if length else ()
 
     def read(self, address: int, size: int) -> bytes:
-        return self.peer.read(_required(address), size).tobytes()
+        return self.peer.read_bytes(_required(address), size)
 
     def peek(self, place: slice) -> bytes | None:
         """Where the memory may be gone. None if it is, or if the system forbids this."""
@@ -107,7 +105,7 @@ class Process:
     def give(self, address: int, data: bytes) -> None:
         """A result, if the program wants it."""
         if address:
-            self.peer.write(address, np.frombuffer(data, np.uint8))
+            self.peer.write_bytes(address, data)
 
     def answer(self, query: Query, facts: Facts) -> None:
         if (fact := facts.get(query.name)) is None:

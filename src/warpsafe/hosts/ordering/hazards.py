@@ -17,6 +17,8 @@ def unwritten_reads(
 ) -> Iterator[HostFault]:
     """With `is_part`, the bytes are moved as part of a whole, of which the rest may be all that matters."""
     hull = touch.spans.hull
+    if written[hull].all():
+        return
     unwritten = touch.spans.mask() & ~written[hull]
     if not unwritten.any():
         return

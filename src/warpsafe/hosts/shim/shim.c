@@ -58,8 +58,12 @@ static void get(void *data, size_t size) {
 // Messages are framed as Python's `multiprocessing.connection` frames them.
 static void put_message(const void *data, size_t size) {
     uint32_t length = htonl(size);
-    put(&length, sizeof length);
-    put(data, size);
+    struct iovec parts[] = {{&length, sizeof length}, {(void *)data, size}};
+    const ssize_t sent = sendmsg(command, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
+    // That mostly sends all, and so wakes the other end only once. `put` sends the rest, or meets the error again.
+    const size_t done = sent < 0 ? 0 : sent, of_length = done < sizeof length ? done : sizeof length;
+    put((const char *)&length + of_length, sizeof length - of_length);
+    put((const char *)data + (done - of_length), size - (done - of_length));
 }
 
 static void get_message(void *data) {
