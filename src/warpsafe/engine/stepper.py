@@ -1,23 +1,27 @@
 """The core in single steps, for the searches that keep shared memory and make every choice themselves.
 
 A workgroup's state is a Frame, and equal states are the same object. Each step from a frame is run only once.
+A frame leaves out the registers that are dead and the private memory of lanes that have returned, so that states which
+differ only there are one.
 """
 
 import ctypes
 from collections.abc import Iterable
 from dataclasses import field, replace
-from itertools import groupby
+from functools import lru_cache
+from itertools import accumulate, groupby
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warpsafe.classes import dataclass
 from warpsafe.engine.arrangement import Arrangement
 from warpsafe.engine.liveness import prospects
 from warpsafe.engine.mark_images import MarkImages
 from warpsafe.engine.program import POSITION_MASK, Program
-from warpsafe.engine.records import Code, Event, Incident, Rules, Status, SyncKind
+from warpsafe.engine.records import Code, Event, Incident, Rules, Site, Status, SyncKind
 from warpsafe.engine.tables import Tables, as_struct, compiled_core
 from warpsafe.ir import Space
 from warpsafe.ir.ops import CONTROL, PURE
@@ -25,8 +29,10 @@ from warpsafe.launch.model import Launch
 
 COUNTED_BARRIERS = 24  # as in `core.state`
 MOST_BRANCHES = 1 << 13  # that are logged of one step
-STEPS_PER_CALL = 60_000  # what Python adds to a step, so that steps stay proportional to time
-STEPS_PER_BYTE = 30  # of a frame; this also bounds the memory that a budget can fill
+STEPS_PER_CALL = 30_000  # what Python adds to a step, so that steps stay proportional to time
+STEPS_PER_LANE = 1_500  # of the group, likewise
+STEPS_PER_BYTE = 30  # that is kept; this bounds the memory that a budget can fill
+KEPT_LINEUPS = 1024
 
 
 class Unit(NamedTuple):
@@ -36,11 +42,31 @@ class Unit(NamedTuple):
     lanes: tuple[int, ...]
 
 
+class Image(NamedTuple):
+    """A group's state, as the core holds it."""
+
+    head: bytes
+    positions: bytes
+    registers: bytes  # the live ones, lane after lane
+    private: bytes
+    marks: tuple[bytes, ...]
+    has_settled: bool  # every lane has paused, waits or has returned
+
+
+class Lineup(NamedTuple):
+    """What follows from the positions of a group's lanes."""
+
+    positions: list[int]  # with the flags of Status
+    is_done: NDArray[np.bool_]  # for each lane
+    is_live: NDArray[np.bool_]  # for each lane and register
+    live_words: NDArray[np.intp]  # where the core keeps those registers
+    register_starts: list[int]  # for each lane, in `Image.registers`; then the end
+
+
 @dataclass(eq=False, slots=True)
 class Frame:
     group: int
-    # Its head, positions, live registers, private memory and marks, and whether it has settled.
-    image: tuple[bytes, ...]
+    image: Image
     positions: list[int]  # with the flags of Status
     units: tuple[Unit, ...]  # in lockstep, at most one for each subgroup
     busy: int  # a bit for each lane in a long loop that holds no pause
@@ -94,13 +120,15 @@ class Stepper:
         rules = as_struct(Rules(1, independent=independent))
         setup = self.tables.setup(subgroup_size, arrangement)
         self._core = compiled_core().Steps(setup, rules, self._pauses.ctypes.data)
-        self._frames: dict[tuple[bytes, ...], Frame] = {}
+        self._frames: dict[Image, Frame] = {}
+        self._heads: dict[bytes, bytes] = {}  # most frames of a group share one
+        self._lineup = lru_cache(KEPT_LINEUPS)(self._find_lineup)
         self._starts: dict[int, Stride] = {}
 
         code = [Code(*row) for row in program.code.tolist()]
         self._site_at = [0 if each.op in PURE or each.op in CONTROL else each.detail for each in code]
         self.position_of = {site: position for position, site in enumerate(self._site_at)}
-        self.prospects = prospects(code)
+        self.prospects = prospects(code, [Site(*row) for row in program.site_table.tolist()])
         self._map_frame()
 
     def start(self, group: int) -> Stride:
@@ -133,21 +161,33 @@ class Stepper:
             frame.places[unit] = {event["lane"]: (event["region"], event["offset"]) for event in events}
         return frame.places[unit]
 
+    def would_write(self, frame: Frame, lanes: tuple[int, ...], value: int) -> bool:
+        """Whether any of a unit's lanes writes, if each finds this value."""
+        _, _, events, *_ = self._run(frame, lanes, (value,) * len(lanes), False)
+        return any(event["wrote"] for event in events)
+
     def position(self, frame: Frame, lane: int) -> int:
         return frame.positions[lane % self.group_size] & POSITION_MASK
 
     def can_reach(self, frame: Frame, lane: int, site: int) -> bool:
         return bool(self.prospects.positions[self.position(frame, lane)] >> self.position_of[site] & 1)
 
-    def are_twins(self, frame: Frame, first: int, second: int) -> bool:
-        """Whether two lanes of a unit hold the same, and will never be told apart."""
-        is_anonymous = not self.prospects.identity[self.position(frame, first)]
-        return is_anonymous and self.own_state(frame, first) == self.own_state(frame, second)
+    def twins(self, frame: Frame, lanes: tuple[int, ...]) -> dict[int, list[int]]:
+        """For each of a unit's lanes, those that hold the same and will never be told from it, itself included."""
+        if len(lanes) == 1 or self.prospects.identity[self.position(frame, lanes[0])]:
+            return {lane: [lane] for lane in lanes}
+        by_state: dict[tuple[bytes, ...], list[int]] = {}
+        for lane in lanes:
+            by_state.setdefault(self.own_state(frame, lane), []).append(lane)
+        return {lane: alike for alike in by_state.values() for lane in alike}
 
-    def own_state(self, frame: Frame, lane: int) -> list[bytes]:
-        """Its position, registers and private memory."""
-        index, size = lane % self.group_size, self.group_size
-        return [part[index * len(part) // size : (index + 1) * len(part) // size] for part in frame.image[1:-1][:5]]
+    def own_state(self, frame: Frame, lane: int) -> tuple[bytes, ...]:
+        """Its registers, position, private memory and marks."""
+        index, size, image = lane % self.group_size, self.group_size, frame.image
+        starts = self._lineup(image.positions).register_starts
+        evenly_divided = (image.positions, image.private, *image.marks[:2])
+        pieces = [part[index * len(part) // size : (index + 1) * len(part) // size] for part in evenly_divided]
+        return image.registers[starts[index] : starts[index + 1]], *pieces
 
     def reached_sites(self) -> list[int]:
         return list(self._core.reached_sites())
@@ -155,70 +195,101 @@ class Stepper:
     def _map_frame(self) -> None:
         at, size, rows = self._core.layout(), self.group_size, self.program.register_count
         frame = np.ctypeslib.as_array((ctypes.c_uint8 * at["size"]).from_address(at["address"]))
-        self._head, self._private = frame[: at["head_size"]], frame[at["private_at"] :].reshape(size, -1)
-        self._positions = frame[at["positions_at"] :][: 4 * size].view(np.int32)
+        self._head = frame[: at["head_size"]].data
+        self._positions = frame[at["positions_at"] :][: 4 * size].data
+        self._private = frame[at["private_at"] :].data
+        self._private_by_lane = frame[at["private_at"] :].reshape(size, -1)
         self._words = frame[at["registers_at"] : at["private_at"]].view(np.uint64)
         self._marks = MarkImages(at, size, rows) if self.program.follows_values else None
         subgroups, columns = np.divmod(np.arange(size)[:, None], self.width)
         self._registers = (subgroups * rows + np.arange(rows)) * self.width + columns
         packed = b"".join(live.to_bytes(-(-rows // 8), "little") for live in self.prospects.registers)
         table = np.frombuffer(packed, np.uint8).reshape(len(self._site_at), -1)
-        self._is_live = np.unpackbits(table, axis=1, count=rows, bitorder="little")
+        self._is_live = np.unpackbits(table, axis=1, count=rows, bitorder="little").view(np.bool_)
+        self._live_bytes = [8 * live.bit_count() for live in self.prospects.registers]
+
+    def _find_lineup(self, positions: bytes) -> Lineup:
+        flagged = np.frombuffer(positions, np.int32)
+        plain = flagged & int(POSITION_MASK)
+        is_live = self._is_live[plain]
+        starts = accumulate(map(self._live_bytes.__getitem__, plain.tolist()), initial=0)
+        return Lineup(flagged.tolist(), flagged >= int(Status.DONE), is_live, self._registers[is_live], list(starts))
 
     def _run(self, frame: Frame, lanes: tuple[int, ...], values: tuple[int, ...], goes_on: bool, log: int = 0) -> Any:
-        head, positions, registers, private, *marks, _ = frame.image
+        image = frame.image
+        self._head[:], self._positions[:], self._private[:] = image.head, image.positions, image.private
+        self._words.fill(0)
+        self._words[self._lineup(image.positions).live_words] = np.frombuffer(image.registers, np.uint64)
         if self._marks:
-            self._marks.restore(marks)
-        self._head[:], self._positions[:] = np.frombuffer(head, np.uint8), np.frombuffer(positions, np.int32)
-        self._words[self._registers] = np.frombuffer(registers, np.uint64).reshape(self._registers.shape)
-        self._private[:] = np.frombuffer(private, np.uint8).reshape(self._private.shape)
-        self.steps += STEPS_PER_CALL + STEPS_PER_BYTE * (len(registers) + len(private))
+            self._marks.restore(image.marks)
+        self.steps += STEPS_PER_CALL + STEPS_PER_LANE * self.group_size + self._words.size
         return self._core.step([lane % self.group_size for lane in lanes], list(values), goes_on, log)
 
     def _stride(self, group: int, report: Any) -> Stride:
         has_settled, steps, events, sync_events, incidents = report
         self.steps += steps
-        syncs = tuple(
-            Synchronization(kind, site, number, tuple(each["lane"] for each in parts))
+        for event in events:
+            event["seen"] %= 2**64
+            event["stored"] %= 2**64
+        syncs = [
+            Synchronization(kind, site, number, tuple([each["lane"] for each in parts]))
             for (kind, site, number), parts in groupby(sync_events, _occasion)
-        )
+        ]
         return Stride(
-            tuple(Event(**each | {key: each[key] % 2**64 for key in ("seen", "stored")}) for each in events),
-            syncs,
-            tuple(Incident(**each) for each in incidents),
+            tuple([Event(**each) for each in events]),
+            tuple(syncs),
+            tuple([Incident(**each) for each in incidents]),
             self._intern(group, has_settled),
         )
 
     def _intern(self, group: int, has_settled: bool) -> Frame:
-        self._private[self._positions >= Status.DONE] = 0
-        is_live = self._is_live[self._positions & POSITION_MASK]
-        registers = self._words[self._registers] * is_live
-        marks = self._marks.save(is_live, self._positions >= Status.DONE) if self._marks else ()
-        parts = (self._head, self._positions, registers, self._private)
-        image = (*(part.tobytes() for part in parts), *marks, bytes([has_settled]))
-        if image not in self._frames:
-            self._frames[image] = self._describe(group, image, has_settled)
-        return self._frames[image]
+        head, positions = self._head.tobytes(), self._positions.tobytes()
+        lineup = self._lineup(positions)
+        if self._private:
+            self._private_by_lane[lineup.is_done] = 0
+        image = Image(
+            self._heads.setdefault(head, head),
+            positions,
+            self._words[lineup.live_words].tobytes(),
+            self._private.tobytes(),
+            self._marks.save(lineup.is_live, lineup.is_done) if self._marks else (),
+            has_settled,
+        )
+        frame = self._frames.get(image)
+        if not frame:
+            frame = self._frames[image] = self._describe(group, image, lineup.positions)
+            self.steps += STEPS_PER_BYTE * sum(map(len, (image.registers, image.private, *image.marks)))
+        return frame
 
-    def _describe(self, group: int, image: tuple[bytes, ...], has_settled: bool) -> Frame:
-        positions, base = self._positions.tolist(), group * self.group_size
+    def _describe(self, group: int, image: Image, positions: list[int]) -> Frame:
+        base, resting, done = group * self.group_size, int(Status.RESTING), int(Status.DONE)
         units, busy = [], 0
         for first in range(0, self.group_size, self.width):
             own = positions[first : first + self.width]
-            runnable = sorted({position for position in own if position < Status.RESTING})
+            runnable = sorted({position for position in own if position < resting})
             for position in runnable if self.independent else runnable[:1]:
-                lanes = tuple(base + first + column for column, each in enumerate(own) if each == position)
+                lanes = tuple([base + first + column for column, each in enumerate(own) if each == position])
                 if self._pauses[site := self._site_at[position]]:
                     units.append(Unit(site, lanes))
-                elif not has_settled:
+                elif not image.has_settled:
                     busy |= bits(lanes)
-        live = bits(base + lane for lane, position in enumerate(positions) if position < Status.DONE)
+        live = bits(base + lane for lane, position in enumerate(positions) if position < done)
         return Frame(group, image, positions, tuple(units), busy, live)
 
 
 def bits(numbers: Iterable[int]) -> int:
     """A set of small numbers as one number, with a bit for each."""
-    return sum(1 << number for number in numbers)
+    return sum([1 << number for number in numbers])
+
+
+def members(mask: int) -> list[int]:
+    """The inverse of `bits`, in rising order."""
+    found = []
+    while mask:
+        lowest = mask & -mask
+        found.append(lowest.bit_length() - 1)
+        mask ^= lowest
+    return found
 
 
 def _occasion(event: dict[str, int]) -> tuple[int, int, int]:

@@ -25,7 +25,7 @@ from warpsafe.search.exhaustive.progress import Hangs, Promise
 from warpsafe.search.exhaustive.views import Lag, Slack
 from warpsafe.search.exhaustive.widening import DEPTHS
 from warpsafe.search.schedules import Need, schedules
-from warpsafe.search.world import World
+from warpsafe.search.world import Values, World
 from warpsafe.targets.model import Fairness, Progress
 
 MAX_CHECKS = 20_000  # of consistency, for one test
@@ -102,7 +102,7 @@ class AxiomSearch(Search):
             if act.does == Does.READ and index >= run.laps.get(act.lane, len(run.acts))
         )
 
-    def _reader(self, cells: dict[int, int]) -> Callable[[Variable], int]:
+    def _reader(self, cells: Values) -> Callable[[Variable], int]:
         def value_of(variable: Variable) -> int:
             bits = int.from_bytes((variable.initial or b"")[:WORD], "little")
             if variable in self.regions:
@@ -197,16 +197,16 @@ class ExhaustiveSearch(LaunchSearch):
         while pending:
             if (state := pending.pop()) not in found:
                 found.add(state)
-                for edge in self.graph.edges[state]:
-                    _refuse_stray_accesses(self.placed.program, edge.move.incidents)
-                    if all(each.problem != Problem.BARRIER_COUNT for each in edge.move.incidents):
-                        pending.append(edge.target)
+                for target, move in self.graph.edges[state]:
+                    _refuse_stray_accesses(self.placed.program, move.incidents)
+                    if all(each.problem != Problem.BARRIER_COUNT for each in move.incidents):
+                        pending.append(target)
         return found
 
     def _after(self, problems: tuple[Problem, ...]) -> set[int]:
         edges = (edge for edges in self.graph.edges for edge in edges)
         return self._reached(
-            edge.target for edge in edges if any(each.problem in problems for each in edge.move.incidents)
+            target for target, move in edges if any(each.problem in problems for each in move.incidents)
         )
 
 

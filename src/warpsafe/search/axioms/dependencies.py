@@ -1,43 +1,46 @@
 """Which reads each site depends on, by its address, its value or a branch before it."""
 
+from heapq import heappop, heappush
+
 import numpy as np
 
+from warpsafe.engine.liveness import successors
 from warpsafe.engine.records import Code
 from warpsafe.ir import Op
-from warpsafe.ir.ops import ACCESSES
+from warpsafe.ir.ops import ACCESSES, CONTROL
 from warpsafe.search.axioms.algebra import Relation
 from warpsafe.search.world import World
 
 
 def feeds(world: World) -> Relation:
     """From the site of a read to the sites that depend on it. A dependency on any path counts for all."""
-    program, stepper = world.program, world.stepper
-    code, onward = [Code(*row) for row in program.code.tolist()], stepper.prospects.positions
-    found = np.zeros((len(program.sites),) * 2, np.bool_)
-    reads = [index for index, site in enumerate(world.sites) if index and site.op in (Op.LOAD, Op.UPDATE, Op.CAS)]
-    for read in reads:
-        start = stepper.position_of[read]
-        # The rows that hold something computed from the read, on arrival at each position.
-        tainted: dict[int, frozenset[int]] = {}
-        pending, controlled = [(start + 1, frozenset([code[start].result]))], 0
-        while pending:
-            position, rows = pending.pop()
-            if rows <= tainted.get(position, frozenset()):
-                continue
-            rows = tainted[position] = rows | tainted.get(position, frozenset())
-            each = code[position]
-            op, result, detail = each.op, each.result, each.detail
-            is_fed = not rows.isdisjoint((each.a, each.b, each.c))
-            if op == Op.BRANCH:
-                controlled |= onward[position] if is_fed else 0
-                pending += [(each.target, rows), (each.otherwise, rows)]
-            elif op == Op.JUMP:
-                pending.append((each.target, rows))
-            elif op != Op.RETURN:
-                found[read, max(detail, 0)] |= is_fed and detail > 0
-                carries = is_fed and result and op not in ACCESSES
-                pending.append((position + 1, rows | {result} if carries else rows - {result}))
-        for site, position in stepper.position_of.items():
-            found[read, site] |= site > 0 and controlled >> position & 1
-        found[read, read] |= world.sites[read].op == Op.CAS or world.sites[read].combine != Op.MOVE
+    code = [Code(*row) for row in world.program.code.tolist()]
+    found = np.zeros((len(world.sites),) * 2, np.bool_)
+    for read, site in enumerate(world.sites):
+        if read and site.op in (Op.LOAD, Op.UPDATE, Op.CAS):
+            fed = _fed_positions(code, world.stepper.position_of[read], world.stepper.prospects.positions)
+            found[read, 1:] = [
+                fed >> world.stepper.position_of.get(each, len(code)) & 1 for each in range(1, len(found))
+            ]
+            found[read, read] |= site.op == Op.CAS or site.combine != Op.MOVE
     return found
+
+
+def _fed_positions(code: list[Code], read: int, onward: list[int]) -> int:
+    """The set of those that use the result of the read at that position, or come after a branch on it."""
+    tainted = {read + 1: 1 << code[read].result}  # by position: the registers that are computed from the read
+    pending, fed = [read + 1], 0
+    while pending:
+        position = heappop(pending)
+        each, registers = code[position], tainted[position]
+        is_fed = any(operand >= 0 and registers >> operand & 1 for operand in (each.a, each.b, each.c))
+        if is_fed:
+            fed |= onward[position] if each.op == Op.BRANCH else 1 << position
+        if each.op not in CONTROL:
+            carries = is_fed and each.result and each.op not in ACCESSES
+            registers = registers | 1 << each.result if carries else registers & ~(1 << each.result)
+        for following in successors(code, position):
+            if registers & ~tainted.get(following, 0):
+                tainted[following] = registers | tainted.get(following, 0)
+                heappush(pending, following)
+    return fed

@@ -20,7 +20,7 @@ from warpsafe.ir import Leniency, Op, Order, Scope, Variable
 from warpsafe.search.axioms.dependencies import feeds
 from warpsafe.search.axioms.execution import Execution
 from warpsafe.search.axioms.relations import Act, Does, MemoryModel
-from warpsafe.search.world import Word, World
+from warpsafe.search.world import Values, Word, World
 
 MOST_ACTS = 256
 AS_ATOMIC = Leniency.VOLATILE_FLAG | Leniency.CONFIRMED_READ
@@ -81,7 +81,7 @@ class Executions:
                     for branch in reversed(list(self._branches(run, *choice))):
                         (pending.append if branch.laps == run.laps else pending.appendleft)(branch)
 
-    def endings(self, run: Execution, judged: MemoryModel) -> Iterator[dict[int, int]]:
+    def endings(self, run: Execution, judged: MemoryModel) -> Iterator[Values]:
         """The cells' final values. Writes that nothing orders leave a choice."""
         last = judged.writes & ~judged.overwritten().any(axis=1)
         choices = [
@@ -89,10 +89,10 @@ class Executions:
         ]
         written = [word for word, values in zip(self.words, choices, strict=True) if values]
         for values in product(*filter(None, choices)):
-            cells: dict[int, int] = {}
+            memory = 0
             for word, value in (*zip(written, values, strict=True), *run.outputs.items()):
-                word.write(cells, value)
-            yield cells
+                memory = word.write(memory, value)
+            yield memory
 
     def events(self, run: Execution) -> list[Event]:
         """A read's `stale` is 1 if it missed a write that ran before it."""
@@ -172,7 +172,7 @@ class Executions:
             return
         act = self._access(word, lane, unit.site)
         if not run.writes_to(act.place):
-            run.add(Act(Does.WRITE, -1, 0, act.place, act.storage, is_plain_word=act.is_plain_word), word.read({}))
+            run.add(Act(Does.WRITE, -1, 0, act.place, act.storage, is_plain_word=act.is_plain_word), word.initial)
         reads = self.world.sites[unit.site].op != Op.STORE
         options: list[tuple[int | None, int]] = [(each, run.values[each]) for each in run.writes_to(act.place)]
         options += [(None, value) for value in sorted(self._future(run, word, lane))]
@@ -250,7 +250,7 @@ class Executions:
         return branches
 
     def _visit(self, frame: Frame, lane: int) -> tuple[int, ...]:
-        return lane, self._number(tuple(self.world.stepper.own_state(frame, lane)))
+        return lane, self._number(self.world.stepper.own_state(frame, lane))
 
     def _number(self, key: object) -> int:
         return self._numbers.setdefault(key, len(self._numbers))

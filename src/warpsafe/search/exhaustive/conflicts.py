@@ -1,92 +1,136 @@
-"""Data races among the facts that a state remembers. The rules are those of `engine/core/shadow.py`."""
+"""Data races among the facts that a state remembers. The rules are those of `engine/core/shadow.py`.
+
+An access is judged by the earlier ones to its cells, and by which of them its lane knows. The same few cases come up in
+state after state, so each is judged once.
+"""
+
+from typing import NamedTuple
 
 from warpsafe.engine.program import are_torn
 from warpsafe.engine.records import Event, Incident, Problem, Site
 from warpsafe.ir import Leniency, Scope, Space
 from warpsafe.search.exhaustive.contention import Contention, Watchlist, is_signal
-from warpsafe.search.exhaustive.knowledge import FLOOR, TOUCHED, Fact, Facts, Note
-from warpsafe.search.world import Word, World
+from warpsafe.search.exhaustive.facts import TOUCHED, Fact, Facts, Note
+from warpsafe.search.exhaustive.knowledge import Knowledge
+from warpsafe.search.exhaustive.snapshot import Snapshot
+from warpsafe.search.world import Word
+
+PROBLEMS = (Problem.RACE, Problem.SAME_VALUE_RACE, Problem.INCOHERENT, Problem.UNCARRIED_READ)  # the worst first
 
 
-class Conflicts:
-    def __init__(self, world: World, contention: Contention, watch: Watchlist) -> None:
-        self.world, self.contention, self.watch = world, contention, watch
-        self._incoherent: set[int] = set()  # cells that synchronization cannot carry to every other lane
-        self._pending = sum(1 << scope * world.lane_count for scope in range(Scope.SUBGROUP, Scope.DEVICE + 1))
-        self._fences_images = any(site.needs_own_fence for site in world.sites)
-        self._has_read_backs = any(site.reads_back for site in world.sites)
+class Ruling(NamedTuple):
+    incidents: tuple[Incident, ...]
+    dropped: int  # the earlier facts that the access stands for
+    added: int
+    learned: int  # those of the added ones that its lane knows
 
-    def check(self, facts: Facts, word: Word, event: Event) -> list[Incident]:
+
+class RaceCheck:
+    """Of one access of one lane."""
+
+    def __init__(
+        self, knowledge: Knowledge, contention: Contention, watch: Watchlist, word: Word, event: Event
+    ) -> None:
+        self.world, self.contention, self.watch = knowledge.world, contention, watch
+        self.facts: Facts = knowledge.facts
+        self.word, self.event, self.site = word, event, knowledge.world.sites[event.site]
+        self._holder = knowledge.holder(event.lane)
+        is_handed_over = self.site.leniencies & Leniency.VOLATILE_HAND_OVER
+        self._pending = [self._holder + knowledge.pending_plane(each) for each in knowledge.scopes if is_handed_over]
+        self._rulings: dict[tuple[int, int, int], Ruling] = {}
+
+    def run(self, memory: Snapshot) -> tuple[Incident, ...]:
         """Judges the access against the earlier ones, and remembers it."""
-        site, lane, writes = self.world.sites[event.site], event.lane, bool(event.wrote)
-        usage = self.world.program.usages[word.region - 1]
-        rivals = self._through_read_caches(facts, word, event) if site.meets_read_cache and usage.is_watched else []
-        repeats, uncarried, private_reads = [], [], []
-        knowers = (1 | self._pending if site.leniencies & Leniency.VOLATILE_HAND_OVER else 1) << lane
-        for cell in self.watch.watched.intersection(word.cells) if usage.is_watched else ():
+        earlier, pending, known = 0, 0, memory.known
+        for cell in self.word.cells:
+            earlier |= memory.facts & self.facts.accesses_to[cell]
+        for holder in self._pending:
+            pending |= known[holder] & earlier
+        case = earlier, known[self._holder] & earlier, pending
+        ruling = self._rulings.get(case)
+        if not ruling:
+            ruling = self._rulings[case] = self._rule(*case)
+        incidents, dropped, added, learned = ruling
+        if dropped:
+            memory.drop(dropped)
+        memory.facts |= added
+        known[self._holder] |= learned
+        return incidents
+
+    def _rule(self, earlier: int, known: int, pending: int) -> Ruling:
+        event, word = self.event, self.word
+        problems: dict[Problem, list[Fact]] = {problem: [] for problem in PROBLEMS}
+        dropped = added = learned = 0
+        if self.site.meets_read_cache:
+            problems[Problem.RACE], added = self._through_read_caches(earlier)
+        for cell in self.watch.watched.intersection(word.cells):
             note = Note.NOTHING
-            for fact in [each for each in facts if each.cell == cell and each.site != FLOOR]:
+            for fact, bit in self.facts.listed(earlier & self.facts.accesses_to[cell]):
                 if fact.note > Note.REPEATS:
                     continue
-                is_known = bool(facts[fact] & (knowers if fact.wrote else 1 << lane))
-                if fact.site == TOUCHED:
-                    if not is_signal(site):
-                        self.contention.found.mixed.add(cell)
-                elif fact.lane != lane and (writes or fact.wrote):
-                    if self._races(event, fact, is_known):
-                        rivals.append(fact)
-                    elif writes and fact.wrote and not (is_known or site.atomic):
-                        note = Note.REPEATS if self._has_read_backs else note
-                        repeats.append(fact)
-                    elif is_known and self._is_uncarried(event, fact):
-                        uncarried.append(fact)
-                    elif is_known and not fact.wrote and any(map(_is_private, (site, self.world.sites[fact.site]))):
-                        private_reads.append(fact)
-                if self._stands_for(event, fact, bool(facts[fact] >> lane & 1)):
-                    del facts[fact]
-            if site.atomic and cell not in self.watch.mixed:
-                facts[Fact(word.space, cell, TOUCHED, -1)] = 0
+                if fact.site == TOUCHED and not is_signal(self.site):
+                    self.contention.found.mixed.add(cell)
+                problem = self._problem(fact, is_known=bool(bit & (known | pending if fact.wrote else known)))
+                if problem is not None:
+                    problems[problem].append(fact)
+                if problem is Problem.SAME_VALUE_RACE and any(site.reads_back for site in self.world.sites):
+                    note = Note.REPEATS
+                if self._stands_for(fact, is_known=bool(bit & known)):
+                    dropped |= bit
+            if self.site.atomic and cell not in self.watch.mixed:
+                added |= self.facts.bit(Fact(word.space, cell, TOUCHED, -1))
             else:
-                facts[Fact(word.space, cell, event.site, lane, writes, note)] = 1 << lane
-            if not usage.is_coherent:
-                self._incoherent.add(cell)
-        where = (word.region, word.offset)
-        problems = {
-            Problem.RACE: rivals,
-            Problem.SAME_VALUE_RACE: repeats,
-            Problem.INCOHERENT: uncarried,
-            Problem.UNCARRIED_READ: private_reads,
-        }
-        return [
-            Incident(problem, event.site, lane, fact.site, fact.lane, *where, 0)
+                learned |= self._own_fact(cell, note)
+        incidents = tuple(
+            Incident(problem, event.site, event.lane, fact.site, fact.lane, word.region, word.offset, 0)
             for problem, others in problems.items()
             for fact in others
-        ]
-
-    def outlasts_order(self, fact: Fact) -> bool:
-        """Whether the access still matters once it happens before every lane."""
-        return fact.cell in self._incoherent and (
-            fact.wrote or (fact.site > 0 and _is_private(self.world.sites[fact.site]))
         )
+        # Who knew of an earlier access just like this one does not yet know of this.
+        return Ruling(incidents, dropped | earlier & learned, added | learned, learned)
 
-    def _through_read_caches(self, facts: Facts, word: Word, event: Event) -> list[Fact]:
-        """The rules of `engine/core/read_caches.py`."""
-        site, writes = self.world.sites[event.site], bool(event.wrote)
-        earlier = [fact for fact in facts if fact.note > Note.REPEATS and fact.cell in word.cells]
+    def _own_fact(self, cell: int, note: Note) -> int:
+        """In memory that is not coherent, some accesses still matter once they happen before every lane."""
+        event = self.event
+        is_coherent = self.world.program.usages[self.word.region - 1].is_coherent
+        is_forgettable = is_coherent or not (event.wrote or _is_private(self.site))
+        fact = Fact(self.word.space, cell, event.site, event.lane, bool(event.wrote), note)
+        return self.facts.bit(fact, is_forgettable=is_forgettable)
+
+    def _problem(self, fact: Fact, *, is_known: bool) -> Problem | None:
+        event = self.event
+        if fact.site == TOUCHED or fact.lane == event.lane or not (event.wrote or fact.wrote):
+            return None
+        if self._races(fact, is_known=is_known):
+            return Problem.RACE
+        if not is_known:
+            return Problem.SAME_VALUE_RACE if event.wrote and fact.wrote and not self.site.atomic else None
+        if self._is_uncarried(fact):
+            return Problem.INCOHERENT
+        if not fact.wrote and (_is_private(self.site) or _is_private(self.world.sites[fact.site])):
+            return Problem.UNCARRIED_READ
+        return None
+
+    def _through_read_caches(self, earlier: int) -> tuple[list[Fact], int]:
+        """The facts that the access races with, and those that it adds. The rules are those of `core.read_caches`."""
+        site, word, event, writes = self.site, self.word, self.event, bool(self.event.wrote)
+        noted = [fact for fact, _ in self.facts.listed(earlier) if fact.note > Note.REPEATS]
         if site.needs_own_fence:
-            return [fact for fact in earlier if fact.lane == event.lane]
+            return [fact for fact in noted if fact.lane == event.lane], 0
         is_image = word.space == Space.IMAGE
-        note = Note.UNFENCED if is_image and self._fences_images else Note.FOR_EVER
+        awaits_fence = is_image and any(each.needs_own_fence for each in self.world.sites)
+        note = Note.UNFENCED if awaits_fence else Note.FOR_EVER
+        added = 0
         for cell in word.cells if writes or (site.is_read_only and not is_image) else ():
-            if note is Note.UNFENCED or not any(fact.cell == cell for fact in earlier):
-                facts[Fact(word.space, cell, event.site, event.lane, writes, note)] = 0
-        return [fact for fact in earlier if (site.is_read_only if fact.wrote else writes)]
+            if awaits_fence or not any(fact.cell == cell for fact in noted):
+                added |= self.facts.bit(Fact(word.space, cell, event.site, event.lane, writes, note))
+        return [fact for fact in noted if (site.is_read_only if fact.wrote else writes)], added
 
-    def _races(self, event: Event, fact: Fact, is_known: bool) -> bool:
-        site, other = self.world.sites[event.site], self.world.sites[fact.site]
+    def _races(self, fact: Fact, *, is_known: bool) -> bool:
+        event, site, other = self.event, self.site, self.world.sites[fact.site]
         distance = self.world.distance(event.lane, fact.lane)
         if is_known:
-            return distance is Scope.DEVICE and self._is_uncarried(event, fact)
+            return distance is Scope.DEVICE and self._is_uncarried(fact)
         if site.atomic and other.atomic:
             return min(site.scope, other.scope) < distance or are_torn(site, other)
         if event.wrote and fact.wrote:
@@ -97,17 +141,17 @@ class Conflicts:
             return False
         return not (is_signal(site) and is_signal(other))
 
-    def _is_uncarried(self, event: Event, fact: Fact) -> bool:
+    def _is_uncarried(self, fact: Fact) -> bool:
         """Whether an earlier write that happens before the access still does not reach it."""
-        site, other = self.world.sites[event.site], self.world.sites[fact.site]
+        event, site, other = self.event, self.site, self.world.sites[fact.site]
         distance = self.world.distance(event.lane, fact.lane)
         is_reached = site.atomic or site.scope >= distance or (event.wrote and site.nonprivate)
         is_carried = is_reached and (other.atomic or other.scope >= distance)
         return fact.wrote and not is_carried and distance is not Scope.LANE
 
-    def _stands_for(self, event: Event, fact: Fact, is_known: bool) -> bool:
+    def _stands_for(self, fact: Fact, *, is_known: bool) -> bool:
         """Whether all that would race with the earlier access will race with this one."""
-        site, writes = self.world.sites[event.site], event.wrote
+        site, writes = self.site, self.event.wrote
         if writes and not site.atomic:
             return True
         if fact.site == TOUCHED:
@@ -115,7 +159,7 @@ class Conflicts:
         other = self.world.sites[fact.site]
         if writes:
             return bool(site.leniencies & Leniency.LAST_UPDATE and other.atomic and fact.wrote)
-        if _is_private(other) and fact.lane != event.lane:
+        if _is_private(other) and fact.lane != self.event.lane:
             return False
         return is_known and not fact.wrote and (is_signal(site), site.scope) == (is_signal(other), other.scope)
 

@@ -6,277 +6,317 @@ or is delayed in its turn. So does a later access to the same word, unless it le
 
 What the access will tell its lane is not known yet, so markers stand in for it. They are facts, and travel by the same
 rules. When the agent acts, whoever holds a marker learns what it stood for.
+
+An agent is numbered like a lane: its lane's number, plus a multiple of the number of lanes. A lane has only so many,
+and `has_overflowed` says when it needed more.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from warpsafe.engine.records import Event, Incident, Site
-from warpsafe.engine.stepper import Frame, bits
+from warpsafe.engine.stepper import Frame
 from warpsafe.ir import Op, Scope, Space
 from warpsafe.search.exhaustive.contention import is_signal
-from warpsafe.search.exhaustive.dependencies import Dependencies
+from warpsafe.search.exhaustive.dependencies import Dependencies, Trail
+from warpsafe.search.exhaustive.facts import FLOOR, MARKER, Fact
 from warpsafe.search.exhaustive.history import Source
-from warpsafe.search.exhaustive.knowledge import FLOOR, Fact
-from warpsafe.search.exhaustive.snapshot import Delayed, Snapshot
-from warpsafe.search.exhaustive.views import ACQUIRE, SCRATCH, Views
+from warpsafe.search.exhaustive.knowledge import ACQUIRE, Knowledge
+from warpsafe.search.exhaustive.snapshot import Delayed, Errand, Markers, Snapshot
+from warpsafe.search.exhaustive.views import MOST_DELAYED, Access, Views
 from warpsafe.search.world import Word
 
-# The sites of markers, besides FLOOR for that of the word's own order.
-GAINS, SAW_EARLY = -2, -3
+STORE = int(Op.STORE)
 
 
 class Delays:
     def __init__(self, views: Views, dependencies: Dependencies) -> None:
         self.views, self.dependencies, self.world = views, dependencies, views.world
-        self.stepper, self.knowledge, self._lanes = self.world.stepper, views.knowledge, self.world.lane_count
+        self.stepper, self._lanes = self.world.stepper, self.world.lane_count
+        self.knowledge: Knowledge = views.knowledge
         self.has_overflowed = False
-        fenced = range(self.knowledge.narrowest, Scope.DEVICE + 1) if self.knowledge.has_fences else ()
-        self._planes = (0, *fenced)  # those of `Knowledge` to which a read adds
+        fenced = self.knowledge.scopes if self.knowledge.has_fences else ()
+        self._planes = (0, *map(self.knowledge.pending_plane, fenced))  # those to which a read adds
         usages = self.world.program.usages
         self._spaces = {int(each.variable.space) for each in usages if each.is_watched or each.is_written}
         self._spaces.discard(Space.PRIVATE)
+        self._errands: dict[tuple[int, Word, Event, object], Errand] = {}
+        self._errand, self._advanced = cache(self._find_errand), cache(self._advance_one)
+        self._noted, self._deed = cache(self._note), cache(self._find_deed)
+        self._waits_for, self.can_go_past = cache(self._has_to_wait), cache(self._can_go_past)
 
-    def awaited(self, memory: Snapshot, word: Word | None, lane: int, index: int) -> int:
+    def awaited(self, memory: Snapshot, word: Word | None, lane: int, site: int) -> int:
         """The agents that have to act before the lane can make this access, or that it loses nothing by waiting for."""
-        if not word:
-            return 0
-        site, awaited = self.world.sites[index], 0
-        is_raced_write = site.op != Op.LOAD and word.cells[0] in self.views.watch.raced
-        followed = self.followed(memory, word, lane)
-        for each in memory.delayed:
-            are_signals = each.word is word and is_signal(site) and is_signal(self.world.sites[each.event.site])
-            waits = bool(followed >> each.agent & 1) and not are_signals
-            if each.event.lane == lane:
-                waits |= not self.dependencies.is_promising(each.trail)
-                waits |= is_raced_write and not self.dependencies.is_free(each.trail)
-            awaited |= waits << each.agent
+        awaited, known = 0, memory.known[self.knowledge.holder(lane)]
+        for each in memory.delayed if word else ():
+            errand = each.errand
+            if self._waits_for(errand, each.trail, word, lane, site, bool(known & errand.markers.order)):
+                awaited |= 1 << errand.agent
         return awaited
 
     def followed(self, memory: Snapshot, word: Word | None, lane: int) -> int:
         """The agents whose accesses to the word come before the lane's next."""
-        return bits(
-            each.agent
-            for each in memory.delayed
-            if word and memory.facts[_order(each)] >> lane & 1 and not set(word.cells).isdisjoint(each.word.cells)
-        )
+        followed, known = 0, memory.known[self.knowledge.holder(lane)]
+        for each in memory.delayed:
+            if word and known & each.errand.markers.order and _overlap(word, each.errand.word):
+                followed |= 1 << each.errand.agent
+        return followed
 
     def leaves_room(self, memory: Snapshot, word: Word, site: Site, source: Source) -> bool:
         """Whether an earlier access could still take its place before this one. Only a store leaves a gap for that."""
-        older = memory.past.get(word, ())[max(source.age - 1, 0) :]
-        return site.op == Op.STORE or any(entry.is_open or entry.is_porous for entry in older)
+        older = self.views.past(memory, word)[max(source.age - 1, 0) :]
+        return site.op == STORE or any(entry.is_open or entry.is_porous for entry in older)
 
-    def guesses(self, memory: Snapshot, word: Word, lane: int, index: int, awaits: int) -> list[int]:
-        """The values with which it is worth going past the access."""
-        site, awaits = self.world.sites[index], awaits | self.followed(memory, word, lane)
-        is_read = site.op != Op.STORE and is_signal(site) and word.cells[0] in self.views.watch.raced
-        trails = [each.trail for each in memory.delayed if each.event.lane == lane]
-        if not (awaits or is_read) or not all(
-            self.dependencies.is_promising(self.dependencies.past(each))
-            for each in (self.dependencies.start(index), *trails)
-        ):
-            return []
+    def guesses(self, memory: Snapshot, word: Word, lane: int, site_index: int, awaits: int) -> list[int]:
+        """The values with which it is worth going past the access, if `can_go_past` allows it at all."""
+        site, dependencies = self.world.sites[site_index], self.dependencies
+        for each in memory.delayed:
+            if each.errand.lane == lane and not dependencies.is_promising(dependencies.past(each.trail)):
+                return []
         written = self.views.contention.written[word]
-        if awaits:
-            values = {word.read({}), *(value for _, value in written)}
+        if awaits or self.followed(memory, word, lane):
+            values = {word.initial, *(value for _, value in written)}
+        elif site.op != STORE and is_signal(site) and word.cells[0] in self.views.watch.raced:
+            live, with_agents = memory.live, self.views.with_agents
+            values = {value for writer, value in written if writer != lane and live >> writer & with_agents}
         else:
-            values = {value for writer, value in written if writer != lane and memory.live >> writer & self.views.seats}
-        return sorted(values) if _is_guessed(site) else [0][: len(values)]
+            return []
+        return sorted(values) if _is_guessed(site) or not values else [0]
 
-    def issue(self, memory: Snapshot, frame: Frame, word: Word, event: Event, awaits: int) -> bool:
+    def issue(self, memory: Snapshot, frame: Frame, word: Word, lane: int, guess: int, awaits: int) -> bool:
         """Returns whether there was an agent left for it."""
-        lane, site, facts = event.lane, self.world.sites[event.site], memory.facts
-        agents = range(lane + self._lanes, self.knowledge.lanes, self._lanes)
+        agents = (lane + layer * self._lanes for layer in range(1, MOST_DELAYED + 1))
         agent = next((each for each in agents if not memory.live >> each & 1), None)
         if agent is None:
             self.has_overflowed = True
             return False
-        planes, follows = self.knowledge.every_plane, self.followed(memory, word, lane)
-        for fact, holders in facts.items():
-            facts[fact] = holders | (holders >> lane & planes) << agent
-        operands = () if _is_guessed(site) or site.op == Op.STORE else tuple(self.stepper.own_state(frame, lane))
-        new = Delayed(agent, word, event, operands, frame, awaits, self.dependencies.start(event.site), follows)
-        facts[_order(new)], facts[_saw_early(new)] = 1 << lane, 0
-        for space in self._spaces:
-            for plane in self._planes:
-                facts[_gains(new, space, plane)] = 1 << lane + plane * self.knowledge.lanes
+        errand = self._errand(agent, frame, word, guess)
+        new = Delayed(errand, self.dependencies.start(errand.event.site), awaits, self.followed(memory, word, lane))
+        self._hand_over(memory, errand)
         others = [
-            replace(
-                each,
+            each._replace(
                 followers=each.followers | (each.followers >> lane & 1) << agent,
-                is_overtaken=each.is_overtaken or (self._overtakes(each, event, word) and not awaits >> each.agent & 1),
+                is_overtaken=each.is_overtaken
+                or (self._overtakes(each.errand, errand.event, word) and not awaits >> each.errand.agent & 1),
             )
             for each in memory.delayed
         ]
         memory.live |= 1 << agent
-        memory.delayed = tuple(sorted([*others, new], key=lambda each: each.agent))
+        memory.delayed = tuple(sorted([*others, new], key=lambda each: each.errand.agent))
         return True
 
     def advance(self, memory: Snapshot, frame: Frame, lanes: tuple[int, ...], values: tuple[int, ...]) -> None:
         """Follows the lanes of the frame through a step."""
+        memory.delayed = tuple([self._advanced(each, frame, lanes, values) for each in memory.delayed])
 
-        def advanced(delayed: Delayed) -> Delayed:
-            lane, following = delayed.event.lane, self.stepper.step(frame, lanes, values).frame
-            trail = self.dependencies.past(delayed.trail) if lane in lanes else delayed.trail
-            trail, lets_others = self.dependencies.follow(
-                trail,
-                self.stepper.branches(frame, lanes, values)[lane % self.world.group_size],
-                self.stepper.position(following, lane),
-            )
-            trail = trail if following.live >> lane & 1 else None
-            return replace(delayed, trail=trail, is_overtaken=delayed.is_overtaken or lets_others)
-
-        memory.delayed = tuple(advanced(each) if each.frame.group == frame.group else each for each in memory.delayed)
-
-    def access(self, memory: Snapshot, word: Word, event: Event, source: Source) -> list[Incident]:
+    def access(self, memory: Snapshot, access: Access, source: Source) -> tuple[Incident, ...]:
         """As `Views.access`, and keeps the delayed accesses up to date."""
-        cell, watch = word.cells[0], self.views.watch
-        if memory.delayed and (cell in watch.raced or cell in watch.watched):
-            memory.delayed = tuple(self._noted(memory, each, word, event, source) for each in memory.delayed)
-        followed = self.followed(memory, word, event.lane)
-        races = self.views.access(memory, word, event, source)
+        cell, watch = access.word.cells[0], self.views.watch
+        if cell in watch.raced or cell in watch.watched:
+            memory.delayed = tuple([self._see(memory, each, access, source) for each in memory.delayed])
+        followed = self.followed(memory, access.word, access.event.lane)
+        races = self.views.access(memory, access, source)
         if races or followed:
             memory.delayed = tuple(
-                replace(
-                    each,
-                    ceiling=max(each.ceiling, source.age) if followed >> each.agent & 1 else each.ceiling,
-                    has_raced=each.has_raced or bool(races and each.followers),
-                )
-                for each in memory.delayed
+                [_after(each, followed, source.age, has_raced=bool(races)) for each in memory.delayed]
             )
-        if self.views.slack and len(memory.past.get(word, ())) > self.views.slack.depth:
-            self.views.history.merge(memory, word)
         return races
 
-    def meet(self, memory: Snapshot, lanes: int) -> None:
-        memory.delayed = tuple(
-            replace(each, followers=each.followers | lanes) if each.followers & lanes else each
-            for each in memory.delayed
-        )
+    def meet(self, lanes: int, memory: Snapshot) -> None:
+        if memory.delayed:
+            memory.delayed = tuple(
+                each._replace(followers=each.followers | lanes) if each.followers & lanes else each
+                for each in memory.delayed
+            )
 
-    def is_idle(self, memory: Snapshot, frame: Frame) -> bool:
+    def is_futile(self, memory: Snapshot, group: int) -> bool:
         """Whether some access of the group was delayed for nothing: no write has overtaken it, and none can now."""
-        return any(
-            not (each.is_overtaken or self.dependencies.is_promising(each.trail))
-            for each in memory.delayed
-            if each.frame.group == frame.group
-        )
+        for each in memory.delayed:
+            if each.errand.frame.group == group and not (
+                each.is_overtaken or self.dependencies.is_promising(each.trail)
+            ):
+                return True
+        return False
 
-    def acts(self, start: Snapshot, group: int) -> Iterator[tuple[Snapshot, list[Incident]]]:
+    def acts(self, start: Snapshot, group: int) -> Iterator[tuple[Snapshot, tuple[Incident, ...]]]:
         """Each way in which one of the group's agents can act."""
         for delayed in start.delayed:
-            if delayed.awaits or delayed.frame.group != group:
+            errand = delayed.errand
+            if delayed.awaits or errand.frame.group != group:
                 continue
-            site = self.world.sites[delayed.event.site]
-            for source in self.views.sources(start, delayed.word, delayed.agent, site):
-                if _is_guessed(site) and source.value != delayed.event.seen:
+            is_guessed = _is_guessed(errand.site)
+            for source in self.views.sources(start, self.views.reader(errand.word, errand.agent, errand.event.site)):
+                if is_guessed and source.value != errand.event.seen:
                     continue
-                if delayed.follows and not self.leaves_room(start, delayed.word, site, source):
+                if delayed.follows and not self.leaves_room(start, errand.word, errand.site, source):
                     continue
-                (event,) = self.stepper.step(delayed.frame, (delayed.event.lane,), (source.value,)).events
+                event = self._deed(errand, source.value)
                 is_before = source.age > delayed.ceiling or (
                     source.age == delayed.ceiling and (source.is_inside or not event.wrote)
                 )
                 if is_before and (source.is_open or not event.wrote):
-                    yield from self._act(start.copy(), delayed, replace(event, lane=delayed.agent), source)
+                    yield from self._act(start.copy(), delayed, self.views.prepare(errand.word, event), source)
+
+    def _can_go_past(self, site: int) -> bool:
+        """Whether any write could overtake an access there."""
+        return self.dependencies.is_promising(self.dependencies.past(self.dependencies.start(site)))
+
+    def _has_to_wait(
+        self, errand: Errand, trail: Trail | None, word: Word, lane: int, site_index: int, comes_after: bool
+    ) -> bool:
+        site = self.world.sites[site_index]
+        are_signals = errand.word is word and is_signal(site) and is_signal(errand.site)
+        if comes_after and _overlap(word, errand.word) and not are_signals:
+            return True
+        if errand.lane != lane:
+            return False
+        is_raced_write = site.op != Op.LOAD and word.cells[0] in self.views.watch.raced
+        return not self.dependencies.is_promising(trail) or (is_raced_write and not self.dependencies.is_free(trail))
+
+    def _find_errand(self, agent: int, frame: Frame, word: Word, guess: int) -> Errand:
+        lane = agent % self._lanes
+        (event,) = self.stepper.step(frame, (lane,), (guess,)).events
+        site = self.world.sites[event.site]
+        operands = () if _is_guessed(site) or site.op == STORE else self.stepper.own_state(frame, lane)
+        errand = Errand(agent, lane, word, site, event, frame, self._markers(agent, word, site))
+        return self._errands.setdefault((agent, word, event, operands), errand)
+
+    def _markers(self, agent: int, word: Word, site: Site) -> Markers:
+        def marker(space: int, kind: int, number: int) -> int:
+            return self.views.facts.bit(Fact(space, -agent, kind, number), is_forgettable=False)
+
+        order, saw_early = marker(word.space, FLOOR, -1), marker(word.space, MARKER, -1)
+        gains = {(space, plane): marker(space, MARKER, plane) for space in self._spaces for plane in self._planes}
+        acquired = sum(bit for (_, plane), bit in gains.items() if plane or site.order & ACQUIRE)
+        return Markers(order, saw_early, gains, acquired, every=order | saw_early | sum(gains.values()))
+
+    def _hand_over(self, memory: Snapshot, errand: Errand) -> None:
+        """The agent gets what the lane knows, and the lane gets the markers."""
+        known, markers, planes = memory.known, errand.markers, self.knowledge.planes
+        lane, agent = self.knowledge.holder(errand.lane), self.knowledge.holder(errand.agent)
+        known += [0] * (agent + planes - len(known))
+        known[agent : agent + planes] = known[lane : lane + planes]
+        memory.facts |= markers.every
+        known[lane] |= markers.order
+        for (_, plane), marker in markers.gains.items():
+            known[lane + plane] |= marker
+
+    def _advance_one(self, delayed: Delayed, frame: Frame, lanes: tuple[int, ...], values: tuple[int, ...]) -> Delayed:
+        if delayed.errand.frame.group != frame.group:
+            return delayed
+        lane, following = delayed.errand.lane, self.stepper.step(frame, lanes, values).frame
+        trail, lets_others = self.dependencies.follow(
+            self.dependencies.past(delayed.trail) if lane in lanes else delayed.trail,
+            self.stepper.branches(frame, lanes, values)[lane % self.world.group_size],
+            self.stepper.position(following, lane),
+        )
+        is_live = following.live >> lane & 1
+        return delayed._replace(trail=trail if is_live else None, is_overtaken=delayed.is_overtaken or lets_others)
+
+    def _find_deed(self, errand: Errand, value: int) -> Event:
+        """What the agent does if it finds this value."""
+        (event,) = self.stepper.step(errand.frame, (errand.lane,), (value,)).events
+        return replace(event, lane=errand.agent)
 
     def _act(
-        self, memory: Snapshot, delayed: Delayed, event: Event, source: Source
-    ) -> Iterator[tuple[Snapshot, list[Incident]]]:
-        agent, word, facts = delayed.agent, delayed.word, memory.facts
-        own = self.knowledge.every_plane << agent
-        memory.delayed = tuple(each for each in memory.delayed if each is not delayed)
-        before = facts.copy()
-        incidents = self.access(memory, word, event, source)
-        markers = {fact: facts[fact] & ~own for fact in facts if fact.cell == _cell(delayed)}
-        learned = set()
-        for fact, holders in facts.items():
-            gained = 0
-            if fact.cell in word.cells and holders >> agent & 1:
-                gained = markers[_order(delayed)] if fact.site == FLOOR else markers[_gains(delayed, word.space, 0)]
-            for plane in self._planes:
-                bit = 1 << agent + plane * self.knowledge.lanes
-                if holders & bit and not before.get(fact, 0) & bit:
-                    gained |= markers.get(_gains(delayed, fact.space, plane), 0)
-            if gained & ~holders & (1 << self.knowledge.lanes) - 1 and fact.cell not in word.cells:
-                learned.add(fact)
-            facts[fact] = (holders | gained) & ~own
-        if (learned or delayed.has_raced) and delayed.followers and not self._needed_to_go_on(delayed, learned):
+        self, memory: Snapshot, delayed: Delayed, access: Access, source: Source
+    ) -> Iterator[tuple[Snapshot, tuple[Incident, ...]]]:
+        errand = delayed.errand
+        memory.delayed = tuple([each for each in memory.delayed if each is not delayed])
+        incidents = self.access(memory, access, source)
+        learned = self._redeem(memory, access, errand.markers)
+        if (learned or delayed.has_raced) and delayed.followers and not _needed_to_go_on(delayed, learned):
             return
-        memory.facts = {fact: holders for fact, holders in facts.items() if fact not in markers}
-        memory.live &= ~(1 << agent)
-        memory.delayed = tuple(self._released(each, agent) for each in memory.delayed)
+        memory.drop(errand.markers.every)
+        memory.live &= ~(1 << errand.agent)
+        del memory.known[self.knowledge.holder(max(memory.live.bit_length(), self._lanes)) :]
+        memory.delayed = tuple([_released(each, errand.agent) for each in memory.delayed])
         yield memory, incidents
 
-    def _needed_to_go_on(self, delayed: Delayed, learned: set[Fact]) -> bool:
-        """Lanes went on without what the access has now acquired for them, or may have.
+    def _redeem(self, memory: Snapshot, access: Access, markers: Markers) -> int:
+        """Gives whoever holds a marker what it stood for. Returns what that taught any lane about other words."""
+        known, facts, agent, planes = memory.known, self.views.facts, access.holder, self.knowledge.planes
+        floors = sum([history.floors for history in access.histories])
+        meanings = [(markers.order, known[agent] & floors)]
+        for (space, plane), marker in markers.gains.items():
+            meanings.append((marker, known[agent + plane] & facts.in_spaces[space]))
+        known[agent : agent + planes] = [0] * planes
+        learned, first_lane = 0, self.knowledge.holder(0)
+        for holder, held in enumerate(known):
+            if held & markers.every:
+                for marker, meaning in meanings:
+                    if held & marker:
+                        known[holder] |= meaning
+                if holder >= first_lane and (holder - first_lane) % planes == 0:
+                    learned |= known[holder] & ~held
+        for cell in access.word.cells:
+            learned &= ~facts.accesses_to[cell]
+        return learned & ~floors
 
-        Unless its source came of that, the search also has this execution with the lanes waiting. And if it acquires a
-        read of what they wrote, that read happens before its own write, which no model allows.
-        """
-        return delayed.word.cells[0] in delayed.followed_cells and _saw_early(delayed) not in learned
+    def _see(self, memory: Snapshot, delayed: Delayed, access: Access, source: Source) -> Delayed:
+        """Another access is about to be made."""
+        markers = delayed.errand.markers
+        is_early, reads = bool(memory.known[access.holder] & markers.acquired), access.site.op != STORE
+        if delayed.early_cells >> access.word.cells[0] & 1 and reads and not (is_early or source.age):
+            memory.known[access.holder] |= markers.saw_early
+        return self._noted(delayed, access, is_early)
 
-    def _released(self, delayed: Delayed, agent: int) -> Delayed:
-        cells = delayed.followed_cells
-        if (delayed.awaits | delayed.follows) >> agent & 1 and delayed.early_cells:
-            cells |= {delayed.word.cells[0]}  # it could not have acted before those writes
-        kept = ~(1 << agent)
-        return replace(
-            delayed,
-            awaits=delayed.awaits & kept,
-            follows=delayed.follows & kept,
-            followers=delayed.followers & kept,
-            followed_cells=cells,
+    def _note(self, delayed: Delayed, access: Access, is_early: bool) -> Delayed:
+        event, cell = access.event, access.word.cells[0]
+        reads_follower = access.site.op != STORE and delayed.followed_cells >> cell & 1
+        follows = bool(is_early or delayed.followers >> event.lane & 1 or reads_follower)
+        written = 1 << cell if event.wrote and cell in self.views.watch.raced else 0
+        overtakes = event.lane < self._lanes and self._overtakes(delayed.errand, event, access.word)
+        return delayed._replace(
+            is_overtaken=delayed.is_overtaken or overtakes,
+            early_cells=delayed.early_cells | (written if is_early else 0),
+            followers=delayed.followers | follows << event.lane,
+            followed_cells=delayed.followed_cells | (written if follows else 0),
         )
 
-    def _noted(self, memory: Snapshot, delayed: Delayed, word: Word, event: Event, source: Source) -> Delayed:
-        cell, lane = word.cells[0], event.lane
-        reads = self.world.sites[event.site].op != Op.STORE
-        is_early = self._has_acquired(memory, delayed, lane)
-        if reads and cell in delayed.early_cells and not (is_early or source.age):
-            memory.facts[_saw_early(delayed)] |= 1 << lane
-        follows = bool(is_early or delayed.followers >> lane & 1 or (reads and cell in delayed.followed_cells))
-        written = {cell} & self.views.watch.raced if event.wrote else set()
-        return replace(
-            delayed,
-            is_overtaken=delayed.is_overtaken or (lane < self._lanes and self._overtakes(delayed, event, word)),
-            early_cells=delayed.early_cells | (written if is_early else set()),
-            followers=delayed.followers | follows << lane,
-            followed_cells=delayed.followed_cells | (written if follows else set()),
-        )
-
-    def _overtakes(self, delayed: Delayed, event: Event, word: Word) -> bool:
+    def _overtakes(self, errand: Errand, event: Event, word: Word) -> bool:
         nearest = Scope.LANE if self.world.independent else Scope.SUBGROUP
         is_write = self.world.sites[event.site].op != Op.LOAD and word.cells[0] in self.views.watch.raced
-        return is_write and self.world.distance(delayed.event.lane, event.lane) <= nearest
+        return is_write and self.world.distance(errand.lane, event.lane) <= nearest
 
-    def _has_acquired(self, memory: Snapshot, delayed: Delayed, lane: int) -> bool:
-        acquires = self.world.sites[delayed.event.site].order & ACQUIRE
-        return any(
-            memory.facts[_gains(delayed, space, plane)] >> lane & 1
-            for plane in self._planes
-            if plane or acquires
-            for space in self._spaces
-        )
+
+def _needed_to_go_on(delayed: Delayed, learned: int) -> bool:
+    """Lanes went on without what the access has now acquired for them, or may have.
+
+    Unless its source came of that, the search also has this execution with the lanes waiting. And if it acquires a
+    read of what they wrote, that read happens before its own write, which no model allows.
+    """
+    errand = delayed.errand
+    return bool(delayed.followed_cells >> errand.word.cells[0] & 1) and not learned & errand.markers.saw_early
+
+
+def _after(delayed: Delayed, followed: int, age: int, *, has_raced: bool) -> Delayed:
+    """An access that follows those agents has found or made a value of that age."""
+    return delayed._replace(
+        ceiling=max(delayed.ceiling, age) if followed >> delayed.errand.agent & 1 else delayed.ceiling,
+        has_raced=delayed.has_raced or bool(has_raced and delayed.followers),
+    )
+
+
+def _released(delayed: Delayed, agent: int) -> Delayed:
+    """That agent has acted."""
+    cells, kept = delayed.followed_cells, ~(1 << agent)
+    if not (delayed.awaits | delayed.follows | delayed.followers) >> agent & 1:
+        return delayed
+    if (delayed.awaits | delayed.follows) >> agent & 1 and delayed.early_cells:
+        cells |= 1 << delayed.errand.word.cells[0]  # it could not have acted before those writes
+    return delayed._replace(
+        awaits=delayed.awaits & kept,
+        follows=delayed.follows & kept,
+        followers=delayed.followers & kept,
+        followed_cells=cells,
+    )
+
+
+def _overlap(word: Word, other: Word) -> bool:
+    return word is other or (word.region == other.region and not set(word.cells).isdisjoint(other.cells))
 
 
 def _is_guessed(site: Site) -> bool:
-    return site.op != Op.STORE and bool(site.used)
-
-
-def _cell(delayed: Delayed) -> int:
-    return SCRATCH - delayed.agent
-
-
-def _order(delayed: Delayed) -> Fact:
-    """Its holders come after the access in the order of its word."""
-    return Fact(delayed.word.space, _cell(delayed), FLOOR, -1)
-
-
-def _gains(delayed: Delayed, space: int, plane: int) -> Fact:
-    """It stands for the facts in that space that the agent will add to that plane."""
-    return Fact(space, _cell(delayed), GAINS, plane)
-
-
-def _saw_early(delayed: Delayed) -> Fact:
-    return Fact(delayed.word.space, _cell(delayed), SAW_EARLY, -1)
+    return site.op != STORE and bool(site.used)

@@ -45,7 +45,7 @@ class Dependencies:
         self._updates = bits(position for position, each in enumerate(code) if each.op in UPDATES)
         self._unavoidable = self._post_dominators()
         self._sides, self.follow = cache(self._find_sides), cache(self._follow)
-        self.is_promising = cache(self._is_promising)
+        self.is_promising, self.past = cache(self._is_promising), cache(self._past)
 
     def start(self, site: int) -> Trail:
         """The lane has paused at the read."""
@@ -53,7 +53,7 @@ class Dependencies:
         can_hold = CAN_HOLD if self.holds_updates and self._code[position].op in UPDATES else 0
         return Trail(position, AT_READ | can_hold)
 
-    def past(self, trail: Trail | None) -> Trail | None:
+    def _past(self, trail: Trail | None) -> Trail | None:
         """The lane gets through the instruction at which it has paused."""
         return trail and self._next(trail, trail.position + 1)
 

@@ -36,7 +36,7 @@ class Reporter:
 
     def hang(self, hangs: Hangs, cycle: Cycle, promise: Promise) -> Fault:
         before = self.graph.events_to(min(cycle))
-        moves = [edge.move for edges in cycle.values() for edge in edges]
+        moves = [move for edges in cycle.values() for _, move in edges]
         lap = list(dict.fromkeys(event for move in moves for event in move.events))
         polls = [event for event in lap if self.world.sites[event.site].decides]
         changes = {self._word(event): event for event in before if event.wrote and event.seen != event.stored}
@@ -129,5 +129,5 @@ class Reporter:
             index for index, each in enumerate(events) if each.wrote and index != read and self._word(each) is word
         ]
         earlier = [index for index in writes if index < read][: -1 if events[read].stale else None]
-        values = {-1: word.read({})} | {index: events[index].stored for index in writes}
+        values = {-1: word.initial} | {index: events[index].stored for index in writes}
         return next((index for index in (*reversed(earlier), -1, *writes) if values[index] == seen), None)

@@ -1,16 +1,23 @@
-"""The old values of words, with what was published with each, and how far back each lane can still read.
+"""The old values of a word, with what was published with each, and how far back each lane can still read.
 
-A value's age is its place in the order of the word's writes, from 0 for the newest. The floor of an age is held by
-those who can read nothing older.
+A value's age is its place in the order of the word's writes, from 0 for the newest. Each old value has a floor, which
+is a fact: who knows it can no longer read that value. Floors are numbered from the oldest value, and who knows one
+also knows those before it. Being facts, they travel from lane to lane with happens-before, as the views of Kang et al.
+do (A Promising Semantics for Relaxed-Memory Concurrency, POPL 2017).
+
+A history keeps a bounded number of values, and says when it had to leave one out.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
+from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
-from warpsafe.search.exhaustive.knowledge import FLOOR, MOST_VALUES, Fact, Facts, Knowledge
-from warpsafe.search.exhaustive.snapshot import Entry, Snapshot
+from warpsafe.search.exhaustive.facts import FLOOR, Fact
+from warpsafe.search.exhaustive.knowledge import Knowledge
+from warpsafe.search.exhaustive.snapshot import Entry, Past, Snapshot
 from warpsafe.search.world import Word
+
+MOST_VALUES = 9  # that a load can choose from: the newest, and those before it
 
 
 class Source(NamedTuple):
@@ -22,98 +29,146 @@ class Source(NamedTuple):
     is_inside: bool = False  # the write becomes one more of a merged entry's values
 
 
+class Reach(IntEnum):
+    """Which old values an access can find."""
+
+    NONE = 0
+    LOAD = 1  # any
+    WRITE = 2  # those that leave it a place
+    SWAP = 3  # both kinds, since it may fail
+
+
 class History:
-    def __init__(self, knowledge: Knowledge) -> None:
-        self.knowledge = knowledge
+    def __init__(self, knowledge: Knowledge, word: Word, index: int, longest: int) -> None:
+        """`index` is its place in `Snapshot.past`, and `longest` the most old values that it keeps."""
+        self.word, self.index, self.longest = word, index, longest
+        self._channels, self._channel_count = knowledge.channels(word.cells[0]), knowledge.channel_count
+        self._first_floor = len(knowledge.facts)
+        self.floors = sum(knowledge.facts.bit(Fact(word.space, word.cells[0], FLOOR, each)) for each in range(longest))
+        self._sources, self._entry = cache(self._list_sources), cache(self._make_entry)
         self.has_forgotten = False  # a value that some lane could still have read
         self.has_merged = False
         self.offers_unwritten = False  # some lane could have read the word as it was before its first write
 
-    def sources(self, memory: Snapshot, word: Word, readers: int) -> Iterator[Source]:
-        """The old values that none of the readers is past."""
-        for age, entry in enumerate(memory.past.get(word, ()), 1):
-            if memory.facts.get(floor(word, age - 1), 0) & readers:
-                return
-            self.offers_unwritten |= not entry.values
-            for value in entry.values:
-                yield Source(value, age, entry.is_open)
-                if entry.is_porous:
-                    yield Source(value, age, is_inside=True)
+    def sources(self, memory: Snapshot, readers_know: int, reach: Reach) -> tuple[Source, ...]:
+        """Newest first."""
+        past = memory.past[self.index]
+        readable = len(past) - (readers_know & self.floors).bit_count()
+        return self._sources(memory.within(self.word.span), past[:readable], reach)
 
-    def raise_floor(self, memory: Snapshot, word: Word, age: int, lanes: int) -> None:
-        for each in range(age, len(memory.past.get(word, ()))):
-            memory.facts[floor(word, each)] |= lanes
+    def floors_below(self, memory: Snapshot, age: int) -> int:
+        """Those of the values that are older than `age`."""
+        return self._oldest(len(memory.past[self.index]) - age)
 
-    def append(self, memory: Snapshot, word: Word, *, continues: bool, is_open: bool) -> None:
+    def append(self, memory: Snapshot, *, continues: bool, is_open: bool) -> None:
         """Makes room for a newest value. A read-modify-write continues the release sequence."""
-        is_written = None not in word.initial or any(cell in memory.values for cell in word.cells)
-        past = (Entry((word.read(memory.values),) if is_written else (), is_open), *memory.past.get(word, ()))
-        self.has_forgotten |= len(past) == MOST_VALUES
-        _move_ceilings(memory, word, 0, 1)
-        floors = [0, *self._floors(memory, word)]
-        self._keep(memory, word, past[: MOST_VALUES - 1], floors[: MOST_VALUES - 1])
-        self.knowledge.supersede(memory.facts, word.cells[0], len(memory.past[word]), continues=continues)
+        if len(memory.past[self.index]) == self.longest:
+            self.has_forgotten = True
+            self.shorten(memory, 1)
+        self._keep(memory, (self._entry(memory.within(self.word.span), is_open), *memory.past[self.index]))
+        self._age(memory, 0, continues=continues)
 
-    def insert(self, memory: Snapshot, word: Word, source: Source, value: int, *, continues: bool) -> None:
+    def insert(self, memory: Snapshot, source: Source, value: int, *, continues: bool) -> None:
         """Puts a write right after an old value, whose age it takes."""
-        age, cell, facts = source.age, word.cells[0], memory.facts
-        past, floors = list(memory.past[word]), self._floors(memory, word)
-        entry, own = past[age - 1], self.knowledge.published_with(cell, age)
+        age, past = source.age, list(memory.past[self.index])
+        entry = past[age - 1]
         if source.is_inside:
             past[age - 1] = entry._replace(values=tuple(sorted({*entry.values, value})))
-            moving, dropped = 0, 0 if continues else own
-        else:
-            past[age - 1 : age] = Entry((value,), is_open=True), entry._replace(is_open=not continues)
-            floors.insert(age, floors[age - 1])
-            _move_ceilings(memory, word, age, 1)
-            moving = self._slots(cell, age, len(past))
-            dropped = moving & ~own if continues else moving
-        self._keep(memory, word, tuple(past), floors)
-        for fact, holders in facts.items():
-            facts[fact] = holders & ~dropped | (holders & moving) << 1
+            self._keep(memory, tuple(past))
+            if not continues:
+                self._unpublish(memory, age, age + 1)
+            return
+        past[age - 1 : age] = Entry((value,), is_open=True), entry._replace(is_open=not continues)
+        older = self._oldest(len(past) - age - 1)
+        staying, moving = ~self.floors | self._oldest(len(past) - age), self.floors & ~older
+        memory.known[:] = [each and each & staying | (each & moving) << 1 for each in memory.known]
+        self._keep(memory, tuple(past))
+        self._age(memory, age, continues=continues)
 
-    def merge(self, memory: Snapshot, word: Word) -> None:
+    def merge(self, memory: Snapshot, live_holders: list[int]) -> None:
         """Makes one entry of two. A lane that reads from it learns only what both would have told it."""
-        past, floors, facts = list(memory.past[word]), self._floors(memory, word), memory.facts
-
-        def loss(age: int) -> tuple[bool, bool]:
-            return past[age].is_open, bool((floors[age] ^ floors[age - 1]) & memory.live)
-
-        age = min(range(len(past) - 1, 0, -1), key=loss)
+        past, known = list(memory.past[self.index]), memory.known
+        oldest_readable = {len(past) - (known[each] & self.floors).bit_count() for each in live_holders}
+        age = min(range(len(past) - 1, 0, -1), key=lambda each: (past[each].is_open, each in oldest_readable))
         newer, older = past[age - 1 : age + 1]
-        self.has_merged, self.offers_unwritten = True, self.offers_unwritten or not older.values
+        self.has_merged = True
+        self.offers_unwritten |= not older.values
         values = tuple(sorted({*newer.values, *older.values}))
         past[age - 1 : age + 1] = [Entry(values, newer.is_open, newer.is_porous or older.is_porous or older.is_open)]
-        _move_ceilings(memory, word, age + 1, -1)
-        del floors[age], facts[floor(word, len(past))]
-        self._keep(memory, word, tuple(past), floors)
-        own, moving = self._slots(word.cells[0], age, age + 1), self._slots(word.cells[0], age + 1, len(past) + 2)
-        for fact, holders in facts.items():
-            moved = (holders & moving) >> 1
-            facts[fact] = holders & ~(own | moving) | moved & (holders | ~own)
+        self._remove_floors(memory, len(past) - age, 1)
+        self._keep(memory, tuple(past))
+        self._move_ceilings(memory, age + 1, -1)
+        if self._channels:
+            for channel in range(self._start(age), self._start(age + 1)):
+                known[channel] &= known[channel + self._channel_count]
+            known[self._start(age + 1) : self._start(len(past) + 1)] = known[
+                self._start(age + 2) : self._start(len(past) + 2)
+            ]
+            self._unpublish(memory, len(past) + 1, len(past) + 2)
 
-    def shorten(self, memory: Snapshot, word: Word, length: int) -> None:
-        if past := memory.past.pop(word, ())[:length]:
-            memory.past[word] = past
+    def shorten(self, memory: Snapshot, count: int) -> None:
+        """Forgets so many of the oldest values."""
+        past = memory.past[self.index]
+        self._unpublish(memory, len(past) - count + 1, len(past) + 1)
+        self._remove_floors(memory, 0, count)
+        self._keep(memory, past[: len(past) - count])
 
-    def _slots(self, cell: int, first: int, end: int) -> int:
-        return sum(self.knowledge.published_with(cell, age) for age in range(first, end))
+    def _make_entry(self, bits_in_span: int, is_open: bool) -> Entry:
+        is_unwritten = self.word.written_flags and not bits_in_span & self.word.written_flags
+        return Entry(() if is_unwritten else (self.word.decode(bits_in_span),), is_open)
 
-    def _floors(self, memory: Snapshot, word: Word) -> list[int]:
-        return [memory.facts[floor(word, age)] for age in range(len(memory.past.get(word, ())))]
+    def _list_sources(self, bits_in_span: int, readable: Past, reach: Reach) -> tuple[Source, ...]:
+        found = [Source(self.word.decode(bits_in_span))]
+        for age, entry in enumerate(readable, 1):
+            self.offers_unwritten |= not entry.values
+            for value in entry.values:
+                if entry.is_open or reach is not Reach.WRITE:
+                    found.append(Source(value, age, entry.is_open))
+                if entry.is_porous and reach is not Reach.LOAD:
+                    found.append(Source(value, age, is_inside=True))
+        return tuple(found)
 
-    def _keep(self, memory: Snapshot, word: Word, past: tuple[Entry, ...], floors: list[int]) -> None:
-        facts: Facts = {floor(word, age): holders for age, holders in enumerate(floors)}
-        memory.past[word] = past
-        memory.facts.update(facts)
+    def _oldest(self, count: int) -> int:
+        """The floors of so many of the oldest values."""
+        return (1 << count) - 1 << self._first_floor
 
+    def _remove_floors(self, memory: Snapshot, first: int, count: int) -> None:
+        """Those of newer values take their places."""
+        staying = memory.facts & ~self.floors | self._oldest(first)
+        moving = memory.facts & self.floors & ~self._oldest(first + count)
+        if moving:
+            memory.known[:] = [each and each & staying | (each & moving) >> count for each in memory.known]
+        else:
+            memory.known[:] = [each and each & staying for each in memory.known]
 
-def _move_ceilings(memory: Snapshot, word: Word, first: int, change: int) -> None:
-    memory.delayed = tuple(
-        replace(each, ceiling=each.ceiling + change) if each.word is word and each.ceiling >= first else each
-        for each in memory.delayed
-    )
+    def _keep(self, memory: Snapshot, past: Past) -> None:
+        pasts = list(memory.past)
+        pasts[self.index] = past
+        memory.past = tuple(pasts)
+        memory.facts = memory.facts & ~self.floors | self._oldest(len(past))
 
+    def _start(self, age: int) -> int:
+        """The first channel of the value of that age."""
+        return self._channels.start + age * self._channel_count
 
-def floor(word: Word, age: int) -> Fact:
-    return Fact(word.space, word.cells[0], FLOOR, age)
+    def _age(self, memory: Snapshot, age: int, *, continues: bool) -> None:
+        """A new value has come at `age`, so what was published with that and the older ones moves along."""
+        if memory.delayed:
+            self._move_ceilings(memory, age, 1)
+        if self._channels:
+            first, end = self._start(age), self._start(len(memory.past[self.index]))
+            memory.known[first + self._channel_count : end + self._channel_count] = memory.known[first:end]
+            if not continues:
+                self._unpublish(memory, age, age + 1)
+
+    def _unpublish(self, memory: Snapshot, first_age: int, end_age: int) -> None:
+        if self._channels:
+            first, end = self._start(first_age), self._start(end_age)
+            memory.known[first:end] = [0] * (end - first)
+
+    def _move_ceilings(self, memory: Snapshot, first_age: int, change: int) -> None:
+        delayed = list(memory.delayed)
+        for index, each in enumerate(delayed):
+            if each.errand.word is self.word and each.ceiling >= first_age:
+                delayed[index] = each._replace(ceiling=each.ceiling + change)
+        memory.delayed = tuple(delayed)

@@ -1,183 +1,227 @@
-"""Scoped happens-before in a form that states can be compared by: for each fact, who knows it.
+"""Scoped happens-before in a form that states can be compared by: for each holder, the set of facts that it knows.
 
-These are the rules of `engine/core/clocks.py`, transposed. A fact's holders are bits: a plane of lanes that know it,
-planes for what each lane's next acquire fence would take and its last release fence saved, and a channel for each
-scope of each value that it was published with. No clock counts up, so a spin loop comes back to the same state.
+These are the rules of `engine/core/clocks.py`, with sets in place of vector clocks. No clock counts up, so a spin loop
+comes back to the same state. A holder is an index into `Snapshot.known`, and is one of these:
+
+- a plane of a lane: what it knows; for each scope, what its next acquire fence would take (pending); and for each
+  scope, what its last release fence saved;
+- a channel: what was published with one value of a contended cell, for one subgroup, one group or the device;
+- what a lane has itself released through a cell, for the leniency `STORE_AFTER_RELEASE`;
+- a counted barrier, or the order of sequentially consistent operations.
+
+Every rule lets facts flow from some holders to others. Which ones is worked out once for each site and lane.
 """
 
-from enum import IntEnum
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from warpsafe.engine.records import Site
-from warpsafe.engine.stepper import bits
+from warpsafe.engine.stepper import COUNTED_BARRIERS
 from warpsafe.ir import Leniency, Op, Order, Scope
+from warpsafe.ir.ops import COUNTED
+from warpsafe.search.exhaustive.facts import EVERY_SPACE, FLOORS, Facts
+from warpsafe.search.exhaustive.snapshot import Snapshot
 from warpsafe.search.world import World
 
-MOST_VALUES = 9  # that a load can choose from: the newest, and those before it
-FLOOR, TOUCHED = -1, 0
-PLANES = 7  # 0 for those that know; a scope for its pending acquires; 3 + a scope for its saved releases
+ACQUIRE, RELEASE, SEQUENTIAL = map(int, (Order.ACQUIRE, Order.RELEASE, Order.SEQUENTIAL))
+TOTAL_ORDER = 0  # the holder for sequentially consistent operations
+
+Effect = Callable[[Snapshot], None]
 
 
-class Note(IntEnum):
-    """What else is remembered of an access."""
+class Flow(NamedTuple):
+    """Each target learns what any source knows of these spaces."""
 
-    NOTHING = 0
-    REPEATS = 1  # a store of the value that was there, which raced with the store before it
-    # Nobody ever holds the other two, since happens-before does not end them. See `engine/core/read_caches.py`.
-    FOR_EVER = 2  # a read-only load, or a write of memory that has such loads
-    UNFENCED = 3  # a store to an image, until its lane passes a fence or barrier for images
+    sources: Sequence[int]
+    targets: Sequence[int]
+    spaces: int
 
 
-class Fact(NamedTuple):
-    """An access. Two kinds that have no site say other things of the cell.
+class Route(NamedTuple):
+    """The holders between which one lane's atomic on one cell moves facts, at one scope."""
 
-    FLOOR: its holders can read nothing older than the value that is `lane` writes old. TOUCHED: an atomic came here.
-    """
-
-    space: int
-    cell: int
-    site: int
-    lane: int
-    wrote: bool = False
-    note: Note = Note.NOTHING
-
-
-Facts = dict[Fact, int]
+    channel: int  # of the newest value
+    pending: int
+    saved: int
+    own_releases: int  # 0 unless the leniency applies
 
 
 class Knowledge:
-    def __init__(self, world: World) -> None:
-        self.world, self.lanes = world, world.lane_count
-        self.narrowest = int(world.program.narrowest_scope)
+    def __init__(self, world: World, values_kept: Mapping[int, int], *, is_lenient: bool) -> None:
+        """`values_kept` says for each contended cell how many of its values a lane can choose from."""
+        self.world, self.facts = world, Facts(world)
+        self.scopes = range(world.program.narrowest_scope, Scope.DEVICE + 1)
+        self.planes = 1 + 2 * len(self.scopes)
         self.has_fences = any(
-            (site.op == Op.FENCE and site.order & Order.ACQUIRE) or site.leniencies & Leniency.VOLATILE_HAND_OVER
+            (site.op == Op.FENCE and site.order & ACQUIRE) or site.leniencies & Leniency.VOLATILE_HAND_OVER
             for site in world.sites
         )
-        self._has_own_fences = any(site.needs_own_fence and site.meets_read_cache for site in world.sites)
-        self.every_plane = bits(plane * self.lanes for plane in range(PLANES))  # times a set of lanes
-        self._sequential = 1 << PLANES * self.lanes
-        self._next_bit = PLANES * self.lanes + 1
-        self._subgroups = {home: index for index, home in enumerate(dict.fromkeys(world.homes))}
-        self._channels = 1 + world.group_count + len(self._subgroups)
-        self._newest = bits(channel * MOST_VALUES for channel in range(self._channels))
-        self._blocks: dict[object, int] = {}
-        self._kept: dict[tuple[int, int], int] = {}  # by cell and lane: the bits for what it released there itself
+        self._has_image_fences = any(site.needs_own_fence and site.meets_read_cache for site in world.sites)
+        instances = dict.fromkeys(_instance(home, scope) for scope in self.scopes for home in world.homes)
+        self._instances = {instance: index for index, instance in enumerate(instances)}
+        self.channel_count = len(instances)  # of one value
 
-    def fence(self, facts: Facts, lanes: int, site: Site) -> None:
-        shifts = [scope * self.lanes for scope in range(self.narrowest, site.scope + 1)]
-        acquires, releases = site.order & int(Order.ACQUIRE), site.order & int(Order.RELEASE)
-        for fact, holders in facts.items():
-            if fact.space & site.spaces:
-                for shift in shifts if acquires else ():
-                    holders |= holders >> shift & lanes
-                for shift in shifts if releases else ():
-                    holders |= (holders & lanes) << shift + 3 * self.lanes
-                facts[fact] = holders
-        self._fence_images(facts, lanes, site)
+        self._holder_count = TOTAL_ORDER + 1
+        has_counted_barriers = any(site.op in COUNTED for site in world.sites)
+        self._barriers = self._reserve(world.group_count * COUNTED_BARRIERS * has_counted_barriers)
+        self._channels = {cell: self._reserve(count * self.channel_count) for cell, count in values_kept.items()}
+        is_lenient = is_lenient and any(site.leniencies & Leniency.STORE_AFTER_RELEASE for site in world.sites)
+        self._own_releases = {
+            cell: [self._reserve(len(self.scopes)) for _ in range(world.lane_count)]
+            for cell in (values_kept if is_lenient else ())
+        }
+        self._first_lane = self._holder_count  # lanes come last, so that agents can follow them
 
-    def sequence(self, facts: Facts, lanes: int) -> None:
-        """Sequentially consistent operations hand on their floors, in the order in which they run."""
-        for fact, holders in facts.items():
-            if fact.site == FLOOR and holders & (lanes | self._sequential):
-                facts[fact] = holders | lanes | self._sequential
+    def holder(self, lane: int) -> int:
+        """What the lane knows. Its other planes follow."""
+        return self._first_lane + lane * self.planes
 
-    def meet(self, facts: Facts, lanes: int, site: Site) -> None:
-        scope = int(Scope.WORKGROUP if site.op == Op.BARRIER else Scope.SUBGROUP)
-        fenced = max(scope, self.narrowest)
-        released, takers = lanes << (3 + fenced) * self.lanes, 0
-        if site.leniencies & Leniency.FENCE_BEFORE_BARRIER:
-            takers = lanes
-        elif site.leniencies & Leniency.FENCES_AROUND_BARRIER:
-            takers = lanes << fenced * self.lanes
-        scopes = range(scope + 1, Scope.DEVICE + 1) if site.leniencies & Leniency.FENCE_ACROSS_BARRIER else ()
-        wider = [lanes << plane * self.lanes for each in scopes for plane in (each, 3 + each)]
-        for fact, holders in facts.items():
-            if fact.space & site.spaces:
-                holders |= lanes if holders & lanes else 0
-            elif holders & released:
-                holders |= takers
-            for plane in wider:
-                if holders & plane:
-                    holders |= plane
-            facts[fact] = holders
-        self._fence_images(facts, lanes, site)
+    def pending_plane(self, scope: int) -> int:
+        return 1 + scope - self.scopes.start
 
-    def _fence_images(self, facts: Facts, lanes: int, site: Site) -> None:
-        for fact in list(facts) if self._has_own_fences else ():
-            if fact.note is Note.UNFENCED and fact.space & site.spaces and lanes >> fact.lane & 1:
-                del facts[fact]
+    def saved_plane(self, scope: int) -> int:
+        return self.pending_plane(scope) + len(self.scopes)
 
-    def arrive(self, facts: Facts, lanes: int, barrier: object, spaces: int) -> None:
-        bit = 1 << self._block(barrier, 1)
-        for fact, holders in facts.items():
-            if holders & lanes and fact.space & spaces:
-                facts[fact] = holders | bit
+    def channels(self, cell: int) -> range:
+        """Those of its newest value, then those of each older one."""
+        return self._channels.get(cell, range(0))
 
-    def depart(self, facts: Facts, lanes: int, barrier: object) -> None:
-        bit = 1 << self._block(barrier, 1)
-        for fact, holders in facts.items():
-            if holders & bit:
-                facts[fact] = holders & ~bit | lanes
-
-    def observe(self, facts: Facts, lane: int, cell: int, age: int, scope: int, acquired_spaces: int) -> None:
-        """An atomic read takes up what was published with the value: at once, or at a later acquire fence."""
-        for each in range(self.narrowest, scope + 1):
-            channel, pending = self._channel(cell, lane, each) << age, self.has_fences << lane + each * self.lanes
-            for fact, holders in facts.items():
-                if holders & channel:
-                    facts[fact] = holders | pending | (1 << lane if fact.space & acquired_spaces else 0)
-
-    def publish(self, facts: Facts, lane: int, cell: int, site: Site, released_spaces: int) -> None:
-        for each in range(self.narrowest, site.scope + 1):
-            channel, saved = self._channel(cell, lane, each), 1 << lane + (3 + each) * self.lanes
-            kept = self._kept_bit(cell, lane, each) if site.leniencies & Leniency.STORE_AFTER_RELEASE else 0
-            for fact, holders in facts.items():
-                if holders & kept or (holders >> lane & 1 and fact.space & released_spaces):
-                    facts[fact] = holders | channel | kept
-                elif holders & saved:
-                    facts[fact] = holders | channel
-
-    def interrupt(self, facts: Facts, lane: int, cell: int) -> None:
-        """A store parts the other lanes' releases of the word from their later stores."""
-        others = sum(kept for (each, owner), kept in self._kept.items() if each == cell and owner != lane)
-        for fact in facts if others else ():
-            facts[fact] &= ~others
-
-    def _kept_bit(self, cell: int, lane: int, scope: int) -> int:
-        start = self._block((cell, lane, "kept"), Scope.DEVICE)
-        self._kept[cell, lane] = (1 << Scope.DEVICE) - 1 << start
-        return 1 << start + scope - 1
-
-    def supersede(self, facts: Facts, cell: int, kept: int, *, continues: bool) -> None:
-        """A new value comes, and `kept` older ones remain. A read-modify-write continues the release sequence."""
-        newest = self._newest << self._values_at(cell)
-        every, aging = newest * ((1 << MOST_VALUES) - 1), newest * ((1 << kept) - 1)
-        for fact, holders in facts.items():
-            if holders & every:
-                facts[fact] = holders & ~every | (holders & aging) << 1 | (holders & newest if continues else 0)
-
-    def published_with(self, cell: int, age: int) -> int:
-        return self._newest << self._values_at(cell) + age
-
-    def are_alike(self, facts: Facts, first: int, second: int) -> bool:
-        kept = sum(own for (_, lane), own in self._kept.items() if lane in (first, second))
-        return not any(
-            (holders >> first ^ holders >> second) & self.every_plane
-            or holders & kept
-            or (fact.site > TOUCHED and fact.lane in (first, second))
-            for fact, holders in facts.items()
+    def routes(self, lane: int, cell: int, site: Site) -> tuple[Route, ...]:
+        if cell not in self._channels:
+            return ()
+        holder, home = self.holder(lane), self.world.homes[lane % self.world.lane_count]
+        is_lenient = cell in self._own_releases and site.leniencies & Leniency.STORE_AFTER_RELEASE
+        return tuple(
+            Route(
+                self._channels[cell][self._instances[_instance(home, scope)]],
+                holder + self.pending_plane(scope),
+                holder + self.saved_plane(scope),
+                self._own_releases[cell][lane][index] if is_lenient else 0,
+            )
+            for index, scope in enumerate(self._up_to(site.scope))
         )
 
-    def _channel(self, cell: int, lane: int, scope: int) -> int:
-        home = self.world.homes[lane]
-        index = (1 + self.world.group_count + self._subgroups[home], 1 + home[0], 0)[scope - 1]
-        return 1 << self._values_at(cell) + index * MOST_VALUES
+    def others_releases(self, lane: int, cell: int) -> list[int]:
+        """A store empties these, since it parts the other lanes' releases of the word from their later stores."""
+        by_lane = enumerate(self._own_releases.get(cell, ()))
+        return [holder for other, holders in by_lane if other != lane for holder in holders]
 
-    def _values_at(self, cell: int) -> int:
-        return self._block(cell, self._channels * MOST_VALUES)
+    def observe(self, known: list[int], holder: int, routes: tuple[Route, ...], age: int, acquired: int) -> None:
+        """An atomic read takes up what was published with the value: at once, or at a later acquire fence."""
+        for channel, pending, _, _ in routes:
+            if published := known[channel + age * self.channel_count]:
+                if self.has_fences:
+                    known[pending] |= published
+                if acquired:
+                    known[holder] |= published & self.facts.in_spaces[acquired]
 
-    def _block(self, key: object, size: int) -> int:
-        if key not in self._blocks:
-            self._blocks[key] = self._next_bit
-            self._next_bit += size
-        return self._blocks[key]
+    def publish(self, known: list[int], holder: int, routes: tuple[Route, ...], age: int, released: int) -> None:
+        """An atomic write carries what its own release covers, and what its lane's last release fence saved."""
+        own = known[holder] & self.facts.in_spaces[released]
+        for channel, _, saved, own_releases in routes:
+            if own_releases:
+                known[own_releases] |= own
+                known[channel] |= known[own_releases]
+            known[channel + age * self.channel_count] |= own | known[saved]
+
+    def news(self, known: list[int], holder: int, routes: tuple[Route, ...], age: int, released: int) -> int:
+        """The facts that `publish` would add to the value of that age."""
+        own, found = known[holder] & self.facts.in_spaces[released], 0
+        for channel, _, saved, _ in routes:
+            found |= (own | known[saved]) & ~known[channel + age * self.channel_count]
+        return found
+
+    def fence(self, lanes: Iterable[int], site: Site) -> list[Flow]:
+        flows = []
+        for holder in map(self.holder, lanes):
+            if site.order & ACQUIRE:
+                pending = [holder + self.pending_plane(scope) for scope in self._up_to(site.scope)]
+                flows.append(Flow(pending, [holder], site.spaces))
+            if site.order & RELEASE:
+                saved = [holder + self.saved_plane(scope) for scope in self._up_to(site.scope)]
+                flows.append(Flow([holder], saved, site.spaces))
+        return flows
+
+    def sequence(self, lanes: Iterable[int]) -> list[Flow]:
+        """Sequentially consistent operations hand on their floors, in the order in which they run."""
+        holders = [TOTAL_ORDER, *map(self.holder, lanes)]
+        return [Flow(holders, holders, FLOORS)]
+
+    def meet(self, lanes: Sequence[int], site: Site) -> list[Flow]:
+        def plane(index: int) -> list[int]:
+            return [self.holder(lane) + index for lane in lanes]
+
+        scope = Scope.WORKGROUP if site.op == Op.BARRIER else Scope.SUBGROUP
+        fenced, other_spaces = max(scope, self.scopes.start), EVERY_SPACE & ~site.spaces
+        flows = [Flow(plane(0), plane(0), site.spaces)]
+        if site.leniencies & Leniency.FENCE_BEFORE_BARRIER:
+            flows.append(Flow(plane(self.saved_plane(fenced)), plane(0), other_spaces))
+        elif site.leniencies & Leniency.FENCES_AROUND_BARRIER:
+            flows.append(Flow(plane(self.saved_plane(fenced)), plane(self.pending_plane(fenced)), other_spaces))
+        if site.leniencies & Leniency.FENCE_ACROSS_BARRIER:
+            for wider in (each for each in self.scopes if each > scope):
+                for holders in (plane(self.pending_plane(wider)), plane(self.saved_plane(wider))):
+                    flows.append(Flow(holders, holders, EVERY_SPACE))
+        return flows
+
+    def arrive(self, lanes: Iterable[int], group: int, number: int, spaces: int) -> Effect:
+        return self.effect([Flow(list(map(self.holder, lanes)), [self._barrier(group, number)], spaces)])
+
+    def depart(self, lanes: Iterable[int], group: int, number: int) -> Effect:
+        barrier = self._barrier(group, number)
+        flows = [Flow([barrier], list(map(self.holder, lanes)), EVERY_SPACE)]
+
+        def hand_out(memory: Snapshot) -> None:
+            self.let_flow(flows, memory)
+            memory.known[barrier] = 0
+
+        return hand_out
+
+    def fence_images(self, lanes: Iterable[int], spaces: int) -> list[Effect]:
+        """After a fence or barrier for images, a lane may read what it has stored there."""
+
+        def forget_stores(memory: Snapshot) -> None:
+            for lane in lanes:
+                memory.facts &= ~(self.facts.unfenced & self.facts.in_spaces[spaces] & self.facts.accesses_by[lane])
+
+        return [forget_stores] if self._has_image_fences else []
+
+    def effect(self, flows: list[Flow]) -> Effect:
+        return partial(self.let_flow, flows)
+
+    def let_flow(self, flows: list[Flow], memory: Snapshot) -> None:
+        known, in_spaces = memory.known, self.facts.in_spaces
+        for sources, targets, spaces in flows:
+            facts = 0
+            for source in sources:
+                facts |= known[source]
+            if facts:
+                facts &= in_spaces[spaces]
+                for target in targets:
+                    known[target] |= facts
+
+    def are_alike(self, memory: Snapshot, first: int, second: int) -> bool:
+        """Whether the snapshot would stay the same if the two lanes changed places."""
+        known, one, other = memory.known, self.holder(first), self.holder(second)
+        if known[one : one + self.planes] != known[other : other + self.planes]:
+            return False
+        for by_lane in self._own_releases.values():
+            if any(known[holder] for holder in (*by_lane[first], *by_lane[second])):
+                return False
+        return not memory.facts & (self.facts.accesses_by[first] | self.facts.accesses_by[second])
+
+    def _up_to(self, scope: int) -> range:
+        return range(self.scopes.start, scope + 1)
+
+    def _barrier(self, group: int, number: int) -> int:
+        return self._barriers[group * COUNTED_BARRIERS + number % COUNTED_BARRIERS]
+
+    def _reserve(self, count: int) -> range:
+        self._holder_count += count
+        return range(self._holder_count - count, self._holder_count)
+
+
+def _instance(home: tuple[int, int], scope: int) -> tuple[int, ...]:
+    """Which subgroup or group of that scope a lane is in. There is one device."""
+    return home[: Scope.DEVICE - scope]

@@ -7,75 +7,106 @@ A compare-and-swap that fails counts as a write, since the graph has it read the
 
 from collections import defaultdict
 from collections.abc import Hashable
-from enum import Enum, auto
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 
-from warpsafe.ir import Op
+from warpsafe.engine.records import SyncKind
+from warpsafe.engine.stepper import Synchronization, bits
+from warpsafe.ir import Op, Order
 from warpsafe.ir.ops import CONVERGENT, COUNTED
 from warpsafe.search.exhaustive.graph import Graph
+from warpsafe.search.exhaustive.paths import Move
+from warpsafe.search.exhaustive.views import Access
 from warpsafe.search.world import World
 
 
-class Since(Enum):
-    """What a lane's group has passed since an access."""
-
-    NOTHING = auto()
-    LOOSE_MEETING = auto()  # another lane's later write to the same word may still come before the access
-    FULL_BARRIER = auto()
-
-
-Touched = frozenset[tuple[int, int, Since]]  # which lane has accessed which cell
-
-
 def can_matter(graph: Graph) -> bool:
-    world, raced = graph.world, graph.contention.found.raced
-    teams, unordered = _teams(world), unordered_spaces(world)
-    # A subgroup operation leaves no record of its meeting.
-    meets_unseen = world.independent and any(site.op in CONVERGENT and site.op != Op.BARRIER for site in world.sites)
-    at_first = Since.LOOSE_MEETING if meets_unseen else Since.NOTHING
-    earlier: defaultdict[int, set[int]] = defaultdict(set)
-    touched: dict[int, Touched] = {0: frozenset()}
-    pending = {0: None} if len(raced) > 1 or (raced and unordered) else {}
-    while pending:
-        del pending[state := next(iter(pending))]
-        for target, move, group in graph.edges[state]:
-            now = set(touched[state])
-            for index, event in enumerate((*move.events, None)):
-                for is_full in (is_full for at, is_full in move.meetings if at == index):
-                    now = _after_meeting(world, now, group, is_full=is_full)
-                if not event:
-                    break
-                site, lane = world.sites[event.site], event.lane
-                word = world.word(group, event.region, event.offset, site.size)
-                cells = raced.intersection(word.cells)
-                for cell in cells if site.op != Op.LOAD else ():
-                    earlier[cell].update(
-                        other
-                        for each, other, since in now
-                        if teams[each] == teams[lane]
-                        and (
-                            other not in cells
-                            or (each != lane and since is Since.LOOSE_MEETING and word.space & unordered)
-                        )
-                    )
-                now.update((lane, cell, at_first) for cell in cells)
-            if target not in touched or not now <= touched[target]:
-                touched[target], pending[target] = touched.get(target, frozenset()) | now, None
-    try:
-        TopologicalSorter(earlier).prepare()
-    except CycleError:
-        return True
-    return False
+    raced = graph.contention.found.raced
+    if len(raced) < 2 and not (raced and unordered_spaces(graph.world)):
+        return False
+    precedence = Precedence(graph.world, raced)
+    after = cache(precedence.after)
+    touched, pending = [-1] * len(graph.states), {0}  # -1 for a state that has not been reached
+    touched[0] = 0
+    while pending and not precedence.has_cycle():
+        for state in range(min(pending), len(touched)):
+            if state in pending:
+                pending.remove(state)
+                for target, move in graph.edges[state]:
+                    now = after(move, touched[state]) | max(touched[target], 0)
+                    if now != touched[target]:
+                        touched[target] = now
+                        pending.add(target)
+    return precedence.has_cycle()
 
 
-def _after_meeting(
-    world: World, touched: set[tuple[int, int, Since]], group: int, *, is_full: bool
-) -> set[tuple[int, int, Since]]:
-    passed, lanes = Since.FULL_BARRIER if is_full else Since.LOOSE_MEETING, world.lanes_of(group)
-    return {
-        (lane, cell, passed if lanes >> lane & 1 and since is not Since.FULL_BARRIER else since)
-        for lane, cell, since in touched
-    }
+class Precedence:
+    """Learns which contended cells are accessed before which are written.
+
+    It follows which lane has accessed which cell, as a set with a bit for each pair. The set has three planes, by what
+    the lane's group has passed since: nothing; a loose meeting, after which another lane's write to the same word may
+    still come before the access; or a full barrier.
+    """
+
+    def __init__(self, world: World, raced: set[int]) -> None:
+        self.world, self._unordered = world, unordered_spaces(world)
+        self._first_bits = {cell: index * world.lane_count for index, cell in enumerate(raced)}
+        self._plane_size = len(raced) * world.lane_count
+        self._every_cell = bits(self._first_bits.values())  # times a set of lanes
+        teams = _teams(world)
+        self._teams = [bits(other for other, theirs in enumerate(teams) if theirs == own) for own in teams]
+        # A subgroup operation leaves no record of its meeting.
+        meets_unseen = world.independent and any(
+            each.op in CONVERGENT and each.op != Op.BARRIER for each in world.sites
+        )
+        self._first_plane = self._plane_size if meets_unseen else 0
+        self._earlier: defaultdict[int, int] = defaultdict(int)  # by cell: what was touched before a write to it
+
+    def after(self, move: Move, touched: int) -> int:
+        for step in move.steps:
+            for access, _ in step.accesses:
+                touched = self._after_access(access, touched)
+            for sync in step.syncs:
+                if sync.kind != SyncKind.FENCE:
+                    touched = self._after_meeting(sync, move.frame.group, touched)
+        return touched
+
+    def has_cycle(self) -> bool:
+        lanes = (1 << self.world.lane_count) - 1
+        earlier_cells = {
+            cell: [other for other, first in self._first_bits.items() if touched >> first & lanes]
+            for cell, touched in self._earlier.items()
+        }
+        try:
+            TopologicalSorter(earlier_cells).prepare()
+        except CycleError:
+            return True
+        return False
+
+    def _after_access(self, access: Access, touched: int) -> int:
+        cells = [cell for cell in access.word.cells if cell in self._first_bits]
+        if not cells:
+            return touched
+        lane, own_cells = access.event.lane, bits(self._first_bits[cell] for cell in cells)
+        if access.site.op != Op.LOAD:
+            team, loose = self._teams[lane], touched >> self._plane_size
+            anywhere = touched | loose | loose >> self._plane_size
+            earlier = anywhere & team * (self._every_cell ^ own_cells)
+            if access.word.space & self._unordered:
+                earlier |= loose & (team ^ 1 << lane) * own_cells
+            for cell in cells:
+                self._earlier[cell] |= earlier
+        return touched | own_cells << lane + self._first_plane
+
+    def _after_meeting(self, sync: Synchronization, group: int, touched: int) -> int:
+        own, size = self.world.lanes_of(group) * self._every_cell, self._plane_size
+        passing = (touched | touched >> size) & own
+        return touched & ~(own | own << size) | passing << size * (2 if self._orders_all(sync, group) else 1)
+
+    def _orders_all(self, sync: Synchronization, group: int) -> bool:
+        site, written = self.world.sites[sync.site], self.world.program.written_spaces
+        is_whole = site.op == Op.BARRIER and bits(sync.lanes) == self.world.lanes_of(group)
+        return is_whole and site.order & Order.ACQ_REL == Order.ACQ_REL and site.spaces & written == written
 
 
 def unordered_spaces(world: World) -> int:

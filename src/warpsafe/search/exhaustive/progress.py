@@ -6,13 +6,15 @@ With strong fairness it hangs only if no steps of the promised lanes lead out of
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import reduce
+from functools import cache, reduce
 from itertools import product
 from operator import or_
 
 from warpsafe.classes import dataclass
-from warpsafe.passes.graph import components
-from warpsafe.search.exhaustive.graph import FINISHED, Edge, Graph, State, may_start
+from warpsafe.search.exhaustive.graph import Graph, without_collection
+from warpsafe.search.exhaustive.outlines import Outlines, Phases, components
+from warpsafe.search.exhaustive.paths import Move
+from warpsafe.search.exhaustive.states import Edge, may_start
 from warpsafe.targets.model import Fairness, Progress
 
 Cycle = dict[int, list[Edge]]  # its states, each with its edges inside the cycle
@@ -48,7 +50,9 @@ class Hangs:
     def __init__(self, graph: Graph) -> None:
         self.graph, self.world = graph, graph.world
         self._everything = dict(enumerate(graph.edges))
-        self._cycles = sorted(_cycles(self._everything), key=min)
+        with without_collection():
+            self._outlines = Outlines(graph.space)
+        self._owed = cache(self._find_owed)
         self._found: dict[Promise, Cycle | None] = {}
         self._reachable: dict[tuple[int, bool], set[int]] = {}
 
@@ -59,12 +63,18 @@ class Hangs:
 
     def _find(self, promise: Promise) -> Cycle | None:
         """Groups neither start nor finish within a cycle, so the same lanes are promised all through it."""
-        for cycle in self._cycles:
-            first = next(iter(cycle))
-            if first in self._within(promise):
-                search = self._inescapable if promise.fairness is Fairness.STRONG else self._fair
-                if found := search(cycle, promise, self._promised(self.graph.states[first], promise)):
-                    return found
+        is_strong = promise.fairness is Fairness.STRONG
+        search = self._inescapable if is_strong else self._fair
+        outlines = self._outlines.if_clinging if promise.clings else self._outlines.if_fresh
+        suspects = []
+        for (phases, leaving, starved), alike in outlines.items():
+            promised = self._promised(phases, alike[0][0], promise)
+            if not promised & (leaving if is_strong else starved):
+                suspects += [(component, promised) for component in alike]
+        for component, promised in sorted(suspects):
+            is_reached = component[0] in self._within(promise)
+            if is_reached and (found := search(_inside(self._everything, component), promise, promised)):
+                return found
         return None
 
     def ending_models(self) -> set[tuple[Progress, Fairness]]:
@@ -80,7 +90,7 @@ class Hangs:
         if limits not in self._reachable:
             reached, pending = {0}, [0]
             while pending:
-                targets = {edge.target for edge in self._edges(pending.pop(), promise)} - reached
+                targets = {target for target, _ in self._edges(pending.pop(), promise)} - reached
                 reached |= targets
                 pending += targets
             self._reachable[limits] = reached
@@ -88,24 +98,34 @@ class Hangs:
 
     def _edges(self, number: int, promise: Promise) -> list[Edge]:
         state = self.graph.states[number]
-        startable = may_start(state, promise.resident, promise.starts_in_order)
-        return [edge for edge in self.graph.edges[number] if state.frames[edge.group] or edge.group in startable]
+        startable = may_start(state.frames, promise.resident, promise.starts_in_order)
+        allowed = {group for group, frame in enumerate(state.frames) if frame}.union(startable)
+        return [(target, move) for target, move in self.graph.edges[number] if move.frame.group in allowed]
 
-    def _promised(self, state: State, promise: Promise) -> int:
+    def _promised(self, phases: Phases, number: int, promise: Promise) -> int:
+        """The lanes that are promised steps in a state, which has those phases."""
         if promise.starves_subgroups:
             return 0
-        unfinished = [group for group, frame in enumerate(state.frames) if frame is not FINISHED]
-        started = [group for group, frame in enumerate(state.frames) if frame]
-        groups = {
-            Progress.NONE: [],
-            Progress.HSA: unfinished[:1],
+        return self._owed(phases)[promise.progress] | (self._admitted(number, promise) if promise.fills_room else 0)
+
+    def _find_owed(self, phases: Phases) -> dict[Progress, int]:
+        lanes = list(map(self.world.lanes_of, range(len(phases))))
+        unfinished = [own for own, is_running in zip(lanes, phases, strict=True) if is_running is not False]
+        started = sum(own for own, is_running in zip(lanes, phases, strict=True) if is_running is not None)
+        lowest = unfinished[0] if unfinished else 0
+        return {
+            Progress.NONE: 0,
+            Progress.HSA: lowest,
             Progress.OBE: started,
-            Progress.HSA_OBE: unfinished[:1] + started,
-            Progress.LOBE: list(range(max(started, default=-1) + 1)),
-            Progress.FAIR: unfinished,
-        }[promise.progress]
-        admitted = may_start(state, promise.resident, promise.starts_in_order) if promise.fills_room else []
-        return sum(map(self.world.lanes_of, {*groups, *admitted}))
+            Progress.HSA_OBE: lowest | started,
+            Progress.LOBE: (1 << started.bit_length()) - 1,
+            Progress.FAIR: sum(unfinished),
+        }
+
+    def _admitted(self, number: int, promise: Promise) -> int:
+        """The lanes of the groups that can start."""
+        groups = may_start(self.graph.states[number].frames, promise.resident, promise.starts_in_order)
+        return sum(map(self.world.lanes_of, groups))
 
     def _teams(self, promise: Promise) -> list[int]:
         """Sets of lanes that take fair turns among themselves, whenever any of them runs."""
@@ -120,7 +140,9 @@ class Hangs:
         for lanes in [promised] if promised else self._teams(promise):
             steps = {
                 number: [
-                    each for each in self._edges(number, promise) if each.move.stepped & lanes and _lasts(each, promise)
+                    (target, move)
+                    for target, move in self._edges(number, promise)
+                    if move.stepped & lanes and _lasts(move, promise)
                 ]
                 for number in cycle
             }
@@ -131,23 +153,21 @@ class Hangs:
 
     def _fair(self, cycle: Cycle, promise: Promise, promised: int) -> Cycle | None:
         """A part of the cycle that starves no promised lane, and no lane whose team runs in it."""
-        pending = list(_cycles(_only(cycle, lambda edge: _lasts(edge, promise))))
+        pending = list(_cycles(_only(cycle, lambda move: _lasts(move, promise))))
         while pending:
             found = pending.pop()
-            stepped = _union(edge.move.stepped for edges in found.values() for edge in edges)
+            stepped = _union(move.stepped for edges in found.values() for _, move in edges)
             starved = ~stepped & ~_union(~self._enabled(number, promise) for number in found)
             if starved & promised:
                 continue
             unfair = sum(team for team in self._teams(promise) if team & starved and team & stepped)
             if not unfair:
                 return found
-            pending += _cycles(_only(found, lambda edge: not edge.move.stepped & unfair))  # noqa: B023
+            pending += _cycles(_only(found, lambda move: not move.stepped & unfair))  # noqa: B023
         return None
 
     def _enabled(self, number: int, promise: Promise) -> int:
-        state = self.graph.states[number]
-        starting = map(self.world.lanes_of, may_start(state, promise.resident, promise.starts_in_order))
-        return sum(starting) + sum(self.graph.moves.enabled(frame) for frame in state.frames if frame)
+        return self._admitted(number, promise) | self.graph.moves.enabled_in(self.graph.states[number].frames)
 
 
 def least(models: set[tuple[Progress, Fairness]]) -> tuple[str, ...]:
@@ -160,12 +180,12 @@ def least(models: set[tuple[Progress, Fairness]]) -> tuple[str, ...]:
     )
 
 
-def _lasts(edge: Edge, promise: Promise) -> bool:
-    return edge.move.clings if promise.clings else edge.move.is_fresh
+def _lasts(move: Move, promise: Promise) -> bool:
+    return move.clings if promise.clings else move.is_fresh
 
 
-def _only(cycle: Cycle, is_kept: Callable[[Edge], bool]) -> Cycle:
-    return {number: list(filter(is_kept, edges)) for number, edges in cycle.items()}
+def _only(cycle: Cycle, is_kept: Callable[[Move], bool]) -> Cycle:
+    return {number: [(target, move) for target, move in edges if is_kept(move)] for number, edges in cycle.items()}
 
 
 def _union(sets: Iterable[int]) -> int:
@@ -174,12 +194,10 @@ def _union(sets: Iterable[int]) -> int:
 
 def _cycles(edges: dict[int, list[Edge]]) -> Iterator[Cycle]:
     """The strongly connected components that have an edge."""
+    cycles = (_inside(edges, component) for component in components(edges))
+    return (cycle for cycle in cycles if any(cycle.values()))
 
-    def targets(number: int) -> Iterable[int]:
-        return edges if number < 0 else [edge.target for edge in edges[number] if edge.target in edges]
 
-    for component in [list(edges)] if len(edges) == 1 else components(-1, targets):
-        members = set(component)
-        cycle = {number: [edge for edge in edges.get(number, ()) if edge.target in members] for number in component}
-        if any(cycle.values()):
-            yield cycle
+def _inside(edges: dict[int, list[Edge]], component: list[int]) -> Cycle:
+    states = set(component)
+    return {number: [(target, move) for target, move in edges[number] if target in states] for number in component}

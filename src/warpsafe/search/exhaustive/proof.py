@@ -163,7 +163,7 @@ class Prover:
             return any(each.fault.is_error for each in witness.sightings(list(incidents), self.kernel))
 
         judge = Judge(is_error, partial(self.expect, self.launch) if self.expect else None)
-        return Graph(program, launch, model, judge).explore(budget, self._advance)
+        return Graph(program, launch, model, judge).explore(budget, self._advance, looks_ahead=repair is Repair.NONE)
 
     def _advance(self, steps: int) -> None:
         self.advance(min(steps / self.budget, 1))
@@ -293,7 +293,5 @@ def _has_two_updates(graph: Graph, failure: Failure) -> bool:
 def _shortfall(graph: Graph) -> str:
     done, waiting = len(graph.edges), len(graph.states) - len(graph.edges)
     depth = graph.depth(done - 1) if done else 0
-    return (
-        f"the budget ran out after {done:,} states, with {waiting:,} more waiting, at a depth of {depth:,} moves; "
-        "try a smaller launch, or --budget"
-    )
+    reached = f"the budget ran out after {done:,} states, with {waiting:,} more waiting, at a depth of {depth:,} moves"
+    return f"{graph.obstacle or reached}; try a smaller launch, or --budget"

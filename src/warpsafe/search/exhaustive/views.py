@@ -5,23 +5,22 @@ load may read any value that is not older than one that it knows of. The languag
 With `Slack`, the search has all of those too, and some that the language forbids; see `widening`.
 """
 
-from dataclasses import replace
 from enum import Enum, auto
+from functools import cache
 
 from warpsafe.classes import dataclass
 from warpsafe.engine.records import Event, Incident, Site, SyncKind
-from warpsafe.engine.stepper import COUNTED_BARRIERS, Synchronization, bits
-from warpsafe.ir import Leniency, Op, Order, Space
-from warpsafe.search.exhaustive.conflicts import Conflicts
+from warpsafe.engine.stepper import STEPS_PER_BYTE, Synchronization, bits, members
+from warpsafe.ir import Leniency, Op, Space
+from warpsafe.search.exhaustive.conflicts import RaceCheck
 from warpsafe.search.exhaustive.contention import Contention, is_signal
-from warpsafe.search.exhaustive.history import History, Source
-from warpsafe.search.exhaustive.knowledge import FLOOR, TOUCHED, Fact, Knowledge
-from warpsafe.search.exhaustive.snapshot import Snapshot
+from warpsafe.search.exhaustive.facts import FLOORS, Facts
+from warpsafe.search.exhaustive.history import MOST_VALUES, History, Reach, Source
+from warpsafe.search.exhaustive.knowledge import ACQUIRE, RELEASE, SEQUENTIAL, Effect, Flow, Knowledge, Route
+from warpsafe.search.exhaustive.snapshot import Past, Snapshot
 from warpsafe.search.world import Word, World
 
-ACQUIRE, RELEASE, SEQUENTIAL = map(int, (Order.ACQUIRE, Order.RELEASE, Order.SEQUENTIAL))
 MOST_DELAYED = 6  # accesses of one lane at once
-SCRATCH = -1  # a cell that no word has; those below it belong to `delays`
 
 
 class Lag(Enum):
@@ -41,170 +40,261 @@ class Slack:
     holds_updates: bool = False  # see `Dependencies`
 
 
+@dataclass(eq=False, slots=True)
+class Reader:
+    """A lane that is about to access a word."""
+
+    word: Word
+    history: History | None  # if it can find old values
+    peers: tuple[int, ...]  # the holders whose floors bind it
+    reach: Reach
+
+
+@dataclass(eq=False, slots=True)
+class Access:
+    """An event, with all that it does to a snapshot worked out. Its lane may be an agent."""
+
+    word: Word
+    event: Event
+    site: Site
+    flips: int  # the bits of the word's span that it changes
+    holder: int
+    peers: tuple[int, ...]  # the holders whose floors it raises
+    histories: tuple[History, ...]
+    routes: tuple[Route, ...]
+    observes: bool
+    publishes: bool
+    continues: bool  # the release sequence, as a read-modify-write does
+    acquired: int  # spaces
+    released: int
+    race_check: RaceCheck | None
+    total_order: list[Flow]
+    interrupted: list[int]  # see `Knowledge.others_releases`
+
+
 class Views:
+    """The memory of one attempt, which takes for granted what is known of contention when it begins."""
+
     def __init__(self, world: World, contention: Contention, lag: Lag, slack: Slack | None = None) -> None:
         self.world, self.contention, self.lag, self.slack = world, contention, lag, slack
-        self.watch = watch = contention.found.copy()
-        crowd = world.with_agents(MOST_DELAYED) if slack else world
-        self.knowledge, self._conflicts = Knowledge(crowd), Conflicts(crowd, contention, watch)
-        self.history = History(self.knowledge)
-        self.seats = bits(range(0, crowd.lane_count, world.lane_count))  # times a lane's bit: it and its agents
-        self._groups = [world.lanes_of(group) * self.seats for group in range(world.group_count)]
-        self._homes = crowd.homes
+        self.watch = contention.found.copy()
+        lagging = self._lagging_words()
+        longest = min(slack.depth + 1, MOST_VALUES - 1) if slack else MOST_VALUES - 1
+        with_past = {word.cells[0] for word in lagging}
+        values_kept = {cell: 1 + longest * (cell in with_past) for cell in sorted(self.watch.raced)}
+        self.knowledge = Knowledge(world, values_kept, is_lenient=not slack)
+        self.facts: Facts = self.knowledge.facts
+        self.histories = [History(self.knowledge, word, index, longest) for index, word in enumerate(lagging)]
+        self._history_of = {history.word: history for history in self.histories}
+        self._history_at = {cell: history for history in self.histories for cell in history.word.cells}
+
+        layers = 1 + MOST_DELAYED if slack else 1
+        self.with_agents = bits(layer * world.lane_count for layer in range(layers))  # times a set of lanes
+        self.groups = [world.lanes_of(group) * self.with_agents for group in range(world.group_count)]
         self._has_barriers = any(site.op in (Op.BARRIER, Op.SUBGROUP_BARRIER, Op.MEET) for site in world.sites)
-        self._snapshots: dict[object, Snapshot] = {}
-        self._histories: dict[int, Word] = {}  # by cell
-        for word in sorted(watch.loaded | watch.replaced if slack else watch.loaded, key=lambda word: word.cells):
-            can_lag = lag is Lag.OTHER_LANES or (lag is Lag.OTHER_GROUPS and word.space != Space.SHARED)
-            if can_lag and self._histories.keys().isdisjoint(word.cells):
-                self._histories.update(dict.fromkeys(word.cells, word))
+        self._shares_floors = lag is Lag.OTHER_GROUPS and bool(self.histories)
+        self._snapshots: dict[tuple[object, ...], Snapshot] = {}
+        self.reader, self.prepare = cache(self._find_reader), cache(self._prepare)
+        self._newest = cache(_newest_source)
+        self.effects, self.audience = cache(self._find_effects), cache(self._find_audience)
 
     def first(self) -> Snapshot:
-        return self.intern(Snapshot({}, {}, {}, (1 << self.world.lane_count) - 1))
+        lanes = self.world.lane_count
+        memory = Snapshot(0, ((),) * len(self.histories), 0, [0] * self.knowledge.holder(lanes), (1 << lanes) - 1)
+        return self._snapshots.setdefault(memory.contents(), memory)
 
-    def sources(self, memory: Snapshot, word: Word, lane: int, site: Site) -> list[Source]:
+    def past(self, memory: Snapshot, word: Word) -> Past:
+        history = self._history_of.get(word)
+        return memory.past[history.index] if history else ()
+
+    def sources(self, memory: Snapshot, reader: Reader) -> tuple[Source, ...]:
         """What an access can find, newest first."""
-        newest = Source(word.read(memory.values))
-        if word not in memory.past or not is_signal(site):
-            return [newest]
-        if not self.slack and (site.op != Op.LOAD or site.order & SEQUENTIAL):
-            return [newest]
-        older = self.history.sources(memory, word, self._with_peers(lane))
-        if site.op == Op.LOAD:
-            return [newest, *(each for each in older if not each.is_inside)]
-        return [newest, *(each for each in older if each.is_open or site.op == Op.CAS)]
+        if not reader.history:
+            return self._newest(reader.word, memory.within(reader.word.span))
+        known = 0
+        for holder in reader.peers:
+            known |= memory.known[holder]
+        return reader.history.sources(memory, known, reader.reach)
 
-    def access(self, memory: Snapshot, word: Word, event: Event, source: Source) -> list[Incident]:
-        """The event's lane may be an agent."""
-        site, lane, facts, cell = self.world.sites[event.site], event.lane, memory.facts, word.cells[0]
-        order = site.failure_order if site.op == Op.CAS and not event.wrote else site.order
-        released = site.spaces if order & RELEASE else 0
-        self.contention.note(word, lane % self.world.lane_count, event.site, bool(event.wrote))
-        if site.op != Op.STORE and (site.atomic or site.leniencies & Leniency.VOLATILE_FLAG):
-            self.knowledge.observe(facts, lane, cell, source.age, site.scope, site.spaces if order & ACQUIRE else 0)
-        incidents = self._conflicts.check(facts, word, event)
-        if event.wrote:
-            self._write(memory, word, event, source, released)
-        for each in self._with_history(word):
-            self.history.raise_floor(memory, each, source.age, self._with_peers(lane))
-        if order & SEQUENTIAL and not self.slack:
-            self.knowledge.sequence(facts, 1 << lane)
-        if site.op == Op.STORE and not self.slack:
-            self.knowledge.interrupt(facts, lane, cell)
-        if event.wrote and site.atomic and cell in self.watch.raced and not source.is_inside:
-            self._publish(memory, word, event, source.age, released)
+    def access(self, memory: Snapshot, access: Access, source: Source) -> tuple[Incident, ...]:
+        known, age = memory.known, source.age
+        history: History
+        if access.observes:
+            self.knowledge.observe(known, access.holder, access.routes, age, access.acquired)
+        incidents = access.race_check.run(memory) if access.race_check else ()
+        if access.event.wrote:
+            self._write(memory, access, source)
+        for history in access.histories:
+            floors = history.floors_below(memory, age)
+            for holder in access.peers:
+                known[holder] |= floors
+        if access.total_order:
+            self.knowledge.let_flow(access.total_order, memory)
+        for holder in access.interrupted:
+            known[holder] = 0
+        if access.publishes and not source.is_inside:
+            self.knowledge.publish(known, access.holder, access.routes, age, access.released)
+        if self.slack:
+            for history in access.histories:
+                if len(memory.past[history.index]) > self.slack.depth:
+                    history.merge(memory, [holder for holder, _ in self.audience(memory.live)])
         return incidents
 
-    def synchronize(self, memory: Snapshot, group: int, sync: Synchronization) -> None:
-        site, lanes, facts = self.world.sites[sync.site], bits(sync.lanes), memory.facts
-        if sync.kind == SyncKind.FENCE:
-            self.knowledge.fence(facts, lanes, site)
-            if is_sequential_fence(site) and (not self.slack or self.slack.keeps_fence_order):
-                self.knowledge.sequence(facts, lanes)
-                self.knowledge.fence(facts, lanes, site)
-        elif sync.kind == SyncKind.MEET:
-            self.knowledge.meet(facts, lanes, site)
-        elif sync.kind == SyncKind.ARRIVE:
-            self.knowledge.arrive(facts, lanes, (group, sync.number % COUNTED_BARRIERS), site.spaces)
-        else:
-            self.knowledge.depart(facts, lanes, (group, sync.number % COUNTED_BARRIERS))
+    def intern(self, memory: Snapshot, group: int, live: int) -> Snapshot:
+        """The group has made a move, after which these of its lanes are live."""
+        if gone := memory.live & self.groups[group] & ~live:
+            self._retire(memory, group, gone, has_ended=not live)
+        self.tidy(memory, group)
+        interned = self._snapshots.setdefault(memory.contents(), memory)
+        if interned is memory:
+            self.world.stepper.steps += STEPS_PER_BYTE * _size(memory)
+        return interned
 
-    def is_running(self, memory: Snapshot, group: int) -> bool:
-        return bool(memory.live & self._groups[group])
+    def tidy(self, memory: Snapshot, group: int) -> None:
+        """Drops the accesses that are behind every lane, and the values that none can read. `group` stepped last."""
+        if self._shares_floors:
+            self._share_floors(memory, group)
+        known, foreign = memory.known, self.facts.foreign
+        history: History
+        common = memory.facts & self.facts.forgettable if memory.live else memory.facts
+        for holder, own_group in self.audience(memory.live) if common else ():
+            common &= known[holder] | foreign[own_group]
+            if not common:
+                return
+        for history in self.histories:
+            if passed := common & history.floors:
+                history.shorten(memory, passed.bit_count())
+                common ^= passed
+        if common:
+            memory.drop(common)
 
-    def retire(self, memory: Snapshot, group: int, live: int) -> None:
+    def _lagging_words(self) -> list[Word]:
+        """Those that get a history. Of several that overlap, only the first does."""
+        watch, found, taken = self.watch, [], set[int]()
+        for word in sorted(watch.loaded | watch.replaced if self.slack else watch.loaded, key=lambda each: each.cells):
+            can_lag = self.lag is Lag.OTHER_LANES or (self.lag is Lag.OTHER_GROUPS and word.space != Space.SHARED)
+            if can_lag and taken.isdisjoint(word.cells):
+                found.append(word)
+                taken.update(word.cells)
+        return found
+
+    def _peers(self, lane: int) -> tuple[int, ...]:
+        """Where a group reads through one cache, what one of its lanes has seen binds them all."""
+        if self.lag is not Lag.OTHER_GROUPS:
+            return (self.knowledge.holder(lane),)
+        return tuple(map(self.knowledge.holder, members(self.world.lanes_of(lane // self.world.group_size))))
+
+    def _find_reader(self, word: Word, lane: int, site_index: int) -> Reader:
+        site = self.world.sites[site_index]
+        reach = Reach.LOAD if site.op == Op.LOAD else Reach.SWAP if site.op == Op.CAS else Reach.WRITE
+        can_lag = is_signal(site) and (self.slack or (site.op == Op.LOAD and not site.order & SEQUENTIAL))
+        return Reader(word, self._history_of.get(word) if can_lag else None, self._peers(lane), reach)
+
+    def _prepare(self, word: Word, event: Event) -> Access:
+        """It is called when the access is first made, so `Contention` learns of it here."""
+        site, lane, cell = self.world.sites[event.site], event.lane, word.cells[0]
+        is_watched = not self.watch.watched.isdisjoint(word.cells)
+        self.contention.note(word, lane % self.world.lane_count, event.site, bool(event.wrote))
+        if event.wrote and (is_watched or not self.watch.raced.isdisjoint(word.cells)):
+            self.contention.written[word].add((lane % self.world.lane_count, event.stored))
+        is_checked = self.world.program.usages[word.region - 1].is_watched and (is_watched or site.meets_read_cache)
+        order = site.failure_order if site.op == Op.CAS and not event.wrote else site.order
+        routes, is_store = self.knowledge.routes(lane, cell, site), site.op == Op.STORE
+        return Access(
+            word,
+            event,
+            site,
+            flips=word.flips(event.seen, event.stored),
+            holder=self.knowledge.holder(lane),
+            peers=self._peers(lane),
+            histories=tuple({self._history_at[each]: None for each in word.cells if each in self._history_at}),
+            routes=routes,
+            observes=bool(routes and not is_store and (site.atomic or site.leniencies & Leniency.VOLATILE_FLAG)),
+            publishes=bool(routes and event.wrote and site.atomic),
+            continues=not is_store,
+            acquired=site.spaces if order & ACQUIRE else 0,
+            released=site.spaces if order & RELEASE else 0,
+            race_check=RaceCheck(self.knowledge, self.contention, self.watch, word, event) if is_checked else None,
+            total_order=self.knowledge.sequence([lane]) if order & SEQUENTIAL and not self.slack else [],
+            interrupted=self.knowledge.others_releases(lane, cell) if is_store else [],
+        )
+
+    def _find_effects(self, group: int, sync: Synchronization) -> list[Effect]:
+        site, lanes, knowledge = self.world.sites[sync.site], sync.lanes, self.knowledge
+        if sync.kind == SyncKind.ARRIVE:
+            return [knowledge.arrive(lanes, group, sync.number, site.spaces)]
+        if sync.kind == SyncKind.DEPART:
+            return [knowledge.depart(lanes, group, sync.number)]
+        flows = knowledge.meet(lanes, site) if sync.kind == SyncKind.MEET else knowledge.fence(lanes, site)
+        if is_sequential_fence(site) and (not self.slack or self.slack.keeps_fence_order):
+            flows = [*flows, *knowledge.sequence(lanes), *flows]
+        return [knowledge.effect(flows), *knowledge.fence_images(lanes, site.spaces)]
+
+    def _find_audience(self, live: int) -> list[tuple[int, int]]:
+        """The holder and the group of each of these lanes and agents."""
+        world = self.world
+        return [(self.knowledge.holder(each), each % world.lane_count // world.group_size) for each in members(live)]
+
+    def _write(self, memory: Snapshot, access: Access, source: Source) -> None:
+        word, continues = access.word, access.continues
+        history: History
+        is_new_value = not continues or access.flips or (access.histories and self._tells(memory, access, source))
+        if source.age:
+            if is_new_value:
+                access.histories[0].insert(memory, source, access.event.stored, continues=continues)
+            return
+        for history in access.histories if is_new_value else ():
+            history.append(memory, continues=continues, is_open=bool(self.slack and not continues))
+        if not (continues or access.histories):
+            for channel in self.knowledge.channels(word.cells[0]):
+                memory.known[channel] = 0
+        first_bit = word.span.first_bit
+        memory.values = memory.values ^ access.flips << first_bit | word.written_flags << first_bit
+
+    def _tells(self, memory: Snapshot, access: Access, source: Source) -> bool:
+        """Whether a write publishes more than its source did. If not, and the value stays, no read can tell the two."""
+        news = self.knowledge.news(memory.known, access.holder, access.routes, source.age, access.released)
+        return bool(news & ~access.histories[0].floors)
+
+    def _retire(self, memory: Snapshot, group: int, gone: int, *, has_ended: bool) -> None:
         """Forgets the lanes that have finished. Until their group has, a barrier may yet hand on what they did."""
-        gone = memory.live & self._groups[group] & ~live
-        if not gone or gone >> self.world.lane_count or (live and self._has_barriers):
+        has_agents = gone >> self.world.lane_count
+        if has_agents or (self._has_barriers and not has_ended):
             return
         memory.live &= ~gone
-        kept, owners = ~(gone * self.knowledge.every_plane), self.world.owners
-        ended = group if not live else None
-        memory.facts = {fact: each & kept for fact, each in memory.facts.items() if owners.get(fact.cell, -1) != ended}
-        memory.values = {cell: value for cell, value in memory.values.items() if owners.get(cell, -1) != ended}
-        memory.past = {word: past for word, past in memory.past.items() if owners.get(word.cells[0], -1) != ended}
+        planes = self.knowledge.planes
+        for holder, _ in self.audience(gone):
+            memory.known[holder : holder + planes] = [0] * planes
+        if has_ended and self.world.shared_values[group]:
+            self._forget_shared_memory(memory, group)
 
-    def intern(self, memory: Snapshot) -> Snapshot:
-        self._forget(memory)
-        parts = (memory.values, memory.past, memory.facts)
-        key = (memory.live, memory.delayed, *(frozenset(part.items()) for part in parts))
-        return self._snapshots.setdefault(key, memory)
+    def _forget_shared_memory(self, memory: Snapshot, group: int) -> None:
+        memory.values &= ~self.world.shared_values[group]
+        for history in self.histories:
+            if history.floors & self.facts.shared[group]:
+                history.shorten(memory, len(memory.past[history.index]))
+        if memory.facts & self.facts.shared[group]:
+            memory.drop(self.facts.shared[group])
 
-    def _with_peers(self, lane: int) -> int:
-        return self._groups[self._homes[lane][0]] if self.lag is Lag.OTHER_GROUPS else 1 << lane
+    def _share_floors(self, memory: Snapshot, group: int) -> None:
+        known, floors, lanes = memory.known, 0, self.groups[group]
+        for holder, _ in self.audience(lanes):
+            floors |= known[holder] & self.facts.in_spaces[FLOORS]
+            known[holder] &= ~floors
+        for holder, _ in self.audience(lanes & memory.live):
+            known[holder] |= floors
 
-    def _with_history(self, word: Word) -> list[Word]:
-        return list({self._histories[cell]: None for cell in word.cells if cell in self._histories})
 
-    def _audience(self, memory: Snapshot, cell: int) -> int:
-        owner = self.world.owners.get(cell)
-        return memory.live if owner is None else memory.live & self._groups[owner]
+def _size(memory: Snapshot) -> int:
+    """About how many bytes it takes to keep."""
+    size, set_size = 300 + memory.values.bit_length() // 8, 16 + memory.facts.bit_length() // 16
+    for each in memory.known:
+        size += 16 + set_size if each else 16
+    return size
 
-    def _write(self, memory: Snapshot, word: Word, event: Event, source: Source, released: int) -> None:
-        site, histories = self.world.sites[event.site], self._with_history(word)
-        continues = site.op != Op.STORE
-        if not self.watch.raced.isdisjoint(word.cells) or not self.watch.watched.isdisjoint(word.cells):
-            self.contention.written[word].add((event.lane % self.world.lane_count, event.stored))
-        if (
-            continues
-            and event.stored == source.value
-            and not (histories and self._tells(memory, word, event, source, released))
-        ):
-            if not source.age:
-                word.write(memory.values, event.stored)
-            return
-        if source.age:
-            self.history.insert(memory, word, source, event.stored, continues=continues)
-            return
-        for each in histories:
-            self.history.append(memory, each, continues=continues, is_open=bool(self.slack and not continues))
-        if not histories and not continues and word.cells[0] in self.watch.raced:
-            self.knowledge.supersede(memory.facts, word.cells[0], 0, continues=False)
-        word.write(memory.values, event.stored)
 
-    def _tells(self, memory: Snapshot, word: Word, event: Event, source: Source, released: int) -> bool:
-        """Whether a write publishes more than its source did. If not, and the value stays, no read can tell the two."""
-        offered = self._offered(memory, word, event, source.age, released)
-        return any(
-            channels & ~memory.facts[fact] and (fact.site != FLOOR or fact.cell != word.cells[0])
-            for fact, channels in offered.items()
-        )
-
-    def _publish(self, memory: Snapshot, word: Word, event: Event, age: int, released: int) -> None:
-        if not self.slack:
-            self.knowledge.publish(memory.facts, event.lane, word.cells[0], self.world.sites[event.site], released)
-            return
-        for fact, channels in self._offered(memory, word, event, age, released).items():
-            memory.facts[fact] |= channels
-
-    def _offered(self, memory: Snapshot, word: Word, event: Event, age: int, released: int) -> dict[Fact, int]:
-        """The bits that each fact gets from a write of that age, by its own release or its lane's fences."""
-        facts, site = memory.facts.copy(), self.world.sites[event.site]
-        self.knowledge.publish(
-            facts, event.lane, SCRATCH, replace(site, leniencies=0) if site.leniencies else site, released
-        )
-        scratch, own = self.knowledge.published_with(SCRATCH, 0), self.knowledge.published_with(word.cells[0], age)
-        down, up = scratch.bit_length(), own.bit_length()
-        return {fact: (holders & scratch) << up >> down for fact, holders in facts.items() if holders & scratch}
-
-    def _forget(self, memory: Snapshot) -> None:
-        """Drops the accesses that are behind every lane, and the values that none can read."""
-        facts, stale_bits = memory.facts, 0
-        for fact, holders in list(facts.items()):
-            audience = self._audience(memory, fact.cell)
-            if fact.site == FLOOR and self.lag is Lag.OTHER_GROUPS:
-                holders |= sum(group for group in self._groups if holders & group)
-                facts[fact] = holders = holders & ~sum(self._groups) | holders & memory.live
-            if holders & audience != audience or (fact.site == TOUCHED and audience) or fact.cell < 0:
-                continue
-            if fact.site == FLOOR:
-                stale_bits |= self.knowledge.published_with(fact.cell, fact.lane + 1)
-                self.history.shorten(memory, self._histories[fact.cell], fact.lane)
-            elif audience and self._conflicts.outlasts_order(fact):
-                continue
-            del facts[fact]
-        for fact in facts if stale_bits else ():
-            facts[fact] &= ~stale_bits
+def _newest_source(word: Word, bits_in_span: int) -> tuple[Source, ...]:
+    return (Source(word.decode(bits_in_span)),)
 
 
 def is_sequential_fence(site: Site) -> bool:

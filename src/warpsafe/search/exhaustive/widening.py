@@ -20,7 +20,7 @@ from warpsafe.search.axioms import model_of
 from warpsafe.search.axioms.executions import MOST_ACTS, UnboundedError
 from warpsafe.search.axioms.vulkan import Vulkan
 from warpsafe.search.exhaustive.graph import Failure, Graph, Judge, kind_of
-from warpsafe.search.exhaustive.knowledge import MOST_VALUES
+from warpsafe.search.exhaustive.history import MOST_VALUES
 from warpsafe.search.exhaustive.overtaking import can_matter, unordered_spaces
 from warpsafe.search.exhaustive.reordering import Answer, ask_axioms
 from warpsafe.search.exhaustive.views import MOST_DELAYED, Lag, Slack, is_sequential_fence
@@ -92,7 +92,7 @@ class Widener:
         for depth in DEPTHS:
             slack = replace(self._slack(depth), holds_updates=holds_updates)
             wide = self.narrow.widened(slack, self.judge).explore(self._room(budget), self.advance)
-            if not (wide.failure and wide.moves.views.history.has_merged):
+            if not (wide.failure and any(each.has_merged for each in wide.moves.views.histories)):
                 break
         return wide
 
@@ -113,7 +113,7 @@ class Widener:
 
     def _missing(self) -> str:
         """What the narrow graph lacks, besides overtaking."""
-        if self.narrow.moves.views.history.has_forgotten:
+        if any(each.has_forgotten for each in self.narrow.moves.views.histories):
             return f"reads that are more than {MOST_VALUES - 1} writes behind"
         is_sequenced = any(site.order & Order.SEQUENTIAL for site in self.world.sites if site.op != Op.FENCE)
         if self.contention.found.loaded and (is_sequenced or (self._fences and not self._is_fence_order_exact())):
@@ -151,7 +151,7 @@ class Widener:
     def _unmodelled(self, graph: Graph) -> str:
         if self.contention.mixes_sizes():
             return "the search left out old values of a word that atomics of different sizes contend for"
-        if graph.moves.views.history.offers_unwritten:
+        if any(each.offers_unwritten for each in graph.moves.views.histories):
             return "the search left out an atomic read of shared memory that misses the word's first write"
         if graph.moves.delays and graph.moves.delays.has_overflowed:
             return f"the search left out writes that overtake more than {MOST_DELAYED} accesses of their lane"
