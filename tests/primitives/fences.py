@@ -18,13 +18,13 @@ DEFINED_IN = {
     "WSI_SUBGROUP_ID": ("cuda", "hip", "opencl", "glsl"),
 }
 OPEN_CONDITION = re.compile(rf"#ifdef ({'|'.join(DEFINED_IN)})(?:(?!#endif).)*\Z", re.DOTALL)
-# An argument spares a compilation for each fence. OpenCL has none that every function can see.
+# An argument spares a compilation for each fence. OpenCL and WGSL have none that every function can see.
 SWITCHES = {
     **dict.fromkeys(("cuda", "hip"), "__device__ unsigned omitted;"),
     **dict.fromkeys(("glsl", "hlsl"), "uniform uint omitted;"),
     "metal": "constant uint omitted [[function_constant(0)]];",
     "opencl": "#define omitted {}",
-    "wgsl": "override omitted: u32;",
+    "wgsl": "const omitted = {}u;",
 }
 
 # The case that each function's fences are for. A function that is missing here fails the tests.
@@ -60,6 +60,8 @@ def fences(language):
         *_, function = FUNCTION.finditer(text, 0, call.start())
         if is_live(language, function[1], call[0], text[function.start() : call.start()]):
             case = "locked-in-group" if "group_fence" in call[0] else CASE_OF[function[1]]
+            if (language, case) == ("metal", "locked"):  # which it lacks
+                case = "try-locked"
             needs_subgroups = language == "glsl" and function[1] == "wsi_group_reduce"
             yield Fence("glsl-subgroups" if needs_subgroups else language, case, function[1], number)
 
@@ -70,6 +72,8 @@ def is_live(language, function, call, before):
         return False
     if function == "ws_group_barrier":  # WGSL's, which the module itself does not call
         return False
+    if language == "hlsl" and function in ("ws_is_last_group", "ws_device_barrier") and "ws_group" not in call:
+        return "wsi_sync" in call  # its barrier is a fence for the whole device too
     if condition := OPEN_CONDITION.search(before):
         return (language in DEFINED_IN[condition[1]]) == ("#else" not in condition[0])
     if function == "wsi_atomic_64":
@@ -82,7 +86,7 @@ def header_without(language, number):
     numbers = count()
     text = ORDERING.sub(lambda call: f"{{ if (omitted != {next(numbers)}u) {{ {call[0]} }} }}", header_text(language))
     text = re.sub("(?=// ---- (Spelling|Keys))", f"{SWITCHES[language].format(number)}\n", text, count=1)
-    return text, {} if language == "opencl" else {"omitted": number}
+    return text, {} if language in ("opencl", "wgsl") else {"omitted": number}
 
 
 FENCES = sorted(fence for language in SWITCHES for fence in fences(language))

@@ -88,9 +88,9 @@ MUTANTS = [
     *each_of(["glsl"], "not-coherent", "locked", "coherent buffer WsMemory", "buffer WsMemory", "data-race"),
     *each_of(["glsl"], "bare-barrier", "last-group", "groupMemoryBarrier(); barrier", "barrier", "data-race"),
     *each_of(["hip"], "block-scope", "locked", 'RELEASE, "agent"', 'RELEASE, "workgroup"', "data-race"),
-    *each_of(["hlsl"], "not-coherent", "locked", "globallycoherent RW", "RW", "missing-coherent"),
+    *each_of(["hlsl"], "not-coherent", "locked", "globallycoherent RW", "RW", "data-race"),
     *each_of(["hlsl"], "bare-barrier", "last-group", "AllMemoryBarrierWith", "GroupMemoryBarrierWith", "data-race"),
-    *each_of(["metal"], "plain-nodes", "submit", "#define WSI_FENCES_NEED_ATOMICS", "", "missing-coherent"),
+    *each_of(["metal"], "not-coherent", "try-locked", "(coherent(device) device", "(device", "data-race"),
     *each_of(
         ["metal"],
         "group-scope",

@@ -6,6 +6,7 @@ from primitives.cases import RESERVED_HIGH
 from support import run
 
 import warpsafe
+from warpsafe.include import header_text, line
 
 OPENCL = '#include "warpsafe/opencl.h"\n'
 
@@ -65,3 +66,12 @@ def test_a_misuse_is_shown_at_the_users_line(source):
     (finding,) = warpsafe.check(source, groups=2, group_size=1, targets="amd-gcn").findings
     assert (finding.kind, finding.cause) == ("hang", "never-released")
     assert {(location.file, location.line) for location in finding.locations} == {("<source>", 3)}
+
+
+@pytest.mark.parametrize("header", [line("hlsl"), header_text("hlsl")], ids=["included", "pasted"])
+def test_the_hlsl_header_hides_no_unset_variable(header):
+    source = """
+        RWStructuredBuffer<uint> words;
+        [numthreads(1, 1, 1)] void main() { uint unset; if (words[0]) unset = 1; words[1] = unset; }"""
+    (finding,) = warpsafe.check(header + source, groups=1, targets="apple").findings
+    assert finding.cause == "never-written"

@@ -14,6 +14,7 @@ NOTE = "warpsafe_unset"
 IGNORED = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"|\\(?=\r?\n)', re.DOTALL)
 BOUNDARY = re.compile(r"[{};]|^[ \t]*#[ \t]*(\w*)[^\n]*", re.MULTILINE)
 DEFINITION = re.compile(r"\s*#\s*define\s+(\w+)(\([^)]*\))?")
+STRUCT_MACRO = re.compile(r"#\s*define\s+(\w+)(?:\([^)]*\))?[ \t]+struct\b[^{\n]*$", re.MULTILINE)
 TOKEN = re.compile(r"\w+(?:\s*##\s*\w+)*|::|\S")
 WORD = re.compile(r"[A-Za-z_]\w*")
 OPENERS = {"(": ")", "[": "]"}
@@ -40,6 +41,7 @@ class Scanner:
         self._text = re.sub(r"\0\r?\n", lambda found: " " * len(found[0]), IGNORED.sub(_blank, text))
         self._macros: list[re.Match[str]] = []
         self._code: list[str] = []
+        self._holds_members = HOLDS_MEMBERS | set(STRUCT_MACRO.findall(self._text))
         self._declarations = list(self._scan(0, len(self._text), []))
 
     @property
@@ -70,7 +72,7 @@ class Scanner:
                     for name, dimensions in _unset_names(statement):
                         yield Declaration(name, dimensions, boundary.start(), blocks[-2:] == [True, True])
                 case "{":
-                    blocks.append(HOLDS_MEMBERS.isdisjoint(_items(statement)))
+                    blocks.append(self._holds_members.isdisjoint(_items(statement)))
                 case "}":
                     del blocks[-1:]
                 case "define":

@@ -11,9 +11,3 @@
 #define ID (group_id * group_size + lane_id)
 #define LANES (groups * group_size)
 #define SHARED_CELLS threadgroup uint cells[4]
-
-// The kernels' own data is plain, so that a missing fence is a race.
-#undef WSI_READ
-#undef WSI_WRITE
-#define WSI_READ(pointer) (*(coherent(device) device uint *)(pointer))
-#define WSI_WRITE(pointer, value) WSI_READ(pointer) = (value)

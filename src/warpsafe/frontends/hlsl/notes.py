@@ -7,6 +7,7 @@ from pathlib import Path
 
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.unset import NOTE, Declaration, Scanner, with_notes
+from warpsafe.include import is_primitive
 from warpsafe.ir import Position
 
 PRELUDE = f"void {NOTE}<T>(inout T variable) {{ AllMemoryBarrier(); }}"  # a call that does nothing would be dropped
@@ -23,7 +24,7 @@ class Notes:
 
     def add(self, files: Mapping[str, str]) -> None:
         fresh = {path: text for file, text in files.items() if (path := os.path.realpath(file)) not in self._originals}
-        self._originals |= {path: (text, Scanner(text)) for path, text in fresh.items()}
+        self._originals |= {path: (text, Scanner("" if is_primitive(path) else text)) for path, text in fresh.items()}
         scanners = [scanner for _, scanner in self._originals.values()]
         for path, (text, scanner) in self._originals.items() if fresh else ():
             if declarations := scanner.declarations(scanners):

@@ -60,6 +60,9 @@ double wsi_double(ws_u64 bits) { return asdouble(bits.x, bits.y); }
 
 // ---- Atomics and fences. An atomic gives its result through a parameter, so each lane has a variable to take it.
 
+#ifdef __SLANG__
+#pragma warning(disable : 41024) // the comma operator
+#endif
 static uint wsi_old = 0u;
 #define WSI_LOAD(word) (InterlockedOr(word, 0u, wsi_old), uint(wsi_old))
 #define WSI_EXCHANGE(word, value) (InterlockedExchange(word, value, wsi_old), uint(wsi_old))

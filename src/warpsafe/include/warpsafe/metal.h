@@ -16,8 +16,6 @@
 #define WS_FLOAT_ATOMICS 0
 #endif
 #define WS_DEVICE_FENCE (__METAL_VERSION__ >= 320)
-// A fence carries plain data between threadgroups only if it is coherent(device), and a ws_ptr need not be.
-#define WSI_FENCES_NEED_ATOMICS
 
 // ---- Spelling
 
@@ -93,6 +91,8 @@ WSI_FUNCTION void ws_store(ws_ptr word, uint value) {
 WSI_FUNCTION void ws_release() { WSI_FENCE(thread_scope_device); }
 WSI_FUNCTION void ws_acquire() { WSI_FENCE(thread_scope_device); }
 WSI_FUNCTION void wsi_group_fence() { WSI_FENCE(thread_scope_threadgroup); }
+// A fence carries plain data between threadgroups only through a coherent pointer, and a ws_ptr is none.
+#define WSI_COHERENT(pointer) (*(coherent(device) device uint *)(pointer))
 #endif
 
 // ---- SIMD-groups and threadgroups

@@ -29,9 +29,12 @@
 #define WSI_ONCE_IF(condition) for (bool wsi_once = (condition); wsi_once; wsi_once = false)
 
 // Data that the primitives hand from one workgroup to another, between a release and an acquire.
-#if WS_DEVICE_FENCE && !defined(WSI_FENCES_NEED_ATOMICS)
-#define WSI_READ(pointer) WS_AT(pointer)
-#define WSI_WRITE(pointer, value) WS_AT(pointer) = (value)
+#ifndef WSI_COHERENT
+#define WSI_COHERENT(pointer) WS_AT(pointer)
+#endif
+#if WS_DEVICE_FENCE
+#define WSI_READ(pointer) WSI_COHERENT(pointer)
+#define WSI_WRITE(pointer, value) WSI_COHERENT(pointer) = (value)
 #else
 #define WSI_READ ws_load
 #define WSI_WRITE ws_store
