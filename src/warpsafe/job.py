@@ -170,8 +170,9 @@ class Job:
         found: Sequence[Results] = (),
     ) -> None:
         """Adds the task's report, or its problem, to `checked`. It searches unless each part's results are `found`."""
-        source, config, allowances = task.source, self.config(path), self._allowances(task)
-        command = self._command(path, task.plan, isolated=bool(config or self.stored(path, source.content)))
+        source, allowances = task.source, self._allowances(task)
+        has_project = self.config(path) or self.stored(path, source.content)
+        command = self._command(path, task.plan, isolated=bool(has_project))
         named, guessed = bool(task.plan.targets or self.replay), task.plan.groups is None
         invocation = Invocation(source, command, named, guessed, task.plan.origin, allowances)
         try:

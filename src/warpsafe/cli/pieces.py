@@ -40,13 +40,13 @@ Share = dict[int, Checked | Searched]  # by the kernel's place in its piece
 class Done:
     planned: Checked  # what compiling gave
     checked: Checked = field(default_factory=Checked)
-    launched: list[str] = field(default_factory=list)  # the kernels that the piece's launch is for
+    launched: list[str] = field(default_factory=list)  # the kernels of its launches; none if one of those failed
     unlaunched: list[str] = field(default_factory=list)  # the file's other kernels
 
 
 @dataclass(frozen=True)
 class Piece:
-    """A file, with all its stored launches or with one."""
+    """A file, with all its stored launches or with some."""
 
     job: Job
     folder: str
@@ -116,7 +116,9 @@ class Piece:
         bare = [task for task in tasks if not task.plan.origin]
         if self.leftovers:
             return [task for task in bare if task.kernel.name in self.leftovers], Done(Checked(strays=planned.strays))
-        return launched, Done(planned, Checked(), [x.kernel.name for x in launched], [x.kernel.name for x in bare])
+        is_complete = {each.origin for each in self.launches} <= {task.plan.origin for task in launched}
+        names = [task.kernel.name for task in launched if is_complete]
+        return launched, Done(planned, Checked(), names, [task.kernel.name for task in bare])
 
     def _joined(self, task: Task, parts: Sequence[Searched]) -> list[Results]:
         """Empty if one target would have affected the next: by growing a buffer, or by using up the budget."""

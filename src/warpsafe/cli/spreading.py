@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,10 +14,12 @@ from warpsafe.errors import InputError
 from warpsafe.files import read_file
 from warpsafe.frontends.inputs import Trail
 from warpsafe.job import Checked, Job
+from warpsafe.project import Plan
 from warpsafe.project.tasks import instance_of
 
 Result = TypeVar("Result")
 
+PIECES_PER_WORKER = 4
 LOST = "checking it killed its worker twice, perhaps for lack of memory"
 
 
@@ -25,7 +27,7 @@ def spread(job: Job, files: Sequence[str], workers: Workers, on_file: Callable[[
     pieces: dict[str, list[Piece]] = {}
     for path in files:
         try:
-            pieces[path] = _cut(job, path)
+            pieces[path] = _cut(job, path, workers.size)
         except InputError as error:
             on_file(path, Checked(problems=[str(error)]))
     # Targets share runs, so dividing them costs work, and is only for workers that would be idle.
@@ -72,14 +74,23 @@ def _gather(count: int, then: Callable[[list[Result]], None]) -> list[Callable[[
     return [partial(keep, index) for index in range(count)]
 
 
-def _cut(job: Job, path: str) -> list[Piece]:
+def _cut(job: Job, path: str, workers: int) -> list[Piece]:
     launches, light, folder = job.stored(path, read_file(path)), job.portable(path), str(Path.cwd())
     # Whether a named kernel is missing is known only from all the launches together.
     if len(launches) < 2 or job.plan.kernel or job.replay:
         return [Piece(light, folder, path, launches, is_whole=True)]
     light.has_several_files = True  # an argument need not fit each piece
     instances = frozenset(map(instance_of, launches))
-    return [Piece(light, folder, path, [launch], is_whole=False, instances=instances) for launch in launches]
+    most = -(-len(launches) // (PIECES_PER_WORKER * workers))
+    batches = []
+    for _, alike in groupby(launches, key=_compiled_with):
+        while batch := list(islice(alike, most)):  # they can share a compilation
+            batches.append(batch)
+    return [Piece(light, folder, path, batch, is_whole=False, instances=instances) for batch in batches]
+
+
+def _compiled_with(launch: Plan) -> object:
+    return launch.defines, launch.language, launch.kernel if instance_of(launch) else None
 
 
 def _leftovers(pieces: Sequence[Piece], results: Sequence[Done]) -> list[Piece]:

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,8 @@ LISTS = {"define": "defines", "include": "include_dirs", "expect": "expect", "as
 SHORT_OPTIONS = {"-D": "define", "-I": "include"}
 
 
-def launches_in(file: str, text: str) -> list[Plan]:
+@lru_cache(maxsize=1)  # it is asked again for each kernel
+def launches_in(file: str, text: str) -> tuple[Plan, ...]:
     """Adjacent comments are one launch, until one of them gives a setting or an argument again."""
     plans: list[Plan] = []
     last_line = 0
@@ -45,7 +47,7 @@ def launches_in(file: str, text: str) -> list[Plan]:
             plan = replace(plan.over(earlier), origin=earlier.origin)
         plans.append(plan)
         last_line = comment.line
-    return plans
+    return tuple(plans)
 
 
 def _given(plan: Plan) -> set[str]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from warpsafe.errors import InputError
-from warpsafe.frontends import choose_language, read_builds
+from warpsafe.frontends import choose_language
 from warpsafe.frontends.builds import Build, Builds
 from warpsafe.frontends.source import CompileError, NoKernelError, PartlyReadError, Source, bare_name
 from warpsafe.ir import Kernel, Language
@@ -16,6 +17,7 @@ from warpsafe.launch.members import givable, suggestion
 from warpsafe.launch.sizes import checked_sizes, padded
 from warpsafe.launch.tensor_maps import part_names
 from warpsafe.project.plan import Plan
+from warpsafe.project.reuse import SharedBuilds
 from warpsafe.targets import Traits
 
 ChooseTargets = Callable[[Plan, Language], Sequence[Traits]]
@@ -59,6 +61,7 @@ class Planner:
     ) -> None:
         self._source, self._options, self._defaults, self._instances = source, options, defaults, instances
         self._choose_targets = choose_targets
+        self._builds, self._last_line = SharedBuilds(), cache(_last_line)
         self.problems: list[str] = []
         self.passed_over: list[str] = []  # why kernels that no launch is for cannot be checked
         self.strays: dict[str, str] = {}  # what the options give that fits no kernel, each with its complaint
@@ -85,7 +88,8 @@ class Planner:
         try:
             source, builds, kernels = self._compile(plan, launch, alone)
             kernels = _with_work(kernels)
-            chosen = [_task(source, each, plan, builds) for each in _choose(kernels, launch, source.name)]
+            meant = _choose(kernels, launch, source.name, self._last_line)
+            chosen = [_task(source, each, plan, builds) for each in meant]
             if chosen and (strays := _strays(launch, [kernel for task in chosen for kernel in task.variants])):
                 raise InputError(next(iter(strays.values())))
         except InputError as error:
@@ -94,13 +98,15 @@ class Planner:
             self._source.inputs.trail.is_whole &= not isinstance(error, CompileError)
             return []
         for kernel in kernels:
-            if not (kernel.is_guessed_instance and self._has_instance(kernel.name.partition("<")[0])):
-                self._others.setdefault((kernel.name, kernel.defines), _task(source, kernel, alone, builds))
+            is_replaced = kernel.is_guessed_instance and self._has_instance(kernel.name.partition("<")[0])
+            if not is_replaced and (kernel.name, kernel.defines) not in self._others:
+                self._others[kernel.name, kernel.defines] = _task(source, kernel, alone, builds)
         return chosen
 
     def _compile(self, plan: Plan, launch: Plan, alone: Plan) -> tuple[Source, Builds, list[Kernel]]:
         """A stored launch is matched against all the kernels, unless naming one is what brings it into being."""
         size = None if plan.group_size is None else padded(checked_sizes("--group-size", plan.group_size))
+        is_particular = launch.kernel or launch.line or plan.groups is not None  # so it is for every instance
         source = replace(
             self._source,
             defines=plan.defines,
@@ -111,13 +117,11 @@ class Planner:
             values=plan.scalars,
             group_size=size,
             is_launch_guessed=(alone if launch.kernel else plan).groups is None,
-            samples_instances=self._source.samples_instances
-            and plan.groups is None
-            and not (launch.kernel or launch.line),
+            samples_instances=self._source.samples_instances and not is_particular,
         )
         language = choose_language(source.name, plan.language, source.content).language
         targets = {x.name: x.compilers for each in (alone, plan) for x in self._choose_targets(each, language)}
-        builds = read_builds(source, plan.language, targets)
+        builds = self._builds.read(source, plan.language, targets)
         try:
             return source, builds, builds.kernels()
         except InputError as error:
@@ -136,7 +140,7 @@ class Planner:
             raise failure
         # The kernel that is refused may be another, and a pixel shader may be an entry point only by being named.
         source = replace(source, kernel=launch.kernel)
-        named_builds = read_builds(source, plan.language, targets)
+        named_builds = self._builds.read(source, plan.language, targets)
         named = named_builds.kernels()
         self.passed_over += refusals
         if isinstance(failure, PartlyReadError) and failure.kernels:
@@ -188,14 +192,14 @@ def _bare(plan: Plan) -> Plan:
     )
 
 
-def _choose(kernels: list[Kernel], launch: Plan, file: str) -> list[Kernel]:
+def _choose(kernels: list[Kernel], launch: Plan, file: str, last_line: Callable[[Kernel], int]) -> list[Kernel]:
     """The kernels that a launch is for: the named one, or the one at its comment, or else all."""
     if launch.kernel:
         is_instance = "<" in launch.kernel  # then it is all that was compiled
         if chosen := [each for each in kernels if is_instance or _is_called(each, launch.kernel)]:
             return chosen
         raise InputError(_no_such_kernel(file, launch.kernel, kernels))
-    ends = {kernel: _last_line(kernel) for kernel in kernels if kernel.position.file == file}
+    ends = {kernel: last_line(kernel) for kernel in kernels if kernel.position.file == file}
     if not (launch.line and ends):
         return kernels
     # The instances of a template end on one line.

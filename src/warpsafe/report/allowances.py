@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from warpsafe.classes import dataclass
@@ -60,7 +61,8 @@ def directives(text: str) -> Iterator[Directive]:
     yield from (Directive(*each, number) for each in waiting)
 
 
-def allowances_in(file: str, text: str) -> list[Allowance]:
+@lru_cache(maxsize=16)  # it is asked again for each kernel
+def allowances_in(file: str, text: str) -> tuple[Allowance, ...]:
     found = []
     for comment in directives(text):
         if comment.is_allowance and (parts := ALLOWANCE.match(comment.text)):
@@ -68,7 +70,7 @@ def allowances_in(file: str, text: str) -> list[Allowance]:
                 found.append(Allowance(parts[1], parts[2], comment.subject))
             except ValueError as error:
                 raise InputError(f"{file}:{comment.line}: {error}") from None
-    return found
+    return tuple(found)
 
 
 class Allowances:

@@ -8,19 +8,20 @@ from warpsafe.search.races import cures_run, with_cause
 from warpsafe.search.runs import Run, Runner
 from warpsafe.search.scenario import Scenario
 from warpsafe.search.shrinking import Shrinker
-from warpsafe.search.traces import with_trace
+from warpsafe.search.traces import JointTraces, with_trace
 
 
 class Explainer:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
+        self._traces = JointTraces(runner)
         self._known: dict[tuple[Scenario, object], tuple[Fault, Scenario]] = {}
 
     def explain(self, run: Run, key: object, *, shrinks: bool) -> tuple[Fault, Scenario]:
         if (run.scenario, key) not in self._known:
             shrinker = Shrinker(self.runner, run, key)
             small = shrinker.shrink() if shrinks else run
-            fault = with_trace(self.runner, small, key)
+            fault = with_trace(self.runner, self._traces, small, key)
             if fault.kind is Kind.DATA_RACE and fault.is_error:
                 cures = partial(cures_run, self.runner, small, key)
                 sighting = small.sightings[key]._replace(fault=fault)

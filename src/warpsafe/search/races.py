@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 from warpsafe.engine.program import Program
 from warpsafe.engine.records import Stop
@@ -79,7 +80,12 @@ def _cause(forms: Forms, program: Program, sighting: Sighting, cures: Callable[[
 
 def _takers(program: Program, before: int | None = None) -> list[Instruction]:
     """The atomics that could take a lock, up to that site."""
-    return [each for each in program.sites[1:before] if _swaps(each) and program.traffic.is_used(each)]
+    return [program.sites[site] for site in _taking_sites(program) if before is None or site < before]
+
+
+@lru_cache(maxsize=1)
+def _taking_sites(program: Program) -> list[int]:
+    return [site for site, each in enumerate(program.sites) if site and _swaps(each) and program.traffic.is_used(each)]
 
 
 def cures_run(runner: Runner, run: Run, key: object, repair: Repair) -> bool:

@@ -6,7 +6,7 @@ The 1 is the format's version. RULES has a bit for each field of `Rules` after t
 """
 
 import re
-from dataclasses import astuple, fields
+from dataclasses import fields
 from math import prod
 from typing import Self
 
@@ -49,7 +49,7 @@ class Replay:
     def __str__(self) -> str:
         scenario = self.scenario
         groups, group_size = ("x".join(map(str, sizes[: self.dimensions])) for sizes in (self.groups, self.group_size))
-        resident, *flags = astuple(scenario.rules)
+        resident, *flags = (getattr(scenario.rules, each.name) for each in fields(scenario.rules))
         hardware = f"{scenario.width}.{resident}.{sum(flag << bit for bit, flag in enumerate(flags))}"
         schedule = scenario.schedule.name
         if scenario.schedule.seed or scenario.allowance != UNLIMITED:

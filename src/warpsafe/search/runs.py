@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ class Run:
     def is_cut_short(self) -> bool:
         return self.ending.stop in (Stop.PAUSED, Stop.OUT_OF_ROOM)
 
-    @property
+    @cached_property
     def error_kinds(self) -> set[Kind]:
         return {sighting.fault.kind for sighting in self.sightings.values() if sighting.fault.is_error}
 

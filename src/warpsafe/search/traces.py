@@ -10,19 +10,46 @@ from warpsafe.ir.barrier_word import BarrierState
 from warpsafe.judge import Fault, Kind, Step
 from warpsafe.passes.promote import accessed_type
 from warpsafe.search.incidents import Sighting, Witness
-from warpsafe.search.runs import Run, Runner, Traced, gravest
+from warpsafe.search.runs import Run, Runner, Traced, Words, gravest
+from warpsafe.search.scenario import Scenario
 
 MOST_STEPS = 8
 MOST_WORDS = 2
+MOST_TRACED_ALONE = 32  # faults of one run
+MOST_EVENTS = 1 << 14  # that the core records in a run
 
 
-def with_trace(runner: Runner, run: Run, key: object) -> Fault:
+class JointTraces:
+    """One run traces the words of all its faults, so that ten times the faults do not cost a hundred times as much."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._known: dict[Scenario, tuple[Traced, dict[tuple[int, int], list[int]]]] = {}
+
+    def part(self, run: Run, words: Words) -> Traced | None:
+        """None if there was no room for all the events."""
+        if run.scenario not in self._known:
+            every = dict.fromkeys(word for each in run.sightings.values() for word in _words_of(each, run.witness))
+            traced = self._runner.trace(run, tuple(every))
+            numbers: dict[tuple[int, int], list[int]] = {}
+            for number, event in enumerate(traced.events):
+                numbers.setdefault((event.region, event.offset), []).append(number)
+            self._known[run.scenario] = traced, numbers
+        traced, numbers = self._known[run.scenario]
+        if len(traced.events) >= MOST_EVENTS:
+            return None
+        own = sorted({number for _, region, offset in words for number in numbers.get((region, offset), ())})
+        return traced._replace(events=[traced.events[number] for number in own])
+
+
+def with_trace(runner: Runner, together: JointTraces, run: Run, key: object) -> Fault:
     """Runs it again, recording the accesses to the memory that the fault is about."""
     sighting, witness = run.sightings[key], run.witness
-    words = dict.fromkeys((witness.lane(each.lane).group, each.region, each.offset) for each in sighting.incidents)
+    words = _words_of(sighting, witness)
     if not words or run.is_cut_short:  # each fault would spend the whole budget again
         return sighting.fault
-    traced = runner.trace(run, tuple(words)[:MOST_WORDS])
+    is_one_of_many = len(run.sightings) > MOST_TRACED_ALONE and sighting.fault.kind is not Kind.HANG
+    traced = (is_one_of_many and together.part(run, words)) or runner.trace(run, words)
     again = _seen_again(traced, sighting.fault, witness, runner.kernel)
     # Tracing can move a time slice or keep another witness, so other lanes may show the fault.
     if not again or _outline(again) != _outline(sighting):
@@ -35,6 +62,11 @@ def with_trace(runner: Runner, run: Run, key: object) -> Fault:
         events = _until_both(events, {(race.site, race.lane), (race.other_site, race.other_lane)})
     steps = [as_step(witness, event) for event in dict.fromkeys(events)]
     return replace(sighting.fault, trace=tuple(steps[-MOST_STEPS:]))
+
+
+def _words_of(sighting: Sighting, witness: Witness) -> Words:
+    words = dict.fromkeys((witness.lane(each.lane).group, each.region, each.offset) for each in sighting.incidents)
+    return tuple(words)[:MOST_WORDS]
 
 
 def _seen_again(traced: Traced, fault: Fault, witness: Witness, kernel: Kernel) -> Sighting | None:

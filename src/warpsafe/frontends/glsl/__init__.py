@@ -119,7 +119,7 @@ def _read(source: Source, stage: Stage | None, noted: list[Position] | None) -> 
     else:
         kernels = spirv.read_compiled(source, content, origin)
     for kernel in kernels:
-        kernel.specialized |= subroutines.keys() & source.values.keys()
+        kernel.specialized |= {name for name in subroutines if name in source.values}
         kernel.notes += tuple(
             f"the subroutine uniform `{uniform}` is `{function}`; --arg {uniform}=FUNCTION checks another"
             for uniform, function in subroutines.items()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import PurePath
 
 from warpsafe.frontends.languages.cuda import CUDA
@@ -31,6 +32,7 @@ def rules_of(language: Language) -> Rules:
     return RECORDS[language].rules
 
 
+@lru_cache(maxsize=4)  # it is asked again for each launch
 def record_for_file(path: str, content: bytes = b"") -> Record | None:
     """By its suffix, unless the `content` shows nothing of that language and is plainly in another."""
     named = SUFFIXES.get(PurePath(path).suffix.lower())

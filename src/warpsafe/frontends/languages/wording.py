@@ -58,7 +58,7 @@ class Dialect(NamedTuple):
         return self.memories.get(space, self.memories[Space.GLOBAL])
 
     def translate(self, text: str) -> str:
-        return TERM.sub(lambda match: self.terms.get(match[1], match[0]), text)
+        return TERM.sub(lambda match: self.terms.get(match[1], match[0]), text) if self.terms else text
 
 
 class Syntax(NamedTuple):
