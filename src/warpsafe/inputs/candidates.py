@@ -36,7 +36,7 @@ def candidates(trials: Trials, witness: Guess, assumed: Sequence[Assumption], *,
     placing = guesser.reliance.inputs(each.args[0] for each in usage.origins.traffic.accesses if each.op in WRITES)
     masks = [each.name for each, uses in usage.scalars.items() if uses.is_a_mask and each in placing]
     powers = [Assumption(f"{POWER_OF_TWO}({name})") for name in masks if sizes.get(name) in POWERS_OF_TWO]
-    caps = [*CAPS * (not usage.folds_its_output), *(within_a_group(sizes, witness.shape) if may_cap else ())]
+    caps = [*CAPS * (not usage.wraps_its_output), *(within_a_group(sizes, witness.shape) if may_cap else ())]
 
     held = [*(each for each in assumed if each.holds_in(facts)), *data]
     linear = [*held, *(each.stated for each in related if each.sign != "==" and each.is_linear), *given]

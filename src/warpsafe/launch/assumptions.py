@@ -63,6 +63,11 @@ class Assumption:
     def is_power_of_two(self) -> bool:
         return isinstance(self._tree, ast.Call) and _written(self._tree.func) == POWER_OF_TWO
 
+    @property
+    def is_a_floor(self) -> bool:
+        """Whether it says only that a number is not negative, or not zero either."""
+        return self.text.endswith((" >= 0", " >= 1")) and len(self.names) == 1
+
     def holds_in(self, world: World) -> Any:
         try:
             return _evaluated(self._tree, world)

@@ -32,7 +32,7 @@ POINTER_SIZE = Type.I64.size
 
 
 def is_end(instruction: Instruction) -> bool:
-    return instruction.forgotten is not None and instruction.access.forgets is not UNSET
+    return instruction.forgotten is not None and instruction.access.forgets != UNSET
 
 
 def late_uses(function: Function, variables: Collection[Variable]) -> dict[Instruction, set[Variable]]:

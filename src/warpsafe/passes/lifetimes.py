@@ -115,7 +115,7 @@ def _name_unset_registers(function: Function) -> None:
     """A start copies a variable that nothing ever sets, so that it is reported as any other unset one."""
     for block in function.blocks:
         for index, start in enumerate(block.instructions):
-            if start.detail is UNSET and start.result and isinstance(blank := start.args[0], Register):
+            if start.detail == UNSET and start.result and isinstance(blank := start.args[0], Register):
                 start.op, start.args, start.detail = Op.MOVE, (Register(blank.type, blank.name, True),), None
                 reads = _first_reads(start.result, block, index + 1)
                 if len({(each.file, each.line) for each in reads}) == 1:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from warpsafe.classes import dataclass
 from warpsafe.inputs.guess.origins import DIVISIONS, REMAINDERS, SHIFTS, Id, Mark, Origins, Scalar
-from warpsafe.ir import Constant, Instruction, Kernel, Op, Space, Value, Variable
+from warpsafe.ir import Constant, Instruction, Kernel, Op, Register, Space, Value, Variable
 from warpsafe.ir.ops import ACCESSES, COLLECTIVES, COMPARISONS
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
@@ -144,8 +144,29 @@ class Usage:
 
     @cached_property
     def folds_its_output(self) -> bool:
-        writes = ((each, found) for each, found in self._traffic.accesses.items() if each.op is Op.STORE)
-        return self.folds_groups(each.args[0] for each, found in writes if any(x.space is Space.GLOBAL for x in found))
+        return self.folds_groups(each.args[0] for each in self._global_stores)
+
+    @cached_property
+    def wraps_its_output(self) -> bool:
+        """Whether low bits are all that a store keeps of some group's id, so that far groups must meet."""
+        flow = self._traffic.flow
+        for store in self._global_stores if self.folds_its_output else ():
+            kept, pending = set[Value](), [store.args[0]]
+            while pending:
+                if isinstance(value := pending.pop(), Register) and value not in kept:
+                    kept.add(value)
+                    steps = (each for each in flow.assignments.get(value, ()) if not _drops_bits(each))
+                    pending += (arg for each in steps for arg in each.args)
+            made = (each for value in kept if isinstance(value, Register) for each in flow.assignments.get(value, ()))
+            whole = self.origins.among(Id, *(each.result for each in made if each.result and each.op is Op.GROUP_ID))
+            if any(each.op is Op.GROUP_ID for each in self.origins.among(Id, store.args[0]) - whole):
+                return True
+        return False
+
+    @property
+    def _global_stores(self) -> list[Instruction]:
+        stores = ((each, found) for each, found in self._traffic.accesses.items() if each.op is Op.STORE)
+        return [each for each, found in stores if any(variable.space is Space.GLOBAL for variable in found)]
 
     def tells_apart(self, op: Op) -> bool:
         return any(found.op is op for found in self.ids)

@@ -16,7 +16,6 @@ from warpsafe.inputs.solver.terms import (
     all_of,
     any_of,
     chosen,
-    implies,
     negated,
     number,
     sources_of,
@@ -25,6 +24,7 @@ from warpsafe.ir import Op, Type
 
 ZERO, ONE = number(0), number(1)
 MOST_SPELLED_BITS = 10  # of a bitwise operation between two unknowns
+MODEST_TENSOR = Span(-(1 << 20), 1 << 20)  # elements
 RING = {Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul}
 ORDERS = {Op.ULT: operator.lt, Op.ULE: operator.le, Op.SLT: operator.lt, Op.SLE: operator.le}
 UNSIGNED = (Op.ULT, Op.ULE, Op.UDIV, Op.UREM, Op.UMIN, Op.UMAX)
@@ -43,6 +43,9 @@ def exact(op: Op, x: Term, y: Term) -> Term:
     span, modest = (
         Span.of(apply(*ends) for ends in product(a, b)) for a, b in ((x.span, y.span), (x.modest, y.modest))
     )
+    for size, other in ((x, y), (y, x)) if op is Op.MUL else ():
+        if not (size.is_constant or size.sources):  # a tensor's sizes are not all large at once
+            modest = modest.within(Span.of((*MODEST_TENSOR, *other.modest)))
     zeros = x.zeros + y.zeros if op is Op.MUL else min(x.zeros, y.zeros)
     narrow = exact(op, x.narrow or x, y.narrow or y) if x.narrow or y.narrow else None
     return Term(apply(x.formula, y.formula), span, modest, sources_of(x, y), zeros, narrow)
@@ -146,19 +149,6 @@ class Arithmetic:
         elif not (type.is_float or types[0].is_float):
             result = self._integer(op, type, types[0].bits, args)
         return result or self.symbols.unknown(f"{op.name}.{type.name}.{types[0].name}", type, args)
-
-    def rest(self, op: Op, type: Type, x: Term, y: Term) -> Term:
-        """A remainder by way of its quotient, so that `x / y * y + x % y` cancels out to `x`."""
-        plain = self.apply(op, type, (type, type), (x, y))
-        whole = self.apply(Op.UDIV if op is Op.UREM else Op.SDIV, type, (type, type), (x, y))
-        if plain.is_constant or whole.is_constant:
-            return plain
-        formula = x.formula - y.formula * whole.formula
-        # It differs for a divisor of zero, and where an unsigned operand has its top bit set.
-        is_usual = all_of(y.formula > 0, x.formula >= 0)
-        self.symbols.know(implies(is_usual, formula == plain.formula))
-        other = chosen(Term(is_usual), ZERO, Term(plain.formula - formula)).formula
-        return replace(plain, formula=formula + other, narrow=None, fields=())
 
     def _integer(self, op: Op, type: Type, bits: int, args: Sequence[Term]) -> Term | None:
         x, y = args[0], args[-1]
@@ -285,6 +275,12 @@ def _divided(divide: Callable[[Term, Term], Term], x: Term, y: Term) -> Term:
     if y.is_same(ZERO):
         return ZERO
     result = chosen(equal(y, ZERO), ZERO, _by_sign(y, by_positive, by_negative))
+    if not (y.is_constant or result.is_constant):
+        # z3's own operation minds the divisor's sign, and leaves a division by zero open. One term is far easier.
+        apply = operator.truediv if divide is quotient else operator.mod
+        is_negative, formula = compared(operator.lt, x, ZERO), apply(x.formula, y.formula)
+        mirrored = Term(-apply(-x.formula, y.formula))
+        result = replace(result, formula=chosen(is_negative, mirrored, Term(formula)).formula, narrow=None, fields=())
     if result.is_constant or x.modest.low < 0 or y.modest.low < 0:
         return result
     return replace(

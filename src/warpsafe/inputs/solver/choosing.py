@@ -41,3 +41,15 @@ def _smallest_cover(candidates: Sequence[Assumption], breaches: Sequence[Set[Ass
         return None
     choices = (each for count in range(MOST_CHOSEN + 1) for each in combinations(covers, count))
     return next((list(each) for each in choices if reduce(or_, map(covers.__getitem__, each), 0) == everything), None)
+
+
+def irreducible(candidates: Sequence[Assumption], is_enough: Callable[[list[Assumption]], bool]) -> list[Assumption]:
+    """Where counterexamples are too hard to find: drops the candidates by halves, the later ones first."""
+    kept, batches = list(candidates), [list(candidates)]
+    while batches:
+        batch = batches.pop()
+        if is_enough(rest := [each for each in kept if each not in batch]):
+            kept = rest
+        elif len(batch) > 1:
+            batches += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
+    return kept

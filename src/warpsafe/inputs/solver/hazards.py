@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from warpsafe.classes import dataclass
 from warpsafe.inputs.solver.families import is_aligned, representatives, size_of
 from warpsafe.inputs.solver.lemmas import factoring_lemmas
-from warpsafe.inputs.solver.terms import Formula, all_of, any_of, negated, substituted
+from warpsafe.inputs.solver.terms import DISTANCE, Formula, all_of, any_of, negated, substituted, symbols_in
 from warpsafe.inputs.solver.walk import Sighting, Walk
 from warpsafe.ir import Op, Position, Scope, Space, Variable
 from warpsafe.ir.ops import WRITES
@@ -36,8 +36,9 @@ class Twin:
         names = sorted(lane.lane_sources | trips | (frozenset() if in_group else lane.group_sources))
         # By its distance from the first, so that what two addresses have in common cancels out.
         self._pairs = [
-            (symbols.named[name], symbols.named[name] + symbols.function(f"{name}.on", [])) for name in names
+            (symbols.named[name], symbols.named[name] + symbols.function(name + DISTANCE, [])) for name in names
         ]
+        self._own_names = {*names, *(name + DISTANCE for name in names)}
         self._known: dict[int, tuple[Formula, Formula]] = {}
         ids = lane.local_id if in_group else lane.group_id
         self.is_another = any_of(*(each.formula != self.of(each.formula) for each in ids))
@@ -48,6 +49,10 @@ class Twin:
             self.is_another = all_of(self.is_another, apart)
         if in_group and lane.seat:
             self.is_another = all_of(self.is_another, any_of(*(each != self.of(each) for each in lane.seat)))
+
+    def shares(self, number: Formula) -> bool:
+        """Whether it is the same in both lanes."""
+        return self._own_names.isdisjoint(symbols_in(number))
 
     def of(self, formula: Formula) -> Formula:
         if isinstance(formula, int):
@@ -111,7 +116,8 @@ def _collides(write: Sighting, other: Sighting, variable: Variable, twin: Twin, 
         overlap = here == there
     else:
         overlap = all_of(here < there + size_of(other), there < here + size_of(write))
-    return all_of(unordered, overlap, write.bounds, twin.of(other.bounds), factoring_lemmas(here - there))
+    lemmas = factoring_lemmas(here - there, twin.shares)
+    return all_of(unordered, overlap, write.bounds, twin.of(other.bounds), lemmas)
 
 
 def _is_inside(walk: Walk, access: Sighting, variable: Variable) -> Formula:

@@ -8,7 +8,7 @@ cuts which show that its digits must all agree. So it is told to split by the si
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import combinations, islice
 from math import gcd, prod
@@ -18,6 +18,7 @@ import z3
 
 from warpsafe.inputs.solver.terms import MASKING, Formula, all_of, any_of
 
+PRODUCT = "is_product"  # marks a pitch, some rows and their product, for `linear`
 MOST_LEMMAS = 12
 MOST_MONOMIALS = 40
 MOST_DIGITS = 6
@@ -26,7 +27,8 @@ MOST_CHOICES = 4
 Monomial = tuple[int, list[Formula]]  # a coefficient, and the unknowns that it multiplies
 
 
-def factoring_lemmas(difference: Formula) -> Formula:
+def factoring_lemmas(difference: Formula, is_shared: Callable[[Formula], bool]) -> Formula:
+    """`is_shared` says whether both lanes have the same value of an unknown, so that it may be a pitch."""
     if isinstance(difference, int):
         return True
     monomials = _expanded(difference)
@@ -35,7 +37,7 @@ def factoring_lemmas(difference: Formula) -> Formula:
     return all_of(
         _digit_splits(monomials),
         *islice(_rest_splits(monomials), MOST_DIGITS),
-        *islice(_lemmas(monomials), MOST_LEMMAS),
+        *islice(_lemmas(monomials, is_shared), MOST_LEMMAS),
     )
 
 
@@ -98,25 +100,39 @@ def _digit_splits(monomials: list[Monomial]) -> Formula:
     return all_of(*splits)
 
 
-def _lemmas(monomials: list[Monomial]) -> Iterator[Formula]:
+def _lemmas(monomials: list[Monomial], is_shared: Callable[[Formula], bool]) -> Iterator[Formula]:
+    """The likeliest pitch is followed into its rows first. Then come the other pitches, and then their rows."""
     products = [factors for _, factors in monomials if len(factors) > 1]
     unknowns = {each.get_id(): each for factors in products for each in factors}
     counts = Counter(number for factors in products for number in dict.fromkeys(each.get_id() for each in factors))
-    inner = []
-    for number, _ in counts.most_common():
-        factor, rest = unknowns[number], list(_divided(monomials, unknowns[number]))
-        other = _total(rest, factor)
-        unit = gcd(*(coefficient for coefficient, _ in rest))
-        product, step = factor * other, unit * factor
-        yield all_of(
-            z3.Implies(other == 0, product == 0),
-            z3.Implies(z3.And(factor >= 0, other > 0), product >= step),
-            z3.Implies(z3.And(factor >= 0, other < 0), product <= -step),
-            _digit_splits(rest),
-        )
-        inner.append(rest)
-    for rest in inner:
-        yield from _lemmas(rest)
+    pitches = [unknowns[number] for number, _ in counts.most_common() if is_shared(unknowns[number])]
+    for some in (pitches[:1], pitches[1:]):
+        rests = [list(_divided(monomials, each)) for each in some]
+        yield from map(_whole_rows, some, rests)
+        for rest in rests:
+            yield from _lemmas(rest, is_shared)
+
+
+def _whole_rows(pitch: Formula, rest: list[Monomial]) -> Formula:
+    unit = gcd(*(coefficient for coefficient, _ in rest))
+    rows = _total([(coefficient // unit, factors) for coefficient, factors in rest], pitch)
+    product = pitch * rows
+    return all_of(
+        _marker(pitch.ctx)(pitch, rows, product),
+        z3.Implies(z3.And(pitch >= 0, rows > 0), product >= pitch),
+        z3.Implies(z3.And(pitch >= 0, rows < 0), product <= -pitch),
+        _digit_splits(rest),
+    )
+
+
+def _marker(context: z3.Context) -> z3.FuncDeclRef:
+    return z3.Function(PRODUCT, *[z3.IntSort(context)] * 3, z3.BoolSort(context))
+
+
+def without_markers(formula: Formula) -> Formula:
+    if isinstance(formula, bool):
+        return formula
+    return z3.substitute_funs(formula, (_marker(formula.ctx), z3.BoolVal(True, formula.ctx)))
 
 
 def _divided(monomials: list[Monomial], factor: Formula) -> Iterator[Monomial]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from warpsafe.frontends.languages import rules_of
-from warpsafe.inputs.guess.origins import DIVISIONS, Origins
+from warpsafe.inputs.guess.origins import Origins
 from warpsafe.inputs.solver.words import keep_in_words
 from warpsafe.ir import EVERY_SPACE, Block, Constant, Instruction, Kernel, Op, Register, Space, Value, Variable
 from warpsafe.ir.ops import ACCESSES, COMPARISONS, PURE, WRITES, Effect
@@ -59,7 +59,6 @@ class Outline:
             self.traffic.flow = Flow(self.function.instructions())
             self.needed = self._needed(roots)
         self.live = self._liveness()
-        self.quotients = {each.args for each in self.function.instructions() if each.op in DIVISIONS}
         instructions = list(self.function.instructions())
         asked = (each.args[0] for each in instructions if each.op in (Op.LOCAL_ID, Op.GROUP_SIZE))
         self.lane_axes = {each.bits for each in asked if isinstance(each, Constant)}

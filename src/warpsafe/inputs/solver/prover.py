@@ -1,8 +1,8 @@
 """Shows that no input has a race or a broken barrier, under as few assumptions as it can; or suggests one that has."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from contextlib import nullcontext
 from dataclasses import field
+from enum import IntEnum
 from functools import cache, cached_property
 from itertools import islice, tee
 from typing import NamedTuple
@@ -14,12 +14,12 @@ from warpsafe.inputs.guess.guesser import Element
 from warpsafe.inputs.guess.origins import Scalar
 from warpsafe.inputs.guess.shapes import LARGEST_GROUP_SIZE, Shape
 from warpsafe.inputs.solver.cases import cases
-from warpsafe.inputs.solver.choosing import fewest
+from warpsafe.inputs.solver.choosing import fewest, irreducible
 from warpsafe.inputs.solver.hazards import Hazard, Twin, divergences, races
 from warpsafe.inputs.solver.lane import Fixed, Lane
 from warpsafe.inputs.solver.loops import follow_loop
 from warpsafe.inputs.solver.outline import SMALL_NUMBER, Outline
-from warpsafe.inputs.solver.queries import QUICK_STEPS, Budget, Queries, holds
+from warpsafe.inputs.solver.queries import BRIEF_STEPS, QUICK_STEPS, Budget, Queries
 from warpsafe.inputs.solver.terms import Formula, Symbols, all_of, any_of, negated, symbols_in
 from warpsafe.inputs.solver.unknowns import Unknowns
 from warpsafe.inputs.solver.walk import UnfollowedError, Walk
@@ -27,8 +27,16 @@ from warpsafe.ir import Dim3, Position
 from warpsafe.judge import Kind
 from warpsafe.launch.assumptions import AXES, Assumption
 
+MOST_ASSUMED = 8  # for one hazard
 SMALL_GROUPS = 32  # in a launch that is suggested
 MOST_LANES = 1 << 17  # in a wide one, where ids are cut to 16 bits
+
+
+class Effort(IntEnum):
+    NONE = 0
+    RELAXED = 1  # in linear arithmetic, where a counterexample may be spurious
+    BRIEF = 2
+    FULL = 3
 
 
 class Suggestion(NamedTuple):
@@ -75,7 +83,7 @@ class Prover:
         self._fault = cache(lambda hazard, *seconds: self.symbols.sliced(hazard.completed(*seconds)))
         self._needy: set[Hazard] = set()  # those that may rest on an assumption
         self._names: dict[Hazard, set[str]] = {}
-        self._results: dict[tuple[Hazard, frozenset[Assumption]], z3.CheckSatResult] = {}
+        self._results: dict[tuple[Hazard, frozenset[Assumption]], tuple[z3.CheckSatResult, Effort]] = {}
         self._counterexamples: dict[tuple[Hazard, frozenset[Assumption]], z3.ModelRef] = {}
 
     def prove(
@@ -101,9 +109,12 @@ class Prover:
         ]
         for each in answer.assumes[:-1]:
             rest = [*given, *(other for other in answer.assumes if other != each)]
-            if all(self._ask(hazard, rest) == z3.unsat for hazard in needy):
+            if all(self._is_quickly_ruled_out(hazard, rest) for hazard in needy):
                 answer.assumes.remove(each)
         return answer
+
+    def _is_quickly_ruled_out(self, hazard: Hazard, assumed: Sequence[Assumption]) -> bool:
+        return any(self._ask(hazard, assumed, effort) == z3.unsat for effort in (Effort.RELAXED, Effort.BRIEF))
 
     def without_repeats(self, given: Sequence[Assumption], assumes: Sequence[Assumption]) -> list[Assumption]:
         """Leaves out each of `assumes` that follows from the rest."""
@@ -170,38 +181,50 @@ class Prover:
         known = [*given, *answer.assumes]
         if self._is_plainly_impossible(hazard):
             return True
-        if answer.assumes or self._ask(hazard, known) != z3.unsat:
+        is_impossible = self._ask(hazard, known, Effort.RELAXED) == z3.unsat
+        if answer.assumes or not is_impossible:
             self._needy.add(hazard)
-        if (result := self._ask(hazard, known)) == z3.unsat:
+        if is_impossible:
             return True
         barred = candidates.edges if hazard.kind is Kind.BARRIER_DIVERGENCE else frozenset()
         at_witness, *tiers = (
             self._relevant(hazard, [each for each in tier if each not in known and barred.isdisjoint(each.names)])
             for tier in (candidates.witness, *candidates.tiers)
         )
-        tiers = [[each for each in tier if self._is_to_the_point(hazard, each)] for tier in tiers]
-        has_masks = any(each.is_power_of_two for tier in tiers for each in tier)
-        is_hopeless = bool(at_witness) and not has_masks and self._ask(hazard, [*known, *at_witness]) == z3.sat
-        for usable in () if is_hopeless else filter(None, tiers):
-            if (result := self._ask(hazard, [*known, *usable])) == z3.sat:
-                continue
-            with self.queries.budget.for_pruning() if result == z3.unsat else nullcontext():
-                if (needed := self._needed(hazard, known, usable)) is None:
-                    continue
+        tiers = [usable for tier in tiers if (usable := [each for each in tier if self._is_to_the_point(hazard, each)])]
+        needed, result = self._enough(hazard, known, at_witness, tiers)
+        if needed is not None:
             confirmed = (each for each in needed if each in candidates.confirmed)
-            if not self._stops_work(hazard, [*known, *confirmed], needed):
+            if not (needed and self._stops_work(hazard, [*known, *confirmed], needed)):
                 answer.assumes += needed
                 return True
             result, tiers = z3.sat, []
-            break
         what = "a race" if hazard.kind is Kind.DATA_RACE else "lanes that part before a barrier"
-        failure = "cannot rule out" if is_hopeless or result == z3.sat else "ran out of steps on"
+        failure = "cannot rule out" if result == z3.sat else "ran out of steps on"
         answer.obstacle = f"the solver {failure} {what} at line {hazard.position.line}"
-        if is_hopeless or result == z3.sat:
+        if result == z3.sat:
             premises = [[*known, *(tiers[-1] if tiers else ())], *[known] * bool(self.pins)]
             formulas = (all_of(self._fault(hazard), self.unknowns.stated(each, hazard.twin)) for each in premises)
             answer.suggestions += islice(filter(None, (self._suggest(each, hazard.twin) for each in formulas)), 1)
         return False
+
+    def _enough(
+        self, hazard: Hazard, known: list[Assumption], at_witness: list[Assumption], tiers: list[list[Assumption]]
+    ) -> tuple[list[Assumption] | None, z3.CheckSatResult]:
+        """The assumptions that rule the hazard out; or None, and whether it is known to remain."""
+        masking = [each for each in tiers if any(assumption.is_power_of_two for assumption in each)]
+        floors = [each for tier in tiers[:1] for each in tier if each.is_a_floor]
+        for usable in (each for each in (floors, *tiers) if each and each not in masking):
+            if self._ask(hazard, [*known, *usable], Effort.RELAXED) == z3.unsat:
+                return self._needed(hazard, known, usable, Effort.RELAXED), z3.unknown
+        if at_witness and not masking and self._ask(hazard, [*known, *at_witness]) == z3.sat:
+            return None, z3.sat
+        if (result := self._ask(hazard, known)) == z3.unsat:
+            return [], result
+        for usable in tiers:
+            if (result := self._ask(hazard, [*known, *usable])) == z3.unsat:
+                return self._needed(hazard, known, usable, Effort.FULL), z3.unknown
+        return None, result
 
     def _is_to_the_point(self, hazard: Hazard, candidate: Assumption) -> bool:
         """Two arguments that no address has could only stand in for others, as in `k >= n` and `pitch >= k`."""
@@ -212,31 +235,51 @@ class Prover:
     def _stops_work(self, hazard: Hazard, known: Sequence[Assumption], more: Sequence[Assumption]) -> bool:
         """Whether `more` would leave one lane to make a write that two could make before."""
 
+        crowded = self.symbols.sliced(hazard.crowded)
+
         def is_lonely(assumed: Sequence[Assumption]) -> bool:
-            formula = all_of(self.symbols.sliced(hazard.crowded), self.unknowns.stated(assumed, hazard.twin))
+            formula = all_of(crowded, self.unknowns.stated(assumed, hazard.twin))
             return bool(self.queries.check(formula, QUICK_STEPS) == z3.unsat)
 
         return is_lonely([*known, *more]) and not is_lonely(known)
 
     def _rules_out_roughly(self, hazard: Hazard) -> bool:
-        return (
-            hazard.rough is not True and self.queries.check(self.symbols.sliced(hazard.rough), QUICK_STEPS) == z3.unsat
-        )
+        if hazard.rough is True:
+            return False
+        formula = self.queries.relaxed(self.symbols.sliced(hazard.rough))
+        return bool(self.queries.check(formula, QUICK_STEPS) == z3.unsat)
 
-    def _needed(self, hazard: Hazard, known: list[Assumption], usable: list[Assumption]) -> list[Assumption] | None:
+    def _needed(
+        self, hazard: Hazard, known: list[Assumption], usable: list[Assumption], effort: Effort
+    ) -> list[Assumption] | None:
+        """A few of `usable`, which together are enough."""
         # Masks are followed only where their power of two is assumed, so no counterexample can call for that.
-        powers = [each for each in usable if each.is_power_of_two]
+        # The floors are granted at first too, since counterexamples with negative sizes show little.
+        granted = [each for each in usable if each.is_a_floor or each.is_power_of_two]
 
         def refute(chosen: list[Assumption]) -> set[Assumption] | None:
-            assumed = [*known, *powers, *chosen]
-            if (result := self._ask(hazard, assumed)) != z3.sat:
+            assumed = [*known, *granted, *chosen]
+            if (result := self._ask(hazard, assumed, effort)) != z3.sat:
                 return None if result == z3.unsat else set(usable)
             model = self._counterexamples[hazard, frozenset(assumed)]
-            return {each for each in usable if not holds(model, self.unknowns.stated([each], hazard.twin))}
+            return {each for each in usable if not self.queries.holds(model, self.unknowns.stated([each], hazard.twin))}
 
-        if (chosen := fewest(usable, refute)) is None:
-            return None
-        return chosen if powers and self._ask(hazard, [*known, *chosen]) == z3.unsat else [*chosen, *powers]
+        def is_enough(chosen: list[Assumption], effort: Effort = effort) -> bool:
+            return bool(self._ask(hazard, [*known, *chosen], effort) == z3.unsat)
+
+        with self.queries.budget.for_pruning():
+            found = fewest(usable, refute)
+            if found is None:
+                chosen = irreducible(usable, is_enough)
+            else:
+                chosen = [*irreducible(granted, lambda some: is_enough([*some, *found])), *found]
+            if len(chosen) > MOST_ASSUMED:
+                return None
+            # What a relaxed formula needs, the real one may not.
+            for each in chosen[::-1] if effort is Effort.RELAXED else ():
+                if is_enough(rest := [other for other in chosen if other != each], Effort.BRIEF):
+                    chosen = rest
+        return chosen
 
     def _relevant(self, hazard: Hazard, candidates: list[Assumption]) -> list[Assumption]:
         """Those that speak only of what the hazard's formulas have."""
@@ -248,28 +291,37 @@ class Prover:
         terms = map(self.unknowns.numbers.get, assumption.names)
         return all(each and each.is_constant for each in terms)
 
-    def _ask(self, hazard: Hazard, assumed: Sequence[Assumption]) -> z3.CheckSatResult:
-        """All of its second halves at once, or if that is too hard, one by one."""
+    def _ask(self, hazard: Hazard, assumed: Sequence[Assumption], effort: Effort = Effort.FULL) -> z3.CheckSatResult:
         key = (hazard, frozenset(assumed))
-        if key not in self._results and self.queries.budget.steps <= 0:
-            return z3.unknown
-        if key not in self._results:
-            premises = self.unknowns.stated(assumed, hazard.twin)
-            whole = all_of(premises, self._fault(hazard))
-            powers = (
-                self.unknowns.powers_among(assumed)
-                or [each for each in self.symbols.shifts if each.decl().name() in self._in_addresses(hazard)][:1]
-            )
-            result = self.queries.check_each(cases(whole, powers[-1], self.symbols) if powers else [whole])
-            if result == z3.unknown and len(hazard.seconds) > 1 and not powers:
-                parts = (self._fault(hazard, index) for index in range(len(hazard.seconds)))
-                result = self.queries.check_each(all_of(premises, each) for each in parts)
-            if result == z3.unknown and self.queries.budget.steps <= 0:
-                return result  # a later share of the budget may settle it
-            if result == z3.sat:
-                self._counterexamples[key] = self.queries.model()
-            self._results[key] = result
-        return self._results[key]
+        result, tried = self._results.get(key, (z3.unknown, Effort.NONE))
+        if tried >= effort or self.queries.budget.steps <= 0:
+            return result if tried >= effort else z3.unknown
+        result, is_certain = self._decide(hazard, assumed, effort)
+        if result == z3.sat:
+            self._counterexamples[key] = self.queries.model()
+        if result != z3.unknown or self.queries.budget.steps > 0:  # or a later share of the budget may settle it
+            self._results[key] = result, Effort.FULL if is_certain else effort
+        return result
+
+    def _decide(self, hazard: Hazard, assumed: Sequence[Assumption], effort: Effort) -> tuple[z3.CheckSatResult, bool]:
+        """With whether more effort would be idle. If all of the second halves at once are too hard, one by one."""
+        premises, queries = self.unknowns.stated(assumed, hazard.twin), self.queries
+        whole = all_of(premises, self._fault(hazard))
+        shifts = (each for each in self.symbols.shifts if each.decl().name() in self._in_addresses(hazard))
+        powers = self.unknowns.powers_among(assumed) or list(islice(shifts, 1))
+        if powers and effort is not Effort.RELAXED:
+            result = queries.check_each(cases(whole, powers[-1], self.symbols))
+            return result, result != z3.unknown
+        if effort is Effort.BRIEF:
+            result = queries.check(whole, BRIEF_STEPS)
+            return result, result != z3.unknown
+        prepared = queries.relaxed if effort is Effort.RELAXED else lambda formula: formula
+        result = queries.check(prepared(whole))
+        if result == z3.unknown and len(hazard.seconds) > 1:
+            parts = (self._fault(hazard, index) for index in range(len(hazard.seconds)))
+            result = queries.check_each(prepared(all_of(premises, each)) for each in parts)
+        is_exact = effort is Effort.FULL or (not powers and queries.is_linear(whole))
+        return result, result == z3.unsat or is_exact
 
     def _suggest(self, formula: Formula, twin: Twin) -> Suggestion | None:
         lane, value_of = self.lane, self.queries.value_of

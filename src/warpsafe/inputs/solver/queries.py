@@ -8,24 +8,31 @@ from time import process_time
 import z3
 
 from warpsafe.classes import dataclass
+from warpsafe.inputs.solver.lemmas import without_markers
+from warpsafe.inputs.solver.linear import TIMES, Linearizer
 from warpsafe.inputs.solver.terms import Formula, Symbols
 
 Options = tuple[tuple[str, int | bool], ...]
 
-OLDER_ARITHMETIC: Options = (("arith.solver", 2), ("arith.nl", False))
-ANOTHER_SEED: Options = (("random_seed", 1),)
+# Each attempt has its share of a query's steps. A step takes about half a microsecond.
+LINEAR_ATTEMPTS: list[tuple[float, Options]] = [(0.4, ()), (0.4, (("arith.solver", 2),))]
+NONLINEAR_ATTEMPTS: list[tuple[float, Options]] = [
+    (0.6, (("arith.nl.nra", False),)),  # that procedure does not count its steps
+    (0.6, (("arith.nl.nra", False), ("random_seed", 1))),
+]
+LINEAR_DISCOUNT = 3  # so many of z3's steps on a linear formula count as one
 QUERY_STEPS = 600_000
-FIRST_STEPS = 350_000
-OLDER_STEPS = 120_000
-MOST_SECONDS = 5  # of CPU time, for one query: a few of z3's procedures do not count their steps
-QUICK_STEPS = 50_000
-START_STEPS = 5_000  # about what setting a query up costs
+BRIEF_STEPS = 200_000
+QUICK_STEPS = 80_000
+START_STEPS = 10_000  # about what setting a query up costs
+MOST_SECONDS = 2  # of CPU time, for one query: a few of z3's procedures do not count their steps
+OVERDUE_STEPS = 5_000_000
 
 
 @dataclass
 class Budget:
     steps: int  # z3's own, so that a result is the same on any machine
-    pruning_steps: int = 8_000_000
+    pruning_steps: int = 6_000_000
 
     @contextmanager
     def at_most(self, steps: int) -> Iterator[None]:
@@ -61,42 +68,50 @@ def _interrupting(solver: z3.Solver) -> Iterator[Event]:
         watcher.join()
 
 
-def holds(model: z3.ModelRef, formula: Formula) -> bool:
-    return formula if isinstance(formula, bool) else bool(z3.is_true(model.eval(formula, model_completion=True)))
-
-
 class Queries:
     def __init__(self, symbols: Symbols, budget: Budget) -> None:
         self.symbols, self.budget = symbols, budget
+        self._linearizer = Linearizer(symbols)
+        self.relaxed, self.is_linear = self._linearizer.relaxed, self._linearizer.is_linear
+
+    def holds(self, model: z3.ModelRef, formula: Formula) -> bool:
+        """In a model of a relaxed formula, it must hold by its real products and by the model's own."""
+        if isinstance(formula, bool):
+            return formula
+        is_relaxed = any(each.name() == TIMES for each in model.decls())
+        forms = [formula, self._linearizer.opaque(formula)] if is_relaxed else [formula]
+        return all(z3.is_true(model.eval(each, model_completion=True)) for each in forms)
 
     def check(self, formula: Formula, most_steps: int = QUERY_STEPS) -> z3.CheckSatResult:
-        """Most queries are quick. Of the rest, z3's older arithmetic refutes some at once that its newer one cannot."""
-        result = self._check(formula, min(most_steps, FIRST_STEPS))
-        if result != z3.unknown:
-            return result
-        if self._check(formula, min(most_steps, OLDER_STEPS), OLDER_ARITHMETIC) == z3.unsat:
-            return z3.unsat
-        return self._check(formula, most_steps, ANOTHER_SEED) if most_steps > FIRST_STEPS else result
-
-    def _check(self, formula: Formula, most_steps: int, options: Options = ()) -> z3.CheckSatResult:
+        """Most queries are quick. Of the rest, z3's older arithmetic settles some at once that its newer one cannot."""
         if formula is False:
             return z3.unsat
         if self.budget.steps <= 0:
+            return z3.unknown
+        is_linear = self.is_linear(formula)
+        attempts = LINEAR_ATTEMPTS if is_linear else NONLINEAR_ATTEMPTS
+        exact = self.symbols.lifted(without_markers(formula))
+        for share, options in attempts[: 2 if most_steps >= QUERY_STEPS or is_linear else 1]:
+            steps = min(int(share * most_steps), self.budget.steps)
+            if (result := self._check(exact, steps, options, LINEAR_DISCOUNT if is_linear else 1)) != z3.unknown:
+                return result
+        return z3.unknown
+
+    def _check(self, formula: Formula, most_steps: int, options: Options, discount: int) -> z3.CheckSatResult:
+        if most_steps <= 0:
             return z3.unknown
         context = self.symbols.context
         expand = z3.With("simplify", som=True, sort_sums=True, ctx=context)  # so that the lemmas' products match
         search = z3.With("smt", ctx=context, **dict(options))
         self._solver = z3.Then("simplify", "propagate-values", "solve-eqs", expand, search, ctx=context).solver()
-        self._solver.set(rlimit=min(most_steps, self.budget.steps))
-        self._solver.add(self.symbols.lifted(formula))
+        self._solver.set(rlimit=most_steps * discount)
+        self._solver.add(formula)
         with _interrupting(self._solver) as is_overdue:
             result = self._solver.check()
         counted = self._solver.statistics().get_key_value("rlimit count")  # by the context, since it was made
-        is_spent = result == z3.unknown and options != OLDER_ARITHMETIC
-        self.budget.steps -= most_steps if is_spent else counted - self.symbols.counted + START_STEPS
+        steps = most_steps if result == z3.unknown else min((counted - self.symbols.counted) // discount, most_steps)
+        self.budget.steps -= OVERDUE_STEPS if result == z3.unknown and is_overdue.is_set() else steps + START_STEPS
         self.symbols.counted = counted
-        if result == z3.unknown and is_overdue.is_set():
-            self.budget.steps = 0  # its other queries will hardly be quicker
         return result
 
     def check_each(self, formulas: Iterable[Formula]) -> z3.CheckSatResult:

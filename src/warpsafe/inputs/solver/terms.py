@@ -17,6 +17,7 @@ from warpsafe.ir import Type
 Formula = Any  # a z3 expression; or a Python number or bool, where it is constant
 Sources = frozenset[str]  # the names of ids, trip numbers and placeholders
 NO_SOURCES: Sources = frozenset()
+DISTANCE = ".on"  # ends the name of what a second lane adds to an id or a trip
 MASKING = "AND."  # starts the names of the functions that stand for `x & y`
 
 
@@ -122,7 +123,12 @@ def chosen(condition: Term, if_true: Term, if_false: Term) -> Term:
 
 
 def substituted(formula: Formula, pairs: Sequence[tuple[Formula, Formula]]) -> Formula:
-    return formula if isinstance(formula, int) or not pairs else z3.substitute(formula, *pairs)
+    """`z3.substitute` spends most of its time on checking types."""
+    if isinstance(formula, int) or not pairs:
+        return formula
+    old, new = ((z3.Ast * len(pairs))(*(each.ast for each in side)) for side in zip(*pairs, strict=True))
+    wrapper = z3.BoolRef if isinstance(formula, z3.BoolRef) else z3.ArithRef
+    return wrapper(z3.Z3_substitute(formula.ctx.ref(), formula.ast, len(pairs), old, new), formula.ctx)
 
 
 def symbols_in(formula: Formula) -> set[str]:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from warpsafe.inputs.guess.origins import REMAINDERS
 from warpsafe.inputs.solver.arithmetic import ZERO, Arithmetic
 from warpsafe.inputs.solver.fields import PackingArithmetic
 from warpsafe.inputs.solver.lane import Lane
@@ -141,8 +140,6 @@ class Walk:
             args = [self._value(arg, state) for arg in instruction.args]
             if instruction.result not in self.outline.sizes and op in MAY_WRAP:
                 args = [replace(each, modest=each.span) for each in args]
-            if op in REMAINDERS and instruction.args in self.outline.quotients and not args[1].is_constant:
-                return self.arithmetic.rest(op, type, *args)
             return self.arithmetic.apply(op, type, [arg.type for arg in instruction.args], args)
         if op not in ACCESSES:
             return self.lane.own_value(type, self.trip_sources)
