@@ -85,6 +85,17 @@ RIGHT = {
             if (y + L / 8 < rows) a[(y + L / 8) * n + x] += 1; }""",
         ["groups.x <= 256"],
     ),
+    "two axes of a tensor swapped": (
+        """(global int *a, uint rows, uint columns, uint depth) { uint id = G, rest = id % (columns * depth);
+        if (id < rows * columns * depth)
+            a[(rest / depth * rows + id / (columns * depth)) * depth + rest % depth] += 1; }""",
+        [],
+    ),
+    "planes of rows": (
+        """(global int *a, int width, int height, int plane) { if (G < width && get_group_id(1) < height)
+        a[get_group_id(2) * (width * height + plane) + get_group_id(1) * width + G] += 1; }""",
+        ["width >= 0", "height >= 0", "plane >= 0"],
+    ),
     "scatter": ("(global const int *to, global int *out) { out[to[G]] = G; }", ["distinct(to)"]),
 }
 # Whether these are shown for every group size too depends on how lucky z3 is.
@@ -93,6 +104,8 @@ NONLINEAR = (
     "a partner by one bit",
     "pairs a power of two apart",
     "tiles that stride over a matrix",
+    "two axes of a tensor swapped",
+    "planes of rows",
 )
 FAULTY = {
     "histogram": "(global const int *to, global int *out) { out[to[G]] += 1; }",
@@ -307,3 +320,29 @@ def test_a_claim_names_each_axis_that_the_kernel_asks_about(value):
 def test_a_large_constant_that_the_kernel_tests_for_is_tried():
     result = result_of("(global int *a, int n) { local int s[64]; s[L] = G; if (n != -77777) SYNC; a[G] = s[63 - L]; }")
     assert [each.kind for each in result.findings] == ["data-race"]
+
+
+def test_an_integer_in_a_struct_of_floats_can_be_assumed():
+    source = """typedef struct { float scale; int width; } Sizes;
+    kernel void k(global float *a, Sizes p) {
+        int at = get_global_id(1) * p.width + get_global_id(0);
+        if (get_global_id(0) < 4096 && (get_global_id(0) < p.width - 1 || p.scale > 0)) a[at] += 1; }"""
+    (result,) = warpsafe.check(source, language="opencl", targets=["nvidia-volta"]).results
+    assert (result.verdict, result.findings) == ("pass", ())
+    assert any("width" in each or "p.words[1]" in each for each in result.assumes)
+
+
+def test_code_behind_a_value_in_a_written_buffer_is_reached():
+    result = result_of("(global int *state, global int *out) { if (state[G] == 1234) out[G / 2] += 1; state[G] = 0; }")
+    assert [each.kind for each in result.findings if each.severity == "error"] == ["data-race"]
+
+
+def test_a_tiled_product_with_vector_loads_gets_sizes_that_suit_it():
+    result = result_of(
+        """(global const float *a, global float *c, int n, int k) { float sum[8] = {0};
+        a += get_group_id(1) * 128 * k; c += get_group_id(1) * 128 * n + get_group_id(0) * 128;
+        for (int i = 0; i < k; i += 8) for (int j = 0; j < 8; j++) sum[j] += (*(global float4 *)(a + L * k + i)).x;
+        for (int j = 0; j < 128; j += 4) *(global float4 *)(c + L * n + j) += sum[j % 8]; }""",
+        group_size=64,
+    )
+    assert (result.verdict, result.findings, result.assumes) == ("pass", (), ("n >= 128 * groups.x",))

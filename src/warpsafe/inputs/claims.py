@@ -22,9 +22,10 @@ from warpsafe.judge import Kind
 from warpsafe.launch.assumptions import AXES, Assumption, Facts
 from warpsafe.launch.sizes import padded
 
-STEPS = 15_000_000  # of the solver, for one kernel: a few seconds
-GENERAL_STEPS = 10_000_000  # of those, for the general claim; the rest are for a narrower one
-ANY_SIZE_STEPS = 1_000_000  # of those, for a proof that holds for every group size
+# The solver's budget for one kernel. Most that spend it run out of steps first.
+STEPS, SECONDS = 12_000_000, 11
+GENERAL = (8_000_000, 7)  # of those, for the general claim; the rest is for a narrower one
+ANY_SIZE = (1_000_000, 2)  # for a proof that holds for every group size
 MOST_ROUNDS = 3  # of suggestions
 MOST_SOUGHT = 6  # places that no launch has reached
 TILE_FACTORS = (2, 1)  # elements for each lane
@@ -42,7 +43,7 @@ class Claim:
 class Claims:
     def __init__(self, settler: Settler) -> None:
         self.settler, self.trials, self.guesser = settler, settler.trials, settler.guesser
-        self.budget = Budget(STEPS)
+        self.budget = Budget(STEPS, seconds=SECONDS)
         self._provers: dict[tuple[Dim3 | None, Fixed], Prover] = {}
 
     @cached_property
@@ -54,11 +55,11 @@ class Claims:
         obstacle = unfollowed(self.outline)
         if not obstacle and (claim := self._for_any_size(guess)):
             return claim
-        with self.budget.at_most(GENERAL_STEPS):
+        with self.budget.at_most(*GENERAL):
             claim = self._despite_suggestions(guess)
         if obstacle:
             return Claim(obstacle=obstacle, faulty=claim.faulty)
-        if claim.faulty or Kind.DATA_RACE in claim.free_of or self._shows_a_fault(guess):
+        if claim.faulty or Kind.DATA_RACE in claim.free_of or self._shows_a_fault(guess) or self.budget.is_spent:
             return claim
         # No run has shown a fault that a narrower claim could hide.
         return self._for_one_tile(guess) or max(
@@ -90,19 +91,20 @@ class Claims:
 
     def toward(self, guess: Guess, missing: Iterable[Position]) -> tuple[list[Guess], list[Position]]:
         """Launches that reach some of these places; and the places that none reaches, though they may be alive."""
-        prover, found, left = self._prover(padded(guess.shape.group_size), guess), list[Guess](), list[Position]()
+        found, left = list[Guess](), list[Position]()
         reached: set[Position] = set()
         for place in missing:
             if place in reached:
                 continue
-            is_dead, suggestion = (
-                prover.reach(place, self.settler.given) if len(found) + len(left) < MOST_SOUGHT else (False, None)
-            )
+            prover = self._prover(padded(guess.shape.group_size), guess)
+            is_sought = len(found) + len(left) < MOST_SOUGHT
+            with self.budget.timed():
+                is_dead, suggestion = prover.reach(place, self.settler.given) if is_sought else (False, None)
             other = suggestion and self._as_guess(guess, suggestion)
             if other and (trial := self.trials.attempt(other)) and trial.finished and place in trial.results.reached:
                 found.append(other)
                 reached |= trial.results.reached
-            elif not is_dead and self.budget.steps > 0:
+            elif not is_dead:
                 left.append(place)
         return found, [each for each in left if each not in reached]
 
@@ -110,7 +112,7 @@ class Claims:
         is_tied = self.outline.barrier_blocks or any(each.space is Space.SHARED for each in self.outline.contested)
         if is_tied or not self.guesser.open_axes:
             return None
-        with self.budget.at_most(ANY_SIZE_STEPS):
+        with self.budget.at_most(*ANY_SIZE):
             answers = (self._prove(self._prover(None, each), each) for each in self._clean(guess))
             answer = next((each for each in answers if Kind.DATA_RACE in each.free_of), None)
         return Claim(answer.free_of, answer.assumes) if answer else None
@@ -123,7 +125,8 @@ class Claims:
                 break
         if not answers:
             kinds = [Kind.BARRIER_DIVERGENCE] if self._shows_a_fault(guess) else CLAIMED[::-1]
-            answers.append(prover.prove(self.settler.given, kinds=kinds))
+            with self.budget.timed():
+                answers.append(prover.prove(self.settler.given, kinds=kinds))
         best = max(answers, key=lambda each: len(each.free_of))
         return self._on_its_size(guess, best), best.suggestions
 
@@ -166,7 +169,9 @@ class Claims:
         return is_as_good and self.trials.keeps(witness, self.settler.given)
 
     def _prove(self, prover: Prover, witness: Guess, *, may_cap: bool = False) -> Answer:
-        return prover.prove(self.settler.given, candidates(self.trials, witness, self.settler.assumes, may_cap=may_cap))
+        promises = candidates(self.trials, witness, self.settler.assumes, may_cap=may_cap)
+        with self.budget.timed():
+            return prover.prove(self.settler.given, promises)
 
     def _shows_a_fault(self, guess: Guess) -> bool:
         trial = self.trials.attempt(guess)
@@ -190,7 +195,8 @@ class Claims:
     def _prover(self, group_size: Dim3 | None, guess: Guess, fixed: Fixed = ()) -> Prover:
         """Its suggestions keep those numbers of the guess that are not warpsafe's to choose."""
         if (group_size, fixed) not in self._provers:
-            self._provers[group_size, fixed] = Prover(self.outline, group_size, self.budget, fixed)
+            with self.budget.timed():
+                self._provers[group_size, fixed] = Prover(self.outline, group_size, self.budget, fixed)
         prover, kernel = self._provers[group_size, fixed], self.trials.kernel
         names = [each.name for each in prover.lane.scalars if each.is_named and each not in self.guesser.free_scalars]
         if any(each.extent for each in kernel.arguments):  # an image is as large as the launch

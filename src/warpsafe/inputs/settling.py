@@ -137,9 +137,13 @@ class Settler:
     def _short(self, guess: Guess) -> Guess:
         """Fitting takes many runs, so a long guess that fits badly gives way to one with short loops."""
         before, small = self.trials.probe(guess), replace(guess, sizing=Sizing.SMALL)
-        if before.finished or not before.errors or not all(map(self.grounds.is_misfit, before.errors.values())):
+        if before.finished or not all(map(self.grounds.is_misfit, before.errors.values())):
             return guess
         after = self.trials.attempt(small)
+        if not before.errors:
+            if not (after and after.finished and not after.errors) and self.trials.ends_with_patience(guess):
+                self.trials.be_patient()
+            return guess
         if not (after and after.finished):
             self.trials.be_patient()
             return guess

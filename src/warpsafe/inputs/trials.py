@@ -38,7 +38,7 @@ BRIEF = replace(QUICK, budget=2_000_000)  # a probe that takes more is a long on
 MOST_PROBES = 60
 MOST_LONG_PROBES = 8
 MOST_REFILLS = 3
-MOST_WORK = 4_000_000_000  # steps: some seconds
+MOST_WORK = 3_000_000_000  # steps: some seconds
 BYTE_WORK = 16  # and filling, growing and shadowing a byte
 RUN_WORK = 8_000_000  # about what preparing a run costs, in steps
 
@@ -103,7 +103,13 @@ class Trials:
         """For a kernel that is slow on even its smallest launch."""
         self._quick = PATIENT
 
+    def ends_with_patience(self, guess: Guess) -> bool:
+        return self.run(guess, [self.device], PATIENT).finished
+
     def attempt(self, guess: Guess) -> Trial | None:
+        """A probe that may be left out."""
+        if self.is_overdrawn and not self.has_probed(guess):
+            return None
         try:
             return self.probe(guess)
         except InputError:
@@ -128,6 +134,11 @@ class Trials:
     def is_exhausted(self) -> bool:
         """Whether the search for witnesses has had its share."""
         return self._work > MOST_WORK
+
+    @property
+    def is_overdrawn(self) -> bool:
+        """Whether it is time to stop guessing altogether."""
+        return self._work > MOST_WORK * 3 // 2
 
     def is_spent(self, guess: Guess) -> bool:
         """Whether further probes like this one would take too long to be made on the off chance."""

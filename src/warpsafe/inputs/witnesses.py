@@ -90,7 +90,11 @@ class Witnesses:
         other = self._fewest_changes(other, lambda each: self._removed(each, self.faults, run) == removed)
         if not self.trials.keeps(other, self.kept):
             return None
-        statement = Statement(self.trials, self.grounds, removed, lambda each: bool(self._removed(each, removed, run)))
+
+        def works(each: Guess) -> bool:
+            return not self.trials.is_overdrawn and bool(self._removed(each, removed, run))
+
+        statement = Statement(self.trials, self.grounds, removed, works)
         assumes = list(dict.fromkeys(statement.between(self.guess, other)))
         return Witness(other, assumes, removed) if assumes else None
 

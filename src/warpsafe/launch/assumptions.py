@@ -23,6 +23,7 @@ from warpsafe.launch.model import Launch
 
 MOST_CHARACTERS = 1000
 AXES = "xyz"
+WORDS = ".words"  # after a name: its bytes as 32-bit integers
 POWER_OF_TWO = "power_of_two"
 PREDICATES = {"distinct": "BUFFER", "rising": "BUFFER", POWER_OF_TWO: "ARGUMENT"}
 POWERS_OF_TWO = [1 << exponent for exponent in range(31)]
@@ -151,9 +152,9 @@ class Facts:
         ]
 
     def _values(self, name: str) -> NDArray[Any]:
-        """A struct of mixed types is read as its first member is."""
-        variable, member = self._members[name]
-        dtype = np.dtype(member.dtype)
+        """A struct of mixed types is read as its first member is, or by its words."""
+        variable, member = self._members.get(name) or self._members[name.removesuffix(WORDS)]
+        dtype = np.dtype(member.dtype if name in self._members else "int32")
         data = self._launch.bytes_of(variable)[member.offset :][: member.size]
         return (
             data[: len(data) - len(data) % dtype.itemsize].view(dtype)
@@ -165,7 +166,7 @@ class Facts:
 def unknown_names(assumption: Assumption, kernel: Kernel) -> list[str]:
     known = {*members(kernel), *(f"{name}.{axis}" for name in ("groups", "group_size") for axis in AXES)}
     wholes = (extreme_of(name)[1].partition("[")[0] for name in sorted(assumption.names))
-    return [name for name in wholes if name not in known]
+    return [name for name in wholes if known.isdisjoint((name, name.removesuffix(WORDS)))]
 
 
 def extreme_of(name: str) -> tuple[str, str]:

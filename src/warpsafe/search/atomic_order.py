@@ -10,7 +10,7 @@ import numpy as np
 from warpsafe.engine.records import Problem, Stop
 from warpsafe.ir import Constant, Instruction, Op, Position, Scope
 from warpsafe.judge import Cause, Fault, Kind, Mark, Role
-from warpsafe.passes.probes import influenced_by, only_reads, only_steers, order_sensitive, waits_and_retries
+from warpsafe.passes.probes import influenced_by, only_reads, only_steers, waits_and_retries
 from warpsafe.search.differences import first_difference
 from warpsafe.search.forms import Form
 from warpsafe.search.runs import Runner
@@ -31,7 +31,7 @@ class Pair(NamedTuple):
 class AtomicOrder:
     def __init__(self, runner: Runner) -> None:
         self.runner, self.function, self.traffic = runner, runner.forms.function, runner.forms.traffic
-        self.sensitive = {each.position: each for each in order_sensitive(self.function, self.traffic)}
+        self.sensitive = runner.forms.order_sensitive
         self.faults = cache(self._faults)
 
     @cached_property

@@ -32,7 +32,7 @@ from warpsafe.passes.flow import Traffic
 from warpsafe.passes.jump_threading import thread_jumps
 from warpsafe.passes.loops import ElseFirst, Layout
 from warpsafe.passes.memory_rules import departures
-from warpsafe.passes.probes import add_probes
+from warpsafe.passes.probes import add_probes, order_sensitive
 from warpsafe.passes.retry_limits import lift_retry_limits
 from warpsafe.passes.unchecked_rules import unchecked_rules
 
@@ -109,6 +109,10 @@ class Forms:
                 preloads=form is not Form.IN_PLACE,
             )
         return self._programs[key]
+
+    @cached_property
+    def order_sensitive(self) -> dict[Position, Instruction]:
+        return {each.position: each for each in order_sensitive(self.function, self.traffic)}
 
     @cached_property
     def departures(self) -> Leniency:

@@ -20,6 +20,7 @@ from warpsafe.inputs.guess.shapes import Shape, Sizes, group_sizes, largest_divi
 from warpsafe.inputs.guess.sketch import Input, Sketch
 from warpsafe.inputs.guess.usage import Usage, Use
 from warpsafe.ir import Constant, Instruction, Kernel, Member, Op, Position, Space, Type, Value, Variable
+from warpsafe.ir.ops import PURE
 from warpsafe.ir.program import CLUSTER_SIZE
 from warpsafe.launch.binding import bind, cluster_size, read_arguments
 from warpsafe.launch.members import element_size, is_array, members, wholes
@@ -112,17 +113,10 @@ class Guesser:
         if not self._group_size:
             for size in group_sizes(usage):
                 yield Change.GROUP_SIZE, replace(guess, shape=self.shape(size))
-        for sizing in (Sizing.EXACT, Sizing.SMALL, Sizing.ROOMY) if self.free_scalars else ():
+        for sizing in (Sizing.EXACT, Sizing.SMALL, Sizing.SHORT, Sizing.ROOMY) if self.free_scalars else ():
             yield Change.SIZING, replace(guess, sizing=sizing)
-        for fill in ("iota", "random", "1", "0", "-1"):
-            yield Change.INPUTS, replace(guess, inputs=fill, elements=())
-        if len((usage.read_as_integers & self.free_buffers) - usage.written) > 1:
-            yield Change.INPUTS, replace(guess, run=RUN, inputs="", fills=(), elements=())
-        yield Change.OUTPUTS, replace(guess, outputs="random")
-        yield Change.OUTPUTS, replace(guess, outputs="iota", inputs="iota")
-        yield Change.OUTPUTS, replace(guess, outputs="1")
-        if usage.polls_the_system:
-            yield Change.OUTPUTS, replace(guess, fills=(*guess.fills, *((each, 1) for each in usage.polls_the_system)))
+        if self._is_steered_by_data:
+            yield from self._with_other_data(guess)
         for scalar, value in self._single_changes(guess):
             yield Change.ONE_SCALAR, guess.with_scalar(scalar, value)
         if self.kernel.is_fragment_shader:
@@ -134,6 +128,25 @@ class Guesser:
         yield Change.FEWER_LANES, replace(guess, shape=Shape(ones, shape.group_size))
         if not (self._group_size or usage.has_atomics or usage.has_collectives or usage.tells_apart(Op.LOCAL_ID)):
             yield Change.FEWER_LANES, replace(guess, shape=Shape(shape.groups, ones))
+
+    def _with_other_data(self, guess: Guess) -> Iterator[tuple[Change, Guess]]:
+        usage = self.usage
+        for fill in ("iota", "random", "1", "0", "-1"):
+            yield Change.INPUTS, replace(guess, inputs=fill, elements=())
+        if len((usage.read_as_integers & self.free_buffers) - usage.written) > 1:
+            yield Change.INPUTS, replace(guess, run=RUN, inputs="", fills=(), elements=())
+        yield Change.OUTPUTS, replace(guess, outputs="random")
+        yield Change.OUTPUTS, replace(guess, outputs="iota", inputs="iota")
+        yield Change.OUTPUTS, replace(guess, outputs="1")
+        if usage.polls_the_system:
+            yield Change.OUTPUTS, replace(guess, fills=(*guess.fills, *((each, 1) for each in usage.polls_the_system)))
+
+    @cached_property
+    def _is_steered_by_data(self) -> bool:
+        """Whether a buffer's contents can decide more than what is stored."""
+        steps = (each for each in prepare(self.kernel).instructions() if each.op not in PURE or each.detail)
+        operands = (arg for each in steps for arg in (each.args[:1] if each.op is Op.STORE else each.args))
+        return not self.free_buffers.isdisjoint(self.reliance.inputs(operands))
 
     def enlarged(self, guess: Guess) -> Guess:
         """With larger integers in place of those that nothing suggested a value for."""
@@ -344,7 +357,7 @@ class Guesser:
         return self._chosen(guess.shape, guess.sizing, guess.scalars)
 
     def _choose(self, shape: Shape, sizing: Sizing, fixed: tuple[tuple[Scalar, int], ...]) -> dict[Scalar, float]:
-        return choose_scalars(self.usage.scalars, shape, sizing, self._known | dict(fixed))
+        return choose_scalars(self.usage, shape, sizing, self._known | dict(fixed))
 
     def _scalar_arguments(self, guess: Guess) -> dict[str, str]:
         values = self.scalars(guess)

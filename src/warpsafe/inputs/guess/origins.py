@@ -8,6 +8,7 @@ import numpy as np
 
 from warpsafe.ir import Address, Constant, Function, Instruction, Member, Op, Register, Space, Type, Value, Variable
 from warpsafe.ir.ops import ACCESSES, COMPARISONS, WRITES
+from warpsafe.launch.assumptions import WORDS
 from warpsafe.launch.members import is_array
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.loops import Layout
@@ -34,16 +35,28 @@ class Scalar(NamedTuple):
 
     @property
     def name(self) -> str:
-        """As assumptions know it. A part of a vector or an array is `size[1]`."""
+        """As assumptions know it. A part of a vector or an array is `size[1]`, and of a mixed struct `p.words[1]`."""
+        if self._is_a_stray_word:
+            return f"{self.member.name}{WORDS}[{self.offset // self.type.size}]"
         is_whole = not is_array(self.member) and self.member.size == self.type.size
         return self.member.name if is_whole else f"{self.member.name}[{self.offset // self.type.size}]"
 
     @property
     def has_name(self) -> bool:
         """Whether that name means these very bytes, as this kind of number."""
+        is_spelled = self.member.name.replace(".", "_").isidentifier()
+        return (
+            is_spelled and self.offset % self.type.size == 0 and (self._has_its_members_type or self._is_a_stray_word)
+        )
+
+    @property
+    def _has_its_members_type(self) -> bool:
         dtype = np.dtype(self.member.dtype)
-        fits = dtype.itemsize == self.type.size and self.offset % self.type.size == 0
-        return fits and (dtype.kind == "f") == self.type.is_float and self.member.name.replace(".", "_").isidentifier()
+        return dtype.itemsize == self.type.size and (dtype.kind == "f") == self.type.is_float
+
+    @property
+    def _is_a_stray_word(self) -> bool:
+        return self.type is Type.I32 and not self._has_its_members_type
 
     @property
     def is_named(self) -> bool:

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from enum import Enum, auto
+from math import prod
 
 from warpsafe.inputs.guess.origins import Id, Scalar
 from warpsafe.inputs.guess.shapes import Shape
-from warpsafe.inputs.guess.usage import ScalarUsage, Use
+from warpsafe.inputs.guess.usage import ScalarUsage, Usage, Use
 from warpsafe.ir import Op
 
 FLOAT = 0.5  # also splits random data, as a threshold
 FIXED = {Use.SHIFT: 2, Use.RADIUS: 2, Use.PARTNER: 4, Use.ROW_LENGTH: 16, Use.TRIPS: 4, Use.CHOICE: 1, Use.OFFSET: 0}
 SMALL = 2
+SHORT = 64
 SHRINKABLE = (Use.SWEEP, Use.MODULUS, Use.PITCH, Use.SPAN, Use.TRIPS)
 
 
@@ -18,17 +20,17 @@ class Sizing(Enum):
     RAGGED = auto()  # the kernel's own bounds tests cut through the last group
     EXACT = auto()  # they cut nothing
     ROOMY = auto()  # every size is twice the launch, and every offset clears it
-    SMALL = auto()  # ragged, with short loops and rows
+    SHORT = auto()  # ragged, with loops and rows of a subgroup or two
+    SMALL = auto()  # ragged, with the shortest loops and rows
 
 
-def choose_scalars(
-    scalars: Mapping[Scalar, ScalarUsage], shape: Shape, sizing: Sizing, known: Mapping[Scalar, float]
-) -> dict[Scalar, float]:
-    values = {scalar: known.get(scalar, _value(scalar, usage, shape, sizing)) for scalar, usage in scalars.items()}
+def choose_scalars(kernel: Usage, shape: Shape, sizing: Sizing, known: Mapping[Scalar, float]) -> dict[Scalar, float]:
+    scalars = kernel.scalars
+    values = {scalar: known.get(scalar, _value(scalar, kernel, shape, sizing)) for scalar in scalars}
     # Rows must not overlap, so a pitch is as long as anything that might run along one.
     lengths = [value for scalar, value in values.items() if _main_use(scalars[scalar]) in (Use.SWEEP, Use.SPAN)]
     for scalar, usage in scalars.items():
-        if _main_use(usage) is Use.PITCH and scalar not in known and sizing is not Sizing.SMALL:
+        if _main_use(usage) is Use.PITCH and scalar not in known and sizing not in (Sizing.SHORT, Sizing.SMALL):
             values[scalar] = max([values[scalar], *lengths])
     return values
 
@@ -68,22 +70,26 @@ def _main_use(usage: ScalarUsage) -> Use | None:
     use = next((use for use in Use if use in uses), None)
     if use is Use.PITCH and Use.TRIPS in uses and not any(uses[use]):
         return Use.TRIPS  # the side of a small table that every lane walks
+    if use is Use.PITCH and Use.SPAN in uses and usage.step > 1 and not usage.places_writes:
+        return Use.SPAN  # a matrix product's inner size, whose rows are only read
     return use
 
 
-def _value(scalar: Scalar, usage: ScalarUsage, shape: Shape, sizing: Sizing) -> float:
-    use = _main_use(usage)
+def _value(scalar: Scalar, kernel: Usage, shape: Shape, sizing: Sizing) -> float:
+    use = _main_use(usage := kernel.scalars[scalar])
     widest = max(map(shape.extent, range(len(shape.groups))))
     # Shaders take their resolution as floats, and convert it.
     is_extent = use is Use.BOUND or (use is Use.PITCH and any(usage.uses[use]))
     if scalar.type.is_float and not is_extent:
         return FLOAT if usage.range_end is None else usage.range_end
     if use is None:
-        return 1
+        return 1 if usage.is_a_mode else usage.unit
     if sizing is Sizing.ROOMY and use not in (Use.SHIFT, Use.RADIUS, Use.PARTNER, Use.TRIPS, Use.CHOICE):
         return widest if use is Use.OFFSET else 2 * widest
     if sizing is Sizing.SMALL and use in SHRINKABLE:
-        return SMALL
+        return max(SMALL, usage.unit)
+    if sizing is Sizing.SHORT and use in SHRINKABLE and use is not Use.TRIPS:
+        return min(SHORT, _value(scalar, kernel, shape, Sizing.RAGGED))
     if use in FIXED:
         return FIXED[use]
     meetings = usage.uses[use]
@@ -101,11 +107,11 @@ def _value(scalar: Scalar, usage: ScalarUsage, shape: Shape, sizing: Sizing) -> 
         case Use.SWEEP:
             return 2 * count
         case Use.SPAN:
-            return 2 * shape.group_size[0]
+            return 2 * (usage.step if usage.step > 1 and not usage.places_writes else shape.group_size[0])
         case Use.MODULUS:
             return shape.work_items
         case Use.PITCH:
-            return widest
+            return max(widest, kernel.tile * max(shape.groups)) if prod(shape.groups[1:]) > 1 else widest
     return count
 
 

@@ -5,17 +5,19 @@ from collections.abc import Iterable
 from dataclasses import field
 from enum import Enum, auto
 from functools import cached_property
+from math import gcd
 
 from warpsafe.classes import dataclass
-from warpsafe.inputs.guess.origins import DIVISIONS, REMAINDERS, SHIFTS, Id, Mark, Origins, Scalar
-from warpsafe.ir import Constant, Instruction, Kernel, Op, Register, Space, Value, Variable
-from warpsafe.ir.ops import ACCESSES, COLLECTIVES, COMPARISONS
+from warpsafe.inputs.guess.origins import COPIES, DIVISIONS, REMAINDERS, SHIFTS, Id, Mark, Origins, Scalar
+from warpsafe.ir import Constant, Function, Instruction, Kernel, Op, Register, Space, Value, Variable
+from warpsafe.ir.ops import ACCESSES, CHECKS, COLLECTIVES, COMPARISONS, PURE
 from warpsafe.passes import prepare
-from warpsafe.passes.flow import Traffic
+from warpsafe.passes.flow import Flow, Traffic
 from warpsafe.passes.promote import accessed_type
 
 WIDE_MASK = 1 << 20  # as in `__umul24`
 MOST_FACTORS = 6
+WIDEST_TILE = 256
 Line = tuple[str, int]
 INTEGER_COMPARISONS = {op for op in COMPARISONS if op.form == "bNN"}
 COUNTED = {Op.GROUP_SIZE: Op.LOCAL_ID, Op.GROUP_COUNT: Op.GROUP_ID}
@@ -45,6 +47,9 @@ class ScalarUsage:
     uses: dict[Use, set[frozenset[Id]]] = field(default_factory=dict)  # each with the ids that it meets there
     constants: set[int] = field(default_factory=set)  # that it is compared with
     is_a_mask: bool = False  # it meets an id in `&` or `^`
+    places_writes: bool = False  # it is in an address of memory that the kernel writes
+    unit: int = 1  # what it must be a multiple of for accesses to be aligned, as a stride in bytes must
+    step: int = 0  # the largest constant by which a loop that it ends moves on
     range_end: float | None = None  # 1 and 0 for the floats of `high - low`, which is often a divisor
 
     @property
@@ -93,11 +98,13 @@ class Usage:
         self.tiles: dict[Variable, int] = {}  # the lengths of shared arrays that are indexed by an id
         self.sides: defaultdict[int, list[int]] = defaultdict(list)  # by axis, constants that may be the group's size
         self.subgroup_size = kernel.subgroup_size
+        self.tile = 1  # the largest constant by which a group's id is multiplied, up to a tile's side
         self._last_row = 0  # the highest number in a test such as `local_y == 3`
         self._tile_ids: set[Id] = set()  # those that pick the shared word which a lane stores
         self._ranked: set[Op] = set()  # the ids whose y is multiplied by their own size along x
         self._loaded: set[Value] = set()
         self._ids_together: set[frozenset[Id]] = set()
+        self._tests = _own_values(function, self._traffic.flow)
         for instruction in function.instructions():
             self._note(instruction)
         for op in self._ranked | ({Op.GROUP_ID} if kernel.is_cooperative or kernel.cluster else set()):
@@ -184,7 +191,7 @@ class Usage:
             self.lines.add(instruction.position[:2])
         elif op in COLLECTIVES:
             self.has_collectives = True
-        elif op in INTEGER_COMPARISONS:
+        elif op in INTEGER_COMPARISONS and instruction.result in self._tests:
             self._note_comparison(op, *args)
             self._note_comparison(op, *args[::-1])
         elif op in (Op.FLT, Op.FLE):
@@ -202,7 +209,7 @@ class Usage:
             self._use(Use.SHIFT, args[1])
         elif op in DIVISIONS and origins.positions(args[0]) and not origins.positions(args[1]):
             self._use(Use.ROW_LENGTH, args[1])
-        elif op in (*DIVISIONS, *REMAINDERS):
+        elif op in REMAINDERS or (op in DIVISIONS and origins.of(args[0]) - origins.among(Scalar, args[0])):
             self._use(Use.MODULUS, args[1])
         elif op in (Op.XOR, Op.AND, Op.MUL, Op.ADD, Op.SUB, Op.OFFSET):
             self._note_arithmetic(op, *args[:2])
@@ -230,6 +237,9 @@ class Usage:
         for size in sizes if len(ids) == 1 else ():
             ((op, axis),) = ids
             if isinstance(size, Constant) and size.signed > 1 and (op is Op.LOCAL_ID or not is_step):
+                self.tile = (
+                    max(self.tile, size.signed) if op is Op.GROUP_ID and size.signed <= WIDEST_TILE else self.tile
+                )
                 self.sides[axis - 1 if op is Op.LOCAL_ID and not is_step else axis].append(size.signed)
 
     def _is_coordinate(self, value: Value) -> bool:
@@ -266,9 +276,18 @@ class Usage:
             self._use(Use.CHOICE if use is Use.EDGE and made and made.op is Op.LOAD else use, limit, meeting=other)
         elif Mark.COUNTER in marks:
             self._use(Use.SPAN if Mark.COARSE in marks else Use.TRIPS, limit)
+            self._note_step(limit, other)
         elif isinstance(other, Constant):
             for scalar in origins.among(Scalar, limit):
                 self.scalars[scalar].constants.add(other.signed)
+
+    def _note_step(self, limit: Value, counter: Value) -> None:
+        made = self.origins.definition(counter)
+        source = made.args[0] if made and made.op in COPIES else counter
+        step = self.origins.counters.get(source) if isinstance(source, Register) else None
+        sizes = [each.signed for each in step.args if isinstance(each, Constant)] if step and step.op is Op.ADD else []
+        for scalar in self.origins.among(Scalar, limit):
+            self.scalars[scalar].step = max([self.scalars[scalar].step, *sizes])
 
     def _note_access(self, access: Instruction) -> None:
         op, (address, *values), origins = access.op, access.args, self.origins
@@ -286,6 +305,9 @@ class Usage:
         if op is Op.CAS and isinstance(values[0], Constant):
             self.vacant = dict.fromkeys(variables, values[0]) | self.vacant
         self.indices |= origins.among(Variable, address)
+        for scalar in origins.among(Scalar, address) if variables & self.written else ():
+            self.scalars[scalar].places_writes = True
+        self._note_units(address, access.access.align or accessed_type(access).size)
         if is_swap or (op is Op.STORE and address in self._loaded and Mark.COUNTER not in origins.of(address)):
             self.keys |= origins.among(Variable, address)
         if op is Op.LOAD:
@@ -302,6 +324,13 @@ class Usage:
             if ids and variable.space is Space.SHARED and variable.size and variable.checked:
                 self.tiles.setdefault(variable, variable.size // self._element_size(access))
 
+    def _note_units(self, address: Value, alignment: int) -> None:
+        made = self.origins.definition(address)
+        while made and made.op is Op.OFFSET and isinstance(stride := made.args[2], Constant):
+            for scalar in self.origins.among(Scalar, made.args[1]):
+                self.scalars[scalar].unit = max(self.scalars[scalar].unit, alignment // gcd(alignment, stride.signed))
+            made = self.origins.definition(made.args[0])
+
     def _element_size(self, access: Instruction) -> int:
         address = self.origins.definition(access.args[0])
         while address and address.op is Op.OFFSET and isinstance(address.args[1], Constant):
@@ -314,6 +343,19 @@ class Usage:
         ids = self.origins.positions(meeting) if meeting else frozenset()
         for scalar in self.origins.among(Scalar, *values):
             self.scalars[scalar].uses.setdefault(use, set()).add(ids)
+
+
+def _own_values(function: Function, flow: Flow) -> set[Register]:
+    """Those that the source computes. The rest only serve checks, as a divisor's comparison with zero does."""
+    found: set[Register] = set()
+    pending = [each for each in function.instructions() if each.op is Op.ASSERT or each.op not in PURE | CHECKS]
+    while pending:
+        step = pending.pop()
+        for value in step.args[:1] if step.op is Op.UNDEFINED_IF else step.args:
+            if isinstance(value, Register) and value not in found:
+                found.add(value)
+                pending += flow.assignments.get(value, ())
+    return found
 
 
 def _drops_bits(step: Instruction) -> bool:

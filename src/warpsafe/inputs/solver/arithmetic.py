@@ -44,7 +44,8 @@ def exact(op: Op, x: Term, y: Term) -> Term:
         Span.of(apply(*ends) for ends in product(a, b)) for a, b in ((x.span, y.span), (x.modest, y.modest))
     )
     for size, other in ((x, y), (y, x)) if op is Op.MUL else ():
-        if not (size.is_constant or size.sources):  # a tensor's sizes are not all large at once
+        # A tensor's sizes are not all large at once.
+        if not (size.is_constant or size.sources) and MODEST_TENSOR.holds(size.modest):
             modest = modest.within(Span.of((*MODEST_TENSOR, *other.modest)))
     zeros = x.zeros + y.zeros if op is Op.MUL else min(x.zeros, y.zeros)
     narrow = exact(op, x.narrow or x, y.narrow or y) if x.narrow or y.narrow else None

@@ -39,6 +39,7 @@ class Twin:
             (symbols.named[name], symbols.named[name] + symbols.function(name + DISTANCE, [])) for name in names
         ]
         self._own_names = {*names, *(name + DISTANCE for name in names)}
+        self._shared: dict[int, tuple[Formula, bool]] = {}  # an id lasts only as long as its formula
         self._known: dict[int, tuple[Formula, Formula]] = {}
         ids = lane.local_id if in_group else lane.group_id
         self.is_another = any_of(*(each.formula != self.of(each.formula) for each in ids))
@@ -52,7 +53,9 @@ class Twin:
 
     def shares(self, number: Formula) -> bool:
         """Whether it is the same in both lanes."""
-        return self._own_names.isdisjoint(symbols_in(number))
+        if number.get_id() not in self._shared:
+            self._shared[number.get_id()] = number, self._own_names.isdisjoint(symbols_in(number))
+        return self._shared[number.get_id()][1]
 
     def of(self, formula: Formula) -> Formula:
         if isinstance(formula, int):

@@ -25,7 +25,7 @@ Fixed = tuple[tuple[Scalar, int], ...]
 
 
 class Read(NamedTuple):
-    """Of a buffer that the kernel does not write."""
+    """Of a buffer."""
 
     variable: Variable
     type: Type
@@ -53,6 +53,7 @@ class Lane:
         self._fixed = dict(fixed)
         self.scalars: dict[Scalar, Term] = {}
         self.elements: list[Read] = []
+        self.first_reads: list[Read] = []  # of buffers that it also writes, so they are only hints at their contents
         self._bases = {each: number * APART for number, each in enumerate(outline.traffic.provenance.variables, 1)}
         asked = {(each.op, each.args[:1]) for each in outline.function.instructions() if each.op in PLACES}
         group_axes = {
@@ -128,6 +129,13 @@ class Lane:
         inputs = [each for each in variables - written if each.space not in (Space.PRIVATE, Space.SHARED)]
         if access.op is Op.LOAD and len(inputs) == len(variables) == 1:
             return self._input(access, type, inputs[0], exact(Op.SUB, address, number(self.base(inputs[0])))), False
+        value, needs_no_races = self._found(access, type, address, trips, stretch)
+        if access.op is Op.LOAD and len(variables) == 1 and (variable := next(iter(variables))).space is Space.GLOBAL:
+            self.first_reads.append(Read(variable, type, exact(Op.SUB, address, number(self.base(variable))), value))
+        return value, needs_no_races
+
+    def _found(self, access: Instruction, type: Type, address: Term, trips: Sources, stretch: int) -> tuple[Term, bool]:
+        variables = self.outline.variables(access)
         is_plain = access.op is Op.LOAD and not (access.access.atomic or access.access.volatile)
         if not (is_plain and variables and variables <= self.outline.contested):
             return self.own_value(type, trips), False

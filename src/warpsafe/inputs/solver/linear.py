@@ -24,7 +24,9 @@ class Linearizer:
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
         self._roots: list[Formula] = []  # an id lasts only as long as its formula
+        self._expansions: dict[int, tuple[Formula, Formula]] = {}
         self._below: dict[int, Nodes] = {}
+        self._relaxed: set[int] = set()
         self._nodes: dict[int, Formula] = {}
         self._images: dict[int, Formula] = {}
         self._is_uniform: dict[int, bool] = {}
@@ -37,7 +39,9 @@ class Linearizer:
         if not (nodes := self._nonlinear(expanded)):
             return formula
         images, facts = self._relaxation(nodes)
-        return all_of(substituted(expanded, images), facts)
+        self._roots.append(relaxed := all_of(substituted(expanded, images), facts))
+        self._relaxed.add(relaxed.get_id())
+        return relaxed
 
     def _relax(self, numbers: Nodes) -> tuple[list[tuple[Formula, Formula]], Formula]:
         """What stands for each of the nodes, and what is known of those."""
@@ -50,15 +54,18 @@ class Linearizer:
         return [(each, self._of_row(each, sizes) if z3.is_bool(each) else self._image(each)) for each in nodes], facts
 
     def is_linear(self, formula: Formula) -> bool:
-        return isinstance(formula, bool) or not self._nonlinear(self._expanded(formula))
+        if isinstance(formula, bool) or formula.get_id() in self._relaxed:
+            return True
+        return not self._nonlinear(self._expanded(formula))
 
     def opaque(self, formula: Formula) -> Formula:
         """As it stands in a relaxed formula."""
         return formula if isinstance(formula, bool) else self._replaced(self._expanded(formula))
 
     def _expanded(self, formula: Formula) -> Formula:
-        self._roots.append(z3.simplify(formula, som=True, sort_sums=True))
-        return self._roots[-1]
+        if formula.get_id() not in self._expansions:
+            self._expansions[formula.get_id()] = formula, z3.simplify(formula, som=True, sort_sums=True)
+        return self._expansions[formula.get_id()][1]
 
     def _nonlinear(self, formula: Formula) -> Nodes:
         """By z3's C interface, since its Python objects would take ten times as long."""
@@ -75,7 +82,10 @@ class Linearizer:
                 pending += [(node, number, numbered), *numbered]  # type: ignore[list-item]
                 continue
             found = frozenset().union(*(below[each] for _, each, _ in children))
-            if len(children) > 1 and (expression := self._if_nonlinear(node, [each[0] for each in children])) is not None:
+            if (
+                len(children) > 1
+                and (expression := self._if_nonlinear(node, [each[0] for each in children])) is not None
+            ):
                 self._nodes[number] = expression
                 found |= {number}
             below[number] = found

@@ -16,7 +16,7 @@ from warpsafe.inputs.guess.shapes import LARGEST_GROUP_SIZE, Shape
 from warpsafe.inputs.solver.cases import cases
 from warpsafe.inputs.solver.choosing import fewest, irreducible
 from warpsafe.inputs.solver.hazards import Hazard, Twin, divergences, races
-from warpsafe.inputs.solver.lane import Fixed, Lane
+from warpsafe.inputs.solver.lane import Fixed, Lane, Read
 from warpsafe.inputs.solver.loops import follow_loop
 from warpsafe.inputs.solver.outline import SMALL_NUMBER, Outline
 from warpsafe.inputs.solver.queries import BRIEF_STEPS, QUICK_STEPS, Budget, Queries
@@ -27,6 +27,7 @@ from warpsafe.ir import Dim3, Position
 from warpsafe.judge import Kind
 from warpsafe.launch.assumptions import AXES, Assumption
 
+TIDYING_STEPS = 1_000_000
 MOST_ASSUMED = 8  # for one hazard
 SMALL_GROUPS = 32  # in a launch that is suggested
 MOST_LANES = 1 << 17  # in a wide one, where ids are cut to 16 bits
@@ -69,7 +70,7 @@ class Prover:
     def __init__(self, outline: Outline, group_size: Dim3 | None, budget: Budget, fixed: Fixed = ()) -> None:
         self.symbols = Symbols()
         self.queries, self.lane = Queries(self.symbols, budget), Lane(outline, self.symbols, group_size, fixed)
-        self.walk, self.obstacle = Walk(self.lane, follow_loop), ""
+        self.walk, self.obstacle = Walk(self.lane, follow_loop, budget), ""
         try:
             self.walk.run()
         except UnfollowedError as error:
@@ -119,19 +120,19 @@ class Prover:
     def without_repeats(self, given: Sequence[Assumption], assumes: Sequence[Assumption]) -> list[Assumption]:
         """Leaves out each of `assumes` that follows from the rest."""
         kept = [each for each in dict.fromkeys(assumes) if each not in given]
-        with self.queries.budget.for_pruning():
-            for each in kept[::-1] if len(kept) + len(given) > 1 else ():
-                if self._follows(each, [*given, *(other for other in kept if other != each)]):
-                    kept.remove(each)
+        queries = Queries(self.symbols, Budget(TIDYING_STEPS))
+        for each in kept[::-1] if len(kept) + len(given) > 1 else ():
+            if self._follows(each, [*given, *(other for other in kept if other != each)], queries):
+                kept.remove(each)
         return kept
 
-    def _follows(self, assumption: Assumption, others: Sequence[Assumption]) -> bool:
+    def _follows(self, assumption: Assumption, others: Sequence[Assumption], queries: Queries) -> bool:
         if not assumption.names <= self.unknowns.numbers.keys() or self._is_fixed(assumption):
             return False  # what this prover takes for granted must still be said
         twin = self._twins[0]
         broken = negated(self.unknowns.stated([assumption], twin))
         formula = all_of(self.lane.launch_facts, self.unknowns.stated(others, twin), broken)
-        return bool(self.queries.check(formula, QUICK_STEPS) == z3.unsat)
+        return bool(queries.check(formula, QUICK_STEPS) == z3.unsat)
 
     def reach(self, place: Position, given: Sequence[Assumption]) -> tuple[bool, Suggestion | None]:
         """Whether no launch reaches it; or one that may, with two lanes if that can be."""
@@ -144,7 +145,7 @@ class Prover:
         formulas = [(all_of(ways, twin.is_another, twin.of(ways)), twin) for twin in self._twins] + [
             (ways, self._twins[0])
         ]
-        found = (self._suggest(all_of(formula, stated), twin) for formula, twin in formulas)
+        found = (self._suggest(all_of(formula, stated), twin, self.lane.first_reads) for formula, twin in formulas)
         return False, next(filter(None, found), None)
 
     def nearest(self, given: Sequence[Assumption], shape: Shape, numbers: Mapping[str, int]) -> Suggestion | None:
@@ -294,12 +295,12 @@ class Prover:
     def _ask(self, hazard: Hazard, assumed: Sequence[Assumption], effort: Effort = Effort.FULL) -> z3.CheckSatResult:
         key = (hazard, frozenset(assumed))
         result, tried = self._results.get(key, (z3.unknown, Effort.NONE))
-        if tried >= effort or self.queries.budget.steps <= 0:
+        if tried >= effort or self.queries.budget.is_spent:
             return result if tried >= effort else z3.unknown
         result, is_certain = self._decide(hazard, assumed, effort)
         if result == z3.sat:
             self._counterexamples[key] = self.queries.model()
-        if result != z3.unknown or self.queries.budget.steps > 0:  # or a later share of the budget may settle it
+        if result != z3.unknown or not self.queries.budget.is_spent:  # or a later share of the budget may settle it
             self._results[key] = result, Effort.FULL if is_certain else effort
         return result
 
@@ -323,14 +324,14 @@ class Prover:
         is_exact = effort is Effort.FULL or (not powers and queries.is_linear(whole))
         return result, result == z3.unsat or is_exact
 
-    def _suggest(self, formula: Formula, twin: Twin) -> Suggestion | None:
-        lane, value_of = self.lane, self.queries.value_of
+    def _suggest(self, formula: Formula, twin: Twin, more: Sequence[Read] = ()) -> Suggestion | None:
+        lane, value_of, present = self.lane, self.queries.value_of, symbols_in(formula)
         scalars = {scalar: term.formula for scalar, term in lane.scalars.items() if not scalar.type.is_float}
         elements = [
             (each.variable, each.type, rename(each.offset.formula), rename(each.value.formula))
-            for each in lane.elements
+            for each in (*more[::-1], *lane.elements)  # of two for one place, the later counts
             for rename in (self.symbols.lifted, twin.of)
-            if not each.type.is_float
+            if not each.type.is_float and each.value.formula.decl().name() in present
         ]
         free = (formula for scalar, formula in scalars.items() if scalar.name not in self.pins)
         numbers = [each for each in (*free, *(each[-1] for each in elements)) if not z3.is_bool(each)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from math import inf
 from threading import Event, Thread
 from time import process_time
 
@@ -32,14 +33,30 @@ OVERDUE_STEPS = 5_000_000
 @dataclass
 class Budget:
     steps: int  # z3's own, so that a result is the same on any machine
-    pruning_steps: int = 6_000_000
+    pruning_steps: int = 5_000_000
+    seconds: float = inf  # of CPU time, for formulas that are slow to build, and steps that are slow to take
+    _since: float | None = None
+
+    @property
+    def is_spent(self) -> bool:
+        return self.steps <= 0 or self.is_out_of_time
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return self.seconds <= (0 if self._since is None else process_time() - self._since)
 
     @contextmanager
-    def at_most(self, steps: int) -> Iterator[None]:
-        spare = max(self.steps - steps, 0)
-        self.steps -= spare
+    def timed(self) -> Iterator[None]:
+        self._since = process_time()
         yield
-        self.steps = max(self.steps, 0) + spare
+        self.seconds, self._since = self.seconds - (process_time() - self._since), None
+
+    @contextmanager
+    def at_most(self, steps: int, seconds: float) -> Iterator[None]:
+        spare_steps, spare_seconds = max(self.steps - steps, 0), max(self.seconds - seconds, 0)
+        self.steps, self.seconds = self.steps - spare_steps, self.seconds - spare_seconds
+        yield
+        self.steps, self.seconds = max(self.steps, 0) + spare_steps, self.seconds + spare_seconds
 
     @contextmanager
     def for_pruning(self) -> Iterator[None]:
@@ -86,11 +103,11 @@ class Queries:
         """Most queries are quick. Of the rest, z3's older arithmetic settles some at once that its newer one cannot."""
         if formula is False:
             return z3.unsat
-        if self.budget.steps <= 0:
+        if self.budget.is_spent:
             return z3.unknown
         is_linear = self.is_linear(formula)
         attempts = LINEAR_ATTEMPTS if is_linear else NONLINEAR_ATTEMPTS
-        exact = self.symbols.lifted(without_markers(formula))
+        exact = self.symbols.lifted(formula if is_linear else without_markers(formula))
         for share, options in attempts[: 2 if most_steps >= QUERY_STEPS or is_linear else 1]:
             steps = min(int(share * most_steps), self.budget.steps)
             if (result := self._check(exact, steps, options, LINEAR_DISCOUNT if is_linear else 1)) != z3.unknown:

@@ -4,7 +4,6 @@ An integer is held as its signed value. An operation that would overflow even fo
 exactly. Any other is taken not to overflow: that is the standing assumption that no index wraps.
 """
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from warpsafe.ir import Type
 Formula = Any  # a z3 expression; or a Python number or bool, where it is constant
 Sources = frozenset[str]  # the names of ids, trip numbers and placeholders
 NO_SOURCES: Sources = frozenset()
+PUNCTUATION = str.maketrans("()|", "   ")
 DISTANCE = ".on"  # ends the name of what a second lane adds to an id or a trip
 MASKING = "AND."  # starts the names of the functions that stand for `x & y`
 
@@ -114,12 +114,22 @@ def chosen(condition: Term, if_true: Term, if_false: Term) -> Term:
     if condition.is_constant or if_true.is_same(if_false):
         return if_false if condition.formula is False else if_true
     return Term(
-        z3.If(condition.formula, if_true.formula, if_false.formula),
+        _either(condition.formula, if_true.formula, if_false.formula),
         Span.of((*if_true.span, *if_false.span)),
         Span.of((*if_true.modest, *if_false.modest)),
         sources_of(condition, if_true, if_false),
         min(if_true.zeros, if_false.zeros),
     )
+
+
+def _either(condition: Formula, *sides: Formula) -> Formula:
+    """As `z3.If`, without its checks."""
+    context = condition.ctx
+    is_truth = isinstance(sides[0], bool | z3.BoolRef)
+    constant = z3.BoolVal if is_truth else z3.IntVal
+    first, second = (constant(each, context) if isinstance(each, int) else each for each in sides)
+    made = z3.Z3_mk_ite(context.ref(), condition.ast, first.ast, second.ast)
+    return (z3.BoolRef if is_truth else z3.ArithRef)(made, context)
 
 
 def substituted(formula: Formula, pairs: Sequence[tuple[Formula, Formula]]) -> Formula:
@@ -132,7 +142,7 @@ def substituted(formula: Formula, pairs: Sequence[tuple[Formula, Formula]]) -> F
 
 
 def symbols_in(formula: Formula) -> set[str]:
-    return set() if isinstance(formula, int) else set(re.split(r"[\s()|]+", formula.sexpr()))
+    return set() if isinstance(formula, int) else set(formula.sexpr().translate(PUNCTUATION).split())
 
 
 class Symbols:

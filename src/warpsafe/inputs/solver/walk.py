@@ -13,6 +13,7 @@ from warpsafe.inputs.solver.arithmetic import ZERO, Arithmetic
 from warpsafe.inputs.solver.fields import PackingArithmetic
 from warpsafe.inputs.solver.lane import Lane
 from warpsafe.inputs.solver.paths import ALWAYS, NEVER, Path, Paths
+from warpsafe.inputs.solver.queries import Budget
 from warpsafe.inputs.solver.terms import Formula, Sources, Term, all_of, chosen, implies, number, sources_of
 from warpsafe.ir import Block, Instruction, Op, Order, Register, Scope, Space, Type, Value
 from warpsafe.ir.ops import ACCESSES, PURE, Effect
@@ -52,8 +53,10 @@ class Sighting(NamedTuple):
 
 
 class Walk:
-    def __init__(self, lane: Lane, follow_loop: Callable[["Walk", Loop, Edge], list[tuple[Block, Edge]]]) -> None:
-        self._follow_loop = follow_loop
+    def __init__(
+        self, lane: Lane, follow_loop: Callable[["Walk", Loop, Edge], list[tuple[Block, Edge]]], budget: Budget
+    ) -> None:
+        self._follow_loop, self._budget = follow_loop, budget
         self.lane, self.outline, self.symbols = lane, lane.outline, lane.symbols
         self.paths = Paths()
         self.arithmetic = (PackingArithmetic if self.outline.has_words else Arithmetic)(lane.symbols)
@@ -106,7 +109,7 @@ class Walk:
     def _block(self, block: Block, edge: Edge) -> list[tuple[Block, Edge]]:
         path, state = edge
         self._steps += len(block.instructions) // 2 + 1
-        if self._steps > MOST_STEPS:
+        if self._steps > MOST_STEPS or self._budget.is_out_of_time:
             raise UnfollowedError("the kernel is too large")
         for each in block.instructions:
             if each in self.outline.accesses:
