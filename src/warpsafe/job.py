@@ -74,7 +74,7 @@ class Job:
 
     def __post_init__(self) -> None:
         # Bad options and targets are refused before any file is read.
-        options = self._options(self.plan)
+        options = self.options(self.plan)
         if not options.replay:
             named_targets(self.plan.targets, Language.OPENCL)
 
@@ -143,7 +143,7 @@ class Job:
 
     def targets(self, plan: Plan, language: Language) -> list[Traits]:
         named = named_targets(plan.targets, language)
-        if not (replay := self._options(plan).replay):
+        if not (replay := self.options(plan).replay):
             return named or [target.traits(language) for target in default_targets(language)]
         if given := [traits for traits in named if traits.name == replay.target]:
             return given
@@ -170,7 +170,7 @@ class Job:
         found: Sequence[Results] = (),
     ) -> None:
         """Adds the task's report, or its problem, to `checked`. It searches unless each part's results are `found`."""
-        source, allowances = task.source, self._allowances(task)
+        source, allowances = task.source, self.allowances(task)
         has_project = self.config(path) or self.stored(path, source.content)
         command = self._command(path, task.plan, isolated=bool(has_project))
         named, guessed = bool(task.plan.targets or self.replay), task.plan.groups is None
@@ -182,8 +182,8 @@ class Job:
         checked.trail.join(source.inputs.trail)
 
     def search(self, task: Task, part: Part, progress: Progress | None = None) -> Results:
-        kernel, request, traits, options = part.kernel, part.plan.request, part.targets, self._options(task.plan)
-        if (allowances := self._allowances(task)) and allowances.may_accept_a_hang(kernel):
+        kernel, request, traits, options = part.kernel, part.plan.request, part.targets, self.options(task.plan)
+        if (allowances := self.allowances(task)) and allowances.may_accept_a_hang(kernel):
             options = replace(options, is_thorough=True)
         expect = expectation(kernel, part.plan.expect)
         advance = partial(progress, kernel.name) if progress else None
@@ -207,7 +207,7 @@ class Job:
             request = request.resized(kernel, replay.groups[:axes], replay.group_size[:axes])
         return on_launch(kernel, bind(kernel, request), traits, options, expect, advance)
 
-    def _allowances(self, task: Task) -> Allowances | None:
+    def allowances(self, task: Task) -> Allowances | None:
         config = self.config(None if task.source.name == UNNAMED_SOURCE else task.source.name)
         return None if self.isolated else Allowances(task.source, config.allowances_in if config else lambda _: ())
 
@@ -257,7 +257,7 @@ class Job:
         is_idle = is_unplanned and writes_nothing(kernel, results.reached)
         return _undecided(results, IDLE) if is_idle else results.outcomes
 
-    def _options(self, plan: Plan) -> Options:
+    def options(self, plan: Plan) -> Options:
         if plan.subgroup_size not in (None, *SUBGROUP_SIZES):
             raise InputError(f"--subgroup-size is a power of two from 1 to 128, not {plan.subgroup_size!r}")
         numbers = {"resident": plan.resident, "schedules": self.schedules, "seed": self.seed, "budget": self.budget}

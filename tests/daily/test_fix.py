@@ -18,7 +18,7 @@ REPAIRS = {
     "narrow_fence.comp": "memoryBarrier",
     "missing_coherent.comp": "coherent",
     "blend.frag": "beginInvocationInterlockARB();",
-    "spin_lock.cl": "while (!served)",
+    "spin_lock_leader.cl": "while (!served)",
     "spin_lock.comp": "",
     "histogram.cl": "atomic_add(&bins[",
 }

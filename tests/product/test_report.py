@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from support import kernel_of
 
-from warpsafe import Report
+from warpsafe import Report, include
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Kernel, Language, Position, Space
 from warpsafe.judge import Cause, Fault, Kind, Lane, Mark, Outcome, Premise, Role, Step
@@ -122,8 +122,8 @@ def test_hangs_may_hang_and_out_of_budget_stay_apart():
 
 
 SIGNS = {
-    Language.OPENCL: r"CLK_|\batomic_(?!\w+_explicit)|get_\w+\(|mem_fence",
-    Language.GLSL: r"gl_|memoryBarrier|atomicCompSwap|`coherent",
+    Language.OPENCL: r"CLK_|\batomic_(?!\w+_explicit|thread_fence)|get_\w+\(|mem_fence",
+    Language.GLSL: r"gl_|memoryBarrier|atomicCompSwap|`coherent`",
     Language.CUDA: r"__[a-z]|atomicCAS|warp(?!safe)",
     Language.HLSL: r"Interlocked|MemoryBarrier|Wave|globallycoherent",
     Language.METAL: r"mem_flags|SIMD-group|threadgroup",
@@ -147,13 +147,14 @@ def test_each_cause_has_its_own_words_in_the_kernels_language(language, space):
     if own is Language.CUDA:
         foreign += r"|lane|workgroup|(?<!-)subgroup"
     causes = set(Cause) - ({Cause.GROUP_MISUSE} if language is not Language.OPENCL else set())
-    causes -= {Cause.ABSENT_FROM_MEETING, Cause.READ_ONLY_CACHE} if language is not Language.CUDA else set()
     faults = [replace(RACE, cause=cause, space=space) for cause in causes]
     findings = [report(outcome("amd-gcn", fault), language=language).findings[0] for fault in faults]
     assert len({(finding.message, finding.fix) for finding in findings}) == len(causes)
     for finding in findings:
         assert finding.fix
         assert not re.search(foreign, " ".join([finding.message, finding.fix, *finding.notes]))
+    offered = {name for finding in findings for name in re.findall(include.PUBLIC_NAME, finding.fix)}
+    assert set() < offered <= include.names(language)
 
 
 @pytest.mark.parametrize("premise", Premise)

@@ -18,9 +18,11 @@ from warpsafe.cli.files import choose_files
 from warpsafe.cli.tally import unfitting
 from warpsafe.errors import InputError
 from warpsafe.files import read_file, require_utf8
-from warpsafe.fix.repair import MOST_TRIALS, Repairer
-from warpsafe.fix.trial import Trial
+from warpsafe.fix.improving import MOST_TRIALS
+from warpsafe.fix.repair import Repairer
+from warpsafe.fix.revision import Revision
 from warpsafe.job import Job
+from warpsafe.judge import Verdict
 from warpsafe.report.model import Problem
 from warpsafe.report.report import Exit, Report
 from warpsafe.report.terminal import count, neutralise
@@ -28,7 +30,6 @@ from warpsafe.report.terminal import count, neutralise
 
 def run(options: Namespace) -> int:
     job, statuses = job_of(options), set()
-    job.is_thorough = True  # or a fault that a hang hid would count against the hang's repair
     selection = choose_files(job, options.paths)
     has_options = job.plan.args or job.plan.expect or job.plan.layers is not None
     strays = list(_strays(job, selection.files)) if job.has_several_files and has_options else []
@@ -68,47 +69,52 @@ def _fix(job: Job, path: str, *, writes: bool) -> int | None:
     if b"\0" in old:
         raise InputError(f"{path} is not source text, so it cannot be patched")
     repairer = Repairer(job, path, old)
-    if not repairer.original.checked:
+    if not repairer.original.examinations:
         return None
-    trial = repairer.repair()
-    report = Report(trial.checked, strict=job.strict)
-    if trial.edits:
-        new = repairer.content(trial)
+    revision = repairer.repair()
+    checked = revision.report()
+    report = Report(checked.kernels, strict=job.strict)
+    if revision.edits:
+        new = repairer.content(revision)
         if writes:
             _replace(path, old, new)
         _show_patch(b"".join(_diff(path, old, new)))
-        for line in _account(repairer.original, trial):
+        for line in _account(repairer.original, revision):
             complain(f"{path}: {line}", "note")
-        if untried := ", ".join(map(str, repairer.untried_lines(trial))):
+        if untried := ", ".join(map(str, repairer.comparer.untried_lines(revision))):
             complain(f"{path}: no data led to these lines of the patched file, so read them: {untried}", "warning")
     elif not (report.findings or job.has_several_files):
         complain(f"{path}: nothing to fix", "note")
-    if report.findings and repairer.changed_results:
-        turned_down = count(repairer.changed_results, "edit")
+    if report.findings and repairer.comparer.turned_down:
+        turned_down = count(len(repairer.comparer.turned_down), "edit")
         complain(f"{path}: turned down {turned_down} that removed a finding, but changed the results or hung", "note")
-    for problem in dict.fromkeys(trial.passed_over):
+    for problem in dict.fromkeys(checked.passed_over):
         complain(problem)
-    if repairer.is_exhausted:
+    if repairer.budget.is_spent:
         complain(f"{path}: stopped after checking {MOST_TRIALS} patches; run it again on the patched file", "warning")
     if report.findings or not report.ok:
-        lead = "the patched file still has" if trial.edits else "no patch was found for"
+        lead = "the patched file still has" if revision.edits else "no patch was found for"
         complain(f"{path}: {lead} this:", "warning")
         remark(report.to_text(colour=wants_colour(sys.stderr)))
-    return BAD_INPUT if trial.passed_over else report.exit_code
+    return BAD_INPUT if checked.passed_over else report.exit_code
 
 
-def _account(original: Trial, patched: Trial) -> Iterator[str]:
+def _account(original: Revision, patched: Revision) -> Iterator[str]:
     """Lines that say what the patch does, and how it was checked."""
     for summary, times in Counter(edit.summary for edit in patched.edits).items():
         yield summary + (f" ({times} times)" if times > 1 else "")
-    old, new = (sum(len(report.sightings) for report in each.checked) for each in (original, patched))
-    launch = "a guessed launch" if any(report.results[0].guessed for report in patched.checked) else "its launch"
+    old, new = len(original.fault_keys), len(patched.fault_keys)
+    launch = "a guessed launch" if any(each.is_guessed for each in patched.examinations.values()) else "its launch"
     yield f"checked on {launch}: {count(old, 'finding')} before the patch, and {new or 'none'} after"
-    yield "it computes the same as before, on that launch's data and on variations of it"
+    if patched.is_compared:
+        yield "it computes the same as before, on that launch's data and on variations of it"
+    else:
+        yield "the original never ends, so it has no result to compare with; the patch changes only how lanes wait"
     if patched.hidden_races and not new:
         yield "some of those variations still have a race; check the patched file with real data"
-    if lost := sorted({target for _, target in patched.targets("unsupported") - original.targets("unsupported")}):
-        yield f"the patch needs a feature that {', '.join(lost)} cannot offer; name a --target to rule that out"
+    lost = patched.targets(Verdict.UNSUPPORTED) - original.targets(Verdict.UNSUPPORTED)
+    if names := ", ".join(sorted({each.target for each in lost})):
+        yield f"the patch needs a feature that {names} cannot offer; name a --target to rule that out"
 
 
 def _diff(path: str, old: bytes, new: bytes) -> Iterator[bytes]:

@@ -86,7 +86,7 @@ def build_parser() -> Parser:
 
     fix = commands.add_parser(
         "fix",
-        help="print a checked patch for barriers, fences, scopes and spin locks",
+        help="print a checked patch for barriers, fences, copies, atomics, masks and locks",
         description="Tries small edits, checks each, and prints the cheapest that works as a patch.",
         usage="warpsafe fix PATH... [--write] [options]",
         allow_abbrev=False,
@@ -94,7 +94,8 @@ def build_parser() -> Parser:
     fix.add_argument("--write", action="store_true", help="also apply the patch")
     _add_launch_options(fix)
     _add_search_options(fix)
-    fix.set_defaults(replay=None, strict=False, exhaustive=False)
+    fix.add_argument("--exhaustive", action="store_true", help="check each patch on every execution of a small launch")
+    fix.set_defaults(replay=None, strict=False)
 
     run = commands.add_parser(
         "run",

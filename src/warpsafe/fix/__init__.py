@@ -1,1 +1,4 @@
-"""`warpsafe fix`: proposes edits to the source's text, and keeps those that a check of the edited text bears out."""
+"""`warpsafe fix`: proposes edits on the source's syntax tree, and keeps those that a check bears out.
+
+`repair.patched` is the whole job as one function. `remedies/` has the kinds of edit, and says which cause each is for.
+"""

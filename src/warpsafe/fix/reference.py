@@ -4,7 +4,7 @@ Code with a missing or a skipped barrier means what it does when the whole group
 then, and means what it does when the lanes take turns.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cache
 from math import prod
@@ -25,48 +25,51 @@ from warpsafe.search.forms import forms_of
 from warpsafe.search.incidents import ABSENCES
 from warpsafe.search.raster import rasterized
 
-Key = tuple[str, ...]  # names an argument in every version of a kernel
-Data = Mapping[Key, Bytes]
+ArgumentKey = tuple[str, ...]  # names an argument in every version of a kernel
+LaunchData = Mapping[ArgumentKey, Bytes]
 
 WAITS = (Op.BARRIER, Op.SUBGROUP_BARRIER, Op.MEET)
 MISUSES = (Problem.OUTSIDE, Problem.WILD, Problem.MISALIGNED, Problem.ASSERTION, Problem.UNDEFINED_USE)
 
 
-class Order(NamedTuple):
+class RunOrder(NamedTuple):
     in_lockstep: bool
     one_at_a_time: bool  # each group runs to its end before the next starts; without lockstep, so does each subgroup
     lanes_alone: bool = False  # each is a subgroup
 
 
-class Form(NamedTuple):
+class Idealization(NamedTuple):
     has_barriers: bool = True
     copies_at_once: bool = False
     else_first: bool = False
 
 
-class Result(NamedTuple):
-    outputs: Data
+class RunResult(NamedTuple):
+    outputs: LaunchData
     steps: int
     reached: frozenset[Position]
     misuses: frozenset[int]  # the kinds of `Problem`
     reads_unwritten: bool
     races: int  # pairs of places, which a barrier might order
     stalls: int  # barriers and meetings to which some lanes did not come
-    undefined: Mapping[Key, NDArray[np.bool_]] = MappingProxyType({})  # the bytes that hang on unwritten memory
+    undefined: Mapping[ArgumentKey, NDArray[np.bool_]] = MappingProxyType({})  # the bytes that hang on unwritten memory
 
 
-def key_of(variable: Variable) -> Key:
+def key_of(variable: Variable) -> ArgumentKey:
     return variable.name, *(member.name for member in variable.members)
 
 
-class Subject:
+class ReferenceRunner:
     """One version of a kernel, to be run with the sizes of `launch`."""
 
-    def __init__(self, kernel: Kernel, launch: Launch) -> None:
+    def __init__(self, kernel: Kernel, launch: Launch, ignored: Set[str] = frozenset()) -> None:
+        self.ignored = ignored  # arguments whose final contents are no result
         self.kernel, self._launch, self._function = kernel, launch, forms_of(kernel, launch).function
         self.program = cache(self._lowered)
 
-    def run(self, data: Data, width: int, order: Order, form: Form, budget: int, unwritten: int = 0) -> Result | None:
+    def run(
+        self, data: LaunchData, width: int, order: RunOrder, form: Idealization, budget: int, unwritten: int = 0
+    ) -> RunResult | None:
         """None if it does not end."""
         contents = {variable: data[key_of(variable)] for variable in self.kernel.arguments}
         launch = replace(self._launch.holding(contents), open_ended=frozenset(), unwritten=unwritten)
@@ -84,7 +87,7 @@ class Subject:
         memory, incidents = machine.memory(), machine.incidents()
         outputs = {key_of(each): launch.bytes_of(each, memory) for each in contents if each.space is not Space.SHARED}
         listed = (name for name, form in launch.forms.items() if form.is_listed)
-        return Result(
+        return RunResult(
             outputs | {(name,): launch.bytes_at(launch.bindings[name], memory) for name in listed},
             machine.steps,
             frozenset(machine.program.sites[site].position for site in machine.reached_sites()),
@@ -94,7 +97,7 @@ class Subject:
             len({each.site for each in incidents if each.problem in ABSENCES}),
         )
 
-    def _lowered(self, form: Form) -> Program:
+    def _lowered(self, form: Idealization) -> Program:
         function = self._function.copy()
         for block in () if form.has_barriers else function.blocks:
             block.instructions = [each for each in block.instructions if each.op not in WAITS]

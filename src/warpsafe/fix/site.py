@@ -1,83 +1,227 @@
-"""A finding, and the statements of the checked file that it is about."""
+"""A fault, and the statements of the checked file that it is about."""
 
 import re
+from collections.abc import Iterator
+from functools import cached_property
+from math import prod
 
 from warpsafe.classes import dataclass
 from warpsafe.fix.edits import Splice, with_extension
-from warpsafe.fix.outline import Outline, Statement
-from warpsafe.frontends.languages import record_of
-from warpsafe.frontends.languages.wording import Dialect, Memory, Syntax
-from warpsafe.ir import Kernel, Space
+from warpsafe.fix.nodes import SyntaxNode
+from warpsafe.fix.tree import DeclaredName, Statement, SyntaxTree, name_of
+from warpsafe.frontends.languages.syntax import Builtin, Syntax
+from warpsafe.frontends.languages.wording import Dialect, Memory
+from warpsafe.ir import Kernel, Position, Space
+from warpsafe.judge import Fault
+from warpsafe.launch import Launch
 from warpsafe.report.dialects import dialect_of
-from warpsafe.report.model import Finding
 
-BARRIER = re.compile(
-    r"\b((work_group_)?barrier|__syncthreads|\w+WithGroupSync|(workgroup|storage|texture)Barrier)\s*\("
-)
-FENCE = re.compile(r"\b(\w*mem_fence|atomic_work_item_fence|__threadfence\w*|\w*[mM]emoryBarrier(?!With)\w*)\s*\(")
-ATOMIC = re.compile(
-    r"\b(atom(?!ic_(work_item_fence|init|ref|thread))\w+|imageAtomic\w+|Interlocked\w+)\s*\("
-    r"|[.>](fetch_\w+|exchange|compare_exchange\w+|load|store)\s*\("
+EFFECTS = ("assignment_expression", "update_expression")
+READS = ("subscript_expression", "pointer_expression")
+SHARED = re.compile(r"\b(__shared__|(__)?local|threadgroup|(group)?shared|workgroup)\b")
+OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+INTEGER_TYPE = re.compile(r"((un)?signed|u?(int|long|short)\d?|u?int\d+_t|size_t|[iu]vec\d|[iu]32|vec\d(u|<u32>)|\s)*")
+LITERAL_TYPES = {"u": "u32", "i": "i32", "f": "f32"}
+HARMLESS_CALL = re.compile(
+    r"get_\w+|min|max|clamp|abs|any|all|(less|greater)Than\w*|[iub]?vec\d\w?|(u?int|float|bool)\d?|[uif]32|\w+_cast"
 )
 
 
 @dataclass(frozen=True)
-class Site:
-    outline: Outline
+class FaultSite:
+    tree: SyntaxTree
     file: str
     kernel: Kernel
-    finding: Finding
-    space: Space  # of the memory that the finding is about
+    launch: Launch
+    fault: Fault
     has_sized_buffers: bool  # so an overrun that an edit brings would be seen
 
     @property
     def syntax(self) -> Syntax:
-        return record_of(self.kernel.language).syntax
+        return self.tree.syntax
 
     @property
     def dialect(self) -> Dialect:
         return dialect_of(self.kernel)
 
     @property
+    def space(self) -> Space:
+        return self.fault.space or Space.SHARED
+
+    @property
     def memory(self) -> Memory:
         return self.dialect.memory(self.space)
 
     @property
+    def group_size(self) -> int:
+        return prod(self.launch.group_size)
+
+    @cached_property
     def statements(self) -> list[Statement]:
-        """Of every location, callers too."""
-        lines = dict.fromkeys(at.line for at in self.finding.locations if at.file == self.file)
-        return [statement for line in lines for statement in self.outline.at(line)]
+        """Of every party to the fault and to its consequences, and of the calls that lead there."""
+        marks = [*self.fault.marks, *(mark for each in self.fault.consequences for mark in each.marks[:2])]
+        return list(dict.fromkeys(each for mark in marks for each in self.statements_at(mark.position)))
+
+    @cached_property
+    def enclosing(self) -> list[Statement]:
+        """Those statements, and the branches and loops that they are in."""
+        chains = (each for statement in self.statements for each in (statement, *statement.ancestors()))
+        return [each for each in dict.fromkeys(chains) if each.kind != "block"]
 
     @property
     def variable(self) -> str:
-        return variable_of(self.finding)
+        return next((mark.variable for mark in self.fault.marks if mark.place), "")
+
+    @cached_property
+    def aliases(self) -> set[str]:
+        """The variable's name, and those of the pointers and parameters that may stand for it."""
+        names = {self.variable.rpartition(".")[2]}
+        links = list(_links(self.tree))
+        while more := {name for name, path in links if names.intersection(path)} - names:
+            names |= more
+        return names
+
+    def statements_at(self, position: Position | None) -> Iterator[Statement]:
+        while position:
+            yield from self.tree.at(position.line) if position.file == self.file else ()
+            position = position.caller
+
+    def is_about(self, place: SyntaxNode) -> bool:
+        return not self.aliases.isdisjoint(place.path)
+
+    def declared(self, place: SyntaxNode) -> DeclaredName | None:
+        """The variable, or the member, that the place is an element of."""
+        declarations = (self.tree.declaration(name, place.start) for name in reversed(place.path))
+        return next(filter(None, declarations), None)
+
+    def type_of(self, place: SyntaxNode) -> str:
+        """Empty if the declarations do not tell."""
+        if self.syntax.types_follow_names:
+            return found[1] if (found := self.annotation(place)) else self._inferred_type(place)
+        if not (declared := self.declared(place)):
+            return ""
+        type = re.sub(r"(?:RW|RasterizerOrdered)\w+\s*<\s*(.*?)\s*>", r"\1", declared.type)
+        if declared.name.code == place.path[-1]:
+            return type
+        return re.sub(r"\d$", "", type.replace("uvec", "uint").replace("ivec", "int").replace("vec", "float"))
+
+    def annotation(self, place: SyntaxNode) -> re.Match[str] | None:
+        """In WGSL: the type of the elements of the variable or member, as group 1."""
+        name = place.path[-1] if place.path else ""
+        return re.search(rf"\b{name}\s*:\s*(?:array\s*<\s*)*(\w+(?:<\w+>)?)", self.tree.code) if name else None
+
+    def sources(self, node: SyntaxNode) -> set[str]:
+        """The names in it, and those that their declarations or assignments compute them from."""
+        function = next((each for each in self.tree.functions if each.start <= node.start < each.end), None)
+        stores = (each.operands for each in function.node.find("assignment_expression")) if function else ()
+        links = [(place.code, value) for place, value in stores if place.start < node.start]
+        names, pending = set(), list(node.names)
+        while pending:
+            if (name := pending.pop()) not in names:
+                names.add(name)
+                declared = self.tree.declaration(name, node.start)
+                pending += declared.value.names if declared and declared.value else ()
+                pending += (each for place, value in links if place == name for each in value.names)
+        return names
+
+    def is_shared(self, place: SyntaxNode) -> bool:
+        declared = self.tree.declaration(place.path[0], place.start) if place.path else None
+        return bool(declared and SHARED.search(declared.qualifiers))
+
+    def negated(self, condition: SyntaxNode) -> str:
+        """An ordering of floats cannot be turned round, because of NaN."""
+        if condition.operator == "!":
+            return condition.children[0].bare.code
+        if condition.operator == "||":
+            parts = map(self.negated, parts_of(condition, "||"))
+            return " && ".join(f"({each})" if re.search(r"\|\||\?", each) else each for each in parts)
+        if condition.operator in ("==", "!=") or (condition.operator in OPPOSITES and self._is_integral(condition)):
+            left, right = condition.operands
+            return f"{left.code} {OPPOSITES[condition.operator]} {right.code}"
+        return f"!{operand(condition)}"
+
+    def builtin(self, which: Builtin) -> str:
+        """How the kernel can name it; empty if it cannot."""
+        parameter = self.syntax.parameters.get(which)
+        found = re.search(parameter, self.tree.code) if parameter else None
+        return found[1] if found else self.syntax.builtins.get(which, "")
 
     def subgroup_barrier(self) -> tuple[str, tuple[Splice, ...]]:
         """A statement, if the language has one, and what the file needs for it."""
         code = self.dialect.subgroup_barrier
         if self.syntax.subgroup_barrier_takes_flags:
-            return as_statement(self.memory.barrier.replace("barrier", code)), ()
-        return code and as_statement(code), with_extension(self.outline, "GL_KHR_shader_subgroup_basic")
+            code += self.memory.barrier[self.memory.barrier.index("(") :]
+        return code and as_statement(code), with_extension(self.tree, "GL_KHR_shader_subgroup_basic")
 
     def declaration(self, type: str, name: str, value: str = "") -> str:
         declared = self.syntax.declaration.format(name=name, type=type)
         return f"{declared} = {value};" if value else f"{declared};"
 
+    def _inferred_type(self, place: SyntaxNode) -> str:
+        """Of a variable with no annotation: a guess, from the first thing in its value that has a type."""
+        declared = self.declared(place)
+        if not (declared and declared.value) or declared.value.start <= place.start < declared.value.end:
+            return ""
+        value = declared.value.bare
+        if re.fullmatch(r"[iuf](16|32)|vec\d[iufh]", value.callee):
+            return value.callee
+        parts = value.find("subscript_expression", "field_expression", "identifier", "number_literal")
+        for part in (each for each in parts if each.path != place.path):
+            if type := LITERAL_TYPES.get(part.code[-1]) if part.kind == "number_literal" else self.type_of(part):
+                return type
+        return ""
 
-def variable_of(finding: Finding) -> str:
-    quoted = re.search(r"`([\w.]+)", finding.locations[0].role)
-    return quoted[1] if quoted else ""
+    def _is_integral(self, expression: SyntaxNode) -> bool:
+        """Built-ins with no declaration are taken to be ids and sizes."""
+        types = (self.type_of(each) for each in expression.find("identifier"))
+        has_other_types = not all(INTEGER_TYPE.fullmatch(each) for each in types)
+        return not (has_other_types or has_effects(expression) or re.search(r"\d\.|\.\d|Coord", expression.code))
 
 
 def as_statement(code: str) -> str:
     return code.removesuffix(";") + ";"
 
 
-def negated(condition: str) -> str:
-    if re.fullmatch(r"!\w+", condition):
-        return condition[1:]
-    # An ordering of floats cannot be turned round, because of NaN.
-    parts = re.fullmatch(r"([^=!<>&|?]+)([=!])=([^=!<>&|?]+)", condition)
-    if parts and parts[3].count("(") == parts[3].count(")"):
-        return f"{parts[1]}{'!' if parts[2] == '=' else '='}={parts[3]}"
-    return f"!({condition})"
+def has_effects(expression: SyntaxNode) -> bool:
+    calls = expression.find("call_expression")
+    return any(expression.find(*EFFECTS)) or not all(HARMLESS_CALL.fullmatch(each.callee) for each in calls)
+
+
+def is_pure(expression: SyntaxNode) -> bool:
+    """It reads no memory and changes nothing."""
+    reads = (each for each in expression.find(*READS) if each.operator != "&")
+    return not (has_effects(expression) or any(reads) or "->" in expression.code)
+
+
+def operand(expression: SyntaxNode) -> str:
+    """In brackets, if an operator beside it could take a part of it."""
+    is_compound = expression.kind in ("binary_expression", "conditional_expression", "comma_expression", *EFFECTS)
+    return f"({expression.code})" if is_compound else expression.code
+
+
+def parts_of(condition: SyntaxNode, operator: str) -> list[SyntaxNode]:
+    """The operands of a chain of `&&`, or of `||`."""
+    condition = condition.bare
+    is_chain = condition.operator == operator
+    return [part for each in condition.operands for part in parts_of(each, operator)] if is_chain else [condition]
+
+
+def tested_name(comparison: SyntaxNode) -> str:
+    """As `row` in `row < rows`."""
+    return next((each.code for each in comparison.find("identifier") if not (each.parent and each.parent.callee)), "")
+
+
+def _links(tree: SyntaxTree) -> Iterator[tuple[str, list[str]]]:
+    """Each pointer, reference or parameter, with what it is given."""
+    functions = {name_of(each): each.node.parent for each in tree.functions}
+    for declarations in tree.declarations.values():
+        for each in declarations:
+            if each.value and each.declarator != each.name:
+                yield each.name.code, each.value.path
+    for call in tree.root.find("call_expression"):
+        definition = functions.get(call.callee)
+        parameters = definition.find("parameter_declaration") if definition else ()
+        for parameter, argument in zip(parameters, call.operands, strict=False):
+            declarator = parameter.field("declarator")
+            if declarator and declarator.kind != "identifier":
+                yield from ((name.code, argument.path) for name in declarator.find("identifier"))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warpsafe.fix.reference import Data, Key, key_of
+from warpsafe.fix.reference import ArgumentKey, LaunchData, key_of
 from warpsafe.ir import Address, Constant, Kernel, Member, Op, Space, Variable
 from warpsafe.ir.ops import COMPARISONS
 from warpsafe.launch.members import is_array
@@ -20,7 +20,7 @@ MOST_FALLING = 1 << 15  # a half can hold it
 RESIZINGS = ((1, -1), (2, 1), (1, 1))  # each a divisor, and what is added then
 
 
-class Spread(Enum):
+class Distribution(Enum):
     """Of a buffer's numbers."""
 
     SMALL = auto()  # which serve as indices and counts too
@@ -32,7 +32,9 @@ class Spread(Enum):
 Change = tuple[Variable, Member, NDArray[Any]]
 
 
-def variations(kernel: Kernel, given: Data, locks: Set[str], is_valid: Callable[[Data], bool]) -> Iterator[Data]:
+def variations(
+    kernel: Kernel, given: LaunchData, locks: Set[str], is_valid: Callable[[LaunchData], bool]
+) -> Iterator[LaunchData]:
     """Each changes as much as `is_valid` allows. The members named in `locks` stay as they are."""
     extents = {variable.extent for variable in kernel.arguments}
     members = [
@@ -45,7 +47,7 @@ def variations(kernel: Kernel, given: Data, locks: Set[str], is_valid: Callable[
     counts = [(variable, member) for variable, member in members if _is_count(variable, member)]
     random = np.random.default_rng(0)
 
-    def filled(spread: Spread) -> list[Change]:
+    def filled(spread: Distribution) -> list[Change]:
         return [
             (variable, member, _random(random, _numbers(given[key_of(variable)], member), spread))
             for variable, member in members
@@ -53,9 +55,9 @@ def variations(kernel: Kernel, given: Data, locks: Set[str], is_valid: Callable[
         ]
 
     busy = given
-    for spread in Spread:
+    for spread in Distribution:
         yield (data := _most_of(given, filled(spread), is_valid))
-        busy = data if spread is Spread.SMALL else busy
+        busy = data if spread is Distribution.SMALL else busy
     # Which lanes take part mostly hangs on a size, and a launch tends to be given with a round one.
     for chosen in [counts] * (len(counts) > 1) + [[each] for each in counts[:MOST_SCALARS]]:
         for divisor, step in RESIZINGS:
@@ -76,11 +78,14 @@ def _tested_numbers(kernel: Kernel, variable: Variable, member: Member) -> list[
     derived = flow.derived(load.result for load in loads if load.result)
     tests = [use for each in flow.uses if each in derived for use in flow.uses[each] if use.op in COMPARISONS]
     bounds = [(test, arg.signed) for test in tests for arg in test.args if isinstance(arg, Constant)]
-    steps = ((bound, (0,) if test.op in (Op.EQ, Op.NE) else (-1, 1)) for test, bound in bounds)
-    return list(dict.fromkeys(bound + step for bound, beside in steps for step in beside if abs(bound) < 1 << 31))
+    numbers = []
+    for test, bound in bounds:
+        beside = [bound - 1, bound + 1] if bound else [1]  # a size below zero means nothing
+        numbers += [bound] if test.op in (Op.EQ, Op.NE) else beside
+    return [number for number in dict.fromkeys(numbers) if abs(number) < 1 << 31]
 
 
-def locks_of(guarded: Set[Variable], given: Data, left: Data) -> set[str]:
+def locks_of(guarded: Set[Variable], given: LaunchData, left: LaunchData) -> set[str]:
     """What may be a lock: integers among the `guarded`, which have atomics, that a run leaves as it found them."""
     return {
         member.name
@@ -100,19 +105,19 @@ def _numbers(content: NDArray[np.uint8], member: Member) -> NDArray[Any]:
     return part[: len(part) - len(part) % np.dtype(member.dtype).itemsize].view(member.dtype)
 
 
-def _random(random: np.random.Generator, like: NDArray[Any], spread: Spread) -> NDArray[Any]:
-    if spread is Spread.FALLING:
+def _random(random: np.random.Generator, like: NDArray[Any], spread: Distribution) -> NDArray[Any]:
+    if spread is Distribution.FALLING:
         return (np.arange(len(like))[::-1] % MOST_FALLING).astype(like.dtype)
     if like.dtype.kind == "f":
-        low, high = {Spread.SMALL: (0, 1), Spread.SIGNED: (-8, 8), Spread.WIDE: (-1000, 1000)}[spread]
+        low, high = {Distribution.SMALL: (0, 1), Distribution.SIGNED: (-8, 8), Distribution.WIDE: (-1000, 1000)}[spread]
         return random.uniform(low, high, like.shape).astype(like.dtype)
-    if spread is Spread.WIDE and like.dtype.kind != "b":
+    if spread is Distribution.WIDE and like.dtype.kind != "b":
         return np.frombuffer(random.bytes(like.nbytes), like.dtype)
-    low, high = (0, 8) if spread is Spread.SMALL else (-100 if like.dtype.kind == "i" else 0, 100)
+    low, high = (0, 8) if spread is Distribution.SMALL else (-100 if like.dtype.kind == "i" else 0, 100)
     return random.integers(low, high, like.shape).astype(like.dtype)
 
 
-def _most_of(given: Data, changes: list[Change], is_valid: Callable[[Data], bool]) -> Data:
+def _most_of(given: LaunchData, changes: list[Change], is_valid: Callable[[LaunchData], bool]) -> LaunchData:
     if is_valid(data := _changed(given, changes)):
         return data
     data = given
@@ -121,8 +126,8 @@ def _most_of(given: Data, changes: list[Change], is_valid: Callable[[Data], bool
     return data
 
 
-def _changed(given: Data, changes: list[Change]) -> Data:
-    copies: dict[Key, NDArray[np.uint8]] = {key_of(each): given[key_of(each)].copy() for each, _, _ in changes}
+def _changed(given: LaunchData, changes: list[Change]) -> LaunchData:
+    copies: dict[ArgumentKey, NDArray[np.uint8]] = {key_of(each): given[key_of(each)].copy() for each, _, _ in changes}
     for variable, member, values in changes:
         _numbers(copies[key_of(variable)], member)[:] = values
     return {**given, **copies}

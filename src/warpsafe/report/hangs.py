@@ -3,6 +3,8 @@
 from warpsafe.ir import Space
 from warpsafe.judge import Cause, Premise, Role
 from warpsafe.report.scene import Scene, Wording
+from warpsafe.report.wide_words import guarded_word
+from warpsafe.search.forms import forms_of
 from warpsafe.targets import Progress, Subgroups
 
 NEVER_WAITS = "`WS_SUBMIT`, a critical section that never waits"
@@ -29,7 +31,7 @@ def hold_and_wait(scene: Scene) -> Wording:
     return Wording(
         f"lanes each hold a lock in {scene.variable} while they wait for one that another holds",
         "take several locks in one fixed order. In lockstep, a lane also keeps its lock while its subgroup waits for "
-        f"others; there, {_without_a_lock(scene, f'`WS_LOCKED`, and {TWO_LOCKS}')}",
+        f"others; there, {_without_a_lock(scene, TWO_LOCKS)}",
     )
 
 
@@ -50,11 +52,11 @@ def starvation(scene: Scene) -> Wording:
         "and let the last group to arrive do the rest"
     )
     if scene.marks(Role.HOLDS) and not scene.rests_on(Premise.NOT_RESIDENT):
-        no_waiting += f". If this is a lock, {_lock_free(scene)}{scene.offer(NEVER_WAITS)}"
+        no_waiting += f". If this is a lock, {_lock_free(scene)}{_offer_for_a_lock(scene, NEVER_WAITS)}"
     elif scene.rests_on(Premise.NOT_RESIDENT):
-        no_waiting += scene.offer("`ws_is_last_group`, and `ws_device_barrier` for the groups that are resident")
+        no_waiting += scene.offer("`ws_is_last_group`", "`ws_device_barrier` for the groups that are resident")
     else:
-        no_waiting += scene.offer("`ws_is_last_group`, and `ws_device_scan_int`, which waits for no group")
+        no_waiting += scene.offer("`ws_is_last_group`", "`ws_device_scan_int`, which waits for no group")
     if scene.rests_on(Premise.NOT_RESIDENT):
         fewest = scene.traits.resident[0]
         return Wording(
@@ -88,7 +90,7 @@ def starvation(scene: Scene) -> Wording:
     return Wording(
         f"a lane waits on {scene.word} for another that may never get a turn",
         f"do not spin on a lane of the same workgroup: let it write, then have every lane pass {scene.barrier}. "
-        f"If this is a lock, {_lock_free(scene)}{scene.offer(NEVER_WAITS)}",
+        f"If this is a lock, {_lock_free(scene)}{_offer_for_a_lock(scene, NEVER_WAITS)}",
         (f"on {target}, {turns}",),
     )
 
@@ -114,7 +116,7 @@ def endless_loop(scene: Scene) -> Wording:
     if scene.place:
         as_bits = f"`{scene.dialect.float_bits}`"
         fix += f". If it retries a compare-and-swap of floats, compare their bits ({as_bits}): a NaN equals nothing"
-        fix += scene.offer("`ws_atomic_add_float` and `WS_ATOMIC_UPDATE`")
+        fix += scene.offer("`ws_atomic_add_float`", "`WS_ATOMIC_UPDATE`")
     return Wording("this loop comes back to the same state, so it never ends", fix)
 
 
@@ -138,10 +140,22 @@ def _lock_free(scene: Scene) -> str:
     return f"drop the lock: update the data with one atomic, such as `{add}`, or retry an `{swap}` on the data itself"
 
 
-def _without_a_lock(scene: Scene, locks: str = f"`WS_LOCKED`, and {NEVER_WAITS}") -> str:
+def _without_a_lock(scene: Scene, besides: str = NEVER_WAITS) -> str:
     keep = scene.dialect.keep_lock
     fix = f"{_lock_free(scene)}. If the lock must stay, {keep}; a lock between workgroups can still starve"
-    return fix + scene.offer("`WS_LOCKED_IN_GROUP`" if scene.fault.space is Space.SHARED else locks)
+    locks = ["`WS_LOCKED_IN_GROUP`"] if scene.fault.space is Space.SHARED else ["`WS_LOCKED`", besides]
+    return fix + _offer_for_a_lock(scene, *locks)
+
+
+def _offer_for_a_lock(scene: Scene, *locks: str) -> str:
+    """A lock around one 64-bit value is mostly there because the device has no atomics of that size."""
+    word = guarded_word(forms_of(scene.kernel).program(), {mark.position for mark in scene.marks(Role.POLLS)})
+    if not word:
+        return scene.offer(*locks)
+    atomic = "`ws_atomic_exchange_64`" if word.is_exchanged else "`ws_atomic_add_64` and `ws_atomic_cas_64`"
+    does = "does" if word.is_exchanged else "do"
+    wide = f"{atomic}, which {does} this to `{word.variable.name}`, also on a device with only 32-bit atomics"
+    return scene.offer(wide) or scene.offer(*locks)
 
 
 HANGS = {

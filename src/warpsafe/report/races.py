@@ -1,6 +1,6 @@
 """What to say of each cause of a data race."""
 
-from warpsafe.ir import Space
+from warpsafe.ir import Language, Space
 from warpsafe.ir.ops import Queue
 from warpsafe.judge import Cause, Role
 from warpsafe.report.scene import Scene, Wording
@@ -36,7 +36,7 @@ def missing_fence(scene: Scene) -> Wording:
     if scene.fault.marks[0].lane == scene.fault.marks[1].lane:
         return Wording(
             f"{scene.who(scene.fault.marks[0].lane)} reads {scene.word} after its own write, with no fence between",
-            "put `atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item)` between",
+            f"put `{scene.dialect.own_image_fence}` between",
             ("an image is read through a cache that the lane's own writes do not update",),
         )
     fix = (
@@ -79,7 +79,7 @@ def wrong_space(scene: Scene) -> Wording:
 def missing_coherent(scene: Scene) -> Wording:
     if not (qualifier := scene.dialect.coherent):
         return Wording(f"{accesses(scene)}, but nothing carries {scene.variable} that far", _without_a_fence(scene))
-    if _is_nonprivate(scene):
+    if scene.kernel.language is Language.GLSL and _is_nonprivate(scene):
         return Wording(
             f"{accesses(scene)}, but nothing makes the write available and visible that far",
             "add `gl_SemanticsMakeAvailable` to the release and `gl_SemanticsMakeVisible` to the acquire, at a scope "
@@ -202,7 +202,7 @@ def read_only_cache(scene: Scene) -> Wording:
     return Wording(
         f"{scene.word} is read as read-only data by {scene.who(read.lane)}, but {scene.who(write.lane)} writes it",
         f"use an ordinary load on {scene.where(read.position)}, or write the results to a second buffer",
-        ("`__ldg` and `ld.global.nc` read through a cache that no write, fence or barrier updates during a launch",),
+        ("read-only data is read through a cache that no write, fence or barrier updates during a launch",),
     )
 
 

@@ -1,8 +1,11 @@
 """A fault with what is needed to describe it: the kernel, the target, and names for its parties."""
 
+import re
 from typing import NamedTuple
 
+from warpsafe import include
 from warpsafe.classes import dataclass
+from warpsafe.frontends.languages.ptx import DIALECTS
 from warpsafe.frontends.languages.wording import Dialect, Memory
 from warpsafe.ir import Kernel, Position
 from warpsafe.judge import Fault, Lane, Mark, Premise, Role
@@ -103,9 +106,13 @@ class Scene:
     def barrier(self) -> str:
         return f"`{self.memory.barrier}`"
 
-    def offer(self, primitives: str) -> str:
-        """A sentence to end a fix with, in a language that has the primitives."""
-        return f'. `#include "{self.dialect.header}"` has {primitives}' if self.dialect.header else ""
+    def offer(self, *primitives: str) -> str:
+        """A sentence to end a fix with, of those phrases whose primitives the kernel's language has."""
+        language = "" if self.kernel.dialect in DIALECTS else self.kernel.language.value
+        named = {phrase: re.findall(include.PUBLIC_NAME, phrase) for phrase in primitives}
+        offered = [phrase for phrase, names in named.items() if include.names(language).issuperset(names)]
+        line = include.line(language, *(name for phrase in offered for name in named[phrase]))
+        return f". `{line}` has {', and '.join(offered)}" if offered else ""
 
     def translate(self, text: str) -> str:
         """Leaves the fault's detail alone, since it may quote the user."""

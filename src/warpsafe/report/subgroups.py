@@ -1,14 +1,16 @@
 """What to say of misused subgroup operations."""
 
+from warpsafe.ir import Language
 from warpsafe.judge import Cause, Role
 from warpsafe.report.scene import Scene, Wording
 
 
 def absent_from_meeting(scene: Scene) -> Wording:
     absent = next((mark.lane for mark in scene.marks(Role.SKIPS)), None)
+    ballot = f": before the branch, take `mask = {scene.dialect.ballot}`" if scene.dialect.ballot else ""
     return Wording(
         f"the mask names {scene.who(absent)}, which never joins this operation",
-        "name only the lanes that come: before the branch, take `mask = __ballot_sync(0xffffffff, condition)`. "
+        f"name only the lanes that come{ballot}. "
         "Or move the operation out of the branch, and give idle lanes a neutral value",
         ("the lanes that came wait for every live lane in the mask, so the device may hang",),
     )
@@ -23,9 +25,10 @@ def not_in_mask(scene: Scene) -> Wording:
 
 
 def meeting_apart(scene: Scene) -> Wording:
+    or_newer = "; or require Volta or later" if scene.kernel.language is Language.CUDA else ""
     return Wording(
         "the lanes in one mask meet from different branches, which lanes in lockstep cannot do",
-        "choose the value in the branch, and call the operation once, after it; or require Volta or later",
+        f"choose the value in the branch, and call the operation once, after it{or_newer}",
         (f"on {scene.traits.name}, one side of a branch runs to its end before the other starts",),
     )
 

@@ -2,13 +2,12 @@
 
 from warpsafe.frontends.compilers import Reader
 from warpsafe.frontends.languages.record import Limits, MemoryRules, Record, Rules, Signs
+from warpsafe.frontends.languages.syntax import BRACKETS, C_DECLARATION, OPERATIONS, Atomics, Syntax
 from warpsafe.frontends.languages.wording import (
     BOUND_TRIPS,
-    C_DECLARATION,
     ONE_FOR_ALL,
     Dialect,
     Memory,
-    Syntax,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Leniency, Order, Space
@@ -44,20 +43,40 @@ WORDING = Dialect(
     device_scope="cuda::thread_scope_device",
     version_without_fence="",
     copy_wait="",
+    own_image_fence="",
     interlock="",
     interlock_limit="",
     skip_helpers=BOUND_TRIPS,
     maximal_reconvergence="",
     operand_cure="give an operand that the operation allows",
     unaligned_copy="`memcpy`",
-    header="warpsafe/cuda.h",
+    ballot="__ballot_sync(0xffffffff, condition)",
     terms={"lane": "thread", "work-item": "thread", "subgroup": "warp", "workgroup": "block", "group": "block"},
 )
 
 SYNTAX = Syntax(
+    as_cpp=((rf"\b(__(?:align|cluster_dims|maxnreg)__\s*{BRACKETS})", "volatile"),),
     declaration=C_DECLARATION,
     needs_braces=False,
-    atomics_take_pointers=True,
+    atomics=Atomics(
+        word="{address}",
+        volatile_word="({type} *){address}",
+        operations=OPERATIONS,
+        update="atomic{operation}({word}, {value})",
+        load="atomicOr({word}, 0)",
+        store="atomicExch({word}, {value})",
+        swap="atomicCAS({word}, {expected}, {value})",
+        adds_floats=True,
+        float_extension="",
+        has_own_types=False,
+    ),
+    bit_casts={
+        "float": ("unsigned", "__float_as_uint", "__uint_as_float"),
+        "double": ("unsigned long long", "__double_as_longlong", "__longlong_as_double"),
+    },
+    builtins={"lane": "threadIdx.x", "group_size": "blockDim.x", "subgroup_size": "warpSize"},
+    parameters={},
+    mask=("unsigned", "0xffffffff"),
     has_volatile_locals=True,
     vote="",
     is_helper="",

@@ -2,13 +2,12 @@
 
 from warpsafe.frontends.compilers import Reader, for_every_target
 from warpsafe.frontends.languages.record import NO_LIMITS, SHADER_MEMORY, Record, Rules, Signs
+from warpsafe.frontends.languages.syntax import BRACKETS, C_DECLARATION, OPERATIONS, Atomics, Syntax, qualifiers
 from warpsafe.frontends.languages.wording import (
-    C_DECLARATION,
     SAME_OPERAND,
     TOGETHER,
     Dialect,
     Memory,
-    Syntax,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Space
@@ -62,20 +61,49 @@ WORDING = Dialect(
     device_scope="gl_ScopeDevice",
     version_without_fence="",
     copy_wait="",
+    own_image_fence="",
     interlock="put the accesses between `beginInvocationInterlockARB()` and `endInvocationInterlockARB()`",
     interlock_limit="",
     skip_helpers="`if (!gl_HelperInvocation) { ... }`, or after a `demote`, `helperInvocationEXT()`",
     maximal_reconvergence="void main() [[maximally_reconverges]]",
     operand_cure=f"{SAME_OPERAND}. Lanes may differ in `subgroupShuffle`, and in an index marked `nonuniformEXT`",
     unaligned_copy="",
-    header="warpsafe/glsl.h",
+    ballot="",
     terms={},
 )
 
 SYNTAX = Syntax(
+    as_cpp=(
+        (rf"(\blayout\s*{BRACKETS}\s*(?:in|out|buffer|uniform)\s*;|\bprecision\b[^;]*;)", " "),
+        (rf"\b(layout\s*{BRACKETS})(?!\s*\w+\s*;)", "volatile"),
+        (r"\b(buffer|uniform)\s+\w+\s*\{", "struct"),
+        (r"\b(?:u?int|float|[iu]?vec\d)(\[\w*\])", " "),
+        (r"(\[\[[^][]*\]\])\s*\{", " "),
+        qualifiers("in out inout uniform shared flat precise (?:high|medium|low)p (?:read|write)only restrict"),
+        qualifiers(r"\w*coherent nonprivate nonuniformEXT"),
+    ),
     declaration=C_DECLARATION,
     needs_braces=False,
-    atomics_take_pointers=False,
+    atomics=Atomics(
+        word="{place}",
+        volatile_word="{place}",
+        operations=OPERATIONS,
+        update="atomic{operation}({word}, {value})",
+        load="atomicOr({word}, 0)",
+        store="atomicExchange({word}, {value})",
+        swap="atomicCompSwap({word}, {expected}, {value})",
+        adds_floats=True,
+        float_extension="GL_EXT_shader_atomic_float",
+        has_own_types=False,
+    ),
+    bit_casts={"float": ("uint", "floatBitsToUint", "uintBitsToFloat")},
+    builtins={
+        "lane": "gl_LocalInvocationIndex",
+        "subgroup_size": "gl_SubgroupSize",
+        "subgroup_count": "gl_NumSubgroups",
+    },
+    parameters={},
+    mask=("", ""),
     has_volatile_locals=False,
     vote="subgroupAny",
     is_helper="gl_HelperInvocation",

@@ -28,8 +28,9 @@ HIP = CUDA._replace(
         keep_lock=ONE_FOR_ALL,
         group_scope="__HIP_MEMORY_SCOPE_WORKGROUP",
         device_scope="__HIP_MEMORY_SCOPE_AGENT",
-        header="",
+        ballot="__ballot(condition)",
         terms={**CUDA.wording.terms, "subgroup": "wave"},
     ),
+    syntax=CUDA.syntax._replace(mask=("unsigned long long", "__activemask()")),
     reader=_reader,
 )

@@ -2,12 +2,11 @@
 
 from warpsafe.frontends.compilers import Reader, for_every_target
 from warpsafe.frontends.languages.record import SHADER_MEMORY, Limits, Record, Rules, Signs
+from warpsafe.frontends.languages.syntax import BRACKETS, C_DECLARATION, OPERATIONS, Atomics, Syntax, qualifiers
 from warpsafe.frontends.languages.wording import (
-    C_DECLARATION,
     TOGETHER,
     Dialect,
     Memory,
-    Syntax,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Space
@@ -52,20 +51,49 @@ WORDING = Dialect(
     device_scope="",
     version_without_fence="",
     copy_wait="",
+    own_image_fence="",
     interlock="make the resource a rasterizer-ordered view, such as `RasterizerOrderedTexture2D`",
     interlock_limit="a rasterizer-ordered view orders only its own accesses",
     skip_helpers="`if (!IsHelperLane()) { ... }`",
     maximal_reconvergence="",
     operand_cure="wrap an index that differs between lanes in `NonUniformResourceIndex`",
     unaligned_copy="",
-    header="",
+    ballot="",
     terms={"lane": "thread", "work-item": "thread", "subgroup": "wave", "workgroup": "group"},
 )
 
 SYNTAX = Syntax(
+    as_cpp=(
+        (rf"(?<![\w\]\s\[])\s*(?:(\[\s*\w+\s*(?:{BRACKETS})?\s*\])\s*)(?=[A-Za-z_\[])", "[[attribute]]"),
+        (
+            rf"(?:\A|\]|\belse)\s*(?=(\[\s*\w+\s*{BRACKETS}\s*\]|\[(?:branch|flatten|unroll|loop)\])\s*[A-Za-z_\[])",
+            "[[attribute]]",
+        ),
+        (
+            rf"(?<!:)(:\s*(?:(?i:SV_)\w+|(?:register|packoffset)\s*{BRACKETS}|(?:TEXCOORD|COLOR|POSITION|NORMAL)\d*\b))",
+            " ",
+        ),
+        (r"\b(cbuffer\s+\w+)", 'extern "C"'),
+        qualifiers("in out inout uniform groupshared globallycoherent precise nointerpolation [us]norm row_major"),
+    ),
     declaration=C_DECLARATION,
     needs_braces=False,
-    atomics_take_pointers=False,
+    atomics=Atomics(
+        word="{place}",
+        volatile_word="{place}",
+        operations=OPERATIONS,
+        update="Interlocked{operation}({word}, {value}, {old})",
+        load="InterlockedOr({word}, 0, {old})",
+        store="InterlockedExchange({word}, {value}, {old})",
+        swap="InterlockedCompareExchange({word}, {expected}, {value}, {old})",
+        adds_floats=False,
+        float_extension="",
+        has_own_types=False,
+    ),
+    bit_casts={"float": ("uint", "asuint", "asfloat")},
+    builtins={"subgroup_size": "WaveGetLaneCount()"},
+    parameters={"lane": r"(?i)(\w+)\s*:\s*SV_GroupIndex"},
+    mask=("", ""),
     has_volatile_locals=False,
     vote="WaveActiveAnyTrue",
     is_helper="",

@@ -2,14 +2,13 @@
 
 from warpsafe.frontends.compilers import Reader
 from warpsafe.frontends.languages.record import NO_LIMITS, MemoryRules, Record, Rules, Signs
+from warpsafe.frontends.languages.syntax import C_DECLARATION, LOWER_CASE_OPERATIONS, Atomics, Syntax, qualifiers
 from warpsafe.frontends.languages.wording import (
     BOUND_TRIPS,
-    C_DECLARATION,
     ONE_FOR_ALL,
     SAME_OPERAND,
     Dialect,
     Memory,
-    Syntax,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Leniency, Order, Space
@@ -50,13 +49,14 @@ WORDING = Dialect(
     device_scope="thread_scope_device",
     version_without_fence="",
     copy_wait="",
+    own_image_fence="",
     interlock="",
     interlock_limit="",
     skip_helpers=BOUND_TRIPS,
     maximal_reconvergence="",
     operand_cure=SAME_OPERAND,
     unaligned_copy="a packed type, such as `packed_float4`",
-    header="",
+    ballot="",
     terms={
         **{"lane": "thread", "work-item": "thread"},
         **{"subgroup": "SIMD-group", "workgroup": "threadgroup", "group": "threadgroup"},
@@ -64,9 +64,33 @@ WORDING = Dialect(
 )
 
 SYNTAX = Syntax(
+    as_cpp=(
+        qualifiers("kernel vertex fragment device threadgroup constant thread"),
+        (r"(\[\[(?:[^][]|\[[^][]*\])*\]\]|\bcoherent\s*\(\w+\))", " "),
+    ),
     declaration=C_DECLARATION,
     needs_braces=False,
-    atomics_take_pointers=True,
+    atomics=Atomics(
+        word="({space} atomic_{type} *){address}",
+        volatile_word="({space} atomic_{type} *){address}",
+        operations=LOWER_CASE_OPERATIONS,
+        update="atomic_fetch_{operation}_explicit({word}, {value}, memory_order_relaxed)",
+        load="atomic_load_explicit({word}, memory_order_relaxed)",
+        store="atomic_store_explicit({word}, {value}, memory_order_relaxed)",
+        swap="",
+        adds_floats=True,
+        float_extension="",
+        has_own_types=False,
+    ),
+    bit_casts={"float": ("uint", "as_type<uint>", "as_type<float>")},
+    builtins={},
+    parameters={
+        "lane": r"(\w+)\s*\[\[\s*thread_(?:index|position)_in_threadgroup",
+        "group_size": r"(\w+)\s*\[\[\s*threads_per_threadgroup",
+        "subgroup_size": r"(\w+)\s*\[\[\s*threads_per_simdgroup",
+        "subgroup_count": r"(\w+)\s*\[\[\s*simdgroups_per_threadgroup",
+    },
+    mask=("", ""),
     has_volatile_locals=True,
     vote="simd_any",
     is_helper="",

@@ -2,14 +2,13 @@
 
 from warpsafe.frontends.compilers import Reader
 from warpsafe.frontends.languages.record import NO_LIMITS, MemoryRules, Record, Rules, Signs
+from warpsafe.frontends.languages.syntax import C_DECLARATION, LOWER_CASE_OPERATIONS, Atomics, Syntax, qualifiers
 from warpsafe.frontends.languages.wording import (
     BOUND_TRIPS,
-    C_DECLARATION,
     ONE_FOR_ALL,
     SAME_OPERAND,
     Dialect,
     Memory,
-    Syntax,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Leniency, Order, Space
@@ -49,20 +48,44 @@ WORDING = Dialect(
     device_scope="memory_scope_device",
     version_without_fence="OpenCL 1.x",
     copy_wait="wait_group_events",
+    own_image_fence="atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item)",
     interlock="",
     interlock_limit="",
     skip_helpers=BOUND_TRIPS,
     maximal_reconvergence="",
     operand_cure=SAME_OPERAND,
     unaligned_copy="`vload4` and `vstore4`",
-    header="warpsafe/opencl.h",
+    ballot="",
     terms={},
 )
 
 SYNTAX = Syntax(
+    as_cpp=(
+        qualifiers("(?:__)?(?:kernel|global|local|constant|private|generic|read_only|write_only|read_write) restrict"),
+    ),
     declaration=C_DECLARATION,
     needs_braces=False,
-    atomics_take_pointers=True,
+    atomics=Atomics(
+        word="{address}",
+        volatile_word="{address}",
+        operations=LOWER_CASE_OPERATIONS,
+        update="atomic_{operation}({word}, {value})",
+        load="atomic_or({word}, 0)",
+        store="atomic_xchg({word}, {value})",
+        swap="atomic_cmpxchg({word}, {expected}, {value})",
+        adds_floats=False,
+        float_extension="",
+        has_own_types=False,
+    ),
+    bit_casts={"float": ("uint", "as_uint", "as_float"), "double": ("ulong", "as_ulong", "as_double")},
+    builtins={
+        "lane": "get_local_id(0)",
+        "group_size": "get_local_size(0)",
+        "subgroup_size": "get_max_sub_group_size()",
+        "subgroup_count": "get_num_sub_groups()",
+    },
+    parameters={},
+    mask=("", ""),
     has_volatile_locals=True,
     vote="",
     is_helper="",

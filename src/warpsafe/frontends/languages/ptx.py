@@ -15,7 +15,7 @@ def _reader(source: Source) -> Reader:
 
 def _in_python(barrier: str, fence: str, add: str, read: str) -> Dialect:
     memories = {space: Memory(each.name, barrier, fence, add, read) for space, each in CUDA.wording.memories.items()}
-    return CUDA.wording._replace(memories=memories, group_scope="", unaligned_copy="", header="")
+    return CUDA.wording._replace(memories=memories, group_scope="", unaligned_copy="", ballot="")
 
 
 DIALECTS = {
@@ -38,6 +38,7 @@ DIALECTS = {
         narrow="`cuda.threadfence_block()` and `cuda.syncthreads()`",
         device_scope="",
         subgroup_size="cuda.warpsize",
+        ballot="cuda.ballot_sync(0xffffffff, condition)",
         subgroup_barrier="cuda.syncwarp()",
     ),
 }

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from warpsafe.frontends.compilers import Reader
-from warpsafe.frontends.languages.wording import Dialect, Syntax
+from warpsafe.frontends.languages.syntax import Syntax
+from warpsafe.frontends.languages.wording import Dialect
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Dim3, Language, Leniency, Order
 

@@ -2,13 +2,13 @@
 
 from warpsafe.frontends.compilers import Reader, for_every_target
 from warpsafe.frontends.languages.record import NO_LIMITS, SHADER_MEMORY, Record, Rules, Signs
+from warpsafe.frontends.languages.syntax import BRACKETS, OPERATIONS, Atomics, Syntax
 from warpsafe.frontends.languages.wording import (
     BOUND_TRIPS,
     ONE_FOR_ALL,
     SAME_OPERAND,
     Dialect,
     Memory,
-    Syntax,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Leniency, Space
@@ -45,20 +45,52 @@ WORDING = Dialect(
     device_scope="",
     version_without_fence="",
     copy_wait="",
+    own_image_fence="",
     interlock="",
     interlock_limit="",
     skip_helpers=BOUND_TRIPS,
     maximal_reconvergence="",
     operand_cure=f"{SAME_OPERAND}. Lanes may differ in `subgroupShuffle`",
     unaligned_copy="",
-    header="",
+    ballot="",
     terms={},
 )
 
 SYNTAX = Syntax(
+    as_cpp=(
+        (rf"(@\s*\w+\s*(?:{BRACKETS})?)", " "),
+        (r"\b((?:enable|requires|diagnostic|alias|import|const_assert)\s+\w[^;]*;|struct\b[^}]*\})", " "),
+        (r"\bfn\s+\w+\s*(\([^{]*)", "()"),
+        (r"\b(var\s*<[^>]*>|const\b|override\b)\s*\w+\s*(:[^=;]*)?[=;]", "let ", " "),
+        (r"\b(?:var|let)\s+\w+\s*(:[^=;]*)", " "),
+        (r"\b(break\s+if)\b", "return"),
+        (r"(?<!@)\b(?:if|while|switch)\b()[^{;]*()\{", "(", ")"),
+        (r"(,)\s*\)", " "),
+        (r"\b(loop)\s*\{", "for (;;)"),
+        (r"\b(continuing|case\b[^{;]*|default\s*:?\s*)\s*\{", " "),
+    ),
     declaration="var {name}: {type}",
     needs_braces=True,
-    atomics_take_pointers=True,
+    atomics=Atomics(
+        word="&{place}",
+        volatile_word="&{place}",
+        operations={**OPERATIONS, "-": "Sub"},
+        update="atomic{operation}({word}, {value})",
+        load="atomicLoad({word})",
+        store="atomicStore({word}, {value})",
+        swap="",
+        adds_floats=False,
+        float_extension="",
+        has_own_types=True,
+    ),
+    bit_casts={"f32": ("u32", "bitcast<u32>", "bitcast<f32>")},
+    builtins={},
+    parameters={
+        "lane": r"local_invocation_index\s*\)\s*(\w+)",
+        "subgroup_size": r"\(\s*subgroup_size\s*\)\s*(\w+)",
+        "subgroup_count": r"num_subgroups\s*\)\s*(\w+)",
+    },
+    mask=("", ""),
     has_volatile_locals=False,
     vote="",
     is_helper="",

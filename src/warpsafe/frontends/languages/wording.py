@@ -1,8 +1,8 @@
-"""How a language spells what a finding or a patch mentions. An empty spelling means that it has no such thing."""
+"""How a language spells what a finding mentions. An empty spelling means that it has no such thing."""
 
 import re
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from warpsafe.ir import Space
 
@@ -13,7 +13,6 @@ ONE_FOR_ALL = "let one lane of each workgroup take it for the others"
 TOGETHER = "do the work inside a loop that the subgroup leaves together: `{}`"
 BOUND_TRIPS = "bound its trips"
 SAME_OPERAND = "give an operand that is in range, and the same in every lane"
-C_DECLARATION = "{type} {name}"
 
 
 class Memory(NamedTuple):
@@ -45,13 +44,14 @@ class Dialect(NamedTuple):
     device_scope: str
     version_without_fence: str  # one that has nothing to order memory between workgroups
     copy_wait: str  # the call that waits for one asynchronous copy
+    own_image_fence: str  # without which a lane need not see its own write to an image
     interlock: str
     interlock_limit: str  # a note, if the interlock does not order all memory
     skip_helpers: str
     maximal_reconvergence: str
     operand_cure: str  # for a subgroup operation's operand that the language does not allow
     unaligned_copy: str
-    header: str  # of the primitives
+    ballot: str  # gives the mask of the lanes that have a `condition`
     terms: Mapping[str, str]
 
     def memory(self, space: Space) -> Memory:
@@ -59,22 +59,3 @@ class Dialect(NamedTuple):
 
     def translate(self, text: str) -> str:
         return TERM.sub(lambda match: self.terms.get(match[1], match[0]), text) if self.terms else text
-
-
-class Syntax(NamedTuple):
-    """For patches."""
-
-    declaration: str  # of {name}, which has {type}
-    needs_braces: bool  # around a branch of one statement
-    atomics_take_pointers: bool
-    has_volatile_locals: bool
-    vote: str  # whether any lane of the subgroup has a condition
-    is_helper: str  # a fragment that only serves derivatives
-    group_fence: str  # for global memory
-    subgroup_barrier_takes_flags: bool  # those of the workgroup's barrier
-    before_barrier: Literal["fence", "barrier", ""]  # which call of a `Memory` adds its space to the next barrier
-    has_interlock_calls: bool
-
-    @property
-    def types_follow_names(self) -> bool:
-        return self.declaration.endswith("{type}")
