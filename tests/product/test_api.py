@@ -23,7 +23,7 @@ def test_the_manuals_example_runs():
 
 
 def test_importing_loads_nothing_heavy():
-    code = "import sys, warpsafe.cli; print([name for name in ('numpy', 'rich') if name in sys.modules])"
+    code = "import sys, warpsafe.cli; print([name for name in ('numpy', 'tqdm') if name in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
 

@@ -214,7 +214,7 @@ def test_a_long_run_shows_progress_and_stops_on_ctrl_c(tmp_path):
         os.close(terminal)
         try:
             shown = b""
-            while b"0:00:01" not in shown:  # the bar's own clock, so it is drawn while the core runs
+            while b"% 00:01" not in shown:  # the bar's own clock, so it is drawn while the core runs
                 shown += os.read(screen, 4096)
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 130

@@ -1,20 +1,22 @@
 """A progress bar on a terminal's standard error, for runs that take a while."""
 
+import shutil
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Never, Self
 
 from warpsafe.cli.console import is_terminal
 from warpsafe.report.terminal import Pen
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from tqdm import tqdm
 
 DELAY_S = 1.0
 REFRESH_S = 0.1
+LAYOUT = "{desc} |{bar:30}| {percentage:3.0f}% {elapsed}"
 
 
 class ProgressBar:
@@ -27,7 +29,7 @@ class ProgressBar:
         self._fraction = 0.0  # of the current file
         self._done = threading.Event()
         self._drawing = threading.Lock()
-        self._bar: Progress | None = None
+        self._bar: tqdm[Never] | None = None
         self._painter = threading.Thread(target=self._paint, daemon=True)
 
     def __enter__(self) -> Self:
@@ -44,8 +46,8 @@ class ProgressBar:
     def hidden(self) -> Iterator[None]:
         """While something else is printed."""
         with self._drawing:
-            if self._bar and self._bar.live.is_started:
-                self._bar.stop()
+            if self._bar is not None:
+                self._bar.clear()
             yield
 
     def start_file(self, path: str) -> None:
@@ -58,25 +60,17 @@ class ProgressBar:
     def _paint(self) -> None:
         if self._done.wait(DELAY_S):
             return
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+        from tqdm import tqdm
 
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-        self._bar = bar = Progress(
-            *columns,
-            console=Console(stderr=True),
-            transient=True,
-            auto_refresh=False,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        )
-        task = bar.add_task("", total=self._files)
+        tqdm.set_lock(threading.RLock())  # its own is shared between processes, which needs a helper process
+        columns, rows = shutil.get_terminal_size()  # tqdm draws nothing on a terminal that gives no size
+        with self._drawing:
+            self._bar = bar = tqdm(total=self._files, bar_format=LAYOUT, leave=False, ncols=columns - 1, nrows=rows)
         while not self._done.is_set():
-            completed = self._started - 1 + min(self._fraction, 0.99)
             with self._drawing:
-                bar.update(task, description=Pen()(self._label), completed=completed)
-                bar.start()
-                bar.refresh()
+                bar.n = max(0, self._started - 1) + min(self._fraction, 0.99)
+                bar.set_description_str(Pen()(self._label))
             self._done.wait(REFRESH_S)
-        with self.hidden():
+        with self._drawing:
+            bar.close()
             self._bar = None
