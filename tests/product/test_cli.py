@@ -225,4 +225,4 @@ def test_a_long_run_shows_progress_and_stops_on_ctrl_c(tmp_path):
     os.close(screen)
     assert b"[red]long.cl" in shown
     assert b"Traceback" not in shown
-    assert b"\x1b[?25h" in shown  # the cursor is back
+    assert shown.endswith(b" \r")  # the bar is wiped out
