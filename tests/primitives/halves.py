@@ -18,7 +18,7 @@ def halves(groups, size, dtype, op, skip):
         dtype
     )
     values = random.choice([-7, -0.0, 0.0, 0.3, 2.5, 9], lanes).astype(dtype)
-    contents = {"is_bfloat16": dtype is bfloat16, "op": op, "skip": skip, "count": count, "array": array}
+    contents = {"skip": skip, "count": count, "array": array}
     contents |= {
         "picks": picks_of(lanes, 6),
         "values": values,
@@ -46,12 +46,15 @@ def halves(groups, size, dtype, op, skip):
     return contents, judge
 
 
+def case_of(suffix, op, skip):
+    type, dtype = {"half": ("__half", np.float16), "bfloat16": ("__nv_bfloat16", bfloat16)}[suffix]
+    defines = {"TYPE": type, "NAMED(name)": f"name##_{suffix}", "OP": f"{op}u", "WS_SCAN_ITEMS": SCAN_ITEMS}
+    return Case("halves", partial(halves, dtype=dtype, op=op, skip=skip), defines=defines)
+
+
 HALF_CASES = {
-    name: Case("halves", partial(halves, dtype=dtype, op=op, skip=skip), defines={"WS_SCAN_ITEMS": SCAN_ITEMS})
-    for name, dtype, op, skip in (
-        ("half-add", np.float16, ADD, 0),
-        ("half-min", np.float16, MIN, 1),
-        ("bfloat16-add", bfloat16, ADD, 1),
-        ("bfloat16-max", bfloat16, MAX, 0),
-    )
+    "half-add": case_of("half", ADD, skip=1),
+    "half-min": case_of("half", MIN, skip=0),
+    "bfloat16-add": case_of("bfloat16", ADD, skip=0),
+    "bfloat16-max": case_of("bfloat16", MAX, skip=1),
 }

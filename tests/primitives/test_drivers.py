@@ -76,6 +76,31 @@ def test_through_wgpu(variant, name):
     assert_right(drivers.webgpu(webgpu.device()), CASES[name], variant, 16, 40)
 
 
+COMPILE_EACH = """async sources => {
+    const adapter = await navigator.gpu.requestAdapter();
+    const device = await adapter.requestDevice({requiredFeatures: ["subgroups"]});
+    const reports = await Promise.all(sources.map(code => device.createShaderModule({code}).getCompilationInfo()));
+    return reports.map(report => report.messages.map(each => `${each.lineNum}: ${each.message}`));
+}"""
+
+
+def test_a_browser_accepts_the_module(tmp_path):
+    """Unlike wgpu and warpsafe, it refuses a barrier that it cannot show to be in uniform control flow."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    programs = [program_of(CASES[name], VARIANTS["wgsl"], 4, 8) for _, name in chosen("wgsl", CASES, ())]
+    sources = ["enable subgroups;" * bool(each.uses_subgroups) + each.source() for each in programs]
+    not_uniform = programs[0].source() + "fn f(group: ws_group) { if group.lane == ws_load(0) { ws_group_barrier(); } }"
+    (file := tmp_path / "empty.html").touch()  # WebGPU needs a page that is trusted
+    with playwright.sync_playwright() as driver:
+        options = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"]
+        page = driver.chromium.launch(executable_path=chromium, args=options).new_page()
+        page.goto(file.as_uri())
+        *messages, complaints = page.evaluate(COMPILE_EACH, [*sources, not_uniform])
+    assert messages == [[]] * len(sources) and "uniform control flow" in complaints[0]
+
+
 @pytest.mark.parametrize("name", PIXEL_CASES)
 def test_pixels_on_llvmpipe(name):
     assert_right(drivers.opengl(context()), PIXEL_CASES[name], "glsl", (9, 7), 12)

@@ -69,7 +69,7 @@ def test_native_path_needs_only_its_feature(variant, name, feature):
 
 @pytest.mark.parametrize(
     ("variant", "target", "names"),
-    [("cuda", "spec", ("half-add", "bfloat16-max")), ("cuda-sm60", "nvidia-pascal", ("half-min", "bfloat16-add"))],
+    [("cuda", "spec", ["bfloat16-add"]), ("cuda-sm60", "nvidia-pascal", ["half-min"])],
 )
 def test_halves(variant, target, names):
     for name in HALF_CASES if IS_FULL else names:

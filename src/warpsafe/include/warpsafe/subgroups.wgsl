@@ -15,7 +15,7 @@ fn wsi_subgroup_reduce(op: u32, key: u32) -> u32 {
     return subgroupMax(key);
 }
 
-// The lanes agree on `end`, which a compiler cannot always tell.
+// The lanes agree on `end`, which a browser cannot tell. wgpu does not know this rule, says so, and goes on.
 @diagnostic(off, subgroup_uniformity)
 fn wsi_subgroup_scan(op: u32, key: u32) -> u32 {
     if op == WSI_FLOAT + WS_ADD { return ws_bits(subgroupExclusiveAdd(ws_float(key))); }
