@@ -122,17 +122,15 @@ class Interpreter:
         while self.position < self.horizon:
             code = state.code + self.position
             op = code.op
+            if op in PURE:
+                self._run_pure()
+                continue
             state.steps += INSTRUCTION_STEPS + state.count
-            if state.pauses != NULL and op not in PURE and op not in CONTROL and state.pauses[code.detail]:
+            if state.pauses != NULL and op not in CONTROL and state.pauses[code.detail]:
                 return Halt.GAVE_WAY
             if (state.group.has_marks or code.may_mark) and op not in ACCESSES:
                 self.undefined.observe(code)
-            if op in ARITHMETIC or op == Op.UNDEFINED_IF:
-                if not compute_shape(state, code):
-                    self._compute(code)
-            elif op in PURE:
-                self.ids.run(code)
-            elif op == Op.BRANCH:
+            if op == Op.BRANCH:
                 if not self._branch(code):
                     return Halt.REGROUP
                 continue
@@ -161,6 +159,21 @@ class Interpreter:
             self.position += 1
         state.move_active(self.position)
         return Halt.REGROUP
+
+    def _run_pure(self) -> None:
+        """All the pure instructions in a row. They are the most common, and none changes the unit."""
+        state, position, horizon = self.state, self.position, self.horizon
+        code, group = state.code + position, state.group
+        while position < horizon and code.op in PURE:
+            if group.has_marks or code.may_mark:
+                self.undefined.observe(code)
+            if code.op not in ARITHMETIC and code.op != Op.UNDEFINED_IF:
+                self.ids.run(code)
+            elif not compute_shape(state, code):
+                self._compute(code)
+            position, code = position + 1, code + 1
+        state.steps += (position - self.position) * (INSTRUCTION_STEPS + state.count)
+        self.position = position
 
     def _compute(self, code: pointer[Code]) -> None:
         """Operations are total, so the idle lanes between the active ones are computed too, and then left out."""

@@ -69,11 +69,10 @@ def compute_shape(state: State, code: pointer[Code]) -> bool:
     x, y, z = state.shape(code.a), state.shape(code.b), state.shape(code.c)
     if not (covers(state, x) and covers(state, y) and covers(state, z)):
         return False
-    if not x.step | x.jump | y.step | y.jump | z.step | z.jump:
-        state.put_shape(code.result, _compute_once(state, code, x.base, y.base, z.base), 0, 0)
-        return True
     result = Shape(0, 0, 0, 0, 0, False)
-    if not (_derive(state, code, address(result), x, y, z) and _wrap(state, address(result), code.bits)):
+    if not x.step | x.jump | y.step | y.jump | z.step | z.jump:
+        result.base = _compute_once(state, code, x.base, y.base, z.base)
+    elif not (_derive(state, code, address(result), x, y, z) and _wrap(state, address(result), code.bits)):
         return False
     state.put_shape(code.result, result.base, result.step, result.jump)
     return True
