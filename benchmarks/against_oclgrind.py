@@ -6,18 +6,14 @@ proportional to the work. warpsafe's verdict and the kernel's output are checked
 
 import argparse
 import json
-import os
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 from statistics import geometric_mean, median_low
 
-import numpy as np
-from commands import KERNELS, ONE_RUN, Run, check_command, measure, print_head, print_row
+from commands import ONE_RUN, Run, check_command, measure, print_head, print_row
 from workloads import BENCHMARKS, Buffer, Number, Workload
-
-DTYPES = {"int": np.int32, "uint": np.uint32, "float": np.float32}
 
 
 def run_oclgrind(name: str, workload: Workload) -> Run:
@@ -39,31 +35,6 @@ def require_right(name: str, workload: Workload) -> None:
         sys.exit(f"warpsafe did not pass {name}:\n{json.dumps(result, indent=2)}")
 
 
-def native_seconds(name: str, workload: Workload) -> float:
-    """Of the kernel alone, on one thread of PoCL."""
-    os.environ["POCL_MAX_PTHREAD_COUNT"] = "1"
-    import pyopencl as cl
-
-    (platform,) = (each for each in cl.get_platforms() if "Portable" in each.name)
-    context = cl.Context(platform.get_devices()[:1])
-    queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
-    kernel = cl.Kernel(cl.Program(context, (KERNELS / f"{name}.cl").read_text()).build(), name)
-    arguments = [
-        DTYPES[each.type](each.value)
-        if isinstance(each, Number)
-        else cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=_contents(each))
-        for each in workload.args.values()
-    ]
-    events = [kernel(queue, workload.global_size, workload.group_size, *arguments) for _ in range(5)]
-    queue.finish()
-    return min(event.profile.end - event.profile.start for event in events) / 1e9
-
-
-def _contents(buffer: Buffer) -> np.ndarray:
-    values = np.arange(buffer.length) if buffer.fill == "iota" else np.full(buffer.length, float(buffer.fill))
-    return values.astype(DTYPES[buffer.type])
-
-
 def _oclgrind_argument(value: Buffer | Number) -> str:
     if isinstance(value, Number):
         return f"<size=4 {value.type}> {value.value}"
@@ -82,8 +53,9 @@ def main() -> None:
     if not shutil.which("oclgrind-kernel"):
         parser.error("oclgrind-kernel is not on the PATH; on Debian, `apt-get install oclgrind`")
 
-    print_head("Kernel", "Oclgrind's work", "CPU s", "MiB", "warpsafe's work", "CPU s", "MiB", "Work a CPU second")
-    ratios, costs = [], {}
+    headings = ("Oclgrind's work", "CPU s", "MiB", "warpsafe's work", "CPU s", "MiB")
+    print_head("Kernel", *headings, "Work a CPU second", "All targets, CPU s")
+    ratios = []
     for name in options.only or benchmarks:
         workload, small_size, large_size = benchmarks[name]
         small, large = workload(small_size), workload(large_size)
@@ -95,17 +67,10 @@ def main() -> None:
         ]
         theirs, ours, on_all = map(median_low, zip(*rounds, strict=True))
         ratios.append((large.work / ours.seconds) / (small.work / theirs.seconds))
-        costs[name] = large, ours.seconds, on_all.seconds
         sides = ((small.work, theirs), (large.work, ours))
         cells = [cell for work, run in sides for cell in (f"{work:,}", f"{run.seconds:.2f}", f"{run.mebibytes:.0f}")]
-        print_row(name, *cells, f"{ratios[-1]:.0f}x")
+        print_row(name, *cells, f"{ratios[-1]:.0f}x", f"{on_all.seconds:.2f}")
     print(f"\nThe geometric mean is {geometric_mean(ratios):.0f} times Oclgrind's work in a CPU second.")
-
-    # PoCL comes last, since a child's peak memory starts at its parent's.
-    print_head("Kernel", "All targets, CPU s", "Times one target", "PoCL, ms", "One target, times PoCL")
-    for name, (large, one, every) in costs.items():
-        native = native_seconds(name, large)
-        print_row(name, f"{every:.2f}", f"{every / one:.2f}", f"{1000 * native:.1f}", f"{one / native:.0f}")
 
 
 if __name__ == "__main__":

@@ -60,7 +60,9 @@ def main() -> None:
     print_head("Kernel", "PoCL, ms", "warpsafe, ms", "Times PoCL")
     for name, seconds in native.items():
         print_row(name, f"{1000 * seconds:.1f}", f"{1000 * ours[name]:.0f}", f"{ours[name] / seconds:.1f}")
-    print(f"\nThe geometric mean is {geometric_mean(ours[name] / native[name] for name in native):.1f} times PoCL's time.")
+    print(
+        f"\nThe geometric mean is {geometric_mean(ours[name] / native[name] for name in native):.1f} times PoCL's time."
+    )
 
 
 if __name__ == "__main__":

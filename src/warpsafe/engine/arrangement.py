@@ -19,13 +19,9 @@ class Arrangement(Enum):
 
     @staticmethod
     def of(rules: Rules) -> "Arrangement":
-        return (
-            Arrangement.STRIDED
-            if rules.strided
-            else Arrangement.HALF_FULL
-            if rules.half_full
-            else Arrangement.CONSECUTIVE
-        )
+        if rules.strided:
+            return Arrangement.STRIDED
+        return Arrangement.HALF_FULL if rules.half_full else Arrangement.CONSECUTIVE
 
     def seats(self, subgroup_size: int) -> int:
         return max(subgroup_size // 2, 1) if self is Arrangement.HALF_FULL else subgroup_size

@@ -1,4 +1,8 @@
-"""What the slow operations cost, so that a budget of steps also bounds the time. A step is about a nanosecond."""
+"""What the slow operations cost, so that a budget of steps also bounds the time.
+
+The numbers are fixed, and not measured at run time, so a budget ends at the same step on every machine. Most kernels
+take well under a nanosecond a step.
+"""
 
 from warpsafe.ir import Instruction, Op, Type
 from warpsafe.ir.ops import ARITHMETIC, FLOAT_ARITHMETIC

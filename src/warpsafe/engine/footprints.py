@@ -1,4 +1,8 @@
-"""Which bytes of a launch's allocations a run read and wrote, and by which instructions."""
+"""Which bytes of a launch's allocations a run read and wrote, and by which instructions.
+
+`run` uses them to find races between launches, and `threads` to find whether its threads met. Where several
+instructions used one cell, a footprint names only one reader and one writer.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache

@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 
 
 @dataclass(slots=True)
-class Group:
+class GroupHead:
     """The head of a resident workgroup's frame."""
 
     number: int
@@ -31,7 +31,7 @@ class Group:
 
 
 @dataclass(slots=True)
-class Subgroup:
+class SubgroupHead:
     runnable: int  # lanes that neither wait nor have returned
     trips: int  # round any loop, for its time slice
     asleep: int  # rounds still to sit out
@@ -53,11 +53,11 @@ class Count:
     unaware: int  # the subgroups that are not yet after that
     position: int  # these two are of the lowest subgroup that came
     lane: int
-    is_in_doubt: int  # two meetings may have clashed
+    may_have_clashed: int  # two meetings may have clashed
 
 
 @dataclass(slots=True)
-class Touch:
+class LaneTouch:
     """One lane's access, as every check sees it."""
 
     site: int
@@ -74,7 +74,7 @@ class Touch:
 
 
 @dataclass(slots=True)
-class Shape:
+class RowShape:
     """A value for each of some lanes of a subgroup: the base, a step for each column, and a jump for each line."""
 
     base: int
@@ -98,7 +98,7 @@ class Rectangle:
 
 
 @dataclass(slots=True)
-class Run:
+class LaneRun:
     """Some of the active lanes, which name one region."""
 
     start: int
@@ -125,7 +125,7 @@ class Listed:
 
 
 @dataclass(slots=True)
-class Precedence:
+class BarrierOrder:
     """What shows that an epoch comes before the running lanes' access. Each field is shifted as in an epoch."""
 
     lane_field: int
@@ -135,9 +135,11 @@ class Precedence:
 
 
 class Flag(IntEnum):
-    """An epoch's lowest bit, in the write plane. In a set of accesses, that bit says that it has a second witness."""
+    """The meanings of an epoch's lowest bit."""
 
-    LONE_READ = 1  # there is no write yet. Only a load in `shortcuts` sets it, so memory with atomics never has it
+    # In the write plane: there is no write yet. Only `shortcuts` sets it, so memory with atomics never has it.
+    LONE_READ = 1
+    HAS_SECOND = 1  # in the latest of a set of accesses: the set has a second witness
 
 
 class View(IntEnum):
@@ -149,7 +151,7 @@ class View(IntEnum):
     RELEASED = 4  # what its last release fence saved, for its atomic writes to publish
 
 
-class Node(IntEnum):
+class TrieNode(IntEnum):
     """A trie node's fields, after its four children."""
 
     VALUE = 4
@@ -188,7 +190,7 @@ class Version:
 
 
 @dataclass(slots=True)
-class Line:
+class CacheLine:
     """What one group last saw of a word."""
 
     value: int
@@ -198,7 +200,7 @@ class Line:
 
 
 @dataclass(slots=True)
-class Transfer:
+class CopyTransfer:
     """One access of a copy that is in flight. With no site, it ties the earlier ones to the key in `tag`; or in a
     group's list, it is a batch, whose last transfer is in `offset`.
     """
@@ -237,14 +239,14 @@ class ProxyFence:
 
 
 @dataclass(slots=True)
-class Mark:
+class ValueMark:
     """What is undefined in one lane's register."""
 
     bits: int
     origin: int
 
 
-class Origin(IntEnum):
+class OriginField(IntEnum):
     """The fields of a mark's origin, from the lowest: offset, region, lane of the group, and 1 + position."""
 
     OFFSET_BITS = 21

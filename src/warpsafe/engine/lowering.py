@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from warpsafe.engine.effort import effort_of
-from warpsafe.engine.program import Preloaded, Program, Usage, are_torn, table
+from warpsafe.engine.program import Preloaded, Program, VariableUsage, are_torn, table
 from warpsafe.engine.records import Code, LoopTable, Site
-from warpsafe.engine.slots import Slots
+from warpsafe.engine.slots import RegisterSlots
 from warpsafe.errors import InputError
 from warpsafe.frontends.languages import rules_of
 from warpsafe.ir import (
@@ -90,7 +90,7 @@ class Lowering:
         for loop, registers in self.slices.items():
             for register in registers:
                 deciding[register] += (loop,)
-        self.slots = Slots(function, deciding)
+        self.slots = RegisterSlots(function, deciding)
         loads = traffic.accesses if preloads else ()
         self.preloaded = {load.result: value for load in loads if (value := self._preloadable(load))}
         self.headed = {loop.header: loop for loop in layout.loops}
@@ -294,7 +294,7 @@ class Lowering:
             loops.append(LoopTable(loop.depth, spins, converges, start, len(slices), waits_nearby))
         return loops, slices
 
-    def _usages(self) -> list[Usage]:
+    def _usages(self) -> list[VariableUsage]:
         sites: defaultdict[Variable, list[Site]] = defaultdict(list)
         sized: defaultdict[Variable, list[Site]] = defaultdict(list)  # a torn barrier shows by its seal
         for access, variables in self.traffic.accesses.items():
@@ -314,11 +314,13 @@ def _has_mixed_sizes(sites: list[Site]) -> bool:
     return any(are_torn(one, other) for one in atomics for other in atomics)
 
 
-def _usage(variable: Variable, is_written: bool, sites: list[Site], has_mixed_sizes: bool, has_peers: bool) -> Usage:
+def _usage(
+    variable: Variable, is_written: bool, sites: list[Site], has_mixed_sizes: bool, has_peers: bool
+) -> VariableUsage:
     is_shared = variable.space is Space.SHARED
     is_polled = any(site.atomic or (site.is_volatile and site.decides) for site in sites)
     reach = Scope.WORKGROUP if is_shared and not has_peers else Scope.DEVICE
-    return Usage(
+    return VariableUsage(
         variable,
         is_written=is_written and variable.space is not Space.CONSTANT,
         is_watched=variable.checked and variable.space in EVERY_SPACE and (is_written or is_shared or is_polled),

@@ -1,4 +1,8 @@
-"""One launch in the compiled core, seen from Python."""
+"""One launch in the compiled core, seen from Python.
+
+A machine is one execution: one program, launch, subgroup size, set of hardware rules, and policy for the core's
+choices. The same five always give the same run, which is what lets a replay token name one.
+"""
 
 import ctypes
 from collections.abc import Callable, Collection, Iterable
@@ -46,7 +50,7 @@ class Ending(NamedTuple):
     is_hostile: bool  # the schedule's hostile spell has not ended
 
 
-class Lanes(NamedTuple):
+class ResidentLanes(NamedTuple):
     """The lanes of the resident groups."""
 
     numbers: NDArray[np.int64]
@@ -146,11 +150,11 @@ class Machine:
         """Each with its Spread."""
         return dict(self._core.reached_sites())
 
-    def lanes(self) -> Lanes:
+    def lanes(self) -> ResidentLanes:
         size, groups = prod(self.launch.group_size), sorted(self._core.resident_lanes().items())
         columns = [b"".join(ctypes.string_at(at[column], 4 * size) for _, at in groups) for column in (0, 1)]
         numbers = np.array([group for group, _ in groups], np.int64)[:, None] * size + np.arange(size)
-        return Lanes(numbers.ravel(), np.frombuffer(columns[0], np.int32), np.frombuffer(columns[1], np.int32))
+        return ResidentLanes(numbers.ravel(), np.frombuffer(columns[0], np.int32), np.frombuffer(columns[1], np.int32))
 
     def memory(self) -> Memory:
         """Once the run has ended, this can be the next launch's."""

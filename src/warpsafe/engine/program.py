@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpsafe.classes import dataclass
-from warpsafe.engine.records import Pointer, Site, Status
+from warpsafe.engine.records import AddressField, Site, Status
 from warpsafe.ir import Address, Instruction, Op, Position, Scope, SizeOf, Space, Type, Variable
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.loops import Loop
@@ -26,7 +26,7 @@ class Preloaded(NamedTuple):
     type: Type
 
 
-class Usage(NamedTuple):
+class VariableUsage(NamedTuple):
     """What the kernel does with one variable."""
 
     variable: Variable
@@ -51,7 +51,7 @@ class Program:
     constants: list[int | Address | SizeOf | Preloaded]
     register_count: int
     trip_counters: int  # the last of the registers
-    usages: list[Usage]  # of regions 1 and up; region 0 is the null pointer's
+    usages: list[VariableUsage]  # of regions 1 and up; region 0 is the null pointer's
     synchronizes: bool  # it has a release, so the core must keep clocks
     has_cluster_scope: bool
     has_spins: bool
@@ -86,7 +86,7 @@ class Program:
 
 
 def address_of(region: int, offset: int) -> int:
-    return ((region << Pointer.REGION_SHIFT) + (1 << Pointer.MIDPOINT_SHIFT) + offset) % (1 << 64)
+    return ((region << AddressField.REGION_SHIFT) + (1 << AddressField.MIDPOINT_SHIFT) + offset) % (1 << 64)
 
 
 def table(kind: type[Any], records: Iterable[object]) -> Table:

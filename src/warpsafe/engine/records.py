@@ -8,7 +8,7 @@ from enum import IntEnum, IntFlag, auto
 from warpsafe.classes import dataclass
 
 
-class Pointer(IntEnum):
+class AddressField(IntEnum):
     """In the kernel's own variables and in shared memory, an address is a region's number, then an offset around a
     midpoint. A launch's allocations have addresses of their own; `core.windows` finds the region of either.
     """
@@ -115,7 +115,7 @@ class Region:
 
 
 @dataclass(slots=True)
-class Window:
+class RegionWindow:
     """The part of a region that an access may reach."""
 
     region: int = 0
@@ -256,7 +256,7 @@ class Status(IntEnum):
     DONE = 1 << 30
 
 
-class Use(IntEnum):
+class UndefinedUse(IntEnum):
     """The `detail` of an incident in which an undefined value is used."""
 
     DECIDES = 0  # a branch or an address

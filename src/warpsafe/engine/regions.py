@@ -5,8 +5,8 @@ from math import prod
 
 import numpy as np
 
-from warpsafe.engine.program import Preloaded, Program, Usage, address_of, table
-from warpsafe.engine.records import Plane, Region, Tile, Window
+from warpsafe.engine.program import Preloaded, Program, VariableUsage, address_of, table
+from warpsafe.engine.records import Plane, Region, RegionWindow, Tile
 from warpsafe.errors import InputError
 from warpsafe.ir import Address, SizeOf, Space, Variable
 from warpsafe.launch.memory import NULL, Bytes, Memory
@@ -20,7 +20,9 @@ MOST_OPEN_TILES = 1024  # at first, so that they fit in the host's cache
 
 class Regions:
     def __init__(self, program: Program, launch: Launch, *, has_tiles: bool, in_place: Collection[Variable]) -> None:
-        self.launch, self._has_tiles, self._in_place = launch, has_tiles, in_place
+        self.launch = launch
+        self._has_tiles = has_tiles
+        self._in_place = in_place
         self._home = program.traffic.provenance.home
         self.numbers = {usage.variable: number for number, usage in enumerate(program.usages, 1)}
         self.allocations = {  # their addresses, for the regions that are the launch's
@@ -76,17 +78,17 @@ class Regions:
         data = self.contents[self._home(variable)][start : start + constant.type.size]
         return int.from_bytes(data.tobytes(), "little") & constant.type.mask
 
-    def window(self, variable: Variable) -> Window:
+    def window(self, variable: Variable) -> RegionWindow:
         """The part of its region that is in bounds under this name."""
         binding, origin = self.launch.binding_of(variable), self._origin(variable)
         region = self.numbers[self._home(variable)]
         if not binding:
-            return Window(region, origin, 0, variable.size or 0)
+            return RegionWindow(region, origin, 0, variable.size or 0)
         if binding.allocation == NULL:
-            return Window()
+            return RegionWindow()
         if binding.size is None:  # its offset may even lie outside
-            return Window(region, origin, 0, len(self.launch.memory[binding.allocation]))
-        return Window(region, origin, binding.offset, binding.offset + size_of(variable, self.launch))
+            return RegionWindow(region, origin, 0, len(self.launch.memory[binding.allocation]))
+        return RegionWindow(region, origin, binding.offset, binding.offset + size_of(variable, self.launch))
 
     def _origin(self, variable: Variable) -> int:
         binding = self.launch.binding_of(variable)
@@ -94,7 +96,7 @@ class Regions:
             return binding.allocation
         return address_of(self.numbers[variable], 0)
 
-    def _place(self, usage: Usage) -> Region:
+    def _place(self, usage: VariableUsage) -> Region:
         variable = usage.variable
         size = len(self.contents[variable]) if variable in self.contents else size_of(variable, self.launch)
         region = Region(
@@ -136,7 +138,7 @@ class Regions:
         self._shadows.append(np.zeros(size, np.uint8))  # the system maps only the pages that are touched
         return self._shadows[-1].ctypes.data
 
-    def _planes(self, usage: Usage) -> int:
+    def _planes(self, usage: VariableUsage) -> int:
         if not usage.is_watched:
             return 0
         if usage.has_atomics:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from warpsafe.ir import Block, Function, Register
 
 
-class Slots:
+class RegisterSlots:
     """A register that lives within one block shares its row, but only with others of its kind in `kinds`."""
 
     def __init__(self, function: Function, kinds: Mapping[Register, Hashable]) -> None:

@@ -25,7 +25,9 @@ class Tables:
     def __init__(
         self, program: Program, launch: Launch, *, has_shapes: bool = False, in_place: Collection[Variable] = ()
     ) -> None:
-        self.program, self.launch, self._has_shapes = program, launch, has_shapes
+        self.program = program
+        self.launch = launch
+        self._has_shapes = has_shapes
         self.regions = Regions(program, launch, has_tiles=has_shapes, in_place=in_place)
         self._constants = np.array([self.regions.value_of(constant) for constant in program.constants], np.uint64)
         self._windows = window_table(program, self.regions.window)

@@ -33,7 +33,7 @@ FEWEST_SHARED_STEPS = 2 * CHUNK_STEPS  # less work is done before the threads ar
 CALM = Policy({}, allowance=0)
 
 
-class Counter(NamedTuple):
+class Combiner(NamedTuple):
     """How two copies of a buffer of counters are combined."""
 
     combine: np.ufunc
@@ -51,16 +51,16 @@ class Counter(NamedTuple):
         self.combine(totals, parts, out=totals)
 
 
-COUNTERS: dict[int, Counter] = {
-    Op.ADD: Counter(np.add, "u"),
-    Op.SUB: Counter(np.add, "u"),
-    Op.XOR: Counter(np.bitwise_xor, "u"),
-    Op.AND: Counter(np.bitwise_and, "u"),
-    Op.OR: Counter(np.bitwise_or, "u"),
-    Op.UMIN: Counter(np.minimum, "u"),
-    Op.UMAX: Counter(np.maximum, "u"),
-    Op.SMIN: Counter(np.minimum, "i"),
-    Op.SMAX: Counter(np.maximum, "i"),
+COUNTERS: dict[int, Combiner] = {
+    Op.ADD: Combiner(np.add, "u"),
+    Op.SUB: Combiner(np.add, "u"),
+    Op.XOR: Combiner(np.bitwise_xor, "u"),
+    Op.AND: Combiner(np.bitwise_and, "u"),
+    Op.OR: Combiner(np.bitwise_or, "u"),
+    Op.UMIN: Combiner(np.minimum, "u"),
+    Op.UMAX: Combiner(np.maximum, "u"),
+    Op.SMIN: Combiner(np.minimum, "i"),
+    Op.SMAX: Combiner(np.maximum, "i"),
 }
 
 
@@ -208,7 +208,7 @@ def _outputs(program: Program) -> dict[Variable, list[Site]]:
     return outputs
 
 
-def _counters(program: Program) -> Iterator[tuple[Variable, Counter]]:
+def _counters(program: Program) -> Iterator[tuple[Variable, Combiner]]:
     coherent = {usage.variable for usage in program.usages if usage.is_coherent}
     for variable, sites in _outputs(program).items():
         counter, *others = set(map(_counter_of, sites))
@@ -216,6 +216,6 @@ def _counters(program: Program) -> Iterator[tuple[Variable, Counter]]:
             yield variable, counter
 
 
-def _counter_of(site: Site) -> Counter | None:
+def _counter_of(site: Site) -> Combiner | None:
     is_blind_update = site.op == Op.UPDATE and site.atomic and not site.used and site.align >= site.size
     return COUNTERS[site.combine]._replace(size=site.size) if is_blind_update and site.combine in COUNTERS else None

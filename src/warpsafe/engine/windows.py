@@ -5,24 +5,24 @@ from dataclasses import replace
 from itertools import pairwise
 
 from warpsafe.engine.program import Program, Table, table
-from warpsafe.engine.records import Window
+from warpsafe.engine.records import RegionWindow
 from warpsafe.ir import Variable
 
 STRAY_BYTES = 1 << 46  # an address further than this from a window has nothing to do with it
 
 
-def window_table(program: Program, window_of: Callable[[Variable], Window]) -> Table:
+def window_table(program: Program, window_of: Callable[[Variable], RegionWindow]) -> Table:
     """An empty window, and then one for each entry of `program.site_regions`."""
-    windows = [Window()]
+    windows = [RegionWindow()]
     for names in program.site_names:
-        apart = _claimed(_merged(map(window_of, names))) or [Window()]
+        apart = _claimed(_merged(map(window_of, names))) or [RegionWindow()]
         windows += apart + apart[-1:] * (len(names) - len(apart)) if names else []
-    return table(Window, windows)
+    return table(RegionWindow, windows)
 
 
-def _merged(windows: Iterable[Window]) -> list[Window]:
+def _merged(windows: Iterable[RegionWindow]) -> list[RegionWindow]:
     """By address. An address that two windows share cannot say which of them it was meant for."""
-    merged: list[Window] = []
+    merged: list[RegionWindow] = []
     for window in sorted(windows, key=lambda each: each.origin + each.start):
         if merged and merged[-1].region == window.region and window.start <= merged[-1].end:
             merged[-1].end = max(merged[-1].end, window.end)
@@ -31,7 +31,7 @@ def _merged(windows: Iterable[Window]) -> list[Window]:
     return merged
 
 
-def _claimed(windows: list[Window]) -> list[Window]:
+def _claimed(windows: list[RegionWindow]) -> list[RegionWindow]:
     """A stray address is charged to the nearest window, unless it is nearer to null."""
     for window in windows:
         start = window.origin + window.start

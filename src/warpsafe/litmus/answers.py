@@ -18,8 +18,8 @@ from warpsafe.litmus.models import (
     MAX_STEPS,
     AxiomSearch,
     CoreSearch,
-    Ending,
     ExhaustiveSearch,
+    FinalState,
     ModelName,
     Search,
     lower_as_written,
@@ -150,7 +150,7 @@ class MemoryTest:
         found.known = dict(sorted(found.known.items()))
         return found
 
-    def refutes(self, ending: Ending, question: str) -> bool:
+    def refutes(self, ending: FinalState, question: str) -> bool:
         """Whether the execution speaks against the presumed answer."""
         if self.filter and not self.filter.holds(ending.value_of):
             return False

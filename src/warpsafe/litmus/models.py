@@ -43,7 +43,7 @@ class ModelName(StrEnum):
     CORE = "core"
 
 
-class Ending(NamedTuple):
+class FinalState(NamedTuple):
     """Of one execution that finishes."""
 
     value_of: Callable[[Variable], int]
@@ -54,7 +54,7 @@ class Search(ABC):
     """Its methods raise UnboundedError where they cannot tell."""
 
     @abstractmethod
-    def endings(self) -> Iterator[Ending]: ...
+    def endings(self) -> Iterator[FinalState]: ...
 
     @abstractmethod
     def can_hang(self) -> bool:
@@ -78,15 +78,15 @@ class AxiomSearch(Search):
         self.executions = Executions(self.world, model, threads.plain)
         self._suppose_writes(threads, constants if model.allows_thin_air else set())
 
-    def endings(self) -> Iterator[Ending]:
+    def endings(self) -> Iterator[FinalState]:
         for _, ending in self.judged_endings():
             yield ending
 
-    def judged_endings(self) -> Iterator[tuple[MemoryModel, Ending]]:
+    def judged_endings(self) -> Iterator[tuple[MemoryModel, FinalState]]:
         for run, judged in self.executions.all(MAX_CHECKS):
             _refuse_stray_accesses(self.program, run.incidents)
             for cells in self.executions.endings(run, judged) if run.has_finished and not run.incidents else ():
-                yield judged, Ending(self._reader(cells), judged.has_race)
+                yield judged, FinalState(self._reader(cells), judged.has_race)
 
     def can_hang(self) -> bool:
         can_wait = self.program.loops or any(site.op == Op.COUNTED_BARRIER for site in self.world.sites)
@@ -128,15 +128,15 @@ class LaunchSearch(Search):
         self.placed = place(threads, language)
         self.groups = self.placed.launch.groups[0]
 
-    def _ending(self, memory: Memory, has_race: bool) -> Ending:
+    def _ending(self, memory: Memory, has_race: bool) -> FinalState:
         values = arrays(self.placed.kernel, self.placed.launch, memory)
-        return Ending(lambda variable: int(values[variable.name].flat[0]), lambda: has_race)
+        return FinalState(lambda variable: int(values[variable.name].flat[0]), lambda: has_race)
 
 
 class CoreSearch(LaunchSearch):
     """The schedules of `warpsafe check`, on a device with every hardship that can change what a lane reads."""
 
-    def endings(self) -> Iterator[Ending]:
+    def endings(self) -> Iterator[FinalState]:
         for machine, stop in self._runs(goes_stale=True):
             problems = {each.problem for each in machine.incidents()}
             if stop == Stop.FINISHED and Problem.BARRIER_COUNT not in problems:
@@ -178,7 +178,7 @@ class ExhaustiveSearch(LaunchSearch):
         self.narrow = Graph(self.placed.program, self.placed.launch, model, ACCEPTING).explore(MAX_STEPS)
         self.graph = self.narrow.widened(Slack(DEPTHS[-1]), ACCEPTING).explore(MAX_STEPS) if is_wide else self.narrow
 
-    def endings(self) -> Iterator[Ending]:
+    def endings(self) -> Iterator[FinalState]:
         ends, racy = self._reached(), self._after(RACES)
         for number, state in enumerate(self.graph.states):
             if not state.memory.live and number in ends:

@@ -1,4 +1,9 @@
-"""Finds atomics in the wrong order: nothing orders two of them, and the output shows which came first."""
+"""Finds atomics in the wrong order: nothing orders two of them, and the output shows which came first.
+
+The kernel is run again with a plain load beside each such atomic, so that the race check names the unordered pairs. A
+pair is reported if two schedules gave it both orders and different outputs. Locks, waits and flags are meant to race,
+and are left out. A pair that the few schedules in `OTHER_ORDERS` never turn round is missed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -30,7 +35,9 @@ class Pair(NamedTuple):
 
 class AtomicOrder:
     def __init__(self, runner: Runner) -> None:
-        self.runner, self.function, self.traffic = runner, runner.forms.function, runner.forms.traffic
+        self.runner = runner
+        self.function = runner.forms.function
+        self.traffic = runner.forms.traffic
         self.sensitive = runner.forms.order_sensitive
         self.faults = cache(self._faults)
 
@@ -53,12 +60,15 @@ class AtomicOrder:
         pairs = [each for each in seen if (each.fault.key, not each.access_came_first) in orders]
         differences = dict(self._differences(scenario, fair)) if pairs else {}
         faults: dict[object, Fault] = {}
-        for access, fault, _ in pairs if differences else ():
-            names = (
-                member.name for each in influenced_by(access, self.function, self.traffic) for member in each.members
-            )
-            if changed := differences.keys() & names:
-                faults.setdefault(fault.key, replace(fault, detail=differences[min(changed)]))
+        if differences:
+            for access, fault, _ in pairs:
+                names = (
+                    member.name
+                    for each in influenced_by(access, self.function, self.traffic)
+                    for member in each.members
+                )
+                if changed := differences.keys() & names:
+                    faults.setdefault(fault.key, replace(fault, detail=differences[min(changed)]))
         return list(faults.values())
 
     def _unordered(self, scenario: Scenario) -> Iterator[Pair]:

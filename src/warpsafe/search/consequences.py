@@ -1,4 +1,8 @@
-"""Finds which faults follow from another: they go away with the other's cure."""
+"""Finds which faults follow from another: they go away when the other is fixed.
+
+The rules here compare the faults, and the runs that showed them; they do not apply the fix and run again. A fault that
+no rule links is reported by itself.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,8 +15,8 @@ from warpsafe.search.runs import Run
 
 Link = tuple[Fault, Fault]  # a fault, and the one that it follows from
 
-# One change to the memory's declaration, or to one pair of fences, cures all such races on the same lines.
-CURED_TOGETHER = (
+# One change to the memory's declaration, or to one pair of fences, fixes all such races on the same lines.
+FIXED_TOGETHER = (
     Cause.MISSING_FENCE,
     Cause.NARROW_SCOPE,
     Cause.WRONG_SPACE,
@@ -34,16 +38,17 @@ def with_causes(faults: Sequence[Fault], runs: Sequence[Run]) -> tuple[Fault, ..
         _of_a_wider_race(faults),
         _of_a_plain_poll(faults),
     ):
-        for fault, cause in links if len(faults) > 1 else ():
-            if fault is not cause and causes.get(cause.key) is not fault:
-                causes.setdefault(fault.key, cause)
+        if len(faults) > 1:
+            for fault, cause in links:
+                if fault is not cause and causes.get(cause.key) is not fault:
+                    causes.setdefault(fault.key, cause)
     return tuple(replace(each, follows_from=causes[each.key].key) if each.key in causes else each for each in faults)
 
 
 def _of_a_size(faults: Sequence[Fault], runs: Sequence[Run]) -> Iterator[Link]:
     """Faults on one variable come from one assumed subgroup size if some size is free of them all.
 
-    Those of different kinds must show at the very same sizes: a race at any size but one outlasts an overrun's cure.
+    Those of different kinds must show at the very same sizes: a race at any size but one outlasts an overrun's fix.
     """
     sizes = {run.scenario.width for run in runs if run.ending.stop == Stop.FINISHED}
     seen_at: dict[object, set[int]] = {}
@@ -98,7 +103,7 @@ def _of_a_plain_poll(faults: Sequence[Fault]) -> Iterator[Link]:
 
 def _mixed_words(faults: Sequence[Fault]) -> Iterator[tuple[Fault, list[Fault]]]:
     """Each race of an atomic update with a plain access, with all the races on its word."""
-    on_words = [each for each in faults if _place(each) and each.cause in CURED_TOGETHER]
+    on_words = [each for each in faults if _place(each) and each.cause in FIXED_TOGETHER]
     for _, group in groupby(sorted(on_words, key=lambda each: (_place(each), _source_order(each))), _place):
         alike = list(group)
         races = [each for each in alike if each.cause in (Cause.BROKEN_LOCK, Cause.UNSYNCHRONIZED)]
@@ -108,7 +113,7 @@ def _mixed_words(faults: Sequence[Fault]) -> Iterator[tuple[Fault, list[Fault]]]
 
 def _of_a_wider_race(faults: Sequence[Fault]) -> Iterator[Link]:
     """A line that races with itself, and for the same reason with another line."""
-    races = [each for each in faults if each.cause in CURED_TOGETHER and each.space is not Space.NOWHERE]
+    races = [each for each in faults if each.cause in FIXED_TOGETHER and each.space is not Space.NOWHERE]
     wider = {
         (each.cause, _variable(each), line): each for each in races if len(_lines(each)) > 1 for line in _lines(each)
     }

@@ -28,7 +28,7 @@ LARGE_LAUNCH = 1 << 16  # work-items
 
 @dataclass(frozen=True)
 class Device:
-    """One subgroup size and one policy for lanes of a target, with the hardships that the kernel can notice."""
+    """One subgroup size and one policy for lanes of a target, with the traits that the kernel can notice."""
 
     launch: Launch
     width: int
@@ -56,7 +56,8 @@ class Device:
         return Need(sum(need.value for need, holds in conditions.items() if holds))
 
     def scenario(self, schedule: Schedule, form: Form = Form.WRITTEN) -> Scenario:
-        hogs, goes_stale = Choice.MONOPOLIZE in schedule.odds, Choice.READ_STALE in schedule.odds
+        hogs = Choice.MONOPOLIZE in schedule.odds
+        goes_stale = Choice.READ_STALE in schedule.odds
         rules = Rules(
             resident=self.resident[0 if schedule.least_resident else 1],
             independent=self.independent,
@@ -81,7 +82,8 @@ def quickest_width(launch: Launch) -> int:
 
 def any_device(kernel: Kernel, launch: Launch) -> Device:
     """The quickest to run, for a kernel that cannot tell one from another."""
-    groups, width = prod(launch.groups), FASTEST_WIDTH if kernel.is_fragment_shader else quickest_width(launch)
+    groups = prod(launch.groups)
+    width = FASTEST_WIDTH if kernel.is_fragment_shader else quickest_width(launch)
     return Device(launch, width, (groups, groups), has_atomics=profile_of(kernel, launch).has_atomics)
 
 

@@ -1,4 +1,8 @@
-"""Warns of output that depends on what a device is free to choose, such as the subgroup size."""
+"""Warns of output that depends on what a device is free to choose, such as the subgroup size.
+
+It compares the buffers that two scenarios leave. It misses a difference that this launch's data does not bring out, and
+one in an output whose order varies anyway. With an expectation, most comparisons are left to that.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -55,23 +59,25 @@ class Differences:
         else:
             return
         reference = self._reference(usual)
-        for name, array in self.runner.arrays(scenario).items() if reference else ():
-            if name in reference and (index := first_difference(array, reference[name])) is not None:
-                values = f"{array.flat[index]} {ways[0]}, and {reference[name].flat[index]} {ways[1]}"
-                place = f"{name}[{index}]" if array.ndim else name
-                yield Fault(Kind.WRONG_RESULT, cause, marks, detail=f"`{place}` is {values}")
+        if reference:
+            for name, array in self.runner.arrays(scenario).items():
+                if name in reference and (index := first_difference(array, reference[name])) is not None:
+                    values = f"{array.flat[index]} {ways[0]}, and {reference[name].flat[index]} {ways[1]}"
+                    place = f"{name}[{index}]" if array.ndim else name
+                    yield Fault(Kind.WRONG_RESULT, cause, marks, detail=f"`{place}` is {values}")
 
     def _reference(self, usual: Scenario) -> Arrays:
         """Leaves out the outputs that any device may give in another order, as it does a queue's."""
         if usual not in self._references:
             stable = self.runner.arrays(usual)
-            for schedule in (REVERSED, STEP_BY_STEP) if stable and self.profile.has_atomics else ():
-                other = self.runner.arrays(replace(usual, schedule=schedule))
-                stable = {
-                    name: array
-                    for name, array in stable.items()
-                    if name in other and first_difference(array, other[name]) is None
-                }
+            if stable and self.profile.has_atomics:
+                for schedule in (REVERSED, STEP_BY_STEP):
+                    other = self.runner.arrays(replace(usual, schedule=schedule))
+                    stable = {
+                        name: array
+                        for name, array in stable.items()
+                        if name in other and first_difference(array, other[name]) is None
+                    }
             self._references[usual] = stable
         return self._references[usual]
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from warpsafe.judge import Fault, Kind, Premise
-from warpsafe.search.races import cures_run, with_cause
+from warpsafe.search.races import removes_race, with_cause
 from warpsafe.search.runs import Run, Runner
 from warpsafe.search.scenario import Scenario
 from warpsafe.search.shrinking import Shrinker
@@ -23,9 +23,9 @@ class Explainer:
             small = shrinker.shrink() if shrinks else run
             fault = with_trace(self.runner, self._traces, small, key)
             if fault.kind is Kind.DATA_RACE and fault.is_error:
-                cures = partial(cures_run, self.runner, small, key)
+                removes = partial(removes_race, self.runner, small, key)
                 sighting = small.sightings[key]._replace(fault=fault)
-                fault = with_cause(self.runner.forms, small.witness.program, sighting, cures)
+                fault = with_cause(self.runner.forms, small.witness.program, sighting, removes)
             if fault.kind is Kind.HANG and shrinker.needs_several_groups and not self.runner.kernel.is_fragment_shader:
                 fault = replace(fault, premises=fault.premises | {Premise.SEVERAL_GROUPS})
             self._known[run.scenario, key] = fault, small.scenario

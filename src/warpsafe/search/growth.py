@@ -1,4 +1,8 @@
-"""Buffers whose size nobody gave grow to fit the accesses that the kernel makes."""
+"""Buffers whose size nobody gave grow to fit the accesses that the kernel makes.
+
+So an overrun of such a buffer is not reported, unless it goes beyond the limits below. Give the size to have it
+checked.
+"""
 
 from collections.abc import Mapping
 
@@ -32,7 +36,8 @@ def grow(launch: Launch, overruns: Mapping[Variable, int], *, generously: bool) 
     """At first by just enough. What a dropped write hid may need more, so later by doubling."""
     sizes = {}
     for variable, size in overruns.items():
-        binding, tail = launch.binding_of(variable), max(variable.members, key=lambda member: member.offset)
+        binding = launch.binding_of(variable)
+        tail = max(variable.members, key=lambda member: member.offset)
         assert binding
         if generously:
             size = max(size, min(2 * len(launch.memory[binding.allocation]), _limit(variable)))

@@ -1,7 +1,12 @@
-"""Finds a hang's cause by experiment: the stuck run goes on, with one hardship after another lifted, until it moves.
+"""Finds a hang's cause by experiment.
 
-Any device may be kinder than its model in fair turns, in the order of steps and in fresh reads. So where the run
-sticks again with those lifted, that too is a hang on this device, and the surer one to report.
+The stuck run goes on while the GPU model is relaxed one rule at a time, for example by letting lanes run independently.
+The rule whose removal ends the hang is the cause. If none does, the hang is the kernel's own.
+
+Any device may be kinder than its model in fair turns, in the order of steps and in fresh reads. So where the run sticks
+again without those rules, that too is a hang on this device, and the surer one to report.
+
+Each experiment has a budget. One that runs out counts as no help, which can make the cause wrong, but never the hang.
 """
 
 from dataclasses import replace

@@ -9,7 +9,7 @@ from warpsafe.engine.arrangement import Arrangement, local_indices
 from warpsafe.engine.machine import Machine
 from warpsafe.engine.places import place_of
 from warpsafe.engine.program import Program
-from warpsafe.engine.records import Incident, Problem, Use
+from warpsafe.engine.records import Incident, Problem, UndefinedUse
 from warpsafe.engine.regions import size_of
 from warpsafe.ir import Breach, Constant, Instruction, Kernel, Op, Rule, Scope, Space, Sync, Undefined
 from warpsafe.ir.ops import MEETINGS, WRITES
@@ -130,7 +130,7 @@ class Witness:
                     yield Sighting(self._misuse(incident))
         # These come last, since a call that breaks a rule also gives an undefined value, and one line has one finding.
         uses = [each for each in incidents if each.problem == Problem.UNDEFINED_USE]
-        wholly = {use.site for use in uses if use.detail == Use.STORES}
+        wholly = {use.site for use in uses if use.detail == UndefinedUse.STORES}
         for use in uses:
             fault = self._undefined_use(use)
             is_part = fault.cause is Cause.NEVER_WRITTEN and self._is_part(use, wholly)
@@ -139,7 +139,7 @@ class Witness:
     def _is_part(self, use: Incident, wholly_undefined: set[int]) -> bool:
         """Whether it stores part of a struct or a vector, of which something else is defined."""
         stores, positions = self.program.partial_stores, self.program.positions
-        if use.site not in stores or use.detail == Use.DECIDES:
+        if use.site not in stores or use.detail == UndefinedUse.DECIDES:
             return False
         parts = {each for each in stores if positions[each] == positions[use.site]}
         return not parts <= wholly_undefined
@@ -206,7 +206,8 @@ class Witness:
 
     def _undefined_use(self, incident: Incident) -> Fault:
         program, finder = self.program, self.lane(incident.other_lane)
-        met, origin = program.positions[incident.other_site], program.origins.get(incident.other_site)
+        met = program.positions[incident.other_site]
+        origin = program.origins.get(incident.other_site)
         use = Mark(Role.USES, program.positions[incident.site], self.lane(incident.lane))
         if incident.offset and not incident.region and (variable := program.origins[incident.offset - 1].result):
             read = Mark(Role.READS, met, finder, variable.name)

@@ -1,4 +1,8 @@
-"""What a kernel can observe of a device."""
+"""What a kernel can observe of a device.
+
+This is read from the IR, and errs on the safe side: where a kernel might see a difference between two devices, both are
+run. A run without a race stands for all runs if the only atomics commute and nobody uses their results.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -1,4 +1,8 @@
-"""Finds a race's cause by experiment: the run is repeated with one repair after another, until the race is gone."""
+"""Finds a race's cause by experiment: the run is repeated with one repair after another, until the race is gone.
+
+A repair strengthens every fence, scope or space of the kernel at once, so it names the kind of fix and not its place.
+If none helps, the race keeps the cause that its two accesses suggest.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,18 +30,18 @@ CAUSES = {
 EVIDENT = (Cause.MISSING_PROXY_FENCE, Cause.BLOCK_EXITED, Cause.BLOCK_NOT_STARTED)
 
 
-def with_cause(forms: Forms, program: Program, sighting: Sighting, cures: Callable[[Repair], bool]) -> Fault:
+def with_cause(forms: Forms, program: Program, sighting: Sighting, removes: Callable[[Repair], bool]) -> Fault:
     """A broken lock's fault also points at the atomic that let the lane in."""
     if sighting.fault.cause in EVIDENT:
         return sighting.fault
-    fault = replace(sighting.fault, cause=_cause(forms, program, sighting, cures))
+    fault = replace(sighting.fault, cause=_cause(forms, program, sighting, removes))
     (incident,) = sighting.incidents
     if fault.cause is Cause.BROKEN_LOCK and (guards := _takers(program, min(incident.site, incident.other_site))):
         return replace(fault, marks=(*fault.marks, Mark(Role.HOLDS, guards[-1].position, fault.marks[0].lane)))
     return fault
 
 
-def _cause(forms: Forms, program: Program, sighting: Sighting, cures: Callable[[Repair], bool]) -> Cause:
+def _cause(forms: Forms, program: Program, sighting: Sighting, removes: Callable[[Repair], bool]) -> Cause:
     (incident,) = sighting.incidents
     accesses = (program.sites[incident.site], program.sites[incident.other_site])
     if any(each.access.is_read_only for each in accesses):
@@ -63,11 +67,11 @@ def _cause(forms: Forms, program: Program, sighting: Sighting, cures: Callable[[
     together = Repair.NONE
     for repair in possible:
         together |= repair
-    if together and cures(together):
-        if alone := next(filter(cures, possible), None):
+    if together and removes(together):
+        if alone := next(filter(removes, possible), None):
             return CAUSES[alone]
         for repair, cause in CAUSES.items():
-            if repair in together and not cures(together & ~repair):
+            if repair in together and not removes(together & ~repair):
                 return cause
             together &= ~repair
 
@@ -88,7 +92,7 @@ def _taking_sites(program: Program) -> list[int]:
     return [site for site, each in enumerate(program.sites) if site and _swaps(each) and program.traffic.is_used(each)]
 
 
-def cures_run(runner: Runner, run: Run, key: object, repair: Repair) -> bool:
+def removes_race(runner: Runner, run: Run, key: object, repair: Repair) -> bool:
     """In other schedules too, since one may happen to order the accesses."""
     for scenario in (run.scenario, *(replace(run.scenario, schedule=each) for each in (STEP_BY_STEP, REVERSED))):
         repaired = runner.run(scenario, repair=repair, budget=20 * run.cost)

@@ -1,4 +1,8 @@
-"""Packs a frame's quads into subgroups, and so turns a fragment shader's launch into a compute launch."""
+"""Packs a frame's quads into subgroups, and so turns a fragment shader's launch into a compute launch.
+
+No API says how a GPU packs them, so two packings stand for all: layer by layer, and with the layers of one pixel in one
+subgroup. A fault that needs another packing is missed.
+"""
 
 from dataclasses import replace
 from functools import lru_cache

@@ -70,7 +70,8 @@ class Replay:
             if schedule and fits and width in (*SUBGROUP_SIZES, WIDEST_ROW):
                 flags = (int(parts["rules"]) >> bit & 1 for bit in range(len(fields(Rules)) - 1))
                 rules = Rules(int(parts["resident"]), *flags)
-                form, allowance = Form(parts["form"] or Form.WRITTEN), int(parts["allowance"] or UNLIMITED)
+                form = Form(parts["form"] or Form.WRITTEN)
+                allowance = int(parts["allowance"] or UNLIMITED)
                 scenario = Scenario(groups, group_size, width, rules, schedule, form, allowance)
                 dimensions = 1 + max(parts["groups"].count("x"), parts["group_size"].count("x"))
                 return cls(parts["kernel"], parts["target"], dimensions, scenario)

@@ -64,7 +64,10 @@ class Runner:
         advance: Callable[[Ending], None],
         threads: int = 1,
     ) -> None:
-        self.kernel, self.launch, self.expect, self.budget = kernel, launch, expect, budget
+        self.kernel = kernel
+        self.launch = launch
+        self.expect = expect
+        self.budget = budget
         self.forms = forms_of(kernel, launch)
         self._advance, self._threads = advance, threads
         self._runs: dict[object, Run] = {}

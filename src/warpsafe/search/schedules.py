@@ -1,4 +1,8 @@
-"""The schedules: each is a policy for the core's choices. Replay tokens name them, so a name keeps its meaning."""
+"""The schedules: each is a policy for the core's choices. Replay tokens name them, so a name keeps its meaning.
+
+Each directed schedule aims at one kind of fault, such as a lock's holder that is starved. The random ones follow swarm
+testing (Groce et al., 2012). Together they are a sample: a fault that needs one exact interleaving can be missed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import field

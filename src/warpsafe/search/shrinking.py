@@ -1,4 +1,8 @@
-"""Makes a fault small: fewer workgroups, fewer lanes in each, fewer hostile choices."""
+"""Makes a fault small: fewer workgroups, fewer lanes in each, fewer hostile choices.
+
+As in Hypothesis, a smaller scenario is kept only if it shows the same fault. The search is greedy and has a budget, so
+its result is small, but may not be the smallest.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""The few steps that lead to a race or a hang."""
+"""The few steps that lead to a race or a hang.
+
+A run is a function of its scenario, so it is simply run again, with the accesses to one or two words recorded. If that
+run does not show the same fault, the fault is reported without steps.
+"""
 
 from dataclasses import replace
 
@@ -90,11 +94,13 @@ def _until_both(events: list[Event], accesses: set[tuple[int, int]]) -> list[Eve
 
 
 def as_step(witness: Witness, event: Event) -> Step:
-    site, variable = witness.program.sites[event.site], witness.program.variable(event.region)
+    site = witness.program.sites[event.site]
+    variable = witness.program.variable(event.region)
     type = accessed_type(site)
     members = [member for member in variable.members if member.offset <= event.offset] if variable else []
     is_unsigned = bool(members) and members[-1].dtype.startswith("u")
-    dtype = f"{'f' if type.is_float else 'u' if is_unsigned else 'i'}{type.size}"
+    integer = "u" if is_unsigned else "i"
+    dtype = f"{'f' if type.is_float else integer}{type.size}"
 
     def number(bits: int) -> int | float | str:
         if site.access.is_barrier and (state := BarrierState.of(bits)):

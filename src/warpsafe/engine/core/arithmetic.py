@@ -1,4 +1,8 @@
-"""The meaning of the pure operations, over a row of lanes. Every value is held as its bits, zero-extended to 64."""
+"""The meaning of the pure operations, over a row of lanes. Every value is held as its bits, zero-extended to 64.
+
+`ir.ops` defines them. Sums, products, quotients and square roots round as IEEE 754 says. The other functions are the C
+library's, so their last bits may differ from a GPU's, and denormal numbers are never flushed to zero.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -102,9 +106,10 @@ def division_effort(op: int, bits: int, x: pointer[u64], y: pointer[u64], n: int
     """The C library finds a remainder bit by bit, so its time grows with the gap between the exponents."""
     shift: int = 52 if bits == 64 else 23
     effort: int = 0
-    for i in range(n if op in (Op.FMOD, Op.REMAINDER) and bits > 16 else 0):
-        gap = cast(i64, (x[i] & _mask(bits - 1)) >> shift) - cast(i64, (y[i] & _mask(bits - 1)) >> shift)
-        effort += 4 * max(gap, 0)
+    if op in (Op.FMOD, Op.REMAINDER) and bits > 16:
+        for i in range(n):
+            gap = cast(i64, (x[i] & _mask(bits - 1)) >> shift) - cast(i64, (y[i] & _mask(bits - 1)) >> shift)
+            effort += 4 * max(gap, 0)
     return effort
 
 
@@ -120,7 +125,8 @@ def _step_barrier(word: u64, change: u64) -> u64:
     if change & seen:
         return word | seen if (word ^ change) >> BarrierWord.PHASE_AT & 1 else word
     width: int = BarrierWord.WIDE_COUNT if word >> BarrierWord.IS_WIDE_AT & 1 else BarrierWord.NARROW_COUNT
-    arrivals, more_bytes = change & _mask(BarrierWord.WIDE_COUNT), change >> BarrierWord.MORE_BYTES_AT
+    arrivals = change & _mask(BarrierWord.WIDE_COUNT)
+    more_bytes = change >> BarrierWord.MORE_BYTES_AT
     pending = (word - arrivals) & _mask(width)
     expected = ((word >> width) - (change >> BarrierWord.WIDE_COUNT)) & _mask(width)
     owed = ((word >> 2 * width) + more_bytes) << 2 * width & (seen - 1)
@@ -170,7 +176,9 @@ def _divide(wants_remainder: bool, out: pointer[u64], x: pointer[u64], divisor: 
 
 def _compute_singles(op: int, out: pointer[u64], x: pointer[u64], y: pointer[u64], z: pointer[u64], n: int) -> None:
     """The upper half of each value is a zero, which a sum or product keeps. So the halves need not be separated."""
-    results, first, second = cast(pointer[f32], out), cast(pointer[f32], x), cast(pointer[f32], y)
+    results = cast(pointer[f32], out)
+    first = cast(pointer[f32], x)
+    second = cast(pointer[f32], y)
     if op == Op.FADD:
         for i in range(2 * n):
             results[i] = first[i] + second[i]
@@ -196,7 +204,9 @@ def _integer(op: int, bits: int, x: u64, y: u64) -> u64:
     if op == Op.UREM:
         return x % y if y else 0
     if op == Op.SDIV:  # C's division, which truncates; the least integer over -1 would trap
-        return 0 - x if signed_y == -1 else cast(u64, signed_x // signed_y if signed_y else 0)
+        if signed_y == -1:
+            return 0 - x
+        return signed_x // signed_y if signed_y else 0
     if op == Op.SREM:
         return signed_x % signed_y if signed_y and signed_y != -1 else 0
     if op == Op.INC_WRAP:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.shadow import Shadow
     from warpsafe.engine.core.shapes import highest, lowest, value_at
     from warpsafe.engine.core.shortcuts import check_updates, record_plain_loads, record_plain_stores
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Listed, Shape
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import Listed, RowShape
     from warpsafe.engine.records import Plane
     from warpsafe.ir.ops import Op, Space
 
@@ -28,7 +28,7 @@ CAPACITY: int = 512
 
 
 class Backlog:
-    state: State
+    state: RunState
     shadow: Shadow
     is_kept: bool
     entries: pointer[Listed]
@@ -38,7 +38,7 @@ class Backlog:
     operation: int  # of all entries, or 0 if they differ
     barrier: int  # the tick that they follow
 
-    def __init__(self, state: State, shadow: Shadow) -> None:
+    def __init__(self, state: RunState, shadow: Shadow) -> None:
         self.state, self.shadow = state, shadow
         setup = self.state.setup
         self.is_kept = self.state.has_shapes and setup.shared_bytes != 0 and not setup.synchronizes
@@ -55,13 +55,16 @@ class Backlog:
         free(self.offsets)
         free(self.lanes)
 
-    def takes_shape(self, offsets: pointer[Shape]) -> bool:
+    def takes_shape(self, offsets: pointer[RowShape]) -> bool:
         """A plain access by the active lanes, at the site and in the region that the shadow has selected."""
         state, site = self.state, self.shadow.site
         if not self._is_open() or (site.op == Op.STORE and not self._gives_each_its_own(offsets)):
             return False
         entry = self._next_entry(state.count)
-        entry.first, entry.base, entry.step, entry.jump = offsets.first, offsets.base, offsets.step, offsets.jump
+        entry.first = offsets.first
+        entry.base = offsets.base
+        entry.step = offsets.step
+        entry.jump = offsets.jump
         entry.start, entry.end = lowest(state, offsets), highest(state, offsets) + site.size
         if not self._add(entry):
             return False
@@ -91,7 +94,10 @@ class Backlog:
         self._busy_since()[0] = self.barrier + 1
         if not self.count:
             return
-        subgroup, tick, region, site = state.subgroup_index, state.group.tick, shadow.region_index, shadow.site_index
+        subgroup = state.subgroup_index
+        tick = state.group.tick
+        region = shadow.region_index
+        site = shadow.site_index
         for index in range(self.count):
             self._record(self.entries + index, self.offsets + index * state.width, self.lanes + index * state.width)
         self.count, state.group.tick = 0, tick
@@ -120,15 +126,20 @@ class Backlog:
         if barrier != self.barrier:
             self.count, self.barrier = 0, barrier
 
-    def _gives_each_its_own(self, offsets: pointer[Shape]) -> bool:
+    def _gives_each_its_own(self, offsets: pointer[RowShape]) -> bool:
         """In the whole subgroup, since entries with the same shape may have different lanes."""
-        size, columns, lines = self.shadow.site.size, self.state.columns, self.state.width >> self.state.column_bits
+        size = self.shadow.site.size
+        columns = self.state.columns
+        lines = self.state.width >> self.state.column_bits
         by_lines: bool = offsets.step >= size and (lines == 1 or offsets.jump >= offsets.step * columns)
         return by_lines or (offsets.jump >= size and offsets.step >= offsets.jump * lines)
 
     def _next_entry(self, count: int) -> pointer[Listed]:
         entry, shadow = self.entries + self.count, self.shadow
-        entry.op, entry.site, entry.region, entry.count = shadow.site.op, shadow.site_index, shadow.region_index, count
+        entry.op = shadow.site.op
+        entry.site = shadow.site_index
+        entry.region = shadow.region_index
+        entry.count = count
         entry.subgroup, entry.tick = self.state.subgroup_index, self.state.group.tick
         return entry
 
@@ -143,10 +154,15 @@ class Backlog:
         self.count += 1
         return True
 
-    def _name_writers(self, offsets: pointer[Shape]) -> None:
-        state, shadow, shift = self.state, self.shadow, self.shadow.region.granule_shift
-        columns, step, first = min(state.columns, state.count), offsets.step >> shift, offsets.first
-        epoch, next_lane = shadow.first_epoch + (first << shadow.lane_shift), cast(u64, 1) << shadow.lane_shift
+    def _name_writers(self, offsets: pointer[RowShape]) -> None:
+        state = self.state
+        shadow = self.shadow
+        shift = self.shadow.region.granule_shift
+        columns = min(state.columns, state.count)
+        step = offsets.step >> shift
+        first = offsets.first
+        epoch = shadow.first_epoch + (first << shadow.lane_shift)
+        next_lane = cast(u64, 1) << shadow.lane_shift
         while first < offsets.stop:
             cells = shadow.planes + (value_at(state, offsets, first) >> shift)
             if step == 1:
@@ -157,21 +173,22 @@ class Backlog:
             first, epoch = first + columns, epoch + columns * next_lane
 
     def _name_changers(self, offsets: pointer[u64], changes: pointer[u64], start: int, stop: int) -> None:
-        shadow, active, shift = self.shadow, self.state.active, self.shadow.region.granule_shift
-        cells, epoch, lane_shift = (
-            shadow.planes + Plane.CHANGE * shadow.region.cells,
-            shadow.first_epoch,
-            shadow.lane_shift,
-        )
+        shadow = self.shadow
+        active = self.state.active
+        shift = self.shadow.region.granule_shift
+        cells = shadow.planes + Plane.CHANGE * shadow.region.cells
+        epoch = shadow.first_epoch
+        lane_shift = shadow.lane_shift
         for k in range(start, stop):
             if changes[k]:
                 cells[offsets[k] >> shift] = epoch + (cast(u64, active[k]) << lane_shift)
 
     def _record(self, entry: pointer[Listed], offsets: pointer[u64], lanes: pointer[i32]) -> None:
         state, shadow = self.state, self.shadow
-        shape = Shape(entry.base, entry.step, entry.jump, entry.first, entry.first + entry.count, False)
-        for k in range(entry.count if entry.first >= 0 else 0):
-            lanes[k], offsets[k] = entry.first + k, value_at(state, address(shape), entry.first + k)
+        shape = RowShape(entry.base, entry.step, entry.jump, entry.first, entry.first + entry.count, False)
+        if entry.first >= 0:
+            for k in range(entry.count):
+                lanes[k], offsets[k] = entry.first + k, value_at(state, address(shape), entry.first + k)
         state.select_subgroup(entry.subgroup)
         state.group.tick = entry.tick
         shadow.select(entry.region, entry.site)

@@ -13,27 +13,27 @@ from cython import cast, pointer, sizeof
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import i64, u8, u32, u64
-    from warpsafe.engine.core.pools import Pool, Table
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Line, Touch, Version
+    from warpsafe.engine.core.pools import HashTable, RecordPool
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import CacheLine, LaneTouch, Version
     from warpsafe.engine.records import Choice, Site
     from warpsafe.ir.ops import Leniency, Op, Order, Scope
 
 MAX_LAG: int = 64  # writes by which a view can fall behind when it is filled
 
 
-class Cache:
-    state: State
-    versions: Pool
-    newest: Table  # by word: its first version, which names it, and its latest
-    lines: Pool
-    line_of: Table
+class StaleCache:
+    state: RunState
+    versions: RecordPool
+    newest: HashTable  # by word: its first version, which names it, and its latest
+    lines: RecordPool
+    line_of: HashTable
     catch_ups: int  # stale reads that cannot last
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: RunState) -> None:
         self.state = state
-        self.versions, self.lines = Pool(sizeof(Version)), Pool(sizeof(Line))
-        self.newest, self.line_of = Table(), Table()
+        self.versions, self.lines = RecordPool(sizeof(Version)), RecordPool(sizeof(CacheLine))
+        self.newest, self.line_of = HashTable(), HashTable()
 
     def is_full(self) -> bool:
         return self.versions.full or self.lines.full or self.newest.full or self.line_of.full
@@ -44,7 +44,7 @@ class Cache:
             self.state.clock += 1
             self.state.group.acquired = self.state.clock
 
-    def before(self, touch: pointer[Touch]) -> None:
+    def before(self, touch: pointer[LaneTouch]) -> None:
         site, where = self.state.sites + touch.site, cast(pointer[u8], touch.where)
         if touch.stored != touch.old:
             self._will_change(where, site.size)
@@ -111,10 +111,10 @@ class Cache:
                 index = versions[index].previous
         return line.value
 
-    def _line(self, word: int) -> pointer[Line]:
+    def _line(self, word: int) -> pointer[CacheLine]:
         key = self.newest.get(word) >> 32 << 32 | self.state.group.number
         index: int = self.line_of.get(key)
         if not index:
             index = self.lines.add()
             self.line_of.put(key, index)
-        return cast(pointer[Line], self.lines.data) + index
+        return cast(pointer[CacheLine], self.lines.data) + index

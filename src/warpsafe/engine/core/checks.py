@@ -1,4 +1,4 @@
-"""The one place where the checks on memory are registered. Each sees the same record of an access, a `Touch`.
+"""The one place where the checks on memory are registered. Each sees the same record of an access, a `LaneTouch`.
 
 To add a check: make it in `__init__`, say in `_wants_every_lane` which accesses it must see, and call it in `before` or
 `after`. The accesses that only the race check wants go by its shortcuts, many lanes at once.
@@ -11,7 +11,7 @@ from cython import NULL, cast, pointer
 if TYPE_CHECKING:
     from warpsafe.engine.core.backlog import Backlog
     from warpsafe.engine.core.c import u8, u64
-    from warpsafe.engine.core.cache import Cache
+    from warpsafe.engine.core.cache import StaleCache
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.clusters import Clusters
     from warpsafe.engine.core.copies import Copies
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.read_caches import ReadCaches
     from warpsafe.engine.core.shadow import Shadow
     from warpsafe.engine.core.shortcuts import check_updates, record_plain_loads, record_plain_stores
-    from warpsafe.engine.core.state import State
+    from warpsafe.engine.core.state import RunState
     from warpsafe.engine.core.tiles import Tiles
     from warpsafe.engine.core.trace import Trace
-    from warpsafe.engine.layouts import Shape, Touch
+    from warpsafe.engine.layouts import LaneTouch, RowShape
     from warpsafe.engine.records import Region, Site, SyncKind
     from warpsafe.ir.ops import Op, Order, Space
 
@@ -32,7 +32,7 @@ CAREFUL_ACCESS_STEPS: int = 24  # for a lane that goes by itself, so that steps 
 
 
 class Checks:
-    state: State
+    state: RunState
     clocks: Clocks  # with the shadow: races
     shadow: Shadow
     backlog: Backlog
@@ -41,7 +41,7 @@ class Checks:
     proxies: Proxies  # writes that the async proxy may miss
     clusters: Clusters  # the shared memory of groups that are not running
     read_caches: ReadCaches  # races through caches that no write updates
-    cache: Cache  # stale views
+    cache: StaleCache  # stale views
     watch: Watch  # hangs
     trace: Trace
 
@@ -50,13 +50,16 @@ class Checks:
     region: pointer[Region]
     region_index: int
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: RunState) -> None:
         self.state, self.clocks = state, Clocks(state)
         self.shadow = Shadow(state, self.clocks)
         self.backlog, self.tiles = Backlog(state, self.shadow), Tiles(self.shadow)
         self.copies, self.read_caches = Copies(state, self.shadow), ReadCaches(state)
-        self.proxies, self.clusters = Proxies(state, self.shadow, self.clocks), Clusters(state, self.clocks)
-        self.cache, self.watch, self.trace = Cache(state), Watch(state), Trace(state)
+        self.proxies = Proxies(state, self.shadow, self.clocks)
+        self.clusters = Clusters(state, self.clocks)
+        self.cache = StaleCache(state)
+        self.watch = Watch(state)
+        self.trace = Trace(state)
 
     def is_full(self) -> bool:
         has_no_room: bool = self.clocks.is_full() or self.shadow.is_full() or self.copies.is_full()
@@ -80,7 +83,8 @@ class Checks:
         return True
 
     def select(self, region_index: int, site_index: int) -> None:
-        self.site, self.region = self.state.sites + site_index, self.state.regions + region_index
+        self.site = self.state.sites + site_index
+        self.region = self.state.regions + region_index
         self.region_index = region_index
         if self.region.checked:
             self.shadow.select(region_index, site_index)
@@ -91,7 +95,7 @@ class Checks:
             return True
         return self._is_traced() and self.trace.follows_any(self.region_index, offsets, start, stop)
 
-    def takes_shape(self, offsets: pointer[Shape]) -> bool:
+    def takes_shape(self, offsets: pointer[RowShape]) -> bool:
         """Checks all active lanes at once, if it can."""
         if self._wants_every_lane() or self._is_traced():
             return False
@@ -101,7 +105,7 @@ class Checks:
             return self._takes_shape_beside_atomics(offsets)
         return self.tiles.record_whole(offsets) if self.region.tiles else self.backlog.takes_shape(offsets)
 
-    def _takes_shape_beside_atomics(self, offsets: pointer[Shape]) -> bool:
+    def _takes_shape_beside_atomics(self, offsets: pointer[RowShape]) -> bool:
         """As when counters are cleared. Only a wait needs to know which lanes changed a value."""
         state = self.state
         may_be_awaited: bool = state.setup.has_spins != 0 or self.region.may_be_polled != 0
@@ -155,7 +159,7 @@ class Checks:
         is_heard: bool = self.watch.is_on or self.trace.words.count != 0 or self._meets_copies()
         return not (is_heard or self.state.setup.synchronizes or self.state.setup.has_stale_reads)
 
-    def before(self, touch: pointer[Touch]) -> None:
+    def before(self, touch: pointer[LaneTouch]) -> None:
         """Memory still holds the old value. The stale views may change what the lane sees."""
         if self.watch.is_on:
             self._tell_watch(touch)
@@ -173,7 +177,7 @@ class Checks:
             self.cache.order(touch.order, self.site.scope)
             self.state.group.has_met_cluster |= self.site.is_of_cluster and touch.order & Order.ACQUIRE
 
-    def after(self, touch: pointer[Touch]) -> None:
+    def after(self, touch: pointer[LaneTouch]) -> None:
         if self.site.op != Op.LOAD and self._may_be_stale():
             self.cache.refresh(cast(pointer[u8], touch.where), self.site.size)
         if self.trace.words.count or self.state.is_stepping:
@@ -181,16 +185,18 @@ class Checks:
 
     def fence(self, index: int) -> None:
         state, site = self.state, self.state.sites + index
-        for k in range(state.count if state.is_stepping else 0):
-            state.note_sync(SyncKind.FENCE, index, state.active[k], 0)
+        if state.is_stepping:
+            for k in range(state.count):
+                state.note_sync(SyncKind.FENCE, index, state.active[k], 0)
         if site.spaces & (Space.GLOBAL | Space.IMAGE):
             self.cache.order(site.order, site.scope)
         self.read_caches.fence(site)
-        for k in range(state.count if state.setup.synchronizes else 0):
-            self.clocks.fence(state.active[k], site)
-            state.steps += FENCE_STEPS
+        if state.setup.synchronizes:
+            for k in range(state.count):
+                self.clocks.fence(state.active[k], site)
+                state.steps += FENCE_STEPS
 
-    def _find_races(self, touch: pointer[Touch]) -> None:
+    def _find_races(self, touch: pointer[LaneTouch]) -> None:
         keeps_clocks: bool = self.state.setup.synchronizes != 0 and self.region.has_atomics != 0
         if keeps_clocks:
             self.clocks.observe(touch)
@@ -198,7 +204,7 @@ class Checks:
         if keeps_clocks and touch.writes:
             self.clocks.publish(touch, self._may_be_stale())
 
-    def _tell_watch(self, touch: pointer[Touch]) -> None:
+    def _tell_watch(self, touch: pointer[LaneTouch]) -> None:
         site = self.site
         changes: bool = touch.stored != touch.old
         if site.decides or changes:

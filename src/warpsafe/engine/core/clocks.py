@@ -6,6 +6,9 @@ release ordered after the one before, and a clock has an entry for each chain: a
 pass through it. An access is ordered before a lane that knows the first release made after it by the same lane.
 
 Each space has its own order. What goes beyond releases, acquires and barriers is a `Leniency` of the site.
+
+The order is the happens-before that PTX, OpenCL and Vulkan share; `search.axioms` has each in full. It sees only the
+synchronization that this run made, so another schedule may lack an edge that this one had.
 """
 
 from typing import TYPE_CHECKING
@@ -14,9 +17,9 @@ from cython import NULL, cast, pointer, sizeof
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import calloc, free, i64, u32, u64
-    from warpsafe.engine.core.pools import Pool, Table
-    from warpsafe.engine.core.state import SPACES, VIEW_SIZE, State
-    from warpsafe.engine.layouts import Key, Node, Release, Touch, View
+    from warpsafe.engine.core.pools import HashTable, RecordPool
+    from warpsafe.engine.core.state import SPACES, VIEW_SIZE, RunState
+    from warpsafe.engine.layouts import Key, LaneTouch, Release, TrieNode, View
     from warpsafe.engine.records import Site
     from warpsafe.ir.ops import Hopper, Leniency, Op, Order, Scope, Space
 
@@ -24,23 +27,27 @@ REMEMBERED_JOINS: int = 4096
 
 
 class Clocks:
-    state: State
-    nodes: Pool
+    state: RunState
+    nodes: RecordPool
     fresh: int  # nodes from this one on are not shared yet, and may be changed in place
     joins: pointer[u64]  # recent ones, since many lanes make the same: pairs of both clocks and the result
-    chain_lengths: Pool
-    releases: Pool
-    latest_releases: Table  # by lane and space
-    sequences: Table  # by word: the release sequence that its value belongs to
+    chain_lengths: RecordPool
+    releases: RecordPool
+    latest_releases: HashTable  # by lane and space
+    sequences: HashTable  # by word: the release sequence that its value belongs to
     sequence_count: int
-    published: Table  # by sequence, scope instance and space: a clock
-    kept: Table  # by sequence, lane, scope and space: the lane's own release in it
+    published: HashTable  # by sequence, scope instance and space: a clock
+    kept: HashTable  # by sequence, lane, scope and space: the lane's own release in it
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: RunState) -> None:
         self.state = state
-        self.nodes, self.chain_lengths = Pool(Node.NODE_SIZE * sizeof(u32)), Pool(sizeof(i64))
-        self.releases = Pool(sizeof(Release))
-        self.latest_releases, self.sequences, self.published, self.kept = Table(), Table(), Table(), Table()
+        self.nodes = RecordPool(TrieNode.NODE_SIZE * sizeof(u32))
+        self.chain_lengths = RecordPool(sizeof(i64))
+        self.releases = RecordPool(sizeof(Release))
+        self.latest_releases = HashTable()
+        self.sequences = HashTable()
+        self.published = HashTable()
+        self.kept = HashTable()
         count: int = REMEMBERED_JOINS if self.state.setup.synchronizes else 1
         self.joins = cast(pointer[u64], calloc(2 * count, sizeof(u64)))
         if self.joins == NULL:
@@ -110,24 +117,25 @@ class Clocks:
                         view[View.RELEASED + scope] = clock
         self.state.group.tick += 1
 
-    def observe(self, touch: pointer[Touch]) -> None:
+    def observe(self, touch: pointer[LaneTouch]) -> None:
         """An atomic read takes up what was published with the value: at once, or at a later acquire fence."""
         site, lane = self.state.sites + touch.site, touch.lane
         if site.op == Op.STORE or not (site.atomic or site.leniencies & Leniency.VOLATILE_FLAG):
             return
         acquired_spaces = site.spaces if touch.order & Order.ACQUIRE else 0
         sequence = self.sequences.get(touch.word)
-        for space in range(SPACES if sequence else 0):
-            view = self._view(lane, space)
-            for scope in range(self.state.setup.narrowest_scope, self._level(site) + 1):
-                clock = self.published.get(self._channel(sequence, scope, space))
-                if clock:
-                    self.state.group.has_clocks = True
-                    view[View.PENDING + scope] = self._join(view[View.PENDING + scope], clock)
-                    if acquired_spaces >> space & 1:
-                        self._acquire(view, clock)
+        if sequence:
+            for space in range(SPACES):
+                view = self._view(lane, space)
+                for scope in range(self.state.setup.narrowest_scope, self._level(site) + 1):
+                    clock = self.published.get(self._channel(sequence, scope, space))
+                    if clock:
+                        self.state.group.has_clocks = True
+                        view[View.PENDING + scope] = self._join(view[View.PENDING + scope], clock)
+                        if acquired_spaces >> space & 1:
+                            self._acquire(view, clock)
 
-    def publish(self, touch: pointer[Touch], may_be_stale: bool) -> None:
+    def publish(self, touch: pointer[LaneTouch], may_be_stale: bool) -> None:
         """A store ends the word's release sequence. An atomic write adds its own release, or an earlier fence's."""
         site, lane, word = self.state.sites + touch.site, touch.lane, touch.word
         earlier = self.sequences.get(word)
@@ -135,20 +143,21 @@ class Clocks:
         if site.op == Op.STORE and earlier and not may_be_stale:
             self.sequences.put(word, 0)
         released_spaces = site.spaces & self.state.setup.written_spaces if touch.order & Order.RELEASE else 0
-        for space in range(SPACES if site.atomic else 0):
-            view = self._view(lane, space)
-            released = self._release(lane, space) if released_spaces >> space & 1 else 0
-            for scope in range(self.state.setup.narrowest_scope, self._level(site) + 1):
-                own = released
-                if site.leniencies & Leniency.STORE_AFTER_RELEASE:
-                    own = self._keep(touch, earlier, scope, space, released)
-                clock = self._join(view[View.RELEASED + scope], own)
-                if clock:
-                    channel = self._channel(self._sequence(word), scope, space)
-                    self.published.put(channel, self._join(self.published.get(channel), clock))
+        if site.atomic:
+            for space in range(SPACES):
+                view = self._view(lane, space)
+                released = self._release(lane, space) if released_spaces >> space & 1 else 0
+                for scope in range(self.state.setup.narrowest_scope, self._level(site) + 1):
+                    own = released
+                    if site.leniencies & Leniency.STORE_AFTER_RELEASE:
+                        own = self._keep(touch, earlier, scope, space, released)
+                    clock = self._join(view[View.RELEASED + scope], own)
+                    if clock:
+                        channel = self._channel(self._sequence(word), scope, space)
+                        self.published.put(channel, self._join(self.published.get(channel), clock))
         self.state.group.tick += released_spaces != 0
 
-    def _keep(self, touch: pointer[Touch], earlier: u64, scope: int, space: int, released: int) -> int:
+    def _keep(self, touch: pointer[LaneTouch], earlier: u64, scope: int, space: int, released: int) -> int:
         """Carries the lane's last release of the word from the `earlier` sequence into the present one."""
         key = cast(u64, self.state.lane_number(touch.lane) << 4 | scope << 2 | space)
         clock: int = released or self.kept.get(earlier << 32 | key)
@@ -159,24 +168,27 @@ class Clocks:
     def meet(self, scope: int, site: pointer[Site], is_whole: bool) -> None:
         """A barrier between the lanes of the selected group, or the active ones of the selected subgroup."""
         self.state.group.has_clocks |= not is_whole
-        for space in range(SPACES if self.state.group.has_clocks else 0):
-            if not self.state.setup.written_spaces >> space & 1:
-                continue
-            if site.spaces >> space & 1:
-                self._share(scope, space, View.KNOWN, View.KNOWN, 0 if is_whole else self._active_lanes())
-            elif site.leniencies & Leniency.FENCE_BEFORE_BARRIER:
-                self._share(scope, space, View.RELEASED + scope, View.KNOWN, 0)
-            elif site.leniencies & Leniency.FENCES_AROUND_BARRIER:
-                self._share(scope, space, View.RELEASED + scope, View.PENDING + scope, 0)
-            first = scope + 1 - self.state.setup.has_cluster_scope
-            for wider in range(first, Scope.DEVICE + 1 if site.leniencies & Leniency.FENCE_ACROSS_BARRIER else 0):
-                self._share(scope, space, View.RELEASED + wider, View.RELEASED + wider, 0)
-                self._share(scope, space, View.PENDING + wider, View.PENDING + wider, 0)
+        if self.state.group.has_clocks:
+            for space in range(SPACES):
+                if not self.state.setup.written_spaces >> space & 1:
+                    continue
+                if site.spaces >> space & 1:
+                    self._share(scope, space, View.KNOWN, View.KNOWN, 0 if is_whole else self._active_lanes())
+                elif site.leniencies & Leniency.FENCE_BEFORE_BARRIER:
+                    self._share(scope, space, View.RELEASED + scope, View.KNOWN, 0)
+                elif site.leniencies & Leniency.FENCES_AROUND_BARRIER:
+                    self._share(scope, space, View.RELEASED + scope, View.PENDING + scope, 0)
+                first = scope + 1 - self.state.setup.has_cluster_scope
+                if site.leniencies & Leniency.FENCE_ACROSS_BARRIER:
+                    for wider in range(first, Scope.DEVICE + 1):
+                        self._share(scope, space, View.RELEASED + wider, View.RELEASED + wider, 0)
+                        self._share(scope, space, View.PENDING + wider, View.PENDING + wider, 0)
 
     def pool(self, space: int, clock: int) -> int:
         """Adds to `clock` all that the active lanes did and know. The caller has advanced the tick."""
         self.state.group.has_clocks = True
-        subgroup, barrier = _key(Key.SUBGROUP_KEY, self.state.lane_number(0)), self.state.barrier_ticks(Scope.SUBGROUP)
+        subgroup = _key(Key.SUBGROUP_KEY, self.state.lane_number(0))
+        barrier = self.state.barrier_ticks(Scope.SUBGROUP)
         clock = self._join(clock, self._raise(self._active_lanes(), subgroup, barrier[space]))
         for k in range(self.state.count):
             clock = self._join(clock, self.known(self.state.active[k], space))
@@ -196,11 +208,12 @@ class Clocks:
             if own != before:
                 before, clock = own, self._join(clock, own)
         before, after = 0, clock
-        for k in range(count if clock else 0):
-            view = self._view(k - self.state.first_lane if is_group else self.state.active[k], space)
-            if source != sink and view[sink] != before:
-                before, after = view[sink], self._join(view[sink], clock)
-            view[sink] = after
+        if clock:
+            for k in range(count):
+                view = self._view(k - self.state.first_lane if is_group else self.state.active[k], space)
+                if source != sink and view[sink] != before:
+                    before, after = view[sink], self._join(view[sink], clock)
+                view[sink] = after
 
     def _active_lanes(self) -> int:
         clock: int = 0
@@ -230,7 +243,7 @@ class Clocks:
     def _acquire(self, view: pointer[u32], clock: int) -> None:
         joined = self._join(view[View.KNOWN], clock)
         if joined != view[View.KNOWN]:
-            view[View.KNOWN], view[View.NEXT_CHAIN] = joined, self._node(clock)[Node.TIP]
+            view[View.KNOWN], view[View.NEXT_CHAIN] = joined, self._node(clock)[TrieNode.TIP]
 
     def _release(self, lane: int, space: int) -> int:
         """Gives the lane's clock with a new release in it. The caller advances the tick."""
@@ -252,7 +265,7 @@ class Clocks:
         length = cast(pointer[i64], self.chain_lengths.data) + chain
         length[0] += 1
         clock = self._raise(clock, _key(Key.CHAIN_KEY, chain), length[0])
-        self._node(clock)[Node.TIP] = chain
+        self._node(clock)[TrieNode.TIP] = chain
         self._log_release(state.lane_number(lane), space, chain, length[0])
         view[View.KNOWN], view[View.NEXT_CHAIN] = clock, chain
         return clock
@@ -261,11 +274,14 @@ class Clocks:
         """Each lane's releases form a list with Myers's skip links, which `_first_release` searches in log time."""
         key = _key(space + 1, lane)
         index = self.releases.add()
-        log, previous = cast(pointer[Release], self.releases.data), cast(i64, self.latest_releases.get(key))
+        log = cast(pointer[Release], self.releases.data)
+        previous = cast(i64, self.latest_releases.get(key))
         skip = log[previous].skip
         evenly_spaced: bool = log[previous].depth - log[skip].depth == log[skip].depth - log[log[skip].skip].depth
         release = log + index
-        release.tick, release.chain, release.place = self.state.group.tick, chain, place
+        release.tick = self.state.group.tick
+        release.chain = chain
+        release.place = place
         release.previous, release.depth = previous, log[previous].depth + 1
         release.skip = log[skip].skip if evenly_spaced else previous
         self.latest_releases.put(key, index)
@@ -282,12 +298,12 @@ class Clocks:
     # A key's digits, in bijective base 4, are its path from the root; so small keys are near it.
 
     def _node(self, index: int) -> pointer[u32]:
-        return cast(pointer[u32], self.nodes.data) + index * Node.NODE_SIZE
+        return cast(pointer[u32], self.nodes.data) + index * TrieNode.NODE_SIZE
 
     def _lookup(self, node: int, key: int) -> int:
         while node and key:
             node, key = self._node(node)[(key - 1) & 3], (key - 1) >> 2
-        return self._node(node)[Node.VALUE]
+        return self._node(node)[TrieNode.VALUE]
 
     def _raise(self, node: int, key: int, value: int) -> int:
         if self._lookup(node, key) >= value:
@@ -297,7 +313,7 @@ class Clocks:
             child = self._own(self._node(node)[(key - 1) & 3])
             self._node(node)[(key - 1) & 3] = child
             node, key = child, (key - 1) >> 2
-        self._node(node)[Node.VALUE] = value
+        self._node(node)[TrieNode.VALUE] = value
         return root
 
     def _own(self, node: int) -> int:
@@ -305,7 +321,7 @@ class Clocks:
 
     def _copy(self, node: int) -> int:
         copy = self.nodes.add()
-        for field in range(Node.NODE_SIZE):
+        for field in range(TrieNode.NODE_SIZE):
             self._node(copy)[field] = self._node(node)[field]
         return copy
 
@@ -326,19 +342,23 @@ class Clocks:
         b = self._join(self._node(first)[1], self._node(second)[1])
         c = self._join(self._node(first)[2], self._node(second)[2])
         d = self._join(self._node(first)[3], self._node(second)[3])
-        value = max(self._node(first)[Node.VALUE], self._node(second)[Node.VALUE])
+        value = max(self._node(first)[TrieNode.VALUE], self._node(second)[TrieNode.VALUE])
         if _holds(self._node(second), a, b, c, d, value):
             return second
         if _holds(self._node(first), a, b, c, d, value):
             return first
         joined = self._copy(second)
         node = self._node(joined)
-        node[0], node[1], node[2], node[3], node[Node.VALUE] = a, b, c, d, value
+        node[0] = a
+        node[1] = b
+        node[2] = c
+        node[3] = d
+        node[TrieNode.VALUE] = value
         return joined
 
 
 def _holds(node: pointer[u32], a: int, b: int, c: int, d: int, value: int) -> bool:
-    return node[0] == a and node[1] == b and node[2] == c and node[3] == d and node[Node.VALUE] == value
+    return node[0] == a and node[1] == b and node[2] == c and node[3] == d and node[TrieNode.VALUE] == value
 
 
 def _key(kind: int, number: int) -> int:

@@ -12,28 +12,33 @@ from cython import NULL, cast, pointer, sizeof
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import i32, u8, u64
     from warpsafe.engine.core.clocks import Clocks
-    from warpsafe.engine.core.pools import Pool, Table
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Group, Visit
+    from warpsafe.engine.core.pools import HashTable, RecordPool
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import GroupHead, Visit
     from warpsafe.engine.records import Problem, Status
     from warpsafe.ir.ops import Order, Space
 
 
 class Clusters:
-    state: State
+    state: RunState
     clocks: Clocks
-    visits: Pool
-    known_visits: Table  # by lane and rank
+    visits: RecordPool
+    known_visits: HashTable  # by lane and rank
 
-    def __init__(self, state: State, clocks: Clocks) -> None:
-        self.state, self.clocks, self.visits, self.known_visits = state, clocks, Pool(sizeof(Visit)), Table()
+    def __init__(self, state: RunState, clocks: Clocks) -> None:
+        self.state = state
+        self.clocks = clocks
+        self.visits = RecordPool(sizeof(Visit))
+        self.known_visits = HashTable()
 
     def is_full(self) -> bool:
         return self.visits.full or self.known_visits.full
 
     def observe(self, site_index: int, lane: int, region_index: int, offset: int) -> None:
         """`lane`, of the selected subgroup, accesses the host's shared memory."""
-        state, site, host = self.state, self.state.sites + site_index, self.state.host
+        state = self.state
+        site = self.state.sites + site_index
+        host = self.state.host
         if site.is_of_cluster or host == state.group:
             return
         visit = Visit(site_index, region_index, offset, state.lane_number(lane), state.group.tick, 0)
@@ -61,16 +66,19 @@ class Clusters:
                 report_visit(self.state, Problem.PEER_LEFT, visit[0], self.state.group)
             index = visit.previous
 
-    def _has_heard_from(self, lane: int, host: pointer[Group]) -> bool:
+    def _has_heard_from(self, lane: int, host: pointer[GroupHead]) -> bool:
         state = self.state
-        for other in range(state.group_size if state.setup.synchronizes else 0):
-            if self.clocks.knows(lane, Space.SHARED >> 1, host.number * state.group_size + other, 1):
-                return True
+        if state.setup.synchronizes:
+            for other in range(state.group_size):
+                if self.clocks.knows(lane, Space.SHARED >> 1, host.number * state.group_size + other, 1):
+                    return True
         return False
 
     def _is_before_the_end(self, visit: pointer[Visit]) -> bool:
         state, space = self.state, Space.SHARED >> 1
-        for lane in range(-state.first_lane, state.group_size * state.setup.synchronizes - state.first_lane):
+        if not state.setup.synchronizes:
+            return False
+        for lane in range(-state.first_lane, state.group_size - state.first_lane):
             state.steps += 8
             if self.clocks.knows(lane, space, visit.lane, visit.tick):
                 return True
@@ -79,21 +87,25 @@ class Clusters:
         return False
 
 
-def report_visit(state: State, problem: int, visit: Visit, host: pointer[Group]) -> None:
+def report_visit(state: RunState, problem: int, visit: Visit, host: pointer[GroupHead]) -> None:
     """The other party is the host's first lane, with the position at which it stands or has returned."""
     position = cast(pointer[i32], cast(pointer[u8], host) + state.positions_at)[0] % Status.RESTING
     lane = visit.lane - state.lane_number(0)
     incident = state.report(problem, visit.site, lane, -1, host.number * state.group_size)
     if incident != NULL:
-        incident.region, incident.offset, incident.detail = visit.region, visit.offset, position
+        incident.region = visit.region
+        incident.offset = visit.offset
+        incident.detail = position
 
 
-def group_in_cluster(state: State, cluster: int, rank: int) -> int:
+def group_in_cluster(state: RunState, cluster: int, rank: int) -> int:
     """Its number in the launch."""
     number: int = 0
     stride: int = 1
     for axis in range(3):
         side, count = state.cluster_sides[axis], state.geometry[3 + axis]
         number += (cluster % (count // side) * side + rank % side) * stride
-        cluster, rank, stride = cluster // (count // side), rank // side, stride * count
+        cluster = cluster // (count // side)
+        rank = rank // side
+        stride = stride * count
     return number

@@ -7,12 +7,12 @@ from cython import cast, pointer
 if TYPE_CHECKING:
     from warpsafe.engine.core.arithmetic import combine
     from warpsafe.engine.core.c import i64, memset, u64
-    from warpsafe.engine.core.state import State
+    from warpsafe.engine.core.state import RunState
     from warpsafe.engine.records import Code
     from warpsafe.ir.ops import Op
 
 
-def run_collective(state: State, code: pointer[Code], out: pointer[u64], spare: pointer[u64]) -> None:
+def run_collective(state: RunState, code: pointer[Code], out: pointer[u64], spare: pointer[u64]) -> None:
     active, values = state.active, state.row(code.a)
     if code.op == Op.SHUFFLE:
         memset(spare, 0, state.width * 8)
@@ -29,7 +29,7 @@ def run_collective(state: State, code: pointer[Code], out: pointer[u64], spare: 
         _reduce(state, code, out)
 
 
-def _ballot(state: State, votes: pointer[u64], word: int) -> u64:
+def _ballot(state: RunState, votes: pointer[u64], word: int) -> u64:
     mask: u64 = 0
     for k in range(state.count):
         if state.active[k] >> 5 == word:
@@ -37,9 +37,11 @@ def _ballot(state: State, votes: pointer[u64], word: int) -> u64:
     return mask
 
 
-def _reduce(state: State, code: pointer[Code], out: pointer[u64]) -> None:
+def _reduce(state: RunState, code: pointer[Code], out: pointer[u64]) -> None:
     """In lane order. Hardware may use any, so a float sum may round differently there."""
-    active, values, site = state.active, state.row(code.a), state.sites + code.detail
+    active = state.active
+    values = state.row(code.a)
+    site = state.sites + code.detail
     cluster = site.cluster or state.width
     start: int = 0
     while start < state.count:
@@ -49,6 +51,7 @@ def _reduce(state: State, code: pointer[Code], out: pointer[u64]) -> None:
             before, total = total, combine(site.combine, code.bits, total, values[active[stop]])
             out[active[stop]] = before if code.op == Op.EXCLUSIVE_SCAN else total
             stop += 1
-        for k in range(start, stop if code.op == Op.REDUCE else start):
-            out[active[k]] = total
+        if code.op == Op.REDUCE:
+            for k in range(start, stop):
+                out[active[k]] = total
         start = stop

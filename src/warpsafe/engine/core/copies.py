@@ -7,6 +7,9 @@ records the access again, so another lane must be ordered after the wait, and no
 Copies that are tied to a barrier in memory end when the first lane sees that barrier open. The barrier's release and
 acquire order the others after the start, so nothing is recorded again. A bulk copy leaves its lane's queue for a batch,
 which the group with the barrier keeps, so that it ends with that barrier alone.
+
+The rules are those of `cp.async`, `cp.async.bulk` and `wgmma` in the PTX ISA, and of OpenCL's `async_work_group_copy`.
+Since the data moves at the start, a kernel that reads it too early is reported, but still gets the right values.
 """
 
 from typing import TYPE_CHECKING
@@ -16,11 +19,11 @@ from cython import NULL, cast, pointer, sizeof
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import u64
     from warpsafe.engine.core.clusters import report_visit
-    from warpsafe.engine.core.pools import Pool, Table
+    from warpsafe.engine.core.pools import HashTable, RecordPool
     from warpsafe.engine.core.shadow import Shadow
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Group, Touch, Transfer, Visit
-    from warpsafe.engine.records import Code, Pointer, Problem
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import CopyTransfer, GroupHead, LaneTouch, Visit
+    from warpsafe.engine.records import AddressField, Code, Problem
     from warpsafe.ir.ops import Hopper, Op, Queue, Space
 
 # A cell's entry holds how many copies use it, and the site and the lane of the last to start.
@@ -30,28 +33,37 @@ TRANSFER_STEPS: int = 24
 
 
 class Copies:
-    state: State
+    state: RunState
     shadow: Shadow
-    transfers: Pool
+    transfers: RecordPool
     free_transfer: int
     in_flight: int
     queue: int  # that the running instruction names
-    latest: Table  # by lane and queue: its last transfer, which leads to the others
-    targets: Table  # by cell
-    sources: Table
-    ties: Table  # by key: whether some lane of the group may have copies tied to it
+    latest: HashTable  # by lane and queue: its last transfer, which leads to the others
+    targets: HashTable  # by cell
+    sources: HashTable
+    ties: HashTable  # by key: whether some lane of the group may have copies tied to it
 
-    def __init__(self, state: State, shadow: Shadow) -> None:
-        self.state, self.shadow, self.transfers = state, shadow, Pool(sizeof(Transfer))
-        self.latest, self.targets, self.sources, self.ties = Table(), Table(), Table(), Table()
+    def __init__(self, state: RunState, shadow: Shadow) -> None:
+        self.state = state
+        self.shadow = shadow
+        self.transfers = RecordPool(sizeof(CopyTransfer))
+        self.latest = HashTable()
+        self.targets = HashTable()
+        self.sources = HashTable()
+        self.ties = HashTable()
 
     def is_full(self) -> bool:
         return self.transfers.full or self.latest.full or self.targets.full or self.sources.full or self.ties.full
 
-    def observe(self, touch: pointer[Touch]) -> None:
+    def observe(self, touch: pointer[LaneTouch]) -> None:
         """Is told of each access to a region that copies use."""
-        site_index, region_index, lane, offset = touch.site, touch.region, touch.lane, touch.offset
-        site, shift = self.state.sites + site_index, self.state.regions[region_index].granule_shift
+        site_index = touch.site
+        region_index = touch.region
+        lane = touch.lane
+        offset = touch.offset
+        site = self.state.sites + site_index
+        shift = self.state.regions[region_index].granule_shift
         frame, self.queue = self.state.frame_of(self.state.host), site.queue
         for cell in range(offset >> shift, ((offset + site.size - 1) >> shift) + 1):
             key = self._key(region_index, cell, frame)
@@ -80,9 +92,9 @@ class Copies:
                 self._settle(operand ^ state.frame_of(state.group) << 24)
                 self.end_batches(state.group, operand)
 
-    def end_batches(self, group: pointer[Group], key: u64) -> None:
+    def end_batches(self, group: pointer[GroupHead], key: u64) -> None:
         """Those with that key; with 0, all."""
-        later = cast(pointer[Transfer], NULL)
+        later = cast(pointer[CopyTransfer], NULL)
         index: int = group.batches
         while index:
             batch = self._transfer(index)
@@ -121,9 +133,12 @@ class Copies:
         if not last:
             return
         peer = state.peer_in(key & ((Hopper.PEER_MASK + 1) << Hopper.PEER_AT) - 1)
-        owner, index = state.peer(peer - 1) if peer else state.group, self._new_transfer()
+        owner = state.peer(peer - 1) if peer else state.group
+        index = self._new_transfer()
         batch = self._transfer(index)
-        batch.site, batch.tag, batch.offset = 0, key - (peer << Hopper.PEER_AT), last
+        batch.site = 0
+        batch.tag = key - (peer << Hopper.PEER_AT)
+        batch.offset = last
         batch.previous, owner.batches = owner.batches, index
         self.latest.put(self._queue_key(lane), 0)
 
@@ -146,7 +161,7 @@ class Copies:
 
     def _wait(self, lane: int, lowest: u64, highest: u64) -> None:
         """Completes the lane's copies whose tags lie in that range."""
-        later, oldest = cast(pointer[Transfer], NULL), cast(pointer[Transfer], NULL)
+        later, oldest = cast(pointer[CopyTransfer], NULL), cast(pointer[CopyTransfer], NULL)
         is_tied: bool = False
         index: int = self.latest.get(self._queue_key(lane))
         while index:
@@ -160,7 +175,8 @@ class Copies:
                     self._complete(transfer, lane)
                 self._remove(index, later, lane)
             else:
-                later, oldest = transfer, transfer if transfer.site else oldest
+                later = transfer
+                oldest = transfer if transfer.site else oldest
             index = previous
             self.state.steps += 4
         if is_tied:
@@ -176,7 +192,7 @@ class Copies:
             return
         self.ties.put(key, 0)
         for lane in range(-self.state.first_lane, self.state.group_size - self.state.first_lane):
-            later = cast(pointer[Transfer], NULL)
+            later = cast(pointer[CopyTransfer], NULL)
             index: int = self.latest.get(self._queue_key(lane))
             while index and (self._transfer(index).site or cast(u64, self._transfer(index).tag) != key):
                 later = self._transfer(index)
@@ -184,7 +200,7 @@ class Copies:
                 self.state.steps += 4
             self._drop_before(later, lane)
 
-    def _drop_before(self, later: pointer[Transfer], lane: int) -> None:
+    def _drop_before(self, later: pointer[CopyTransfer], lane: int) -> None:
         """Ends all that the lane began before `later`; without one, all."""
         index: int = self.latest.get(self._queue_key(lane)) if later == NULL else later.previous
         while index:
@@ -201,7 +217,7 @@ class Copies:
         transfer.lane, transfer.frame = self.state.lane_number(lane), self.state.frame_of(self.state.host)
         self._count(transfer, 1)
 
-    def _push(self, site_index: int, lane: int) -> pointer[Transfer]:
+    def _push(self, site_index: int, lane: int) -> pointer[CopyTransfer]:
         index, key = self._new_transfer(), self._queue_key(lane)
         transfer = self._transfer(index)
         transfer.site, transfer.is_committed, transfer.previous = site_index, False, self.latest.get(key)
@@ -213,7 +229,7 @@ class Copies:
         self.free_transfer = self._transfer(index).previous if self.free_transfer else 0
         return index
 
-    def _remove(self, index: int, later: pointer[Transfer], lane: int) -> None:
+    def _remove(self, index: int, later: pointer[CopyTransfer], lane: int) -> None:
         transfer = self._transfer(index)
         if later == NULL:
             self.latest.put(self._queue_key(lane), transfer.previous)
@@ -221,13 +237,14 @@ class Copies:
             later.previous = transfer.previous
         transfer.previous, self.free_transfer = self.free_transfer, index
 
-    def _complete(self, transfer: pointer[Transfer], lane: int) -> None:
+    def _complete(self, transfer: pointer[CopyTransfer], lane: int) -> None:
         self._count(transfer, -1)
         self.shadow.select(transfer.region, transfer.site)
         self.shadow.check(lane, transfer.offset, self.state.sites[transfer.site].op != Op.LOAD, False)
 
-    def _count(self, transfer: pointer[Transfer], change: int) -> None:
-        site, shift = self.state.sites + transfer.site, self.state.regions[transfer.region].granule_shift
+    def _count(self, transfer: pointer[CopyTransfer], change: int) -> None:
+        site = self.state.sites + transfer.site
+        shift = self.state.regions[transfer.region].granule_shift
         for cell in range(transfer.offset >> shift, ((transfer.offset + site.size - 1) >> shift) + 1):
             key = self._key(transfer.region, cell, transfer.frame)
             entry = self.targets.get(key) if site.op != Op.LOAD else self.sources.get(key)
@@ -249,13 +266,13 @@ class Copies:
     def _key(self, region_index: int, cell: int, frame: int) -> u64:
         """Shared memory goes by the group's frame, which a later group uses again, so the tables stay small."""
         is_shared: bool = self.state.regions[region_index].space == Space.SHARED
-        return cast(u64, region_index) << Pointer.REGION_SHIFT | (frame << 24 if is_shared else 0) | cell
+        return cast(u64, region_index) << AddressField.REGION_SHIFT | (frame << 24 if is_shared else 0) | cell
 
     def _queue_key(self, lane: int) -> u64:
         return self.state.lane_number(lane) * Queue.QUEUE_COUNT + self.queue + 1
 
-    def _transfer(self, index: int) -> pointer[Transfer]:
-        return cast(pointer[Transfer], self.transfers.data) + index
+    def _transfer(self, index: int) -> pointer[CopyTransfer]:
+        return cast(pointer[CopyTransfer], self.transfers.data) + index
 
 
 def _site_in(entry: u64) -> int:

@@ -5,6 +5,9 @@ for windows of growing length (Brent's method). The comparison is exact, and cov
 the widest loop that it went round, and every word that a read in a slice saw. A repeat counts if every lane that is
 owed progress had its turn, and no read was stale that must catch up. A second lap confirms it, since an acquire in the
 first may have ended a stale view.
+
+A loop whose state never repeats, such as one that counts to a time-out, is not found. It runs until the budget ends,
+and the verdict is `inconclusive`.
 """
 
 from typing import TYPE_CHECKING
@@ -13,18 +16,18 @@ from cython import NULL, cast, pointer
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import free, i32, i64, memcmp, memcpy, memset, realloc, u8, u32, u64
-    from warpsafe.engine.core.pools import Table
-    from warpsafe.engine.core.state import State
+    from warpsafe.engine.core.pools import HashTable
+    from warpsafe.engine.core.state import RunState
 
 FIRST_WINDOW: int = 4  # rounds
 
 
 class Watch:
-    state: State
+    state: RunState
     is_on: bool
     is_confirming: bool
     snapshot: pointer[u8]  # of each frame's positions and registers
-    journal: Table  # by host address: the word at the snapshot, then whether it is read, then a 1
+    journal: HashTable  # by host address: the word at the snapshot, then whether it is read, then a 1
     wrote: bool
     had_full_round: bool
 
@@ -35,8 +38,8 @@ class Watch:
     lap_start: int
     lap_end: int
 
-    def __init__(self, state: State) -> None:
-        self.state, self.journal = state, Table()
+    def __init__(self, state: RunState) -> None:
+        self.state, self.journal = state, HashTable()
 
     def __dealloc__(self) -> None:
         free(self.snapshot)
@@ -124,8 +127,10 @@ class Watch:
         if memcmp(before, state.frame + state.positions_at, positions_size):
             return False
         state.write_out_rows()
-        laps, slices = cast(pointer[i32], state.frame + state.laps_at), cast(pointer[i64], state.setup.slices)
-        old, new = cast(pointer[u64], before + positions_size), cast(pointer[u64], state.frame + state.registers_at)
+        laps = cast(pointer[i32], state.frame + state.laps_at)
+        slices = cast(pointer[i64], state.setup.slices)
+        old = cast(pointer[u64], before + positions_size)
+        new = cast(pointer[u64], state.frame + state.registers_at)
         for lane in range(state.group_size):
             if laps[lane]:
                 loop = state.loops + (laps[lane] - 1)

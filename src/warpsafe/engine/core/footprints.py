@@ -15,20 +15,20 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import u8, u32, u64
     from warpsafe.engine.core.moves import USUAL_COLUMNS
     from warpsafe.engine.core.shapes import highest, lowest, value_at
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Shape
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import RowShape
     from warpsafe.engine.records import FootprintSize, Region, Site
     from warpsafe.ir.ops import Op
 
 
-def note_accesses(state: State, region: pointer[Region], site: int, offsets: pointer[u64], count: int) -> None:
+def note_accesses(state: RunState, region: pointer[Region], site: int, offsets: pointer[u64], count: int) -> None:
     size = state.sites[site].size
     for k in range(count):
         _widen(region, offsets[k], offsets[k] + size)
         _note_ranges(state, region, site, offsets[k], size, 1, 0)
 
 
-def note_shape(state: State, region: pointer[Region], site: int, offsets: pointer[Shape]) -> None:
+def note_shape(state: RunState, region: pointer[Region], site: int, offsets: pointer[RowShape]) -> None:
     """Lanes that leave no gap between their bytes are noted together."""
     size, columns = state.sites[site].size, min(state.columns, state.count)
     lines = state.rectangle.bottom + 1 - state.rectangle.top
@@ -49,10 +49,12 @@ def _widen(region: pointer[Region], start: u64, end: u64) -> None:
 
 
 def _note_ranges(
-    state: State, region: pointer[Region], index: int, start: int, size: int, count: int, gap: int
+    state: RunState, region: pointer[Region], index: int, start: int, size: int, count: int, gap: int
 ) -> None:
     """There are `count` of them, each `gap` bytes after the one before."""
-    site, number, shift = state.sites + index, state.setup.site_count - index, region.granule_shift
+    site = state.sites + index
+    number = state.setup.site_count - index
+    shift = region.granule_shift
     readers = cast(pointer[u8], region.footprint) + FootprintSize.HEADER_BYTES
     cell, cells, across = start >> shift, region.cells, size >> shift
     is_narrow: bool = state.setup.site_count <= FootprintSize.MOST_NARROW_SITES
@@ -68,16 +70,22 @@ def _note_ranges(
 
 
 def _note_narrow(readers: pointer[u8], cells: int, count: int, number: u8, site: pointer[Site], reads: bool) -> None:
-    writers, kept = readers + cells, cast(u8, 255 if site.atomic else 0)
-    for i in range(count if reads else 0):
-        readers[i] = max(readers[i], cast(u8, 0 if writers[i] else number))
-    for i in range(count if site.op != Op.LOAD else 0):
-        writers[i] = writers[i] if cast(u8, writers[i] & kept) else number
+    writers = readers + cells
+    kept = cast(u8, 255 if site.atomic else 0)
+    if reads:
+        for i in range(count):
+            readers[i] = max(readers[i], cast(u8, 0 if writers[i] else number))
+    if site.op != Op.LOAD:
+        for i in range(count):
+            writers[i] = writers[i] if cast(u8, writers[i] & kept) else number
 
 
 def _note_wide(readers: pointer[u32], cells: int, count: int, number: u32, site: pointer[Site], reads: bool) -> None:
-    writers, kept = readers + cells, cast(u32, -1 if site.atomic else 0)
-    for i in range(count if reads else 0):
-        readers[i] = max(readers[i], cast(u32, 0 if writers[i] else number))
-    for i in range(count if site.op != Op.LOAD else 0):
-        writers[i] = writers[i] if writers[i] & kept else number
+    writers = readers + cells
+    kept = cast(u32, -1 if site.atomic else 0)
+    if reads:
+        for i in range(count):
+            readers[i] = max(readers[i], cast(u32, 0 if writers[i] else number))
+    if site.op != Op.LOAD:
+        for i in range(count):
+            writers[i] = writers[i] if writers[i] & kept else number

@@ -3,6 +3,9 @@
 The unit that runs is the set of lanes at one position. In lockstep it is the lowest position, and when that unit gives
 way the turn is over. Independent lanes rest instead, and the turn goes on to the others; they may also drift, and run
 alone. A unit gives way after a fruitless trip round a spin loop, when its time slice ends, or when the schedule says.
+
+Running the lowest position first models a GPU that reconverges as early as it can. A real one may choose another order
+for the two sides of a branch, which `Schedule.else_first` covers, or may not reconverge at all, which drifting covers.
 """
 
 from typing import TYPE_CHECKING
@@ -16,11 +19,11 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.collectives import run_collective
     from warpsafe.engine.core.lane_ids import LaneIds
     from warpsafe.engine.core.meetings import Meetings, active_mask
-    from warpsafe.engine.core.memory import Memory
+    from warpsafe.engine.core.memory import MemoryUnit
     from warpsafe.engine.core.rows import choose_positions, fill_positions, list_lanes, sum_row
     from warpsafe.engine.core.shapes import compute_shape, highest, is_uniform, shape_of
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.core.undefined import Undefined
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.core.undefined import UndefinedCheck
     from warpsafe.engine.layouts import Halt
     from warpsafe.engine.records import Choice, Code, Drift, Problem, Status
     from warpsafe.ir.ops import ACCESSES, ARITHMETIC, CONTROL, COPYING, COUNTED, MEETINGS, PURE, Half, Op, Scope, Space
@@ -31,9 +34,9 @@ INSTRUCTION_STEPS: int = 12  # an instruction costs this many steps, and one for
 
 
 class Interpreter:
-    state: State
-    memory: Memory
-    undefined: Undefined
+    state: RunState
+    memory: MemoryUnit
+    undefined: UndefinedCheck
     meetings: Meetings
     ids: LaneIds
     scratch: pointer[u64]  # two rows
@@ -47,9 +50,9 @@ class Interpreter:
     spun: bool  # and the trip was a fruitless one, which a further group may help
     has_signalled: bool  # some lane made an atomic or volatile access
 
-    def __init__(self, state: State, memory: Memory) -> None:
+    def __init__(self, state: RunState, memory: MemoryUnit) -> None:
         self.state, self.memory = state, memory
-        self.undefined, self.ids = Undefined(state), LaneIds(state)
+        self.undefined, self.ids = UndefinedCheck(state), LaneIds(state)
         self.meetings = Meetings(state, self.memory.checks.clocks, self.undefined)
         self.scratch = cast(pointer[u64], calloc(2 * self.state.width, sizeof(u64)))
         if self.scratch == NULL:
@@ -110,7 +113,8 @@ class Interpreter:
         else:
             state.gather(self.position)
         if drift in (Drift.FIRST_ALONE, Drift.LAST_ALONE):
-            state.active[0], state.count = state.active[0 if drift == Drift.FIRST_ALONE else state.count - 1], 1
+            state.active[0] = state.active[0 if drift == Drift.FIRST_ALONE else state.count - 1]
+            state.count = 1
         is_alone: bool = drift != 0 or state.count == state.subgroup.runnable
         self.horizon = Status.DONE if is_alone else state.lowest_position(self.position)
         state.steps += state.lane_count
@@ -180,7 +184,9 @@ class Interpreter:
         state = self.state
         first = state.active[0]
         span = state.active[state.count - 1] + 1 - first
-        x, y, z = state.row(code.a) + first, state.row(code.b) + first, state.row(code.c) + first
+        x = state.row(code.a) + first
+        y = state.row(code.b) + first
+        z = state.row(code.c) + first
         out = (state.result_row(code.result) if span == state.count else self.scratch) + first
         if code.effort:
             state.charge(code.effort * span + division_effort(code.op, code.bits, x, y, span))
@@ -189,7 +195,9 @@ class Interpreter:
             self._keep_scratch(code)
 
     def _keep_scratch(self, code: pointer[Code]) -> None:
-        active, result, scratch = self.state.active, self.state.result_row(code.result), self.scratch
+        active = self.state.active
+        result = self.state.result_row(code.result)
+        scratch = self.scratch
         for k in range(self.state.count):
             result[active[k]] = scratch[active[k]]
 
@@ -295,7 +303,9 @@ class Interpreter:
         return True
 
     def _access(self, code: pointer[Code]) -> bool:
-        state, memory, site = self.state, self.memory, self.state.sites + code.detail
+        state = self.state
+        memory = self.memory
+        site = self.state.sites + code.detail
         is_hostile = state.chooser.hostile
         was_split: bool = is_hostile and site.atomic != 0 and site.half == Half.WHOLE and self._split(code)
         if state.group.has_marks or code.may_mark:

@@ -7,8 +7,8 @@ from cython import NULL, cast, pointer, sizeof
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import calloc, free, i64, u64
     from warpsafe.engine.core.shapes import covers, fit, is_rectangle
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Shape
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import RowShape
     from warpsafe.engine.records import Code
     from warpsafe.ir.ops import Op
 
@@ -19,14 +19,14 @@ KINDS: int = 5
 
 
 class LaneIds:
-    state: State
+    state: RunState
     numbers: pointer[u64]  # for each kind, of each lane of a group
-    shapes: pointer[Shape]  # for each kind, of each subgroup
+    shapes: pointer[RowShape]  # for each kind, of each subgroup
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: RunState) -> None:
         self.state = state
         self.numbers = cast(pointer[u64], calloc(KINDS * self.state.group_size, sizeof(u64)))
-        self.shapes = cast(pointer[Shape], calloc(KINDS * self.state.subgroup_count, sizeof(Shape)))
+        self.shapes = cast(pointer[RowShape], calloc(KINDS * self.state.subgroup_count, sizeof(RowShape)))
         if self.numbers == NULL or self.shapes == NULL:
             raise MemoryError
         for kind in range(KINDS):
@@ -38,22 +38,24 @@ class LaneIds:
 
     def _number_lanes(self, kind: int) -> None:
         state = self.state
-        indices, numbers = cast(pointer[i64], state.setup.local_indices), self.numbers + kind * state.group_size
+        indices = cast(pointer[i64], state.setup.local_indices)
+        numbers = self.numbers + kind * state.group_size
         for lane in range(state.group_size):
             if kind < LOCAL_INDEX:
                 numbers[lane] = _coordinate(indices[lane], state.geometry, kind)
             else:
                 numbers[lane] = lane % state.width if kind == LANE_ID else indices[lane]
-        for index in range(state.subgroup_count if state.has_shapes else 0):
-            count = min(state.width, state.group_size - index * state.width)
-            fit(state, self.shapes + kind * state.subgroup_count + index, numbers + index * state.width, count)
+        if state.has_shapes:
+            for index in range(state.subgroup_count):
+                count = min(state.width, state.group_size - index * state.width)
+                fit(state, self.shapes + kind * state.subgroup_count + index, numbers + index * state.width, count)
 
     def run(self, code: pointer[Code]) -> None:
         state, op, axis = self.state, code.op, self.state.shape(code.a).base
-        if op in (Op.LOCAL_ID, Op.LOCAL_INDEX, Op.LANE_ID):
-            self._give_each(
-                code.result, axis if op == Op.LOCAL_ID else LOCAL_INDEX if op == Op.LOCAL_INDEX else LANE_ID
-            )
+        if op == Op.LOCAL_ID:
+            self._give_each(code.result, axis)
+        elif op in (Op.LOCAL_INDEX, Op.LANE_ID):
+            self._give_each(code.result, LOCAL_INDEX if op == Op.LOCAL_INDEX else LANE_ID)
         elif is_rectangle(state):
             state.put_shape(code.result, self._uniform(op, axis), 0, 0)
         else:
@@ -67,7 +69,8 @@ class LaneIds:
         if is_rectangle(state) and covers(state, shape):
             state.put_shape(register, shape.base, shape.step, shape.jump)
             return
-        numbers, row = self.numbers + kind * state.group_size + state.first_lane, state.result_row(register)
+        numbers = self.numbers + kind * state.group_size + state.first_lane
+        row = state.result_row(register)
         for k in range(state.count):
             row[state.active[k]] = numbers[state.active[k]]
 

@@ -10,16 +10,16 @@ from cython import cast, pointer, sizeof
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import calloc, free, i64, memset, u8, u64
-    from warpsafe.engine.core.pools import Pool
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Group, Mark
+    from warpsafe.engine.core.pools import RecordPool
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import GroupHead, ValueMark
     from warpsafe.engine.records import Region
     from warpsafe.ir.ops import Space
 
 
 class Marks:
-    state: State
-    blocks: Pool  # for each frame, the address of a block that is laid out as follows
+    state: RunState
+    blocks: RecordPool  # for each frame, the address of a block that is laid out as follows
     block_size: int
     suspects_at: int  # after each region's count of undefined bytes: whether a subgroup's register may have a mark
     shared_bits_at: int  # the defined bits of each byte
@@ -29,10 +29,10 @@ class Marks:
     lane_size: int
 
     block: pointer[u8]  # of the selected group
-    host: pointer[Group]  # whose memory is meant: that group, or another of its cluster
+    host: pointer[GroupHead]  # whose memory is meant: that group, or another of its cluster
 
-    def __init__(self, state: State) -> None:
-        self.state, self.blocks = state, Pool(sizeof(i64))
+    def __init__(self, state: RunState) -> None:
+        self.state, self.blocks = state, RecordPool(sizeof(i64))
         self._lay_out()
 
     def __dealloc__(self) -> None:
@@ -46,14 +46,14 @@ class Marks:
         self.private_bits_at = self.shared_bits_at + state.setup.shared_bytes
         self.shared_origins_at = self.private_bits_at + state.group_size * state.setup.private_bytes
         self.lanes_at = self.shared_origins_at + 2 * state.setup.shared_bytes
-        self.lane_size = state.setup.register_count * sizeof(Mark) + 2 * state.setup.private_bytes
+        self.lane_size = state.setup.register_count * sizeof(ValueMark) + 2 * state.setup.private_bytes
         self.block_size = self.lanes_at + state.group_size * self.lane_size
 
     def has_room(self, frame: int) -> bool:
         return not self.state.setup.follows_values or self.block_of(frame) != 0
 
     def start_group(self, frame: int) -> None:
-        """Is called after `State.start_group`, if there is room."""
+        """Is called after `RunState.start_group`, if there is room."""
         state = self.state
         if not state.setup.follows_values:
             return
@@ -66,8 +66,9 @@ class Marks:
             if region.space in (Space.SHARED, Space.PRIVATE):
                 copies = state.group_size if region.space == Space.PRIVATE else 1
                 cast(pointer[i64], self.block)[index] = 0 if region.starts_written else copies * region.size
-                for lane in range(copies if region.starts_written else 0):
-                    memset(self.defined_bits(region, lane - state.first_lane, 0), 255, region.size)
+                if region.starts_written:
+                    for lane in range(copies):
+                        memset(self.defined_bits(region, lane - state.first_lane, 0), 255, region.size)
 
     def block_of(self, frame: int) -> int:
         """Its host address, or 0 if there is no room for one."""
@@ -100,7 +101,8 @@ class Marks:
             self._suspects()[register] = True
         if self.state.group.has_marks:
             mark = self._mark(register, lane)
-            mark.bits, mark.origin = bits, origin if bits else 0
+            mark.bits = bits
+            mark.origin = origin if bits else 0
 
     def clear(self, register: int) -> None:
         """In the active lanes."""
@@ -113,7 +115,7 @@ class Marks:
         self._begin_in(self.state.group)
         self._begin_in(self.host)
 
-    def _begin_in(self, group: pointer[Group]) -> None:
+    def _begin_in(self, group: pointer[GroupHead]) -> None:
         if not group.has_marks:
             group.has_marks = True
             memset(cast(pointer[u8], group.marks) + self.shared_origins_at, 0, self.block_size - self.shared_origins_at)
@@ -133,6 +135,6 @@ class Marks:
     def _suspects(self) -> pointer[u8]:
         return self.block + self.suspects_at + self.state.subgroup_index * self.state.setup.register_count
 
-    def _mark(self, register: int, lane: int) -> pointer[Mark]:
+    def _mark(self, register: int, lane: int) -> pointer[ValueMark]:
         own = self.block + self.lanes_at + (self.state.first_lane + lane) * self.lane_size
-        return cast(pointer[Mark], own) + register
+        return cast(pointer[ValueMark], own) + register

@@ -2,6 +2,9 @@
 
 A waiting lane stays on its instruction, so its operands can be read when the last one comes. A counted barrier starts
 as a meeting of the whole subgroup. Subgroups have at most 32 lanes here, and a set of them is a number.
+
+The rules are those of the `.sync` instructions and of `barrier` in the PTX ISA. Lanes that wait in vain are reported
+and then let go, so that the run can find other faults.
 """
 
 from typing import TYPE_CHECKING
@@ -10,23 +13,23 @@ from cython import NULL, cast, pointer, sizeof
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.arithmetic import combine
-    from warpsafe.engine.core.barriers import is_excused, order_accesses
+    from warpsafe.engine.core.barriers import may_be_absent, order_accesses
     from warpsafe.engine.core.c import calloc, free, i64, memset, u64
     from warpsafe.engine.core.clocks import Clocks
     from warpsafe.engine.core.numbered import count_of, note_arrival, note_opening, report_clash
-    from warpsafe.engine.core.state import COUNTED_BARRIERS, SPACES, State
-    from warpsafe.engine.core.undefined import Undefined
+    from warpsafe.engine.core.state import COUNTED_BARRIERS, SPACES, RunState
+    from warpsafe.engine.core.undefined import UndefinedCheck
     from warpsafe.engine.records import Code, Problem, Status, SyncKind
     from warpsafe.ir.ops import MEETINGS, Op, Scope
 
 
 class Meetings:
-    state: State
+    state: RunState
     clocks: Clocks
-    undefined: Undefined
+    undefined: UndefinedCheck
     values: pointer[u64]  # that each lane brought
 
-    def __init__(self, state: State, clocks: Clocks, undefined: Undefined) -> None:
+    def __init__(self, state: RunState, clocks: Clocks, undefined: UndefinedCheck) -> None:
         self.state, self.clocks, self.undefined = state, clocks, undefined
         self.values = cast(pointer[u64], calloc(self.state.width, sizeof(u64)))
         if self.values == NULL:
@@ -82,7 +85,7 @@ class Meetings:
         state, code = self.state, self._code(lane)
         number: int = state.row(code.a)[lane] % COUNTED_BARRIERS
         if state.row(code.b)[lane] or state.group.waiting:  # a count of 0 is all that have not returned
-            if count_of(state, number).is_in_doubt:
+            if count_of(state, number).may_have_clashed:
                 report_clash(state, number, code.detail, lane)
             else:
                 state.report(Problem.BARRIER_COUNT, code.detail, lane, -1, -1)
@@ -112,10 +115,15 @@ class Meetings:
         """A lane that the mask names and that is neither here nor excused, or -1."""
         state, missing = self.state, self._mask(lane) & ~present
         rank = state.sites[self._code(lane).detail].rank
-        for other in range(state.lane_count if missing else 0):
-            is_candidate: bool = missing >> other & 1 != 0 and (state.positions[other] >= Status.DONE) == has_returned
-            if is_candidate and not (has_returned and (not rank or is_excused(state, state.first_lane + other, rank))):
-                return other
+        if missing:
+            for other in range(state.lane_count):
+                is_candidate: bool = (
+                    missing >> other & 1 != 0 and (state.positions[other] >= Status.DONE) == has_returned
+                )
+                if is_candidate and not (
+                    has_returned and (not rank or may_be_absent(state, state.first_lane + other, rank))
+                ):
+                    return other
         return -1
 
     def _report(self, problem: int, lane: int, other: int) -> None:
@@ -126,7 +134,9 @@ class Meetings:
 
     def _hold(self, first: int, present: int) -> None:
         """Holds the meeting of the lanes in `present`, and lets them go on or counts them in at their barrier."""
-        state, code, position = self.state, self._code(first), self.state.positions[first] % Status.RESTING
+        state = self.state
+        code = self._code(first)
+        position = self.state.positions[first] % Status.RESTING
         self._report(Problem.MEETING_SKIPPED, first, self._absentee(first, present, True))
         state.count = 0
         for lane in range(state.lane_count):
@@ -161,7 +171,9 @@ class Meetings:
 
     def _exchange(self, present: int) -> None:
         """Does the operation for the active lanes, each of which may have come by another instruction."""
-        state, values, first = self.state, self.values, self._code(self.state.active[0])
+        state = self.state
+        values = self.values
+        first = self._code(self.state.active[0])
         site = state.sites + first.detail
         if first.op == Op.MEET:
             order_accesses(state, self.clocks, Scope.SUBGROUP, first.detail, state.count == state.lane_count)
@@ -192,16 +204,18 @@ class Meetings:
     def _count_in(self, position: int, lane: int) -> None:
         """A subgroup counts in full, however many of its lanes have returned."""
         state, code = self.state, self.state.code + position
-        number, wanted = state.row(code.a)[lane] % COUNTED_BARRIERS, cast(i64, state.row(code.b)[lane])
+        number = state.row(code.a)[lane] % COUNTED_BARRIERS
+        wanted = cast(i64, state.row(code.b)[lane])
         count, everyone = count_of(state, number), state.subgroup_count * state.width
         note_arrival(state, number, wanted or everyone, position, lane)
         count.arrived += state.width
         state.group.tick += 1
         for k in range(state.count):
             state.note_sync(SyncKind.ARRIVE, code.detail, state.active[k], state.row(code.a)[lane])
-        for space in range(SPACES if state.setup.synchronizes else 0):
-            if (state.sites[code.detail].spaces & state.setup.written_spaces) >> space & 1:
-                cast(pointer[i64], count)[1 + space] = self.clocks.pool(space, cast(pointer[i64], count)[1 + space])
+        if state.setup.synchronizes:
+            for space in range(SPACES):
+                if (state.sites[code.detail].spaces & state.setup.written_spaces) >> space & 1:
+                    cast(pointer[i64], count)[1 + space] = self.clocks.pool(space, cast(pointer[i64], count)[1 + space])
         if count.arrived >= (wanted or everyone):
             if state.sites[code.detail].ends_products and state.setup.synchronizes:
                 count.shared_clock = self.clocks.products_so_far()
@@ -219,14 +233,15 @@ class Meetings:
                     state.note_sync(SyncKind.DEPART, self._code(lane).detail, lane, state.row(self._code(lane).a)[lane])
                     self._resume(lane)
                     departed |= cast(i64, 1) << (index & 63)
-                    for space in range(SPACES if state.setup.synchronizes else 0):
-                        self.clocks.learn(lane, space, cast(pointer[i64], count)[1 + space])
+                    if state.setup.synchronizes:
+                        for space in range(SPACES):
+                            self.clocks.learn(lane, space, cast(pointer[i64], count)[1 + space])
         note_opening(state, number, departed, count.wanted == state.subgroup_count * state.width)
         count.arrived = count.global_clock = count.shared_clock = count.image_clock = 0
         state.select_subgroup(selected)
 
 
-def active_mask(state: State) -> int:
+def active_mask(state: RunState) -> int:
     mask: int = 0
     for k in range(state.count):
         mask |= cast(i64, 1) << state.active[k]

@@ -1,5 +1,8 @@
 """Loads, stores and atomics: finds each lane's bytes, moves them, and tells the checks. A bad read gives zero, and a
 bad write is dropped.
+
+An access is held to the bounds of the variable or allocation that its address came from. One that strays into another
+member of the same struct is not seen here; the front ends add their own checks for inner arrays.
 """
 
 from typing import TYPE_CHECKING
@@ -14,21 +17,21 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.moves import load_each, load_shape, read, store_each, store_shape, update_each, write
     from warpsafe.engine.core.rows import find_offsets
     from warpsafe.engine.core.shapes import highest, lowest, shape_of
-    from warpsafe.engine.core.state import State
+    from warpsafe.engine.core.state import RunState
     from warpsafe.engine.core.trace import word_of
     from warpsafe.engine.core.windows import window_of
-    from warpsafe.engine.layouts import Run, Shape, Touch
-    from warpsafe.engine.records import Choice, Code, Problem, Region, Site, Window
+    from warpsafe.engine.layouts import LaneRun, LaneTouch, RowShape
+    from warpsafe.engine.records import Choice, Code, Problem, Region, RegionWindow, Site
     from warpsafe.ir.ops import Hopper, Op, Space
 
 SCATTERED_ACCESS_STEPS: int = 40
 CACHED_BYTES: int = 1 << 23
 
 
-class Memory:
-    state: State
+class MemoryUnit:
+    state: RunState
     checks: Checks
-    touch: pointer[Touch]
+    touch: pointer[LaneTouch]
     script: pointer[u64]  # in single steps, the caller keeps shared memory: this is what each lane finds there
     changed: bool  # by the last instruction, where other lanes can see it
 
@@ -40,13 +43,13 @@ class Memory:
     changes: pointer[u64]  # for each lane: not 0 if its update changed the word
     region: pointer[Region]
     region_index: int
-    window: pointer[Window]
+    window: pointer[RegionWindow]
     data: pointer[u8]
     lane_stride: int
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: RunState) -> None:
         self.state, self.checks = state, Checks(state)
-        self.touch = cast(pointer[Touch], calloc(1, sizeof(Touch)))
+        self.touch = cast(pointer[LaneTouch], calloc(1, sizeof(LaneTouch)))
         self.offsets = cast(pointer[u64], calloc(2 * self.state.width, sizeof(u64)))
         if self.touch == NULL or self.offsets == NULL:
             raise MemoryError
@@ -58,7 +61,9 @@ class Memory:
         free(self.script)
 
     def access(self, code: pointer[Code]) -> None:
-        self.code, self.site, self.changed = code, self.state.sites + code.detail, False
+        self.code = code
+        self.site = self.state.sites + code.detail
+        self.changed = False
         if self._access_shape():
             return
         self.state.row(code.a)  # the result may take the place of an operand that has a shape
@@ -77,11 +82,13 @@ class Memory:
 
     def _access_shape(self) -> bool:
         """All lanes at once, if their addresses have a shape, all are in bounds, and the checks can take them so."""
-        state, site, addresses = self.state, self.site, shape_of(self.state, self.code.a)
+        state = self.state
+        site = self.site
+        addresses = shape_of(self.state, self.code.a)
         if addresses == NULL or site.op not in (Op.LOAD, Op.STORE) or not self._select(lowest(state, addresses)):
             return False
         first, base = state.active[0], addresses.base - self.window.origin
-        shape = Shape(base, addresses.step, addresses.jump, first, first + state.count, False)
+        shape = RowShape(base, addresses.step, addresses.jump, first, first + state.count, False)
         offsets = address(shape)
         low, high = lowest(state, offsets), highest(state, offsets)
         is_inside: bool = cast(u64, self.window.start) <= low <= high <= cast(u64, self.window.end - site.size)
@@ -104,13 +111,17 @@ class Memory:
     def _select(self, bits: u64) -> bool:
         """The region that an address names. Returns whether the instruction can use any of it."""
         window, site = window_of(self.state, self.site, bits), self.site
-        self.window, self.region_index, self.region = window, window.region, self.state.regions + window.region
+        self.window = window
+        self.region_index = window.region
+        self.region = self.state.regions + window.region
         return window.end - window.start >= site.size and (site.op == Op.LOAD or self.region.writable != 0)
 
     def _locate(self, start: int) -> int:
         """Selects the region that the active lane `start` names, and returns the end of the run of lanes in it."""
         state, site = self.state, self.site
-        active, addresses, offsets = state.active, state.row(self.code.a), self.offsets
+        active = state.active
+        addresses = state.row(self.code.a)
+        offsets = self.offsets
         if not self._select(addresses[active[start]]):
             return start
         window = self.window
@@ -129,7 +140,10 @@ class Memory:
 
     def _access_far(self, k: int) -> None:
         """What misses the group's own memory may lie in that of another group of its cluster."""
-        state, site, window, lane = self.state, self.site, self.window, self.state.active[k]
+        state = self.state
+        site = self.site
+        window = self.window
+        lane = self.state.active[k]
         offset = cast(i64, state.row(self.code.a)[lane] - cast(u64, window.origin))
         peer = state.peer_in(offset) if self.region.space == Space.SHARED else 0
         offset -= peer << Hopper.PEER_AT
@@ -214,16 +228,18 @@ class Memory:
                 self.state.charge(SCATTERED_ACCESS_STEPS * (stop - start))
 
     def _update(self, start: int, stop: int) -> None:
-        self.changed |= update_each(self.state, self.code, self.data, self.offsets, Run(start, stop, 0), self.changes)
+        self.changed |= update_each(
+            self.state, self.code, self.data, self.offsets, LaneRun(start, stop, 0), self.changes
+        )
         self.checks.record_updates(self.offsets, self.changes, start, stop)
         self.state.steps += CAREFUL_ACCESS_STEPS * (stop - start)
 
     def _move(self, start: int, stop: int) -> None:
         if self.site.op == Op.STORE:
-            store_each(self.state, self.code, self.data, self.offsets, Run(start, stop, self.lane_stride))
+            store_each(self.state, self.code, self.data, self.offsets, LaneRun(start, stop, self.lane_stride))
             self.changed |= stop > start and not self.lane_stride
         else:
-            load_each(self.state, self.code, self.data, self.offsets, Run(start, stop, self.lane_stride))
+            load_each(self.state, self.code, self.data, self.offsets, LaneRun(start, stop, self.lane_stride))
 
     def _access_carefully(self, k: int) -> None:
         self._access_at(k, self.data + self.state.active[k] * self.lane_stride + self.offsets[k])
@@ -238,9 +254,15 @@ class Memory:
             if site.op == Op.UPDATE:
                 new = combine(site.combine, code.bits, old, new)
 
-        touch.site, touch.lane, touch.region, touch.offset = code.detail, lane, self.region_index, self.offsets[k]
+        touch.site = code.detail
+        touch.lane = lane
+        touch.region = self.region_index
+        touch.offset = self.offsets[k]
         touch.where, touch.word = cast(i64, where), word_of(state, state.host.number, touch.region, touch.offset)
-        touch.writes, touch.old, touch.seen, touch.stored = writes, old, old, new
+        touch.writes = writes
+        touch.old = old
+        touch.seen = old
+        touch.stored = new
         touch.order = site.failure_order if site.op == Op.CAS and not writes else site.order
         self.checks.before(touch)
         if new != old:

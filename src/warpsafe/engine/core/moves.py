@@ -9,24 +9,25 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import memcpy, restrict, u8, u16, u32, u64, vectorized
     from warpsafe.engine.core.rows import sum_row
     from warpsafe.engine.core.shapes import is_uniform, lowest
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Run, Shape
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import LaneRun, RowShape
     from warpsafe.engine.records import Code
     from warpsafe.ir.ops import Op
 
 USUAL_COLUMNS: int = 16  # of a square group. Lines so short are quick only if the C compiler knows their length
 
 
-def load_shape(state: State, code: pointer[Code], data: pointer[u8], offsets: pointer[Shape]) -> None:
+def load_shape(state: RunState, code: pointer[Code], data: pointer[u8], offsets: pointer[RowShape]) -> None:
     size, mask = state.sites[code.detail].size, ~cast(u64, 0) >> (64 - code.bits)
     if is_uniform(offsets):
         state.put_shape(code.result, read(data + offsets.base, size) & mask, 0, 0)
         return
-    values, where = state.result_row(code.result) + offsets.first, data + lowest(state, offsets)
+    values = state.result_row(code.result) + offsets.first
+    where = data + lowest(state, offsets)
     _load_row(values, where, state.count, min(state.columns, state.count), size, offsets.step, offsets.jump, mask)
 
 
-def store_shape(state: State, code: pointer[Code], data: pointer[u8], offsets: pointer[Shape]) -> None:
+def store_shape(state: RunState, code: pointer[Code], data: pointer[u8], offsets: pointer[RowShape]) -> None:
     size = state.sites[code.detail].size
     values, where = state.row(code.b) + offsets.first, data + lowest(state, offsets)
     _store_row(values, where, state.count, min(state.columns, state.count), size, offsets.step, offsets.jump)
@@ -82,7 +83,7 @@ def _store_lines(
         values, where, count = values + columns, where + jump, count - columns
 
 
-def load_each(state: State, code: pointer[Code], data: pointer[u8], offsets: pointer[u64], run: Run) -> None:
+def load_each(state: RunState, code: pointer[Code], data: pointer[u8], offsets: pointer[u64], run: LaneRun) -> None:
     size, mask = state.sites[code.detail].size, ~cast(u64, 0) >> (64 - code.bits)
     active, values = state.active, state.result_row(code.result)
     if size == 4 and not run.lane_stride:
@@ -93,8 +94,10 @@ def load_each(state: State, code: pointer[Code], data: pointer[u8], offsets: poi
             values[active[k]] = read(data + active[k] * run.lane_stride + offsets[k], size) & mask
 
 
-def store_each(state: State, code: pointer[Code], data: pointer[u8], offsets: pointer[u64], run: Run) -> None:
-    size, active, values = state.sites[code.detail].size, state.active, state.row(code.b)
+def store_each(state: RunState, code: pointer[Code], data: pointer[u8], offsets: pointer[u64], run: LaneRun) -> None:
+    size = state.sites[code.detail].size
+    active = state.active
+    values = state.row(code.b)
     if size == 4 and not run.lane_stride:
         for k in range(run.start, run.stop):
             write(data + offsets[k], 4, values[active[k]])
@@ -104,11 +107,15 @@ def store_each(state: State, code: pointer[Code], data: pointer[u8], offsets: po
 
 
 def update_each(
-    state: State, code: pointer[Code], data: pointer[u8], offsets: pointer[u64], run: Run, changes: pointer[u64]
+    state: RunState, code: pointer[Code], data: pointer[u8], offsets: pointer[u64], run: LaneRun, changes: pointer[u64]
 ) -> bool:
     """Gives each lane that changed its word a number other than 0 in `changes`, and returns whether any did."""
-    size, op, bits = state.sites[code.detail].size, state.sites[code.detail].combine, code.bits
-    active, operands, results = state.active, state.row(code.b), state.result_row(code.result)
+    size = state.sites[code.detail].size
+    op = state.sites[code.detail].combine
+    bits = code.bits
+    active = state.active
+    operands = state.row(code.b)
+    results = state.result_row(code.result)
     changed: u64 = 0
     if op == Op.ADD and bits == 32 and not state.has_gaps():
         first, start = active[run.start], run.start

@@ -12,7 +12,7 @@ MAX_BYTES: int = 1 << 31
 ALIGNMENT: int = 32  # bytes, as of the widest vectors that the core uses
 
 
-class Pool:
+class RecordPool:
     """A growing array of records. Number 0 stays zero, and stands for none. Adding may move them all."""
 
     block: pointer[u8]
@@ -57,7 +57,7 @@ def aligned(number: int) -> int:
     return (number + ALIGNMENT - 1) & -ALIGNMENT
 
 
-class Table:
+class HashTable:
     """A hash table from keys other than 0 to numbers, in which a missing key has the value 0."""
 
     pairs: pointer[u64]

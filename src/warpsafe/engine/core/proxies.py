@@ -12,10 +12,10 @@ from cython import NULL, cast, pointer, sizeof
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import i64, u64
     from warpsafe.engine.core.clocks import Clocks
-    from warpsafe.engine.core.pools import Pool, Table
+    from warpsafe.engine.core.pools import HashTable, RecordPool
     from warpsafe.engine.core.shadow import Shadow
-    from warpsafe.engine.core.state import SPACES, State
-    from warpsafe.engine.layouts import ProxyFence, Touch
+    from warpsafe.engine.core.state import SPACES, RunState
+    from warpsafe.engine.layouts import LaneTouch, ProxyFence
     from warpsafe.engine.records import Plane, Problem
     from warpsafe.ir.ops import Scope
 
@@ -23,16 +23,18 @@ PROXY_STEPS: int = 8
 
 
 class Proxies:
-    state: State
+    state: RunState
     shadow: Shadow
     clocks: Clocks
-    fences: Pool
-    latest: Table  # by lane and space: its last fence, which leads to the others
-    reported: Table  # by the two sites
+    fences: RecordPool
+    latest: HashTable  # by lane and space: its last fence, which leads to the others
+    reported: HashTable  # by the two sites
 
-    def __init__(self, state: State, shadow: Shadow, clocks: Clocks) -> None:
+    def __init__(self, state: RunState, shadow: Shadow, clocks: Clocks) -> None:
         self.state, self.shadow, self.clocks = state, shadow, clocks
-        self.fences, self.latest, self.reported = Pool(sizeof(ProxyFence)), Table(), Table()
+        self.fences = RecordPool(sizeof(ProxyFence))
+        self.latest = HashTable()
+        self.reported = HashTable()
 
     def is_full(self) -> bool:
         return self.fences.full or self.latest.full
@@ -43,18 +45,19 @@ class Proxies:
         if state.is_stepping:
             return
         for space in range(SPACES):
-            for k in range(state.count if (spaces & state.setup.written_spaces) >> space & 1 else 0):
-                index, key = self.fences.add(), _fence_key(state.lane_number(state.active[k]), space)
-                fence = cast(pointer[ProxyFence], self.fences.data) + index
-                fence.tick, fence.previous = state.group.tick, self.latest.get(key)
-                fence.group_barrier = state.barrier_ticks(Scope.WORKGROUP)[space]
-                fence.subgroup_barrier = state.barrier_ticks(Scope.SUBGROUP)[space]
-                fence.known = self.clocks.known(state.active[k], space) if state.setup.synchronizes else 0
-                self.latest.put(key, index)
-                state.steps += PROXY_STEPS
+            if (spaces & state.setup.written_spaces) >> space & 1:
+                for k in range(state.count):
+                    index, key = self.fences.add(), _fence_key(state.lane_number(state.active[k]), space)
+                    fence = cast(pointer[ProxyFence], self.fences.data) + index
+                    fence.tick, fence.previous = state.group.tick, self.latest.get(key)
+                    fence.group_barrier = state.barrier_ticks(Scope.WORKGROUP)[space]
+                    fence.subgroup_barrier = state.barrier_ticks(Scope.SUBGROUP)[space]
+                    fence.known = self.clocks.known(state.active[k], space) if state.setup.synchronizes else 0
+                    self.latest.put(key, index)
+                    state.steps += PROXY_STEPS
         state.group.tick += 1
 
-    def observe(self, touch: pointer[Touch]) -> None:
+    def observe(self, touch: pointer[LaneTouch]) -> None:
         """Is told of each access through the async proxy, before the shadow is."""
         region, size = self.state.regions + touch.region, self.state.sites[touch.site].size
         for cell in range(
@@ -64,7 +67,7 @@ class Proxies:
             if region.has_atomics:
                 self._check(touch, self.shadow.last_write(cell, Plane.ATOMIC_WRITES))
 
-    def _check(self, touch: pointer[Touch], write: u64) -> None:
+    def _check(self, touch: pointer[LaneTouch], write: u64) -> None:
         state, site = self.state, self.shadow.site_of(write)
         if not write or state.sites[site].in_async_proxy:
             return

@@ -11,9 +11,9 @@ from cython import NULL, cast, pointer
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import i64, u64
-    from warpsafe.engine.core.pools import Table
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Touch
+    from warpsafe.engine.core.pools import HashTable
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import LaneTouch
     from warpsafe.engine.records import Problem, Site
     from warpsafe.ir.ops import Scope, Space
 
@@ -21,20 +21,20 @@ LANE_BITS: int = 32
 
 
 class ReadCaches:
-    state: State
-    readers: Table  # by cell: the site and the lane of its last read-only load
-    writers: Table  # likewise, of its last write
-    write_ticks: Table  # by cell of an image
-    fence_ticks: Table  # by lane
+    state: RunState
+    readers: HashTable  # by cell: the site and the lane of its last read-only load
+    writers: HashTable  # likewise, of its last write
+    write_ticks: HashTable  # by cell of an image
+    fence_ticks: HashTable  # by lane
 
-    def __init__(self, state: State) -> None:
-        self.state, self.readers, self.writers = state, Table(), Table()
-        self.write_ticks, self.fence_ticks = Table(), Table()
+    def __init__(self, state: RunState) -> None:
+        self.state, self.readers, self.writers = state, HashTable(), HashTable()
+        self.write_ticks, self.fence_ticks = HashTable(), HashTable()
 
     def is_full(self) -> bool:
         return self.readers.full or self.writers.full or self.write_ticks.full or self.fence_ticks.full
 
-    def observe(self, touch: pointer[Touch]) -> None:
+    def observe(self, touch: pointer[LaneTouch]) -> None:
         state = self.state
         site, region = state.sites + touch.site, state.regions + touch.region
         party = touch.site << LANE_BITS | state.lane_number(touch.lane)
@@ -66,7 +66,7 @@ class ReadCaches:
         fenced: int = max(barrier, cast(i64, self.fence_ticks.get(lane + 1)))
         return _lane_of(self.writers.get(cell)) == lane and cast(i64, self.write_ticks.get(cell)) >= fenced
 
-    def _report(self, touch: pointer[Touch], other: u64) -> None:
+    def _report(self, touch: pointer[LaneTouch], other: u64) -> None:
         if other:
             incident = self.state.report(Problem.RACE, touch.site, touch.lane, other >> LANE_BITS, _lane_of(other))
             if incident != NULL:

@@ -3,6 +3,9 @@
 Calmly answered, it admits a group only when the resident ones have finished or are waiting, and lets a subgroup run
 until it blocks. That keeps the working set small, and contention linear. The groups of a cluster are admitted together,
 and keep their frames until all have ended; any other group is a cluster of one.
+
+A run is one execution. What only another order would show is left to the other schedules in `search.schedules`, and to
+`search.exhaustive`.
 """
 
 from typing import TYPE_CHECKING
@@ -14,16 +17,16 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.c import i64
     from warpsafe.engine.core.clusters import group_in_cluster
     from warpsafe.engine.core.interpreter import Interpreter
-    from warpsafe.engine.core.memory import Memory
-    from warpsafe.engine.core.state import State
+    from warpsafe.engine.core.memory import MemoryUnit
+    from warpsafe.engine.core.state import RunState
     from warpsafe.engine.records import Choice, Event, Rules, Status, Stop
 
 MAX_EARLY_LANES: int = 1 << 13  # a schedule admits groups unasked only up to this many lanes, or four groups
 
 
 class Scheduler:
-    state: State
-    memory: Memory
+    state: RunState
+    memory: MemoryUnit
     interpreter: Interpreter
     resident: int  # clusters
     next_low: int  # the clusters that have not started are those from this one
@@ -39,8 +42,8 @@ class Scheduler:
     favoured_subgroup: int
 
     def __init__(self, setup: dict[str, int]) -> None:
-        self.state = State(setup)
-        self.memory = Memory(self.state)
+        self.state = RunState(setup)
+        self.memory = MemoryUnit(self.state)
         self.interpreter = Interpreter(self.state, self.memory)
         self.next_high = self.state.group_count // self.state.cluster_size - 1
 
@@ -113,7 +116,9 @@ class Scheduler:
         return groups
 
     def _run(self, until_step: int) -> int:
-        state, interpreter, watch = self.state, self.interpreter, self.memory.checks.watch
+        state = self.state
+        interpreter = self.interpreter
+        watch = self.memory.checks.watch
         while state.steps < until_step:
             if state.setup.has_spins and not interpreter.has_signalled:
                 self._start_hostile_spell()  # work that comes before the first signal must not use it up
@@ -122,7 +127,9 @@ class Scheduler:
             if not self.resident and not self._admit(1):
                 return Stop.OUT_OF_ROOM if state.frames.full else Stop.FINISHED
 
-            interpreter.finished, interpreter.looped, interpreter.spun = 0, False, False
+            interpreter.finished = 0
+            interpreter.looped = False
+            interpreter.spun = False
             catch_ups = self.memory.checks.cache.catch_ups
             was_full = self._run_round()
             self.finished += interpreter.finished
@@ -151,12 +158,13 @@ class Scheduler:
         state = self.state
         latest: int = 0
         latest_step: int = 0
-        for frame in range(1, state.frames.count if state.chooser.used >> Choice.SUSPEND_GROUP & 1 else 1):
-            state.select_group(frame)
-            if state.group.live and not state.group.suspended_at and not self.interpreter.looped:
-                return
-            if state.group.suspended_at > latest_step:
-                latest, latest_step = frame, state.group.suspended_at
+        if state.chooser.used >> Choice.SUSPEND_GROUP & 1:
+            for frame in range(1, state.frames.count):
+                state.select_group(frame)
+                if state.group.live and not state.group.suspended_at and not self.interpreter.looped:
+                    return
+                if state.group.suspended_at > latest_step:
+                    latest, latest_step = frame, state.group.suspended_at
         if latest:
             state.select_group(latest)
             state.group.suspended_at = 0
@@ -249,7 +257,9 @@ class Scheduler:
             if (state.group.suspended_at and frame != self.favoured_frame) or self._sits_out():
                 was_full = False
             else:
-                looped, interpreter.looped, waiting = interpreter.looped, False, state.group.waiting
+                looped = interpreter.looped
+                interpreter.looped = False
+                waiting = state.group.waiting
                 gave_way = interpreter.take_turn()
                 if interpreter.looped and self._can_starve() and state.chooser.choose(Choice.MONOPOLIZE, 2):
                     self.favoured_frame, self.favoured_subgroup = frame, state.subgroup_index

@@ -8,6 +8,9 @@ read only if a clock was needed. Until a cell is written, a lone read takes the 
 `y[i] += x` maps one plane and not two.
 
 What may meet a write unordered, and be no error, is a `Leniency` of its site.
+
+Epochs come from FastTrack (Flanagan and Freund, 2009). Like any dynamic check, it finds the races of this one run, and
+misses one that a lock happened to order. Of many races on one cell it names only those with the witnesses.
 """
 
 from typing import TYPE_CHECKING
@@ -17,24 +20,24 @@ from cython import NULL, cast, pointer, sizeof
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import i64, u8, u64
     from warpsafe.engine.core.clocks import Clocks
-    from warpsafe.engine.core.pools import Pool, Table
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Flag, Precedence
+    from warpsafe.engine.core.pools import HashTable, RecordPool
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import BarrierOrder, Flag
     from warpsafe.engine.records import Plane, Problem, Region, Site, Tile
     from warpsafe.ir.ops import Leniency, Op, Queue, Scope, Space
 
 
 class Shadow:
-    state: State
+    state: RunState
     clocks: Clocks
     lane_shift: int
     lane_mask: u64
     tick_shift: int
     max_tick: int
-    links: Pool  # pairs: an epoch, and the next link
+    links: RecordPool  # pairs: an epoch, and the next link
     free_link: u64
     has_read_backs: bool
-    repeats: Table  # by the address of a cell: the last store that raced with another of the same value
+    repeats: HashTable  # by the address of a cell: the last store that raced with another of the same value
     has_weak_reads: bool  # some read among the atomic ones could race with an atomic write
 
     # The selected region and site.
@@ -51,7 +54,7 @@ class Shadow:
 
     # For `shortcuts`.
     first_epoch: u64
-    precedence: Precedence
+    precedence: BarrierOrder
 
     # The access that is being checked.
     cell: pointer[u64]
@@ -65,14 +68,14 @@ class Shadow:
     cleared_clock: int
     cleared_lane: int
 
-    def __init__(self, state: State, clocks: Clocks) -> None:
+    def __init__(self, state: RunState, clocks: Clocks) -> None:
         self.state, self.clocks = state, clocks
         lane_bits = _bit_length(self.state.group_count * self.state.group_size)
         self.lane_shift = 1 + _bit_length(self.state.setup.site_count)
         self.lane_mask = (cast(u64, 1) << lane_bits) - 1
         self.tick_shift = self.lane_shift + lane_bits
         self.max_tick = cast(i64, 1) << min(63 - self.tick_shift, 31)
-        self.links, self.repeats = Pool(2 * sizeof(u64)), Table()
+        self.links, self.repeats = RecordPool(2 * sizeof(u64)), HashTable()
         self.precedence.lane_field = self.lane_mask << self.lane_shift
         self.precedence.group_span = self.state.group_size << self.lane_shift
         self.has_read_backs = _has_read_backs(state)
@@ -96,7 +99,10 @@ class Shadow:
             self.planes = cast(pointer[u64], self.region.shadow)
 
     def check(self, lane: int, offset: int, writes: bool, keeps_value: bool) -> None:
-        self.lane, self.offset, self.writes, self.keeps_value = lane, offset, writes, keeps_value
+        self.lane = lane
+        self.offset = offset
+        self.writes = writes
+        self.keeps_value = keeps_value
         shift = self.region.granule_shift
         for cell in range(offset >> shift, ((offset + self.site.size - 1) >> shift) + 1):
             self._check_cell(self._cell(cell))
@@ -122,11 +128,12 @@ class Shadow:
 
     def forget_shared_memory(self) -> None:
         """Frees the lists of a group that has finished."""
-        for index in range(self.state.setup.region_count if self.links.count > 1 else 0):
-            if self.state.regions[index].space == Space.SHARED and self.state.regions[index].checked:
-                self.select(index, 0)
-                for cell in range(self.region.cells):
-                    self._clear_sets(self.planes + cell)
+        if self.links.count > 1:
+            for index in range(self.state.setup.region_count):
+                if self.state.regions[index].space == Space.SHARED and self.state.regions[index].checked:
+                    self.select(index, 0)
+                    for cell in range(self.region.cells):
+                        self._clear_sets(self.planes + cell)
 
     def _cell(self, index: int) -> pointer[u64]:
         """In the first plane. Its tile, if it has one, is open."""
@@ -136,7 +143,9 @@ class Shadow:
         return self.planes + block * Tile.CELLS + index % Tile.CELLS
 
     def _check_cell(self, cell: pointer[u64]) -> None:
-        site, cells, epoch = self.site, self.region.cells, self._epoch(self.lane)
+        site = self.site
+        cells = self.region.cells
+        epoch = self._epoch(self.lane)
         reads, atomic_writes = cell + Plane.READS * cells, cell + Plane.ATOMIC_WRITES * cells
         atomic_reads = cell + Plane.ATOMIC_READS * cells
         self.cell, has_atomics = cell, self.region.has_atomics
@@ -186,7 +195,7 @@ class Shadow:
 
     def _judge_set(self, witnesses: pointer[u64], wrote: bool) -> None:
         needed_clock = self._judge(witnesses[0], wrote)
-        if not witnesses[0] & 1:
+        if not witnesses[0] & Flag.HAS_SECOND:
             return
         needed_clock |= self._judge(witnesses[self.region.cells], wrote)
         if not needed_clock or (wrote and self.site.atomic):
@@ -202,7 +211,9 @@ class Shadow:
             link = pair[1]
             self.state.steps += 16
         if all_by_clock and not self.site.leniencies & Leniency.VOLATILE_HAND_OVER:
-            self.cleared_list, self.cleared_clock, self.cleared_lane = first, clock, self.first_lane
+            self.cleared_list = first
+            self.cleared_clock = clock
+            self.cleared_lane = self.first_lane
 
     def _judge(self, epoch: u64, wrote: bool) -> bool:
         """Reports what is wrong between that access and this one. Returns whether a clock orders them."""
@@ -224,7 +235,8 @@ class Shadow:
                 self._report(Problem.UNCARRIED_READ, epoch, False)
             return by_clock
 
-        reader, writer = other if self.writes else site, site if self.writes else other
+        reader = other if self.writes else site
+        writer = site if self.writes else other
         both_write = self.writes and wrote
         if site.atomic and other.atomic:
             # Of atomics that overlap in part, only two read-modify-writes stay atomic (PTX ISA 8.7.2).
@@ -286,15 +298,18 @@ class Shadow:
     def _insert(self, witnesses: pointer[u64], epoch: u64) -> None:
         latest, distant = witnesses[0], witnesses + self.region.cells
         if not latest or self._stands_for(latest):
-            if latest & 1 and self._stands_for(distant[0]):
+            if latest & Flag.HAS_SECOND and self._stands_for(distant[0]):
                 self._clear(witnesses)
-            witnesses[0] = epoch | witnesses[0] & 1
+            witnesses[0] = epoch | witnesses[0] & Flag.HAS_SECOND
             return
-        witnesses[0] = epoch | 1
-        if not latest & 1 or self._rank(latest) >= self._rank(distant[0]):
-            latest, distant[0] = distant[0] if latest & 1 else 0, latest
-        if latest and self.state.setup.synchronizes:
-            self._push(witnesses + 2 * self.region.cells, latest)
+        witnesses[0] = epoch | Flag.HAS_SECOND
+        has_second: bool = latest & Flag.HAS_SECOND != 0
+        dropped = latest
+        if not has_second or self._rank(latest) >= self._rank(distant[0]):
+            dropped = distant[0] if has_second else 0
+            distant[0] = latest
+        if dropped and self.state.setup.synchronizes:
+            self._push(witnesses + 2 * self.region.cells, dropped)
 
     def _rank(self, epoch: u64) -> int:
         """How much a witness is worth keeping: the further away the better, then the narrower its scope."""
@@ -315,7 +330,7 @@ class Shadow:
             self._clear(cell + Plane.ATOMIC_READS * self.region.cells)
 
     def _clear(self, witnesses: pointer[u64]) -> None:
-        if witnesses[0] & 1 and self.state.setup.synchronizes:
+        if witnesses[0] & Flag.HAS_SECOND and self.state.setup.synchronizes:
             head = witnesses + 2 * self.region.cells
             while head[0]:
                 link = head[0]
@@ -326,10 +341,13 @@ class Shadow:
             witnesses[0] = 0
 
     def _report(self, problem: int, epoch: u64, detail: u64) -> None:
-        other_site, other_lane = self.site_of(epoch) if epoch else -1, self.lane_of(epoch) if epoch else -1
+        other_site = self.site_of(epoch) if epoch else -1
+        other_lane = self.lane_of(epoch) if epoch else -1
         incident = self.state.report(problem, self.site_index, self.lane, other_site, other_lane)
         if incident != NULL:
-            incident.region, incident.offset, incident.detail = self.region_index, self.offset, detail
+            incident.region = self.region_index
+            incident.offset = self.offset
+            incident.detail = detail
 
     def _epoch(self, lane: int) -> u64:
         tick, number = cast(u64, self.state.group.tick), cast(u64, self.first_lane + lane)
@@ -346,7 +364,7 @@ def _is_private(site: pointer[Site]) -> bool:
     return site.scope == Scope.LANE and not site.atomic and not site.nonprivate
 
 
-def _has_read_backs(state: State) -> bool:
+def _has_read_backs(state: RunState) -> bool:
     found: int = 0
     for index in range(state.setup.site_count):
         found |= state.sites[index].reads_back

@@ -1,9 +1,11 @@
 """Arithmetic on whole rows, with no loop over the lanes.
 
 Most indices and addresses are the same in every lane, or rise evenly with the lane's place in its group. Such a row has
-a `Shape`: three numbers, from which `State.row` writes it out only if something needs it. The lanes of a shape form a
+a `RowShape`: three numbers, from which `RunState.row` writes it out only if something needs it. A shape's lanes form a
 rectangle of the group, and no value in it wraps round, so its first lane has the lowest value and its last the highest.
 A result that would break these rules has no shape, and is computed lane by lane.
+
+Shapes change nothing but the speed: the tests run random programs with and without them, and compare every step.
 """
 
 from typing import TYPE_CHECKING
@@ -13,48 +15,49 @@ from cython import NULL, address, cast, pointer
 if TYPE_CHECKING:
     from warpsafe.engine.core.arithmetic import compute, division_effort
     from warpsafe.engine.core.c import u64
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Shape
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import RowShape
     from warpsafe.engine.records import Code
     from warpsafe.ir.ops import Op
 
 STEP_BITS: int = 31  # so that no product or span overflows
 
 
-def is_rectangle(state: State) -> bool:
+def is_rectangle(state: RunState) -> bool:
     """Whether the active lanes can have a shape."""
     return state.rectangle.stop != 0
 
 
-def shape_of(state: State, operand: int) -> pointer[Shape]:
+def shape_of(state: RunState, operand: int) -> pointer[RowShape]:
     """NULL, unless it has one in the active lanes."""
     return state.shape(operand) if is_rectangle(state) and covers(state, state.shape(operand)) else NULL
 
 
-def covers(state: State, shape: pointer[Shape]) -> bool:
+def covers(state: RunState, shape: pointer[RowShape]) -> bool:
     return shape.first <= state.rectangle.first and state.rectangle.stop <= shape.stop
 
 
-def is_uniform(shape: pointer[Shape]) -> bool:
+def is_uniform(shape: pointer[RowShape]) -> bool:
     return shape != NULL and not shape.step | shape.jump
 
 
-def lowest(state: State, shape: pointer[Shape]) -> u64:
+def lowest(state: RunState, shape: pointer[RowShape]) -> u64:
     """In the active lanes."""
     return shape.base + shape.step * state.rectangle.left + shape.jump * state.rectangle.top
 
 
-def highest(state: State, shape: pointer[Shape]) -> u64:
+def highest(state: RunState, shape: pointer[RowShape]) -> u64:
     return shape.base + shape.step * state.rectangle.right + shape.jump * state.rectangle.bottom
 
 
-def value_at(state: State, shape: pointer[Shape], lane: int) -> u64:
+def value_at(state: RunState, shape: pointer[RowShape], lane: int) -> u64:
     return shape.base + shape.step * (lane & state.columns - 1) + shape.jump * (lane >> state.column_bits)
 
 
-def fit(state: State, shape: pointer[Shape], values: pointer[u64], count: int) -> None:
+def fit(state: RunState, shape: pointer[RowShape], values: pointer[u64], count: int) -> None:
     """To a subgroup's small numbers, if they have a shape."""
-    shape.base, shape.step = values[0], values[1] - values[0] if count > 1 else 0
+    shape.base = values[0]
+    shape.step = values[1] - values[0] if count > 1 else 0
     shape.jump = values[state.columns] - values[0] if count > state.columns else 0
     shape.stop = 0 if (shape.step | shape.jump) >> STEP_BITS else count
     for lane in range(count):
@@ -62,14 +65,14 @@ def fit(state: State, shape: pointer[Shape], values: pointer[u64], count: int) -
             shape.stop = 0
 
 
-def compute_shape(state: State, code: pointer[Code]) -> bool:
+def compute_shape(state: RunState, code: pointer[Code]) -> bool:
     """Runs an arithmetic instruction, unless its result has no shape."""
     if not is_rectangle(state):
         return False
     x, y, z = state.shape(code.a), state.shape(code.b), state.shape(code.c)
     if not (covers(state, x) and covers(state, y) and covers(state, z)):
         return False
-    result = Shape(0, 0, 0, 0, 0, False)
+    result = RowShape(0, 0, 0, 0, 0, False)
     if not x.step | x.jump | y.step | y.jump | z.step | z.jump:
         result.base = _compute_once(state, code, x.base, y.base, z.base)
     elif not (_derive(state, code, address(result), x, y, z) and _wrap(state, address(result), code.bits)):
@@ -78,7 +81,7 @@ def compute_shape(state: State, code: pointer[Code]) -> bool:
     return True
 
 
-def _compute_once(state: State, code: pointer[Code], x: u64, y: u64, z: u64) -> u64:
+def _compute_once(state: RunState, code: pointer[Code], x: u64, y: u64, z: u64) -> u64:
     if code.effort:
         state.charge((code.effort + division_effort(code.op, code.bits, address(x), address(y), 1)) * state.count)
     compute(code.op, code.bits, code.operand_bits, address(x), address(x), address(y), address(z), 1)
@@ -86,7 +89,12 @@ def _compute_once(state: State, code: pointer[Code], x: u64, y: u64, z: u64) -> 
 
 
 def _derive(
-    state: State, code: pointer[Code], out: pointer[Shape], x: pointer[Shape], y: pointer[Shape], z: pointer[Shape]
+    state: RunState,
+    code: pointer[Code],
+    out: pointer[RowShape],
+    x: pointer[RowShape],
+    y: pointer[RowShape],
+    z: pointer[RowShape],
 ) -> bool:
     """`out` starts at zero."""
     op = code.op
@@ -110,21 +118,23 @@ def _derive(
     return op in (Op.ULT, Op.ULE, Op.SLT, Op.SLE, Op.EQ, Op.NE) and _compare(state, code, out, x, y)
 
 
-def _accumulate(out: pointer[Shape], x: pointer[Shape], factor: u64) -> bool:
+def _accumulate(out: pointer[RowShape], x: pointer[RowShape], factor: u64) -> bool:
     out.base += x.base * factor
     out.step += x.step * factor
     out.jump += x.jump * factor
     return not factor >> STEP_BITS
 
 
-def _accumulate_signed(state: State, out: pointer[Shape], x: pointer[Shape], bits: int, factor: u64) -> bool:
+def _accumulate_signed(state: RunState, out: pointer[RowShape], x: pointer[RowShape], bits: int, factor: u64) -> bool:
     """All lanes must have the same sign."""
     sign = lowest(state, x) & cast(u64, 1) << (bits - 1)
     out.base -= 2 * sign * factor
     return highest(state, x) & cast(u64, 1) << (bits - 1) == sign and _accumulate(out, x, factor)
 
 
-def _compare(state: State, code: pointer[Code], out: pointer[Shape], x: pointer[Shape], y: pointer[Shape]) -> bool:
+def _compare(
+    state: RunState, code: pointer[Code], out: pointer[RowShape], x: pointer[RowShape], y: pointer[RowShape]
+) -> bool:
     """All lanes must agree."""
     op = code.op
     flip = cast(u64, op in (Op.SLT, Op.SLE)) << (code.operand_bits - 1)
@@ -136,8 +146,10 @@ def _compare(state: State, code: pointer[Code], out: pointer[Shape], x: pointer[
     return x_low <= x_high and y_low <= y_high and (is_less or is_more)
 
 
-def _wrap(state: State, x: pointer[Shape], bits: int) -> bool:
+def _wrap(state: RunState, x: pointer[RowShape], bits: int) -> bool:
     """Modulo 2 ** bits, which must move all lanes alike."""
-    mask, low, high = ~cast(u64, 0) >> (64 - bits), lowest(state, x), highest(state, x)
+    mask = ~cast(u64, 0) >> (64 - bits)
+    low = lowest(state, x)
+    high = highest(state, x)
     x.base -= low & ~mask
     return not (x.step | x.jump) >> STEP_BITS and high - low <= mask - (low & mask)

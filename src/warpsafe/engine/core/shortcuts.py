@@ -1,4 +1,8 @@
-"""Keeps the shadow for many lanes at once, where one comparison shows that an access follows the earlier ones."""
+"""Keeps the shadow for many lanes at once, where one comparison shows that an access follows the earlier ones.
+
+Each function has the effect of `Shadow.check` on the cases that it takes, and leaves every other case to that. So it
+misses nothing.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -7,7 +11,7 @@ from cython import cast, pointer
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import i32, u64
     from warpsafe.engine.core.shadow import Shadow
-    from warpsafe.engine.layouts import Flag, Precedence
+    from warpsafe.engine.layouts import BarrierOrder, Flag
     from warpsafe.engine.records import Plane
     from warpsafe.ir.ops import Leniency
 
@@ -15,7 +19,10 @@ if TYPE_CHECKING:
 def record_plain_loads(shadow: Shadow, active: pointer[i32], offsets: pointer[u64], start: int, stop: int) -> int:
     """For loads of one cell each. Returns the first that needs `Shadow.check`."""
     shift, lane_shift = shadow.region.granule_shift, shadow.lane_shift
-    writes, cells, first_epoch, precedence = shadow.planes, shadow.region.cells, shadow.first_epoch, shadow.precedence
+    writes = shadow.planes
+    cells = shadow.region.cells
+    first_epoch = shadow.first_epoch
+    precedence = shadow.precedence
     reads, needs_lists = writes + cells, shadow.state.setup.synchronizes
     for k in range(start, stop):
         # Of neighbours that read one cell, the last two would be its witnesses.
@@ -47,7 +54,10 @@ def record_plain_loads(shadow: Shadow, active: pointer[i32], offsets: pointer[u6
 def record_plain_stores(shadow: Shadow, active: pointer[i32], offsets: pointer[u64], start: int, stop: int) -> int:
     """Likewise, for stores."""
     shift, lane_shift = shadow.region.granule_shift, shadow.lane_shift
-    writes, cells, first_epoch, precedence = shadow.planes, shadow.region.cells, shadow.first_epoch, shadow.precedence
+    writes = shadow.planes
+    cells = shadow.region.cells
+    first_epoch = shadow.first_epoch
+    precedence = shadow.precedence
     reads, needs_lists = writes + cells, shadow.state.setup.synchronizes
     for k in range(start, stop):
         cell = offsets[k] >> shift
@@ -57,7 +67,8 @@ def record_plain_stores(shadow: Shadow, active: pointer[i32], offsets: pointer[u
         if reads[cell]:
             if not plainly_before(reads[cell], epoch, precedence):
                 return k
-            if reads[cell] & 1 and (needs_lists or not plainly_before(reads[cells + cell], epoch, precedence)):
+            has_second = reads[cell] & Flag.HAS_SECOND
+            if has_second and (needs_lists or not plainly_before(reads[cells + cell], epoch, precedence)):
                 return k
             reads[cell] = 0
         writes[cell] = epoch
@@ -69,13 +80,17 @@ def check_updates(
 ) -> None:
     """`Shadow.check` for each lane, made fast for read-modify-writes in a kernel without clocks."""
     shift, lane_shift = shadow.region.granule_shift, shadow.lane_shift
-    planes, cells, first_epoch, precedence = shadow.planes, shadow.region.cells, shadow.first_epoch, shadow.precedence
+    planes = shadow.planes
+    cells = shadow.region.cells
+    first_epoch = shadow.first_epoch
+    precedence = shadow.precedence
     is_simple: bool = (
         shadow.region.coherent != 0 and shadow.site.size == 1 << shift and not shadow.region.has_mixed_sizes
     )
     stands_for_all = shadow.site.leniencies & Leniency.LAST_UPDATE
     for k in range(start, stop):
-        cell, epoch = planes + (offsets[k] >> shift), first_epoch + (cast(u64, active[k]) << lane_shift)
+        cell = planes + (offsets[k] >> shift)
+        epoch = first_epoch + (cast(u64, active[k]) << lane_shift)
         if (
             not is_simple
             or cell[Plane.READS * cells] | cell[Plane.ATOMIC_READS * cells]
@@ -91,23 +106,23 @@ def check_updates(
             _add_witness(cell + Plane.ATOMIC_WRITES * cells, cells, epoch, precedence)
 
 
-def plainly_before(old: u64, new: u64, precedence: Precedence) -> bool:
+def plainly_before(old: u64, new: u64, precedence: BarrierOrder) -> bool:
     """By the same lane, or by the same group before its last barrier."""
     return not (old ^ new) & precedence.lane_field or (
         old < cast(u64, precedence.barrier) and _in_group(old, precedence)
     )
 
 
-def _in_group(epoch: u64, precedence: Precedence) -> bool:
+def _in_group(epoch: u64, precedence: BarrierOrder) -> bool:
     return cast(u64, (epoch & precedence.lane_field) - precedence.group_start) < cast(u64, precedence.group_span)
 
 
-def _add_witness(witnesses: pointer[u64], cells: int, epoch: u64, precedence: Precedence) -> None:
+def _add_witness(witnesses: pointer[u64], cells: int, epoch: u64, precedence: BarrierOrder) -> None:
     """`Shadow._insert`, where only a whole group's barrier orders accesses, so that no list is needed."""
     latest = witnesses[0]
     if not latest or plainly_before(latest, epoch, precedence):
-        witnesses[0] = epoch | latest & 1
+        witnesses[0] = epoch | latest & Flag.HAS_SECOND
         return
-    if not latest & 1 or _in_group(witnesses[cells], precedence):
+    if not latest & Flag.HAS_SECOND or _in_group(witnesses[cells], precedence):
         witnesses[cells] = latest
-    witnesses[0] = epoch | 1
+    witnesses[0] = epoch | Flag.HAS_SECOND

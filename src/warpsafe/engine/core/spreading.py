@@ -1,4 +1,8 @@
-"""Which bits of a result are undefined, given those of its operands. The rules are MemorySanitizer's."""
+"""Which bits of a result are undefined, given those of its operands. The rules are MemorySanitizer's.
+
+They follow single bits through the bitwise operations, and through shifts by a defined count. Elsewhere they may mark
+a bit that no value of the undefined bits could change.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -11,9 +11,9 @@ from cython import NULL, address, cast, pointer, sizeof
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import SOURCE_DIGEST, calloc, free, i32, i64, memcmp, memcpy, memset, u8, u64
     from warpsafe.engine.core.choices import Chooser
-    from warpsafe.engine.core.pools import Pool, Table, aligned
+    from warpsafe.engine.core.pools import HashTable, RecordPool, aligned
     from warpsafe.engine.core.rows import fill_evenly, fill_positions, list_lanes, list_lanes_at, lowest_above
-    from warpsafe.engine.layouts import Count, Group, Rectangle, Shape, Subgroup
+    from warpsafe.engine.layouts import Count, GroupHead, Rectangle, RowShape, SubgroupHead
     from warpsafe.engine.records import (
         Code,
         Incident,
@@ -35,7 +35,7 @@ COUNTED_BARRIERS: int = 24  # a block's 16, and one for each warpgroup
 VIEW_SIZE: int = 8  # numbers for each lane and space; `layouts.View` says what they are
 
 
-class State:
+class RunState:
     setup: Setup
     rules: Rules
     chooser: Chooser
@@ -59,19 +59,19 @@ class State:
     clock: int  # orders writes and acquires, for stale reads
 
     constants: pointer[u64]  # a row of lanes for each
-    constant_shapes: pointer[Shape]
+    constant_shapes: pointer[RowShape]
     reached: pointer[u8]  # for each site, its Spread
     visitors: pointer[i64]  # for each site: the first lane to run it, and the latest
-    incidents: Pool
-    known_incidents: Table  # their numbers, by what tells one from another
+    incidents: RecordPool
+    known_incidents: HashTable  # their numbers, by what tells one from another
     awaited_lane: int  # 1 + the first lane whose write another was found to poll
 
     # Only where the core is run in single steps.
     is_stepping: bool
     pauses: pointer[u8]  # for each site: lanes stop before it
-    sync_events: Pool
+    sync_events: RecordPool
 
-    frames: Pool
+    frames: RecordPool
     starting_steps: int  # what it costs to clear one
     subgroups_at: int
     ticks_at: int
@@ -87,16 +87,16 @@ class State:
 
     # The selected group and subgroup.
     frame: pointer[u8]
-    group: pointer[Group]
-    host: pointer[Group]  # whose shared memory is accessed: the group, but for an access to another of its cluster
-    subgroup: pointer[Subgroup]
+    group: pointer[GroupHead]
+    host: pointer[GroupHead]  # whose shared memory is accessed: the group, but for an access to another of its cluster
+    subgroup: pointer[SubgroupHead]
     subgroup_index: int
     first_lane: int  # of the subgroup, within the group
     group_base: int  # the group's first lane, within the launch
     lane_count: int
     positions: pointer[i32]
     registers: pointer[u64]
-    shapes: pointer[Shape]  # of each register; where one holds, the row may be out of date
+    shapes: pointer[RowShape]  # of each register; where one holds, the row may be out of date
 
     # The lanes that run together, in ascending order.
     active: pointer[i32]
@@ -121,11 +121,11 @@ class State:
         for index in range(self.setup.site_count):
             self.has_counted_barriers |= self.sites[index].op in COUNTED
         self._find_columns()
-        self.frames = Pool(self._lay_out_frame())
-        self.incidents, self.known_incidents = Pool(sizeof(Incident)), Table()
-        self.sync_events = Pool(sizeof(SyncEvent))
+        self.frames = RecordPool(self._lay_out_frame())
+        self.incidents, self.known_incidents = RecordPool(sizeof(Incident)), HashTable()
+        self.sync_events = RecordPool(sizeof(SyncEvent))
         self.constants = cast(pointer[u64], calloc(self.setup.constant_count * self.width, sizeof(u64)))
-        self.constant_shapes = cast(pointer[Shape], calloc(self.setup.constant_count, sizeof(Shape)))
+        self.constant_shapes = cast(pointer[RowShape], calloc(self.setup.constant_count, sizeof(RowShape)))
         self.reached = cast(pointer[u8], calloc(self.setup.site_count, 1))
         self.visitors = cast(pointer[i64], calloc(2 * self.setup.site_count, sizeof(i64)))
         self.active = cast(pointer[i32], calloc(self.width, sizeof(i32)))
@@ -152,8 +152,8 @@ class State:
     def _lay_out_frame(self) -> int:
         slots = self.subgroup_count * self.width
         numbers_size = (slots * 4 + 7) // 8 * 8
-        self.subgroups_at = sizeof(Group)
-        self.ticks_at = self.subgroups_at + self.subgroup_count * sizeof(Subgroup)
+        self.subgroups_at = sizeof(GroupHead)
+        self.ticks_at = self.subgroups_at + self.subgroup_count * sizeof(SubgroupHead)
         self.counts_at = self.ticks_at + (1 + self.subgroup_count) * SPACES * 8
         head_size: int = self.counts_at + COUNTED_BARRIERS * sizeof(Count)
         self.laps_at = aligned(head_size) if self.has_shapes else head_size  # which aligns the rows too
@@ -163,7 +163,7 @@ class State:
         self.backlog_at = self.shared_at + self.setup.shared_bytes + self.setup.shared_shadow_bytes
         self.shapes_at = self.backlog_at + 8 * self.has_shapes
         shapes = self.subgroup_count * self.setup.register_count * self.has_shapes
-        self.private_at = self.shapes_at + shapes * sizeof(Shape)
+        self.private_at = self.shapes_at + shapes * sizeof(RowShape)
         self.views_at = self.private_at + self.group_size * self.setup.private_bytes
         size = self.views_at + (self.group_size * SPACES * VIEW_SIZE * 4 if self.setup.synchronizes else 0)
         self.starting_steps = (head_size + (self.backlog_at - self.laps_at) + (size - self.private_at)) // 64
@@ -181,14 +181,17 @@ class State:
         memset(self.frame + self.laps_at, 0, (self.registers_at if self.has_shapes else self.shared_at) - self.laps_at)
         memset(self.frame + self.shared_at, 0, self.frames.size - self.shared_at)
         self.steps += 0 if self.is_stepping else self.starting_steps
-        self.group.number, self.group.live, self.group.tick = number, self.group_size, 1
+        self.group.number = number
+        self.group.live = self.group_size
+        self.group.tick = 1
         self.group.rank = (frame - 1) % self.cluster_size
         self.group_base = number * self.group_size
         for index in range(self.subgroup_count):
             self.select_subgroup(index)
             self.subgroup.runnable = self.lane_count
-            for register in range(self.setup.register_count if self.has_shapes else 0):
-                self.shapes[register].stop = self.width  # zero in every lane
+            if self.has_shapes:
+                for register in range(self.setup.register_count):
+                    self.shapes[register].stop = self.width  # zero in every lane
         initial, shared_size = cast(pointer[u8], self.setup.initial), self.setup.shared_bytes
         if initial != NULL:
             memcpy(self.frame + self.shared_at, initial, shared_size)
@@ -198,19 +201,19 @@ class State:
 
     def select_group(self, frame: int) -> None:
         self.frame = self.frames.data + frame * self.frames.size
-        self.group = self.host = cast(pointer[Group], self.frame)
+        self.group = self.host = cast(pointer[GroupHead], self.frame)
         self.group_base = self.group.number * self.group_size
 
-    def peer(self, rank: int) -> pointer[Group]:
+    def peer(self, rank: int) -> pointer[GroupHead]:
         """A group of the selected one's cluster."""
-        return cast(pointer[Group], self.frame + (rank - self.group.rank) * self.frames.size)
+        return cast(pointer[GroupHead], self.frame + (rank - self.group.rank) * self.frames.size)
 
     def peer_in(self, offset: int) -> int:
         """1 + the rank of the group that an offset into shared memory names, or 0."""
         number = (offset + (1 << Hopper.PEER_AT - 1)) >> Hopper.PEER_AT
         return number if self.cluster_size > 1 and 0 < number <= self.cluster_size else 0
 
-    def frame_of(self, group: pointer[Group]) -> int:
+    def frame_of(self, group: pointer[GroupHead]) -> int:
         return (cast(i64, group) - cast(i64, self.frames.data)) // self.frames.size
 
     def in_cluster(self, lane: int) -> bool:
@@ -223,7 +226,7 @@ class State:
     def select_subgroup(self, index: int) -> None:
         self.subgroup_index, self.first_lane = index, index * self.width
         self.lane_count = min(self.width, self.group_size - self.first_lane)
-        self.subgroup = cast(pointer[Subgroup], self.frame + self.subgroups_at) + index
+        self.subgroup = cast(pointer[SubgroupHead], self.frame + self.subgroups_at) + index
         self.positions = cast(pointer[i32], self.frame + self.positions_at) + self.first_lane
         self.registers = (
             cast(pointer[u64], self.frame + self.registers_at) + self.first_lane * self.setup.register_count
@@ -256,12 +259,14 @@ class State:
             self._replace(self.shapes + register, row, lane, lane + 1)
         row[lane] = value
 
-    def shape(self, operand: int) -> pointer[Shape]:
+    def shape(self, operand: int) -> pointer[RowShape]:
         return self.shapes + operand if operand > 0 else self.constant_shapes + max(~operand, 0)
 
     def put_shape(self, register: int, base: int, step: int, jump: int) -> None:
         """For the active lanes, which form a rectangle."""
-        shape, first, stop = self.shapes + register, self.rectangle.first, self.rectangle.stop
+        shape = self.shapes + register
+        first = self.rectangle.first
+        stop = self.rectangle.stop
         self._replace(shape, self.registers + register * self.width, first, stop)
         shape.base, shape.step, shape.jump = base, step, jump
         shape.first, shape.stop, shape.is_written_out = first, stop, False
@@ -274,9 +279,10 @@ class State:
 
     def write_out_rows(self) -> None:
         """All of the selected group's, for a reader of its frame."""
-        for index in range(self.subgroup_count if self.has_shapes else 0):
-            for register in range(self.setup.register_count):
-                self._row_of(index, register)
+        if self.has_shapes:
+            for index in range(self.subgroup_count):
+                for register in range(self.setup.register_count):
+                    self._row_of(index, register)
 
     def _row_of(self, subgroup: int, register: int) -> pointer[u64]:
         registers = cast(pointer[u64], self.frame + self.registers_at)
@@ -285,22 +291,26 @@ class State:
             self._write_out(self._shapes_of(subgroup) + register, row)
         return row
 
-    def _shapes_of(self, subgroup: int) -> pointer[Shape]:
+    def _shapes_of(self, subgroup: int) -> pointer[RowShape]:
         return (
-            cast(pointer[Shape], self.frame + self.shapes_at) + subgroup * self.setup.register_count * self.has_shapes
+            cast(pointer[RowShape], self.frame + self.shapes_at)
+            + subgroup * self.setup.register_count * self.has_shapes
         )
 
-    def _replace(self, shape: pointer[Shape], row: pointer[u64], first: int, stop: int) -> None:
+    def _replace(self, shape: pointer[RowShape], row: pointer[u64], first: int, stop: int) -> None:
         """These lanes are about to get other values. The rest keep theirs."""
         if shape.stop and (shape.first < first or min(shape.stop, self.lane_count) > stop):
             self._write_out(shape, row)
         shape.stop = 0
 
-    def _write_out(self, shape: pointer[Shape], row: pointer[u64]) -> None:
+    def _write_out(self, shape: pointer[RowShape], row: pointer[u64]) -> None:
         if shape.is_written_out:
             return
         shape.is_written_out = True
-        first, stop, step, jump = shape.first, shape.stop, shape.step, shape.jump
+        first = shape.first
+        stop = shape.stop
+        step = shape.step
+        jump = shape.jump
         columns = min(self.columns, stop - first) if step | jump else stop - first
         start = shape.base + step * (first & self.columns - 1) + jump * (first >> self.column_bits)
         while first < stop:
@@ -327,7 +337,9 @@ class State:
 
     def find_rectangle(self) -> None:
         """Must be called between a change of the active lanes and their next use of a shape."""
-        first, last, column_mask = self.active[0], self.active[self.count - 1], self.columns - 1
+        first = self.active[0]
+        last = self.active[self.count - 1]
+        column_mask = self.columns - 1
         rectangle = address(self.rectangle)
         rectangle.left, rectangle.top = first & column_mask, first >> self.column_bits
         rectangle.right, rectangle.bottom = last & column_mask, last >> self.column_bits
@@ -335,7 +347,8 @@ class State:
         is_found: bool = (
             self.has_shapes and not self.has_gaps() and (rectangle.top == rectangle.bottom or has_whole_lines)
         )
-        rectangle.first, rectangle.stop = first, last + 1 if is_found else 0
+        rectangle.first = first
+        rectangle.stop = last + 1 if is_found else 0
 
     def move_active(self, position: int) -> None:
         positions, active = self.positions, self.active
@@ -363,7 +376,9 @@ class State:
         self.count = list_lanes_at(self.active, self.positions, self.lane_count, position)
 
     def note_visit(self, site: int) -> None:
-        lane, visitors, spread = self.lane_number(self.active[0]), self.visitors + 2 * site, self.reached + site
+        lane = self.lane_number(self.active[0])
+        visitors = self.visitors + 2 * site
+        spread = self.reached + site
         if not spread[0]:
             visitors[0] = lane
         elif lane == visitors[0] or lane == visitors[1]:

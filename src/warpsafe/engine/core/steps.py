@@ -11,23 +11,23 @@ from cython import NULL, cast, pointer, sizeof
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import calloc, free, i32, i64, memcmp, memcpy, memset, u8, u64
     from warpsafe.engine.core.interpreter import Interpreter
-    from warpsafe.engine.core.memory import Memory
-    from warpsafe.engine.core.state import State
+    from warpsafe.engine.core.memory import MemoryUnit
+    from warpsafe.engine.core.state import RunState
     from warpsafe.engine.records import Event, Incident, Rules, Status, SyncEvent
 
 MAX_ROUNDS: int = 64  # of a group that does not pause
 
 
 class Steps:
-    state: State
-    memory: Memory
+    state: RunState
+    memory: MemoryUnit
     interpreter: Interpreter
     pauses: pointer[u8]
     before: pointer[u8]  # the positions when a round began
 
     def __init__(self, setup: dict[str, int], rules: dict[str, int], pauses: int) -> None:
-        self.state = State(setup)
-        self.memory = Memory(self.state)
+        self.state = RunState(setup)
+        self.memory = MemoryUnit(self.state)
         self.interpreter = Interpreter(self.state, self.memory)
         self.state.rules, self.state.is_stepping = cast(Rules, rules), True
         self.state.frames.add()

@@ -16,11 +16,11 @@ from cython import NULL, cast, pointer, sizeof
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import calloc, free, memcmp, memcpy, memset, u64
-    from warpsafe.engine.core.pools import Pool, Table
+    from warpsafe.engine.core.pools import HashTable, RecordPool
     from warpsafe.engine.core.shadow import Shadow
     from warpsafe.engine.core.shapes import lowest
     from warpsafe.engine.core.shortcuts import plainly_before
-    from warpsafe.engine.layouts import Flag, Shape
+    from warpsafe.engine.layouts import Flag, RowShape
     from warpsafe.engine.records import Tile
     from warpsafe.ir.ops import Op
 
@@ -34,13 +34,15 @@ class Tiles:
 
     shadow: Shadow
     site_field: u64
-    patterns: Pool
-    pattern_of: Table  # by a hash of its words
+    patterns: RecordPool
+    pattern_of: HashTable  # by a hash of its words
     pattern: pointer[u64]  # the one that is being looked up
     places: pointer[u64]  # for each active lane, the offset of its cell in the planes
 
     def __init__(self, shadow: Shadow) -> None:
-        self.shadow, self.patterns, self.pattern_of = shadow, Pool(PATTERN_WORDS * sizeof(u64)), Table()
+        self.shadow = shadow
+        self.patterns = RecordPool(PATTERN_WORDS * sizeof(u64))
+        self.pattern_of = HashTable()
         self.site_field = (cast(u64, 1) << self.shadow.lane_shift) - 2
         self.pattern = cast(pointer[u64], calloc(PATTERN_WORDS + self.shadow.state.width, sizeof(u64)))
         if self.pattern == NULL:
@@ -50,17 +52,23 @@ class Tiles:
     def __dealloc__(self) -> None:
         free(self.pattern)
 
-    def record_whole(self, offsets: pointer[Shape]) -> bool:
+    def record_whole(self, offsets: pointer[RowShape]) -> bool:
         """Returns whether it could, for all lanes. If not, it does no harm to record the first ones again."""
-        shadow, state, shift = self.shadow, self.shadow.state, self.shadow.region.granule_shift
+        shadow = self.shadow
+        state = self.shadow.state
+        shift = self.shadow.region.granule_shift
         columns, start = min(state.columns, state.count), lowest(state, offsets) >> shift
         if offsets.step != shadow.site.size or (columns | start | offsets.jump >> shift) & Tile.CELLS - 1:
             return False
         tiles = cast(pointer[u64], shadow.region.tiles)
         is_load: bool = shadow.site.op == Op.LOAD
         epoch = shadow.first_epoch + (offsets.first << shadow.lane_shift) + (Flag.LONE_READ if is_load else 0)
-        site_field, precedence, next_tile = self.site_field, shadow.precedence, Tile.CELLS << shadow.lane_shift
-        first, across, jump = start // Tile.CELLS, columns // Tile.CELLS, (offsets.jump >> shift) // Tile.CELLS
+        site_field = self.site_field
+        precedence = shadow.precedence
+        next_tile = Tile.CELLS << shadow.lane_shift
+        first = start // Tile.CELLS
+        across = columns // Tile.CELLS
+        jump = (offsets.jump >> shift) // Tile.CELLS
         for _ in range(state.rectangle.top, state.rectangle.bottom + 1):
             for tile in range(first, first + across):
                 old = tiles[tile]
@@ -119,12 +127,15 @@ class Tiles:
 
     def _pack_all(self) -> None:
         """Those that cannot be packed move to the front. Where packing gains little, it waits twice as long."""
-        shadow, region, count = self.shadow, self.shadow.region, self.shadow.region.open_tiles
+        shadow = self.shadow
+        region = self.shadow.region
+        count = self.shadow.region.open_tiles
         if shadow.state.setup.synchronizes or shadow.repeats.count:  # these keep more, by the cell's place
             return
         region.open_tiles = 0
         for block in range(count):
-            tile, cells = cast(pointer[u64], region.block_owners)[block], shadow.planes + block * Tile.CELLS
+            tile = cast(pointer[u64], region.block_owners)[block]
+            cells = shadow.planes + block * Tile.CELLS
             entry = self._pack(cells)
             if entry:
                 cast(pointer[u64], region.tiles)[tile] = entry
@@ -144,7 +155,9 @@ class Tiles:
 
     def _pack(self, cells: pointer[u64]) -> u64:
         """Returns the tile's entry, or 0 if there is no room for its pattern."""
-        shadow, pattern, stride = self.shadow, self.pattern, self.shadow.region.cells
+        shadow = self.shadow
+        pattern = self.pattern
+        stride = self.shadow.region.cells
         lanes: u64 = 0
         for i in range(Tile.CELLS):
             if cells[i] or cells[stride + i]:

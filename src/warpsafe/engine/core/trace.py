@@ -6,22 +6,24 @@ from cython import cast, pointer, sizeof
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import u64
-    from warpsafe.engine.core.pools import Pool, Table
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.layouts import Touch
-    from warpsafe.engine.records import Event, Pointer
+    from warpsafe.engine.core.pools import HashTable, RecordPool
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.layouts import LaneTouch
+    from warpsafe.engine.records import AddressField, Event
     from warpsafe.ir.ops import Space
 
 MAX_EVENTS: int = 1 << 14
 
 
 class Trace:
-    state: State
-    words: Table
-    events: Pool
+    state: RunState
+    words: HashTable
+    events: RecordPool
 
-    def __init__(self, state: State) -> None:
-        self.state, self.words, self.events = state, Table(), Pool(sizeof(Event))
+    def __init__(self, state: RunState) -> None:
+        self.state = state
+        self.words = HashTable()
+        self.events = RecordPool(sizeof(Event))
 
     def follow(self, group: int, region_index: int, offset: int) -> None:
         self.words.put(word_of(self.state, group, region_index, offset), 1)
@@ -32,7 +34,7 @@ class Trace:
             found |= self.words.get(word_of(self.state, self.state.host.number, region_index, offsets[k]))
         return found != 0
 
-    def observe(self, touch: pointer[Touch]) -> None:
+    def observe(self, touch: pointer[LaneTouch]) -> None:
         state = self.state
         if state.is_stepping:
             if state.regions[touch.region].space == Space.PRIVATE:
@@ -47,7 +49,7 @@ class Trace:
         event.wrote, event.stale = touch.writes, touch.seen != touch.old
 
 
-def word_of(state: State, group: int, region_index: int, offset: int) -> u64:
+def word_of(state: RunState, group: int, region_index: int, offset: int) -> u64:
     """A name for a place, the same in every run."""
     is_shared: bool = state.regions[region_index].space == Space.SHARED
-    return cast(u64, region_index) << Pointer.REGION_SHIFT | (group << 22 if is_shared else 0) | offset
+    return cast(u64, region_index) << AddressField.REGION_SHIFT | (group << 22 if is_shared else 0) | offset

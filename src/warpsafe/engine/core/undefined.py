@@ -3,6 +3,9 @@
 They come from unwritten shared and private memory, from a shuffle of an idle lane, and from UNDEFINED_IF. A mark says
 which bits of a value are undefined, and has the origin of the first. This check sees each instruction before it runs,
 and changes nothing that the kernel can see.
+
+It misses an undefined value that is never used in one of those ways. It takes global memory as defined; `run` checks
+that itself.
 """
 
 from typing import TYPE_CHECKING
@@ -15,19 +18,19 @@ if TYPE_CHECKING:
     from warpsafe.engine.core.rows import count_words
     from warpsafe.engine.core.shapes import highest, lowest, shape_of
     from warpsafe.engine.core.spreading import spread
-    from warpsafe.engine.core.state import State
+    from warpsafe.engine.core.state import RunState
     from warpsafe.engine.core.windows import window_of
-    from warpsafe.engine.layouts import Mark, Origin
-    from warpsafe.engine.records import Code, Problem, Region, Status, Use
+    from warpsafe.engine.layouts import OriginField, ValueMark
+    from warpsafe.engine.records import Code, Problem, Region, Status, UndefinedUse
     from warpsafe.ir.ops import COLLECTIVES, COUNTED, MEETINGS, PURE, Hopper, Op, Space
 
 FOLLOWING_STEPS: int = 8  # for each lane
 
 
-class Undefined:
-    state: State
+class UndefinedCheck:
+    state: RunState
     marks: Marks
-    brought: pointer[Mark]  # by each lane, to a subgroup operation
+    brought: pointer[ValueMark]  # by each lane, to a subgroup operation
     is_present: pointer[i64]
 
     # The place in memory that `_locate` found.
@@ -35,9 +38,9 @@ class Undefined:
     region_index: int
     offset: int
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: RunState) -> None:
         self.state, self.marks = state, Marks(state)
-        self.brought = cast(pointer[Mark], calloc(self.state.width, sizeof(Mark)))
+        self.brought = cast(pointer[ValueMark], calloc(self.state.width, sizeof(ValueMark)))
         self.is_present = cast(pointer[i64], calloc(self.state.width, sizeof(i64)))
         if self.brought == NULL or self.is_present == NULL:
             raise MemoryError
@@ -93,15 +96,20 @@ class Undefined:
         else:
             marks.clear(code.result)
         conditions = state.row(code.b)
-        for k in range(state.count if code.op == Op.UNDEFINED_IF else 0):
-            lane = state.active[k]
-            if conditions[lane]:
-                marks.put(code.result, lane, _every(code.bits), self._origin_here(code, lane))
+        if code.op == Op.UNDEFINED_IF:
+            for k in range(state.count):
+                lane = state.active[k]
+                if conditions[lane]:
+                    marks.put(code.result, lane, _every(code.bits), self._origin_here(code, lane))
 
     def _follow_lane(self, code: pointer[Code], lane: int) -> None:
-        marks, x, y = self.marks, self.state.row(code.a)[lane], self.state.row(code.b)[lane]
+        marks = self.marks
+        x = self.state.row(code.a)[lane]
+        y = self.state.row(code.b)[lane]
         open_x, open_y = marks.bits(code.a, lane), marks.bits(code.b, lane)
-        source = code.a if open_x else code.b if open_y else code.c
+        source = code.b if open_y else code.c
+        if open_x:
+            source = code.a
         bits: u64 = 0
         if code.op == Op.SELECT and not open_x:
             source = code.b if x else code.c
@@ -137,17 +145,16 @@ class Undefined:
         for k in range(state.count):
             self.marks.put(self._code_of(first, state.active[k]).result, state.active[k], 0, 0)
         for giver in range(state.active[0] + 1 if op == Op.FIRST else state.width):
-            for k in range(state.count if self.is_present[giver] else 0):
-                lane = state.active[k]
-                code = self._code_of(first, lane)
-                is_after: bool = giver > lane or (giver == lane and op == Op.EXCLUSIVE_SCAN)
-                if giver // cluster == lane // cluster and not (
-                    op in (Op.INCLUSIVE_SCAN, Op.EXCLUSIVE_SCAN) and is_after
-                ):
-                    bits = cast(u64, 1) << (giver & 31) if is_ballot else _every(code.bits)
-                    self.marks.put(
-                        code.result, lane, bits | self.marks.bits(code.result, lane), self.brought[giver].origin
-                    )
+            if self.is_present[giver]:
+                for k in range(state.count):
+                    lane = state.active[k]
+                    code = self._code_of(first, lane)
+                    is_after: bool = giver > lane or (giver == lane and op == Op.EXCLUSIVE_SCAN)
+                    is_left_out: bool = op in (Op.INCLUSIVE_SCAN, Op.EXCLUSIVE_SCAN) and is_after
+                    if giver // cluster == lane // cluster and not is_left_out:
+                        bits = cast(u64, 1) << (giver & 31) if is_ballot else _every(code.bits)
+                        bits |= self.marks.bits(code.result, lane)
+                        self.marks.put(code.result, lane, bits, self.brought[giver].origin)
 
     def observe_access(self, code: pointer[Code]) -> None:
         state, marks = self.state, self.marks
@@ -161,7 +168,8 @@ class Undefined:
             state.charge(FOLLOWING_STEPS * state.count)
 
     def _may_meet_undefined_memory(self, code: pointer[Code]) -> bool:
-        site, regions = self.state.sites + code.detail, cast(pointer[i64], self.state.setup.site_regions)
+        site = self.state.sites + code.detail
+        regions = cast(pointer[i64], self.state.setup.site_regions)
         for index in range(site.regions_start, site.regions_end):
             if self.marks.undefined_bytes(regions[index])[0] or self.state.is_stepping:
                 return True
@@ -171,9 +179,10 @@ class Undefined:
 
     def _is_undefined_in_a_peer(self, region_index: int) -> bool:
         state = self.state
-        for rank in range(state.cluster_size if state.regions[region_index].space == Space.SHARED else 0):
-            if cast(pointer[i64], state.peer(rank).marks)[region_index]:
-                return True
+        if state.regions[region_index].space == Space.SHARED:
+            for rank in range(state.cluster_size):
+                if cast(pointer[i64], state.peer(rank).marks)[region_index]:
+                    return True
         return False
 
     def _follow_plainly(self, code: pointer[Code]) -> bool:
@@ -240,7 +249,9 @@ class Undefined:
                 bits = self._updated(code, lane, found, given)
                 self._store_mark(lane, site.size, bits, found_origin if found else given_origin)
         elif given:
-            self._report(code, lane, source, Use.STORES if given == _every(code.bits) else Use.STORES_SOME)
+            self._report(
+                code, lane, source, UndefinedUse.STORES if given == _every(code.bits) else UndefinedUse.STORES_SOME
+            )
         if code.result:
             marks.put(code.result, lane, found, found_origin)
 
@@ -275,47 +286,51 @@ class Undefined:
             return stored
         if self.region.space == Space.SHARED:
             self.state.report(Problem.UNINITIALIZED, code.detail, lane, -1, -1)
-        if self.region_index >> Origin.REGION_BITS or self.offset >> Origin.OFFSET_BITS:
+        if self.region_index >> OriginField.REGION_BITS or self.offset >> OriginField.OFFSET_BITS:
             return self._origin_here(code, lane)
-        return self._origin_here(code, lane) | self.region_index << Origin.OFFSET_BITS | self.offset
+        return self._origin_here(code, lane) | self.region_index << OriginField.OFFSET_BITS | self.offset
 
     def _store_mark(self, lane: int, size: int, bits: u64, origin: u64) -> None:
         marks = self.marks
-        defined, count = marks.defined_bits(self.region, lane, self.offset), marks.undefined_bytes(self.region_index)
+        defined = marks.defined_bits(self.region, lane, self.offset)
+        count = marks.undefined_bytes(self.region_index)
         if bits:
             marks.begin()
         for byte in range(size):
             count[0] += cast(i64, bits >> 8 * byte & 255 != 0) - cast(i64, defined[byte] != 255)
             defined[byte] = ~bits >> 8 * byte & 255
-        for word in range((size + 3) // 4 if self.state.group.has_marks and (bits or size >= 4) else 0):
-            marks.word_origin(self.region, lane, self.offset + 4 * word)[0] = origin if bits else 0
+        if self.state.group.has_marks and (bits or size >= 4):
+            for word in range((size + 3) // 4):
+                marks.word_origin(self.region, lane, self.offset + 4 * word)[0] = origin if bits else 0
 
     def _require_defined(self, code: pointer[Code], operand: int) -> None:
-        for k in range(self.state.count if self.marks.is_suspect(operand) else 0):
-            if self.marks.bits(operand, self.state.active[k]):
-                self._report(code, self.state.active[k], operand, Use.DECIDES)
+        if self.marks.is_suspect(operand):
+            for k in range(self.state.count):
+                if self.marks.bits(operand, self.state.active[k]):
+                    self._report(code, self.state.active[k], operand, UndefinedUse.DECIDES)
 
     def _report(self, code: pointer[Code], lane: int, operand: int, use: int) -> None:
         state, origin = self.state, self._origin_of(code, operand, lane)
-        source = cast(i64, origin >> Origin.POSITION_SHIFT) - 1
+        source = cast(i64, origin >> OriginField.POSITION_SHIFT) - 1
         incident = state.report(Problem.UNDEFINED_USE, self._position(code), lane, source, -1)
         if incident != NULL:
-            incident.other_lane = state.group_base + (origin >> Origin.LANE_SHIFT & _every(Origin.LANE_BITS))
-            incident.region = origin >> Origin.OFFSET_BITS & _every(Origin.REGION_BITS)
+            incident.other_lane = state.group_base + (origin >> OriginField.LANE_SHIFT & _every(OriginField.LANE_BITS))
+            incident.region = origin >> OriginField.OFFSET_BITS & _every(OriginField.REGION_BITS)
             incident.detail = use
-            incident.offset = origin & _every(Origin.OFFSET_BITS)
+            incident.offset = origin & _every(OriginField.OFFSET_BITS)
 
     def _origin_of(self, code: pointer[Code], operand: int, lane: int) -> u64:
         """An unset variable's value has its origin where it is first read, and keeps the place of its declaration."""
         origin = self.marks.origin(operand, lane)
-        position = cast(i64, origin >> Origin.POSITION_SHIFT)
+        position = cast(i64, origin >> OriginField.POSITION_SHIFT)
         if 0 < position <= self.state.setup.unset_variables:
             return self._origin_here(code, lane) | position
         return origin
 
     def _origin_here(self, code: pointer[Code], lane: int) -> u64:
-        position, index = cast(u64, self._position(code) + 1), cast(u64, self.state.first_lane + lane)
-        return position << Origin.POSITION_SHIFT | index << Origin.LANE_SHIFT
+        position = cast(u64, self._position(code) + 1)
+        index = cast(u64, self.state.first_lane + lane)
+        return position << OriginField.POSITION_SHIFT | index << OriginField.LANE_SHIFT
 
     def _position(self, code: pointer[Code]) -> int:
         return (cast(i64, code) - cast(i64, self.state.code)) // sizeof(Code)

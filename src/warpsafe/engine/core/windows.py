@@ -10,13 +10,14 @@ from cython import cast, pointer
 
 if TYPE_CHECKING:
     from warpsafe.engine.core.c import i64, u64
-    from warpsafe.engine.core.state import State
-    from warpsafe.engine.records import Site, Window
+    from warpsafe.engine.core.state import RunState
+    from warpsafe.engine.records import RegionWindow, Site
 
 
-def window_of(state: State, site: pointer[Site], bits: u64) -> pointer[Window]:
+def window_of(state: RunState, site: pointer[Site], bits: u64) -> pointer[RegionWindow]:
     """If there is none, the table's first, which is region 0's and empty."""
-    windows, number = cast(pointer[Window], state.setup.site_windows) + 1, cast(i64, bits)
+    windows = cast(pointer[RegionWindow], state.setup.site_windows) + 1
+    number = cast(i64, bits)
     low, high = site.regions_start, site.regions_end
     while high - low > 1:
         middle = (low + high) // 2
