@@ -75,3 +75,15 @@ def test_the_hlsl_header_hides_no_unset_variable(header):
         [numthreads(1, 1, 1)] void main() { uint unset; if (words[0]) unset = 1; words[1] = unset; }"""
     (finding,) = warpsafe.check(header + source, groups=1, targets="apple").findings
     assert finding.cause == "never-written"
+
+
+def test_metal_takes_an_atomic_as_a_word_and_has_no_section_without_a_fence():
+    source = """#undef __METAL_VERSION__
+        #define __METAL_VERSION__ 310
+        #include "warpsafe/metal.h"
+        #if defined(WS_SUBMIT) || defined(WS_TRY_LOCKED)
+        #error
+        #endif
+        kernel void k(device metal::atomic_uint *word) { WS_ATOMIC_UPDATE(*word, value) value = 2 * value + 1; }"""
+    report = warpsafe.check(source, language="metal", groups=2, group_size=3, expect="word[0] == 63")
+    assert report.ok and not report.findings, str(report)
