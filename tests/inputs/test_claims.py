@@ -96,6 +96,12 @@ RIGHT = {
         a[get_group_id(2) * (width * height + plane) + get_group_id(1) * width + G] += 1; }""",
         ["width >= 0", "height >= 0", "plane >= 0"],
     ),
+    "groups that lie 32 rows apart": (
+        """(global int *a, global int *first) { local int s; if (!L) s = *first; SYNC;
+        for (int x = 1; x < 4; x++)
+            a[(32 * get_group_id(0) + L) * 4 + x] = s + a[(32 * get_group_id(0) + L) * 4 + x - 1]; }""",
+        ["group_size.x == 32"],
+    ),
     "scatter": ("(global const int *to, global int *out) { out[to[G]] = G; }", ["distinct(to)"]),
 }
 # Whether these are shown for every group size too depends on how lucky z3 is.

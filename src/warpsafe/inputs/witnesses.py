@@ -187,7 +187,8 @@ class Witnesses:
             needed = Spread(0)
         elif other.shape.group_size != guess.shape.group_size:
             needed = Spread.LANES if self.usage.tells_apart(Op.LOCAL_ID) or self.usage.has_atomics else Spread(0)
-            needed |= Spread(0) if is_misfit or not self.usage.combines_subgroups else Spread.SUBGROUPS
+            may_hide = self.usage.combines_subgroups and not (is_misfit or _is_between_groups(fault))
+            needed |= Spread.SUBGROUPS if may_hide else Spread(0)
         elif (other.shape.is_one_group and not guess.shape.is_one_group) or self.guesser.is_group_count(guess, other):
             needed = Spread(0)
         return all(before.work[line] & needed in after.work[line] for line in lines)
@@ -209,3 +210,8 @@ class Witnesses:
             elif len(batch) > 1:
                 batches += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
         return other
+
+
+def _is_between_groups(fault: Fault) -> bool:
+    """Such a race does not go because a group has only one subgroup."""
+    return fault.kind is Kind.DATA_RACE and len({mark.lane.group for mark in fault.marks[:2] if mark.lane}) > 1

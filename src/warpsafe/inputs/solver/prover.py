@@ -30,6 +30,7 @@ from warpsafe.launch.assumptions import AXES, Assumption
 TIDYING_STEPS = 1_000_000
 MOST_ASSUMED = 8  # for one hazard
 SMALL_GROUPS = 32  # in a launch that is suggested
+TINY_GROUPS, TINY_NUMBER = 4, 130  # which are tried first, since their runs are short
 MOST_LANES = 1 << 17  # in a wide one, where ids are cut to 16 bits
 
 
@@ -346,7 +347,9 @@ class Prover:
             *(any_of(all_of(each >= 0, each <= SMALL_NUMBER), *(each == value for value in near)) for each in numbers)
         )
         is_usual = all_of(*(each.formula == size for each, size in zip(lane.groups, self.usual_groups, strict=False)))
-        wishes = [all_of(is_usual, are_small), are_small, *([are_named] if near and numbers else [])]
+        are_tiny = all_of(*(each <= TINY_NUMBER for each in numbers), *(each.formula <= TINY_GROUPS for each in lane.groups))
+        wishes = [all_of(is_usual, are_small, are_tiny), all_of(are_small, are_tiny), all_of(is_usual, are_small)]
+        wishes += [are_small, *([are_named] if near and numbers else [])]
         wishes = [all_of(is_small, each) for each in wishes]
         if self.may_go_wide:
             width, *others = (each.formula for each in lane.groups)
