@@ -10,9 +10,9 @@ from random import Random
 from support import kernel_of
 
 from warpsafe.inputs.solver.limits import unfollowed
-from warpsafe.inputs.solver.outline import Outline
-from warpsafe.inputs.solver.prover import Candidates, Prover
-from warpsafe.inputs.solver.queries import Budget
+from warpsafe.inputs.solver.outline import KernelOutline
+from warpsafe.inputs.solver.prover import Candidates, ClaimProver
+from warpsafe.inputs.solver.queries import SolverBudget
 from warpsafe.judge import Kind
 from warpsafe.launch import Request, bind
 from warpsafe.launch.assumptions import Assumption, Facts
@@ -137,8 +137,8 @@ def test_no_launch_that_a_claim_covers_refutes_it():
     for seed in range(EXAMPLES):
         random = Random(seed)
         source = KERNEL.format(block(random, 2))
-        outline = Outline(kernel := kernel_of(source))
-        answer = Prover(outline, (LANES, 1, 1), Budget(2_000_000)).prove([], TIERS)
+        outline = KernelOutline(kernel := kernel_of(source))
+        answer = ClaimProver(outline, (LANES, 1, 1), SolverBudget(2_000_000)).prove([], TIERS)
         free_of = set() if unfollowed(outline) else answer.free_of
         claims, refusals = claims + (Kind.DATA_RACE in free_of), refusals + (Kind.DATA_RACE not in free_of)
         for launch in launches(kernel, random) if free_of else ():

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from warpsafe.inputs.guess import Guess
-from warpsafe.inputs.guess.origins import Scalar
+from warpsafe.inputs.guess.origins import ScalarArgument
 from warpsafe.inputs.guess.scalars import is_an_edge
 from warpsafe.inputs.promises import of_data, relations, within_a_group
 from warpsafe.inputs.solver.prover import SMALL_GROUPS, Candidates
@@ -29,7 +29,7 @@ def candidates(trials: Trials, witness: Guess, assumed: Sequence[Assumption], *,
         if promise.holds_in(facts)
     ]
     modes = {scalar.name for scalar, uses in usage.scalars.items() if uses.is_a_mode}
-    deciding = {each.name for each in guesser.deciding_writes if isinstance(each, Scalar)} - modes
+    deciding = {each.name for each in guesser.deciding_writes if isinstance(each, ScalarArgument)} - modes
     sizes = {name: value for name, value in guesser.integers(witness).items() if name in deciding}
     related = relations(sizes, witness.shape, usage)
     given = [Assumption(f"{name} == {value}") for name, value in guesser.fixed_integers.items()]

@@ -7,16 +7,16 @@ from functools import cached_property
 from warpsafe.classes import dataclass
 from warpsafe.inputs.candidates import candidates
 from warpsafe.inputs.guess import Guess
-from warpsafe.inputs.guess.origins import Scalar
+from warpsafe.inputs.guess.origins import ScalarArgument
 from warpsafe.inputs.guess.scalars import Sizing
-from warpsafe.inputs.guess.shapes import Shape
+from warpsafe.inputs.guess.shapes import LaunchShape
 from warpsafe.inputs.promises import of_group_size, times
 from warpsafe.inputs.settling import Settler
 from warpsafe.inputs.solver.lane import Fixed
 from warpsafe.inputs.solver.limits import unfollowed
-from warpsafe.inputs.solver.outline import Outline
-from warpsafe.inputs.solver.prover import Answer, Prover, Suggestion
-from warpsafe.inputs.solver.queries import Budget
+from warpsafe.inputs.solver.outline import KernelOutline
+from warpsafe.inputs.solver.prover import ClaimProver, Conclusion, Suggestion
+from warpsafe.inputs.solver.queries import SolverBudget
 from warpsafe.ir import Dim3, Position, Space
 from warpsafe.judge import Kind
 from warpsafe.launch.assumptions import AXES, Assumption, Facts
@@ -43,12 +43,12 @@ class Claim:
 class Claims:
     def __init__(self, settler: Settler) -> None:
         self.settler, self.trials, self.guesser = settler, settler.trials, settler.guesser
-        self.budget = Budget(STEPS, seconds=SECONDS)
-        self._provers: dict[tuple[Dim3 | None, Fixed], Prover] = {}
+        self.budget = SolverBudget(STEPS, seconds=SECONDS)
+        self._provers: dict[tuple[Dim3 | None, Fixed], ClaimProver] = {}
 
     @cached_property
-    def outline(self) -> Outline:
-        return Outline(self.trials.kernel)
+    def outline(self) -> KernelOutline:
+        return KernelOutline(self.trials.kernel)
 
     def claim(self, guess: Guess) -> Claim:
         """`guess` is the settled one."""
@@ -118,7 +118,7 @@ class Claims:
         return Claim(answer.free_of, answer.assumes) if answer else None
 
     def _for_its_size(self, guess: Guess, *, may_cap: bool = False) -> tuple[Claim, list[Suggestion]]:
-        prover, answers = self._prover(padded(guess.shape.group_size), guess), list[Answer]()
+        prover, answers = self._prover(padded(guess.shape.group_size), guess), list[Conclusion]()
         for witness in self._clean(guess):
             answers.append(self._prove(prover, witness, may_cap=may_cap))
             if Kind.DATA_RACE in answers[-1].free_of:
@@ -144,12 +144,12 @@ class Claims:
         return None
 
     @cached_property
-    def _steering(self) -> list[Scalar]:
+    def _steering(self) -> list[ScalarArgument]:
         inputs = self.guesser.reliance.inputs(each.end.args[0] for each in self.outline.gates)
         sizes = (each for each in self.guesser.free_scalars if not self.guesser.usage.scalars[each].is_a_mode)
         return [each for each in sizes if each in inputs and each.is_named]
 
-    def _on_its_size(self, guess: Guess, answer: Answer) -> Claim:
+    def _on_its_size(self, guess: Guess, answer: Conclusion) -> Claim:
         rests_on_size = self.guesser.open_axes and (
             Kind.DATA_RACE in answer.free_of or (answer.free_of and self.outline.gates)
         )
@@ -168,7 +168,7 @@ class Claims:
         is_as_good = len(trial.lines) >= len(first.lines) - 1 and trial.errors.keys() <= first.errors.keys()
         return is_as_good and self.trials.keeps(witness, self.settler.given)
 
-    def _prove(self, prover: Prover, witness: Guess, *, may_cap: bool = False) -> Answer:
+    def _prove(self, prover: ClaimProver, witness: Guess, *, may_cap: bool = False) -> Conclusion:
         promises = candidates(self.trials, witness, self.settler.assumes, may_cap=may_cap)
         with self.budget.timed():
             return prover.prove(self.settler.given, promises)
@@ -180,7 +180,7 @@ class Claims:
     def _as_guess(self, guess: Guess, suggestion: Suggestion) -> Guess:
         axes = len(guess.shape.groups)
         axes = max(axes, *(axis for axis, size in enumerate(suggestion.group_size, 1) if size > 1), 0)
-        shape = Shape(suggestion.groups[:axes], suggestion.group_size[:axes])
+        shape = LaunchShape(suggestion.groups[:axes], suggestion.group_size[:axes])
         free = self.guesser.free_scalars
         return replace(
             guess,
@@ -192,11 +192,11 @@ class Claims:
             elements=suggestion.elements,
         )
 
-    def _prover(self, group_size: Dim3 | None, guess: Guess, fixed: Fixed = ()) -> Prover:
+    def _prover(self, group_size: Dim3 | None, guess: Guess, fixed: Fixed = ()) -> ClaimProver:
         """Its suggestions keep those numbers of the guess that are not warpsafe's to choose."""
         if (group_size, fixed) not in self._provers:
             with self.budget.timed():
-                self._provers[group_size, fixed] = Prover(self.outline, group_size, self.budget, fixed)
+                self._provers[group_size, fixed] = ClaimProver(self.outline, group_size, self.budget, fixed)
         prover, kernel = self._provers[group_size, fixed], self.trials.kernel
         names = [each.name for each in prover.lane.scalars if each.is_named and each not in self.guesser.free_scalars]
         if any(each.extent for each in kernel.arguments):  # an image is as large as the launch

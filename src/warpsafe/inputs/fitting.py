@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from warpsafe.inputs.guess import Guess
-from warpsafe.inputs.guess.origins import Scalar
+from warpsafe.inputs.guess.origins import ScalarArgument
 from warpsafe.inputs.trials import Trial, Trials
 from warpsafe.ir import Variable
 
@@ -23,7 +23,7 @@ class Fitter:
     def __init__(self, trials: Trials, is_allowed: Callable[[Guess, Trial], bool]) -> None:
         self.trials, self.is_allowed = trials, is_allowed
 
-    def fitted(self, guess: Guess, movable: Iterable[Scalar | Variable]) -> Guess:
+    def fitted(self, guess: Guess, movable: Iterable[ScalarArgument | Variable]) -> Guess:
         """A buffer among `movable` is tried with one number throughout."""
         pending = list(movable)
         unmoved = 0
@@ -34,7 +34,7 @@ class Fitter:
             guess, unmoved = moved, unmoved + 1 if moved is guess else 1
         return guess
 
-    def _moved(self, guess: Guess, number: Scalar | Variable) -> Guess:
+    def _moved(self, guess: Guess, number: ScalarArgument | Variable) -> Guess:
         if isinstance(number, Variable):
             filled = (replace(guess, fills=(*guess.fills, (number, value))) for value in FILLS)
             return min([guess, *filled], key=self._harm)
@@ -45,7 +45,7 @@ class Fitter:
         ladders = (up, [each for each in down if each < value])
         return min([guess, *(best for each in ladders for best in self._climbed(guess, number, each))], key=self._harm)
 
-    def _climbed(self, guess: Guess, scalar: Scalar, values: list[int]) -> Iterator[Guess]:
+    def _climbed(self, guess: Guess, scalar: ScalarArgument, values: list[int]) -> Iterator[Guess]:
         """Tries the farthest value first, which shows whether this way leads anywhere, and how far."""
         rungs = [guess.with_scalar(scalar, value) for value in values]
         if not rungs or (farthest := self._harm(rungs[-1])) == self._harm(guess):

@@ -19,7 +19,7 @@ def idle_writes(kernel: Kernel, left_out: Sequence[str], reached: Set[Position])
     if not missed:
         return
     # The guesser takes long to load, and most launches leave nothing undone.
-    from warpsafe.inputs.guess.origins import Origins, Scalar
+    from warpsafe.inputs.guess.origins import Origins, ScalarArgument
     from warpsafe.inputs.guess.reliance import Reliance
     from warpsafe.passes import prepare
     from warpsafe.passes.flow import Traffic
@@ -28,7 +28,13 @@ def idle_writes(kernel: Kernel, left_out: Sequence[str], reached: Set[Position])
     reliance, lines = Reliance(function, Origins(function, Traffic(function))), dict[str, int]()
     for place in missed:
         for each in reliance.inputs(reliance.conditions(reliance.accesses_at([place]))):
-            members = [each.member] if isinstance(each, Scalar) else each.members if isinstance(each, Variable) else []
+            members = (
+                [each.member]
+                if isinstance(each, ScalarArgument)
+                else each.members
+                if isinstance(each, Variable)
+                else []
+            )
             lines |= {member.name: place.line for member in members if member.name not in lines}
     yield from (
         f"`{name}` was left out, and with zero there the write at line {lines[name]} never ran"

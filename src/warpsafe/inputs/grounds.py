@@ -3,13 +3,13 @@
 from functools import cache
 
 from warpsafe.inputs.guess import Guesser
-from warpsafe.inputs.guess.origins import Id, Mark, Scalar
+from warpsafe.inputs.guess.origins import Id, LoopMark, ScalarArgument
 from warpsafe.inputs.guess.scalars import is_bounds_test
 from warpsafe.ir import Instruction, Op, Space, Value, Variable
 from warpsafe.ir.ops import WRITES
 from warpsafe.judge import Cause, Fault, Kind, Role
 
-Input = Scalar | Variable | Id
+Input = ScalarArgument | Variable | Id
 
 LONE = (Cause.ASSERTION, Cause.ENDLESS_LOOP, Cause.UNDEFINED_VALUE)
 # A number that the kernel was given is too large, or is not one of the few that suit a width or a count.
@@ -42,7 +42,7 @@ class Grounds:
         return not self.guesser.usage.keys.isdisjoint(self.placing(fault))
 
     def follows_an_overhang(self, fault: Fault) -> bool:
-        tests = (each for each in self.inputs_of(fault) if isinstance(each, Scalar))
+        tests = (each for each in self.inputs_of(fault) if isinstance(each, ScalarArgument))
         return any(is_bounds_test(self.guesser.usage.scalars[each]) for each in tests)
 
     def outgrows_a_layout(self, fault: Fault) -> bool:
@@ -70,7 +70,7 @@ class Grounds:
         """Whether its addresses run along more than one axis, or along a loop as well."""
         origins, addresses = self.guesser.usage.origins, self.addresses(fault)
         axes = {each.axis for each in origins.positions(*addresses)}
-        return len(axes) > 1 or any(Mark.COUNTER in origins.of(each) for each in addresses)
+        return len(axes) > 1 or any(LoopMark.COUNTER in origins.of(each) for each in addresses)
 
     def is_lone(self, fault: Fault) -> bool:
         """Whether one lane can meet it alone."""

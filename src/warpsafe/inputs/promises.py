@@ -6,8 +6,8 @@ from itertools import combinations_with_replacement, product
 
 from warpsafe.classes import dataclass
 from warpsafe.inputs.guess.scalars import SMALL, is_bounds_test
-from warpsafe.inputs.guess.shapes import WARP, Shape
-from warpsafe.inputs.guess.usage import Usage
+from warpsafe.inputs.guess.shapes import WARP, LaunchShape
+from warpsafe.inputs.guess.usage import KernelUsage
 from warpsafe.launch.assumptions import AXES, Assumption
 from warpsafe.launch.sizes import padded
 
@@ -18,7 +18,7 @@ STRENGTHS = (">=", "%", "==")
 
 
 @dataclass(frozen=True)
-class Relation:
+class SizeRelation:
     """Between an integer argument and some other size."""
 
     name: str
@@ -32,11 +32,11 @@ class Relation:
         return Assumption(f"{self.name} {self.sign} {self.other}{' == 0' * (self.sign == '%')}")
 
 
-def relations(numbers: Mapping[str, int], shape: Shape, usage: Usage) -> list[Relation]:
+def relations(numbers: Mapping[str, int], shape: LaunchShape, usage: KernelUsage) -> list[SizeRelation]:
     """Those that hold of these integer arguments and suit how the kernel uses them, the weakest first."""
     related = dict(list(numbers.items())[:MOST_RELATED])
     uses = {scalar.name: each for scalar, each in usage.scalars.items()}
-    found = [Relation(name, ">=", str(floor)) for floor in (0, 1) for name in numbers if numbers[name] >= floor]
+    found = [SizeRelation(name, ">=", str(floor)) for floor in (0, 1) for name in numbers if numbers[name] >= floor]
     for name, value in numbers.items():
         sizes = [(other, size) for other, size in _sizes(shape) if "size" in other or uses[name].may_count_groups]
         if is_bounds_test(uses[name]) and value > max(map(shape.extent, range(len(shape.groups)))):
@@ -46,20 +46,20 @@ def relations(numbers: Mapping[str, int], shape: Shape, usage: Usage) -> list[Re
         scaled = [*FLOORS, *_scaled(related, shape, usage.factors, value)] if uses[name].is_a_span and sizes else ()
         for other, size in (*linear, *scaled, *products):
             if 0 < size <= value and name not in other.split(" * "):
-                found.append(Relation(name, ">=", other, value / size, (other, size) not in products))
+                found.append(SizeRelation(name, ">=", other, value / size, (other, size) not in products))
         equal = (other for other, size in (*linear, *products) if size == value and name not in other.split(" * "))
         found += [
-            Relation(name, "==", other, is_linear=(other, value) not in products)
+            SizeRelation(name, "==", other, is_linear=(other, value) not in products)
             for other in equal
             if other not in related or name < other
         ]
         sides = ((f"group_size.{axis}", side) for axis, side in zip(AXES, shape.group_size, strict=False))
         units = ((str(WARP), WARP), *sides)
-        found += [Relation(name, "%", unit) for unit, size in units if size > 1 and value and value % size == 0]
+        found += [SizeRelation(name, "%", unit) for unit, size in units if size > 1 and value and value % size == 0]
     return sorted(found, key=lambda each: (STRENGTHS.index(each.sign), not each.other.isdigit(), len(each.other)))
 
 
-def within_a_group(numbers: Mapping[str, int], shape: Shape) -> list[Assumption]:
+def within_a_group(numbers: Mapping[str, int], shape: LaunchShape) -> list[Assumption]:
     """The only caps on an argument: the group's size, or the launch's."""
     sizes = [(other, size) for other, size in _sizes(shape) if "group_size" in other]
     pairs = product(sizes, numbers.items())
@@ -82,7 +82,7 @@ def times(factor: int, size: str) -> str:
     return size if factor == 1 else f"{factor} * {size}"
 
 
-def _sizes(shape: Shape) -> Iterator[tuple[str, int]]:
+def _sizes(shape: LaunchShape) -> Iterator[tuple[str, int]]:
     for axis, groups, side in zip(AXES, *shape, strict=False):
         if side > 1:
             yield f"group_size.{axis}", side
@@ -92,7 +92,7 @@ def _sizes(shape: Shape) -> Iterator[tuple[str, int]]:
             yield times(factor, f"group_size.{axis} * groups.{axis}"), factor * side * groups
 
 
-def _products(numbers: Mapping[str, int], shape: Shape) -> Iterator[tuple[str, int]]:
+def _products(numbers: Mapping[str, int], shape: LaunchShape) -> Iterator[tuple[str, int]]:
     sizes = {name: value for name, value in numbers.items() if value > 1}
     for x, y in combinations_with_replacement(sizes, 2):
         yield f"{x} * {y}", sizes[x] * sizes[y]
@@ -100,7 +100,9 @@ def _products(numbers: Mapping[str, int], shape: Shape) -> Iterator[tuple[str, i
         yield f"{name} * {other}", value * count
 
 
-def _scaled(numbers: Mapping[str, int], shape: Shape, factors: Sequence[int], most: int) -> Iterator[tuple[str, int]]:
+def _scaled(
+    numbers: Mapping[str, int], shape: LaunchShape, factors: Sequence[int], most: int
+) -> Iterator[tuple[str, int]]:
     """Each size, by the largest of the kernel's own constants that leaves it at `most` or less."""
     sides = {f"group_size.{axis}": side for axis, side in zip(AXES, shape.group_size, strict=False) if side > 1}
     sizes = {name: value for name, value in numbers.items() if value > 1}
@@ -110,5 +112,5 @@ def _scaled(numbers: Mapping[str, int], shape: Shape, factors: Sequence[int], mo
             yield times(factor, name) if name else str(factor), factor * value
 
 
-def _counts(shape: Shape) -> dict[str, int]:
+def _counts(shape: LaunchShape) -> dict[str, int]:
     return {f"groups.{axis}": count for axis, count in zip(AXES, shape.groups, strict=False) if count > 1}

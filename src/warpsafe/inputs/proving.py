@@ -7,7 +7,7 @@ from warpsafe.frontends.languages import rules_of
 from warpsafe.inputs.checking import search_guessed
 from warpsafe.inputs.guess import Guess
 from warpsafe.inputs.guess.scalars import Sizing
-from warpsafe.inputs.guess.shapes import Shape
+from warpsafe.inputs.guess.shapes import LaunchShape
 from warpsafe.inputs.trials import Trials
 from warpsafe.ir import Kernel
 from warpsafe.ir.quads import QUAD_LANES
@@ -36,7 +36,7 @@ def prove_guessed(
     """The usual guess is too large to explore, but it shows which lines a smaller one must reach."""
     trials = Trials(kernel, request)
     if replay := options.replay:
-        shape = Shape(replay.groups[: replay.dimensions], replay.group_size[: replay.dimensions])
+        shape = LaunchShape(replay.groups[: replay.dimensions], replay.group_size[: replay.dimensions])
         launch = trials.launch(Guess(shape, Sizing.EXACT))
         return prove(kernel, launch, targets, options, expect, progress)
     usual = search_guessed(kernel, request, targets, options, expect, progress)
@@ -71,15 +71,17 @@ def prove_guessed(
     return replace(usual, outcomes=tuple(outcomes.values()))
 
 
-def _small_shapes(kernel: Kernel, request: Request, trials: Trials) -> Iterator[Shape]:
+def _small_shapes(kernel: Kernel, request: Request, trials: Trials) -> Iterator[LaunchShape]:
     usual = trials.guesser.first().shape
     others = (1,) * (len(usual.groups) - 1)
     if kernel.is_fragment_shader:
-        yield Shape(SMALL_FRAME, usual.group_size)
+        yield LaunchShape(SMALL_FRAME, usual.group_size)
     elif kernel.group_size or request.group_size:
-        yield Shape((min(usual.groups[0], 2), *others), usual.group_size)
+        yield LaunchShape((min(usual.groups[0], 2), *others), usual.group_size)
     else:
-        yield from (Shape((min(usual.groups[0], groups), *others), (size, *others)) for groups, size in SMALL_SHAPES)
+        yield from (
+            LaunchShape((min(usual.groups[0], groups), *others), (size, *others)) for groups, size in SMALL_SHAPES
+        )
 
 
 def _unsuited(outcome: Outcome) -> Outcome:

@@ -6,9 +6,9 @@ from itertools import islice, permutations
 
 from warpsafe.inputs.grounds import Grounds, Input
 from warpsafe.inputs.guess import Guess
-from warpsafe.inputs.guess.origins import Scalar
-from warpsafe.inputs.guess.usage import Use
-from warpsafe.inputs.promises import Relation, of_data, of_group_size, relations
+from warpsafe.inputs.guess.origins import ScalarArgument
+from warpsafe.inputs.guess.usage import ScalarUse
+from warpsafe.inputs.promises import SizeRelation, of_data, of_group_size, relations
 from warpsafe.inputs.trials import Trials
 from warpsafe.ir import Space, Variable
 from warpsafe.judge import Cause, Fault, Kind
@@ -18,7 +18,7 @@ MOST_BISECTED = 4  # scalars
 MOST_TESTED = 4  # bounds
 
 
-class Statement:
+class AssumptionWriter:
     """`works` says whether another launch is a witness too."""
 
     def __init__(
@@ -55,7 +55,7 @@ class Statement:
             elif stated := self._of_integer(bad, good, scalar, may_bisect=len(changed) <= MOST_BISECTED):
                 yield stated
 
-    def _of_integer(self, bad: Guess, good: Guess, scalar: Scalar, *, may_bisect: bool) -> Assumption | None:
+    def _of_integer(self, bad: Guess, good: Guess, scalar: ScalarArgument, *, may_bisect: bool) -> Assumption | None:
         """A floor or a cap, if the values beyond the witness's work too. Otherwise, what is special about that one."""
         fitting, failing = int(self.guesser.scalars(good)[scalar]), int(self.guesser.scalars(bad)[scalar])
         is_raised, telling = fitting > failing, self._telling(bad, good, scalar)
@@ -78,7 +78,7 @@ class Statement:
         is_asked_for = any(each.cause in (Cause.ASSERTION, Cause.BAD_OPERAND) for each in self.faults)
         return Assumption(f"{scalar.name} == {fitting}") if is_asked_for else None
 
-    def _bound(self, bad: Guess, last: Guess, scalar: Scalar, *, is_floor: bool) -> Assumption | None:
+    def _bound(self, bad: Guess, last: Guess, scalar: ScalarArgument, *, is_floor: bool) -> Assumption | None:
         """By another size if one is that very number. Only a lack of room can cap a size by a constant."""
         value = int(self.guesser.scalars(last)[scalar])
         bounds = (each for each in self._telling(bad, last, scalar) if each.sign == ">=" and each.slack == 1)
@@ -91,14 +91,14 @@ class Statement:
         if value in (side, side - 1) and side > 2 and all(map(self._may_be_capped, self.faults)):
             return Assumption(f"{scalar.name} {'<=' if value == side else '<'} group_size.x")
         has_limits = any(self.grounds.is_misfit(each) or self.grounds.has_rows(each) for each in self.faults)
-        is_a_stride = self.guesser.usage.scalars[scalar].uses.keys() == {Use.PITCH}
+        is_a_stride = self.guesser.usage.scalars[scalar].uses.keys() == {ScalarUse.PITCH}
         is_trivial = value < 2 and not ((value and is_a_stride) or any(map(self.grounds.is_lone, self.faults)))
         return Assumption(f"{scalar.name} <= {value}") if has_limits and not is_trivial else None
 
     def _may_be_capped(self, fault: Fault) -> bool:
         return self.grounds.is_misfit(fault) or fault.kind is Kind.UNINITIALIZED_READ
 
-    def _binds(self, bound: Relation, last: Guess, scalar: Scalar) -> bool:
+    def _binds(self, bound: SizeRelation, last: Guess, scalar: ScalarArgument) -> bool:
         """Two arguments are often equal by chance. If the bound is real, the fault returns when the other breaks it."""
         values = self.guesser.scalars(last)
         for other in (each for each in self.guesser.free_scalars if each.name in bound.stated.names - {scalar.name}):
@@ -106,9 +106,9 @@ class Statement:
             return not self.works(last.with_scalar(other, int(broken)))
         return True
 
-    def _telling(self, bad: Guess, good: Guess, scalar: Scalar) -> list[Relation]:
+    def _telling(self, bad: Guess, good: Guess, scalar: ScalarArgument) -> list[SizeRelation]:
         """The relations between it and the other numbers that the faults rest on, which only `good` keeps."""
-        names = {each.name for each in self._inputs() if isinstance(each, Scalar)} | {scalar.name}
+        names = {each.name for each in self._inputs() if isinstance(each, ScalarArgument)} | {scalar.name}
         numbers = {name: value for name, value in self.guesser.integers(good).items() if name in names}
         facts, found = self._facts(bad), relations(numbers, good.shape, self.guesser.usage)
         return [each for each in found if scalar.name in each.stated.names and not each.stated.holds_in(facts)]

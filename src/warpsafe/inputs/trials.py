@@ -8,7 +8,7 @@ from warpsafe.classes import dataclass
 from warpsafe.engine.records import Spread
 from warpsafe.errors import InputError
 from warpsafe.inputs.guess import Change, Guess, Guesser
-from warpsafe.inputs.guess.shapes import Shape
+from warpsafe.inputs.guess.shapes import LaunchShape
 from warpsafe.ir import Kernel, Variable
 from warpsafe.judge import Cause, Fault, Verdict
 from warpsafe.launch import MAX_GROUP_SIZE, Launch, Request
@@ -88,7 +88,7 @@ class Trials:
         self.kernel = kernel
         self.guesser = Guesser(kernel, request)
         self.device = replace(FORGIVING, subgroup_sizes=(kernel.subgroup_size or subgroup_size or 32,))
-        self._lengths: dict[Guess | Shape, dict[Variable, int]] = {}
+        self._lengths: dict[Guess | LaunchShape, dict[Variable, int]] = {}
         self._done: dict[object, Trial] = {}
         self._work, self._quick = 0, QUICK
 

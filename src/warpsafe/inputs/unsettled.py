@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from warpsafe.frontends.languages import rules_of
 from warpsafe.inputs.grounds import Grounds
-from warpsafe.inputs.guess.origins import Scalar
+from warpsafe.inputs.guess.origins import ScalarArgument
 from warpsafe.inputs.trials import Trial
 from warpsafe.ir import Variable
 from warpsafe.judge import Cause, Fault, Kind
@@ -23,7 +23,7 @@ def rests_on_a_fixture(fault: Fault, grounds: Grounds) -> bool:
     if fault.cause not in (Cause.WILD_POINTER, Cause.PAST_THE_END, Cause.BEFORE_THE_START):
         return False
     accesses, placing = grounds.accesses(fault), grounds.placing(fault)
-    is_far_by_a_guess = any(isinstance(each, Scalar) or each in guesser.free_buffers for each in placing)
+    is_far_by_a_guess = any(isinstance(each, ScalarArgument) or each in guesser.free_buffers for each in placing)
     if fault.cause is Cause.WILD_POINTER:
         return any(guesser.unknowns(grounds.addresses(fault)))
     if not guesser.is_size_guessed(accesses):
@@ -46,8 +46,8 @@ def outruns_the_search(fault: Fault, grounds: Grounds, others: Iterable[Trial]) 
         return False
     has_structure = any(isinstance(each, Variable) for each in inputs & guesser.free_buffers)
     is_wide = has_structure or len(inputs.intersection(guesser.free_scalars)) > MOST_SEARCHED
-    sightings = (trial.faults.get(fault.key) for trial in others)
-    return is_wide and len({each and frozenset(mark.lane for mark in each.marks[:2]) for each in sightings}) > 1
+    repeats = (trial.faults.get(fault.key) for trial in others)
+    return is_wide and len({each and frozenset(mark.lane for mark in each.marks[:2]) for each in repeats}) > 1
 
 
 def rests_on_a_default(fault: Fault, grounds: Grounds, usual_subgroup_size: int) -> bool:

@@ -13,9 +13,9 @@ from warpsafe.errors import InputError
 from warpsafe.inputs.fitting import Fitter
 from warpsafe.inputs.grounds import Grounds
 from warpsafe.inputs.guess import Guess
-from warpsafe.inputs.guess.origins import Scalar
+from warpsafe.inputs.guess.origins import ScalarArgument
 from warpsafe.inputs.guess.scalars import is_an_edge, is_bounds_test
-from warpsafe.inputs.statements import Statement
+from warpsafe.inputs.statements import AssumptionWriter
 from warpsafe.inputs.trials import Trial, Trials
 from warpsafe.ir import Op, Variable
 from warpsafe.judge import Cause, Fault, Kind, Role
@@ -75,14 +75,16 @@ class Witnesses:
             self.guess, (each for each in (*integers, *buffers) if each in movable)
         )
 
-    def _movable(self, fault: Fault) -> set[Scalar | Variable]:
+    def _movable(self, fault: Fault) -> set[ScalarArgument | Variable]:
         """A race for want of a barrier goes only if its addresses part. Nothing is moved for a wait or a barrier."""
         if self.grounds.is_misfit(fault) or fault.kind is Kind.UNINITIALIZED_READ:
             inputs = self.grounds.inputs_of(fault)
         else:
             inputs = self.grounds.placing(fault) if fault.kind is Kind.DATA_RACE else set()
         is_data_fixed = fault.kind is Kind.DATA_RACE and self.grounds.has_keys(fault)
-        return {each for each in inputs if isinstance(each, Scalar if is_data_fixed else Scalar | Variable)}
+        return {
+            each for each in inputs if isinstance(each, ScalarArgument if is_data_fixed else ScalarArgument | Variable)
+        }
 
     def _confirm(self, other: Guess, run: Runner) -> Witness | None:
         if not (removed := self._removed(other, self.faults, run)):
@@ -94,7 +96,7 @@ class Witnesses:
         def works(each: Guess) -> bool:
             return not self.trials.is_overdrawn and bool(self._removed(each, removed, run))
 
-        statement = Statement(self.trials, self.grounds, removed, works)
+        statement = AssumptionWriter(self.trials, self.grounds, removed, works)
         assumes = list(dict.fromkeys(statement.between(self.guess, other)))
         return Witness(other, assumes, removed) if assumes else None
 
@@ -162,12 +164,12 @@ class Witnesses:
         asked = ((each.groups[axis], count) for each in launches for axis, count in fewer.items())
         return bool(launches and fewer) and all(wanted is not None and wanted <= count for wanted, count in asked)
 
-    def _leaves_a_rest(self, other: Guess, bounds: Sequence[Scalar]) -> bool:
+    def _leaves_a_rest(self, other: Guess, bounds: Sequence[ScalarArgument]) -> bool:
         """Whether one of these sizes is beyond the launch, as when a mirror image's other half is never reached."""
         widest = max(map(other.shape.extent, range(len(other.shape.groups))))
         return any(self.guesser.scalars(other)[each] > widest for each in bounds)
 
-    def _bears_on(self, other: Guess, scalars: Sequence[Scalar], fault: Fault) -> bool:
+    def _bears_on(self, other: Guess, scalars: Sequence[ScalarArgument], fault: Fault) -> bool:
         inputs = self.grounds.inputs_of(fault)
         has_data = any(isinstance(each, Variable) for each in inputs)
         return not inputs.isdisjoint(scalars) or (has_data and other.data != self.guess.data)

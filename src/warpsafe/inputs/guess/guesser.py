@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from warpsafe.classes import dataclass
-from warpsafe.inputs.guess.origins import Id, Scalar
+from warpsafe.inputs.guess.origins import Id, ScalarArgument
 from warpsafe.inputs.guess.reliance import Reliance
 from warpsafe.inputs.guess.routes import find_routes
 from warpsafe.inputs.guess.scalars import Sizing, choose_scalars, global_axes, other_values
-from warpsafe.inputs.guess.shapes import Shape, Sizes, group_sizes, largest_divisor, shape_for
+from warpsafe.inputs.guess.shapes import LaunchShape, Sizes, group_sizes, largest_divisor, shape_for
 from warpsafe.inputs.guess.sketch import Input, Sketch
-from warpsafe.inputs.guess.usage import Usage, Use
+from warpsafe.inputs.guess.usage import KernelUsage, ScalarUse
 from warpsafe.ir import Constant, Instruction, Kernel, Member, Op, Position, Space, Type, Value, Variable
 from warpsafe.ir.ops import PURE
 from warpsafe.ir.program import CLUSTER_SIZE
@@ -63,9 +63,9 @@ class Element(NamedTuple):
 
 @dataclass(frozen=True)
 class Guess:
-    shape: Shape
+    shape: LaunchShape
     sizing: Sizing = Sizing.RAGGED
-    scalars: tuple[tuple[Scalar, int], ...] = ()  # these override `sizing`
+    scalars: tuple[tuple[ScalarArgument, int], ...] = ()  # these override `sizing`
     inputs: str = ""  # the fill of buffers that are only read; by default each has its own
     outputs: str = ""  # the fill of those that are written, but for locks and flags; by default zeros
     fills: tuple[tuple[Variable, int], ...] = ()  # these override `inputs` and `outputs`
@@ -78,7 +78,7 @@ class Guess:
         """All that it says of the buffers' contents."""
         return self.inputs, self.outputs, self.fills, self.elements, self.run
 
-    def with_scalar(self, scalar: Scalar, value: int) -> "Guess":
+    def with_scalar(self, scalar: ScalarArgument, value: int) -> "Guess":
         return replace(self, scalars=tuple((dict(self.scalars) | {scalar: value}).items()))
 
 
@@ -87,7 +87,7 @@ class Guesser:
 
     def __init__(self, kernel: Kernel, request: Request) -> None:
         self.kernel, self.request = kernel, request
-        self.usage = Usage(kernel)
+        self.usage = KernelUsage(kernel)
         self._group_size = given_group_size(kernel, request)
         self._given = read_arguments(kernel, request.args)
         is_open = kernel.cluster and kernel.cluster.is_argument and CLUSTER_SIZE not in self._given
@@ -100,7 +100,7 @@ class Guesser:
 
     def first(self) -> Guess:
         if self.kernel.is_fragment_shader:
-            return Guess(Shape((*FRAME, given_layers(self.request) or LAYERS), (1, 1, 1)))
+            return Guess(LaunchShape((*FRAME, given_layers(self.request) or LAYERS), (1, 1, 1)))
         size = self._group_size or group_sizes(self.usage)[0]
         if not self._group_size and not self.usage.tiles:
             # With no bounds test to go by, the launch must not overhang the user's data.
@@ -124,10 +124,10 @@ class Guesser:
         ones = (1,) * len(shape.groups)
         for axis in reversed(range(len(ones))):
             yield Change.FEWER_LANES, replace(guess, shape=shape.with_groups(axis, 1))
-        yield Change.FEWER_LANES, replace(guess, shape=Shape((shape.groups[0], *ones[1:]), shape.group_size))
-        yield Change.FEWER_LANES, replace(guess, shape=Shape(ones, shape.group_size))
+        yield Change.FEWER_LANES, replace(guess, shape=LaunchShape((shape.groups[0], *ones[1:]), shape.group_size))
+        yield Change.FEWER_LANES, replace(guess, shape=LaunchShape(ones, shape.group_size))
         if not (self._group_size or usage.has_atomics or usage.has_collectives or usage.tells_apart(Op.LOCAL_ID)):
-            yield Change.FEWER_LANES, replace(guess, shape=Shape(shape.groups, ones))
+            yield Change.FEWER_LANES, replace(guess, shape=LaunchShape(shape.groups, ones))
 
     def _with_other_data(self, guess: Guess) -> Iterator[tuple[Change, Guess]]:
         usage = self.usage
@@ -160,7 +160,7 @@ class Guesser:
         zooms = (each for each in ZOOMS if prod(each) * guess.shape.work_items <= MOST_TEXELS)
         return (replace(guess, zoom=each) for each in zooms if not self.kernel.is_fragment_shader)
 
-    def changed(self, guess: Guess, other: Guess) -> list[Scalar]:
+    def changed(self, guess: Guess, other: Guess) -> list[ScalarArgument]:
         old, new = self.scalars(guess), self.scalars(other)
         return [each for each in old if old[each] != new[each]]
 
@@ -191,7 +191,10 @@ class Guesser:
             position: [
                 replace(
                     guess,
-                    scalars=(*guess.scalars, *((each, value) for each, value in route if isinstance(each, Scalar))),
+                    scalars=(
+                        *guess.scalars,
+                        *((each, value) for each, value in route if isinstance(each, ScalarArgument)),
+                    ),
                     fills=(*guess.fills, *((each, value) for each, value in route if isinstance(each, Variable))),
                 )
                 for block in goals[position][:1]
@@ -226,14 +229,14 @@ class Guesser:
 
     def varies(self, values: Iterable[Value]) -> bool:
         """Whether they can differ from lane to lane."""
-        return any(not isinstance(each, Scalar) for each in self.reliance.inputs(values))
+        return any(not isinstance(each, ScalarArgument) for each in self.reliance.inputs(values))
 
     @cached_property
     def reliance(self) -> Reliance:
         return Reliance(prepare(self.kernel), self.usage.origins)
 
     @cached_property
-    def deciding_writes(self) -> set[Scalar | Variable | Id]:
+    def deciding_writes(self) -> set[ScalarArgument | Variable | Id]:
         """All that decides where and whether lanes touch the memory that is written, or meet a barrier."""
         accesses = [each for each, found in self.usage.origins.traffic.accesses.items() if found & self.usage.written]
         barriers = [each for each in prepare(self.kernel).instructions() if each.op is Op.BARRIER]
@@ -304,8 +307,8 @@ class Guesser:
         is_given = member.name in self._given or any(whole.name in self._given for whole in wholes(variable))
         return not (is_given or has_default or is_state or variable in self._extents)
 
-    def _known_scalars(self) -> dict[Scalar, float]:
-        known: dict[Scalar, float] = {}
+    def _known_scalars(self) -> dict[ScalarArgument, float]:
+        known: dict[ScalarArgument, float] = {}
         for scalar in self.usage.scalars:
             given = self._given.get(scalar.member.name)
             if given and given.values is not None and not scalar.type.is_float:
@@ -313,15 +316,15 @@ class Guesser:
                 known[scalar] = int.from_bytes(data, "little", signed=True)
         return known
 
-    def shape(self, group_size: Sizes) -> Shape:
+    def shape(self, group_size: Sizes) -> LaunchShape:
         shape = shape_for(self.usage, group_size, self._wanted_extents())
         is_small = shape.work_items <= MOST_WORK_ITEMS
         return self._in_clusters(shape if is_small else shape_for(self.usage, group_size, {}))
 
-    def _in_clusters(self, shape: Shape) -> Shape:
+    def _in_clusters(self, shape: LaunchShape) -> LaunchShape:
         counts = zip_longest(shape.groups, trimmed(self._cluster_size), fillvalue=1)
         groups = tuple(count + -count % side for count, side in counts)
-        return Shape(groups, (*shape.group_size, 1, 1)[: len(groups)])
+        return LaunchShape(groups, (*shape.group_size, 1, 1)[: len(groups)])
 
     def _wanted_extents(self, *, exact_only: bool = False) -> dict[int, int]:
         """The global sizes, by axis, that the user's own arguments call for."""
@@ -334,15 +337,15 @@ class Guesser:
         if (shortest := min(lengths, default=0)) and self.usage.dimensions == 1:
             extents[0] = shortest
         for scalar, usage in self.usage.scalars.items():
-            for use in (Use.EDGE, Use.BOUND):
+            for use in (ScalarUse.EDGE, ScalarUse.BOUND):
                 for axes in map(global_axes, usage.uses.get(use, ())):
                     if len(axes) == 1 and self._known.get(scalar, 0) > 0:
                         extents[axes[0]] = int(self._known[scalar])
-                        if exact_only and use is Use.BOUND:
+                        if exact_only and use is ScalarUse.BOUND:
                             del extents[axes[0]]
         return extents
 
-    def _single_changes(self, guess: Guess) -> list[tuple[Scalar, int]]:
+    def _single_changes(self, guess: Guess) -> list[tuple[ScalarArgument, int]]:
         """Each scalar's likeliest other value, then each one's next."""
         rows = [
             [(scalar, value) for value in dict.fromkeys(other_values(self.usage.scalars[scalar], guess.shape))]
@@ -353,15 +356,17 @@ class Guesser:
         floats = [scalar for scalar in self.free_scalars if scalar in self.usage.float_pitches]
         return [(scalar, guess.shape.extent(0)) for scalar in floats] + changes
 
-    def scalars(self, guess: Guess) -> dict[Scalar, float]:
+    def scalars(self, guess: Guess) -> dict[ScalarArgument, float]:
         return self._chosen(guess.shape, guess.sizing, guess.scalars)
 
-    def _choose(self, shape: Shape, sizing: Sizing, fixed: tuple[tuple[Scalar, int], ...]) -> dict[Scalar, float]:
+    def _choose(
+        self, shape: LaunchShape, sizing: Sizing, fixed: tuple[tuple[ScalarArgument, int], ...]
+    ) -> dict[ScalarArgument, float]:
         return choose_scalars(self.usage, shape, sizing, self._known | dict(fixed))
 
     def _scalar_arguments(self, guess: Guess) -> dict[str, str]:
         values = self.scalars(guess)
-        parts: defaultdict[Member, list[Scalar]] = defaultdict(list)
+        parts: defaultdict[Member, list[ScalarArgument]] = defaultdict(list)
         for scalar in self.free_scalars:
             if scalar.offset + scalar.type.size <= (scalar.member.size or MOST_PARAMETER_BYTES):
                 parts[scalar.member].append(scalar)
@@ -413,7 +418,7 @@ class Guesser:
         return (type, pattern) if pattern else None
 
 
-def _packed(member: Member, values: Mapping[Scalar, float]) -> str:
+def _packed(member: Member, values: Mapping[ScalarArgument, float]) -> str:
     """The text of a scalar, vector or struct that holds `values`."""
     end = max(scalar.offset + scalar.type.size for scalar in values)
     data = bytearray(member.size or -(-end // element_size(member)) * element_size(member))

@@ -26,7 +26,7 @@ class Id(NamedTuple):
     axis: int
 
 
-class Scalar(NamedTuple):
+class ScalarArgument(NamedTuple):
     """One number among the arguments: a parameter, or part of a vector or struct."""
 
     member: Member
@@ -64,13 +64,13 @@ class Scalar(NamedTuple):
         return self.has_name and not self.type.is_float
 
 
-class Mark(Enum):
+class LoopMark(Enum):
     COUNTER = auto()  # of a loop
     COARSE = auto()  # it moves by more than one at a time, or was divided
 
 
-Origin = Id | Scalar | Variable | Mark
-Wanted = TypeVar("Wanted", Id, Scalar, Variable)
+Origin = Id | ScalarArgument | Variable | LoopMark
+Wanted = TypeVar("Wanted", Id, ScalarArgument, Variable)
 
 
 class Origins:
@@ -124,9 +124,9 @@ class Origins:
             if counter in step.args or any(copy.op in COPIES and counter in copy.args for copy in copies):
                 self.counters[counter] = step
                 is_by_one = any(isinstance(arg, Constant) and abs(arg.signed) == 1 for arg in step.args)
-                self._origins[counter].add(Mark.COUNTER)
+                self._origins[counter].add(LoopMark.COUNTER)
                 if not (is_by_one and step.op in (Op.ADD, Op.SUB)):
-                    self._origins[counter].add(Mark.COARSE)
+                    self._origins[counter].add(LoopMark.COARSE)
 
     def _made_by(self, instruction: Instruction) -> set[Origin]:
         op, args = instruction.op, instruction.args
@@ -140,12 +140,12 @@ class Origins:
         if op in COMPARISONS:
             return set()
         made = set().union(*map(self.of, args))
-        if op in (*SHIFTS, *DIVISIONS, *REMAINDERS) or (op is Op.SUB and self.among(Scalar, args[0])):
+        if op in (*SHIFTS, *DIVISIONS, *REMAINDERS) or (op is Op.SUB and self.among(ScalarArgument, args[0])):
             # A shift's count, a divisor or what is taken from a size is not itself a size.
-            made -= self.among(Scalar, args[1]) - self.among(Scalar, args[0])
-        return made | {Mark.COARSE} if op in (*DIVISIONS, *RIGHT_SHIFTS) else made
+            made -= self.among(ScalarArgument, args[1]) - self.among(ScalarArgument, args[0])
+        return made | {LoopMark.COARSE} if op in (*DIVISIONS, *RIGHT_SHIFTS) else made
 
-    def scalar(self, load: Instruction) -> Scalar | None:
+    def scalar(self, load: Instruction) -> ScalarArgument | None:
         address = load.args[0]
         if not (isinstance(address, Address) and address.variable.is_argument and load.result):
             return None
@@ -158,4 +158,4 @@ class Origins:
         is_data = variable in self._indexed or variable in self.traffic.written or load.access.volatile
         if is_array(member) and is_data:
             return None
-        return Scalar(member, address.offset - member.offset, load.result.type)
+        return ScalarArgument(member, address.offset - member.offset, load.result.type)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from warpsafe.inputs.guess.origins import Id, Origins, Scalar
+from warpsafe.inputs.guess.origins import Id, Origins, ScalarArgument
 from warpsafe.ir import Block, Function, Instruction, Op, Position, Space, Value, Variable
 from warpsafe.ir.ops import ACCESSES, PURE, WRITES
 from warpsafe.passes.graph import controllers, reverse_postorder
@@ -54,7 +54,7 @@ class Reliance:
         above = reverse_postorder(root, lambda block: deciders if block is root else self._controllers[block])
         return [block.end.args[0] for block in above[1:]]
 
-    def inputs(self, values: Iterable[Value]) -> set[Scalar | Variable | Id]:
+    def inputs(self, values: Iterable[Value]) -> set[ScalarArgument | Variable | Id]:
         """All that `values` are computed from, also by way of shared and private memory."""
         seen: set[Variable] = set()
 
@@ -66,7 +66,10 @@ class Reliance:
 
         sources = self._traffic.flow.sources(values, stored)
         return {
-            each for source in sources for each in self._origins.of(source) if isinstance(each, Scalar | Variable | Id)
+            each
+            for source in sources
+            for each in self._origins.of(source)
+            if isinstance(each, ScalarArgument | Variable | Id)
         }
 
     @cached_property

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from warpsafe.inputs.guess.shapes import Shape
+from warpsafe.inputs.guess.shapes import LaunchShape
 from warpsafe.inputs.guess.sketch import AS_GUESSED, Input, Mask, Numbers, Sketch
 from warpsafe.ir import Block
 
@@ -19,7 +19,7 @@ USUAL = (*range(9), *(1 << power for power in range(4, 13)))
 
 
 def find_routes(
-    sketch: Sketch, shape: Shape, start: Mapping[Input, int], free: Collection[Input], goals: Collection[Block]
+    sketch: Sketch, shape: LaunchShape, start: Mapping[Input, int], free: Collection[Input], goals: Collection[Block]
 ) -> dict[Block, list[Route]]:
     """The smallest changes first. A goal that the sketch reaches with no change depends on something else."""
     inputs, random = sketch.inputs, np.random.default_rng(0)
@@ -50,7 +50,7 @@ def find_routes(
     }
 
 
-def _candidates(sketch: Sketch, shape: Shape, random: np.random.Generator) -> Numbers:
+def _candidates(sketch: Sketch, shape: LaunchShape, random: np.random.Generator) -> Numbers:
     """Usual numbers, the kernel's own constants and the launch's sizes, with their neighbours and products."""
     own = np.array([*sketch.constants, *shape.group_size, *map(shape.extent, range(len(shape.groups)))], np.int64)
     one, other = random.choice(own, (2, LAUNCHES))

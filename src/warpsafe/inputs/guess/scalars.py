@@ -4,16 +4,24 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from math import prod
 
-from warpsafe.inputs.guess.origins import Id, Scalar
-from warpsafe.inputs.guess.shapes import Shape
-from warpsafe.inputs.guess.usage import ScalarUsage, Usage, Use
+from warpsafe.inputs.guess.origins import Id, ScalarArgument
+from warpsafe.inputs.guess.shapes import LaunchShape
+from warpsafe.inputs.guess.usage import KernelUsage, ScalarUsage, ScalarUse
 from warpsafe.ir import Op
 
 FLOAT = 0.5  # also splits random data, as a threshold
-FIXED = {Use.SHIFT: 2, Use.RADIUS: 2, Use.PARTNER: 4, Use.ROW_LENGTH: 16, Use.TRIPS: 4, Use.CHOICE: 1, Use.OFFSET: 0}
+FIXED = {
+    ScalarUse.SHIFT: 2,
+    ScalarUse.RADIUS: 2,
+    ScalarUse.PARTNER: 4,
+    ScalarUse.ROW_LENGTH: 16,
+    ScalarUse.TRIPS: 4,
+    ScalarUse.CHOICE: 1,
+    ScalarUse.OFFSET: 0,
+}
 SMALL = 2
 SHORT = 64
-SHRINKABLE = (Use.SWEEP, Use.MODULUS, Use.PITCH, Use.SPAN, Use.TRIPS)
+SHRINKABLE = (ScalarUse.SWEEP, ScalarUse.MODULUS, ScalarUse.PITCH, ScalarUse.SPAN, ScalarUse.TRIPS)
 
 
 class Sizing(Enum):
@@ -24,37 +32,41 @@ class Sizing(Enum):
     SMALL = auto()  # ragged, with the shortest loops and rows
 
 
-def choose_scalars(kernel: Usage, shape: Shape, sizing: Sizing, known: Mapping[Scalar, float]) -> dict[Scalar, float]:
+def choose_scalars(
+    kernel: KernelUsage, shape: LaunchShape, sizing: Sizing, known: Mapping[ScalarArgument, float]
+) -> dict[ScalarArgument, float]:
     scalars = kernel.scalars
     values = {scalar: known.get(scalar, _value(scalar, kernel, shape, sizing)) for scalar in scalars}
     # Rows must not overlap, so a pitch is as long as anything that might run along one.
-    lengths = [value for scalar, value in values.items() if _main_use(scalars[scalar]) in (Use.SWEEP, Use.SPAN)]
+    lengths = [
+        value for scalar, value in values.items() if _main_use(scalars[scalar]) in (ScalarUse.SWEEP, ScalarUse.SPAN)
+    ]
     for scalar, usage in scalars.items():
-        if _main_use(usage) is Use.PITCH and scalar not in known and sizing not in (Sizing.SHORT, Sizing.SMALL):
+        if _main_use(usage) is ScalarUse.PITCH and scalar not in known and sizing not in (Sizing.SHORT, Sizing.SMALL):
             values[scalar] = max([values[scalar], *lengths])
     return values
 
 
-def other_values(usage: ScalarUsage, shape: Shape) -> list[int]:
+def other_values(usage: ScalarUsage, shape: LaunchShape) -> list[int]:
     """What else one integer might be, if its first value fails."""
     tested = [value for constant in sorted(usage.constants) for value in (constant, constant + 1)]
     if not usage.uses:
         return [*tested, 0] if tested else [0, shape.extent(0), shape.groups[0]]
     if is_bounds_test(usage):
-        return [SMALL] if Use.OFFSET in usage.uses else []  # if (id >= n) data[id - n]
+        return [SMALL] if ScalarUse.OFFSET in usage.uses else []  # if (id >= n) data[id - n]
     side, extent = shape.group_size[0], shape.extent(0)
-    if Use.SHIFT in usage.uses:
+    if ScalarUse.SHIFT in usage.uses:
         return [*tested, *range(side.bit_length() - 1, side.bit_length() + 2), 1, 0]
     return [*tested, side, extent, 1, 16, shape.groups[0], 2 * extent, 16 * extent]
 
 
 def is_bounds_test(usage: ScalarUsage) -> bool:
-    return _main_use(usage) is Use.BOUND and any(map(global_axes, usage.uses[Use.BOUND]))
+    return _main_use(usage) is ScalarUse.BOUND and any(map(global_axes, usage.uses[ScalarUse.BOUND]))
 
 
 def is_an_edge(usage: ScalarUsage) -> bool:
     """Whether lanes test their ids against it, once or in a strided loop."""
-    return is_bounds_test(usage) or _main_use(usage) is Use.SWEEP
+    return is_bounds_test(usage) or _main_use(usage) is ScalarUse.SWEEP
 
 
 def global_axes(ids: frozenset[Id]) -> list[int]:
@@ -63,32 +75,40 @@ def global_axes(ids: frozenset[Id]) -> list[int]:
     return sorted(found.axis for found in ids if found.op is Op.GROUP_ID and has_lane)
 
 
-def _main_use(usage: ScalarUsage) -> Use | None:
+def _main_use(usage: ScalarUsage) -> ScalarUse | None:
     uses = usage.uses
-    if Use.OFFSET in uses and any(all(found.op is Op.LOCAL_ID for found in ids) for ids in uses.get(Use.BOUND, ())):
-        return Use.RADIUS
-    use = next((use for use in Use if use in uses), None)
-    if use is Use.PITCH and Use.TRIPS in uses and not any(uses[use]):
-        return Use.TRIPS  # the side of a small table that every lane walks
-    if use is Use.PITCH and Use.SPAN in uses and usage.step > 1 and not usage.places_writes:
-        return Use.SPAN  # a matrix product's inner size, whose rows are only read
+    if ScalarUse.OFFSET in uses and any(
+        all(found.op is Op.LOCAL_ID for found in ids) for ids in uses.get(ScalarUse.BOUND, ())
+    ):
+        return ScalarUse.RADIUS
+    use = next((use for use in ScalarUse if use in uses), None)
+    if use is ScalarUse.PITCH and ScalarUse.TRIPS in uses and not any(uses[use]):
+        return ScalarUse.TRIPS  # the side of a small table that every lane walks
+    if use is ScalarUse.PITCH and ScalarUse.SPAN in uses and usage.step > 1 and not usage.places_writes:
+        return ScalarUse.SPAN  # a matrix product's inner size, whose rows are only read
     return use
 
 
-def _value(scalar: Scalar, kernel: Usage, shape: Shape, sizing: Sizing) -> float:
+def _value(scalar: ScalarArgument, kernel: KernelUsage, shape: LaunchShape, sizing: Sizing) -> float:
     use = _main_use(usage := kernel.scalars[scalar])
     widest = max(map(shape.extent, range(len(shape.groups))))
     # Shaders take their resolution as floats, and convert it.
-    is_extent = use is Use.BOUND or (use is Use.PITCH and any(usage.uses[use]))
+    is_extent = use is ScalarUse.BOUND or (use is ScalarUse.PITCH and any(usage.uses[use]))
     if scalar.type.is_float and not is_extent:
         return FLOAT if usage.range_end is None else usage.range_end
     if use is None:
         return 1 if usage.is_a_mode else usage.unit
-    if sizing is Sizing.ROOMY and use not in (Use.SHIFT, Use.RADIUS, Use.PARTNER, Use.TRIPS, Use.CHOICE):
-        return widest if use is Use.OFFSET else 2 * widest
+    if sizing is Sizing.ROOMY and use not in (
+        ScalarUse.SHIFT,
+        ScalarUse.RADIUS,
+        ScalarUse.PARTNER,
+        ScalarUse.TRIPS,
+        ScalarUse.CHOICE,
+    ):
+        return widest if use is ScalarUse.OFFSET else 2 * widest
     if sizing is Sizing.SMALL and use in SHRINKABLE:
         return max(SMALL, usage.unit)
-    if sizing is Sizing.SHORT and use in SHRINKABLE and use is not Use.TRIPS:
+    if sizing is Sizing.SHORT and use in SHRINKABLE and use is not ScalarUse.TRIPS:
         return min(SHORT, _value(scalar, kernel, shape, Sizing.RAGGED))
     if use in FIXED:
         return FIXED[use]
@@ -102,19 +122,19 @@ def _value(scalar: Scalar, kernel: Usage, shape: Shape, sizing: Sizing) -> float
         )
     count = max(map(shape.count, meetings))
     match use:
-        case Use.BOUND if any(all(found.op is Op.GROUP_ID for found in ids) for ids in meetings):
+        case ScalarUse.BOUND if any(all(found.op is Op.GROUP_ID for found in ids) for ids in meetings):
             return widest  # the group's id is often scaled by a tile
-        case Use.SWEEP:
+        case ScalarUse.SWEEP:
             return 2 * count
-        case Use.SPAN:
+        case ScalarUse.SPAN:
             return 2 * (usage.step if usage.step > 1 and not usage.places_writes else shape.group_size[0])
-        case Use.MODULUS:
+        case ScalarUse.MODULUS:
             return shape.work_items
-        case Use.PITCH:
+        case ScalarUse.PITCH:
             return max(widest, kernel.tile * max(shape.groups)) if prod(shape.groups[1:]) > 1 else widest
     return count
 
 
-def _ragged(shape: Shape, axis: int) -> int:
+def _ragged(shape: LaunchShape, axis: int) -> int:
     size = (*shape.group_size, 1, 1)[axis]
     return shape.extent(axis) - (max(1, size * 3 // 16) if size > 1 else 0)

@@ -7,7 +7,7 @@ from math import isqrt, prod
 from typing import NamedTuple
 
 from warpsafe.inputs.guess.origins import Id
-from warpsafe.inputs.guess.usage import Usage
+from warpsafe.inputs.guess.usage import KernelUsage
 from warpsafe.ir import Op
 from warpsafe.launch.model import MAX_GROUP_DEPTH
 
@@ -30,7 +30,7 @@ USUAL_GROUP_SIZES: dict[int, list[Sizes]] = {
 }
 
 
-class Shape(NamedTuple):
+class LaunchShape(NamedTuple):
     groups: Sizes
     group_size: Sizes
 
@@ -45,15 +45,15 @@ class Shape(NamedTuple):
     def is_one_group(self) -> bool:
         return prod(self.groups) == 1
 
-    def with_groups(self, axis: int, count: int) -> "Shape":
-        return Shape((*self.groups[:axis], count, *self.groups[axis + 1 :]), self.group_size)
+    def with_groups(self, axis: int, count: int) -> "LaunchShape":
+        return LaunchShape((*self.groups[:axis], count, *self.groups[axis + 1 :]), self.group_size)
 
     def count(self, ids: Iterable[Id]) -> int:
         """How many different values `ids` take together."""
         return prod((*(self.groups if found.op is Op.GROUP_ID else self.group_size), 1, 1)[found.axis] for found in ids)
 
 
-def group_sizes(usage: Usage) -> list[Sizes]:
+def group_sizes(usage: KernelUsage) -> list[Sizes]:
     """The likeliest first. If the file launches the kernel, each has the constant sides of one of its launches."""
     fitting = _fitting_sizes(usage)
     launched = sorted(usage.launched_sizes, key=_distance_from_usual)
@@ -72,7 +72,7 @@ def _with_sides(size: Sizes, sides: Sides) -> Sizes:
     return tuple(side for axis, side in enumerate(merged) if axis < len(size) or prod(merged[axis:]) > 1)
 
 
-def _fitting_sizes(usage: Usage) -> list[Sizes]:
+def _fitting_sizes(usage: KernelUsage) -> list[Sizes]:
     """The likeliest first. One that some GPUs cannot launch comes last, unless the source suggests it."""
     axes = len(usage.lane_axes)
     suited: list[Sizes] = []
@@ -94,7 +94,7 @@ def _fitting_sizes(usage: Usage) -> list[Sizes]:
     return sorted(launchable, key=lambda size: prod(size) > PORTABLE_GROUP_SIZE and prod(size) != usage.likely_lanes)
 
 
-def _likely_sizes(usage: Usage, suited: list[Sizes]) -> list[Sizes]:
+def _likely_sizes(usage: KernelUsage, suited: list[Sizes]) -> list[Sizes]:
     """Those with as many lanes as the source suggests. On two axes, that is a square tile or a row for each warp."""
     lanes, axes = usage.likely_lanes or 0, len(usage.lane_axes)
     if usage.named_rows:
@@ -106,7 +106,7 @@ def _likely_sizes(usage: Usage, suited: list[Sizes]) -> list[Sizes]:
     return [size for size in (*suited, rows) if prod(size) == lanes > WARP]  # a smaller number may be a tile's side
 
 
-def _hinted_sizes(usage: Usage) -> list[Sizes]:
+def _hinted_sizes(usage: KernelUsage) -> list[Sizes]:
     """Those that the kernel's own constants suggest."""
     axes = usage.lane_axes
     hints = [[side for side, _ in Counter(usage.sides[axis]).most_common(MOST_HINTS)] for axis in axes]
@@ -116,7 +116,7 @@ def _hinted_sizes(usage: Usage) -> list[Sizes]:
     return [size for size in sizes if FEWEST_LANES <= prod(size) <= LARGEST_GROUP_SIZE][: 3 * MOST_HINTS]
 
 
-def shape_for(usage: Usage, group_size: Sizes, extents: Mapping[int, int]) -> Shape:
+def shape_for(usage: KernelUsage, group_size: Sizes, extents: Mapping[int, int]) -> LaunchShape:
     """`extents` are the global sizes, by axis, that the user's arguments call for."""
     group_size += (1,) * (usage.dimensions - len(group_size))
     axes = {found.axis for found in usage.ids if found.op is Op.GROUP_ID} or ({0} if usage.writes_atomically else set())
@@ -132,7 +132,7 @@ def shape_for(usage: Usage, group_size: Sizes, extents: Mapping[int, int]) -> Sh
             return 2 if size > 2 or prod(group_size) >= SMALLEST_TILE else 4
         return max(fewest, min(MOST_GROUPS, WORK_ITEMS // prod(group_size)))
 
-    return Shape(tuple(groups(axis, size) for axis, size in enumerate(group_size)), group_size)
+    return LaunchShape(tuple(groups(axis, size) for axis, size in enumerate(group_size)), group_size)
 
 
 def largest_divisor(number: int, at_most: int) -> int:

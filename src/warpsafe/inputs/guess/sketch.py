@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warpsafe.inputs.guess.origins import Origins, Scalar
-from warpsafe.inputs.guess.shapes import Shape
+from warpsafe.inputs.guess.origins import Origins, ScalarArgument
+from warpsafe.inputs.guess.shapes import LaunchShape
 from warpsafe.ir import Address, Block, Constant, Function, Instruction, Op, Register, Space, Type, Value, Variable
 from warpsafe.passes.loops import Layout, Loop
 
 Numbers = NDArray[np.int64]  # one for each launch, sign-extended
 Mask = NDArray[np.bool_]
-Input = Scalar | Variable  # of a buffer: the number that fills it
+Input = ScalarArgument | Variable  # of a buffer: the number that fills it
 
 AS_GUESSED = -(1 << 40)  # in place of a buffer's number
 SUBGROUP_SIZE = 32
@@ -80,7 +80,9 @@ class Sketch:
         buffers = [variable for variable in self._origins.traffic.accesses[load] if variable.is_argument]
         return self._origins.scalar(load) or (buffers[0] if len(buffers) == 1 else None)
 
-    def run(self, shape: Shape, inputs: Mapping[Input, Numbers], random: np.random.Generator) -> dict[Block, Mask]:
+    def run(
+        self, shape: LaunchShape, inputs: Mapping[Input, Numbers], random: np.random.Generator
+    ) -> dict[Block, Mask]:
         """For each block, the launches whose lane ran it with no assertion failed."""
         count = len(next(iter(inputs.values())))
         nobody, zeros = np.zeros(count, bool), np.zeros(count, np.int64)
@@ -101,7 +103,7 @@ class Sketch:
             if step.op in UNSIGNED:
                 masks = (np.uint64(arg.type.mask) for arg in step.args)
                 return UNSIGNED[step.op](*(x.view(np.uint64) & mask for x, mask in zip(args, masks, strict=True)))
-            if isinstance(source := self._loads.get(step), Scalar):
+            if isinstance(source := self._loads.get(step), ScalarArgument):
                 return inputs[source]
             if source:
                 usual = 0 if source in self._origins.traffic.written else args[0] // type.size
@@ -155,7 +157,7 @@ def _shared_word(access: Instruction) -> Address | None:
     return address if isinstance(address, Address) and address.variable.space is Space.SHARED else None
 
 
-def _ids(shape: Shape, count: int, random: np.random.Generator) -> dict[tuple[Op, int], Numbers | int]:
+def _ids(shape: LaunchShape, count: int, random: np.random.Generator) -> dict[tuple[Op, int], Numbers | int]:
     """The first lane and the first group often have work of their own, so they are picked often."""
     ids: dict[tuple[Op, int], Any] = {}
     for (op, total), sizes in zip(((Op.GROUP_ID, Op.GROUP_COUNT), (Op.LOCAL_ID, Op.GROUP_SIZE)), shape, strict=True):

@@ -8,7 +8,7 @@ from functools import cached_property
 from math import gcd
 
 from warpsafe.classes import dataclass
-from warpsafe.inputs.guess.origins import COPIES, DIVISIONS, REMAINDERS, SHIFTS, Id, Mark, Origins, Scalar
+from warpsafe.inputs.guess.origins import COPIES, DIVISIONS, REMAINDERS, SHIFTS, Id, LoopMark, Origins, ScalarArgument
 from warpsafe.ir import Constant, Function, Instruction, Kernel, Op, Register, Space, Value, Variable
 from warpsafe.ir.ops import ACCESSES, CHECKS, COLLECTIVES, COMPARISONS, PURE
 from warpsafe.passes import prepare
@@ -23,7 +23,7 @@ INTEGER_COMPARISONS = {op for op in COMPARISONS if op.form == "bNN"}
 COUNTED = {Op.GROUP_SIZE: Op.LOCAL_ID, Op.GROUP_COUNT: Op.GROUP_ID}
 
 
-class Use(Enum):
+class ScalarUse(Enum):
     """What an integer scalar `n` is for. Of several uses, the first in this list decides its value."""
 
     SHIFT = auto()  # 1 << n
@@ -44,7 +44,7 @@ class Use(Enum):
 
 @dataclass
 class ScalarUsage:
-    uses: dict[Use, set[frozenset[Id]]] = field(default_factory=dict)  # each with the ids that it meets there
+    uses: dict[ScalarUse, set[frozenset[Id]]] = field(default_factory=dict)  # each with the ids that it meets there
     constants: set[int] = field(default_factory=set)  # that it is compared with
     is_a_mask: bool = False  # it meets an id in `&` or `^`
     places_writes: bool = False  # it is in an address of memory that the kernel writes
@@ -60,21 +60,25 @@ class ScalarUsage:
     @property
     def is_a_span(self) -> bool:
         """It may say how far apart two parts of an array lie."""
-        return not self.uses.keys().isdisjoint((Use.PITCH, Use.OFFSET, Use.STEP, Use.MODULUS, Use.ROW_LENGTH))
+        return not self.uses.keys().isdisjoint(
+            (ScalarUse.PITCH, ScalarUse.OFFSET, ScalarUse.STEP, ScalarUse.MODULUS, ScalarUse.ROW_LENGTH)
+        )
 
     @property
     def may_count_groups(self) -> bool:
         met = (ids for each in self.uses.values() for ids in each)
-        return not self.uses or Use.PITCH in self.uses or any({Op.GROUP_ID} == {id.op for id in ids} for ids in met)
+        return (
+            not self.uses or ScalarUse.PITCH in self.uses or any({Op.GROUP_ID} == {id.op for id in ids} for ids in met)
+        )
 
 
-class Usage:
+class KernelUsage:
     def __init__(self, kernel: Kernel) -> None:
         function = prepare(kernel)
         self._traffic = Traffic(function)
         self.origins = Origins(function, self._traffic)
-        self.scalars: defaultdict[Scalar, ScalarUsage] = defaultdict(ScalarUsage)
-        self.float_pitches: set[Scalar] = set()  # floats that multiply a row's number, as a resolution does
+        self.scalars: defaultdict[ScalarArgument, ScalarUsage] = defaultdict(ScalarUsage)
+        self.float_pitches: set[ScalarArgument] = set()  # floats that multiply a row's number, as a resolution does
         self.ids: set[Id] = set()
         self.lines: set[Line] = set()  # of the accesses and barriers that a good launch runs
         self.likely_lanes, self.most_lanes = kernel.likely_lanes, kernel.most_lanes
@@ -115,8 +119,8 @@ class Usage:
                 self._tile_ids -= upper
         for counter, step in self.origins.counters.items():
             if step.op is Op.ADD:
-                increments = [arg for arg in step.args if Mark.COUNTER not in self.origins.of(arg)]
-                self._use(Use.STEP, *increments, meeting=counter)
+                increments = [arg for arg in step.args if LoopMark.COUNTER not in self.origins.of(arg)]
+                self._use(ScalarUse.STEP, *increments, meeting=counter)
                 self._note_side(counter, *increments, is_step=True)
 
     @property
@@ -183,7 +187,7 @@ class Usage:
         if instruction.result:
             self.ids |= origins.among(Id, instruction.result)
             if op is Op.LOAD:
-                for scalar in origins.among(Scalar, instruction.result):
+                for scalar in origins.among(ScalarArgument, instruction.result):
                     self.scalars.setdefault(scalar, ScalarUsage())
         if op in ACCESSES:
             self._note_access(instruction)
@@ -196,21 +200,23 @@ class Usage:
             self._note_comparison(op, *args[::-1])
         elif op in (Op.FLT, Op.FLE):
             for limit, other in (args, args[::-1]):
-                if self._is_coordinate(other) and origins.of(limit) == origins.among(Scalar, limit):
-                    self._use(Use.BOUND, limit, meeting=other)
-        elif op is Op.FSUB and all(len(origins.of(arg)) == len(origins.among(Scalar, arg)) == 1 for arg in args):
+                if self._is_coordinate(other) and origins.of(limit) == origins.among(ScalarArgument, limit):
+                    self._use(ScalarUse.BOUND, limit, meeting=other)
+        elif op is Op.FSUB and all(
+            len(origins.of(arg)) == len(origins.among(ScalarArgument, arg)) == 1 for arg in args
+        ):
             for arg, end in zip(args, (1.0, 0.0), strict=True):
-                self.scalars[origins.among(Scalar, arg).pop()].range_end = end
+                self.scalars[origins.among(ScalarArgument, arg).pop()].range_end = end
         elif op is Op.FMUL:
             for factor, other in (args, args[::-1]):
                 if not origins.positions(factor) and any(found.axis for found in origins.positions(other)):
-                    self.float_pitches |= origins.among(Scalar, factor)
+                    self.float_pitches |= origins.among(ScalarArgument, factor)
         elif op in SHIFTS:
-            self._use(Use.SHIFT, args[1])
+            self._use(ScalarUse.SHIFT, args[1])
         elif op in DIVISIONS and origins.positions(args[0]) and not origins.positions(args[1]):
-            self._use(Use.ROW_LENGTH, args[1])
-        elif op in REMAINDERS or (op in DIVISIONS and origins.of(args[0]) - origins.among(Scalar, args[0])):
-            self._use(Use.MODULUS, args[1])
+            self._use(ScalarUse.ROW_LENGTH, args[1])
+        elif op in REMAINDERS or (op in DIVISIONS and origins.of(args[0]) - origins.among(ScalarArgument, args[0])):
+            self._use(ScalarUse.MODULUS, args[1])
         elif op in (Op.XOR, Op.AND, Op.MUL, Op.ADD, Op.SUB, Op.OFFSET):
             self._note_arithmetic(op, *args[:2])
             self._note_arithmetic(op, *args[1::-1])
@@ -232,7 +238,7 @@ class Usage:
     def _note_side(self, value: Value, *sizes: Value, is_step: bool = False) -> None:
         """As in `32 * group_id`, `32 * local_y + local_x` or `for (i = local_id; ...; i += 32)`."""
         ids = self.origins.positions(value)
-        if not ids and not is_step and Mark.COUNTER in self.origins.of(value):  # tile[local_id + 192 * i]
+        if not ids and not is_step and LoopMark.COUNTER in self.origins.of(value):  # tile[local_id + 192 * i]
             self.sides[0] += [size.signed for size in sizes if isinstance(size, Constant) and size.signed % 32 == 0]
         for size in sizes if len(ids) == 1 else ():
             ((op, axis),) = ids
@@ -251,16 +257,18 @@ class Usage:
 
     def _note_arithmetic(self, op: Op, value: Value, other: Value) -> None:
         origins = self.origins
-        if origins.positions(value) or Mark.COUNTER in origins.of(value):
+        if origins.positions(value) or LoopMark.COUNTER in origins.of(value):
             return
-        for scalar in origins.among(Scalar, value) if op in (Op.AND, Op.XOR) and origins.positions(other) else ():
+        for scalar in (
+            origins.among(ScalarArgument, value) if op in (Op.AND, Op.XOR) and origins.positions(other) else ()
+        ):
             self.scalars[scalar].is_a_mask = True
         if op is Op.AND and not isinstance(other, Constant):
-            self._use(Use.MODULUS, value)
-        elif op is Op.MUL and (origins.positions(other) or origins.of(other) - origins.among(Scalar, other)):
-            self._use(Use.PITCH, value, meeting=other)
+            self._use(ScalarUse.MODULUS, value)
+        elif op is Op.MUL and (origins.positions(other) or origins.of(other) - origins.among(ScalarArgument, other)):
+            self._use(ScalarUse.PITCH, value, meeting=other)
         elif origins.positions(other):
-            self._use(Use.PARTNER if op is Op.XOR else Use.OFFSET, value)
+            self._use(ScalarUse.PARTNER if op is Op.XOR else ScalarUse.OFFSET, value)
 
     def _note_comparison(self, op: Op, limit: Value, other: Value) -> None:
         origins = self.origins
@@ -271,14 +279,22 @@ class Usage:
         if op in (Op.EQ, Op.NE) and isinstance(limit, Constant) and origins.of(other) == {Id(Op.LOCAL_ID, 1)}:
             self._last_row = max(self._last_row, limit.signed)
         if origins.positions(other):
-            use = Use.SWEEP if Mark.COUNTER in marks else Use.EDGE if op in (Op.EQ, Op.NE) else Use.BOUND
+            use = (
+                ScalarUse.SWEEP
+                if LoopMark.COUNTER in marks
+                else ScalarUse.EDGE
+                if op in (Op.EQ, Op.NE)
+                else ScalarUse.BOUND
+            )
             made = origins.definition(limit)
-            self._use(Use.CHOICE if use is Use.EDGE and made and made.op is Op.LOAD else use, limit, meeting=other)
-        elif Mark.COUNTER in marks:
-            self._use(Use.SPAN if Mark.COARSE in marks else Use.TRIPS, limit)
+            self._use(
+                ScalarUse.CHOICE if use is ScalarUse.EDGE and made and made.op is Op.LOAD else use, limit, meeting=other
+            )
+        elif LoopMark.COUNTER in marks:
+            self._use(ScalarUse.SPAN if LoopMark.COARSE in marks else ScalarUse.TRIPS, limit)
             self._note_step(limit, other)
         elif isinstance(other, Constant):
-            for scalar in origins.among(Scalar, limit):
+            for scalar in origins.among(ScalarArgument, limit):
                 self.scalars[scalar].constants.add(other.signed)
 
     def _note_step(self, limit: Value, counter: Value) -> None:
@@ -286,7 +302,7 @@ class Usage:
         source = made.args[0] if made and made.op in COPIES else counter
         step = self.origins.counters.get(source) if isinstance(source, Register) else None
         sizes = [each.signed for each in step.args if isinstance(each, Constant)] if step and step.op is Op.ADD else []
-        for scalar in self.origins.among(Scalar, limit):
+        for scalar in self.origins.among(ScalarArgument, limit):
             self.scalars[scalar].step = max([self.scalars[scalar].step, *sizes])
 
     def _note_access(self, access: Instruction) -> None:
@@ -305,10 +321,10 @@ class Usage:
         if op is Op.CAS and isinstance(values[0], Constant):
             self.vacant = dict.fromkeys(variables, values[0]) | self.vacant
         self.indices |= origins.among(Variable, address)
-        for scalar in origins.among(Scalar, address) if variables & self.written else ():
+        for scalar in origins.among(ScalarArgument, address) if variables & self.written else ():
             self.scalars[scalar].places_writes = True
         self._note_units(address, access.access.align or accessed_type(access).size)
-        if is_swap or (op is Op.STORE and address in self._loaded and Mark.COUNTER not in origins.of(address)):
+        if is_swap or (op is Op.STORE and address in self._loaded and LoopMark.COUNTER not in origins.of(address)):
             self.keys |= origins.among(Variable, address)
         if op is Op.LOAD:
             self._loaded.add(address)
@@ -327,7 +343,7 @@ class Usage:
     def _note_units(self, address: Value, alignment: int) -> None:
         made = self.origins.definition(address)
         while made and made.op is Op.OFFSET and isinstance(stride := made.args[2], Constant):
-            for scalar in self.origins.among(Scalar, made.args[1]):
+            for scalar in self.origins.among(ScalarArgument, made.args[1]):
                 self.scalars[scalar].unit = max(self.scalars[scalar].unit, alignment // gcd(alignment, stride.signed))
             made = self.origins.definition(made.args[0])
 
@@ -339,9 +355,9 @@ class Usage:
             return max(stride.signed, accessed_type(access).size)
         return accessed_type(access).size
 
-    def _use(self, use: Use, *values: Value, meeting: Value | None = None) -> None:
+    def _use(self, use: ScalarUse, *values: Value, meeting: Value | None = None) -> None:
         ids = self.origins.positions(meeting) if meeting else frozenset()
-        for scalar in self.origins.among(Scalar, *values):
+        for scalar in self.origins.among(ScalarArgument, *values):
             self.scalars[scalar].uses.setdefault(use, set()).add(ids)
 
 

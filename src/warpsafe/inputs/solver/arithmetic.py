@@ -1,4 +1,8 @@
-"""The pure operations on terms. One that has no formula here gives an unknown function of its operands."""
+"""The pure operations on terms, over mathematical integers.
+
+They follow the engine's own meaning of each operation. Floats, and most bit operations between two unknowns, become
+unknown functions of their operands, so a kernel whose indices depend on them may get no claim.
+"""
 
 import operator
 import re
@@ -10,7 +14,7 @@ from itertools import product
 from warpsafe.inputs.solver.terms import (
     MASKING,
     MODEST,
-    Span,
+    Interval,
     Symbols,
     Term,
     all_of,
@@ -24,7 +28,7 @@ from warpsafe.ir import Op, Type
 
 ZERO, ONE = number(0), number(1)
 MOST_SPELLED_BITS = 10  # of a bitwise operation between two unknowns
-MODEST_TENSOR = Span(-(1 << 20), 1 << 20)  # elements
+MODEST_TENSOR = Interval(-(1 << 20), 1 << 20)  # elements
 RING = {Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul}
 ORDERS = {Op.ULT: operator.lt, Op.ULE: operator.le, Op.SLT: operator.lt, Op.SLE: operator.le}
 UNSIGNED = (Op.ULT, Op.ULE, Op.UDIV, Op.UREM, Op.UMIN, Op.UMAX)
@@ -41,19 +45,19 @@ def exact(op: Op, x: Term, y: Term) -> Term:
         if constant.is_constant and op is Op.MUL and constant.formula == 0:
             return ZERO
     span, modest = (
-        Span.of(apply(*ends) for ends in product(a, b)) for a, b in ((x.span, y.span), (x.modest, y.modest))
+        Interval.of(apply(*ends) for ends in product(a, b)) for a, b in ((x.span, y.span), (x.modest, y.modest))
     )
     for size, other in ((x, y), (y, x)) if op is Op.MUL else ():
         # A tensor's sizes are not all large at once.
         if not (size.is_constant or size.sources) and MODEST_TENSOR.holds(size.modest):
-            modest = modest.within(Span.of((*MODEST_TENSOR, *other.modest)))
+            modest = modest.within(Interval.of((*MODEST_TENSOR, *other.modest)))
     zeros = x.zeros + y.zeros if op is Op.MUL else min(x.zeros, y.zeros)
     narrow = exact(op, x.narrow or x, y.narrow or y) if x.narrow or y.narrow else None
     return Term(apply(x.formula, y.formula), span, modest, sources_of(x, y), zeros, narrow)
 
 
 def fitted(x: Term, bits: int) -> Term:
-    whole = Span.whole(bits)
+    whole = Interval.whole(bits)
     x = x.narrow if x.narrow and bits <= 32 else x
     if whole.holds(x.span):
         return x
@@ -69,7 +73,7 @@ def unsigned(x: Term, bits: int) -> Term:
     raised = exact(Op.ADD, x, number(1 << bits))
     if x.span.high < 0:
         return raised
-    span = Span(0, (1 << bits) - 1)
+    span = Interval(0, (1 << bits) - 1)
     either = chosen(compared(operator.lt, x, ZERO), raised, x)
     return replace(either, span=span, modest=x.modest if x.modest.low >= 0 else span, narrow=x if bits == 32 else None)
 
@@ -90,7 +94,7 @@ def equal(x: Term, y: Term) -> Term:
 def quotient(x: Term, divisor: Term) -> Term:
     """Rounded down, for a divisor above zero."""
     span, modest = (
-        Span.of(a // max(b, 1) for a, b in product(*ends))
+        Interval.of(a // max(b, 1) for a, b in product(*ends))
         for ends in ((x.span, divisor.span), (x.modest, divisor.modest))
     )
     if span.low == span.high:
@@ -105,7 +109,7 @@ def remainder(x: Term, divisor: Term) -> Term:
     if divisor.is_constant and (1 << x.zeros) % divisor.formula == 0:
         return ZERO
     span, modest = (
-        Span(0, max(min(limit.high - 1, own.high if own.low >= 0 else limit.high), 0))
+        Interval(0, max(min(limit.high - 1, own.high if own.low >= 0 else limit.high), 0))
         for own, limit in ((x.span, divisor.span), (x.modest, divisor.modest))
     )
     return Term(x.formula % divisor.formula, span, modest, sources_of(x, divisor), min(x.zeros, divisor.zeros))
@@ -116,7 +120,7 @@ def masked(x: Term, mask: int) -> Term:
     if mask < 0:
         kept = exact(Op.SUB, x, masked(x, ~mask))
         span, modest = (
-            Span(0, each.high) if each.low >= 0 else other
+            Interval(0, each.high) if each.low >= 0 else other
             for each, other in ((x.span, kept.span), (x.modest, kept.modest))
         )
         return (
@@ -171,7 +175,7 @@ class Arithmetic:
             case Op.ADD | Op.SUB | Op.MUL:
                 return exact(op, x, y)
             case Op.OFFSET:
-                index = args[1].narrow if args[1].narrow and Span(0, 1 << 30).holds(args[1].modest) else args[1]
+                index = args[1].narrow if args[1].narrow and Interval(0, 1 << 30).holds(args[1].modest) else args[1]
                 return exact(Op.ADD, x, exact(Op.MUL, replace(index, narrow=None), y))
             case Op.SEXT | Op.ZEXT:
                 return unsigned(x, bits) if op is Op.ZEXT and type.bits > bits else x
@@ -183,7 +187,7 @@ class Arithmetic:
                 count = remainder(y, number(bits))
                 if op is Op.SHL and x.is_constant and bits == 32 and not (count.sources or count.is_constant):
                     whole = fitted(exact(Op.MUL, x, self._power(count)), bits)
-                    return replace(whole, modest=Span.of(x.formula * each for each in MODEST).within(whole.span))
+                    return replace(whole, modest=Interval.of(x.formula * each for each in MODEST).within(whole.span))
                 return _shifted(op, unsigned(x, bits) if op is Op.LSHR else x, count)
             case Op.AND | Op.OR | Op.XOR:
                 return self._bitwise(op, type, x, y)
@@ -220,7 +224,7 @@ class Arithmetic:
         if limits and (width := min(limits).bit_length()) <= MOST_SPELLED_BITS:
             bits = (chosen(equal(masked(x, 1 << bit), ZERO), ZERO, masked(y, 1 << bit)) for bit in range(width))
             return reduce(lambda total, each: exact(Op.ADD, total, each), bits, ZERO)
-        span = Span(0, min(limits)) if limits else None
+        span = Interval(0, min(limits)) if limits else None
         mask, other = sorted((x, y), key=lambda each: bool(each.sources))
         if other.sources and not mask.sources:  # the arguments alone decide it, so `cases` can fill it in
             both = self.symbols.unknown(f"{MASKING}{type.name}.{mask.formula.get_id()}", type, [other], span)
@@ -230,11 +234,11 @@ class Arithmetic:
         for each in (x, y):
             is_part = any_of(each.formula < 0, all_of(both.formula >= 0, both.formula <= each.formula))
             self.symbols.know(self.symbols.about(both.formula, is_part))
-        return replace(both, modest=Span.of((0, *_bit_span(x.modest, y.modest))).within(both.span))
+        return replace(both, modest=Interval.of((0, *_bit_span(x.modest, y.modest))).within(both.span))
 
     def _counted(self, op: Op, type: Type, x: Term) -> Term:
         if not x.is_constant:
-            return self.symbols.unknown(f"{op.name}.{type.name}", type, [x], Span(0, type.bits))
+            return self.symbols.unknown(f"{op.name}.{type.name}", type, [x], Interval(0, type.bits))
         bits = x.formula & type.mask
         counts = {Op.POPCOUNT: bits.bit_count(), Op.CLZ: type.bits - bits.bit_length(), Op.CTZ: min(x.zeros, type.bits)}
         return number(counts[op])
@@ -257,7 +261,7 @@ def _logic(op: Op, type: Type, args: Sequence[Term]) -> Term | None:
 def _extreme(pick: Callable[[int, int], int], x: Term, y: Term) -> Term:
     is_less = compared(operator.le, x, y)
     result = chosen(is_less, x, y) if pick is min else chosen(is_less, y, x)
-    span, modest = (Span(*map(pick, a, b)) for a, b in ((x.span, y.span), (x.modest, y.modest)))
+    span, modest = (Interval(*map(pick, a, b)) for a, b in ((x.span, y.span), (x.modest, y.modest)))
     return replace(result, span=span, modest=modest)
 
 
@@ -286,7 +290,7 @@ def _divided(divide: Callable[[Term, Term], Term], x: Term, y: Term) -> Term:
         return result
     return replace(
         result,
-        modest=divide(Term(x.formula, x.modest, x.modest), y).modest if not x.is_constant else Span(0, x.formula),
+        modest=divide(Term(x.formula, x.modest, x.modest), y).modest if not x.is_constant else Interval(0, x.formula),
     )
 
 
@@ -300,7 +304,7 @@ def _by_sign(x: Term, if_positive: Callable[[Term], Term], if_negative: Callable
 
 def _from_zero(x: Term) -> Term:
     """For use where it is known not to be negative."""
-    positive = Span(0, 1 << 64)
+    positive = Interval(0, 1 << 64)
     return replace(x, span=x.span.within(positive), modest=x.modest.within(positive), narrow=None)
 
 
@@ -314,6 +318,6 @@ def _shifted(op: Op, x: Term, count: Term) -> Term:
     return result
 
 
-def _bit_span(x: Span, y: Span) -> Span:
+def _bit_span(x: Interval, y: Interval) -> Interval:
     width = max(each.bit_length() if each >= 0 else (~each).bit_length() for each in (*x, *y))
-    return Span(-(1 << width) if min(x.low, y.low) < 0 else 0, (1 << width) - 1)
+    return Interval(-(1 << width) if min(x.low, y.low) < 0 else 0, (1 << width) - 1)

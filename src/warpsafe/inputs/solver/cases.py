@@ -1,16 +1,19 @@
-"""Splits a formula by the values of a power of two. In each case its masks are constants, and its products linear."""
+"""Splits a formula by the values of a power of two. In each case its masks are constants, and its products linear.
+
+It takes one power at a time, so a kernel that masks by two different arguments may get no claim.
+"""
 
 from collections.abc import Iterator
 
 import z3
 
 from warpsafe.inputs.solver.arithmetic import masked
-from warpsafe.inputs.solver.terms import Formula, Span, Symbols, Term, all_of, substituted
+from warpsafe.inputs.solver.terms import Formula, Interval, Symbols, Term, all_of, substituted
 from warpsafe.launch.assumptions import POWERS_OF_TWO
 
 
 def cases(formula: Formula, power: Formula, symbols: Symbols) -> Iterator[Formula]:
-    operand = Term(z3.Var(0, z3.IntSort(symbols.context)), Span.whole(64), Span.whole(64))
+    operand = Term(z3.Var(0, z3.IntSort(symbols.context)), Interval.whole(64), Interval.whole(64))
     for value in (*POWERS_OF_TWO, 1 << 31):
         pairs = [(power, symbols.lifted(value))]
         masks = ((function, z3.simplify(substituted(mask, pairs))) for function, mask in symbols.masks.items())

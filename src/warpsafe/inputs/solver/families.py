@@ -1,4 +1,7 @@
-"""Makes one access stand for many, since the solver's work grows with the square of their number."""
+"""Makes one access stand for many, since the solver's work grows with the square of their number.
+
+The stand-in goes to exactly the addresses of those that it replaces, so no race is lost or added.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -7,7 +10,7 @@ from math import gcd
 import z3
 
 from warpsafe.inputs.solver.terms import Term, all_of, any_of
-from warpsafe.inputs.solver.walk import Sighting, Walk
+from warpsafe.inputs.solver.walk import Visit, Walk
 from warpsafe.ir import Space
 from warpsafe.ir.ops import WRITES
 from warpsafe.passes.promote import accessed_type
@@ -15,22 +18,22 @@ from warpsafe.passes.promote import accessed_type
 SMALLEST_FAMILY = 4
 
 
-def size_of(access: Sighting) -> int:
+def size_of(access: Visit) -> int:
     return accessed_type(access.instruction).size
 
 
-def is_aligned(access: Sighting) -> bool:
+def is_aligned(access: Visit) -> bool:
     return (access.instruction.access.align or size_of(access)) >= size_of(access)
 
 
-def representatives(walk: Walk, accesses: Sequence[Sighting], space: Space) -> list[Sighting]:
+def representatives(walk: Walk, accesses: Sequence[Visit], space: Space) -> list[Visit]:
     """The writes first.
 
     Of a read and a write at one address, as in `x += 1`, the write stands for both. Accesses whose addresses differ by
     constants, as in a vector or an unrolled loop, become one that goes to any of them.
     """
     taken: set[Hashable] = set()
-    families: defaultdict[Hashable, dict[int, Sighting]] = defaultdict(dict)
+    families: defaultdict[Hashable, dict[int, Visit]] = defaultdict(dict)
     bases = []  # a formula's id lasts only as long as the formula
     for each in sorted(accesses, key=lambda each: each.instruction.op not in WRITES):
         base, offset = _parted(walk.symbols.lifted(each.operand.formula))
@@ -56,7 +59,7 @@ def _parted(address: z3.ArithRef) -> tuple[z3.ArithRef, int]:
     return z3.simplify(total - offset, som=True, sort_sums=True), offset
 
 
-def _joined(walk: Walk, members: dict[int, Sighting]) -> list[Sighting]:
+def _joined(walk: Walk, members: dict[int, Visit]) -> list[Visit]:
     if len(members) < SMALLEST_FAMILY:
         return list(members.values())
     # What was known at the first of them holds at the others too.

@@ -1,4 +1,7 @@
-"""Keeps track of the fields that are packed into an integer, so that taking one out gives back the very same term."""
+"""Keeps track of the fields that are packed into an integer, so that taking one out gives back the very same term.
+
+An operation that mixes two fields falls back to plain arithmetic, which is as right, but slower to solve.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,7 +9,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from warpsafe.inputs.solver.arithmetic import ZERO, Arithmetic, exact, fitted, quotient, remainder, unsigned
-from warpsafe.inputs.solver.terms import Field, Span, Term, number
+from warpsafe.inputs.solver.terms import BitField, Interval, Term, number
 from warpsafe.ir import Op, Type
 
 
@@ -19,7 +22,7 @@ class PackingArithmetic(Arithmetic):
         return super()._integer(op, type, bits, [replace(each, fields=()) if each.fields else each for each in args])
 
 
-def _rearranged(op: Op, type: Type, bits: int, x: Term, y: Term) -> list[Field] | None:
+def _rearranged(op: Op, type: Type, bits: int, x: Term, y: Term) -> list[BitField] | None:
     """The fields of the result, if the operation only moves bits about."""
     own = _fields_of(x, bits)
     if op is Op.OR:
@@ -40,36 +43,36 @@ def _rearranged(op: Op, type: Type, bits: int, x: Term, y: Term) -> list[Field] 
     return None
 
 
-def _fields_of(x: Term, bits: int) -> list[Field]:
+def _fields_of(x: Term, bits: int) -> list[BitField]:
     if x.fields:
         return list(_cut(x.fields, 0, bits))
     whole = unsigned(x, bits)
     start, end = 0 if x.span.low < 0 and x.zeros < bits else min(x.zeros, bits), whole.span.high.bit_length()
     return [
-        Field(start, end - start, quotient(whole, number(1 << start)), x if (start, end) == (0, bits) else None)
+        BitField(start, end - start, quotient(whole, number(1 << start)), x if (start, end) == (0, bits) else None)
     ] * (end > start)
 
 
-def _cut(fields: Iterable[Field], start: int, end: int) -> Iterator[Field]:
+def _cut(fields: Iterable[BitField], start: int, end: int) -> Iterator[BitField]:
     for each in fields:
         low, high = max(start, each.start), min(end, each.start + each.width)
         if (low, high) == (each.start, each.start + each.width):
             yield each
         elif low < high:
             value = remainder(quotient(each.value, number(1 << low - each.start)), number(1 << high - low))
-            yield Field(low, high - low, value)
+            yield BitField(low, high - low, value)
 
 
-def _moved(fields: Iterable[Field], by: int) -> Iterator[Field]:
+def _moved(fields: Iterable[BitField], by: int) -> Iterator[BitField]:
     return (each._replace(start=each.start + by) for each in fields)
 
 
-def _packed(fields: list[Field], bits: int) -> Term:
+def _packed(fields: list[BitField], bits: int) -> Term:
     if len(fields) == 1 and (fields[0].start, fields[0].width) == (0, bits) and fields[0].signed:
         return fields[0].signed
     total = ZERO
     for each in fields:
         total = exact(Op.ADD, total, exact(Op.MUL, each.value, number(1 << each.start)))
-    if not Span.whole(bits).holds(total.span):
+    if not Interval.whole(bits).holds(total.span):
         total = fitted(replace(total, modest=total.span, narrow=None), bits)  # the top bit is a sign, and no overflow
     return total if total.is_constant else replace(total, fields=tuple(fields))

@@ -1,4 +1,9 @@
-"""The formulas that say "two lanes race here", or "two lanes of a group part before a barrier"."""
+"""The formulas that say "two lanes race here", or "two lanes of a group part before a barrier".
+
+This is GPUVerify's two-thread reduction (Betts and others, 2012): a fault needs only two lanes, so two unknown ones
+stand for all. Only workgroup barriers order accesses here. Locks, flags and subgroup barriers do not, so a kernel that
+needs them gets no claim.
+"""
 
 from collections.abc import Iterator
 
@@ -6,7 +11,7 @@ from warpsafe.classes import dataclass
 from warpsafe.inputs.solver.families import is_aligned, representatives, size_of
 from warpsafe.inputs.solver.lemmas import factoring_lemmas
 from warpsafe.inputs.solver.terms import DISTANCE, Formula, all_of, any_of, negated, substituted, symbols_in
-from warpsafe.inputs.solver.walk import Sighting, Walk
+from warpsafe.inputs.solver.walk import Visit, Walk
 from warpsafe.ir import Op, Position, Scope, Space, Variable
 from warpsafe.ir.ops import WRITES
 from warpsafe.judge import Kind
@@ -32,7 +37,7 @@ class Twin:
 
     def __init__(self, walk: Walk, *, in_group: bool, on_same_trips: bool = False) -> None:
         lane, symbols = walk.lane, walk.symbols
-        trips = set() if on_same_trips else {trip for each in walk.sightings for trip in each.trips}
+        trips = set() if on_same_trips else {trip for each in walk.visits for trip in each.trips}
         names = sorted(lane.lane_sources | trips | (frozenset() if in_group else lane.group_sources))
         # By its distance from the first, so that what two addresses have in common cancels out.
         self._pairs = [
@@ -67,7 +72,7 @@ class Twin:
 
 def divergences(walk: Walk) -> Iterator[Hazard]:
     twin = Twin(walk, in_group=True, on_same_trips=True)
-    for gate in walk.sightings:
+    for gate in walk.visits:
         condition = gate.operand
         if gate.instruction.op is Op.BRANCH and condition.sources & walk.lane.lane_sources:
             other = all_of(twin.of(gate.happens), negated(twin.of(condition.formula)))
@@ -80,7 +85,7 @@ def races(walk: Walk, near: Twin, far: Twin) -> Iterator[Hazard]:
     for variable in outline.traffic.provenance.variables:
         accesses = [
             each
-            for each in walk.sightings
+            for each in walk.visits
             if each.instruction in outline.accesses and variable in outline.variables(each.instruction)
         ]
         accesses = representatives(walk, accesses if variable in outline.contested else [], variable.space)
@@ -99,7 +104,7 @@ def races(walk: Walk, near: Twin, far: Twin) -> Iterator[Hazard]:
                     yield Hazard(Kind.DATA_RACE, write.instruction.position, first, seconds, twin, rough, crowded)
 
 
-def _collides(write: Sighting, other: Sighting, variable: Variable, twin: Twin, *, in_group: bool) -> Formula:
+def _collides(write: Visit, other: Visit, variable: Variable, twin: Twin, *, in_group: bool) -> Formula:
     first, second = write.instruction.access, other.instruction.access
     reach = min(first.scope, second.scope)
     if (
@@ -123,7 +128,7 @@ def _collides(write: Sighting, other: Sighting, variable: Variable, twin: Twin, 
     return all_of(unordered, overlap, write.bounds, twin.of(other.bounds), lemmas)
 
 
-def _is_inside(walk: Walk, access: Sighting, variable: Variable) -> Formula:
+def _is_inside(walk: Walk, access: Visit, variable: Variable) -> Formula:
     """An access out of bounds is a fault of another kind. A buffer's start is unknown: a host may pass `data + 1`."""
     offset = access.operand.formula - walk.lane.base(variable)
     if variable.size:

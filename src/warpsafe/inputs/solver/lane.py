@@ -1,4 +1,8 @@
-"""One lane of an unknown launch: its ids, the arguments, and what it finds in memory."""
+"""One lane of an unknown launch: its ids, the arguments, and what it finds in memory.
+
+A buffer that is only read is an unknown function of the offset. What a lane stores is not remembered, so an index that
+goes through memory may be anything when it comes back.
+"""
 
 from dataclasses import replace
 from math import prod
@@ -6,25 +10,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warpsafe.inputs.guess.origins import Scalar
+from warpsafe.inputs.guess.origins import ScalarArgument
 from warpsafe.inputs.solver.arithmetic import ONE, ZERO, exact, fitted, quotient, remainder
-from warpsafe.inputs.solver.outline import Outline
-from warpsafe.inputs.solver.terms import MODEST, Formula, Sources, Span, Symbols, Term, all_of, number
+from warpsafe.inputs.solver.outline import KernelOutline
+from warpsafe.inputs.solver.terms import MODEST, Formula, Interval, Sources, Symbols, Term, all_of, number
 from warpsafe.ir import Address, Constant, Dim3, Instruction, Op, Register, SizeOf, Space, Type, Value, Variable
 from warpsafe.ir.ops import COMPARISONS
 from warpsafe.launch import MAX_GROUP_SIZE
 from warpsafe.launch.assumptions import AXES
 
 APART = 1 << 48  # the addresses of two variables
-SIZE = Span(1, (1 << 31) - 1)
-MODEST_GROUPS = Span(1, 16)
+SIZE = Interval(1, (1 << 31) - 1)
+MODEST_GROUPS = Interval(1, 16)
 WIDEST_SUBGROUP = 128
 
 
-Fixed = tuple[tuple[Scalar, int], ...]
+Fixed = tuple[tuple[ScalarArgument, int], ...]
 
 
-class Read(NamedTuple):
+class BufferRead(NamedTuple):
     """Of a buffer."""
 
     variable: Variable
@@ -45,15 +49,17 @@ class Read(NamedTuple):
         )
 
 
-class Lane:
+class SymbolicLane:
     """Without `group_size` that is unknown too, on the axes that the kernel asks about. The `fixed` scalars are not."""
 
-    def __init__(self, outline: Outline, symbols: Symbols, group_size: Dim3 | None, fixed: Fixed = ()) -> None:
+    def __init__(self, outline: KernelOutline, symbols: Symbols, group_size: Dim3 | None, fixed: Fixed = ()) -> None:
         self.outline, self.symbols, warp = outline, symbols, outline.warp
         self._fixed = dict(fixed)
-        self.scalars: dict[Scalar, Term] = {}
-        self.elements: list[Read] = []
-        self.first_reads: list[Read] = []  # of buffers that it also writes, so they are only hints at their contents
+        self.scalars: dict[ScalarArgument, Term] = {}
+        self.elements: list[BufferRead] = []
+        self.first_reads: list[
+            BufferRead
+        ] = []  # of buffers that it also writes, so they are only hints at their contents
         self._bases = {each: number * APART for number, each in enumerate(outline.traffic.provenance.variables, 1)}
         asked = {(each.op, each.args[:1]) for each in outline.function.instructions() if each.op in PLACES}
         group_axes = {
@@ -69,7 +75,7 @@ class Lane:
         self.group_size = [
             number(group_size[axis])
             if group_size
-            else self._size(f"group_size.{AXES[axis]}", Span(1, MAX_GROUP_SIZE), MODEST, axis in lane_axes)
+            else self._size(f"group_size.{AXES[axis]}", Interval(1, MAX_GROUP_SIZE), MODEST, axis in lane_axes)
             for axis in range(3)
         ]
         self.group_id = [self._id(f"group.{name}", size) for name, size in zip(AXES, self.groups, strict=True)]
@@ -104,7 +110,7 @@ class Lane:
         if op in by_axis and isinstance(axis := instruction.args[0], Constant):
             return by_axis[op][axis.bits]
         if op is Op.DIMENSIONS:
-            return self.symbols.unknown("dimensions", Type.I32, [], Span(1, 3))
+            return self.symbols.unknown("dimensions", Type.I32, [], Interval(1, 3))
         return self.index if op is Op.LOCAL_INDEX else self._subgroup[op]
 
     def constant(self, value: Value) -> Term:
@@ -131,7 +137,9 @@ class Lane:
             return self._input(access, type, inputs[0], exact(Op.SUB, address, number(self.base(inputs[0])))), False
         value, needs_no_races = self._found(access, type, address, trips, stretch)
         if access.op is Op.LOAD and len(variables) == 1 and (variable := next(iter(variables))).space is Space.GLOBAL:
-            self.first_reads.append(Read(variable, type, exact(Op.SUB, address, number(self.base(variable))), value))
+            self.first_reads.append(
+                BufferRead(variable, type, exact(Op.SUB, address, number(self.base(variable))), value)
+            )
         return value, needs_no_races
 
     def _found(self, access: Instruction, type: Type, address: Term, trips: Sources, stretch: int) -> tuple[Term, bool]:
@@ -178,7 +186,7 @@ class Lane:
             value = self.symbols.unknown(
                 name, type, [offset], self._span(load, type, variable.members[-1].dtype if variable.members else "")
             )
-            self.elements.append(Read(variable, type, offset, value))
+            self.elements.append(BufferRead(variable, type, offset, value))
             return value
         if scalar in self._fixed:
             return self.scalars.setdefault(scalar, number(self._fixed[scalar]))
@@ -187,7 +195,7 @@ class Lane:
         )
         return self.scalars[scalar]
 
-    def _span(self, load: Instruction, type: Type, dtype: str) -> Span | None:
+    def _span(self, load: Instruction, type: Type, dtype: str) -> Interval | None:
         """An unsigned index is below 2^31, since none wraps; but not if the kernel minds its top bit."""
         flow = self.outline.traffic.flow
         if not dtype.startswith("uint") or type.bits < 32 or type.is_float or not load.result:
@@ -196,15 +204,15 @@ class Lane:
         bounded = (each for use in uses if use.op in (Op.ULT, Op.ULE) for each in use.registers)
         is_index = not self.outline.sizes.isdisjoint([load.result, *bounded])
         has_top_bit = any(_minds_top_bit(use) for use in uses)
-        return Span(0, Span.whole(type.bits).high) if is_index and not has_top_bit else None
+        return Interval(0, Interval.whole(type.bits).high) if is_index and not has_top_bit else None
 
-    def _size(self, name: str, span: Span, modest: Span, is_used: bool) -> Term:
+    def _size(self, name: str, span: Interval, modest: Interval, is_used: bool) -> Term:
         return replace(self.symbols.unknown(name, Type.I32, [], span), modest=modest) if is_used else ONE
 
     def _id(self, name: str, size: Term) -> Term:
         if size.is_same(ONE):
             return ZERO
-        own = self.symbols.source(name, Span(0, size.span.high - 1), Span(0, size.modest.high - 1))
+        own = self.symbols.source(name, Interval(0, size.span.high - 1), Interval(0, size.modest.high - 1))
         self.symbols.know(all_of(own.formula >= 0, own.formula < size.formula))
         return own
 
@@ -220,10 +228,10 @@ class Lane:
     def _any_subgroup(self) -> dict[Op, Term]:
         """Of any size, and with any of the group's lanes."""
         symbols, most = self.symbols, min(prod(each.span.high for each in self.group_size), MAX_GROUP_SIZE)
-        size = symbols.unknown("subgroup_size", Type.I32, [], Span(1, WIDEST_SUBGROUP))
-        count = symbols.unknown("subgroups", Type.I32, [], Span(1, most))
-        place = symbols.unknown("place", Type.I32, [self.index], Span(0, WIDEST_SUBGROUP - 1))
-        subgroup = symbols.unknown("subgroup", Type.I32, [self.index], Span(0, most - 1))
+        size = symbols.unknown("subgroup_size", Type.I32, [], Interval(1, WIDEST_SUBGROUP))
+        count = symbols.unknown("subgroups", Type.I32, [], Interval(1, most))
+        place = symbols.unknown("place", Type.I32, [self.index], Interval(0, WIDEST_SUBGROUP - 1))
+        subgroup = symbols.unknown("subgroup", Type.I32, [self.index], Interval(0, most - 1))
         symbols.know(all_of(place.formula < size.formula, subgroup.formula < count.formula))
         place, subgroup = (replace(each, modest=each.span) for each in (place, subgroup))
         return {Op.LANE_ID: place, Op.SUBGROUP_ID: subgroup, Op.SUBGROUP_SIZE: size, Op.SUBGROUP_COUNT: count}

@@ -1,6 +1,6 @@
 """What the solver's model leaves out. A kernel that uses any of it gets no claim."""
 
-from warpsafe.inputs.solver.outline import Outline
+from warpsafe.inputs.solver.outline import KernelOutline
 from warpsafe.ir import Access, Address, Breach, Instruction, Op, Rule, Sync
 from warpsafe.ir.ops import COUNTED
 from warpsafe.ir.program import CLUSTER_SIZE
@@ -8,7 +8,7 @@ from warpsafe.ir.program import CLUSTER_SIZE
 OF_BARRIERS = (Rule.GROUP_FUNCTION, Rule.BARRIER_OPERAND, Rule.WHOLE_SUBGROUP_BARRIER)
 
 
-def unfollowed(outline: Outline) -> str:
+def unfollowed(outline: KernelOutline) -> str:
     """A clause that names it, or nothing."""
     if outline.kernel.cluster:
         return "the solver does not follow clusters"
@@ -18,7 +18,7 @@ def unfollowed(outline: Outline) -> str:
     return "the solver does not follow addresses that are in memory" if outline.loads_addresses else ""
 
 
-def _unfollowed(instruction: Instruction, outline: Outline) -> str:
+def _unfollowed(instruction: Instruction, outline: KernelOutline) -> str:
     detail = instruction.detail
     if isinstance(detail, Access | Sync) and detail.is_cluster_wide:
         return "clusters"

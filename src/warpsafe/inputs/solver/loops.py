@@ -17,8 +17,8 @@ from warpsafe.inputs.solver.paths import ALWAYS, NEVER
 from warpsafe.inputs.solver.terms import (
     MODEST,
     Formula,
+    Interval,
     Sources,
-    Span,
     Term,
     all_of,
     any_of,
@@ -34,8 +34,8 @@ from warpsafe.passes.loops import Loop
 
 MOST_UNROLLED = 33
 LAST_DOUBLING = 1 << 30
-TRIPS = Span(0, (1 << 31) - 1)
-MODEST_TRIPS = Span(0, MODEST.high)
+TRIPS = Interval(0, (1 << 31) - 1)
+MODEST_TRIPS = Interval(0, MODEST.high)
 QUICK_STEPS = 20_000  # of the solver, for a small question
 
 
@@ -67,13 +67,13 @@ class Changes:
         self.trip_number = symbols.source(self.trip, TRIPS, MODEST_TRIPS)
         self.names = {key: symbols.fresh("before") for key in start if key in assigned}
         self.before = {
-            key: symbols.source(name, Span.whole(_type(key).bits), Span(0, 0), is_bool=_type(key) is Type.BOOL)
+            key: symbols.source(name, Interval.whole(_type(key).bits), Interval(0, 0), is_bool=_type(key) is Type.BOOL)
             for key, name in self.names.items()
         }
-        recorded, elements = len(walk.sightings), len(walk.lane.elements)
+        recorded, elements = len(walk.visits), len(walk.lane.elements)
         with _on_trip(walk, self.trip):
             back = walk.through(loop, loop.header, Edge(ALWAYS, start | self.before)).get(loop.header)
-        del walk.sightings[recorded:], walk.lane.elements[elements:]
+        del walk.visits[recorded:], walk.lane.elements[elements:]
         path, self.after = walk.merged(loop.header, back) if back else Edge(NEVER, start | self.before)
         self.steps = {key: step for key in self.before if (step := self._step(key))}
         self.swapped = self._swapped([key for key in self.before if key not in self.steps])
@@ -115,8 +115,8 @@ class Changes:
         ]
         if not substituted(step, blanks).eq(step):
             return None
-        whole = Span.whole(key.type.bits + 1)
-        span = Span(0, whole.high) if self._is_impossible(step < 0) else whole
+        whole = Interval.whole(key.type.bits + 1)
+        span = Interval(0, whole.high) if self._is_impossible(step < 0) else whole
         return Term(step, span, after.modest, after.sources - varying)
 
     def _swapped(self, keys: list[Key]) -> list[Key]:
@@ -144,7 +144,7 @@ class Changes:
         pairs = [(self.before[each].formula, symbols.lifted(value.formula)) for each, value in values.items()]
         used = [value for each, value in values.items() if self.names[each] in after.sources]
         sources = after.sources.difference(self.names[each] for each in values).union(*(each.sources for each in used))
-        modest = Span.of((*after.modest, *(end for each in used for end in each.modest)))
+        modest = Interval.of((*after.modest, *(end for each in used for end in each.modest)))
         return Term(substituted(after.formula, pairs), after.span, modest, sources)
 
     def _is_impossible(self, formula: Formula) -> bool:
@@ -157,7 +157,7 @@ class Changes:
 
 def _unrolled(walk: Walk, loop: Loop, entry: Edge, changes: Changes) -> list[tuple[Block, Edge]] | None:
     """None if it does not end within the limit."""
-    facts, recorded, elements = walk.symbols.facts, len(walk.sightings), len(walk.lane.elements)
+    facts, recorded, elements = walk.symbols.facts, len(walk.visits), len(walk.lane.elements)
     exits: Edges = Edges(list)
     edge = entry
     for _ in range(MOST_UNROLLED):
@@ -179,7 +179,7 @@ def _unrolled(walk: Walk, loop: Loop, entry: Edge, changes: Changes) -> list[tup
             break
         edge = walk.merged(loop.header, back)
     walk.symbols.facts = facts
-    del walk.sightings[recorded:], walk.lane.elements[elements:]
+    del walk.visits[recorded:], walk.lane.elements[elements:]
     return None
 
 
@@ -194,7 +194,7 @@ def _would_overflow(before: Term, after: Term) -> bool:
 
 
 def _on_any_trip(walk: Walk, loop: Loop, entry: Edge, changes: Changes) -> list[tuple[Block, Edge]]:
-    symbols, trip, recorded = walk.symbols, changes.trip_number, len(walk.sightings)
+    symbols, trip, recorded = walk.symbols, changes.trip_number, len(walk.visits)
     with _on_trip(walk, changes.trip):
         heads = _heads(walk, changes)
         head_facts = symbols.facts
@@ -223,9 +223,7 @@ def _on_any_trip(walk: Walk, loop: Loop, entry: Edge, changes: Changes) -> list[
     last = replace(symbols.arbitrary(Type.I32, deciding, TRIPS), modest=MODEST_TRIPS)
     entered = walk.paths.term(entry.path).formula
     around = all_of(symbols.facts, entered, is_reached, symbols.about(last.formula, trip.formula <= last.formula))
-    walk.sightings[recorded:] = [
-        each._replace(happens=all_of(around, each.happens)) for each in walk.sightings[recorded:]
-    ]
+    walk.visits[recorded:] = [each._replace(happens=all_of(around, each.happens)) for each in walk.visits[recorded:]]
 
     exits = {target: walk.merged(target, edges) for target, edges in onward.items()}
     taken = {target: symbols.at(walk.paths.term(edge.path), changes.trip, last) for target, edge in exits.items()}
@@ -257,7 +255,7 @@ def _heads(walk: Walk, changes: Changes) -> State:
     for key in changes.others:
         sources = changes.sources(key) - (walk.lane.lane_sources if isinstance(key, Space) else frozenset())
         head = walk.symbols.arbitrary(_type(key), sources)
-        heads[key] = replace(head, modest=Span.of((*start[key].modest, *head.modest)))
+        heads[key] = replace(head, modest=Interval.of((*start[key].modest, *head.modest)))
     return heads
 
 

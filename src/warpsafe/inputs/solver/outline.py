@@ -1,4 +1,8 @@
-"""What the solver needs to know of a kernel before it follows it."""
+"""What the solver needs to know of a kernel before it follows it.
+
+That is which accesses may race, which branches decide a barrier, and which registers those depend on. Pointers are
+followed without regard to order, so an access may be charged to more variables than it can reach.
+"""
 
 from collections import defaultdict
 
@@ -18,7 +22,7 @@ MOST_CONSTANTS = 8
 CONTROLLED = (Op.JUMP, Op.BRANCH, Op.RETURN)
 
 
-class Outline:
+class KernelOutline:
     def __init__(self, kernel: Kernel) -> None:
         self.kernel, self.function = kernel, prepare(kernel).copy()
         self.traffic, layout = Traffic(self.function), Layout(self.function)

@@ -12,17 +12,17 @@ Path = int  # the number of a node
 NEVER, ALWAYS = 0, 1
 
 
-class Node(NamedTuple):
+class Decision(NamedTuple):
     condition: int  # later ones come nearer the root
     if_true: Path
     if_false: Path
 
 
-class Paths:
+class PathDiagram:
     def __init__(self) -> None:
         self._conditions: list[Term] = []
-        self._nodes = [Node(-1, NEVER, NEVER), Node(-1, ALWAYS, ALWAYS)]
-        self._numbers: dict[Node, Path] = {}
+        self._nodes = [Decision(-1, NEVER, NEVER), Decision(-1, ALWAYS, ALWAYS)]
+        self._numbers: dict[Decision, Path] = {}
         self._terms = [Term(False), Term(True)]
         self.joined = cache(self._joined)
 
@@ -57,7 +57,7 @@ class Paths:
     def _node(self, number: int, if_true: Path, if_false: Path) -> Path:
         if if_true == if_false:
             return if_true
-        node = Node(number, if_true, if_false)
+        node = Decision(number, if_true, if_false)
         if self._numbers.setdefault(node, len(self._nodes)) == len(self._nodes):
             self._nodes.append(node)
         return self._numbers[node]

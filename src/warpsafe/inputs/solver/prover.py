@@ -1,4 +1,8 @@
-"""Shows that no input has a race or a broken barrier, under as few assumptions as it can; or suggests one that has."""
+"""Shows that no input has a race or a broken barrier, under as few assumptions as it can; or suggests one that has.
+
+Each hazard is first put to z3 in linear arithmetic, and only then as it is. The assumptions come from the candidates
+that it is given, so it misses a proof that needs any other, and one that takes more steps than its budget has.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import field
@@ -11,15 +15,15 @@ import z3
 
 from warpsafe.classes import dataclass
 from warpsafe.inputs.guess.guesser import Element
-from warpsafe.inputs.guess.origins import Scalar
-from warpsafe.inputs.guess.shapes import LARGEST_GROUP_SIZE, Shape
+from warpsafe.inputs.guess.origins import ScalarArgument
+from warpsafe.inputs.guess.shapes import LARGEST_GROUP_SIZE, LaunchShape
 from warpsafe.inputs.solver.cases import cases
 from warpsafe.inputs.solver.choosing import fewest, irreducible
 from warpsafe.inputs.solver.hazards import Hazard, Twin, divergences, races
-from warpsafe.inputs.solver.lane import Fixed, Lane, Read
+from warpsafe.inputs.solver.lane import BufferRead, Fixed, SymbolicLane
 from warpsafe.inputs.solver.loops import follow_loop
-from warpsafe.inputs.solver.outline import SMALL_NUMBER, Outline
-from warpsafe.inputs.solver.queries import BRIEF_STEPS, QUICK_STEPS, Budget, Queries
+from warpsafe.inputs.solver.outline import SMALL_NUMBER, KernelOutline
+from warpsafe.inputs.solver.queries import BRIEF_STEPS, QUICK_STEPS, Queries, SolverBudget
 from warpsafe.inputs.solver.terms import Formula, Symbols, all_of, any_of, negated, symbols_in
 from warpsafe.inputs.solver.unknowns import Unknowns
 from warpsafe.inputs.solver.walk import UnfollowedError, Walk
@@ -34,7 +38,7 @@ TINY_GROUPS, TINY_NUMBER = 4, 130  # which are tried first, since their runs are
 MOST_LANES = 1 << 17  # in a wide one, where ids are cut to 16 bits
 
 
-class Effort(IntEnum):
+class QueryEffort(IntEnum):
     NONE = 0
     RELAXED = 1  # in linear arithmetic, where a counterexample may be spurious
     BRIEF = 2
@@ -44,7 +48,7 @@ class Effort(IntEnum):
 class Suggestion(NamedTuple):
     groups: tuple[int, ...]
     group_size: tuple[int, ...]
-    scalars: Mapping[Scalar, int]
+    scalars: Mapping[ScalarArgument, int]
     elements: tuple[Element, ...]
 
 
@@ -58,19 +62,21 @@ class Candidates(NamedTuple):
 
 
 @dataclass
-class Answer:
+class Conclusion:
     free_of: set[Kind] = field(default_factory=set)
     assumes: list[Assumption] = field(default_factory=list)  # those of the candidates that it rests on
     suggestions: list[Suggestion] = field(default_factory=list)  # launches in which the formulas allow a fault
     obstacle: str = ""  # a clause: why a kind is not among `free_of`
 
 
-class Prover:
+class ClaimProver:
     """Without a `group_size`, that is unknown too."""
 
-    def __init__(self, outline: Outline, group_size: Dim3 | None, budget: Budget, fixed: Fixed = ()) -> None:
+    def __init__(
+        self, outline: KernelOutline, group_size: Dim3 | None, budget: SolverBudget, fixed: Fixed = ()
+    ) -> None:
         self.symbols = Symbols()
-        self.queries, self.lane = Queries(self.symbols, budget), Lane(outline, self.symbols, group_size, fixed)
+        self.queries, self.lane = Queries(self.symbols, budget), SymbolicLane(outline, self.symbols, group_size, fixed)
         self.walk, self.obstacle = Walk(self.lane, follow_loop, budget), ""
         try:
             self.walk.run()
@@ -85,7 +91,7 @@ class Prover:
         self._fault = cache(lambda hazard, *seconds: self.symbols.sliced(hazard.completed(*seconds)))
         self._needy: set[Hazard] = set()  # those that may rest on an assumption
         self._names: dict[Hazard, set[str]] = {}
-        self._results: dict[tuple[Hazard, frozenset[Assumption]], tuple[z3.CheckSatResult, Effort]] = {}
+        self._results: dict[tuple[Hazard, frozenset[Assumption]], tuple[z3.CheckSatResult, QueryEffort]] = {}
         self._counterexamples: dict[tuple[Hazard, frozenset[Assumption]], z3.ModelRef] = {}
 
     def prove(
@@ -93,9 +99,9 @@ class Prover:
         given: Sequence[Assumption],
         candidates: Candidates = Candidates(),  # noqa: B008
         kinds: Sequence[Kind] = (Kind.BARRIER_DIVERGENCE, Kind.DATA_RACE),
-    ) -> Answer:
+    ) -> Conclusion:
         """Broken barriers leave races undecided."""
-        answer = Answer(obstacle=self.obstacle)
+        answer = Conclusion(obstacle=self.obstacle)
         for kind in () if self.obstacle else kinds:
             assumes = list(answer.assumes)
             if not all(self._rule_out(each, given, candidates, answer) for each in self._hazards(kind)):
@@ -116,12 +122,14 @@ class Prover:
         return answer
 
     def _is_quickly_ruled_out(self, hazard: Hazard, assumed: Sequence[Assumption]) -> bool:
-        return any(self._ask(hazard, assumed, effort) == z3.unsat for effort in (Effort.RELAXED, Effort.BRIEF))
+        return any(
+            self._ask(hazard, assumed, effort) == z3.unsat for effort in (QueryEffort.RELAXED, QueryEffort.BRIEF)
+        )
 
     def without_repeats(self, given: Sequence[Assumption], assumes: Sequence[Assumption]) -> list[Assumption]:
         """Leaves out each of `assumes` that follows from the rest."""
         kept = [each for each in dict.fromkeys(assumes) if each not in given]
-        queries = Queries(self.symbols, Budget(TIDYING_STEPS))
+        queries = Queries(self.symbols, SolverBudget(TIDYING_STEPS))
         for each in kept[::-1] if len(kept) + len(given) > 1 else ():
             if self._follows(each, [*given, *(other for other in kept if other != each)], queries):
                 kept.remove(each)
@@ -137,7 +145,7 @@ class Prover:
 
     def reach(self, place: Position, given: Sequence[Assumption]) -> tuple[bool, Suggestion | None]:
         """Whether no launch reaches it; or one that may, with two lanes if that can be."""
-        ways = any_of(*(each.happens for each in self.walk.sightings if each.instruction.position == place))
+        ways = any_of(*(each.happens for each in self.walk.visits if each.instruction.position == place))
         if place not in self.lane.outline.followed:
             return False, None
         ways, stated = self.symbols.sliced(ways), self.unknowns.stated(given, self._twins[0])
@@ -149,7 +157,7 @@ class Prover:
         found = (self._suggest(all_of(formula, stated), twin, self.lane.first_reads) for formula, twin in formulas)
         return False, next(filter(None, found), None)
 
-    def nearest(self, given: Sequence[Assumption], shape: Shape, numbers: Mapping[str, int]) -> Suggestion | None:
+    def nearest(self, given: Sequence[Assumption], shape: LaunchShape, numbers: Mapping[str, int]) -> Suggestion | None:
         """A launch that keeps the assumptions and the assertions on sizes, and as many of these numbers as it can."""
         twin, number = self._twins[0], self.unknowns.number
         formula = all_of(self.walk.promised, self.unknowns.stated(given, twin))
@@ -179,11 +187,13 @@ class Prover:
         self._unread[kind], hazards = tee(self._unread[kind])
         return hazards
 
-    def _rule_out(self, hazard: Hazard, given: Sequence[Assumption], candidates: Candidates, answer: Answer) -> bool:
+    def _rule_out(
+        self, hazard: Hazard, given: Sequence[Assumption], candidates: Candidates, answer: Conclusion
+    ) -> bool:
         known = [*given, *answer.assumes]
         if self._is_plainly_impossible(hazard):
             return True
-        is_impossible = self._ask(hazard, known, Effort.RELAXED) == z3.unsat
+        is_impossible = self._ask(hazard, known, QueryEffort.RELAXED) == z3.unsat
         if answer.assumes or not is_impossible:
             self._needy.add(hazard)
         if is_impossible:
@@ -217,15 +227,15 @@ class Prover:
         masking = [each for each in tiers if any(assumption.is_power_of_two for assumption in each)]
         floors = [each for tier in tiers[:1] for each in tier if each.is_a_floor]
         for usable in (each for each in (floors, *tiers) if each and each not in masking):
-            if self._ask(hazard, [*known, *usable], Effort.RELAXED) == z3.unsat:
-                return self._needed(hazard, known, usable, Effort.RELAXED), z3.unknown
+            if self._ask(hazard, [*known, *usable], QueryEffort.RELAXED) == z3.unsat:
+                return self._needed(hazard, known, usable, QueryEffort.RELAXED), z3.unknown
         if at_witness and not masking and self._ask(hazard, [*known, *at_witness]) == z3.sat:
             return None, z3.sat
         if (result := self._ask(hazard, known)) == z3.unsat:
             return [], result
         for usable in tiers:
             if (result := self._ask(hazard, [*known, *usable])) == z3.unsat:
-                return self._needed(hazard, known, usable, Effort.FULL), z3.unknown
+                return self._needed(hazard, known, usable, QueryEffort.FULL), z3.unknown
         return None, result
 
     def _is_to_the_point(self, hazard: Hazard, candidate: Assumption) -> bool:
@@ -252,7 +262,7 @@ class Prover:
         return bool(self.queries.check(formula, QUICK_STEPS) == z3.unsat)
 
     def _needed(
-        self, hazard: Hazard, known: list[Assumption], usable: list[Assumption], effort: Effort
+        self, hazard: Hazard, known: list[Assumption], usable: list[Assumption], effort: QueryEffort
     ) -> list[Assumption] | None:
         """A few of `usable`, which together are enough."""
         # Masks are followed only where their power of two is assumed, so no counterexample can call for that.
@@ -266,7 +276,7 @@ class Prover:
             model = self._counterexamples[hazard, frozenset(assumed)]
             return {each for each in usable if not self.queries.holds(model, self.unknowns.stated([each], hazard.twin))}
 
-        def is_enough(chosen: list[Assumption], effort: Effort = effort) -> bool:
+        def is_enough(chosen: list[Assumption], effort: QueryEffort = effort) -> bool:
             return bool(self._ask(hazard, [*known, *chosen], effort) == z3.unsat)
 
         with self.queries.budget.for_pruning():
@@ -278,8 +288,8 @@ class Prover:
             if len(chosen) > MOST_ASSUMED:
                 return None
             # What a relaxed formula needs, the real one may not.
-            for each in chosen[::-1] if effort is Effort.RELAXED else ():
-                if is_enough(rest := [other for other in chosen if other != each], Effort.BRIEF):
+            for each in chosen[::-1] if effort is QueryEffort.RELAXED else ():
+                if is_enough(rest := [other for other in chosen if other != each], QueryEffort.BRIEF):
                     chosen = rest
         return chosen
 
@@ -293,39 +303,43 @@ class Prover:
         terms = map(self.unknowns.numbers.get, assumption.names)
         return all(each and each.is_constant for each in terms)
 
-    def _ask(self, hazard: Hazard, assumed: Sequence[Assumption], effort: Effort = Effort.FULL) -> z3.CheckSatResult:
+    def _ask(
+        self, hazard: Hazard, assumed: Sequence[Assumption], effort: QueryEffort = QueryEffort.FULL
+    ) -> z3.CheckSatResult:
         key = (hazard, frozenset(assumed))
-        result, tried = self._results.get(key, (z3.unknown, Effort.NONE))
+        result, tried = self._results.get(key, (z3.unknown, QueryEffort.NONE))
         if tried >= effort or self.queries.budget.is_spent:
             return result if tried >= effort else z3.unknown
         result, is_certain = self._decide(hazard, assumed, effort)
         if result == z3.sat:
             self._counterexamples[key] = self.queries.model()
         if result != z3.unknown or not self.queries.budget.is_spent:  # or a later share of the budget may settle it
-            self._results[key] = result, Effort.FULL if is_certain else effort
+            self._results[key] = result, QueryEffort.FULL if is_certain else effort
         return result
 
-    def _decide(self, hazard: Hazard, assumed: Sequence[Assumption], effort: Effort) -> tuple[z3.CheckSatResult, bool]:
+    def _decide(
+        self, hazard: Hazard, assumed: Sequence[Assumption], effort: QueryEffort
+    ) -> tuple[z3.CheckSatResult, bool]:
         """With whether more effort would be idle. If all of the second halves at once are too hard, one by one."""
         premises, queries = self.unknowns.stated(assumed, hazard.twin), self.queries
         whole = all_of(premises, self._fault(hazard))
         shifts = (each for each in self.symbols.shifts if each.decl().name() in self._in_addresses(hazard))
         powers = self.unknowns.powers_among(assumed) or list(islice(shifts, 1))
-        if powers and effort is not Effort.RELAXED:
+        if powers and effort is not QueryEffort.RELAXED:
             result = queries.check_each(cases(whole, powers[-1], self.symbols))
             return result, result != z3.unknown
-        if effort is Effort.BRIEF:
+        if effort is QueryEffort.BRIEF:
             result = queries.check(whole, BRIEF_STEPS)
             return result, result != z3.unknown
-        prepared = queries.relaxed if effort is Effort.RELAXED else lambda formula: formula
+        prepared = queries.relaxed if effort is QueryEffort.RELAXED else lambda formula: formula
         result = queries.check(prepared(whole))
         if result == z3.unknown and len(hazard.seconds) > 1:
             parts = (self._fault(hazard, index) for index in range(len(hazard.seconds)))
             result = queries.check_each(prepared(all_of(premises, each)) for each in parts)
-        is_exact = effort is Effort.FULL or (not powers and queries.is_linear(whole))
+        is_exact = effort is QueryEffort.FULL or (not powers and queries.is_linear(whole))
         return result, result == z3.unsat or is_exact
 
-    def _suggest(self, formula: Formula, twin: Twin, more: Sequence[Read] = ()) -> Suggestion | None:
+    def _suggest(self, formula: Formula, twin: Twin, more: Sequence[BufferRead] = ()) -> Suggestion | None:
         lane, value_of, present = self.lane, self.queries.value_of, symbols_in(formula)
         scalars = {scalar: term.formula for scalar, term in lane.scalars.items() if not scalar.type.is_float}
         elements = [
@@ -347,7 +361,9 @@ class Prover:
             *(any_of(all_of(each >= 0, each <= SMALL_NUMBER), *(each == value for value in near)) for each in numbers)
         )
         is_usual = all_of(*(each.formula == size for each, size in zip(lane.groups, self.usual_groups, strict=False)))
-        are_tiny = all_of(*(each <= TINY_NUMBER for each in numbers), *(each.formula <= TINY_GROUPS for each in lane.groups))
+        are_tiny = all_of(
+            *(each <= TINY_NUMBER for each in numbers), *(each.formula <= TINY_GROUPS for each in lane.groups)
+        )
         wishes = [all_of(is_usual, are_small, are_tiny), all_of(are_small, are_tiny), all_of(is_usual, are_small)]
         wishes += [are_small, *([are_named] if near and numbers else [])]
         wishes = [all_of(is_small, each) for each in wishes]

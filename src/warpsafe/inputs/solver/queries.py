@@ -1,4 +1,8 @@
-"""Puts one formula at a time to z3, within a budget."""
+"""Puts one formula at a time to z3, within a budget.
+
+The budget counts z3's own steps (`rlimit`), so that a result is the same on any machine. A limit on CPU time stands
+behind it. A query that passes either is `unknown`, which never counts as a proof.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -31,7 +35,7 @@ OVERDUE_STEPS = 5_000_000
 
 
 @dataclass
-class Budget:
+class SolverBudget:
     steps: int  # z3's own, so that a result is the same on any machine
     pruning_steps: int = 5_000_000
     seconds: float = inf  # of CPU time, for formulas that are slow to build, and steps that are slow to take
@@ -86,7 +90,7 @@ def _interrupting(solver: z3.Solver) -> Iterator[Event]:
 
 
 class Queries:
-    def __init__(self, symbols: Symbols, budget: Budget) -> None:
+    def __init__(self, symbols: Symbols, budget: SolverBudget) -> None:
         self.symbols, self.budget = symbols, budget
         self._linearizer = Linearizer(symbols)
         self.relaxed, self.is_linear = self._linearizer.relaxed, self._linearizer.is_linear

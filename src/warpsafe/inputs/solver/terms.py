@@ -21,30 +21,30 @@ DISTANCE = ".on"  # ends the name of what a second lane adds to an id or a trip
 MASKING = "AND."  # starts the names of the functions that stand for `x & y`
 
 
-class Span(NamedTuple):
+class Interval(NamedTuple):
     low: int
     high: int
 
     @staticmethod
-    def of(numbers: Iterable[int]) -> "Span":
+    def of(numbers: Iterable[int]) -> "Interval":
         ordered = sorted(numbers)
-        return Span(ordered[0], ordered[-1])
+        return Interval(ordered[0], ordered[-1])
 
     @staticmethod
-    def whole(bits: int) -> "Span":
-        return Span(-(1 << bits - 1), (1 << bits - 1) - 1)
+    def whole(bits: int) -> "Interval":
+        return Interval(-(1 << bits - 1), (1 << bits - 1) - 1)
 
-    def holds(self, other: "Span") -> bool:
+    def holds(self, other: "Interval") -> bool:
         return self.low <= other.low and other.high <= self.high
 
-    def within(self, limits: "Span") -> "Span":
-        return Span.of(min(max(end, limits.low), limits.high) for end in self)
+    def within(self, limits: "Interval") -> "Interval":
+        return Interval.of(min(max(end, limits.low), limits.high) for end in self)
 
 
-MODEST = Span(1, 64)  # of an argument, a number in a buffer, or a count of groups or trips
+MODEST = Interval(1, 64)  # of an argument, a number in a buffer, or a count of groups or trips
 
 
-class Field(NamedTuple):
+class BitField(NamedTuple):
     """Some of an integer's bits."""
 
     start: int
@@ -56,12 +56,12 @@ class Field(NamedTuple):
 @dataclass(frozen=True, eq=False, slots=True)
 class Term:
     formula: Formula
-    span: Span = Span(0, 1)
-    modest: Span = Span(0, 1)
+    span: Interval = Interval(0, 1)
+    modest: Interval = Interval(0, 1)
     sources: Sources = NO_SOURCES  # with the launch, these decide its value
     zeros: int = 0  # low bits that are zero
     narrow: "Term | None" = None  # a simpler term with the same low 32 bits
-    fields: tuple[Field, ...] = ()  # that it was packed from; its other bits are zero
+    fields: tuple[BitField, ...] = ()  # that it was packed from; its other bits are zero
 
     @property
     def is_constant(self) -> bool:
@@ -74,7 +74,7 @@ class Term:
 
 
 def number(value: int) -> Term:
-    span = Span(value, value)
+    span = Interval(value, value)
     return Term(value, span, span, zeros=(value & -value).bit_length() - 1 if value else 64)
 
 
@@ -115,8 +115,8 @@ def chosen(condition: Term, if_true: Term, if_false: Term) -> Term:
         return if_false if condition.formula is False else if_true
     return Term(
         _either(condition.formula, if_true.formula, if_false.formula),
-        Span.of((*if_true.span, *if_false.span)),
-        Span.of((*if_true.modest, *if_false.modest)),
+        Interval.of((*if_true.span, *if_false.span)),
+        Interval.of((*if_true.modest, *if_false.modest)),
         sources_of(condition, if_true, if_false),
         min(if_true.zeros, if_false.zeros),
     )
@@ -195,7 +195,7 @@ class Symbols:
         self._count += 1
         return f"{stem}!{self._count}"
 
-    def source(self, name: str, span: Span, modest: Span, *, is_bool: bool = False) -> Term:
+    def source(self, name: str, span: Interval, modest: Interval, *, is_bool: bool = False) -> Term:
         """An unknown that tells lanes or trips apart."""
         self.named[name] = (z3.Bool if is_bool else z3.Int)(name, self.context)
         return Term(self.named[name], span, modest, frozenset([name]))
@@ -205,18 +205,18 @@ class Symbols:
         sort = (z3.BoolSort if is_bool else z3.IntSort)(self.context)
         return z3.Function(name, *(operand.sort() for operand in operands), sort)(*operands)
 
-    def unknown(self, name: str, type: Type, args: Sequence[Term], span: Span | None = None) -> Term:
+    def unknown(self, name: str, type: Type, args: Sequence[Term], span: Interval | None = None) -> Term:
         """Any value of the type, but the same one whenever `args` are the same."""
         formula = self.function(name, [arg.formula for arg in args], is_bool=type is Type.BOOL)
         if type is Type.BOOL:
             return Term(formula, sources=sources_of(*args))
-        span = span or Span.whole(type.bits)
+        span = span or Interval.whole(type.bits)
         if not type.is_float:
             is_in_range = all_of(formula >= span.low, formula <= span.high)
             self.know(self.about(formula, is_in_range) if args else is_in_range)
         return Term(formula, span, MODEST.within(span), sources_of(*args))
 
-    def arbitrary(self, type: Type, sources: Sources, span: Span | None = None) -> Term:
+    def arbitrary(self, type: Type, sources: Sources, span: Interval | None = None) -> Term:
         """A new unknown that may change with each of `sources`."""
         args = [Term(self.named[name], sources=frozenset([name])) for name in sorted(sources)]
         return self.unknown(self.fresh("any"), type, args, span)

@@ -1,4 +1,8 @@
-"""The names in assumptions, as formulas."""
+"""The names in assumptions, as formulas.
+
+What an assumption says of a buffer is stated only of the elements that the two lanes read. That is weaker than the
+assumption, so it can lose a proof, but cannot give a false one.
+"""
 
 from collections.abc import Sequence, Set
 from functools import cache
@@ -7,13 +11,13 @@ from itertools import combinations, permutations
 import z3
 
 from warpsafe.inputs.solver.hazards import Twin
-from warpsafe.inputs.solver.lane import Lane
+from warpsafe.inputs.solver.lane import SymbolicLane
 from warpsafe.inputs.solver.terms import Formula, all_of, any_of, implies
 from warpsafe.launch.assumptions import AXES, POWER_OF_TWO, POWERS_OF_TWO, Assumption, extreme_of
 
 
 class Unknowns:
-    def __init__(self, lane: Lane) -> None:
+    def __init__(self, lane: SymbolicLane) -> None:
         self.lane, self.symbols = lane, lane.symbols
         self._stated = cache(self._state)
         sizes = {"groups": lane.groups, "group_size": lane.group_size}

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from warpsafe.inputs.solver.arithmetic import ZERO, Arithmetic
 from warpsafe.inputs.solver.fields import PackingArithmetic
-from warpsafe.inputs.solver.lane import Lane
-from warpsafe.inputs.solver.paths import ALWAYS, NEVER, Path, Paths
-from warpsafe.inputs.solver.queries import Budget
+from warpsafe.inputs.solver.lane import SymbolicLane
+from warpsafe.inputs.solver.paths import ALWAYS, NEVER, Path, PathDiagram
+from warpsafe.inputs.solver.queries import SolverBudget
 from warpsafe.inputs.solver.terms import Formula, Sources, Term, all_of, chosen, implies, number, sources_of
 from warpsafe.ir import Block, Instruction, Op, Order, Register, Scope, Space, Type, Value
 from warpsafe.ir.ops import ACCESSES, PURE, Effect
@@ -39,7 +39,7 @@ class Edge(NamedTuple):
 Edges = defaultdict[Block, list[Edge]]
 
 
-class Sighting(NamedTuple):
+class Visit(NamedTuple):
     """An access, a branch or a barrier, on any trip of the loops around it."""
 
     instruction: Instruction
@@ -54,13 +54,16 @@ class Sighting(NamedTuple):
 
 class Walk:
     def __init__(
-        self, lane: Lane, follow_loop: Callable[["Walk", Loop, Edge], list[tuple[Block, Edge]]], budget: Budget
+        self,
+        lane: SymbolicLane,
+        follow_loop: Callable[["Walk", Loop, Edge], list[tuple[Block, Edge]]],
+        budget: SolverBudget,
     ) -> None:
         self._follow_loop, self._budget = follow_loop, budget
         self.lane, self.outline, self.symbols = lane, lane.outline, lane.symbols
-        self.paths = Paths()
+        self.paths = PathDiagram()
         self.arithmetic = (PackingArithmetic if self.outline.has_words else Arithmetic)(lane.symbols)
-        self.sightings: list[Sighting] = []
+        self.visits: list[Visit] = []
         self.trips: tuple[str, ...] = ()  # of the loops that are being followed
         self.needs_no_races = False
         self.promised: Formula = lane.launch_facts  # by the assertions on sizes
@@ -174,7 +177,7 @@ class Walk:
         operand = self._value(instruction.args[0], state) if instruction.args else ZERO
         happens = all_of(self.symbols.facts, self.paths.term(path).formula)
         phases, is_atomic = {each: state[each] for each in SPACES}, instruction in self.outline.atomics
-        self.sightings.append(Sighting(instruction, path, happens, operand, phases, self.trips, is_atomic))
+        self.visits.append(Visit(instruction, path, happens, operand, phases, self.trips, is_atomic))
 
     def _pass_barrier(self, barrier: Instruction, state: State) -> None:
         self._barriers += 1
