@@ -185,3 +185,11 @@ def test_findings_in_nvidias_libraries_are_at_the_users_lines():
     found = findings(text, 2, 128)
     assert {line for kind, line in found if kind == "data-race"} == {5, 13, 16}
     assert {line for _, line in found} <= {5, 11, 13, 16}
+
+
+def test_a_texture_that_is_sampled_gets_a_note_on_its_sampler():
+    source = """__global__ void fetched(cudaTextureObject_t in, float *out) { *out = tex1Dfetch<float>(in, 0); }
+    __global__ void sampled(cudaTextureObject_t in, float *out) { *out = tex2D<float>(in, 0.7f, 0); }"""
+    fetched, sampled = warpsafe.check(source, targets="nvidia-volta", groups=1, group_size=1).results
+    assert not fetched.notes
+    assert sampled.notes[0].startswith("<source>:2: only the host knows how this texture is sampled")

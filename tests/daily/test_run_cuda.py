@@ -35,6 +35,7 @@ def test_each_fault_of_a_program_is_found_with_the_lines_of_the_kernel_and_the_h
     assert {(x["cause"], at["line"]) for x in findings() for at in x["locations"][1:]} >= marked(program, "and")
     assert {each["severity"] for each in findings()} == {"error"}
     assert re.search(r"faulty.cu:\d+: `cudaIpcGetMemHandle` is not modelled", output.err)
+    assert re.search(r"faulty.cu:\d+: a wait for what the host writes during the launch is not modelled", output.err)
     assert "goes on calling CUDA after a launch has failed" in output.err
     assert "with --arg" not in " ".join(output.err.split())
 
@@ -44,7 +45,7 @@ def test_a_program_may_have_several_files_and_threads_and_use_the_standard_libra
     Path("my é/api.h").write_text("int twice(int);")
     Path("my é/main.cpp").write_text(
         '#include <iostream>\n#include <thread>\n#include <csignal>\n#include "api.h"\n'
-        "int main() { std::thread([] { std::cout << twice(21) << std::endl; }).join(); raise(SIGUSR1); }"
+        "int main() { twice(1); std::thread([] { std::cout << twice(21) << std::endl; }).join(); raise(SIGUSR1); }"
     )
     Path("my é/twice.cu").write_bytes(
         b"\xef\xbb\xbf__managed__ int x;\r\n__global__ void k(int n) { x = 2 * n; }\r\n"
@@ -52,6 +53,7 @@ def test_a_program_may_have_several_files_and_threads_and_use_the_standard_libra
     )
     output = command("run", "my é/main.cpp", *REPORT, "my é/twice.cu", "--target", "A100")
     assert (output.status, output.out) == (128 + 10, "42\n"), output.err
+    assert "twice.cu:3: another host thread has waited for the device" in output.err
     assert [(at["file"], at["line"]) for at in findings()[0]["locations"]][-1] == ("my é/twice.cu", 3)
 
 

@@ -64,6 +64,7 @@ def test_faults_between_commands_name_their_python_lines_and_are_recorded(run, c
     lines = enumerate((PROGRAMS / "faulty.py").read_text().splitlines(), 1)
     expected = [(number, line.partition("  # ")[2]) for number, line in lines if "  # " in line]
     assert (output.status, len(found)) == (1, len(expected))
+    assert output.err.count("until `clFlush` is called") == 1
     for (number, words), (_, finding) in zip(expected, found, strict=True):
         assert words in finding["message"]
         assert ("faulty.py", number) in lines_of(finding)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from support import findings, run
 
+import warpsafe
+
 SHADER = """#version 450
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
@@ -66,3 +68,11 @@ def test_products(size):
 def test_rules(body, expected):
     result = findings(SHADER % (32, ONES + body), "nvidia-volta", groups=1, args={"b": "uint[512]"}, schedules=3)
     assert result == expected
+
+
+def test_a_family_needs_the_extension_and_the_shapes_are_named():
+    report = warpsafe.check(SHADER % (32, PRODUCTS), targets=["nvidia-pascal", "nvidia-volta"], groups=1, schedules=1)
+    older, newer = report.results
+    assert (older.verdict, newer.verdict) == ("unsupported", "pass")
+    assert ":18 needs cooperative-matrices" in older.reason
+    assert [note.split(" of ")[1].split()[0] for note in newer.notes] == ["16x8x16", "8x8x32"]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import warpsafe
+from warpsafe.cli import main
 
 KERNELS = """\
 #include <hip/hip_runtime.h>
@@ -85,3 +86,10 @@ def test_host_code_compiles_and_gives_the_launch():
         (),
     )
     assert result.compiled_as == "HIP for gfx942, with waves of 64"
+
+
+def test_rdna_has_waves_of_64_where_the_build_asks_for_them(tmp_path, capfd):
+    (file := tmp_path / "wide.hip").write_text("__global__ void k(int *out) { *out = __popcll(__ballot(1)); }")
+    launch = ["--groups", "1", "--group-size", "64", "--expect", "out[0] == 64", "--schedules", "1"]
+    assert main(["check", str(file), "-mwavefrontsize64", "--offload-arch=gfx1100", *launch]) == 0
+    assert "waves of 64" in capfd.readouterr().out

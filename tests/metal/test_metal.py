@@ -37,6 +37,9 @@ kernel void numbers(device const float *in [[buffer(0)]], constant Params &param
     assert((float2x2(1, 2, 3, 4) * float2(1, t)).y == 2 + 4 * t && as_type<uint>(half2(1, 0)) == 0x3c00);
     assert(float(bfloat(257.f)) == 256 && clz(uchar(1)) == 7 && 1u << (32 + t % 2) == 1 + t % 2);
     assert(precise::sqrt(4.h) == 2);
+    constexpr float4 braced = {1};
+    const uint3 two = {t, 2}, copied = {two};
+    assert(all(braced == float4(1, 0, 0, 0)) && all(int2{3} == int2(3, 0)) && all(copied == uint3(t, 2, 0)));
 }
 
 kernel void waves(IDS) {
@@ -71,6 +74,11 @@ kernel void counted(texture2d<half, access::read_write> picture [[texture(0)]], 
                                                   memory_order_relaxed, memory_order_relaxed)) {}
     threadgroup_barrier(mem_flags::mem_threadgroup);
     assert(atomic_load_explicit(&count, memory_order_relaxed) == 2016 && picture.get_width() == 64);
+    constexpr sampler blending(coord::pixel, filter::linear), repeating(address::repeat);
+    constexpr sampler mirroring(address::mirrored_repeat), bordered(address::clamp_to_zero, mag_filter::linear);
+    assert(picture.sample(blending, float2(2.75, 0.5)).x == 2.25 && picture.sample(blending, float2(99, 0)).x == 63);
+    assert(picture.sample(repeating, float2(1.25, 0)).x == 16 && picture.sample(mirroring, float2(1.25, 0)).x == 47);
+    assert(picture.sample(bordered, float2(1, 0.5)).x == 31.5);
 }
 """
 WRONG = """\
@@ -89,6 +97,15 @@ kernel void few(device float *out, IDS) { if (t < 9) simdgroup_store(simdgroup_f
 kernel void unset(device int *out, IDS) { threadgroup int word; out[t] = word; }
 kernel void outside(texture2d<float, access::write> picture, IDS) { picture.write(1, uint2(t + 1, 0)); }
 kernel void returned(device int *out, IDS) { if (t > 9) return; threadgroup_barrier(mem_flags::mem_none); out[t] = 1; }
+kernel void partial(device int *out, IDS) {
+    if (lane < 9) simdgroup_barrier(mem_flags::mem_none);
+    threadgroup_barrier(mem_flags::mem_none); out[t] = 1;
+}
+kernel void fewer(device int *out, IDS) {
+    if (t < 32) simdgroup_barrier(mem_flags::mem_none);
+    for (int i = 0; i < lane % 3; i++) simdgroup_barrier(mem_flags::mem_none);
+    out[t] = 1;
+}
 """
 PARTLY = """\
 int pick(device int *) { return 1; }
@@ -130,6 +147,8 @@ def test_each_fault_is_found_at_its_line():
         "unset": ("uninitialized-read", 16),
         "outside": ("out-of-bounds", 17),
         "returned": None,
+        "partial": ("barrier-divergence", 21),
+        "fewer": None,
     }
 
 

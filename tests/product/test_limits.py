@@ -63,7 +63,7 @@ CASES = {
     "deep parentheses": ("cl", "", "a[i] = " + "(" * 100_000 + "1" + ")" * 100_000 + ";", 2, "k.cl"),
     "deep parentheses in a shader": ("comp", "", "a[i] = " + "(" * 100_000 + "1" + ")" * 100_000 + ";", 2, "k.comp"),
     "a long sum in a shader": ("comp", "", "a[i] = i" + " + i" * 200_000 + ";", 2, "k.comp"),
-    "a long body": ("cl", "", "a[i] = a[i] * 3 + 1;\n" * 3000, 0, "proved"),
+    "a long body": ("cl", "", "a[i] = a[i] * 3u + 1;\n" * 3000, 0, "proved"),
 }
 
 

@@ -137,6 +137,33 @@ def test_one_thread_releases_a_tile_for_its_warpgroup(end, expected):
     assert found(f"setp.eq.u32 q2, t, 128; @q2 bra PRODUCE; {consumer} ret; PRODUCE: {producer}", 129) == expected
 
 
+def assumed(body, threads=128, groups=1, directives=""):
+    options = {"groups": groups, "group_size": threads, "args": {"data": "int[1024]"}, "schedules": 1}
+    (result,) = warpsafe.check(kernel(body, directives=directives), targets=VOLTA, **options).results
+    assert result.verdict == "pass"
+    return [each.split()[0] for each in result.leniencies or ()]
+
+
+FROM_REGISTERS = AGAIN.replace("}, d0,", "}, {r2, r2, r2, r2},").replace("0, 0;", "0;")
+SCALED = BEGUN + COMMIT + AWAIT % 0 + "add.f32 r4, r4, r4;"
+
+
+@pytest.mark.parametrize(
+    ("start", "is_doubtful"),
+    [
+        (
+            SCALED + ARRIVE + AGAIN + FROM_REGISTERS + FROM_REGISTERS + COMMIT + AWAIT % 0 + ARRIVE + FROM_REGISTERS,
+            False,
+        ),
+        (SCALED + AGAIN, True),
+        (BEGUN + COMMIT + "mov.b32 r4, t;", True),
+        (BEGUN + FROM_REGISTERS + COMMIT + "mov.b32 r2, t;" + ARRIVE + FROM_REGISTERS, True),
+    ],
+)
+def test_registers_that_may_lack_a_fence_or_a_wait_are_named(start, is_doubtful):
+    assert assumed(start + COMMIT + AWAIT % 0 + KEEP) == ["wgmma-registers-are-left-alone"] * is_doubtful
+
+
 def test_a_warpgroup_needs_four_warps():
     assert found(ARRIVE, 96) == PARTIAL
 
@@ -199,6 +226,13 @@ CLUSTERS = {
 def test_clusters(name):
     body, expected = CLUSTERS[name]
     assert found(PEER + body, groups=4, directives=PAIRS) == expected
+
+
+@pytest.mark.parametrize(("arriving", "waiting"), [("cluster", "cluster"), ("cta", "cluster"), ("cluster", "cta")])
+def test_a_barrier_that_orders_more_than_its_scope_is_named(arriving, waiting):
+    arrival = f"@q0 mbarrier.arrive.release.{arriving}.shared::cluster.b64 _, [r7];"
+    body = PEER + MEET + arrival + wait().replace(".parity", f".parity.acquire.{waiting}") + MEET
+    assert assumed(body, 32, 2, PAIRS) == ["mbarriers-order-the-cluster"] * ("cta" in (arriving, waiting))
 
 
 @pytest.mark.parametrize(("scope", "expected"), [("gpu", ""), ("cluster", "data-race/narrow-scope")])
@@ -295,6 +329,7 @@ def test_a_kernel_can_write_a_tensor_map():
     body += " [d1], [r0], 128; fence.proxy.tensormap::generic.acquire.gpu [d1], 128;" + expect()
     body += box("4", at=1024, rank=1).replace("mov.b64 d1, map;", "") + wait() + READ.replace("[r1]", "[r1+1024]")
     assert not found(body, 32, expect=lambda args: args["data"][256:264].tolist() == [4, 5, 6, 7, 8, 9, 0, 0])
+    assert found(body.replace("fence.proxy.tensormap::generic.acquire.gpu [d1], 128;", ""), 32) == BAD_ACCESS
 
 
 WMMA = "wmma.load.c.sync.aligned.row.m8n8k32.s32 {r2, r3}, [%s], %d; xor.b32 r2, r2, r3; st.u32 [own+1024], r2;"

@@ -259,6 +259,8 @@ def test_so_may_one_of_16_bytes(file, may_tear):
     ld.relaxed.gpu.v2.u64 {d1, d2}, [p]; setp.ne.u64 q1, d1, d2; @q1 trap;"""
     text = module(body, after=f'.file 1 "{file}"')
     assert ("assertion" in findings(text, VOLTA, groups=4, group_size=1, args={"data": "long[2]"})) == may_tear
+    explored = findings(text, VOLTA, groups=2, group_size=1, args={"data": "long[2]"}, exhaustive=True)
+    assert explored == ("wrong-result/assertion" if may_tear else "inconclusive")
 
 
 def test_a_kernel_that_only_prints_is_not_taken_for_one_that_is_compiled_out():

@@ -1,6 +1,7 @@
 """`warpsafe run` as the driver of Triton and of Numba. programs/ stands in for both, with PTX as they write it."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -58,7 +59,7 @@ GRID_SYNC = "{ .param .b64 a; .param .b32 b, c; call.uni (c), cudaCGSynchronize,
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("programs")))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("programs")), prepend=os.pathsep)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
 
     def run(program, *arguments):
@@ -116,8 +117,10 @@ def test_a_numba_kernel_with_a_grid_barrier_has_no_finding_and_its_result(run):
 
 
 def test_a_race_in_numba_has_its_python_lines_and_names(run):
-    done, findings = run(numba_program(""))
+    in_streams = 'for stream in [cuda.result_of("cuStreamCreate") for _ in "ab"]: kernel.launch(1, 1, values, stream)'
+    done, findings = run(numba_program("") + in_streams)
     assert done.returncode == 1
+    assert done.stderr.count("is not checked for races with the work of other streams") == 1
     assert places(findings[0]) == {("app.py", 4), ("app.py", 5), ("app.py", 7)}
     assert "`values[" in findings[0]["message"]
     assert "cuda.atomic.add" in findings[0]["fix"]

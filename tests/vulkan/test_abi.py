@@ -16,6 +16,7 @@ from warpsafe.hosts.vulkan.layer import FOLLOWED
 REGISTRY = "/usr/share/vulkan/registry/vk.xml"
 ONLY_READ = {
     *("PhysicalDeviceFeatures", "PhysicalDeviceFeatures2", "PhysicalDeviceRobustness2FeaturesEXT", "DeviceQueueInfo2"),
+    *("PhysicalDeviceProperties2", "PhysicalDeviceSubgroupProperties"),
     *("SamplerCustomBorderColorCreateInfoEXT", "PipelineLayoutCreateInfo", "DescriptorUpdateTemplateCreateInfo"),
     *(
         "PipelineRasterizationStateCreateInfo",

@@ -57,7 +57,7 @@ def run(folder, *words, **added):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = shutil.copytree(PROGRAMS, tmp_path_factory.mktemp("vulkan") / "with é")
-    for shader in ("agree.comp", "shift.comp", "lock.comp", "cover.vert", "count.frag"):
+    for shader in ("agree.comp", "shift.comp", "lock.comp", "fitted.comp", "cover.vert", "count.frag"):
         command = ["glslangValidator", "--quiet", "--target-env", "vulkan1.2", "-g", shader, "-o", f"{shader}.spv"]
         subprocess.run(command, cwd=folder, check=True)
         (folder / shader).unlink()  # the binary holds its text
@@ -101,6 +101,14 @@ def test_a_tour_of_vulkan(tour, folder, capfd):
     main(["check", str(folder / "tour.capture"), "--target", "nvidia-pascal", "--format", "json"])
     again = tour._replace(results=json.loads(capfd.readouterr().out)["results"])
     assert sorted(again.findings("main")) == sorted(tour.findings("main"))
+
+
+def test_commands_that_lack_a_pipeline_barrier(folder):
+    done = run(folder, "--", "./tour", "order")
+    found = [each for result in done.results for each in result["findings"] if each["cause"] == "missing-barrier"]
+    lines = [next(at["line"] for at in each["locations"] if at["file"] == "tour.c") for each in found]
+    assert lines == [marked("tour.c", f"unordered {each}")[1] for each in ("dispatch", "after a fill", "copy")]
+    assert done.err.count("if the program fits the shader to the device, give --subgroup-size") == 1
 
 
 def test_draws_beyond_the_budget_are_executed(folder):

@@ -62,6 +62,7 @@ def describe(fault: Unretired | StaleSpin, file: str, generation: int) -> Findin
                 f"{fault.cache.value} may answer this load for ever: it lacks {bypass_bits(generation)}, and nothing "
                 "empties that cache while the loop waits",
                 "a write from another workgroup may never be seen",
+                "not checked: who writes the word; if it is always this workgroup, the wait may end",
             ),
         )
     swap = at(fault.swap, "each lane gets its own result")

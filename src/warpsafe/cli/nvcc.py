@@ -29,6 +29,7 @@ MEANINGS = {
         --rocm-path --hip-path""",
 }
 MEANING_OF = {flag: meaning for meaning, flags in MEANINGS.items() for flag in flags.split()}
+WAVES = {"-mwavefrontsize64": 64, "-mno-wavefrontsize64": 32}
 JOINED = ("-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-l", "-L", "-x")
 IDLE = re.compile(
     r"-[cgGwv]|-O\w*|-M{1,2}[DP]?|-m(32|64)|-d[clw]|-dlto|-pthread|-[fW][\w=,+.-]+|--?(use_fast_math|lineinfo|generate-line-info"
@@ -79,6 +80,8 @@ class Flags:
                 continue
             if flag in MEANING_OF and (equals or pending):
                 self._take(MEANING_OF[flag], value if equals else pending.popleft())
+            elif word in WAVES:
+                self.defines.append(f"__AMDGCN_WAVEFRONT_SIZE={WAVES[word]}")  # as the compiler then does
             elif IDLE.fullmatch(word):
                 continue
             elif (joined := next(filter(word.startswith, JOINED), word)) != word:

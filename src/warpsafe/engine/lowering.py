@@ -38,6 +38,7 @@ from warpsafe.passes.bypasses import record_bypasses
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.loops import ElseFirst, Layout, Loop
 from warpsafe.passes.memory_rules import apply_memory_rules
+from warpsafe.passes.overflows import check_overflows
 from warpsafe.passes.picks import mark_picks
 from warpsafe.passes.promote import accessed_type
 from warpsafe.passes.restricted import watch_restricted
@@ -57,12 +58,15 @@ def lower(
     square_quads: bool = False,
     withheld: Leniency = Leniency.NONE,
     preloads: bool = True,
+    checks_overflows: bool = False,
 ) -> Program:
     """Uses up `function`. The first two options are those of `Layout`. The `withheld` leniencies do not hold."""
     watch_restricted(function)
     ranks = record_bypasses(function) if rules_of(language).excuses_returned_lanes else {}
     traffic = Traffic(function)
     apply_memory_rules(function, traffic, language, withheld)
+    if checks_overflows:  # only now, since the memory rules would take a check for a use of the value
+        check_overflows(function)
     unset_variables = mark_unset_variables(function)
     picks = mark_picks(function) if any(_may_mark(each, traffic) for each in function.instructions()) else set()
     layout = Layout(function, else_first=else_first, maximal=maximal)

@@ -36,6 +36,7 @@ class Captured:
     shared_bytes: int | None = None
     usual_standard: str = ""
     architecture: str = ""
+    unchecked: str = ""  # the faults that the hook cannot see in this launch
     has_device: bool = True  # without one, the program wants the memory that the launch leaves
 
     @property

@@ -50,7 +50,11 @@ LAUNCHES = 100
 WORK_ITEMS_PER_LAUNCH = 10_000
 STEPS_PER_LAUNCH = 10_000_000
 
-LANGUAGES = {"cl": Language.OPENCL, "gl": Language.GLSL}  # by how the names of an API's calls begin
+LANGUAGES = {
+    "cl": Language.OPENCL,
+    "gl": Language.GLSL,
+    "vk": Language.GLSL,
+}  # by how the names of an API's calls begin
 
 Watch = Callable[[Execution], Iterable[HostFault]]  # a host's own checks, of what an execution did
 

@@ -52,6 +52,13 @@ class Executor:
         variables = self._forms(self._kernel, NO_ALIASING, NO_OFFSET).traffic.provenance.variables
         return sum(each.size or 0 for each in variables if each.space is Space.SHARED and each.checked)
 
+    @cached_property
+    def _has_shared_constants(self) -> bool:
+        """Whether other work can write one: a shader's block, or a `__constant__` variable."""
+        kernel = self._kernel
+        variables = (each for each in kernel.arguments if each.initial is not None and each not in kernel.parameters)
+        return rules_of(kernel.language).is_shader or any(each.space is Space.CONSTANT for each in variables)
+
     def require_lasting_variables(self) -> None:
         """What a launch leaves in a variable that is no argument would be lost."""
         for each in self._forms(self._kernel, NO_ALIASING, NO_OFFSET).traffic.written:
@@ -65,8 +72,7 @@ class Executor:
             width, rules = FASTEST_WIDTH, Rules(prod(launch.groups))
         else:
             width, rules = self._hardware(self._profile(forms), launch, options)
-        has_blocks = rules_of(self._kernel.language).is_shader  # whose constants another launch may have written
-        form = Form.IN_PLACE if wants_footprints and has_blocks else Form.WRITTEN
+        form = Form.IN_PLACE if wants_footprints and self._has_shared_constants else Form.WRITTEN
         return Machine(forms.program(form), launch, width, rules, Policy({}))
 
     def run(self, machine: Machine, budget: int | None, *, wants_footprints: bool) -> Execution:

@@ -130,6 +130,8 @@ class Session:
     def _judge(self, launch: Captured, connection: Any) -> str:
         """Why the launch must not go ahead; empty if it may."""
         memory = GateMemory(connection, launch.obstacle)
+        if launch.unchecked:
+            self.warn(launch.site, f"this launch of `{launch.name}` is not checked for {launch.unchecked}")
         try:
             if launch.build not in self._builds:
                 self._builds[launch.build] = launch.module()

@@ -5,9 +5,12 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from warpsafe.ir import Address, Kernel, Op, Position, SizeOf, Space, Variable
+from warpsafe.ir.ops import SUBGROUP_DEPENDENT
 from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
+from warpsafe.passes.loops import Layout
+from warpsafe.passes.slices import slice_of
 from warpsafe.search.forms import Forms
 from warpsafe.search.profile import Profile
 
@@ -52,3 +55,18 @@ def is_worth_checking(kernel: Kernel) -> bool:
 @cache
 def may_lock(kernel: Kernel) -> bool:
     return bool(kernel.interlock or Profile(Forms(kernel)).waits)
+
+
+def uses_subgroups(kernel: Kernel) -> bool:
+    return any(each.op in SUBGROUP_DEPENDENT for each in prepare(kernel).instructions())
+
+
+def polls(kernel: Kernel) -> set[Position]:
+    """Of the accesses in a loop whose values steer that loop."""
+    traffic, found = Traffic(prepare(kernel)), set[Position]()
+    for loop in Layout(prepare(kernel)).loops:
+        steering = slice_of(loop, traffic)
+        found.update(
+            each.position for each in loop.instructions() if each in traffic.accesses and each.result in steering
+        )
+    return found

@@ -16,6 +16,7 @@ from warpsafe.ir.program import (
     Function,
     InnerArray,
     Instruction,
+    Overflow,
     Reduction,
     Sync,
     Undefined,
@@ -37,7 +38,9 @@ class Builder:
         self.function.blocks.append(Block())
         return self.function.blocks[-1]
 
-    def emit(self, op: Op, type: Type, *args: Value, detail: Access | Reduction | Undefined | None = None) -> Register:
+    def emit(
+        self, op: Op, type: Type, *args: Value, detail: Access | Reduction | Undefined | Overflow | None = None
+    ) -> Register:
         result = Register(type)
         self.block.instructions.append(Instruction(op, result, args, self.position, detail))
         return result

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import fields
 
 from warpsafe.ir.ops import Queue
-from warpsafe.ir.program import Block, Call, Function, Instruction
+from warpsafe.ir.program import Block, Call, Function, Instruction, Overflow
 from warpsafe.ir.values import Address, Constant, Register, Value
 
 Namer = Callable[[Register | Block], str]
@@ -29,6 +29,8 @@ def format_instruction(instruction: Instruction, name: Namer | None = None) -> s
     words += map(name, instruction.targets)
     if isinstance(detail, Call):
         words.insert(1, detail.function.name)
+    elif isinstance(detail, Overflow):
+        words.append("signed")
     elif isinstance(detail, Queue):
         words.append(detail.name)
     elif detail is not None:

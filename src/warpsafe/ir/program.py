@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from warpsafe.classes import dataclass
@@ -133,6 +133,9 @@ class Assumption(StrEnum):
     DOMAINS = "arguments-in-domain"
     UNCARRIED_READS = "reads-need-no-carrying"
     ORDERED_REUSE = "flags-order-barriers"
+    WRAPPING = "signed-integers-wrap"
+    PRODUCT_REGISTERS = "wgmma-registers-are-left-alone"
+    CLUSTER_SCOPE = "mbarriers-order-the-cluster"
 
     @property
     def breach(self) -> Breach:
@@ -169,6 +172,12 @@ class Undefined:
 UNSET = Undefined("reads a variable that has no value yet")
 
 
+class Overflow(Enum):
+    """Of an ADD, SUB or MUL. It wraps all the same; see `passes.overflows`."""
+
+    UNDEFINED = auto()  # the source computes with signed numbers, and promises that the result fits
+
+
 @dataclass(frozen=True)
 class Call:
     function: Function
@@ -181,7 +190,7 @@ class Instruction:
     result: Register | None
     args: tuple[Value, ...]
     position: Position
-    detail: Access | Sync | Reduction | Base | InnerArray | Breach | Undefined | Call | Queue | None = None
+    detail: Access | Sync | Reduction | Base | InnerArray | Breach | Undefined | Overflow | Call | Queue | None = None
     targets: tuple[Block, ...] = ()
 
     @property
@@ -297,6 +306,7 @@ class Kernel:
     robust_writes: Space = Space.NOWHERE  # where the language drops a write out of bounds, which is then a warning
     robust_reads: Space = Space.NOWHERE  # where the language makes a read out of bounds harmless, and so a warning
     is_cooperative: bool = False  # it has a grid-wide barrier, so its launch promises that all groups run at once
+    cooperative_matrix: Position | None = None  # the first use of one, which not every device has
     prints: bool = False  # in PTX, whose source may not be at hand to show that
     cluster: Variable | None = None  # three uint32: the groups in a cluster. An argument, unless the source fixes it
     tensor_maps: Sequence[str] = ()  # the names of those among its arguments; see `ir.tensor_maps`

@@ -24,6 +24,7 @@ class Field(IntEnum):
     TYPE = 100
     SWIZZLE = 104
     FILLS_NAN = 108
+    IS_UNFENCED = 112  # a kernel has written the map, and no `fence.proxy.tensormap` has acquired it since
 
 
 class ElementType(NamedTuple):

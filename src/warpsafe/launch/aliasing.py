@@ -1,8 +1,8 @@
 """Which of a kernel's names lead to the same memory in one launch, and where the addresses in that memory lead.
 
 The analyses of a kernel are told this, so they stay sound, and lose nothing where arguments are apart. Addresses are
-found as a conservative garbage collector finds them: by value. One that is stored in another form, as with a tag in its
-high bits, is not seen, and following it is an error.
+found as a conservative garbage collector finds them: by value. One that is stored in another form, such as
+encrypted or in two halves, is not seen, and following it is an error.
 """
 
 from collections import defaultdict

@@ -18,6 +18,7 @@ ADDRESS_BYTES = 8
 SPACING = 1 << 48
 ODDITY = 0x5AFE00000
 MAX_ALLOCATIONS = (1 << 15) - 1
+NEAR = 2048  # bytes; a pointer so far outside an allocation may be meant for an index that starts at 1
 SCANNED_WORDS = 1 << 16  # at a time, so that temporaries stay in the cache
 
 
@@ -46,18 +47,35 @@ class AddressSpace:
         self._ends = np.array([start + sizes[start] for start in sorted(sizes)], np.uint64)
 
     def named_in(self, data: Bytes) -> dict[int, Holding]:
-        """The allocations that some 64 bits of `data` point into, or just past. They may start at any 32-bit word."""
+        """The allocations that some 64 bits of `data` point into, or near. They may start at any 32-bit word.
+
+        A device's own address may have a tag in its high bits.
+        """
         found: dict[int, Holding] = {}
         for at, words in _words(data) if len(self._starts) else ():
-            (near,) = np.nonzero(words - self._starts[0] <= self._ends[-1] - self._starts[0])
-            # Where two allocations touch, the end of one is the start of the other.
-            for side in ("right", "left") if len(near) else ():
-                places = np.maximum(np.searchsorted(self._starts, words[near], side), 1) - 1
-                hits = words[near] <= self._ends[places]
-                starts, firsts = np.unique(self._starts[places[hits]], return_index=True)
-                for start, index in zip(starts.tolist(), near[hits][firsts].tolist(), strict=True):
-                    found.setdefault(start, Holding(at + index * ADDRESS_BYTES, int(words[index]) - start))
+            for form in (words, words & np.uint64(SPACING - 1)) if self._starts[0] < SPACING else (words,):
+                for start, index in self._named_by(form):
+                    found.setdefault(start, Holding(at + index * ADDRESS_BYTES, int(form[index]) - start))
         return found
+
+    def _named_by(self, words: NDArray[np.uint64]) -> Iterator[tuple[int, int]]:
+        """Allocations, each with the index of the first word that names it."""
+        lowest = max(int(self._starts[0]) - NEAR, 1)
+        (indices,) = np.nonzero(words - np.uint64(lowest) <= np.uint64(int(self._ends[-1]) + NEAR - lowest))
+        if not len(indices):
+            return
+        values = words[indices]
+        # Where two allocations touch, the end of one is the start of the other.
+        before, touching = (
+            np.maximum(np.searchsorted(self._starts, values, side), 1) - 1 for side in ("right", "left")
+        )
+        is_outside = (values < self._starts[before]) | (values > self._ends[before])
+        after = np.minimum(before + 1, len(self._starts) - 1)
+        for places, reach in ((before, 0), (touching, 0), (before, NEAR), (after, NEAR)):
+            hits = (self._starts[places] <= values + reach) & (values <= self._ends[places] + reach)
+            hits &= is_outside if reach else True
+            starts, firsts = np.unique(self._starts[places[hits]], return_index=True)
+            yield from zip(starts.tolist(), indices[hits][firsts].tolist(), strict=True)
 
 
 def _words(data: Bytes) -> Iterator[tuple[int, NDArray[np.uint64]]]:

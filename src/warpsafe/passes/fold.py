@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 
-from warpsafe.ir import Address, Constant, Op, Space, Type, Value
+from warpsafe.ir import Address, Constant, Instruction, Op, Overflow, Space, Type, Value
 
 START_ALIGNMENT = 256  # the engine gives a private variable at least this
 UNSIGNED: dict[Op, Callable[..., int]] = {
@@ -60,6 +60,17 @@ def fold(op: Op, type: Type, args: Sequence[Value]) -> Value | None:
         value, count = constants[0].bits, constants[1].bits % type.bits
         return Constant(type, (value << count if op is Op.SHL else value >> count) & type.mask)
     return None
+
+
+def surely_overflows(instruction: Instruction) -> bool:
+    """Folding such an instruction would hide that from a proof."""
+    if instruction.detail is not Overflow.UNDEFINED:
+        return False
+    numbers = [arg.signed for arg in instruction.args if isinstance(arg, Constant)]
+    if len(numbers) < 2:
+        return False
+    exact = UNSIGNED[instruction.op](*numbers)
+    return Constant.of(instruction.args[0].type, exact).signed != exact
 
 
 def _absorb(op: Op, type: Type, args: Sequence[Value]) -> Value | None:

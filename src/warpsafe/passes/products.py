@@ -2,6 +2,8 @@
 
 Each register and each word of a private array that such a result can be moved to gets a companion, which holds the
 product's number. Moving the result is no use of it, since a compiler keeps it in one register all along.
+
+To write over such a result is undefined too. But a compiler gives the new value another register, so it is only named.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,6 +11,7 @@ from functools import partial, reduce
 
 from warpsafe.ir import (
     Address,
+    Assumption,
     Block,
     Builder,
     Constant,
@@ -95,10 +98,19 @@ class Companions:
         build, op, args = self._build, instruction.op, instruction.args
         words = list(self._words(instruction)) if op in ACCESSES and not instruction.forgotten else []
         for word in words if op is Op.STORE else ():
-            build.store(word, self._numbers.get(args[1], NO_NUMBER))
+            number: Value = self._numbers.get(args[1], NO_NUMBER)
+            self._doubt_overwriting(build.load(Type.I32, word), number)
+            build.store(word, number)
         if instruction.result in self._numbers:
             number = build.load(Type.I32, words[0]) if words else self._number_of(op, args)
+            if instruction.result.name:  # a variable of the source
+                self._doubt_overwriting(self._numbers[instruction.result], number)
             build.assign(self._numbers[instruction.result], number)
+
+    def _doubt_overwriting(self, old: Value, new: Value) -> None:
+        build = self._build
+        is_in_flight, is_other_value = build.op(Op.ULT, self._awaited, old), build.op(Op.EQ, new, NO_NUMBER)
+        build.forbid(build.op(Op.AND, is_in_flight, is_other_value), Assumption.PRODUCT_REGISTERS.breach)
 
     def _number_of(self, op: Op, args: Sequence[Value]) -> Value:
         """Of the latest product that a result is made of."""

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 
 from warpsafe.ir import Block, Constant, Function, Instruction, Op, Register, Type, Value
 from warpsafe.ir.ops import COLLECTIVES, PURE
-from warpsafe.passes.fold import fold
+from warpsafe.passes.fold import fold, surely_overflows
 from warpsafe.passes.graph import Dominators, tidy
 from warpsafe.passes.promote import promote
 
@@ -76,7 +76,7 @@ class Propagation:
     ) -> Value | None:
         op, args = instruction.op, instruction.args
         if value := fold(op, type, args):
-            return value
+            return None if surely_overflows(instruction) else value
         if op is Op.OFFSET and (index := self._definition(args[1])) and index.op is Op.SEXT:
             instruction.args = (args[0], index.args[0], args[2])
         if args and (source := self._definition(args[0])) and source.op in (Op.ZEXT, Op.SEXT, Op.MOVE):
@@ -88,6 +88,7 @@ class Propagation:
             return None
         key = (op, type, *instruction.args)
         if (twin := computed.get(key)) and self._definition(twin.result) is twin:
+            twin.detail = twin.detail or instruction.detail
             return twin.result
         computed[key] = instruction
         return None

@@ -10,6 +10,7 @@ OF_PROBLEMS: dict[int, Assumption] = {
     Problem.UNCARRIED_READ: Assumption.UNCARRIED_READS,
     Problem.DOUBTFUL_REUSE: Assumption.ORDERED_REUSE,
 }
+OF_HOPPER = (Assumption.PRODUCT_REGISTERS, Assumption.CLUSTER_SCOPE)
 
 
 def assumption_of(program: Program, incident: Incident) -> str | None:
@@ -29,4 +30,13 @@ def assumed(program: Program, incidents: Iterable[Incident]) -> frozenset[str]:
     for incident in incidents:
         if name := assumption_of(program, incident):
             firsts.setdefault(name, program.sites[incident.site].position)
-    return frozenset(f"{name} (line {position.line})" for name, position in firsts.items())
+    return frozenset(named(name, position.line) for name, position in firsts.items())
+
+
+def named(assumption: str, line: int) -> str:
+    return f"{assumption} (line {line})"
+
+
+def assumed_of_hopper(program: Program, incidents: Iterable[Incident]) -> frozenset[str]:
+    """No proof is made of kernels that can need these, so every search names them."""
+    return assumed(program, (each for each in incidents if assumption_of(program, each) in OF_HOPPER))

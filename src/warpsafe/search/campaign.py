@@ -14,7 +14,7 @@ from warpsafe.ir import Dim3, Kernel, Leniency, Op, Position
 from warpsafe.judge import Cause, Fault, Kind, Outcome, Premise, Role
 from warpsafe.launch import Launch
 from warpsafe.passes.memory_rules import NEVER_WITHHELD, names_of, needed
-from warpsafe.search.assumed import assumed
+from warpsafe.search.assumed import assumed, assumed_of_hopper
 from warpsafe.search.atomic_order import AtomicOrder
 from warpsafe.search.consequences import with_causes
 from warpsafe.search.devices import Device, any_device, devices
@@ -23,6 +23,7 @@ from warpsafe.search.forms import Form
 from warpsafe.search.growth import OutgrownError, grow, wanted_room
 from warpsafe.search.incidents import Sighting
 from warpsafe.search.options import Expectation, Options, Results
+from warpsafe.search.overflows import assumed_of_overflows
 from warpsafe.search.profile import has_one_outcome, profile_of
 from warpsafe.search.replay import Replay
 from warpsafe.search.runs import Run, Runner
@@ -92,6 +93,7 @@ class Campaign:
             or self.atomic_order.sensitive
         )
         self.reached: defaultdict[Position, int] = defaultdict(int)
+        self.overflows: frozenset[str] | None = None
         self.stage = (0, 1)
         # On the target that is being checked:
         self.withheld = Leniency.NONE
@@ -139,7 +141,8 @@ class Campaign:
         faults = self._faults(runs, traits)
         cut_short = next((run for run in runs if run.is_cut_short and run.scenario.form not in PREMISES), None)
         shortfall = _shortfall(cut_short, self.options.budget) if cut_short else ""
-        return Outcome(traits.name, faults, sizes, len(runs), shortfall=shortfall)
+        unchecked = assumed_of_hopper(runs[0].witness.program, runs[0].incidents) if runs else frozenset()
+        return Outcome(traits.name, faults, sizes, len(runs), shortfall=shortfall, leniencies=unchecked)
 
     def _proves(self, run: Run) -> bool:
         if run.sightings or run.ending.stop != Stop.FINISHED or self.profile.sees_subgroups:
@@ -154,7 +157,16 @@ class Campaign:
 
         forms = self.runner.forms
         unchecked = forms.unchecked_rules(self.launch) | assumed(run.witness.program, run.incidents)
+        if self.options.explain and not self.options.is_guessed:  # or else no proof is claimed
+            unchecked |= self._assumed_of_overflows(run)
         return names_of(needed(forms.departures & ~self.withheld, passes_without)) | unchecked
+
+    def _assumed_of_overflows(self, run: Run) -> frozenset[str]:
+        """The launch has one outcome, so the answer is the same on every target."""
+        if self.overflows is None:
+            forms, wants_proof = self.runner.forms, self.options.wants_proof
+            self.overflows = assumed_of_overflows(forms, self.launch, run, wants_proof=wants_proof)
+        return self.overflows
 
     def _runs(self, traits: Traits) -> Iterator[Run]:
         anywhere = any_device(self.kernel, self.launch)

@@ -32,6 +32,7 @@ from warpsafe.passes.flow import Traffic
 from warpsafe.passes.jump_threading import thread_jumps
 from warpsafe.passes.loops import ElseFirst, Layout
 from warpsafe.passes.memory_rules import departures
+from warpsafe.passes.overflows import may_overflow
 from warpsafe.passes.probes import add_probes, order_sensitive
 from warpsafe.passes.retry_limits import lift_retry_limits
 from warpsafe.passes.unchecked_rules import unchecked_rules
@@ -69,7 +70,7 @@ class Forms:
             function = rasterize(function)
         self.function = function
         self.traffic = Traffic(self.function)
-        self._programs: dict[tuple[Form, ElseFirst, Repair, Leniency], Program] = {}
+        self._programs: dict[tuple[Form, ElseFirst, Repair, Leniency, bool], Program] = {}
         self._changes: dict[Repair, bool] = {}
         listens = any(map(self.traffic.listens, self.traffic.accesses))
         self.limited_loops: set[Position] = lift_retry_limits(self.function.copy()) if listens else set()
@@ -83,8 +84,11 @@ class Forms:
         else_first: ElseFirst = False,
         repair: Repair = Repair.NONE,
         withheld: Leniency = Leniency.NONE,
+        *,
+        checks_overflows: bool = False,
     ) -> Program:
-        key = (form, else_first, repair, withheld)
+        checks_overflows = checks_overflows and any(map(may_overflow, self.function.instructions()))
+        key = (form, else_first, repair, withheld, checks_overflows)
         if key not in self._programs:
             function = self.function.copy()
             if repair:
@@ -107,6 +111,7 @@ class Forms:
                 square_quads=self.kernel.has_square_quads,
                 withheld=withheld,
                 preloads=form is not Form.IN_PLACE,
+                checks_overflows=checks_overflows,
             )
         return self._programs[key]
 

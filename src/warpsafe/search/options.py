@@ -24,6 +24,7 @@ class Options:
     is_thorough: bool = False  # try every schedule even after a sure hang, which the user may accept
     counts_subgroups: bool = False  # `Results.spread` is of the target's subgroups, though others would run faster
     threads: int = 1  # for one run of a large launch; they change nothing but the speed
+    wants_proof: bool = False  # a further run that only a proof needs is made, whatever it costs
     is_guessed: bool = False  # a guessed launch is searched many times over, so a costly one gets fewer schedules
 
 

@@ -125,6 +125,8 @@ def _needed_features(forms: Forms) -> dict[Feature, Position]:
     for instruction in prepare(kernel).instructions() if kernel.interlock else ():
         if instruction.op is Op.ENTER_INTERLOCK:
             features[Feature.INTERLOCK] = instruction.position
+    if kernel.cooperative_matrix:
+        features[Feature.COOPERATIVE_MATRICES] = kernel.cooperative_matrix
     return features
 
 

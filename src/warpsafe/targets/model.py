@@ -60,6 +60,7 @@ class Feature(StrEnum):
     GLOBAL_F64_ADD = "global-f64-add"
     SHARED_F64_ADD = "shared-f64-add"
     INTERLOCK = "fragment-interlock"
+    COOPERATIVE_MATRICES = "cooperative-matrices"
 
 
 @dataclass(frozen=True)

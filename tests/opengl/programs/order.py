@@ -81,4 +81,7 @@ read.run()
 fill_anew()
 words.orphan()
 read.run()
+context.memory_barrier()
+read.run()
+fill.run()  # error SHADER_STORAGE
 print(context.error)

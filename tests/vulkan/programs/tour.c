@@ -286,6 +286,34 @@ static void alias(void) {
     finish(commands);
 }
 
+// A command that lacks a barrier says so.
+static void order(void) {
+    VkCommandBuffer commands = begin(VK_COMMAND_BUFFER_LEVEL_PRIMARY);
+    Buffer first = new_zeros(), second = new_zeros(), third = new_zeros();
+    VkDescriptorSet unused = filled_set(commands);  // without which lavapipe 22.3 crashes
+    vkCmdBindPipeline(commands, COMPUTE, compute_pipeline("shift.comp.spv", NULL));
+    vkCmdBindDescriptorSets(commands, COMPUTE, layout, 0, 1, &unused, 1, (uint32_t[]){0});
+#define SHIFT(from, to) push_results(commands, COMPUTE, to), vkCmdPushConstants(commands, layout, STAGES, 0, 8, \
+    (VkDeviceAddress[]){vkGetBufferDeviceAddress(device, INFO(BufferDeviceAddressInfo, BUFFER_DEVICE_ADDRESS_INFO, NULL, from.buffer))}), \
+    vkCmdDispatch(commands, 1, 1, 1)
+    vkGetBufferDeviceAddress(device, INFO(BufferDeviceAddressInfo, BUFFER_DEVICE_ADDRESS_INFO, NULL, second.buffer));
+    vkGetBufferDeviceAddress(device, INFO(BufferDeviceAddressInfo, BUFFER_DEVICE_ADDRESS_INFO, NULL, third.buffer));
+    vkCmdFillBuffer(commands, first.buffer, 512, VK_WHOLE_SIZE, 7);
+    SHIFT(first, second);
+    SHIFT(first, third);
+    barrier(commands, NULL);
+    SHIFT(second, first);
+    SHIFT(first, third);  // unordered dispatch
+    barrier(commands, NULL);
+    vkCmdFillBuffer(commands, first.buffer, 8, 4, 7);
+    SHIFT(first, second);  // unordered after a fill
+    vkCmdCopyBuffer(commands, second.buffer, third.buffer, 1, &(VkBufferCopy){0, 0, 4});  // unordered copy
+    barrier(commands, NULL);
+    vkCmdBindPipeline(commands, COMPUTE, compute_pipeline("fitted.comp.spv", NULL));
+    vkCmdDispatch(commands, 1, 1, 1);
+    finish(commands);
+}
+
 static void open_device(void) {
     VkInstance instance;
     void *application = INFO(ApplicationInfo, APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_3);
@@ -319,6 +347,7 @@ int main(int count, char **parts) {
         if (!strcmp(parts[i], "agree")) agree(0);
         if (!strcmp(parts[i], "differ")) agree(0.5f);
         if (!strcmp(parts[i], "alias")) alias();
+        if (!strcmp(parts[i], "order")) order();
         if (!strcmp(parts[i], "hang")) hang();
         if (!strcmp(parts[i], "cover")) draw(1, 0);
         if (!strcmp(parts[i], "overlap")) draw(2, 1);

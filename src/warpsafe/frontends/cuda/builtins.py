@@ -10,6 +10,7 @@ from warpsafe.frontends.cuda.assembly import Assembler, Scopes
 from warpsafe.frontends.cuda.heap import Heap
 from warpsafe.frontends.cuda.ptx.machine import Machine
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
+from warpsafe.frontends.llvm.builtin import Invoke
 from warpsafe.frontends.llvm.clang import LIBRARY
 from warpsafe.ir import Address, Builder, Function, Space, Value, Variable
 
@@ -36,13 +37,15 @@ class Builtins:
 
     spaces: Mapping[int, Space] = SPACES
     wraps_shifts = False
-    call_library = staticmethod(library.call_library)
 
     def __init__(self, start: Builder) -> None:
         self.machine = Machine(start)
         self.heap = Heap(start)
         self._start = start
         self._scopes: defaultdict[Function, Scopes] = defaultdict(Scopes)
+
+    def call_library(self, call: BuiltinCall, invoke: Invoke) -> Sequence[Value]:
+        return library.call_library(call, invoke)
 
     def admit(self, name: str) -> None:
         for feature, names in REFUSED.items():

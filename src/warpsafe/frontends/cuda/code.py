@@ -67,7 +67,7 @@ class Code:
         if kernel.written_launches and bare_name(name) in self.compilation.omissions.mentioned:
             kernel.written_launches += (UNKNOWN,)  # another may have been left out
         kernel.is_guessed_instance = entry.symbol in self.guessed
-        kernel.notes = (*self.compilation.notes, *[GUESSED.format(kernel.position, name)] * kernel.is_guessed_instance)
+        kernel.notes += (*self.compilation.notes, *[GUESSED.format(kernel.position, name)] * kernel.is_guessed_instance)
         return kernel
 
 

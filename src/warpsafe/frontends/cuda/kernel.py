@@ -17,6 +17,11 @@ from warpsafe.ir import Builder, Function, Kernel, Language, Member, Position, S
 LOCAL_STATIC = "@_ZZ"  # how the name of a function's own variable is mangled
 GRID_BARRIER = re.compile(r"sync_grids\w*")  # in cooperative_groups/details/sync.h
 BLOCK_SIZE = re.compile(r"(block|cta)_?(size|threads)|(n|num)_?threads|threads(_?per_?block)?", re.IGNORECASE)
+SAMPLING = "__warpsafe_sample"  # in warpsafe_textures.h
+DEFAULT_SAMPLER = (
+    "{}: only the host knows how this texture is sampled, so it gives the nearest texel, clamped, with coordinates in "
+    "texels; `warpsafe run` takes the program's own settings"
+)
 LAUNCH_BOUND = re.compile(r'"nvvm\.maxntid"="(\d+)"')
 
 
@@ -60,6 +65,8 @@ class KernelReader:
         kernel = Kernel(function.name, Language.CUDA, position, function, arguments, is_cooperative=is_cooperative)
         kernel.has_full_subgroups, kernel.cluster = True, cluster
         kernel.tensor_maps = self._arguments.tensor_maps if machine.uses_tensor_maps else ()
+        samplings = (at for called, (at, _) in self._linker.entrances.items() if called.name.startswith(SAMPLING))
+        kernel.notes = tuple(DEFAULT_SAMPLER.format(at) for at in sorted(samplings)[:1])
         kernel.parameters = self._arguments.parameters
         bound = LAUNCH_BOUND.search(self._module.attributes(definition))
         most_lanes = int(bound[1]) if bound else None

@@ -13,6 +13,7 @@ from warpsafe.frontends.source import Source
 
 FOLDER = Path(__file__).parent
 USUAL_CHIP = "gfx90a"
+WAVE_SIZE = "__AMDGCN_WAVEFRONT_SIZE"  # `-mwavefrontsize64` sets it; only RDNA has the choice
 RUNTIME_HEADERS = ("cuda_runtime_api.h", "driver_types.h", "texture_types.h", "surface_types.h")
 RUNTIME_NAME = re.compile(r"\bcuda([A-Z]\w+)")
 
@@ -28,7 +29,8 @@ def reader(source: Source) -> Reader:
 
 def _read(source: Source, chip: str) -> Reading:
     generation = chip[3:-2]
-    lanes = 32 if int(generation) >= 10 else 64  # hipcc's default
+    choices = [each for each in source.defines if each.startswith(f"{WAVE_SIZE}=")]
+    lanes = 64 if int(generation) < 10 or choices[-1:] == [f"{WAVE_SIZE}=64"] else 32
     settings = f"HIP for {chip}, with waves of {lanes}"
     macros = {f"__{chip}__": 1, f"__GFX{generation}__": 1, "__WARPSAFE_WAVE": lanes}
     try:

@@ -18,6 +18,7 @@
 #define __AMDGCN__ 1
 #define __AMDGPU__ 1
 #endif
+#undef __AMDGCN_WAVEFRONT_SIZE
 #define __AMDGCN_WAVEFRONT_SIZE __WARPSAFE_WAVE
 #define __AMDGCN_WAVEFRONT_SIZE__ __WARPSAFE_WAVE
 #undef __CUDA_ARCH__

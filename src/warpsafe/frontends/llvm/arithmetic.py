@@ -6,7 +6,7 @@ from warpsafe.frontends import maths
 from warpsafe.frontends.llvm import undefined
 from warpsafe.frontends.llvm.syntax import CASTS, Statement
 from warpsafe.frontends.llvm.types import LlvmType, Scalar, Struct, part, scalar_types
-from warpsafe.ir import Builder, Constant, Op, Type, Value
+from warpsafe.ir import Builder, Constant, Op, Overflow, Type, Value
 
 # LLVM's `undef`: a zero that is known by its identity, and never stored. It fills the fourth slot of a vector of three.
 UNDEFINED = {type: Constant(type, 0) for type in Type}
@@ -54,6 +54,9 @@ def compute(builder: Builder, statement: Statement, args: Sequence[Values], *, w
         case "shufflevector":
             both, blank = [*args[0], *args[1]], UNDEFINED[args[0][0].type]
             return [blank if index is UNDEFINED[Type.I32] else pick(builder, both, index) for index in args[2]]
+        case "add" | "sub" | "mul" as opcode if "nsw" in statement.flags:
+            pairs = ([_present(builder, x) for x in pair] for pair in zip(*args, strict=True))
+            return [builder.emit(Op[opcode.upper()], x.type, x, y, detail=Overflow.UNDEFINED) for x, y in pairs]
         case opcode:
             op = RENAMED.get(opcode) or Op[opcode.upper()]
             return [_binary(builder, op, x, y, wraps_shifts) for x, y in zip(*args, strict=True)]

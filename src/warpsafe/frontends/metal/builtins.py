@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from warpsafe.frontends.cuda import builtins
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
+from warpsafe.frontends.llvm.builtin import Invoke
+from warpsafe.frontends.metal.barriers import Attendance
 from warpsafe.frontends.metal.translation import COHERENT_SPACE
 from warpsafe.frontends.opencl.atomics import combiner, each_case
 from warpsafe.frontends.opencl.subgroups import identity
@@ -14,6 +16,7 @@ OPERATIONS = ("exchange", "add", "sub", "mul", "min", "max", "and", "or", "xor")
 SCANS = (Op.REDUCE, Op.INCLUSIVE_SCAN, Op.EXCLUSIVE_SCAN)
 FLAGS = {flags: Space(flags) for flags in range(8)}  # the header's are those of `Space`
 FENCE_SCOPES = {1: Scope.SUBGROUP, 2: Scope.WORKGROUP, 3: Scope.DEVICE}
+BARRIERS = ("threadgroup_barrier", "simdgroup_barrier")
 MATRIX_LANES = 32
 ATOMIC = Access(atomic=True, within=Space.GLOBAL | Space.SHARED)
 NOT_UNIFORM = Breach(Rule.SUBGROUP_OPERAND, "and others of its subgroup differ in a shuffle's distance, mask or source")
@@ -28,6 +31,16 @@ class Builtins(builtins.Builtins):
     uses_matrices = False
     uses_fences = False
     most_threads: int | None = None
+
+    def __init__(self, start: Builder) -> None:
+        super().__init__(start)
+        self.attendance = Attendance()
+
+    def call_library(self, call: BuiltinCall, invoke: Invoke) -> Sequence[Value]:
+        results = super().call_library(call, invoke)
+        if call.name in BARRIERS and call.builder.position.line:
+            self.attendance.at_barrier(call.builder, is_of_simdgroup=call.name == "simdgroup_barrier")
+        return results
 
     def lower(self, call: BuiltinCall) -> Sequence[Value] | None:
         if call.assembly:

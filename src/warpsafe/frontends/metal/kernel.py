@@ -87,6 +87,7 @@ class KernelReader:
             self._linker.entrances[function := self._linker.function(initializer)] = (start.position, "a constant")
             start.call(function, [], [])
         self._linker.link(definition, values)
+        self._builtins.attendance.finish()
         make_loops(start.function)
         if self._builtins.uses_fences:
             self._confine_incoherent_accesses()

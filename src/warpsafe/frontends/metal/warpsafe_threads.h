@@ -204,18 +204,27 @@ template <class T> simdgroup_matrix<T, 8> operator*(simdgroup_matrix<T, 8> a, si
     return simdgroup_multiply(a, a, b), a;
 }
 
-// A texture is an image of texels with four 32-bit channels, and one level. It is sampled at the nearest texel, clamped.
+// A texture is an image of texels with four 32-bit channels, and one level.
 enum class access { sample, read, write, read_write };
 enum class coord { normalized, pixel };
 enum class filter { nearest, linear };
 enum class min_filter { nearest, linear };
 enum class mag_filter { nearest, linear };
 enum class mip_filter { none, nearest, linear };
-enum class address { clamp_to_zero, clamp_to_edge, clamp_to_border, repeat, mirrored_repeat };
-struct level { constexpr level(float) {} };
+enum class address { clamp_to_edge, clamp_to_zero, clamp_to_border, repeat, mirrored_repeat };
+struct level {
+    float lod;
+    constexpr level(float lod) : lod(lod) {}
+};
 struct sampler {
-    bool is_in_pixels;
-    template <class... A> constexpr sampler(A... options) : is_in_pixels((false || ... || (is_same_v<A, coord> && int(options)))) {}
+    bool is_in_pixels, magnifies_linearly, minifies_linearly;
+    uchar addressing;
+    template <class Kind, class... A> static constexpr int chosen(A... options) { return (0 | ... | (is_same_v<A, Kind> ? int(options) : 0)); }
+    template <class... A> constexpr sampler(A... options)
+        : is_in_pixels(chosen<coord>(options...)),
+          magnifies_linearly(chosen<filter>(options...) | chosen<mag_filter>(options...)),
+          minifies_linearly(chosen<filter>(options...) | chosen<min_filter>(options...)),
+          addressing(chosen<address>(options...)) {}
 };
 namespace __warpsafe {
 template <class T, int AXES> struct Texture {
@@ -239,9 +248,32 @@ template <class T, int AXES> struct Texture {
         Channel *to = texel(place(at));
         to[0] = value.x, to[1] = value.y, to[2] = value.z, to[3] = value.w;
     }
-    template <class At> vec<T, 4> sample(sampler how, At at, level = 0) const {
+    // The texel that an index along one axis leads to. Where there is a border, it may lie outside.
+    static long addressed(address mode, long index, long side) {
+        if (mode == address::clamp_to_zero | mode == address::clamp_to_border) return index;
+        if (mode != address::repeat & mode != address::mirrored_repeat) return clamp(index, 0l, side - 1);
+        const long period = mode == address::repeat ? side : 2 * side, phase = (index % period + period) % period;
+        return phase < side ? phase : period - 1 - phase;
+    }
+    vec<T, 4> fetch(address mode, int3 at) const {
+        const long x = addressed(mode, at.x, get_width());
+        const long y = AXES > 1 ? addressed(mode, at.y, get_height()) : 0, z = AXES > 2 ? addressed(mode, at.z, get_depth()) : 0;
+        return ulong(x) < get_width() & ulong(y) < get_height() & ulong(z) < get_depth() ? read(uint3(x, y, z)) : vec<T, 4>(0);
+    }
+    template <class At> vec<T, 4> sample(sampler how, At at, level detail = 0) const {
         const float3 sides(get_width(), get_height(), get_depth()), where(part<0>(at), part<AXES / 2>(at), part<AXES - 1>(at));
-        return read(uint3(clamp(how.is_in_pixels ? where : where * sides, 0.f, sides - 1)));
+        const float3 place = clamp(how.is_in_pixels ? where : where * sides, -0x1p30f, 0x1p30f);
+        const bool is_linear = is_floating_point_v<T> & (detail.lod > 0 ? how.minifies_linearly : how.magnifies_linearly);
+        if (!is_linear) return fetch(address(how.addressing), int3(floor(place)));
+        const float3 first = floor(place - 0.5f), beyond = place - 0.5f - first;
+        float4 sum = 0;
+        for (int corner = 0; corner < 1 << AXES; corner++) {
+            const int3 step(corner & 1, corner >> 1 & 1, corner >> 2);
+            const float3 weights = select(1 - beyond, beyond, step == 1);
+            const float weight = weights.x * (AXES > 1 ? weights.y : 1) * (AXES > 2 ? weights.z : 1);
+            if (weight != 0) sum += weight * float4(fetch(address(how.addressing), int3(first) + step));
+        }
+        return vec<T, 4>(sum);
     }
 };
 }  // namespace __warpsafe

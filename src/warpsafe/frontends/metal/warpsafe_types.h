@@ -53,6 +53,14 @@ template <> struct __warpsafe_Bfloat<true> { using Type = bfloat; };
     }
 __WARPSAFE_OF_BFLOATS(+) __WARPSAFE_OF_BFLOATS(-) __WARPSAFE_OF_BFLOATS(*) __WARPSAFE_OF_BFLOATS(/)
 
+// The compiler fills this for a list in braces.
+namespace std {
+template <class T> struct initializer_list {
+    const T *first;
+    size_t count;
+};
+}  // namespace std
+
 namespace metal {
 template <class T, T V> struct integral_constant {
     static constexpr T value = V;
@@ -143,7 +151,7 @@ template <int I, class T> constexpr Part<T> part(const T &from) {
 }
 template <int I, class First, class... Rest> constexpr auto joined(const First &first, const Rest &...rest) {
     if constexpr (I < count<First>) return part<I>(first);
-    else if constexpr (sizeof...(Rest) == 0) return 0;  // as in `uint4 v = {1, 2}`
+    else if constexpr (sizeof...(Rest) == 0) return 0;
     else return joined<I - count<First>>(rest...);
 }
 template <int N, class... A> constexpr bool fill = sizeof...(A) < N && ((0 + ... + count<A>) == N || (sizeof...(A) > 1 && ((count<A> == 1) && ...)));
@@ -157,18 +165,20 @@ template <int N, class... A> constexpr bool fill = sizeof...(A) < N && ((0 + ...
 #define __WARPSAFE_ALL(name, index, _) name(all)
 #define __WARPSAFE_CONVERTED(name, index, _) name(T(other.name))
 #define __WARPSAFE_JOINED(name, index, _) name(T(__warpsafe::joined<index>(parts...)))
+#define __WARPSAFE_LISTED(name, index, _) name(index < list.count ? list.first[index] : T(0))  // `{1}` is (1, 0, 0, 0)
 #define __WARPSAFE_UNARY(name, index, op) op a.name
 #define __WARPSAFE_BINARY(name, index, op) a.name op b.name
 #define __WARPSAFE_OPERATOR(OF, op)                                                                         \
     friend constexpr vec operator op(const vec &a, const vec &b) { return vec(OF(__WARPSAFE_BINARY, op)); } \
     vec &operator op##=(const vec &b) { return *this = *this op b; }
 #define __WARPSAFE_TEST(OF, N, op) \
-    friend constexpr vec<bool, N> operator op(const vec &a, const vec &b) { return {OF(__WARPSAFE_BINARY, op)}; }
+    friend constexpr vec<bool, N> operator op(const vec &a, const vec &b) { return vec<bool, N>(OF(__WARPSAFE_BINARY, op)); }
 #define __WARPSAFE_MEMBERS(Self, N, OF)                                                                  \
     T OF(__WARPSAFE_NAMED, );                                                                            \
     Self() = default;                                                                                    \
     constexpr Self(T all) : OF(__WARPSAFE_ALL, ) {}                                                      \
     constexpr Self(OF(__WARPSAFE_NAMED, T)) : OF(__WARPSAFE_OWN, ) {}                                    \
+    constexpr Self(std::initializer_list<T> list) : OF(__WARPSAFE_LISTED, ) {}                           \
     template <class... A, enable_if_t<__warpsafe::fill<N, A...>, int> = 0>                               \
     constexpr explicit(sizeof...(A) == 1) Self(const A &...parts) : OF(__WARPSAFE_JOINED, ) {}           \
     T &operator[](int index) { return ((T *)this)[index]; }                                              \
@@ -182,7 +192,7 @@ template <int N, class... A> constexpr bool fill = sizeof...(A) < N && ((0 + ...
         friend constexpr vec operator+(const vec &a) { return a; }                                                \
         friend constexpr vec operator-(const vec &a) { return vec(OF(__WARPSAFE_UNARY, -)); }                     \
         friend constexpr vec operator~(const vec &a) { return vec(OF(__WARPSAFE_UNARY, ~)); }                     \
-        friend constexpr vec<bool, N> operator!(const vec &a) { return {OF(__WARPSAFE_UNARY, !)}; }               \
+        friend constexpr vec<bool, N> operator!(const vec &a) { return vec<bool, N>(OF(__WARPSAFE_UNARY, !)); }   \
         __WARPSAFE_OPERATOR(OF, +) __WARPSAFE_OPERATOR(OF, -) __WARPSAFE_OPERATOR(OF, *) __WARPSAFE_OPERATOR(OF, /) \
         __WARPSAFE_OPERATOR(OF, %) __WARPSAFE_OPERATOR(OF, &) __WARPSAFE_OPERATOR(OF, |) __WARPSAFE_OPERATOR(OF, ^) \
         __WARPSAFE_OPERATOR(OF, <<) __WARPSAFE_OPERATOR(OF, >>)                                                   \

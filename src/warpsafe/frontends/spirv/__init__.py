@@ -13,6 +13,7 @@ from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv import binary, fragments, instructions, naga, references
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.body import Symbols
+from warpsafe.frontends.spirv.cooperative import UNCHECKED_SHAPE
 from warpsafe.frontends.spirv.declarations import Declarations
 from warpsafe.frontends.spirv.enums import ExecutionMode
 from warpsafe.frontends.spirv.functions import Functions
@@ -119,6 +120,8 @@ def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
     validate(function)
     promises = module.origin.promises
     group_size = None if specialization.is_size_open else _group_size(declarations, entry)
+    notes = [] if module.has_lines else [NO_LINES]
+    notes += (UNCHECKED_SHAPE.format(at, shape) for shape, at in symbols.product_shapes.items())
     return Kernel(
         entry.name,
         promises.language,
@@ -134,7 +137,8 @@ def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
         robust_reads=promises.robust_reads,
         robust_writes=promises.robust_writes,
         specialized=specialization.names | variables.settings.used,
-        notes=() if module.has_lines else (NO_LINES,),
+        notes=tuple(notes),
+        cooperative_matrix=symbols.first_cooperation,
         is_fragment_shader=entry.is_fragment_shader,
         interlock=fragments.interlock_of(module, entry.function) if functions.contain(Op.ENTER_INTERLOCK) else None,
     )

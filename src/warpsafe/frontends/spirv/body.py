@@ -13,7 +13,7 @@ from warpsafe.frontends.spirv.module import COMPUTE, EntryPoint, Module
 from warpsafe.frontends.spirv.operands import Data, Declared, Descriptors, Operand, Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, not_modelled, require
 from warpsafe.frontends.spirv.shapes import BufferReference, Shape
-from warpsafe.ir import Address, Builder, Constant, Space, Value, Variable
+from warpsafe.ir import Address, Builder, Constant, Position, Space, Value, Variable
 
 MAX_SCALAR_OPERATIONS = 2_000_000
 
@@ -36,6 +36,8 @@ class Symbols:
     uses_subgroups: bool = False
     uses_quads: bool = False
     has_cooperative_matrices: bool = False
+    first_cooperation: Position | None = None  # a load, store or product of one
+    product_shapes: dict[str, Position] = field(default_factory=dict)  # as MxNxK, each with its first use
     _spent: int = 0
 
     def shape(self, id: int) -> Shape:

@@ -24,6 +24,9 @@ COLUMN_MAJOR = 1
 MOST_ALIGNED = 16
 A_SIGNED, B_SIGNED, C_SIGNED, RESULT_SIGNED, SATURATES = (1 << bit for bit in range(5))
 ZERO = Constant(Type.I32, 0)
+UNCHECKED_SHAPE = (
+    "{}: not checked: whether a device has cooperative matrices of {} with these types, which only its driver can say"
+)
 PARTIAL = Breach(Rule.WHOLE_SUBGROUP, "uses a cooperative matrix without its whole subgroup")
 
 
@@ -103,7 +106,9 @@ def multiply(body: Body, instruction: Instruction) -> Result:
             builder.emit(Op.F2F, wide, value) if type.is_float else builder.resize(value, wide, signed=bool(is_signed))
         )
 
-    _require_whole_subgroup(builder)
+    _require_whole_subgroup(body)
+    shape = f"{a.shape.rows}x{b.shape.columns}x{a.shape.columns}"
+    body.symbols.product_shapes.setdefault(shape, builder.position)
     with result.each() as (slot, row, column, _):
         total = builder.op(Op.MOVE, widened(c.element(row, column), flags & C_SIGNED))
         with builder.count(ZERO, Constant(Type.I32, a.shape.columns)) as k:
@@ -135,7 +140,7 @@ def _in_memory(body: Body, slots: Slots, id: int, operands: Sequence[int]) -> It
         raise not_modelled("a cooperative matrix's layout other than by rows or by columns")
     is_by_columns, scalar = layout.bits == COLUMN_MAJOR, shape.first
     pitch = builder.op(Op.MUL, builder.resize(body.scalar(operands[1]), Type.I64), pointer.shape.size)
-    _require_whole_subgroup(builder)
+    _require_whole_subgroup(body)
     clause = "gives a cooperative matrix another address or stride than its subgroup does"
     checks.require_uniform(builder, pointer.address, pitch, clause=clause)
     align = min(MOST_ALIGNED, scalar.size * (shape.rows if is_by_columns else shape.columns))
@@ -149,7 +154,9 @@ def _in_memory(body: Body, slots: Slots, id: int, operands: Sequence[int]) -> It
         yield slot, replace(pointer, shape=scalar, address=builder.offset(address, place, scalar.size))
 
 
-def _require_whole_subgroup(builder: Builder) -> None:
+def _require_whole_subgroup(body: Body) -> None:
+    builder = body.builder
+    body.symbols.first_cooperation = body.symbols.first_cooperation or builder.position
     present = builder.emit(Op.REDUCE, Type.I32, Constant(Type.I32, 1), detail=Reduction(Op.ADD))
     builder.require(builder.op(Op.EQ, present, builder.query(Op.SUBGROUP_SIZE)), PARTIAL)
 

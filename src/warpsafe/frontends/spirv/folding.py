@@ -2,7 +2,20 @@
 
 from collections.abc import Callable
 
-from warpsafe.ir import Access, Builder, Constant, Function, Op, Position, Reduction, Register, Type, Undefined, Value
+from warpsafe.ir import (
+    Access,
+    Builder,
+    Constant,
+    Function,
+    Op,
+    Overflow,
+    Position,
+    Reduction,
+    Register,
+    Type,
+    Undefined,
+    Value,
+)
 
 
 def _quotient(x: int, y: int) -> int:
@@ -47,7 +60,9 @@ class Folder(Builder):
     def constant(self, value: Value) -> Constant | None:
         return value if isinstance(value, Constant) else self.known.get(value)
 
-    def emit(self, op: Op, type: Type, *args: Value, detail: Access | Reduction | Undefined | None = None) -> Register:
+    def emit(
+        self, op: Op, type: Type, *args: Value, detail: Access | Reduction | Undefined | Overflow | None = None
+    ) -> Register:
         result = Register(type)
         constants = [self.constant(arg) for arg in args]
         if op in FOLDS and all(constants):

@@ -48,6 +48,7 @@ IDLE = """
     CtxPushCurrent KernelSetCacheConfig ProfilerStart ProfilerStop
 """.split()  # noqa: SIM905
 CONTEXT = 1 << 12
+STREAM_AT = 32  # in a `CUlaunchConfig`
 
 Pointer = int
 Sides = tuple[int, int, int]
@@ -59,6 +60,7 @@ class Launch(NamedTuple):
     group_size: Sides
     shared_bytes: int
     parameters: Pointer  # an array of their addresses
+    may_overlap: bool  # with the work of another stream
 
 
 class DriverError(Exception):
@@ -91,6 +93,7 @@ class Driver:
         self._handles = itertools.count(2 * CONTEXT, 16)
         self._kernels: dict[int, str] = {}
         self._times: dict[int, float] = {}
+        self._streams = 0  # that the program has made
         self._kept: dict[object, Any] = {}  # what C code has the address of
 
     def install(self) -> None:
@@ -253,10 +256,17 @@ class Driver:
     # Streams and events
 
     @takes(c_size_t)
-    def cuStreamCreate(self, handle: Pointer) -> None:
+    def cuEventCreate(self, handle: Pointer) -> None:
         put(handle, c_size_t, next(self._handles))
 
-    cuStreamCreateWithPriority = cuEventCreate = cuLibraryLoadData = cuStreamCreate
+    cuLibraryLoadData = cuEventCreate
+
+    @takes(c_size_t)
+    def cuStreamCreate(self, handle: Pointer) -> None:
+        self._streams += 1
+        put(handle, c_size_t, next(self._handles))
+
+    cuStreamCreateWithPriority = cuStreamCreate
 
     @takes(c_size_t, c_size_t, c_size_t)
     def cuStreamAddCallback(self, stream: int, callback: Pointer, data: Pointer) -> None:
@@ -302,8 +312,11 @@ class Driver:
         sides = zip((x, y, z, width, height, depth), (*GRID_SIDES, *BLOCK_SIDES))  # noqa: B905
         if width * height * depth > MOST_THREADS or not all(1 <= side <= most for side, most in sides):
             raise DriverError(INVALID_VALUE)
+        stream = c_size_t.from_address(configuration + STREAM_AT).value
+        may_overlap = self._streams > 1 and stream > CONTEXT  # the default stream waits for the others
+        sizes = (x, y, z), (width, height, depth), shared_bytes
         try:
-            self._launch(Launch(self._kernels[kernel], (x, y, z), (width, height, depth), shared_bytes, parameters))
+            self._launch(Launch(self._kernels[kernel], *sizes, parameters, may_overlap))
         except gate.LaunchStoppedError as error:
             print(error, file=sys.stderr)
             raise DriverError(LAUNCH_FAILED) from None

@@ -88,6 +88,7 @@ class Launcher:
             "arguments": [gate.value(ctypes.string_at(*each)) for each in zip(addresses, sizes)],  # noqa: B905
             "callers": gate.callers(self._cuda),
             "options": ptx_notes.options_to_quote(file),
+            "unchecked": "races with the work of other streams" if launch.may_overlap else "",
         }
         host_memory.execute(described, [gate.buffer(0, *each) for each in self.driver.allocations.items()])
 

@@ -6,6 +6,8 @@ from math import prod
 
 import numpy as np
 
+from warpsafe.engine.records import Stop
+from warpsafe.errors import InputError
 from warpsafe.hosts.consumer import Failure
 from warpsafe.hosts.cuda import hazards
 from warpsafe.hosts.cuda.device import LARGEST_CLUSTER, MULTIPROCESSORS, PORTABLE_CLUSTER, SHARED_BYTES
@@ -21,6 +23,7 @@ from warpsafe.hosts.execution import Execution
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.ordering.order import Operation, Touch
 from warpsafe.hosts.ordering.spans import Spans
+from warpsafe.hosts.uses import polls
 from warpsafe.ir import Kernel, Variable
 from warpsafe.ir.program import CLUSTER_SIZE
 from warpsafe.launch.memory import ADDRESS_BYTES, Bytes
@@ -119,7 +122,7 @@ def _run(
     if runtime.failure:
         return
     memory = HeapMemory(runtime, dispatch.module, cluster)
-    watch = partial(_observe, runtime, operation, is_cooperative)
+    watch = partial(_observe, runtime, dispatch, operation, is_cooperative)
     consumed = runtime.session.execute(operation.name, dispatch, memory, watch)
     if not consumed:
         runtime.failure = "NotSupported"
@@ -131,7 +134,25 @@ def _run(
     runtime.failure = ERRORS[consumed.failure] if consumed.failure else ""
 
 
-def _observe(runtime: Runtime, operation: Operation, is_cooperative: bool, execution: Execution) -> list[HostFault]:
+def _refuse_wait_for_host(runtime: Runtime, dispatch: Dispatch, execution: Execution) -> None:
+    """The host stands still during a launch, so such a wait would look like a hang."""
+    polled = polls(runtime.session.consumer.kernel(dispatch.module, dispatch.name, dispatch.site))
+    writes = [each for each in execution.footprints if each.writes]
+    for _, binding, read, is_write, starts, ends in execution.footprints:
+        allocation = runtime.heap.find(binding.allocation)
+        if is_write or read.position not in polled or not allocation or allocation.home.is_on_device:
+            continue
+        own = (Spans(each.starts, each.ends) for each in writes if each.binding.allocation == binding.allocation)
+        is_hosts = all(each.first_shared(Spans(starts, ends)) is None for each in own)
+        if is_hosts and (read.access.is_system_wide or read.access.volatile):
+            raise InputError(f"{read.position}: a wait for what the host writes during the launch is not modelled")
+
+
+def _observe(
+    runtime: Runtime, dispatch: Dispatch, operation: Operation, is_cooperative: bool, execution: Execution
+) -> list[HostFault]:
+    if execution.stop is Stop.CYCLE:
+        _refuse_wait_for_host(runtime, dispatch, execution)
     barrier = None if is_cooperative else execution.grid_barrier
     faults = [hazards.uncooperative(operation, barrier)] if barrier else []
     touches: defaultdict[Allocation, list[Touch]] = defaultdict(list)

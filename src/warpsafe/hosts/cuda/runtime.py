@@ -34,6 +34,7 @@ from warpsafe.hosts.dispatch import Message
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.ordering.order import Touch
+from warpsafe.hosts.ordering.threads import UNCHECKED, HostThreads
 from warpsafe.hosts.shim.lines import Lines
 from warpsafe.hosts.shim.peer import Call, Peer
 from warpsafe.ir import Dim3, Position
@@ -95,6 +96,7 @@ class Runtime:
         self._is_python = is_python(Path(self.executable))
         self._lines = Lines(self._process, self.executable)
         self._threads: defaultdict[int, Thread] = defaultdict(Thread)
+        self._host_threads = HostThreads()
         self._objects: dict[int, object] = {}
         self._handles: dict[object, int] = {}
         self._fresh_handles = count(1 << 12, 16)
@@ -210,10 +212,13 @@ class Runtime:
         return self.streams.legacy if handle in (DEFAULT_STREAM, LEGACY_STREAM) else self.find(handle, Stream)
 
     def submit(self, stream: int, work: Work) -> None:
+        if self._host_threads.first_relies_on_another(self._call.thread):
+            self.session.warn(self.site, UNCHECKED)
         self.streams.submit(self.stream(stream), work)
 
     def finish(self, awaited: Stream | Event | None = None) -> None:
         """The host waits for it, or for everything."""
+        self._host_threads.note_wait(self._call.thread)
         self.streams.finish(awaited)
         self.flush()
 

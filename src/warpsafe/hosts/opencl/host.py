@@ -27,6 +27,7 @@ from warpsafe.hosts.opencl.names import COMMANDS, ERRORS
 from warpsafe.hosts.opencl.objects import Callback, Context, Object, Objects
 from warpsafe.hosts.opencl.process import ACCESS, EXIT, Process
 from warpsafe.hosts.opencl.queues import COMPLETE, Event, Queue, Queues, Reach, Work
+from warpsafe.hosts.ordering.threads import UNCHECKED, HostThreads
 from warpsafe.ir import Language
 
 if TYPE_CHECKING:
@@ -35,6 +36,9 @@ if TYPE_CHECKING:
 NOT_YET, CALLBACKS_DUE = 1 << 63, 1 << 62  # see native.c
 FAILED_WAIT = ERRORS["EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"]
 PATIENT_SECONDS = 10
+UNFLUSHED = (
+    "`{}` waits for a command of another queue, which a driver need not start until `clFlush` is called on that queue"
+)
 
 
 class Wait(NamedTuple):
@@ -53,6 +57,7 @@ class Host:
         self.arenas = count(1)
         self._callbacks: deque[tuple[Callback, Object | None]] = deque()  # each with what it holds
         self._in_callbacks: dict[tuple[int, int], Object | None] = {}  # by the thread and the place on its stack
+        self._host_threads = HostThreads()
         self._awaited: list[Event] = []  # by this call
         self._waits: dict[int, list[Wait]] = {}  # by thread; a callback's comes after its caller's
 
@@ -87,6 +92,10 @@ class Host:
         self, queue: Queue, command: str, waits: Waits, work: Work | None, *, name: str = "", reach: Reach = Reach.NONE
     ) -> Event:
         awaited = self.events(waits.length, waits.events)
+        if any(each.queue is not queue and not each.is_flushed for each in awaited):
+            self.session.warn(self.process.site, UNFLUSHED.format(self.name))
+        if work and self._host_threads.first_relies_on_another(self.process.call.thread):
+            self.session.warn(self.process.site, UNCHECKED)
         event = Event(queue.context, queue, COMMANDS[command], self.process.site, self.queues.time)
         self.queues.submit(event, name or self.name, work, awaited, reach)
         if waits.result:
@@ -106,6 +115,9 @@ class Host:
     def wait(self, *events: Event) -> None:
         """This call returns only once they are over."""
         self._awaited += events
+        self._host_threads.note_wait(self.process.call.thread)
+        for queue in filter(None, (each.queue for each in events)):
+            queue.flush()
 
     def call_back(self, callback: Callback, held: Object | None = None) -> None:
         """Before this call returns. The caller has counted it among the holders of `held`."""

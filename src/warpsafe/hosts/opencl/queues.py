@@ -25,8 +25,12 @@ class Queue(Object):
         super().__init__(context)
         self.flags, self.properties = flags, properties
         self.barrier: Event | None = None  # the last; in order, every command is one
+        self.enqueued = self.flushed = 0  # counts of its commands
         self.clock: Clock = {}  # all its commands that are done
         self.timelines: dict[Hashable, int] = {}  # each with its last tick; out of order there are many
+
+    def flush(self) -> None:
+        self.flushed = self.enqueued
 
 
 class Event(Object):
@@ -39,6 +43,12 @@ class Event(Object):
         self.clock: Clock = {}
         self.queued = self.start = self.end = time
         self.listeners: list[Callable[[], None]] = []
+        self.number = queue.enqueued if queue else 0  # among its queue's commands
+
+    @property
+    def is_flushed(self) -> bool:
+        """Until then, a driver may keep its command back. Releasing a queue flushes it too."""
+        return not self.queue or self.number < self.queue.flushed or not self.queue.references
 
     @property
     def is_over(self) -> bool:
@@ -75,6 +85,7 @@ class Queues:
         """It raises if the work is done at once, and fails."""
         queue = event.queue
         assert queue
+        queue.enqueued += 1
         follows, clock = list(filter(None, [queue.barrier])), self.host
         if not queue.flags & OUT_OF_ORDER:
             reach = Reach.BEFORE_LATER

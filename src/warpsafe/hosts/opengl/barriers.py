@@ -1,12 +1,13 @@
 """Finds the uses of a shader's writes that no `glMemoryBarrier` lets through (OpenGL 4.6, 7.13.2).
 
 It follows the program's own calls, so the barriers and waits of our reading hide nothing. A read needs the bit of its
-kind. For a write any barrier will do, and a write after a read is not looked at.
+kind. For a write any barrier will do. A write after a read is looked at only between two dispatches.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import islice, product
 from typing import NamedTuple
 
 from warpsafe.hosts.draws import MOST_LAYERS
@@ -29,7 +30,7 @@ OF_THE_HOST = Barrier.BUFFER_UPDATE | Barrier.TEXTURE_UPDATE
 
 
 class Meeting(NamedTuple):
-    """A later access, and an earlier write to the same bytes."""
+    """A later access, and an earlier one to the same bytes, which is mostly a write."""
 
     use: Use
     touch: Touch
@@ -75,9 +76,12 @@ class Ledger:
     def __bool__(self) -> bool:
         return bool(self._pending)
 
-    def count_call(self) -> None:
+    def count_call(self) -> list[Operation]:
+        """Gives the launches that are no longer followed, though no barrier at all has come after them."""
         self._calls += 1
+        lost = [each.launch.operation for each in self._pending if self._calls > each.last_call and not each.barriers]
         self._pending = [each for each in self._pending if self._calls <= each.last_call]
+        return lost
 
     def clear(self) -> None:
         self._pending.clear()
@@ -116,7 +120,10 @@ class Ledger:
         for earlier in reversed(self._pending):
             wanted = launch.read if earlier.barriers else launch.read | launch.written
             below, key = earlier.launch.coverage, _key(launch.operation, earlier, launch.dispatch.module)
-            if key in self._reported or not any(map(earlier.may_reach, wanted)):
+            may_overwrite = not (coverage or below or earlier.barriers) and any(
+                own.overlaps(other) for own in launch.written for other in earlier.launch.read
+            )
+            if key in self._reported or not (may_overwrite or any(map(earlier.may_reach, wanted))):
                 continue
             if coverage and below:
                 is_full = coverage.layers == MOST_LAYERS and launch.has_code_of(earlier.launch) and not earlier.barriers
@@ -125,7 +132,7 @@ class Ledger:
                 if not earlier.barriers and _are_layers(launch, earlier):
                     coverage = coverage.over(below)
                     continue
-            if found := list(_races(launch, earlier)):
+            if found := list(_races(launch, earlier)) or list(islice(_overwrites(launch, earlier), may_overwrite)):
                 self._reported.add(key)
                 faults += found
         return coverage.layers if coverage else None, faults
@@ -181,6 +188,16 @@ def _races(launch: Launch, earlier: Pending) -> Iterator[HostFault]:
         fault = _fault(meeting, f"{verb(touch)} {naming(touch, meeting.offset)}", earlier)
         is_repeated = touch.writes and touch.position == write.position and launch.repeats(earlier.launch)
         yield fault._replace(cause=Cause.SAME_VALUE) if is_repeated else fault
+
+
+def _overwrites(launch: Launch, earlier: Pending) -> Iterator[HostFault]:
+    """Of what the earlier one may still have to read."""
+    for (use, touch), (other, read) in product(launch.touches(), earlier.launch.touches()):
+        conflicts = (
+            use.store == other.store and touch.writes and not (read.writes or (touch.is_atomic and read.is_atomic))
+        )
+        if conflicts and (offset := touch.spans.first_shared(read.spans)) is not None:
+            yield _fault(Meeting(use, touch, read, offset), f"{verb(touch)} {naming(touch, offset)}", earlier)
 
 
 def _fault_of_call(meeting: Meeting, earlier: Pending) -> HostFault:

@@ -18,7 +18,7 @@ from warpsafe.hosts.dispatch import Dispatch, Message
 from warpsafe.hosts.draws import Coverage
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.locating import Located, located_in
-from warpsafe.hosts.opengl.barriers import Ledger
+from warpsafe.hosts.opengl.barriers import CALLS_FOLLOWED, Ledger
 from warpsafe.hosts.opengl.calls import BARRIERS, DISPATCHES, LINKS, LOW_HALF, TRANSFERS, WAITS
 from warpsafe.hosts.opengl.driver import Driver
 from warpsafe.hosts.opengl.enums import GL
@@ -43,6 +43,9 @@ WATCH = 4  # added to an answer while a shader's write may lack a barrier
 NO_SOURCE = "its program has no GLSL source; turn off the application's cache of program binaries, and use no SPIR-V"
 MANY_BYTES = 1 << 31
 MUCH_COPYING = "the launches so far had 2 GiB of memory to read; --once reads only that of the first of each size"
+UNFOLLOWED = (
+    f"no barrier came within {CALLS_FOLLOWED:,} calls after this launch; later uses of its writes are not checked"
+)
 OTHER_STAGE = "another stage of this draw than the fragment shader may write memory; that is not checked"
 
 
@@ -70,8 +73,8 @@ class Server:
         finder, context, result, *words = WORDS.unpack_from(call.arguments)
         driver, answer = self._drivers(finder), Answer.GO_AHEAD
         ledger = self._ledgers[context]
-        for each in self._ledgers.values():
-            each.count_call()
+        for lost in [operation for each in self._ledgers.values() for operation in each.count_call()]:
+            self._session.warn(lost.site, UNFOLLOWED)
         try:
             driver.identify()
             if call.name in LINKS:

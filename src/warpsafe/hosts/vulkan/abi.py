@@ -95,6 +95,8 @@ DeviceCreateInfo = _struct(
 )
 PhysicalDeviceFeatures = _struct("PhysicalDeviceFeatures", "robustBufferAccess:I")
 PhysicalDeviceFeatures2 = _struct("PhysicalDeviceFeatures2", "features:PhysicalDeviceFeatures", 1000059000)
+PhysicalDeviceProperties2 = _struct("PhysicalDeviceProperties2", "", 1000059001)
+SubgroupProperties = _struct("PhysicalDeviceSubgroupProperties", "subgroupSize:I", 1000094000)
 Robustness2Features = _struct(
     "PhysicalDeviceRobustness2FeaturesEXT", "robustBufferAccess2:I robustImageAccess2:I", 1000286000
 )
@@ -217,6 +219,10 @@ DynamicState = _struct("PipelineDynamicStateCreateInfo", "flags:I dynamicStateCo
 PipelineLibraries = _struct("PipelineLibraryCreateInfoKHR", "libraryCount:I pLibraries:Q", 1000290000)
 Viewport = _struct("Viewport", "x:f y:f width:f height:f minDepth:f maxDepth:f")
 Rect2D = _struct("Rect2D", "offset:2i extent:2I")
+
+# Transfers
+BufferCopy2 = _struct("BufferCopy2", "srcOffset:Q dstOffset:Q size:Q", 1000337006)
+CopyBufferInfo2 = _struct("CopyBufferInfo2", "srcBuffer:Q dstBuffer:Q regionCount:I pRegions:Q", 1000337000)
 
 # Render passes
 FormatProperties = _struct("FormatProperties", "linearTilingFeatures:I optimalTilingFeatures:I bufferFeatures:I")

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from warpsafe.hosts.shim.signatures import Unsigned
 from warpsafe.hosts.vulkan import abi
 from warpsafe.hosts.vulkan.binding import COMPUTE, GRAPHICS
 from warpsafe.hosts.vulkan.calls import before, instead
-from warpsafe.hosts.vulkan.commands import PASS, Condition, Recording, Work
+from warpsafe.hosts.vulkan.commands import PASS, Condition, Recording, Transfer, Work
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.driver import packed
 from warpsafe.hosts.vulkan.pipelines import rectangle_corner
@@ -85,7 +85,9 @@ def begin_rendering(device: Device, commands: int, address: int) -> int:
 
 def _begin_pass(recording: Recording, area: Any) -> int:
     recording.bounds["area"] = rectangle_corner(area)
-    return _hold(recording, PASS)
+    commands = _hold(recording, PASS)
+    recording.segments[-1].after_work.append(None)  # its dependencies may be barriers
+    return commands
 
 
 @before("vkCmdEndRenderPass", "vkCmdEndRenderPass2", "vkCmdEndRendering", "vkCmdEndRendering2")
@@ -101,7 +103,31 @@ def order(device: Device, commands: int) -> int:
     """Whatever its masks or dependencies, it is taken to order the draws around it."""
     recording = device.recordings[commands]
     recording.has_barrier = True
-    return recording.for_command()
+    return recording.for_transfer(None)
+
+
+@before("vkCmdCopyBuffer")
+def copy(device: Device, commands: int, source: int, target: int, count: Unsigned, regions: int) -> int:
+    return _copy(device, commands, source, target, device.driver.loads(abi.BufferCopy, regions, count))
+
+
+@before("vkCmdCopyBuffer2")
+def copy_by_struct(device: Device, commands: int, address: int) -> int:
+    info = device.driver.load(abi.CopyBufferInfo2, address)
+    regions = device.driver.loads(abi.BufferCopy2, info.pRegions, info.regionCount)
+    return _copy(device, commands, info.srcBuffer, info.dstBuffer, regions)
+
+
+def _copy(device: Device, commands: int, source: int, target: int, regions: Sequence[Any]) -> int:
+    parts = [(device.buffers[source].range(each.srcOffset, each.size), False) for each in regions]
+    parts += [(device.buffers[target].range(each.dstOffset, each.size), True) for each in regions]
+    return device.recordings[commands].for_transfer(Transfer(device.call, parts))
+
+
+@before("vkCmdFillBuffer", "vkCmdUpdateBuffer")
+def fill(device: Device, commands: int, target: int, offset: int, size: int) -> int:
+    part = device.buffers[target].range(offset, size)
+    return device.recordings[commands].for_transfer(Transfer(device.call, [(part, True)]))
 
 
 @before("vkCmdBeginQuery", "vkCmdBeginQueryIndexed")
@@ -174,5 +200,6 @@ def execute_commands(device: Device, commands: int, count: Unsigned, handles: in
             for work in segment.work:
                 is_inherited = work.is_draw and PASS in recording.holds
                 recording.add(work._replace(groups=_least(work.groups, area)) if is_inherited else work)
+            recording.segments[-1].after_work += segment.after_work
         recording.has_barrier |= device.recordings[handle].has_barrier
     recording.state = State(device.driver)  # Vulkan leaves it undefined

@@ -52,6 +52,13 @@ class Work(NamedTuple):
     obstacle: str = ""  # why it cannot be checked
 
 
+class Transfer(NamedTuple):
+    """A copy or fill of buffers."""
+
+    call: Call
+    parts: Sequence[tuple[Range, bool]]  # each with whether it is written
+
+
 @dataclass
 class Bound:
     """At one bind point."""
@@ -65,6 +72,7 @@ class Bound:
 class Segment:
     handle: int
     work: list[Work] = field(default_factory=list)
+    after_work: list[Transfer | None] = field(default_factory=list)  # None stands for a barrier
 
 
 class Recording:
@@ -98,6 +106,12 @@ class Recording:
         elif self.holds and PASS not in self.holds:
             self.obstacle = self.obstacle or "it follows other commands within a query or conditional rendering"
         return self.current
+
+    def for_transfer(self, transfer: Transfer | None) -> int:
+        """With None, for a barrier."""
+        commands = self.for_command()
+        self.segments[-1].after_work.append(transfer)
+        return commands
 
     def for_work(self) -> int:
         """Where a command goes that needs the state."""

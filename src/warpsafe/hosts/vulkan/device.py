@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from warpsafe.hosts.vulkan.queues import Queue
     from warpsafe.hosts.vulkan.resources import Buffer, BufferView, Image, ImageView, Memory
 
+ROOM_FOR_PROPERTIES = 1024  # bytes; the driver fills more than `abi` describes
+
 
 @dataclass
 class Device:
@@ -48,6 +50,15 @@ class Device:
 
     def refuse(self, message: str) -> None:
         self.launcher.refuse(self.call, message)
+
+    @cached_property
+    def subgroup_size(self) -> int:
+        """Ask only once a shader has used subgroups, which takes Vulkan 1.1."""
+        driver = self.driver
+        answer = driver.place(bytes(abi.SubgroupProperties()).ljust(ROOM_FOR_PROPERTIES, b"\0"))
+        question = bytes(abi.PhysicalDeviceProperties2(pNext=answer)).ljust(ROOM_FOR_PROPERTIES, b"\0")
+        driver.call_on_chip("vkGetPhysicalDeviceProperties2", question)
+        return int(driver.load(abi.SubgroupProperties, answer).subgroupSize)
 
     def back_with_memory(self, kind: str, handle: int, needed: int = 0, welcome: int = 0) -> int:
         """For a `Buffer` or an `Image` of the layer's own. The last two are properties of memory."""

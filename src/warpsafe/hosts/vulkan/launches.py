@@ -4,29 +4,37 @@ from __future__ import annotations
 
 import os
 import struct
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.spirv.pipeline import UNZEROED
+from warpsafe.frontends.spirv.pipeline import SUBGROUP_SIZE, UNZEROED
 from warpsafe.hosts.dispatch import Dispatch, Module
+from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.locating import files_near
 from warpsafe.hosts.session import Session
 from warpsafe.hosts.shim.lines import Lines
 from warpsafe.hosts.shim.peer import Call
+from warpsafe.hosts.uses import uses_subgroups
 from warpsafe.hosts.vulkan import shaders, webgpu
 from warpsafe.hosts.vulkan.arguments import Resources
-from warpsafe.hosts.vulkan.commands import Work
+from warpsafe.hosts.vulkan.barriers import DISPATCHES_KEPT, Command, Unordered
+from warpsafe.hosts.vulkan.commands import Segment, Work
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.readback import Readback
 from warpsafe.hosts.vulkan.stacking import Draw, Stack
 from warpsafe.ir import Position
+from warpsafe.report.model import KernelReport
 
 SLOT = "set{}_binding{}"
+TOO_MANY = f"over {DISPATCHES_KEPT} dispatches have no barrier between them; earlier ones are no longer compared"
+MAY_BE_FITTED = (
+    "`{0}` fails with subgroups of another size than this device's, which is {1}; "
+    "if the program fits the shader to the device, give --subgroup-size {1}"
+)
 
 
 class Launcher:
@@ -37,6 +45,7 @@ class Launcher:
         self._executable = Path(os.path.realpath(process / "exe"))
         self._lines = Lines(process, shortened(self._executable))
         self._file_of = cache(self._find_file)
+        self._unordered = Unordered()
 
     def refuse(self, call: Call, message: str) -> None:
         self._session.refuse(self._lines.site(call), message)
@@ -44,11 +53,20 @@ class Launcher:
     def warn(self, call: Call, message: str) -> None:
         self._session.warn(self._lines.site(call), message)
 
-    def admit(self, device: Device, segment: Sequence[Work], readback: Readback) -> bool:
+    def admit(self, device: Device, segment: Segment, readback: Readback) -> bool:
         """Whether the driver may run it. All of its work is checked, also after a hang."""
         stack = Stack()
-        verdicts = [self._admit(device, work, readback, stack) for work in segment]
+        verdicts = [self._admit(device, work, readback, stack) for work in segment.work]
+        for transfer in segment.after_work:
+            if transfer:
+                command = Command.of_transfer(transfer, self._lines.site(transfer.call))
+                self._session.blame(transfer.call.name, self._unordered.add_transfer(command))
+            else:
+                self._unordered.clear()
         return all(verdicts)
+
+    def end_batch(self) -> None:
+        self._unordered.clear()
 
     def _admit(self, device: Device, work: Work, readback: Readback, stack: Stack) -> bool:
         if work.follows_barrier:
@@ -69,14 +87,31 @@ class Launcher:
             if coverage:
                 draw = Draw(self._session.consumer, dispatch, resources, coverage)
                 dispatch = replace(dispatch, layers=stack.add(draw))
+            faults = [] if work.is_draw else self._missing_barriers(dispatch, resources)
         except (EOFError, ConnectionError):
             raise
         except Exception as error:
             self._session.let_pass(site, name, error)
             return True
-        is_stopped = self._session.admit(name, dispatch, resources)
-        resources.forget()
+        known = len(self._session.kernels)
+        is_stopped = self._session.admit(name, dispatch, resources, faults)
+        if work.is_draw:  # a dispatch may yet be executed, on the memory that it found
+            resources.forget()
+        for report in self._session.kernels[known:] if SUBGROUP_SIZE not in work.shader.values else ():
+            self._doubt_subgroup_size(device, dispatch, report)
         return not is_stopped
+
+    def _missing_barriers(self, dispatch: Dispatch, resources: Resources) -> list[HostFault]:
+        if self._unordered.is_full:
+            self._session.warn(dispatch.site, TOO_MANY)
+        return self._unordered.add_dispatch(Command.of_dispatch(self._session.consumer, dispatch, resources))
+
+    def _doubt_subgroup_size(self, device: Device, dispatch: Dispatch, report: KernelReport) -> None:
+        errors = (each for result in report.results for each in result.findings if each.severity == "error")
+        sizes = {each.subgroup_size for each in errors} - {0}
+        kernel = self._session.consumer.kernel(dispatch.module, dispatch.name, dispatch.site)
+        if sizes and uses_subgroups(kernel) and device.subgroup_size not in sizes:
+            self._session.warn(dispatch.site, MAY_BE_FITTED.format(dispatch.name, device.subgroup_size))
 
     def _as_spirv(self, device: Device, work: Work, readback: Readback) -> tuple[Module, Resources]:
         code = work.shader.code

@@ -59,7 +59,8 @@ class Queue:
                 self._submit(waits, ready, (), 0)
                 device.driver.require("vkQueueWaitIdle", self._handle)
                 waits, ready = (), []
-            ready += [segment.handle] * device.launcher.admit(device, segment.work, self._readback)
+            ready += [segment.handle] * device.launcher.admit(device, segment, self._readback)
+        device.launcher.end_batch()
         self._submit(waits, ready, signals, fence)
         for semaphore, value in signals:
             _reach(device, semaphore, value)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from warpsafe.errors import InputError
 from warpsafe.hosts.consumer import Consumer
-from warpsafe.hosts.dispatch import ADDRESSED, Dispatch
+from warpsafe.hosts.dispatch import Dispatch
 from warpsafe.hosts.draws import MOST_LAYERS, Coverage
 from warpsafe.hosts.ordering.spans import Spans
 from warpsafe.hosts.uses import may_lock
 from warpsafe.hosts.vulkan.arguments import Resources
-from warpsafe.launch.model import Pointee
+from warpsafe.hosts.vulkan.touches import touches_of
 
 DRAWS_KEPT = 256  # each holds a byte for each of its pixels
 
@@ -56,17 +56,9 @@ class Draw:
         return not stores_apart or may_lock(self._consumer.kernel(dispatch.module, dispatch.name, dispatch.site))
 
     def _execute(self) -> Iterator[Write]:
-        given = {each["slot"]: each for each in self._dispatch.arguments}
-        for variable, binding, site, writes, starts, ends in self._consumer.footprints(self._dispatch, self._resources):
-            if not writes:
-                continue
-            if isinstance(variable, Pointee):
-                arena, origin = ADDRESSED, binding.allocation
-            elif bound := next(filter(None, map(given.get, (*variable.slots, variable.name))), None):
-                arena, origin = bound["arena"], bound["start"] - binding.offset
-            else:
-                continue
-            yield Write(arena, Spans(starts + origin, ends + origin), site.access.atomic)
+        for arena, touch in touches_of(self._consumer, self._dispatch, self._resources):
+            if touch.writes:
+                yield Write(arena, touch.spans, touch.is_atomic)
 
 
 class Stack:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from warpsafe.inputs.guess.origins import Id, Origins, ScalarArgument
-from warpsafe.ir import Block, Function, Instruction, Op, Position, Space, Value, Variable
+from warpsafe.ir import Block, Function, Instruction, Op, Overflow, Position, Space, Value, Variable
 from warpsafe.ir.ops import ACCESSES, PURE, WRITES
 from warpsafe.passes.graph import controllers, reverse_postorder
 
@@ -22,7 +22,8 @@ class Reliance:
                 self._writes[variable].append(each)
 
     def blocks_at(self, position: Position) -> list[Block]:
-        return [self._blocks[each] for each in self._at[position] if each.op is not Op.JUMP and each.detail]
+        marked = (each for each in self._at[position] if each.detail not in (None, Overflow.UNDEFINED))
+        return [self._blocks[each] for each in marked if each.op is not Op.JUMP]
 
     def accesses_at(self, positions: Iterable[Position]) -> list[Instruction]:
         return [each for position in positions for each in self._at[position] if each.op in ACCESSES]

@@ -153,8 +153,8 @@ class Prover:
         )
 
     def _graph(self, variant: Variant, budget: int, repair: Repair = Repair.NONE) -> Graph:
-        program, launch = self.forms.program(variant.form, variant.else_first, repair, variant.withheld), self.launch
-        model = variant.model
+        program = self.forms.program(variant.form, variant.else_first, repair, variant.withheld, checks_overflows=True)
+        launch, model = self.launch, variant.model
         if self.kernel.is_fragment_shader:
             launch = rasterized(self.kernel, launch, model.width, crowded=variant.crowds_pixels)
         witness = Witness(program, launch, model.arrangement.seats(model.width), model.arrangement)

@@ -22,6 +22,15 @@ __global__ void look(cudaTextureObject_t texture, int *out) {
     *out = tex1D<int>(texture, 3.5f);  // finds: never-written wild-pointer
 }
 __global__ void paint(cudaSurfaceObject_t surface) { surf1Dwrite(1, surface, 4 * threadIdx.x); }  // finds: bad-access
+__global__ void repaint(cudaSurfaceObject_t surface) {
+    surf1Dwrite(1, surface, 0);
+    surf1Dwrite(surf1Dread<int>(surface, 0), surface, 4);  // finds: bad-access
+}
+__constant__ int factor;
+__global__ void scale(int *out) { *out = factor; }  // finds: unsynchronized
+__global__ void follow(unsigned long long *words) {
+    ((int *)(words[0] & 0xffffffffffff))[0] = ((int *)words[1])[1];  // a tag, and an index from 1
+}
 
 int main() {
     int *data, *sum, *gone, *half, host[64];
@@ -69,8 +78,16 @@ int main() {
     cudaCreateTextureObject(&texture, &image, &sampler, nullptr), cudaCreateSurfaceObject(&surface, &image);
     look<<<1, 1>>>(texture, sum);
     paint<<<1, 5>>>(surface);
+    repaint<<<1, 1>>>(surface);
     cudaFreeArray(image.res.array.array);  // and: wild-pointer
     look<<<1, 1>>>(texture, sum);
+
+    cudaMemcpyToSymbolAsync(factor, pinned, 4, 0, cudaMemcpyHostToDevice, first);  // and: unsynchronized
+    scale<<<1, 1, 0, second>>>(sum);
+    unsigned long long *words;
+    cudaMallocManaged(&words, 16), cudaDeviceSynchronize();
+    words[0] = (unsigned long long)sum | 0x1234ull << 48, words[1] = (unsigned long long)(data - 1);
+    follow<<<1, 1>>>(words);
 
     cudaIpcMemHandle_t handle;
     REQUIRE(cudaIpcGetMemHandle(&handle, data) == cudaErrorNotSupported);
@@ -79,6 +96,10 @@ int main() {
     REQUIRE(cudaDeviceSynchronize() == cudaErrorAssert);
     OK(cudaDeviceReset());
     OK(cudaMallocManaged(&data, 4));
+    spin<<<1, 1>>>(data);
+    REQUIRE(cudaDeviceSynchronize() == cudaErrorNotSupported);
+    OK(cudaDeviceReset());
+    cudaMalloc(&data, 4), cudaMemset(data, 0, 4);
     spin<<<1, 1>>>(data);  // and: never-released
     REQUIRE(cudaDeviceSynchronize() == cudaErrorLaunchTimeout);
     puts("done");

@@ -51,3 +51,7 @@ queue.finish()
 shift = cl.Program(context, "kernel void k(global int *a, global int *b) { b[get_local_id(0)] = a[get_local_id(0)]; }")
 high, low = (cl.Buffer(context, flags.USE_HOST_PTR, hostbuf=each) for each in (zeros[1:], zeros[:32]))
 shift.build().k(queue, (8,), None, high, low).wait()  # `b[1]` is written by lane 1 and read by lane 0
+
+flushed, _, unflushed = cl.enqueue_marker(queue), queue.flush(), cl.enqueue_marker(queue)
+cl.enqueue_marker(other, wait_for=[flushed])
+cl.enqueue_marker(other, wait_for=[unflushed])

@@ -55,6 +55,7 @@ class Machine:
         self.has_descriptors = False
         self.has_products = False  # of `wgmma`
         self.uses_tensor_maps = False
+        self.has_cluster_waits = False  # at an `mbarrier`, with that scope
         self.cluster = Cluster()
         self.scratch = cache(self._new_scratch)
         self.private = cache(self._new_private)
@@ -149,6 +150,12 @@ class Machine:
             return builder.op(Op.AND, builder.resize(number, Type.I32), Hopper.PEER_MASK * self.cluster.is_used)
 
         return self._call(builder, "peer_of", write, address, Type.I32)
+
+    def waits_for_cluster(self, builder: Builder) -> Value:
+        def write(builder: Builder, _: Value) -> Value:
+            return Constant(Type.BOOL, self.has_cluster_waits)
+
+        return self._call(builder, "waits_for_cluster", write, Constant(Type.I64, 0), Type.BOOL)
 
     def lies_in(self, builder: Builder, address: Value, spaces: Space) -> Value:
         def is_in_variable(builder: Builder, address: Value, spaces: Space) -> Value:

@@ -10,6 +10,7 @@ from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
 from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Register, Rule, Scope, Space, Sync, Type, Value
 from warpsafe.ir.ops import Half
+from warpsafe.ir.tensor_maps import Field
 
 ORDERED = Space.GLOBAL | Space.SHARED
 SCOPES = {"cta": Scope.WORKGROUP} | dict.fromkeys(("cluster", "gpu", "gl", "sys"), Scope.DEVICE)
@@ -24,6 +25,7 @@ ALLOWED = {Space.GLOBAL: IN_GLOBAL, Space.SHARED: Space.SHARED}
 # These test for private memory themselves, and the prelude spares them that.
 LIBRARY_ATOMIC = "__cuda_atomic"
 NOT_UNIFORM = Breach(Rule.SUBGROUP_OPERAND, "gives `ldu` another address than the rest of its warp does")
+FENCE_MARK = Access(atomic=True)  # of `Field.IS_UNFENCED`
 VOLATILE = Access(atomic=True, volatile=True)  # PTX makes it relaxed; `passes.volatiles` leaves that to flags
 
 
@@ -206,9 +208,21 @@ def _fence(operation: Operation) -> Sequence[Value]:
     return []
 
 
+def is_unfenced(operation: Operation, tensor_map: Value) -> Value:
+    """A map that is a parameter or a constant needs no fence, whoever wrote its bytes."""
+    builder = operation.builder
+    mark = builder.load(Type.I32, builder.offset(tensor_map, Field.IS_UNFENCED), Access(unchecked=True))
+    is_marked = builder.op(Op.FREEZE, builder.op(Op.EQ, mark, 1))
+    return builder.op(Op.AND, is_marked, operation.machine.lies_in(builder, tensor_map, Space.GLOBAL))
+
+
 def _proxy_fence(operation: Operation) -> Sequence[Value]:
-    """A tensor map is read as other memory is, and no memory has two addresses, so their fences have nothing to do."""
+    """No memory has two addresses, so a fence for aliases has nothing to do."""
     kind = operation.require("async", "async::generic", "tensormap::generic", "alias")
+    if kind == "tensormap::generic" and operation.take("acquire"):
+        builder, (tensor_map, _) = operation.builder, operation.operands(Type.I64, Type.I32)
+        with builder.when(is_unfenced(operation, tensor_map)):
+            builder.store(builder.offset(tensor_map, Field.IS_UNFENCED), Constant(Type.I32, 0), FENCE_MARK)
     if not kind.startswith("async"):
         return _hint(operation)
     spaces = Space.SHARED if kind == "async::generic" else SPACES.get(operation.take(*SPACES), ORDERED)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from warpsafe.frontends.cuda.ptx.machine import Machine
 from warpsafe.frontends.cuda.ptx.memory import ORDERS, address, atomic_access
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
-from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Rule, Scope, Space, Type, Value
+from warpsafe.ir import Access, Assumption, Breach, Builder, Constant, Op, Order, Rule, Scope, Space, Type, Value
 from warpsafe.ir.barrier_word import PHASE_MASK, SEAL
 from warpsafe.ir.ops import BarrierWord, Queue
 
@@ -89,6 +89,17 @@ class MemoryBarrier:
             self._update(Op.STEP_BARRIER, change, order)
             builder.effect(Op.SETTLE_COPIES, builder.offset(self._word, parity))
         return builder.op(Op.OR, has_ended, builder.op(Op.XOR, is_valid, 1))
+
+    def doubt_scopes(self, *, is_cluster_wide: bool) -> None:
+        """Of an arrival. At another block's barrier, PTX wants the cluster's scope on it and on the wait.
+
+        Libraries leave that out, so the barrier orders the cluster all the same; see `passes.prepare`.
+        """
+        builder, machine = self._builder, self._machine
+        is_remote = builder.op(Op.NE, machine.peer_of(builder, self._word), 0)
+        is_wide_enough = builder.op(Op.AND, machine.waits_for_cluster(builder), is_cluster_wide)
+        is_narrow = builder.op(Op.XOR, is_wide_enough, 1)
+        builder.forbid(builder.op(Op.AND, is_remote, is_narrow), Assumption.CLUSTER_SCOPE.breach)
 
     def track_copies(self, *, is_counted: bool) -> None:
         """The lane's copies so far end with the present phase."""
@@ -183,7 +194,7 @@ def _memory_barrier(operation: Operation) -> Sequence[Value]:
     word, *operands = operation.operands(*[Type.I64] * len(operation.sources))
     if kind == "pending_count":
         return [pending_count(builder, word)]
-    operation.take("cta", "cluster")  # see `passes.prepare`
+    is_cluster_wide = operation.take("cta", "cluster") == "cluster"
     barrier = MemoryBarrier(builder, operation.machine, address(operation, word))
     number = builder.op(Op.AND, operands[0], Type.I32.mask) if operands else ONE
     if kind == "init":
@@ -199,9 +210,12 @@ def _memory_barrier(operation: Operation) -> Sequence[Value]:
     default = "acquire" if kind.endswith("wait") else "release"
     order = ORDERS[operation.take(default, "relaxed") or default]
     if kind.startswith("arrive"):
+        if order:
+            barrier.doubt_scopes(is_cluster_wide=is_cluster_wide)
         count, expected = (ONE, number) if expects else (number, ZERO)
         may_complete = not operation.take("noComplete")
         return [barrier.arrive(count, order, expected, drops=kind != "arrive", may_complete=may_complete)]
+    operation.machine.has_cluster_waits |= is_cluster_wide
     is_parity = bool(operation.take("parity"))
     return [barrier.test(number if is_parity else operands[0], order, is_parity=is_parity)]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from warpsafe.frontends.cuda.ptx.floats import to_tf32
-from warpsafe.frontends.cuda.ptx.memory import ORDERED, address
+from warpsafe.frontends.cuda.ptx.memory import FENCE_MARK, ORDERED, address, is_unfenced
 from warpsafe.frontends.cuda.ptx.movers import WHOLE, WORD, Mover
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
 from warpsafe.frontends.llvm.arithmetic import reinterpret
@@ -35,6 +35,9 @@ ZERO = Constant(Type.I64, 0)
 MISALIGNED = Breach(Rule.ACCESS, f"gives a tensor copy a tile that is {{}} bytes past a multiple of {TILE_ALIGNMENT}")
 RAGGED = Breach(Rule.ACCESS, f"starts a tensor copy at element {{}} of a row, which is no multiple of {ALIGNED} bytes")
 NEGATIVE = Breach(Rule.ACCESS, "stores to a tensor at the coordinate {}, which only a load may give")
+UNFENCED = Breach(
+    Rule.ACCESS, "uses a tensor map that a kernel wrote, with no `fence.proxy.tensormap::generic.acquire` of it since"
+)
 BAD_TYPE = Breach(Rule.ACCESS, "reduces into a tensor whose type, number {}, does not have that operation here")
 
 
@@ -51,6 +54,7 @@ class Tensor:
 
     def __init__(self, operation: Operation, mover: Mover, tensor_map: Value, corner: Sequence[Value]) -> None:
         operation.machine.uses_tensor_maps = True
+        self._operation = operation
         self._builder, self._mover, self._map, self._rank = operation.builder, mover, tensor_map, len(corner)
         self._corner = [self._builder.resize(each, Type.I64, signed=True) for each in corner]
 
@@ -120,6 +124,7 @@ class Tensor:
         if rank < MOST_AXES:
             fits = builder.op(Op.AND, fits, builder.op(Op.EQ, self._field(Field.BOX, rank), 0))
         builder.require(fits, Breach(Rule.ACCESS, f"gives a `.{rank}d` copy what is no tensor map of that rank"))
+        builder.forbid(is_unfenced(self._operation, self._map), UNFENCED)
         builder.require_aligned(tile, TILE_ALIGNMENT, MISALIGNED)
         builder.require_of(builder.op(Op.EQ, builder.op(Op.AND, first, ALIGNED - 1), 0), self._corner[0], RAGGED)
 
@@ -141,6 +146,7 @@ def _edit(operation: Operation) -> Sequence[Value]:
         raise operation.refusal()
     start, *axis, value = operation.operands(*[Type.I64] * len(operation.sources))
     start = address(operation, start)
+    _mark_unfenced(builder, start)
     if name == "rank":  # the box has no more axes than that
         for each in range(1, MOST_AXES):
             with builder.when(builder.op(Op.ULT, builder.resize(value, Type.I32), each)):
@@ -159,6 +165,11 @@ def _edit(operation: Operation) -> Sequence[Value]:
     return []
 
 
+def _mark_unfenced(builder: Builder, tensor_map: Value) -> None:
+    """Atomically, since lanes may edit different fields at once."""
+    builder.store(builder.offset(tensor_map, Field.IS_UNFENCED), Constant(Type.I32, 1), FENCE_MARK)
+
+
 def _publish(operation: Operation, target: Value, source: Value) -> None:
     """The warp copies a map from shared memory. Its first thread, which mostly wrote it, does that here."""
     builder = operation.builder
@@ -168,6 +179,7 @@ def _publish(operation: Operation, target: Value, source: Value) -> None:
         for at in range(0, MAP_BYTES, WORD.size):
             word = builder.load(WORD, builder.offset(source, at))
             builder.store(builder.offset(target, at), word, Access(incidental=True))
+        _mark_unfenced(builder, target)
     builder.effect(Op.MEET, Constant.of(Type.I32, -1), detail=Sync(ORDERED, Scope.SUBGROUP))
 
 

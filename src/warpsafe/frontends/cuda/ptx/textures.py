@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
 from warpsafe.frontends.llvm import UnsupportedError
-from warpsafe.ir import Access, Breach, Builder, Constant, Op, Register, Rule, Type, Value
+from warpsafe.ir import Access, Breach, Builder, Constant, Op, Register, Rule, Space, Type, Value
 
 CHANNELS = 4
 FACES = 6
@@ -22,6 +22,8 @@ SHAPES = {"1d": (1, 1), "2d": (2, 2), "3d": (4, 3), "a1d": (2, 1), "a2d": (4, 2)
 ZERO, ONE = Constant(Type.I32, 0), Constant(Type.I32, 1)
 CACHED = Access(is_read_only=True)
 OUTSIDE = Breach(Rule.ACCESS, "goes outside a surface, with a boundary mode that traps")
+READ_BACK = Breach(Rule.ACCESS, "reads a surface where the same launch has written it, which gives undefined data")
+REMEMBERED_WRITES = 1 << 16
 MISALIGNED = Breach(
     Rule.ALIGNMENT, "gives a surface an x that is no multiple of the size that it moves; x counts bytes"
 )
@@ -278,11 +280,26 @@ def _on_surface(operation: Operation) -> Sequence[Value]:
     results = [_variable(builder, Constant(type, 0)) for _ in range(width - len(values))]
     with builder.when(is_inside):
         start = surface.address(builder.op(Op.MUL, x, size), y, z)
+        slot = _slot_of_write(operation, start, size)
+        if values:
+            builder.store(slot, start)
+        else:
+            builder.forbid(builder.op(Op.EQ, builder.load(Type.I64, slot), start), READ_BACK)
         for index, value in enumerate(values):
             builder.store(builder.offset(start, index, type.size), value)
         for index, result in enumerate(results):
             builder.assign(result, builder.load(type, builder.offset(start, index, type.size)))
     return results
+
+
+def _slot_of_write(operation: Operation, start: Value, size: int) -> Value:
+    """In a table of the launch's latest writes to surfaces. A later one may take the slot over."""
+    builder = operation.builder
+    table = operation.machine.scratch(
+        "writes to surfaces", Space.GLOBAL, REMEMBERED_WRITES * Type.I64.size, checked=False
+    )
+    index = builder.op(Op.AND, builder.op(Op.LSHR, start, size.bit_length() - 1), REMEMBERED_WRITES - 1)
+    return builder.offset(table, builder.resize(index, Type.I32), Type.I64.size)
 
 
 def _handle(operation: Operation, value: Value) -> Value:

@@ -12,7 +12,7 @@ from warpsafe.frontends.cuda.ptx.matrices import SUMS, WIDTHS, Product, Warp
 from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
 from warpsafe.frontends.cuda.ptx.tensors import swizzled
 from warpsafe.frontends.opencl.work_items import group_lanes
-from warpsafe.ir import Access, Breach, Builder, Constant, Op, Rule, Scope, Space, Sync, Type, Value
+from warpsafe.ir import Access, Assumption, Breach, Builder, Constant, Op, Rule, Scope, Space, Sync, Type, Value
 from warpsafe.ir.ops import Hopper, Queue
 
 SHAPE = re.compile(r"m64n(\d+)k(\d+)")
@@ -24,6 +24,8 @@ PARTIAL = Breach(Rule.WHOLE_SUBGROUP, "runs `wgmma` in a block of {} threads, wh
 UNFENCED = Breach(Rule.WHOLE_SUBGROUP, "starts its first `wgmma.mma_async` with no `wgmma.fence` before it")
 NOT_UNIFORM = Breach(Rule.SUBGROUP_OPERAND, "gives `wgmma` another descriptor than the rest of its warp does")
 NOT_PENDING = Constant(Type.I32, 0)
+# Where a lane stands with `wgmma.fence`. After a wait it may use the accumulators, which calls for another.
+NEVER_FENCED, FENCED, WAITED = (Constant(Type.I32, number) for number in range(3))
 
 
 class Descriptor:
@@ -71,7 +73,7 @@ class Descriptor:
 def _instruction(operation: Operation) -> Sequence[Value]:
     builder, machine = operation.builder, operation.machine
     kind, warp = operation.require("mma_async", "fence", "commit_group", "wait_group"), Warp(operation)
-    groups, is_fenced = Groups(builder, machine, Queue.PRODUCTS), machine.private("wgmma's fence", Type.I32.size)
+    groups, fencing = Groups(builder, machine, Queue.PRODUCTS), machine.private("wgmma's fence", Type.I32.size)
     warpgroup, lanes = (
         builder.op(Op.LSHR, builder.query(Op.SUBGROUP_ID), 2),
         builder.resize(group_lanes(builder), Type.I32),
@@ -79,17 +81,37 @@ def _instruction(operation: Operation) -> Sequence[Value]:
     is_whole = builder.op(Op.ULT, warpgroup, builder.op(Op.UDIV, lanes, Hopper.WARPGROUP_LANES))
     builder.require_of(is_whole, lanes, PARTIAL)
     if kind == "mma_async":
-        builder.require(builder.op(Op.NE, builder.load(Type.I32, is_fenced), 0), UNFENCED)
+        standing = builder.load(Type.I32, fencing)
+        builder.require(builder.op(Op.NE, standing, NEVER_FENCED), UNFENCED)
+        builder.forbid(builder.op(Op.EQ, standing, WAITED), Assumption.PRODUCT_REGISTERS.breach)
         return _multiply(operation, warp, builder.resize(groups.open_one(), Type.I32))
     if kind == "fence":
-        builder.store(is_fenced, Constant(Type.I32, 1))
+        builder.store(fencing, FENCED)
     elif kind == "commit_group":
         groups.commit()
     else:
-        builder.effect(Op.AWAITED, builder.resize(groups.wait(operation.operands(Type.I32)[0]), Type.I32))
+        newest = builder.resize(groups.wait(operation.operands(Type.I32)[0]), Type.I32)
+        builder.effect(Op.AWAITED, newest)
+        awaited, standing = _awaited(operation), builder.load(Type.I32, fencing)
+        builder.store(awaited, builder.op(Op.UMAX, builder.load(Type.I32, awaited), newest))
+        builder.store(fencing, builder.select(builder.op(Op.EQ, standing, FENCED), WAITED, standing))
         number = builder.op(Op.ADD, warpgroup, Hopper.FIRST_WARPGROUP_BARRIER)
         builder.effect(Op.COUNTED_BARRIER, number, Constant(Type.I32, Hopper.WARPGROUP_LANES), detail=MEETING)
     return []
+
+
+def _awaited(operation: Operation) -> Value:
+    """Where the number of the last group that has ended is kept."""
+    return operation.machine.private("wgmma's last wait", Type.I32.size)
+
+
+def _take_registers(operation: Operation, number: Value) -> None:
+    """Of A. If an earlier group is still reading some, this product's may have been written over them."""
+    builder, reader = operation.builder, operation.machine.private("the last group with A in registers", Type.I32.size)
+    last, awaited = builder.load(Type.I32, reader), builder.load(Type.I32, _awaited(operation))
+    is_reading = builder.op(Op.AND, builder.op(Op.ULT, awaited, last), builder.op(Op.ULT, last, number))
+    builder.forbid(is_reading, Assumption.PRODUCT_REGISTERS.breach)
+    builder.store(reader, number)
 
 
 def _form(operation: Operation) -> tuple[int, list[str]]:
@@ -123,6 +145,7 @@ def _multiply(operation: Operation, warp: Warp, number: Value) -> Sequence[Value
         Descriptor(operation, warp, rest[len(a)], is_transposed=transposes_b),
     )
     if in_registers:
+        _take_registers(operation, number)
         rows = [product.row(a[half::2]) for half in range(2)]
     else:
         matrix = Descriptor(operation, warp, a[0], is_transposed=transposes_a)

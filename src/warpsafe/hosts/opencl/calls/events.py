@@ -47,7 +47,7 @@ def clGetCommandQueueInfo(host: Host, queue: Queue, query: Query) -> None:
 
 @call()
 def clFlush(host: Host, queue: Queue) -> None:
-    """No command waits for that."""
+    queue.flush()
 
 
 @call()

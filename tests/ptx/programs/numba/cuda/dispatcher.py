@@ -20,13 +20,15 @@ class CUDADispatcher:
     def inspect_asm(self, signature):
         return self._ptx
 
-    def launch(self, blocks, threads, array):
+    def launch(self, blocks, threads, array, stream=0):
         data = result_of("cuMemAlloc", array.nbytes)
         call("cuMemcpyHtoDAsync", data, array.ctypes.data, array.nbytes, 0)
         values = np.array([0, 0, array.size, 4, data, array.size, 4], np.uint64)
         addresses = (c_size_t * 7)(*range(values.ctypes.data, values.ctypes.data + 56, 8))
         kernel = result_of("cuLibraryGetKernel", result_of("cuLibraryLoadData"), self._symbol.encode())
-        status = call("cuLaunchKernelEx", (c_uint * 7)(blocks, 1, 1, threads, 1, 1, 0), kernel, addresses, 0)
+        status = call(
+            "cuLaunchKernelEx", (c_uint * 14)(blocks, 1, 1, threads, 1, 1, 0, 0, stream), kernel, addresses, 0
+        )
         call("cuMemcpyDtoH", array.ctypes.data, data, array.nbytes)
         call("cuMemFree", data)
         return status
