@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 from warpsafe.cli.progress import ProgressBar
 from warpsafe.cli.workers import Work, drain, processes
+from warpsafe.engine.machine import Machine
 
 SHADER = """
 kernel void shift(global int *a) { a[get_global_id(0)] = a[get_global_id(0) + STEP]; }
@@ -55,6 +57,33 @@ def test_two_cores_give_the_same_report_though_one_is_lost(command, alone, monke
     pending = after_the_first_file(monkeypatch, lambda: (set(multiprocessing.active_children()) - others).pop().kill())
     assert command("check", ".", *REPORT, "--jobs", 2, "--no-cache") == alone
     assert not pending
+
+
+LAST_LANE_OVERRUNS = """
+kernel void last(global int *out) {
+    int sum = 0;
+    for (int i = 0; i < 64; i++) sum = sum * 3 + i;
+    out[get_global_id(0) + 1] = sum;
+}
+"""
+
+
+def test_one_large_launch_goes_to_threads_and_gives_the_same_report(command, monkeypatch):
+    Path("last.cl").write_text(LAST_LANE_OVERRUNS)
+    words = ("check", "last.cl", "--groups", 1024, "--group-size", 256, "--arg", "out=int[262144]", "--schedules", 1)
+    alone = command(*words, *REPORT)
+    (finding,) = alone.json["results"][0]["findings"]
+    assert finding["kind"] == "out-of-bounds"
+    assert ":256." in finding["replay"]  # the widest row, which is no GPU's subgroup size
+    assert command(*words, "--replay", finding["replay"]).status == 1
+
+    # The workers run in this process, where their machines can be seen.
+    monkeypatch.setattr("concurrent.futures.ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+    ranges, confine = [], Machine.confine
+    monkeypatch.setattr(Machine, "confine", lambda machine, groups: confine(machine, groups) or ranges.append(groups))
+    assert command(*words, *REPORT, "--jobs", 2) == alone
+    assert ranges[0].stop == ranges[1].start
+    assert ranges[1].stop == 1024
 
 
 def test_a_cluster_gives_the_same_report_though_a_worker_is_lost(command, alone, monkeypatch):

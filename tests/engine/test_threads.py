@@ -1,8 +1,5 @@
 """Threads change nothing but the speed: a launch ends alike on several and on one, or is refused to them."""
 
-import json
-import subprocess
-import sys
 from collections import Counter
 from random import Random
 
@@ -127,16 +124,3 @@ def test_a_search_reports_such_a_race(monkeypatch, every_launch_is_large):
     one, several = (search(kernel, launch, targets, Options(schedules=1, threads=count)) for count in (1, 3))
     assert one.outcomes == several.outcomes
     assert one.outcomes[0].faults
-
-
-def test_jobs_leave_the_report_of_a_large_launch_as_it_is(tmp_path):
-    source = tmp_path / "last.cl"
-    source.write_text(
-        "kernel void last(global int *out) { int sum = 0;"
-        "for (int i = 0; i < 64; i++) sum = sum * 3 + i; out[get_global_id(0) + 1] = sum; }"
-    )
-    command = [sys.executable, "-m", "warpsafe", "check", source, "--groups", "1024", "--group-size", "256"]
-    command += ["--arg", "out=int[262144]", "--target", "amd-gcn", "--schedules", "1", "--format", "json"]
-    one, two = (subprocess.run([*command, "--jobs", jobs], capture_output=True, check=False).stdout for jobs in "12")
-    assert json.loads(one) == json.loads(two)
-    assert [each["kind"] for each in json.loads(two)["results"][0]["findings"]] == ["out-of-bounds"]

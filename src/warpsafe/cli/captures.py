@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -28,6 +29,8 @@ def check_captures(job: Job, paths: Sequence[str], options: Namespace, on_file: 
             workers = stack.enter_context(
                 processes(options.jobs) if options.cluster is None else cluster(options.cluster)
             )
+        if workers and workers.share_cores:
+            job = replace(job, threads=workers.size)  # one large launch may outlast all the others
         for path in paths:
             try:
                 most = workers.size if workers else 1
