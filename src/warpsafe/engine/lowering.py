@@ -1,4 +1,8 @@
-"""IR -> bytecode: runs the last passes, lays the blocks out, and fills the tables that the core reads."""
+"""IR -> bytecode: runs the last passes, lays the blocks out, and fills the tables that the core reads.
+
+Each instruction becomes one of the bytecode's, and none is moved, since an optimizer that moves the exit of a spin loop
+can change whether it hangs. Only a load of a constant that nobody writes is taken out, and done at the launch.
+"""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -85,7 +89,10 @@ class Lowering:
         *,
         preloads: bool,
     ) -> None:
-        self.traffic, self.layout, self.ranks, self.picks = traffic, layout, ranks, picks
+        self.traffic = traffic
+        self.layout = layout
+        self.ranks = ranks
+        self.picks = picks
         self.regions = {variable: number for number, variable in enumerate(traffic.provenance.variables, 1)}
         if len(self.regions) > MAX_VARIABLES:
             raise InputError(f"{function.name} has over {MAX_VARIABLES:,} arrays, with its calls expanded")
@@ -213,8 +220,12 @@ class Lowering:
     def _translate(self, instruction: Instruction, loop: Loop | None) -> Code:
         op, result, args = instruction.op, instruction.result, instruction.args
         code = Code(op, self.slots.of[result] if result else 0, *map(self._operand, args))
-        code.bits = result.type.bits if result else args[-1].type.bits if args else 64
-        code.operand_bits = args[1 if op is Op.OFFSET else 0].type.bits if args else 64
+        code.bits = code.operand_bits = 64
+        if args:
+            code.bits = args[-1].type.bits
+            code.operand_bits = args[1 if op is Op.OFFSET else 0].type.bits
+        if result:
+            code.bits = result.type.bits
         code.effort = effort_of(instruction)
         if op is Op.BARRIER:
             code.a = self._trip_operand(loop)
@@ -293,7 +304,8 @@ class Lowering:
             instructions = list(loop.instructions())
             start = len(slices)
             slices += {self.slots.of[each.result] for each in instructions if each.result in self.slices[loop]}
-            spins, converges = is_spin(loop, self.traffic), any(each.op in COLLECTIVES for each in instructions)
+            spins = is_spin(loop, self.traffic)
+            converges = any(each.op in COLLECTIVES for each in instructions)
             waits_nearby = spins and all(each.access.is_barrier for each in filter(self.traffic.listens, instructions))
             loops.append(LoopTable(loop.depth, spins, converges, start, len(slices), waits_nearby))
         return loops, slices
@@ -302,9 +314,11 @@ class Lowering:
         sites: defaultdict[Variable, list[Site]] = defaultdict(list)
         sized: defaultdict[Variable, list[Site]] = defaultdict(list)  # a torn barrier shows by its seal
         for access, variables in self.traffic.accesses.items():
-            for variable in variables if access in self.sites else ():
-                sites[variable].append(self.sites[access])
-                sized[variable] += [self.sites[access]] * (not access.access.is_barrier)
+            if access in self.sites:
+                for variable in variables:
+                    sites[variable].append(self.sites[access])
+                    if not access.access.is_barrier:
+                        sized[variable].append(self.sites[access])
         has_peers = any(site.is_of_cluster for site in self.sites.values())
         written = self.traffic.written
         return [

@@ -1,4 +1,10 @@
-"""One kernel and launch on each target: which scenarios to run, and what they show together."""
+"""One kernel and launch on each target: which scenarios to run, and what they show together.
+
+First comes one calm run, which is a proof if the kernel has only one outcome. Otherwise each of the target's devices
+gets the directed schedules and some random ones, until their work is spent. So a large launch gets fewer schedules than
+a small one, and a fault that only the others would show is missed. But where a lane may wait for another, the directed
+schedules go on until a hang is found, if need be on fewer workgroups.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -77,7 +83,10 @@ class Campaign:
         expect: Expectation | None,
         progress: Callable[[int, int], None] | None,
     ) -> None:
-        self.kernel, self.launch, self.options, self.progress = kernel, launch, options, progress
+        self.kernel = kernel
+        self.launch = launch
+        self.options = options
+        self.progress = progress
         self.profile = profile = profile_of(kernel, launch)
         self.budget = options.budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items
         threads = 1 if options.is_guessed else options.threads  # a guess is judged by `Results.spread`
@@ -189,11 +198,14 @@ class Campaign:
     def _runs_on(self, device: Device, shares: int) -> Iterator[Run]:
         asked, spent, random_runs = self.options.schedules, 0, 0
         most_random = max(RANDOM_SCHEDULES // shares, 4) if self.tells_devices_apart else 1
+        directed_work = GUESSED_WORK if self.options.is_guessed else DIRECTED_WORK
         runs: list[Run] = []
         for schedule in islice(schedules(device.offers, self.options.seed), asked):
             if schedule.name == RANDOM:
-                spent, random_runs = spent if random_runs else 0, random_runs + 1
-            allowed = RANDOM_WORK if random_runs else GUESSED_WORK if self.options.is_guessed else DIRECTED_WORK
+                if not random_runs:  # they have an allowance of their own
+                    spent = 0
+                random_runs += 1
+            allowed = RANDOM_WORK if random_runs else directed_work
             is_spent = not asked and (spent * shares > allowed or random_runs > most_random)
             if is_spent and (random_runs or self.has_hung or not self.profile.waits):
                 return
@@ -222,12 +234,13 @@ class Campaign:
         budget = 20 * self.runner.run(device.scenario(FAIR)).cost + RANDOM_WORK
         if forms.threads and traits.threads_jumps and not device.independent and device.width > 1:
             yield from (self._run(device.scenario(each, Form.THREADED), budget) for each in (FAIR, SPLIT_ATOMIC))
-        for schedule in schedules(device.offers, 0) if forms.limited_loops else ():
-            if schedule.name == RANDOM:
-                break
-            yield (run := self._run(device.scenario(schedule, Form.UNLIMITED), budget))
-            if run.is_cut_short:
-                break
+        if forms.limited_loops:
+            for schedule in schedules(device.offers, 0):
+                if schedule.name == RANDOM:
+                    break
+                yield (run := self._run(device.scenario(schedule, Form.UNLIMITED), budget))
+                if run.is_cut_short:
+                    break
         if forms.unsettled:
             yield self._run(device.scenario(FAIR, Form.MAXIMAL))
 
@@ -275,8 +288,9 @@ class Campaign:
             yield from run.sightings.items()
             if self.options.explain and (difference := self.differences.of(run.scenario)):
                 yield difference.key, Sighting(difference)
-            for fault in self.atomic_order.faults(run.scenario) if self.options.explain else ():
-                yield fault.key, Sighting(fault)
+            if self.options.explain:
+                for fault in self.atomic_order.faults(run.scenario):
+                    yield fault.key, Sighting(fault)
             return
         # Of a changed kernel, only the hangs that the change brought count.
         for key, sighting in run.sightings.items():

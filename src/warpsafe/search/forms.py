@@ -1,4 +1,8 @@
-"""The forms in which a kernel is run: as written, as a compiler might change it, and as a programmer might mend it."""
+"""The forms in which a kernel is run: as written, as a compiler might change it, and as a programmer might fix it.
+
+Of a compiler's optimizations only jump threading is tried, since it can turn a working lock into a hang. What any other
+would do to the kernel is not seen here; `warpsafe audit` looks at real compilers' output.
+"""
 
 from dataclasses import replace
 from enum import Flag, StrEnum, auto

@@ -1,4 +1,8 @@
-"""From the core's incidents, which are numbers, to faults in the source's terms."""
+"""From the core's incidents, which are numbers, to faults in the source's terms.
+
+The core keeps only the first incident of each kind between two sites, at each distance. So a fault names one pair of
+lanes, though many may have it, and races on other elements by the same two lines are not listed.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Runs scenarios, each only once."""
+"""Runs scenarios, each only once.
+
+A run depends on nothing but its scenario, so targets that give the same scenario share the run. Its memory is not kept,
+and whoever wants the outputs pays for the run again.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace

@@ -91,7 +91,8 @@ def _size_obstacles(kernel: Kernel, launch: Launch, traits: Traits, options: Opt
 
 
 def _memory_obstacles(kernel: Kernel, launch: Launch, traits: Traits) -> Iterator[str]:
-    limits, variables = rules_of(kernel.language).limits, forms_of(kernel).traffic.provenance.variables
+    limits = rules_of(kernel.language).limits
+    variables = forms_of(kernel).traffic.provenance.variables
     shared = [each for each in variables if each.space is Space.SHARED and each.checked]
     shared = [each for each in shared if each.name != CLUSTER_BARRIER]
     if (size := sum(size_of(each, launch) for each in shared)) > traits.max_shared_bytes:
@@ -122,9 +123,10 @@ def _needed_features(forms: Forms) -> dict[Feature, Position]:
     features = {
         feature: access.position for access in reversed(traffic.accesses) for feature in _features(access, traffic)
     }
-    for instruction in prepare(kernel).instructions() if kernel.interlock else ():
-        if instruction.op is Op.ENTER_INTERLOCK:
-            features[Feature.INTERLOCK] = instruction.position
+    if kernel.interlock:
+        for instruction in prepare(kernel).instructions():
+            if instruction.op is Op.ENTER_INTERLOCK:
+                features[Feature.INTERLOCK] = instruction.position
     if kernel.cooperative_matrix:
         features[Feature.COOPERATIVE_MATRICES] = kernel.cooperative_matrix
     return features
