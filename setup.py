@@ -1,4 +1,4 @@
-"""Compiles the core, and picks the requirements. Everything else about the package is in pyproject.toml."""
+"""Compiles the core and the state space of proofs, and picks the requirements. All else is in pyproject.toml."""
 
 import os
 import runpy
@@ -26,6 +26,7 @@ SOURCE = Path("src")
 GENERATED = Path("build/core")
 TABLES = [SOURCE / "warpsafe" / name for name in ("ir/ops.py", "engine/records.py", "engine/layouts.py")]
 CORE = sorted((SOURCE / "warpsafe/engine/core").glob("[a-z]*.py"))
+STATE_SPACE = SOURCE / "warpsafe/search/exhaustive/space"
 
 # The arithmetic must wrap and round as written. core/c.pxd says which types may alias.
 FLAGS = ["-O3", "-g0", "-fwrapv", "-fstrict-aliasing", "-ffp-contract=off", "-fno-math-errno"]
@@ -33,6 +34,7 @@ GCC_FLAGS = ["-finline-limit=160", "--param=inline-unit-growth=200"]  # its own 
 if sysconfig.get_platform() in ("linux-x86_64", "win-amd64"):
     FLAGS.append("-msse4.2")  # as NumPy's wheels need; it has the vector compares and minimums
 FLAGS += os.environ.get("WARPSAFE_CORE_CFLAGS", "").split()  # CFLAGS come first, and so cannot lower -O3
+STATE_SPACE_FLAGS = ["-O1", "-g0"]  # it mostly calls Python's own functions, so more would only slow the build
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,  # the headers carry the annotations
@@ -63,6 +65,17 @@ def core_extensions() -> list[Extension]:
         # Cython emits this only where a C function calls into Python, which is slow and hides errors.
         if "__Pyx_WriteUnraisable(" in Path(extension.sources[0]).read_text(encoding="utf-8"):
             sys.exit(f"{extension.name}: a C function uses a Python object; give its variables C types")
+    return translated
+
+
+def state_space_extensions() -> list[Extension]:
+    if os.environ.get("WARPSAFE_CORE_ONLY"):  # proofs then run from their source, more slowly
+        return []
+    path = runpy.run_path("tools/cython_classes.py")["generate"](SOURCE, STATE_SPACE, GENERATED)
+    name = ".".join(path.relative_to(GENERATED).with_suffix("").parts)
+    extension = Extension(name, [path.as_posix()], extra_compile_args=STATE_SPACE_FLAGS)
+    directives = {"language_level": 3, "auto_pickle": False, "binding": False}
+    translated: list[Extension] = cythonize([extension], compiler_directives=directives)
     return translated
 
 
@@ -132,7 +145,7 @@ if __name__ == "__main__":
     setup(
         install_requires=requirements(sys_tags(), only=os.environ.get("WARPSAFE_ONLY", "")),
         setup_requires=zig if needs_zig() else [],  # pip adds it to the build's own environment
-        ext_modules=core_extensions(),
+        ext_modules=[*core_extensions(), *state_space_extensions()],
         cmdclass={"build_ext": BuildCore},
         options={"build_ext": {"parallel": True}},
     )

@@ -1,34 +1,75 @@
-"""Times `warpsafe check --exhaustive` on the algorithms in examples/proofs, and prints a Markdown table."""
+"""Times proofs of the algorithms in examples/proofs, and prints a Markdown table.
 
-import json
+    python benchmarks/proofs.py [--beside CHECKOUT]
+
+With `--beside`, each launch is also proved by the warpsafe in another checkout, whose core must have been built there.
+A proof's time is that of a check with `exhaustive=True`, less that of the same check without it.
+"""
+
+import argparse
+import gc
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
-FOLDER = Path(__file__).parents[1] / "examples/proofs"
+CHECKOUT = Path(__file__).parents[1]
 TARGETS = {".comp": "amd-gcn", ".cu": "nvidia-volta"}
-LAUNCHES = [
-    ("cas_lock", 2),
-    ("cas_lock", 3),
-    ("cas_lock", 4),
-    ("ticket_lock", 2),
-    ("grid_barrier", 2),
-    ("look_back_scan", 2),
-]
+# Each kernel's groups of 2, and its arguments.
+LAUNCHES = {
+    "cas_lock.cu": (6, {"lock": "int[1]", "count": "int[1]"}),
+    "cas_lock.comp": (5, {}),
+    "ticket_lock.cu": (4, {"tickets": "int[2]", "count": "int[1]"}),
+    "grid_barrier.cu": (4, {"arrived": "int[1]", "data": "int[8]", "out": "int[8]"}),
+    "look_back_scan.comp": (4, {"data": "uint[8]:1"}),
+}
 
 
-def cell(path: Path, groups: int) -> str:
-    larger = ["--isolated", "--groups", str(groups), "--group-size", "2"] if groups > 2 else []
-    options = ["--exhaustive", "--target", TARGETS[path.suffix], "--format", "json", *larger]
-    before = os.times()
-    done = subprocess.run([sys.executable, "-m", "warpsafe", "check", path, *options], capture_output=True, check=True)
-    seconds = sum(os.times()[2:4]) - sum(before[2:4])
-    (result,) = json.loads(done.stdout)["results"]
-    assert result["verdict"] == "proved", result
-    return f"{seconds:.1f} | {result['states']:,}"
+def prove_here(name: str) -> None:
+    import warpsafe
+
+    gc.set_threshold(100_000, 5, 10)  # as the command line does
+    path = CHECKOUT / "examples/proofs" / name
+    groups, args = LAUNCHES[name]
+    launch = {"groups": groups, "group_size": 2, "args": args, "targets": TARGETS[path.suffix], "isolated": True}
+    seconds = []
+    for exhaustive in (False, False, True):  # the first check loads what all need
+        before = time.process_time()
+        (result,) = warpsafe.check(path, exhaustive=exhaustive, **launch).results
+        seconds.append(time.process_time() - before)
+    assert result.verdict == "proved", result
+    print(result.states, seconds[2] - seconds[1])
 
 
-print("| Kernel | Groups of 2 | GLSL, CPU s | States | CUDA, CPU s | States |\n|---|--:|--:|--:|--:|--:|")
-for name, groups in LAUNCHES:
-    print(f"| `{name}` | {groups} | {' | '.join(cell(FOLDER / (name + suffix), groups) for suffix in TARGETS)} |")
+def measure(name: str, checkout: Path) -> tuple[int, float]:
+    """The states, and the CPU seconds."""
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    output = subprocess.check_output([sys.executable, __file__, "--only", name], env=environment, text=True)
+    states, seconds = output.split()
+    return int(states), float(seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--beside", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--only", choices=LAUNCHES, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.only:
+        prove_here(options.only)
+        return
+    columns = ["Groups of 2", "States", "CPU s", "States a second"]
+    columns += ["Beside: states", "CPU s", "Times the states a second"] if options.beside else []
+    print(f"| Kernel | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+    for name, (groups, _) in LAUNCHES.items():
+        states, seconds = measure(name, CHECKOUT)
+        cells = [f"`{name}`", str(groups), f"{states:,}", f"{seconds:.2f}", f"{states / seconds:,.0f}"]
+        if options.beside:
+            other_states, other_seconds = measure(name, options.beside)
+            ratio = (states / seconds) / (other_states / other_seconds)
+            cells += [f"{other_states:,}", f"{other_seconds:.1f}", f"{ratio:.1f}"]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

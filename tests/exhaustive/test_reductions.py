@@ -9,9 +9,10 @@ from warpsafe.frontends.source import Source
 from warpsafe.launch import Request, bind
 from warpsafe.search.axioms.executions import Executions
 from warpsafe.search.axioms.opencl import OpenCL
-from warpsafe.search.exhaustive.graph import Graph, Judge, Model
+from warpsafe.search.exhaustive import space
+from warpsafe.search.exhaustive.graph import Judge, Model, StateGraph
 from warpsafe.search.exhaustive.progress import Hangs
-from warpsafe.search.exhaustive.views import Lag
+from warpsafe.search.exhaustive.space.views import Lag
 from warpsafe.search.forms import Forms
 from warpsafe.search.world import World
 
@@ -21,7 +22,7 @@ PRELUDE = """
 #define GET(i, order) atomic_load_explicit(AT(i), memory_order_##order)
 #define PUT(i, v, order) atomic_store_explicit(AT(i), v, memory_order_##order)
 """
-PROGRAMS = 40
+PROGRAMS, CROWDS = 40, 24
 BUDGET = 10**10
 
 
@@ -68,6 +69,18 @@ def kernel(index, random, part):
     return f"kernel void k{index}(global int *w, global int *data, global int *out) {{ int r = 0; {body} }}\n"
 
 
+def crowd(index, random):
+    """All lanes run the same code. Only some subgroup operations, and an index, tell them apart."""
+    swap = f"atomic_cmpxchg(w, {random.randrange(2)}, {random.choice(['1', '2', 'r + 1'])})"
+    first = random.choice([f"r = atomic_cmpxchg(w, 0, {random.choice('12')});", "r = atomic_inc(w);"])
+    second = random.choice([f"r += {swap};", "r += GET(0, relaxed);", f"while (sub_group_all({swap} == 2)) {{}}", ""])
+    symmetric = ["any(r == 1)", "all(r)", "reduce_add(r)", "reduce_max(r)"]
+    shared = random.choice([*symmetric, "broadcast(r, 0)", "scan_inclusive_add(r)"])
+    last = random.choice(["atomic_add(out, r * r);", "atomic_add(out, r * r);", "out[get_global_id(0)] = r;"])
+    body = f"int r; {first} {second} r += 4 * sub_group_{shared}; {last}"
+    return f"kernel void k{index}(global int *w, global int *out) {{ {body} }}\n"
+
+
 def programs(seed, part):
     random = Random(seed)
     texts = [kernel(index, random, part) for index in range(PROGRAMS)]
@@ -92,7 +105,7 @@ def test_reductions_lose_nothing(seed):
     verdicts, saved = [], 0
     for text, program, launch, model in programs(seed, statement):
         reduced, full = (
-            Graph(program, launch, model, Judge(bool), reduces=each).explore(BUDGET) for each in (True, False)
+            StateGraph(program, launch, model, Judge(bool), reduces=each).explore(BUDGET) for each in (True, False)
         )
         verdicts.append(judgement(reduced))
         assert verdicts[-1] == judgement(full), (text, launch.groups, model)
@@ -101,11 +114,32 @@ def test_reductions_lose_nothing(seed):
     assert saved > 0
 
 
+def test_lanes_that_are_alike_or_only_read_need_not_go_in_every_order():
+    random = Random(0)
+    texts = [crowd(index, random) for index in range(CROWDS)]
+    saved = 0
+    for text, each in zip(texts, read_kernels(Source("random.cl", (PRELUDE + "".join(texts)).encode())), strict=True):
+        groups, size, independent = random.choice([(1, 3, False), (1, 3, False), (1, 3, True), (2, 2, False)])
+        launch = bind(each, Request((groups,), (size,), {"w": "int[3]", "out": "int[4]"}))
+        model = Model(4, groups, independent, lag=Lag.OTHER_LANES)
+        program = Forms(each).program()
+        reduced, full = (
+            StateGraph(program, launch, model, Judge(bool), reduces=each).explore(BUDGET) for each in (True, False)
+        )
+        assert judgement(reduced) == judgement(full), (text, launch.groups, model)
+        saved += len(full.states) > 2 * len(reduced.states)
+    assert saved > CROWDS / 4
+
+
+def test_the_build_compiles_the_state_space():
+    assert space.IS_COMPILED
+
+
 def test_the_axioms_allow_every_outcome_of_the_views():
     small = [each for each in programs(2, atomic) if each[2].work_items == 3 and "me ==" in each[0]]
     assert len(small) > 12
     for text, program, launch, model in small:
-        graph = Graph(program, launch, model, Judge(bool)).explore(BUDGET)
+        graph = StateGraph(program, launch, model, Judge(bool)).explore(BUDGET)
         executions = Executions(World(program, launch, model.width, True, ()), OpenCL, [])
         endings = [cells for run, judged in executions.all(10**5) for cells in executions.endings(run, judged)]
         assert contents(graph.outcomes()) <= contents(map(executions.world.memory, endings)), text

@@ -189,9 +189,19 @@ def test_a_proof_says_what_it_covers():
 
 
 def test_a_spent_budget_says_how_far_it_got():
-    outcome = explore(LOCK, "nvidia-volta", 4, 2, options=Options(budget=30_000_000))
-    assert outcome.verdict == "inconclusive"
-    assert "the budget ran out after" in outcome.reason and not outcome.proofs
+    for budget, words in ((10_000_000, "the budget ran out after"), (100_000_000, "so the search stopped after")):
+        outcome = explore(LOCK, "nvidia-volta", 6, 2, options=Options(budget=budget))
+        assert outcome.verdict == "inconclusive"
+        assert words in outcome.reason and not outcome.proofs
+
+
+def test_a_whole_subgroup_at_one_word_is_proved_or_given_up_at_once():
+    lock = (Path(__file__).parents[2] / "examples/cures/spin_lock.comp").read_text()
+    (proof,) = prove(lock.replace("local_size_x = 64", "local_size_x = 32"), "glsl", "apple", groups=1).proofs
+    assert proof.states < 100
+    tickets = "kernel void k(global int *next, global int *out) { out[get_global_id(0)] = atomic_inc(next); }"
+    outcome = prove(tickets, groups=1, group_size=32, next="int[1]", out="int[32]")
+    assert "32 lanes of a subgroup can run line 1 in too many ways" in outcome.reason
 
 
 def test_a_large_launch_is_refused_at_once():

@@ -8,7 +8,7 @@ differ only there are one.
 import ctypes
 from collections.abc import Iterable
 from dataclasses import field, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate, groupby
 from math import prod
 from typing import Any, NamedTuple
@@ -42,7 +42,7 @@ class Unit(NamedTuple):
     lanes: tuple[int, ...]
 
 
-class Image(NamedTuple):
+class FrameImage(NamedTuple):
     """A group's state, as the core holds it."""
 
     head: bytes
@@ -60,13 +60,13 @@ class Lineup(NamedTuple):
     is_done: NDArray[np.bool_]  # for each lane
     is_live: NDArray[np.bool_]  # for each lane and register
     live_words: NDArray[np.intp]  # where the core keeps those registers
-    register_starts: list[int]  # for each lane, in `Image.registers`; then the end
+    register_starts: list[int]  # for each lane, in `FrameImage.registers`; then the end
 
 
 @dataclass(eq=False, slots=True)
 class Frame:
     group: int
-    image: Image
+    image: FrameImage
     positions: list[int]  # with the flags of Status
     units: tuple[Unit, ...]  # in lockstep, at most one for each subgroup
     busy: int  # a bit for each lane in a long loop that holds no pause
@@ -120,8 +120,9 @@ class Stepper:
         rules = as_struct(Rules(1, independent=independent))
         setup = self.tables.setup(subgroup_size, arrangement)
         self._core = compiled_core().Steps(setup, rules, self._pauses.ctypes.data)
-        self._frames: dict[Image, Frame] = {}
+        self._frames: dict[FrameImage, Frame] = {}
         self._heads: dict[bytes, bytes] = {}  # most frames of a group share one
+        self._event = cache(_unsigned_event)
         self._lineup = lru_cache(KEPT_LINEUPS)(self._find_lineup)
         self._starts: dict[int, Stride] = {}
 
@@ -228,15 +229,12 @@ class Stepper:
     def _stride(self, group: int, report: Any) -> Stride:
         has_settled, steps, events, sync_events, incidents = report
         self.steps += steps
-        for event in events:
-            event["seen"] %= 2**64
-            event["stored"] %= 2**64
         syncs = [
             Synchronization(kind, site, number, tuple([each["lane"] for each in parts]))
             for (kind, site, number), parts in groupby(sync_events, _occasion)
         ]
         return Stride(
-            tuple([Event(**each) for each in events]),
+            tuple([self._event(*each.values()) for each in events]),
             tuple(syncs),
             tuple([Incident(**each) for each in incidents]),
             self._intern(group, has_settled),
@@ -247,7 +245,7 @@ class Stepper:
         lineup = self._lineup(positions)
         if self._private:
             self._private_by_lane[lineup.is_done] = 0
-        image = Image(
+        image = FrameImage(
             self._heads.setdefault(head, head),
             positions,
             self._words[lineup.live_words].tobytes(),
@@ -261,7 +259,7 @@ class Stepper:
             self.steps += STEPS_PER_BYTE * sum(map(len, (image.registers, image.private, *image.marks)))
         return frame
 
-    def _describe(self, group: int, image: Image, positions: list[int]) -> Frame:
+    def _describe(self, group: int, image: FrameImage, positions: list[int]) -> Frame:
         base, resting, done = group * self.group_size, int(Status.RESTING), int(Status.DONE)
         units, busy = [], 0
         for first in range(0, self.group_size, self.width):
@@ -290,6 +288,12 @@ def members(mask: int) -> list[int]:
         found.append(lowest.bit_length() - 1)
         mask ^= lowest
     return found
+
+
+def _unsigned_event(*fields: int) -> Event:
+    event = Event(*fields)
+    is_negative = event.seen < 0 or event.stored < 0
+    return replace(event, seen=event.seen % 2**64, stored=event.stored % 2**64) if is_negative else event
 
 
 def _occasion(event: dict[str, int]) -> tuple[int, int, int]:

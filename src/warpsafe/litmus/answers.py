@@ -11,15 +11,15 @@ from warpsafe.engine.program import Program
 from warpsafe.errors import InputError
 from warpsafe.ir import Language
 from warpsafe.launch import Launch
-from warpsafe.litmus.claims import Claim
+from warpsafe.litmus.claims import ClosingClause
 from warpsafe.litmus.columns import write_columns
-from warpsafe.litmus.differences import Rule, charge_addition, charge_omission
+from warpsafe.litmus.differences import NamedDifference, charge_addition, charge_omission
 from warpsafe.litmus.models import (
     MAX_STEPS,
     AxiomSearch,
     CoreSearch,
     ExhaustiveSearch,
-    FinalState,
+    LitmusEnding,
     ModelName,
     Search,
     lower_as_written,
@@ -27,11 +27,11 @@ from warpsafe.litmus.models import (
 from warpsafe.litmus.opencl import write_opencl
 from warpsafe.litmus.placing import UnplaceableError
 from warpsafe.litmus.progress import write_progress
-from warpsafe.litmus.syntax import LitmusError, Node, parse
+from warpsafe.litmus.syntax import LitmusError, ParseTree, parse
 from warpsafe.litmus.threads import Threads
 from warpsafe.search.axioms.executions import UnboundedError
 from warpsafe.search.axioms.relations import MemoryModel
-from warpsafe.search.exhaustive.graph import Graph, Judge, Model
+from warpsafe.search.exhaustive.graph import Judge, Model, StateGraph
 from warpsafe.search.exhaustive.progress import Hangs, Promise
 from warpsafe.targets.model import Fairness, Progress
 
@@ -43,7 +43,9 @@ MOST_WITNESSES = 32  # that are charged to a rule, for one answer
 class Answers:
     known: dict[str, bool] = field(default_factory=dict)
     open: dict[str, str] = field(default_factory=dict)  # each question that was not decided, and why
-    differences: dict[str, list[Rule]] = field(default_factory=dict)  # from the axioms' answers, and their causes
+    differences: dict[str, list[NamedDifference]] = field(
+        default_factory=dict
+    )  # from the axioms' answers, and their causes
 
 
 def answer(name: str, text: str, model: ModelName = ModelName.AXIOMS) -> Answers:
@@ -64,7 +66,7 @@ def answer(name: str, text: str, model: ModelName = ModelName.AXIOMS) -> Answers
 
 def _differences(
     test: "MemoryTest", found: Answers, model: ModelName, read_again: Callable[[], "MemoryTest"]
-) -> dict[str, list[Rule]]:
+) -> dict[str, list[NamedDifference]]:
     allowed, differences = read_again().answers(ModelName.AXIOMS).known, {}
     reports_race = not found.known.get("race_free", True)
     for question, holds in found.known.items():
@@ -72,9 +74,9 @@ def _differences(
             continue
         if holds != test.presumed.get(question, True):
             is_excess = model is ModelName.EXHAUSTIVE and not read_again().is_refuted_narrowly(question)
-            rules = {Rule.WIDE_SEARCH if is_excess else charge_addition(test.threads, test.language)}
+            rules = {NamedDifference.WIDE_SEARCH if is_excess else charge_addition(test.threads, test.language)}
         elif question == "terminates":
-            rules = {Rule.RACE_IS_THE_FAULT if reports_race else Rule.UNEXPLAINED}
+            rules = {NamedDifference.RACE_IS_THE_FAULT if reports_race else NamedDifference.UNEXPLAINED}
         else:
             witnesses = islice(read_again().witnesses(question), MOST_WITNESSES)
             rules = {charge_omission(model, run, test.threads, reports_race=reports_race) for run in witnesses}
@@ -84,7 +86,7 @@ def _differences(
 
 def _progress(program: Program, count: int) -> Answers:
     launch = Launch((count, 1, 1), (1, 1, 1), 1, {})
-    graph = Graph(program, launch, Model(width=1, resident=count), Judge(bool)).explore(MAX_STEPS)
+    graph = StateGraph(program, launch, Model(width=1, resident=count), Judge(bool)).explore(MAX_STEPS)
     promises = [
         Promise(progress, fairness, count) for fairness in (Fairness.WEAK, Fairness.STRONG) for progress in Progress
     ]
@@ -96,16 +98,16 @@ def _progress(program: Program, count: int) -> Answers:
 
 
 class MemoryTest:
-    def __init__(self, name: str, kind: str, tree: Node) -> None:
+    def __init__(self, name: str, kind: str, tree: ParseTree) -> None:
         self.threads, self.language = Threads(name), LANGUAGES[kind]
         if kind == "OPENCL":
             write_opencl(self.threads, tree)
         else:
             write_columns(self.threads, tree, is_ptx=kind == "PTX")
         clauses = list(tree.children[-1].children)  # a filter, then a quantifier and its claim; either may be missing
-        self.filter = Claim(clauses.pop(0).children[0], self.threads) if len(clauses) % 2 else None
+        self.filter = ClosingClause(clauses.pop(0).children[0], self.threads) if len(clauses) % 2 else None
         self.quantifier = str(clauses[0]) if clauses else ""
-        self.claim = Claim(clauses[1], self.threads) if clauses else None
+        self.claim = ClosingClause(clauses[1], self.threads) if clauses else None
         # Each answer stands until one execution speaks against it.
         self.presumed = {"race_free": True} | ({"condition": self.quantifier != "exists"} if self.claim else {})
 
@@ -150,7 +152,7 @@ class MemoryTest:
         found.known = dict(sorted(found.known.items()))
         return found
 
-    def refutes(self, ending: FinalState, question: str) -> bool:
+    def refutes(self, ending: LitmusEnding, question: str) -> bool:
         """Whether the execution speaks against the presumed answer."""
         if self.filter and not self.filter.holds(ending.value_of):
             return False

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from lark import Token
 
 from warpsafe.ir import Variable
-from warpsafe.litmus.syntax import LitmusError, Node
+from warpsafe.litmus.syntax import LitmusError, ParseTree
 from warpsafe.litmus.threads import Threads, number, register_of
 
 COMPARISONS: dict[str, Callable[[int, int], bool]] = {
@@ -21,14 +21,14 @@ COMPARISONS: dict[str, Callable[[int, int], bool]] = {
 AN_ADDRESS = 1 << 40  # the value of a thread's pointer parameter, which no `int` has
 
 
-class Claim:
-    def __init__(self, tree: Node, threads: Threads) -> None:
+class ClosingClause:
+    def __init__(self, tree: ParseTree, threads: Threads) -> None:
         self.tree = tree
         tokens: list[Token] = list(tree.scan_values(lambda each: each.type in ("NUMBER", "NAME", "REGISTER")))
         self._terms = {token: _term(token, threads) for token in tokens}
         self.constants = {number(token).bits for token in tokens if token.type == "NUMBER"}
 
-    def holds(self, value_of: Callable[[Variable], int], node: Node | None = None) -> bool:
+    def holds(self, value_of: Callable[[Variable], int], node: ParseTree | None = None) -> bool:
         node = node or self.tree
         if node.data == "relation":
             left, comparison, right = node.children

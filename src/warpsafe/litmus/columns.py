@@ -6,7 +6,7 @@ from dataclasses import replace
 from lark import Token
 
 from warpsafe.ir import EVERY_SPACE, Access, Address, Block, Op, Order, Scope, Space, Sync, Value
-from warpsafe.litmus.syntax import LitmusError, Node
+from warpsafe.litmus.syntax import LitmusError, ParseTree
 from warpsafe.litmus.threads import Threads, number
 
 SCOPES = {"sg": Scope.SUBGROUP, "wg": Scope.WORKGROUP, "cta": Scope.WORKGROUP}
@@ -22,7 +22,7 @@ OTHER_WORDS = ("weak", "atom", "av", "vis", "nonpriv", "sync", "arrive", "cas", 
 KNOWN = {*SCOPES, *ORDERS, *CLASSES, *SEMANTICS, *ARITHMETIC, *OTHER_WORDS}
 
 
-def write_columns(threads: Threads, tree: Node, *, is_ptx: bool) -> None:
+def write_columns(threads: Threads, tree: ParseTree, *, is_ptx: bool) -> None:
     initial, header, *rows, _ = tree.children
     threads.initialize(initial)
     for row in rows:
@@ -38,7 +38,7 @@ class Column:
         self.threads, self.builder, self.is_ptx = threads, threads.builder, is_ptx
         self.labels: defaultdict[Token, Block] = defaultdict(self.builder.new_block)
 
-    def write(self, cells: list[Node]) -> None:
+    def write(self, cells: list[ParseTree]) -> None:
         placed = set()
         for cell in cells:
             self.threads.at(cell)
@@ -54,9 +54,10 @@ class Column:
         if missing := sorted(self.labels.keys() - placed):
             raise LitmusError(missing[0], f"this thread has no label {missing[0]}")
 
-    def _instruction(self, cell: Node) -> None:
+    def _instruction(self, cell: ParseTree) -> None:
         threads, builder = self.threads, self.builder
-        (opcode, *words), operands = cell.children[0].split("."), cell.children[1:]
+        mnemonic, *operands = cell.children
+        opcode, *words = mnemonic.split(".")
         if unknown := set(words) - KNOWN:
             raise LitmusError(cell, f"`.{min(unknown)}` is not modelled")
         sync = self._sync(words)
@@ -83,7 +84,8 @@ class Column:
                 builder.block = builder.new_block()
             case _, [left, right, label] if opcode in BRANCHES:
                 left, right = (right, left) if opcode in ("bgt", "bge") else (left, right)
-                onward, holds = builder.new_block(), builder.op(BRANCHES[opcode], self._value(left), self._value(right))
+                onward = builder.new_block()
+                holds = builder.op(BRANCHES[opcode], self._value(left), self._value(right))
                 builder.branch(holds, self.labels[label], onward)
                 builder.block = onward
             case _, [result, left, right] if opcode in ARITHMETIC:

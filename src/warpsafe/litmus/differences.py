@@ -20,7 +20,7 @@ from warpsafe.search.axioms.relations import MemoryModel
 from warpsafe.search.axioms.vulkan import Vulkan
 
 
-class Rule(StrEnum):
+class NamedDifference(StrEnum):
     # These leave out executions.
     NO_THIN_AIR = "no-thin-air"
     RACE_IS_THE_FAULT = "race-is-the-fault"
@@ -43,58 +43,62 @@ class Rule(StrEnum):
     UNEXPLAINED = "unexplained"
 
 
-def charge_omission(model: ModelName, run: MemoryModel, threads: Threads, *, reports_race: bool) -> Rule:
+def charge_omission(model: ModelName, run: MemoryModel, threads: Threads, *, reports_race: bool) -> NamedDifference:
     """The model lacks that execution, or its race. With `reports_race`, it does find a race in the test."""
     if run.has_race() and reports_race:
-        return Rule.RACE_IS_THE_FAULT
+        return NamedDifference.RACE_IS_THE_FAULT
     if run.has_race() and has_counted_barriers(threads):
-        return Rule.COUNTED_BARRIER
-    rules = _excusing(run, model) if run.has_race() else _excluding(run, model)
-    return next(rules, Rule.SAMPLED if model is ModelName.CORE else Rule.UNEXPLAINED)
+        return NamedDifference.COUNTED_BARRIER
+    rules = _hiding_its_race(run, model) if run.has_race() else _excluding(run, model)
+    return next(rules, NamedDifference.SAMPLED if model is ModelName.CORE else NamedDifference.UNEXPLAINED)
 
 
-def charge_addition(threads: Threads, language: Language) -> Rule:
+def charge_addition(threads: Threads, language: Language) -> NamedDifference:
     if has_counted_barriers(threads):
-        return Rule.COUNTED_BARRIER
+        return NamedDifference.COUNTED_BARRIER
     if language is not Language.GLSL:
-        return Rule.UNEXPLAINED
-    return Rule.ONE_ORDER_PER_SPACE if len(set(threads.classes.values())) > 1 else Rule.CARRIED_BY_ORDERINGS_ALONE
+        return NamedDifference.UNEXPLAINED
+    return (
+        NamedDifference.ONE_ORDER_PER_SPACE
+        if len(set(threads.classes.values())) > 1
+        else NamedDifference.CARRIED_BY_ORDERINGS_ALONE
+    )
 
 
-def _excluding(run: MemoryModel, model: ModelName) -> Iterator[Rule]:
+def _excluding(run: MemoryModel, model: ModelName) -> Iterator[NamedDifference]:
     yield from _reordering(run)
     missed = seq(run.rf.T, run.overwritten())  # from a read to the writes that are newer than its value
     if _has_fence_for_other_class(run):
-        yield Rule.FENCE_SERVES_EVERY_ATOMIC
+        yield NamedDifference.FENCE_SERVES_EVERY_ATOMIC
     if isinstance(run, OpenCL) and np.count_nonzero(run.fences & run.sequential) > 1:
-        yield Rule.CUMULATIVE_FENCES
+        yield NamedDifference.CUMULATIVE_FENCES
     if model is ModelName.CORE and (missed & ~run.same_lane & (run.distance <= Scope.WORKGROUP)).any():
-        yield Rule.ONE_CACHE_PER_GROUP
+        yield NamedDifference.ONE_CACHE_PER_GROUP
     if model is ModelName.CORE and seq(run.acquires & (run.scope == Scope.DEVICE), run.po, missed).any():
-        yield Rule.ACQUIRE_SHOWS_ALL
+        yield NamedDifference.ACQUIRE_SHOWS_ALL
 
 
-def _reordering(run: MemoryModel) -> Iterator[Rule]:
+def _reordering(run: MemoryModel) -> Iterator[NamedDifference]:
     if not is_acyclic(run.rf | run.feeds & run.po):
-        yield Rule.NO_THIN_AIR
+        yield NamedDifference.NO_THIN_AIR
     if not is_acyclic(_program_order(run) | run.rf | run.chosen):
-        yield Rule.WRITES_IN_ORDER
+        yield NamedDifference.WRITES_IN_ORDER
 
 
-def _excusing(run: MemoryModel, model: ModelName) -> Iterator[Rule]:
+def _hiding_its_race(run: MemoryModel, model: ModelName) -> Iterator[NamedDifference]:
     yield from _reordering(run)
     if isinstance(run, OpenCL) and len(set(run.scope[run.atomic | run.fences])) > 1:
-        yield Rule.SCOPES_NEED_NOT_MATCH
+        yield NamedDifference.SCOPES_NEED_NOT_MATCH
     if isinstance(run, Vulkan):
         races, order = run.races(), run.happens_before
         if _are_all(races, seq(run.reads, order, run.writes)):
-            yield Rule.READS_NEED_NO_CARRYING
+            yield NamedDifference.READS_NEED_NO_CARRYING
         if _are_all(races, seq(run.atomic, order, run.atomic)):
-            yield Rule.ATOMICS_NEED_NO_CARRYING
+            yield NamedDifference.ATOMICS_NEED_NO_CARRYING
         if model is ModelName.EXHAUSTIVE and _are_all(races, order & (run.distance <= Scope.WORKGROUP)):
-            yield Rule.GROUP_FORGIVES_INCOHERENCE
+            yield NamedDifference.GROUP_FORGIVES_INCOHERENCE
     if _has_fence_for_other_class(run):
-        yield Rule.FENCE_SERVES_EVERY_ATOMIC
+        yield NamedDifference.FENCE_SERVES_EVERY_ATOMIC
 
 
 def _has_fence_for_other_class(run: MemoryModel) -> bool:

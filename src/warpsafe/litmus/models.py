@@ -20,9 +20,9 @@ from warpsafe.search.axioms import model_of
 from warpsafe.search.axioms.execution import Execution
 from warpsafe.search.axioms.executions import Executions, UnboundedError
 from warpsafe.search.axioms.relations import Does, MemoryModel
-from warpsafe.search.exhaustive.graph import Graph, Judge, Model
+from warpsafe.search.exhaustive.graph import Judge, Model, StateGraph
 from warpsafe.search.exhaustive.progress import Hangs, Promise
-from warpsafe.search.exhaustive.views import Lag, Slack
+from warpsafe.search.exhaustive.space.views import Lag, Slack
 from warpsafe.search.exhaustive.widening import DEPTHS
 from warpsafe.search.schedules import Need, schedules
 from warpsafe.search.world import Values, World
@@ -43,7 +43,7 @@ class ModelName(StrEnum):
     CORE = "core"
 
 
-class FinalState(NamedTuple):
+class LitmusEnding(NamedTuple):
     """Of one execution that finishes."""
 
     value_of: Callable[[Variable], int]
@@ -54,7 +54,7 @@ class Search(ABC):
     """Its methods raise UnboundedError where they cannot tell."""
 
     @abstractmethod
-    def endings(self) -> Iterator[FinalState]: ...
+    def endings(self) -> Iterator[LitmusEnding]: ...
 
     @abstractmethod
     def can_hang(self) -> bool:
@@ -78,15 +78,15 @@ class AxiomSearch(Search):
         self.executions = Executions(self.world, model, threads.plain)
         self._suppose_writes(threads, constants if model.allows_thin_air else set())
 
-    def endings(self) -> Iterator[FinalState]:
+    def endings(self) -> Iterator[LitmusEnding]:
         for _, ending in self.judged_endings():
             yield ending
 
-    def judged_endings(self) -> Iterator[tuple[MemoryModel, FinalState]]:
+    def judged_endings(self) -> Iterator[tuple[MemoryModel, LitmusEnding]]:
         for run, judged in self.executions.all(MAX_CHECKS):
             _refuse_stray_accesses(self.program, run.incidents)
             for cells in self.executions.endings(run, judged) if run.has_finished and not run.incidents else ():
-                yield judged, FinalState(self._reader(cells), judged.has_race)
+                yield judged, LitmusEnding(self._reader(cells), judged.has_race)
 
     def can_hang(self) -> bool:
         can_wait = self.program.loops or any(site.op == Op.COUNTED_BARRIER for site in self.world.sites)
@@ -128,15 +128,15 @@ class LaunchSearch(Search):
         self.placed = place(threads, language)
         self.groups = self.placed.launch.groups[0]
 
-    def _ending(self, memory: Memory, has_race: bool) -> FinalState:
+    def _ending(self, memory: Memory, has_race: bool) -> LitmusEnding:
         values = arrays(self.placed.kernel, self.placed.launch, memory)
-        return FinalState(lambda variable: int(values[variable.name].flat[0]), lambda: has_race)
+        return LitmusEnding(lambda variable: int(values[variable.name].flat[0]), lambda: has_race)
 
 
 class CoreSearch(LaunchSearch):
     """The schedules of `warpsafe check`, on a device with every hardship that can change what a lane reads."""
 
-    def endings(self) -> Iterator[FinalState]:
+    def endings(self) -> Iterator[LitmusEnding]:
         for machine, stop in self._runs(goes_stale=True):
             problems = {each.problem for each in machine.incidents()}
             if stop == Stop.FINISHED and Problem.BARRIER_COUNT not in problems:
@@ -175,10 +175,10 @@ class ExhaustiveSearch(LaunchSearch):
     def __init__(self, threads: Threads, language: Language, *, is_wide: bool = True) -> None:
         super().__init__(threads, language)
         model = Model(self.placed.width, self.groups, independent=True, lag=Lag.OTHER_LANES)
-        self.narrow = Graph(self.placed.program, self.placed.launch, model, ACCEPTING).explore(MAX_STEPS)
+        self.narrow = StateGraph(self.placed.program, self.placed.launch, model, ACCEPTING).explore(MAX_STEPS)
         self.graph = self.narrow.widened(Slack(DEPTHS[-1]), ACCEPTING).explore(MAX_STEPS) if is_wide else self.narrow
 
-    def endings(self) -> Iterator[FinalState]:
+    def endings(self) -> Iterator[LitmusEnding]:
         ends, racy = self._reached(), self._after(RACES)
         for number, state in enumerate(self.graph.states):
             if not state.memory.live and number in ends:

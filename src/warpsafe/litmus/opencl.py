@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lark import Token
 
 from warpsafe.ir import Access, Address, Op, Order, Scope, Space, Sync, Type, Value, Variable
-from warpsafe.litmus.syntax import LitmusError, Node
+from warpsafe.litmus.syntax import LitmusError, ParseTree
 from warpsafe.litmus.threads import WORD, Threads, number
 
 ORDERS = {"relaxed": Order.RELAXED, "acquire": Order.ACQUIRE, "release": Order.RELEASE}
@@ -24,12 +24,12 @@ ATOMICS |= dict.fromkeys(UPDATES, (Op.UPDATE, 2))
 PLAIN = Access()
 
 
-class Pointer(NamedTuple):
+class PointerOperand(NamedTuple):
     variable: Variable
     address: Value
 
 
-def write_opencl(threads: Threads, tree: Node) -> None:
+def write_opencl(threads: Threads, tree: ParseTree) -> None:
     initial, *bodies, _ = tree.children
     threads.initialize(initial)
     spaces: dict[Variable, Space] = {}
@@ -43,14 +43,14 @@ def write_opencl(threads: Threads, tree: Node) -> None:
             threads.plain.add(variable)
     for place, *parameters, block in (body.children for body in bodies):
         with threads.thread(place, threads.home(place)):
-            Body(threads, spaces, [each.children[-1] for each in parameters]).statement(block)
+            ThreadBody(threads, spaces, [each.children[-1] for each in parameters]).statement(block)
 
 
-class Body:
+class ThreadBody:
     def __init__(self, threads: Threads, spaces: dict[Variable, Space], parameters: list[str]) -> None:
         self.threads, self.builder, self.spaces, self.parameters = threads, threads.builder, spaces, parameters
 
-    def statement(self, node: Node) -> None:
+    def statement(self, node: ParseTree) -> None:
         builder = self.builder
         self.threads.at(node)
         match node.data, node.children:
@@ -76,10 +76,10 @@ class Body:
                     builder.jump(top)
                     builder.block = builder.new_block()
 
-    def _holds(self, node: Node | Token) -> Value:
+    def _holds(self, node: ParseTree | Token) -> Value:
         return self.builder.op(Op.NE, self._value(node), 0)
 
-    def _value(self, node: Node | Token) -> Value:
+    def _value(self, node: ParseTree | Token) -> Value:
         builder = self.builder
         if isinstance(node, Token):
             if node.type != "NUMBER" and node not in self.threads.registers:
@@ -102,18 +102,18 @@ class Body:
                 return builder.resize(builder.op(OPERATORS[operator], x, y), Type.I32)
         return self._call(node, "")
 
-    def _pointer(self, node: Node | Token) -> Pointer:
+    def _pointer(self, node: ParseTree | Token) -> PointerOperand:
         if isinstance(node, Token) and node in self.parameters:
-            return Pointer(self.threads.location(node), Address(self.threads.location(node)))
+            return PointerOperand(self.threads.location(node), Address(self.threads.location(node)))
         if isinstance(node, Token) or node.data != "binary" or node.children[1] != "+":
             raise LitmusError(node, "a pointer is a parameter of the thread, or one plus an index")
         variable, address = self._pointer(node.children[0])
-        return Pointer(variable, self.builder.offset(address, self._value(node.children[2]), WORD))
+        return PointerOperand(variable, self.builder.offset(address, self._value(node.children[2]), WORD))
 
-    def _access(self, op: Op, pointer: Pointer, access: Access, *operands: Value) -> Value:
+    def _access(self, op: Op, pointer: PointerOperand, access: Access, *operands: Value) -> Value:
         return self.threads.access(op, *pointer, replace(access, storage=self.spaces[pointer.variable]), *operands)
 
-    def _call(self, call: Node, label: str) -> Value:
+    def _call(self, call: ParseTree, label: str) -> Value:
         name, *args = call.children
         function = name.removeprefix("atomic_").removesuffix("_explicit")
         if name in ("barrier", "work_group_barrier") and args:
@@ -133,7 +133,7 @@ class Body:
             raise LitmusError(call, f"`{name}` with {len(args)} arguments is not modelled")
         return number(0)
 
-    def _swap(self, access: Access, *args: Node) -> Value:
+    def _swap(self, access: Access, *args: ParseTree) -> Value:
         word, expectation, desired = self._pointer(args[0]), self._pointer(args[1]), self._value(args[2])
         expected = self._access(Op.LOAD, expectation, PLAIN)
         old = self._access(Op.CAS, word, access, expected, desired)
@@ -142,7 +142,7 @@ class Body:
         return self.builder.resize(self.builder.op(Op.EQ, old, expected), Type.I32)
 
 
-def _semantics(args: list[Node | Token]) -> tuple[list[Order], Scope]:
+def _semantics(args: list[ParseTree | Token]) -> tuple[list[Order], Scope]:
     orders, scope = [], Scope.DEVICE
     for arg in args:
         if (order := str(arg).removeprefix("memory_order_")) in ORDERS:
@@ -154,7 +154,7 @@ def _semantics(args: list[Node | Token]) -> tuple[list[Order], Scope]:
     return orders or [Order.SEQ_CST], scope
 
 
-def _flags(node: Node | Token) -> Space:
+def _flags(node: ParseTree | Token) -> Space:
     names = [node] if isinstance(node, Token) else list(node.scan_values(lambda each: each != "|"))
     if not FLAGS.keys() >= set(names):
         raise LitmusError(node, f"the flags are {' and '.join(FLAGS)}")

@@ -9,7 +9,7 @@ from warpsafe.engine.program import Program
 from warpsafe.ir import Access, Constant, Instruction, Kernel, Language, Member, Op, Order, Position, Scope, Space, Sync
 from warpsafe.ir.ops import COUNTED
 from warpsafe.launch import Launch, Request, bind
-from warpsafe.litmus.threads import WORD, Meeting, Threads, number
+from warpsafe.litmus.threads import WORD, BarrierUse, Threads, number
 from warpsafe.passes.graph import controllers, tidy
 from warpsafe.passes.memory_rules import own_rules
 
@@ -37,7 +37,8 @@ def place(threads: Threads, language: Language) -> Placed:
     _choose_barriers(threads, width)
     variables = [*threads.locations.values(), *threads.outputs.values()]
     for variable in variables:
-        variable.is_argument, variable.members = True, (Member(variable.name, "int32", 0, variable.size, WORD),)
+        variable.is_argument = True
+        variable.members = (Member(variable.name, "int32", 0, variable.size, WORD),)
     tidy(function)
     kernel = Kernel("test", language, Position(threads.file, 1), function, variables)
     launch = bind(kernel, Request((groups,), (group_size,)))
@@ -53,8 +54,9 @@ def _seat(threads: Threads) -> tuple[int, int, int]:
     width = 1 << (max(Counter(threads.homes).values()) - 1).bit_length()
     size = width * max(map(len, subgroups.values()))
     for index, (group, subgroup) in enumerate(threads.homes):
-        seat = list(subgroups).index(group) * size + subgroups[group].index(subgroup) * width + _column(threads, index)
-        threads.selectors[index].args = (threads.selectors[index].args[0], number(seat))
+        first_lane = list(subgroups).index(group) * size + subgroups[group].index(subgroup) * width
+        selector = threads.selectors[index]
+        selector.args = (selector.args[0], number(first_lane + _column(threads, index)))
     return len(subgroups), size, width
 
 
@@ -95,11 +97,13 @@ def _choose_barriers(threads: Threads, width: int) -> None:
         users = {each.thread for each in threads.meetings if each.number == meeting.number}
         homes = {threads.homes[thread] for thread in users}
         if len(homes) == 1 and barrier.sync.scope is Scope.SUBGROUP and Order.ACQ_REL in barrier.sync.order:
-            barrier.op, barrier.args = Op.MEET, (number(sum(1 << _column(threads, thread) for thread in users)),)
+            mask = sum(1 << _column(threads, thread) for thread in users)
+            barrier.op, barrier.args = Op.MEET, (number(mask),)
         elif threads.homes[meeting.thread][0] in whole:
             barrier.op, barrier.args = Op.BARRIER, ()
         else:
-            barrier.args, barrier.detail = (number(meeting.number), number(len(homes) * width)), _counted(barrier)
+            barrier.args = (number(meeting.number), number(len(homes) * width))
+            barrier.detail = _counted(barrier)
 
 
 def _column(threads: Threads, thread: int) -> int:
@@ -116,7 +120,7 @@ def _are_whole(threads: Threads, group: int) -> bool:
     deciders = controllers(threads.function)
     selected = {selector.result for selector in threads.selectors}
 
-    def is_sure(meeting: Meeting) -> bool:
+    def is_sure(meeting: BarrierUse) -> bool:
         is_always_met = all(each.end.args[0] in selected for each in deciders[meeting.block])
         return is_always_met and isinstance(meeting.id, Constant) and meeting.barrier.op is not Op.COUNTED_ARRIVAL
 

@@ -1,18 +1,19 @@
 """Progress tests: each thread is a workgroup, and each line one atomic step."""
 
 from warpsafe.ir import Access, Address, Op
-from warpsafe.litmus.syntax import LitmusError, Node
+from warpsafe.litmus.syntax import LitmusError, ParseTree
 from warpsafe.litmus.threads import Threads, number
 
 ATOMIC = Access(atomic=True)
 OPS = {"put": Op.STORE, "probe": Op.LOAD, "swap": Op.UPDATE}
 
 
-def write_progress(threads: Threads, tree: Node) -> None:
+def write_progress(threads: Threads, tree: ParseTree) -> None:
     builder = threads.builder
     for index, worker in enumerate(tree.children):
         name, *steps = worker.children
-        if [int(each) for each in (name, *(step.children[0] for step in steps))] != [index, *range(len(steps))]:
+        lines = [int(step.children[0]) for step in steps]
+        if int(name) != index or lines != list(range(len(steps))):
             raise LitmusError(worker, "threads, and the lines of each, are numbered in order from 0")
         with threads.thread(worker, (index, 0)):
             blocks = [builder.new_block() for _ in range(len(steps) + 1)]

@@ -13,7 +13,7 @@ FORMATS = {"PTX": "columns", "VULKAN": "columns", "OPENCL": "opencl", "THREAD": 
 MAX_DEPTH = 100
 
 
-class Node(Protocol):
+class ParseTree(Protocol):
     """Lark's tree. The grammar says what its children are."""
 
     data: str
@@ -25,12 +25,12 @@ class Node(Protocol):
 
 
 class LitmusError(Exception):
-    def __init__(self, at: Node | Token, message: str) -> None:
+    def __init__(self, at: ParseTree | Token, message: str) -> None:
         super().__init__(message)
         self.line = line_of(at)
 
 
-def parse(name: str, text: str) -> tuple[str, Node]:
+def parse(name: str, text: str) -> tuple[str, ParseTree]:
     """The test's first word, in capitals, and its tree."""
     start = len(text) - len(text.lstrip())
     title = text[start:].partition("\n")[0]
@@ -54,7 +54,7 @@ def parse(name: str, text: str) -> tuple[str, Node]:
     return kind, tree
 
 
-def line_of(at: Node | Token) -> int:
+def line_of(at: ParseTree | Token) -> int:
     return (at.line if isinstance(at, Token) else getattr(getattr(at, "meta", None), "line", None)) or 1
 
 

@@ -23,7 +23,7 @@ from warpsafe.ir import (
     Variable,
 )
 from warpsafe.ir.builder import Builder
-from warpsafe.litmus.syntax import LitmusError, Node, line_of
+from warpsafe.litmus.syntax import LitmusError, ParseTree, line_of
 
 WORD = 4
 MAX_THREADS = 32
@@ -32,7 +32,7 @@ MAX_ARRAY = 64
 ONE_OF_EACH = ("gpu", "qf", "dev")  # the levels in which all threads must have the same place
 
 
-class Meeting(NamedTuple):
+class BarrierUse(NamedTuple):
     """One thread's part in a barrier."""
 
     thread: int
@@ -53,13 +53,13 @@ class Threads:
         self.writes: list[tuple[int, Variable, Instruction]] = []  # each with its thread and location
         self.classes: dict[Variable, Space] = {}  # the storage class of each location that is accessed
         self.selectors: list[Instruction] = []  # for each thread, the comparison that picks its lane
-        self.meetings: list[Meeting] = []
+        self.meetings: list[BarrierUse] = []
         self.registers: dict[str, Register] = {}  # of the thread that is being written
         self._initial: dict[tuple[int, str], int] = {}
         self._barriers: dict[tuple[int, str], int] = {}
         self._devices: dict[str, int] = {}
 
-    def initialize(self, initial: Node) -> None:
+    def initialize(self, initial: ParseTree) -> None:
         for setting in initial.children:
             name = [each for each in setting.children if each.type != "NUMBER"][-1]
             values = [int(each) for each in setting.children if each.type == "NUMBER"]
@@ -79,11 +79,11 @@ class Threads:
     def register(self, name: str) -> Register:
         return self.registers.setdefault(str(name), Register(Type.I32, str(name)))
 
-    def at(self, node: Node | Token) -> None:
+    def at(self, node: ParseTree | Token) -> None:
         self.builder.position = Position(self.file, line_of(node))
 
     @contextmanager
-    def thread(self, at: Node, home: tuple[int, int]) -> Iterator[None]:
+    def thread(self, at: ParseTree, home: tuple[int, int]) -> Iterator[None]:
         builder, index = self.builder, len(self.homes)
         if index == MAX_THREADS:
             raise LitmusError(at, f"a test has at most {MAX_THREADS} threads")
@@ -102,7 +102,7 @@ class Threads:
             builder.leave()  # so that no thread seems able to run on into the next one's code
             builder.block = builder.new_block()
 
-    def home(self, place: Node) -> tuple[int, int]:
+    def home(self, place: ParseTree) -> tuple[int, int]:
         """The next thread's workgroup and subgroup. One that names no subgroup gets a negative one of its own."""
         name, *levels = place.children
         if name != f"P{len(self.homes)}":
@@ -126,7 +126,7 @@ class Threads:
             self.writes.append((len(self.homes) - 1, variable, instruction))
         return result
 
-    def barrier(self, at: Node, instance: str, id: Value, sync: Sync, op: Op = Op.COUNTED_BARRIER) -> None:
+    def barrier(self, at: ParseTree, instance: str, id: Value, sync: Sync, op: Op = Op.COUNTED_BARRIER) -> None:
         """It waits for the workgroup's threads that hold that instance, and orders those that give the same id."""
         key, builder = (self.homes[-1][0], str(instance)), self.builder
         index = self._barriers.setdefault(key, len(self._barriers))
@@ -134,7 +134,7 @@ class Threads:
             raise LitmusError(at, f"a test has at most {MAX_BARRIERS} barriers, counting each workgroup's")
         own = builder.op(Op.ADD, builder.op(Op.MUL, id, MAX_BARRIERS), index)
         builder.effect(op, own, number(0), detail=sync)
-        self.meetings.append(Meeting(len(self.homes) - 1, index, id, builder.block.instructions[-1], builder.block))
+        self.meetings.append(BarrierUse(len(self.homes) - 1, index, id, builder.block.instructions[-1], builder.block))
 
     def finish(self) -> Function:
         self.builder.leave()

@@ -22,7 +22,7 @@ from warpsafe.launch import Launch, Memory
 Values = int
 
 
-class Span(NamedTuple):
+class BitSpan(NamedTuple):
     """Some bits of `Values`."""
 
     first_bit: int
@@ -45,7 +45,7 @@ class Word:
     space: int
     cells: tuple[int, ...]  # their numbers
     initial: int
-    span: Span
+    span: BitSpan
     parts: tuple[tuple[int, int], ...]  # for each cell: where its bits begin in the span, and in the word
     cell_mask: int
     written_flags: int  # in the span
@@ -68,11 +68,11 @@ class Word:
         return values ^ self.flips(self.read(values), value) << first_bit | self.written_flags << first_bit
 
 
-def span_of(words: list[Word]) -> Span:
+def span_of(words: list[Word]) -> BitSpan:
     first_bit, mask = min((word.span.first_bit for word in words), default=0), 0
     for word in words:
         mask |= word.span.mask << word.span.first_bit - first_bit
-    return Span(first_bit, mask)
+    return BitSpan(first_bit, mask)
 
 
 class World:
@@ -137,7 +137,7 @@ class World:
             int(usage.variable.space),
             cells=tuple(cell.number for cell in cells),
             initial=sum(cell.initial << index * cell_bits for index, cell in enumerate(cells)),
-            span=Span(first_bit, sum((2 << cell_bits) - 1 << start for start in starts)),
+            span=BitSpan(first_bit, sum((2 << cell_bits) - 1 << start for start in starts)),
             parts=tuple((start, index * cell_bits) for index, start in enumerate(starts)),
             cell_mask=(1 << cell_bits) - 1,
             written_flags=bits(start + cell_bits for start in starts if cells[0].starts_unwritten),

@@ -33,9 +33,10 @@ def optional(relation: Relation) -> Relation:
 
 
 def closure(relation: Relation) -> Relation:
-    size = -1
-    while size != (size := int(np.count_nonzero(relation))) and size:
+    size_before, size = 0, int(np.count_nonzero(relation))
+    while size != size_before:
         relation = relation | seq(relation, relation)
+        size_before, size = size, int(np.count_nonzero(relation))
     return relation
 
 

@@ -4,6 +4,9 @@ The program runs in the core. Stores and fences run as soon as they can. A read 
 a value that a write has yet to give, which is how load buffering arises. Guesses come from the writes that earlier
 passes saw, so passes repeat until one sees no new write. A spin loop goes round once: a lap that changes nothing adds
 no outcome.
+
+It misses no execution silently. A program that is too long, a loop that waits and also writes, and accesses of
+different sizes that overlap each raise `UnboundedError`.
 """
 
 from collections import defaultdict, deque
@@ -61,8 +64,9 @@ class Executions:
 
         With `only_stuck`, many of those that finish are left out.
         """
-        self.checks_left, known = checks, -1
-        while known != (known := sum(map(len, self._possible.values()))):
+        self.checks_left, known_writes = checks, -1
+        while known_writes != self._count_writes():
+            known_writes = self._count_writes()
             runs = [Execution()]
             for group in range(self.world.group_count):
                 runs = [each for run in runs for each in self._take(run, self.world.stepper.start(group))]
@@ -79,7 +83,10 @@ class Executions:
                 elif run.is_checked or self._judge(run, is_whole=False):
                     run.is_checked = True
                     for branch in reversed(list(self._branches(run, *choice))):
-                        (pending.append if branch.laps == run.laps else pending.appendleft)(branch)
+                        if branch.laps == run.laps:
+                            pending.append(branch)
+                        else:
+                            pending.appendleft(branch)
 
     def endings(self, run: Execution, judged: MemoryModel) -> Iterator[Values]:
         """The cells' final values. Writes that nothing orders leave a choice."""
@@ -105,6 +112,9 @@ class Executions:
                 is_stale = not writes and any(run.later[run.sources[index]] >> each & 1 for each in range(index))
                 events.append(Event(act.site, act.lane, word.region, word.offset, value, value, writes, is_stale))
         return events
+
+    def _count_writes(self) -> int:
+        return sum(map(len, self._possible.values()))
 
     def _judge(self, run: Execution, *, is_whole: bool) -> MemoryModel | None:
         self.checks_left -= 1 + len(run.acts) // 32
@@ -261,9 +271,8 @@ class Executions:
         if start is None:
             return
         for index, act in enumerate(run.acts[start:], start):
-            is_idle = act.does in (Does.READ, Does.FENCE) or (
-                act.updates and run.values[index] == run.values[index - 1]
-            )
+            keeps_value = act.updates and run.values[index] == run.values[index - 1]
+            is_idle = keeps_value or act.does in (Does.READ, Does.FENCE)
             if act.lane == lane and not is_idle:
                 raise UnboundedError("a loop that waits also writes, or passes a barrier")
         run.laps = {**run.laps, lane: start}
@@ -278,7 +287,8 @@ class Executions:
                 for each in branches:
                     each.meetings = {**each.meetings, barrier: each.meetings.get(barrier, 0) + 1}
                 continue
-            does = Does.FENCE if kind == SyncKind.FENCE else Does.ARRIVE if site.op == Op.COUNTED_ARRIVAL else Does.WAIT
+            at_barrier = Does.ARRIVE if site.op == Op.COUNTED_ARRIVAL else Does.WAIT
+            does = Does.FENCE if kind == SyncKind.FENCE else at_barrier
             first = branches[0]
             occasion = (group, number, first.meetings.get(barrier, 0)) if kind == SyncKind.ARRIVE else len(first.acts)
             for lane in lanes:

@@ -1,4 +1,8 @@
-"""OpenCL 2.0's memory model, with the scoped SC axiom of Batty, Donaldson and Wickerson, POPL 2016."""
+"""OpenCL 2.0's memory model, with the scoped SC axiom of Batty, Donaldson and Wickerson, POPL 2016.
+
+The paper is Overhauling SC Atomics in C11 and OpenCL. Global and local memory each have a happens-before of their own.
+There is one device, so nothing is said of shared virtual memory. Values from thin air are allowed, as in the paper.
+"""
 
 from functools import cached_property
 

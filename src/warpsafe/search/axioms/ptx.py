@@ -1,4 +1,8 @@
-"""The PTX ISA's memory consistency model (7.5), for the generic proxy; after Lustig et al., ASPLOS 2019."""
+"""The PTX ISA's memory consistency model (7.5), for the generic proxy; after Lustig et al., ASPLOS 2019.
+
+The paper is A Formal Analysis of the NVIDIA PTX Memory Consistency Model. There is one device, so the system's scope is
+the device's. Textures, surfaces and asynchronous copies use other proxies, and are not covered.
+"""
 
 from functools import cached_property
 

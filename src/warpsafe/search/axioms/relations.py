@@ -1,4 +1,7 @@
-"""An execution's events, and the relations that every memory model starts from."""
+"""An execution's events, and the relations that every memory model starts from.
+
+The short names are those of Alglave, Maranget and Tautschnig (Herding Cats, TOPLAS 2014): `po`, `rf`, `fr` and `loc`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -66,7 +69,7 @@ class MemoryModel(ABC):
         self.reads, self.writes, self.fences, self.waits = kinds
         self.accesses, self.barriers, self.initial = does <= Does.WRITE, does >= Does.WAIT, lane < 0
         self.acquires, self.releases, self.sequential = map(self.has, (Order.ACQUIRE, Order.RELEASE, Order.SEQUENTIAL))
-        index, size = np.arange(len(acts)), -(-len(acts) // 8)
+        index = np.arange(len(acts))
         self.itself, self.earlier = same(index), index[:, None] < index
         self.distance = distances[lane[:, None], lane]
         self.same_lane = same(lane) & ~self.initial
@@ -77,6 +80,7 @@ class MemoryModel(ABC):
         self.rmw = np.eye(len(acts), k=1, dtype=np.bool_) & self.updates
         self.rf = np.zeros_like(self.po)
         self.rf[list(sources.values()), list(sources)] = True
+        size = (len(acts) + 7) // 8  # bytes in a row
         packed = np.frombuffer(b"".join(row.to_bytes(size, "little") for row in later), np.uint8).reshape(-1, size)
         self.chosen = np.unpackbits(packed, axis=1, count=len(acts), bitorder="little") > 0
         self._feeds = feeds

@@ -1,4 +1,7 @@
-"""The Vulkan memory model, from the specification's appendix, for one queue family and variables with one name each."""
+"""The Vulkan memory model, from the specification's appendix, for one queue family and variables with one name each.
+
+So it cannot show a race between queues, with the host, or through two references to one location.
+"""
 
 from functools import cached_property, reduce
 from operator import or_
@@ -30,12 +33,11 @@ class Vulkan(MemoryModel):
     @cached_property
     def synchronizes_with(self) -> Relation:
         fences, heard = ~self.accesses, self.rf & self.mutually_ordered
-        release = seq(self.releases & self.writes, self.itself) | seq(
-            self.releases & fences, self.fence_reach & self.in_semantics.T
-        )
-        acquire = seq(self.itself, self.acquires & self.reads) | seq(
-            self.fence_reach & self.in_semantics, self.acquires & fences
-        )
+        release_write = seq(self.releases & self.writes, self.itself)
+        release_fence = seq(self.releases & fences, self.fence_reach & self.in_semantics.T)
+        acquire_read = seq(self.itself, self.acquires & self.reads)
+        acquire_fence = seq(self.fence_reach & self.in_semantics, self.acquires & fences)
+        release, acquire = release_write | release_fence, acquire_read | acquire_fence
         by_atomics = seq(release, optional(closure(seq(heard, self.rmw))), heard, acquire)
         around, met = optional(self.po), self.same_barrier & self.in_scope
         by_barrier = seq(self.releases & fences, around, met, around, self.acquires & fences)

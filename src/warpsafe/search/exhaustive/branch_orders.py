@@ -1,4 +1,8 @@
-"""In lockstep, a compiler decides for each branch which side runs first. This finds the branches where that matters."""
+"""In lockstep, a compiler decides for each branch which side runs first. This finds the branches where that matters.
+
+It matters where a branch parts a subgroup, and both sides make contended accesses. `proof` then explores each mixture
+of orders at those branches, or reports that there were too many.
+"""
 
 from collections.abc import Iterator
 
@@ -6,10 +10,10 @@ from warpsafe.engine.liveness import successors
 from warpsafe.engine.records import Code, Status
 from warpsafe.engine.stepper import bits
 from warpsafe.ir import Op, Position
-from warpsafe.search.exhaustive.graph import Graph
+from warpsafe.search.exhaustive.graph import StateGraph
 
 
-def contested_branches(graph: Graph) -> list[Position]:
+def contested_branches(graph: StateGraph) -> list[Position]:
     """Those that part a subgroup whose two sides both make contended accesses. An inlined one can be there twice."""
     world = graph.world
     if world.independent or world.width == 1 or world.group_size == 1:
@@ -30,7 +34,7 @@ def contested_branches(graph: Graph) -> list[Position]:
     return found
 
 
-def _partings(graph: Graph) -> Iterator[tuple[int, int]]:
+def _partings(graph: StateGraph) -> Iterator[tuple[int, int]]:
     """Where some lanes of a subgroup are about to make a contended access, and where others wait meanwhile."""
     world = graph.world
     for frame in {frame for state in graph.states for frame in state.frames if frame}:

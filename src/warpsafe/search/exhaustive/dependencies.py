@@ -25,7 +25,7 @@ FLAGS = 3
 UPDATES = (Op.UPDATE, Op.CAS)
 
 
-class Trail(NamedTuple):
+class ReadTrail(NamedTuple):
     """What depends on one read of a lane. A lane has no trail once all that it does depends on the read."""
 
     position: int
@@ -47,17 +47,17 @@ class Dependencies:
         self._sides, self.follow = cache(self._find_sides), cache(self._follow)
         self.is_promising, self.past = cache(self._is_promising), cache(self._past)
 
-    def start(self, site: int) -> Trail:
+    def start(self, site: int) -> ReadTrail:
         """The lane has paused at the read."""
         position = self.world.stepper.position_of[site]
         can_hold = CAN_HOLD if self.holds_updates and self._code[position].op in UPDATES else 0
-        return Trail(position, AT_READ | can_hold)
+        return ReadTrail(position, AT_READ | can_hold)
 
-    def _past(self, trail: Trail | None) -> Trail | None:
+    def _past(self, trail: ReadTrail | None) -> ReadTrail | None:
         """The lane gets through the instruction at which it has paused."""
         return trail and self._next(trail, trail.position + 1)
 
-    def is_free(self, trail: Trail | None) -> bool:
+    def is_free(self, trail: ReadTrail | None) -> bool:
         """Whether the lane stands at a write that does not depend on the read."""
         if not trail or trail.rejoin >= 0 or self._code[trail.position].op not in WRITES:
             return False
@@ -74,27 +74,27 @@ class Dependencies:
                 found[read, self._code[each.position].detail] = False
         return found
 
-    def _follow(self, trail: Trail | None, conditions: bytes, end: int) -> tuple[Trail | None, bool]:
+    def _follow(self, trail: ReadTrail | None, conditions: bytes, end: int) -> tuple[ReadTrail | None, bool]:
         """The lane runs to `end` by branches with these conditions. Also says if it lets other lanes go on."""
         lets_others, taken = False, 0
         while trail and (trail.position != end or taken < len(conditions)):
             lets_others |= self._lets_others(trail)
             following = successors(self._code, trail.position)
             if len(following) == 2 and taken == len(conditions):
-                return Trail(end, 0), True  # the rest of its way was too long to log
+                return ReadTrail(end, 0), True  # the rest of its way was too long to log
             way = 0 if len(following) < 2 else 1 - conditions[taken]
             taken += len(following) == 2
             trail = self._next(trail, following[way]) if following else None
         return trail, lets_others
 
-    def _is_promising(self, trail: Trail | None) -> bool:
+    def _is_promising(self, trail: ReadTrail | None) -> bool:
         """Whether the lane can still get to an atomic write that does not depend on the read, or let another do so."""
         return any(
             (self._atomic_writes >> each.position & 1 and self.is_free(each)) or self._lets_others(each)
             for each in self._futures(trail)
         )
 
-    def _futures(self, trail: Trail | None) -> list[Trail]:
+    def _futures(self, trail: ReadTrail | None) -> list[ReadTrail]:
         """For each position that the lane may come to whatever the read finds, what depends on it on every path."""
         found: dict[int, int] = {}
         pending = [trail]
@@ -104,10 +104,12 @@ class Dependencies:
             position, rows = each.rejoin if each.rejoin >= 0 else each.position, each.rows
             if position not in found or found[position] & ~rows:
                 found[position] = rows & found.get(position, rows)
-                pending += [self._next(Trail(position, found[position]), to) for to in successors(self._code, position)]
-        return [Trail(position, rows) for position, rows in found.items()]
+                pending += [
+                    self._next(ReadTrail(position, found[position]), to) for to in successors(self._code, position)
+                ]
+        return [ReadTrail(position, rows) for position, rows in found.items()]
 
-    def _next(self, trail: Trail, following: int) -> Trail | None:
+    def _next(self, trail: ReadTrail, following: int) -> ReadTrail | None:
         """Runs one instruction."""
         position, rows, rejoin = trail
         each = self._code[position]
@@ -120,9 +122,9 @@ class Dependencies:
             rows = rows & ~AT_READ | _result(each) if is_fed else rows & ~_result(each)
             rows = _held(rows) if each.op == Op.FENCE or each.op in BARRIERS else rows
         live = self._prospects.registers[following if rejoin < 0 else rejoin] << FLAGS | CAN_HOLD | HELD
-        return Trail(following, rows & live, -1 if rejoin == following else rejoin)
+        return ReadTrail(following, rows & live, -1 if rejoin == following else rejoin)
 
-    def _lets_others(self, trail: Trail) -> bool:
+    def _lets_others(self, trail: ReadTrail) -> bool:
         op, world = self._code[trail.position].op, self.world
         if op not in CONVERGENT or trail.rejoin >= 0:
             return False

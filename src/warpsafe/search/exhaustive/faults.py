@@ -6,7 +6,7 @@ from dataclasses import replace
 from warpsafe.engine.records import Code, Event, Status
 from warpsafe.ir import Kernel, Op, Position, Scope, Space
 from warpsafe.judge import Cause, Fault, Kind, Mark, Premise, Role, Step
-from warpsafe.search.exhaustive.graph import Failure, Graph
+from warpsafe.search.exhaustive.graph import Counterexample, StateGraph
 from warpsafe.search.exhaustive.progress import Cycle, Hangs, Promise
 from warpsafe.search.incidents import Sighting, Witness
 from warpsafe.search.traces import as_step
@@ -14,14 +14,15 @@ from warpsafe.search.world import Word
 from warpsafe.targets.model import Fairness, Progress
 
 MOST_STEPS = 24
+INITIAL = -1  # in place of the index of a write
 
 
 class Reporter:
-    def __init__(self, kernel: Kernel, graph: Graph) -> None:
+    def __init__(self, kernel: Kernel, graph: StateGraph) -> None:
         self.kernel, self.graph, self.world = kernel, graph, graph.world
         self.witness = Witness(self.world.program, self.world.launch, self.world.width, self.world.arrangement)
 
-    def failure(self, failure: Failure) -> Sighting:
+    def failure(self, failure: Counterexample) -> Sighting:
         if failure.complaint:
             marks = (Mark(Role.KERNEL, self.kernel.position),)
             sighting = Sighting(Fault(Kind.WRONG_RESULT, Cause.EXPECTATION, marks, detail=failure.complaint))
@@ -29,10 +30,8 @@ class Reporter:
             sightings = self.witness.sightings(list(failure.incidents), self.kernel)
             sighting = max(sightings, key=lambda each: each.fault.is_error)
         places = {(each.region, each.offset) for each in sighting.incidents}
-        trace = self._trace(
-            each for each in failure.events if self._matters(each) or (each.region, each.offset) in places
-        )
-        return sighting._replace(fault=replace(sighting.fault, trace=trace))
+        shown = [each for each in failure.events if self._matters(each) or (each.region, each.offset) in places]
+        return sighting._replace(fault=replace(sighting.fault, trace=self._trace(shown)))
 
     def hang(self, hangs: Hangs, cycle: Cycle, promise: Promise) -> Fault:
         before = self.graph.events_to(min(cycle))
@@ -46,11 +45,10 @@ class Reporter:
             lane = move.stepped.bit_length() - 1
             spinners[self.world.stepper.position(move.frame, lane)] = lane
         marks = [Mark(Role.SPINS, self._loop_at(at), self.witness.lane(lane)) for at, lane in spinners.items()]
-        marks += [
-            self._mark(role, event) for role, events in ((Role.POLLS, polls), (Role.HOLDS, holds)) for event in events
-        ]
+        marks += [self._mark(Role.POLLS, event) for event in polls]
+        marks += [self._mark(Role.HOLDS, event) for event in holds]
         distinct = {(mark.role, mark.position): mark for mark in marks}
-        cause, premises = self._hardship(hangs, promise)
+        cause, premises = self._device_cause(hangs, promise)
         cause = cause or self._inherent_cause(cycle, polls, holds)
         return Fault(
             Kind.HANG,
@@ -61,8 +59,8 @@ class Reporter:
             trace=self._trace(filter(self._matters, [*before, *lap])),
         )
 
-    def _hardship(self, hangs: Hangs, promise: Promise) -> tuple[Cause | None, list[Premise]]:
-        """What must be lifted for the launch to end."""
+    def _device_cause(self, hangs: Hangs, promise: Promise) -> tuple[Cause | None, list[Premise]]:
+        """Relaxes the device's rules one at a time. The one whose removal ends the hang is its cause."""
         strong = replace(promise, fairness=Fairness.STRONG)
         if not hangs.find(strong):
             return Cause.LIVELOCK, []
@@ -118,16 +116,21 @@ class Reporter:
         steps = []
         for index, event in enumerate(events[skipped:], skipped):
             source = None if self.world.sites[event.site].op == Op.STORE else self._source(events, index)
-            shown = 0 if source == -1 else source - skipped + 1 if source is not None and source >= skipped else None
+            if source == INITIAL:
+                shown = 0
+            elif source is not None and source >= skipped:
+                shown = source - skipped + 1
+            else:
+                shown = None
             steps.append(as_step(self.witness, event)._replace(source=shown))
         return tuple(steps)
 
     def _source(self, events: list[Event], read: int) -> int | None:
-        """The write whose value the read found: the nearest before it, the initial one (-1), or a later one."""
+        """The write whose value the read found: the nearest before it, the initial one, or a later one."""
         word, seen = self._word(events[read]), events[read].seen
         writes = [
             index for index, each in enumerate(events) if each.wrote and index != read and self._word(each) is word
         ]
         earlier = [index for index in writes if index < read][: -1 if events[read].stale else None]
-        values = {-1: word.initial} | {index: events[index].stored for index in writes}
-        return next((index for index in (*reversed(earlier), -1, *writes) if values[index] == seen), None)
+        values = {INITIAL: word.initial} | {index: events[index].stored for index in writes}
+        return next((index for index in (*reversed(earlier), INITIAL, *writes) if values[index] == seen), None)

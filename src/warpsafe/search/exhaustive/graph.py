@@ -18,17 +18,19 @@ from warpsafe.engine.records import Event, Incident, Site
 from warpsafe.ir import Op
 from warpsafe.launch import Launch, Memory
 from warpsafe.search.assumed import assumption_of
-from warpsafe.search.exhaustive.budget import Budget, OutOfBudgetError
 from warpsafe.search.exhaustive.contention import Contention, is_signal
-from warpsafe.search.exhaustive.delays import Delays
 from warpsafe.search.exhaustive.dependencies import Dependencies
-from warpsafe.search.exhaustive.moves import Moves, clinging_sites
-from warpsafe.search.exhaustive.paths import Move
-from warpsafe.search.exhaustive.states import Edge, State, StateSpace
-from warpsafe.search.exhaustive.views import Lag, Slack, Views, is_sequential_fence
+from warpsafe.search.exhaustive.forecast import Forecast, extent
+from warpsafe.search.exhaustive.space.batches import LaneBatches, clinging_sites
+from warpsafe.search.exhaustive.space.budget import OutOfBudgetError, StepBudget
+from warpsafe.search.exhaustive.space.delays import Delays
+from warpsafe.search.exhaustive.space.moves import Moves
+from warpsafe.search.exhaustive.space.paths import Move
+from warpsafe.search.exhaustive.space.states import Edge, LaunchState, StateSpace
+from warpsafe.search.exhaustive.space.views import Lag, Slack, Views, is_sequential_fence
 from warpsafe.search.world import Values, World
 
-STEPS_PER_STATE, STEPS_PER_EDGE = 10_000, 5_000  # mostly for the memory that they take
+STEPS_PER_STATE, STEPS_PER_EDGE = 10_000, 4_000  # mostly for the memory that they take
 LEAST_BETWEEN_RESTARTS = 32  # states
 STATES_PER_REVIEW = 16  # of the budget, and of what has been learned
 STATES_PER_ADVANCE = 256  # of the progress bar
@@ -50,7 +52,7 @@ class Model:
     arrangement: Arrangement = Arrangement.CONSECUTIVE
 
 
-class Failure(NamedTuple):
+class Counterexample(NamedTuple):
     events: list[Event]  # from the start
     incidents: tuple[Incident, ...] = ()
     complaint: str = ""  # about the final memory
@@ -63,7 +65,19 @@ class Judge(NamedTuple):
     complaint: Callable[[Memory], str | None] | None = None
 
 
-class Graph:
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """A search keeps nearly all that it makes, so the garbage collector would only go through it again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class StateGraph:
     """Without `reduces`, any lane may run between any two accesses to memory that is shared."""
 
     def __init__(self, program: Program, launch: Launch, model: Model, judge: Judge, *, reduces: bool = True) -> None:
@@ -72,32 +86,33 @@ class Graph:
         self.world = World(program, launch, model.width, model.independent, pauses, model.arrangement)
         self.slack: Slack | None = None
         self.contention = Contention(self.world, assumes_the_worst=not reduces)
-        self.failure: Failure | None = None
-        self.warnings: dict[tuple[int, int, int], Failure] = {}  # by `kind_of`
+        self.failure: Counterexample | None = None
+        self.warnings: dict[tuple[int, int, int], Counterexample] = {}  # by `kind_of`
         self.assumptions: dict[tuple[int, int, int], Incident] = {}  # likewise
         self.is_complete = False
-        self.obstacle = ""  # what the budget would not have been enough for, if that is known
+        self.shortfall = ""  # if it has no failure and is not complete
 
     @property
-    def states(self) -> list[State]:
+    def states(self) -> list[LaunchState]:
         return self.space.states
 
     @property
     def edges(self) -> list[list[Edge]]:
         return self.space.edges
 
-    def widened(self, slack: Slack, judge: Judge) -> "Graph":
+    def widened(self, slack: Slack, judge: Judge) -> "StateGraph":
         """A graph of the same launch that is yet to be explored, and shares all that this one has learned."""
         wide = copy(self)
         wide.slack, wide.judge, wide.failure, wide.warnings, wide.is_complete = slack, judge, None, {}, False
         wide.assumptions = {}
         return wide
 
+    @without_collection()
     def explore(
         self, steps: int, advance: Callable[[int], None] = lambda steps: None, *, looks_ahead: bool = True
-    ) -> "Graph":
-        """Until the stepper has counted so many steps. For `looks_ahead`, see `Budget`."""
-        budget = Budget(self.world.stepper, steps, looks_ahead=looks_ahead)
+    ) -> "StateGraph":
+        """Until the stepper has counted so many steps. For `looks_ahead`, see `StepBudget`."""
+        budget = StepBudget(self.world.stepper, steps, looks_ahead=looks_ahead)
         model, slack = self.model, self.slack
         dependencies = Dependencies(self.world, holds_updates=slack.holds_updates) if slack else None
         clinging = clinging_sites(self.world, stale_volatile=model.stale_volatile) if model.has_caches else set()
@@ -105,20 +120,19 @@ class Graph:
             while not (self.is_complete or self.failure):
                 views = Views(self.world, self.contention, model.lag, slack)
                 delays = Delays(views, dependencies) if dependencies else None
-                self.moves = Moves(views, delays, clinging, budget, serial=model.serial, reduces=self.reduces)
-                with without_collection():
-                    self._search(advance)
+                self.moves = Moves(
+                    LaneBatches(views, delays, clinging, budget, serial=model.serial, reduces=self.reduces)
+                )
+                self._search(advance)
                 if len(self.contention.found.raced) > len(views.watch.raced):
                     self.failure = None  # those words carried no order, so the race may be false
         except OutOfBudgetError as error:
-            self.obstacle = str(error)
+            self.shortfall = str(error) or f"the budget ran out {extent(self.space)}"
+        self.space.close()
         return self
 
     def events_to(self, state: int) -> list[Event]:
         return [event for move in self.space.moves_to(state) for event in move.events]
-
-    def depth(self, state: int) -> int:
-        return len(self.space.moves_to(state))
 
     def outcomes(self) -> Iterator[Memory]:
         """What the arguments can hold at the end."""
@@ -130,6 +144,7 @@ class Graph:
         self.warnings = {}
         is_error, complaint = cache(self._is_error), cache(self._complaint)
         states, edges, budget = self.states, self.edges, self.moves.budget
+        forecast = Forecast(self.space)
         assumed, last = self._learned(), None
         while (done := len(edges)) < len(states):
             if last is None and self._learned() > assumed:
@@ -139,13 +154,13 @@ class Graph:
             for number in range(done, min(done + STATES_PER_REVIEW, len(states))):
                 memory = states[number].memory
                 if not memory.live and complaint(memory.values):
-                    self.failure = Failure(self.events_to(number), complaint=complaint(memory.values))
+                    self.failure = Counterexample(self.events_to(number), complaint=complaint(memory.values))
                     return
                 if move := self.space.expand_next(is_error):
-                    self.failure = Failure([*self.events_to(number), *move.events], move.incidents)
+                    self.failure = Counterexample([*self.events_to(number), *move.events], move.incidents)
                     return
             budget.spend(STEPS_PER_STATE * (len(edges) - done) + STEPS_PER_EDGE * sum(map(len, edges[done:])))
-            budget.forecast(len(edges), len(states) - len(edges))
+            forecast.review()
             if done // STATES_PER_ADVANCE < len(edges) // STATES_PER_ADVANCE:
                 advance(self.world.stepper.steps)
         self.is_complete = self._learned() == assumed
@@ -162,7 +177,7 @@ class Graph:
             if assumption_of(self.world.program, incident):
                 self.assumptions.setdefault(kind_of(incident), incident)
             elif kind_of(incident) not in self.warnings:
-                self.warnings[kind_of(incident)] = Failure(
+                self.warnings[kind_of(incident)] = Counterexample(
                     [*self.events_to(len(self.edges)), *move.events], (incident,)
                 )
         return False
@@ -170,18 +185,6 @@ class Graph:
     def _complaint(self, values: Values) -> str:
         """About the memory at the end."""
         return (self.judge.complaint and self.judge.complaint(self.world.memory(values))) or ""
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """A search keeps nearly all that it makes, so the garbage collector would only go through it again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def kind_of(incident: Incident) -> tuple[int, int, int]:

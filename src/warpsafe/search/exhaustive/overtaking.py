@@ -14,17 +14,17 @@ from warpsafe.engine.records import SyncKind
 from warpsafe.engine.stepper import Synchronization, bits
 from warpsafe.ir import Op, Order
 from warpsafe.ir.ops import CONVERGENT, COUNTED
-from warpsafe.search.exhaustive.graph import Graph
-from warpsafe.search.exhaustive.paths import Move
-from warpsafe.search.exhaustive.views import Access
+from warpsafe.search.exhaustive.graph import StateGraph
+from warpsafe.search.exhaustive.space.paths import Move
+from warpsafe.search.exhaustive.space.views import PreparedAccess
 from warpsafe.search.world import World
 
 
-def can_matter(graph: Graph) -> bool:
+def can_matter(graph: StateGraph) -> bool:
     raced = graph.contention.found.raced
     if len(raced) < 2 and not (raced and unordered_spaces(graph.world)):
         return False
-    precedence = Precedence(graph.world, raced)
+    precedence = CellOrder(graph.world, raced)
     after = cache(precedence.after)
     touched, pending = [-1] * len(graph.states), {0}  # -1 for a state that has not been reached
     touched[0] = 0
@@ -40,7 +40,7 @@ def can_matter(graph: Graph) -> bool:
     return precedence.has_cycle()
 
 
-class Precedence:
+class CellOrder:
     """Learns which contended cells are accessed before which are written.
 
     It follows which lane has accessed which cell, as a set with a bit for each pair. The set has three planes, by what
@@ -83,7 +83,7 @@ class Precedence:
             return True
         return False
 
-    def _after_access(self, access: Access, touched: int) -> int:
+    def _after_access(self, access: PreparedAccess, touched: int) -> int:
         cells = [cell for cell in access.word.cells if cell in self._first_bits]
         if not cells:
             return touched

@@ -7,14 +7,15 @@ With strong fairness it hangs only if no steps of the promised lanes lead out of
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, reduce
+from heapq import merge
 from itertools import product
 from operator import or_
 
 from warpsafe.classes import dataclass
-from warpsafe.search.exhaustive.graph import Graph, without_collection
-from warpsafe.search.exhaustive.outlines import Outlines, Phases, components
-from warpsafe.search.exhaustive.paths import Move
-from warpsafe.search.exhaustive.states import Edge, may_start
+from warpsafe.search.exhaustive.graph import StateGraph
+from warpsafe.search.exhaustive.space.outlines import Outlines, components
+from warpsafe.search.exhaustive.space.paths import Move
+from warpsafe.search.exhaustive.space.states import Edge, Phases, may_start, phases_of
 from warpsafe.targets.model import Fairness, Progress
 
 Cycle = dict[int, list[Edge]]  # its states, each with its edges inside the cycle
@@ -47,12 +48,11 @@ class Promise:
 
 
 class Hangs:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: StateGraph) -> None:
         self.graph, self.world = graph, graph.world
         self._everything = dict(enumerate(graph.edges))
-        with without_collection():
-            self._outlines = Outlines(graph.space)
-        self._owed = cache(self._find_owed)
+        self._outlines = Outlines(graph.space)
+        self._owed, self._admitted = cache(self._find_owed), cache(self._find_admitted)
         self._found: dict[Promise, Cycle | None] = {}
         self._reachable: dict[tuple[int, bool], set[int]] = {}
 
@@ -65,16 +65,19 @@ class Hangs:
         """Groups neither start nor finish within a cycle, so the same lanes are promised all through it."""
         is_strong = promise.fairness is Fairness.STRONG
         search = self._inescapable if is_strong else self._fair
-        outlines = self._outlines.if_clinging if promise.clings else self._outlines.if_fresh
+        catalogue = self._outlines.if_clinging if promise.clings else self._outlines.if_fresh
         suspects = []
-        for (phases, leaving, starved), alike in outlines.items():
-            promised = self._promised(phases, alike[0][0], promise)
-            if not promised & (leaving if is_strong else starved):
-                suspects += [(component, promised) for component in alike]
-        for component, promised in sorted(suspects):
-            is_reached = component[0] in self._within(promise)
-            if is_reached and (found := search(_inside(self._everything, component), promise, promised)):
-                return found
+        for phases, outlines in catalogue.items():
+            promised = self._promised(phases, promise)
+            for (leaving, starved), firsts in outlines.items():
+                if not promised & (leaving if is_strong else starved):
+                    suspects.append(firsts)
+        for first in merge(*suspects):
+            if first in self._within(promise):
+                cycle = _inside(self._everything, self._outlines.components[first])
+                promised = self._promised(phases_of(self.graph.states[first].frames), promise)
+                if found := search(cycle, promise, promised):
+                    return found
         return None
 
     def ending_models(self) -> set[tuple[Progress, Fairness]]:
@@ -98,15 +101,16 @@ class Hangs:
 
     def _edges(self, number: int, promise: Promise) -> list[Edge]:
         state = self.graph.states[number]
-        startable = may_start(state.frames, promise.resident, promise.starts_in_order)
+        startable = may_start(phases_of(state.frames), promise.resident, promise.starts_in_order)
         allowed = {group for group, frame in enumerate(state.frames) if frame}.union(startable)
         return [(target, move) for target, move in self.graph.edges[number] if move.frame.group in allowed]
 
-    def _promised(self, phases: Phases, number: int, promise: Promise) -> int:
-        """The lanes that are promised steps in a state, which has those phases."""
+    def _promised(self, phases: Phases, promise: Promise) -> int:
+        """The lanes that are promised steps."""
         if promise.starves_subgroups:
             return 0
-        return self._owed(phases)[promise.progress] | (self._admitted(number, promise) if promise.fills_room else 0)
+        admitted = self._admitted(phases, promise.resident, promise.starts_in_order) if promise.fills_room else 0
+        return self._owed(phases)[promise.progress] | admitted
 
     def _find_owed(self, phases: Phases) -> dict[Progress, int]:
         lanes = list(map(self.world.lanes_of, range(len(phases))))
@@ -122,10 +126,9 @@ class Hangs:
             Progress.FAIR: sum(unfinished),
         }
 
-    def _admitted(self, number: int, promise: Promise) -> int:
+    def _find_admitted(self, phases: Phases, resident: int, in_order: bool) -> int:
         """The lanes of the groups that can start."""
-        groups = may_start(self.graph.states[number].frames, promise.resident, promise.starts_in_order)
-        return sum(map(self.world.lanes_of, groups))
+        return sum(map(self.world.lanes_of, may_start(phases, resident, in_order)))
 
     def _teams(self, promise: Promise) -> list[int]:
         """Sets of lanes that take fair turns among themselves, whenever any of them runs."""
@@ -167,7 +170,9 @@ class Hangs:
         return None
 
     def _enabled(self, number: int, promise: Promise) -> int:
-        return self._admitted(number, promise) | self.graph.moves.enabled_in(self.graph.states[number].frames)
+        frames = self.graph.states[number].frames
+        admitted = self._admitted(phases_of(frames), promise.resident, promise.starts_in_order)
+        return admitted | self.graph.moves.enabled_in(frames)
 
 
 def least(models: set[tuple[Progress, Fairness]]) -> tuple[str, ...]:

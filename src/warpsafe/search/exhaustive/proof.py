@@ -1,4 +1,9 @@
-"""One launch on each target: which graphs to explore, and what they show together."""
+"""One launch on each target: which graphs to explore, and what they show together.
+
+A target stands for several devices, and each of those for several `variants`. Each variant gets a narrow graph, and a
+wide one if `widening` needs it. The launch is proved only if all of them are complete, and none has a failure, a hang
+or a gap. Clusters and asynchronous copies are not covered, and the outcome says so.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import field, replace
@@ -17,9 +22,9 @@ from warpsafe.search.devices import Device, devices
 from warpsafe.search.exhaustive.branch_orders import contested_branches
 from warpsafe.search.exhaustive.dependencies import UPDATES
 from warpsafe.search.exhaustive.faults import Reporter
-from warpsafe.search.exhaustive.graph import Failure, Graph, Judge
+from warpsafe.search.exhaustive.graph import Counterexample, Judge, StateGraph, without_collection
 from warpsafe.search.exhaustive.progress import Hangs, Promise, least
-from warpsafe.search.exhaustive.variants import Variant, variants
+from warpsafe.search.exhaustive.variants import DeviceVariant, variants
 from warpsafe.search.exhaustive.widening import Widener
 from warpsafe.search.forms import Repair, forms_of
 from warpsafe.search.growth import OutgrownError, wanted_room
@@ -47,9 +52,9 @@ UPDATES_IN_ORDER = "updates-in-order"  # the leniency of `Widener.on_hardware`
 
 @dataclass
 class Exploration:
-    variant: Variant
-    graph: Graph
-    wide: Graph | None = None
+    variant: DeviceVariant
+    graph: StateGraph
+    wide: StateGraph | None = None
     fault: Fault | None = None
     warnings: list[Fault] = field(default_factory=list)
     contested: list[Position] = field(default_factory=list)
@@ -88,21 +93,25 @@ class Prover:
         self.forms, self.profile = forms_of(kernel, launch), profile_of(kernel, launch)
         self.budget = options.budget or BUDGET
         self._strictly, self._race = cache(self._explore_strictly), cache(self._find_race_cause)
-        self._with_held_updates: dict[Variant, Exploration] = {}
+        self._with_held_updates: dict[DeviceVariant, Exploration] = {}
 
+    @without_collection()
     def prove(self, traits: Traits) -> Outcome:
         sizes = subgroup_sizes(self.kernel, traits, self.options)
         outcome = Outcome(traits.name, subgroup_sizes=sizes)
-        if left_out := "clusters" if self.kernel.cluster else "asynchronous copies" if self.profile.has_copies else "":
-            return replace(outcome, shortfall=LEFT_OUT.format(left_out))
+        if self.kernel.cluster:
+            return replace(outcome, shortfall=LEFT_OUT.format("clusters"))
+        if self.profile.has_copies:
+            return replace(outcome, shortfall=LEFT_OUT.format("asynchronous copies"))
         if self.launch.work_items > MAX_LANES:
             return replace(outcome, shortfall=TOO_MANY_LANES)
-        explorations: dict[Variant, Exploration] = {}
+        explorations: dict[DeviceVariant, Exploration] = {}
         faults: dict[object, Fault] = {}
         gaps = []
         for device, variant, found in self._explorations(traits):
             if not (found.fault or found.graph.is_complete):
-                return replace(outcome, faults=tuple(faults.values()), shortfall=_shortfall(found.graph))
+                shortfall = f"{found.graph.shortfall}; try a smaller launch, or --budget"
+                return replace(outcome, faults=tuple(faults.values()), shortfall=shortfall)
             hang = None if found.fault else self._hang(found.hangs, device, traits)
             for fault in filter(None, (self._explained(found), hang, *found.warnings)):
                 fault = self._on_target(fault.resting_on(*variant.premises(traits)), device, traits)
@@ -123,7 +132,7 @@ class Prover:
         proof = self._proof(list(explorations.values()), traits, sizes)
         return replace(outcome, is_complete=True, proofs=(proof,), leniencies=self._leniencies(explorations))
 
-    def _explorations(self, traits: Traits) -> Iterator[tuple[Device, Variant, Exploration]]:
+    def _explorations(self, traits: Traits) -> Iterator[tuple[Device, DeviceVariant, Exploration]]:
         """Where the order of sides matters at several branches, each mixture of orders is a further variant."""
         for device in devices(self.kernel, self.launch, traits, self.options):
             pending, contested = list(variants(self.kernel, device, traits)), set[Position]()
@@ -140,7 +149,7 @@ class Prover:
                     pending += [each for each in further if each not in pending]
                 yield device, variant, found
 
-    def _leniencies(self, explorations: dict[Variant, Exploration]) -> frozenset[str]:
+    def _leniencies(self, explorations: dict[DeviceVariant, Exploration]) -> frozenset[str]:
         def passes_without(withheld: Leniency) -> bool:
             stricter = (
                 each._replace(withheld=withheld) for each, found in explorations.items() if found.variant != each
@@ -152,7 +161,7 @@ class Prover:
             *(each.leniencies | each.assumptions for each in explorations.values()),
         )
 
-    def _graph(self, variant: Variant, budget: int, repair: Repair = Repair.NONE) -> Graph:
+    def _graph(self, variant: DeviceVariant, budget: int, repair: Repair = Repair.NONE) -> StateGraph:
         program = self.forms.program(variant.form, variant.else_first, repair, variant.withheld, checks_overflows=True)
         launch, model = self.launch, variant.model
         if self.kernel.is_fragment_shader:
@@ -163,12 +172,15 @@ class Prover:
             return any(each.fault.is_error for each in witness.sightings(list(incidents), self.kernel))
 
         judge = Judge(is_error, partial(self.expect, self.launch) if self.expect else None)
-        return Graph(program, launch, model, judge).explore(budget, self._advance, looks_ahead=repair is Repair.NONE)
+        # A repair counts as a cure if the budget shows no race, so all of that must be spent.
+        return StateGraph(program, launch, model, judge).explore(
+            budget, self._advance, looks_ahead=repair is Repair.NONE
+        )
 
     def _advance(self, steps: int) -> None:
         self.advance(min(steps / self.budget, 1))
 
-    def _explore(self, variant: Variant, traits: Traits) -> Exploration:
+    def _explore(self, variant: DeviceVariant, traits: Traits) -> Exploration:
         """By the language's own rules first, since most kernels need no more."""
         if not traits.is_hardware:
             found = self._strictly(variant)
@@ -179,7 +191,7 @@ class Prover:
             return found
         return self._explore_on_hardware(variant._replace(withheld=Leniency.NONE))
 
-    def _explore_on_hardware(self, variant: Variant) -> Exploration:
+    def _explore_on_hardware(self, variant: DeviceVariant) -> Exploration:
         found = self._strictly(variant)
         if variant not in self._with_held_updates:
             wide = self._widener(found.graph).on_hardware() if found.may_be_held else None
@@ -187,8 +199,9 @@ class Prover:
             self._with_held_updates[variant] = held if wide else found
         return self._with_held_updates[variant]
 
-    def _explore_strictly(self, variant: Variant) -> Exploration:
-        found = Exploration(variant, graph := self._graph(variant, self.budget))
+    def _explore_strictly(self, variant: DeviceVariant) -> Exploration:
+        graph = self._graph(variant, self.budget)
+        found = Exploration(variant, graph)
         if wanted := wanted_room(self.launch, graph.world.stepper.tables.overruns()):
             raise OutgrownError(wanted)
         reporter = Reporter(self.kernel, graph)
@@ -207,14 +220,14 @@ class Prover:
                 found.fault = fault.resting_on(Premise.REORDERING) if overtakes else fault
         return found
 
-    def _widener(self, graph: Graph) -> Widener:
+    def _widener(self, graph: StateGraph) -> Widener:
         return Widener(graph, self.kernel.language, self.budget, self._advance)
 
     def _explained(self, found: Exploration) -> Fault | None:
         is_race = found.fault and found.fault.kind is Kind.DATA_RACE and found.graph.failure
         return self._race(found.variant) if is_race else found.fault
 
-    def _find_race_cause(self, variant: Variant) -> Fault:
+    def _find_race_cause(self, variant: DeviceVariant) -> Fault:
         graph = self._strictly(variant).graph
         assert graph.failure
         sighting = Reporter(self.kernel, graph).failure(graph.failure)
@@ -283,15 +296,8 @@ class Prover:
         )
 
 
-def _has_two_updates(graph: Graph, failure: Failure) -> bool:
+def _has_two_updates(graph: StateGraph, failure: Counterexample) -> bool:
     """Whether two read-modify-writes of one group are part of it."""
     world = graph.world
     groups = [each.lane // world.group_size for each in failure.events if world.sites[each.site].op in UPDATES]
     return len(set(groups)) < len(groups)
-
-
-def _shortfall(graph: Graph) -> str:
-    done, waiting = len(graph.edges), len(graph.states) - len(graph.edges)
-    depth = graph.depth(done - 1) if done else 0
-    reached = f"the budget ran out after {done:,} states, with {waiting:,} more waiting, at a depth of {depth:,} moves"
-    return f"{graph.obstacle or reached}; try a smaller launch, or --budget"

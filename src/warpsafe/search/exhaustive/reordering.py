@@ -15,16 +15,16 @@ from warpsafe.search.axioms.execution import Execution
 from warpsafe.search.axioms.executions import Executions, UnboundedError
 from warpsafe.search.axioms.relations import MemoryModel
 from warpsafe.search.exhaustive.dependencies import Dependencies
-from warpsafe.search.exhaustive.graph import Failure, Graph, Judge
+from warpsafe.search.exhaustive.graph import Counterexample, Judge, StateGraph
 from warpsafe.search.world import World
 
 
-class Answer(NamedTuple):
-    failure: Failure | None
+class AxiomsAnswer(NamedTuple):
+    failure: Counterexample | None
     always_ends: bool  # no execution has a lane that comes back to a state
 
 
-def ask_axioms(graph: Graph, judge: Judge, language: Language, checks: int) -> Answer:
+def ask_axioms(graph: StateGraph, judge: Judge, language: Language, checks: int) -> AxiomsAnswer:
     """Raises UnboundedError if it cannot tell."""
     narrow, program = graph.world, graph.world.program
     world = World(program, narrow.launch, narrow.subgroup_size, True, (), narrow.arrangement)
@@ -44,14 +44,14 @@ def ask_axioms(graph: Graph, judge: Judge, language: Language, checks: int) -> A
             raise
     if not found and (reason := _other_choices(graph)):
         raise UnboundedError(reason)
-    return Answer(found, always_ends)
+    return AxiomsAnswer(found, always_ends)
 
 
 class IdiomError(UnboundedError):
     """The axioms fault an execution that the graph accepts or rules out, so they cannot judge the others."""
 
 
-def _other_choices(graph: Graph) -> str:
+def _other_choices(graph: StateGraph) -> str:
     """What the axioms' executions all decide in one way."""
     operations = {site.op for site in graph.world.sites}
     if Op.ACTIVE_MASK in operations:
@@ -61,7 +61,7 @@ def _other_choices(graph: Graph) -> str:
     return "" if operations.isdisjoint(COUNTED) else "the kernel has numbered barriers"
 
 
-def _is_beyond_target(graph: Graph, failure: Failure, judged: MemoryModel) -> bool:
+def _is_beyond_target(graph: StateGraph, failure: Counterexample, judged: MemoryModel) -> bool:
     """The axioms know nothing of lockstep or scarce room, and only their own rules for races."""
     model, world = graph.model, graph.world
     are_lanes_free = world.group_size == 1 or (not model.serial and (model.independent or world.width == 1))
@@ -71,17 +71,17 @@ def _is_beyond_target(graph: Graph, failure: Failure, judged: MemoryModel) -> bo
     return is_acyclic(judged.po | seq(judged.po, judged.same_barrier, judged.po) | judged.rf | judged.chosen)
 
 
-def _failure(executions: Executions, run: Execution, judged: MemoryModel, judge: Judge) -> Failure | None:
+def _failure(executions: Executions, run: Execution, judged: MemoryModel, judge: Judge) -> Counterexample | None:
     incidents, complaint = run.incidents, None
     for later, earlier in zip(*(judged.races() & judged.earlier.T).nonzero(), strict=True):
         first, second, word = run.acts[later], run.acts[earlier], executions.words[run.acts[later].place]
         race = Incident(Problem.RACE, first.site, first.lane, second.site, second.lane, word.region, word.offset, 0)
         incidents += (race,)
     if judge.is_error(incidents):
-        return Failure(executions.events(run), incidents)
+        return Counterexample(executions.events(run), incidents)
     for cells in executions.endings(run, judged) if judge.complaint else ():
         complaint = complaint or (judge.complaint and judge.complaint(executions.world.memory(cells)))
-    return Failure(executions.events(run), complaint=complaint) if complaint else None
+    return Counterexample(executions.events(run), complaint=complaint) if complaint else None
 
 
 def _is_grounded(run: MemoryModel, *, dependencies: Relation) -> bool:

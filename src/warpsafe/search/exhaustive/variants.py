@@ -15,7 +15,7 @@ from warpsafe.passes.loops import ElseFirst
 from warpsafe.search.devices import Device
 from warpsafe.search.exhaustive.contention import is_signal
 from warpsafe.search.exhaustive.graph import Model
-from warpsafe.search.exhaustive.views import Lag
+from warpsafe.search.exhaustive.space.views import Lag
 from warpsafe.search.forms import Form, Forms, forms_of
 from warpsafe.search.profile import profile_of
 from warpsafe.targets.model import Staleness, Traits
@@ -23,7 +23,7 @@ from warpsafe.targets.model import Staleness, Traits
 LAYOUT_PREMISES = {Arrangement.STRIDED: Premise.STRIDED, Arrangement.HALF_FULL: Premise.HALF_FULL}
 
 
-class Variant(NamedTuple):
+class DeviceVariant(NamedTuple):
     model: Model
     form: Form
     else_first: ElseFirst
@@ -37,7 +37,7 @@ class Variant(NamedTuple):
         return found + [premise for layout, premise in LAYOUT_PREMISES.items() if layout is self.model.arrangement]
 
 
-def variants(kernel: Kernel, device: Device, traits: Traits) -> Iterator[Variant]:
+def variants(kernel: Kernel, device: Device, traits: Traits) -> Iterator[DeviceVariant]:
     """Those with no premise come first."""
     forms, models = forms_of(kernel, device.launch), list(_models(kernel, device, traits))
     in_lockstep = models[0].width > 1 and not models[0].independent and prod(device.launch.group_size) > 1
@@ -47,7 +47,7 @@ def variants(kernel: Kernel, device: Device, traits: Traits) -> Iterator[Variant
     crowding = [False, True] if kernel.is_fragment_shader else [False]
     failing = [False, True] if profile_of(kernel, device.launch).weak_swaps else [False]
     for fails, form, model, side, crowds in product(failing, shapes, models, sides, crowding):
-        yield Variant(replace(model, fails_spuriously=fails), form, side, crowds, forms.departures)
+        yield DeviceVariant(replace(model, fails_spuriously=fails), form, side, crowds, forms.departures)
 
 
 def _models(kernel: Kernel, device: Device, traits: Traits) -> Iterator[Model]:

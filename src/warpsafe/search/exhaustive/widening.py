@@ -10,7 +10,6 @@ that has no failure, the launch is proved. If it has one, the axioms decide, as 
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from warpsafe.engine.records import Incident
@@ -19,29 +18,29 @@ from warpsafe.search.assumed import assumption_of
 from warpsafe.search.axioms import model_of
 from warpsafe.search.axioms.executions import MOST_ACTS, UnboundedError
 from warpsafe.search.axioms.vulkan import Vulkan
-from warpsafe.search.exhaustive.graph import Failure, Graph, Judge, kind_of
-from warpsafe.search.exhaustive.history import MOST_VALUES
+from warpsafe.search.exhaustive.graph import Counterexample, Judge, StateGraph, kind_of
 from warpsafe.search.exhaustive.overtaking import can_matter, unordered_spaces
-from warpsafe.search.exhaustive.reordering import Answer, ask_axioms
-from warpsafe.search.exhaustive.views import MOST_DELAYED, Lag, Slack, is_sequential_fence
+from warpsafe.search.exhaustive.reordering import AxiomsAnswer, ask_axioms
+from warpsafe.search.exhaustive.space.history import MOST_VALUES
+from warpsafe.search.exhaustive.space.views import MOST_DELAYED, Lag, Slack, is_sequential_fence
 
 DEPTHS = (2, MOST_VALUES - 2)  # the first is enough for most kernels, and has far fewer states
 STEPS_PER_CHECK = 20_000_000  # of the axioms, which get a small share: most large kernels are beyond them anyway
-FIRST_SHARE, AXIOMS_FIRST_SHARE = 400, 4  # each first gets one part in so many of its budget
+FIRST_SHARE, AXIOMS_FIRST_SHARE = 100, 4  # each first gets one part in so many of its budget
 OVERTAKING = "writes that overtake earlier accesses"
 
 
 class Widening(NamedTuple):
     """With none of these, the narrow graph had it all."""
 
-    graph: Graph | None = None  # complete, and with every execution
-    failure: Failure | None = None
+    graph: StateGraph | None = None  # complete, and with every execution
+    failure: Counterexample | None = None
     gap: str = ""  # a clause
     overtakes: bool = False  # the failure or gap may be due to an overtaking write
 
 
 class Widener:
-    def __init__(self, narrow: Graph, language: Language, budget: int, advance: Callable[[int], None]) -> None:
+    def __init__(self, narrow: StateGraph, language: Language, budget: int, advance: Callable[[int], None]) -> None:
         self.narrow, self.language, self.budget, self.advance = narrow, language, budget, advance
         self.world, self.contention = narrow.world, narrow.contention
         self.judge = Judge(self._is_news, narrow.judge.complaint)
@@ -76,36 +75,32 @@ class Widener:
         if always_ends:
             return Widening(gap=self._unmodelled(wide))
         # The axioms say nothing of hangs.
-        wide = self.narrow.widened(self._slack(DEPTHS[-1]), Judge(lambda _: False)).explore(
-            self._room(self.budget), self.advance
-        )
+        slack, accepting = Slack(DEPTHS[-1], self._is_fence_order_exact()), Judge(lambda _: False)
+        wide = self.narrow.widened(slack, accepting).explore(self._room(self.budget), self.advance)
         if not wide.is_complete:
             return Widening(gap=f"the search left out {missing}: the budget ran out")
         return Widening(wide, gap=self._unmodelled(wide))
 
-    def on_hardware(self) -> Graph | None:
+    def on_hardware(self) -> StateGraph | None:
         """The wide graph, if it has no failure once read-modify-writes keep the order that devices give them."""
         wide = self._explore(self.budget, holds_updates=True)
         return wide if wide.is_complete and not self._unmodelled(wide) else None
 
-    def _explore(self, budget: int, *, holds_updates: bool) -> Graph:
+    def _explore(self, budget: int, *, holds_updates: bool) -> StateGraph:
         for depth in DEPTHS:
-            slack = replace(self._slack(depth), holds_updates=holds_updates)
+            slack = Slack(depth, self._is_fence_order_exact(), holds_updates)
             wide = self.narrow.widened(slack, self.judge).explore(self._room(budget), self.advance)
             if not (wide.failure and any(each.has_merged for each in wide.moves.views.histories)):
                 break
         return wide
 
-    def _ask_axioms(self, checks: int) -> Answer:
+    def _ask_axioms(self, checks: int) -> AxiomsAnswer:
         if len(self.narrow.events_to(len(self.narrow.states) - 1)) > MOST_ACTS:
             raise UnboundedError("the kernel is too long for the language's axioms to say")
         return ask_axioms(self.narrow, self.judge, self.language, checks)
 
     def _room(self, budget: int) -> int:
         return self.world.stepper.steps + budget
-
-    def _slack(self, depth: int) -> Slack:
-        return Slack(depth, keeps_fence_order=self._is_fence_order_exact())
 
     def _is_news(self, incidents: tuple[Incident, ...]) -> bool:
         faults = (each for each in incidents if not assumption_of(self.world.program, each))
@@ -148,7 +143,7 @@ class Widener:
             for site in self._fences
         )
 
-    def _unmodelled(self, graph: Graph) -> str:
+    def _unmodelled(self, graph: StateGraph) -> str:
         if self.contention.mixes_sizes():
             return "the search left out old values of a word that atomics of different sizes contend for"
         if any(each.offers_unwritten for each in graph.moves.views.histories):

@@ -1,7 +1,7 @@
 """Scoped happens-before in a form that states can be compared by: for each holder, the set of facts that it knows.
 
 These are the rules of `engine/core/clocks.py`, with sets in place of vector clocks. No clock counts up, so a spin loop
-comes back to the same state. A holder is an index into `Snapshot.known`, and is one of these:
+comes back to the same state. A holder is an index into `SharedState.known`, and is one of these:
 
 - a plane of a lane: what it knows; for each scope, what its next acquire fence would take (pending); and for each
   scope, what its last release fence saved;
@@ -14,31 +14,33 @@ Every rule lets facts flow from some holders to others. Which ones is worked out
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
+from warpsafe.classes import dataclass
 from warpsafe.engine.records import Site
 from warpsafe.engine.stepper import COUNTED_BARRIERS
 from warpsafe.ir import Leniency, Op, Order, Scope
 from warpsafe.ir.ops import COUNTED
-from warpsafe.search.exhaustive.facts import EVERY_SPACE, FLOORS, Facts
-from warpsafe.search.exhaustive.snapshot import Snapshot
+from warpsafe.search.exhaustive.space.facts import EVERY_SPACE, FLOORS, FactTable
+from warpsafe.search.exhaustive.space.shared_state import SharedState
 from warpsafe.search.world import World
 
 ACQUIRE, RELEASE, SEQUENTIAL = map(int, (Order.ACQUIRE, Order.RELEASE, Order.SEQUENTIAL))
 TOTAL_ORDER = 0  # the holder for sequentially consistent operations
 
-Effect = Callable[[Snapshot], None]
+Effect = Callable[[SharedState], None]
 
 
-class Flow(NamedTuple):
+@dataclass(eq=False, slots=True)
+class FactFlow:
     """Each target learns what any source knows of these spaces."""
 
-    sources: Sequence[int]
-    targets: Sequence[int]
+    sources: list[int]
+    targets: list[int]
     spaces: int
 
 
-class Route(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Route:
     """The holders between which one lane's atomic on one cell moves facts, at one scope."""
 
     channel: int  # of the newest value
@@ -50,7 +52,7 @@ class Route(NamedTuple):
 class Knowledge:
     def __init__(self, world: World, values_kept: Mapping[int, int], *, is_lenient: bool) -> None:
         """`values_kept` says for each contended cell how many of its values a lane can choose from."""
-        self.world, self.facts = world, Facts(world)
+        self.world, self.facts = world, FactTable(world)
         self.scopes = range(world.program.narrowest_scope, Scope.DEVICE + 1)
         self.planes = 1 + 2 * len(self.scopes)
         self.has_fences = any(
@@ -109,70 +111,73 @@ class Knowledge:
 
     def observe(self, known: list[int], holder: int, routes: tuple[Route, ...], age: int, acquired: int) -> None:
         """An atomic read takes up what was published with the value: at once, or at a later acquire fence."""
-        for channel, pending, _, _ in routes:
-            if published := known[channel + age * self.channel_count]:
+        route: Route
+        for route in routes:
+            if published := known[route.channel + age * self.channel_count]:
                 if self.has_fences:
-                    known[pending] |= published
+                    known[route.pending] |= published
                 if acquired:
                     known[holder] |= published & self.facts.in_spaces[acquired]
 
     def publish(self, known: list[int], holder: int, routes: tuple[Route, ...], age: int, released: int) -> None:
         """An atomic write carries what its own release covers, and what its lane's last release fence saved."""
         own = known[holder] & self.facts.in_spaces[released]
-        for channel, _, saved, own_releases in routes:
-            if own_releases:
-                known[own_releases] |= own
-                known[channel] |= known[own_releases]
-            known[channel + age * self.channel_count] |= own | known[saved]
+        route: Route
+        for route in routes:
+            if route.own_releases:
+                known[route.own_releases] |= own
+                known[route.channel] |= known[route.own_releases]
+            known[route.channel + age * self.channel_count] |= own | known[route.saved]
 
     def news(self, known: list[int], holder: int, routes: tuple[Route, ...], age: int, released: int) -> int:
         """The facts that `publish` would add to the value of that age."""
         own, found = known[holder] & self.facts.in_spaces[released], 0
-        for channel, _, saved, _ in routes:
-            found |= (own | known[saved]) & ~known[channel + age * self.channel_count]
+        route: Route
+        for route in routes:
+            found |= (own | known[route.saved]) & ~known[route.channel + age * self.channel_count]
         return found
 
-    def fence(self, lanes: Iterable[int], site: Site) -> list[Flow]:
+    def fence(self, lanes: Iterable[int], site: Site) -> list[FactFlow]:
         flows = []
         for holder in map(self.holder, lanes):
             if site.order & ACQUIRE:
                 pending = [holder + self.pending_plane(scope) for scope in self._up_to(site.scope)]
-                flows.append(Flow(pending, [holder], site.spaces))
+                flows.append(FactFlow(pending, [holder], site.spaces))
             if site.order & RELEASE:
                 saved = [holder + self.saved_plane(scope) for scope in self._up_to(site.scope)]
-                flows.append(Flow([holder], saved, site.spaces))
+                flows.append(FactFlow([holder], saved, site.spaces))
         return flows
 
-    def sequence(self, lanes: Iterable[int]) -> list[Flow]:
+    def sequence(self, lanes: Iterable[int]) -> list[FactFlow]:
         """Sequentially consistent operations hand on their floors, in the order in which they run."""
         holders = [TOTAL_ORDER, *map(self.holder, lanes)]
-        return [Flow(holders, holders, FLOORS)]
+        return [FactFlow(holders, holders, FLOORS)]
 
-    def meet(self, lanes: Sequence[int], site: Site) -> list[Flow]:
+    def meet(self, lanes: Sequence[int], site: Site) -> list[FactFlow]:
         def plane(index: int) -> list[int]:
             return [self.holder(lane) + index for lane in lanes]
 
         scope = Scope.WORKGROUP if site.op == Op.BARRIER else Scope.SUBGROUP
         fenced, other_spaces = max(scope, self.scopes.start), EVERY_SPACE & ~site.spaces
-        flows = [Flow(plane(0), plane(0), site.spaces)]
+        flows = [FactFlow(plane(0), plane(0), site.spaces)]
         if site.leniencies & Leniency.FENCE_BEFORE_BARRIER:
-            flows.append(Flow(plane(self.saved_plane(fenced)), plane(0), other_spaces))
+            flows.append(FactFlow(plane(self.saved_plane(fenced)), plane(0), other_spaces))
         elif site.leniencies & Leniency.FENCES_AROUND_BARRIER:
-            flows.append(Flow(plane(self.saved_plane(fenced)), plane(self.pending_plane(fenced)), other_spaces))
+            flows.append(FactFlow(plane(self.saved_plane(fenced)), plane(self.pending_plane(fenced)), other_spaces))
         if site.leniencies & Leniency.FENCE_ACROSS_BARRIER:
             for wider in (each for each in self.scopes if each > scope):
                 for holders in (plane(self.pending_plane(wider)), plane(self.saved_plane(wider))):
-                    flows.append(Flow(holders, holders, EVERY_SPACE))
+                    flows.append(FactFlow(holders, holders, EVERY_SPACE))
         return flows
 
     def arrive(self, lanes: Iterable[int], group: int, number: int, spaces: int) -> Effect:
-        return self.effect([Flow(list(map(self.holder, lanes)), [self._barrier(group, number)], spaces)])
+        return self.effect([FactFlow(list(map(self.holder, lanes)), [self._barrier(group, number)], spaces)])
 
     def depart(self, lanes: Iterable[int], group: int, number: int) -> Effect:
         barrier = self._barrier(group, number)
-        flows = [Flow([barrier], list(map(self.holder, lanes)), EVERY_SPACE)]
+        flows = [FactFlow([barrier], list(map(self.holder, lanes)), EVERY_SPACE)]
 
-        def hand_out(memory: Snapshot) -> None:
+        def hand_out(memory: SharedState) -> None:
             self.let_flow(flows, memory)
             memory.known[barrier] = 0
 
@@ -181,34 +186,36 @@ class Knowledge:
     def fence_images(self, lanes: Iterable[int], spaces: int) -> list[Effect]:
         """After a fence or barrier for images, a lane may read what it has stored there."""
 
-        def forget_stores(memory: Snapshot) -> None:
+        def forget_stores(memory: SharedState) -> None:
             for lane in lanes:
                 memory.facts &= ~(self.facts.unfenced & self.facts.in_spaces[spaces] & self.facts.accesses_by[lane])
 
         return [forget_stores] if self._has_image_fences else []
 
-    def effect(self, flows: list[Flow]) -> Effect:
+    def effect(self, flows: list[FactFlow]) -> Effect:
         return partial(self.let_flow, flows)
 
-    def let_flow(self, flows: list[Flow], memory: Snapshot) -> None:
+    def let_flow(self, flows: list[FactFlow], memory: SharedState) -> None:
         known, in_spaces = memory.known, self.facts.in_spaces
-        for sources, targets, spaces in flows:
+        flow: FactFlow
+        for flow in flows:
             facts = 0
-            for source in sources:
+            for source in flow.sources:
                 facts |= known[source]
             if facts:
-                facts &= in_spaces[spaces]
-                for target in targets:
+                facts &= in_spaces[flow.spaces]
+                for target in flow.targets:
                     known[target] |= facts
 
-    def are_alike(self, memory: Snapshot, first: int, second: int) -> bool:
-        """Whether the snapshot would stay the same if the two lanes changed places."""
+    def are_alike(self, memory: SharedState, first: int, second: int) -> bool:
+        """Whether the shared state would stay the same if the two lanes changed places."""
         known, one, other = memory.known, self.holder(first), self.holder(second)
         if known[one : one + self.planes] != known[other : other + self.planes]:
             return False
         for by_lane in self._own_releases.values():
-            if any(known[holder] for holder in (*by_lane[first], *by_lane[second])):
-                return False
+            for holder in (*by_lane[first], *by_lane[second]):
+                if known[holder]:
+                    return False
         return not memory.facts & (self.facts.accesses_by[first] | self.facts.accesses_by[second])
 
     def _up_to(self, scope: int) -> range:

@@ -23,7 +23,7 @@ class Note(IntEnum):
     UNFENCED = 3  # a store to an image, until its lane passes a fence or barrier for images
 
 
-class Fact(NamedTuple):
+class MemoryFact(NamedTuple):
     """An access to a cell. Three kinds have no site, and say something else.
 
     TOUCHED: some atomic came to the cell. FLOOR: who knows this can no longer read one of its old values; see
@@ -38,41 +38,38 @@ class Fact(NamedTuple):
     note: Note = Note.NOTHING
 
 
-class Facts:
+class FactTable:
     """Numbers the facts as they come. Its attributes are sets of all those so far."""
 
     def __init__(self, world: World) -> None:
         self._owners, self._stepper = world.owners, world.stepper
-        self._numbered: list[Fact] = []
-        self._bits: dict[Fact, int] = {}
+        self.numbered: list[MemoryFact] = []
+        self._bits: dict[MemoryFact, int] = {}
         named = {site.spaces for site in world.sites}
         others = {EVERY_SPACE & ~spaces for spaces in named}
-        self.in_spaces = dict.fromkeys({0, EVERY_SPACE, FLOORS, *map(int, Space), *named, *others}, 0)
+        self.in_spaces: dict[int, int] = dict.fromkeys({0, EVERY_SPACE, FLOORS, *map(int, Space), *named, *others}, 0)
         self.accesses_to: defaultdict[int, int] = defaultdict(int)  # by cell
         self.accesses_by: defaultdict[int, int] = defaultdict(int)  # by lane
         self.unfenced = 0
         self.forgettable = 0  # they no longer matter once every lane knows them
         self.shared = [0] * world.group_count  # of each group's shared memory
-        self.foreign = [0] * world.group_count  # of the other groups' shared memory
+        self.foreign: list[int] = [0] * world.group_count  # of the other groups' shared memory
 
-    def __len__(self) -> int:
-        return len(self._numbered)
-
-    def bit(self, fact: Fact, *, is_forgettable: bool = True) -> int:
+    def bit(self, fact: MemoryFact, *, is_forgettable: bool = True) -> int:
         """The set that holds only this fact."""
         if fact not in self._bits:
-            self._bits[fact] = 1 << len(self._numbered)
-            self._numbered.append(fact)
-            self._stepper.steps += STEPS_PER_BYTE * len(self._numbered) // 2  # for the few sets that keep its bit
+            self._bits[fact] = 1 << len(self.numbered)
+            self.numbered.append(fact)
+            self._stepper.steps += STEPS_PER_BYTE * len(self.numbered) // 2  # for the few sets that keep its bit
             self._file(fact, self._bits[fact])
             self.forgettable |= self._bits[fact] if is_forgettable else 0
         return self._bits[fact]
 
-    def listed(self, facts: int) -> list[tuple[Fact, int]]:
+    def listed(self, facts: int) -> list[tuple[MemoryFact, int]]:
         """The members of a set, each with its bit."""
-        return [(self._numbered[number], 1 << number) for number in members(facts)]
+        return [(self.numbered[number], 1 << number) for number in members(facts)]
 
-    def _file(self, fact: Fact, bit: int) -> None:
+    def _file(self, fact: MemoryFact, bit: int) -> None:
         kinds = fact.space | (FLOORS if fact.site == FLOOR else 0)
         for spaces in self.in_spaces:
             if spaces & kinds:

@@ -4,13 +4,13 @@ Nearly every state of a lock lies on a cycle, in which some lane polls. Most are
 promised steps can leave at any time. An outline says enough to see that, and many components share one.
 """
 
-from warpsafe.search.exhaustive.paths import FINISHED, Move
-from warpsafe.search.exhaustive.states import Edge, Frames, StateSpace
+from warpsafe.search.exhaustive.space.paths import Move
+from warpsafe.search.exhaustive.space.states import Edge, Phases, StateSpace, phases_of
 
-Phases = tuple[bool | None, ...]  # for each group: whether it is running; None if it has not started
-# Counting only moves that could go on for ever: a component's phases, the running lanes that can leave it from every
-# state, and those that could step in every state but have no step inside it.
-Outline = tuple[Phases, int, int]
+# Counting only moves that could go on for ever: the running lanes that can leave a component from every state, and
+# those that could step in every state but have no step inside it.
+Outline = tuple[int, int]
+Catalogue = dict[Phases, dict[Outline, list[int]]]  # the first states of the components, in rising order
 
 
 class Outlines:
@@ -18,18 +18,22 @@ class Outlines:
 
     def __init__(self, space: StateSpace) -> None:
         self._space = space
-        self.if_fresh: dict[Outline, list[list[int]]] = {}  # where every read comes to find the newest value
-        self.if_clinging: dict[Outline, list[list[int]]] = {}  # where those that may stay stale do
-        for component in components(dict(enumerate(space.edges))):
-            self._file(component, self.if_fresh, clings=False)
-            self._file(component, self.if_clinging, clings=True)
+        self.components: dict[int, list[int]] = {each[0]: each for each in components(dict(enumerate(space.edges)))}
+        self.if_fresh: Catalogue = {}  # where every read comes to find the newest value
+        self.if_clinging: Catalogue = {}  # where those that may stay stale do
+        for first in sorted(self.components):
+            self._file(self.components[first], self.if_fresh, clings=False)
+            if space.moves.batches.clinging:
+                self._file(self.components[first], self.if_clinging, clings=True)
+        if not space.moves.batches.clinging:
+            self.if_clinging = self.if_fresh
 
-    def _file(self, component: list[int], outlines: dict[Outline, list[list[int]]], *, clings: bool) -> None:
+    def _file(self, component: list[int], catalogue: Catalogue, *, clings: bool) -> None:
         inside = component if len(component) == 1 else set(component)
         stepped, always_leaving = 0, -1
+        move: Move
         for number in component:
             leaving = 0
-            move: Move
             for target, move in self._space.edges[number]:
                 if move.clings if clings else move.is_fresh:
                     if target in inside:
@@ -41,11 +45,10 @@ class Outlines:
             return
         always_enabled = -1
         for number in component:
-            frames: Frames = self._space.states[number].frames
-            always_enabled &= self._space.moves.enabled_in(frames)
-        phases = tuple([None if frame is None else frame is not FINISHED for frame in frames])
-        outline = phases, always_leaving & always_enabled, always_enabled & ~stepped
-        outlines.setdefault(outline, []).append(component)
+            always_enabled &= self._space.moves.enabled_in(self._space.states[number].frames)
+        outline = always_leaving & always_enabled, always_enabled & ~stepped
+        phases = phases_of(self._space.states[component[0]].frames)
+        catalogue.setdefault(phases, {}).setdefault(outline, []).append(component[0])
 
 
 def components(edges: dict[int, list[Edge]]) -> list[list[int]]:

@@ -19,12 +19,12 @@ from warpsafe.engine.records import Event, Incident, Site
 from warpsafe.engine.stepper import Frame
 from warpsafe.ir import Op, Scope, Space
 from warpsafe.search.exhaustive.contention import is_signal
-from warpsafe.search.exhaustive.dependencies import Dependencies, Trail
-from warpsafe.search.exhaustive.facts import FLOOR, MARKER, Fact
-from warpsafe.search.exhaustive.history import Source
-from warpsafe.search.exhaustive.knowledge import ACQUIRE, Knowledge
-from warpsafe.search.exhaustive.snapshot import Delayed, Errand, Markers, Snapshot
-from warpsafe.search.exhaustive.views import MOST_DELAYED, Access, Views
+from warpsafe.search.exhaustive.dependencies import Dependencies, ReadTrail
+from warpsafe.search.exhaustive.space.facts import FLOOR, MARKER, MemoryFact
+from warpsafe.search.exhaustive.space.history import ReadSource
+from warpsafe.search.exhaustive.space.knowledge import ACQUIRE, Knowledge
+from warpsafe.search.exhaustive.space.shared_state import Delayed, Errand, Markers, SharedState
+from warpsafe.search.exhaustive.space.views import MOST_DELAYED, PreparedAccess, Views
 from warpsafe.search.world import Word
 
 STORE = int(Op.STORE)
@@ -46,29 +46,30 @@ class Delays:
         self._noted, self._deed = cache(self._note), cache(self._find_deed)
         self._waits_for, self.can_go_past = cache(self._has_to_wait), cache(self._can_go_past)
 
-    def awaited(self, memory: Snapshot, word: Word | None, lane: int, site: int) -> int:
+    def awaited(self, memory: SharedState, word: Word | None, lane: int, site: int) -> int:
         """The agents that have to act before the lane can make this access, or that it loses nothing by waiting for."""
         awaited, known = 0, memory.known[self.knowledge.holder(lane)]
         for each in memory.delayed if word else ():
-            errand = each.errand
+            errand: Errand = each.errand
             if self._waits_for(errand, each.trail, word, lane, site, bool(known & errand.markers.order)):
                 awaited |= 1 << errand.agent
         return awaited
 
-    def followed(self, memory: Snapshot, word: Word | None, lane: int) -> int:
+    def followed(self, memory: SharedState, word: Word | None, lane: int) -> int:
         """The agents whose accesses to the word come before the lane's next."""
         followed, known = 0, memory.known[self.knowledge.holder(lane)]
         for each in memory.delayed:
-            if word and known & each.errand.markers.order and _overlap(word, each.errand.word):
-                followed |= 1 << each.errand.agent
+            errand: Errand = each.errand
+            if word and known & errand.markers.order and _overlap(word, errand.word):
+                followed |= 1 << errand.agent
         return followed
 
-    def leaves_room(self, memory: Snapshot, word: Word, site: Site, source: Source) -> bool:
+    def leaves_room(self, memory: SharedState, word: Word, site: Site, source: ReadSource) -> bool:
         """Whether an earlier access could still take its place before this one. Only a store leaves a gap for that."""
         older = self.views.past(memory, word)[max(source.age - 1, 0) :]
         return site.op == STORE or any(entry.is_open or entry.is_porous for entry in older)
 
-    def guesses(self, memory: Snapshot, word: Word, lane: int, site_index: int, awaits: int) -> list[int]:
+    def guesses(self, memory: SharedState, word: Word, lane: int, site_index: int, awaits: int) -> list[int]:
         """The values with which it is worth going past the access, if `can_go_past` allows it at all."""
         site, dependencies = self.world.sites[site_index], self.dependencies
         for each in memory.delayed:
@@ -84,7 +85,7 @@ class Delays:
             return []
         return sorted(values) if _is_guessed(site) or not values else [0]
 
-    def issue(self, memory: Snapshot, frame: Frame, word: Word, lane: int, guess: int, awaits: int) -> bool:
+    def issue(self, memory: SharedState, frame: Frame, word: Word, lane: int, guess: int, awaits: int) -> bool:
         """Returns whether there was an agent left for it."""
         agents = (lane + layer * self._lanes for layer in range(1, MOST_DELAYED + 1))
         agent = next((each for each in agents if not memory.live >> each & 1), None)
@@ -106,11 +107,11 @@ class Delays:
         memory.delayed = tuple(sorted([*others, new], key=lambda each: each.errand.agent))
         return True
 
-    def advance(self, memory: Snapshot, frame: Frame, lanes: tuple[int, ...], values: tuple[int, ...]) -> None:
+    def advance(self, memory: SharedState, frame: Frame, lanes: tuple[int, ...], values: tuple[int, ...]) -> None:
         """Follows the lanes of the frame through a step."""
         memory.delayed = tuple([self._advanced(each, frame, lanes, values) for each in memory.delayed])
 
-    def access(self, memory: Snapshot, access: Access, source: Source) -> tuple[Incident, ...]:
+    def access(self, memory: SharedState, access: PreparedAccess, source: ReadSource) -> tuple[Incident, ...]:
         """As `Views.access`, and keeps the delayed accesses up to date."""
         cell, watch = access.word.cells[0], self.views.watch
         if cell in watch.raced or cell in watch.watched:
@@ -123,14 +124,11 @@ class Delays:
             )
         return races
 
-    def meet(self, lanes: int, memory: Snapshot) -> None:
+    def meet(self, lanes: int, memory: SharedState) -> None:
         if memory.delayed:
-            memory.delayed = tuple(
-                each._replace(followers=each.followers | lanes) if each.followers & lanes else each
-                for each in memory.delayed
-            )
+            memory.delayed = tuple([_met(each, lanes) for each in memory.delayed])
 
-    def is_futile(self, memory: Snapshot, group: int) -> bool:
+    def is_futile(self, memory: SharedState, group: int) -> bool:
         """Whether some access of the group was delayed for nothing: no write has overtaken it, and none can now."""
         for each in memory.delayed:
             if each.errand.frame.group == group and not (
@@ -139,10 +137,10 @@ class Delays:
                 return True
         return False
 
-    def acts(self, start: Snapshot, group: int) -> Iterator[tuple[Snapshot, tuple[Incident, ...]]]:
+    def acts(self, start: SharedState, group: int) -> Iterator[tuple[SharedState, tuple[Incident, ...]]]:
         """Each way in which one of the group's agents can act."""
         for delayed in start.delayed:
-            errand = delayed.errand
+            errand: Errand = delayed.errand
             if delayed.awaits or errand.frame.group != group:
                 continue
             is_guessed = _is_guessed(errand.site)
@@ -163,7 +161,7 @@ class Delays:
         return self.dependencies.is_promising(self.dependencies.past(self.dependencies.start(site)))
 
     def _has_to_wait(
-        self, errand: Errand, trail: Trail | None, word: Word, lane: int, site_index: int, comes_after: bool
+        self, errand: Errand, trail: ReadTrail | None, word: Word, lane: int, site_index: int, comes_after: bool
     ) -> bool:
         site = self.world.sites[site_index]
         are_signals = errand.word is word and is_signal(site) and is_signal(errand.site)
@@ -184,14 +182,14 @@ class Delays:
 
     def _markers(self, agent: int, word: Word, site: Site) -> Markers:
         def marker(space: int, kind: int, number: int) -> int:
-            return self.views.facts.bit(Fact(space, -agent, kind, number), is_forgettable=False)
+            return self.views.facts.bit(MemoryFact(space, -agent, kind, number), is_forgettable=False)
 
         order, saw_early = marker(word.space, FLOOR, -1), marker(word.space, MARKER, -1)
         gains = {(space, plane): marker(space, MARKER, plane) for space in self._spaces for plane in self._planes}
         acquired = sum(bit for (_, plane), bit in gains.items() if plane or site.order & ACQUIRE)
         return Markers(order, saw_early, gains, acquired, every=order | saw_early | sum(gains.values()))
 
-    def _hand_over(self, memory: Snapshot, errand: Errand) -> None:
+    def _hand_over(self, memory: SharedState, errand: Errand) -> None:
         """The agent gets what the lane knows, and the lane gets the markers."""
         known, markers, planes = memory.known, errand.markers, self.knowledge.planes
         lane, agent = self.knowledge.holder(errand.lane), self.knowledge.holder(errand.agent)
@@ -220,8 +218,8 @@ class Delays:
         return replace(event, lane=errand.agent)
 
     def _act(
-        self, memory: Snapshot, delayed: Delayed, access: Access, source: Source
-    ) -> Iterator[tuple[Snapshot, tuple[Incident, ...]]]:
+        self, memory: SharedState, delayed: Delayed, access: PreparedAccess, source: ReadSource
+    ) -> Iterator[tuple[SharedState, tuple[Incident, ...]]]:
         errand = delayed.errand
         memory.delayed = tuple([each for each in memory.delayed if each is not delayed])
         incidents = self.access(memory, access, source)
@@ -234,7 +232,7 @@ class Delays:
         memory.delayed = tuple([_released(each, errand.agent) for each in memory.delayed])
         yield memory, incidents
 
-    def _redeem(self, memory: Snapshot, access: Access, markers: Markers) -> int:
+    def _redeem(self, memory: SharedState, access: PreparedAccess, markers: Markers) -> int:
         """Gives whoever holds a marker what it stood for. Returns what that taught any lane about other words."""
         known, facts, agent, planes = memory.known, self.views.facts, access.holder, self.knowledge.planes
         floors = sum([history.floors for history in access.histories])
@@ -254,15 +252,15 @@ class Delays:
             learned &= ~facts.accesses_to[cell]
         return learned & ~floors
 
-    def _see(self, memory: Snapshot, delayed: Delayed, access: Access, source: Source) -> Delayed:
+    def _see(self, memory: SharedState, delayed: Delayed, access: PreparedAccess, source: ReadSource) -> Delayed:
         """Another access is about to be made."""
-        markers = delayed.errand.markers
+        markers: Markers = delayed.errand.markers
         is_early, reads = bool(memory.known[access.holder] & markers.acquired), access.site.op != STORE
         if delayed.early_cells >> access.word.cells[0] & 1 and reads and not (is_early or source.age):
             memory.known[access.holder] |= markers.saw_early
         return self._noted(delayed, access, is_early)
 
-    def _note(self, delayed: Delayed, access: Access, is_early: bool) -> Delayed:
+    def _note(self, delayed: Delayed, access: PreparedAccess, is_early: bool) -> Delayed:
         event, cell = access.event, access.word.cells[0]
         reads_follower = access.site.op != STORE and delayed.followed_cells >> cell & 1
         follows = bool(is_early or delayed.followers >> event.lane & 1 or reads_follower)
@@ -297,6 +295,10 @@ def _after(delayed: Delayed, followed: int, age: int, *, has_raced: bool) -> Del
         ceiling=max(delayed.ceiling, age) if followed >> delayed.errand.agent & 1 else delayed.ceiling,
         has_raced=delayed.has_raced or bool(has_raced and delayed.followers),
     )
+
+
+def _met(delayed: Delayed, lanes: int) -> Delayed:
+    return delayed._replace(followers=delayed.followers | lanes) if delayed.followers & lanes else delayed
 
 
 def _released(delayed: Delayed, agent: int) -> Delayed:

@@ -4,21 +4,21 @@ An access is judged by the earlier ones to its cells, and by which of them its l
 state after state, so each is judged once.
 """
 
-from typing import NamedTuple
-
+from warpsafe.classes import dataclass
 from warpsafe.engine.program import are_torn
 from warpsafe.engine.records import Event, Incident, Problem, Site
 from warpsafe.ir import Leniency, Scope, Space
 from warpsafe.search.exhaustive.contention import Contention, Watchlist, is_signal
-from warpsafe.search.exhaustive.facts import TOUCHED, Fact, Facts, Note
-from warpsafe.search.exhaustive.knowledge import Knowledge
-from warpsafe.search.exhaustive.snapshot import Snapshot
+from warpsafe.search.exhaustive.space.facts import TOUCHED, FactTable, MemoryFact, Note
+from warpsafe.search.exhaustive.space.knowledge import Knowledge
+from warpsafe.search.exhaustive.space.shared_state import SharedState
 from warpsafe.search.world import Word
 
 PROBLEMS = (Problem.RACE, Problem.SAME_VALUE_RACE, Problem.INCOHERENT, Problem.UNCARRIED_READ)  # the worst first
 
 
-class Ruling(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Ruling:
     incidents: tuple[Incident, ...]
     dropped: int  # the earlier facts that the access stands for
     added: int
@@ -32,14 +32,14 @@ class RaceCheck:
         self, knowledge: Knowledge, contention: Contention, watch: Watchlist, word: Word, event: Event
     ) -> None:
         self.world, self.contention, self.watch = knowledge.world, contention, watch
-        self.facts: Facts = knowledge.facts
+        self.facts: FactTable = knowledge.facts
         self.word, self.event, self.site = word, event, knowledge.world.sites[event.site]
         self._holder = knowledge.holder(event.lane)
         is_handed_over = self.site.leniencies & Leniency.VOLATILE_HAND_OVER
         self._pending = [self._holder + knowledge.pending_plane(each) for each in knowledge.scopes if is_handed_over]
         self._rulings: dict[tuple[int, int, int], Ruling] = {}
 
-    def run(self, memory: Snapshot) -> tuple[Incident, ...]:
+    def run(self, memory: SharedState) -> tuple[Incident, ...]:
         """Judges the access against the earlier ones, and remembers it."""
         earlier, pending, known = 0, 0, memory.known
         for cell in self.word.cells:
@@ -47,19 +47,18 @@ class RaceCheck:
         for holder in self._pending:
             pending |= known[holder] & earlier
         case = earlier, known[self._holder] & earlier, pending
-        ruling = self._rulings.get(case)
+        ruling: Ruling | None = self._rulings.get(case)
         if not ruling:
-            ruling = self._rulings[case] = self._rule(*case)
-        incidents, dropped, added, learned = ruling
-        if dropped:
-            memory.drop(dropped)
-        memory.facts |= added
-        known[self._holder] |= learned
-        return incidents
+            ruling = self._rulings[case] = self._rule(earlier, known[self._holder] & earlier, pending)
+        if ruling.dropped:
+            memory.drop(ruling.dropped)
+        memory.facts |= ruling.added
+        known[self._holder] |= ruling.learned
+        return ruling.incidents
 
     def _rule(self, earlier: int, known: int, pending: int) -> Ruling:
         event, word = self.event, self.word
-        problems: dict[Problem, list[Fact]] = {problem: [] for problem in PROBLEMS}
+        problems: dict[Problem, list[MemoryFact]] = {problem: [] for problem in PROBLEMS}
         dropped = added = learned = 0
         if self.site.meets_read_cache:
             problems[Problem.RACE], added = self._through_read_caches(earlier)
@@ -78,7 +77,7 @@ class RaceCheck:
                 if self._stands_for(fact, is_known=bool(bit & known)):
                     dropped |= bit
             if self.site.atomic and cell not in self.watch.mixed:
-                added |= self.facts.bit(Fact(word.space, cell, TOUCHED, -1))
+                added |= self.facts.bit(MemoryFact(word.space, cell, TOUCHED, -1))
             else:
                 learned |= self._own_fact(cell, note)
         incidents = tuple(
@@ -94,10 +93,10 @@ class RaceCheck:
         event = self.event
         is_coherent = self.world.program.usages[self.word.region - 1].is_coherent
         is_forgettable = is_coherent or not (event.wrote or _is_private(self.site))
-        fact = Fact(self.word.space, cell, event.site, event.lane, bool(event.wrote), note)
+        fact = MemoryFact(self.word.space, cell, event.site, event.lane, bool(event.wrote), note)
         return self.facts.bit(fact, is_forgettable=is_forgettable)
 
-    def _problem(self, fact: Fact, *, is_known: bool) -> Problem | None:
+    def _problem(self, fact: MemoryFact, *, is_known: bool) -> Problem | None:
         event = self.event
         if fact.site == TOUCHED or fact.lane == event.lane or not (event.wrote or fact.wrote):
             return None
@@ -111,7 +110,7 @@ class RaceCheck:
             return Problem.UNCARRIED_READ
         return None
 
-    def _through_read_caches(self, earlier: int) -> tuple[list[Fact], int]:
+    def _through_read_caches(self, earlier: int) -> tuple[list[MemoryFact], int]:
         """The facts that the access races with, and those that it adds. The rules are those of `core.read_caches`."""
         site, word, event, writes = self.site, self.word, self.event, bool(self.event.wrote)
         noted = [fact for fact, _ in self.facts.listed(earlier) if fact.note > Note.REPEATS]
@@ -123,10 +122,10 @@ class RaceCheck:
         added = 0
         for cell in word.cells if writes or (site.is_read_only and not is_image) else ():
             if awaits_fence or not any(fact.cell == cell for fact in noted):
-                added |= self.facts.bit(Fact(word.space, cell, event.site, event.lane, writes, note))
+                added |= self.facts.bit(MemoryFact(word.space, cell, event.site, event.lane, writes, note))
         return [fact for fact in noted if (site.is_read_only if fact.wrote else writes)], added
 
-    def _races(self, fact: Fact, *, is_known: bool) -> bool:
+    def _races(self, fact: MemoryFact, *, is_known: bool) -> bool:
         event, site, other = self.event, self.site, self.world.sites[fact.site]
         distance = self.world.distance(event.lane, fact.lane)
         if is_known:
@@ -141,7 +140,7 @@ class RaceCheck:
             return False
         return not (is_signal(site) and is_signal(other))
 
-    def _is_uncarried(self, fact: Fact) -> bool:
+    def _is_uncarried(self, fact: MemoryFact) -> bool:
         """Whether an earlier write that happens before the access still does not reach it."""
         event, site, other = self.event, self.site, self.world.sites[fact.site]
         distance = self.world.distance(event.lane, fact.lane)
@@ -149,7 +148,7 @@ class RaceCheck:
         is_carried = is_reached and (other.atomic or other.scope >= distance)
         return fact.wrote and not is_carried and distance is not Scope.LANE
 
-    def _stands_for(self, fact: Fact, *, is_known: bool) -> bool:
+    def _stands_for(self, fact: MemoryFact, *, is_known: bool) -> bool:
         """Whether all that would race with the earlier access will race with this one."""
         site, writes = self.site, self.event.wrote
         if writes and not site.atomic:

@@ -12,12 +12,12 @@ from warpsafe.classes import dataclass
 from warpsafe.engine.records import Event, Incident, Site, SyncKind
 from warpsafe.engine.stepper import STEPS_PER_BYTE, Synchronization, bits, members
 from warpsafe.ir import Leniency, Op, Space
-from warpsafe.search.exhaustive.conflicts import RaceCheck
 from warpsafe.search.exhaustive.contention import Contention, is_signal
-from warpsafe.search.exhaustive.facts import FLOORS, Facts
-from warpsafe.search.exhaustive.history import MOST_VALUES, History, Reach, Source
-from warpsafe.search.exhaustive.knowledge import ACQUIRE, RELEASE, SEQUENTIAL, Effect, Flow, Knowledge, Route
-from warpsafe.search.exhaustive.snapshot import Past, Snapshot
+from warpsafe.search.exhaustive.space.conflicts import RaceCheck
+from warpsafe.search.exhaustive.space.facts import FLOORS, FactTable
+from warpsafe.search.exhaustive.space.history import MOST_VALUES, Lookback, ReadSource, WordHistory
+from warpsafe.search.exhaustive.space.knowledge import ACQUIRE, RELEASE, SEQUENTIAL, Effect, FactFlow, Knowledge, Route
+from warpsafe.search.exhaustive.space.shared_state import Past, SharedState
 from warpsafe.search.world import Word, World
 
 MOST_DELAYED = 6  # accesses of one lane at once
@@ -45,14 +45,14 @@ class Reader:
     """A lane that is about to access a word."""
 
     word: Word
-    history: History | None  # if it can find old values
+    history: WordHistory | None  # if it can find old values
     peers: tuple[int, ...]  # the holders whose floors bind it
-    reach: Reach
+    reach: Lookback
 
 
 @dataclass(eq=False, slots=True)
-class Access:
-    """An event, with all that it does to a snapshot worked out. Its lane may be an agent."""
+class PreparedAccess:
+    """An event, with all that it does to a shared state worked out. Its lane may be an agent."""
 
     word: Word
     event: Event
@@ -60,7 +60,7 @@ class Access:
     flips: int  # the bits of the word's span that it changes
     holder: int
     peers: tuple[int, ...]  # the holders whose floors it raises
-    histories: tuple[History, ...]
+    histories: tuple[WordHistory, ...]
     routes: tuple[Route, ...]
     observes: bool
     publishes: bool
@@ -68,7 +68,7 @@ class Access:
     acquired: int  # spaces
     released: int
     race_check: RaceCheck | None
-    total_order: list[Flow]
+    total_order: list[FactFlow]
     interrupted: list[int]  # see `Knowledge.others_releases`
 
 
@@ -83,31 +83,38 @@ class Views:
         with_past = {word.cells[0] for word in lagging}
         values_kept = {cell: 1 + longest * (cell in with_past) for cell in sorted(self.watch.raced)}
         self.knowledge = Knowledge(world, values_kept, is_lenient=not slack)
-        self.facts: Facts = self.knowledge.facts
-        self.histories = [History(self.knowledge, word, index, longest) for index, word in enumerate(lagging)]
+        self.facts: FactTable = self.knowledge.facts
+        self.histories: list[WordHistory] = [
+            WordHistory(self.knowledge, word, index, longest) for index, word in enumerate(lagging)
+        ]
         self._history_of = {history.word: history for history in self.histories}
         self._history_at = {cell: history for history in self.histories for cell in history.word.cells}
 
         layers = 1 + MOST_DELAYED if slack else 1
         self.with_agents = bits(layer * world.lane_count for layer in range(layers))  # times a set of lanes
-        self.groups = [world.lanes_of(group) * self.with_agents for group in range(world.group_count)]
+        self.groups: list[int] = [world.lanes_of(group) * self.with_agents for group in range(world.group_count)]
         self._has_barriers = any(site.op in (Op.BARRIER, Op.SUBGROUP_BARRIER, Op.MEET) for site in world.sites)
         self._shares_floors = lag is Lag.OTHER_GROUPS and bool(self.histories)
-        self._snapshots: dict[tuple[object, ...], Snapshot] = {}
+        self._interned: dict[tuple[object, ...], SharedState] = {}
         self.reader, self.prepare = cache(self._find_reader), cache(self._prepare)
         self._newest = cache(_newest_source)
         self.effects, self.audience = cache(self._find_effects), cache(self._find_audience)
 
-    def first(self) -> Snapshot:
+    def first(self) -> SharedState:
         lanes = self.world.lane_count
-        memory = Snapshot(0, ((),) * len(self.histories), 0, [0] * self.knowledge.holder(lanes), (1 << lanes) - 1)
-        return self._snapshots.setdefault(memory.contents(), memory)
+        pasts, known = ((),) * len(self.histories), [0] * self.knowledge.holder(lanes)
+        memory = SharedState(values=0, past=pasts, facts=0, known=known, live=(1 << lanes) - 1)
+        return self._interned.setdefault(memory.contents(), memory)
 
-    def past(self, memory: Snapshot, word: Word) -> Past:
+    def close(self) -> None:
+        """No further shared state will be interned."""
+        self._interned.clear()
+
+    def past(self, memory: SharedState, word: Word) -> Past:
         history = self._history_of.get(word)
         return memory.past[history.index] if history else ()
 
-    def sources(self, memory: Snapshot, reader: Reader) -> tuple[Source, ...]:
+    def sources(self, memory: SharedState, reader: Reader) -> tuple[ReadSource, ...]:
         """What an access can find, newest first."""
         if not reader.history:
             return self._newest(reader.word, memory.within(reader.word.span))
@@ -116,9 +123,9 @@ class Views:
             known |= memory.known[holder]
         return reader.history.sources(memory, known, reader.reach)
 
-    def access(self, memory: Snapshot, access: Access, source: Source) -> tuple[Incident, ...]:
+    def access(self, memory: SharedState, access: PreparedAccess, source: ReadSource) -> tuple[Incident, ...]:
         known, age = memory.known, source.age
-        history: History
+        history: WordHistory
         if access.observes:
             self.knowledge.observe(known, access.holder, access.routes, age, access.acquired)
         incidents = access.race_check.run(memory) if access.race_check else ()
@@ -140,22 +147,22 @@ class Views:
                     history.merge(memory, [holder for holder, _ in self.audience(memory.live)])
         return incidents
 
-    def intern(self, memory: Snapshot, group: int, live: int) -> Snapshot:
+    def intern(self, memory: SharedState, group: int, live: int) -> SharedState:
         """The group has made a move, after which these of its lanes are live."""
         if gone := memory.live & self.groups[group] & ~live:
             self._retire(memory, group, gone, has_ended=not live)
         self.tidy(memory, group)
-        interned = self._snapshots.setdefault(memory.contents(), memory)
+        interned = self._interned.setdefault(memory.contents(), memory)
         if interned is memory:
             self.world.stepper.steps += STEPS_PER_BYTE * _size(memory)
         return interned
 
-    def tidy(self, memory: Snapshot, group: int) -> None:
+    def tidy(self, memory: SharedState, group: int) -> None:
         """Drops the accesses that are behind every lane, and the values that none can read. `group` stepped last."""
         if self._shares_floors:
             self._share_floors(memory, group)
         known, foreign = memory.known, self.facts.foreign
-        history: History
+        history: WordHistory
         common = memory.facts & self.facts.forgettable if memory.live else memory.facts
         for holder, own_group in self.audience(memory.live) if common else ():
             common &= known[holder] | foreign[own_group]
@@ -186,11 +193,11 @@ class Views:
 
     def _find_reader(self, word: Word, lane: int, site_index: int) -> Reader:
         site = self.world.sites[site_index]
-        reach = Reach.LOAD if site.op == Op.LOAD else Reach.SWAP if site.op == Op.CAS else Reach.WRITE
+        reach = Lookback.LOAD if site.op == Op.LOAD else Lookback.SWAP if site.op == Op.CAS else Lookback.WRITE
         can_lag = is_signal(site) and (self.slack or (site.op == Op.LOAD and not site.order & SEQUENTIAL))
         return Reader(word, self._history_of.get(word) if can_lag else None, self._peers(lane), reach)
 
-    def _prepare(self, word: Word, event: Event) -> Access:
+    def _prepare(self, word: Word, event: Event) -> PreparedAccess:
         """It is called when the access is first made, so `Contention` learns of it here."""
         site, lane, cell = self.world.sites[event.site], event.lane, word.cells[0]
         is_watched = not self.watch.watched.isdisjoint(word.cells)
@@ -200,7 +207,7 @@ class Views:
         is_checked = self.world.program.usages[word.region - 1].is_watched and (is_watched or site.meets_read_cache)
         order = site.failure_order if site.op == Op.CAS and not event.wrote else site.order
         routes, is_store = self.knowledge.routes(lane, cell, site), site.op == Op.STORE
-        return Access(
+        return PreparedAccess(
             word,
             event,
             site,
@@ -235,9 +242,9 @@ class Views:
         world = self.world
         return [(self.knowledge.holder(each), each % world.lane_count // world.group_size) for each in members(live)]
 
-    def _write(self, memory: Snapshot, access: Access, source: Source) -> None:
+    def _write(self, memory: SharedState, access: PreparedAccess, source: ReadSource) -> None:
         word, continues = access.word, access.continues
-        history: History
+        history: WordHistory
         is_new_value = not continues or access.flips or (access.histories and self._tells(memory, access, source))
         if source.age:
             if is_new_value:
@@ -251,12 +258,12 @@ class Views:
         first_bit = word.span.first_bit
         memory.values = memory.values ^ access.flips << first_bit | word.written_flags << first_bit
 
-    def _tells(self, memory: Snapshot, access: Access, source: Source) -> bool:
+    def _tells(self, memory: SharedState, access: PreparedAccess, source: ReadSource) -> bool:
         """Whether a write publishes more than its source did. If not, and the value stays, no read can tell the two."""
         news = self.knowledge.news(memory.known, access.holder, access.routes, source.age, access.released)
         return bool(news & ~access.histories[0].floors)
 
-    def _retire(self, memory: Snapshot, group: int, gone: int, *, has_ended: bool) -> None:
+    def _retire(self, memory: SharedState, group: int, gone: int, *, has_ended: bool) -> None:
         """Forgets the lanes that have finished. Until their group has, a barrier may yet hand on what they did."""
         has_agents = gone >> self.world.lane_count
         if has_agents or (self._has_barriers and not has_ended):
@@ -268,7 +275,7 @@ class Views:
         if has_ended and self.world.shared_values[group]:
             self._forget_shared_memory(memory, group)
 
-    def _forget_shared_memory(self, memory: Snapshot, group: int) -> None:
+    def _forget_shared_memory(self, memory: SharedState, group: int) -> None:
         memory.values &= ~self.world.shared_values[group]
         for history in self.histories:
             if history.floors & self.facts.shared[group]:
@@ -276,7 +283,7 @@ class Views:
         if memory.facts & self.facts.shared[group]:
             memory.drop(self.facts.shared[group])
 
-    def _share_floors(self, memory: Snapshot, group: int) -> None:
+    def _share_floors(self, memory: SharedState, group: int) -> None:
         known, floors, lanes = memory.known, 0, self.groups[group]
         for holder, _ in self.audience(lanes):
             floors |= known[holder] & self.facts.in_spaces[FLOORS]
@@ -285,16 +292,14 @@ class Views:
             known[holder] |= floors
 
 
-def _size(memory: Snapshot) -> int:
+def _size(memory: SharedState) -> int:
     """About how many bytes it takes to keep."""
-    size, set_size = 300 + memory.values.bit_length() // 8, 16 + memory.facts.bit_length() // 16
-    for each in memory.known:
-        size += 16 + set_size if each else 16
-    return size
+    holder_size = 24 + memory.facts.bit_length() // 32  # most holders know nothing, or share their set with others
+    return 300 + memory.values.bit_length() // 8 + holder_size * len(memory.known)
 
 
-def _newest_source(word: Word, bits_in_span: int) -> tuple[Source, ...]:
-    return (Source(word.decode(bits_in_span)),)
+def _newest_source(word: Word, bits_in_span: int) -> tuple[ReadSource, ...]:
+    return (ReadSource(word.decode(bits_in_span)),)
 
 
 def is_sequential_fence(site: Site) -> bool:

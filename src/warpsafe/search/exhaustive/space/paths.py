@@ -6,32 +6,32 @@ tree, which is built once and serves every state that has the frame. Only the ef
 
 from dataclasses import field, replace
 from functools import partial
-from typing import NamedTuple
 
 from warpsafe.classes import dataclass
 from warpsafe.engine.records import Event, Incident, SyncKind
-from warpsafe.engine.stepper import Frame, Image, Stride, Synchronization, bits
+from warpsafe.engine.stepper import Frame, FrameImage, Stride, Synchronization, bits
 from warpsafe.search.exhaustive.contention import is_signal
-from warpsafe.search.exhaustive.delays import Delays
-from warpsafe.search.exhaustive.history import Source
-from warpsafe.search.exhaustive.knowledge import Effect
-from warpsafe.search.exhaustive.views import Access, Views
+from warpsafe.search.exhaustive.space.delays import Delays
+from warpsafe.search.exhaustive.space.history import ReadSource
+from warpsafe.search.exhaustive.space.knowledge import Effect
+from warpsafe.search.exhaustive.space.views import PreparedAccess, Views
 from warpsafe.search.world import Word
 
 STEPS_PER_STEP = 2_000  # of a move
 STEPS_PER_ACCESS = 2_000
 STEPS_PER_NODE = 30_000  # of a tree
 # The frame of a group that has finished. It belongs to no group, so it also stands before a group's first step.
-FINISHED = Frame(-1, Image(b"", b"", b"", b"", (), has_settled=True), [], (), 0, 0)
+FINISHED = Frame(-1, FrameImage(b"", b"", b"", b"", (), has_settled=True), [], (), 0, 0)
 
 
-class Step(NamedTuple):
+@dataclass(eq=False, slots=True)
+class MoveStep:
     """Some lanes of a unit find these values and make their accesses. Then the group passes its fences and barriers."""
 
     frame: Frame  # before it
     lanes: tuple[int, ...] = ()
     values: tuple[int, ...] = ()
-    accesses: tuple[tuple[Access, Source], ...] = ()
+    accesses: tuple[tuple[PreparedAccess, ReadSource], ...] = ()
     syncs: tuple[Synchronization, ...] = ()
     effects: tuple[Effect, ...] = ()  # of the syncs
 
@@ -41,7 +41,7 @@ class Move:
     """A node of the tree: a move, or the first steps of one."""
 
     frame: Frame  # at its end
-    last: Step
+    last: MoveStep
     previous: "Move | None" = None
     stepped: int = 0  # lanes
     incidents: tuple[Incident, ...] = ()
@@ -50,10 +50,10 @@ class Move:
     clings: bool = True  # each that need never catch up found the oldest, and the others the newest
     polls_from: Frame | None = None  # where it began, as long as no later access could tell that it ran
     cost: int = STEPS_PER_STEP  # of the budget
-    following: dict[object, "Move"] = field(default_factory=dict)  # by what was chosen or found next
+    following: dict[object, "Move"] = field(init=False, default_factory=dict)  # by what was chosen or found next
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[MoveStep]:
         steps, move = [self.last], self.previous
         while move:
             steps.append(move.last)
@@ -82,15 +82,15 @@ class Move:
         )
 
 
-class Paths:
+class MoveTree:
     """Makes the nodes."""
 
     def __init__(self, views: Views, delays: Delays | None) -> None:
         self.views, self.delays, self.world, self.stepper = views, delays, views.world, views.world.stepper
         self._cost_per_access = STEPS_PER_ACCESS + 10 * views.knowledge.holder(self.world.lane_count)
 
-    def root(self, frame: Frame, *, may_poll: bool) -> Move:
-        return Move(frame, Step(frame), polls_from=frame if may_poll else None)
+    def root(self, frame: Frame, may_poll: bool) -> Move:
+        return Move(frame, MoveStep(frame), polls_from=frame if may_poll else None)
 
     def start(self, group: int) -> Move:
         stride = self.stepper.start(group)
@@ -98,7 +98,7 @@ class Paths:
         move.stepped = self.world.lanes_of(group)
         return move
 
-    def access(self, move: Move, lanes: tuple[int, ...], words: list[Word | None], sources: list[Source]) -> Move:
+    def access(self, move: Move, lanes: tuple[int, ...], words: list[Word | None], sources: list[ReadSource]) -> Move:
         """Each lane accesses its word. One that has none is at no access that the search keeps."""
         values = tuple([source.value for source in sources])
         stride = self.stepper.step(move.frame, lanes, values)
@@ -125,14 +125,14 @@ class Paths:
         stride: Stride,
         lanes: tuple[int, ...],
         values: tuple[int, ...],
-        accesses: tuple[tuple[Access, Source], ...],
+        accesses: tuple[tuple[PreparedAccess, ReadSource], ...],
     ) -> Move:
         self.stepper.steps += STEPS_PER_NODE
         effects = [effect for sync in stride.syncs for effect in self._effects(stride.frame.group, sync)]
         leaves_trace = any(self._leaves_trace(access) for access, _ in accesses)
         return Move(
             stride.frame,
-            Step(move.frame, lanes, values, accesses, stride.syncs, tuple(effects)),
+            MoveStep(move.frame, lanes, values, accesses, stride.syncs, tuple(effects)),
             move,
             move.stepped | bits(lanes),
             move.incidents + stride.incidents,
@@ -149,7 +149,7 @@ class Paths:
         lanes = bits(sync.lanes) if sync.kind == SyncKind.MEET else self.world.lanes_of(group)
         return [*effects, partial(self.delays.meet, lanes)]
 
-    def _leaves_trace(self, access: Access) -> bool:
+    def _leaves_trace(self, access: PreparedAccess) -> bool:
         """Whether it matters later, even if the newest values stay as they were."""
         event = access.event
         may_yet_race = not is_signal(access.site) and not self.views.watch.watched.isdisjoint(access.word.cells)

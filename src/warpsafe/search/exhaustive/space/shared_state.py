@@ -5,11 +5,11 @@ from typing import NamedTuple
 from warpsafe.classes import dataclass
 from warpsafe.engine.records import Event, Site
 from warpsafe.engine.stepper import Frame
-from warpsafe.search.exhaustive.dependencies import Trail
-from warpsafe.search.world import Span, Values, Word
+from warpsafe.search.exhaustive.dependencies import ReadTrail
+from warpsafe.search.world import BitSpan, Values, Word
 
 
-class Entry(NamedTuple):
+class OldValue(NamedTuple):
     """An old value of a word; or several, once the wide search has merged them and lost their order."""
 
     values: tuple[int, ...]  # none, if nothing had been written
@@ -17,10 +17,11 @@ class Entry(NamedTuple):
     is_porous: bool = False  # the same is true inside it
 
 
-Past = tuple[Entry, ...]  # newest first
+Past = tuple[OldValue, ...]  # newest first
 
 
-class Markers(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Markers:
     """The facts that stand for what an agent will learn."""
 
     order: int  # who knows it comes after the access in the order of its word
@@ -47,7 +48,7 @@ class Delayed(NamedTuple):
     """An access that its lane has gone past, but that has yet to take effect. Each set is a bit mask."""
 
     errand: Errand
-    trail: Trail | None  # of its lane
+    trail: ReadTrail | None  # of its lane
     awaits: int  # the agents that must take effect before it
     follows: int  # the agents that come before it in the order of its word, whenever they act
     is_overtaken: bool = False
@@ -60,22 +61,21 @@ class Delayed(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Snapshot:
+class SharedState:
     """Once `Views.intern` has returned one, it does not change, and equal ones are the same object."""
 
     values: Values
-    past: tuple[Past, ...]  # for each word that has a `History`
+    past: tuple[Past, ...]  # for each word that has a `WordHistory`
     facts: int  # those that are remembered
     known: list[int]  # for each holder, those of them that it knows; see `knowledge`
     live: int  # the lanes that have not finished, and the agents of `delayed`
     delayed: tuple[Delayed, ...] = ()
 
-    def copy(self) -> "Snapshot":
-        return Snapshot(self.values, self.past, self.facts, self.known[:], self.live, self.delayed)
+    def copy(self) -> "SharedState":
+        return SharedState(self.values, self.past, self.facts, self.known[:], self.live, self.delayed)
 
-    def within(self, span: Span) -> int:
-        first_bit, mask = span
-        return self.values >> first_bit & mask
+    def within(self, span: BitSpan) -> int:
+        return self.values >> span.first_bit & span.mask
 
     def contents(self) -> tuple[object, ...]:
         return self.values, self.past, self.facts, tuple(self.known), self.live, self.delayed
