@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
+from string import digits
 from typing import NamedTuple
 
 from warpsafe.fix.nodes import SyntaxNode
@@ -82,7 +83,8 @@ def with_distinct_names(tree: SyntaxTree, edits: Iterable[Edit]) -> list[Edit]:
     for edit in edits:
         splices = edit.splices
         for name in sorted(tree.new_names & {word for each in splices for word in re.findall(r"\w+", each.text)}):
-            taken.add(new := unused_name(name, taken))
+            new = unused_name(name.rstrip(digits), taken | tree.new_names) if name in taken else name
+            taken.add(new)
             splices = tuple(each._replace(text=re.sub(rf"\b{name}\b", new, each.text)) for each in splices)
         renamed.append(edit._replace(splices=splices))
     return renamed

@@ -60,7 +60,8 @@ class Improver:
         sites = self._sites(before)
         likes = Counter(site.fault.cause for site in sites)
         for site in sorted(sites, key=lambda site: _identity(site) in self._resistant):
-            rivals = MOST_RIVALS if likes[site.fault.cause] <= MOST_FAULTS_FOR_RIVALS else 0
+            is_repeated = max(likes[site.fault.cause], len(before.edits)) > MOST_FAULTS_FOR_RIVALS
+            rivals = 0 if is_repeated else MOST_RIVALS
             if better := self._cure(before, site, rivals):
                 return better
             self._resistant.add(_identity(site))
@@ -89,7 +90,9 @@ class Improver:
         if self._budget.is_spent:
             return None
         by_code: dict[str, Proposal] = {}
-        for proposal in _proposals(site):
+        # What has served for one fault is tried first for the next.
+        served = {(edit.summary, edit.cost) for edit in before.edits}
+        for proposal in sorted(_proposals(site), key=lambda each: (each[0].summary, each[0].cost) not in served):
             by_code.setdefault("".join(applied(before.text, proposal).split()), proposal)
         working: list[tuple[Revision, Proposal]] = []
         for proposal in list(by_code.values())[:MOST_TRIALS_FOR_A_FAULT]:
@@ -182,7 +185,7 @@ def _kind(edit: Edit) -> tuple[list[str], float]:
 
 def _lies_between(edit: Edit, site: FaultSite) -> bool:
     """Whether it adds a statement between those of the fault, and so may cure that one too."""
-    starts = [each.start for each in site.statements]
+    starts = [each.start for each in site.parted]
     return any(start == end and min(starts) < start <= max(starts) for start, end, _ in edit.splices if starts)
 
 

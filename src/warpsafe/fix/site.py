@@ -8,7 +8,7 @@ from math import prod
 from warpsafe.classes import dataclass
 from warpsafe.fix.edits import Splice, with_extension
 from warpsafe.fix.nodes import SyntaxNode
-from warpsafe.fix.tree import DeclaredName, Statement, SyntaxTree, name_of
+from warpsafe.fix.tree import DeclaredName, Statement, StatementKind, SyntaxTree, name_of
 from warpsafe.frontends.languages.syntax import Builtin, Syntax
 from warpsafe.frontends.languages.wording import Dialect, Memory
 from warpsafe.ir import Kernel, Position, Space
@@ -68,6 +68,14 @@ class FaultSite:
         chains = (each for statement in self.statements for each in (statement, *statement.ancestors()))
         return [each for each in dict.fromkeys(chains) if each.kind != "block"]
 
+    @cached_property
+    def parted(self) -> list[Statement]:
+        """The statements of the two parties, and the calls that lead there, without the calls that both share."""
+        first, second = (list(self.statements_at(mark.position)) for mark in (self.fault.marks * 2)[:2])
+        while first and second and first[-1] is second[-1]:
+            first, second = first[:-1], second[:-1]
+        return [*first, *second]
+
     @property
     def variable(self) -> str:
         return next((mark.variable for mark in self.fault.marks if mark.place), "")
@@ -85,6 +93,13 @@ class FaultSite:
         while position:
             yield from self.tree.at(position.line) if position.file == self.file else ()
             position = position.caller
+
+    def nesting(self, statement: Statement, kind: StatementKind) -> int:
+        """How many loops or branches it is in, with those around the calls that lead to it."""
+        call = re.compile(rf"\b{name_of(statement.function)}\s*[(<]")
+        callers = (each for each in self.statements if each.function.start > statement.function.start)
+        outer = (self.nesting(each, kind) for each in callers if call.search(each.own_code))
+        return len(statement.ancestors(kind)) + max(outer, default=0)
 
     def is_about(self, place: SyntaxNode) -> bool:
         return not self.aliases.isdisjoint(place.path)
@@ -173,7 +188,9 @@ class FaultSite:
 
     def _is_integral(self, expression: SyntaxNode) -> bool:
         """Built-ins with no declaration are taken to be ids and sizes."""
-        types = (self.type_of(each) for each in expression.find("identifier"))
+        members = (each for each in expression.find("field_expression") if self.type_of(each))
+        typed = {each.children[0]: each for each in members}
+        types = (self.type_of(typed.get(each, each)) for each in expression.find("identifier"))
         has_other_types = not all(INTEGER_TYPE.fullmatch(each) for each in types)
         return not (has_other_types or has_effects(expression) or re.search(r"\d\.|\.\d|Coord", expression.code))
 

@@ -119,9 +119,8 @@ def atomic_lines(update: WordStore) -> list[str]:
     seen = word.site.tree.fresh_name("seen")
     old, value = word.from_bits(seen), operand(update.value) if update.value else "1"
     is_call = update.operator in ("max", "min")
-    return word.retried(
-        seen, [], f"{update.operator}({old}, {value})" if is_call else f"{old} {update.operator} {value}"
-    )
+    new = f"{update.operator}({old}, {value})" if is_call else f"{old} {update.operator} {value}"
+    return word.retried(seen, [word.swap(seen, new)])
 
 
 def with_other_accesses(

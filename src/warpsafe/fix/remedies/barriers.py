@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from warpsafe.fix.calls import ATOMIC, GROUP_BARRIER
 from warpsafe.fix.edits import (
+    TRIPS,
     Edit,
     Proposal,
     Splice,
@@ -41,7 +42,7 @@ def new_barriers(site: FaultSite) -> Iterator[Proposal]:
         for statement in sorted(site.enclosing, key=lambda each: -each.start):
             before, after = _separates(site, statement)
             # A loop may need both: one between the accesses, one between its trips.
-            both = [(code, code)] if statement.ancestors("loop") else []
+            both = [(code, code)] if site.nesting(statement, "loop") else []
             for sides in [*[(code, [])] * before, *[([], code)] * after, *both]:
                 splices = (*barrier.needs, *surrounded(site.tree, statement, *sides))
                 edit = Edit(splices, barrier.cost * sum(map(len, sides)), f"add `{barrier.code}`")
@@ -50,12 +51,11 @@ def new_barriers(site: FaultSite) -> Iterator[Proposal]:
 
 def barriers_between_phases(site: FaultSite) -> Iterator[Proposal]:
     """Atomics in no order may be meant so, as those of a lock are. No branch is taken apart for them."""
-    for statement in (each for each in site.enclosing if each.parent is each.function):
-        for barrier in list(_barrier_calls(site))[:1]:
-            if _separates(site, statement)[1]:
-                yield [
-                    Edit(beside(site.tree, statement, barrier.code, after=True), barrier.cost, f"add `{barrier.code}`")
-                ]
+    tops = [each for each in site.enclosing if each.parent is each.function and _separates(site, each)[1]]
+    for barrier in list(_barrier_calls(site))[:1]:
+        for statement in tops:
+            splices = beside(site.tree, statement, barrier.code, after=True)
+            yield [Edit(splices, barrier.cost, f"add `{barrier.code}`")]
 
 
 def barriers_after_writes(site: FaultSite) -> Iterator[Proposal]:
@@ -103,11 +103,16 @@ def cluster_barriers(site: FaultSite) -> Iterator[Proposal]:
 
 def _separates(site: FaultSite, statement: Statement) -> tuple[bool, bool]:
     """Whether a barrier before it, and one after it, could come between the two accesses."""
-    others = [each for each in site.statements if not statement.holds(each)]
-    is_straight = not statement.ancestors()[1:] and all(each.function is statement.function for each in others)
-    if not is_straight or any(mark.position.caller for mark in site.fault.marks):
+    if site.nesting(statement, "loop"):
         return True, True
-    return any(each.start < statement.start for each in others), any(each.end > statement.end for each in others)
+    alongside = [each for each in site.parted if each.function is statement.function]
+    others = [each for each in alongside if not statement.holds(each)]
+    is_called_twice = alongside and statement.function is not site.parted[-1].function
+    if is_called_twice or (others and statement.ancestors("if")):
+        return True, True
+    is_one_call = len(alongside) == 1  # the other access is deeper in it, or the call is not in this file
+    before, after = (any(each.start < statement.start for each in others), any(each.end > statement.end for each in others))
+    return before or is_one_call, after or is_one_call
 
 
 def _barrier_calls(site: FaultSite) -> Iterator[BarrierCall]:
@@ -120,8 +125,9 @@ def _barrier_calls(site: FaultSite) -> Iterator[BarrierCall]:
 
 def _placed(site: FaultSite, statement: Statement, edit: Edit, barrier: BarrierCall) -> Iterator[Proposal]:
     """As it is, and with its barriers taken out of the branches that they are in."""
-    cost, branches = in_loops(edit.cost, statement), statement.ancestors("if")
-    yield [edit._replace(cost=cost * IN_A_BRANCH ** len(branches))]
+    cost = edit.cost * TRIPS ** site.nesting(statement, "loop") * IN_A_BRANCH ** site.nesting(statement, "if")
+    yield [edit._replace(cost=cost)]
+    branches = statement.ancestors("if")
     if not (branches and GROUP_BARRIER.search(barrier.code)):
         return
     edited = replace(site, tree=SyntaxTree(applied(site.tree.text, [edit]), site.syntax))
@@ -131,6 +137,6 @@ def _placed(site: FaultSite, statement: Statement, edit: Edit, barrier: BarrierC
         for else_first in (False, True)[: len(branch.children)]:
             if same and (splice := guarding.out_of_branch(same, else_first=else_first)):
                 whole = difference(site.tree.text, applied(edited.tree.text, [Edit((splice,), 0, "")]))
-                total = cost * IN_A_BRANCH ** (len(branches) - lifted) + REWRITE + else_first
+                total = cost / IN_A_BRANCH**lifted + REWRITE + else_first
                 yield [edit._replace(splices=(whole,), cost=total)]
     site.tree.new_names |= edited.tree.new_names

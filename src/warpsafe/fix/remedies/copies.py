@@ -103,9 +103,20 @@ def _reduced(count: SyntaxNode, amount: int) -> str:
     return f"{operand(count)} - {amount}"
 
 
+def _events(site: FaultSite) -> Iterator[str]:
+    """Of an array of events, first the one with the index of the buffer that is read."""
+    reads = (each for statement in site.statements_at(site.fault.marks[0].position) for each in statement.own_nodes)
+    elements = [each for node in reads for each in node.find("subscript_expression") if site.is_about(each)]
+    events = EVENT.findall(site.tree.code)
+    for array in (event.partition("[")[0] for event in events if "[" in event):
+        yield from (array + each.children[-1].code for each in elements if each.children[0].kind == "identifier")
+    if not (elements and any("[" in event and not re.search(r"\[\d+\]", event) for event in events)):
+        yield from events
+
+
 def _wait_calls(site: FaultSite) -> list[str]:
     text, wait = site.tree.text, site.dialect.copy_wait
-    calls = [f"{wait}(1, &{event});" for event in EVENT.findall(text)]
+    calls = [f"{wait}(1, &{event});" for event in _events(site)]
     for start, forms in WAITS.items():
         calls += (found.expand(form) for found in re.finditer(start, text) for form in forms)
     return list(dict.fromkeys(calls))

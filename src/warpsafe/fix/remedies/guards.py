@@ -4,16 +4,15 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
-from warpsafe.fix.calls import ATOMIC, FENCE
+from warpsafe.fix.calls import ATOMIC, COLLECTIVE, FENCE
 from warpsafe.fix.edits import Splice, braced, branch, indented, instead_of, lines_of, replacing
 from warpsafe.fix.nodes import SyntaxNode
+from warpsafe.fix.remedies.declarations import declarations_apart, only_adds, type_of
 from warpsafe.fix.site import EFFECTS, SHARED, FaultSite, has_effects, is_pure, operand, parts_of, tested_name
-from warpsafe.fix.tree import DeclaredName, Statement, declared_by
+from warpsafe.fix.tree import Statement, declared_by
 
 FLAG = "takes_part"
 JUMPS = ("return", "break", "continue")
-NUMBER_TYPE = re.compile(r"((un)?signed|u?(int|long|short|char)|float|double|half|u?int\d+_t|size_t|[A-Z]|\s)+")
-NOT_A_SUM = re.compile(r"(?i)(max|min)\w?\s*[(<]|\*=|&=")
 
 
 class Guarding:
@@ -53,7 +52,7 @@ class Guarding:
         lines, (test, _) = self._tests(choice)
         stretches = [self._between_meetings(side.contents) for side in choice.children]
         for one, other, barrier in zip(*stretches, [*first, None], strict=True):
-            (declared, body), (also_declared, otherwise) = self.declarations_apart(one), self.declarations_apart(other)
+            (declared, body), (also_declared, otherwise) = map(self._apart, (one, other))
             lines += dict.fromkeys([*declared, *also_declared])
             lines += braced(self._tree, f"if ({test})", body) if body or otherwise else []
             lines[-1:] = braced(self._tree, "} else", otherwise) if otherwise else lines[-1:]
@@ -97,7 +96,7 @@ class Guarding:
             if own_test is None:
                 lines += (line for each in group for line in self._for_all(each, test))
             else:
-                declared, rest = self.declarations_apart(list(group))
+                declared, rest = self._apart(list(group))
                 lines += [*declared, *(branch(self._tree, f"if ({own_test})", rest) if rest and own_test else rest)]
         return lines
 
@@ -121,42 +120,31 @@ class Guarding:
         later = (each for each in self._tree.declarations.get(name, []) if each.name.start > start)
         return any(each.value and not is_pure(each.value) for each in later)
 
-    def declarations_apart(self, statements: Sequence[Statement]) -> tuple[list[str], list[str]]:
-        """What they declare, and the rest, so that the names outlive a new block."""
-        declared: list[str] = []
-        changes = []
-        for statement in statements:
-            names = list(declared_by(statement.node))
-            later = set(re.findall(r"\w+", self._tree.code[statements[-1].end : statement.function.end]))
-            if any(each.name.code in later for each in names) and all(map(self._type_of, names)):
-                for each in names:
-                    type = self._type_of(each)
-                    start = "0" if self._starts_at_zero(each.declarator.code, type, statement) else ""
-                    declared.append(self._site.declaration(type, each.declarator.code, start))
-                assignments = (f"{each.name.code} = {each.value.code};" for each in names if each.value)
-                changes.append(instead_of(statement.node, " ".join(assignments)))
-        rest = lines_of(self._tree, statements, changes)
-        return declared, rest if any(rest) else []
+    def _apart(self, statements: Sequence[Statement]) -> tuple[list[str], list[str]]:
+        return declarations_apart(self._site, statements, self._meeting)
 
-    def _type_of(self, declared: DeclaredName) -> str:
-        """Empty if it is not known."""
-        if self._site.syntax.types_follow_names:
-            return self._site.type_of(declared.name)
-        if declared.type == "auto" or declared.declarator.kind == "reference_declarator":
-            return ""
-        return declared.qualifiers if declared.declarator.kind == "pointer_declarator" else declared.type
-
-    def _starts_at_zero(self, name: str, type: str, declaration: Statement) -> bool:
-        """An idle lane takes its value to the meeting. If that only adds values up, zero changes nothing."""
-        later = (each for statement in declaration.later for each in statement.walk() if each.kind == "simple")
-        uses = [each for each in later if self.meets(each) and name in each.node.names]
-        is_sum = not any(self._tree.does((each.ancestors("loop") or [each])[0].code, NOT_A_SUM) for each in uses)
-        return bool(uses and is_sum and NUMBER_TYPE.fullmatch(type))
+    def _exchange_apart(self, statement: Statement, test: str) -> list[str]:
+        """All lanes run its subgroup operation, but the idle ones touch no memory: they bring a zero to it."""
+        site, calls = self._site, statement.node.find("call_expression")
+        call = next((each for each in calls if self._tree.does(f"{each.callee}(", COLLECTIVE)), None)
+        elements = list(statement.node.find("subscript_expression"))
+        if not (call and elements and only_adds(site, statement)) or site.syntax.types_follow_names:
+            return lines_of(self._tree, [statement])
+        loads = [each for each in call.operands if not is_pure(each)]
+        changes = [instead_of(each, f"{test} ? {each.code} : 0") for each in loads]
+        if all(call.start <= each.start < call.end for each in elements):
+            return lines_of(self._tree, [statement], changes)
+        name = self._tree.fresh_name(f"exchanged_{self._tree.line(call.start)}")
+        value = call.rewritten(lambda node: f"{test} ? {node.code} : 0" if node in loads else None)
+        use = lines_of(self._tree, [statement], [instead_of(call, name)])
+        type = "auto" if site.syntax.mask[0] else site.type_of((loads or elements)[0])
+        is_declaration = any(declared_by(statement.node))
+        return [site.declaration(type, name, value), *(use if is_declaration else branch(self._tree, f"if ({test})", use))]
 
     def _for_all(self, statement: Statement, test: str) -> list[str]:
         tree, condition = self._tree, statement.condition
         if statement.kind == "simple":
-            return lines_of(tree, [statement])
+            return self._exchange_apart(statement, test)
         if statement.kind == "block":
             return ["{", *indented(tree, self.guarded(statement.children, test)), "}"]
         if statement.kind == "loop":
@@ -182,7 +170,7 @@ class Guarding:
         is_shared_declaration = any(SHARED.search(each.qualifiers) and not each.value for each in names)
         if self.meets(statement) or FENCE.match(statement.code) or is_shared_declaration:
             return True
-        if any(not self._type_of(each) for each in names):  # it cannot be declared apart from its value
+        if any(not type_of(self._site, each) for each in names):  # it cannot be declared apart from its value
             return not ATOMIC.search(statement.code)
         return bool(names) and all(self._is_known(each.value, statement) for each in names if each.value)
 

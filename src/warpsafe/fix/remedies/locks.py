@@ -21,7 +21,8 @@ from warpsafe.fix.edits import (
 from warpsafe.fix.nodes import SyntaxNode
 from warpsafe.fix.remedies import fragments
 from warpsafe.fix.remedies.atomics import atomic_lines, with_other_accesses
-from warpsafe.fix.remedies.guards import Guarding, leaves
+from warpsafe.fix.remedies.declarations import declarations_apart
+from warpsafe.fix.remedies.guards import leaves
 from warpsafe.fix.remedies.words import WordStore, store_by, update_by
 from warpsafe.fix.site import EFFECTS, FaultSite, operand
 from warpsafe.fix.tree import DeclaredName, Statement, declared_by
@@ -174,7 +175,7 @@ def _retried(site: FaultSite, work: Sequence[Statement]) -> list[str]:
     inner = [each for statement in work for each in statement.walk()]
     own = {each.name.code for statement in inner for each in declared_by(statement.node)}
     stores = [(each, store) for each in inner if (store := store_by(site, each.expression))]
-    stores = [(each, store) for each, store in stores if store.word.place.path[0] not in own]
+    stores = [(each, store) for each, store in stores if own.isdisjoint(store.word.place.path[:1])]
     changed = (each.children[0] for statement in work for each in statement.node.find(*EFFECTS))
     effects = [each for each in changed if own.isdisjoint(each.path[:1])]
     if len(stores) != 1 or len(effects) > 1 or any(site.tree.does(each.code, ATOMIC) for each in work):
@@ -193,7 +194,7 @@ def _retried(site: FaultSite, work: Sequence[Statement]) -> list[str]:
 
     changes = [instead_of(each.node, each.node.rewritten(rule)) for each in work]
     lines = [line for each, change in zip(work, changes, strict=True) for line in lines_of(site.tree, [each], [change])]
-    return store.word.retried(seen, lines, "")
+    return store.word.retried(seen, lines)
 
 
 def _stored(store: WordStore, seen: str, load: Callable[[SyntaxNode], str | None]) -> str:
@@ -235,7 +236,7 @@ def _leaving_together(site: FaultSite, lock: SpinLock) -> Iterator[Proposal]:
     if not (vote or site.syntax.has_volatile_locals) or any(each.keyword != "return" for each in jumps):
         return
     flag = tree.fresh_name("served")
-    declared, section = Guarding(site, BARRIER).declarations_apart(lock.section)
+    declared, section = declarations_apart(site, lock.section, BARRIER)
     attempt = lines_of(tree, lock.attempt)
     test = lock.is_taken if attempt or not vote else f"!{flag} && ({lock.is_taken})"
     trip = [*attempt, *braced(tree, f"if ({test})", [*section, f"{flag} = true;"])]

@@ -12,25 +12,28 @@ from warpsafe.fix.tree import Statement
 from warpsafe.ir import Space
 
 PLACES = ("subscript_expression", "field_expression", "pointer_expression", "identifier")
-LOADS, STORES = ("imageLoad", "atomicLoad"), ("imageStore", "atomicStore")
+LOADS, STORES = ("imageLoad", "atomicLoad", "Load"), ("imageStore", "atomicStore", "Store")
 VECTOR = re.compile(r"[iu]?vec4")
 EXTREME = re.compile(r"(max|min)")
 COMMUTATIVE = ("+", "&", "|", "^", "max", "min")
 
 
 class MemoryWord:
-    """A place, or a texel of an image."""
+    """A place; or a texel of an image, or the word at an offset in a buffer of bytes."""
 
     def __init__(self, site: FaultSite, place: SyntaxNode, texel: SyntaxNode | None = None) -> None:
         self.site, self.place, self.texel = site, place.bare, texel
         self._atomics = site.syntax.atomics
         self.type = site.type_of(self.place)
-        if texel:
+        self._is_in_bytes = "ByteAddress" in self.type
+        if self._is_in_bytes:
+            self.type = "uint"
+        elif texel:
             self.type = {"u": "uint", "i": "int"}.get(self.type.partition("image")[0], "float")
 
     @property
     def name(self) -> str:
-        return self.place.path[-1]
+        return (self.place.path or [""])[-1]
 
     @property
     def gives_values(self) -> bool:
@@ -45,7 +48,7 @@ class MemoryWord:
         node = node.bare
         if self.texel and node.kind == "field_expression" and node.code[-2:] in (".r", ".x"):
             node = node.children[0]
-        if node.callee in LOADS:
+        if node.callee in LOADS and node.operands:
             return self.is_like(_word_of_call(self.site, node))
         return not self.texel and node.kind in PLACES and node.is_like(self.place)
 
@@ -69,37 +72,27 @@ class MemoryWord:
     def store(self, value: str, old: str = "") -> str:
         return self._call(self._atomics.store, value=value, old=old)
 
-    def retried(self, seen: str, lines: list[str], value: str) -> list[str]:
-        """A loop of the lines, which compute `value` from the word's value in `seen`, until it is swapped in.
+    def retried(self, seen: str, lines: list[str]) -> list[str]:
+        """Repeats the lines, which compute from the word's bits in `seen` and then `swap`, until that succeeds.
 
-        Where `value` is empty, the lines hold the swap themselves. The loop is empty if the language has no swap.
+        Empty if the language has no swap for this word.
         """
-        site, found = self.site, self.site.tree.fresh_name("found")
-        bits = site.syntax.bit_casts[self.type][0] if self.is_float else self.type
-        takes_address = "{address}" in self._atomics.word
-        if not (self._atomics.swap and bits) or (self.is_float and not takes_address):
+        found = self.site.tree.fresh_name("found")
+        bits = self.site.syntax.bit_casts[self.type][0] if self.is_float else self.type
+        can_cast = "{address}" in self._atomics.word
+        if not (self._atomics.swap and bits) or (self.is_float and not can_cast):
             return []
-        body = [f"{seen} = {found};", *lines, *([self.swap(seen, value)] if value else [])]
-        loop = braced(site.tree, "do", body)
-        loop[-1] += f" while ({found} != {seen});"
-        first = f"{found} = {self.swap('0', '0', as_bits=True).removeprefix(f'{found} = ')}"
-        if self.gives_values:
-            return [f"{bits} {seen}, {first}", *loop]
-        return [f"{bits} {seen}, {found};", first.removeprefix(f"{found} = "), *loop]
+        *loop, closing = braced(self.site.tree, "do", [f"{seen} = {found};", *lines])
+        # Swapping zero for zero changes nothing, and reads the word.
+        return [f"{bits} {seen}, {found};", self._swap_bits("0", "0"), *loop, f"{closing} while ({found} != {seen});"]
 
     def from_bits(self, bits: str) -> str:
         return f"{self.site.syntax.bit_casts[self.type][2]}({bits})" if self.is_float else bits
 
-    def swap(self, expected: str, value: str, *, as_bits: bool = False) -> str:
+    def swap(self, expected: str, value: str) -> str:
         """A statement of that loop."""
-        found, cast = self.site.tree.fresh_name("found"), ""
-        if self.is_float:
-            bits, to_bits, _ = self.site.syntax.bit_casts[self.type]
-            space = re.search(r"\b(__)?(global|local)\b", self._qualifiers)
-            cast = f"(volatile {space[0]} {bits} *)" if space else f"({bits} *)"
-            value = value if as_bits else f"{to_bits}({value})"
-        call = self._call(self._atomics.swap, cast, expected=expected, value=value, old=found)
-        return f"{found} = {call};" if self.gives_values else f"{call};"
+        bits = f"{self.site.syntax.bit_casts[self.type][1]}({value})" if self.is_float else value
+        return self._swap_bits(expected, bits)
 
     def needs(self) -> tuple[Splice, ...]:
         """What else the file needs, for atomics on this word."""
@@ -116,10 +109,21 @@ class MemoryWord:
     def _qualifiers(self) -> str:
         return declared.qualifiers if (declared := self.site.declared(self.place)) else ""
 
+    def _swap_bits(self, expected: str, value: str) -> str:
+        found, cast = self.site.tree.fresh_name("found"), ""
+        if self.is_float:
+            bits = self.site.syntax.bit_casts[self.type][0]
+            space = re.search(r"\b(__)?(global|local)\b", self._qualifiers)
+            cast = f"(volatile {space[0]} {bits} *)" if space else f"({bits} *)"
+        call = self._call(self._atomics.swap, cast, expected=expected, value=value, old=found)
+        return f"{found} = {call};" if self.gives_values else f"{call};"
+
     def _call(self, form: str, cast: str = "", **parts: str) -> str:
+        if self.texel and self._is_in_bytes:
+            return f"{self.place.code}.{form.format(word=self.texel.code, **parts)}".replace(", )", ")")
         if self.texel:
             call = form.format(word=f"{self.place.code}, {self.texel.code}", **parts)
-            return call.replace("atomic", "imageAtomic", 1).replace(", 0)", ", 0u)" if self.type == "uint" else ", 0)")
+            return call.replace("atomic", "imageAtomic", 1)
         is_pointed_at = self.place.operator == "*"
         address = operand(self.place.children[0]) if is_pointed_at else f"&{self.place.code}"
         is_shared = "threadgroup" in self._qualifiers or (not self._qualifiers and self.site.space is Space.SHARED)
@@ -145,7 +149,7 @@ def store_by(site: FaultSite, node: SyntaxNode | None) -> WordStore | None:
         return WordStore(MemoryWord(site, node.children[0]), node.operator[0], None)
     if node and node.kind == "assignment_expression" and node.operands[0].path:
         return WordStore(MemoryWord(site, node.operands[0]), node.operator.removesuffix("="), node.operands[1])
-    if node and node.callee in STORES and node.operands[0].path:
+    if node and node.callee in STORES and node.operands[1:]:
         return WordStore(_word_of_call(site, node), "", _first_component(node.operands[-1]))
     return None
 
@@ -222,7 +226,9 @@ def _is_atomic_call(call: SyntaxNode | None) -> bool:
 
 
 def _word_of_call(site: FaultSite, call: SyntaxNode) -> MemoryWord:
-    first = call.operands[0]
+    first, method = call.operands[0], call.field("function")
+    if method and method.kind == "field_expression":
+        return MemoryWord(site, method.children[0], first)
     if call.callee.startswith("image"):
         return MemoryWord(site, first, call.operands[1])
     return MemoryWord(site, first.children[0] if first.operator == "&" else first)
