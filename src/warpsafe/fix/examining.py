@@ -9,7 +9,7 @@ from warpsafe.errors import InputError
 from warpsafe.fix.revision import Examination, KernelOnTarget, Revision
 from warpsafe.ir import Language
 from warpsafe.job import Checked, Job
-from warpsafe.judge import Outcome, folded
+from warpsafe.judge import Kind, Outcome, folded
 from warpsafe.launch import describe, expectation
 from warpsafe.project import Plan
 from warpsafe.project.tasks import Part, Task
@@ -104,7 +104,8 @@ class QuickExaminer(Examiner):
 
     def examine(self, text: str) -> Revision:
         revision = super().examine(text)
-        examinations = {where: each for where, each in revision.examinations.items() if where in self.chosen}
+        kept = (where for where in revision.examinations if where in self.chosen)
+        examinations = {where: _without_artefacts(revision.examinations[where], self.chosen[where]) for where in kept}
         return replace(revision, examinations=examinations)
 
     def _parts(self, index: int, task: Task) -> list[Part]:
@@ -117,3 +118,10 @@ class QuickExaminer(Examiner):
         launch = self.chosen[KernelOnTarget(index, part.targets[0].name)].launch
         options = replace(self.job.options(task.plan), is_guessed=True)
         return search(part.kernel, launch, part.targets, options, expectation(part.kernel, part.plan.expect))
+
+
+def _without_artefacts(examination: Examination, original: Examination) -> Examination:
+    """A guess may be too small for the reads that a race hid. The full check would then guess again, and it decides."""
+    if not original.is_guessed or any(each.kind is Kind.UNINITIALIZED_READ for each in original.faults):
+        return examination
+    return examination._replace(faults=tuple(x for x in examination.faults if x.kind is not Kind.UNINITIALIZED_READ))

@@ -97,6 +97,8 @@ class Meaning:
             result = after.run(data, width, order, Idealization(has_barriers=False), self._budget)
         if not result or result.misuses - meant.misuses or not _is_same(data, meant, result, after.ignored):
             return None
+        if result.reads_unwritten and not meant.reads_unwritten:
+            return None
         return real.races if real else 0
 
     def _meant(self, data: LaunchData, width: int, order: RunOrder) -> RunResult | None:

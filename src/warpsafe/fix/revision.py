@@ -100,8 +100,10 @@ class Revision:
         old, new = before._tally(lost), self._tally(lost)
         hangs = {(where, fault.cause) for where, fault in before.faults(lost) if fault.kind is Kind.HANG}
         freed = {where for where, name, _ in old - new if (where, name) in hangs}
+        ordered = {where for where, name, _ in old - new if name is Kind.DATA_RACE}  # a race hides an unwritten value
         for where, name, is_error in new - old:
             was_hidden = (where in freed and name in HIDDEN_BY_A_HANG) or (not is_error and name in HIDDEN_BY_AN_ERROR)
+            was_hidden = was_hidden or (where in ordered and name is Cause.NEVER_WRITTEN)
             is_milder = not is_error and old[where, name, True] > new[where, name, True]
             if not (was_hidden or is_milder):
                 return True
