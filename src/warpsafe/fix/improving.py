@@ -28,7 +28,7 @@ MOST_PRUNED = 6  # of the edits of one step; each takes a check
 LEAST_REPEATS = 2
 
 
-class Budget:
+class TrialBudget:
     """Of one file."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class Budget:
 
 
 class Improver:
-    def __init__(self, examiner: Examiner, comparer: Comparer, budget: Budget) -> None:
+    def __init__(self, examiner: Examiner, comparer: Comparer, budget: TrialBudget) -> None:
         self._examiner, self._comparer, self._budget = examiner, comparer, budget
         self._known: dict[str, Revision | None] = {}
         self._resistant: set[tuple[Cause, tuple[str, ...]]] = set()

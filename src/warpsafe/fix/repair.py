@@ -10,7 +10,7 @@ from dataclasses import replace
 from warpsafe.errors import InputError
 from warpsafe.fix.comparing import Comparer
 from warpsafe.fix.examining import Examiner, QuickExaminer
-from warpsafe.fix.improving import Budget, Improver
+from warpsafe.fix.improving import Improver, TrialBudget
 from warpsafe.fix.revision import Examination, KernelOnTarget, Revision, weight_of
 from warpsafe.job import Job
 from warpsafe.project import Plan
@@ -29,7 +29,7 @@ class Repairer:
         # Unless it is thorough, a fault that a hang hid would count against the hang's repair.
         self._examiner = Examiner(replace(job, is_thorough=True), path, is_crlf=is_crlf)
         self.original = self._examiner.examine(text.replace("\r\n", "\n") if is_crlf else text)
-        self.comparer, self.budget = Comparer(), Budget()
+        self.comparer, self.budget = Comparer(), TrialBudget()
 
     def content(self, revision: Revision) -> bytes:
         return self._examiner.encoded(revision.text)

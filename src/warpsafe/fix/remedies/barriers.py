@@ -111,7 +111,10 @@ def _separates(site: FaultSite, statement: Statement) -> tuple[bool, bool]:
     if is_called_twice or (others and statement.ancestors("if")):
         return True, True
     is_one_call = len(alongside) == 1  # the other access is deeper in it, or the call is not in this file
-    before, after = (any(each.start < statement.start for each in others), any(each.end > statement.end for each in others))
+    before, after = (
+        any(each.start < statement.start for each in others),
+        any(each.end > statement.end for each in others),
+    )
     return before or is_one_call, after or is_one_call
 
 

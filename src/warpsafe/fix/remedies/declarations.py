@@ -46,5 +46,7 @@ def only_adds(site: FaultSite, meeting: Statement) -> bool:
 def _starts_at_zero(site: FaultSite, declared: DeclaredName, statement: Statement, meeting: re.Pattern[str]) -> bool:
     """An idle lane takes its value to the meeting."""
     later = (each for following in statement.later for each in following.walk() if each.kind == "simple")
-    uses = [each for each in later if site.tree.does(each.code, meeting) and declared.declarator.code in each.node.names]
+    uses = [
+        each for each in later if site.tree.does(each.code, meeting) and declared.declarator.code in each.node.names
+    ]
     return bool(uses and NUMBER_TYPE.fullmatch(declared.type)) and all(only_adds(site, each) for each in uses)

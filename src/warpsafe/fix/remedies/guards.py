@@ -139,7 +139,10 @@ class Guarding:
         use = lines_of(self._tree, [statement], [instead_of(call, name)])
         type = "auto" if site.syntax.mask[0] else site.type_of((loads or elements)[0])
         is_declaration = any(declared_by(statement.node))
-        return [site.declaration(type, name, value), *(use if is_declaration else branch(self._tree, f"if ({test})", use))]
+        return [
+            site.declaration(type, name, value),
+            *(use if is_declaration else branch(self._tree, f"if ({test})", use)),
+        ]
 
     def _for_all(self, statement: Statement, test: str) -> list[str]:
         tree, condition = self._tree, statement.condition
