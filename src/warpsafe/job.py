@@ -8,7 +8,7 @@ from pathlib import Path
 
 from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
-from warpsafe.frontends.inputs import Inputs, Trail
+from warpsafe.frontends.inputs import Inputs, InputTrail
 from warpsafe.frontends.source import CompileError, NoKernelError, Source
 from warpsafe.inputs.given import broken_assumptions, idle_writes
 from warpsafe.ir import Language, Position
@@ -47,7 +47,7 @@ class Checked:
     kernels: list[KernelReport] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     strays: dict[str, str] = field(default_factory=dict)  # the arguments and conditions that fit none of its kernels
-    trail: Trail = field(default_factory=Trail)
+    trail: InputTrail = field(default_factory=InputTrail)
     passed_over: list[str] = field(default_factory=list)  # why kernels that no launch is for cannot be checked
 
 

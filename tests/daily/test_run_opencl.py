@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from warpsafe.frontends.textures import Format
+from warpsafe.frontends.textures import TexelFormat
 from warpsafe.hosts.locating import located
 from warpsafe.hosts.opencl.formats import FORMATS, IMAGE_1D, Layout
 from warpsafe.hosts.opencl.interface import FUNCTIONS
@@ -126,7 +126,7 @@ def test_the_tables_agree_with_the_headers_and_the_front_end():
     assert places == sorted(places)
     assert FUNCTIONS.keys() - ENTRIES.keys() == {"clRetain", "clRelease"}
     for format, name in FORMATS.items():
-        assert Format.named(name).size == Layout(IMAGE_1D, format, (1, 1, 1)).size
+        assert TexelFormat.named(name).size == Layout(IMAGE_1D, format, (1, 1, 1)).size
 
 
 def test_beside_a_driver_that_has_a_gpu_the_platform_is_hidden(run, monkeypatch, tmp_path):

@@ -11,7 +11,7 @@ from support import kernel_of
 import warpsafe
 from warpsafe.engine.machine import Machine, Policy
 from warpsafe.engine.records import Rules
-from warpsafe.frontends.textures import Format, Sampler
+from warpsafe.frontends.textures import Sampler, TexelFormat
 from warpsafe.launch import Request, arrays, bind
 from warpsafe.search.forms import forms_of
 
@@ -54,7 +54,7 @@ def levels_of(kind, size, count, format, random):
     axes = 3 if kind == "3D" else 2
     for level in range(count):
         sides = [max(side >> level, 1) if axis < axes else side for axis, side in enumerate(size)]
-        shape = (*sides[::-1], Format.named(format).size)
+        shape = (*sides[::-1], TexelFormat.named(format).size)
         if format.endswith("f"):
             yield sides, random.random((*shape[:-1], shape[-1] // 4), np.float32).view(np.uint8)
         else:

@@ -6,7 +6,7 @@ from support import kernel_of
 
 from warpsafe.engine.machine import Machine, Policy
 from warpsafe.engine.records import Rules
-from warpsafe.frontends.textures import Format
+from warpsafe.frontends.textures import TexelFormat
 from warpsafe.launch import Request, arrays, bind
 from warpsafe.search.forms import forms_of
 
@@ -34,7 +34,7 @@ def test_formats_agree_with_pocl():
                 get_image_channel_data_type(to{number}), 0, 0);"""
     source += "}"
     random = np.random.default_rng(0)
-    data = {name: random.integers(0, 256, 16 * Format.named(formats[name]).size, np.uint8) for name in names}
+    data = {name: random.integers(0, 256, 16 * TexelFormat.named(formats[name]).size, np.uint8) for name in names}
     out, flags = np.zeros(85 * 4, np.float32), cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
 
     values = {f"{name}.format": format for name, format in formats.items()}

@@ -68,7 +68,7 @@ def vulkan(device_name):
         if program.language == "glsl":
             spirv = spirv_of(source, NEWEST)
         else:
-            answer = slang.compile_to_spirv(Source("case.slang", source.encode()), None, slang.Unit())
+            answer = slang.compile_to_spirv(Source("case.slang", source.encode()), None, slang.SlangUnit())
             spirv = answer["spirv"]
             assert spirv, answer["log"]
         return queue.launch(queue.pipeline(spirv), program.layout.words, program.groups)

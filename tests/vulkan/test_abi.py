@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 import vulkan as vk
 
-from warpsafe.frontends.textures import Format
+from warpsafe.frontends.textures import TexelFormat
 from warpsafe.hosts.vulkan import abi, formats, state
 from warpsafe.hosts.vulkan.calls import HANDLERS, core_name
 from warpsafe.hosts.vulkan.layer import FOLLOWED
@@ -57,7 +57,7 @@ def test_formats():
     for number, text in formats.COLOURS.items():
         channels, kind, *packed = names[number].removeprefix("VK_FORMAT_").split("_")
         parts = re.findall(r"(\w)(\d+)", channels.lower())[:: -1 if packed else 1]
-        ours = Format.named(text)
+        ours = TexelFormat.named(text)
         assert ([*zip(ours.order, map(str, ours.widths), strict=True)], ours.kind) == (parts, KINDS[kind]), text
 
 

@@ -12,7 +12,7 @@ from warpsafe.cli.pieces import Done, Piece, Share
 from warpsafe.cli.workers import Work, Workers, drain
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
-from warpsafe.frontends.inputs import Trail
+from warpsafe.frontends.inputs import InputTrail
 from warpsafe.job import Checked, Job
 from warpsafe.project import Plan
 from warpsafe.project.tasks import instance_of
@@ -109,7 +109,7 @@ def _joined(results: Sequence[Done]) -> Checked:
     strays = [done.planned.strays for done in results if done.checked.kernels] or [{}]
     problems = [problem for done in results for problem in done.planned.problems]
     problems += [problem for done in results for problem in done.checked.problems]
-    trail = Trail()
+    trail = InputTrail()
     for done in results:
         trail.join(done.planned.trail)
         trail.join(done.checked.trail)

@@ -66,7 +66,7 @@ def lower(
 ) -> Program:
     """Uses up `function`. The first two options are those of `Layout`. The `withheld` leniencies do not hold."""
     watch_restricted(function)
-    ranks = record_bypasses(function) if rules_of(language).excuses_returned_lanes else {}
+    ranks = record_bypasses(function) if rules_of(language).barriers_skip_returned_lanes else {}
     traffic = Traffic(function)
     apply_memory_rules(function, traffic, language, withheld)
     if checks_overflows:  # only now, since the memory rules would take a check for a use of the value

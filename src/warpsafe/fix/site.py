@@ -10,7 +10,7 @@ from warpsafe.fix.edits import Splice, with_extension
 from warpsafe.fix.nodes import SyntaxNode
 from warpsafe.fix.tree import DeclaredName, Statement, StatementKind, SyntaxTree, name_of
 from warpsafe.frontends.languages.syntax import Builtin, Syntax
-from warpsafe.frontends.languages.wording import Dialect, Memory
+from warpsafe.frontends.languages.wording import Dialect, MemoryWording
 from warpsafe.ir import Kernel, Position, Space
 from warpsafe.judge import Fault
 from warpsafe.launch import Launch
@@ -49,7 +49,7 @@ class FaultSite:
         return self.fault.space or Space.SHARED
 
     @property
-    def memory(self) -> Memory:
+    def memory(self) -> MemoryWording:
         return self.dialect.memory(self.space)
 
     @property

@@ -8,15 +8,16 @@ from warpsafe.files import require_utf8
 from warpsafe.frontends.builds import Builds
 from warpsafe.frontends.compilers import Compilers
 from warpsafe.frontends.languages import RECORDS, SUFFIXES, record_for_file
-from warpsafe.frontends.languages.record import Record
+from warpsafe.frontends.languages.record import LanguageRecord
 from warpsafe.frontends.source import Source, macro
 from warpsafe.include import FOLDER
 from warpsafe.ir import Kernel
 
 
-def choose_language(file: str, name: str | None, content: bytes = b"") -> Record:
+def choose_language(file: str, name: str | None, content: bytes = b"") -> LanguageRecord:
     """By its name, or else by the file's suffix and content."""
-    if record := RECORDS.get(name) if name else record_for_file(file, content):
+    record = RECORDS.get(name) if name else record_for_file(file, content)
+    if record:
         return record
     if name:
         raise InputError(f"unknown language {name!r}; the languages are {', '.join(RECORDS)}")

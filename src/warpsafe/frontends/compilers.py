@@ -9,12 +9,12 @@ from typing import NamedTuple
 from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
-from warpsafe.frontends.inputs import Trail
+from warpsafe.frontends.inputs import InputTrail
 from warpsafe.frontends.source import PartlyReadError, Source
 from warpsafe.include import FOLDER
 from warpsafe.ir import Kernel
 
-PROSE = re.compile(rb'"(?:\\.|[^"\\\n])*+"?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+COMMENT_OR_STRING = re.compile(rb'"(?:\\.|[^"\\\n])*+"?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 FIRST_ERROR = re.compile(r"^(.*?:\d+):\d+: (?:fatal )?error: (.*)", re.MULTILINE)
 
 
@@ -72,11 +72,13 @@ class OwnCode:
 
     def unseen(self) -> Iterator[bytes]:
         """What earlier calls did not give, without comments and strings. Each compilation may find more includes."""
-        trail, texts, self._pending = self._source.inputs.trail, self._pending, []
-        fresh = Trail(dict.fromkeys(trail.read.keys() - self._files), libraries=trail.libraries)
+        trail = self._source.inputs.trail
+        texts = self._pending
+        self._pending = []
+        fresh = InputTrail(dict.fromkeys(trail.read.keys() - self._files), libraries=trail.libraries)
         self._files.update(fresh.read)
         primitives = (file for file in fresh.read if str(file).startswith(str(FOLDER)))
         for file in {*fresh.own_files(), *primitives}:
             with suppress(InputError):
                 texts.append(read_file(file))
-        return (PROSE.sub(b" ", text.replace(b"\\\n", b"")) for text in texts)
+        return (COMMENT_OR_STRING.sub(b" ", text.replace(b"\\\n", b"")) for text in texts)

@@ -23,7 +23,7 @@ SOURCE_SUFFIXES = frozenset(
 
 
 @dataclass
-class Trail:
+class InputTrail:
     """What came into a check besides its own file. The cache finds out from this whether a result still holds."""
 
     read: dict[Path, None] = field(default_factory=dict)
@@ -32,7 +32,7 @@ class Trail:
     libraries: dict[Path, None] = field(default_factory=dict)  # those of them that are installed with warpsafe
     is_whole: bool = True  # False if a compiler failed to find a file, and so did not name it
 
-    def join(self, other: "Trail") -> None:
+    def join(self, other: "InputTrail") -> None:
         self.read |= other.read
         self.missed |= other.missed
         self.searched |= other.searched
@@ -48,8 +48,9 @@ class Inputs:
     """Of the checked file `name`. The user has named the folders in `trusted`."""
 
     def __init__(self, name: str = "", trusted: Sequence[Path] = ()) -> None:
-        self._name, self._trusted = name, {Path(os.path.realpath(folder)) for folder in trusted}
-        self.trail = Trail()
+        self._name = name
+        self._trusted = {Path(os.path.realpath(folder)) for folder in trusted}
+        self.trail = InputTrail()
         self.embedded: dict[str, str] = {}  # the texts inside a binary, by what positions call them
 
     def trust(self, folders: Iterable[Path]) -> None:
@@ -65,7 +66,7 @@ class Inputs:
 
     def admit(self, files: Iterable[Path]) -> None:
         """Raises if one may not be read. Nothing that the compiler made of it may then be shown."""
-        found = Trail({file.absolute(): None for file in files}, libraries=self.trail.libraries)
+        found = InputTrail({file.absolute(): None for file in files}, libraries=self.trail.libraries)
         for file in found.own_files():
             if file not in self.trail.read and not self.may_read(file):
                 raise InputError(
@@ -81,7 +82,8 @@ class Inputs:
             self.admit([path])
 
     def exists(self, file: Path) -> bool:
-        if not (is_there := os.path.isfile(file)):  # noqa: PTH113 (it never raises)
+        is_there = os.path.isfile(file)  # noqa: PTH113 (it never raises)
+        if not is_there:
             self.trail.missed[file.absolute()] = None
         return is_there
 
@@ -112,14 +114,16 @@ class Inputs:
         if real.suffix.lower() in SOURCE_SUFFIXES:
             return True
         folders = (*self._project_folders, *self._trusted)
-        ways = (real.relative_to(folder).parts for folder in folders if real.is_relative_to(folder))
-        return any(not any(part.startswith(".") for part in way) for way in ways)
+        relatives = (real.relative_to(folder) for folder in folders if real.is_relative_to(folder))
+        return any(not _is_hidden(relative) for relative in relatives)
 
     @cached_property
     def folders_above(self) -> list[Path]:
         """The file's own and those around it, up to its repository's. They are relative if its name is."""
         folders: list[Path] = []
-        for folder in Path(os.path.abspath(self._name)).parents[:-1] if self._name else ():  # noqa: PTH100
+        if not self._name:
+            return folders
+        for folder in Path(os.path.abspath(self._name)).parents[:-1]:  # noqa: PTH100
             folders.append(folder if Path(self._name).is_absolute() else relative_path(folder))
             if os.path.isdir(folder / ".git"):  # noqa: PTH112 (a submodule has a file there, and its parent counts)
                 break
@@ -132,3 +136,7 @@ class Inputs:
         folders = (Path(os.path.realpath(each)) for each in (Path.cwd(), home, *repository))
         # The root is the working folder in many containers, and holds every file.
         return [each for each in folders if each != each.parent]
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)

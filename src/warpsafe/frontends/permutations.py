@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import field, replace
+from functools import partial
 from itertools import product
 from math import prod
 
@@ -17,7 +18,7 @@ Defines = tuple[str, ...]
 
 
 @dataclass
-class Harvest:
+class KernelCollector:
     """What came of several attempts to read kernels. One that fails does not stop the others."""
 
     kernels: list[Kernel] = field(default_factory=list)
@@ -69,19 +70,23 @@ def read_permutations(
     def read_one(defines: Defines) -> list[Kernel]:
         kernels: list[Kernel] = []
         try:
-            return (kernels := read(replace(source, defines=(*defines, *source.defines))))
+            kernels = read(replace(source, defines=(*defines, *source.defines)))
+            return kernels
         except PartlyReadError as error:
             kernels = error.kernels
             raise
         finally:
             for kernel in kernels:
-                kernel.defines, kernel.notes = defines, (*kernel.notes, *filter(None, [note]))
+                kernel.defines = defines
+                if note:
+                    kernel.notes = (*kernel.notes, note)
 
-    harvest = Harvest()
+    collector = KernelCollector()
     for defines in permutations:
         options = " ".join(f"-D {define}" for define in defines)
-        harvest.attempt(options or "no macros", lambda: read_one(defines), f", with {options}" * bool(defines))  # noqa: B023
-    return harvest.result()
+        remark = f", with {options}" if defines else ""
+        collector.attempt(options or "no macros", partial(read_one, defines), remark)
+    return collector.result()
 
 
 def _has_same_code(first: Kernel, second: Kernel) -> bool:

@@ -9,11 +9,13 @@ from warpsafe.errors import InputError
 from warpsafe.processes.isolation import Isolated, StoppedError
 
 
-class Library:
+class CompilerLibrary:
     """`pattern` is for the library's file, and `if_missing` is the error if none fits."""
 
     def __init__(self, name: str, worker: str, pattern: str, if_missing: str) -> None:
-        self._name, self._pattern, self._if_missing = name, pattern, if_missing
+        self._name = name
+        self._pattern = pattern
+        self._if_missing = if_missing
         self._isolated = Isolated(worker, lambda: [str(self._find())])
 
     def compile(self, file: str, job: object) -> Any:
@@ -26,6 +28,7 @@ class Library:
         package = find_spec("slangpy")
         folders = (package and package.submodule_search_locations) or ()
         found = (path for folder in folders for path in Path(folder).glob(self._pattern))
-        if not (library := next(found, None)):
+        library = next(found, None)
+        if library is None:
             raise InputError(self._if_missing)
         return library

@@ -78,5 +78,6 @@ class PartlyReadError(InputError):
 
     def __init__(self, kernels: list[Kernel], refusals: Mapping[str, str], templates: Mapping[str, str]) -> None:
         super().__init__(next(iter({**refusals, **templates}.values())))
-        self.kernels, self.refusals = kernels, refusals
+        self.kernels = kernels
+        self.refusals = refusals
         self.templates = templates  # that have no instance, each with its complaint; a launch may yet name one

@@ -27,7 +27,7 @@ NO_VARIABLE |= HOLDS_MEMBERS | {"using", "typealias", "break", "continue", "defe
 RESOURCE = re.compile(r"(RW|RasterizerOrdered)?Texture\w+|\w*Buffer|Sampler\w*State|RayQuery")
 
 
-class Declaration(NamedTuple):
+class UnsetVariable(NamedTuple):
     name: str
     dimensions: int
     end: int  # in the text, of its statement
@@ -49,28 +49,34 @@ class Scanner:
         """Those of its functions."""
         return set(WORD.findall(" ".join(self._code)))
 
-    def declarations(self, others: Sequence["Scanner"] = ()) -> list[Declaration]:
+    def declarations(self, others: Sequence["Scanner"] = ()) -> list[UnsetVariable]:
         found = list(self._declarations)
         used = self.words.union(*(each.words for each in others)) if self._macros else set()
         for line in reversed(self._macros):
             if not (head := DEFINITION.match(self._text, *line.span())):
                 continue
-            blocks = [True, True] if head[1] in used else []
-            used.update(WORD.findall(line[0]) if blocks else ())
+            blocks = []
+            if head[1] in used:
+                blocks = [True, True]  # as if it were in a loop of a function
+                used.update(WORD.findall(line[0]))
             found += self._scan(head.end(), line.end(), blocks, parameters=WORD.findall(head[2] or ""))
         return sorted(found, key=lambda each: each.end)
 
-    def _scan(self, start: int, stop: int, blocks: list[bool], parameters: Sequence[str] = ()) -> Iterator[Declaration]:
+    def _scan(
+        self, start: int, stop: int, blocks: list[bool], parameters: Sequence[str] = ()
+    ) -> Iterator[UnsetVariable]:
         """`blocks` says of each open brace whether it holds code."""
         branches: list[list[bool]] = []
         for boundary in BOUNDARY.finditer(self._text, start, stop):
-            statement, is_code = self._text[start : boundary.start()], blocks[-1:] == [True]
-            self._code += [statement] * is_code
+            statement = self._text[start : boundary.start()]
+            is_code = blocks[-1:] == [True]
+            if is_code:
+                self._code.append(statement)
             start = boundary.end()
             match boundary[1] or boundary[0]:
                 case ";" if is_code and statement.count("(") == statement.count(")"):
                     for name, dimensions in _unset_names(statement):
-                        yield Declaration(name, dimensions, boundary.start(), blocks[-2:] == [True, True])
+                        yield UnsetVariable(name, dimensions, boundary.start(), blocks[-2:] == [True, True])
                 case "{":
                     blocks.append(self._holds_members.isdisjoint(_items(statement)))
                 case "}":
@@ -86,11 +92,12 @@ class Scanner:
         rest = self._text[start:stop].rstrip()
         if parameters and blocks[-1:] == [True]:  # as in `#define DECLARE(name) uint name`
             names = (each for each in _unset_names(rest) if each[0] in parameters)
-            yield from (Declaration(name, dimensions, start + len(rest), True) for name, dimensions in names)
+            yield from (UnsetVariable(name, dimensions, start + len(rest), True) for name, dimensions in names)
 
 
-def with_notes(text: str, declarations: Sequence[Declaration], note: Callable[[Declaration], str]) -> str:
-    parts, start = [], 0
+def with_notes(text: str, declarations: Sequence[UnsetVariable], note: Callable[[UnsetVariable], str]) -> str:
+    parts = []
+    start = 0
     for each in declarations:
         parts += [text[start : each.end], note(each)]
         start = each.end

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from warpsafe import include
 from warpsafe.classes import dataclass
 from warpsafe.frontends.languages.ptx import DIALECTS
-from warpsafe.frontends.languages.wording import Dialect, Memory
+from warpsafe.frontends.languages.wording import Dialect, MemoryWording
 from warpsafe.ir import Kernel, Position
 from warpsafe.judge import Fault, Lane, Mark, Premise, Role
 from warpsafe.report.dialects import dialect_of
@@ -93,7 +93,7 @@ class Scene:
         )
 
     @property
-    def memory(self) -> Memory:
+    def memory(self) -> MemoryWording:
         return self.dialect.memory(self.fault.space)
 
     @property

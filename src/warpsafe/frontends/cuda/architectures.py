@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from warpsafe.frontends.cuda.assembly import COMMENT
-from warpsafe.frontends.inputs import Trail
+from warpsafe.frontends.inputs import InputTrail
 from warpsafe.frontends.llvm import Definition, Module
 from warpsafe.frontends.llvm.builtin import demangle
 from warpsafe.frontends.llvm.clang import LIBRARY
@@ -106,7 +106,7 @@ def may_cure(architecture: Architecture, complaint: str) -> bool:
     return bool(re.search(r"error: .*(redefinition|redeclar|ambiguous|cannot overload|follows non-static)", complaint))
 
 
-def header_demands(trail: Trail, code: bytes) -> list[Demand]:
+def header_demands(trail: InputTrail, code: bytes) -> list[Demand]:
     """Some headers refuse older GPUs. A library that includes one may do so only for newer ones."""
     if not any(HEADERS_OF_VOLTA.search(str(file)) for file in trail.read):
         return []

@@ -5,7 +5,7 @@ import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 
-from warpsafe.frontends.compilers import PROSE
+from warpsafe.frontends.compilers import COMMENT_OR_STRING
 
 HEADER = re.compile(r"(torch|ATen|c10|THC|pybind11)/")
 # Code that has one of these gets its instances or its types from the headers.
@@ -25,7 +25,7 @@ HANDLES = {
 
 
 def is_plainly_needed(content: bytes) -> bool:
-    return bool(NEED.search(PROSE.sub(b" ", content)) and folders())
+    return bool(NEED.search(COMMENT_OR_STRING.sub(b" ", content)) and folders())
 
 
 def training_headers() -> list[Path]:

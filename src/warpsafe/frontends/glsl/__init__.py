@@ -11,7 +11,7 @@ from warpsafe.errors import InputError
 from warpsafe.frontends import spirv, unset
 from warpsafe.frontends.glsl import desktop, glslang, godot, notes
 from warpsafe.frontends.glsl.glslang import Stage
-from warpsafe.frontends.glsl.includes import Line, Text
+from warpsafe.frontends.glsl.includes import JoinedLine, JoinedText
 from warpsafe.frontends.glsl.subroutines import with_direct_calls
 from warpsafe.frontends.glsl.worker import FILE_NAME
 from warpsafe.frontends.permutations import read_permutations
@@ -86,15 +86,17 @@ def _read_stage(source: Source, stage: Stage | None) -> list[Kernel]:
 
 def _read(source: Source, stage: Stage | None, noted: list[Position] | None) -> list[Kernel]:
     """Unless `noted` is None, the unset variables that may be in a loop get notes, and it gets their places."""
-    text, is_desktop = Text(source), BLOCK_LAYOUT in source.values
+    text = JoinedText(source)
+    is_desktop = BLOCK_LAYOUT in source.values
     stage = stage or _stage(source, text.lines)
     while True:  # the compiler's complaints show which includes are live, and whether this is OpenGL's dialect
         lines = _with_preamble(source, text.lines, stage, is_desktop=is_desktop)
         joined = RENAMED_NAME.sub(lambda name: RENAMED[name[0]], "\n".join(line.text for line in lines)) + "\n"
         joined, subroutines = with_direct_calls(joined, source.values)
-        rewrite = (
-            desktop.rewrite(joined, source.values.get(BLOCK_LAYOUT, "")) if is_desktop else desktop.Rewrite(joined)
-        )
+        if is_desktop:
+            rewrite = desktop.rewrite(joined, source.values.get(BLOCK_LAYOUT, ""))
+        else:
+            rewrite = desktop.Rewrite(joined)
         compiled = rewrite.text if noted is None else _with_notes(rewrite.text, lines, noted)
         try:
             content = glslang.compile_to_spirv(source.name, compiled, stage)
@@ -128,7 +130,7 @@ def _read(source: Source, stage: Stage | None, noted: list[Position] | None) -> 
     return kernels
 
 
-def _with_notes(text: str, lines: list[Line], noted: list[Position]) -> str:
+def _with_notes(text: str, lines: list[JoinedLine], noted: list[Position]) -> str:
     declarations = [each for each in unset.Scanner(text).declarations() if each.is_nested]
     noted[:] = [lines[text.count("\n", 0, each.end)].position for each in declarations[:1]]
     return unset.with_notes(text, declarations, notes.note)
@@ -139,7 +141,7 @@ def _outside_library(position: Position) -> Position:
     return Position("", 0) if is_primitive(position.file) else position
 
 
-def _stage(source: Source, lines: list[Line]) -> Stage:
+def _stage(source: Source, lines: list[JoinedLine]) -> Stage:
     """As a program says, or by the file's name, or else by the words in it."""
     suffixes = (*PurePath(source.name.lower()).suffixes, source.values.get(STAGE, ""))
     if named := [STAGES[suffix] for suffix in suffixes if suffix in STAGES]:
@@ -148,7 +150,7 @@ def _stage(source: Source, lines: list[Line]) -> Stage:
     return Stage.FRAGMENT if FRAGMENT_WORDS.search(text) and "local_size_" not in text else Stage.COMPUTE
 
 
-def _with_preamble(source: Source, lines: list[Line], stage: Stage, *, is_desktop: bool) -> list[Line]:
+def _with_preamble(source: Source, lines: list[JoinedLine], stage: Stage, *, is_desktop: bool) -> list[JoinedLine]:
     """Moves the #version line to the top, and puts the user's macros and our own after it."""
     version = next((line for line in lines if VERSION.match(line.text)), None)
     if version is None:
@@ -164,13 +166,15 @@ def _with_preamble(source: Source, lines: list[Line], stage: Stage, *, is_deskto
     if is_desktop and any(re.search(r"\batomic_uint\b|AtomicCounter", line.text) for line in lines):
         preamble += desktop.COUNTER_MACROS
     added = [replace(version, text=text) for text in preamble]
-    added += [Line(f"#define {name} {value} ", Position(f"-D {name}", 1)) for name, value in source.macros.items()]
+    added += [
+        JoinedLine(f"#define {name} {value} ", Position(f"-D {name}", 1)) for name, value in source.macros.items()
+    ]
     if stage is Stage.FRAGMENT and any("gl_FragColor" in line.text for line in lines):
         added.append(replace(version, text="out highp vec4 gl_FragColor;"))
     return [*added, *(line for line in lines if line is not version)]
 
 
-def _supported_version(line: Line) -> str:
+def _supported_version(line: JoinedLine) -> str:
     number, profile = VERSION.findall(line.text)[0]
     if number in ES_VERSIONS and profile == "es":
         return f"#version {max(number, '310')} es"
@@ -181,7 +185,7 @@ def _supported_version(line: Line) -> str:
     )
 
 
-def _first_error(log: str, lines: list[Line]) -> tuple[Line | None, str]:
+def _first_error(log: str, lines: list[JoinedLine]) -> tuple[JoinedLine | None, str]:
     error = ERROR.search(log)
     if error is None:
         return None, " ".join(log.split()) or "the compiler failed, and did not say why"
@@ -189,7 +193,7 @@ def _first_error(log: str, lines: list[Line]) -> tuple[Line | None, str]:
     return line, " ".join(error[2].split()).removeprefix("'' : ")
 
 
-def _explain(source: Source, stage: Stage, line: Line | None, message: str) -> str:
+def _explain(source: Source, stage: Stage, line: JoinedLine | None, message: str) -> str:
     if "Missing entry point" in message:
         size = ", under `layout(local_size_x = 64) in;`" if stage is Stage.COMPUTE else ""
         return f"{source.name}: there is no `void main()`; put the code in one{size}"
@@ -208,13 +212,14 @@ def _explain(source: Source, stage: Stage, line: Line | None, message: str) -> s
     return f"{line.position}: {message}"
 
 
-def _declarations(text: str, lines: list[Line]) -> dict[str, Position]:
+def _declarations(text: str, lines: list[JoinedLine]) -> dict[str, Position]:
     """Where blocks and variables are declared, which SPIR-V does not say. A name declared twice is left out."""
     found: defaultdict[str, list[Position]] = defaultdict(list)
     index = counted = 0
     for statement in desktop.statements(text):
         if name := DECLARED_NAME.search(statement[0]):
             offset = statement.start() + name.start(1)
-            index, counted = index + text.count("\n", counted, offset), offset
+            index = index + text.count("\n", counted, offset)
+            counted = offset
             found[name[1]].append(lines[index].position)
     return {name: positions[0] for name, positions in found.items() if len(positions) == 1}

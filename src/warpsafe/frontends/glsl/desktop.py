@@ -67,11 +67,13 @@ def statements(text: str) -> Iterator[re.Match[str]]:
 
 def rewrite(text: str, block_layout: str = "") -> Rewrite:
     """`block_layout` is for the blocks that name no standard one."""
-    result, bindings = Rewrite(text), count(FIRST_FREE_BINDING)
+    result = Rewrite(text)
+    bindings = count(FIRST_FREE_BINDING)
     edits = [edit for statement in statements(text) for edit in _edits(statement, bindings, result, block_layout)]
     locations = (f"layout(location = {number}) " for number in count(FIRST_FREE_LOCATION, LOCATIONS_EACH))
     edits += [edit for statement in statements(text) for edit in _placements(statement, locations)]
-    pieces, done = [], 0
+    pieces = []
+    done = 0
     for start, end, new in sorted(edits):
         pieces += [text[done:start], new, "\n" * text.count("\n", start, end)]
         done = end
@@ -95,7 +97,8 @@ def _edits(
     statement: re.Match[str], bindings: Iterator[int], result: Rewrite, block_layout: str
 ) -> Iterator[tuple[int, int, str]]:
     """For a `uniform` or a `buffer`: each edit's start, end and new text. It notes loose uniforms in `result`."""
-    text, (start, end) = statement.string, statement.span()
+    text = statement.string
+    (start, end) = statement.span()
     storage = STORAGE.search(text, start, end)
     if storage is None:
         return
@@ -132,7 +135,8 @@ def _edits(
 
 def _outermost(text: str, start: int) -> str:
     """The declaration from `start` to its semicolon, without what lies in brackets of any kind."""
-    kept, depth = [], 0
+    kept = []
+    depth = 0
     for index in range(start, len(text)):
         character = text[index]
         if character == ";" and depth <= 0:

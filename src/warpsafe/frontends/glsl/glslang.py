@@ -3,9 +3,9 @@
 from enum import IntEnum
 
 from warpsafe.frontends.glsl import worker
-from warpsafe.frontends.slangpy import Library
+from warpsafe.frontends.slangpy import CompilerLibrary
 
-COMPILER = Library(
+COMPILER = CompilerLibrary(
     "GLSL",
     worker.__file__,
     "*slang-glslang*",

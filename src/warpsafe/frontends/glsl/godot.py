@@ -23,19 +23,24 @@ class Sections(NamedTuple):
 
 def sections(source: Source) -> Sections | None:
     """None if it is plain GLSL."""
-    lines, owners = re.split(r"\r\n?|\n", source.text), [""]
+    lines = re.split(r"\r\n?|\n", source.text)
+    owners = [""]
     for line in lines:
-        owners.append(found[1] if (found := SECTION.fullmatch(line)) else owners[-1])
+        heading = SECTION.fullmatch(line)
+        owners.append(heading[1] if heading else owners[-1])
     if not any(owners):
         return None
-    if not (name := next(filter(owners.__contains__, STAGES), None)):
+    name = next((stage for stage in STAGES if stage in owners), None)
+    if name is None:
         raise NoKernelError(f"{source.name} has no #[compute] or #[fragment] section")
     kept, versions = [], []
     for number, (line, owner) in enumerate(zip(lines, owners[1:], strict=True), 1):
         is_content = not (SECTION.fullmatch(line) or PLACEHOLDER.fullmatch(line))
         kept.append(line if is_content and owner == name else "")
-        if is_content and owner == "versions" and (line := COMMENT.sub("", line)).strip():
-            versions.append(_defines(line, f"{source.name}:{number}"))
+        if is_content and owner == "versions":
+            code = COMMENT.sub("", line)
+            if code.strip():
+                versions.append(_defines(code, f"{source.name}:{number}"))
     if not versions or any(macro(define)[0] in source.macros for version in versions for define in version):
         versions = [()]
     return Sections(replace(source, content="\n".join(kept).encode()), STAGES[name], versions)

@@ -30,19 +30,19 @@ GUARD = re.compile(r"\s*#\s*ifndef\s+(\w+)\s*$")
 
 
 @dataclass(frozen=True)
-class Line:
+class JoinedLine:
     text: str
     position: Position
-    pending: "Include | None" = None  # the #include that this line stands in for
+    pending: "PendingInclude | None" = None  # the #include that this line stands in for
 
 
 @dataclass(frozen=True)
-class Include:
+class PendingInclude:
     name: str | None  # None if the directive names no file
     parents: tuple[Path, ...]  # the files around it, outermost first
 
 
-class Text:
+class JoinedText:
     """`lines` has no comments, and no #line directives, so positions are those of the files themselves."""
 
     def __init__(self, source: Source) -> None:
@@ -50,10 +50,12 @@ class Text:
         self._guards: dict[Path, str | None] = {}  # of each file read so far, the macro that keeps it out again
         self.lines = self._expand(source.name, source.text, ())
 
-    def follow(self, line: Line) -> None:
+    def follow(self, line: JoinedLine) -> None:
         """Expands a pending include that the compiler reached."""
         assert line.pending
-        name, parents, path = line.pending.name, line.pending.parents, self._find(line.pending)
+        name = line.pending.name
+        parents = line.pending.parents
+        path = self._find(line.pending)
         if name is None:
             raise CompileError(f'{line.position}: #include needs a file name, written "name" or <name>')
         if path is None:
@@ -66,30 +68,33 @@ class Text:
         index = next(index for index, other in enumerate(self.lines) if other is line)
         self.lines[index : index + 1] = self._read(path, parents, line.position)
 
-    def _find(self, include: Include) -> Path | None:
+    def _find(self, include: PendingInclude) -> Path | None:
         folders = (*(parent.parent for parent in reversed(include.parents)), *self.source.include_dirs)
         name = include.name or ""
         if name.startswith(GODOT_ROOT):
-            inputs, name = self.source.inputs, name.removeprefix(GODOT_ROOT)
+            inputs = self.source.inputs
+            name = name.removeprefix(GODOT_ROOT)
             roots = [folder for folder in inputs.folders_above if inputs.exists(folder / "project.godot")]
             folders = (*roots[:1], *self.source.include_dirs)
         paths = (folder / name for folder in folders) if name else ()
         return next(filter(self.source.inputs.exists, paths), None)
 
-    def _read(self, path: Path, parents: tuple[Path, ...], position: Position) -> list[Line]:
+    def _read(self, path: Path, parents: tuple[Path, ...], position: Position) -> list[JoinedLine]:
         try:
             self.source.inputs.admit([path])
-            require_utf8(path, content := read_file(path))
+            content = read_file(path)
+            require_utf8(path, content)
         except InputError as error:
             raise InputError(f"{position}: {error}") from None
         return self._expand(str(path), decoded(content), parents)
 
-    def _expand(self, name: str, text: str, parents: tuple[Path, ...]) -> list[Line]:
+    def _expand(self, name: str, text: str, parents: tuple[Path, ...]) -> list[JoinedLine]:
         texts = _without_comments(re.sub(r"\r\n?", "\n", text)).split("\n")
-        key, parents = Path(name).resolve(), (*parents, Path(name))
+        key = Path(name).resolve()
+        parents = (*parents, Path(name))
         is_once = any(map(ONCE.match, texts))
         guard = self._guards.setdefault(key, f"WARPSAFE_ONCE_{len(self._guards)}" if is_once else _guard(texts))
-        lines: list[Line] = []
+        lines: list[JoinedLine] = []
         position = Position(name, 0)
         for text in texts:
             position = position._replace(line=position.line + 1)
@@ -97,20 +102,24 @@ class Text:
                 position = Position(origin[2], int(origin[1]) - 1)
             if directive := INCLUDE.match(text):
                 found = INCLUDED_NAME.match(directive[1])
-                lines += self._include(Include(found and (found[1] or found[2]), parents), position)
+                lines += self._include(PendingInclude(found and (found[1] or found[2]), parents), position)
             elif ONCE.match(text):
-                lines.append(Line(f"#define {guard}", position))
+                lines.append(JoinedLine(f"#define {guard}", position))
             elif not LINE.match(text):
-                lines.append(Line(text, position))
+                lines.append(JoinedLine(text, position))
         return lines
 
-    def _include(self, include: Include, position: Position) -> list[Line]:
+    def _include(self, include: PendingInclude, position: Position) -> list[JoinedLine]:
         path = self._find(include)
         if path and path.resolve() not in self._guards and len(include.parents) <= MAX_DEPTH:
             return self._read(path, include.parents, position)
-        stand_in = Line("#error include", position, include)  # a bare #error is reported a line late
+        stand_in = JoinedLine("#error include", position, include)  # a bare #error is reported a line late
         guard = path and self._guards.get(path.resolve())
-        return [Line(f"#ifndef {guard}", position), stand_in, Line("#endif", position)] if guard else [stand_in]
+        return (
+            [JoinedLine(f"#ifndef {guard}", position), stand_in, JoinedLine("#endif", position)]
+            if guard
+            else [stand_in]
+        )
 
 
 def _without_comments(text: str) -> str:
@@ -130,10 +139,12 @@ def _guard(texts: list[str]) -> str | None:
     """The macro of an #ifndef that encloses a whole file."""
     texts = [text for text in texts if text.strip()]
     opening = GUARD.match(texts[0]) if texts else None
+    if not opening:
+        return None
     depth = 0
-    for index, conditional in enumerate(map(CONDITIONAL.match, texts if opening else ())):
+    for index, conditional in enumerate(map(CONDITIONAL.match, texts)):
         kind = conditional and conditional[1]
         depth += (kind == "if") - (kind == "endif")
         if depth == 0 or (depth == 1 and kind == "el"):
-            return opening[1] if opening and depth == 0 and index == len(texts) - 1 else None
+            return opening[1] if depth == 0 and index == len(texts) - 1 else None
     return None

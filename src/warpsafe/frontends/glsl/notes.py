@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from warpsafe.frontends.spirv import binary
 from warpsafe.frontends.spirv.binary import Instruction
-from warpsafe.frontends.unset import NOTE, Declaration
+from warpsafe.frontends.unset import NOTE, UnsetVariable
 
 
-def note(declaration: Declaration) -> str:
+def note(declaration: UnsetVariable) -> str:
     part = declaration.name + "[0]" * declaration.dimensions  # not every array can be assigned
     return f"; {{ int {NOTE} = 0; {part} = {part}; }}"
 

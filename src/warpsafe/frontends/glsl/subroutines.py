@@ -19,7 +19,9 @@ def with_direct_calls(text: str, values: Mapping[str, str]) -> tuple[str, dict[s
         chosen[uniform] = values.get(uniform, functions[0] if functions else "")
         if chosen[uniform] not in functions:
             raise InputError(f"the subroutine uniform `{uniform}` takes one of these: {', '.join(functions)}")
-    for declaration in (UNIFORM, QUALIFIER, TYPE) if chosen else ():
+    if not chosen:
+        return text, chosen
+    for declaration in (UNIFORM, QUALIFIER, TYPE):
         text = declaration.sub(lambda found: "\n" * found[0].count("\n"), text)
     for uniform, function in chosen.items():
         text = re.sub(rf"\b{uniform}(?=\s*\()", function, text)

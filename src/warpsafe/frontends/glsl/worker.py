@@ -9,7 +9,7 @@ SPIRV_VERSION = (1, 5, 0)
 Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
 
 
-class Request(ctypes.Structure):
+class GlslangRequest(ctypes.Structure):
     _fields_ = (
         ("size", ctypes.c_size_t),
         ("path", ctypes.c_char_p),
@@ -39,8 +39,8 @@ class Worker:
         log: list[bytes] = []
         output: list[bytes] = []
         buffer = ctypes.create_string_buffer(text)
-        request = Request(
-            size=ctypes.sizeof(Request),
+        request = GlslangRequest(
+            size=ctypes.sizeof(GlslangRequest),
             path=FILE_NAME.encode(),
             begin=ctypes.addressof(buffer),
             end=ctypes.addressof(buffer) + len(text),

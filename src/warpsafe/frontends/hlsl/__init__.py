@@ -13,10 +13,10 @@ from warpsafe.frontends.hlsl import messages, slang, unity
 from warpsafe.frontends.hlsl.macro_lines import place_macros
 from warpsafe.frontends.hlsl.notes import Notes
 from warpsafe.frontends.hlsl.outline import Outline
-from warpsafe.frontends.hlsl.slang import Unit
+from warpsafe.frontends.hlsl.slang import SlangUnit
 from warpsafe.frontends.hlsl.tidy import LIBRARY, tidy
-from warpsafe.frontends.hlsl.worker import COMPUTE_STAGE, ORDERED, PIXEL_STAGE, RAW, WRITABLE, Answer
-from warpsafe.frontends.permutations import Harvest, combinations, read_permutations
+from warpsafe.frontends.hlsl.worker import COMPUTE_STAGE, ORDERED, PIXEL_STAGE, RAW, WRITABLE, SlangAnswer
+from warpsafe.frontends.permutations import KernelCollector, combinations, read_permutations
 from warpsafe.frontends.source import COMMENT, CompileError, NoKernelError, Source
 from warpsafe.frontends.spirv.module import Module, Origin
 from warpsafe.frontends.spirv.promises import DIRECT3D, Helpers, Promises
@@ -49,7 +49,7 @@ NO_ENTRY = (
 
 
 class RejectedError(CompileError):
-    def __init__(self, message: str, answer: Answer) -> None:
+    def __init__(self, message: str, answer: SlangAnswer) -> None:
         super().__init__(message)
         self.included = slang.included_texts(answer)
 
@@ -61,25 +61,26 @@ def read(source: Source) -> list[Kernel]:
 
 
 def _read_entries(source: Source) -> list[Kernel]:
-    harvest, wanted = Harvest(), source.kernel
+    collector = KernelCollector()
+    wanted = source.kernel
     listed = [(name, defines) for name, defines in unity.kernels(source) if wanted in (None, name)]
     if listed and (wanted or any(defines for _, defines in listed)):
         for name, defines in listed:
-            unit = Unit((name, COMPUTE_STAGE), defines)
-            harvest.attempt(name, partial(_read_named, source, unit), _needs(name))
-        return harvest.result()
-    harvest.attempt("", partial(_read_marked, source))
-    has_marked = bool(harvest.kernels or harvest.refusals)
+            unit = SlangUnit((name, COMPUTE_STAGE), defines)
+            collector.attempt(name, partial(_read_named, source, unit), _needs(name))
+        return collector.result()
+    collector.attempt("", partial(_read_marked, source))
+    has_marked = bool(collector.kernels or collector.refusals)
     if wanted:
         if not has_marked and re.search(rf"\b{re.escape(wanted)}\s*\(", COMMENT.sub(" ", source.text)):
-            return _read_named(source, Unit((wanted, PIXEL_STAGE)))
-        return harvest.result()
+            return _read_named(source, SlangUnit((wanted, PIXEL_STAGE)))
+        return collector.result()
     outline = Outline(source.text)
     for name in outline.pixel_shaders:
         if name not in outline.marked:
-            unit = Unit((name, PIXEL_STAGE))
-            harvest.attempt(name, partial(_read_named, source, unit, only_writers=has_marked), _needs(name))
-    return harvest.result()
+            unit = SlangUnit((name, PIXEL_STAGE))
+            collector.attempt(name, partial(_read_named, source, unit, only_writers=has_marked), _needs(name))
+    return collector.result()
 
 
 def _needs(name: str) -> str:
@@ -89,19 +90,19 @@ def _needs(name: str) -> str:
 def _read_marked(source: Source) -> list[Kernel]:
     """Slang compiles a file as a whole. If it cannot, each entry point is tried with only what it needs."""
     try:
-        return _read_unit(source, Unit())
+        return _read_unit(source, SlangUnit())
     except RejectedError as error:
         failure = error
-    harvest = Harvest()
+    collector = KernelCollector()
     for name in dict.fromkeys(name for text in (source.text, *failure.included) for name in Outline(text).marked):
         if source.kernel in (None, name):
-            harvest.attempt(name, partial(_read_alone, source, Unit(alone=name), failure), _needs(name))
-    if not harvest.kernels:
+            collector.attempt(name, partial(_read_alone, source, SlangUnit(alone=name), failure), _needs(name))
+    if not collector.kernels:
         raise CompileError(str(failure))
-    return harvest.result()
+    return collector.result()
 
 
-def _read_named(source: Source, unit: Unit, *, only_writers: bool = False) -> list[Kernel]:
+def _read_named(source: Source, unit: SlangUnit, *, only_writers: bool = False) -> list[Kernel]:
     assert unit.entry
     try:
         return _read_unit(source, unit, only_writers=only_writers)
@@ -113,39 +114,42 @@ def _read_named(source: Source, unit: Unit, *, only_writers: bool = False) -> li
         raise CompileError(str(error)) from None
 
 
-def _read_alone(source: Source, unit: Unit, failure: RejectedError, *, only_writers: bool = False) -> list[Kernel]:
+def _read_alone(source: Source, unit: SlangUnit, failure: RejectedError, *, only_writers: bool = False) -> list[Kernel]:
     kernels = _read_unit(source, unit, only_writers=only_writers)
     for kernel in kernels:
         kernel.notes += (f"code that does not compile was left out: {failure}",)
     return kernels
 
 
-def _read_unit(source: Source, unit: Unit, *, only_writers: bool = False) -> list[Kernel]:
+def _read_unit(source: Source, unit: SlangUnit, *, only_writers: bool = False) -> list[Kernel]:
     """What cannot be read with the notes on unset variables is read without them."""
 
-    def read_with(notes: Notes | None) -> Harvest:
-        answer, harvest = slang.compile_to_spirv(source, notes, unit), Harvest()
-        harvest.attempt("", partial(_read, source, notes, answer, only_writers=only_writers))
-        return harvest
+    def read_with(notes: Notes | None) -> KernelCollector:
+        answer = slang.compile_to_spirv(source, notes, unit)
+        collector = KernelCollector()
+        collector.attempt("", partial(_read, source, notes, answer, only_writers=only_writers))
+        return collector
 
-    noted = read_with(notes := Notes())
+    notes = Notes()
+    noted = read_with(notes)
     if not (notes.first and noted.refusals):
         return noted.result()
-    plain, read = read_with(None), {kernel.name: kernel for kernel in noted.kernels}
+    plain = read_with(None)
+    read = {kernel.name: kernel for kernel in noted.kernels}
     assume_they_are_set([kernel for kernel in plain.kernels if kernel.name not in read], notes.first)
     plain.kernels = [read.get(kernel.name, kernel) for kernel in plain.kernels]
     return plain.result()
 
 
-def _can_write(kernel: Kernel, answer: Answer) -> bool:
+def _can_write(kernel: Kernel, answer: SlangAnswer) -> bool:
     return any(WRITABLE in _attributes(each, answer) for each in kernel.arguments)
 
 
-def _attributes(resource: Variable, answer: Answer) -> Collection[str]:
+def _attributes(resource: Variable, answer: SlangAnswer) -> Collection[str]:
     return answer["attributes"].get(resource.name.partition("[")[0], ())
 
 
-def _read(source: Source, notes: Notes | None, answer: Answer, *, only_writers: bool) -> list[Kernel]:
+def _read(source: Source, notes: Notes | None, answer: SlangAnswer, *, only_writers: bool) -> list[Kernel]:
     if not answer["spirv"]:
         raise _refusal(source, answer)
     if source.kernel and source.kernel not in answer["entries"]:
@@ -173,21 +177,22 @@ def _read(source: Source, notes: Notes | None, answer: Answer, *, only_writers: 
         _apply_wave_size(kernel, attributes.get(slang.WAVE_SIZE, ()))
         if any(map(is_primitive, answer["files"])):
             _place_macros(kernel, source)
-        _mend_instructions(kernel)
-        _mend_arguments(kernel, answer)
+        _adjust_instructions(kernel)
+        _adjust_arguments(kernel, answer)
         if any(ORDERED in _attributes(variable, answer) for variable in kernel.arguments):
             _order_views(kernel, answer)
         if only_writers and not _can_write(kernel, answer):
             raise NoKernelError(f"{source.name}: `{name}` writes no memory")
         return [kernel]
 
-    harvest = Harvest()
-    for name in [source.kernel] if source.kernel else answer["entries"]:
-        harvest.attempt(name, partial(read_one, name), _needs(name))
-    return harvest.result()
+    collector = KernelCollector()
+    entries = [source.kernel] if source.kernel else list(answer["entries"])
+    for name in entries:
+        collector.attempt(name, partial(read_one, name), _needs(name))
+    return collector.result()
 
 
-def _refusal(source: Source, answer: Answer) -> InputError:
+def _refusal(source: Source, answer: SlangAnswer) -> InputError:
     if (entry := answer["job"]["entry"]) and NO_SUCH_ENTRY in answer["log"]:
         is_promised = source.kernel or entry[1] == COMPUTE_STAGE  # else it is a pixel shader under a false #if
         return (CompileError if is_promised else NoKernelError)(f"{source.name}: there is no function `{entry[0]}`")
@@ -215,7 +220,7 @@ def _place_macros(kernel: Kernel, source: Source) -> None:
             place_macros(function, text_of)
 
 
-def _mend_instructions(kernel: Kernel) -> None:
+def _adjust_instructions(kernel: Kernel) -> None:
     for function in _functions(kernel):
         for instruction in function.instructions():
             if function.name.startswith(LIBRARY):
@@ -225,7 +230,7 @@ def _mend_instructions(kernel: Kernel) -> None:
                 instruction.detail = replace(instruction.detail, scope=Scope.WORKGROUP)
 
 
-def _mend_arguments(kernel: Kernel, answer: Answer) -> None:
+def _adjust_arguments(kernel: Kernel, answer: SlangAnswer) -> None:
     """Keeps what this entry point uses, each resource under its one name."""
     operands = (arg for function in _functions(kernel) for each in function.instructions() for arg in each.args)
     used = {arg.variable for arg in operands if isinstance(arg, Address | SizeOf)}
@@ -238,7 +243,7 @@ def _mend_arguments(kernel: Kernel, answer: Answer) -> None:
             variable.members = tuple(replace(member, is_typed=False) for member in variable.members)
 
 
-def _order_views(kernel: Kernel, answer: Answer) -> None:
+def _order_views(kernel: Kernel, answer: SlangAnswer) -> None:
     """The shader holds one interlock from start to end, which must order its rasterizer-ordered views alone.
 
     Ordering goes by memory space. Direct3D's barriers treat buffers and textures alike, so those two spaces are free
@@ -262,9 +267,11 @@ def _has_several_views(variable: Variable) -> bool:
 
 
 def _functions(kernel: Kernel) -> Iterator[Function]:
-    pending, seen = [kernel.function], {kernel.function}
+    pending = [kernel.function]
+    seen = {kernel.function}
     while pending:
-        yield (function := pending.pop())
+        function = pending.pop()
+        yield function
         callees = {each.detail.function for each in function.instructions() if isinstance(each.detail, Call)} - seen
         seen |= callees
         pending += callees

@@ -26,7 +26,8 @@ def with_odd_bytes(
     """Follows a pointer into one of `buffers` by a `ByteOffset`, where its address may have lost some bytes."""
     made = {each.result: each for each in code if each.result}
     constants = cache(lambda: _constant_addresses(as_hlsl()))
-    pointers, place = set(buffers), ("", 0)
+    pointers = set(buffers)
+    place = ("", 0)
     added: list[Instruction] = []
     for each in code:
         if each.name == "Line":
@@ -35,14 +36,18 @@ def with_odd_bytes(
             yield each
             continue
         pointers.add(each.result)
-        size, index = _size(made[made[each.type].operands[1]], made), made[each.operands[-1]]
-        alignment, address = min(size, ALIGNMENT), index.operands[0] if size and index.name == "UDiv" else 0
+        size = _size(made[made[each.type].operands[1]], made)
+        index = made[each.operands[-1]]
+        alignment = min(size, ALIGNMENT)
+        address = index.operands[0] if size and index.name == "UDiv" else 0
         if size and index.name == "Constant":
             odd = [x for x in constants()[place] if x // size == index.operands[0] and x % alignment]
             if odd:
-                added.append(index._replace(result=(address := next(new_ids)), operands=(odd[0],)))
+                address = next(new_ids)
+                added.append(index._replace(result=address, operands=(odd[0],)))
         if address:
-            yield (word := each._replace(result=next(new_ids)))
+            word = each._replace(result=next(new_ids))
+            yield word
             yield each._replace(name="ByteOffset", operands=(word.result, address, alignment))
         else:
             yield each
@@ -58,10 +63,13 @@ def _size(type: Instruction, made: dict[int, Instruction]) -> int:
 
 def _constant_addresses(hlsl: str) -> Addresses:
     addresses: Addresses = defaultdict(list)
-    buffers, file, number = set(BUFFER.findall(hlsl)), "", 0
+    buffers = set(BUFFER.findall(hlsl))
+    file = ""
+    number = 0
     for line in hlsl.splitlines():
         number += 1
         if directive := LINE.match(line):
-            file, number = (directive[2] or file).replace("\\\\", "\\"), int(directive[1]) - 1
+            file = (directive[2] or file).replace("\\\\", "\\")
+            number = int(directive[1]) - 1
         addresses[file, number] += (int(address) for name, address in CALL.findall(line) if name in buffers)
     return addresses

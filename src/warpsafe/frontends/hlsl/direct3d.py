@@ -47,7 +47,8 @@ def respelled(text: str) -> str:
 
 def aliases(log: str, *, has_wide_halves: bool) -> dict[str, str]:
     """The families of types that are missing. They have 16 bits if a source has overloads for both widths."""
-    missing, is_narrow = UNDEFINED.findall(log), bool(TWICE.search(log))
+    missing = UNDEFINED.findall(log)
+    is_narrow = bool(TWICE.search(log))
     named = {found[1] for name in missing if (found := SHAPED.fullmatch(name))}
     families = {name: NARROW[type] if is_narrow else type for name, type in WIDE.items() if name in named}
     if "dword" in named:
@@ -98,7 +99,8 @@ def truncations(log: str) -> Iterator[str]:
 
 def _conversions() -> Iterator[str]:
     for short, long in combinations(SIZES, 2):
-        cost, first = COST * (long - short), _first("v", short)
+        cost = COST * (long - short)
+        first = _first("v", short)
         yield (
             f"extension<T : {NUMBER}> vector<T, {short}> {{"
             f" __implicit_conversion({cost}) __init(vector<T, {long}> v) {{ this = {first}; }} }}"
@@ -109,7 +111,9 @@ def _conversions() -> Iterator[str]:
                 f" __init(vector<{of}, {long}> v) {{ this = vector<{to}, {short}>({first}); }} }}"
             )
     for to, of, long in product(SCALARS, COMMON, SIZES):
-        cost = 2 * COST * long + (to != of) * COST // 2
+        cost = 2 * COST * long
+        if to != of:
+            cost += COST // 2
         head = f"__implicit_conversion({cost}) __init(vector<{of}, {long}> v)"
         yield f"extension {to} {{ {head} {{ this = {to}(v.x); }} }}"
 
@@ -118,7 +122,9 @@ def _operators() -> Iterator[tuple[str, str, str]]:
     """Each with its head and its body. Without them, Slang might cut one side down to a scalar."""
     for left, right in permutations(SIZES, 2):
         size = min(left, right)
-        parameters, a, b = f"(vector<T, {left}> a, vector<T, {right}> b)", _first("a", size), _first("b", size)
+        parameters = f"(vector<T, {left}> a, vector<T, {right}> b)"
+        a = _first("a", size)
+        b = _first("b", size)
         for operator, kind in (OPERATORS | dict.fromkeys(COMPARISONS, NUMBER)).items():
             result = f"vector<{'bool' if operator in COMPARISONS else 'T'}, {size}>"
             yield operator, f"{result} operator {operator} <T : {kind}>{parameters}", f"return {a} {operator} {b};"
@@ -154,7 +160,8 @@ def _intrinsic(name: str, arguments: list[tuple[str, int]]) -> str:
     sizes = {size for _, size in arguments} - {1}
     if len(sizes) < 2 or any(scalar not in SCALARS for scalar, _ in arguments):
         return ""
-    least, widest = min(sizes), max((scalar for scalar, _ in arguments), key=SCALARS.index)
+    least = min(sizes)
+    widest = max((scalar for scalar, _ in arguments), key=SCALARS.index)
     parameters = (f"{_shaped(scalar, size)} a{at}" for at, (scalar, size) in enumerate(arguments))
     cut = (_first(f"a{at}", least) if size > 1 else f"a{at}" for at, (_, size) in enumerate(arguments))
     result = _shaped(widest, 1 if name in TO_SCALAR else least)

@@ -32,7 +32,8 @@ def place_macros(function: Function, text_of: Callable[[str], str]) -> None:
             if instruction.position.line:
                 passed += 1
                 continue
-            before, after = own[max(passed - 1, 0)].line, own[min(passed, len(own) - 1)].line
+            before = own[max(passed - 1, 0)].line
+            after = own[min(passed, len(own) - 1)].line
             earlier = max((line for line in written if line <= after), default=after)
             between = (line for line in written if before <= line <= after and line not in taken)
             is_inside = loops and not (opens_loop and before > loops[-1][1].line)

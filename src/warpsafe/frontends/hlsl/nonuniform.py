@@ -20,12 +20,15 @@ def nonuniform_ids(code: Sequence[Instruction], names: Mapping[int, str]) -> set
     pending = [
         each.result for each in code if each.name == "FunctionCall" and names.get(each.operands[0]) == NON_UNIFORM
     ]
+    if not pending:
+        return set()
     flows = defaultdict(list)
-    for source, sink in _flows(code) if pending else ():
+    for source, sink in _flows(code):
         flows[source].append(sink)
     found = set()
     while pending:
-        found.add(id := pending.pop())
+        id = pending.pop()
+        found.add(id)
         pending += flows.pop(id, ())
     return found
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from warpsafe.frontends.spirv.binary import Instruction
-from warpsafe.frontends.unset import NOTE, Declaration, Scanner, with_notes
+from warpsafe.frontends.unset import NOTE, Scanner, UnsetVariable, with_notes
 from warpsafe.include import is_primitive
 from warpsafe.ir import Position
 
@@ -23,24 +23,27 @@ class Notes:
         self._widths: dict[tuple[str, int], list[tuple[int, int]]] = {}  # by line: each note's column and length
 
     def add(self, files: Mapping[str, str]) -> None:
-        fresh = {path: text for file, text in files.items() if (path := os.path.realpath(file)) not in self._originals}
+        by_path = {os.path.realpath(file): text for file, text in files.items()}
+        fresh = {path: text for path, text in by_path.items() if path not in self._originals}
+        if not fresh:
+            return
         self._originals |= {path: (text, Scanner("" if is_primitive(path) else text)) for path, text in fresh.items()}
         scanners = [scanner for _, scanner in self._originals.values()]
-        for path, (text, scanner) in self._originals.items() if fresh else ():
+        for path, (text, scanner) in self._originals.items():
             if declarations := scanner.declarations(scanners):
                 self.texts[path] = with_notes(text, declarations, _note)
                 self._measure(path, text, declarations)
 
     def without(self, position: Position) -> Position:
         """Where that is in the text that has no notes."""
+        if not self._widths:
+            return position
         column = position.column
-        for start, length in (
-            self._widths.get((os.path.realpath(position.file), position.line), ()) if self._widths else ()
-        ):
+        for start, length in self._widths.get((os.path.realpath(position.file), position.line), ()):
             column -= min(max(column - start, 0), length)
         return position._replace(column=column)
 
-    def _measure(self, path: str, text: str, declarations: Sequence[Declaration]) -> None:
+    def _measure(self, path: str, text: str, declarations: Sequence[UnsetVariable]) -> None:
         widths = defaultdict(list)
         for each in declarations:
             line = text.count("\n", 0, each.end) + 1
@@ -49,7 +52,7 @@ class Notes:
         self._widths |= widths
 
 
-def _note(declaration: Declaration) -> str:
+def _note(declaration: UnsetVariable) -> str:
     return f"; {NOTE}({declaration.name})"
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-PROSE = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
+COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\r?\n|.)*", re.MULTILINE)
 DEFINITION = re.compile(r"\s*#\s*define\s+(\w+)")
 WORD = re.compile(r"[A-Za-z_]\w*")
@@ -23,7 +23,7 @@ OF_PIXELS = re.compile(r"\b(SV_Target\d*|SV_Depth\w*|earlydepthstencil)\b", re.I
 OUTPUT = re.compile(r"\b(?:out|inout)\b[^,]*")
 
 
-class Function(NamedTuple):
+class FunctionOutline(NamedTuple):
     name: str
     start: int
     end: int
@@ -38,7 +38,7 @@ class Function(NamedTuple):
 class Outline:
     def __init__(self, text: str) -> None:
         self.text = text
-        uncommented = PROSE.sub(_blank, text)
+        uncommented = COMMENT_OR_STRING.sub(_blank, text)
         self._directives = list(DIRECTIVE.finditer(uncommented))
         self._code = DIRECTIVE.sub(_blank, uncommented)
         self.functions = list(self._find_functions())
@@ -56,7 +56,7 @@ class Outline:
         def spelled_out(text: str) -> str:
             return " ".join([text, *(structs.get(word, "") for word in WORD.findall(text))])
 
-        def is_one(function: Function) -> bool:
+        def is_one(function: FunctionOutline) -> bool:
             outputs = OUTPUT.findall(function.parameters)
             if OF_PIXELS.search(f"{function.attributes} {function.semantic}"):
                 return True
@@ -71,7 +71,8 @@ class Outline:
 
     def without_stray_marks(self) -> str:
         """Direct3D ignores `[numthreads]` on a helper, which Slang takes for an entry point."""
-        called, spans = self._called(), list[tuple[int, int]]()
+        called = self._called()
+        spans: list[tuple[int, int]] = []
         for each in self.functions:
             has_plain_parameter = bool(each.parameters.strip()) and ":" not in each.parameters
             if each.result != "void" or (each.name in called and has_plain_parameter):
@@ -107,13 +108,19 @@ class Outline:
                     characters[at] = " "
         return "".join(characters)
 
-    def _find_functions(self) -> Iterator[Function]:
-        code, depth, start, opening = self._code, 0, 0, 0
+    def _find_functions(self) -> Iterator[FunctionOutline]:
+        code = self._code
+        depth = 0
+        start = 0
+        opening = 0
         for mark in re.finditer(r"[{};]", code):
             if mark[0] == "{":
-                opening, depth = opening if depth else mark.start(), depth + 1
+                if not depth:
+                    opening = mark.start()
+                depth += 1
                 continue
-            depth = max(0, depth - (mark[0] == "}"))
+            if mark[0] == "}" and depth:
+                depth -= 1
             if depth:
                 continue
             if mark[0] == "}" and (head := HEAD.search(code, max(start, opening - LONGEST_HEAD), opening)):
@@ -122,7 +129,9 @@ class Outline:
                 attributes, result, parameters, semantic = parts
                 is_alone = not code[start : head.start()].strip()
                 span = head.start(), mark.end()
-                yield Function(head["name"], *span, attributes, result.strip(), parameters, semantic, uses, is_alone)
+                yield FunctionOutline(
+                    head["name"], *span, attributes, result.strip(), parameters, semantic, uses, is_alone
+                )
             start = mark.end()
 
 
@@ -133,9 +142,11 @@ def needed_by(roots: Iterable[str], texts: Mapping[str, str]) -> dict[str, str]:
     for outline in outlines.values():
         for name, words in outline.uses():
             uses[name].update(words)
-    needed, pending = set(), ["", *roots]
+    needed = set()
+    pending = ["", *roots]
     while pending:
-        needed.add(name := pending.pop())
+        name = pending.pop()
+        needed.add(name)
         pending += uses.pop(name, ())
     return {file: outline.keeping(needed) for file, outline in outlines.items()}
 

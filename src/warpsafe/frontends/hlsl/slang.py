@@ -11,8 +11,8 @@ from warpsafe.frontends.hlsl import direct3d, unity, worker
 from warpsafe.frontends.hlsl.notes import PRELUDE as NOTES_PRELUDE
 from warpsafe.frontends.hlsl.notes import Notes
 from warpsafe.frontends.hlsl.outline import WORD, Outline, needed_by
-from warpsafe.frontends.hlsl.worker import ORDERED, Answer, Job
-from warpsafe.frontends.slangpy import Library
+from warpsafe.frontends.hlsl.worker import ORDERED, SlangAnswer, SlangJob
+from warpsafe.frontends.slangpy import CompilerLibrary
 from warpsafe.frontends.source import Source, macro
 
 OPTIONS = (
@@ -47,7 +47,7 @@ PRELUDE = f"""
 """
 COHERENT_COMPLAINTS = re.compile(r"missing:? 'coherent'|'globallycoherent' is not allowed")
 
-COMPILER = Library(
+COMPILER = CompilerLibrary(
     "Slang",
     worker.__file__,
     "*slang-compiler*",
@@ -55,7 +55,7 @@ COMPILER = Library(
 )
 
 
-class Unit(NamedTuple):
+class SlangUnit(NamedTuple):
     """What one compilation is of."""
 
     entry: tuple[str, int] | None = None  # a name and a stage; None takes each function whose attributes make it one
@@ -63,13 +63,15 @@ class Unit(NamedTuple):
     alone: str = ""  # a function; those that it does not need are left out
 
 
-def compile_to_spirv(source: Source, notes: Notes | None, unit: Unit) -> Answer:
+def compile_to_spirv(source: Source, notes: Notes | None, unit: SlangUnit) -> SlangAnswer:
     """The includes are known only after a compilation, so it takes another if they must be changed."""
     # To Slang a no-break space is a letter, and a NUL the end of the text.
-    text, path = re.sub("[\xa0\0]", " ", source.text), os.path.realpath(source.name)
+    text = re.sub("[\xa0\0]", " ", source.text)
+    path = os.path.realpath(source.name)
     if not _is_slang(source):
         text = Outline(text).without_stray_marks()
-    originals, job = {path: text}, _job(source, unit)
+    originals = {path: text}
+    job = _job(source, unit)
     logs: list[str] = []
     texts = _prepared(originals, notes, unit, job)
     while True:
@@ -77,12 +79,13 @@ def compile_to_spirv(source: Source, notes: Notes | None, unit: Unit) -> Answer:
         found = {os.path.realpath(file) for file, is_there in answer["files"].items() if is_there}
         included = {file: decoded(Path(file).read_bytes()) for file in found - originals.keys()}
         originals |= included
-        compiled, texts = texts | included, _prepared(originals, notes, unit, job)
+        compiled = texts | included
+        texts = _prepared(originals, notes, unit, job)
         if texts == compiled and not (included and direct3d.MENDABLE.search(answer["log"])):
             return answer
 
 
-def _prepared(originals: dict[str, str], notes: Notes | None, unit: Unit, job: Job) -> dict[str, str]:
+def _prepared(originals: dict[str, str], notes: Notes | None, unit: SlangUnit, job: SlangJob) -> dict[str, str]:
     if notes:
         notes.add(originals)
     texts = originals | notes.texts if notes else originals
@@ -90,7 +93,7 @@ def _prepared(originals: dict[str, str], notes: Notes | None, unit: Unit, job: J
     return needed_by([unit.alone, *WORD.findall(" ".join(job["macros"].values()))], texts) if unit.alone else texts
 
 
-def included_texts(answer: Answer) -> list[str]:
+def included_texts(answer: SlangAnswer) -> list[str]:
     return [decoded(Path(file).read_bytes()) for file, is_there in answer["files"].items() if is_there]
 
 
@@ -98,9 +101,9 @@ def _is_slang(source: Source) -> bool:
     return source.name.lower().endswith(".slang")
 
 
-def _job(source: Source, unit: Unit) -> Job:
+def _job(source: Source, unit: SlangUnit) -> SlangJob:
     macros = {"RasterizerOrderedBuffer": f"[{ORDERED}] RWBuffer", **unity.macros(source)}
-    return Job(
+    return SlangJob(
         options=list(OPTIONS),
         macros=macros | dict(map(macro, unit.defines)) | source.macros,
         include_dirs=[str(folder.absolute()) for folder in source.include_dirs],
@@ -124,7 +127,7 @@ def _prelude(source: Source, complaints: str) -> tuple[str, str]:
     return PRELUDE_FILE, "\n".join([PRELUDE, NOTES_PRELUDE, *dict.fromkeys(added)])
 
 
-def _compile(source: Source, job: Job, texts: dict[str, str], logs: list[str]) -> Answer:
+def _compile(source: Source, job: SlangJob, texts: dict[str, str], logs: list[str]) -> SlangAnswer:
     """Changes the job, for as long as that answers a complaint."""
     while True:
         job["replaced"] = texts
@@ -133,13 +136,15 @@ def _compile(source: Source, job: Job, texts: dict[str, str], logs: list[str]) -
         logs.append(answer["log"])
         if answer["spirv"]:
             return answer
-        before, texts = texts, {file: direct3d.mended(each, file, logs[-1]) for file, each in texts.items()}
+        before = texts
+        texts = {file: direct3d.mended(each, file, logs[-1]) for file, each in texts.items()}
         if not _adapt(source, job, logs) and texts == before:
             return answer
 
 
-def _adapt(source: Source, job: Job, logs: Sequence[str]) -> bool:
-    macros, log = job["macros"], logs[-1]
+def _adapt(source: Source, job: SlangJob, logs: Sequence[str]) -> bool:
+    macros = job["macros"]
+    log = logs[-1]
     if not job["is_slang"] and "ambiguous reference" in log:
         # In HLSL, Slang lets a `for` loop's counter outlive it, as before 2021, and then cannot tell two of them apart.
         job["is_slang"] = True
@@ -152,15 +157,15 @@ def _adapt(source: Source, job: Job, logs: Sequence[str]) -> bool:
     return True
 
 
-def as_hlsl(source: Source, answer: Answer) -> str:
+def as_hlsl(source: Source, answer: SlangAnswer) -> str:
     """The same compilation, written as HLSL. It is empty if the source uses what only SPIR-V has."""
     job = answer["job"].copy()
     job["options"] = ["-target", "hlsl", "-O0", "-whole-program"]
     return _ask(source, job)["spirv"].decode(errors="replace")
 
 
-def _ask(source: Source, job: Job) -> Answer:
-    answer: Answer = COMPILER.compile(source.name, job)
+def _ask(source: Source, job: SlangJob) -> SlangAnswer:
+    answer: SlangAnswer = COMPILER.compile(source.name, job)
     source.inputs.trail.missed |= {Path(file).absolute(): None for file, found in answer["files"].items() if not found}
     source.inputs.admit(Path(file) for file, found in answer["files"].items() if found)
     return answer

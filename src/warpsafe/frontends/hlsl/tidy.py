@@ -27,7 +27,8 @@ def tidy(
     as_hlsl: Callable[[], str],
 ) -> list[Instruction]:
     """The result is only for our reader: its order is not the standard's, and it has an instruction of our own."""
-    code, new_ids = binary.decode(content), count(struct.unpack_from(f"={binary.HEADER_WORDS}I", content)[ID_BOUND])
+    code = binary.decode(content)
+    new_ids = count(struct.unpack_from(f"={binary.HEADER_WORDS}I", content)[ID_BOUND])
     names = {each.operands[0]: binary.string(each.operands[1:]) for each in code if each.name == "Name"}
     code = [*_with_own_bindings(code, names, coherent)]
     code = [*_with_texel_formats(code, {id: channels.get(name) for id, name in names.items()}, new_ids)]
@@ -65,16 +66,21 @@ def _with_texel_formats(
     def with_format(id: int, wanted: int) -> list[Instruction]:
         """New declarations, the last of which replaces the type `id`. Empty if it has no format to settle."""
         type = types[id]
-        operands, inner = list(type.operands), []
+        operands = list(type.operands)
+        inner = []
         if type.name == "TypeImage" and not operands[IMAGE_FORMAT]:
             scalar = types[operands[0]]
-            kind = "f" if scalar.name == "TypeFloat" else "i" if scalar.operands[1] else "ui"
-            if (name := f"{'rgba'[:wanted]}{scalar.operands[0]}{kind}") not in FORMAT_NAMES:
+            is_float = scalar.name == "TypeFloat"
+            integer_kind = "i" if not is_float and scalar.operands[1] else "ui"
+            kind = "f" if is_float else integer_kind
+            name = f"{'rgba'[:wanted]}{scalar.operands[0]}{kind}"
+            if name not in FORMAT_NAMES:
                 return []
             operands[IMAGE_FORMAT] = 1 + FORMAT_NAMES.index(name)
         elif type.name in ("TypePointer", "TypeArray", "TypeSampledImage"):
-            place = int(type.name == "TypePointer")
-            if not (inner := with_format(operands[place], wanted)):
+            place = 1 if type.name == "TypePointer" else 0
+            inner = with_format(operands[place], wanted)
+            if not inner:
                 return []
             operands[place] = inner[-1].result
         else:

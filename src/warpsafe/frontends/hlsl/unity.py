@@ -43,7 +43,9 @@ def with_plain_includes(text: str) -> str:
 
 def keywords(source: Source) -> tuple[Source, list[list[Defines]]]:
     """The sets that `-D` leaves open. `-D NAME=0` turns a keyword off, so the source is given without it."""
-    given, off, sets = source.macros, set(), list[list[Defines]]()
+    given = source.macros
+    off: set[str] = set()
+    sets: list[list[Defines]] = []
     for names in _keyword_sets(source):
         off |= {f"{name}=0" for name in names}
         if all(given.get(name, "0") == "0" for name in names):
@@ -53,14 +55,18 @@ def keywords(source: Source) -> tuple[Source, list[list[Defines]]]:
 
 def idle_keywords(source: Source, undefined: Collection[str]) -> Iterator[str]:
     """Declarations for those that are off, and that the code tests with a plain `if`."""
-    names = (name for each in (_keyword_sets(source) if undefined else ()) for name in each)
-    return (f"static const bool {name} = false;" for name in names if name in undefined)
+    if not undefined:
+        return
+    for names in _keyword_sets(source):
+        yield from (f"static const bool {name} = false;" for name in names if name in undefined)
 
 
 def folders(source: Source) -> dict[str, str]:
     """Where the paths lead that begin with `Packages/NAME/` or `Assets/`. The nearest package of a name counts."""
+    if not _may_have_packages(source):
+        return {}
     found: dict[str, Path] = {}
-    for folder in (*source.inputs.folders_above, *source.include_dirs) if _may_have_packages(source) else ():
+    for folder in (*source.inputs.folders_above, *source.include_dirs):
         for package in (folder, *_children(folder / "Packages"), *sorted(folder.glob("com.*"))):
             if name := _name_of_package(source, package):
                 found.setdefault(f"Packages/{name}/", package)
@@ -93,13 +99,16 @@ def _name_of_package(source: Source, folder: Path) -> str:
 
 
 def _texts_with_pragmas(source: Source) -> Iterator[str]:
-    pending, seen = [(Path(source.name), source.text)], set()
+    pending = [(Path(source.name), source.text)]
+    seen = set()
     while pending:
         file, text = pending.pop()
-        yield (text := COMMENT.sub(" ", text))
+        text = COMMENT.sub(" ", text)
+        yield text
         for *_, name in WITH_PRAGMAS.findall(text):
             mapped = [Path(to, name.removeprefix(at)) for at, to in folders(source).items() if name.startswith(at)]
             places = [*mapped, *(folder / name for folder in (file.parent, *source.include_dirs))]
-            if (found := next(filter(source.inputs.exists, places), None)) and found.resolve() not in seen:
+            found = next(filter(source.inputs.exists, places), None)
+            if found and found.resolve() not in seen:
                 seen.add(found.resolve())
                 pending.append((found, source.inputs.text_of(str(found))))

@@ -20,7 +20,7 @@ BYTE_ADDRESS_SHAPE = 7
 WRITABLE, ORDERED, RAW = "Writable", "RasterizerOrdered", "ByteAddress"  # listed among the attributes of such views
 
 
-class Job(TypedDict):
+class SlangJob(TypedDict):
     options: list[str]  # never the user's text
     macros: dict[str, str]
     include_dirs: list[str]
@@ -31,8 +31,8 @@ class Job(TypedDict):
     entry: tuple[str, int] | None  # a name and a stage; None takes each function whose attributes make it one
 
 
-class Answer(TypedDict):
-    job: Job
+class SlangAnswer(TypedDict):
+    job: SlangJob
     log: str
     files: dict[str, bool]  # that the compiler asked for, each with whether it was there
     spirv: bytes  # or what else the options ask for; empty if the compiler failed, or found no entry point
@@ -44,8 +44,10 @@ class Answer(TypedDict):
 class FileSystem:
     """An `ISlangFileSystemExt` of slang.h. Slang's own list of files hides links, and is lost when it fails."""
 
-    def __init__(self, worker: "Worker", job: Job) -> None:
-        self._worker, self._replaced, self._folders = worker, job["replaced"], job["folders"]
+    def __init__(self, worker: "Worker", job: SlangJob) -> None:
+        self._worker = worker
+        self._replaced = job["replaced"]
+        self._folders = job["folders"]
         self.sought: dict[str, bool] = {}
         out = POINTER(c_void_p)
         methods: dict[str, tuple[Callable[..., object], tuple[Any, ...]]] = {
@@ -88,7 +90,8 @@ class FileSystem:
         folder = Path(os.fsdecode(start)).parent if kind == FILE_PATH else Path(os.fsdecode(start))
         name = os.fsdecode(path).replace("\\", "/")
         if prefix := next(filter(name.startswith, self._folders), None):
-            folder, name = Path(self._folders[prefix]), name.removeprefix(prefix)
+            folder = Path(self._folders[prefix])
+            name = name.removeprefix(prefix)
         return self._give(os.fsencode(folder / name) + b"\0", blob)
 
     def _classify(self, _: int, path: bytes, kind: Any) -> int:
@@ -120,8 +123,9 @@ class Worker:
     def text(self, name: str, owner: c_void_p) -> str:
         return bytes(self.call(name, c_char_p, owner) or b"").decode(errors="replace")
 
-    def answer(self, job: Job) -> Answer:
-        request, options = self.handle("spCreateCompileRequest", self.session), [*map(os.fsencode, job["options"])]
+    def answer(self, job: SlangJob) -> SlangAnswer:
+        request = self.handle("spCreateCompileRequest", self.session)
+        options = [*map(os.fsencode, job["options"])]
         self.call("spProcessCommandLineArguments", c_int, request, (c_char_p * len(options))(*options), len(options))
         files = FileSystem(self, job)
         self.call("spSetFileSystem", None, request, byref(files.instance))
@@ -136,7 +140,7 @@ class Worker:
         if job["entry"]:
             self.call("spAddEntryPoint", c_int, request, unit, os.fsencode(job["entry"][0]), job["entry"][1])
         has_failed = self.call("spCompile", c_int, request) < 0
-        answer = Answer(job=job, log="", files=files.sought, spirv=b"", channels={}, attributes={}, entries={})
+        answer = SlangAnswer(job=job, log="", files=files.sought, spirv=b"", channels={}, attributes={}, entries={})
         if not has_failed:
             self._reflect(self.handle("spGetReflection", request), answer)
         if answer["entries"]:
@@ -147,7 +151,7 @@ class Worker:
         self.call("spDestroyCompileRequest", None, request)
         return answer
 
-    def _reflect(self, program: c_void_p, answer: Answer) -> None:
+    def _reflect(self, program: c_void_p, answer: SlangAnswer) -> None:
         """What the source says, and the SPIR-V does not."""
         for index in range(self.call("spReflection_getEntryPointCount", c_size_t, program)):
             entry = self.handle("spReflection_getEntryPointByIndex", program, c_size_t(index))
@@ -165,18 +169,20 @@ class Worker:
             while self.call("spReflectionType_GetKind", c_int, type) == ARRAY_KIND:
                 type = self.handle("spReflectionType_GetElementType", type)
             access = self.call("spReflectionType_GetResourceAccess", c_int, type)
-            answer["attributes"][name] += [WRITABLE] * (access > READ_ACCESS)
-            answer["attributes"][name] += [ORDERED] * (access == RASTER_ORDERED_ACCESS)
-            shape = self.call("spReflectionType_GetResourceShape", c_int, type)
-            answer["attributes"][name] += [RAW] * (shape == BYTE_ADDRESS_SHAPE)
+            if access > READ_ACCESS:
+                answer["attributes"][name].append(WRITABLE)
+            if access == RASTER_ORDERED_ACCESS:
+                answer["attributes"][name].append(ORDERED)
+            if self.call("spReflectionType_GetResourceShape", c_int, type) == BYTE_ADDRESS_SHAPE:
+                answer["attributes"][name].append(RAW)
 
     def _attributes(self, entry: c_void_p) -> dict[str, list[int]]:
-        function, attributes = self.handle("spReflectionEntryPoint_getFunction", entry), {}
+        function = self.handle("spReflectionEntryPoint_getFunction", entry)
+        attributes = {}
         for index in range(self.call("spReflectionFunction_GetUserAttributeCount", c_int, function)):
             attribute = self.handle("spReflectionFunction_GetUserAttribute", function, index)
-            numbers = [
-                c_int() for _ in range(self.call("spReflectionUserAttribute_GetArgumentCount", c_int, attribute))
-            ]
+            count = self.call("spReflectionUserAttribute_GetArgumentCount", c_int, attribute)
+            numbers = [c_int() for _ in range(count)]
             for place, number in enumerate(numbers):
                 self.call("spReflectionUserAttribute_GetArgumentValueInt", c_int, attribute, place, byref(number))
             attributes[self.text("spReflectionUserAttribute_GetName", attribute)] = [each.value for each in numbers]

@@ -1,13 +1,13 @@
 """CUDA C++."""
 
 from warpsafe.frontends.compilers import Reader
-from warpsafe.frontends.languages.record import Limits, MemoryRules, Record, Rules, Signs
+from warpsafe.frontends.languages.record import LanguageRecord, LanguageRules, LaunchLimits, MemoryRules, Signs
 from warpsafe.frontends.languages.syntax import BRACKETS, C_DECLARATION, OPERATIONS, Atomics, Syntax
 from warpsafe.frontends.languages.wording import (
     BOUND_TRIPS,
     ONE_FOR_ALL,
     Dialect,
-    Memory,
+    MemoryWording,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Leniency, Order, Space
@@ -21,7 +21,7 @@ def _reader(source: Source) -> Reader:
 
 WORDING = Dialect(
     memories={
-        space: Memory(name, "__syncthreads()", fence, "atomicAdd", "atomicOr({address}, 0)")
+        space: MemoryWording(name, "__syncthreads()", fence, "atomicAdd", "atomicOr({address}, 0)")
         for space, name, fence in (
             (Space.GLOBAL, "global memory", "__threadfence()"),
             (Space.SHARED, "shared memory", "__threadfence_block()"),
@@ -86,7 +86,7 @@ SYNTAX = Syntax(
     has_interlock_calls=False,
 )
 
-CUDA = Record(
+CUDA = LanguageRecord(
     name="cuda",
     title="CUDA",
     language=Language.CUDA,
@@ -105,17 +105,17 @@ CUDA = Record(
         atomics_order_own_space=True,
         completing_order=Order.ACQ_REL,
     ),
-    rules=Rules(
+    rules=LanguageRules(
         is_shader=False,
         vendor="nvidia",
         subgroup_size=32,
         has_exact_subgroup_size=True,
-        excuses_returned_lanes=True,
+        barriers_skip_returned_lanes=True,
         has_inner_pointers=True,
         has_dynamic_shared=True,
         has_named_variables=True,
         # Those that all architectures share in CCCL's arch_traits.h.
-        limits=Limits(
+        limits=LaunchLimits(
             group_size=1024,
             group_sides=(1024, 1024, 64),
             groups=((1 << 31) - 1, 65_535, 65_535),

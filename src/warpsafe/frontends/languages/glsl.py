@@ -1,13 +1,13 @@
 """GLSL, and SPIR-V, whose kernels follow the same rules."""
 
 from warpsafe.frontends.compilers import Reader, for_every_target
-from warpsafe.frontends.languages.record import NO_LIMITS, SHADER_MEMORY, Record, Rules, Signs
+from warpsafe.frontends.languages.record import NO_LIMITS, SHADER_MEMORY, LanguageRecord, LanguageRules, Signs
 from warpsafe.frontends.languages.syntax import BRACKETS, C_DECLARATION, OPERATIONS, Atomics, Syntax, qualifiers
 from warpsafe.frontends.languages.wording import (
     SAME_OPERAND,
     TOGETHER,
     Dialect,
-    Memory,
+    MemoryWording,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Space
@@ -27,17 +27,17 @@ def _binary_reader(source: Source) -> Reader:
 
 WORDING = Dialect(
     memories={
-        Space.GLOBAL: Memory(
+        Space.GLOBAL: MemoryWording(
             "buffer memory",
             "memoryBarrierBuffer(); barrier();",
             "memoryBarrierBuffer()",
             "atomicAdd",
             "atomicOr({place}, 0)",
         ),
-        Space.SHARED: Memory(
+        Space.SHARED: MemoryWording(
             "shared memory", "barrier()", "memoryBarrierShared()", "atomicAdd", "atomicOr({place}, 0)"
         ),
-        Space.IMAGE: Memory(
+        Space.IMAGE: MemoryWording(
             "image memory",
             "memoryBarrierImage(); barrier();",
             "memoryBarrierImage()",
@@ -113,7 +113,7 @@ SYNTAX = Syntax(
     has_interlock_calls=True,
 )
 
-GLSL = Record(
+GLSL = LanguageRecord(
     name="glsl",
     title="GLSL",
     language=Language.GLSL,
@@ -126,12 +126,12 @@ GLSL = Record(
         mention=rb"local_size_",
     ),
     memory=SHADER_MEMORY,
-    rules=Rules(
+    rules=LanguageRules(
         is_shader=True,
         vendor="",
         subgroup_size=None,
         has_exact_subgroup_size=False,
-        excuses_returned_lanes=False,
+        barriers_skip_returned_lanes=False,
         has_inner_pointers=False,
         has_dynamic_shared=False,
         has_named_variables=False,

@@ -1,12 +1,12 @@
 """HLSL and Slang, under the rules of Direct3D."""
 
 from warpsafe.frontends.compilers import Reader, for_every_target
-from warpsafe.frontends.languages.record import SHADER_MEMORY, Limits, Record, Rules, Signs
+from warpsafe.frontends.languages.record import SHADER_MEMORY, LanguageRecord, LanguageRules, LaunchLimits, Signs
 from warpsafe.frontends.languages.syntax import BRACKETS, C_DECLARATION, OPERATIONS, Atomics, Syntax, qualifiers
 from warpsafe.frontends.languages.wording import (
     TOGETHER,
     Dialect,
-    Memory,
+    MemoryWording,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Space
@@ -23,7 +23,7 @@ def _reader(source: Source) -> Reader:
 
 WORDING = Dialect(
     memories={
-        space: Memory(
+        space: MemoryWording(
             name,
             f"{kind}MemoryBarrierWithGroupSync()",
             f"{kind}MemoryBarrier()",
@@ -103,7 +103,7 @@ SYNTAX = Syntax(
     has_interlock_calls=False,
 )
 
-HLSL = Record(
+HLSL = LanguageRecord(
     name="hlsl",
     title="HLSL",
     language=Language.HLSL,
@@ -116,17 +116,17 @@ HLSL = Record(
         mention=rb"(?i)numthreads",
     ),
     memory=SHADER_MEMORY,
-    rules=Rules(
+    rules=LanguageRules(
         is_shader=True,
         vendor="",
         subgroup_size=None,
         has_exact_subgroup_size=False,
-        excuses_returned_lanes=False,
+        barriers_skip_returned_lanes=False,
         has_inner_pointers=False,
         has_dynamic_shared=False,
         has_named_variables=False,
         # The D3D12_CS_* constants of d3d12.h.
-        limits=Limits(
+        limits=LaunchLimits(
             group_size=1024,
             group_sides=(1024, 1024, 64),
             groups=(65_535, 65_535, 65_535),

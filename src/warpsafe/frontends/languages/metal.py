@@ -1,14 +1,14 @@
 """The Metal Shading Language, for compute kernels."""
 
 from warpsafe.frontends.compilers import Reader
-from warpsafe.frontends.languages.record import NO_LIMITS, MemoryRules, Record, Rules, Signs
+from warpsafe.frontends.languages.record import NO_LIMITS, LanguageRecord, LanguageRules, MemoryRules, Signs
 from warpsafe.frontends.languages.syntax import C_DECLARATION, LOWER_CASE_OPERATIONS, Atomics, Syntax, qualifiers
 from warpsafe.frontends.languages.wording import (
     BOUND_TRIPS,
     ONE_FOR_ALL,
     SAME_OPERAND,
     Dialect,
-    Memory,
+    MemoryWording,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Leniency, Order, Space
@@ -20,11 +20,12 @@ def _reader(source: Source) -> Reader:
     return reader(source)
 
 
-def _memory(name: str, flag: str) -> Memory:
-    barrier, read = f"threadgroup_barrier(mem_flags::{flag})", "atomic_load_explicit({address}, memory_order_relaxed)"
+def _memory(name: str, flag: str) -> MemoryWording:
+    barrier = f"threadgroup_barrier(mem_flags::{flag})"
+    read = "atomic_load_explicit({address}, memory_order_relaxed)"
     widening = f"add `mem_flags::{flag}` to the flags of that barrier"
     fence = f"atomic_thread_fence(mem_flags::{flag}, memory_order_seq_cst)"
-    return Memory(name, barrier, fence, "atomic_fetch_add_explicit", read, widening)
+    return MemoryWording(name, barrier, fence, "atomic_fetch_add_explicit", read, widening)
 
 
 WORDING = Dialect(
@@ -100,7 +101,7 @@ SYNTAX = Syntax(
     has_interlock_calls=False,
 )
 
-METAL = Record(
+METAL = LanguageRecord(
     name="metal",
     title="Metal",
     language=Language.METAL,
@@ -120,12 +121,12 @@ METAL = Record(
         atomics_order_own_space=False,
         completing_order=Order.ACQ_REL,
     ),
-    rules=Rules(
+    rules=LanguageRules(
         is_shader=False,
         vendor="apple",
         subgroup_size=None,
         has_exact_subgroup_size=True,
-        excuses_returned_lanes=True,  # on Apple silicon, the specification says
+        barriers_skip_returned_lanes=True,  # on Apple silicon, the specification says
         has_inner_pointers=True,
         has_dynamic_shared=False,
         has_named_variables=False,

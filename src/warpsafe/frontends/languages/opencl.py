@@ -1,14 +1,14 @@
 """OpenCL C."""
 
 from warpsafe.frontends.compilers import Reader
-from warpsafe.frontends.languages.record import NO_LIMITS, MemoryRules, Record, Rules, Signs
+from warpsafe.frontends.languages.record import NO_LIMITS, LanguageRecord, LanguageRules, MemoryRules, Signs
 from warpsafe.frontends.languages.syntax import C_DECLARATION, LOWER_CASE_OPERATIONS, Atomics, Syntax, qualifiers
 from warpsafe.frontends.languages.wording import (
     BOUND_TRIPS,
     ONE_FOR_ALL,
     SAME_OPERAND,
     Dialect,
-    Memory,
+    MemoryWording,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Leniency, Order, Space
@@ -20,10 +20,10 @@ def _reader(source: Source) -> Reader:
     return reader(source)
 
 
-def _memory(name: str, flag: str, fence: str = "") -> Memory:
+def _memory(name: str, flag: str, fence: str = "") -> MemoryWording:
     fence = fence or f"atomic_work_item_fence({flag}, memory_order_acq_rel, memory_scope_device)"
     widening = f"add {flag} to the flags of that barrier, or of the fences on both sides"
-    return Memory(name, f"barrier({flag})", fence, "atomic_add", "atomic_or({address}, 0)", widening)
+    return MemoryWording(name, f"barrier({flag})", fence, "atomic_add", "atomic_or({address}, 0)", widening)
 
 
 WORDING = Dialect(
@@ -95,7 +95,7 @@ SYNTAX = Syntax(
     has_interlock_calls=False,
 )
 
-OPENCL = Record(
+OPENCL = LanguageRecord(
     name="opencl",
     title="OpenCL C",
     language=Language.OPENCL,
@@ -114,12 +114,12 @@ OPENCL = Record(
         atomics_order_own_space=True,
         completing_order=Order.RELEASE,  # `write_mem_fence` is older than the memory model
     ),
-    rules=Rules(
+    rules=LanguageRules(
         is_shader=False,
         vendor="",
         subgroup_size=None,
         has_exact_subgroup_size=True,
-        excuses_returned_lanes=False,
+        barriers_skip_returned_lanes=False,
         has_inner_pointers=False,
         has_dynamic_shared=False,
         has_named_variables=False,

@@ -3,7 +3,7 @@
 from warpsafe.frontends.compilers import Reader
 from warpsafe.frontends.languages.cuda import CUDA
 from warpsafe.frontends.languages.record import Signs
-from warpsafe.frontends.languages.wording import Dialect, Memory
+from warpsafe.frontends.languages.wording import Dialect, MemoryWording
 from warpsafe.frontends.source import Source
 
 
@@ -14,7 +14,9 @@ def _reader(source: Source) -> Reader:
 
 
 def _in_python(barrier: str, fence: str, add: str, read: str) -> Dialect:
-    memories = {space: Memory(each.name, barrier, fence, add, read) for space, each in CUDA.wording.memories.items()}
+    memories = {
+        space: MemoryWording(each.name, barrier, fence, add, read) for space, each in CUDA.wording.memories.items()
+    }
     return CUDA.wording._replace(memories=memories, group_scope="", unaligned_copy="", ballot="")
 
 

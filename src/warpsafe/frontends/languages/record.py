@@ -18,7 +18,7 @@ class Signs(NamedTuple):
     mention: bytes  # of what a macro may turn into an entry point; empty if there are no macros or includes
 
 
-class Limits(NamedTuple):
+class LaunchLimits(NamedTuple):
     """What every device refuses to exceed. None is no limit."""
 
     group_size: int | None
@@ -28,19 +28,19 @@ class Limits(NamedTuple):
     constant_bytes: int | None  # of the variables in constant memory
 
 
-NO_LIMITS = Limits(None, None, None, None, None)
+NO_LIMITS = LaunchLimits(None, None, None, None, None)
 
 
-class Rules(NamedTuple):
+class LanguageRules(NamedTuple):
     is_shader: bool  # graphics drivers run it: a target's `[shaders]` section applies, and a buffer has a length
     vendor: str  # the only maker whose GPUs run it; empty if any does
     subgroup_size: int | None  # where the language fixes it
     has_exact_subgroup_size: bool  # all subgroups but the last have the size that a lane is told
-    excuses_returned_lanes: bool  # a barrier does not wait for them
+    barriers_skip_returned_lanes: bool
     has_inner_pointers: bool  # the host can pass `data + 1`
     has_dynamic_shared: bool  # the launch sizes one shared memory, which is no parameter
     has_named_variables: bool  # the host can set a program's variable by its name
-    limits: Limits
+    limits: LaunchLimits
 
 
 class MemoryRules(NamedTuple):
@@ -64,7 +64,7 @@ SHADER_MEMORY = MemoryRules(
 )
 
 
-class Record(NamedTuple):
+class LanguageRecord(NamedTuple):
     name: str  # as --language takes it
     title: str
     language: Language  # of its kernels
@@ -73,7 +73,7 @@ class Record(NamedTuple):
     versions: str  # a pattern for those that a target's compilers may name; empty if all targets get the same code
     signs: Signs
     memory: MemoryRules
-    rules: Rules
+    rules: LanguageRules
     wording: Dialect
     syntax: Syntax
     reader: Callable[[Source], Reader]  # it imports its front end only when it is called, since that takes long

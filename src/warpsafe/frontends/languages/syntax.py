@@ -46,7 +46,9 @@ class Syntax(NamedTuple):
     is_helper: str  # a fragment that only serves derivatives
     group_fence: str  # for global memory
     subgroup_barrier_takes_flags: bool  # those of the workgroup's barrier
-    before_barrier: Literal["fence", "barrier", ""]  # which call of a `Memory` adds its space to the next barrier
+    before_barrier: Literal[
+        "fence", "barrier", ""
+    ]  # which call of a `MemoryWording` adds its space to the next barrier
     has_interlock_calls: bool
 
     @property

@@ -1,14 +1,14 @@
 """WGSL. A program can ask WebGPU for the device's own limits, so the language has none."""
 
 from warpsafe.frontends.compilers import Reader, for_every_target
-from warpsafe.frontends.languages.record import NO_LIMITS, SHADER_MEMORY, Record, Rules, Signs
+from warpsafe.frontends.languages.record import NO_LIMITS, SHADER_MEMORY, LanguageRecord, LanguageRules, Signs
 from warpsafe.frontends.languages.syntax import BRACKETS, OPERATIONS, Atomics, Syntax
 from warpsafe.frontends.languages.wording import (
     BOUND_TRIPS,
     ONE_FOR_ALL,
     SAME_OPERAND,
     Dialect,
-    Memory,
+    MemoryWording,
 )
 from warpsafe.frontends.source import Source
 from warpsafe.ir import Language, Leniency, Space
@@ -22,7 +22,9 @@ def _reader(source: Source) -> Reader:
 
 WORDING = Dialect(
     memories={
-        space: Memory(name, barrier, "", "atomicAdd", "atomicLoad(&{place})", f"call `{barrier}` beside that barrier")
+        space: MemoryWording(
+            name, barrier, "", "atomicAdd", "atomicLoad(&{place})", f"call `{barrier}` beside that barrier"
+        )
         for space, name, barrier in (
             (Space.GLOBAL, "storage memory", "storageBarrier()"),
             (Space.SHARED, "workgroup memory", "workgroupBarrier()"),
@@ -100,7 +102,7 @@ SYNTAX = Syntax(
     has_interlock_calls=False,
 )
 
-WGSL = Record(
+WGSL = LanguageRecord(
     name="wgsl",
     title="WGSL",
     language=Language.WGSL,
@@ -113,12 +115,12 @@ WGSL = Record(
         mention=b"",
     ),
     memory=SHADER_MEMORY._replace(own=Leniency.NONE),
-    rules=Rules(
+    rules=LanguageRules(
         is_shader=True,
         vendor="",
         subgroup_size=None,
         has_exact_subgroup_size=False,
-        excuses_returned_lanes=False,
+        barriers_skip_returned_lanes=False,
         has_inner_pointers=False,
         has_dynamic_shared=False,
         has_named_variables=False,

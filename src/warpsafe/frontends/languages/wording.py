@@ -15,7 +15,7 @@ BOUND_TRIPS = "bound its trips"
 SAME_OPERAND = "give an operand that is in range, and the same in every lane"
 
 
-class Memory(NamedTuple):
+class MemoryWording(NamedTuple):
     name: str
     barrier: str  # orders it within a workgroup
     fence: str  # orders it for every lane that can reach it
@@ -27,7 +27,7 @@ class Memory(NamedTuple):
 class Dialect(NamedTuple):
     """For findings, which are written in the terms of Khronos and then translated."""
 
-    memories: Mapping[Space, Memory]
+    memories: Mapping[Space, MemoryWording]
     swap: str
     exchange: str
     float_bits: str
@@ -54,7 +54,7 @@ class Dialect(NamedTuple):
     ballot: str  # gives the mask of the lanes that have a `condition`
     terms: Mapping[str, str]
 
-    def memory(self, space: Space) -> Memory:
+    def memory(self, space: Space) -> MemoryWording:
         return self.memories.get(space, self.memories[Space.GLOBAL])
 
     def translate(self, text: str) -> str:

@@ -19,7 +19,7 @@ from uuid import uuid4
 from warpsafe.errors import InputError
 from warpsafe.files import cache_folder
 from warpsafe.frontends.fingerprints import Disk
-from warpsafe.frontends.inputs import Trail
+from warpsafe.frontends.inputs import InputTrail
 from warpsafe.frontends.llvm.clang import FLAGS, MAIN_FILE, Clang, zig
 from warpsafe.frontends.source import Source
 
@@ -154,10 +154,10 @@ class PrecompilingClang(Clang):
         products = [(each.stat().st_size, each.stat().st_mtime_ns) for each in (entry.header, entry.macros)]
         return state and sha256(ascii((state, products, entry.read, entry.missing)).encode()).hexdigest()
 
-    def _trail(self, entry: Entry) -> Trail:
+    def _trail(self, entry: Entry) -> InputTrail:
         by_variable = [folder for folders in self._search_paths.values() for folder in folders]
         searched = dict.fromkeys([*self.folders, *by_variable, *self._libraries])
-        trail = Trail(dict.fromkeys(map(Path, entry.read)), {}, searched, dict.fromkeys(self._libraries))
+        trail = InputTrail(dict.fromkeys(map(Path, entry.read)), {}, searched, dict.fromkeys(self._libraries))
         folders = {*searched, *(file.parent for file in trail.own_files())}
         trail.missed = {folder / name: None for folder in folders for name in entry.missing}
         return trail

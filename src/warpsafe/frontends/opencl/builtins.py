@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from warpsafe.frontends.opencl.printing import Printer
     from warpsafe.frontends.opencl.uneven import UnevenGroups
     from warpsafe.frontends.opencl.work_groups import WorkGroups
-    from warpsafe.frontends.textures import Setting
+    from warpsafe.frontends.textures import TextureSetting
 
 SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.SHARED}
 NAMED_SPACES = {"__to_global": Space.GLOBAL, "__to_local": Space.SHARED, "__to_private": Space.PRIVATE}
@@ -37,7 +37,9 @@ class Builtins:
     spaces: Mapping[int, Space] = SPACES
     wraps_shifts = True
 
-    def __init__(self, image_settings: Sequence[Setting], uneven: UnevenGroups | None, printer: Printer | None) -> None:
+    def __init__(
+        self, image_settings: Sequence[TextureSetting], uneven: UnevenGroups | None, printer: Printer | None
+    ) -> None:
         self._uneven, self._printer = uneven, printer
         self._image_settings = image_settings
         self._stateful: tuple[WorkGroups, AsyncCopies, Images] | None = None

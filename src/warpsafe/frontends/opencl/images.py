@@ -10,7 +10,7 @@ from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
 from warpsafe.frontends.opencl.atomics import each_case
 from warpsafe.frontends.opencl.conversions import to_float
 from warpsafe.frontends.opencl.work_items import linear
-from warpsafe.frontends.textures import Format, Setting, by_setting
+from warpsafe.frontends.textures import TexelFormat, TextureSetting, by_setting
 from warpsafe.frontends.textures.formats import PADDING
 from warpsafe.ir import Access, Builder, Constant, Member, Op, Register, Space, Type, Value, Variable
 
@@ -38,8 +38,8 @@ DATA_TYPES = {
 Values = Sequence[Value]
 
 
-def argument(name: str, format: Format | None = None) -> Variable:
-    format = format or Format.holding(Type.F32)
+def argument(name: str, format: TexelFormat | None = None) -> Variable:
+    format = format or TexelFormat.holding(Type.F32)
     sides = Member(f"{name}.size", "uint32", size=12, stride=4)
     extent = Variable(sides.name, Space.CONSTANT, sides.size, (sides,), is_argument=True)
     texels = Member(name, format.dtype, stride=format.size)
@@ -47,7 +47,7 @@ def argument(name: str, format: Format | None = None) -> Variable:
 
 
 class Images:
-    def __init__(self, settings: Sequence[Setting]) -> None:
+    def __init__(self, settings: Sequence[TextureSetting]) -> None:
         self._settings = settings  # an image carries the number of its own
         self.dtypes: dict[str, str] = {}  # by access qualifier: the type in which the kernel first uses such an image
 
@@ -85,7 +85,7 @@ class Image:
         self,
         builder: Builder,
         handle: Values,
-        settings: Sequence[Setting],
+        settings: Sequence[TextureSetting],
         reading: Access,
         *,
         dimensions: int,
@@ -116,7 +116,7 @@ class Image:
         raise UnsupportedError(f"`{query}`")
 
     def write(self, coordinates: Values, texel: Values) -> None:
-        def store(format: Format) -> Values:
+        def store(format: TexelFormat) -> Values:
             for address, cell in zip(self._cells(coordinates, format), format.encode(self.builder, texel), strict=True):
                 self.builder.store(address, cell)
             return ()
@@ -124,7 +124,7 @@ class Image:
         self._by_format(texel[0].type, store)
 
     def read(self, coordinates: Values, channel: Type) -> Values:
-        def load(format: Format) -> Values:
+        def load(format: TexelFormat) -> Values:
             cells = zip(format.cells, self._cells(coordinates, format), strict=True)
             return format.decode(self.builder, [self.builder.load(*cell, self.reading) for cell in cells], channel)
 
@@ -235,7 +235,7 @@ class Image:
             inside = self.builder.op(Op.AND, inside, self.builder.op(Op.ULT, index, side))
         return inside
 
-    def _cells(self, coordinates: Values, format: Format) -> Values:
+    def _cells(self, coordinates: Values, format: TexelFormat) -> Values:
         """Coordinates outside the image give an address outside it, also where they would fall in another row."""
         builder, indices = self.builder, coordinates[: len(self.sides)]
         index = builder.select(
@@ -244,21 +244,21 @@ class Image:
         texel = builder.offset(self.texels, index, format.size)
         return [builder.offset(texel, number, cell.size) for number, cell in enumerate(format.cells)]
 
-    def _by_format(self, channel: Type, write: Callable[[Format], Values]) -> Values:
-        usual = Format.holding(channel)
+    def _by_format(self, channel: Type, write: Callable[[TexelFormat], Values]) -> Values:
+        usual = TexelFormat.holding(channel)
         return by_setting(self.builder, self.setting, self.settings, lambda setting: write(setting.format or usual))
 
 
-def _border(format: Format, channel: Type) -> Values:
+def _border(format: TexelFormat, channel: Type) -> Values:
     """It is opaque in an image with no alpha, unless its order ends in `x`."""
     is_clear = format.order.endswith(PADDING) and not format.is_packed
     return [Constant(channel, 0)] * len(CHANNELS) if is_clear else format.colour((0, 0, 0, 0), channel)
 
 
-def _order(format: Format) -> int:
+def _order(format: TexelFormat) -> int:
     swizzle = format.name.partition(":")[2]
     return ORDERS.get("s" * (format.kind == "_srgb") + format.order + (swizzle and f":{swizzle}"), 0)
 
 
-def _data_type(format: Format) -> int:
+def _data_type(format: TexelFormat) -> int:
     return DATA_TYPES.get(f"{max(format.widths)}{format.kind}", 0)

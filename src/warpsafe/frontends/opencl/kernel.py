@@ -30,7 +30,7 @@ from warpsafe.ir import (
 )
 
 if TYPE_CHECKING:
-    from warpsafe.frontends.textures import Setting
+    from warpsafe.frontends.textures import TextureSetting
 
 IMAGE = Struct.of([Scalar(Type.I64)] * 3)  # the addresses of its texels and of its extent, and its setting's number
 HANDLES: dict[str, LlvmType] = {"spirv.Image": IMAGE, "spirv.Sampler": Scalar(Type.I32)}
@@ -54,7 +54,7 @@ def read_kernel(module: Module, name: str, stub: Definition, fixed: Mapping[str,
     about = partial(described, module, stub)
     types = debug.items(debug.node(debug.node(attachment(stub.header, "dbg"))["type"])["types"])[1:]
     values: list[Value] = []
-    image_settings: dict[Variable, Setting] = {}
+    image_settings: dict[Variable, TextureSetting] = {}
     try:
         rows = zip(module.parameters(stub), about("name"), about("base_type"), types, strict=False)
         for parameter, parameter_name, spelling, type in rows:
@@ -118,15 +118,15 @@ def _refuse_handle(spelling: str, qualifiers: str) -> None:
         raise UnsupportedError(f"device enqueue (`{spelling}`)")
 
 
-def _image(kernel: Kernel, name: str, fixed: Mapping[str, str]) -> tuple[Variable, "Setting"]:
+def _image(kernel: Kernel, name: str, fixed: Mapping[str, str]) -> tuple[Variable, "TextureSetting"]:
     """The kernel's next argument."""
     from warpsafe.frontends.opencl import images
-    from warpsafe.frontends.textures import Setting, Settings
+    from warpsafe.frontends.textures import TextureSetting, TextureSettings
 
-    settings = Settings(fixed)
+    settings = TextureSettings(fixed)
     format = settings.format_of(name, f"#{len(kernel.arguments)}")
     kernel.specialized |= settings.used
-    return images.argument(name, format), Setting(format)
+    return images.argument(name, format), TextureSetting(format)
 
 
 def _argument(module: Module, parameter: Operand, name: str, type: str) -> Variable:
@@ -148,7 +148,7 @@ def _argument(module: Module, parameter: Operand, name: str, type: str) -> Varia
 
 
 def _passed(
-    builder: Builder, parameter: Operand, variable: Variable, settings: Mapping[Variable, "Setting"]
+    builder: Builder, parameter: Operand, variable: Variable, settings: Mapping[Variable, "TextureSetting"]
 ) -> Sequence[Value]:
     if variable.extent:
         number = list(dict.fromkeys(settings.values())).index(settings[variable])

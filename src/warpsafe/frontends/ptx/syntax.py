@@ -16,7 +16,7 @@ from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.ir import Position, Type
 
 STRING = r'"(?:[^"\\\n]|\\.)*+"'
-PROSE = re.compile(rf"({STRING})|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
+COMMENT_OR_STRING = re.compile(rf"({STRING})|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
 ASM_MARK = re.compile(r"// (begin|end) inline asm")
 LINKAGE = r"(?:\.(?:visible|extern|weak|common)\s*+)*+"
 # The directives that end with their line, and not with a semicolon.
@@ -116,7 +116,7 @@ class Module:
         self.cooperative: set[str] = set()
         self.has_descriptors = DESCRIPTORS in text
         self._asm_marks = [mark.start() for mark in ASM_MARK.finditer(text)]
-        self._text = PROSE.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+        self._text = COMMENT_OR_STRING.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
         self._line_ends = [end.start() for end in re.finditer("\n", self._text)]
         self._bodies: dict[Routine, list[Statement]] = {}
         if not self._text.lstrip().startswith(".version"):

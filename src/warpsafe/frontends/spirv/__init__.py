@@ -12,7 +12,7 @@ from warpsafe.errors import InputError
 from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv import binary, fragments, instructions, naga, references
 from warpsafe.frontends.spirv.binary import Instruction
-from warpsafe.frontends.spirv.body import Symbols
+from warpsafe.frontends.spirv.body import ModuleSymbols
 from warpsafe.frontends.spirv.cooperative import UNCHECKED_SHAPE
 from warpsafe.frontends.spirv.declarations import Declarations
 from warpsafe.frontends.spirv.enums import ExecutionMode
@@ -46,9 +46,11 @@ def read(source: Source) -> list[Kernel]:
     if source.content[:4] not in binary.BYTE_ORDERS:
         raise InputError(f"{source.name}: this is no SPIR-V binary: it does not start with SPIR-V's magic number")
     with _explained(source):
-        code, promises = binary.decode(source.content), VULKAN
+        code = binary.decode(source.content)
+        promises = VULKAN
         if binary.generator(source.content) == naga.GENERATOR:
-            code, promises = naga.without_loop_bounds(code), naga.PROMISES
+            code = naga.without_loop_bounds(code)
+            promises = naga.PROMISES
         nameless = f"<source of {source.name.strip('<>')}>"
         source.inputs.embedded |= {file or nameless: text for file, text in embedded_texts(code).items()}
 
@@ -107,8 +109,10 @@ def _choose_entries(module: Module, source: Source) -> list[EntryPoint]:
 
 
 def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
-    symbols, specialization = Symbols(module, entry), Specialization(module, entry.function, source)
-    declarations, variables = Declarations(symbols, specialization), Variables(symbols, source)
+    symbols = ModuleSymbols(module, entry)
+    specialization = Specialization(module, entry.function, source)
+    declarations = Declarations(symbols, specialization)
+    variables = Variables(symbols, source)
     try:
         _declare(symbols, declarations, variables)
     except OpenSizeError:
@@ -144,7 +148,7 @@ def _read_kernel(module: Module, entry: EntryPoint, source: Source) -> Kernel:
     )
 
 
-def _declare(symbols: Symbols, declarations: Declarations, variables: Variables) -> None:
+def _declare(symbols: ModuleSymbols, declarations: Declarations, variables: Variables) -> None:
     for instruction in symbols.module.declarations:
         if instruction.name.isdigit():
             raise instructions.refusal(instruction)
@@ -160,22 +164,25 @@ def _declare(symbols: Symbols, declarations: Declarations, variables: Variables)
     variables.settle_names()
 
 
-def _subgroup_bounds(symbols: Symbols, group_size: Dim3 | None) -> tuple[int, int]:
+def _subgroup_bounds(symbols: ModuleSymbols, group_size: Dim3 | None) -> tuple[int, int]:
     """With cooperative matrices, Vulkan wants a subgroup size that divides the workgroup's width."""
     if not symbols.has_cooperative_matrices:
         return _least_subgroup_size(symbols), MOST_LANES
-    most = min(group_size[0] & -group_size[0], MOST_LANES) if group_size else MOST_LANES
+    most = MOST_LANES
+    if group_size:
+        width = group_size[0]
+        most = min(width & -width, MOST_LANES)  # the largest power of two that divides it
     return Cooperative.LEAST_LANES, max(most, Cooperative.LEAST_LANES)
 
 
-def _least_subgroup_size(symbols: Symbols) -> int:
+def _least_subgroup_size(symbols: ModuleSymbols) -> int:
     """A shader that never asks about its subgroup also runs on a device that has none."""
     if symbols.uses_quads:
         return QUAD_LANES
     return symbols.module.origin.promises.least_subgroup_size if symbols.uses_subgroups else 1
 
 
-def _has_square_quads(symbols: Symbols, group_size: Dim3 | None) -> bool:
+def _has_square_quads(symbols: ModuleSymbols, group_size: Dim3 | None) -> bool:
     if symbols.module.origin.promises.has_square_quads:
         return symbols.uses_quads and bool(group_size and group_size[0] % 2 == group_size[1] % 2 == 0)
     return ExecutionMode.DERIVATIVE_GROUP_QUADS in symbols.module.modes[symbols.entry.function]

@@ -106,19 +106,22 @@ handlers.componentwise(
 
 @handlers(*CONVERSIONS, "FConvert")
 def convert(body: Body, instruction: Instruction) -> Result:
-    op, type = CONVERSIONS.get(instruction.name, Op.F2F), body.result_shape(instruction).first.type
+    op = CONVERSIONS.get(instruction.name, Op.F2F)
+    type = body.result_shape(instruction).first.type
     return [body.builder.emit(op, type, x) for x in body.scalars(instruction.operands[0])]
 
 
 @handlers("UConvert", "SConvert")
 def resize(body: Body, instruction: Instruction) -> Result:
-    type, signed = body.result_shape(instruction).first.type, instruction.name == "SConvert"
+    type = body.result_shape(instruction).first.type
+    signed = instruction.name == "SConvert"
     return [body.builder.resize(x, type, signed=signed) for x in body.scalars(instruction.operands[0])]
 
 
 @handlers("Bitcast")
 def bitcast(body: Body, instruction: Instruction) -> Result:
-    type, scalars = body.result_shape(instruction).first.type, body.scalars(instruction.operands[0])
+    type = body.result_shape(instruction).first.type
+    scalars = body.scalars(instruction.operands[0])
     if type.bits < scalars[0].type.bits:
         return [part for whole in scalars for part in bits.split(body.builder, whole, type)]
     step = type.bits // scalars[0].type.bits
@@ -127,7 +130,8 @@ def bitcast(body: Body, instruction: Instruction) -> Result:
 
 @handlers("BitCount")
 def count_bits(body: Body, instruction: Instruction) -> Result:
-    builder, type = body.builder, body.result_shape(instruction).first.type
+    builder = body.builder
+    type = body.result_shape(instruction).first.type
     return [builder.resize(builder.op(Op.POPCOUNT, x), type) for x in body.scalars(instruction.operands[0])]
 
 
@@ -139,7 +143,8 @@ def any_or_all(body: Body, instruction: Instruction) -> Result:
 
 @handlers("IAddCarry", "ISubBorrow")
 def add_with_carry(body: Body, instruction: Instruction) -> Result:
-    builder, adds = body.builder, instruction.name == "IAddCarry"
+    builder = body.builder
+    adds = instruction.name == "IAddCarry"
     results, carries = [], []
     for x, y in components(body, instruction.operands):
         results.append(builder.op(Op.ADD if adds else Op.SUB, x, y))
@@ -156,7 +161,9 @@ def multiply_extended(body: Body, instruction: Instruction) -> Result:
 
 @handlers("SDot", "UDot", "SUDot", "SDotAccSat", "UDotAccSat", "SUDotAccSat")
 def integer_dot(body: Body, instruction: Instruction) -> Result:
-    builder, name, type = body.builder, instruction.name, body.result_shape(instruction).first.type
+    builder = body.builder
+    name = instruction.name
+    type = body.result_shape(instruction).first.type
 
     def widened(id: int, signed: bool) -> list[Value]:
         scalars = body.scalars(id)

@@ -29,11 +29,14 @@ def decode(content: bytes) -> list[Instruction]:
     start = HEADER_WORDS
     while start < len(words):
         length, opcode = divmod(words[start], 1 << 16)
-        id_count = 2 if opcode in opcodes.WITH_TYPE_AND_RESULT else int(opcode in opcodes.WITH_RESULT)
+        has_type = opcode in opcodes.WITH_TYPE_AND_RESULT
+        has_result = has_type or opcode in opcodes.WITH_RESULT
+        id_count = has_type + has_result
         number = len(instructions) + 1
         require(id_count < length <= len(words) - start, f"instruction {number} is cut short")
         operands = start + 1 + id_count
-        type, result = (0, 0, *words[start + 1 : operands])[-2:]
+        type = words[start + 1] if has_type else 0
+        result = words[operands - 1] if has_result else 0
         name = opcodes.NAMES.get(opcode) or str(opcode)
         instructions.append(Instruction(name, type, result, words[operands : start + length], number))
         start += length
@@ -58,13 +61,15 @@ def string(words: Sequence[int]) -> str:
 
 def literal(text: str) -> tuple[int, ...]:
     """The words of a literal string."""
-    size = len(encoded := text.encode()) // 4 + 1
+    encoded = text.encode()
+    size = len(encoded) // 4 + 1
     return struct.unpack(f"<{size}I", encoded.ljust(4 * size, b"\0"))
 
 
 def masked_operands(words: Sequence[int], counts: Mapping[int, int]) -> dict[int, Sequence[int]]:
     """Reads an optional mask: each bit that is set, with the `counts[bit]` words that belong to it."""
-    mask, start = (words[0] if words else 0), 1
+    mask = words[0] if words else 0
+    start = 1
     operands = {}
     for bit in (1 << shift for shift in range(mask.bit_length()) if mask >> shift & 1):
         operands[bit] = words[start : start + counts.get(bit, 0)]

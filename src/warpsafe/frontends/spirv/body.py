@@ -10,7 +10,7 @@ from typing import TypeVar
 from warpsafe.classes import dataclass
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.module import COMPUTE, EntryPoint, Module
-from warpsafe.frontends.spirv.operands import Data, Declared, Descriptors, Operand, Pointer
+from warpsafe.frontends.spirv.operands import Data, DeclaredResource, Descriptors, Operand, Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, not_modelled, require
 from warpsafe.frontends.spirv.shapes import BufferReference, Shape
 from warpsafe.ir import Address, Builder, Constant, Position, Space, Value, Variable
@@ -21,7 +21,7 @@ Computed = Callable[[Builder], Data]
 
 
 @dataclass(eq=False)
-class Symbols:
+class ModuleSymbols:
     """The module's declarations, as one entry point sees them."""
 
     module: Module
@@ -31,7 +31,9 @@ class Symbols:
     computed: dict[int, Computed] = field(default_factory=dict)  # built-ins, worked out where they are used
     deferred: list[Instruction] = field(default_factory=list)  # constants that only the launch decides
     refused: dict[int, RefusedError] = field(default_factory=dict)  # raised at a use, which has a line
-    users: defaultdict[Variable, dict[Declared, bool]] = field(default_factory=lambda: defaultdict(dict))  # if written
+    users: defaultdict[Variable, dict[DeclaredResource, bool]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )  # if written
     referred: dict[Address, Variable] = field(default_factory=dict)  # by where the references to them lie
     uses_subgroups: bool = False
     uses_quads: bool = False
@@ -52,7 +54,7 @@ class Symbols:
 
 
 class Body:
-    def __init__(self, symbols: Symbols, builder: Builder) -> None:
+    def __init__(self, symbols: ModuleSymbols, builder: Builder) -> None:
         self.symbols = symbols
         self.builder = builder
         self.promises = symbols.module.origin.promises
@@ -92,9 +94,9 @@ class Body:
     def followed(self, id: int) -> Operand:
         """The operand, but a buffer reference as a pointer."""
         operand = self.operand(id)
-        if not (isinstance(operand, Data) and isinstance(reference := operand.shape, BufferReference)):
+        if not (isinstance(operand, Data) and isinstance(operand.shape, BufferReference)):
             return operand
-        return Pointer(reference.target, Space.GLOBAL, operand.scalars[0], reference=reference)
+        return Pointer(operand.shape.target, Space.GLOBAL, operand.scalars[0], reference=operand.shape)
 
     def pointer(self, id: int) -> Pointer:
         operand = self.followed(id)
@@ -140,7 +142,8 @@ def components(body: Body, ids: Sequence[int]) -> list[tuple[Value, ...]]:
     """The operands' scalars, side by side. A lone scalar is repeated."""
     vectors = [body.scalars(id) for id in ids]
     width = max(map(len, vectors))
-    return list(zip(*([*vector] * width if len(vector) == 1 else vector for vector in vectors), strict=True))
+    widened = [[*vector] * width if len(vector) == 1 else vector for vector in vectors]
+    return list(zip(*widened, strict=True))
 
 
 def _componentwise(arity: int, function: Callable[..., Value]) -> Handler:

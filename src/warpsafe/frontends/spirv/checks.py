@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from warpsafe.frontends.spirv import bits
 from warpsafe.frontends.spirv.body import Body
-from warpsafe.frontends.spirv.operands import Declared, Limit, Pointer
+from warpsafe.frontends.spirv.operands import DeclaredResource, Limit, Pointer
 from warpsafe.frontends.spirv.problems import RefusedError, not_modelled
 from warpsafe.frontends.spirv.shapes import Array, Cooperative
 from warpsafe.ir import Address, Breach, Builder, Constant, Op, Rule, Type, Value
@@ -32,22 +32,23 @@ def with_limit(array: Pointer, shape: Array, index: Value) -> Pointer:
     """Notes an index that could leave its array and yet stay inside the variable, where the engine sees no fault."""
     is_first = is_last = False
     if isinstance(address := array.address, Address):
-        is_first, is_last = address.offset == 0, address.offset + shape.size == address.variable.size
+        is_first = address.offset == 0
+        is_last = address.offset + shape.size == address.variable.size
     length = None if is_last else shape.length
     if length is None and is_first:
         return array
     limit = Limit(index, length, array.name)
-    return (
-        array
-        if isinstance(index, Constant) and index.bits < limit.bound
-        else replace(array, limits=(*array.limits, limit))
-    )
+    if isinstance(index, Constant) and index.bits < limit.bound:
+        return array
+    return replace(array, limits=(*array.limits, limit))
 
 
 def check_access(body: Body, pointer: Pointer, *, reads: bool = False, writes: bool = False) -> None:
     if pointer.declared:
         _check_qualifiers(body, pointer.declared, reads=reads, writes=writes)
-    verb = "updates" if reads and writes else "writes" if writes else "reads"
+    verb = "reads"
+    if writes:
+        verb = "updates" if reads else "writes"
     is_harmless = not writes and body.promises.forgives_inner_reads
     for limit in pointer.limits:
         array = f"an array of {limit.length:,}" if limit.length else "an array"
@@ -56,7 +57,7 @@ def check_access(body: Body, pointer: Pointer, *, reads: bool = False, writes: b
         body.builder.effect(Op.REQUIRE_BELOW, limit.index, bound, detail=Breach(Rule.INNER_INDEX, clause, is_harmless))
 
 
-def _check_qualifiers(body: Body, declared: Declared, *, reads: bool, writes: bool) -> None:
+def _check_qualifiers(body: Body, declared: DeclaredResource, *, reads: bool, writes: bool) -> None:
     if (reads and declared.is_write_only) or (writes and declared.is_read_only):
         qualifier, verb = ("readonly", "writes") if writes and declared.is_read_only else ("writeonly", "reads")
         raise RefusedError(f"this {verb} `{declared.name}`, which is `{qualifier}`")

@@ -45,8 +45,11 @@ def copy(body: Body, instruction: Instruction) -> Result:
 
 @handlers("CompositeConstruct", "ConstantComposite", "SpecConstantComposite", "CopyLogical")
 def construct(body: Body, instruction: Instruction) -> Result:
-    count, parts = len(body.result_shape(instruction).types), [body.scalars(id) for id in instruction.operands]
-    parts *= count if isinstance(body.result_shape(instruction), Cooperative) else 1
+    shape = body.result_shape(instruction)
+    count = len(shape.types)
+    parts = [body.scalars(id) for id in instruction.operands]
+    if isinstance(shape, Cooperative):  # one scalar fills it
+        parts *= count
     require(sum(map(len, parts)) == count, "its parts do not make up its type")
     return [scalar for part in parts for scalar in part]
 
@@ -65,7 +68,8 @@ def extract(body: Body, instruction: Instruction) -> Result:
 
 @handlers("CompositeInsert")
 def insert(body: Body, instruction: Instruction) -> Result:
-    part, whole = body.scalars(instruction.operands[0]), body.data(instruction.operands[1])
+    part = body.scalars(instruction.operands[0])
+    whole = body.data(instruction.operands[1])
     scalars = list(whole.scalars)
     scalars[_locate(whole.shape, instruction.operands[2:])] = part
     return scalars
@@ -80,13 +84,15 @@ def swizzle(body: Body, instruction: Instruction) -> Result:
 
 @handlers("VectorExtractDynamic")
 def extract_dynamic(body: Body, instruction: Instruction) -> Result:
-    vector, index = body.scalars(instruction.operands[0]), body.scalar(instruction.operands[1])
+    vector = body.scalars(instruction.operands[0])
+    index = body.scalar(instruction.operands[1])
     return [component(body.builder, vector, index)]
 
 
 @handlers("VectorInsertDynamic")
 def insert_dynamic(body: Body, instruction: Instruction) -> Result:
-    builder, vector = body.builder, body.scalars(instruction.operands[0])
+    builder = body.builder
+    vector = body.scalars(instruction.operands[0])
     new, index = map(body.scalar, instruction.operands[1:])
     changed = [builder.select(builder.op(Op.EQ, index, number), new, old) for number, old in enumerate(vector)]
     return [_unless_outside(builder, x, index, len(vector)) for x in changed]

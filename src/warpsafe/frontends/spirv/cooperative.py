@@ -34,7 +34,8 @@ class Slots:
     """A lane's part of a matrix, in memory, since only the device knows how many slots are in use."""
 
     def __init__(self, builder: Builder, shape: Cooperative, scalars: Sequence[Value] = ()) -> None:
-        self._builder, self.shape = builder, shape
+        self._builder = builder
+        self.shape = shape
         self._start = Address(Variable("a cooperative matrix", Space.PRIVATE, shape.size, checked=False))
         for index, scalar in enumerate(scalars):
             builder.store(self.at(index), scalar)
@@ -47,20 +48,24 @@ class Slots:
 
     def element(self, row: Value, column: Value) -> Value:
         """From the lane that holds it."""
-        builder, shape, size = self._builder, self.shape, self._builder.query(Op.SUBGROUP_SIZE)
+        builder = self._builder
+        shape = self.shape
+        size = self._builder.query(Op.SUBGROUP_SIZE)
         major, minor, side = (column, row, shape.rows) if shape.is_left else (row, column, shape.columns)
         number = builder.op(Op.ADD, builder.op(Op.MUL, major, side), minor)
         own = builder.load(shape.first.type, self.at(builder.op(Op.UDIV, number, size)))
-        return builder.op(
-            Op.SHUFFLE, own, builder.op(Op.AND, builder.op(Op.SUB, number, SKEW), builder.op(Op.SUB, size, 1))
-        )
+        lane = builder.op(Op.AND, builder.op(Op.SUB, number, SKEW), builder.op(Op.SUB, size, 1))
+        return builder.op(Op.SHUFFLE, own, lane)
 
     @contextmanager
     def each(self) -> Iterator[tuple[Value, Value, Value, Value]]:
         """A loop that gives a slot's address, its row and column, and whether it is one of the matrix's elements."""
-        builder, shape, size = self._builder, self.shape, self._builder.query(Op.SUBGROUP_SIZE)
+        builder = self._builder
+        shape = self.shape
+        size = self._builder.query(Op.SUBGROUP_SIZE)
         place = builder.op(Op.AND, builder.op(Op.ADD, builder.query(Op.LANE_ID), SKEW), builder.op(Op.SUB, size, 1))
-        total, side = shape.rows * shape.columns, shape.rows if shape.is_left else shape.columns
+        total = shape.rows * shape.columns
+        side = shape.rows if shape.is_left else shape.columns
         with builder.count(ZERO, checks.slots_in_use(builder, shape)) as slot:
             number = builder.op(Op.ADD, builder.op(Op.MUL, slot, size), place)
             major = builder.op(Op.UDIV, builder.op(Op.AND, number, total - 1), side)
@@ -76,7 +81,8 @@ def length(body: Body, instruction: Instruction) -> Result:
 
 @handlers("CooperativeMatrixLoadKHR")
 def load(body: Body, instruction: Instruction) -> Result:
-    slots, (pointer, *rest) = Slots(body.builder, _matrix(body.result_shape(instruction))), instruction.operands
+    slots = Slots(body.builder, _matrix(body.result_shape(instruction)))
+    (pointer, *rest) = instruction.operands
     with _in_memory(body, slots, pointer, rest) as (slot, element):
         body.builder.store(slot, memory.read(body, element, memory.coherence_of(body, rest[2:]))[0])
     return slots.scalars()
@@ -93,18 +99,21 @@ def store(body: Body, instruction: Instruction) -> None:
 
 @handlers("CooperativeMatrixMulAddKHR")
 def multiply(body: Body, instruction: Instruction) -> Result:
-    builder, flags = body.builder, sum(instruction.operands[3:4])
+    builder = body.builder
+    flags = instruction.operands[3] if len(instruction.operands) > 3 else 0
     a, b, c = (Slots(builder, _matrix(body.data(id).shape), body.scalars(id)) for id in instruction.operands[:3])
     result = Slots(builder, _matrix(body.result_shape(instruction)))
     type = result.shape.first.type
-    wide = (Type.F64 if type is Type.F64 else Type.F32) if type.is_float else Type.I64
+    wide = Type.I64
+    if type.is_float:
+        wide = Type.F64 if type is Type.F64 else Type.F32
 
     def widened(value: Value, is_signed: int) -> Value:
         if value.type.is_float != type.is_float:
             raise not_modelled("a product of cooperative matrices of both floats and integers")
-        return (
-            builder.emit(Op.F2F, wide, value) if type.is_float else builder.resize(value, wide, signed=bool(is_signed))
-        )
+        if type.is_float:
+            return builder.emit(Op.F2F, wide, value)
+        return builder.resize(value, wide, signed=bool(is_signed))
 
     _require_whole_subgroup(body)
     shape = f"{a.shape.rows}x{b.shape.columns}x{a.shape.columns}"
@@ -112,12 +121,12 @@ def multiply(body: Body, instruction: Instruction) -> Result:
     with result.each() as (slot, row, column, _):
         total = builder.op(Op.MOVE, widened(c.element(row, column), flags & C_SIGNED))
         with builder.count(ZERO, Constant(Type.I32, a.shape.columns)) as k:
-            x, y = widened(a.element(row, k), flags & A_SIGNED), widened(b.element(k, column), flags & B_SIGNED)
-            step = (
-                builder.op(Op.FMA, x, y, total)
-                if type.is_float
-                else builder.op(Op.ADD, builder.op(Op.MUL, x, y), total)
-            )
+            x = widened(a.element(row, k), flags & A_SIGNED)
+            y = widened(b.element(k, column), flags & B_SIGNED)
+            if type.is_float:
+                step = builder.op(Op.FMA, x, y, total)
+            else:
+                step = builder.op(Op.ADD, builder.op(Op.MUL, x, y), total)
             builder.assign(total, step)
         builder.store(slot, _narrowed(builder, total, type, flags))
     return result.scalars()
@@ -135,10 +144,14 @@ def _narrowed(builder: Builder, total: Value, type: Type, flags: int) -> Value:
 @contextmanager
 def _in_memory(body: Body, slots: Slots, id: int, operands: Sequence[int]) -> Iterator[tuple[Value, Pointer]]:
     """A loop over the lane's elements, which gives each one's slot and its place. The stride counts pointees."""
-    builder, shape, pointer, layout = body.builder, slots.shape, body.pointer(id), body.scalar(operands[0])
+    builder = body.builder
+    shape = slots.shape
+    pointer = body.pointer(id)
+    layout = body.scalar(operands[0])
     if not isinstance(layout, Constant) or layout.bits > COLUMN_MAJOR or len(operands) < 2:
         raise not_modelled("a cooperative matrix's layout other than by rows or by columns")
-    is_by_columns, scalar = layout.bits == COLUMN_MAJOR, shape.first
+    is_by_columns = layout.bits == COLUMN_MAJOR
+    scalar = shape.first
     pitch = builder.op(Op.MUL, builder.resize(body.scalar(operands[1]), Type.I64), pointer.shape.size)
     _require_whole_subgroup(body)
     clause = "gives a cooperative matrix another address or stride than its subgroup does"

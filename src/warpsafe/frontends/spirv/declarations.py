@@ -2,7 +2,7 @@
 
 from warpsafe.frontends.spirv import instructions
 from warpsafe.frontends.spirv.binary import Instruction
-from warpsafe.frontends.spirv.body import Body, Symbols
+from warpsafe.frontends.spirv.body import Body, ModuleSymbols
 from warpsafe.frontends.spirv.composites import undefined
 from warpsafe.frontends.spirv.enums import Decoration, Dim, Storage
 from warpsafe.frontends.spirv.folding import Folder
@@ -14,10 +14,10 @@ from warpsafe.frontends.spirv.shapes import (
     BufferReference,
     Cooperative,
     Field,
-    Image,
+    ImageShape,
     Matrix,
     Reference,
-    Sampler,
+    SamplerShape,
     Scalar,
     Shape,
     Struct,
@@ -33,7 +33,7 @@ SUBGROUP_SCOPE = 3
 
 
 class Declarations:
-    def __init__(self, symbols: Symbols, specialization: Specialization) -> None:
+    def __init__(self, symbols: ModuleSymbols, specialization: Specialization) -> None:
         self.symbols = symbols
         self.module = symbols.module
         self.specialization = specialization
@@ -41,9 +41,10 @@ class Declarations:
         self.body = Body(symbols, self.folder)
         # glslang puts `gl_WorkGroupSize.x` in a function even when other constants are made from it.
         composites = {each.result for each in self.module.declarations if each.name == "SpecConstantComposite"}
+        functions = self.module.functions.values() if composites else ()
         self._misplaced = {
             each.result: each
-            for code in (self.module.functions.values() if composites else ())
+            for code in functions
             for each in code
             if each.name == "CompositeExtract" and composites.intersection(each.operands[:1])
         }
@@ -61,15 +62,18 @@ class Declarations:
                 shape, [undefined(builder, type) for type in shape.types]
             )
         elif instruction.name == "SpecConstantOp":
-            name, operands = NAMES[instruction.operands[0]], instruction.operands[1:]
-            for part in filter(None, (self._misplaced.pop(id, None) for id in operands)):
-                self._expression(part)
+            name = NAMES[instruction.operands[0]]
+            operands = instruction.operands[1:]
+            for id in operands:
+                if id in self._misplaced:
+                    self._expression(self._misplaced.pop(id))
             self._expression(instruction._replace(name=name, operands=operands))
         else:
             self._expression(instruction)
 
     def _literal(self, instruction: Instruction) -> None:
-        id, scalar = instruction.result, self._scalar(instruction.type)
+        id = instruction.result
+        scalar = self._scalar(instruction.type)
         axis = self.specialization.open_axis(id)
         if axis is None:
             self.symbols.operands[id] = Data(scalar, [self.specialization.value(instruction, scalar)])
@@ -90,7 +94,9 @@ class Declarations:
             self.symbols.deferred.append(instruction)
 
     def _shape(self, instruction: Instruction) -> Shape:
-        id, operands, shape = instruction.result, instruction.operands, self.symbols.shape
+        id = instruction.result
+        operands = instruction.operands
+        shape = self.symbols.shape
         match instruction.name:
             case "TypeVoid" | "TypeFunction":
                 return Struct([])
@@ -125,7 +131,7 @@ class Declarations:
             case "TypeSampledImage":
                 return shape(operands[0])
             case "TypeSampler":
-                return Sampler()
+                return SamplerShape()
         raise instructions.refusal(instruction)
 
     def _cooperative(self, scalar: int, scope: int, rows: int, columns: int, use: int) -> Cooperative:
@@ -159,15 +165,16 @@ class Declarations:
         return length.bits
 
     def _field(self, struct: int, index: int, shape: Shape) -> Field:
-        module, member = self.module, (struct, index)
+        module = self.module
+        member = (struct, index)
         if stride := module.decoration(member, Decoration.MATRIX_STRIDE):
             shape = with_matrix_layout(shape, stride, row_major=Decoration.ROW_MAJOR in module.decorations[member])
         offset = module.decoration(member, Decoration.OFFSET)
         return Field(shape, module.names[member], offset, module.is_volatile(member))
 
-    def _image(self, instruction: Instruction) -> Image:
+    def _image(self, instruction: Instruction) -> ImageShape:
         scalar, dim, _, arrayed, _, sampled, format = instruction.operands[:7]
         if dim > max(Dim):
             raise not_modelled("tile images")
         is_storage = sampled == STORAGE_IMAGE
-        return Image(self._scalar(scalar), Dim(dim), format, is_layered=bool(arrayed), is_storage=is_storage)
+        return ImageShape(self._scalar(scalar), Dim(dim), format, is_layered=bool(arrayed), is_storage=is_storage)

@@ -11,7 +11,7 @@ from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.body import Body, Handlers, Result
 from warpsafe.frontends.spirv.composites import Vectors, columns
 from warpsafe.frontends.spirv.problems import require
-from warpsafe.frontends.textures import Format
+from warpsafe.frontends.textures import TexelFormat
 from warpsafe.ir import Builder, Constant, Op, Type, Value
 
 handlers = Handlers()
@@ -85,13 +85,16 @@ BIT_SEARCHES = {"FindILsb": _lowest_bit, "FindUMsb": _highest_bit, "FindSMsb": _
 
 @handlers(*BIT_SEARCHES)
 def find_bit(body: Body, instruction: Instruction) -> Result:
-    builder, type, search = body.builder, body.result_shape(instruction).first.type, BIT_SEARCHES[instruction.name]
+    builder = body.builder
+    type = body.result_shape(instruction).first.type
+    search = BIT_SEARCHES[instruction.name]
     return [builder.resize(search(builder, x), type, signed=True) for x in body.scalars(instruction.operands[0])]
 
 
 @handlers("Modf", "ModfStruct")
 def modf(body: Body, instruction: Instruction) -> Result:
-    builder, xs = body.builder, body.scalars(instruction.operands[0])
+    builder = body.builder
+    xs = body.scalars(instruction.operands[0])
     wholes = [builder.op(Op.TRUNC, x) for x in xs]
     rests = [builder.select(maths.isinf(builder, x), Constant(x.type, 0), builder.op(Op.FMOD, x, 1)) for x in xs]
     return _two_results(body, instruction, rests, wholes)
@@ -114,13 +117,13 @@ def _two_results(body: Body, instruction: Instruction, first: Sequence[Value], s
 
 @handlers(*(f"Pack{name}" for name in PACKINGS))
 def pack(body: Body, instruction: Instruction) -> Result:
-    format = Format.named(PACKINGS[instruction.name.removeprefix("Pack")])
+    format = TexelFormat.named(PACKINGS[instruction.name.removeprefix("Pack")])
     return [bits.join(body.builder, format.encode(body.builder, body.scalars(instruction.operands[0])), Type.I32)]
 
 
 @handlers(*(f"Unpack{name}" for name in PACKINGS))
 def unpack(body: Body, instruction: Instruction) -> Result:
-    format = Format.named(PACKINGS[instruction.name.removeprefix("Unpack")])
+    format = TexelFormat.named(PACKINGS[instruction.name.removeprefix("Unpack")])
     cells = bits.split(body.builder, body.scalar(instruction.operands[0]), format.cells[0])
     return format.decode(body.builder, cells, Type.F32)[: len(cells)]
 
@@ -149,24 +152,28 @@ def normalize(body: Body, instruction: Instruction) -> Result:
 
 @handlers("FaceForward")
 def face_forward(body: Body, instruction: Instruction) -> Result:
-    builder, (normal, incident, reference) = body.builder, map(body.scalars, instruction.operands)
+    builder = body.builder
+    (normal, incident, reference) = map(body.scalars, instruction.operands)
     faces = builder.op(Op.FLT, maths.dot(builder, reference, incident), 0)
     return [builder.select(faces, x, maths.negate(builder, x)) for x in normal]
 
 
 @handlers("Reflect")
 def reflect(body: Body, instruction: Instruction) -> Result:
-    builder, (incident, normal) = body.builder, map(body.scalars, instruction.operands)
+    builder = body.builder
+    (incident, normal) = map(body.scalars, instruction.operands)
     scale = builder.op(Op.FMUL, maths.dot(builder, normal, incident), 2)
     return [builder.op(Op.FSUB, i, builder.op(Op.FMUL, scale, n)) for i, n in zip(incident, normal, strict=True)]
 
 
 @handlers("Refract")
 def refract(body: Body, instruction: Instruction) -> Result:
-    builder, (incident, normal, (ratio,)) = body.builder, map(body.scalars, instruction.operands)
+    builder = body.builder
+    (incident, normal, (ratio,)) = map(body.scalars, instruction.operands)
     times, minus = partial(builder.op, Op.FMUL), partial(builder.op, Op.FSUB)
     cosine = maths.dot(builder, normal, incident)
-    one, ratio = Constant.of(cosine.type, 1), builder.emit(Op.F2F, cosine.type, ratio)
+    one = Constant.of(cosine.type, 1)
+    ratio = builder.emit(Op.F2F, cosine.type, ratio)
     square = minus(one, times(times(ratio, ratio), minus(one, times(cosine, cosine))))
     scale = builder.op(Op.FADD, times(ratio, cosine), builder.op(Op.SQRT, square))
     reflects = builder.op(Op.FLT, square, 0)
@@ -181,8 +188,10 @@ def determinant(body: Body, instruction: Instruction) -> Result:
 
 @handlers("MatrixInverse")
 def inverse(body: Body, instruction: Instruction) -> Result:
-    builder, matrix = body.builder, _square_matrix(body, instruction)
-    divisor, indices = _determinant(builder, matrix), range(len(matrix))
+    builder = body.builder
+    matrix = _square_matrix(body, instruction)
+    divisor = _determinant(builder, matrix)
+    indices = range(len(matrix))
     return [builder.op(Op.FDIV, _cofactor(builder, matrix, j, i), divisor) for i in indices for j in indices]
 
 

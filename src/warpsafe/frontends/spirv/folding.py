@@ -19,7 +19,10 @@ from warpsafe.ir import (
 
 
 def _quotient(x: int, y: int) -> int:
-    return y and abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1)
+    if y == 0:
+        return 0
+    magnitude = abs(x) // abs(y)
+    return magnitude if (x < 0) == (y < 0) else -magnitude
 
 
 FOLDS: dict[Op, Callable[..., int]] = {

@@ -1,7 +1,7 @@
 """The formats that an image can declare."""
 
-from warpsafe.frontends.spirv.shapes import Image
-from warpsafe.frontends.textures import Format
+from warpsafe.frontends.spirv.shapes import ImageShape
+from warpsafe.frontends.textures import TexelFormat
 
 # By SPIR-V's numbers, from 1.
 FORMAT_NAMES = (
@@ -12,7 +12,7 @@ FORMAT_NAMES = (
 )
 
 
-def declared_format(image: Image) -> Format:
+def declared_format(image: ImageShape) -> TexelFormat:
     if image.format:
-        return Format.named(FORMAT_NAMES[image.format - 1])
-    return Format.holding(image.scalar.type, signed=image.scalar.signed)
+        return TexelFormat.named(FORMAT_NAMES[image.format - 1])
+    return TexelFormat.holding(image.scalar.type, signed=image.scalar.signed)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from warpsafe.errors import InputError
 from warpsafe.frontends.spirv import bits, instructions, memory
 from warpsafe.frontends.spirv.binary import Instruction
-from warpsafe.frontends.spirv.body import Body, Symbols
+from warpsafe.frontends.spirv.body import Body, ModuleSymbols
 from warpsafe.frontends.spirv.operands import Data, Descriptors, Operand, Pointer
 from warpsafe.frontends.spirv.problems import SIGNS_OF_DAMAGE, DamagedError, RefusedError, require
 from warpsafe.frontends.spirv.variables import Variables
@@ -24,7 +24,7 @@ class Functions:
     once for each kind of arguments that it gets.
     """
 
-    def __init__(self, symbols: Symbols, variables: Variables) -> None:
+    def __init__(self, symbols: ModuleSymbols, variables: Variables) -> None:
         self.symbols = symbols
         self.variables = variables
         self._functions: dict[Hashable, Function] = {}
@@ -123,7 +123,8 @@ class FunctionReader:
                 self._call(instruction)
             case "LoopMerge":
                 header = self.blocks[self.label]
-                header.loop, header.merge = self.builder.position, self.blocks[instruction.operands[0]]
+                header.loop = self.builder.position
+                header.merge = self.blocks[instruction.operands[0]]
             case "SelectionMerge":
                 pass
             case _ if name in ENDS:
@@ -168,7 +169,9 @@ class FunctionReader:
         if not self.label:
             self.builder.jump(block)
         self.builder.function.blocks.append(block)
-        self.builder.block, self.label, self.is_in_block = block, label, True
+        self.builder.block = block
+        self.label = label
+        self.is_in_block = True
 
     def _arrivals(self, phi: Instruction) -> list[Register]:
         if phi.result not in self.arrivals:
@@ -176,7 +179,9 @@ class FunctionReader:
         return self.arrivals[phi.result]
 
     def _end_block(self, instruction: Instruction) -> None:
-        builder, body, operands = self.builder, self.body, instruction.operands
+        builder = self.builder
+        body = self.body
+        operands = instruction.operands
         for phi, id in self.departures[self.label]:
             self.symbols.spend(len(body.scalars(id)))
             for register, value in zip(self._arrivals(phi), body.scalars(id), strict=True):
@@ -206,7 +211,8 @@ class FunctionReader:
 
     def _switch(self, selector: Value, default: Block, cases: Sequence[int]) -> None:
         """Labels that share a body share a branch, so their lanes stay together."""
-        builder, step = self.builder, 3 if selector.type.bits > 32 else 2
+        builder = self.builder
+        step = 3 if selector.type.bits > 32 else 2
         tests: defaultdict[Block, list[Value]] = defaultdict(list)
         for start in range(0, len(cases), step):
             *words, label = cases[start : start + step]
@@ -253,5 +259,7 @@ def _as_resource_parameter(operand: Pointer | Descriptors) -> Pointer | Descript
     if isinstance(operand, Descriptors):
         return replace(operand, elements=[_as_resource_parameter(element) for element in operand.elements])
     limits = tuple(replace(limit, index=Register(limit.index.type)) for limit in operand.limits)
-    address, extent, setting = Register(Type.I64), Register(Type.I64), Register(Type.I32)
+    address = Register(Type.I64)
+    extent = Register(Type.I64)
+    setting = Register(Type.I32)
     return replace(operand, address=address, extent=extent, setting=setting, limits=limits)

@@ -15,9 +15,9 @@ from warpsafe.frontends.spirv.formats import declared_format
 from warpsafe.frontends.spirv.memory import Coherence
 from warpsafe.frontends.spirv.operands import Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, require
-from warpsafe.frontends.spirv.shapes import Image, Scalar, Vector
+from warpsafe.frontends.spirv.shapes import ImageShape, Scalar, Vector
 from warpsafe.frontends.spirv.synchronization import scope_of
-from warpsafe.frontends.textures import Setting, Texture, by_setting
+from warpsafe.frontends.textures import Texture, TextureSetting, by_setting
 from warpsafe.frontends.textures.cubes import FACES
 from warpsafe.frontends.textures.layout import Values, load_sides
 from warpsafe.ir import Breach, Constant, Op, Register, Rule, Space, Type, Value
@@ -32,26 +32,29 @@ OPERAND_COUNTS: Mapping[int, int] = {
 ALWAYS = Constant(Type.BOOL, 1)
 
 
-class Use:
+class ImageUse:
     """An image, as one instruction uses it."""
 
     def __init__(self, body: Body, id: int, operands: Sequence[int] = ()) -> None:
         self.body = body
         self.builder = body.builder
         self.pointer = body.pointer(id)
-        if not isinstance(self.pointer.shape, Image):
+        if not isinstance(self.pointer.shape, ImageShape):
             raise DamagedError(f"%{id} is no image")
         self.image = self.pointer.shape
         self.operands = masked_operands(operands, OPERAND_COUNTS)
         self.axes = AXES[self.image.dim]  # without the layer
 
-    def by_setting(self, write: Callable[[Texture, Setting], Values]) -> Values:
+    def by_setting(self, write: Callable[[Texture, TextureSetting], Values]) -> Values:
         settings, choice = self.pointer.settings, self.pointer.setting
         return by_setting(self.builder, choice, settings, lambda setting: write(self.texture(setting), setting))
 
-    def texture(self, setting: Setting) -> Texture:
-        builder, pointer, is_cube = self.builder, self.pointer, self.image.dim is Dim.CUBE
-        format, count = setting.format or declared_format(self.image), self.axes + (self.image.is_layered or is_cube)
+    def texture(self, setting: TextureSetting) -> Texture:
+        builder = self.builder
+        pointer = self.pointer
+        is_cube = self.image.dim is Dim.CUBE
+        format = setting.format or declared_format(self.image)
+        count = self.axes + (self.image.is_layered or is_cube)
         require(count <= 3, "a volume has layers")
         if self.image.dim is Dim.BUFFER:
             sides = [builder.resize(builder.op(Op.UDIV, pointer.extent, format.size), Type.I32)]
@@ -65,7 +68,9 @@ class Use:
 
     def texel(self, texture: Texture, coordinates: int, sample: int | None = None) -> Pointer:
         """The one that a read or a write names. A level or a sample that the image lacks lies outside it."""
-        builder, place, exists = self.builder, self.body.scalars(coordinates), []
+        builder = self.builder
+        place = self.body.scalars(coordinates)
+        exists = []
         if self.image.dim is Dim.SUBPASS:
             place = [builder.query(Op.GROUP_ID, axis) for axis in range(self.axes)]
         place = [builder.resize(x, Type.I32, signed=True) for x in place]
@@ -120,7 +125,9 @@ def with_sampler(body: Body, instruction: Instruction) -> Result:
 
 @handlers("ImageQuerySize", "ImageQuerySizeLod")
 def size(body: Body, instruction: Instruction) -> Result:
-    builder, use, shape = body.builder, Use(body, instruction.operands[0]), body.result_shape(instruction)
+    builder = body.builder
+    use = ImageUse(body, instruction.operands[0])
+    shape = body.result_shape(instruction)
     level = [body.scalar(id) for id in instruction.operands[1:2]]
     sizes = list(use.by_setting(lambda texture, _: texture.sides_at(*level) if level else texture.sides))
     if use.image.dim is Dim.CUBE:
@@ -130,7 +137,7 @@ def size(body: Body, instruction: Instruction) -> Result:
 
 @handlers("ImageQueryLevels")
 def levels(body: Body, instruction: Instruction) -> Result:
-    return Use(body, instruction.operands[0]).by_setting(lambda texture, _: [bits.word(texture.levels)])
+    return ImageUse(body, instruction.operands[0]).by_setting(lambda texture, _: [bits.word(texture.levels)])
 
 
 @handlers("ImageQuerySamples")
@@ -142,8 +149,8 @@ def samples(body: Body, instruction: Instruction) -> Result:
 def texel_pointer(body: Body, instruction: Instruction) -> Result:
     """An atomic needs the format that the shader declares."""
     image, coordinates, sample = instruction.operands
-    use = Use(body, image)
-    setting = Setting() if use.image.format else use.pointer.settings[0]
+    use = ImageUse(body, image)
+    setting = TextureSetting() if use.image.format else use.pointer.settings[0]
     texel = use.texel(use.texture(setting), coordinates, sample)
     _warn_outside(use, texel)
     if body.symbols.entry.is_fragment_shader:
@@ -157,10 +164,13 @@ def texel_pointer(body: Body, instruction: Instruction) -> Result:
 @handlers("ImageRead", "ImageFetch")
 def read(body: Body, instruction: Instruction) -> Result:
     image, coordinates, *rest = instruction.operands
-    builder, use, shape = body.builder, Use(body, image, rest), body.result_shape(instruction)
+    builder = body.builder
+    use = ImageUse(body, image, rest)
+    shape = body.result_shape(instruction)
 
-    def channels(texture: Texture, _: Setting) -> Values:
-        texel, cells = use.texel(texture, coordinates), [Register(cell) for cell in texture.format.cells]
+    def channels(texture: Texture, _: TextureSetting) -> Values:
+        texel = use.texel(texture, coordinates)
+        cells = [Register(cell) for cell in texture.format.cells]
         _warn_outside(use, texel)
         for cell in cells:
             builder.assign(cell, Constant(cell.type, 0))
@@ -175,10 +185,11 @@ def read(body: Body, instruction: Instruction) -> Result:
 @handlers("ImageWrite")
 def write(body: Body, instruction: Instruction) -> None:
     image, coordinates, value, *rest = instruction.operands
-    use = Use(body, image, rest)
+    use = ImageUse(body, image, rest)
 
-    def store(texture: Texture, _: Setting) -> Values:
-        texel, cells = use.texel(texture, coordinates), texture.format.encode(body.builder, body.scalars(value))
+    def store(texture: Texture, _: TextureSetting) -> Values:
+        texel = use.texel(texture, coordinates)
+        cells = texture.format.encode(body.builder, body.scalars(value))
         with body.builder.when(texel.guard or ALWAYS):
             memory.write(body, texel, cells, use.coherence())
         return ()
@@ -186,7 +197,7 @@ def write(body: Body, instruction: Instruction) -> None:
     use.by_setting(store)
 
 
-def _warn_outside(use: Use, texel: Pointer) -> None:
+def _warn_outside(use: ImageUse, texel: Pointer) -> None:
     """Where the language does not promise zero, a device may give some other texel."""
     promises = use.body.promises
     gives_zero = promises.zeroes_outside_images if use.image.is_storage else promises.zeroes_outside_textures

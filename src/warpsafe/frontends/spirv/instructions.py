@@ -73,9 +73,8 @@ def lower(body: Body, instruction: Instruction) -> None:
         raise refusal(instruction)
     body.symbols.uses_subgroups |= instruction.name in subgroups.handlers
     body.symbols.uses_quads |= is_derivative or "Quad" in instruction.name or "ImplicitLod" in instruction.name
-    if (is_derivative or "ImplicitLod" in instruction.name or instruction.name == "ImageQueryLod") and _derives_widely(
-        body
-    ):
+    takes_derivative = is_derivative or "ImplicitLod" in instruction.name or instruction.name == "ImageQueryLod"
+    if takes_derivative and _derives_widely(body):
         body.builder.assume(Assumption.QUAD_DERIVATIVES)
     if instruction.name in subgroups.handlers:
         handler = partial(subgroups.minding_helpers, handler)
@@ -96,7 +95,8 @@ def _derives_widely(body: Body) -> bool:
 
 
 def _check_uniformity(body: Body, id: int) -> None:
-    decorations, result = body.symbols.module.decorations.get(id, ()), body.operands.get(id)
+    decorations = body.symbols.module.decorations.get(id, ())
+    result = body.operands.get(id)
     if isinstance(result, Data) and (Decoration.UNIFORM in decorations or Decoration.UNIFORM_ID in decorations):
         clause = "has another value than its subgroup, though the value is declared uniform"
         checks.require_uniform(body.builder, *result.scalars, clause=clause)

@@ -20,9 +20,11 @@ def divide(body: Body, instruction: Instruction) -> Result:
 
 @handlers(*SHIFTS)
 def shift(body: Body, instruction: Instruction) -> Result:
-    builder, results = body.builder, []
+    builder = body.builder
+    results = []
     for x, count in components(body, instruction.operands):
-        result, width = builder.op(SHIFTS[instruction.name], x, count), x.type.bits
+        result = builder.op(SHIFTS[instruction.name], x, count)
+        width = x.type.bits
         is_short = isinstance(count, Constant) and count.bits < width
         if not (is_short or body.promises.defines_integers):
             is_long = builder.op(Op.ULE, Constant(count.type, width), count)
@@ -33,7 +35,8 @@ def shift(body: Body, instruction: Instruction) -> Result:
 
 @handlers("BitFieldInsert")
 def insert_field(body: Body, instruction: Instruction) -> Result:
-    builder, results = body.builder, []
+    builder = body.builder
+    results = []
     for base, field, offset, count in components(body, instruction.operands):
         mask = builder.op(Op.SHL, bits.low_bits(builder, base.type, count), offset)
         kept = builder.op(Op.AND, base, bits.invert(builder, mask))
@@ -44,7 +47,8 @@ def insert_field(body: Body, instruction: Instruction) -> Result:
 
 @handlers("BitFieldSExtract", "BitFieldUExtract")
 def extract_field(body: Body, instruction: Instruction) -> Result:
-    builder, results = body.builder, []
+    builder = body.builder
+    results = []
     for base, offset, count in components(body, instruction.operands):
         field = builder.op(Op.AND, builder.op(Op.LSHR, base, offset), bits.low_bits(builder, base.type, count))
         if instruction.name == "BitFieldSExtract":
@@ -56,7 +60,9 @@ def extract_field(body: Body, instruction: Instruction) -> Result:
 
 @handlers(*FROM_FLOATS)
 def from_float(body: Body, instruction: Instruction) -> Result:
-    builder, op, type = body.builder, FROM_FLOATS[instruction.name], body.result_shape(instruction).first.type
+    builder = body.builder
+    op = FROM_FLOATS[instruction.name]
+    type = body.result_shape(instruction).first.type
     results = []
     for x in body.scalars(instruction.operands[0]):
         result = builder.emit(op, type, x)
@@ -68,7 +74,8 @@ def from_float(body: Body, instruction: Instruction) -> Result:
 
 
 def _divide(body: Body, name: str, x: Value, y: Value) -> Value:
-    builder, op = body.builder, DIVISIONS[name]
+    builder = body.builder
+    op = DIVISIONS[name]
     result: Value = builder.op(op, x, y)
     if name == "SMod":
         result = _with_sign_of(builder, result, y)

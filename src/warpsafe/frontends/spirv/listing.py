@@ -38,7 +38,11 @@ def listing(content: bytes) -> str:
 
 def _line(module: Module, instruction: Instruction, variables: dict[int, str], *, is_code: bool) -> str:
     name, type, result, operands, _ = instruction
-    words = [*[f"%{result} ="] * bool(result), f"Op{name}", *[f"%{type}"] * bool(type)]
+    words = [f"Op{name}"]
+    if result:
+        words.insert(0, f"%{result} =")
+    if type:
+        words.append(f"%{type}")
     if name == "Variable":
         variables[result] = module.variable_name(instruction)
     if not is_code:

@@ -14,7 +14,8 @@ def members_of(block: Struct, block_name: str, *, qualified: bool = False) -> li
         else:
             name = block_name if len(block.fields) == 1 else f"{block_name}_{index}"
         size = None if field.shape.is_open_ended else field.shape.size
-        stride, is_typed = innermost_stride(field.shape), len(_dtypes(field.shape)) == 1
+        stride = innermost_stride(field.shape)
+        is_typed = len(_dtypes(field.shape)) == 1
         members.append(Member(name, field.shape.first.dtype, offset, size, stride, is_typed))
     return members
 

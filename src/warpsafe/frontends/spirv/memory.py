@@ -15,9 +15,9 @@ from warpsafe.frontends.spirv.shapes import (
     Array,
     BufferReference,
     Cooperative,
-    Image,
+    ImageShape,
     Reference,
-    Sampler,
+    SamplerShape,
     Struct,
     without_arrays,
 )
@@ -49,12 +49,14 @@ def access(body: Body, space: Space, volatile: bool, coherence: Coherence, *, in
         return Access(volatile=volatile and space is Space.SHARED, incidental=incidental)
     if coherence.scope is not None:
         return Access(volatile=True, scope=coherence.scope, nonprivate=True, incidental=incidental)
-    scope = Scope.DEVICE if volatile else Scope.WORKGROUP if body.promises.is_coherent_in_groups else Scope.LANE
+    plain_scope = Scope.WORKGROUP if body.promises.is_coherent_in_groups else Scope.LANE
+    scope = Scope.DEVICE if volatile else plain_scope
     return Access(volatile=volatile, scope=scope, nonprivate=coherence.non_private, incidental=incidental)
 
 
 def read(body: Body, pointer: Pointer, coherence: Coherence = UNQUALIFIED, *, incidental: bool = False) -> list[Value]:
-    builder, incidental = body.builder, incidental or len(pointer.shape.types) > 1
+    builder = body.builder
+    incidental = incidental or len(pointer.shape.types) > 1
     checks.check_access(body, pointer, reads=True)
     scalars: list[Value] = []
     for offset, type, volatile in pointer.shape.leaves(volatile=pointer.volatile):
@@ -88,7 +90,7 @@ def write(
 @handlers("Load")
 def load(body: Body, instruction: Instruction) -> Result:
     source = body.followed(instruction.operands[0])
-    if not isinstance(source, Pointer) or isinstance(without_arrays(source.shape), Image | Sampler):
+    if not isinstance(source, Pointer) or isinstance(without_arrays(source.shape), ImageShape | SamplerShape):
         return source
     _check_alignment(body, source, instruction.operands[1:])
     return read(body, source, coherence_of(body, instruction.operands[1:]))
@@ -98,10 +100,9 @@ def load(body: Body, instruction: Instruction) -> Result:
 def store(body: Body, instruction: Instruction) -> None:
     """The second is HLSL's, which SPIR-V lacks: one of the stores that together move a struct."""
     target, value, *rest = instruction.operands
-    _check_alignment(body, body.pointer(target), rest)
-    write(
-        body, body.pointer(target), body.scalars(value), coherence_of(body, rest), is_part=instruction.name != "Store"
-    )
+    pointer = body.pointer(target)
+    _check_alignment(body, pointer, rest)
+    write(body, pointer, body.scalars(value), coherence_of(body, rest), is_part=instruction.name == "StorePart")
 
 
 @handlers("CopyMemory")
@@ -117,7 +118,8 @@ def copy(body: Body, instruction: Instruction) -> None:
 def access_chain(body: Body, instruction: Instruction) -> Result:
     is_stepped = "Ptr" in instruction.name
     operand = references.stepped(body, instruction) if is_stepped else body.followed(instruction.operands[0])
-    for id in instruction.operands[1 + is_stepped :]:
+    first_index = 2 if is_stepped else 1
+    for id in instruction.operands[first_index:]:
         index = body.scalar(id)
         if index.type.bits < 32:
             index = body.builder.resize(index, Type.I32, signed=body.data(id).shape.first.signed)
@@ -127,7 +129,8 @@ def access_chain(body: Body, instruction: Instruction) -> Result:
             )
             checks.require_uniform(body.builder, index, clause=clause)
         operand = _part(body, operand, index)
-    if isinstance(operand, Pointer) and isinstance(type := body.symbols.shapes.get(instruction.type), BufferReference):
+    type = body.symbols.shapes.get(instruction.type)
+    if isinstance(operand, Pointer) and isinstance(type, BufferReference):
         return replace(operand, reference=type)
     return operand
 
@@ -135,7 +138,8 @@ def access_chain(body: Body, instruction: Instruction) -> Result:
 @handlers("ByteOffset")
 def byte_offset(body: Body, instruction: Instruction) -> Result:
     """HLSL's, which SPIR-V lacks: it puts back the odd bytes of an address that was rounded down."""
-    word, (address, alignment) = body.pointer(instruction.operands[0]), instruction.operands[1:]
+    word = body.pointer(instruction.operands[0])
+    (address, alignment) = instruction.operands[1:]
     rest = body.builder.op(Op.AND, body.scalar(address), alignment - 1)
     return replace(word, address=body.builder.offset(word.address, rest))
 
@@ -143,7 +147,8 @@ def byte_offset(body: Body, instruction: Instruction) -> Result:
 @handlers("View")
 def view(body: Body, instruction: Instruction) -> Result:
     """WGSL's, which SPIR-V lacks: some bytes of a buffer, from an offset on, as another type."""
-    whole, reference = body.pointer(instruction.operands[0]), body.result_shape(instruction)
+    whole = body.pointer(instruction.operands[0])
+    reference = body.result_shape(instruction)
     offset, size = (body.builder.resize(body.scalar(id), Type.I64) for id in instruction.operands[1:])
     assert isinstance(reference, Reference)
     return replace(whole, shape=reference.target, address=body.builder.offset(whole.address, offset), extent=size)
@@ -167,7 +172,9 @@ def forget(body: Body, instruction: Instruction) -> None:
 
 @handlers("ArrayLength")
 def array_length(body: Body, instruction: Instruction) -> Result:
-    builder, block, member = body.builder, body.pointer(instruction.operands[0]), instruction.operands[1]
+    builder = body.builder
+    block = body.pointer(instruction.operands[0])
+    member = instruction.operands[1]
     array = block.shape.part(member)[0]
     if not (isinstance(block.shape, Struct) and isinstance(array, Array)):
         raise DamagedError("it asks for the length of something that is no array")
@@ -198,7 +205,8 @@ def _part(body: Body, whole: Operand, index: Value) -> Operand:
         address = _step(builder, whole.address, index, shape.stride)
         return replace(checks.with_limit(whole, shape, index), shape=shape.element, address=address)
     if isinstance(shape, Struct) and isinstance(index, Constant):
-        field, address = shape.fields[index.bits], builder.offset(whole.address, shape.offsets[index.bits])
+        field = shape.fields[index.bits]
+        address = builder.offset(whole.address, shape.offsets[index.bits])
         volatile = whole.volatile or field.volatile
         return replace(whole, shape=field.shape, address=address, volatile=volatile, name=field.name or whole.name)
     raise DamagedError("it indexes a value that has no parts")
@@ -209,7 +217,8 @@ def _step(builder: Builder, address: Value, index: Value, stride: int) -> Value:
 
 
 def _warn_beyond_open_array(builder: Builder, array: Descriptors, index: Value) -> None:
-    count, name = len(array.elements) - 1, array.open_name
+    count = len(array.elements) - 1
+    name = array.open_name
     clause = f"takes index {{}} of `{name}`, of which only {count} are checked unless --arg {name}.length=N gives more"
     breach = Breach(Rule.INNER_INDEX, clause, is_harmless=True)
     builder.effect(Op.REQUIRE_BELOW, index, Constant(index.type, count), detail=breach)
@@ -227,7 +236,7 @@ def _choose_descriptor(body: Body, array: Descriptors, index: Value) -> Pointer 
     address = bits.choose(body.builder, index, [pointer.address for pointer in pointers], rest.address)
     extent = bits.choose(body.builder, index, [pointer.extent for pointer in pointers], rest.extent)
     chosen = pointers[index.bits if isinstance(index, Constant) and index.bits < len(pointers) else 0]
-    if isinstance(chosen.shape, Sampler) and not array.open_name:  # it has no memory in which to stray
+    if isinstance(chosen.shape, SamplerShape) and not array.open_name:  # it has no memory in which to stray
         breach = Breach(Rule.INNER_INDEX, f"takes index {{}} of an array of {len(pointers):,} samplers")
         body.builder.effect(Op.REQUIRE_BELOW, index, Constant(index.type, len(pointers)), detail=breach)
     setting = chosen.setting

@@ -90,7 +90,8 @@ class Module:
 
     def variable_name(self, variable: Instruction) -> str:
         """Its own, or its block's; or, in a stripped module, one made from its binding."""
-        id, type = variable.result, self._innermost(variable.type)
+        id = variable.result
+        type = self._innermost(variable.type)
         is_block = not self.decorations[type].keys().isdisjoint((Decoration.BLOCK, Decoration.BUFFER_BLOCK))
         if name := self.names[id] or (self.names[type] if is_block else ""):
             return name
@@ -110,7 +111,8 @@ class Module:
 
     def _innermost(self, pointer: int) -> int:
         """The type that a pointer leads to, without its arrays."""
-        type, seen = self._types[pointer].operands[1], set()
+        type = self._types[pointer].operands[1]
+        seen = set()
         while type not in seen and self._types[type].name in ("TypeArray", "TypeRuntimeArray"):
             seen.add(type)
             type = self._types[type].operands[0]
@@ -125,7 +127,9 @@ class Module:
         marked = {
             id for id, found in self.decorations.items() if isinstance(id, int) and Decoration.NON_UNIFORM in found
         }
-        for code in self.functions.values() if marked else ():
+        if not marked:
+            return marked
+        for code in self.functions.values():
             for instruction in reversed(code):
                 if instruction.result in marked:
                     marked.update(instruction.operands[: RESOURCE_OPERANDS.get(instruction.name, 0)])
@@ -133,7 +137,8 @@ class Module:
 
     def _sort(self, instruction: Instruction) -> None:
         name, _, result, operands, number = instruction
-        is_repeated, self._follows_line = self._follows_line and name == "Line", name == "Line"
+        is_repeated = self._follows_line and name == "Line"
+        self._follows_line = name == "Line"
         if name in IGNORED or (is_repeated and self._is_stray_line(*operands[:2])) or self._annotate(instruction):
             return
         self._has_spec_operations |= name == "SpecConstantOp"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from warpsafe.classes import dataclass
 from warpsafe.frontends.spirv.shapes import BufferReference, Shape
-from warpsafe.frontends.textures import Setting
+from warpsafe.frontends.textures import TextureSetting
 from warpsafe.ir import Constant, Space, Type, Value, Variable
 
 NULL = Constant(Type.I64, 0)
@@ -33,7 +33,7 @@ class Limit:
 
 
 @dataclass(frozen=True, eq=False)
-class Declared:
+class DeclaredResource:
     """One declaration of a buffer or image. Those with the same binding have the same variable."""
 
     name: str
@@ -57,8 +57,8 @@ class Pointer:
     within: Value | None = None  # of a texel: the same, by its coordinates alone
     name: str = ""  # of the variable or member that it points into
     limits: tuple[Limit, ...] = ()  # which are checked at each access
-    declared: Declared | None = None
-    settings: Sequence[Setting] = (Setting(),)  # of an image or a sampler: those of its whole array,
+    declared: DeclaredResource | None = None
+    settings: Sequence[TextureSetting] = (TextureSetting(),)  # of an image or a sampler: those of its whole array,
     setting: Value = FIRST  # and which is its own
     reference: BufferReference | None = None  # the type of the buffer reference that it is
 

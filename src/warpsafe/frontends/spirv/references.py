@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from warpsafe.frontends.spirv.binary import Instruction
-from warpsafe.frontends.spirv.body import Body, Handlers, Result, Symbols
+from warpsafe.frontends.spirv.body import Body, Handlers, ModuleSymbols, Result
 from warpsafe.frontends.spirv.enums import Decoration
 from warpsafe.frontends.spirv.members import members_of
 from warpsafe.frontends.spirv.operands import Data, Pointer
@@ -27,7 +27,8 @@ def convert(body: Body, instruction: Instruction) -> Result:
 
 def stepped(body: Body, instruction: Instruction) -> Pointer:
     """Where a `PtrAccessChain` starts: so many elements from its base."""
-    base, count = body.data(instruction.operands[0]), body.scalar(instruction.operands[1])
+    base = body.data(instruction.operands[0])
+    count = body.scalar(instruction.operands[1])
     if not isinstance(base.shape, BufferReference):
         raise not_modelled("variable pointers")
     stride = body.symbols.module.decoration(base.shape.id, Decoration.ARRAY_STRIDE) or base.shape.target.size
@@ -35,7 +36,7 @@ def stepped(body: Body, instruction: Instruction) -> Pointer:
     return replace(pointer, address=body.builder.offset(pointer.address, count, stride))
 
 
-def give_buffers(symbols: Symbols, arguments: list[Variable]) -> None:
+def give_buffers(symbols: ModuleSymbols, arguments: list[Variable]) -> None:
     """Adds them to the arguments, in place of their references."""
     targets = _cast_targets(symbols)
     for block in symbols.operands.values():
@@ -50,7 +51,8 @@ def give_buffers(symbols: Symbols, arguments: list[Variable]) -> None:
                 buffer = Variable(name, Space.GLOBAL, None, _members(target, name), True, position=variable.position)
                 symbols.referred[place] = buffer
                 arguments.append(buffer)
-            kept += [member] * (len(found) < field.shape.count or not found)
+            if not found or len(found) < field.shape.count:
+                kept.append(member)
         variable.members = tuple(kept)
         if not kept:
             variable.is_argument, variable.initial = False, bytes(variable.size or 0)
@@ -80,13 +82,15 @@ def _members(target: Shape, name: str) -> tuple[Member, ...]:
     return (replace(members[0], name=name),) if len(members) == 1 else tuple(members)
 
 
-def _cast_targets(symbols: Symbols) -> dict[Address, Shape]:
+def _cast_targets(symbols: ModuleSymbols) -> dict[Address, Shape]:
     """The 64-bit numbers in blocks that the shader casts to references, also after adding something to them."""
     code = [each for function in symbols.module.functions.values() for each in function]
     pending = [(each.operands[0], each.type) for each in code if each.name == "ConvertUToPtr"]
+    if not pending:
+        return {}
     sources: defaultdict[int, list[int]] = defaultdict(list)
     chains = {}
-    for each in code if pending else ():
+    for each in code:
         if each.name in ("Load", "IAdd", "CopyObject"):
             sources[each.result].append(each.operands[0])
         elif each.name == "Store":
@@ -97,14 +101,17 @@ def _cast_targets(symbols: Symbols) -> dict[Address, Shape]:
     while pending:
         id, type = pending.pop()
         pending += ((source, type) for source in sources.pop(id, ()))
-        place, reference = _fixed_word(symbols, chains.get(id)), symbols.shapes.get(type)
+        place = _fixed_word(symbols, chains.get(id))
+        reference = symbols.shapes.get(type)
         if place and isinstance(reference, BufferReference):
             targets[place] = reference.target
     return targets
 
 
-def _fixed_word(symbols: Symbols, chain: Instruction | None) -> Address | None:
-    block, *indices = map(symbols.operands.get, chain.operands) if chain else [None]
+def _fixed_word(symbols: ModuleSymbols, chain: Instruction | None) -> Address | None:
+    if chain is None:
+        return None
+    block, *indices = map(symbols.operands.get, chain.operands)
     if not (isinstance(block, Pointer) and isinstance(block.address, Address)):
         return None
     shape: Shape = block.shape

@@ -86,7 +86,9 @@ class Scalar(Shape):
 
     @property
     def dtype(self) -> str:
-        return f"{'float' if self.type.is_float else 'int' if self.signed else 'uint'}{8 * self.size}"
+        if self.type.is_float:
+            return f"float{8 * self.size}"
+        return f"{'int' if self.signed else 'uint'}{8 * self.size}"
 
 
 class Array(Shape):
@@ -168,7 +170,7 @@ class Struct(Shape):
         return self.fields[index].shape, self._starts[index]
 
 
-class Image(Shape):
+class ImageShape(Shape):
     """A storage image, or a texture with or without its sampler."""
 
     def __init__(self, scalar: Scalar, dim: Dim, format: int, *, is_layered: bool, is_storage: bool) -> None:
@@ -179,7 +181,7 @@ class Image(Shape):
         self.is_storage = is_storage
 
 
-class Sampler(Shape):
+class SamplerShape(Shape):
     pass
 
 

@@ -22,11 +22,13 @@ def embedded_texts(code: Iterable[Instruction]) -> dict[str, str]:
         elif name == "ExtInstImport" and string(operands) == DEBUG_INFO:
             debug_set = result
         elif name == "Source" and operands[3:]:
-            texts[file := strings[operands[2]]] = string(operands[3:])
+            file = strings[operands[2]]
+            texts[file] = string(operands[3:])
         elif name == "SourceContinued":
             texts[file] += string(operands)
         elif is_debug and operands[1] == DEBUG_SOURCE and operands[3:]:
-            texts[file := strings[operands[2]]] = strings[operands[3]]
+            file = strings[operands[2]]
+            texts[file] = strings[operands[3]]
         elif is_debug and operands[1] == DEBUG_SOURCE_CONTINUED:
             texts[file] += strings[operands[2]]
     return {file: GLSLANG_PREAMBLE.sub("", text) for file, text in texts.items() if text}

@@ -62,9 +62,9 @@ class Specialization:
         if bits := self.source.values.get(BY_ID.format(number)):
             if not bits.isdecimal():
                 raise InputError(f"{self.source.name}: the constant with id {number} is given {bits!r}, not its bits")
-            return Constant(
-                scalar.type, min(int(bits), 1) if scalar.type is Type.BOOL else int(bits) & scalar.type.mask
-            )
+            if scalar.type is Type.BOOL:
+                return Constant(Type.BOOL, min(int(bits), 1))
+            return Constant(scalar.type, int(bits) & scalar.type.mask)
         named = self._named.get(number, {})
         for name in named:
             if name in self.source.values:
@@ -74,7 +74,8 @@ class Specialization:
         return Constant(scalar.type, default_bits(next(iter(named.values()), instruction)) & scalar.type.mask)
 
     def _parse(self, name: str, scalar: Scalar) -> Constant:
-        text, type = self.source.values[name], scalar.type
+        text = self.source.values[name]
+        type = scalar.type
         try:
             if type is Type.BOOL:
                 return Constant(type, TRUTHS[text.lower()])

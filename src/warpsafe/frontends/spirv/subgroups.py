@@ -46,16 +46,14 @@ def minding_helpers(handler: Handler, body: Body, instruction: Instruction) -> R
     A helper's own result may be anything. It keeps what all lanes would get, so a loop that takes each lane's value in
     turn ends for it too.
     """
-    builder, symbols, helpers = body.builder, body.symbols, body.promises.helpers
+    builder = body.builder
+    symbols = body.symbols
+    helpers = body.promises.helpers
     together = handler(body, instruction)
     is_maximal = ExecutionMode.MAXIMALLY_RECONVERGES in symbols.module.modes[symbols.entry.function]
     do_join = helpers is Helpers.JOIN or (helpers is Helpers.MAY_JOIN and is_maximal)
-    if (
-        do_join
-        or not symbols.entry.is_fragment_shader
-        or "Quad" in instruction.name
-        or instruction.name.endswith(OF_MASKS)
-    ):
+    is_unaffected = "Quad" in instruction.name or instruction.name.endswith(OF_MASKS)
+    if do_join or is_unaffected or not symbols.entry.is_fragment_shader:
         return together
     assert isinstance(together, list)
     is_election = instruction.name == "GroupNonUniformElect"
@@ -105,7 +103,8 @@ def quad_vote(body: Body, instruction: Instruction) -> Result:
 
 @handlers("GroupNonUniformAllEqual", "SubgroupAllEqualKHR")
 def all_equal(body: Body, instruction: Instruction) -> Result:
-    builder, (value,) = body.builder, _operands(body, instruction)
+    builder = body.builder
+    (value,) = _operands(body, instruction)
     same = [builder.op(Op.FEQ if x.type.is_float else Op.EQ, x, builder.op(Op.FIRST, x)) for x in body.scalars(value)]
     return [_vote(builder, Op.AND, bits.fold(builder, Op.AND, same))]
 
@@ -124,7 +123,8 @@ def shuffle(body: Body, instruction: Instruction) -> Result:
 
 @handlers("GroupNonUniformBroadcast", "SubgroupReadInvocationKHR")
 def broadcast(body: Body, instruction: Instruction) -> Result:
-    builder, (value, id) = body.builder, _operands(body, instruction)
+    builder = body.builder
+    (value, id) = _operands(body, instruction)
     lane = _word(body, id)
     require_uniform(builder, lane, clause="names another lane to broadcast from than its subgroup does")
     if body.promises.limits_shuffles:
@@ -135,7 +135,9 @@ def broadcast(body: Body, instruction: Instruction) -> Result:
 
 @handlers(*RELATIVE_SHUFFLES)
 def shuffle_relative(body: Body, instruction: Instruction) -> Result:
-    builder, op, (value, id) = body.builder, RELATIVE_SHUFFLES[instruction.name], _operands(body, instruction)
+    builder = body.builder
+    op = RELATIVE_SHUFFLES[instruction.name]
+    (value, id) = _operands(body, instruction)
     step = _word(body, id)
     if body.promises.limits_shuffles:
         clause = f"shuffles with another {'mask' if op is Op.XOR else 'delta'} than its subgroup does"
@@ -146,8 +148,10 @@ def shuffle_relative(body: Body, instruction: Instruction) -> Result:
 
 @handlers("GroupNonUniformRotateKHR")
 def rotate(body: Body, instruction: Instruction) -> Result:
-    builder, (value, id, *cluster) = body.builder, _operands(body, instruction)
-    own, delta = builder.query(Op.LANE_ID), _word(body, id)
+    builder = body.builder
+    (value, id, *cluster) = _operands(body, instruction)
+    own = builder.query(Op.LANE_ID)
+    delta = _word(body, id)
     require_uniform(builder, delta, clause="rotates by another delta than its subgroup does")
     size = builder.op(Op.UMIN, builder.query(Op.SUBGROUP_SIZE), _cluster(body, cluster[0]) if cluster else MOST_LANES)
     mask = builder.op(Op.SUB, size, 1)
@@ -157,17 +161,18 @@ def rotate(body: Body, instruction: Instruction) -> Result:
 
 @handlers("GroupNonUniformQuadSwap")
 def quad_swap(body: Body, instruction: Instruction) -> Result:
-    builder, (value, direction) = body.builder, _operands(body, instruction)
+    builder = body.builder
+    (value, direction) = _operands(body, instruction)
     require(body.number(direction) < QUAD_LANES - 1, "a quad has no such direction")
-    corner = builder.op(
-        Op.AND, builder.op(Op.XOR, builder.query(Op.LANE_ID), body.number(direction) + 1), QUAD_LANES - 1
-    )
+    partner = builder.op(Op.XOR, builder.query(Op.LANE_ID), body.number(direction) + 1)
+    corner = builder.op(Op.AND, partner, QUAD_LANES - 1)
     return _read_corner(body, value, corner)
 
 
 @handlers("GroupNonUniformQuadBroadcast")
 def quad_broadcast(body: Body, instruction: Instruction) -> Result:
-    builder, (value, id) = body.builder, _operands(body, instruction)
+    builder = body.builder
+    (value, id) = _operands(body, instruction)
     corner = _word(body, id)
     if not (isinstance(corner, Constant) or body.promises.shuffles_in_quads):
         least = builder.emit(Op.REDUCE, Type.I32, corner, detail=Reduction(Op.UMIN, QUAD_LANES))
@@ -180,7 +185,8 @@ def quad_broadcast(body: Body, instruction: Instruction) -> Result:
 
 @handlers(*COMBINES)
 def combine(body: Body, instruction: Instruction) -> Result:
-    builder, op = body.builder, COMBINES[instruction.name]
+    builder = body.builder
+    op = COMBINES[instruction.name]
     operation, value, *rest = _operands(body, instruction)
     scalars = body.scalars(value)
     require(scalars[0].type.is_float == (op in FLOAT_ARITHMETIC), "its operand has another type")
@@ -212,7 +218,8 @@ def combine(body: Body, instruction: Instruction) -> Result:
 
 @handlers("GroupNonUniformPartitionNV")
 def partition(body: Body, instruction: Instruction) -> Result:
-    builder, scalars = body.builder, body.scalars(instruction.operands[0])
+    builder = body.builder
+    scalars = body.scalars(instruction.operands[0])
     words = [builder.op(Op.MOVE, bits.word(0)) for _ in range(MASK_WORDS)]
     with _each_active_lane(builder) as lane:
         same = [builder.op(Op.FEQ if x.type.is_float else Op.EQ, x, builder.op(Op.SHUFFLE, x, lane)) for x in scalars]
@@ -234,14 +241,16 @@ def ballot(body: Body, instruction: Instruction) -> Result:
 
 @handlers("GroupNonUniformInverseBallot")
 def inverse_ballot(body: Body, instruction: Instruction) -> Result:
-    builder, (mask,) = body.builder, _operands(body, instruction)
+    builder = body.builder
+    (mask,) = _operands(body, instruction)
     require_uniform(builder, *body.scalars(mask), clause="gives an inverse ballot another mask than its subgroup does")
     return [_bit(builder, body.scalars(mask), builder.query(Op.LANE_ID))]
 
 
 @handlers("GroupNonUniformBallotBitExtract")
 def ballot_bit(body: Body, instruction: Instruction) -> Result:
-    builder, (mask, id) = body.builder, _operands(body, instruction)
+    builder = body.builder
+    (mask, id) = _operands(body, instruction)
     lane = _word(body, id)
     is_outside = builder.op(Op.ULE, builder.query(Op.SUBGROUP_SIZE), lane)
     bit = _bit(builder, body.scalars(mask), lane)
@@ -250,14 +259,16 @@ def ballot_bit(body: Body, instruction: Instruction) -> Result:
 
 @handlers("GroupNonUniformBallotBitCount")
 def count_ballot(body: Body, instruction: Instruction) -> Result:
-    builder, (operation, mask) = body.builder, _operands(body, instruction)
+    builder = body.builder
+    (operation, mask) = _operands(body, instruction)
     words = _before(body, mask, _limit(builder, operation))
     return [bits.fold(builder, Op.ADD, [builder.op(Op.POPCOUNT, word) for word in words])]
 
 
 @handlers("GroupNonUniformBallotFindLSB", "GroupNonUniformBallotFindMSB")
 def search_ballot(body: Body, instruction: Instruction) -> Result:
-    builder, (mask,) = body.builder, _operands(body, instruction)
+    builder = body.builder
+    (mask,) = _operands(body, instruction)
     words = list(enumerate(_before(body, mask, builder.query(Op.SUBGROUP_SIZE))))
     wants_lowest = instruction.name.endswith("LSB")
     found: Value = bits.word(-1)
@@ -294,7 +305,8 @@ def _read_corner(body: Body, value: int, corner: Value) -> list[Value]:
 
 
 def _cluster(body: Body, id: int) -> int:
-    builder, size = body.builder, body.number(id)
+    builder = body.builder
+    size = body.number(id)
     if size.bit_count() != 1:
         raise RefusedError(f"a cluster's size must be a power of two, not {size}")
     is_wider = builder.op(Op.ULT, builder.query(Op.SUBGROUP_SIZE), size)

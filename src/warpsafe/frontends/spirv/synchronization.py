@@ -75,7 +75,8 @@ def barrier(body: Body, instruction: Instruction) -> None:
 @handlers("UniformBarrier")
 def uniform_barrier(body: Body, instruction: Instruction) -> None:
     """WGSL's, which SPIR-V lacks: a barrier to which all lanes must bring the same pointer. Another must follow."""
-    builder, address = body.builder, body.pointer(instruction.operands[3]).address
+    builder = body.builder
+    address = body.pointer(instruction.operands[3]).address
     plain = instruction._replace(operands=instruction.operands[:3])
     if isinstance(address, Address):
         barrier(body, plain)
@@ -101,7 +102,8 @@ def atomic_load(body: Body, instruction: Instruction) -> Result:
 
 @handlers("AtomicStore")
 def atomic_store(body: Body, instruction: Instruction) -> None:
-    (pointer, access), value = _atomic(body, instruction, Order.RELEASE), body.scalar(instruction.operands[3])
+    (pointer, access) = _atomic(body, instruction, Order.RELEASE)
+    value = body.scalar(instruction.operands[3])
     if pointer.guard is None:
         body.builder.store(pointer.address, value, access)
         return
@@ -152,7 +154,8 @@ def _update(body: Body, instruction: Instruction, combine: Op, operand: Value) -
 
 def _atomic(body: Body, instruction: Instruction, possible: Order = Order.ACQ_REL) -> tuple[Pointer, Access]:
     target, scope, semantics = instruction.operands[:3]
-    pointer, sync = body.pointer(target), _sync(body, scope, semantics)
+    pointer = body.pointer(target)
+    sync = _sync(body, scope, semantics)
     if pointer.shape.count != 1:
         raise not_modelled("atomics on vectors")
     require(pointer.space & EVERY_SPACE, "it is an atomic on memory that is not shared")

@@ -8,16 +8,16 @@ from functools import partial
 from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv import bits, builtins, fragments
 from warpsafe.frontends.spirv.binary import Instruction
-from warpsafe.frontends.spirv.body import Symbols
+from warpsafe.frontends.spirv.body import ModuleSymbols
 from warpsafe.frontends.spirv.enums import Decoration, Dim, ExecutionMode, FragmentBuiltIn, Storage
 from warpsafe.frontends.spirv.formats import declared_format
 from warpsafe.frontends.spirv.images import AXES
 from warpsafe.frontends.spirv.members import innermost_stride, members_of
-from warpsafe.frontends.spirv.operands import NULL, Data, Declared, Descriptors, Pointer
+from warpsafe.frontends.spirv.operands import NULL, Data, DeclaredResource, Descriptors, Pointer
 from warpsafe.frontends.spirv.problems import DamagedError, RefusedError, not_modelled, require
-from warpsafe.frontends.spirv.shapes import Array, Image, Reference, Sampler, Shape, Struct, without_arrays
+from warpsafe.frontends.spirv.shapes import Array, ImageShape, Reference, SamplerShape, Shape, Struct, without_arrays
 from warpsafe.frontends.spirv.varyings import Varyings
-from warpsafe.frontends.textures import Setting, Settings
+from warpsafe.frontends.textures import TextureSetting, TextureSettings
 from warpsafe.ir import Address, Builder, Constant, Function, Levels, Member, SizeOf, Space, Value, Variable
 
 MAX_BYTES = 1 << 31
@@ -27,9 +27,9 @@ BLOCK_STORAGE = (Storage.UNIFORM, Storage.STORAGE_BUFFER, Storage.PUSH_CONSTANT)
 
 
 class Variables:
-    def __init__(self, symbols: Symbols, source: Source) -> None:
+    def __init__(self, symbols: ModuleSymbols, source: Source) -> None:
         self.symbols = symbols
-        self.settings = Settings(source.values)
+        self.settings = TextureSettings(source.values)
         self._frame_origin = [int(each) for each in source.values.get(fragments.FRAME_ORIGIN, "0,0").split(",")]
         self.module = symbols.module
         self.arguments: list[Variable] = []
@@ -38,11 +38,14 @@ class Variables:
         self._aliased: dict[Hashable, Variable] = {}  # allocations that several declarations may name
         self._owners: dict[Variable, list[str]] = {}  # for each named member of a block, the block's name
         self._tables: dict[int, Pointer] = {}
-        self._known_settings: defaultdict[int, list[Setting]] = defaultdict(list)  # by declaration
+        self._known_settings: defaultdict[int, list[TextureSetting]] = defaultdict(list)  # by declaration
 
     def declare_global(self, instruction: Instruction) -> None:
-        id, storage, shape = instruction.result, instruction.operands[0], self._target(instruction)
-        name, inner = self.module.names[id], without_arrays(shape)
+        id = instruction.result
+        storage = instruction.operands[0]
+        shape = self._target(instruction)
+        name = self.module.names[id]
+        inner = without_arrays(shape)
         initializer = instruction.operands[1] if len(instruction.operands) > 1 else None
         operands = self.symbols.operands
         if storage == Storage.INPUT:
@@ -50,7 +53,7 @@ class Variables:
         elif storage == Storage.OUTPUT and self.symbols.entry.is_fragment_shader:
             operands[id] = pointer = self._varying(id, shape, is_output=True)
             self.initializers.append((pointer, initializer))  # it may stay unwritten, since the host may mask it
-        elif storage in BLOCK_STORAGE or isinstance(inner, Image | Sampler):
+        elif storage in BLOCK_STORAGE or isinstance(inner, ImageShape | SamplerShape):
             operands[id] = self._resource(instruction, shape, self.module.variable_name(instruction), ())
         elif storage == Storage.WORKGROUP:
             operands[id] = self._shared(id, shape, is_zeroed=initializer is not None)
@@ -69,7 +72,8 @@ class Variables:
 
     def declare_local(self, instruction: Instruction, function: Function) -> Pointer:
         """A table that is never written becomes constant memory, so that no lane has to fill a copy of it."""
-        id, shape = instruction.result, self._target(instruction)
+        id = instruction.result
+        shape = self._target(instruction)
         initializer = instruction.operands[1] if len(instruction.operands) > 1 else 0
         if initializer in self.symbols.operands and Decoration.NON_WRITABLE in self.module.decorations[id]:
             if initializer not in self._tables:
@@ -104,7 +108,8 @@ class Variables:
             require(len(scalars) == shape.count, f"the built-in {name} has another type")
             return Data(shape, [builder.resize(scalar, shape.first.type) for scalar in scalars])
 
-        number, name = self.module.decoration(id, Decoration.BUILT_IN), self.module.names[id] or f"%{id}"
+        number = self.module.decoration(id, Decoration.BUILT_IN)
+        name = self.module.names[id] or f"%{id}"
         entry = self.symbols.entry
         evaluate: Callable[[Builder], Sequence[Value]]
         if not entry.is_fragment_shader or number in builtins.OF_EVERY_STAGE:
@@ -126,9 +131,11 @@ class Variables:
         self.symbols.computed[id] = compute
 
     def _varying(self, id: int, shape: Shape, *, is_output: bool) -> Pointer:
-        name, location = self.module.names[id], self.module.decoration(id, Decoration.LOCATION)
+        name = self.module.names[id]
+        location = self.module.decoration(id, Decoration.LOCATION)
         if not name and not (isinstance(shape, Struct) and all(field.name for field in shape.fields)):
-            name = f"variable{id}" if location is None else f"{'output' if is_output else 'input'}{location}"
+            direction = "output" if is_output else "input"
+            name = f"variable{id}" if location is None else f"{direction}{location}"
         own = _pointer(self._plain(id, shape, Space.PRIVATE, name), shape)
         self.arguments += self.varyings.add(own, name, is_output=is_output)
         return own
@@ -165,11 +172,11 @@ class Variables:
         self.symbols.spend(1)
         if isinstance(shape, Array):
             return self._descriptors(declaration, shape, name, at)
-        if isinstance(shape, Image):
+        if isinstance(shape, ImageShape):
             return self._image(declaration, shape, name, at)
         if isinstance(shape, Struct):
             return self._block(declaration, shape, name, at)
-        require(isinstance(shape, Sampler), f"`{name}` is no block")
+        require(isinstance(shape, SamplerShape), f"`{name}` is no block")
         setting = self.settings.of_sampler(*self._names(declaration, name, at))
         return self._with_setting(Pointer(shape, Space.CONSTANT, NULL), declaration.result, setting)
 
@@ -179,7 +186,8 @@ class Variables:
             raise RefusedError(f"`{name}` has more than {MAX_DESCRIPTORS} descriptors, which is the limit")
         indices = range(length or USUAL_DESCRIPTORS + 1)
         elements = [self._resource(declaration, shape.element, name, (*at, index)) for index in indices]
-        if not length and isinstance(rest := elements[-1], Pointer) and rest.declared:
+        rest = elements[-1]
+        if not length and isinstance(rest, Pointer) and rest.declared:
             rest.declared.variable.checked = False  # lanes that meet in it may have meant different buffers
         return Descriptors(elements, "" if length else name)
 
@@ -201,10 +209,11 @@ class Variables:
         self._owners.setdefault(variable, []).extend(name if field.name else "" for field in shape.fields)
         return self._resource_pointer(declaration, shape, variable, name, SizeOf(variable))
 
-    def _image(self, declaration: Instruction, shape: Image, name: str, at: Sequence[int]) -> Pointer:
+    def _image(self, declaration: Instruction, shape: ImageShape, name: str, at: Sequence[int]) -> Pointer:
         setting = self.settings.of_image(*self._names(declaration, name, at))
         format = setting.format or declared_format(shape)
-        position, name = self.module.origin.declarations.get(name), _indexed(name, at)
+        position = self.module.origin.declarations.get(name)
+        name = _indexed(name, at)
         fresh = Variable(name, Space.IMAGE, None, is_argument=True, position=position)
         fresh.slots = (self._slot(declaration, at),)
         variable = self._bind(declaration.result, fresh, (Space.IMAGE, at) if shape.is_storage else None)
@@ -228,11 +237,11 @@ class Variables:
             return is_on_members or decoration in decorations[declaration.result]
 
         decorations = self.module.decorations
-        declared = Declared(
+        declared = DeclaredResource(
             name,
             variable,
             is_read_only=has(Decoration.NON_WRITABLE),
-            is_write_only=isinstance(shape, Image) and has(Decoration.NON_READABLE),
+            is_write_only=isinstance(shape, ImageShape) and has(Decoration.NON_READABLE),
             is_restricted=has(Decoration.RESTRICT) or self.module.origin.promises.restricts_all,
             is_push_constant=declaration.operands[0] == Storage.PUSH_CONSTANT,
         )
@@ -260,10 +269,11 @@ class Variables:
         """Those by which a resource's settings may be given: its own, or its whole array's."""
         return [_indexed(name, at), self._slot(declaration, at), name, self._slot(declaration, ())]
 
-    def _with_setting(self, pointer: Pointer, id: int, setting: Setting) -> Pointer:
+    def _with_setting(self, pointer: Pointer, id: int, setting: TextureSetting) -> Pointer:
         """All the elements of an array share one list."""
         known = self._known_settings[id]
-        known += [setting] * (setting not in known)
+        if setting not in known:
+            known.append(setting)
         return replace(pointer, settings=known, setting=bits.word(known.index(setting)))
 
     def _contents(self, shape: Shape, initializer: int) -> bytes:

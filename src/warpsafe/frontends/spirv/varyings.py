@@ -28,15 +28,12 @@ class Varyings:
         """Returns the arguments behind the private variable `own`: a block or struct has one for each member."""
         shape = own.shape
         if isinstance(shape, Struct) and isinstance(own.address, Address):
-            return [
-                argument
-                for index, (field, offset) in enumerate(zip(shape.fields, shape.offsets, strict=True))
-                for argument in self.add(
-                    replace(own, shape=field.shape, address=Address(own.address.variable, own.address.offset + offset)),
-                    f"{name}.{field.name or index}".lstrip("."),
-                    is_output=is_output,
-                )
-            ]
+            arguments = []
+            for index, (field, offset) in enumerate(zip(shape.fields, shape.offsets, strict=True)):
+                address = Address(own.address.variable, own.address.offset + offset)
+                part = replace(own, shape=field.shape, address=address)
+                arguments += self.add(part, f"{name}.{field.name or index}".lstrip("."), is_output=is_output)
+            return arguments
         member = Member(name, shape.first.dtype, stride=shape.size)
         argument = Variable(name, Space.GLOBAL if is_output else Space.CONSTANT, None, (member,), is_argument=True)
         argument.checked = False  # no two fragments share an element
@@ -60,8 +57,9 @@ class Varyings:
 
 def _take_input(body: Body, own: Pointer, scalars: Sequence[Value]) -> None:
     memory.write(body, own, scalars)
-    for scalar in scalars if body.promises.shares_inputs_in_quads else ():
-        body.builder.effect(Op.INPUT, scalar)
+    if body.promises.shares_inputs_in_quads:
+        for scalar in scalars:
+            body.builder.effect(Op.INPUT, scalar)
 
 
 def _index(builder: Builder) -> Value:

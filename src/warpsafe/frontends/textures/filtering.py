@@ -39,7 +39,10 @@ class Lookup:
         offset: Values = (),
         reference: Value | None = None,
     ) -> None:
-        self._texture, self._sampler, self._type, self._offset = texture, sampler, type, offset
+        self._texture = texture
+        self._sampler = sampler
+        self._type = type
+        self._offset = offset
         self._builder = builder = texture.builder
         self._reference = reference and to_float(builder, reference, Type.F32)
         if self._reference and texture.format.kind == "":
@@ -51,7 +54,8 @@ class Lookup:
 
     def level_for(self, *gradients: Values) -> Value:
         """The level of detail, if the coordinates change by these from one pixel to the next, across and down."""
-        builder, lengths = self._builder, []
+        builder = self._builder
+        lengths = []
         for gradient in gradients:
             gradient = [to_float(builder, x, Type.F32) for x in gradient]
             steps = self._face.change(gradient) if self._face else gradient
@@ -90,7 +94,9 @@ class Lookup:
         return self._footprint(self._texture, corner, GATHERED_CORNERS)
 
     def _first_layer(self, coordinates: Values) -> list[Value]:
-        builder, texture, faces = self._builder, self._texture, FACES if self._face else 1
+        builder = self._builder
+        texture = self._texture
+        faces = FACES if self._face else 1
         if len(texture.sides) == texture.axes:
             return []
         if not coordinates:
@@ -99,7 +105,9 @@ class Lookup:
         return [builder.op(Op.MUL, _clamped(builder, layer, builder.op(Op.UDIV, texture.sides[-1], faces)), faces)]
 
     def _minified(self, level: Value) -> Values:
-        builder, texture, sampler = self._builder, self._texture, self._sampler
+        builder = self._builder
+        texture = self._texture
+        sampler = self._sampler
         if texture.levels == 1 or sampler.mipmap == "none":
             return self._filtered(texture, sampler.minify)
         level = self.accessed(level)
@@ -127,8 +135,10 @@ class Lookup:
         return [self._texel(level, place) for place in places]
 
     def _across_seams(self, level: Texture, places: Sequence[Values], face: Face) -> list[Values]:
-        builder, side = self._builder, level.sides[0]
-        op, scale = builder.op, builder.emit(Op.U2F, Type.F32, side)
+        builder = self._builder
+        side = level.sides[0]
+        op = builder.op
+        scale = builder.emit(Op.U2F, Type.F32, side)
         texels = []
         for place in places:
             other = face.beyond(
@@ -150,12 +160,14 @@ class Lookup:
         return self._compared(level.read([*inside, self._builder.op(Op.ADD, self._layer[0], face.number)], self._type))
 
     def _texel(self, level: Texture, place: Values) -> Values:
-        builder, axes = self._builder, list(zip(self._sampler.wrap, place, level.sides, strict=False))
+        builder = self._builder
+        axes = list(zip(self._sampler.wrap, place, level.sides, strict=False))
         layer = [builder.op(Op.ADD, self._layer[0], self._face.number)] if self._face else self._layer
         texel: Values = level.read([*(wrapped(builder, *axis) for axis in axes), *layer], self._type)
-        for _, x, side in (axis for axis in axes if axis[0] == "border"):
-            border = level.format.colour(self._sampler.border, self._type)
-            texel = _select(builder, builder.op(Op.ULT, x, side), texel, border)
+        for wrap, x, side in axes:
+            if wrap == "border":
+                border = level.format.colour(self._sampler.border, self._type)
+                texel = _select(builder, builder.op(Op.ULT, x, side), texel, border)
         return self._compared(texel)
 
     def _compared(self, texel: Values) -> Values:
@@ -166,11 +178,14 @@ class Lookup:
         if name in ("never", "always"):
             passes: Value = Constant.of(Type.BOOL, name == "always")
         else:
-            passes = builder.op(COMPARISONS[name.replace("greater", "less")], *pair[:: -1 if "greater" in name else 1])
+            if "greater" in name:
+                pair.reverse()
+            passes = builder.op(COMPARISONS[name.replace("greater", "less")], *pair)
         return [builder.emit(Op.U2F, self._type, passes), *texel[1:]]
 
     def _blend(self, first: Values, second: Values, weight: Value) -> Values:
-        builder, pairs = self._builder, list(zip(first, second, strict=True))
+        builder = self._builder
+        pairs = list(zip(first, second, strict=True))
         if self._sampler.reduce == "average":
             blended = [maths.mix(builder, x, y, to_float(builder, weight, self._type)) for x, y in pairs]
         else:
@@ -206,7 +221,9 @@ def wrapped(builder: Builder, wrap: str, index: Value, side: Value) -> Value:
         twice = op(Op.ADD, side, side)
         there = wrapped(builder, "repeat", index, twice)
         return op(Op.UMIN, there, op(Op.SUB, op(Op.SUB, twice, 1), there))
-    return _clamped(builder, op(Op.SMAX, index, op(Op.XOR, index, -1)) if wrap == "mirror-once" else index, side)
+    if wrap == "mirror-once":
+        index = op(Op.SMAX, index, op(Op.XOR, index, -1))
+    return _clamped(builder, index, side)
 
 
 def _clamped(builder: Builder, index: Value, count: Value) -> Value:

@@ -17,7 +17,7 @@ OTHER_NUMBERS = "uses an image of integers as one of floats, or the reverse"
 
 
 @dataclass(frozen=True)
-class Format:
+class TexelFormat:
     name: str
     order: str  # the channels, from the lowest bit
     widths: tuple[int, ...]  # in bits
@@ -25,20 +25,23 @@ class Format:
     swizzle: str  # what a read gives as red, green, blue and alpha
 
     @staticmethod
-    def named(name: str) -> "Format":
+    def named(name: str) -> "TexelFormat":
         """As GLSL names one, with the channels in any order: `rgba8`, `b5g6r5`, `r8:rrr1`."""
         if parts := NAME.fullmatch(name):
             groups = re.findall(r"([rgbax]+)(\d+)", parts[1])
             order = "".join(channels for channels, _ in groups)
             widths = tuple(int(width) for channels, width in groups for _ in channels)
-            if (format := Format(name, order, widths, parts[2], parts[3] or RGBA))._is_possible:
+            format = TexelFormat(name, order, widths, parts[2], parts[3] or RGBA)
+            if format._is_possible:
                 return format
         raise InputError(f"{name!r} is no image format; some are rgba8, bgra8_srgb, r32f, rg16ui, b5g6r5 and r8:rrr1")
 
     @staticmethod
-    def holding(type: Type, *, signed: bool = False) -> "Format":
+    def holding(type: Type, *, signed: bool = False) -> "TexelFormat":
         """Four channels of a type, as an image has whose format nobody gives."""
-        return Format.named(f"rgba{type.bits}{'f' if type.is_float else 'i' if signed else 'ui'}")
+        if type.is_float:
+            return TexelFormat.named(f"rgba{type.bits}f")
+        return TexelFormat.named(f"rgba{type.bits}{'i' if signed else 'ui'}")
 
     def __str__(self) -> str:
         return self.name
@@ -66,7 +69,9 @@ class Format:
     @property
     def dtype(self) -> str:
         cell = self.cells[0]
-        return f"{'float' if cell.is_float else 'int' if self._is_signed and not self.is_packed else 'uint'}{cell.bits}"
+        if cell.is_float:
+            return f"float{cell.bits}"
+        return f"{'int' if self._is_signed and not self.is_packed else 'uint'}{cell.bits}"
 
     @property
     def _is_signed(self) -> bool:
@@ -95,7 +100,8 @@ class Format:
     def colour(self, numbers: Sequence[float], type: Type) -> list[Value]:
         """What a read gives of a texel that holds this red, green, blue and alpha, as a border does."""
         if self.kind != "f" and not self.is_integer:
-            numbers = [min(max(number, -self._is_signed), 1) for number in numbers]
+            lowest = -1 if self._is_signed else 0
+            numbers = [min(max(number, lowest), 1) for number in numbers]
         held = {
             channel: Constant.of(type, x) for channel, x in zip(RGBA, numbers, strict=True) if channel in self.order
         }
@@ -123,14 +129,16 @@ class Format:
         return [sum(self.widths[:index]) for index in range(len(self.widths))]
 
     def _fields(self, builder: Builder, word: Value) -> list[Value]:
-        down, bits = Op.ASHR if self._is_signed else Op.LSHR, word.type.bits
+        down = Op.ASHR if self._is_signed else Op.LSHR
+        bits = word.type.bits
         return [
             builder.op(down, builder.op(Op.SHL, word, bits - shift - width), bits - width)
             for shift, width in zip(self._shifts(), self.widths, strict=True)
         ]
 
     def _largest(self, width: int) -> int:
-        return (1 << (width - self._is_signed)) - 1
+        magnitude_bits = width - 1 if self._is_signed else width
+        return (1 << magnitude_bits) - 1
 
     def _decode(self, builder: Builder, field: Value, channel: str, width: int, type: Type) -> Value:
         if self.is_integer:
@@ -149,7 +157,9 @@ class Format:
         return to_float(builder, number, type)
 
     def _encode(self, builder: Builder, x: Value, channel: str, width: int) -> Value:
-        type, largest, signed = self.cells[0], self._largest(width), self._is_signed
+        type = self.cells[0]
+        largest = self._largest(width)
+        signed = self._is_signed
         if self.kind == "f" and not self.is_packed:
             return to_float(builder, x, type)
         if self.kind == "f":

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from warpsafe.classes import dataclass
-from warpsafe.frontends.textures.formats import Format
+from warpsafe.frontends.textures.formats import TexelFormat
 from warpsafe.ir import Access, Builder, Constant, Op, Type, Value
 
 Values = Sequence[Value]
@@ -21,7 +21,7 @@ class Texture:
     texels: Value  # the address of the first
     sides: Values  # of the first level; after the last axis, its layers if it has any
     axes: int
-    format: Format
+    format: TexelFormat
     load: Callable[[Value], Values]  # the cells of the texel at an address, as the language reads them
     levels: int = 1
     is_cube: bool = False  # each six layers are the faces of one

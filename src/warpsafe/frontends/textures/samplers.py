@@ -41,7 +41,8 @@ class Sampler:
         sampler = Sampler()
         for item in filter(None, "".join(text.split()).split(",")):
             key, _, value = item.partition("=")
-            for name in ("magnify", "minify") if key == "filter" else [_field(key)]:
+            names = ["magnify", "minify"] if key == "filter" else [_field(key)]
+            for name in names:
                 sampler = replace(sampler, **{name: _parsed(name, value)})
         return sampler
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.textures.formats import Format
+from warpsafe.frontends.textures.formats import TexelFormat
 from warpsafe.frontends.textures.samplers import Sampler
 from warpsafe.ir import Builder, Constant, Op, Register, Value
 
@@ -14,30 +14,30 @@ MAX_LEVELS = 32
 T = TypeVar("T")
 
 
-class Setting(NamedTuple):
+class TextureSetting(NamedTuple):
     """None leaves the choice to the language."""
 
-    format: Format | None = None
+    format: TexelFormat | None = None
     levels: int = 1
     sampler: Sampler | None = None
 
 
-class Settings:
+class TextureSettings:
     """For one kernel. A resource has several names, since a program knows it by its place."""
 
     def __init__(self, values: Mapping[str, str]) -> None:
         self._values = values
         self.used: set[str] = set()
 
-    def of_image(self, *names: str) -> Setting:
+    def of_image(self, *names: str) -> TextureSetting:
         levels = self.count(names, "levels", MAX_LEVELS) or 1
         return self.of_sampler(*names)._replace(format=self.format_of(*names), levels=levels)
 
-    def format_of(self, *names: str) -> Format | None:
-        return self._parsed(names, "format", Format.named)
+    def format_of(self, *names: str) -> TexelFormat | None:
+        return self._parsed(names, "format", TexelFormat.named)
 
-    def of_sampler(self, *names: str) -> Setting:
-        return Setting(sampler=self._parsed(names, "sampler", Sampler.parse))
+    def of_sampler(self, *names: str) -> TextureSetting:
+        return TextureSetting(sampler=self._parsed(names, "sampler", Sampler.parse))
 
     def count(self, names: Sequence[str], part: str, most: int) -> int | None:
         return self._parsed(names, part, partial(_count, most))
@@ -58,7 +58,10 @@ def _count(most: int, text: str) -> int:
 
 
 def by_setting(
-    builder: Builder, choice: Value, settings: Sequence[Setting], write: Callable[[Setting], Sequence[Value]]
+    builder: Builder,
+    choice: Value,
+    settings: Sequence[TextureSetting],
+    write: Callable[[TextureSetting], Sequence[Value]],
 ) -> Sequence[Value]:
     """What `write` gives for `settings[choice]`. Inlining mostly makes the choice a constant, and the rest goes."""
     if len(settings) == 1 or isinstance(choice, Constant):

@@ -6,7 +6,7 @@ from functools import partial
 
 from warpsafe.errors import InputError
 from warpsafe.frontends import spirv
-from warpsafe.frontends.permutations import Harvest
+from warpsafe.frontends.permutations import KernelCollector
 from warpsafe.frontends.source import NoKernelError, Source
 from warpsafe.frontends.spirv.module import Origin
 from warpsafe.frontends.spirv.promises import WEBGPU
@@ -17,7 +17,7 @@ from warpsafe.frontends.wgsl.features import Attempt, Explorer
 from warpsafe.frontends.wgsl.linking import Linked
 from warpsafe.frontends.wgsl.modules import LIBRARY_FILE, Modules
 from warpsafe.frontends.wgsl.problems import WgslError, require
-from warpsafe.frontends.wgsl.program import Program
+from warpsafe.frontends.wgsl.program import ModuleScope
 from warpsafe.include import is_primitive
 from warpsafe.ir import Kernel, Position
 
@@ -28,10 +28,10 @@ def read(source: Source) -> list[Kernel]:
     with _explained(source):
         modules = Modules(source)
         entries = _choose_entries(modules)
-    harvest = Harvest()
+    collector = KernelCollector()
     for entry, requirement in entries:
-        harvest.attempt(entry.name, partial(_read_entry, modules, entry, requirement), f"; `{entry.name}` needs it")
-    return harvest.result()
+        collector.attempt(entry.name, partial(_read_entry, modules, entry, requirement), f"; `{entry.name}` needs it")
+    return collector.result()
 
 
 @contextmanager
@@ -55,7 +55,8 @@ def _choose_entries(modules: Modules) -> list[tuple[syntax.Function, Requirement
 
 
 def _read_entry(modules: Modules, entry: syntax.Function, requirement: Requirement) -> list[Kernel]:
-    source, harvest = modules.source, Harvest()
+    source = modules.source
+    collector = KernelCollector()
     explorer = Explorer(modules, entry, partial(_compile, modules))
     with _explained(source):
         attempts = explorer.settings(requirement)
@@ -64,22 +65,24 @@ def _read_entry(modules: Modules, entry: syntax.Function, requirement: Requireme
     for attempt in attempts:
         features = sorted(attempt.features - source.macros.keys())
         remark = f", with {' '.join(features)}" if features else ""
-        harvest.attempt(" ".join(features), partial(_kernel_of, attempt, features, explorer.note), remark)
-    return harvest.result()
+        collector.attempt(" ".join(features), partial(_kernel_of, attempt, features, explorer.note), remark)
+    return collector.result()
 
 
 def _kernel_of(attempt: Attempt, features: list[str], note: str) -> list[Kernel]:
-    if not isinstance(kernel := attempt.result, Kernel):
+    kernel = attempt.result
+    if not isinstance(kernel, Kernel):
         raise kernel
     guesses = attempt.linked.guesses
     kernel.defines = (*(x for x in features if x not in guesses), *(f"{name}={x}" for name, x in guesses.items()))
     guessed = (f"`constants::{name}` is guessed to be {x}; give it with -D {name}=VALUE" for name, x in guesses.items())
-    kernel.notes = (*guessed, *filter(None, [note]))
+    kernel.notes = (*guessed, note) if note else tuple(guessed)
     return [kernel]
 
 
 def _compile(modules: Modules, linked: Linked) -> Kernel:
-    source, program = modules.source, Program(modules.source, linked)
+    source = modules.source
+    program = ModuleScope(modules.source, linked)
     for node in linked.assertions:
         with program.evaluator(node.position) as evaluator:
             evaluator.check(node)

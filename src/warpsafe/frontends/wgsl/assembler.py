@@ -19,12 +19,12 @@ from warpsafe.frontends.wgsl.types import (
     Array,
     Atomic,
     Bindings,
-    Kind,
     Matrix,
-    Pointer,
+    PointerType,
     Scalar,
+    ScalarKind,
     Struct,
-    Texture,
+    TextureType,
     Type,
     Vector,
 )
@@ -46,7 +46,7 @@ STORAGES = {
 }
 
 
-class Assembler:
+class SpirvAssembler:
     def __init__(self) -> None:
         self.ids = count(1)
         self.instructions: list[Instruction] = []
@@ -62,14 +62,16 @@ class Assembler:
         require(self._spent <= MAX_CONSTANT_SCALARS, f"the constants have over {MAX_CONSTANT_SCALARS:,} scalars")
 
     def declare(self, name: str, type: int, *operands: int) -> int:
-        self.instructions.append(Instruction(name, type, id := next(self.ids), operands, 0))
+        id = next(self.ids)
+        self.instructions.append(Instruction(name, type, id, operands, 0))
         return id
 
     def annotate(self, name: str, *operands: int) -> None:
         self.instructions.append(Instruction(name, 0, 0, operands, 0))
 
     def line(self, position: Position) -> Instruction:
-        if (key := ("String", position.file)) not in self._known:
+        key = "String", position.file
+        if key not in self._known:
             self._known[key] = self.declare("String", 0, *binary.literal(position.file))
         return Instruction("Line", 0, 0, (self._known[key], position.line, position.column), 0)
 
@@ -77,7 +79,7 @@ class Assembler:
         self.annotate("Name", id, *binary.literal(name))
 
     def variable(self, name: str, space: str, type: Type, *initializer: int) -> int:
-        id = self.declare("Variable", self.type(Pointer(space, type, True)), STORAGES[space], *initializer)
+        id = self.declare("Variable", self.type(PointerType(space, type, True)), STORAGES[space], *initializer)
         self.name(id, name)
         return id
 
@@ -102,13 +104,14 @@ class Assembler:
         return self._known[value]
 
     def _scalar(self, scalar: Scalar, x: Number) -> int:
-        if scalar.kind is Kind.BOOL:
+        if scalar.kind is ScalarKind.BOOL:
             return self._once("ConstantTrue" if x else "ConstantFalse", self.type(scalar))
         words = struct.iter_unpack("<I", numbers.encode(scalar, x).ljust(4, b"\0"))
         return self._once("Constant", self.type(scalar), *(word for (word,) in words))
 
     def _once(self, name: str, type: int, *operands: int) -> int:
-        if (key := (name, type, operands)) not in self._known:
+        key = name, type, operands
+        if key not in self._known:
             self._known[key] = self.declare(name, type, *operands)
         return self._known[key]
 
@@ -116,12 +119,12 @@ class Assembler:
         match type:
             case None:
                 return self.declare("TypeVoid", 0)
-            case Scalar(kind=Kind.BOOL):
+            case Scalar(kind=ScalarKind.BOOL):
                 return self.declare("TypeBool", 0)
-            case Scalar(kind=Kind.FLOAT):
+            case Scalar(kind=ScalarKind.FLOAT):
                 return self.declare("TypeFloat", 0, type.bits)
             case Scalar():
-                return self.declare("TypeInt", 0, type.bits, type.kind is Kind.SIGNED)
+                return self.declare("TypeInt", 0, type.bits, type.kind is ScalarKind.SIGNED)
             case Atomic():
                 return self.type(type.content)
             case Vector() | Matrix():
@@ -134,9 +137,9 @@ class Assembler:
                 return self.declare("TypeArray" if length else "TypeRuntimeArray", 0, self.type(type.element), *length)
             case Struct():
                 return self._struct(type)
-            case Pointer():
+            case PointerType():
                 return self.declare("TypePointer", 0, STORAGES[type.space], self.type(type.target))
-            case Texture():
+            case TextureType():
                 use = (2, 1 + FORMAT_NAMES.index(type.format)) if type.format else (1, 0)
                 return self.declare("TypeImage", 0, self.type(type.channel), type.dim, 0, type.is_layered, 0, *use)
         return self.declare("TypeSampler", 0)

@@ -4,10 +4,10 @@ from warpsafe.frontends.spirv import binary
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.enums import Decoration, MemoryOperand, Storage
 from warpsafe.frontends.spirv.opcodes import GLSL_STD_450
-from warpsafe.frontends.wgsl.assembler import Assembler
+from warpsafe.frontends.wgsl.assembler import SpirvAssembler
 from warpsafe.frontends.wgsl.problems import require
-from warpsafe.frontends.wgsl.types import Atomic, Handle, Pointer, Type
-from warpsafe.frontends.wgsl.values import Address, Computed, Constant, Place, Value, concrete, convert
+from warpsafe.frontends.wgsl.types import Atomic, Handle, PointerType, Type
+from warpsafe.frontends.wgsl.values import Computed, Constant, MemoryPlace, PointerValue, Value, concrete, convert
 from warpsafe.ir import Position
 
 EXTENDED = {name: number for number, name in GLSL_STD_450.items()}
@@ -15,11 +15,11 @@ SHARED_SPACES = ("storage", "workgroup")
 DEVICE, WORKGROUP, SUBGROUP = 1, 2, 3  # SPIR-V's scopes
 RELAXED = 0
 
-Operand = Value | Place | int
+Operand = Value | MemoryPlace | int
 
 
-class Code:
-    def __init__(self, assembler: Assembler, position: Position, *, is_fragment_shader: bool = False) -> None:
+class FunctionCode:
+    def __init__(self, assembler: SpirvAssembler, position: Position, *, is_fragment_shader: bool = False) -> None:
         self.assembler = assembler
         self.position = position
         self.is_fragment_shader = is_fragment_shader
@@ -36,7 +36,7 @@ class Code:
                 value = concrete(operand)
                 assert isinstance(value, Constant)
                 return self.assembler.constant(value)
-            case Address():
+            case PointerValue():
                 return operand.place.id
         return operand.id
 
@@ -85,31 +85,31 @@ class Code:
         self.end("BranchConditional", condition, if_true, if_false, targets=(if_true, if_false))
         self.start(then)
 
-    def local(self, name: str, type: Type, initial: Value | None, *, is_table: bool = False) -> Place:
+    def local(self, name: str, type: Type, initial: Value | None, *, is_table: bool = False) -> MemoryPlace:
         """A variable of the function. A table is never written, so all lanes share it."""
         first = self.assembler.zero(type) if initial is None else initial
-        variable = self.emit("Variable", Pointer("function", type, True), Storage.FUNCTION, first)
+        variable = self.emit("Variable", PointerType("function", type, True), Storage.FUNCTION, first)
         self.assembler.name(variable.id, name)
         if is_table:
             self.assembler.annotate("Decorate", variable.id, Decoration.NON_WRITABLE)
-        return Place(type, variable.id, "function", not is_table)
+        return MemoryPlace(type, variable.id, "function", not is_table)
 
-    def part(self, whole: Place, index: Operand, type: Type) -> Place:
-        pointer = self.emit("AccessChain", Pointer(whole.space, type, True), whole, index)
-        return Place(type, pointer.id, whole.space, whole.is_writable)
+    def part(self, whole: MemoryPlace, index: Operand, type: Type) -> MemoryPlace:
+        pointer = self.emit("AccessChain", PointerType(whole.space, type, True), whole, index)
+        return MemoryPlace(type, pointer.id, whole.space, whole.is_writable)
 
     def require_below(self, value: Value, bound: Value, clause: str, *, is_harmless: bool) -> None:
         """`clause` says what a lane does that has a greater value."""
         self.effect("RequireBelow", value, bound, is_harmless, *binary.literal(clause))
 
-    def load(self, operand: Value | Place) -> Value:
-        if not isinstance(operand, Place):
+    def load(self, operand: Value | MemoryPlace) -> Value:
+        if not isinstance(operand, MemoryPlace):
             return operand
         if not isinstance(operand.type, Handle):
             _require_values(operand)
         return self.emit("Load", operand.type, operand, MemoryOperand.NON_PRIVATE)
 
-    def store(self, place: Place, value: Value) -> None:
+    def store(self, place: MemoryPlace, value: Value) -> None:
         require(place.is_writable, "this is read-only, so it cannot be assigned")
         if isinstance(place.type, Atomic):  # naga takes an assignment for `atomicStore`
             orders = map(self.assembler.word, (WORKGROUP if place.space == "workgroup" else DEVICE, RELAXED))
@@ -129,6 +129,6 @@ class Code:
         self.instructions.append(Instruction(name, type, result, words, 0))
 
 
-def _require_values(place: Place) -> None:
+def _require_values(place: MemoryPlace) -> None:
     cure = "; use `atomicLoad`" if isinstance(place.type, Atomic) else " as a whole"
     require(place.type.count, f"`{place.type}` cannot be read or written{cure}")

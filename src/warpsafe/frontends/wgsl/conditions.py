@@ -27,8 +27,12 @@ def branches(nodes: Iterable[object], outer: Requirement = ()) -> Iterator[tuple
             earlier = ()
         if earlier is None:
             raise WgslError(f"`{node.keyword}` must follow an `@if` or an `@elif`", node.position)
-        requirement = (*outer, *earlier, *([(node.condition, True)] if node.condition else []))
-        earlier = (*earlier, (node.condition, False)) if node.condition else None
+        requirement = (*outer, *earlier)
+        if node.condition:
+            requirement = (*requirement, (node.condition, True))
+            earlier = (*earlier, (node.condition, False))
+        else:
+            earlier = None
         if isinstance(node.item, list):
             yield from branches(node.item, requirement)
         elif node.item:
@@ -46,8 +50,12 @@ def features_of(requirement: Requirement) -> list[str]:
 def nearest(requirement: Requirement, start: Features, fixed: Set[str]) -> Features | None:
     """The setting that meets it with the fewest changes, none of them to a `fixed` feature."""
     names = [name for name in features_of(requirement) if name not in fixed][:MOST_OPEN_FEATURES]
-    changes = (changed for count in range(MOST_CHANGES + 1) for changed in combinations(names, count))
-    return next((each for changed in changes if holds(requirement, each := start ^ frozenset(changed))), None)
+    for count in range(MOST_CHANGES + 1):
+        for changed in combinations(names, count):
+            features = start ^ frozenset(changed)
+            if holds(requirement, features):
+                return features
+    return None
 
 
 def _value(node: syntax.Node, features: Set[str]) -> bool:

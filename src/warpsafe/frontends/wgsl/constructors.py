@@ -5,18 +5,18 @@ from functools import partial
 
 from warpsafe.frontends.spirv.shapes import MAX_SCALARS
 from warpsafe.frontends.wgsl import folding, numbers, operators, typenames, types
-from warpsafe.frontends.wgsl.code import Code
+from warpsafe.frontends.wgsl.code import FunctionCode
 from warpsafe.frontends.wgsl.problems import WgslError, require
-from warpsafe.frontends.wgsl.types import Array, Kind, Matrix, Scalar, Struct, Type, Vector
+from warpsafe.frontends.wgsl.types import Array, Matrix, Scalar, ScalarKind, Struct, Type, Vector
 from warpsafe.frontends.wgsl.values import Constant, Value, convert
 
 CONVERSIONS = {
-    (Kind.FLOAT, Kind.FLOAT): "FConvert",
-    (Kind.FLOAT, Kind.SIGNED): "ConvertFToS",
-    (Kind.FLOAT, Kind.UNSIGNED): "ConvertFToU",
-    (Kind.SIGNED, Kind.FLOAT): "ConvertSToF",
-    (Kind.UNSIGNED, Kind.FLOAT): "ConvertUToF",
-    (Kind.BOOL, Kind.FLOAT): "ConvertUToF",
+    (ScalarKind.FLOAT, ScalarKind.FLOAT): "FConvert",
+    (ScalarKind.FLOAT, ScalarKind.SIGNED): "ConvertFToS",
+    (ScalarKind.FLOAT, ScalarKind.UNSIGNED): "ConvertFToU",
+    (ScalarKind.SIGNED, ScalarKind.FLOAT): "ConvertSToF",
+    (ScalarKind.UNSIGNED, ScalarKind.FLOAT): "ConvertUToF",
+    (ScalarKind.BOOL, ScalarKind.FLOAT): "ConvertUToF",
 }
 
 
@@ -32,7 +32,7 @@ def infer(generator: str, arguments: Sequence[Value]) -> Type:
     return typenames.resolve(generator, [types.common_scalar(given or [types.ABSTRACT_INT])])
 
 
-def construct(code: Code, type: Type, arguments: Sequence[Value]) -> Value:
+def construct(code: FunctionCode, type: Type, arguments: Sequence[Value]) -> Value:
     require(type.count, f"`{type}` cannot be constructed")
     require(type.count <= MAX_SCALARS, f"`{type}` has more than {MAX_SCALARS:,} scalars, the limit for one value")
     if not arguments:
@@ -51,24 +51,25 @@ def construct(code: Code, type: Type, arguments: Sequence[Value]) -> Value:
     return code.emit("CompositeConstruct", type, *parts)
 
 
-def cast(code: Code, value: Value, target: Scalar) -> Value:
-    source, type = value.type.scalar, value.type.of(target)
+def cast(code: FunctionCode, value: Value, target: Scalar) -> Value:
+    source = value.type.scalar
+    type = value.type.of(target)
     assert source
     if isinstance(value, Constant):
         return folding.componentwise(partial(numbers.cast, source, target), type, [value])
     if source == target:
         return value
-    if target.kind is Kind.BOOL:
+    if target.kind is ScalarKind.BOOL:
         return operators.binary(code, "!=", value, construct(code, value.type, []))
-    resize = "SConvert" if source.kind is Kind.SIGNED else "UConvert"
+    resize = "SConvert" if source.kind is ScalarKind.SIGNED else "UConvert"
     result = code.emit(CONVERSIONS.get((source.kind, target.kind), resize), type, value)
-    if source.kind is Kind.FLOAT and target.kind is not Kind.FLOAT:
-        smaller = "SMin" if target.kind is Kind.SIGNED else "UMin"
+    if source.kind is ScalarKind.FLOAT and target.kind is not ScalarKind.FLOAT:
+        smaller = "SMin" if target.kind is ScalarKind.SIGNED else "UMin"
         return code.emit(smaller, type, result, Constant(target, (numbers.largest_whole(source, target),)))
     return result
 
 
-def bitcast(code: Code, type: Type, value: Value) -> Value:
+def bitcast(code: FunctionCode, type: Type, value: Value) -> Value:
     if isinstance(value, Constant) and value.type.scalar == types.ABSTRACT_INT and min(value.scalars) >= 0:
         value = convert(value, value.type.of(types.U32))
     both = type, value.type.concrete

@@ -4,13 +4,13 @@ from warpsafe.frontends.spirv import binary
 from warpsafe.frontends.spirv.enums import BuiltIn, Decoration, ExecutionMode, FragmentBuiltIn
 from warpsafe.frontends.spirv.module import COMPUTE, FRAGMENT
 from warpsafe.frontends.wgsl import constructors, syntax
-from warpsafe.frontends.wgsl.code import Code
+from warpsafe.frontends.wgsl.code import FunctionCode
 from warpsafe.frontends.wgsl.expressions import Evaluator
 from warpsafe.frontends.wgsl.problems import WgslError, require
-from warpsafe.frontends.wgsl.program import Program
-from warpsafe.frontends.wgsl.statements import Statements
+from warpsafe.frontends.wgsl.program import ModuleScope
+from warpsafe.frontends.wgsl.statements import StatementWriter
 from warpsafe.frontends.wgsl.types import BOOL, F32, U32, Struct, Type, Vector
-from warpsafe.frontends.wgsl.values import Computed, Constant, Place, Value
+from warpsafe.frontends.wgsl.values import Computed, Constant, MemoryPlace, Value
 
 SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)
 TRIPLE = Vector(U32, 3)
@@ -39,7 +39,7 @@ OF_FRAGMENT: dict[str, tuple[int, Type]] = {
 }
 
 
-def compile_entry(program: Program) -> None:
+def compile_entry(program: ModuleScope) -> None:
     node, assembler = program.entry, program.assembler
     id, initializer = next(assembler.ids), next(assembler.ids)
     with program.evaluator(node.position) as evaluator:
@@ -48,18 +48,20 @@ def compile_entry(program: Program) -> None:
         if not code.is_fragment_shader:
             require(not result, "a compute shader returns nothing")
             assembler.annotate("ExecutionMode", id, ExecutionMode.LOCAL_SIZE, *_workgroup_size(evaluator, node))
-        output = _varying(code, "output", "" if isinstance(result, Struct) else "output", result) if result else None
+        output = None
+        if result:
+            output = _varying(code, "output", "" if isinstance(result, Struct) else "output", result)
         code.start()
         code.call(initializer, None)
-        inputs = list(map(Inputs(evaluator, program).read, node.parameters, parameters))
-        Statements(evaluator, result, output).function(node, inputs)
+        inputs = list(map(StageInputs(evaluator, program).read, node.parameters, parameters))
+        StatementWriter(evaluator, result, output).function(node, inputs)
         code.commit(id, node.name, None, node.position)
     assembler.annotate("EntryPoint", FRAGMENT if code.is_fragment_shader else COMPUTE, id, *binary.literal(node.name))
     program.compile_called_functions()
     _compile_initializer(program, initializer)
 
 
-def fixed_subgroup_size(program: Program) -> int | None:
+def fixed_subgroup_size(program: ModuleScope) -> int | None:
     node = program.entry
     if not (arguments := node.attribute("subgroup_size")):
         return None
@@ -72,7 +74,7 @@ def fixed_subgroup_size(program: Program) -> int | None:
     return size
 
 
-def _compile_initializer(program: Program, id: int) -> None:
+def _compile_initializer(program: ModuleScope, id: int) -> None:
     """It comes last, when the private variables in use are known."""
     with program.evaluator(program.entry.position) as evaluator:
         code = evaluator.code
@@ -85,11 +87,12 @@ def _compile_initializer(program: Program, id: int) -> None:
         code.commit(id, "the initializers", None, code.position)
 
 
-class Inputs:
-    def __init__(self, evaluator: Evaluator, program: Program) -> None:
+class StageInputs:
+    def __init__(self, evaluator: Evaluator, program: ModuleScope) -> None:
         self.code = evaluator.code
         self.fields = program.fields
-        self._evaluator, self._entry = evaluator, program.entry
+        self._evaluator = evaluator
+        self._entry = program.entry
 
     def read(self, field: syntax.Field, type: Type) -> Value:
         code = self.code
@@ -130,9 +133,9 @@ class Inputs:
         return index
 
 
-def _varying(code: Code, space: str, name: str, type: Type) -> Place:
+def _varying(code: FunctionCode, space: str, name: str, type: Type) -> MemoryPlace:
     require(type.count, f"`{type}` cannot be an {space}")
-    return Place(type, code.assembler.variable(name, space, type), space, True)
+    return MemoryPlace(type, code.assembler.variable(name, space, type), space, True)
 
 
 def _workgroup_size(evaluator: Evaluator, node: syntax.Function) -> list[int]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from warpsafe.frontends.wgsl import constructors, numbers, operators, parts, syntax, typenames, types, views
 from warpsafe.frontends.wgsl.builtins import BUILTINS
 from warpsafe.frontends.wgsl.builtins.forms import OverloadError, is_integer
-from warpsafe.frontends.wgsl.code import Code, Operand
+from warpsafe.frontends.wgsl.code import FunctionCode, Operand
 from warpsafe.frontends.wgsl.problems import WgslError, require
 from warpsafe.frontends.wgsl.typenames import Template
 from warpsafe.frontends.wgsl.types import BOOL, Scalar, Type
-from warpsafe.frontends.wgsl.values import Address, Constant, Place, Value, convert
+from warpsafe.frontends.wgsl.values import Constant, MemoryPlace, PointerValue, Value, convert
 
 
 class Signature(NamedTuple):
@@ -20,12 +20,12 @@ class Signature(NamedTuple):
     result: Type | None
 
 
-Meaning = Value | Place | Type | Signature
-Symbol = Meaning | Callable[[Code], Meaning]  # a declaration of the module may have work to do where it is used
+Meaning = Value | MemoryPlace | Type | Signature
+Symbol = Meaning | Callable[[FunctionCode], Meaning]  # a declaration of the module may have work to do where it is used
 
 
 class Evaluator:
-    def __init__(self, code: Code, symbols: dict[str, Symbol]) -> None:
+    def __init__(self, code: FunctionCode, symbols: dict[str, Symbol]) -> None:
         self.code = code
         self.scopes: ChainMap[str, Symbol] = ChainMap()  # of the locals
         self._symbols = symbols
@@ -63,7 +63,7 @@ class Evaluator:
     def templates(self, nodes: Sequence[syntax.Node] | None) -> list[Template]:
         return [self._template(node) for node in nodes or ()]
 
-    def operand(self, node: syntax.Node) -> Value | Place:
+    def operand(self, node: syntax.Node) -> Value | MemoryPlace:
         """A variable, or a part of one, is not yet read."""
         operand = self._operand(node)
         if isinstance(operand, Constant) and not isinstance(node, syntax.Name):
@@ -71,7 +71,9 @@ class Evaluator:
         return operand
 
     def call(self, node: syntax.Call) -> Value | None:
-        name, meaning, code = node.callee.name, self._meaning(node.callee), self.code
+        name = node.callee.name
+        meaning = self._meaning(node.callee)
+        code = self.code
         arguments = [self.value(argument) for argument in node.arguments]
         code.position = node.position
         if isinstance(meaning, Signature):
@@ -94,7 +96,7 @@ class Evaluator:
             pass
         raise WgslError(f"`{name}` does not take {types.listed([argument.type for argument in arguments])}")
 
-    def _operand(self, node: syntax.Node) -> Value | Place:
+    def _operand(self, node: syntax.Node) -> Value | MemoryPlace:
         code = self.code
         code.position = node.position
         match node:
@@ -110,12 +112,13 @@ class Evaluator:
                 if result := self.call(node):
                     return result
                 raise WgslError(f"`{node.callee.name}` returns nothing")
-            case syntax.Index():
-                whole, index = self.operand(node.whole), self.value(node.index)
+            case syntax.Subscript():
+                whole = self.operand(node.whole)
+                index = self.value(node.index)
                 code.position = node.position
                 name = node.whole.name if isinstance(node.whole, syntax.Name) else "an array"
                 return parts.element(code, whole, index, name)
-            case syntax.Selection():
+            case syntax.MemberAccess():
                 return parts.selection(code, self.operand(node.whole), node.name)
             case syntax.Unary():
                 return self._unary(node)
@@ -129,25 +132,28 @@ class Evaluator:
             left = operators.binary(code, step.operator, left, right)
         return left
 
-    def _unary(self, node: syntax.Unary) -> Value | Place:
+    def _unary(self, node: syntax.Unary) -> Value | MemoryPlace:
         if node.operator not in "&*":
             return operators.unary(self.code, node.operator, self.value(node.operand))
         match node.operator, self.operand(node.operand):
-            case "&", Place(vector=None) as place if place.space != "handle":
-                return Address(place)
-            case "*", Address(place):
+            case "&", MemoryPlace(vector=None) as place if place.space != "handle":
+                return PointerValue(place)
+            case "*", PointerValue(place):
                 return place
         raise WgslError("this has no address" if node.operator == "&" else "this is no pointer")
 
     def _short_circuit(self, node: syntax.Chain) -> Value:
-        code, decisive = self.code, node.rest[0].operator == "||"
-        result, after = None, code.new_label()
+        code = self.code
+        decisive = node.rest[0].operator == "||"
+        result = None
+        after = code.new_label()
         value = self.value(node.first, BOOL)
         for step in node.rest:
             if not isinstance(value, Constant):
                 result = result or code.local("", BOOL, Constant(BOOL, (decisive,)))
                 undecided = code.new_label()
-                code.branch(value, *((after, undecided) if decisive else (undecided, after)), then=undecided)
+                if_true, if_false = (after, undecided) if decisive else (undecided, after)
+                code.branch(value, if_true, if_false, then=undecided)
             elif value.scalars[0] == decisive:
                 break
             value = self.value(step.operand, BOOL)
@@ -162,8 +168,9 @@ class Evaluator:
         require(len(arguments) == wanted, f"`{name}` takes {wanted} arguments, not {len(arguments)}")
         operands: list[Operand] = []
         for argument, type in zip(arguments, signature.parameters, strict=True):
-            operands.append(value := convert(views.passed(self.code, argument, type), type))
-            if isinstance(value, Address) and value.place.length:
+            value = convert(views.passed(self.code, argument, type), type)
+            operands.append(value)
+            if isinstance(value, PointerValue) and value.place.length:
                 operands.append(value.place.length())
         return self.code.call(signature.id, signature.result, *operands)
 

@@ -18,8 +18,8 @@ from warpsafe.frontends.wgsl.problems import WgslError
 from warpsafe.ir import Kernel
 
 MOST_ATTEMPTS = 200
-PATIENCE = 7  # repairs in a row, of names that are missing
-BLIND_REPAIR = 4  # counts as that many
+REPAIR_BUDGET = 7  # repairs in a row, of names that are missing
+BLIND_REPAIR_COST = 4  # of one that the error does not point to
 QUOTED = re.compile(r"`(?:\w+::)*(\w+)`")
 MOST_NAMED = 5
 
@@ -32,7 +32,9 @@ class Attempt(NamedTuple):
 
 class Explorer:
     def __init__(self, modules: Modules, entry: syntax.Function, compile: Callable[[Linked], Kernel]) -> None:
-        self._modules, self._entry, self._compile = modules, entry, compile
+        self._modules = modules
+        self._entry = entry
+        self._compile = compile
         self._given = modules.source.macros
         self._attempts: dict[Features, Attempt] = {}
         self.note = ""
@@ -40,7 +42,7 @@ class Explorer:
     def settings(self, requirement: Requirement) -> list[Attempt]:
         """Those that compile, if `requirement` of the entry point can hold. Naming a feature with -D leaves one."""
         given = frozenset(name for name, value in self._given.items() if value != "false")
-        if not (first := self._settle(requirement, given, PATIENCE)):
+        if not (first := self._settle(requirement, given, REPAIR_BUDGET)):
             if error := next((each.result for each in self._attempts.values()), None):
                 assert isinstance(error, WgslError)
                 raise error
@@ -48,27 +50,29 @@ class Explorer:
         tested = (*first.linked.taken.values(), *first.linked.dropped.values(), requirement)
         if any(name in self._given for each in tested for name in features_of(each)):
             return [first]
-        found, done = [first], set(first.linked.taken)
+        found = [first]
+        done = set(first.linked.taken)
         for origin in found:  # it grows meanwhile
             for node, needed in origin.linked.dropped.items():
                 if node not in done and len(found) < MOST_PERMUTATIONS:
                     done.add(node)
-                    patience = BLIND_REPAIR - 1 if _is_declaration(node) else PATIENCE
-                    attempts = (self._settle((*requirement, *needed), x, patience) for x in (origin.features, given))
-                    if (new := next(filter(None, attempts), None)) and new not in found:
+                    budget = BLIND_REPAIR_COST - 1 if _is_declaration(node) else REPAIR_BUDGET
+                    attempts = (self._settle((*requirement, *needed), x, budget) for x in (origin.features, given))
+                    new = next(filter(None, attempts), None)
+                    if new and new not in found:
                         found.append(new)
                         done.update(new.linked.taken)
         self.note = _left_out(found)
         return found
 
-    def _settle(self, requirement: Requirement, start: Features, patience: int) -> Attempt | None:
-        features = nearest(requirement, start, self._given.keys()) if patience >= 0 else None
+    def _settle(self, requirement: Requirement, start: Features, budget: int) -> Attempt | None:
+        features = nearest(requirement, start, self._given.keys()) if budget >= 0 else None
         if features is None or (features not in self._attempts and len(self._attempts) >= MOST_ATTEMPTS):
             return None
         attempt = self._attempts[features] = self._attempts.get(features) or self._try(features)
         if not isinstance(attempt.result, WgslError):
             return attempt
-        repairs = (self._settle((*requirement, *each), features, patience - cost) for each, cost in _repairs(attempt))
+        repairs = (self._settle((*requirement, *each), features, budget - cost) for each, cost in _repairs(attempt))
         return next(filter(None, repairs), None)
 
     def _try(self, features: Features) -> Attempt:
@@ -81,13 +85,14 @@ class Explorer:
 
 def _repairs(failed: Attempt) -> list[tuple[Requirement, int]]:
     """The code that declares a name which the error is about; or else any other, first a struct's other members."""
-    message, dropped = str(failed.result), failed.linked.dropped
+    message = str(failed.result)
+    dropped = failed.linked.dropped
     if message.endswith("is declared twice"):
         return []
     names = set(QUOTED.findall(message))
     declaring = [(needed, 1) for node, needed in dropped.items() if getattr(node, "name", "") in names]
     others = sorted(dropped, key=lambda node: not isinstance(node, syntax.Field))
-    return declaring or [(dropped[node], BLIND_REPAIR) for node in others]
+    return declaring or [(dropped[node], BLIND_REPAIR_COST) for node in others]
 
 
 def _is_declaration(node: syntax.Node) -> bool:

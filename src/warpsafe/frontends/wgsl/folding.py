@@ -35,7 +35,10 @@ def whole(function: Callable[[], Sequence[Number]], type: Type) -> Constant:
 
 
 def divide(x: Number, y: Number) -> Number:
-    return x / y if isinstance(x, float) else abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1)
+    if isinstance(x, float):
+        return x / y
+    magnitude = abs(x) // abs(y)
+    return magnitude if (x < 0) == (y < 0) else -magnitude
 
 
 def remainder(x: Number, y: Number) -> Number:

@@ -22,7 +22,8 @@ Node = TypeVar("Node", bound=syntax.Node)
 
 class Linked:
     def __init__(self, modules: Modules, features: Features, entry: syntax.Function) -> None:
-        self._modules, self._features = modules, features
+        self._modules = modules
+        self._features = features
         self.declarations: dict[str, syntax.Declaration] = {}
         self.failures: dict[str, WgslError] = {}
         self.assertions: list[syntax.Assertion] = []
@@ -43,7 +44,8 @@ class Linked:
         self.entry = linked
 
     def _key_of(self, module: Module, node: syntax.Declaration) -> str:
-        if (key := f"{module.file}:{node.name}") not in self._keys:
+        key = f"{module.file}:{node.name}"
+        if key not in self._keys:
             self._keys.add(key)
             self._pending.append((key, module, node))
         if module not in self._used:
@@ -53,7 +55,8 @@ class Linked:
 
     def _copy(self, node: Node, module: Module, around: Requirement = ()) -> Node:
         around = self.taken.get(node, around)
-        outer, copy = self._is_in_templates, object.__new__(type(node))
+        outer = self._is_in_templates
+        copy = object.__new__(type(node))
         self._is_in_templates |= isinstance(node, syntax.Name)
         for name, part in vars(node).items():
             if isinstance(part, syntax.Node):
@@ -70,7 +73,8 @@ class Linked:
     def _live(self, items: Sequence[tuple[Any, Requirement]], around: Requirement = ()) -> list[Any]:
         for node, requirement in items:
             if requirement:
-                (self.taken if holds(requirement, self._features) else self.dropped)[node] = (*around, *requirement)
+                chosen = self.taken if holds(requirement, self._features) else self.dropped
+                chosen[node] = (*around, *requirement)
         return [node for node, requirement in items if not requirement or node in self.taken]
 
     def _link(self, module: Module, name: str) -> str:
@@ -79,7 +83,8 @@ class Linked:
                 return self._follow(module, name.split("::"), MOST_REEXPORTS)
             return self._item(module, name, MOST_REEXPORTS) or self._built_in(name)
         except WgslError as error:
-            self.failures[key := f"{module.file}:{name}!"] = error
+            key = f"{module.file}:{name}!"
+            self.failures[key] = error
             return key
 
     def _built_in(self, name: str) -> str:
@@ -106,8 +111,10 @@ class Linked:
 
     def _resolve(self, user: Module, path: list[str], hops: int) -> str:
         *folders, name = path
-        if not folders or hops < 0:
-            raise WgslError(f"`{name}` is a package" if hops >= 0 else f"the imports of `{name}` go round in a circle")
+        if hops < 0:
+            raise WgslError(f"the imports of `{name}` go round in a circle")
+        if not folders:
+            raise WgslError(f"`{name}` is a package")
         if module := self._modules.find(user, folders):
             if key := self._item(module, name, hops):
                 return key
@@ -118,7 +125,8 @@ class Linked:
         raise WgslError(f"cannot find the module `{'::'.join(folders)}`{hint}")
 
     def _constant(self, name: str) -> str:
-        source, key = self._modules.source, f"{CONSTANTS}::{name}"
+        source = self._modules.source
+        key = f"{CONSTANTS}::{name}"
         if name in source.macros:
             self.declarations[key] = _constant(name, source.macros[name])
         elif source.is_launch_guessed:
@@ -133,10 +141,12 @@ class Linked:
         pending: list[syntax.Node] = [x for x in variables if any(name.name == "uniform" for name in x.names())]
         uniform: set[str] = set()
         while pending and self.guesses:
-            uniform |= (links := {name.link for name in pending.pop().names()} - uniform)
+            links = {name.link for name in pending.pop().names()} - uniform
+            uniform |= links
             pending += (self.declarations[link] for link in links & self.declarations.keys())
         for name in self.guesses:
-            if (key := f"{CONSTANTS}::{name}") in uniform:
+            key = f"{CONSTANTS}::{name}"
+            if key in uniform:
                 self.guesses[name] = USUAL_NUMBER
             self.declarations[key] = _constant(name, str(self.guesses[name]))
 

@@ -52,16 +52,19 @@ class Modules:
         self._found: dict[tuple[str, ...], Module | None] = {}
 
     def find(self, user: Module, path: Sequence[str]) -> Module | None:
-        if (key := (user.file, *path)) not in self._found:
+        key = (user.file, *path)
+        if key not in self._found:
             file = self._packages.find(user.file, path)
             self._found[key] = self._load(file) if file else None
         return self._found[key]
 
     def _load(self, file: Path) -> Module:
-        if (real := os.path.realpath(file)) not in self._read:
+        real = os.path.realpath(file)
+        if real not in self._read:
             try:
                 self.source.inputs.admit([file])
-                require_utf8(file, content := read_file(file))
+                content = read_file(file)
+                require_utf8(file, content)
             except InputError as error:
                 raise WgslError(str(error)) from None
             self._read[real] = Module(os.path.normpath(file), decoded(content))

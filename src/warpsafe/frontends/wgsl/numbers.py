@@ -6,7 +6,7 @@ import struct
 
 from warpsafe.frontends.wgsl import types
 from warpsafe.frontends.wgsl.problems import WgslError, require
-from warpsafe.frontends.wgsl.types import Kind, Scalar
+from warpsafe.frontends.wgsl.types import Scalar, ScalarKind
 
 Number = bool | int | float
 
@@ -37,15 +37,15 @@ def literal(text: str) -> tuple[Scalar, Number]:
 
 
 def bounds(scalar: Scalar) -> tuple[int, int]:
-    lowest = -(1 << scalar.bits - 1) if scalar.kind is Kind.SIGNED else 0
+    lowest = -(1 << scalar.bits - 1) if scalar.kind is ScalarKind.SIGNED else 0
     return lowest, lowest + (1 << scalar.bits) - 1
 
 
 def exact(scalar: Scalar, x: Number) -> Number:
     """An integer must lie in the type's range, and a float must not overflow it."""
-    if scalar.kind is Kind.BOOL:
+    if scalar.kind is ScalarKind.BOOL:
         return bool(x)
-    if scalar.kind is not Kind.FLOAT:
+    if scalar.kind is not ScalarKind.FLOAT:
         lowest, highest = bounds(scalar)
         require(lowest <= x <= highest, f"{x} does not fit `{scalar}`")
         return int(x)
@@ -59,7 +59,7 @@ def exact(scalar: Scalar, x: Number) -> Number:
 
 def fit(scalar: Scalar, x: Number) -> Number:
     """The result of an operation: as `exact`, but concrete integers wrap."""
-    if scalar.kind in (Kind.SIGNED, Kind.UNSIGNED) and scalar != types.ABSTRACT_INT:
+    if scalar.kind in (ScalarKind.SIGNED, ScalarKind.UNSIGNED) and scalar != types.ABSTRACT_INT:
         lowest, _ = bounds(scalar)
         return (int(x) - lowest) % (1 << scalar.bits) + lowest
     return exact(scalar, x)
@@ -73,12 +73,12 @@ def largest_whole(source: Scalar, target: Scalar) -> int:
 
 
 def cast(source: Scalar, target: Scalar, x: Number) -> Number:
-    if source.kind is Kind.FLOAT and target.kind in (Kind.SIGNED, Kind.UNSIGNED):
+    if source.kind is ScalarKind.FLOAT and target.kind in (ScalarKind.SIGNED, ScalarKind.UNSIGNED):
         return min(max(int(x), bounds(target)[0]), largest_whole(source, target))
     return fit(target, x)
 
 
 def encode(scalar: Scalar, x: Number) -> bytes:
-    if scalar.kind is Kind.FLOAT:
+    if scalar.kind is ScalarKind.FLOAT:
         return struct.pack(FLOAT_LAYOUTS[scalar.bits], float(x))
-    return int(x).to_bytes(scalar.size, "little", signed=scalar.kind is Kind.SIGNED)
+    return int(x).to_bytes(scalar.size, "little", signed=scalar.kind is ScalarKind.SIGNED)

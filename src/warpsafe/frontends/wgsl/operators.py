@@ -4,10 +4,10 @@ import operator
 from typing import NamedTuple
 
 from warpsafe.frontends.wgsl import folding, types
-from warpsafe.frontends.wgsl.code import Code
+from warpsafe.frontends.wgsl.code import FunctionCode
 from warpsafe.frontends.wgsl.folding import Fold
 from warpsafe.frontends.wgsl.problems import WgslError, require
-from warpsafe.frontends.wgsl.types import Kind, Matrix, Scalar, Type, Vector
+from warpsafe.frontends.wgsl.types import Matrix, Scalar, ScalarKind, Type, Vector
 from warpsafe.frontends.wgsl.values import Constant, Value, convert
 
 
@@ -54,37 +54,38 @@ SHIFTS = {
 BINARY = ARITHMETIC | COMPARISONS | BITWISE | SHIFTS
 
 
-def unary(code: Code, symbol: str, value: Value) -> Value:
+def unary(code: FunctionCode, symbol: str, value: Value) -> Value:
     if not (isinstance(value.type, Scalar | Vector) and UNARY[symbol].instruction(value.type.scalar)):
         raise _no_operator(symbol, value.type)
     return _apply(code, UNARY[symbol], value.type, value)
 
 
-def binary(code: Code, symbol: str, left: Value, right: Value) -> Value:
+def binary(code: FunctionCode, symbol: str, left: Value, right: Value) -> Value:
     given = left.type, right.type
     if not all(isinstance(type, Scalar | Vector | Matrix) for type in given):
         raise _no_operator(symbol, *given)
     if symbol in SHIFTS:
         return _shift(code, symbol, left, right)
     scalar = types.common_scalar(given)
-    left, right = convert(left, left.type.of(scalar)), convert(right, right.type.of(scalar))
+    left = convert(left, left.type.of(scalar))
+    right = convert(right, right.type.of(scalar))
     if symbol == "*" and (product := _matrix_product(left.type, right.type)):
         return code.emit(*product, left, right)
     type = _result_shape(symbol, left.type, right.type)
     if not (type and BINARY[symbol].instruction(scalar)):
         raise _no_operator(symbol, *given)
-    if symbol in "/%" and scalar.kind is not Kind.FLOAT and isinstance(right, Constant):
+    if symbol in "/%" and scalar.kind is not ScalarKind.FLOAT and isinstance(right, Constant):
         require(all(right.scalars), "this divides by a constant zero")
     return _apply(code, BINARY[symbol], type.of(types.BOOL) if symbol in COMPARISONS else type, left, right)
 
 
-def _apply(code: Code, operator: Operator, type: Type, *operands: Value) -> Value:
+def _apply(code: FunctionCode, operator: Operator, type: Type, *operands: Value) -> Value:
     if constants := folding.constants(operands):
         return folding.componentwise(operator.fold, type, constants)
     return code.emit(operator.instruction(operands[0].type.scalar), type, *operands)
 
 
-def _shift(code: Code, symbol: str, left: Value, right: Value) -> Value:
+def _shift(code: FunctionCode, symbol: str, left: Value, right: Value) -> Value:
     scalar = left.type.scalar
     if not (scalar and SHIFTS[symbol].instruction(scalar)):
         raise _no_operator(symbol, left.type, right.type)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from warpsafe.frontends.source import Source
 from warpsafe.frontends.wgsl import numbers, syntax
 from warpsafe.frontends.wgsl.problems import WgslError
-from warpsafe.frontends.wgsl.types import Kind, Scalar
+from warpsafe.frontends.wgsl.types import Scalar, ScalarKind
 from warpsafe.frontends.wgsl.values import Constant
 
 USUAL_SIDES = {1: 64, 2: 8, 3: 4}  # by how many sides of the workgroup size are overrides
@@ -31,8 +31,8 @@ def override(
 
 def _parse(name: str, type: Scalar, text: str) -> Constant:
     try:
-        if type.kind is Kind.BOOL:
+        if type.kind is ScalarKind.BOOL:
             return Constant(type, (TRUTHS[text.lower()],))
-        return Constant(type, (numbers.exact(type, float(text) if type.kind is Kind.FLOAT else int(text, 0)),))
+        return Constant(type, (numbers.exact(type, float(text) if type.kind is ScalarKind.FLOAT else int(text, 0)),))
     except (KeyError, ValueError, WgslError):
         raise WgslError(f"`{name}` is an override of type `{type}`; {text!r} is none") from None

@@ -18,20 +18,23 @@ ROOT_MODULES = ("package", "lib")
 
 class Packages:
     def __init__(self, source: Source) -> None:
-        self._source, self._inputs = source, source.inputs
+        self._source = source
+        self._inputs = source.inputs
 
     def find(self, user: str, path: Sequence[str]) -> Path | None:
         """The module that the file `user` calls `path`."""
         head, *rest = path
         if head == "super":
-            ups = len(path) - len(rest := [each for each in rest if each != "super"])
+            rest = [each for each in rest if each != "super"]
+            ups = len(path) - len(rest)
             starts: Iterator[Path] = iter([Path(os.path.normpath(Path(user).joinpath(*[os.pardir] * ups)))])
         else:
             starts = self._own_roots(user) if head == "package" else self._roots_of(head, user)
         for start in starts:
             module = start.joinpath(*rest)
             stems = [module] if rest else [Path(os.path.abspath(module)), *(module / each for each in ROOT_MODULES)]  # noqa: PTH100
-            if file := next(filter(self._inputs.exists, (Path(f"{x}{end}") for x in stems for end in SUFFIXES)), None):
+            files = (Path(f"{stem}{suffix}") for stem in stems for suffix in SUFFIXES)
+            if file := next(filter(self._inputs.exists, files), None):
                 return file
         return None
 
@@ -58,14 +61,17 @@ class Packages:
         spellings = dict.fromkeys([package, package.replace("_", "-")])
         yield from (folder / name for folder in self._source.include_dirs for name in spellings)
         for folder in dict.fromkeys([*Inputs(user).folders_above, *self._inputs.folders_above]):
-            if isinstance(path := _entry(self._toml(folder / "wesl.toml"), "dependencies", package, "path"), str):
+            path = _entry(self._toml(folder / "wesl.toml"), "dependencies", package, "path")
+            if isinstance(path, str):
                 yield folder / path
             yield from (folder / place / name for place in (".", "crates", "node_modules") for name in spellings)
             yield from self._downloaded_crates(folder / "Cargo.lock", list(spellings))
 
     def _downloaded_crates(self, lock: Path, names: Sequence[str]) -> Iterator[Path]:
         crates = self._toml(lock).get("package")
-        for crate in crates if isinstance(crates, list) else ():
+        if not isinstance(crates, list):
+            return
+        for crate in crates:
             if _entry(crate, "name") in names:
                 cargo = Path(os.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo"))  # noqa: PTH111 (it never raises)
                 name = f"{crate['name']}-{crate.get('version')}"

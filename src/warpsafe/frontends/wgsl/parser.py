@@ -10,7 +10,7 @@ from lark.lexer import Lexer
 
 from warpsafe.frontends.wgsl import syntax
 from warpsafe.frontends.wgsl.problems import WgslError
-from warpsafe.frontends.wgsl.tokens import Word, tokenize
+from warpsafe.frontends.wgsl.tokens import SourceToken, tokenize
 from warpsafe.ir import Position
 
 MAX_NESTING = 128
@@ -21,7 +21,7 @@ DESCRIPTIONS = {"NAME": "a name", "KEYWORD": "`var`", "TEMPLATE_END": "`>`", "CO
 CLOSERS = (";", ")", "]", "TEMPLATE_END", "{", ":", ",", "}", "(", "=")
 
 
-class Part(NamedTuple):
+class Parsed(NamedTuple):
     """What a rule gives. A silent one, such as punctuation, is left out of the tree."""
 
     value: Any
@@ -30,20 +30,21 @@ class Part(NamedTuple):
     is_silent: bool = False
 
 
-class TreeMaker(Transformer[Token, Part]):
+class TreeMaker(Transformer[Token, Parsed]):
     def __default__(self, data: str, children: list[Any], meta: object) -> Any:
         if data.startswith("_"):  # Lark's own rule for a repetition, which it splices into its parent
             return Tree(data, children)
         every = [_word(child.value) if isinstance(child, Token) else child for child in children]
         position = next((part.position for part in every if part.position), None)
         parts = [part for part in every if not part.is_silent]
-        values, depth = [part.value for part in parts], max((part.depth for part in parts), default=0)
+        values = [part.value for part in parts]
+        depth = max((part.depth for part in parts), default=0)
         if data == "nothing":
-            return Part(None, position, is_silent=True)
+            return Parsed(None, position, is_silent=True)
         if data == "many":
-            return Part(values, position, depth)
+            return Parsed(values, position, depth)
         if data == "optional":
-            return Part(values[0] if values else None, position, depth)
+            return Parsed(values[0] if values else None, position, depth)
         if data == "chain":
             return _chain(parts)
         if data == "jump":
@@ -55,13 +56,13 @@ class TreeMaker(Transformer[Token, Part]):
         return _nested(getattr(syntax, data.title().replace("_", ""))(position, *values), depth)
 
 
-class Words(Lexer):
+class TokenFeed(Lexer):
     """Hands our words to Lark."""
 
     def __init__(self, configuration: Any) -> None:
         self.terminals = {terminal.pattern.value: terminal.name for terminal in configuration.terminals}
 
-    def lex(self, words: Sequence[Word]) -> Iterator[Token]:  # type: ignore[override]
+    def lex(self, words: Sequence[SourceToken]) -> Iterator[Token]:  # type: ignore[override]
         for word in words:
             token = Token(self.terminals.get(word.kind, word.kind), word.text)
             token.value = word
@@ -79,21 +80,21 @@ def parse(file: str, text: str) -> list[syntax.Node]:
 
 @cache
 def _parser() -> Lark:
-    options = {"parser": "lalr", "lexer": Words, "transformer": TreeMaker(), "keep_all_tokens": True}
+    options = {"parser": "lalr", "lexer": TokenFeed, "transformer": TreeMaker(), "keep_all_tokens": True}
     return Lark.open("grammar.lark", rel_to=__file__, **options)
 
 
-def _word(word: Word) -> Part:
-    return Part(word.text, word.position, is_silent=word.kind not in MEANINGFUL)
+def _word(word: SourceToken) -> Parsed:
+    return Parsed(word.text, word.position, is_silent=word.kind not in MEANINGFUL)
 
 
-def _nested(node: syntax.Node, inner_depth: int) -> Part:
+def _nested(node: syntax.Node, inner_depth: int) -> Parsed:
     if inner_depth >= MAX_NESTING:
         raise WgslError(f"statements and expressions nest more than {MAX_NESTING} deep", node.position)
-    return Part(node, node.position, inner_depth + 1)
+    return Parsed(node, node.position, inner_depth + 1)
 
 
-def _chain(parts: Sequence[Part]) -> Part:
+def _chain(parts: Sequence[Parsed]) -> Parsed:
     """Of operands with operators between them, which it splits at the loosest."""
     if len(parts) == 1:
         return parts[0]
@@ -108,7 +109,7 @@ def _chain(parts: Sequence[Part]) -> Part:
     return _nested(syntax.Chain(first.position, first, rest), max(operand.depth for operand in operands))
 
 
-def _unexpected(error: UnexpectedToken, words: Sequence[Word]) -> WgslError:
+def _unexpected(error: UnexpectedToken, words: Sequence[SourceToken]) -> WgslError:
     if error.token.type == "$END":
         return WgslError("the file ends inside a declaration", words[-1].position)
     word = error.token.value

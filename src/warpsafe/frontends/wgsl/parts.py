@@ -5,28 +5,28 @@ from functools import partial
 
 from warpsafe.frontends.spirv.enums import Decoration
 from warpsafe.frontends.wgsl import constructors, types
-from warpsafe.frontends.wgsl.code import Code
+from warpsafe.frontends.wgsl.code import FunctionCode
 from warpsafe.frontends.wgsl.problems import WgslError, require
-from warpsafe.frontends.wgsl.types import Array, Bindings, Buffer, Kind, Scalar, Struct, Type, Vector
-from warpsafe.frontends.wgsl.values import Address, Constant, Place, Value, concrete
+from warpsafe.frontends.wgsl.types import Array, Bindings, RawBuffer, Scalar, ScalarKind, Struct, Type, Vector
+from warpsafe.frontends.wgsl.values import Constant, MemoryPlace, PointerValue, Value, concrete
 
 COMPONENTS = ("xyzw", "rgba")
 
 
-def element(code: Code, whole: Value | Place, index: Value, name: str) -> Value | Place:
+def element(code: FunctionCode, whole: Value | MemoryPlace, index: Value, name: str) -> Value | MemoryPlace:
     """`name` is what a finding calls an array that is a value."""
-    whole = whole.place if isinstance(whole, Address) else whole
+    whole = whole.place if isinstance(whole, PointerValue) else whole
     type = whole.type
-    if not isinstance(type, Array | Bindings) or isinstance(type, Buffer):
+    if not isinstance(type, Array | Bindings) or isinstance(type, RawBuffer):
         raise WgslError(f"`{type}` cannot be indexed")
-    is_integer = isinstance(index.type, Scalar) and index.type.kind in (Kind.SIGNED, Kind.UNSIGNED)
+    is_integer = isinstance(index.type, Scalar) and index.type.kind in (ScalarKind.SIGNED, ScalarKind.UNSIGNED)
     require(is_integer, f"an index must be an integer, not `{index.type}`")
     if isinstance(index, Constant):
         number = int(index.scalars[0])
         require(number >= 0 and (number < type.length or not type.length), f"`{type}` has no element {number}")
-        if not isinstance(whole, Place):
+        if not isinstance(whole, MemoryPlace):
             return _extract(code, whole, number, type.element, number * type.element.count)
-    if isinstance(whole, Place):
+    if isinstance(whole, MemoryPlace):
         if whole.is_window and whole.length:
             position = constructors.cast(code, index, types.U32)
             code.require_below(position, whole.length(), "takes index {} of a view", is_harmless=not whole.is_writable)
@@ -39,8 +39,8 @@ def element(code: Code, whole: Value | Place, index: Value, name: str) -> Value 
     return replace(code.part(copy, index, type.element.concrete), is_writable=False)
 
 
-def selection(code: Code, whole: Value | Place, name: str) -> Value | Place:
-    whole = whole.place if isinstance(whole, Address) else whole
+def selection(code: FunctionCode, whole: Value | MemoryPlace, name: str) -> Value | MemoryPlace:
+    whole = whole.place if isinstance(whole, PointerValue) else whole
     type = whole.type
     if isinstance(type, Struct) and name in type.indices:
         return member(code, whole, type, type.indices[name])
@@ -51,9 +51,9 @@ def selection(code: Code, whole: Value | Place, name: str) -> Value | Place:
     raise WgslError(f"`{type}` has no member `{name}`")
 
 
-def member(code: Code, whole: Value | Place, struct: Struct, index: int) -> Value | Place:
+def member(code: FunctionCode, whole: Value | MemoryPlace, struct: Struct, index: int) -> Value | MemoryPlace:
     type = struct.members[index].type
-    if not isinstance(whole, Place):
+    if not isinstance(whole, MemoryPlace):
         return _extract(code, whole, index, type, struct.starts[index])
     part = code.part(whole, code.assembler.word(index), type)
     if isinstance(type, Array) and not type.length:
@@ -63,16 +63,17 @@ def member(code: Code, whole: Value | Place, struct: Struct, index: int) -> Valu
     return part
 
 
-def _extract(code: Code, whole: Value, index: int, type: Type, start: int) -> Value:
+def _extract(code: FunctionCode, whole: Value, index: int, type: Type, start: int) -> Value:
     if isinstance(whole, Constant):
         return Constant(type, whole.scalars[start : start + type.count])
     return code.emit("CompositeExtract", type, whole, index)
 
 
-def _swizzle(code: Code, whole: Value | Place, scalar: Scalar, indices: list[int]) -> Value | Place:
+def _swizzle(code: FunctionCode, whole: Value | MemoryPlace, scalar: Scalar, indices: list[int]) -> Value | MemoryPlace:
     if len(indices) == 1:
         return element(code, whole, Constant(types.U32, (indices[0],)), "")
-    value, type = code.load(whole), Vector(scalar, len(indices))
+    value = code.load(whole)
+    type = Vector(scalar, len(indices))
     if isinstance(value, Constant):
         return Constant(type, tuple(value.scalars[index] for index in indices))
     return code.emit("VectorShuffle", type, value, value, *indices)

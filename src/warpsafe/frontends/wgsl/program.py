@@ -15,28 +15,38 @@ from warpsafe.frontends.source import Source
 from warpsafe.frontends.spirv.enums import Decoration
 from warpsafe.frontends.spirv.pipeline import UNZEROED
 from warpsafe.frontends.wgsl import overrides, parts, syntax, typenames, types
-from warpsafe.frontends.wgsl.assembler import Assembler
-from warpsafe.frontends.wgsl.code import Code
+from warpsafe.frontends.wgsl.assembler import SpirvAssembler
+from warpsafe.frontends.wgsl.code import FunctionCode
 from warpsafe.frontends.wgsl.expressions import Evaluator, Signature, Symbol
 from warpsafe.frontends.wgsl.linking import CONSTANTS, Linked
 from warpsafe.frontends.wgsl.problems import WgslError, require
-from warpsafe.frontends.wgsl.statements import Statements
-from warpsafe.frontends.wgsl.types import Array, Bindings, Buffer, Handle, Member, Pointer, Scalar, Struct, Type
-from warpsafe.frontends.wgsl.values import Address, Computed, Constant, Place, Value, concrete
+from warpsafe.frontends.wgsl.statements import StatementWriter
+from warpsafe.frontends.wgsl.types import (
+    Array,
+    Bindings,
+    Handle,
+    PointerType,
+    RawBuffer,
+    Scalar,
+    Struct,
+    StructMember,
+    Type,
+)
+from warpsafe.frontends.wgsl.values import Computed, Constant, MemoryPlace, PointerValue, Value, concrete
 from warpsafe.ir import Position
 
 MAX_MEMBERS = 1023  # as in the specification
 
 
-class Program:
+class ModuleScope:
     def __init__(self, source: Source, linked: Linked) -> None:
         self.source = source
         self.entry = linked.entry
-        self.assembler = Assembler()
+        self.assembler = SpirvAssembler()
         self.symbols: dict[str, Symbol] = {key: partial(_raise, error) for key, error in linked.failures.items()}
         self.fields: dict[Struct, list[syntax.Field]] = {}
-        self.private_variables: list[tuple[Place, Symbol | None]] = []  # those in use, with their initial values
-        self._variables: dict[syntax.Variable, Place] = {}
+        self.private_variables: list[tuple[MemoryPlace, Symbol | None]] = []  # those in use, with their initial values
+        self._variables: dict[syntax.Variable, MemoryPlace] = {}
         self._bindings: dict[tuple[int | None, int], str] = {}
         self._signatures: dict[syntax.Function, Signature] = {}
         self._pending: deque[syntax.Function] = deque()
@@ -54,7 +64,7 @@ class Program:
     @contextmanager
     def evaluator(self, position: Position) -> Iterator[Evaluator]:
         """For a new function. An error that is raised inside gets the position at which it arose."""
-        code = Code(self.assembler, position, is_fragment_shader=self.entry.attribute("fragment") is not None)
+        code = FunctionCode(self.assembler, position, is_fragment_shader=self.entry.attribute("fragment") is not None)
         try:
             yield Evaluator(code, self.symbols)
         except WgslError as error:
@@ -69,7 +79,7 @@ class Program:
             require(not result or result.count, f"a function cannot return `{result}`")
         return parameters, result
 
-    def signature(self, node: syntax.Function, caller: Code) -> Signature:
+    def signature(self, node: syntax.Function, caller: FunctionCode) -> Signature:
         require(not self._is_declaring, f"`{node.name}` is a function, which cannot be used outside one")
         require(node is not self.entry, f"`{node.name}` is an entry point, which cannot be called")
         if node not in self._signatures:
@@ -90,7 +100,8 @@ class Program:
             if isinstance(node, syntax.Alias):
                 return evaluator.type(node.type)
             if isinstance(node, syntax.Structure):
-                self.fields[struct := _struct(evaluator, node)] = node.fields
+                struct = _struct(evaluator, node)
+                self.fields[struct] = node.fields
                 return struct
             evaluator.code.start()
             type = evaluator.type(node.type) if node.type else None
@@ -100,8 +111,10 @@ class Program:
                 if value is None:
                     raise WgslError(f"`{node.name}` needs a value")
                 return self._kept(evaluator.code, node, value)
-            value = value and concrete(value)
-            if not (type := value.type if value else type):
+            if value:
+                value = concrete(value)
+                type = value.type
+            if not type:
                 raise WgslError(f"`{node.name}` needs a type or a value")
             if node.keyword == "override":
                 if not isinstance(type, Scalar):
@@ -112,22 +125,25 @@ class Program:
                 assert value
                 return self._kept(evaluator.code, node, value)
             require(node.keyword == "var", "`let` is for functions; here it is `const`")
-            if isinstance(type, Pointer) and isinstance(type.target, Array) and not node.templates:
+            if isinstance(type, PointerType) and isinstance(type.target, Array) and not node.templates:
                 require(str(type.target.element) == "RayIntersection", "a variable cannot be a pointer")
-                answers = Place(type.target, 0, "storage", False)  # see rays.wgsl
-                return lambda code: Address(self._use_variable(node, answers, None, code))
+                answers = MemoryPlace(type.target, 0, "storage", False)  # see rays.wgsl
+                return lambda code: PointerValue(self._use_variable(node, answers, None, code))
             template = _variable(evaluator.templates(node.templates), type, has_value=bool(value))
             return partial(self._use_variable, node, template, value and self._kept(evaluator.code, node, value))
 
-    def _kept(self, code: Code, node: syntax.Variable, value: Value) -> Symbol:
+    def _kept(self, code: FunctionCode, node: syntax.Variable, value: Value) -> Symbol:
         """A constant that was not worked out, such as a product of matrices, becomes a function that each use calls."""
         if isinstance(value, Constant):
             return value
         code.end("ReturnValue", value)
-        code.commit(id := next(self.assembler.ids), node.name, value.type, node.position)
+        id = next(self.assembler.ids)
+        code.commit(id, node.name, value.type, node.position)
         return lambda user: user.call(id, value.type) or value
 
-    def _use_variable(self, node: syntax.Variable, template: Place, initial: Symbol | None, code: Code) -> Place:
+    def _use_variable(
+        self, node: syntax.Variable, template: MemoryPlace, initial: Symbol | None, code: FunctionCode
+    ) -> MemoryPlace:
         """Declares it at its first use, so a kernel's arguments are what it uses."""
         require(not self._is_declaring, f"`{node.name}` is a variable, which cannot be used outside a function")
         type, space = template.type, template.space
@@ -135,17 +151,17 @@ class Program:
         if node not in self._variables:
             # The reader takes only a struct for a buffer.
             is_wrapped = space not in ("private", "workgroup", "handle") and not isinstance(type, Struct | Bindings)
-            stored = Struct(node.name, [Member("", type)]) if is_wrapped else type
+            stored = Struct(node.name, [StructMember("", type)]) if is_wrapped else type
             zeros = [self.assembler.zero(type)] if space == "workgroup" and UNZEROED not in self.source.values else []
             id = self.assembler.variable(node.name, space, stored, *zeros)
             self._bind(node, id)
-            self._variables[node] = Place(stored, id, space, template.is_writable)
+            self._variables[node] = MemoryPlace(stored, id, space, template.is_writable)
             if space == "private":
                 self.private_variables.append((self._variables[node], initial))
         place = self._variables[node]
         if isinstance(place.type, Struct) and place.type != type:
             member = parts.member(code, place, place.type, 0)
-            assert isinstance(member, Place)
+            assert isinstance(member, MemoryPlace)
             return member
         return place
 
@@ -172,7 +188,7 @@ def _in_order(declarations: dict[str, syntax.Declaration]) -> list[str]:
         raise WgslError(f"`{node.name}` is declared in terms of itself", node.position) from None
 
 
-def _raise(error: WgslError, code: Code) -> NoReturn:
+def _raise(error: WgslError, code: FunctionCode) -> NoReturn:
     raise WgslError(str(error), error.position)
 
 
@@ -184,7 +200,7 @@ def _struct(evaluator: Evaluator, node: syntax.Structure) -> Struct:
         align, size = (_number(evaluator, field.attribute(name)) for name in ("align", "size"))
         require(align is None or (align > 0 and align.bit_count() == 1), "an alignment must be a power of two")
         require(size is None or size >= type.size, f"`{type}` does not fit in {size} bytes")
-        members.append(Member(field.name, type, align or 0, size or 0))
+        members.append(StructMember(field.name, type, align or 0, size or 0))
     evaluator.code.position = node.position
     require(members, "a struct needs a member")
     struct = Struct(node.name, members)
@@ -196,37 +212,38 @@ def _number(evaluator: Evaluator, arguments: Sequence[syntax.Node] | None) -> in
     return evaluator.integer(arguments[0]) if arguments else None
 
 
-def _variable(templates: Sequence[typenames.Template], type: Type, *, has_value: bool) -> Place:
+def _variable(templates: Sequence[typenames.Template], type: Type, *, has_value: bool) -> MemoryPlace:
     """A place that is not yet declared."""
     if isinstance(type, Bindings):
         return replace(_variable(templates, type.element, has_value=has_value), type=type)
     if isinstance(type, Handle):
         require(not templates, "a texture or sampler has no address space")
-        return Place(type, 0, "handle", False)
+        return MemoryPlace(type, 0, "handle", False)
     require(templates and templates[0] != "function", "this variable needs an address space, as in `var<private>`")
-    is_writable, space = typenames.is_writable(templates), str(templates[0])
+    is_writable = typenames.is_writable(templates)
+    space = str(templates[0])
     require(space == "private" or not has_value, "only a private variable can have an initial value")
-    is_plain = type.count or (isinstance(type, Buffer) and space == "uniform")
+    is_plain = type.count or (isinstance(type, RawBuffer) and space == "uniform")
     require(is_plain or space == "workgroup" or (space == "storage" and type.align), f"`{type}` cannot be {space}")
     require(space == "storage" or type.size, "only a storage buffer can have no size")
-    return Place(type, 0, space, is_writable)
+    return MemoryPlace(type, 0, space, is_writable)
 
 
 def _compile(evaluator: Evaluator, node: syntax.Function, signature: Signature, *, has_windows: bool) -> None:
     code = evaluator.code
     parameters = [_parameter(code, type, is_window=has_windows) for type in signature.parameters]
     code.start()
-    Statements(evaluator, signature.result).function(node, parameters)
+    StatementWriter(evaluator, signature.result).function(node, parameters)
     code.commit(signature.id, node.name, signature.result, node.position)
 
 
-def _parameter(code: Code, type: Type, *, is_window: bool) -> Value:
+def _parameter(code: FunctionCode, type: Type, *, is_window: bool) -> Value:
     """A pointer to an array with no size is followed by the array's length."""
     value = code.emit("FunctionParameter", type)
-    if not isinstance(type, Pointer):
+    if not isinstance(type, PointerType):
         return value
     length: Computed | None = None
-    if isinstance(type.target, Buffer) or (isinstance(type.target, Array) and not type.target.length):
+    if isinstance(type.target, RawBuffer) or (isinstance(type.target, Array) and not type.target.length):
         length = code.emit("FunctionParameter", types.U32)
-    place = Place(type.target, value.id, type.space, type.is_writable, is_window=is_window)
-    return Address(replace(place, length=lambda: length) if length else place)
+    place = MemoryPlace(type.target, value.id, type.space, type.is_writable, is_window=is_window)
+    return PointerValue(replace(place, length=lambda: length) if length else place)

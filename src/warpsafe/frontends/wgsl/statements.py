@@ -9,7 +9,7 @@ from warpsafe.frontends.wgsl.builtins.forms import is_integer
 from warpsafe.frontends.wgsl.expressions import Evaluator, Meaning
 from warpsafe.frontends.wgsl.problems import WgslError, require
 from warpsafe.frontends.wgsl.types import BOOL, Scalar, Type
-from warpsafe.frontends.wgsl.values import Computed, Constant, Place, Value, convert
+from warpsafe.frontends.wgsl.values import Computed, Constant, MemoryPlace, Value, convert
 
 
 class Exits(NamedTuple):
@@ -19,8 +19,8 @@ class Exits(NamedTuple):
     repeat: int = 0
 
 
-class Statements:
-    def __init__(self, evaluator: Evaluator, result: Type | None, output: Place | None = None) -> None:
+class StatementWriter:
+    def __init__(self, evaluator: Evaluator, result: Type | None, output: MemoryPlace | None = None) -> None:
         self.evaluator = evaluator
         self.code = evaluator.code
         self.result = result
@@ -39,7 +39,8 @@ class Statements:
 
     @contextmanager
     def scope(self, exits: Exits | None = None) -> Iterator[None]:
-        outer, self.exits = self.exits, exits or self.exits
+        outer = self.exits
+        self.exits = exits or self.exits
         self.evaluator.scopes.maps.insert(0, {})
         yield
         del self.evaluator.scopes.maps[0]
@@ -111,14 +112,15 @@ class Statements:
             return Computed(value.type.concrete, code.id(value))
         return value
 
-    def _target(self, node: syntax.Node) -> Place:
+    def _target(self, node: syntax.Node) -> MemoryPlace:
         place = self.evaluator.operand(node)
-        if not isinstance(place, Place):
+        if not isinstance(place, MemoryPlace):
             raise WgslError("only a `var`, or one part of it, can be assigned")
         return place
 
     def _update(self, node: syntax.Update) -> None:
-        code, place = self.code, self._target(node.target)
+        code = self.code
+        place = self._target(node.target)
         old = code.load(place)
         if node.value:
             operand = self.evaluator.value(node.value)
@@ -163,8 +165,10 @@ class Statements:
         code.jump(after, then=after)
 
     def _switch(self, node: syntax.Switch) -> None:
-        code, selector = self.code, self.evaluator.value(node.selector)
-        labels, after = [code.new_label() for _ in node.cases], code.new_label()
+        code = self.code
+        selector = self.evaluator.value(node.selector)
+        labels = [code.new_label() for _ in node.cases]
+        after = code.new_label()
         listed = [(each, label) for case, label in zip(node.cases, labels, strict=True) for each in case.selectors]
         defaults = [label for each, label in listed if isinstance(each, str)]
         cases = [(self.evaluator.constant(each), label) for each, label in listed if not isinstance(each, str)]
@@ -200,9 +204,12 @@ class Statements:
             code.jump(header, then=exits.leave)
 
     def _loop(self, node: syntax.Loop) -> None:
-        code, body, continuing = self.code, list(node.body), []
+        code = self.code
+        body = list(node.body)
+        continuing = []
         if body and isinstance(last := body[-1], syntax.Continuing):
-            body, continuing = body[:-1], list(last.body)
+            body = body[:-1]
+            continuing = list(last.body)
         header, exits = self._start_loop(node)
         with self.scope(exits):
             for statement in body:
@@ -221,7 +228,8 @@ class Statements:
     def _start_loop(self, node: syntax.Node) -> tuple[int, Exits]:
         code = self.code
         code.position = node.position
-        header, exits = code.new_label(), Exits(code.new_label(), code.new_label())
+        header = code.new_label()
+        exits = Exits(code.new_label(), code.new_label())
         code.jump(header, then=header)
         code.effect("LoopMerge", *exits)
         return header, exits

@@ -44,13 +44,13 @@ class Call(Node):
 
 
 @dataclass(eq=False)
-class Index(Node):
+class Subscript(Node):
     whole: Node
     index: Node
 
 
 @dataclass(eq=False)
-class Selection(Node):
+class MemberAccess(Node):
     """A member, or a swizzle."""
 
     whole: Node

@@ -39,7 +39,7 @@ KINDS = {
 }
 
 
-class Word(NamedTuple):
+class SourceToken(NamedTuple):
     kind: str
     text: str
     position: Position
@@ -56,7 +56,7 @@ class Templates:
         """At a `>`: the index of the `<` that it closes."""
         return self._pending.pop()[0] if self._pending and self._pending[-1][1] == self._depth else None
 
-    def see(self, text: str, before: list[Word]) -> None:
+    def see(self, text: str, before: list[SourceToken]) -> None:
         if text == "<" and before and before[-1].kind in ("NAME", "KEYWORD"):
             self._pending.append((len(before), self._depth))
         elif text in ("(", "["):
@@ -64,65 +64,80 @@ class Templates:
         elif text in (")", "]", "&&", "||"):
             while self._pending and self._pending[-1][1] >= self._depth:
                 self._pending.pop()
-            self._depth -= text in (")", "]")
+            if text in (")", "]"):
+                self._depth -= 1
         elif text in (";", "{", ":", "=") or KINDS.get(text) == "COMPOUND":
-            self._pending, self._depth = [], 0
+            self._pending = []
+            self._depth = 0
 
 
-def tokenize(file: str, text: str) -> list[Word]:
-    words: list[Word] = []
-    templates, taken_until = Templates(), 0
+def tokenize(file: str, text: str) -> list[SourceToken]:
+    words: list[SourceToken] = []
+    templates = Templates()
+    taken_until = 0
     text = LINE_BREAK.sub("\n", text)
     for match, position in _lexemes(file, text):
-        kind, spelling = match.lastgroup or "", match[0]
+        kind = match.lastgroup or ""
+        spelling = match[0]
         if match.start() < taken_until:
             continue
         if spelling == ">" and (start := templates.close()) is not None:
             words[start] = words[start]._replace(kind="TEMPLATE_START")
-            words.append(Word("TEMPLATE_END", spelling, position))
+            words.append(SourceToken("TEMPLATE_END", spelling, position))
             continue
         if greater := GREATER.match(text, match.start()):
-            spelling, taken_until = greater[0], greater.end()
+            spelling = greater[0]
+            taken_until = greater.end()
         if kind == "NUMBER" and len(spelling) > MAX_NUMBER_LENGTH:
             raise WgslError(f"a number has more than {MAX_NUMBER_LENGTH} digits", position)
         templates.see(spelling, words)
-        _append(words, Word(KINDS.get(spelling, spelling if kind == "symbol" else kind), spelling, position))
+        _append(words, SourceToken(KINDS.get(spelling, spelling if kind == "symbol" else kind), spelling, position))
         if len(words) > MAX_TOKENS:
             raise WgslError(f"the shader has more than {MAX_TOKENS:,} tokens, which is the limit", position)
     return _with_conditions_first(words) if any(word.kind == "WHEN" for word in words) else words
 
 
-def _append(words: list[Word], word: Word) -> None:
+def _append(words: list[SourceToken], word: SourceToken) -> None:
     """WESL's `a::b` is one name, and `@if` one word."""
     before = [each.kind for each in words[-2:]]
     if word.kind == "NAME" and before == ["NAME", "::"]:
         words[-2:] = [words[-2]._replace(text=f"{words[-2].text}::{word.text}")]
     elif word.text in ("if", "elif", "else") and before[-1:] == ["@"]:
-        words[-1] = Word("WHEN", f"@{word.text}", words[-1].position)
+        words[-1] = SourceToken("WHEN", f"@{word.text}", words[-1].position)
     elif word.kind == "(" and before[-1:] == ["WHEN"] and words[-1].text != "@else":
         words.append(word._replace(kind="CONDITION_START"))
     else:
         words.append(word)
 
 
-def _with_conditions_first(words: list[Word]) -> list[Word]:
+def _with_conditions_first(words: list[SourceToken]) -> list[SourceToken]:
     """A condition may stand anywhere among attributes."""
-    ordered: list[Word] = []
+    ordered: list[SourceToken] = []
     first = at = 0  # where the last run of attributes begins
     while at < len(words):
         kind = words[at].kind
-        end = at + 1 + (kind == "@")
-        depth = int(kind in ("@", "WHEN") and end < len(words) and words[end].kind in ("(", "CONDITION_START"))
-        depth *= words[at].text != "@else"
-        end += depth
-        while depth and end < len(words):
-            depth += (words[end].kind == "(") - (words[end].kind == ")")
-            end += 1
+        end = _end_of_item(words, at)
         place = first if kind == "WHEN" else len(ordered)
         ordered[place:place] = words[at:end]
-        first = first if kind == "@" else place + end - at
+        if kind != "@":
+            first = place + end - at
         at = end
     return ordered
+
+
+def _end_of_item(words: list[SourceToken], at: int) -> int:
+    """Of the attribute or condition that starts there, with its arguments; or else of that one word."""
+    word = words[at]
+    end = at + 2 if word.kind == "@" else at + 1
+    may_have_arguments = word.kind in ("@", "WHEN") and word.text != "@else"
+    if not (may_have_arguments and end < len(words) and words[end].kind in ("(", "CONDITION_START")):
+        return end
+    depth = 1
+    end += 1
+    while depth and end < len(words):
+        depth += {"(": 1, ")": -1}.get(words[end].kind, 0)
+        end += 1
+    return end
 
 
 def _lexemes(file: str, text: str) -> Iterator[tuple[re.Match[str], Position]]:
@@ -137,7 +152,8 @@ def _lexemes(file: str, text: str) -> Iterator[tuple[re.Match[str], Position]]:
         elif match.lastgroup != "blank":
             yield match, position
         if breaks := text.count("\n", start, offset):
-            line, line_start = line + breaks, text.rindex("\n", start, offset) + 1
+            line = line + breaks
+            line_start = text.rindex("\n", start, offset) + 1
 
 
 def _comment_end(text: str, start: int, position: Position) -> int:

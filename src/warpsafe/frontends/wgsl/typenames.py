@@ -11,14 +11,14 @@ from warpsafe.frontends.wgsl.types import (
     Array,
     Atomic,
     Bindings,
-    Buffer,
     Handle,
-    Kind,
     Matrix,
-    Pointer,
+    PointerType,
+    RawBuffer,
     Scalar,
+    ScalarKind,
     Struct,
-    Texture,
+    TextureType,
     Type,
     Vector,
 )
@@ -75,7 +75,7 @@ def resolve(name: str, templates: Sequence[Template]) -> Type:
         match templates:
             case [Scalar() as scalar] if shaped["length"]:
                 return Vector(scalar, int(shaped["length"]))
-            case [Scalar(kind=Kind.FLOAT) as scalar]:
+            case [Scalar(kind=ScalarKind.FLOAT) as scalar]:
                 return Matrix(Vector(scalar, int(shaped["rows"])), int(shaped["columns"]))
     elif (texture := TEXTURE.fullmatch(name)) and (type := _texture(texture, templates)):
         return type
@@ -91,19 +91,19 @@ def resolve(name: str, templates: Sequence[Template]) -> Type:
             types.require_room(length * Array(element, 0).stride)
             return Array(element, length)
         case ["buffer"]:
-            return Buffer(types.U32, 0)
+            return RawBuffer(types.U32, 0)
         case ["buffer", int(size)] if size > 0:
             require(size % types.U32.size == 0, "warpsafe does not model a buffer whose size is no multiple of 4")
             types.require_room(size)
-            return Buffer(types.U32, size // types.U32.size)
+            return RawBuffer(types.U32, size // types.U32.size)
         case ["binding_array", Handle() | Struct() as element]:
             return Bindings(element, 0)
         case ["binding_array", Handle() | Struct() as element, int(length)] if length > 0:
             return Bindings(element, length)
         case ["atomic", Scalar() as scalar] if scalar != types.BOOL:
             return Atomic(scalar)
-        case ["ptr", str(space), Type() as target, *access] if not isinstance(target, Pointer | Handle):
-            return Pointer(space, target, is_writable([space, *access]))
+        case ["ptr", str(space), Type() as target, *access] if not isinstance(target, PointerType | Handle):
+            return PointerType(space, target, is_writable([space, *access]))
     raise WgslError(f"`{name}<{', '.join(map(str, templates))}>` is no type")
 
 
@@ -117,16 +117,16 @@ def is_writable(templates: Sequence[Template]) -> bool:
     raise WgslError(f"`{', '.join(map(str, templates))}` is no address space")
 
 
-def _texture(name: re.Match[str], templates: Sequence[Template]) -> Texture | None:
+def _texture(name: re.Match[str], templates: Sequence[Template]) -> TextureType | None:
     dim = DIMS[name[2]]
     match templates:
         case [] if name[1] == "depth_" or name[2] == "external":
-            return Texture(name[0], dim, types.F32)
+            return TextureType(name[0], dim, types.F32)
         case [Scalar(bits=32) as channel] if not name[1] and channel != types.BOOL:
-            return Texture(name[0], dim, channel)
+            return TextureType(name[0], dim, channel)
         case [str(format), str(access)] if name[1] == "storage_" and access in ACCESSES and dim is not Dim.CUBE:
             if parts := FORMAT.fullmatch(format):
                 suffix, channel = FORMAT_KINDS[parts[2].replace("ufloat", "float")]
                 if (known := FORMAT_CHANNELS.get(parts[1], parts[1]) + suffix) in FORMAT_NAMES:
-                    return Texture(name[0], dim, types.U64 if known == "r64ui" else channel, known, access)
+                    return TextureType(name[0], dim, types.U64 if known == "r64ui" else channel, known, access)
     return None

@@ -16,7 +16,7 @@ from warpsafe.frontends.wgsl.problems import WgslError, require
 MAX_DEPTH = 64
 
 
-class Kind(StrEnum):
+class ScalarKind(StrEnum):
     BOOL = "bool"
     SIGNED = "signed"
     UNSIGNED = "unsigned"
@@ -61,7 +61,7 @@ class Type:
 @dataclass(frozen=True)
 class Scalar(Type):
     name: str
-    kind: Kind
+    kind: ScalarKind
     bits: int
 
     def __str__(self) -> str:
@@ -88,14 +88,14 @@ class Scalar(Type):
     def converts_to(self, other: Scalar) -> bool:
         if self == ABSTRACT_INT:
             return other != BOOL
-        return self == other or (self == ABSTRACT_FLOAT and other.kind is Kind.FLOAT)
+        return self == other or (self == ABSTRACT_FLOAT and other.kind is ScalarKind.FLOAT)
 
 
-BOOL = Scalar("bool", Kind.BOOL, 32)
-I32, I64 = (Scalar(f"i{bits}", Kind.SIGNED, bits) for bits in (32, 64))
-U32, U64 = (Scalar(f"u{bits}", Kind.UNSIGNED, bits) for bits in (32, 64))
-F16, F32, F64 = (Scalar(f"f{bits}", Kind.FLOAT, bits) for bits in (16, 32, 64))
-ABSTRACT_INT, ABSTRACT_FLOAT = Scalar("integer", Kind.SIGNED, 64), Scalar("float", Kind.FLOAT, 64)
+BOOL = Scalar("bool", ScalarKind.BOOL, 32)
+I32, I64 = (Scalar(f"i{bits}", ScalarKind.SIGNED, bits) for bits in (32, 64))
+U32, U64 = (Scalar(f"u{bits}", ScalarKind.UNSIGNED, bits) for bits in (32, 64))
+F16, F32, F64 = (Scalar(f"f{bits}", ScalarKind.FLOAT, bits) for bits in (16, 32, 64))
+ABSTRACT_INT, ABSTRACT_FLOAT = Scalar("integer", ScalarKind.SIGNED, 64), Scalar("float", ScalarKind.FLOAT, 64)
 CONCRETE: dict[Scalar | None, Scalar] = {ABSTRACT_INT: I32, ABSTRACT_FLOAT: F32}
 
 
@@ -158,7 +158,7 @@ class Matrix(Array):
         return f"mat{self.length}x{self.element.count}<{self.scalar}>"
 
 
-class Buffer(Array):
+class RawBuffer(Array):
     """Words that only a view can read or write."""
 
     def __str__(self) -> str:
@@ -169,7 +169,7 @@ class Buffer(Array):
         return 0
 
 
-class Member(NamedTuple):
+class StructMember(NamedTuple):
     name: str
     type: Type
     align: int = 0  # as its attributes give them
@@ -177,7 +177,7 @@ class Member(NamedTuple):
 
 
 class Struct(Type):
-    def __init__(self, name: str, members: Sequence[Member]) -> None:
+    def __init__(self, name: str, members: Sequence[StructMember]) -> None:
         self.name = name
         self.members = members
         self.indices = {member.name: index for index, member in enumerate(members)}
@@ -232,7 +232,7 @@ class Atomic(Type):
 
 
 @dataclass(frozen=True)
-class Pointer(Type):
+class PointerType(Type):
     space: str
     target: Type
     is_writable: bool
@@ -253,7 +253,7 @@ class Handle(Type):
 
 
 @dataclass(frozen=True)
-class Texture(Handle):
+class TextureType(Handle):
     dim: Dim
     channel: Scalar
     format: str = ""  # of a storage texture, by GLSL's name

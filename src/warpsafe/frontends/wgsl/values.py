@@ -9,7 +9,7 @@ from warpsafe.classes import dataclass
 from warpsafe.frontends.wgsl import numbers
 from warpsafe.frontends.wgsl.numbers import Number
 from warpsafe.frontends.wgsl.problems import WgslError
-from warpsafe.frontends.wgsl.types import Pointer, Type
+from warpsafe.frontends.wgsl.types import PointerType, Type
 
 
 @dataclass(eq=False)
@@ -26,7 +26,7 @@ class Computed:
 
 
 @dataclass(frozen=True)
-class Place:
+class MemoryPlace:
     """The specification's reference."""
 
     type: Type
@@ -34,20 +34,20 @@ class Place:
     space: str
     is_writable: bool
     length: Callable[[], Computed] | None = None  # of an array with no size
-    vector: Place | None = None  # of which it is a component
+    vector: MemoryPlace | None = None  # of which it is a component
     is_window: bool = False  # its array with no size may end before its buffer does
 
 
 @dataclass(frozen=True)
-class Address:
-    place: Place
+class PointerValue:
+    place: MemoryPlace
 
     @property
     def type(self) -> Type:
-        return Pointer(self.place.space, self.place.type, self.place.is_writable)
+        return PointerType(self.place.space, self.place.type, self.place.is_writable)
 
 
-Value = Constant | Computed | Address
+Value = Constant | Computed | PointerValue
 
 
 def convert(value: Value, type: Type) -> Value:

@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from warpsafe.frontends.textures import Format
+from warpsafe.frontends.textures import TexelFormat
 from warpsafe.hosts.capture import gate
 from warpsafe.hosts.dispatch import Buffer, Message
 from warpsafe.hosts.opengl.enums import GL
@@ -190,7 +190,7 @@ class Resources:
         if (
             not levels
             or not (has_all_levels or sampler.mipmap == "none")
-            or (is_blended and Format.named(format).is_integer)
+            or (is_blended and TexelFormat.named(format).is_integer)
         ):
             self.settings[f"{slot}.format"] = f"r32{type.kind}:0001"
             is_cube = type.target in (GL.TEXTURE_CUBE_MAP, GL.TEXTURE_CUBE_MAP_ARRAY)

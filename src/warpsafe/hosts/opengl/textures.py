@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.textures import Format, Sampler
+from warpsafe.frontends.textures import Sampler, TexelFormat
 from warpsafe.frontends.textures.samplers import COMPARISONS
 from warpsafe.hosts.opengl.driver import Driver
 from warpsafe.hosts.opengl.enums import GL
@@ -102,7 +102,7 @@ class Texture:
 
     def size(self, level: int) -> int:
         texels = prod(self.extent(level))
-        return texels and texels * Format.named(self.transfer(level).format).size
+        return texels and texels * TexelFormat.named(self.transfer(level).format).size
 
     def levels(self) -> tuple[range, bool]:
         """Those that a sampler can reach, and whether they are all that a filter between levels needs."""
@@ -130,7 +130,7 @@ class Texture:
         count, kind = len(widths), KINDS.get(self.of_level(level, GL.TEXTURE_RED_TYPE), "")
         is_plain = set(widths) in ({8}, {16}, {32}) and not self.of_level(level, GL.TEXTURE_COMPRESSED)
         suffix = "8_srgb" if internal in SRGB else f"{first}{kind}" if is_plain else "32f"
-        format = Format.named("rgba"[:count] + suffix)
+        format = TexelFormat.named("rgba"[:count] + suffix)
         return Transfer(
             format.name, (INTEGER_CHANNELS if format.is_integer else CHANNELS)[count - 1], CELLS[format.dtype]
         )
@@ -197,7 +197,7 @@ class Texture:
         """OpenGL ES has no other way, and gives only four channels, of 32 bits or of unsigned bytes."""
         driver, format, (width, height, layers) = (
             self._driver,
-            Format.named(self.transfer(level).format),
+            TexelFormat.named(self.transfer(level).format),
             self.extent(level),
         )
         wide = (

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.textures import Format
+from warpsafe.frontends.textures import TexelFormat
 from warpsafe.hosts.capture import gate
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Message
 from warpsafe.hosts.vulkan import abi, formats, shaders
@@ -130,7 +130,7 @@ class Resources:
         if (info.imageType == abi.IMAGE_TYPE_3D) != (view.type == abi.IMAGE_VIEW_TYPE_3D):
             return gate.other("a slice of a volume")
         self.settings |= {f"{name}.format": text, f"{name}.levels": str(len(view.levels))}
-        texel, (arena, first) = Format.named(text).size, view.place
+        texel, (arena, first) = TexelFormat.named(text).size, view.place
         if descriptor.type == Type.INPUT_ATTACHMENT:  # its own render pass fills it
             reader: Reader = partial(_zeros, view.texels * texel)
         else:

@@ -27,7 +27,7 @@ class KernelOutline:
         self.kernel, self.function = kernel, prepare(kernel).copy()
         self.traffic, layout = Traffic(self.function), Layout(self.function)
         self.origins = Origins(self.function, self.traffic)
-        self._excuses_returns = rules_of(kernel.language).excuses_returned_lanes
+        self._excuses_returns = rules_of(kernel.language).barriers_skip_returned_lanes
         self.warp = rules_of(kernel.language).subgroup_size
         self.parts: defaultdict[Loop | None, list[Block | Loop]] = defaultdict(list)  # directly in each loop, in order
         for part in layout.order:

@@ -5,12 +5,12 @@ from functools import partial
 
 from warpsafe.classes import dataclass
 from warpsafe.frontends.wgsl import folding, types
-from warpsafe.frontends.wgsl.code import Code
+from warpsafe.frontends.wgsl.code import FunctionCode
 from warpsafe.frontends.wgsl.numbers import Number
-from warpsafe.frontends.wgsl.types import Kind, Matrix, Scalar, Type, Vector
+from warpsafe.frontends.wgsl.types import Matrix, Scalar, ScalarKind, Type, Vector
 from warpsafe.frontends.wgsl.values import Value, convert
 
-Builtin = Callable[[Code, Sequence[Value]], Value | None]
+Builtin = Callable[[FunctionCode, Sequence[Value]], Value | None]
 Lowering = str | Callable[..., Value]  # an instruction, or a function of the code, the result's type and the arguments
 
 SHAPES: dict[str, tuple[type[Type], ...]] = {"T": (Scalar, Vector), "V": (Vector,), "M": (Matrix,)}
@@ -21,7 +21,7 @@ class OverloadError(Exception):
 
 
 @dataclass(frozen=True)
-class Form:
+class Overloads:
     """T is a scalar or vector, V a vector, M a matrix, S their scalar, and t either T or S."""
 
     parameters: Sequence[str | Type]
@@ -33,7 +33,7 @@ class Form:
     fold: folding.Fold | None = None  # of each component
     fold_vectors: Callable[..., Sequence[Number]] | None = None
 
-    def __call__(self, code: Code, arguments: Sequence[Value]) -> Value:
+    def __call__(self, code: FunctionCode, arguments: Sequence[Value]) -> Value:
         if len(arguments) != len(self.parameters):
             raise OverloadError
         pairs = list(zip(self.parameters, arguments, strict=True))
@@ -42,7 +42,8 @@ class Form:
         assert type.scalar
         lowering = getattr(self, type.scalar.kind)
         arguments = [convert(argument, _concretely(parameter, type, argument.type)) for parameter, argument in pairs]
-        result, constants = _concretely(self.result, type, type), folding.constants(arguments)
+        result = _concretely(self.result, type, type)
+        constants = folding.constants(arguments)
         if constants and self.fold:
             return folding.componentwise(self.fold, result, constants)
         if constants and self.fold_vectors:
@@ -61,17 +62,17 @@ class Form:
         return generic[0].of(scalar)
 
 
-def fixed(parameters: Sequence[Type], result: Type, lowering: Lowering) -> Form:
-    """A function that is not generic. With no T to settle, a form takes its `float` lowering."""
-    return Form(parameters, result, lowering)
+def fixed(parameters: Sequence[Type], result: Type, lowering: Lowering) -> Overloads:
+    """A function that is not generic. With no T to settle, it takes its `float` lowering."""
+    return Overloads(parameters, result, lowering)
 
 
-def same(code: Code, type: Type, value: Value) -> Value:
+def same(code: FunctionCode, type: Type, value: Value) -> Value:
     return value
 
 
 def is_integer(type: Type) -> bool:
-    return bool(type.scalar and type.scalar.kind in (Kind.SIGNED, Kind.UNSIGNED))
+    return bool(type.scalar and type.scalar.kind in (ScalarKind.SIGNED, ScalarKind.UNSIGNED))
 
 
 def _concretely(letter: str | Type, generic: Type, given: Type) -> Type:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from warpsafe.frontends.spirv.enums import GroupOperation
-from warpsafe.frontends.wgsl.builtins.forms import Builtin, Form, Lowering, OverloadError, fixed
-from warpsafe.frontends.wgsl.code import SUBGROUP, Code
+from warpsafe.frontends.wgsl.builtins.forms import Builtin, Lowering, OverloadError, Overloads, fixed
+from warpsafe.frontends.wgsl.code import SUBGROUP, FunctionCode
 from warpsafe.frontends.wgsl.types import BOOL, I32, U32, Type, Vector
 from warpsafe.frontends.wgsl.values import Constant, Value
 
@@ -22,23 +22,23 @@ QUAD_SWAPS = ("X", "Y", "Diagonal")
 
 
 def _collective(name: str, *literals: int, last: Sequence[Value] = ()) -> Lowering:
-    def lower(code: Code, type: Type, *arguments: Value) -> Value:
+    def lower(code: FunctionCode, type: Type, *arguments: Value) -> Value:
         return code.emit(f"GroupNonUniform{name}", type, code.assembler.word(SUBGROUP), *literals, *arguments, *last)
 
     return lower if name else ""
 
 
-def _combination(name: str, operation: GroupOperation) -> Form:
+def _combination(name: str, operation: GroupOperation) -> Overloads:
     of_floats, signed, unsigned = (_collective(instruction, operation) for instruction in COMBINES[name])
-    return Form("T", "T", of_floats, signed, unsigned)
+    return Overloads("T", "T", of_floats, signed, unsigned)
 
 
-def _of_any_type(lower: Lowering, *others: Type) -> Form:
-    return Form(("T", *others), "T", lower, lower, lower, lower)
+def _of_any_type(lower: Lowering, *others: Type) -> Overloads:
+    return Overloads(("T", *others), "T", lower, lower, lower, lower)
 
 
 def _shuffle(name: str) -> Builtin:
-    def builtin(code: Code, arguments: Sequence[Value]) -> Value:
+    def builtin(code: FunctionCode, arguments: Sequence[Value]) -> Value:
         if len(arguments) != 2:
             raise OverloadError
         return _of_any_type(_collective(name), I32 if arguments[1].type == I32 else U32)(code, arguments)
@@ -46,7 +46,7 @@ def _shuffle(name: str) -> Builtin:
     return builtin
 
 
-def _ballot(code: Code, arguments: Sequence[Value]) -> Value:
+def _ballot(code: FunctionCode, arguments: Sequence[Value]) -> Value:
     """naga lets the condition be left out."""
     return fixed([BOOL], Vector(U32, 4), _collective("Ballot"))(code, arguments or [Constant(BOOL, (True,))])
 

@@ -6,10 +6,10 @@ from functools import cache, partial
 from warpsafe.frontends.spirv.enums import Semantics
 from warpsafe.frontends.wgsl import types
 from warpsafe.frontends.wgsl.builtins.forms import Builtin, OverloadError
-from warpsafe.frontends.wgsl.code import DEVICE, RELAXED, SHARED_SPACES, SUBGROUP, WORKGROUP, Code
+from warpsafe.frontends.wgsl.code import DEVICE, RELAXED, SHARED_SPACES, SUBGROUP, WORKGROUP, FunctionCode
 from warpsafe.frontends.wgsl.problems import require
-from warpsafe.frontends.wgsl.types import Atomic, Kind, Member, Scalar, Struct
-from warpsafe.frontends.wgsl.values import Address, Place, Value, convert
+from warpsafe.frontends.wgsl.types import Atomic, Scalar, ScalarKind, Struct, StructMember
+from warpsafe.frontends.wgsl.values import MemoryPlace, PointerValue, Value, convert
 
 ORDERING = Semantics.ACQUIRE_RELEASE | Semantics.MAKE_AVAILABLE | Semantics.MAKE_VISIBLE
 BARRIERS = {
@@ -29,17 +29,19 @@ UPDATES = {
 }
 
 
-def update(name: str, code: Code, pointer: Value | Place, scope: int, scalar: Scalar, operand: Value) -> Value:
-    instruction = UPDATES[name][(Kind.SIGNED, Kind.UNSIGNED, Kind.FLOAT).index(scalar.kind)]
+def update(
+    name: str, code: FunctionCode, pointer: Value | MemoryPlace, scope: int, scalar: Scalar, operand: Value
+) -> Value:
+    instruction = UPDATES[name][(ScalarKind.SIGNED, ScalarKind.UNSIGNED, ScalarKind.FLOAT).index(scalar.kind)]
     if not instruction:
         raise OverloadError
     operand = convert(operand, scalar)
-    if name == "Sub" and scalar.kind is Kind.FLOAT:
+    if name == "Sub" and scalar.kind is ScalarKind.FLOAT:
         operand = code.emit("FNegate", scalar, operand)
     return code.emit(f"Atomic{instruction}", scalar, pointer, *map(code.assembler.word, (scope, RELAXED)), operand)
 
 
-def _barrier(name: str, code: Code, arguments: Sequence[Value]) -> None:
+def _barrier(name: str, code: FunctionCode, arguments: Sequence[Value]) -> None:
     if arguments:
         raise OverloadError
     require(not code.is_fragment_shader, "only a compute shader has barriers")
@@ -47,45 +49,45 @@ def _barrier(name: str, code: Code, arguments: Sequence[Value]) -> None:
     code.effect("ControlBarrier", *map(code.assembler.word, (scope, scope, ORDERING | memory)))
 
 
-def _atomic(arguments: Sequence[Value], count: int) -> tuple[Place, int, Scalar]:
+def _atomic(arguments: Sequence[Value], count: int) -> tuple[MemoryPlace, int, Scalar]:
     """The first of `count` arguments, with its scope and its type."""
     match arguments:
-        case [Address(Place(type=Atomic(scalar)) as place), *_] if len(arguments) == count:
+        case [PointerValue(MemoryPlace(type=Atomic(scalar)) as place), *_] if len(arguments) == count:
             require(place.is_writable and place.space in SHARED_SPACES, "an atomic must be in writable, shared memory")
             return place, WORKGROUP if place.space == "workgroup" else DEVICE, scalar
     raise OverloadError
 
 
-def _load(code: Code, arguments: Sequence[Value]) -> Value:
+def _load(code: FunctionCode, arguments: Sequence[Value]) -> Value:
     place, scope, scalar = _atomic(arguments, 1)
     return code.emit("AtomicLoad", scalar, place, *map(code.assembler.word, (scope, RELAXED)))
 
 
-def _store(code: Code, arguments: Sequence[Value]) -> None:
+def _store(code: FunctionCode, arguments: Sequence[Value]) -> None:
     code.store(_atomic(arguments, 2)[0], arguments[1])
 
 
-def _update(name: str, code: Code, arguments: Sequence[Value]) -> Value:
+def _update(name: str, code: FunctionCode, arguments: Sequence[Value]) -> Value:
     return update(name, code, *_atomic(arguments, 2), arguments[1])
 
 
 @cache
 def _swap_result(scalar: Scalar) -> Struct:
-    return Struct("the result of a swap", [Member("old_value", scalar), Member("exchanged", types.BOOL)])
+    return Struct("the result of a swap", [StructMember("old_value", scalar), StructMember("exchanged", types.BOOL)])
 
 
-def _swap(code: Code, arguments: Sequence[Value]) -> Value:
+def _swap(code: FunctionCode, arguments: Sequence[Value]) -> Value:
     place, scope, scalar = _atomic(arguments, 3)
-    if scalar.kind is Kind.FLOAT:
+    if scalar.kind is ScalarKind.FLOAT:
         raise OverloadError
     expected, desired = (convert(argument, scalar) for argument in arguments[1:])
     orders = map(code.assembler.word, (scope, RELAXED))
     return code.emit("WeakSwap", _swap_result(scalar), place, *orders, expected, desired)
 
 
-def _uniform_load(code: Code, arguments: Sequence[Value]) -> Value:
+def _uniform_load(code: FunctionCode, arguments: Sequence[Value]) -> Value:
     match arguments:
-        case [Address(Place(space="workgroup") as place)]:
+        case [PointerValue(MemoryPlace(space="workgroup") as place)]:
             scope, memory = BARRIERS["workgroupBarrier"]
             code.effect("UniformBarrier", *map(code.assembler.word, (scope, scope, ORDERING | memory)), place)
             value = _load(code, arguments) if isinstance(place.type, Atomic) else code.load(place)
@@ -94,9 +96,9 @@ def _uniform_load(code: Code, arguments: Sequence[Value]) -> Value:
     raise OverloadError
 
 
-def _array_length(code: Code, arguments: Sequence[Value]) -> Value:
+def _array_length(code: FunctionCode, arguments: Sequence[Value]) -> Value:
     match arguments:
-        case [Address(place)] if place.length:
+        case [PointerValue(place)] if place.length:
             return place.length()
     raise OverloadError
 

@@ -9,20 +9,21 @@ from warpsafe.frontends.spirv.images import AXES
 from warpsafe.frontends.wgsl import constructors, types
 from warpsafe.frontends.wgsl.builtins import synchronization
 from warpsafe.frontends.wgsl.builtins.forms import Builtin, OverloadError, is_integer
-from warpsafe.frontends.wgsl.code import DEVICE, Code, Operand
+from warpsafe.frontends.wgsl.code import DEVICE, FunctionCode, Operand
 from warpsafe.frontends.wgsl.problems import require
-from warpsafe.frontends.wgsl.types import F32, I32, U32, Handle, Pointer, Scalar, Texture, Type, Vector, vector
+from warpsafe.frontends.wgsl.types import F32, I32, U32, Handle, PointerType, Scalar, TextureType, Type, Vector, vector
 from warpsafe.frontends.wgsl.values import Constant, Value, concrete, convert
 
 
-class Use:
+class TextureCall:
     """One call on a texture. Its other arguments are taken in their order."""
 
-    def __init__(self, code: Code, arguments: Sequence[Value]) -> None:
-        if not (arguments and isinstance(arguments[0].type, Texture)):
+    def __init__(self, code: FunctionCode, arguments: Sequence[Value]) -> None:
+        if not (arguments and isinstance(arguments[0].type, TextureType)):
             raise OverloadError
         self.code = code
-        self.texture, self.type = arguments[0], arguments[0].type
+        self.texture = arguments[0]
+        self.type = arguments[0].type
         self.axes = AXES[self.type.dim]
         self.texel = Vector(self.type.channel, 4)
         self.rest = deque(arguments[1:])
@@ -44,7 +45,8 @@ class Use:
 
     def take_sampled_position(self) -> Value:
         """With the sampler before it, which the texture then has."""
-        if type((sampler := self._next()).type) is not Handle or self.type.format:
+        sampler = self._next()
+        if type(sampler.type) is not Handle or self.type.format:
             raise OverloadError
         self.texture = self.code.emit("SampledImage", self.type, self.texture, sampler)
         return self._with_layer(self.take(self.direction), F32)
@@ -74,9 +76,9 @@ class Use:
         return self.rest.popleft()
 
 
-def _builtin(lower: Callable[[Use], Value | None]) -> Builtin:
-    def builtin(code: Code, arguments: Sequence[Value]) -> Value | None:
-        use = Use(code, arguments)
+def _builtin(lower: Callable[[TextureCall], Value | None]) -> Builtin:
+    def builtin(code: FunctionCode, arguments: Sequence[Value]) -> Value | None:
+        use = TextureCall(code, arguments)
         result = lower(use)
         if use.rest:
             raise OverloadError
@@ -85,22 +87,22 @@ def _builtin(lower: Callable[[Use], Value | None]) -> Builtin:
     return builtin
 
 
-def _dimensions(use: Use) -> Value:
+def _dimensions(use: TextureCall) -> Value:
     level = [use.take_integers()] if use.rest else []
     return use.code.emit("ImageQuerySizeLod" if level else "ImageQuerySize", vector(U32, use.axes), use.texture, *level)
 
 
-def _layers(use: Use) -> Value:
+def _layers(use: TextureCall) -> Value:
     if not use.type.is_layered:
         raise OverloadError
     return use.code.emit("CompositeExtract", U32, use.code.emit("ImageQuerySize", Vector(U32, 3), use.texture), 2)
 
 
-def _levels(use: Use) -> Value:
+def _levels(use: TextureCall) -> Value:
     return use.code.emit("ImageQueryLevels", U32, use.texture)
 
 
-def _load(use: Use) -> Value:
+def _load(use: TextureCall) -> Value:
     require(use.type.access != "write", "this texture is write-only")
     position = use.take_texel_position()
     has_level = not use.type.format and use.type.name != "texture_external"
@@ -109,13 +111,14 @@ def _load(use: Use) -> Value:
     return use.first_if_depth(use.code.emit("ImageRead", use.texel, use.texture, position, *operands))
 
 
-def _store(use: Use) -> None:
+def _store(use: TextureCall) -> None:
     require(use.type.access != "read", "this texture is read-only")
     use.code.effect("ImageWrite", use.texture, use.take_texel_position(), use.take(use.texel), ImageOperand.NON_PRIVATE)
 
 
-def _sample(kind: str, use: Use) -> Value:
-    code, position = use.code, use.take_sampled_position()
+def _sample(kind: str, use: TextureCall) -> Value:
+    code = use.code
+    position = use.take_sampled_position()
     level = "Implicit" if kind in ("", "Bias", "Compare") else "Explicit"
     if kind.startswith("Compare"):
         return code.emit(f"ImageSampleDref{level}Lod", F32, use.texture, position, use.take(F32), *use.take_offset())
@@ -127,11 +130,12 @@ def _sample(kind: str, use: Use) -> Value:
         operands = use.take_offset(ImageOperand.GRAD, use.take(use.direction), use.take(use.direction))
     else:
         operands = use.take_offset()
-    position = _inside_edges(use, position) if kind == "BaseClampToEdge" else position
+    if kind == "BaseClampToEdge":
+        position = _inside_edges(use, position)
     return use.first_if_depth(code.emit(f"ImageSample{level}Lod", use.texel, use.texture, position, *operands))
 
 
-def _inside_edges(use: Use, position: Value) -> Value:
+def _inside_edges(use: TextureCall, position: Value) -> Value:
     """By half a texel, so that no filter wraps."""
     code, type = use.code, position.type
     size = constructors.cast(code, code.emit("ImageQuerySize", vector(U32, use.axes), use.texture), F32)
@@ -139,7 +143,7 @@ def _inside_edges(use: Use, position: Value) -> Value:
     return code.emit("FClamp", type, position, low, code.emit("FSub", type, Constant(type, (1.0,) * use.axes), low))
 
 
-def _gather(channel: Value | None, use: Use) -> Value:
+def _gather(channel: Value | None, use: TextureCall) -> Value:
     """Without a channel, it compares."""
     if use.axes != 2:
         raise OverloadError
@@ -148,20 +152,20 @@ def _gather(channel: Value | None, use: Use) -> Value:
     return use.code.emit(instruction, use.texel, use.texture, position, choice, *use.take_offset())
 
 
-def _gather_channel(code: Code, arguments: Sequence[Value]) -> Value | None:
+def _gather_channel(code: FunctionCode, arguments: Sequence[Value]) -> Value | None:
     match arguments:
         case [Constant(Scalar(), (0 | 1 | 2 | 3,)) as channel, *rest] if is_integer(channel.type):
             return _builtin(partial(_gather, channel))(code, rest)
     return _builtin(partial(_gather, Constant(U32, (0,))))(code, arguments)
 
 
-def _update(name: str, use: Use) -> None:
+def _update(name: str, use: TextureCall) -> None:
     """naga's atomics on texels."""
     if use.type.access != "atomic" or use.type.format not in ("r32i", "r32ui", "r64ui"):
         raise OverloadError
     code, scalar = use.code, use.type.channel
     operands = use.texture, use.take_texel_position(), Constant(types.U32, (0,))
-    texel = code.emit("ImageTexelPointer", Pointer("handle", scalar, True), *operands)
+    texel = code.emit("ImageTexelPointer", PointerType("handle", scalar, True), *operands)
     synchronization.update(name, code, texel, DEVICE, scalar, use.take(scalar))
 
 
