@@ -33,4 +33,8 @@ def test_the_report_counts_those_left_out(command):
     text = command("check", "k.metal").out
     assert f"note: {left_out} of the 17 instances of `k` are not checked" in text
     assert text.rstrip().endswith(f"; {left_out} instances of templates left out")
+    (notice,) = command("check", "k.metal", "--format", "sarif").json["runs"][0]["invocations"][0][
+        "toolExecutionNotifications"
+    ]
+    assert notice["message"]["text"].startswith(f"{left_out} instances like")
     assert len(command("check", "k.metal", "--all-instances", "--format", "json").json["results"]) == 17

@@ -168,6 +168,10 @@ class KernelReport:
         return next((result.coverage for result in self.results if result.coverage), None)
 
     @property
+    def instances_left_out(self) -> int:
+        return max(result.instances_left_out or 0 for result in self.results)
+
+    @property
     def is_inconclusive(self) -> bool:
         """A budget ran out, its body never ran, or no target could run the kernel at all."""
         verdicts = {result.verdict for result in self.results}

@@ -37,6 +37,10 @@ def format_sarif(kernels: Sequence[KernelReport], problems: Sequence[Problem]) -
         for reason, targets in _reasons(kernel, "inconclusive").items():
             first = kernel.results[0]
             notices.append(_notice("warning", f"`{first.kernel}` is inconclusive on {targets}: {reason}", first.file))
+        if left_out := kernel.instances_left_out:
+            first = kernel.results[0]
+            text = f"{left_out:,} instances like `{first.kernel}` are not checked; see --all-instances"
+            notices.append(_notice("warning", text, first.file))
     driver = {
         "name": "warpsafe",
         "version": __version__,

@@ -74,7 +74,7 @@ def total(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen
     where = f" in {count(len(files), 'file')}" if len(files) > 1 else ""
     spread = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS if verdict in verdicts)
     text = f"{count(len(kernels), 'kernel')} checked{where} ({spread}): {tally(kernels, pen)}"
-    if left_out := sum(max(result.instances_left_out or 0 for result in kernel.results) for kernel in kernels):
+    if left_out := sum(kernel.instances_left_out for kernel in kernels):
         text += "; " + pen(f"{count(left_out, 'instance')} of templates left out", "warning")
     if broken := {problem.file for problem in problems if problem.file}:
         text += "; " + pen(f"{count(len(broken), 'file')} could not be checked", "error")

@@ -22,3 +22,6 @@ def require_ok(report: Report) -> None:
     for finding in report.findings:
         at = finding.locations[0]
         warnings.warn_explicit(f"{finding.kind}: {finding.cause}: {finding.message}", KernelWarning, at.file, at.line)
+    for result in {each.kernel: each for each in report.results if each.instances_left_out}.values():
+        message = f"{result.instances_left_out} instances like `{result.kernel}` are not checked; see all_instances"
+        warnings.warn_explicit(message, KernelWarning, result.file, 1)
