@@ -17,7 +17,7 @@ from warpsafe.cli.console import complain, is_terminal, remark, show, wants_colo
 from warpsafe.cli.files import choose_files
 from warpsafe.cli.tally import unfitting
 from warpsafe.errors import InputError
-from warpsafe.files import read_file, require_utf8
+from warpsafe.files import read_file, relative_path, require_utf8
 from warpsafe.fix.improving import MOST_TRIALS
 from warpsafe.fix.repair import Repairer
 from warpsafe.fix.revision import Revision
@@ -118,7 +118,7 @@ def _account(original: Revision, patched: Revision) -> Iterator[str]:
 
 
 def _diff(path: str, old: bytes, new: bytes) -> Iterator[bytes]:
-    name = os.fsencode(Path(os.path.relpath(path)).as_posix())
+    name = os.fsencode(relative_path(path).as_posix())
     end = b"\t" if b" " in name else b""  # so that `patch` knows where the name stops
     before, after = (text.splitlines(keepends=True) for text in (old, new))
     for line in difflib.diff_bytes(difflib.unified_diff, before, after, b"a/" + name + end, b"b/" + name + end):
