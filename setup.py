@@ -33,8 +33,10 @@ FLAGS = ["-O3", "-g0", "-fwrapv", "-fstrict-aliasing", "-ffp-contract=off", "-fn
 GCC_FLAGS = ["-finline-limit=160", "--param=inline-unit-growth=200"]  # its own limits leave calls in the hot loops
 if sysconfig.get_platform() in ("linux-x86_64", "win-amd64"):
     FLAGS.append("-msse4.2")  # as NumPy's wheels need; it has the vector compares and minimums
-FLAGS += os.environ.get("WARPSAFE_CORE_CFLAGS", "").split()  # CFLAGS come first, and so cannot lower -O3
 STATE_SPACE_FLAGS = ["-O1", "-g0"]  # it mostly calls Python's own functions, so more would only slow the build
+GIVEN_FLAGS = os.environ.get("WARPSAFE_CORE_CFLAGS", "").split()  # CFLAGS come first, and so cannot lower -O3
+FLAGS += GIVEN_FLAGS
+STATE_SPACE_FLAGS += GIVEN_FLAGS
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,  # the headers carry the annotations
