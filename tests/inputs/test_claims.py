@@ -352,3 +352,10 @@ def test_a_tiled_product_with_vector_loads_gets_sizes_that_suit_it():
         group_size=64,
     )
     assert (result.verdict, result.findings, result.assumes) == ("pass", (), ("n >= 128 * groups.x",))
+
+
+def test_a_flag_is_not_raised_before_the_kernel_to_reach_code():
+    result = result_of("""(global atomic_int *flag, global int *data) {
+        if (G == 200) { data[0] = 1; atomic_store(flag, 77); }
+        if (G == 0 && atomic_load(flag) == 77) data[0] += 1; }""")
+    assert result.findings == ()

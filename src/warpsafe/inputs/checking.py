@@ -135,6 +135,8 @@ class Checker:
 
     def _is_assumed_away(self, guess: Guess, fault: Fault, found: Trial) -> bool:
         """For a fault that only some target shows."""
+        if self.trials.is_exhausted:
+            return False
         pairs = zip(self.targets, found.results.outcomes, strict=True)
         failing = [target for target, outcome in pairs if any(each.key == fault.key for each in outcome.faults)]
         quick = replace(QUICK, subgroup_size=fault.subgroup_size or None, resident=self.options.resident)

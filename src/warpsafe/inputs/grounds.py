@@ -5,7 +5,7 @@ from functools import cache
 from warpsafe.inputs.guess import Guesser
 from warpsafe.inputs.guess.origins import Id, LoopMark, ScalarArgument
 from warpsafe.inputs.guess.scalars import is_bounds_test
-from warpsafe.ir import Instruction, Op, Space, Value, Variable
+from warpsafe.ir import Instruction, Op, Position, Space, Value, Variable
 from warpsafe.ir.ops import WRITES
 from warpsafe.judge import Cause, Fault, Kind, Role
 
@@ -26,6 +26,8 @@ class Grounds:
     def __init__(self, guesser: Guesser) -> None:
         self.guesser = guesser
         self.inputs_of, self.is_misfit = cache(self._inputs_of), cache(self._is_misfit)
+        # Hundreds of faults can share a few dozen places.
+        self._placing_at, self._inputs_at = cache(self._find_placing), cache(self._find_inputs)
 
     def addresses(self, fault: Fault) -> list[Value]:
         return [each.args[0] for each in self.accesses(fault)]
@@ -35,7 +37,11 @@ class Grounds:
 
     def placing(self, fault: Fault) -> set[Input]:
         """All that decides where its accesses go."""
-        return self.guesser.reliance.inputs(self.addresses(fault))
+        return set[Input]().union(*(self._placing_at(mark.position) for mark in fault.marks[:2]))
+
+    def _find_placing(self, position: Position) -> set[Input]:
+        reliance = self.guesser.reliance
+        return reliance.inputs(each.args[0] for each in reliance.accesses_at([position]))
 
     def has_keys(self, fault: Fault) -> bool:
         """Whether data picks a word that is read and then written, as in a histogram."""
@@ -95,9 +101,13 @@ class Grounds:
 
     def _inputs_of(self, fault: Fault) -> set[Input]:
         """All that decides what happens at its places, and whether it does."""
+        is_unwritten = fault.kind is Kind.UNINITIALIZED_READ
+        return set[Input]().union(*(self._inputs_at(mark.position, is_unwritten) for mark in fault.marks))
+
+    def _find_inputs(self, position: Position, with_writes: bool) -> set[Input]:
         reliance = self.guesser.reliance
-        involved = [each for mark in fault.marks for each in reliance.instructions_at(mark.position)]
-        involved += reliance.writes_for(involved) if fault.kind is Kind.UNINITIALIZED_READ else []
+        involved = reliance.instructions_at(position)
+        involved += reliance.writes_for(involved) if with_writes else []
         return reliance.inputs([*(arg for each in involved for arg in each.args), *reliance.conditions(involved)])
 
     def _is_overlap(self, fault: Fault) -> bool:

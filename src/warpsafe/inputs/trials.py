@@ -147,9 +147,12 @@ class Trials:
         return len(self._done) >= MOST_PROBES or not self.run(guess, [self.device], BRIEF).finished
 
     def others(self, guess: Guess) -> Iterator[tuple[Change, Guess]]:
-        seen = {self._identity(guess)}
+        seen, values = {self._identity(guess)}, self.guesser.scalars(guess)
         for change, other in self.guesser.others(guess):
-            if (identity := self._identity(other)) not in seen:
+            if change is Change.ONE_SCALAR:  # a kernel can have hundreds, so they are not spelled out
+                if any(values[scalar] != value for scalar, value in other.scalars):
+                    yield change, other
+            elif (identity := self._identity(other)) not in seen:
                 seen.add(identity)
                 yield change, other
 

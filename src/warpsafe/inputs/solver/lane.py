@@ -136,7 +136,7 @@ class SymbolicLane:
         if access.op is Op.LOAD and len(inputs) == len(variables) == 1:
             return self._input(access, type, inputs[0], exact(Op.SUB, address, number(self.base(inputs[0])))), False
         value, needs_no_races = self._found(access, type, address, trips, stretch)
-        if access.op is Op.LOAD and len(variables) == 1 and (variable := next(iter(variables))).space is Space.GLOBAL:
+        if access.op is Op.LOAD and len(variables) == 1 and (variable := next(iter(variables))) in self.outline.data:
             self.first_reads.append(
                 BufferRead(variable, type, exact(Op.SUB, address, number(self.base(variable))), value)
             )

@@ -43,6 +43,9 @@ class KernelOutline:
         self.signals_globally = any(
             variable.space is not Space.SHARED for each in atomics for variable in self.variables(each)
         )
+        # The first value of a flag, a lock or a counter has a meaning, so no other is suggested.
+        signals = self.traffic.touched_by(lambda access: access.access.atomic or access.access.volatile)
+        self.data = {each for each in self.contested - signals if each.space is Space.GLOBAL}
         # What a claim may leave unordered. Volatile data needs a barrier, and so do atomics whose order may matter.
         sensitive = set(order_sensitive(self.function, self.traffic))
         self.atomics = {each for each in self.accesses - sensitive if each.access.atomic and not _is_volatile(each)}

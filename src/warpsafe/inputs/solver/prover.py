@@ -88,6 +88,7 @@ class ClaimProver:
         self.pins: Mapping[str, int] = {}  # numbers that a suggestion cannot change
         self._is_plainly_impossible = cache(self._rules_out_roughly)
         self._in_addresses = cache(lambda hazard: symbols_in(hazard.rough))
+        self._names_in_addresses = cache(lambda hazard: self.unknowns.names_among(self._in_addresses(hazard)))
         self._fault = cache(lambda hazard, *seconds: self.symbols.sliced(hazard.completed(*seconds)))
         self._needy: set[Hazard] = set()  # those that may rest on an assumption
         self._names: dict[Hazard, set[str]] = {}
@@ -242,7 +243,7 @@ class ClaimProver:
         """Two arguments that no address has could only stand in for others, as in `k >= n` and `pitch >= k`."""
         arguments = {name for name in candidate.names if name in self.unknowns.numbers and "group" not in name}
         is_a_pair = len(arguments) > 1 and hazard.rough is not True
-        return not (is_a_pair and arguments.isdisjoint(self.unknowns.names_among(self._in_addresses(hazard))))
+        return not (is_a_pair and arguments.isdisjoint(self._names_in_addresses(hazard)))
 
     def _stops_work(self, hazard: Hazard, known: Sequence[Assumption], more: Sequence[Assumption]) -> bool:
         """Whether `more` would leave one lane to make a write that two could make before."""
