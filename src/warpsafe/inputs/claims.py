@@ -23,8 +23,8 @@ from warpsafe.launch.assumptions import AXES, Assumption, Facts
 from warpsafe.launch.sizes import padded
 
 # The solver's budget for one kernel. Most that spend it run out of steps first.
-STEPS, SECONDS = 12_000_000, 11
-GENERAL = (8_000_000, 7)  # of those, for the general claim; the rest is for a narrower one
+STEPS, SECONDS = 15_000_000, 11
+GENERAL = (10_000_000, 7)  # of those, for the general claim; the rest is for a narrower one
 ANY_SIZE = (1_000_000, 2)  # for a proof that holds for every group size
 MOST_ROUNDS = 3  # of suggestions
 MOST_SOUGHT = 6  # places that no launch has reached

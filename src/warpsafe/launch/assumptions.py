@@ -139,11 +139,9 @@ class Facts:
         if predicate == POWER_OF_TWO:
             return self.number(name) in POWERS_OF_TWO
         values = self._values(name)
-        return (
-            len(np.unique(values)) == len(values)
-            if predicate == "distinct"
-            else bool((values[:-1] <= values[1:]).all())
-        )
+        if predicate == "rising":
+            return bool((values[:-1] <= values[1:]).all())
+        return bool(np.diff(np.sort(values)).all())
 
     def integer_buffers(self, variable: Variable) -> list[str]:
         arrays = (each for each in variable.members if is_array(each) and each.name in self._members)

@@ -131,7 +131,8 @@ def _value(scalar: ScalarArgument, kernel: KernelUsage, shape: LaunchShape, sizi
         case ScalarUse.MODULUS:
             return shape.work_items
         case ScalarUse.PITCH:
-            return max(widest, kernel.tile * max(shape.groups)) if prod(shape.groups[1:]) > 1 else widest
+            elements = max(widest, kernel.tile * max(shape.groups)) if prod(shape.groups[1:]) > 1 else widest
+            return elements * usage.unit if usage.counts_bytes else elements + -elements % usage.unit
     return count
 
 

@@ -49,6 +49,7 @@ class ScalarUsage:
     is_a_mask: bool = False  # it meets an id in `&` or `^`
     places_writes: bool = False  # it is in an address of memory that the kernel writes
     unit: int = 1  # what it must be a multiple of for accesses to be aligned, as a stride in bytes must
+    counts_bytes: bool = False
     step: int = 0  # the largest constant by which a loop that it ends moves on
     range_end: float | None = None  # 1 and 0 for the floats of `high - low`, which is often a divisor
 
@@ -345,6 +346,7 @@ class KernelUsage:
         while made and made.op is Op.OFFSET and isinstance(stride := made.args[2], Constant):
             for scalar in self.origins.among(ScalarArgument, made.args[1]):
                 self.scalars[scalar].unit = max(self.scalars[scalar].unit, alignment // gcd(alignment, stride.signed))
+                self.scalars[scalar].counts_bytes |= stride.signed == 1
             made = self.origins.definition(made.args[0])
 
     def _element_size(self, access: Instruction) -> int:

@@ -101,16 +101,22 @@ def _digit_splits(monomials: list[Monomial]) -> Formula:
 
 
 def _lemmas(monomials: list[Monomial], is_shared: Callable[[Formula], bool]) -> Iterator[Formula]:
-    """The likeliest pitch is followed into its rows first. Then come the other pitches, and then their rows."""
+    """The likeliest pitch is followed into its rows first. Then come its columns, and the other pitches."""
     products = [factors for _, factors in monomials if len(factors) > 1]
     unknowns = {each.get_id(): each for factors in products for each in factors}
     counts = Counter(number for factors in products for number in dict.fromkeys(each.get_id() for each in factors))
     pitches = [unknowns[number] for number, _ in counts.most_common() if is_shared(unknowns[number])]
-    for some in (pitches[:1], pitches[1:]):
-        rests = [list(_divided(monomials, each)) for each in some]
-        yield from map(_whole_rows, some, rests)
-        for rest in rests:
-            yield from _lemmas(rest, is_shared)
+    if not pitches:
+        return
+    first, *others = pitches
+    rows = list(_divided(monomials, first))
+    columns = [(coefficient, factors) for coefficient, factors in monomials if not any(map(first.eq, factors))]
+    yield _whole_rows(first, rows)
+    yield from _lemmas(rows, is_shared)
+    yield from _lemmas(columns, is_shared)
+    for pitch in others:
+        if any(pitch.eq(each) for _, factors in rows for each in factors):  # or it came with the columns
+            yield _whole_rows(pitch, list(_divided(monomials, pitch)))
 
 
 def _whole_rows(pitch: Formula, rest: list[Monomial]) -> Formula:

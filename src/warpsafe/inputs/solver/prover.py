@@ -6,7 +6,7 @@ that it is given, so it misses a proof that needs any other, and one that takes 
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import field
-from enum import IntEnum
+from enum import Enum, auto
 from functools import cache, cached_property
 from itertools import islice, tee
 from typing import NamedTuple
@@ -38,11 +38,13 @@ TINY_GROUPS, TINY_NUMBER = 4, 130  # which are tried first, since their runs are
 MOST_LANES = 1 << 17  # in a wide one, where ids are cut to 16 bits
 
 
-class QueryEffort(IntEnum):
-    NONE = 0
-    RELAXED = 1  # in linear arithmetic, where a counterexample may be spurious
-    BRIEF = 2
-    FULL = 3
+Question = tuple[Hazard, frozenset[Assumption]]  # can it happen, given those?
+
+
+class QueryEffort(Enum):
+    RELAXED = auto()  # in linear arithmetic, where a counterexample may be spurious
+    BRIEF = auto()
+    FULL = auto()
 
 
 class Suggestion(NamedTuple):
@@ -90,10 +92,11 @@ class ClaimProver:
         self._in_addresses = cache(lambda hazard: symbols_in(hazard.rough))
         self._names_in_addresses = cache(lambda hazard: self.unknowns.names_among(self._in_addresses(hazard)))
         self._fault = cache(lambda hazard, *seconds: self.symbols.sliced(hazard.completed(*seconds)))
+        self._first_effort = QueryEffort.RELAXED  # a kernel's hazards are alike, so what served last is tried first
         self._needy: set[Hazard] = set()  # those that may rest on an assumption
         self._names: dict[Hazard, set[str]] = {}
-        self._results: dict[tuple[Hazard, frozenset[Assumption]], tuple[z3.CheckSatResult, QueryEffort]] = {}
-        self._counterexamples: dict[tuple[Hazard, frozenset[Assumption]], z3.ModelRef] = {}
+        self._results: dict[tuple[Question, QueryEffort], z3.CheckSatResult] = {}
+        self._counterexamples: dict[Question, z3.ModelRef] = {}
 
     def prove(
         self,
@@ -194,7 +197,7 @@ class ClaimProver:
         known = [*given, *answer.assumes]
         if self._is_plainly_impossible(hazard):
             return True
-        is_impossible = self._ask(hazard, known, QueryEffort.RELAXED) == z3.unsat
+        is_impossible = self._ask(hazard, known, self._first_effort) == z3.unsat
         if answer.assumes or not is_impossible:
             self._needy.add(hazard)
         if is_impossible:
@@ -227,12 +230,14 @@ class ClaimProver:
         """The assumptions that rule the hazard out; or None, and whether it is known to remain."""
         masking = [each for each in tiers if any(assumption.is_power_of_two for assumption in each)]
         floors = [each for tier in tiers[:1] for each in tier if each.is_a_floor]
-        for usable in (each for each in (floors, *tiers) if each and each not in masking):
+        for usable in (each for each in ([], floors, *tiers) if each not in masking):
             if self._ask(hazard, [*known, *usable], QueryEffort.RELAXED) == z3.unsat:
+                self._first_effort = QueryEffort.RELAXED
                 return self._needed(hazard, known, usable, QueryEffort.RELAXED), z3.unknown
         if at_witness and not masking and self._ask(hazard, [*known, *at_witness]) == z3.sat:
             return None, z3.sat
         if (result := self._ask(hazard, known)) == z3.unsat:
+            self._first_effort = QueryEffort.FULL
             return [], result
         for usable in tiers:
             if (result := self._ask(hazard, [*known, *usable])) == z3.unsat:
@@ -308,14 +313,15 @@ class ClaimProver:
         self, hazard: Hazard, assumed: Sequence[Assumption], effort: QueryEffort = QueryEffort.FULL
     ) -> z3.CheckSatResult:
         key = (hazard, frozenset(assumed))
-        result, tried = self._results.get(key, (z3.unknown, QueryEffort.NONE))
-        if tried >= effort or self.queries.budget.is_spent:
-            return result if tried >= effort else z3.unknown
+        if (key, effort) in self._results:
+            return self._results[key, effort]
+        if self.queries.budget.is_spent:
+            return z3.unknown
         result, is_certain = self._decide(hazard, assumed, effort)
         if result == z3.sat:
             self._counterexamples[key] = self.queries.model()
         if result != z3.unknown or not self.queries.budget.is_spent:  # or a later share of the budget may settle it
-            self._results[key] = result, QueryEffort.FULL if is_certain else effort
+            self._results |= {(key, each): result for each in (QueryEffort if is_certain else [effort])}
         return result
 
     def _decide(
@@ -337,8 +343,8 @@ class ClaimProver:
         if result == z3.unknown and len(hazard.seconds) > 1:
             parts = (self._fault(hazard, index) for index in range(len(hazard.seconds)))
             result = queries.check_each(prepared(all_of(premises, each)) for each in parts)
-        is_exact = effort is QueryEffort.FULL or (not powers and queries.is_linear(whole))
-        return result, result == z3.unsat or is_exact
+        is_exact = not powers and queries.is_linear(whole)
+        return result, result == z3.unsat or is_exact or (result == z3.sat and effort is QueryEffort.FULL)
 
     def _suggest(self, formula: Formula, twin: Twin, more: Sequence[BufferRead] = ()) -> Suggestion | None:
         lane, value_of, present = self.lane, self.queries.value_of, symbols_in(formula)

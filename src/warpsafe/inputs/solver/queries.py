@@ -22,8 +22,8 @@ Options = tuple[tuple[str, int | bool], ...]
 # Each attempt has its share of a query's steps. A step takes about half a microsecond.
 LINEAR_ATTEMPTS: list[tuple[float, Options]] = [(0.4, ()), (0.4, (("arith.solver", 2),))]
 NONLINEAR_ATTEMPTS: list[tuple[float, Options]] = [
-    (0.6, (("arith.nl.nra", False),)),  # that procedure does not count its steps
-    (0.6, (("arith.nl.nra", False), ("random_seed", 1))),
+    (0.6, (("arith.nl.nra", False),)),  # that procedure is strong, but does not count its steps
+    (1.0, (("random_seed", 1),)),
 ]
 LINEAR_DISCOUNT = 3  # so many of z3's steps on a linear formula count as one
 QUERY_STEPS = 600_000
@@ -31,7 +31,7 @@ BRIEF_STEPS = 200_000
 QUICK_STEPS = 80_000
 START_STEPS = 10_000  # about what setting a query up costs
 MOST_SECONDS = 2  # of CPU time, for one query: a few of z3's procedures do not count their steps
-OVERDUE_STEPS = 5_000_000
+OVERDUE_STEPS = 3_000_000
 
 
 @dataclass
@@ -130,7 +130,7 @@ class Queries:
         with _interrupting(self._solver) as is_overdue:
             result = self._solver.check()
         counted = self._solver.statistics().get_key_value("rlimit count")  # by the context, since it was made
-        steps = most_steps if result == z3.unknown else min((counted - self.symbols.counted) // discount, most_steps)
+        steps = min((counted - self.symbols.counted) // discount, most_steps)
         self.budget.steps -= OVERDUE_STEPS if result == z3.unknown and is_overdue.is_set() else steps + START_STEPS
         self.symbols.counted = counted
         return result
