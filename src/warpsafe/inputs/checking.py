@@ -25,7 +25,7 @@ from warpsafe.targets.model import Traits
 
 Progress = Callable[[int, int], None]
 
-LONG_GUESS_BUDGET = 1_000_000_000  # where no guess was short, its data has probably sent a loop astray
+LONG_GUESS_BUDGET = 500_000_000  # where no guess was short, its data has probably sent a loop astray
 UNREACHED = "no launch that was tried reaches line {}; give one that does with --groups and --arg"
 UNSETTLED = "no guess suits line {}, which rests on too many of them to try all; give a launch with --groups and --arg"
 WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS, Verdict.UNSUPPORTED)

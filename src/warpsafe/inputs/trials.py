@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from time import process_time
 
 from warpsafe.classes import dataclass
 from warpsafe.engine.records import Spread
@@ -39,6 +40,8 @@ MOST_PROBES = 60
 MOST_LONG_PROBES = 8
 MOST_REFILLS = 3
 MOST_WORK = 3_000_000_000  # steps: some seconds
+MOST_SECONDS = 7  # of CPU time, for a kernel whose steps are slow
+OVERDRAFT = 1.3
 BYTE_WORK = 16  # and filling, growing and shadowing a byte
 RUN_WORK = 8_000_000  # about what preparing a run costs, in steps
 
@@ -90,7 +93,8 @@ class Trials:
         self.device = replace(FORGIVING, subgroup_sizes=(kernel.subgroup_size or subgroup_size or 32,))
         self._lengths: dict[Guess | LaunchShape, dict[Variable, int]] = {}
         self._done: dict[object, Trial] = {}
-        self._work, self._quick = 0, QUICK
+        self._work, self._seconds = 0, 0.0
+        self._quick = QUICK
 
     def launch(self, guess: Guess) -> Launch:
         """With its buffers grown to fit."""
@@ -133,12 +137,16 @@ class Trials:
     @property
     def is_exhausted(self) -> bool:
         """Whether the search for witnesses has had its share."""
-        return self._work > MOST_WORK
+        return self._spent > 1
 
     @property
     def is_overdrawn(self) -> bool:
         """Whether it is time to stop guessing altogether."""
-        return self._work > MOST_WORK * 3 // 2
+        return self._spent > OVERDRAFT
+
+    @property
+    def _spent(self) -> float:
+        return max(self._work / MOST_WORK, self._seconds / MOST_SECONDS)
 
     def is_spent(self, guess: Guess) -> bool:
         """Whether further probes like this one would take too long to be made on the off chance."""
@@ -159,6 +167,7 @@ class Trials:
     def run(self, guess: Guess, targets: Sequence[Traits], options: Options) -> Trial:
         key = (guess, tuple(targets), options)
         if key not in self._done:
+            start = process_time()
             # It starts from the lengths that the first guess of its shape needed, which saves growing again.
             lengths = self._lengths.setdefault(guess, dict(self._lengths.get(guess.shape, {})))
             self._lengths.setdefault(guess.shape, lengths)
@@ -171,6 +180,7 @@ class Trials:
                 if self.guesser.arguments(guess, lengths) == arguments:
                     break
             self._done[key] = Trial(results)
+            self._seconds += process_time() - start
         return self._done[key]
 
     def _identity(self, guess: Guess) -> object:

@@ -39,10 +39,10 @@ def choose_scalars(
     values = {scalar: known.get(scalar, _value(scalar, kernel, shape, sizing)) for scalar in scalars}
     # Rows must not overlap, so a pitch is as long as anything that might run along one.
     lengths = [
-        value for scalar, value in values.items() if _main_use(scalars[scalar]) in (ScalarUse.SWEEP, ScalarUse.SPAN)
+        value for scalar, value in values.items() if scalars[scalar].main_use in (ScalarUse.SWEEP, ScalarUse.SPAN)
     ]
     for scalar, usage in scalars.items():
-        if _main_use(usage) is ScalarUse.PITCH and scalar not in known and sizing not in (Sizing.SHORT, Sizing.SMALL):
+        if usage.main_use is ScalarUse.PITCH and scalar not in known and sizing not in (Sizing.SHORT, Sizing.SMALL):
             values[scalar] = max([values[scalar], *lengths])
     return values
 
@@ -61,12 +61,12 @@ def other_values(usage: ScalarUsage, shape: LaunchShape) -> list[int]:
 
 
 def is_bounds_test(usage: ScalarUsage) -> bool:
-    return _main_use(usage) is ScalarUse.BOUND and any(map(global_axes, usage.uses[ScalarUse.BOUND]))
+    return usage.main_use is ScalarUse.BOUND and any(map(global_axes, usage.uses[ScalarUse.BOUND]))
 
 
 def is_an_edge(usage: ScalarUsage) -> bool:
     """Whether lanes test their ids against it, once or in a strided loop."""
-    return is_bounds_test(usage) or _main_use(usage) is ScalarUse.SWEEP
+    return is_bounds_test(usage) or usage.main_use is ScalarUse.SWEEP
 
 
 def global_axes(ids: frozenset[Id]) -> list[int]:
@@ -75,22 +75,9 @@ def global_axes(ids: frozenset[Id]) -> list[int]:
     return sorted(found.axis for found in ids if found.op is Op.GROUP_ID and has_lane)
 
 
-def _main_use(usage: ScalarUsage) -> ScalarUse | None:
-    uses = usage.uses
-    if ScalarUse.OFFSET in uses and any(
-        all(found.op is Op.LOCAL_ID for found in ids) for ids in uses.get(ScalarUse.BOUND, ())
-    ):
-        return ScalarUse.RADIUS
-    use = next((use for use in ScalarUse if use in uses), None)
-    if use is ScalarUse.PITCH and ScalarUse.TRIPS in uses and not any(uses[use]):
-        return ScalarUse.TRIPS  # the side of a small table that every lane walks
-    if use is ScalarUse.PITCH and ScalarUse.SPAN in uses and usage.step > 1 and not usage.places_writes:
-        return ScalarUse.SPAN  # a matrix product's inner size, whose rows are only read
-    return use
-
-
 def _value(scalar: ScalarArgument, kernel: KernelUsage, shape: LaunchShape, sizing: Sizing) -> float:
-    use = _main_use(usage := kernel.scalars[scalar])
+    usage = kernel.scalars[scalar]
+    use = usage.main_use
     widest = max(map(shape.extent, range(len(shape.groups))))
     # Shaders take their resolution as floats, and convert it.
     is_extent = use is ScalarUse.BOUND or (use is ScalarUse.PITCH and any(usage.uses[use]))

@@ -53,6 +53,21 @@ class ScalarUsage:
     step: int = 0  # the largest constant by which a loop that it ends moves on
     range_end: float | None = None  # 1 and 0 for the floats of `high - low`, which is often a divisor
 
+    @cached_property
+    def main_use(self) -> ScalarUse | None:
+        """The one that decides its value. Ask only when all are known."""
+        uses = self.uses
+        if ScalarUse.OFFSET in uses and any(
+            all(found.op is Op.LOCAL_ID for found in ids) for ids in uses.get(ScalarUse.BOUND, ())
+        ):
+            return ScalarUse.RADIUS
+        use = next((use for use in ScalarUse if use in uses), None)
+        if use is ScalarUse.PITCH and ScalarUse.TRIPS in uses and not any(uses[use]):
+            return ScalarUse.TRIPS  # the side of a small table that every lane walks
+        if use is ScalarUse.PITCH and ScalarUse.SPAN in uses and self.step > 1 and not self.places_writes:
+            return ScalarUse.SPAN  # a matrix product's inner size, whose rows are only read
+        return use
+
     @property
     def is_a_mode(self) -> bool:
         """It only picks a branch, and no host promises that a branch is never taken."""
