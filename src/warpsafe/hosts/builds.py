@@ -11,11 +11,11 @@ from warpsafe.frontends import read_builds
 from warpsafe.frontends.builds import Build, Builds
 from warpsafe.frontends.compilers import Compiler, Compilers
 from warpsafe.frontends.cuda.architectures import Architecture
-from warpsafe.frontends.cuda.units import Unit
+from warpsafe.frontends.cuda.units import TranslationUnit
 from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.frontends.opencl.compiler import USUAL_COMPILERS
 from warpsafe.frontends.opencl.kernel import PRINTS
-from warpsafe.frontends.opencl.programs import Program
+from warpsafe.frontends.opencl.programs import BuiltProgram
 from warpsafe.frontends.opencl.signatures import Signature
 from warpsafe.frontends.ptx import parsed
 from warpsafe.frontends.ptx.binaries import REBUILD
@@ -48,8 +48,8 @@ class Library:
     def __init__(self, files: Files) -> None:
         self.files = files
         self.sources: list[Source] = []  # all that were compiled
-        self._programs: dict[Module, Program] = {}
-        self._units: dict[Module, Unit] = {}
+        self._programs: dict[Module, BuiltProgram] = {}
+        self._units: dict[Module, TranslationUnit] = {}
         self._variables: dict[Module, dict[str, Variable | UnsupportedError]] = {}
 
     def compile(self, module: Module, name: str, site: Position, targets: Sequence[Traits]) -> Compiled:
@@ -83,16 +83,16 @@ class Library:
         """Of OpenCL C."""
         return self._program(module).signatures(_for_opencl(module, targets).values())
 
-    def _program(self, module: Module) -> Program:
+    def _program(self, module: Module) -> BuiltProgram:
         if (code := replace(module, values=())) not in self._programs:
-            self._programs[code] = Program(self._source(code, None))
+            self._programs[code] = BuiltProgram(self._source(code, None))
         return self._programs[code]
 
-    def unit(self, module: Module) -> Unit:
+    def unit(self, module: Module) -> TranslationUnit:
         if module not in self._units:
             source = self._source(module, None)
             source = replace(source, include_dirs=(*source.include_dirs, FOLDER))
-            self._units[module] = Unit(source, Architecture.parse(module.architecture))
+            self._units[module] = TranslationUnit(source, Architecture.parse(module.architecture))
         return self._units[module]
 
     def name_of(self, module: Module, name: str) -> str:

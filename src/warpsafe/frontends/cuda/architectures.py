@@ -125,7 +125,8 @@ def reachable(module: Module, kernels: Iterable[Definition]) -> Iterator[Definit
     pending = list(kernels)
     seen = set(pending)
     while pending:
-        yield (definition := pending.pop())
+        definition = pending.pop()
+        yield definition
         called = (module.definitions.get(symbol) for symbol in SYMBOL.findall(definition.body))
         fresh = [each for each in dict.fromkeys(called) if each and each not in seen]
         seen.update(fresh)
@@ -144,9 +145,8 @@ def _demands_of(module: Module, call: re.Match[str]) -> Iterator[Demand]:
         callee = module.definitions.get(symbol or "")
         if not (callee and _position(module, callee.header).line):  # the user's own function may have such a name
             position = _position(module, call[0])
-            yield Demand(
-                least, name, position, is_binding=bool(position.line or least > USUAL.number or REFUSAL.search(name))
-            )
+            is_binding = bool(position.line or least > USUAL.number or REFUSAL.search(name))
+            yield Demand(least, name, position, is_binding)
 
 
 def _position(module: Module, line: str) -> Position:

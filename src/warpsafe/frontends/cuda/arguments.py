@@ -18,7 +18,7 @@ TENSOR_MAP = "CUtensorMap_st"
 ALIGNED = 16  # of a whole parameter or variable
 
 
-class Arguments:
+class KernelArguments:
     """`start` writes at the top of the kernel."""
 
     def __init__(self, debug: DebugInfo, start: Builder) -> None:
@@ -69,7 +69,8 @@ class Arguments:
             variable.is_argument = True
             self.variables.append(variable)
         if not pointers:
-            variable.initial = variable.initial if variable.members else bytes(variable.size or 0)
+            if not variable.members:
+                variable.initial = bytes(variable.size or 0)
             return variable
         own = Variable(variable.name, Space.PRIVATE, variable.size, variable.members)
         for field in fields:
@@ -98,15 +99,19 @@ class Arguments:
                 elif instruction.op is not Op.LOAD:
                     escaped.add(arg.variable)
         for variable, fields in self._pointers.items():
-            for name, offset, type in () if variable in escaped else fields:
-                place, initial = Address(variable, offset), (variable.initial or b"")[offset : offset + Type.I64.size]
+            followed = [] if variable in escaped else fields
+            for name, offset, type in followed:
+                place = Address(variable, offset)
+                initial = (variable.initial or b"")[offset : offset + Type.I64.size]
                 if place not in loads or place in written or any(initial):
                     continue
                 variable.members = tuple(member for member in variable.members if member.name != name)
                 buffer = self._buffer(name, type)
                 buffer.variable.pointer = place
                 for load in loads[place]:
-                    load.op, load.args, load.detail = Op.MOVE, (buffer,), None
+                    load.op = Op.MOVE
+                    load.args = (buffer,)
+                    load.detail = None
             if not variable.members:
                 variable.is_argument = False
                 self.variables.remove(variable)

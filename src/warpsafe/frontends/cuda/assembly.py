@@ -4,23 +4,23 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.ptx.machine import PtxMachine
 from warpsafe.frontends.cuda.ptx.operation import fit
 from warpsafe.frontends.cuda.ptx.statements import NAME, Scopes, Statements
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
 from warpsafe.frontends.llvm.syntax import Assembly
 from warpsafe.ir import Block, Constant, Register, Type, Value
 
-__all__ = ["COMMENT", "Assembler", "Scopes"]
+__all__ = ["COMMENT", "InlineAssembler", "Scopes"]
 
 COMMENT = re.compile(r"//.*|/\*[\s\S]*?\*/")
 PIECE = re.compile(rf"[{{}}]|{NAME}\s*:(?!:)|[^\s;][^;]*")
 
 
-class Assembler(Statements):
+class InlineAssembler(Statements):
     """Lowers one `asm` statement. `scopes` are its function's: a register may be declared in an earlier statement."""
 
-    def __init__(self, call: BuiltinCall, machine: Machine, scopes: Scopes) -> None:
+    def __init__(self, call: BuiltinCall, machine: PtxMachine, scopes: Scopes) -> None:
         super().__init__(call.builder, machine, scopes)
         self._call = call
         self._operands: dict[str, Value] = {}

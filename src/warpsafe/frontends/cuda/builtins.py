@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from warpsafe.frontends.cuda import intrinsics, libm, library, ordered_atomics
-from warpsafe.frontends.cuda.assembly import Assembler, Scopes
-from warpsafe.frontends.cuda.heap import Heap
-from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.assembly import InlineAssembler, Scopes
+from warpsafe.frontends.cuda.heap import DeviceHeap
+from warpsafe.frontends.cuda.ptx.machine import PtxMachine
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
 from warpsafe.frontends.llvm.builtin import Invoke
 from warpsafe.frontends.llvm.clang import LIBRARY
@@ -39,8 +39,8 @@ class Builtins:
     wraps_shifts = False
 
     def __init__(self, start: Builder) -> None:
-        self.machine = Machine(start)
-        self.heap = Heap(start)
+        self.machine = PtxMachine(start)
+        self.heap = DeviceHeap(start)
         self._start = start
         self._scopes: defaultdict[Function, Scopes] = defaultdict(Scopes)
 
@@ -57,10 +57,12 @@ class Builtins:
         if assembly := call.assembly:
             if builder.position is LIBRARY and TILE_BARRIER.fullmatch(builder.function.name):
                 call = replace(call, args=[[self.machine.tile_barrier(builder, call.scalars[0])], *call.args[1:]])
-            return Assembler(call, self.machine, self._scopes[builder.function]).lower(assembly)
+            return InlineAssembler(call, self.machine, self._scopes[builder.function]).lower(assembly)
         values = intrinsics.lower(call, self.machine)
-        values = ordered_atomics.lower(call) if values is None else values
-        values = self.heap.lower(call) if values is None else values
+        if values is None:
+            values = ordered_atomics.lower(call)
+        if values is None:
+            values = self.heap.lower(call)
         return libm.lower(call) if values is None else values
 
     def variable(self, symbol: str) -> Variable | None:

@@ -35,7 +35,7 @@ GUESSED = "{}: nothing launches this template, so it is checked as `{}`; --kerne
 
 
 @dataclass(eq=False)
-class Code:
+class DeviceCode:
     source: Source
     compilation: Compilation
     module: Module
@@ -67,12 +67,14 @@ class Code:
         if kernel.written_launches and bare_name(name) in self.compilation.omissions.mentioned:
             kernel.written_launches += (UNKNOWN,)  # another may have been left out
         kernel.is_guessed_instance = entry.symbol in self.guessed
-        kernel.notes += (*self.compilation.notes, *[GUESSED.format(kernel.position, name)] * kernel.is_guessed_instance)
+        kernel.notes += self.compilation.notes
+        if kernel.is_guessed_instance:
+            kernel.notes += (GUESSED.format(kernel.position, name),)
         return kernel
 
 
-def compile_code(source: Source, compilation: Compilation) -> Code:
-    code = Code(source, compilation, compilation.compile())
+def compile_code(source: Source, compilation: Compilation) -> DeviceCode:
+    code = DeviceCode(source, compilation, compilation.compile())
     entries = _entries(code.module)
     code.entries = _wanted(source, entries)
     if not code.entries and source.kernel and "<" in source.kernel:
@@ -101,7 +103,7 @@ def compile_code(source: Source, compilation: Compilation) -> Code:
     )
 
 
-def _add_uncompiled(code: Code, entries: Mapping[str, Definition]) -> None:
+def _add_uncompiled(code: DeviceCode, entries: Mapping[str, Definition]) -> None:
     """The kernels that are written, and that the compiler made no code for."""
     source, compilation = code.source, code.compilation
     if not (compilation.omissions.declarations or _mentions_templates(source)):
@@ -173,6 +175,5 @@ def _entries(module: Module) -> dict[str, Definition]:
 
 def _is_called(name: str, wanted: str) -> bool:
     """Namespaces, template arguments and an overload's number may be left out."""
-    return (
-        re.fullmatch(rf"(\w+::)*{re.escape(wanted.replace(' ', ''))}(<.*>)?(#\d+)?", name.replace(" ", "")) is not None
-    )
+    core = re.escape(wanted.replace(" ", ""))
+    return re.fullmatch(rf"(\w+::)*{core}(<.*>)?(#\d+)?", name.replace(" ", "")) is not None

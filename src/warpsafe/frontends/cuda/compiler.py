@@ -93,7 +93,8 @@ class Compilation:
         flavour: Flavour = PLAIN_CUDA,
         has_torch: bool = False,
     ) -> None:
-        macros, nvidia = source.macros, nvidia_headers()
+        macros = source.macros
+        nvidia = nvidia_headers()
         if architecture_of(source):
             del macros["__CUDA_ARCH__"]
         # The prelude includes more than nvcc does, and `-DN=5` would break cuda.h, so such macros come after it.
@@ -103,7 +104,8 @@ class Compilation:
         self._macros = "".join([flavour.prelude, '#line 1 "<command line>"\n', *own])
         libraries = [nvidia / "cccl", *(ziglang() / "lib" / folder for folder in HOST_HEADERS)]
         stand_ins = dict(STAND_INS)
-        self.flavour, self.has_torch = flavour, has_torch
+        self.flavour = flavour
+        self.has_torch = has_torch
         if has_torch:
             libraries += pytorch.folders()
             stand_ins |= {name: f"#pragma once\n{HALVES}{text}\n" for name, text in pytorch.HANDLES.items()}
@@ -122,7 +124,8 @@ class Compilation:
         # A folder that is named both ways counts as the system's, so a toolkit's CUB and libcu++ come after ours too.
         self._flags += [f"-isystem{each}" for each in clang.folders if os.path.isfile(each / "cuda_runtime_api.h")]  # noqa: PTH113
         self._found: dict[str, Path] = {}  # the folders of the headers that were missing
-        self._source, self._remedies = source, dict(REMEDIES)
+        self._source = source
+        self._remedies = dict(REMEDIES)
         self._standards = [each for each in STANDARDS if each == source.standard] or STANDARDS
         self.standard = self._standards[0]
 
@@ -130,7 +133,8 @@ class Compilation:
         """Leaves out what does not compile, where it can."""
         failures: dict[str, list[Diagnostic]] = {}
         for self.standard in self._standards[self._standards.index(self.standard) :]:  # noqa: B020
-            if isinstance(result := self.attempt(appendix), Module):
+            result = self.attempt(appendix)
+            if isinstance(result, Module):
                 return result
             failures[self.standard] = result
             if self.clang.missing and not any(OF_CXX20.search(error.text) for error in result):
@@ -141,7 +145,8 @@ class Compilation:
             of_appendix = [each for each in errors if any(place.file == APPENDIX for place in each.places)]
             if lasting := of_appendix or self.omissions.leave_out(self.clang, errors):
                 raise self.refusal(lasting)
-            if isinstance(result := self.attempt(appendix), Module):
+            result = self.attempt(appendix)
+            if isinstance(result, Module):
                 return result
             errors = result
         raise self.refusal(errors)
@@ -198,7 +203,8 @@ class Compilation:
     @cached_property
     def preprocessed(self) -> str:
         """With nothing left out."""
-        edited, self.clang.edited = self.clang.edited, {}
+        edited = self.clang.edited
+        self.clang.edited = {}
         try:
             return self.clang.preprocess([*self._flags, f"-std={self.standard}"], self._macros)
         finally:
@@ -208,7 +214,8 @@ class Compilation:
         """With the errors that took away what these are about, and the headers that may be why."""
         shown = dict.fromkeys(each.text for error in errors for each in (self.omissions.root_of(error), error))
         notes = [f"{self.clang.place_of_include(name)}: note: '{name}' file not found" for name in self.clang.missing]
-        notes += ["note: -I names a folder to search for it"] * bool(notes)
+        if notes:
+            notes.append("note: -I names a folder to search for it")
         return self.clang.refusal(self.flavour.title, ["".join(list(shown)[:MOST_ERRORS_SHOWN])], notes)
 
     def explain(self, omission: Omission) -> str:
@@ -222,10 +229,12 @@ class Compilation:
     def notes(self) -> tuple[str, ...]:
         """What a reader of the results must know."""
         folders = ", ".join(dict.fromkeys(each.as_posix() for each in self._found.values()))
-        return (*[f"headers that no -I leads to were taken from {folders}"] * bool(folders), *self._gaps())
+        found = [f"headers that no -I leads to were taken from {folders}"] if folders else []
+        return (*found, *self._gaps())
 
     def _gaps(self) -> tuple[str, ...]:
-        name, every = self._source.name, [*self.omissions.declarations, *self.omissions.statements]
+        name = self._source.name
+        every = [*self.omissions.declarations, *self.omissions.statements]
         if self.clang.missing:
             return (
                 f"{name} was read without {_listed(self.clang.missing)}, which may set macros for its kernels; "

@@ -46,14 +46,14 @@ BAD_FREE = Breach(Rule.ACCESS, "frees what is no block from `malloc` or `new`, o
 UNWRITTEN = Undefined("reads memory from `malloc` or `new` that has no value yet")
 
 
-class State(IntEnum):
+class ByteState(IntEnum):
     UNUSED = 0
     UNWRITTEN = 1
     WRITTEN = 2
     FREED = 3
 
 
-class Heap:
+class DeviceHeap:
     """Of one kernel. `start` writes at its top."""
 
     def __init__(self, start: Builder) -> None:
@@ -70,9 +70,10 @@ class Heap:
         return bool(self._functions)
 
     def lower(self, call: BuiltinCall) -> Sequence[Value] | None:
-        write = self._allocate if ALLOCATES.fullmatch(call.name) else self._free if FREES.fullmatch(call.name) else None
-        if not write or call.signature:
+        allocates = ALLOCATES.fullmatch(call.name)
+        if call.signature or not (allocates or FREES.fullmatch(call.name)):
             return None
+        write = self._allocate if allocates else self._free
         if not self:
             self._start.store(self._last_freed, NULL)
             self._start.store(self._start.offset(self._last_freed, 8), NULL)
@@ -80,7 +81,9 @@ class Heap:
 
     def watch(self, functions: Iterable[Function]) -> None:
         """Puts the check before each access that may be to the heap."""
-        for function in functions if self else ():
+        if not self:
+            return
+        for function in functions:
             for block in function.blocks:
                 block.instructions = [new for old in block.instructions for new in self._watched(old)]
 
@@ -88,7 +91,8 @@ class Heap:
         if access.op not in ACCESSES or not isinstance(address := access.args[0], Register):
             yield access
             return
-        type, writes = (access.result or access.args[1]).type, access.op is not Op.LOAD
+        type = (access.result or access.args[1]).type
+        writes = access.op is not Op.LOAD
         check = self._function((type.size, writes), lambda builder, at: self._check(builder, at, type.size, writes))
         is_unwritten = Register(Type.BOOL)
         yield Instruction(Op.CALL, None, (address,), access.position, Call(check, (is_unwritten,)))
@@ -123,7 +127,7 @@ class Heap:
             builder.store(
                 self._entry(builder, start), builder.resize(builder.op(Op.ADD, size, 1), Type.I32), BOOKKEEPING
             )
-            _fill(builder, builder.offset(self._states, start), size, State.UNWRITTEN)
+            _fill(builder, builder.offset(self._states, start), size, ByteState.UNWRITTEN)
             builder.assign(result, builder.offset(Address(self.memory), start))
         return [result]
 
@@ -134,10 +138,11 @@ class Heap:
             start = builder.select(builder.op(Op.AND, is_aligned, _is_inside(builder, start)), start, NULL)
             none = Constant(Type.I32, 0)
             entry = builder.emit(Op.UPDATE, Type.I32, self._entry(builder, start), none, detail=BOOKKEEPING)
-            builder.require(is_block := builder.op(Op.NE, entry, 0), BAD_FREE)
+            is_block = builder.op(Op.NE, entry, 0)
+            builder.require(is_block, BAD_FREE)
             with builder.when(is_block):
                 size = builder.resize(builder.op(Op.SUB, entry, 1), Type.I64)
-                _fill(builder, builder.offset(self._states, start), size, State.FREED)
+                _fill(builder, builder.offset(self._states, start), size, ByteState.FREED)
                 _fill(builder, builder.offset(Address(self.memory), start), size, 0)
                 builder.store(self._last_freed, start)
                 builder.store(builder.offset(self._last_freed, 8), size)
@@ -148,19 +153,22 @@ class Heap:
 
     def _check(self, builder: Builder, address: Value, size: int, writes: bool) -> Sequence[Value]:
         """Gives whether the memory has no value yet."""
-        start, is_unwritten = builder.op(Op.SUB, address, Address(self.memory)), Register(Type.BOOL)
+        start = builder.op(Op.SUB, address, Address(self.memory))
+        is_unwritten = Register(Type.BOOL)
         builder.assign(is_unwritten, Constant(Type.BOOL, 0))
         with builder.when(_is_inside(builder, start)):
             places = [builder.offset(builder.offset(self._states, start), index) for index in range(size)]
             for place in dict.fromkeys([places[0], places[-1]]):
                 state = builder.load(Type.I8, place, BOOKKEEPING)
-                builder.forbid(builder.op(Op.EQ, state, State.FREED), AFTER_FREE)
-                builder.forbid(builder.op(Op.EQ, state, State.UNUSED), OUTSIDE)
-            builder.assign(is_unwritten, builder.op(Op.EQ, state, State.UNWRITTEN))
-            for place in places if writes else ():
-                fresh, written = Constant(Type.I8, State.UNWRITTEN), Constant(Type.I8, State.WRITTEN)
-                with builder.when(builder.op(Op.EQ, builder.load(Type.I8, place, BOOKKEEPING), fresh)):
-                    builder.store(place, written, BOOKKEEPING)
+                builder.forbid(builder.op(Op.EQ, state, ByteState.FREED), AFTER_FREE)
+                builder.forbid(builder.op(Op.EQ, state, ByteState.UNUSED), OUTSIDE)
+            builder.assign(is_unwritten, builder.op(Op.EQ, state, ByteState.UNWRITTEN))
+            if writes:
+                fresh = Constant(Type.I8, ByteState.UNWRITTEN)
+                written = Constant(Type.I8, ByteState.WRITTEN)
+                for place in places:
+                    with builder.when(builder.op(Op.EQ, builder.load(Type.I8, place, BOOKKEEPING), fresh)):
+                        builder.store(place, written, BOOKKEEPING)
         return [is_unwritten]
 
 

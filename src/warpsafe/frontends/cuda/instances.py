@@ -21,7 +21,7 @@ LANES = 128
 TILE_SIDE = 16
 
 
-class Parameter(NamedTuple):
+class TemplateParameter(NamedTuple):
     kind: str  # `typename`, `bool`, `int` and so on
     name: str
     default: str
@@ -70,34 +70,40 @@ def _guesses(template: Written, preprocessed: str, lanes: int | None) -> Iterato
         parameters.pop()
     numbers = [each for each in parameters if each.kind not in ("typename", "bool") and not each.default]
     number = _number(numbers[0], template.body, lanes) if len(numbers) == 1 else None
-    for type in ("float", "int") if number or not numbers else ():
-        by_kind = {"typename": type, "bool": "true"}
-        arguments = (
-            each.default
-            or ("int" if each.kind == "typename" and OF_INTEGERS.search(each.name) else by_kind.get(each.kind, number))
-            for each in parameters
-        )
-        yield f"{template.name}<{', '.join(map(str, arguments))}>"
+    if numbers and not number:
+        return
+    for type in ("float", "int"):
+        arguments = (each.default or _argument(each, type, number) for each in parameters)
+        yield f"{template.name}<{', '.join(arguments)}>"
 
 
-def _number(parameter: Parameter, body: str, lanes: int | None) -> int | None:
+def _argument(parameter: TemplateParameter, type: str, number: int | None) -> str:
+    if parameter.kind == "typename":
+        return "int" if OF_INTEGERS.search(parameter.name) else type
+    return "true" if parameter.kind == "bool" else str(number)
+
+
+def _number(parameter: TemplateParameter, body: str, lanes: int | None) -> int | None:
     name = re.escape(parameter.name)
     if re.search(rf"\[\s*{name}\s*\]\s*\[\s*{name}\b", body):
         return None if lanes else TILE_SIDE
     return (lanes or LANES) if BLOCK_SIZE.fullmatch(parameter.name) else None
 
 
-def _parameters(text: str) -> Iterator[Parameter]:
+def _parameters(text: str) -> Iterator[TemplateParameter]:
     """`text` begins with the first."""
     depth = brackets = start = 0
     for token in TOKEN.finditer(text):
         word = token[0]
         brackets += (word in "([{") - (word in ")]}")
-        depth += 0 if brackets else (word == "<") - (word == ">")
+        if not brackets:
+            depth += (word == "<") - (word == ">")
         if depth < 0 or (word == "," and not depth and not brackets):
             declared, _, default = text[start : token.start()].partition("=")
             words = [each for each in TOKEN.findall(declared) if each != "const"] or [""]
-            yield Parameter("typename" if words[0] == "class" else words[0], words[-1], " ".join(default.split()))
+            yield TemplateParameter(
+                "typename" if words[0] == "class" else words[0], words[-1], " ".join(default.split())
+            )
             start = token.end()
         if depth < 0:
             return

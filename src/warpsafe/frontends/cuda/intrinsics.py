@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from warpsafe.frontends.cuda import ptx, simd
-from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.ptx.machine import PtxMachine
 from warpsafe.frontends.cuda.ptx.matrices import SUMS, WIDTHS
 from warpsafe.frontends.cuda.ptx.operation import fit
 from warpsafe.frontends.llvm import BuiltinCall
@@ -75,8 +75,10 @@ WMMA = re.compile(r"llvm\.nvvm\.wmma\.(m\w+)\.(load\.[abc]|store\.d|mma)\.(.*?)(
 BLOCK_VOTE = re.compile(r"__syncthreads_(count|and|or)")
 
 
-def lower(call: BuiltinCall, machine: Machine) -> Sequence[Value] | None:
-    builder, name, args = call.builder, call.name, call.scalars
+def lower(call: BuiltinCall, machine: PtxMachine) -> Sequence[Value] | None:
+    builder = call.builder
+    name = call.name
+    args = call.scalars
 
     def run(opcode: str, *sources: Value) -> Sequence[Value]:
         return ptx.execute(builder, machine, opcode, sources)
@@ -111,9 +113,11 @@ def lower(call: BuiltinCall, machine: Machine) -> Sequence[Value] | None:
         rounding = PTX_WAYS[match[3]] + ("" if call.result[0].is_float else "i")
         results = run(f"cvt.{rounding}.{NUMBERS[match[2]]}.{NUMBERS[match[1]]}", *args)
     elif match := READ_ONLY_LOAD.fullmatch(name):
-        results = run(f"ld.global.nc.{match[2] and f'v{match[2]}.'}{LOADED_TYPES[match[1]]}", args[0])
-        for index, value in enumerate(results if match[2] else ()):
-            builder.store(builder.offset(args[1], index, value.type.size), value)
+        vector = f"v{match[2]}." if match[2] else ""
+        results = run(f"ld.global.nc.{vector}{LOADED_TYPES[match[1]]}", args[0])
+        if vector:
+            for index, value in enumerate(results):
+                builder.store(builder.offset(args[1], index, value.type.size), value)
     elif match := FUNNEL_SHIFT.fullmatch(name):
         results = run(f"shf.{match[1]}.{match[2]}.b32", args[1], args[0], args[2])
     elif match := SHUFFLE.fullmatch(name):
@@ -133,9 +137,10 @@ def lower(call: BuiltinCall, machine: Machine) -> Sequence[Value] | None:
     return [fit(builder, value, type) for value, type in zip(results, call.result, strict=False)]
 
 
-def _fragment_call(call: BuiltinCall, machine: Machine, shape: str, action: str, rest: str) -> Sequence[Value]:
+def _fragment_call(call: BuiltinCall, machine: PtxMachine, shape: str, action: str, rest: str) -> Sequence[Value]:
     """LLVM names the factors' type alone where that settles the sums', and passes two halves as a vector."""
-    builder, words = call.builder, [word for word in rest.split(".") if word != "stride"]
+    builder = call.builder
+    words = [word for word in rest.split(".") if word != "stride"]
     kinds = [word for word in words if word in WIDTHS]
     if action == "mma" and len(kinds) == 1:
         words = [word for word in words if word not in kinds] + [*SUMS[kinds[0]], *kinds, *kinds, *SUMS[kinds[0]]]

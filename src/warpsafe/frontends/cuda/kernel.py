@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.cuda.arguments import Arguments
+from warpsafe.frontends.cuda.arguments import KernelArguments
 from warpsafe.frontends.cuda.builtins import SPACES, Builtins
 from warpsafe.frontends.cuda.ptx.memory import VOLATILE
 from warpsafe.frontends.llvm import Definition, Linker, Module, UnsupportedError
@@ -32,12 +32,12 @@ class KernelReader:
         self._module = module
         self._start = Builder(Function(name), position)
         self._builtins = self.BUILTINS(self._start)
-        self._arguments = Arguments(module.debug, self._start)
+        self._arguments = KernelArguments(module.debug, self._start)
         self._linker = Linker(module, self._builtins, self._start, self._variable, VOLATILE)
 
     def read(self, definition: Definition) -> Kernel:
-        debug, function, position = self._module.debug, self._start.function, self._start.position
-        types = debug.items(debug.node(debug.node(attachment(definition.header, "dbg"))["type"])["types"])[1:]
+        function, position = self._start.function, self._start.position
+        types = self._module.debug_types(definition)
         machine = self._builtins.machine
         if sides := self._module.annotation(definition, "cluster_dims"):
             x, y, z = (*sides, 1, 1)[:3]
@@ -52,18 +52,24 @@ class KernelReader:
         self._linker.link(definition, values)
         self._arguments.supply_pointers(self._linker.instructions())
 
-        arguments, cluster = self._arguments.variables, machine.cluster.variable()
-        arguments += [cluster] if cluster and cluster.is_argument else []
+        arguments = self._arguments.variables
+        cluster = machine.cluster.variable()
+        if cluster and cluster.is_argument:
+            arguments.append(cluster)
         if machine.asks_shared_size:
             self._dynamic_shared("shared", None)
         if machine.uses_images and not any(variable.extent for variable in arguments):
             self._arguments.image("texture")
         heap = self._builtins.heap
         heap.watch([function, *self._linker.entrances])
-        machine.finish([*arguments, *self._linker.variables.values(), *[heap.memory] * bool(heap)])
+        variables = [*arguments, *self._linker.variables.values()]
+        if heap:
+            variables.append(heap.memory)
+        machine.finish(variables)
         is_cooperative = any(GRID_BARRIER.fullmatch(called.name) for called in self._linker.entrances)
         kernel = Kernel(function.name, Language.CUDA, position, function, arguments, is_cooperative=is_cooperative)
-        kernel.has_full_subgroups, kernel.cluster = True, cluster
+        kernel.has_full_subgroups = True
+        kernel.cluster = cluster
         kernel.tensor_maps = self._arguments.tensor_maps if machine.uses_tensor_maps else ()
         samplings = (at for called, (at, _) in self._linker.entrances.items() if called.name.startswith(SAMPLING))
         kernel.notes = tuple(DEFAULT_SAMPLER.format(at) for at in sorted(samplings)[:1])
@@ -101,7 +107,8 @@ class KernelReader:
         variable = self._builtins.machine.dynamic_shared
         if not variable.members:
             shape = shape or Number("uint8", 1)
-            variable.name, variable.position = name, self._start.position
+            variable.name = name
+            variable.position = self._start.position
             variable.members = (Member(name, first_dtype(shape), stride=innermost_stride(shape) or shape.size or 1),)
             self._arguments.variables.append(variable)
         return variable

@@ -37,8 +37,12 @@ def written_launches(compilation: Compilation) -> Launches:
     """There are none if the host's side does not compile."""
     launches: defaultdict[str, dict[WrittenLaunch, None]] = defaultdict(dict)
     module = compilation.host_code(REPORTER)
-    for definition in module.definitions.values() if module else ():
-        for label, lines in definition.blocks.items() if REPORT.search(definition.body) else ():
+    if module is None:
+        return {}
+    for definition in module.definitions.values():
+        if not REPORT.search(definition.body):
+            continue
+        for label, lines in definition.blocks.items():
             for index, line in enumerate(lines):
                 if (report := REPORT.search(line)) and (symbol := _launched(definition, label, index)):
                     launches[symbol][_sizes(report[1])] = None
@@ -47,9 +51,11 @@ def written_launches(compilation: Compilation) -> Launches:
 
 def _launched(definition: Definition, label: str, index: int) -> str | None:
     """The kernel whose stub is called next, once its arguments are evaluated."""
-    pending, seen = [definition.blocks[label][index + 1 :]], {label}
+    pending = [definition.blocks[label][index + 1 :]]
+    seen = {label}
     while pending:
-        for line in (lines := pending.pop(0)):
+        lines = pending.pop(0)
+        for line in lines:
             if stub := STUB.search(line):
                 return _kernel_symbol(*stub.groups())
             if REPORT.search(line):
@@ -63,11 +69,13 @@ def _launched(definition: Definition, label: str, index: int) -> str | None:
 def _kernel_symbol(before: str, digits: str, after: str) -> str:
     """A mangled name follows its length, and that may follow a namespace's name which ends in a digit."""
     for start in reversed(range(len(digits) - 1)):
-        if (length := int(digits[start:]) - len(STUB_PREFIX)) > 0 and digits[start] != "0":
+        length = int(digits[start:]) - len(STUB_PREFIX)
+        if length > 0 and digits[start] != "0":
             return f"{before}{digits[:start]}{length}{after}"
     return before + after
 
 
 def _sizes(operands: str) -> WrittenLaunch:
-    numbers = [int(found[1]) if (found := CONSTANT.fullmatch(each)) else None for each in operands.split(", ")]
+    constants = map(CONSTANT.fullmatch, operands.split(", "))
+    numbers = [int(found[1]) if found else None for found in constants]
     return WrittenLaunch((numbers[0], numbers[1], numbers[2]), (numbers[3], numbers[4], numbers[5]), numbers[6])

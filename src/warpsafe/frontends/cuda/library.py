@@ -15,7 +15,8 @@ BARRIER_TEST = "awbarrier_test_wait"  # in cuda_awbarrier_helpers.h
 
 
 def call_library(call: BuiltinCall, invoke: Invoke) -> Sequence[Value]:
-    builder, arguments = call.builder, [value for arg in call.args for value in arg]
+    builder = call.builder
+    arguments = [value for arg in call.args for value in arg]
     if WEAK_SWAP.fullmatch(call.name) and builder.position.line and list(map(len, call.args[:3])) == [1, 1, 1]:
         # It may fail for no reason, as in C++, though libcu++ makes it a strong one today.
         atomic, expected_at, desired, *orders = arguments
@@ -25,7 +26,8 @@ def call_library(call: BuiltinCall, invoke: Invoke) -> Sequence[Value]:
         (swapped,) = invoke([atomic, expected_at, stored, *orders])
         return [builder.op(Op.AND, swapped, builder.op(Op.XOR, fails, 1))]
     if (tiling := TILING.fullmatch(call.name)) and builder.position.line:
-        lanes, clause = group_lanes(builder), f"splits a block of {{}} into tiles of {tiling[1]}, which leaves a rest"
+        lanes = group_lanes(builder)
+        clause = f"splits a block of {{}} into tiles of {tiling[1]}, which leaves a rest"
         is_even = builder.op(Op.EQ, builder.op(Op.UREM, lanes, int(tiling[1])), 0)
         builder.require_of(is_even, lanes, Breach(Rule.SUBGROUP_OPERAND, clause))
     results = invoke(arguments)

@@ -33,7 +33,8 @@ def mend(clang: Clang, errors: Iterable[Diagnostic]) -> bool:
         content = clang.text_of(file)
         constructed = [at for at, message in messages.items() if "is not supported for __shared__" in message]
         mended = _with_strict_assembly(_without_construction(content, constructed), "\n".join(messages.values()))
-        if (mended := LAUNCH.sub(_with_whole_chevrons, without_needless_words(mended))) != content:
+        mended = LAUNCH.sub(_with_whole_chevrons, without_needless_words(mended))
+        if mended != content:
             clang.edited[file], has_changed = mended, True
     return has_changed
 
@@ -55,7 +56,8 @@ def _without_construction(content: bytes, places: Iterable[Position]) -> bytes:
     lines = content.splitlines(keepends=True)
     for number, column in sorted(((at.line, at.column) for at in places), reverse=True):
         line = lines[number - 1] if number <= len(lines) else b""
-        before, declared = line[: column - 1], DECLARATOR.match(line, column - 1)
+        before = line[: column - 1]
+        declared = DECLARATOR.match(line, column - 1)
         if declared and (specifiers := SPECIFIERS.fullmatch(before)):
             type = re.sub(rb"\b(static|__shared__)\b", b"", specifiers[2])
             hidden = b"__WARPSAFE_UNCONSTRUCTED(%s, %s %s)" % (declared[1], type, declared[2])

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from warpsafe.classes import dataclass
 from warpsafe.frontends.cuda.architectures import SYMBOL, reachable
-from warpsafe.frontends.cuda.outline import Form, Item, Outline
+from warpsafe.frontends.cuda.outline import Item, ItemForm, Outline
 from warpsafe.frontends.llvm import Definition, Module
 from warpsafe.frontends.llvm.clang import MAIN_FILE, Clang
 from warpsafe.frontends.llvm.diagnostics import Diagnostic
@@ -79,11 +79,15 @@ class Omissions:
         return next((each for each in self.declarations if each.file == file and line in each.lines), None)
 
     def needed_by(self, module: Module, kernel: Definition) -> Omission | None:
-        for definition in reachable(module, [kernel]) if self else ():
+        if not self:
+            return None
+        for definition in reachable(module, [kernel]):
             if marked := MARKED.search(definition.body):
                 return self.statements[int(marked[1])]
+            if not self.overloads:
+                continue
             # With one overload gone, a call may have gone to another.
-            for symbol in SYMBOL.findall(definition.body) if self.overloads else ():
+            for symbol in SYMBOL.findall(definition.body):
                 called = module.definitions.get(symbol)
                 name = module.debug.name(attachment(called.header, "dbg")) if called else symbol[1:]
                 if omission := self.overloads.get(re.sub(r"(?<!operator)(?<!<)<.*>$", "", name)):
@@ -113,7 +117,7 @@ class Omissions:
                     cuts[file] = {
                         item: cut
                         for item, cut in cuts[file].items()
-                        if item.form is not Form.STATEMENT or not (self.is_all_device or _is_of_device(item))
+                        if item.form is not ItemForm.STATEMENT or not (self.is_all_device or _is_of_device(item))
                     }
                 _add_dependents(outline, cuts[file], {} if self.is_all_device else gone)
                 self.texts[file] = self._without(file, texts[file].characters, outline, cuts[file])
@@ -121,7 +125,8 @@ class Omissions:
         return lasting
 
     def _without(self, file: str, text: str, outline: Outline, cuts: dict[Item, Cut]) -> bytes:
-        parts, done = [], 0
+        parts = []
+        done = 0
         for item, offset, error in sorted(cuts.values(), key=lambda cut: cut.item.start):
             if item.start < done:
                 continue
@@ -139,18 +144,18 @@ class Omissions:
         self.mentioned.update(token.text for each in item.walk() for token in each.tokens)
         for name in item.names:
             self.names.setdefault(name, omission)
-        if item.form is Form.STATEMENT:
+        if item.form is ItemForm.STATEMENT:
             self.statements.append(omission)
             return item.start, f"do {MARKER}({len(self.statements) - 1}); while (0);"  # a loop, for #pragma unroll
         self.declarations.append(omission)
-        if item.form is Form.FUNCTION:
+        if item.form is ItemForm.FUNCTION:
             if (self.is_all_device or not _is_of_host(item)) and "__global__" not in item.words:
                 self.overloads |= dict.fromkeys(item.names, omission)
             if _may_be_kernel(item, offset):
                 self.suspects |= dict.fromkeys(item.names, omission)
             return item.start, ""
         # An incomplete type stays, so that no use falls to the general template, or to a name further out.
-        if item.form is Form.CLASS and item.words[0] == "template":
+        if item.form is ItemForm.CLASS and item.words[0] == "template":
             body = next(token.start for token in item.tokens if token.text in (":", "{"))
             if body <= offset:
                 return body, ";"
@@ -160,17 +165,17 @@ class Omissions:
 
 def _removable(item: Item | None, error: Diagnostic) -> Item | None:
     """What must go for an error in `item`. A class with a member less would have another layout."""
-    while item and item.parent and item.parent.form is Form.CLASS:
-        if item.form is Form.FUNCTION and "virtual" not in item.words and "~" not in item.words:
+    while item and item.parent and item.parent.form is ItemForm.CLASS:
+        if item.form is ItemForm.FUNCTION and "virtual" not in item.words and "~" not in item.words:
             break
         item = item.parent
-    if not item or item.form is Form.NAMESPACE or any(token.text == MARKER for token in item.tokens):
+    if not item or item.form is ItemForm.NAMESPACE or any(token.text == MARKER for token in item.tokens):
         return None
-    return None if item.form is not Form.STATEMENT and error.message.startswith("static assertion failed") else item
+    return None if item.form is not ItemForm.STATEMENT and error.message.startswith("static assertion failed") else item
 
 
 def _is_of_device(item: Item) -> bool:
-    if item.form is Form.STATEMENT and item.function:
+    if item.form is ItemForm.STATEMENT and item.function:
         return not OF_DEVICE.isdisjoint(item.function.words)
     return any(token.text in OF_DEVICE for each in item.walk() for token in each.tokens)
 
@@ -189,8 +194,8 @@ def _is_of_host(function: Item) -> bool:
 
 def _vanishing(outlines: Iterable[Outline], cuts: list[Cut]) -> dict[str, Diagnostic]:
     """The names that nothing will declare any more."""
-    gone = {cut.item: cut.error for cut in cuts if cut.item.form is not Form.STATEMENT}
-    kept = (item for outline in outlines for item in outline.walk() if item.form is not Form.STATEMENT)
+    gone = {cut.item: cut.error for cut in cuts if cut.item.form is not ItemForm.STATEMENT}
+    kept = (item for outline in outlines for item in outline.walk() if item.form is not ItemForm.STATEMENT)
     remaining = {name for item in kept if item not in gone for name in item.names}
     return {name: error for item, error in gone.items() for name in item.names if name not in remaining}
 
@@ -198,7 +203,7 @@ def _vanishing(outlines: Iterable[Outline], cuts: list[Cut]) -> dict[str, Diagno
 def _add_dependents(outline: Outline, cuts: dict[Item, Cut], gone: dict[str, Diagnostic]) -> None:
     """The host's statements that use what goes. The compiler would find them too, but only a step in each run."""
     for function in outline.walk():
-        if function.form is Form.FUNCTION and _is_of_host(function):
+        if function.form is ItemForm.FUNCTION and _is_of_host(function):
             parameters = {token.text for token in function.tokens}
             _add_statements(function, cuts, {name: why for name, why in gone.items() if name not in parameters})
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from warpsafe.frontends.cases import each_case
 from warpsafe.frontends.cuda.ptx.memory import ORDERED, atomic_access
 from warpsafe.frontends.llvm import BuiltinCall
 from warpsafe.frontends.opencl import atomics
-from warpsafe.frontends.opencl.atomics import OF_LOADS, OF_STORES, combiner, each_case
+from warpsafe.frontends.opencl.atomics import OF_LOADS, OF_STORES, combiner
 from warpsafe.ir import Access, Op, Order, Register, Scope, Sync, Type, Value
 
 NAME = re.compile(r"__nv_atomic_(?:fetch_)?(load|store|exchange|cas|add|sub|min|max|and|or|xor|thread_fence)(?:_n)?")
@@ -19,7 +20,8 @@ def lower(call: BuiltinCall) -> Sequence[Value] | None:
     match = NAME.fullmatch(call.name)
     if not match:
         return None
-    builder, (*operands, order_number, scope_number) = call.builder, call.scalars
+    builder = call.builder
+    (*operands, order_number, scope_number) = call.scalars
     results = [Register(type) for type in call.result]
     for order in each_case(builder, order_number, ORDERS):
         for scope in each_case(builder, scope_number, SCOPES):

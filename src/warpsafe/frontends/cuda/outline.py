@@ -37,7 +37,7 @@ class Token(NamedTuple):
         return self.start + len(self.text)
 
 
-class Form(Enum):
+class ItemForm(Enum):
     NAMESPACE = auto()
     CLASS = auto()
     FUNCTION = auto()  # defined, or only declared
@@ -47,7 +47,7 @@ class Form(Enum):
 
 @dataclass(eq=False)
 class Item:
-    form: Form
+    form: ItemForm
     parent: "Item | None"
     tokens: list[Token] = field(default_factory=list)  # all but those of its children
     words: list[str] = field(default_factory=list)  # those outside brackets, with the opening brackets
@@ -64,17 +64,18 @@ class Item:
     @property
     def function(self) -> "Item | None":
         """The one that it is, or that it stands in."""
-        return self if self.form is Form.FUNCTION else self.parent and self.parent.function
+        return self if self.form is ItemForm.FUNCTION else self.parent and self.parent.function
 
     @property
     def head(self) -> list[str]:
         """Its words without attributes, and without what stands in angle brackets."""
-        head, angles = [], 0
+        head = []
+        angles = 0
         for previous, word in pairwise(["", *self.words]):
             if word == "<" and previous.isidentifier() and previous != "operator" and "=" not in head:
                 angles += 1
             elif angles:
-                angles -= word == ">"
+                angles -= 1 if word == ">" else 0
             elif not (ATTRIBUTE.fullmatch(word) or (word == "(" and ATTRIBUTE.fullmatch(previous))):
                 head.append(word)
         return head
@@ -85,7 +86,7 @@ class Item:
         head = self.head
         if not head or head[0] in NO_DECLARATION or head[:2] == ["using", "namespace"]:
             return []
-        if self.form is Form.FUNCTION:
+        if self.form is ItemForm.FUNCTION:
             if "operator" in head:
                 at = head.index("operator")
                 return ["".join(head[at : at + 2] + [word for word in head[at + 2 : at + 3] if word != "("])]
@@ -139,12 +140,15 @@ class Outline:
                 word = CONDITIONAL.findall(found[0])[0]
                 if word.startswith("if"):
                     entered.append((depth, len(tokens)))
-                    skipped_from = skipped_from or len(entered) * (word != "if")
+                    if not skipped_from and word != "if":  # it is `#if 0`
+                        skipped_from = len(entered)
                 elif word and entered:
                     if prefers_else and word == "el" and depth != entered[-1][0]:
-                        depth, tokens = entered[-1][0], tokens[: entered[-1][1]]
+                        depth = entered[-1][0]
+                        tokens = tokens[: entered[-1][1]]
                     if skipped_from in (0, len(entered)):
-                        skipped_from = len(entered) * (word == "el" and depth != entered[-1][0])
+                        is_unbalanced = word == "el" and depth != entered[-1][0]
+                        skipped_from = len(entered) if is_unbalanced else 0
                     if word == "endif":
                         entered.pop()
             elif not (found["comment"] or skipped_from):
@@ -155,7 +159,7 @@ class Outline:
     def _items(self, at: int, end: int, parent: Item | None) -> list[Item]:
         items = []
         while (at := self._after_labels(at, end)) < end:
-            item = Item(Form.STATEMENT if parent and parent.function else Form.DECLARATION, parent)
+            item = Item(ItemForm.STATEMENT if parent and parent.function else ItemForm.DECLARATION, parent)
             at = self._fill(item, at, end)
             items.append(item)
         return items
@@ -169,16 +173,17 @@ class Outline:
         """Gives the index of the token after it."""
         assert self._partners is not None
         while at < end:
-            word, last = self._text(at), self._partners.get(at, at)
+            word = self._text(at)
+            last = self._partners.get(at, at)
             is_body = word == "{" and _opens_body(item)
             item.words.append(word)
             if is_body:
                 item.children += self._items(at + 1, last, item)
             item.tokens += [self._tokens[at], self._tokens[last]] if is_body else self._tokens[at : last + 1]
             at = last + 1
-            if word == ";" and item.form is Form.DECLARATION and _declares_function(item.head):
-                item.form = Form.FUNCTION
-            if word == ";" or (is_body and item.form is not Form.CLASS):
+            if word == ";" and item.form is ItemForm.DECLARATION and _declares_function(item.head):
+                item.form = ItemForm.FUNCTION
+            if word == ";" or (is_body and item.form is not ItemForm.CLASS):
                 is_open_loop = item.words[0] == "do" and "while" not in item.words
                 if at == end or not (is_open_loop or self._text(at) in ("else", "catch")):
                     break
@@ -191,20 +196,20 @@ class Outline:
 def _opens_body(item: Item) -> bool:
     """Whether a brace after its words so far holds items, as an initializer's does not. Settles its form."""
     words, head = item.words, item.head
-    if item.form is Form.STATEMENT:
+    if item.form is ItemForm.STATEMENT:
         if words and words[0] in CONTROL:
             return words[-1] in ("(", "else", "do", "try")
         return not words or (words[1:] == ["("] and words[0].isidentifier())  # a macro may stand for a loop
     if "namespace" in head or (words[:1] == ["extern"] and len(words) == 2):
-        item.form = Form.NAMESPACE
+        item.form = ItemForm.NAMESPACE
     elif _declares_function(head):
         if ":" in head[head.index("(") :] and words[-1] not in "({":  # it initializes a member
             return False
-        item.form = Form.FUNCTION
+        item.form = ItemForm.FUNCTION
     elif CLASS_KEYS.intersection(head) and not {"enum", "=", "{"}.intersection(head):
-        item.form = Form.CLASS
+        item.form = ItemForm.CLASS
     else:
-        return item.form is Form.FUNCTION
+        return item.form is ItemForm.FUNCTION
     return True
 
 

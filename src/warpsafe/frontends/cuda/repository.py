@@ -17,7 +17,9 @@ def folder_with(header: str, inputs: Inputs) -> Path | None:
 
 def _usual_folders(inputs: Inputs) -> Iterator[Path]:
     above = inputs.folders_above
-    for folder in above if above and os.path.isdir(above[-1] / ".git") else ():  # noqa: PTH112 (it never raises)
+    if not (above and os.path.isdir(above[-1] / ".git")):  # noqa: PTH112 (it never raises)
+        return
+    for folder in above:
         yield from (folder, folder / "include")
         for vendored in (folder / name for name in VENDORED if os.path.isdir(folder / name)):  # noqa: PTH112
             yield vendored

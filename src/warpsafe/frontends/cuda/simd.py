@@ -18,8 +18,10 @@ BINARY = {"add": Op.ADD, "sub": Op.SUB, "min": Op.SMIN, "max": Op.SMAX}
 def lower(call: BuiltinCall) -> Value | None:
     if not (match := NAME.fullmatch(call.name)):
         return None
-    builder, (name, sign, saturates, count) = call.builder, match.groups()
-    element, signed = Type.integer(32 // int(count)), sign != "u"
+    builder = call.builder
+    (name, sign, saturates, count) = match.groups()
+    element = Type.integer(32 // int(count))
+    signed = sign != "u"
     operands = (reinterpret(builder, [x], [element] * int(count)) for x in call.scalars)
     results = [
         _exact(builder, name, *(builder.resize(x, Type.I32, signed=signed) for x in row))
@@ -44,9 +46,8 @@ def _exact(builder: Builder, name: str, *row: Value) -> Value:
     if name in ("avg", "hadd"):
         total = builder.op(Op.ADD, *row)
         if name == "avg":  # rounds away from zero
-            total = builder.op(
-                Op.ADD, total, builder.resize(builder.op(Op.SLT, maths.negate(builder, total), 0), Type.I32)
-            )
+            is_positive = builder.op(Op.SLT, maths.negate(builder, total), 0)
+            total = builder.op(Op.ADD, total, builder.resize(is_positive, Type.I32))
         return builder.op(Op.ASHR, total, 1)
     test = name[3:] if name[3:] in ("eq", "ne") else f"s{name[3:]}"
     holds = builder.resize(compare(builder, test, *row), Type.I32)

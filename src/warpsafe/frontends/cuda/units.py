@@ -10,7 +10,7 @@ from warpsafe.frontends.compilers import Compilers, Reader, Reading
 from warpsafe.frontends.cuda import Compilations
 from warpsafe.frontends.cuda.architectures import Architecture
 from warpsafe.frontends.cuda.builtins import Builtins
-from warpsafe.frontends.cuda.code import Code
+from warpsafe.frontends.cuda.code import DeviceCode
 from warpsafe.frontends.cuda.compiler import Compilation
 from warpsafe.frontends.llvm import Definition, Linker, Module, UnsupportedError
 from warpsafe.frontends.llvm.clang import LIBRARY
@@ -25,20 +25,22 @@ MACROS = ("CCCL_DISABLE_INT128_SUPPORT", "__WARPSAFE_RUN")
 APPENDIX = '\n\n#include "warpsafe_printing.h"\n'
 
 
-class Unit(Compilations):
+class TranslationUnit(Compilations):
     """It is compiled once for all its kernels, and each is read when it is first launched."""
 
     def __init__(self, source: Source, architecture: Architecture) -> None:
         super().__init__(source)
-        self.source, self._architecture, self._symbol = source, architecture, ""
+        self.source = source
+        self._architecture = architecture
+        self._symbol = ""
         self._site = LIBRARY
         self._entry = cache(_read_entry)
 
     @property
-    def code(self) -> Code:
+    def code(self) -> DeviceCode:
         """For the program's own device."""
         code = self._compiled(self._architecture)
-        if not isinstance(code, Code):
+        if not isinstance(code, DeviceCode):
             raise code
         return code
 
@@ -46,7 +48,8 @@ class Unit(Compilations):
         """A library's kernel has no lines of the user's, so all its code is placed at the `site` that first uses it."""
 
         def read(compilers: Compilers) -> Reading:
-            self._symbol, self._site = symbol, site
+            self._symbol = symbol
+            self._site = site
             return self.read(compilers)
 
         return read
@@ -66,7 +69,8 @@ class Unit(Compilations):
         if not any("@vprintf(" in each.body for each in module.definitions.values()):
             return None
         module.definitions = {**module.definitions, "@vprintf": module.definitions["@__warpsafe_vprintf"]}
-        if isinstance(result := _read_entry(replace(self.code, module=module), symbol, site), InputError):
+        result = _read_entry(replace(self.code, module=module), symbol, site)
+        if isinstance(result, InputError):
             raise result
         buffers = [each for each in result[0].arguments if each.name == PRINTED]
         for buffer in buffers:
@@ -75,25 +79,27 @@ class Unit(Compilations):
 
     def variable(self, symbol: str) -> Variable | None:
         """With the name, the position and the first contents that it has in every kernel."""
-        module, start = self.code.module, Builder(Function(""), LIBRARY)
+        module = self.code.module
+        start = Builder(Function(""), LIBRARY)
         found = module.variable(f"@{symbol}")
         try:
             return Linker(module, Builtins(start), start).define(f"@{symbol}", found, LIBRARY) if found else None
         except UnsupportedError as error:
             raise InputError(f"{error} is not modelled") from None
 
-    def _reading(self, architecture: Architecture, code: Code | NoKernelError) -> Reading:
-        result = self._entry(code, self._symbol, self._site) if isinstance(code, Code) else code
+    def _reading(self, architecture: Architecture, code: DeviceCode | NoKernelError) -> Reading:
+        result = self._entry(code, self._symbol, self._site) if isinstance(code, DeviceCode) else code
         return Reading(f"CUDA with __CUDA_ARCH__ {architecture}", result)
 
-    def _compiled(self, architecture: Architecture, standard: str | None = None) -> Code | NoKernelError:
+    def _compiled(self, architecture: Architecture, standard: str | None = None) -> DeviceCode | NoKernelError:
         if architecture not in self._codes:
-            defines, standard = (*self._source.defines, *MACROS), standard or self._source.standard
+            defines = (*self._source.defines, *MACROS)
+            standard = standard or self._source.standard
             compilation = Compilation(replace(self._source, defines=defines, standard=standard), architecture)
             try:
                 module = compilation.compile(APPENDIX)
                 module.shares_pointers = True
-                self._codes[architecture] = Code(self._source, compilation, module)
+                self._codes[architecture] = DeviceCode(self._source, compilation, module)
             except NoKernelError as error:
                 self._codes[architecture] = error
         return self._codes[architecture]
@@ -104,7 +110,8 @@ class PlacedEntry(DebugInfo):
 
     def __init__(self, debug: DebugInfo, entry: Definition, site: Position) -> None:
         vars(self).update(vars(debug))
-        self._own, self._site = set(LOCATION.findall(f"{entry.header}\n{entry.body}")), site
+        self._own = set(LOCATION.findall(f"{entry.header}\n{entry.body}"))
+        self._site = site
 
     def position(self, reference: str | None) -> Position | None:
         return self._site if reference in self._own else super().position(reference)
@@ -122,13 +129,13 @@ def _name(module: Module, symbol: str) -> str:
     return re.sub(r"(?<=::)_V_\w+::|<.*", "", name) if _is_library(module, entry) else name
 
 
-def _read_entry(code: Code, symbol: str, site: Position) -> list[Kernel] | InputError:
+def _read_entry(code: DeviceCode, symbol: str, site: Position) -> list[Kernel] | InputError:
     module = copy(code.module)
     if not (entry := module.definitions.get(f"@{symbol}")):
         return NoKernelError(f"{code.source.name}, compiled for the device, has no kernel `{symbol}`")
-    name, omission = _name(module, symbol), code.compilation.omissions.needed_by(module, entry)
+    name = _name(module, symbol)
+    omission = code.compilation.omissions.needed_by(module, entry)
     if _is_library(module, entry):
         module.debug = PlacedEntry(module.debug, entry, site if site.line else Position(code.source.name, 1))
-    return replace(code, module=module, entries={name: entry}, refusals={name: omission} if omission else {}).kernels(
-        {}
-    )
+    refusals = {name: omission} if omission else {}
+    return replace(code, module=module, entries={name: entry}, refusals=refusals).kernels({})

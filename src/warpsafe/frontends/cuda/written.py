@@ -26,7 +26,7 @@ class Written(NamedTuple):
     body: str
 
 
-class Row(NamedTuple):
+class LineOrigin(NamedTuple):
     file: str
     line: int
     is_of_main_file: bool
@@ -48,7 +48,8 @@ def written_kernels(preprocessed: str, is_own: Callable[[str], bool]) -> Iterato
             template = 0
         if not mark["kernel"]:
             continue
-        row, counted = row + text.count("\n", counted, mark.start()), mark.start()
+        row += text.count("\n", counted, mark.start())
+        counted = mark.start()
         name, end = _declarator(text, mark.end())
         if name and text[end] == "{":
             file, first, is_of_main_file = rows[row]
@@ -57,10 +58,10 @@ def written_kernels(preprocessed: str, is_own: Callable[[str], bool]) -> Iterato
             yield Written("".join(scopes) + name, file, lines, is_of_main_file, parameters, _body(text, end))
 
 
-def _own_text(preprocessed: str, is_own: Callable[[str], bool]) -> tuple[str, list[Row]]:
+def _own_text(preprocessed: str, is_own: Callable[[str], bool]) -> tuple[str, list[LineOrigin]]:
     """Without the libraries, and where each line of that is from."""
     lines: list[str] = []
-    rows: list[Row] = []
+    rows: list[LineOrigin] = []
     depth, has_begun = 0, False
     parts = LINE_MARKER.split(preprocessed)
     for first, quoted, flags, text in zip(*(parts[at::4] for at in range(1, 5)), strict=True):
@@ -70,7 +71,7 @@ def _own_text(preprocessed: str, is_own: Callable[[str], bool]) -> tuple[str, li
         if has_begun and (not depth or is_own(file)):
             own = text.split("\n")[:-1]
             lines += own
-            rows += (Row(file, int(first) + index, not depth) for index in range(len(own)))
+            rows += (LineOrigin(file, int(first) + index, not depth) for index in range(len(own)))
     return "\n".join(lines), rows
 
 
@@ -84,7 +85,10 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
 
 def _declarator(text: str, start: int) -> tuple[str, int]:
     """The name before the parameters, and where the `{` or `;` after them is."""
-    name, previous, depth, angles = "", "", 0, 0
+    name = ""
+    previous = ""
+    depth = 0
+    angles = 0
     for token in TOKEN.finditer(text, start):
         word = token[0]
         if not depth and word in "{;":

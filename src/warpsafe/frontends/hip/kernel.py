@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from warpsafe.frontends.cases import each_case
 from warpsafe.frontends.cuda.builtins import Builtins
 from warpsafe.frontends.cuda.kernel import KernelReader
 from warpsafe.frontends.cuda.ptx.barriers import WITHIN_A_BLOCK
 from warpsafe.frontends.cuda.ptx.memory import ORDERED
 from warpsafe.frontends.llvm import BuiltinCall, Definition, Module, UnsupportedError
-from warpsafe.frontends.opencl.atomics import ORDERS, each_case
+from warpsafe.frontends.opencl.atomics import ORDERS
 from warpsafe.frontends.opencl.work_items import subgroup_lanes
 from warpsafe.ir import Breach, Builder, Constant, Kernel, Language, Op, Position, Rule, Scope, Space, Sync, Type, Value
 

@@ -4,9 +4,9 @@ Text is parsed only where a kernel can reach it. Vectors and aggregates become l
 kept as it is.
 """
 
-from warpsafe.frontends.llvm.builtin import BuiltinCall, Dialect
+from warpsafe.frontends.llvm.builtin import BuiltinCall, LanguageBuiltins
 from warpsafe.frontends.llvm.linker import Linker
 from warpsafe.frontends.llvm.module import Definition, Module
 from warpsafe.frontends.llvm.syntax import UnsupportedError
 
-__all__ = ["BuiltinCall", "Definition", "Dialect", "Linker", "Module", "UnsupportedError"]
+__all__ = ["BuiltinCall", "Definition", "LanguageBuiltins", "Linker", "Module", "UnsupportedError"]

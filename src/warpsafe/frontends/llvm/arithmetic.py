@@ -52,7 +52,8 @@ def compute(builder: Builder, statement: Statement, args: Sequence[Values], *, w
         case "insertelement":
             return _insert(builder, args[0], args[1][0], args[2][0])
         case "shufflevector":
-            both, blank = [*args[0], *args[1]], UNDEFINED[args[0][0].type]
+            both = [*args[0], *args[1]]
+            blank = UNDEFINED[args[0][0].type]
             return [blank if index is UNDEFINED[Type.I32] else pick(builder, both, index) for index in args[2]]
         case "add" | "sub" | "mul" as opcode if "nsw" in statement.flags:
             pairs = ([_present(builder, x) for x in pair] for pair in zip(*args, strict=True))
@@ -94,7 +95,8 @@ def pick(builder: Builder, values: Values, index: Value) -> Value:
 
 def reinterpret(builder: Builder, values: Values, types: Sequence[Type]) -> Values:
     """The same bits, cut into scalars of another size or kind."""
-    old, new = values[0].type, types[0]
+    old = values[0].type
+    new = types[0]
     wide = Type.integer(max(old.bits, new.bits))
     results: list[Value] = []
     for start in range(0, len(types) * new.bits, new.bits):
@@ -137,7 +139,8 @@ def _address(builder: Builder, type: LlvmType, address: Value, indices: Values) 
 
 def _field(statement: Statement) -> slice:
     """Which of an aggregate's scalars the statement's indices name."""
-    type, start = statement.operands[0].type, 0
+    type = statement.operands[0].type
+    start = 0
     for index in statement.indices:
         start += sum(len(scalar_types(part(type, earlier)[1])) for earlier in range(index))
         _, type = part(type, index)

@@ -55,7 +55,7 @@ class BuiltinCall:
         return LETTERS[first[2]], int(first[1] or 1)
 
 
-class Dialect(Protocol):
+class LanguageBuiltins(Protocol):
     """One kernel's view of its language."""
 
     spaces: Mapping[int, Space]  # by LLVM's numbers
@@ -76,7 +76,8 @@ def demangle(symbol: str) -> tuple[str, str]:
     prefix = MANGLED.match(symbol)
     if not prefix:
         return symbol, ""
-    name, end = symbol, prefix.end()
+    name = symbol
+    end = prefix.end()
     while length := LENGTH.match(symbol, end):
         end = length.end() + int(length[0])
         name = symbol[length.end() : end]

@@ -14,7 +14,9 @@ from warpsafe.ir import Assumption, Breach, Builder, Rule, Value
 
 class Casts:
     def __init__(self, builder: Builder, indices: Indices, debug: DebugInfo) -> None:
-        self._builder, self._indices, self._debug = builder, indices, debug
+        self._builder = builder
+        self._indices = indices
+        self._debug = debug
 
     def of_access(self, address: Operand, type: LlvmType, stated: int) -> int:
         """Of a load or store."""
@@ -25,7 +27,8 @@ class Casts:
 
     def of_assignment(self, statement: Statement, pointers: Sequence[Value], size: int) -> int:
         """Of a struct's, which is a copy that does not name its type."""
-        indices, sides = self._indices, list(zip(statement.operands[1:3], statement.aligns, pointers, strict=False))
+        indices = self._indices
+        sides = list(zip(statement.operands[1:3], statement.aligns, pointers, strict=False))
         if not any(indices.is_declared(address) for address, _, _ in sides):
             return min(statement.aligns)
         typed = [align for address, align, _ in sides if not indices.is_declared(address)]
@@ -37,8 +40,9 @@ class Casts:
             structs = [struct for address, _, _ in sides if (struct := indices.struct_at(address, size))]
             known = [min(candidates), min(statement.aligns), *map(self._debug.declared_alignment, structs)]
             needed = min(typed, default=max(known))
+        most = min(typed, default=max(candidates))
         for _, align, pointer in sides:
-            if max(align, needed) < (most := min(typed, default=max(candidates))):
+            if max(align, needed) < most:
                 self._builder.require_aligned(pointer, most, Assumption.ALIGNED_CASTS.breach)
         return needed
 

@@ -40,7 +40,7 @@ PREREQUISITE = re.compile(r"(?:\\[ #]|\S)+")
 LOCATED = re.compile(r"^(In file included from )?(\S.*?)(?=:\d+:)", re.MULTILINE)
 
 
-class Run(NamedTuple):
+class ClangRun(NamedTuple):
     output: Path
     errors: str  # empty unless it failed
     read: list[Path]
@@ -86,7 +86,7 @@ class Clang:
             run = self._run_in(Path(scratch), text, flags, appended)
             return run.output.read_bytes().decode(errors="replace").replace("\r\n", "\n"), run.errors
 
-    def _run_in(self, scratch: Path, text: bytes, flags: Sequence[str], appended: str | None) -> Run:
+    def _run_in(self, scratch: Path, text: bytes, flags: Sequence[str], appended: str | None) -> ClangRun:
         """If `appended` is None, the prelude is left out too."""
         extra, graph, output, log = (scratch / name for name in ("extra.h", "graph", "output", "log"))
         if appended is not None:
@@ -99,13 +99,13 @@ class Clang:
         status = self._execute(flags, text, output, log)
         errors = log.read_text("utf-8", errors="replace")
         if status not in (0, 1) or (status and "error: " not in errors):
-            raise InputError(f"{self._source.name}: the compiler {_mishap(errors, output, log)}")
+            raise InputError(f"{self._source.name}: the compiler {_describe_failure(errors, output, log)}")
         ours = (scratch, scratch / "stand-ins")
         read = [file for file in self._included(graph) if file.parent not in ours]
         self._source.inputs.admit(read)
         self.missing = list(self._missing(scratch))
         self._source.inputs.trail.is_whole &= not (self.missing or NOT_FOUND.search(errors))
-        return Run(output, errors if status else "", read)
+        return ClangRun(output, errors if status else "", read)
 
     def preprocess(self, flags: Sequence[str], appended: str) -> str:
         return self.run([*flags, "-E"], appended)[0]
@@ -127,14 +127,17 @@ class Clang:
             rb'^[ \t]*#[ \t]*include[ \t]*[<"](\./)?%s[>"]' % re.escape(os.fsencode(name)), re.MULTILINE
         )
         for file in (MAIN_FILE, *map(str, self._source.inputs.trail.own_files())):
-            if found := include.search(text := self.text_of(file)):
+            text = self.text_of(file)
+            if found := include.search(text):
                 return str(self.locate(Position(file, text.count(b"\n", 0, found.start()) + 1)))
         return self._source.name
 
     def _remapping(self, scratch: Path) -> Iterator[str]:
-        for number, (file, text) in enumerate((dict.fromkeys(map(str, self.emptied), b"") | self.edited).items()):
+        replaced = dict.fromkeys(map(str, self.emptied), b"") | self.edited
+        for number, (file, text) in enumerate(replaced.items()):
             if file != MAIN_FILE and ";" not in file:
-                (copy := scratch / f"edited{number}").write_bytes(text)
+                copy = scratch / f"edited{number}"
+                copy.write_bytes(text)
                 yield from ("-Xclang", "-remap-file", "-Xclang", f"{file};{copy}")
 
     def _tolerating(self, scratch: Path) -> Iterator[str]:
@@ -161,7 +164,8 @@ class Clang:
     def _execute(self, flags: Sequence[str], content: bytes, output: Path, log: Path) -> int:
         # Each word starts with a flag of ours, so none of the user's text can be an option or a response file.
         command = [str(zig()), "clang", *FLAGS, *flags]
-        command += NO_PASSES * ("-O1" not in flags)
+        if "-O1" not in flags:
+            command += NO_PASSES
         command += [f"-I{folder}" for folder in self.folders]
         command += [f"-D{name}={value}" for name, value in self._source.macros.items()]
         variables = {name: os.pathsep.join(map(str, folders)) for name, folders in self._search_paths.items()}
@@ -244,7 +248,7 @@ def search_paths() -> dict[str, list[Path]]:
     return {name: [Path(folder).absolute() for folder in folders] for name, folders in given.items()}
 
 
-def _mishap(errors: str, *outputs: Path) -> str:
+def _describe_failure(errors: str, *outputs: Path) -> str:
     if any(output.stat().st_size >= MAX_OUTPUT_BYTES for output in outputs):
         return f"wrote over {MAX_OUTPUT_BYTES >> 20} MiB, which is the limit"
     if re.search(r"out of memory|bad_alloc|Allocation failed", errors):

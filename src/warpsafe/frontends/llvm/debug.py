@@ -115,7 +115,8 @@ class DebugInfo:
 
     def fields(self, type: str | None) -> list[Field] | None:
         """The members of a struct, or the elements of an array of pointers; None for another type."""
-        node, shape = self.node(self.underlying(type)), self.shape(type)
+        node = self.node(self.underlying(type))
+        shape = self.shape(type)
         if isinstance(shape, Record) and not shape.is_union:
             return self._fields(node)
         if isinstance(shape, Row) and node["tag"] == "DW_TAG_array_type" and self.pointee(node["baseType"]):
@@ -137,7 +138,8 @@ class DebugInfo:
         ]
 
     def _read_shape(self, node: Node) -> Shape:
-        size, tag = int(node.get("size", 0)) // 8, node.get("tag")
+        size = int(node.get("size", 0)) // 8
+        tag = node.get("tag")
         if tag in RECORD_TAGS:
             if number := WRAPPED_NUMBERS.get(plain_name(node.get("name", ""))):
                 return number

@@ -16,7 +16,7 @@ from warpsafe.frontends.llvm.clang import LIBRARY
 from warpsafe.frontends.llvm.indices import Indices
 from warpsafe.frontends.llvm.intrinsics import lower_intrinsic
 from warpsafe.frontends.llvm.lifetimes import Lifetimes
-from warpsafe.frontends.llvm.memory import Memory
+from warpsafe.frontends.llvm.memory import MemoryLowering
 from warpsafe.frontends.llvm.module import Definition, attachment
 from warpsafe.frontends.llvm.shapes import Shape, leading, same_layout, words
 from warpsafe.frontends.llvm.syntax import Operand, Statement, UnsupportedError, plain_name
@@ -51,7 +51,7 @@ class FunctionLowering:
         self.debug = linker.module.debug
         self.definition = definition
         self.builder = builder
-        self.memory = Memory(builder, linker.volatile, linker.qualified)
+        self.memory = MemoryLowering(builder, linker.volatile, linker.qualified)
         self.values: dict[str, Sequence[Value]] = {}
         self.origins: dict[str, Statement] = {}
         self.pointees: dict[str, LlvmType] = {}  # where an address's origin spells it out
@@ -103,7 +103,8 @@ class FunctionLowering:
                 self.pointees[name] = parameter.pointee
             if parameter.pointee and parameter.by_value:
                 size, align = parameter.pointee.size, parameter.pointee.align
-                self.values[name] = [own := self._allocate(name, parameter.pointee)]
+                own = self._allocate(name, parameter.pointee)
+                self.values[name] = [own]
                 self.lifetimes.adopt(name)
                 copies.copy(self.builder, own, values[0], self._copied([parameter], size, align), align, PLAIN)
 
@@ -128,7 +129,11 @@ class FunctionLowering:
     def _operands(self, statement: Statement) -> list[Sequence[Value]]:
         opcode = statement.opcode
         is_step = opcode == "getelementptr" and not self.indices.is_followed(statement)
-        kept = (1, 2) if opcode == "select" else (0,) if is_step or opcode in ("store", "ret") else ()
+        kept: tuple[int, ...] = ()  # the operands whose addresses live on
+        if opcode == "select":
+            kept = (1, 2)
+        elif is_step or opcode in ("store", "ret"):
+            kept = (0,)
         return [
             self._kept(each) if number in kept else self._operand(each)
             for number, each in enumerate(statement.operands)
@@ -159,18 +164,18 @@ class FunctionLowering:
         match statement.opcode:
             case "load":
                 self._use(statement, statement.operands[0], statement.type)
-                self._doubt_restricted_member(statement)
+                self._note_restricted_member(statement)
                 return self.memory.load(statement, args[0][0])
             case "store":
                 self._use(statement, statement.operands[1], statement.operands[0].type)
-                stored = (
-                    args[0] if len(args[0]) != 1 else [self.lifetimes.stored(statement.operands[1].value, args[0][0])]
-                )
+                stored = args[0]
+                if len(stored) == 1:
+                    stored = [self.lifetimes.stored(statement.operands[1].value, stored[0])]
                 self.memory.store(statement, stored, args[1][0])
                 return []
             case "extractelement" if component := self.memory.extract(args[0], args[1][0]):
                 return [component]
-        result = compute(self.builder, statement, args, wraps_shifts=self.linker.dialect.wraps_shifts)
+        result = compute(self.builder, statement, args, wraps_shifts=self.linker.builtins.wraps_shifts)
         if statement.opcode == "insertelement":
             self.memory.note_insertion(args[0], args[1][0], args[2][0], result)
         return result
@@ -185,7 +190,7 @@ class FunctionLowering:
         else:  # CUB lays structs that it aligns to 32 bytes on multiples of 16, which is all that their members need
             statement.aligns[0] = min(statement.aligns[0], max(type.align, 16))
 
-    def _doubt_restricted_member(self, load: Statement) -> None:
+    def _note_restricted_member(self, load: Statement) -> None:
         """Its promise lasts as long as its struct, which is not followed."""
         if self.builder.position.line and isinstance(load.type, Scalar) and load.type.address_space is not None:
             member = self.indices.member_at(load.operands[0])
@@ -213,7 +218,8 @@ class FunctionLowering:
 
     def _switch(self, selector: Value, cases: Sequence[Value], labels: Sequence[str]) -> None:
         """One test for each target, so that lanes bound for one place go there together."""
-        builder, default = self.builder, labels[0]
+        builder = self.builder
+        default = labels[0]
         targets: dict[str, list[Value]] = {}
         for case, label in zip(cases, labels[1:], strict=True):
             if label != default:
@@ -230,7 +236,8 @@ class FunctionLowering:
         if not self._phis(label):
             return self.blocks[label]
         builder = self.builder
-        origin, edge = builder.block, builder.new_block()
+        origin = builder.block
+        edge = builder.new_block()
         builder.block = edge
         self._assign_phis(label)
         builder.jump(self.blocks[label])
@@ -276,7 +283,7 @@ class FunctionLowering:
         name, signature = demangle(plain_name(callee.value))
         definition = self.module.definitions.get(callee.value)
         if not definition:
-            self.linker.dialect.admit(name)
+            self.linker.builtins.admit(name)
         args = []
         for operand in operands:
             is_used = operand.is_reference or operand.by_value or USES_ITS_POINTERS.fullmatch(name)
@@ -294,13 +301,13 @@ class FunctionLowering:
             is_library = self.debug.position(attachment(definition.header, "dbg")) is LIBRARY
             if not is_library or any(each.by_value for each in operands):
                 return invoke(scalars)
-            return self.linker.dialect.call_library(BuiltinCall(self.builder, function.name, "", args, result), invoke)
+            return self.linker.builtins.call_library(BuiltinCall(self.builder, function.name, "", args, result), invoke)
         if COPY_OR_FILL.fullmatch(name) and not signature:
             self._copy_or_fill("memcpy" in name, statement, [value for (value,) in args])
             return args[0] if result else []
         call = BuiltinCall(self.builder, name, signature, args, result)
         is_portable = name.startswith("llvm.") and not name.startswith("llvm.nvvm.")
-        values = lower_intrinsic(call) if is_portable else self.linker.dialect.lower(call)
+        values = lower_intrinsic(call) if is_portable else self.linker.builtins.lower(call)
         if values is None:
             raise self._refusal(f"`{name}`", "has no body here, and is no builtin that is modelled")
         return values
@@ -308,7 +315,7 @@ class FunctionLowering:
     def _assembly(self, statement: Statement) -> Sequence[Value]:
         args = [self._operand(operand) for operand in statement.operands]
         call = BuiltinCall(self.builder, "", "", args, scalar_types(statement.type), statement.assembly)
-        values = self.linker.dialect.lower(call)
+        values = self.linker.builtins.lower(call)
         if values is None:
             raise UnsupportedError("inline assembly")
         return values

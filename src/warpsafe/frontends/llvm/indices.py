@@ -16,7 +16,7 @@ SHORTEST = 2  # a shorter array stands for one of any length, at the end of its 
 INDEX = Scalar(Type.I32)
 
 
-class Part(Enum):
+class ArrayRole(Enum):
     """What an array is of the object around it."""
 
     WHOLE = auto()
@@ -34,12 +34,16 @@ class Indices:
         evaluate: Callable[[Operand], Sequence[Value]],
         variable_type: Callable[[str], LlvmType | None],
     ) -> None:
-        self._builder, self._origins = builder, origins
-        self._evaluate, self._variable_type = evaluate, variable_type
+        self._builder = builder
+        self._origins = origins
+        self._evaluate = evaluate
+        self._variable_type = variable_type
 
     def check(self, address: Operand, size: int = 0) -> None:
         """The source is about to use what `address` points to; `size` bytes of it, if that is known."""
-        for depth, (operand, array, place) in enumerate(self._indices(address) if self._builder.position.line else ()):
+        if not self._builder.position.line:
+            return
+        for depth, (operand, array, place) in enumerate(self._indices(address)):
             if not _is_inner(array, place):
                 continue
             (index,) = self._evaluate(self._unwidened(operand))
@@ -53,7 +57,9 @@ class Indices:
     def lend(self, address: Operand, pointer: Value) -> Value:
         """The source is about to keep `address`, whose value is `pointer`, or to pass it on."""
         is_pointer = isinstance(address.type, Scalar) and address.type.address_space is not None
-        for index, array in self._inner_arrays(address) if is_pointer and self._builder.position.line else ():
+        if not (is_pointer and self._builder.position.line):
+            return pointer
+        for index, array in self._inner_arrays(address):
             pointer = self._builder.lend(pointer, index, array)
         return pointer
 
@@ -63,7 +69,8 @@ class Indices:
 
     def is_cast(self, address: Operand, size: int) -> bool:
         """Whether what lies there was declared as smaller than the `size` bytes that are to be moved."""
-        (type, _), step = self._pointee(address), self._step(address)
+        (type, _) = self._pointee(address)
+        step = self._step(address)
         if step and len(step.operands) == 2 and step.type.size == size:  # as in `((float4 *)numbers)[i]`
             return self.is_cast(step.operands[0], size)
         if isinstance(type, Array) and type.size == size:  # a whole array is copied, or cast
@@ -100,18 +107,19 @@ class Indices:
                 yield self._evaluate(address)[0], step.type
 
     def _inner_arrays(self, address: Operand) -> Iterator[tuple[Value, InnerArray]]:
-        chain, (pointee, place) = list(self._indices(address)), self._pointee(address)
+        chain = list(self._indices(address))
+        (pointee, place) = self._pointee(address)
         step = self._step(address)
         is_constant = not (isinstance(address.value, str) and address.value.startswith("%"))
         # `&rows[0][0]` is how programs ask for all the rows as one array.
-        is_flat = len(chain) > 1 and all(_is_zero(each[0]) for each in chain[:2]) and chain[0][2] is Part.ROW
+        is_flat = len(chain) > 1 and all(_is_zero(each[0]) for each in chain[:2]) and chain[0][2] is ArrayRole.ROW
         is_flat &= step is not None and step.result.startswith("%arrayidx")
         for depth, (operand, array, role) in enumerate(chain):
             is_nested = depth > 0 or pointee != array.element
             is_settled = isinstance(operand.value, Constant) and operand.value.bits < array.count
             if _is_inner(array, role) and not (is_nested and is_settled):
                 inner = _inner_array(array, role, is_nested=is_nested, is_sure=is_nested or not is_flat)
-                if role is Part.MEMBER and not is_nested:
+                if role is ArrayRole.MEMBER and not is_nested:
                     inner = replace(inner, breach=replace(inner.breach, period=self._outermost_struct(address)))
                 yield self._evaluate(self._unwidened(operand))[0], inner
         # In a constant, clang writes a first member or element as the whole.
@@ -129,7 +137,7 @@ class Indices:
             return 0
         return self._outermost_struct(step.operands[0]) or (step.type.size if isinstance(step.type, Struct) else 0)
 
-    def _indices(self, address: Operand) -> Iterator[tuple[Operand, Array, Part]]:
+    def _indices(self, address: Operand) -> Iterator[tuple[Operand, Array, ArrayRole]]:
         step = self._step(address)
         if not step:
             return
@@ -137,12 +145,14 @@ class Indices:
         if not _is_zero(first):
             # Arithmetic on a pointer, whose array is known only in `row + index`.
             outer = self._indices(base)
-            index, array, place = next(outer, (first, None, Part.WHOLE))
+            index, array, place = next(outer, (first, None, ArrayRole.WHOLE))
             if array and array.element == step.type and _is_zero(index) and self._pointee(base)[0] == step.type:
                 yield first, array, place
                 yield from outer
             return
-        type, place, found = step.type, self._place(base, step.type), []
+        type = step.type
+        place = self._place(base, step.type)
+        found = []
         for operand in rest:
             if isinstance(type, Array):
                 found.append((operand, type, place))
@@ -150,23 +160,23 @@ class Indices:
         yield from reversed(found)
         yield from self._indices(base)
 
-    def _place(self, base: Operand, wanted: LlvmType) -> Part:
+    def _place(self, base: Operand, wanted: LlvmType) -> ArrayRole:
         """The address of a first member or element is often written as that of the whole."""
         type, place = self._pointee(base)
-        if type and place is Part.WHOLE and type.size <= wanted.size:
+        if type and place is ArrayRole.WHOLE and type.size <= wanted.size:
             return place
         while type and type != wanted and _has_parts(type):
             type, place = _descend(type, None)
-        return place if type == wanted else Part.ROW
+        return place if type == wanted else ArrayRole.ROW
 
-    def _pointee(self, address: Operand) -> tuple[LlvmType | None, Part]:
+    def _pointee(self, address: Operand) -> tuple[LlvmType | None, ArrayRole]:
         if step := self._step(address):
-            type, place = step.type, Part.ROW
+            type, place = step.type, ArrayRole.ROW
             for operand in step.operands[2:]:
                 type, place = _descend(type, operand)
             return type, place
         name = self._uncast(address).value
-        return self._variable_type(name) if isinstance(name, str) else None, Part.WHOLE
+        return self._variable_type(name) if isinstance(name, str) else None, ArrayRole.WHOLE
 
     def _origin(self, operand: Operand) -> Statement | None:
         return self._origins.get(operand.value) if isinstance(operand.value, str) else _expression(operand)
@@ -185,10 +195,10 @@ class Indices:
         return origin.operands[0] if origin and is_widened else index
 
 
-def _descend(type: LlvmType, index: Operand | None) -> tuple[LlvmType, Part]:
+def _descend(type: LlvmType, index: Operand | None) -> tuple[LlvmType, ArrayRole]:
     if isinstance(type, Struct):
-        return part(type, index.value.bits if index and isinstance(index.value, Constant) else 0)[1], Part.MEMBER
-    return part(type, 0)[1], Part.ROW
+        return part(type, index.value.bits if index and isinstance(index.value, Constant) else 0)[1], ArrayRole.MEMBER
+    return part(type, 0)[1], ArrayRole.ROW
 
 
 def _has_parts(type: LlvmType) -> bool:
@@ -198,19 +208,19 @@ def _has_parts(type: LlvmType) -> bool:
     return isinstance(type, Array)
 
 
-def _is_inner(array: Array, place: Part) -> bool:
-    return place is not Part.WHOLE and array.count >= SHORTEST
+def _is_inner(array: Array, place: ArrayRole) -> bool:
+    return place is not ArrayRole.WHOLE and array.count >= SHORTEST
 
 
-def _describe(place: Part) -> str:
-    return "a row" if place is Part.ROW else "a struct's array"
+def _describe(place: ArrayRole) -> str:
+    return "a row" if place is ArrayRole.ROW else "a struct's array"
 
 
-def _breach(clause: str, place: Part) -> Breach:
-    return Breach(Rule.INNER_INDEX, clause, is_in_row=place is Part.ROW)
+def _breach(clause: str, place: ArrayRole) -> Breach:
+    return Breach(Rule.INNER_INDEX, clause, is_in_row=place is ArrayRole.ROW)
 
 
-def _inner_array(array: Array, place: Part, *, is_nested: bool = False, is_sure: bool) -> InnerArray:
+def _inner_array(array: Array, place: ArrayRole, *, is_nested: bool = False, is_sure: bool) -> InnerArray:
     what, unit, length = ("index", "elements", array.count) if is_nested else ("byte", "bytes", array.size)
     clause = f"follows a pointer to {what} {{}} of {_describe(place)} of {length:,} {unit}"
     breach = _breach(clause, place) if is_sure else Assumption.FLAT_ARRAYS.breach

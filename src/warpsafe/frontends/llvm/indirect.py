@@ -18,8 +18,9 @@ class IndirectCalls:
         self._module = module
         self._addresses: dict[str, Constant] = {}
         self._dispatchers: dict[Signature, tuple[Function, Position]] = {}
-        for symbol in module.pointed_to if module.shares_pointers else ():
-            self.address(symbol)
+        if module.shares_pointers:
+            for symbol in module.pointed_to:
+                self.address(symbol)
 
     def address(self, symbol: str) -> Constant:
         """Where pointers are shared, it is the same in each kernel, and for each architecture."""
@@ -44,7 +45,8 @@ class IndirectCalls:
             fitting = self._fitting(signature)
             if not fitting:
                 raise InputError(f"{used_at}: a function pointer that only the host could set is not modelled")
-            builder, (pointer, *args) = Builder(dispatcher, LIBRARY), dispatcher.parameters
+            builder = Builder(dispatcher, LIBRARY)
+            (pointer, *args) = dispatcher.parameters
             for definition in fitting:
                 taken, rest = builder.new_block(), builder.new_block()
                 builder.branch(builder.op(Op.EQ, pointer, self._addresses[definition.symbol]), taken, rest)

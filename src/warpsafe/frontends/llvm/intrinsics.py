@@ -55,7 +55,8 @@ def _modf(builder: Builder, x: Value) -> tuple[Value, Value]:
 
 
 def _funnel_shift(builder: Builder, high: Value, low: Value, count: Value, *, is_left: bool) -> Value:
-    left, right = (count, maths.negate(builder, count))[:: 1 if is_left else -1]
+    opposite = maths.negate(builder, count)
+    left, right = (count, opposite) if is_left else (opposite, count)
     joined = builder.op(Op.OR, builder.op(Op.SHL, high, left), builder.op(Op.LSHR, low, right))
     is_whole = builder.op(Op.EQ, builder.op(Op.AND, count, count.type.bits - 1), 0)
     return builder.select(is_whole, high if is_left else low, joined)
@@ -88,7 +89,8 @@ PAIRS = {"frexp": maths.frexp, "modf": _modf}
 
 
 def lower_intrinsic(call: BuiltinCall) -> Sequence[Value]:
-    builder, name = call.builder, NAME.sub(r"\1", call.name)
+    builder = call.builder
+    name = NAME.sub(r"\1", call.name)
     if name == "assume" and builder.position.line:  # a promise that is broken is undefined
         builder.effect(Op.ASSERT, call.scalars[0])
     if name in HINTS and not call.result:

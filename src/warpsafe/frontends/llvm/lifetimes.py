@@ -21,10 +21,13 @@ class Lifetimes:
         *,
         is_kernel: bool,
     ) -> None:
-        self._builder, self._values, self._is_kernel = builder, values, is_kernel
+        self._builder = builder
+        self._values = values
+        self._is_kernel = is_kernel
         self._scopes = Scopes(definition, debug) if builder.position.line else None
         self._bases: dict[str, Base] = {}
-        for name, declaration in definition.declarations.items() if self._scopes else ():
+        declarations = definition.declarations if self._scopes else {}
+        for name, declaration in declarations.items():
             if self._scopes and name in self._scopes.restricted:
                 self._bases[name] = Base(f"{definition.symbol} {name}", debug.name(declaration))
             # A kernel's own parameters are held to `restrict` by its launch.
@@ -43,19 +46,23 @@ class Lifetimes:
 
     def leave(self, place: Place) -> None:
         """Ends what does not last until there."""
-        for name in self._scopes.ends.get(place, ()) if self._scopes else ():
+        if not self._scopes:
+            return
+        for name in self._scopes.ends.get(place, ()):
             if name in self._bases:
                 self._builder.effect(Op.LEAVE, detail=self._bases[name])
-            if self._scopes and name in self._scopes.pointed_to:
+            if name in self._scopes.pointed_to:
                 self._end([name], "has left the block that `{}` is in, and keeps a pointer to it")
 
     def start(self, place: Place) -> None:
-        for name in sorted(self._scopes.starts.get(place, ())) if self._scopes else ():
+        if not self._scopes:
+            return
+        for name in sorted(self._scopes.starts.get(place, ())):
             for start in self._addresses(name):
                 self._builder.forget(start.variable, UNSET)
             if name in self._bases:
                 self._builder.effect(Op.ENTER, detail=self._bases[name])
-            if self._scopes and name in self._scopes.unfollowed:
+            if name in self._scopes.unfollowed:
                 self._builder.assume(Assumption.LIFETIMES)
 
     def stored(self, variable: object, pointer: Value) -> Value:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.llvm.arithmetic import UNDEFINED, compute
-from warpsafe.frontends.llvm.builtin import Dialect, demangle
+from warpsafe.frontends.llvm.builtin import LanguageBuiltins, demangle
 from warpsafe.frontends.llvm.function import FunctionLowering
 from warpsafe.frontends.llvm.indirect import IndirectCalls
 from warpsafe.frontends.llvm.module import Definition, Global, Module, attachment
@@ -42,14 +42,14 @@ class Linker:
     def __init__(
         self,
         module: Module,
-        dialect: Dialect,
+        builtins: LanguageBuiltins,
         start: Builder,
         supply: Supplier = lambda *_: None,
         volatile: Access = VOLATILE,
         qualified: Mapping[int, Access] | None = None,
     ) -> None:
         self.module = module
-        self.dialect = dialect
+        self.builtins = builtins
         self.variables: dict[str, Variable] = {}
         self.types: dict[str, LlvmType] = {}  # of the variables
         self.shapes: dict[str, Shape] = {}
@@ -143,7 +143,7 @@ class Linker:
         if found.initializer is None:
             name, _ = demangle(plain_name(symbol))
             raise InputError(f"{used_at}: `{name}` is declared, but this file does not define it")
-        space = Space.CONSTANT if found.is_constant else self.dialect.spaces[found.address_space]
+        space = Space.CONSTANT if found.is_constant else self.builtins.spaces[found.address_space]
         variable = Variable(plain_name(symbol), space, found.type.size)
         variable.align = found.align if space is Space.SHARED else 0
         declaration = self.module.debug.node(found.debug).get("var")
@@ -161,7 +161,8 @@ class Linker:
         if initializer.type.size + self.module.initial_bytes > MAX_INITIALIZED_BYTES:
             limit = f"{MAX_INITIALIZED_BYTES >> 30} GiB"
             raise UnsupportedError(f"`{variable.name}`, with which the file's variables take over {limit},")
-        content, is_shared = bytearray(initializer.type.size), True
+        content = bytearray(initializer.type.size)
+        is_shared = True
         for offset, operand in _pieces(initializer, 0):
             value = operand.value
             if isinstance(value, str) and value not in BLANKS and self.module.is_function(value):

@@ -30,7 +30,7 @@ class LoadedVector:
     patch: tuple[Sequence[Value], Value, Value] | None = None  # a changed copy, with the index and its new element
 
 
-class Memory:
+class MemoryLowering:
     def __init__(self, builder: Builder, volatile: Access, qualified: Mapping[int, Access]) -> None:
         self._builder = builder
         self._volatile = volatile

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from warpsafe.classes import dataclass
 from warpsafe.frontends.llvm.debug import DebugInfo
-from warpsafe.frontends.llvm.syntax import NAME, Operand, Parser, plain_name
+from warpsafe.frontends.llvm.syntax import NAME, LineParser, Operand, plain_name
 from warpsafe.frontends.llvm.types import LlvmType, Scalar, scalar_types
 from warpsafe.ir import Position, Type
 
@@ -109,8 +109,8 @@ class Module:
         named = (symbol for text in texts for symbol, call in MENTION.findall(text) if not call)
         return [symbol for symbol in dict.fromkeys(named) if symbol in self.definitions]
 
-    def parser(self, text: str) -> Parser:
-        return Parser(text, self._named_type)
+    def parser(self, text: str) -> LineParser:
+        return LineParser(text, self._named_type)
 
     def _named_type(self, name: str) -> LlvmType:
         if name not in self._types:
@@ -122,6 +122,11 @@ class Module:
     def parameters(self, definition: Definition) -> list[Operand]:
         parser = self.parser(definition.header.partition(f"{definition.symbol}(")[2])
         return [parser.operand() for _ in parser.items(")") if not parser.accept("...")]
+
+    def debug_types(self, definition: Definition) -> list[str]:
+        """The source types of its parameters."""
+        function = self.debug.node(attachment(definition.header, "dbg"))
+        return self.debug.items(self.debug.node(function["type"])["types"])[1:]  # the first is the result's
 
     def attributes(self, definition: Definition) -> str:
         return " ".join(self._attributes[group] for group in re.findall(r" (#\d+)(?= |$)", definition.header))
@@ -148,7 +153,9 @@ class Module:
         """None if the symbol is a function's or an alias."""
         if self.is_function(symbol):
             return None
-        parser, address_space, words = self.parser(self._named[symbol]), 0, set()
+        parser = self.parser(self._named[symbol])
+        address_space = 0
+        words = set()
         while parser.peek() not in ("global", "constant"):
             if parser.peek() in ("alias", "ifunc"):
                 return None
@@ -156,7 +163,8 @@ class Module:
                 address_space = parser.address_space()
             else:
                 words.add(parser.attribute())
-        is_constant, type = parser.take() == "constant", parser.type()
+        is_constant = parser.take() == "constant"
+        type = parser.type()
         initializer = None if words & {"external", "extern_weak"} else parser.value(type)
         debug = attachment(self._named[symbol], "dbg")
         align = ALIGNMENT.search(self._named[symbol])

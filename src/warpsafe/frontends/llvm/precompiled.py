@@ -40,7 +40,7 @@ class Include(NamedTuple):
     end: int  # of its line, or of the outermost #if around it
 
 
-class Entry(NamedTuple):
+class CachedHeader(NamedTuple):
     folder: str
     read: list[str]
     missing: list[str]
@@ -68,8 +68,9 @@ class PrecompilingClang(Clang):
         is_slow: Callable[[str], object],
     ) -> None:
         super().__init__(source, prelude, libraries, stand_ins)
-        self._is_slow, self._cache = is_slow, cache_folder() / "headers"
-        self._entries: dict[str, Entry] = {}
+        self._is_slow = is_slow
+        self._cache = cache_folder() / "headers"
+        self._entries: dict[str, CachedHeader] = {}
 
     def run(self, flags: Sequence[str], appended: str = "", ending: str = "") -> tuple[str, str]:
         text = self.text_of(MAIN_FILE)
@@ -96,7 +97,7 @@ class PrecompilingClang(Clang):
             end = each.end
         return end
 
-    def _loading(self, entry: Entry, *, is_preprocessing: bool) -> list[str]:
+    def _loading(self, entry: CachedHeader, *, is_preprocessing: bool) -> list[str]:
         """The flags that stand for the preamble, if it can be used."""
         if not entry.is_usable or not self.edited.keys().isdisjoint(entry.read):
             return []
@@ -106,7 +107,7 @@ class PrecompilingClang(Clang):
         # The preprocessor is asked for the user's own code, so of libraries it needs only the macros.
         return [] if self._trail(entry).own_files() else ["-imacros", str(entry.macros)]
 
-    def _entry(self, flags: Sequence[str], appended: str, preamble: bytes) -> Entry:
+    def _entry(self, flags: Sequence[str], appended: str, preamble: bytes) -> CachedHeader:
         given = FLAGS, flags, appended, preamble, self._source.macros, self._stand_ins, self.emptied
         places = list(self.folders), self._search_paths, self._prelude, zig(), zig().stat().st_mtime_ns
         key = sha256(ascii((given, places)).encode()).hexdigest()
@@ -116,23 +117,25 @@ class PrecompilingClang(Clang):
             self._source.inputs.trail.is_whole &= not entry.missing
         return self._entries[key]
 
-    def _find(self, key: str) -> Entry | None:
+    def _find(self, key: str) -> CachedHeader | None:
         for listing in self._cache.glob(f"{key}-*/entry.json"):
             with suppress(*DAMAGE):
-                entry = Entry(*json.loads(listing.read_bytes()))
+                entry = CachedHeader(*json.loads(listing.read_bytes()))
                 if entry.folder == str(listing.parent) and entry.fingerprint == self._fingerprint(entry, Disk()):
                     listing.parent.touch()
                     return entry
             shutil.rmtree(listing.parent, ignore_errors=True)
         return None
 
-    def _build(self, key: str, flags: Sequence[str], appended: str, preamble: bytes) -> Entry:
+    def _build(self, key: str, flags: Sequence[str], appended: str, preamble: bytes) -> CachedHeader:
         """In a folder that lasts, since the header refers to the files that are written there."""
-        began, folder = time.time_ns(), self._cache / f"{key}-{uuid4().hex}"
+        began = time.time_ns()
+        folder = self._cache / f"{key}-{uuid4().hex}"
         self._cache.mkdir(0o700, parents=True, exist_ok=True)
         self._prune()
         (folder / "macros").mkdir(parents=True)
-        edited, self.edited = self.edited, {}
+        edited = self.edited
+        self.edited = {}
         try:
             self._run_in(folder / "macros", preamble, [*flags, "-E", "-dM"], appended)
             run = self._run_in(folder, preamble, [*flags, *BUILDING], appended)
@@ -141,20 +144,22 @@ class PrecompilingClang(Clang):
             raise
         finally:
             self.edited = edited
-        entry = Entry(str(folder), list(map(str, run.read)), self.missing, is_usable=not run.errors)
+        entry = CachedHeader(str(folder), list(map(str, run.read)), self.missing, is_usable=not run.errors)
         run.output.replace(entry.header)
-        fingerprint = self._fingerprint(entry, disk := Disk())
+        disk = Disk()
+        fingerprint = self._fingerprint(entry, disk)
         if fingerprint and disk.last_change < began:
-            (draft := folder / "draft").write_text(json.dumps(entry._replace(fingerprint=fingerprint)), "ascii")
+            draft = folder / "draft"
+            draft.write_text(json.dumps(entry._replace(fingerprint=fingerprint)), "ascii")
             draft.replace(folder / "entry.json")
         return entry
 
-    def _fingerprint(self, entry: Entry, disk: Disk) -> str | None:
+    def _fingerprint(self, entry: CachedHeader, disk: Disk) -> str | None:
         state = disk.fingerprint([self._prelude], self._trail(entry))
         products = [(each.stat().st_size, each.stat().st_mtime_ns) for each in (entry.header, entry.macros)]
         return state and sha256(ascii((state, products, entry.read, entry.missing)).encode()).hexdigest()
 
-    def _trail(self, entry: Entry) -> InputTrail:
+    def _trail(self, entry: CachedHeader) -> InputTrail:
         by_variable = [folder for folders in self._search_paths.values() for folder in folders]
         searched = dict.fromkeys([*self.folders, *by_variable, *self._libraries])
         trail = InputTrail(dict.fromkeys(map(Path, entry.read)), {}, searched, dict.fromkeys(self._libraries))
@@ -177,7 +182,8 @@ def leading_includes(text: bytes) -> Iterator[Include]:
         word, rest = directive.groups()
         if word not in OF_PREAMBLE and (word, rest.strip()) != (b"pragma", b"once"):
             return
-        at, depth = directive.end(), depth + NESTING.get(word, 0)
+        at = directive.end()
+        depth = depth + NESTING.get(word, 0)
         if word == b"include" and (name := HEADER_NAME.match(rest)):
             headers.append(name[1].decode(errors="replace"))
         if depth == 0:

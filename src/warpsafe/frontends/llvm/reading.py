@@ -10,7 +10,8 @@ from warpsafe.ir import Kernel
 def read_each(
     source: Source, names: Sequence[str], read: Callable[[str], Kernel], templates: Mapping[str, str] | None = None
 ) -> list[Kernel]:
-    kernels, refusals = [], {}
+    kernels = []
+    refusals = {}
     for name in names:
         try:
             kernels.append(read(name))

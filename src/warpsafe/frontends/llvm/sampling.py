@@ -41,17 +41,20 @@ class Sample:
             node = attachment(entry.header, "dbg")
             if "<" in module.debug.name(node) and name not in self._chosen and name not in self.left_out:
                 fresh[bare_name(module.debug.name(node)), module.debug.node(node).get("line", "")][name] = entry
-        known, places = Counter(self._chosen.values()) + Counter(self.left_out.values()), Places(module)
+        known = Counter(self._chosen.values()) + Counter(self.left_out.values())
+        places = Places(module)
         for template, instances in fresh.items():
             is_many = known[template] + len(instances) > MOST_INSTANCES
             chosen = self._cover(template, instances, module, places) if is_many else instances.keys()
             for name in instances:
-                (self._chosen if name in chosen else self.left_out)[name] = template
+                record = self._chosen if name in chosen else self.left_out
+                record[name] = template
         return {name: entry for name, entry in entries.items() if name not in self.left_out}
 
     def note_on(self, kernels: Iterable[Kernel]) -> None:
         """The first of a template's instances carries the count, so that a report can add them up."""
-        left_out, chosen = Counter(self.left_out.values()), Counter(self._chosen.values())
+        left_out = Counter(self.left_out.values())
+        chosen = Counter(self._chosen.values())
         uncounted = dict(left_out)
         for kernel in kernels:
             if (template := self._chosen.get(kernel.name)) and (count := left_out[template]):
@@ -68,7 +71,8 @@ class Sample:
             name: {places.reached_from(entry), *enumerate(arguments[name])} for name, entry in instances.items()
         }
         by_size = sorted(instances, key=lambda name: _numbers(arguments[name]))
-        chosen, covered = {by_size[0], by_size[-1]}, self._covered[template]
+        chosen = {by_size[0], by_size[-1]}
+        covered = self._covered[template]
         covered.update(*(traits[name] for name in chosen))
         while traits := {name: new for name, own in traits.items() if (new := own - covered)}:
             best = max(traits, key=lambda name: len(traits[name]))
@@ -85,7 +89,8 @@ class Places:
         self._own = cache(self._read)
 
     def reached_from(self, kernel: Definition) -> frozenset[Hashable]:
-        reached, pending = {kernel}, [kernel]
+        reached = {kernel}
+        pending = [kernel]
         while pending:
             _, callees = self._own(pending.pop())
             pending += callees - reached
@@ -103,7 +108,8 @@ class Places:
 
 def _arguments(title: str) -> Iterator[str]:
     """`sum<pair<int, int>, 32>` -> `pair<int, int>` and `32`."""
-    depth, start = 0, title.index("<") + 1
+    depth = 0
+    start = title.index("<") + 1
     for mark in re.finditer(r"[<>(),]", title):
         depth += (mark[0] in "<(") - (mark[0] in ">)")
         if (mark[0] == "," and depth == 1) or depth == 0:

@@ -25,7 +25,8 @@ class Scopes:
     """Variables go by the names of their addresses."""
 
     def __init__(self, definition: Definition, debug: DebugInfo) -> None:
-        self._definition, self._debug = definition, debug
+        self._definition = definition
+        self._debug = debug
         self._variables = set(ALLOCATION.findall(definition.body))
         self.starts: defaultdict[Place, list[str]] = defaultdict(list)
         self.ends: defaultdict[Place, list[str]] = defaultdict(list)
@@ -65,7 +66,8 @@ class Scopes:
         label, number = "", 0
         for line in self._definition.lines:
             if found := LABEL.match(line):
-                label, number = f"%{found[1]}", 0
+                label = f"%{found[1]}"
+                number = 0
             elif not line.startswith("    #dbg_"):
                 number += 1
             elif (found := DECLARATION.search(line)) and found[1] in self._variables and "DW_OP_deref" not in line:
@@ -83,9 +85,11 @@ class Scopes:
             self.ends[end].append(name)
 
     def _is_bypassed(self, start: Place, uses: list[Place]) -> bool:
-        seen, pending = set(), [self._definition.reachable[0]]
+        seen = set()
+        pending = [self._definition.reachable[0]]
         while pending:
-            if (label := pending.pop()) not in seen and label != start[0]:
+            label = pending.pop()
+            if label not in seen and label != start[0]:
                 seen.add(label)
                 pending += SUCCESSOR.findall(self._definition.blocks[label][-1])
         return any(label in seen for label, _ in uses)

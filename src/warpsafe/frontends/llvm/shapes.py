@@ -60,9 +60,12 @@ def first_dtype(shape: Shape) -> str:
 
 def is_typed(shape: Shape) -> bool:
     """Whether all its numbers have one type. A struct round one integer may be a bfloat16, and so says nothing."""
-    dtypes, pending, seen = set(), [shape], set()
+    dtypes = set()
+    pending = [shape]
+    seen = set()
     while pending:
-        match part := pending.pop():
+        part = pending.pop()
+        match part:
             case _ if id(part) in seen:
                 continue
             case Number(dtype):

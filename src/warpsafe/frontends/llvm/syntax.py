@@ -89,7 +89,7 @@ def plain_name(token: str) -> str:
     return unescape(token.lstrip("%@!").strip('"')).decode(errors="surrogateescape")
 
 
-class Parser:
+class LineParser:
     def __init__(self, text: str, named_type: Callable[[str], LlvmType]) -> None:
         self._tokens = ["", *reversed(TOKEN.findall(text))]
         self._named_type = named_type
@@ -163,7 +163,10 @@ class Parser:
 
     def operand(self) -> Operand:
         """A type, any attributes, and a value."""
-        type, pointee, by_value, words = self.type(), None, False, []
+        type = self.type()
+        pointee = None
+        by_value = False
+        words = []
         while not (self.peek()[0] in "%@" or self.peek() in VALUE_WORDS or _is_literal(self.peek())):
             if self.peek() in ("byval", "sret"):
                 by_value = self.take() == "byval"
@@ -171,7 +174,8 @@ class Parser:
             else:
                 words.append(self.attribute())
         operand = self.value(type)
-        is_reference, is_restricted = "dereferenceable" in words, "noalias" in words and not pointee
+        is_reference = "dereferenceable" in words
+        is_restricted = "noalias" in words and not pointee
         if pointee or is_reference or is_restricted:
             return Operand(type, operand.value, pointee, by_value, is_reference, is_restricted)
         return operand
@@ -269,7 +273,9 @@ class Parser:
     def _assembly(self) -> Assembly:
         while self.peek()[0] != '"':
             self.take()
-        text, _, constraints = plain_name(self.take()), self.take(), plain_name(self.take())
+        text = plain_name(self.take())
+        _ = self.take()
+        constraints = plain_name(self.take())
         return Assembly(text, tuple(word for word in constraints.split(",") if word and word[0] != "~"))
 
     def _parse_branch(self, statement: Statement) -> None:

@@ -20,7 +20,7 @@ STEP = re.compile(r" = (getelementptr|addrspacecast|phi|select) ")
 Place = tuple[str, int]  # before the instruction of that label and number
 
 
-class Span(NamedTuple):
+class ExpressionSpan(NamedTuple):
     start: Place
     lines: range
     numbers: Mapping[Place, int]
@@ -29,7 +29,7 @@ class Span(NamedTuple):
         return self.numbers[place] not in self.lines
 
 
-def full_expressions(definition: Definition, variables: Set[str]) -> dict[str, Span]:
+def full_expressions(definition: Definition, variables: Set[str]) -> dict[str, ExpressionSpan]:
     """Of the temporaries that end with theirs."""
     places = [(label, number) for label, lines in definition.blocks.items() for number in range(len(lines))]
     numbers = {place: number for number, place in enumerate(places)}
@@ -49,13 +49,16 @@ def full_expressions(definition: Definition, variables: Set[str]) -> dict[str, S
                 reach[first] = max(reach[first], number)
             elif name in definition.blocks and INNER_LABEL.fullmatch(name):
                 # A block that joins two sides may also hold the next statement.
-                reach[number] = max(reach[number], numbers[name, 0] - ("end" in name or "done" in name))
-    spans: list[Span] = []
+                is_join = "end" in name or "done" in name
+                first_line = numbers[name, 0]
+                reach[number] = max(reach[number], first_line - 1 if is_join else first_line)
+    spans: list[ExpressionSpan] = []
     while (start := len(spans)) < len(lines):
         number = last = start
         while number <= last:
-            last, number = max(last, reach[number]), number + 1
-        spans += [Span(places[start], range(start, number), numbers)] * (number - start)
+            last = max(last, reach[number])
+            number = number + 1
+        spans += [ExpressionSpan(places[start], range(start, number), numbers)] * (number - start)
     return {name: spans[firsts[name]] for name in brief if name in firsts}
 
 

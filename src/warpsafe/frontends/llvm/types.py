@@ -54,10 +54,13 @@ class Struct:
 
     @staticmethod
     def of(fields: Sequence[LlvmType], name: str = "", *, packed: bool = False) -> Struct:
-        offsets, end, align = [], 0, 1
+        offsets = []
+        end = 0
+        align = 1
         for field in fields:
             if not packed:
-                end, align = _round_up(end, field.align), max(align, field.align)
+                end = _round_up(end, field.align)
+                align = max(align, field.align)
             offsets.append(end)
             end += field.size
         return Struct(name, tuple(fields), tuple(offsets), _round_up(end, align), align)

@@ -9,7 +9,8 @@ TRUE = Constant(Type.BOOL, 1)
 
 def divide(builder: Builder, op: Op, x: Value, y: Value) -> Value:
     result = builder.op(op, x, y)
-    if op in (Op.SDIV, Op.SREM) and _may_be(y, -1) and _may_be(x, lowest := 1 << (x.type.bits - 1)):
+    lowest = 1 << (x.type.bits - 1)
+    if op in (Op.SDIV, Op.SREM) and _may_be(y, -1) and _may_be(x, lowest):
         overflows = builder.op(Op.AND, builder.op(Op.EQ, x, lowest), builder.op(Op.EQ, y, -1))
         result = builder.undefined_if(overflows, result, "divides the lowest integer by -1")
     return builder.undefined_if(builder.op(Op.EQ, y, 0), result, "divides by zero") if _may_be(y, 0) else result

@@ -74,7 +74,9 @@ def _read_batch(
     source: Source, compilation: Compilation, batch: list[str], sample: Sample, *, is_first: bool
 ) -> list[Kernel]:
     """The first has the kernels that are no instances too."""
-    module, translation, omissions = compilation.compile(batch), compilation.translation, compilation.omissions
+    module = compilation.compile(batch)
+    translation = compilation.translation
+    omissions = compilation.omissions
     entries = {name: entry for name, entry in _entries(module, compilation).items() if is_first or name in batch}
     gone: dict[str, Omission] = {}
     templates: dict[str, str] = {}

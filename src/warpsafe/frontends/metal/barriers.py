@@ -1,6 +1,6 @@
 """Finds a `simdgroup_barrier` that some threads of a SIMD-group skip (Metal Shading Language, 6.9.1).
 
-A thread that has returned is excused, so the threads at one barrier after another can only get fewer. Each thread keeps
+A thread that has returned is ignored, so the threads at one barrier after another can only get fewer. Each thread keeps
 who was with it at its last `simdgroup_barrier`, and the next barrier of either kind must bring nobody else.
 """
 
@@ -35,11 +35,11 @@ class Attendance:
     def finish(self) -> None:
         """A kernel with no `simdgroup_barrier` must not come to depend on its subgroups."""
         builder = Builder(self._check, LIBRARY)
-        newcomers: Value = Constant(Type.I32, 0)
-        for word in range(BALLOT_WORDS) if self._is_needed else ():
-            were_absent = builder.load(Type.I32, self._word(word))
-            newcomers = builder.op(Op.OR, newcomers, builder.op(Op.AND, _present(builder, word), were_absent))
         if self._is_needed:
+            newcomers: Value = Constant(Type.I32, 0)
+            for word in range(BALLOT_WORDS):
+                were_absent = builder.load(Type.I32, self._word(word))
+                newcomers = builder.op(Op.OR, newcomers, builder.op(Op.AND, _present(builder, word), were_absent))
             builder.require_of(builder.op(Op.EQ, newcomers, 0), builder.load(Type.I32, self._line), SKIPPED)
         builder.leave()
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from warpsafe.frontends.cases import each_case
 from warpsafe.frontends.cuda import builtins
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
 from warpsafe.frontends.llvm.builtin import Invoke
 from warpsafe.frontends.metal.barriers import Attendance
 from warpsafe.frontends.metal.translation import COHERENT_SPACE
-from warpsafe.frontends.opencl.atomics import combiner, each_case
+from warpsafe.frontends.opencl.atomics import combiner
 from warpsafe.frontends.opencl.subgroups import identity
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Reduction, Rule, Scope, Space, Sync, Type, Value
 
@@ -63,27 +64,25 @@ class Builtins(builtins.Builtins):
                 Constant() as signed,
                 Constant() as run,
             ]:
-                combine, op = (
-                    combiner(OPERATIONS[operation.bits], value.type, signed=bool(signed.bits)),
-                    SCANS[scan.bits],
-                )
-                first = [identity(combine, value.type)] * (op is Op.EXCLUSIVE_SCAN)
+                combine = combiner(OPERATIONS[operation.bits], value.type, signed=bool(signed.bits))
+                op = SCANS[scan.bits]
+                first = [identity(combine, value.type)] if op is Op.EXCLUSIVE_SCAN else []
                 return [builder.emit(op, value.type, value, *first, detail=Reduction(combine, run.bits))]
             case "load", [word]:
                 type = call.result[0]
                 return [builder.resize(builder.load(Type.I8 if type is Type.BOOL else type, word, ATOMIC), type)]
             case "update", [word, value, Constant() as operation, Constant() as signed]:
                 combine = combiner(OPERATIONS[operation.bits], value.type, signed=bool(signed.bits))
-                access, held = Access(atomic=True, within=ATOMIC.within, combine=combine), _held(builder, value)
+                access = Access(atomic=True, within=ATOMIC.within, combine=combine)
+                held = _held(builder, value)
                 return [builder.resize(builder.emit(Op.UPDATE, held.type, word, held, detail=access), value.type)]
             case "swap", [word, expected, desired]:
                 return [builder.emit(Op.CAS, expected.type, word, expected, desired, detail=ATOMIC)]
             case "store", [word, value]:
                 builder.store(word, _held(builder, value), ATOMIC)
             case "barrier", [flags, Constant() as is_of_simdgroup]:
-                op, scope = (
-                    (Op.SUBGROUP_BARRIER, Scope.SUBGROUP) if is_of_simdgroup.bits else (Op.BARRIER, Scope.WORKGROUP)
-                )
+                op = Op.SUBGROUP_BARRIER if is_of_simdgroup.bits else Op.BARRIER
+                scope = Scope.SUBGROUP if is_of_simdgroup.bits else Scope.WORKGROUP
                 for spaces in each_case(builder, flags, FLAGS):
                     builder.effect(op, detail=Sync(spaces, scope))
             case "fence", [flags, scope_number]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from warpsafe.frontends.cuda.omissions import Omission, Omissions, Text
-from warpsafe.frontends.cuda.outline import Form, Item, Outline
+from warpsafe.frontends.cuda.outline import Item, ItemForm, Outline
 from warpsafe.frontends.cuda.written import LINE_MARKER, file_of_marker
 from warpsafe.frontends.llvm import Module
 from warpsafe.frontends.llvm.clang import LIBRARY, MAIN_FILE, Clang
@@ -40,7 +40,7 @@ class Compilation:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._clang = Clang(source, PRELUDE, stand_ins={})
-        self._twins: list[tuple[int, int]] = []  # where they begin and end in the compiled text
+        self._duplicates: list[tuple[int, int]] = []  # where they begin and end in the compiled text
         self._places: list[Position] = []
         self._lines = self._preprocess()
         self._wants_tensors = any(map(TENSOR_HEADER.fullmatch, self._clang.missing))
@@ -51,16 +51,17 @@ class Compilation:
 
     def compile(self, instances: Collection[str]) -> Module:
         """With only those of the templates' instances. It leaves out what does not compile, where it can."""
-        clang, self.omissions = self._clang, Omissions(is_all_device=True)
+        clang = self._clang
+        self.omissions = Omissions(is_all_device=True)
         text = self.translation.text(without=self.translation.instantiations.keys() - instances)
-        clang.edited[MAIN_FILE] = _blanked(text.encode(), self._twins)
+        clang.edited[MAIN_FILE] = _blanked(text.encode(), self._duplicates)
         clang.allow(1)
         for _ in range(MOST_ROUNDS):
             output, log = clang.run(FLAGS, self.translation.prelude)
             if not log:
                 return Module(output, self.locate, {})
             errors = errors_in(log) or [Diagnostic(log, (), log)]
-            if not self._drop_twins(errors) and (lasting := self.omissions.leave_out(clang, errors)):
+            if not self._drop_duplicates(errors) and (lasting := self.omissions.leave_out(clang, errors)):
                 raise self.refusal(lasting)
         raise self.refusal(errors)
 
@@ -88,7 +89,8 @@ class Compilation:
         return ", since ".join(quoted)
 
     def quote(self, error: Diagnostic) -> str:
-        return f"{next((at for at in map(self.locate, error.places) if at.line), self._source.name)}: {error.message}"
+        place = next((at for at in map(self.locate, error.places) if at.line), self._source.name)
+        return f"{place}: {error.message}"
 
     def _spelled(self, position: Position) -> str:
         place = self.locate(position)
@@ -128,23 +130,24 @@ class Compilation:
             self._clang = Clang(self._source, PRELUDE, stand_ins={})
         return folder is not None
 
-    def _drop_twins(self, errors: list[Diagnostic]) -> bool:
+    def _drop_duplicates(self, errors: list[Diagnostic]) -> bool:
         """Overloads and specializations that differ only in their address spaces are one now."""
         places = [error.places[0] for error in errors if error.places and REDEFINITION.search(error.message)]
         if not places:
             return False
         text = Text(self._clang.edited[MAIN_FILE])
-        outline, characters = Outline(text.characters), text.characters
+        outline = Outline(text.characters)
+        characters = text.characters
         firsts: dict[tuple[object, ...], Item] = {}
         for each in outline.walk():
-            if each.form in (Form.FUNCTION, Form.CLASS):
+            if each.form in (ItemForm.FUNCTION, ItemForm.CLASS):
                 firsts.setdefault(_essence(each, characters), each)
         items = (outline.item_at(text.offset(place)) for place in places if place.file == MAIN_FILE)
-        twins = [(x.start, x.end) for x in items if x and firsts.get(_essence(x, characters), x) is not x]
+        duplicates = [(x.start, x.end) for x in items if x and firsts.get(_essence(x, characters), x) is not x]
         if not self.omissions:  # an omission moves what follows it
-            self._twins += twins
-        self._clang.edited[MAIN_FILE] = _blanked(self._clang.edited[MAIN_FILE], twins)
-        return bool(twins)
+            self._duplicates += duplicates
+        self._clang.edited[MAIN_FILE] = _blanked(self._clang.edited[MAIN_FILE], duplicates)
+        return bool(duplicates)
 
 
 def _column_after(before: bytes, line: bytes) -> int:
@@ -165,6 +168,5 @@ def _blanked(text: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
 
 
 def _essence(function: Item, text: str) -> tuple[object, ...]:
-    return function.parent, *(
-        word for word in re.findall(r"\w+|\S", text[function.start : function.end]) if word != "const"
-    )
+    words = re.findall(r"\w+|\S", text[function.start : function.end])
+    return function.parent, *(word for word in words if word != "const")

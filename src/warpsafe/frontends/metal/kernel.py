@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.cuda.architectures import SYMBOL, reachable
-from warpsafe.frontends.cuda.arguments import Arguments
+from warpsafe.frontends.cuda.arguments import KernelArguments
 from warpsafe.frontends.cuda.kernel import LOCAL_STATIC
 from warpsafe.frontends.llvm import Definition, Linker, Module, UnsupportedError
-from warpsafe.frontends.llvm.module import Global, attachment
+from warpsafe.frontends.llvm.module import Global
 from warpsafe.frontends.llvm.syntax import Operand, plain_name
 from warpsafe.frontends.llvm.types import scalars
 from warpsafe.frontends.metal.builtins import MATRIX_LANES, Builtins
 from warpsafe.frontends.metal.tail_calls import make_loops
-from warpsafe.frontends.metal.translation import COHERENT_SPACE, Parameter
+from warpsafe.frontends.metal.translation import COHERENT_SPACE, WrittenParameter
 from warpsafe.ir import (
     Access,
     Address,
@@ -65,15 +65,16 @@ BINDINGS = {"buffer", "texture", "sampler", "threadgroup", "function_constant", 
 
 class KernelReader:
     def __init__(self, module: Module, name: str, position: Position, function_constants: Set[str]) -> None:
-        self._module, self._function_constants = module, function_constants
+        self._module = module
+        self._function_constants = function_constants
         self._start = Builder(Function(name), position)
         self._builtins = Builtins(self._start)
-        self._arguments = Arguments(module.debug, self._start)
+        self._arguments = KernelArguments(module.debug, self._start)
         self._linker = Linker(module, self._builtins, self._start, self._variable, qualified={COHERENT_SPACE: COHERENT})
 
-    def read(self, definition: Definition, written: Sequence[Parameter]) -> Kernel:
-        debug, start = self._module.debug, self._start
-        types = debug.items(debug.node(debug.node(attachment(definition.header, "dbg"))["type"])["types"])[1:]
+    def read(self, definition: Definition, written: Sequence[WrittenParameter]) -> Kernel:
+        start = self._start
+        types = self._module.debug_types(definition)
         values: list[Value] = []
         try:
             for number, row in enumerate(zip(self._module.parameters(definition), types, written, strict=False)):
@@ -84,7 +85,8 @@ class KernelReader:
         except UnsupportedError as error:
             raise InputError(f"{start.position}: {error} is not modelled") from None
         for initializer in initializers(self._module, definition):
-            self._linker.entrances[function := self._linker.function(initializer)] = (start.position, "a constant")
+            function = self._linker.function(initializer)
+            self._linker.entrances[function] = (start.position, "a constant")
             start.call(function, [], [])
         self._linker.link(definition, values)
         self._builtins.attendance.finish()
@@ -106,7 +108,7 @@ class KernelReader:
             if isinstance(access, Access) and not access.atomic and access.within is not COHERENT.within:
                 instruction.detail = replace(access, scope=Scope.WORKGROUP)
 
-    def _parameter(self, name: str, parameter: Operand, type: str, written: Parameter) -> Sequence[Value]:
+    def _parameter(self, name: str, parameter: Operand, type: str, written: WrittenParameter) -> Sequence[Value]:
         debug, arguments = self._module.debug, self._arguments
         if attribute := next((each for each in written.attributes if each not in BINDINGS), None):
             if attribute not in BUILT_IN:
@@ -158,7 +160,9 @@ def initializers(module: Module, kernel: Definition) -> list[Definition]:
     pending = {symbol: each for each in every for symbol in _initialized(module, each)}
 
     def needed_by(function: Definition) -> Iterator[Definition]:
-        for symbol in _symbols(module, function) if pending else ():
+        if not pending:
+            return
+        for symbol in _symbols(module, function):
             if initializer := pending.pop(symbol, None):
                 yield from (*needed_by(initializer), initializer)
 
@@ -171,7 +175,8 @@ def _symbols(module: Module, function: Definition) -> Iterator[str]:
 
 def _initialized(module: Module, initializer: Definition) -> list[str]:
     """Of the variables that it names, its own is the last to be declared."""
-    debug, lines = module.debug, {}
+    debug = module.debug
+    lines = {}
     for symbol in SYMBOL.findall(initializer.body):
         if (found := module.variable(symbol)) and not found.is_constant:
             lines[symbol] = int(debug.node(debug.node(found.debug).get("var")).get("line", 0))

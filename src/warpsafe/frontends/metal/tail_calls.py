@@ -4,7 +4,8 @@ from warpsafe.ir import UNSET, Address, Block, Builder, Call, Function, Instruct
 
 
 def make_loops(kernel: Function) -> None:
-    pending, seen = [kernel], {kernel}
+    pending = [kernel]
+    seen = {kernel}
     while pending:
         function = pending.pop()
         callees = {each.detail.function for each in function.instructions() if isinstance(each.detail, Call)}
@@ -15,7 +16,8 @@ def make_loops(kernel: Function) -> None:
 
 
 def _make_loop(function: Function) -> None:
-    header, blocks = function.blocks[0], list(function.blocks)
+    header = function.blocks[0]
+    blocks = list(function.blocks)
     for block in blocks:
         call = block.instructions[-2] if block.instructions[1:] else None
         if call and isinstance(call.detail, Call) and call.detail.function is function and _only_returns(block.end):
@@ -40,5 +42,9 @@ def _only_returns(end: Instruction) -> bool:
 
 def _lends_locals(function: Function) -> bool:
     """Then the next call may need them as well as its own."""
-    lent = (arg for each in function.instructions() for arg in each.args[each.op in (Op.LOAD, Op.STORE) :])
-    return any(isinstance(arg, Address) and arg.variable in function.locals for arg in lent)
+    for instruction in function.instructions():
+        is_access = instruction.op in (Op.LOAD, Op.STORE)
+        lent = instruction.args[1:] if is_access else instruction.args
+        if any(isinstance(arg, Address) and arg.variable in function.locals for arg in lent):
+            return True
+    return False

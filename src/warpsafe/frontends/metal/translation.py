@@ -27,7 +27,7 @@ SWIZZLE = re.compile(r"[xyzw]{2,4}|[rgba]{1,4}")
 COMPONENTS = str.maketrans("rgba", "xyzw")
 
 
-class Parameter(NamedTuple):
+class WrittenParameter(NamedTuple):
     space: str
     attributes: dict[str, str]  # each with the text in its brackets
 
@@ -44,7 +44,8 @@ class Translation:
     """`places` are those of the lines of `text`."""
 
     def __init__(self, text: str, places: list[Position]) -> None:
-        self._text, self._places = text, places
+        self._text = text
+        self._places = places
         self._tokens = [Token(found[0], found.start()) for found in LEXEME.finditer(text) if not found["directive"]]
         self._words = [*(token.text for token in self._tokens), ";", ";"]  # so that no scan runs off the end
         self._line_starts = [0, *(found.end() for found in re.finditer("\n", text))]
@@ -66,7 +67,8 @@ class Translation:
         for name in without:
             for at in self.instantiations[name]:
                 edits[at] = " " * len(edits.get(at, "").ljust(len(self._words[at])).encode())
-        parts, done = [], 0
+        parts = []
+        done = 0
         for at, replacement in sorted(edits.items()):
             token = self._tokens[at]
             parts += [self._text[done : token.start], replacement.ljust(len(token.text))]
@@ -87,11 +89,12 @@ class Translation:
     def mentions(self, instance: str, word: str) -> bool:
         return any(self._words[at] == word for at in self.instantiations[instance])
 
-    def parameters(self, name: str, line: int) -> list[Parameter]:
+    def parameters(self, name: str, line: int) -> list[WrittenParameter]:
         """Of the function whose name stands on that line."""
         first = bisect_left(self._tokens, self._line_starts[line - 1], key=lambda token: token.start)
         at = self._after_angles(self._words.index(name, first) + 1)
-        parameters, end = [Parameter("", {})], self._closing(at)
+        parameters = [WrittenParameter("", {})]
+        end = self._closing(at)
         while (at := at + 1) < end:
             if self._words[at : at + 2] == ["[", "["]:
                 last = self._closing(at)
@@ -102,13 +105,14 @@ class Translation:
             elif word == "(":
                 at = self._closing(at)
             elif word == ",":
-                parameters.append(Parameter("", {}))
+                parameters.append(WrittenParameter("", {}))
             elif word in SPACES and not parameters[-1].space:
                 parameters[-1] = parameters[-1]._replace(space=word)
         return parameters
 
     def _word(self, at: int) -> int:
-        word, before = self._words[at], self._words[at - 1] if at else ""
+        word = self._words[at]
+        before = self._words[at - 1] if at else ""
         if before in (".", "->") and SWIZZLE.fullmatch(word):
             self.swizzles.add(word)
         elif word == "{":
@@ -156,7 +160,8 @@ class Translation:
 
         Those calls are private, so the overload goes, and the standard function takes its place.
         """
-        start, end = self._statement_start(body), self._closing(body)
+        start = self._statement_start(body)
+        end = self._closing(body)
         name = self._words[self._words.index("(", start) - 1]
         is_private = any(word.startswith(PRIVATE) for word in self._words[body:end])
         if not (is_private and all(self._namespaces[:-1])):
@@ -167,9 +172,8 @@ class Translation:
 
     def _joins(self, at: int) -> bool:
         """Whether it is the end of a number, as in `.5h` and `1e-3h`."""
-        return bool(
-            re.search(r"(\.|\d[eE]-)$", self._text[max(0, self._tokens[at].start - 3) : self._tokens[at].start])
-        )
+        start = self._tokens[at].start
+        return bool(re.search(r"(\.|\d[eE]-)$", self._text[max(0, start - 3) : start]))
 
     def _attributes(self, at: int) -> int:
         end = self._closing(at)
@@ -188,9 +192,8 @@ class Translation:
                 self._note_instantiation(self.instances[-1].name, at)
             elif name == "function_constant" and self._words[end + 1] == ";":
                 start = self._statement_start(at)
-                if (
-                    "constant" in self._words[start:at] and "*" not in self._words[start:at]
-                ):  # else it is an optional member
+                declaration = self._words[start:at]
+                if "constant" in declaration and "*" not in declaration:  # else it is an optional member
                     self._edits |= {x: "" for x in range(start, at) if self._words[x] in ("static", "constexpr")}
                     self._edits[start] = f"extern __attribute__((weak)) {self._edits.get(start, self._words[start])}"
                     self._edits[place] = "{}"  # a weak constant's value is not used by the compiler
@@ -215,7 +218,8 @@ class Translation:
             self._edits[at] = f"{{ {statement}"
 
     def _note_instantiation(self, name: str, at: int) -> None:
-        start, end = self._statement_start(at), self._words.index(";", at)
+        start = self._statement_start(at)
+        end = self._words.index(";", at)
         if self._words[start] == "template" and self._words[start + 1] != "<" and "{" not in self._words[at:end]:
             self.instantiations[name] = range(start, end + 1)
 
@@ -235,7 +239,9 @@ class Translation:
 
     def _declares_variable(self, at: int) -> bool:
         """Else it qualifies what a pointer points to, a parameter or a method."""
-        start, names, index = self._statement_start(at), 0, at + 1
+        start = self._statement_start(at)
+        names = 0
+        index = at + 1
         while (word := self._words[index]) not in ";{}=:)>*&":
             names += word.isidentifier()
             index = self._closing(index) + 1 if word in "[(" else max(index + 1, self._after_angles(index))
@@ -257,7 +263,8 @@ class Translation:
         return at
 
     def _closing(self, at: int) -> int:
-        opening, depth = self._words[at], 0
+        opening = self._words[at]
+        depth = 0
         for index in range(at, len(self._words)):
             depth += (self._words[index] == opening) - (self._words[index] == CLOSERS[opening])
             if not depth:

@@ -56,9 +56,12 @@ class AsyncCopies:
 
     def finish(self, entry: Function) -> None:
         """Makes each of the kernel's returns require that no copy is left."""
-        for block in [block for block in entry.blocks if self._is_used and block.end.op is Op.RETURN]:
+        if not self._is_used:
+            return
+        for block in [block for block in entry.blocks if block.end.op is Op.RETURN]:
             builder = Builder(entry, block.instructions.pop().position)
-            last, builder.block = builder.block, block
+            last = builder.block
+            builder.block = block
             builder.jump(last)
             builder.block = last
             builder.require(builder.op(Op.EQ, builder.load(EVENT, self._unfinished), 0), UNWAITED)
@@ -66,7 +69,8 @@ class AsyncCopies:
             builder.leave()
 
     def _start(self, builder: Builder, shared_event: Value) -> Value:
-        builder.store(self._latest, number := builder.op(Op.ADD, builder.load(EVENT, self._latest), 1))
+        number = builder.op(Op.ADD, builder.load(EVENT, self._latest), 1)
+        builder.store(self._latest, number)
         event = builder.select(builder.op(Op.EQ, shared_event, 0), number, shared_event)
         builder.store(self._unfinished, builder.op(Op.OR, builder.load(EVENT, self._unfinished), _bit(builder, event)))
         builder.effect(Op.COMMIT_COPIES, event)
@@ -74,7 +78,8 @@ class AsyncCopies:
 
     def _wait(self, call: BuiltinCall) -> None:
         """Afterwards any lane may read what was copied, and overwrite where it came from. Nothing else is ordered."""
-        builder, (count, events) = call.builder, call.scalars
+        builder = call.builder
+        (count, events) = call.scalars
         awaited = Register(EVENT)
         builder.assign(awaited, NO_EVENT)
         meet(builder)  # so that no copy ends while a lane is still before the wait
@@ -93,7 +98,8 @@ def _bit(builder: Builder, event: Value) -> Value:
 
 
 def _copy(call: BuiltinCall) -> None:
-    builder, (target, source, count, *stride, _) = call.builder, call.scalars
+    builder = call.builder
+    (target, source, count, *stride, _) = call.scalars
     type, width = call.pointee
     size = Vector(Scalar(type), width).size
     if stride:

@@ -21,7 +21,17 @@ if TYPE_CHECKING:
 
 SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.SHARED}
 NAMED_SPACES = {"__to_global": Space.GLOBAL, "__to_local": Space.SHARED, "__to_private": Space.PRIVATE}
-STATELESS = ("work_items", "atomics", "subgroups", "conversions", "dot_products", "vectors", "integers", "floats")
+STATELESS = (
+    "work_items",
+    "atomics",
+    "barriers",
+    "subgroups",
+    "conversions",
+    "dot_products",
+    "vectors",
+    "integers",
+    "floats",
+)
 REFUSED = {
     "a pipe": re.compile(r"__\w*(read|write)_pipe\w*|__get_pipe_\w+|is_valid_reserve_id"),
     "device enqueue": re.compile(
@@ -40,7 +50,8 @@ class Builtins:
     def __init__(
         self, image_settings: Sequence[TextureSetting], uneven: UnevenGroups | None, printer: Printer | None
     ) -> None:
-        self._uneven, self._printer = uneven, printer
+        self._uneven = uneven
+        self._printer = printer
         self._image_settings = image_settings
         self._stateful: tuple[WorkGroups, AsyncCopies, Images] | None = None
         self._space_of: Function | None = None
@@ -61,7 +72,8 @@ class Builtins:
         if call.name == "__translate_sampler_initializer":
             return call.args[0]
         if call.name in NAMED_SPACES:
-            (address,), builder = call.args[0], call.builder
+            (address,) = call.args[0]
+            builder = call.builder
             is_there = builder.op(Op.EQ, self._space(builder, address), NAMED_SPACES[call.name])
             return [builder.select(is_there, address, Constant(Type.I64, 0))]
         # The standard functions are overloaded. A plain name is the user's own prototype, of types that may not fit.
@@ -106,7 +118,8 @@ class Builtins:
             copies.finish(kernel.function)
         if not self._space_of:
             return
-        builder, (address,) = Builder(self._space_of, kernel.position), self._space_of.parameters
+        builder = Builder(self._space_of, kernel.position)
+        (address,) = self._space_of.parameters
         space: Value = Constant(Type.I32, Space.PRIVATE)
         for variable in variables:
             if variable.space in (Space.GLOBAL, Space.SHARED):

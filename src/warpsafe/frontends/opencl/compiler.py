@@ -69,8 +69,11 @@ class Settings(NamedTuple):
 
     def __str__(self) -> str:
         lacking = sorted("subgroups" if name == SUBGROUP_FUNCTIONS else name for name in self.lacking)
-        parts = [f"with {', '.join(sorted(self.added))}"] * bool(self.added)
-        parts += [f"without {', '.join(lacking)}"] * bool(lacking)
+        parts = []
+        if self.added:
+            parts.append(f"with {', '.join(sorted(self.added))}")
+        if lacking:
+            parts.append(f"without {', '.join(lacking)}")
         return " ".join([f"OpenCL C {self.version}", " and ".join(parts)]).strip()
 
 
@@ -80,9 +83,11 @@ class Compilations:
     def __init__(self, source: Source) -> None:
         if source.standard not in (None, *STANDARDS):
             raise InputError(f"-cl-std={source.standard} is not read; the versions are {', '.join(STANDARDS)}")
-        self._source, self._clang = source, Clang(source, PRELUDE)
+        self._source = source
+        self._clang = Clang(source, PRELUDE)
         self._content = self._clang.content
-        self._code, self._mentions = OwnCode(source), Mentions()
+        self._code = OwnCode(source)
+        self._mentions = Mentions()
         self._done: dict[Settings, Module | str] = {}
         self._note_mentions()
 
@@ -113,7 +118,8 @@ class Compilations:
         return self._clang.refusal("OpenCL C", failures)
 
     def _versions(self, compiler: Compiler) -> tuple[str, ...]:
-        if not (standard := self._source.standard):
+        standard = self._source.standard
+        if not standard:
             return compiler.versions
         wanted = standard.removeprefix("CL")
         return (wanted,) if wanted in compiler.versions or wanted < min(compiler.versions) < "2" else ()
@@ -123,7 +129,8 @@ class Compilations:
             self._mentions.add(code)
 
     def _settings(self, version: str, compiler: Compiler, family: Compilers) -> Settings:
-        mentions, given = self._mentions, self._source.macros.keys()
+        mentions = self._mentions
+        given = self._source.macros.keys()
         lacking = mentions.lacking(compiler, family) - given
         if version != "3.0":
             lacking = {name for name in lacking if not name.startswith(FEATURE)}
@@ -131,8 +138,11 @@ class Compilations:
         return Settings(version, frozenset(lacking), frozenset(mentions.added(compiler) - given), device_version)
 
     def _compile(self, settings: Settings) -> Module | str:
-        clang, flags, macros = self._clang, _flags(settings), _macros(settings)
-        flags += ["-cl-single-precision-constant"] * (SINGLE_CONSTANTS in self._source.macros)
+        clang = self._clang
+        flags = _flags(settings)
+        macros = _macros(settings)
+        if SINGLE_CONSTANTS in self._source.macros:
+            flags.append("-cl-single-precision-constant")
         clang.content = self._content
         output, errors = clang.run(flags, macros)
         if MISSING_ASSERT.search(errors):

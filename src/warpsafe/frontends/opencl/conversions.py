@@ -15,7 +15,10 @@ def lower(call: BuiltinCall) -> Sequence[Value] | None:
     match = CONVERT.fullmatch(call.name)
     if not match:
         return None
-    builder, type, signed, rounding = call.builder, call.result[0], not match[1], match[3]
+    builder = call.builder
+    type = call.result[0]
+    signed = not match[1]
+    rounding = match[3]
 
     def convert(x: Value) -> Value:
         if type.is_float:
@@ -35,7 +38,8 @@ def limits(type: Type, *, signed: bool) -> tuple[int, int]:
 
 
 def saturate(builder: Builder, x: Value, bounds: tuple[int, int], *, signed: bool) -> Value:
-    (low, high), (lowest, highest) = bounds, limits(x.type, signed=signed)
+    (low, high) = bounds
+    (lowest, highest) = limits(x.type, signed=signed)
     if low > lowest:
         x = builder.op(Op.SMAX, x, low)
     return builder.op(Op.SMIN if signed else Op.UMIN, x, high) if high < highest else x
@@ -44,7 +48,8 @@ def saturate(builder: Builder, x: Value, bounds: tuple[int, int], *, signed: boo
 def to_float(builder: Builder, x: Value, type: Type, rounding: str | None, *, signed: bool = False) -> Value:
     if x.type is type:
         return x
-    nearest = builder.emit(Op.F2F if x.type.is_float else Op.S2F if signed else Op.U2F, type, x)
+    from_integer = Op.S2F if signed else Op.U2F
+    nearest = builder.emit(Op.F2F if x.type.is_float else from_integer, type, x)
     if rounding in (None, "rte"):
         return nearest
     return redirect(builder, nearest, *_errors(builder, x, nearest, signed=signed), rounding)
@@ -73,7 +78,8 @@ def _errors(builder: Builder, x: Value, rounded: Value, *, signed: bool) -> tupl
     if x.type.is_float:
         back = builder.emit(Op.F2F, x.type, rounded)
         return builder.op(Op.FLT, back, x), builder.op(Op.FLT, x, back)
-    back, less = builder.emit(Op.F2S if signed else Op.F2U, x.type, rounded), Op.SLT if signed else Op.ULT
+    back = builder.emit(Op.F2S if signed else Op.F2U, x.type, rounded)
+    less = Op.SLT if signed else Op.ULT
     # Converting back saturates, which hides a value that was rounded out of the integer's range.
     below = builder.op(Op.FEQ, rounded, -math.inf)
     within = builder.op(Op.FLT, rounded, float(limits(x.type, signed=signed)[1] + 1))

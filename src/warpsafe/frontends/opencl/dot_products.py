@@ -17,7 +17,8 @@ def lower(call: BuiltinCall) -> Sequence[Value] | None:
         return None
     # Where both vectors have one type, the signature spells it once.
     letters = match[1] or BYTES.findall(call.signature)
-    builder, signs = call.builder, [letters[0] in "sc", letters[-1] in "sc"]
+    builder = call.builder
+    signs = [letters[0] in "sc", letters[-1] in "sc"]
     left, right = (_widened(builder, arg, signed=signed) for arg, signed in zip(call.args, signs, strict=False))
     total: Value = Constant(Type.I32, 0)
     for x, y in zip(left, right, strict=True):

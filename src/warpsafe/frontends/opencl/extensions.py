@@ -69,7 +69,8 @@ class Mentions:
 
     def add(self, code: bytes) -> None:
         for name, pasting in set(MACRO.findall(PRAGMA.sub(b"", code))):
-            (self._beginnings if pasting else self._macros).add(name.decode())
+            known = self._beginnings if pasting else self._macros
+            known.add(name.decode())
         names = {found[0].decode() for found in ANY_NAME.finditer(code)}
         self._used |= {key for key, pattern in NAMES.items() if any(re.fullmatch(pattern, name) for name in names)}
 

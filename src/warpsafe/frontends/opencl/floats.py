@@ -21,7 +21,8 @@ Scalar = Callable[..., Value]
 
 
 def lower(call: BuiltinCall) -> Sequence[Value] | None:
-    builder, name = call.builder, re.sub("^(native|half)_", "", call.name)
+    builder = call.builder
+    name = re.sub("^(native|half)_", "", call.name)
     if name in OPERATIONS:
         return [builder.op(OPERATIONS[name], *row) for row in components(call.args)]
     if name in FUNCTIONS:
@@ -124,7 +125,8 @@ def _is_normal(b: Builder, x: Value) -> Value:
 
 
 def _fract(b: Builder, x: Value) -> tuple[Value, Value]:
-    whole, below_one = b.op(Op.FLOOR, x), Constant(x.type, _like(x, 1).bits - 1)
+    whole = b.op(Op.FLOOR, x)
+    below_one = Constant(x.type, _like(x, 1).bits - 1)
     rest = b.select(
         maths.isinf(b, x), maths.copysign(b, _like(x, 0), x), b.op(Op.FMIN, b.op(Op.FSUB, x, whole), below_one)
     )

@@ -6,8 +6,8 @@ from functools import reduce
 from itertools import product
 
 from warpsafe.frontends import maths
+from warpsafe.frontends.cases import each_case
 from warpsafe.frontends.llvm import BuiltinCall, UnsupportedError
-from warpsafe.frontends.opencl.atomics import each_case
 from warpsafe.frontends.opencl.conversions import to_float
 from warpsafe.frontends.opencl.work_items import linear
 from warpsafe.frontends.textures import TexelFormat, TextureSetting, by_setting
@@ -58,7 +58,7 @@ class Images:
         if kind[3]:
             raise UnsupportedError("a depth or multisample image")
         reading = Access(incidental=True, needs_own_fence=kind[4] == "rw")
-        image = Image(
+        image = ImageArgument(
             call.builder, call.args[0], self._settings, reading, dimensions=int(kind[1]), is_array=bool(kind[2])
         )
         transfer = TRANSFER.fullmatch(call.name)
@@ -72,13 +72,14 @@ class Images:
         if transfer[1] == "write":
             image.write(call.args[1], [to_float(call.builder, x, channel, None) for x in call.args[2]])
             return []
-        texel = (
-            image.sample(call.args[1][0], call.args[2], channel) if is_sampled else image.read(call.args[1], channel)
-        )
+        if is_sampled:
+            texel = image.sample(call.args[1][0], call.args[2], channel)
+        else:
+            texel = image.read(call.args[1], channel)
         return [to_float(call.builder, x, call.result[0], None) for x in texel]
 
 
-class Image:
+class ImageArgument:
     """An array's layers lie along the axis after its last."""
 
     def __init__(
@@ -131,7 +132,8 @@ class Image:
         return self._by_format(channel, load)
 
     def sample(self, sampler: Value, coordinates: Values, channel: Type) -> Values:
-        builder, texel = self.builder, self._sample(sampler, coordinates, channel)
+        builder = self.builder
+        texel = self._sample(sampler, coordinates, channel)
         for is_open, clause in self._misuses(sampler, coordinates[: self.dimensions], channel):
             texel = [builder.undefined_if(is_open, x, f"reads an image {clause}") for x in texel]
         return texel
@@ -237,7 +239,8 @@ class Image:
 
     def _cells(self, coordinates: Values, format: TexelFormat) -> Values:
         """Coordinates outside the image give an address outside it, also where they would fall in another row."""
-        builder, indices = self.builder, coordinates[: len(self.sides)]
+        builder = self.builder
+        indices = coordinates[: len(self.sides)]
         index = builder.select(
             self._is_inside(indices), linear(builder, indices, self.sides), Constant.of(Type.I32, -1)
         )
@@ -257,7 +260,9 @@ def _border(format: TexelFormat, channel: Type) -> Values:
 
 def _order(format: TexelFormat) -> int:
     swizzle = format.name.partition(":")[2]
-    return ORDERS.get("s" * (format.kind == "_srgb") + format.order + (swizzle and f":{swizzle}"), 0)
+    prefix = "s" if format.kind == "_srgb" else ""
+    suffix = f":{swizzle}" if swizzle else ""
+    return ORDERS.get(prefix + format.order + suffix, 0)
 
 
 def _data_type(format: TexelFormat) -> int:

@@ -52,7 +52,7 @@ def read_kernel(module: Module, name: str, stub: Definition, fixed: Mapping[str,
     kernel = Kernel(name, Language.OPENCL, position, start.function, [])
     kernel.group_size, kernel.subgroup_size = required_sizes(module, stub)
     about = partial(described, module, stub)
-    types = debug.items(debug.node(debug.node(attachment(stub.header, "dbg"))["type"])["types"])[1:]
+    types = module.debug_types(stub)
     values: list[Value] = []
     image_settings: dict[Variable, TextureSetting] = {}
     try:
@@ -65,7 +65,8 @@ def read_kernel(module: Module, name: str, stub: Definition, fixed: Mapping[str,
                 image_settings[variable] = setting
             else:
                 variable = _argument(module, parameter, own_name, type)
-            variable.position, variable.is_restricted = position, parameter.is_restricted
+            variable.position = position
+            variable.is_restricted = parameter.is_restricted
             kernel.arguments.append(variable)
             values += _passed(start, parameter, variable, image_settings)
     except UnsupportedError as error:
@@ -108,7 +109,8 @@ def required_sizes(module: Module, stub: Definition) -> tuple[Dim3 | None, int |
         [int(item.split()[1]) for item in module.debug.items(attachment(stub.header, kind))]
         for kind in ("reqd_work_group_size", "intel_reqd_sub_group_size")
     )
-    return (group[0], group[1], group[2]) if group else None, next(iter(subgroup), None)
+    group_size = (group[0], group[1], group[2]) if group else None
+    return group_size, subgroup[0] if subgroup else None
 
 
 def _refuse_handle(spelling: str, qualifiers: str) -> None:

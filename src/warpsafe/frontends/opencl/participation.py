@@ -15,7 +15,8 @@ def require_whole_subgroup(call: BuiltinCall, rule: Rule = Rule.WHOLE_SUBGROUP) 
 
 
 def require_uniform(call: BuiltinCall, what: str, values: Sequence[Value], rule: Rule = Rule.SUBGROUP_OPERAND) -> None:
-    builder, breach = call.builder, Breach(rule, f"and others of its subgroup differ in the {what} for `{call.name}`")
+    builder = call.builder
+    breach = Breach(rule, f"and others of its subgroup differ in the {what} for `{call.name}`")
     for value in values:
         if not isinstance(value, Constant):
             builder.forbid(builder.op(Op.NE, value, builder.op(Op.FIRST, value)), breach)

@@ -23,10 +23,12 @@ class Printer:
 
     def record(self, call: BuiltinCall) -> None:
         """A record is the format, and then each number in eight bytes, or each text."""
-        builder, ((format,), *arguments) = call.builder, call.args
+        builder = call.builder
+        ((format,), *arguments) = call.args
         if not (isinstance(format, Address) and format.variable.initial):
             raise UnsupportedError("`printf` with a format that is no literal")
-        self.is_used, text = True, format.variable.initial[format.offset :].partition(b"\0")[0]
+        self.is_used = True
+        text = format.variable.initial[format.offset :].partition(b"\0")[0]
         literal = CONVERSION.sub(_scalar_conversions, text) + b"\0"
         pieces: list[Piece] = [(Constant(Type.I8, each), None) for each in literal]
         pieces += _pieces(builder, text, arguments)
@@ -51,7 +53,8 @@ def _pieces(builder: Builder, text: bytes, arguments: Sequence[Sequence[Value]])
     """What the call leaves out is zero."""
     given = iter(arguments)
     for conversion in (each for each in CONVERSION.finditer(text) if each[4]):
-        values, width = next(given, ()), int(conversion[2] or 1)
+        values = next(given, ())
+        width = int(conversion[2] or 1)
         if conversion[4] == b"s":
             is_text = bool(values) and values[0].type is Type.I64
             yield (values[0], _length(builder, values[0])) if is_text else (Constant(Type.I8, 0), None)
@@ -64,7 +67,9 @@ def _pieces(builder: Builder, text: bytes, arguments: Sequence[Sequence[Value]])
 
 def _length(builder: Builder, text: Value) -> Value:
     """With its zero."""
-    length, loop, after = Register(Type.I32), builder.new_block(), builder.new_block()
+    length = Register(Type.I32)
+    loop = builder.new_block()
+    after = builder.new_block()
     builder.assign(length, Constant(Type.I32, 0))
     builder.jump(loop)
     builder.block = loop

@@ -15,7 +15,7 @@ from warpsafe.frontends.source import Source
 from warpsafe.include import FOLDER
 
 
-class Program:
+class BuiltProgram:
     def __init__(self, source: Source) -> None:
         self.source = replace(source, include_dirs=(*source.include_dirs, FOLDER))
         self._compilations = Compilations(self.source)
@@ -37,7 +37,8 @@ class Program:
             module = self._first_module(families)
             self._signatures = {name: signature_of(module, stub) for name, stub in entries_of(module).items()}
         for file in filter(Path.is_file, self.source.inputs.trail.own_files()):
-            if self._includes.setdefault(file, content := read_file(file)) != content:
+            content = read_file(file)
+            if self._includes.setdefault(file, content) != content:
                 raise InputError(f"{file} has changed since the same source was last built, which is not modelled")
         return self._signatures
 

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Sequence
 from functools import reduce
 
+from warpsafe.frontends.cases import each_case
 from warpsafe.frontends.llvm import BuiltinCall
 from warpsafe.frontends.llvm.arithmetic import pick
-from warpsafe.frontends.opencl.atomics import combiner, each_case
+from warpsafe.frontends.opencl.atomics import combiner
 from warpsafe.frontends.opencl.participation import require_uniform, require_whole_subgroup
 from warpsafe.frontends.opencl.work_items import subgroup_lanes
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Reduction, Register, Rule, Type, Value
@@ -69,7 +70,8 @@ def _check_rules(call: BuiltinCall) -> None:
         require_uniform(call, "ballot", call.args[0])
     elif name.startswith("sub_group_clustered_"):
         require_uniform(call, "cluster size", call.args[-1])
-        (size,), below = call.args[-1], builder.op(Op.SUB, call.args[-1][0], 1)
+        (size,) = call.args[-1]
+        below = builder.op(Op.SUB, call.args[-1][0], 1)
         is_power = builder.op(Op.EQ, builder.op(Op.AND, size, below), 0)
         fits = builder.op(Op.ULT, below, builder.query(Op.SUBGROUP_SIZE))
         clause = f"gives `{name}` clusters of {{}}, which is no power of two up to the subgroup's size"
@@ -98,7 +100,8 @@ def truth(builder: Builder, x: Value) -> Value:
 
 
 def _arithmetic(call: BuiltinCall, op: Op, operation: str, *, is_logical: bool) -> Value:
-    builder, (x, *cluster_size) = call.builder, call.scalars
+    builder = call.builder
+    (x, *cluster_size) = call.scalars
     x = truth(builder, x) if is_logical else x
     combine = combiner(operation, x.type, signed=call.signed)
     if op is Op.EXCLUSIVE_SCAN:
@@ -167,7 +170,9 @@ def _lanes_below(builder: Builder, count: Value) -> Values:
 
 def _mask(builder: Builder, relation: str) -> Values:
     lane = builder.query(Op.LANE_ID)
-    none, after, size = Constant(Type.I32, 0), builder.op(Op.ADD, lane, 1), subgroup_lanes(builder)
+    none = Constant(Type.I32, 0)
+    after = builder.op(Op.ADD, lane, 1)
+    size = subgroup_lanes(builder)
     spans: dict[str, Values] = {
         "eq": (lane, after),
         "ge": (lane, size),

@@ -16,7 +16,7 @@ from warpsafe.ir.ops import COLLECTIVES
 AXES = range(3)
 SEES_SUBGROUPS = COLLECTIVES | {Op.LANE_ID, Op.SUBGROUP_ID, Op.SUBGROUP_COUNT, Op.SUBGROUP_SIZE}
 # As the operands of a return, these are an empty range of barriers that the lane went round.
-EXCUSED = (Constant(Type.I32, 1), Constant(Type.I32, 0))
+NO_BARRIERS_SKIPPED = (Constant(Type.I32, 1), Constant(Type.I32, 0))
 
 
 class UnevenGroups:
@@ -57,14 +57,18 @@ class UnevenGroups:
             if each.op in corrections and each.result:
                 axis = tuple(arg.bits for arg in each.args if isinstance(arg, Constant))
                 helper = self._helper(Builder(Function(""), each.position), corrections[each.op], *axis)
-                each.op, each.detail, each.result, each.args = Op.CALL, Call(helper, (each.result,)), None, ()
+                each.op = Op.CALL
+                each.detail = Call(helper, (each.result,))
+                each.result = None
+                each.args = ()
         builder = Builder(kernel.function, kernel.position)
-        body, start = kernel.function.blocks[0], kernel.function.blocks.pop()
+        body = kernel.function.blocks[0]
+        start = kernel.function.blocks.pop()
         kernel.function.blocks.insert(0, start)
         absent = builder.new_block()
         builder.branch(self._is_there(builder), body, absent)
         builder.block = absent
-        builder.leave(*EXCUSED)
+        builder.leave(*NO_BARRIERS_SKIPPED)
         sides = " and ".join(f"{side} in {axis}" for axis, side in zip("xyz", self._last, strict=True) if side)
         kernel.notes += (f"the workgroups are uneven: the last have a size of {sides}",)
 

@@ -24,14 +24,16 @@ def lower(call: BuiltinCall) -> Values | None:
 
 
 def _transfer(call: BuiltinCall, *, is_aligned: bool, is_half: bool, rounding: str | None) -> Values:
-    builder, (*stored, (index,), (base,)) = call.builder, call.args
+    builder = call.builder
+    (*stored, (index,), (base,)) = call.args
     types = call.result or [value.type for value in stored[0]]
     in_memory = Type.F16 if is_half else types[0]
     stride = in_memory.size * (4 if is_aligned and len(types) == 3 else len(types))
     start = builder.offset(base, index.signed if isinstance(index, Constant) else index, stride)
     addresses = [builder.offset(start, number, in_memory.size) for number in range(len(types))]
     access = Access(incidental=len(types) > 1)
-    parts = [(addresses[0], replace(access, align=stride * is_aligned)), *((each, access) for each in addresses[1:])]
+    first = replace(access, align=stride if is_aligned else 0)
+    parts = [(addresses[0], first), *((each, access) for each in addresses[1:])]
     if stored:
         for (address, how), value in zip(parts, stored[0], strict=True):
             builder.store(address, to_float(builder, value, in_memory, rounding), how)
@@ -60,9 +62,8 @@ def _widened(function: Callable[..., Value | Values]) -> Callable[..., Values]:
 
     def lowering(builder: Builder, *args: Values) -> Values:
         result = function(builder, *([to_float(builder, x, Type.F64, None) for x in arg] for arg in args))
-        return [
-            to_float(builder, x, args[0][0].type, None) for x in (result if isinstance(result, Sequence) else [result])
-        ]
+        values = result if isinstance(result, Sequence) else [result]
+        return [to_float(builder, x, args[0][0].type, None) for x in values]
 
     return lowering
 

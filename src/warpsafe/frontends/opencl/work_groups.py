@@ -39,7 +39,8 @@ class WorkGroups:
         return builder.offset(Address(self._scratch[type.size]), index, type.size)
 
     def _scan(self, builder: Builder, x: Value, combine: Op, kind: str) -> Value:
-        lane, lanes = builder.query(Op.LOCAL_INDEX), group_lanes(builder)
+        lane = builder.query(Op.LOCAL_INDEX)
+        lanes = group_lanes(builder)
         builder.store(self._slot(builder, x.type, lane), x)
         meet(builder)
         with builder.when(builder.op(Op.EQ, lane, 0)):

@@ -73,7 +73,8 @@ COMPUTED = {"get_global_linear_id": _global_linear_id, "get_sub_group_size": sub
 
 
 def by_axis(call: BuiltinCall, query: Callable[[Builder, int], Value]) -> Sequence[Value]:
-    builder, (axis,) = call.builder, call.scalars
+    builder = call.builder
+    (axis,) = call.scalars
     if isinstance(axis, Constant) and axis.bits < 3:
         value = query(builder, axis.bits)
     else:

@@ -8,7 +8,7 @@ from warpsafe.files import require_utf8
 from warpsafe.frontends.compilers import Compilers, Reader, Reading, attempt
 from warpsafe.frontends.cuda.architectures import USUAL, USUAL_ARCHITECTURES, Architecture
 from warpsafe.frontends.llvm.reading import read_each
-from warpsafe.frontends.ptx.binaries import REBUILD, Image, best_image, fatbins
+from warpsafe.frontends.ptx.binaries import REBUILD, FatbinImage, best_image, fatbins
 from warpsafe.frontends.ptx.kernel import read_kernel
 from warpsafe.frontends.ptx.names import distinct_names
 from warpsafe.frontends.ptx.syntax import Module
@@ -33,7 +33,7 @@ def reader(source: Source) -> Reader:
         return tuple(module_of(number, image) for number, image in enumerate(chosen, 1))
 
     @cache
-    def module_of(number: int, image: Image) -> Module:
+    def module_of(number: int, image: FatbinImage) -> Module:
         name = f"{source.name}.{number}.sm_{image.architecture}.ptx"
         source.inputs.embedded[name] = image.text(source.name)
         return parsed(name, source.inputs.embedded[name])
@@ -61,7 +61,7 @@ def parsed(name: str, text: str) -> Module:
     return Module(name, text)
 
 
-def _images_in(source: Source) -> list[list[Image]]:
+def _images_in(source: Source) -> list[list[FatbinImage]]:
     found = list(fatbins(source.name, source.content))
     if not found:
         raise NoKernelError(f"{source.name} has no PTX: it holds no fatbin, as what nvcc builds does")
@@ -77,13 +77,15 @@ def _read(source: Source, modules: Sequence[Module]) -> list[Kernel]:
         raise NoKernelError(f"{source.name} has no kernel: it defines no `.entry`")
     symbols = {entries[symbol][0].names.get(symbol, name): symbol for symbol, name in distinct_names(entries).items()}
     exact = [name for name, symbol in symbols.items() if source.kernel in (None, symbol)]
-    if not (names := exact or [name for name in symbols if _is_called(name, source.kernel or "")]):
-        known = ", ".join(list(symbols)[:MOST_NAMED]) + ", ..." * (len(symbols) > MOST_NAMED)
+    names = exact or [name for name in symbols if _is_called(name, source.kernel or "")]
+    if not names:
+        known = ", ".join(list(symbols)[:MOST_NAMED]) + (", ..." if len(symbols) > MOST_NAMED else "")
         raise NoKernelError(f"{source.name} has no kernel named {source.kernel!r}; its kernels are {known}")
     return read_each(source, names, lambda name: read_kernel(*entries[symbols[name]], name))
 
 
 def _is_called(name: str, wanted: str) -> bool:
     """Namespaces and template arguments may be left out."""
-    name, wanted = name.replace(" ", ""), wanted.replace(" ", "")
+    name = name.replace(" ", "")
+    wanted = wanted.replace(" ", "")
     return f"::{name}".endswith(f"::{wanted}") or wanted in (name.partition("<")[0], bare_name(name))

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from warpsafe.frontends.cuda.ptx.machine import FROM_SHARED, TO_SHARED, Machine
-from warpsafe.frontends.ptx.pointers import Graph, closure, result_of
+from warpsafe.frontends.cuda.ptx.machine import FROM_SHARED, TO_SHARED, PtxMachine
+from warpsafe.frontends.ptx.pointers import UseDefGraph, closure, result_of
 from warpsafe.ir import (
     Address,
     Block,
@@ -40,7 +40,8 @@ NO_ADDRESS: frozenset[Root | None] = frozenset([None])
 
 class Addressing:
     def __init__(self, function: Function) -> None:
-        self._function, self._graph = function, Graph(function)
+        self._function = function
+        self._graph = UseDefGraph(function)
         self._addresses = [value for value in self._graph.uses if isinstance(value, Address)]
         self._tainted = closure(self._addresses, self._computed_from)
         # What each register may hold, where None is anything that is not plainly one variable's address.
@@ -60,7 +61,7 @@ class Addressing:
         reached = closure((each for each in self._addresses if each.variable.name == name), self._computed_from)
         return [each for each in self._graph.instructions if each.op in ACCESSES and each.args[0] in reached]
 
-    def rewrite(self, machine: Machine) -> None:
+    def rewrite(self, machine: PtxMachine) -> None:
         windows = {start.variable: base for base, start, *_ in machine.windows()}
         builder = Builder(Function(self._function.name), self._function.blocks[0].end.position)
         for instruction in self._graph.instructions:
@@ -117,10 +118,12 @@ class Addressing:
         roots = self._of(base)
         if index in self._tainted or not roots or not all(root and not root.is_narrow for root in roots):
             return
-        stride, copy = 1, self._graph.only(index)
+        stride = 1
+        copy = self._graph.only(index)
         product = self._graph.only(copy.args[0]) if copy and copy.op is Op.MOVE else None
         if product and product.op in (Op.MUL, Op.SHL) and (factor := self._factor(product)):
-            stride, index = factor, self._indices.setdefault(product, Register(Type.I64))
+            stride = factor
+            index = self._indices.setdefault(product, Register(Type.I64))
         addition.op, addition.args = Op.OFFSET, (base, index, Constant(Type.I64, stride))
 
     def _factor(self, product: Instruction) -> int:
@@ -135,10 +138,12 @@ class Addressing:
         """The result of a conversion between address spaces, if its variable is known."""
         if not isinstance(call := instruction.detail, Call) or call.function.name not in (TO_SHARED, FROM_SHARED):
             return None
-        (address,), root = instruction.args, self._root(instruction.args[0])
+        (address,) = instruction.args
+        root = self._root(instruction.args[0])
         if not root or root.variable not in windows:
             return None
-        start, base = Address(root.variable), windows[root.variable]
+        start = Address(root.variable)
+        base = windows[root.variable]
         if root.is_narrow == (call.function.name == TO_SHARED):
             return address
         if root.is_narrow:

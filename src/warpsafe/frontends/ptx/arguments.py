@@ -12,12 +12,13 @@ UNKNOWN = "uint8"
 MAP_ALIGNMENT = 64
 
 
-class Arguments:
+class KernelArguments:
     def __init__(self, usage: Usage, *, has_tensor_maps: bool) -> None:
         self.variables: list[Variable] = []
         self.parameters: list[Variable] = []
         self.tensor_maps: list[str] = []
-        self._usage, self._has_tensor_maps = usage, has_tensor_maps
+        self._usage = usage
+        self._has_tensor_maps = has_tensor_maps
         self._buffers: dict[Value, Address] = {}  # by the words of parameters that hold their addresses
 
     def add_parameter(self, variable: Variable, declaration: Declaration, hint: str) -> None:
@@ -37,7 +38,8 @@ class Arguments:
             variable.members = (Member(variable.name, dtype if is_whole else _dtype(declaration), 0, variable.size),)
             return
         for offset, dtype in fields.items():
-            name, word = f"{variable.name}.at{offset}", Address(variable, offset)
+            name = f"{variable.name}.at{offset}"
+            word = Address(variable, offset)
             if word in self._usage.words:
                 self._buffer(name, word).pointer = word
             else:
@@ -66,9 +68,13 @@ class Arguments:
         for load in function.instructions():
             if load.op is Op.LOAD and load.result and (buffer := self._buffers.get(load.args[0])):
                 if load.result.type.bits == Type.I64.bits:
-                    load.op, load.args, load.detail = Op.MOVE, (buffer,), None
+                    load.op = Op.MOVE
+                    load.args = (buffer,)
+                    load.detail = None
                 elif not buffer.variable.pointer:  # the lower half, as in a test of its alignment
-                    load.op, load.args, load.detail = Op.ZEXT, (buffer,), None
+                    load.op = Op.ZEXT
+                    load.args = (buffer,)
+                    load.detail = None
 
     def _buffer(self, name: str, word: Address, stated: str = "") -> Variable:
         dtype = stated or self._usage.words[word] or UNKNOWN

@@ -20,7 +20,7 @@ MAX_TEXT_BYTES = 1 << 28
 REBUILD = "build it with PTX too, as with `-gencode arch=compute_80,code=compute_80`"
 
 
-class Image(NamedTuple):
+class FatbinImage(NamedTuple):
     """The PTX of one source file, for one architecture."""
 
     architecture: int  # as in `compute_80`
@@ -38,7 +38,7 @@ def fatbin_size(header: bytes) -> int:
     return HEADER.size + HEADER.unpack_from(header)[0] if len(header) >= HEADER.size and header[:8] == MAGIC else 0
 
 
-def fatbins(name: str, content: bytes) -> Iterator[list[Image]]:
+def fatbins(name: str, content: bytes) -> Iterator[list[FatbinImage]]:
     """The images of each. One that has only machine code gives none."""
     at = 0
     while (at := content.find(MAGIC, at)) >= 0:
@@ -51,7 +51,7 @@ def fatbins(name: str, content: bytes) -> Iterator[list[Image]]:
         at = end if images is not None else at + len(MAGIC)  # those bytes may be chance
 
 
-def best_image(images: Sequence[Image], architecture: int) -> Image:
+def best_image(images: Sequence[FatbinImage], architecture: int) -> FatbinImage:
     """The one that a GPU of this architecture would run; or else the oldest."""
     runnable = [each for each in images if each.architecture <= architecture]
     if runnable:
@@ -59,21 +59,22 @@ def best_image(images: Sequence[Image], architecture: int) -> Image:
     return min(images, key=lambda each: each.architecture)
 
 
-def _images(content: bytes, at: int, end: int) -> list[Image] | None:
+def _images(content: bytes, at: int, end: int) -> list[FatbinImage] | None:
     images = []
     while at < end:
         if at + ENTRY.size > end:
             return None
         kind, header_size, padded_size, packed_size, architecture, flags, size = ENTRY.unpack_from(content, at)
-        start, at = at + header_size, at + header_size + padded_size
+        start = at + header_size
+        at = at + header_size + padded_size
         if header_size < ENTRY.size or at > end or packed_size > padded_size:
             return None
         if kind == PTX_KIND:
-            images.append(Image(architecture, content[start : start + (packed_size or padded_size)], flags, size))
+            images.append(FatbinImage(architecture, content[start : start + (packed_size or padded_size)], flags, size))
     return images
 
 
-def _decompressed(name: str, image: Image) -> bytes:
+def _decompressed(name: str, image: FatbinImage) -> bytes:
     if not image.flags & (IS_LZ4 | IS_ZSTD):
         return image.payload
     import lz4.block  # type: ignore[import-untyped]

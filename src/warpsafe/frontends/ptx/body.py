@@ -15,11 +15,11 @@ from dataclasses import dataclass, field
 from warpsafe.errors import InputError
 from warpsafe.frontends.cuda.builtins import REFUSED, TILE_BARRIER
 from warpsafe.frontends.cuda.kernel import GRID_BARRIER
-from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.ptx.machine import PtxMachine
 from warpsafe.frontends.cuda.ptx.operation import TYPES, fit
 from warpsafe.frontends.cuda.ptx.statements import NAME, Scopes, Statements, parts
 from warpsafe.frontends.llvm import UnsupportedError
-from warpsafe.frontends.ptx.lines import Lines
+from warpsafe.frontends.ptx.lines import LineTracker
 from warpsafe.frontends.ptx.names import source_name
 from warpsafe.frontends.ptx.syntax import Declaration, Module, Routine, Statement
 from warpsafe.frontends.ptx.variables import Variables
@@ -54,12 +54,12 @@ Named = Block | Variable | Declaration | list[str]  # a list is of labels or fun
 
 
 @dataclass
-class Context:
+class KernelContext:
     """What all the functions of one kernel share."""
 
     module: Module
     builder: Builder
-    machine: Machine
+    machine: PtxMachine
     variables: Variables
     pointers: list[Value] = field(default_factory=list)  # what `cvta.to.global` was given
     # Unoptimized code calls the barriers of cooperative groups, and passes their addresses through memory.
@@ -74,11 +74,14 @@ class Body(Statements):
 
     STARTS_UNSET = True
 
-    def __init__(self, context: Context, routine: Routine, callers: tuple[Routine, ...] = ()) -> None:
+    def __init__(self, context: KernelContext, routine: Routine, callers: tuple[Routine, ...] = ()) -> None:
         super().__init__(context.builder, context.machine, Scopes())
-        self._context, self._module, self._routine, self._callers = context, context.module, routine, callers
+        self._context = context
+        self._module = context.module
+        self._routine = routine
+        self._callers = callers
         self._names: ChainMap[str, Named] = ChainMap()
-        self._lines = Lines(context.module, context.builder.position if callers else None)
+        self._lines = LineTracker(context.module, context.builder.position if callers else None)
         self._after = context.builder.new_block()
 
     def lower(self, arguments: Mapping[str, Variable | Register]) -> None:
@@ -88,29 +91,33 @@ class Body(Statements):
                 self.scopes[name] = argument
             else:
                 self._names[name] = argument
-        builder, statements = self.builder, self._module.body(self._routine)
+        builder = self.builder
+        statements = self._module.body(self._routine)
         labels = self._labels(statements)
-        builder.jump(first := builder.new_block())
+        first = builder.new_block()
+        builder.jump(first)
         builder.block = first
         for index, (text, line, is_handwritten) in enumerate(statements):
             if text.startswith(".loc") and not text.startswith(".local"):
                 if not is_handwritten:  # there LLVM counts the assembly's own lines on from the statement's
                     self._lines.follow(text)
                 continue
-            builder.position, self.machine.is_handwritten = self._lines.at(line), is_handwritten
+            builder.position = self._lines.at(line)
+            self.machine.is_handwritten = is_handwritten
             self.machine.is_in_library = self._lines.is_in_library or self._routine.symbol.startswith(NVIDIAS)
             try:
                 self._grow(1)
                 self._statement(text, line, labels.get(index, {}))
             except UnsupportedError as error:
                 raise self._error(f"{error} is not modelled", line) from None
-            except MalformedError as error:
+            except MalformedPtxError as error:
                 raise self._error(str(error), line) from None
         builder.jump(self._after)
         builder.block = self._after
 
     def _error(self, message: str, line: int) -> InputError:
-        own, position = self._module.position(line), self.builder.position
+        own = self._module.position(line)
+        position = self.builder.position
         return InputError(f"{position}: {message}" + (f" ({own})" if own[:2] != position[:2] else ""))
 
     def _grow(self, count: int) -> None:
@@ -131,7 +138,8 @@ class Body(Statements):
             elif text == "}":
                 open_braces.pop()
             elif text.endswith(":"):
-                name, table = text[:-1].strip(), LIST.match(statements[index + 1].text)
+                name = text[:-1].strip()
+                table = LIST.match(statements[index + 1].text)
                 if name in found[open_braces[-1]]:
                     raise InputError(f"{self._module.position(line)}: the label `{name}` is defined twice")
                 listed = parts(table[2]) if table and table[1] != "callprototype" else []
@@ -169,12 +177,14 @@ class Body(Statements):
             super().place(label)
 
     def label(self, name: str) -> Block:
-        if not isinstance(block := self._names.get(name), Block):
-            raise MalformedError(f"there is no label `{name[:60]}`")
+        block = self._names.get(name)
+        if not isinstance(block, Block):
+            raise MalformedPtxError(f"there is no label `{name[:60]}`")
         return block
 
     def named(self, name: str, *, is_address: bool) -> Value | None:
-        symbol, offset = found.groups() if (found := SUM.fullmatch(name)) else (name, "0")
+        found = SUM.fullmatch(name)
+        symbol, offset = found.groups() if found else (name, "0")
         meaning = self._names.get(symbol) or self._module.variables.get(symbol)
         if isinstance(meaning, Declaration | Variable):
             variable = meaning if isinstance(meaning, Variable) else self._context.variables.of(meaning)
@@ -185,10 +195,11 @@ class Body(Statements):
             return self._context.variables.address_of(function)
         if name.startswith("%") or name == "WARP_SZ":
             return None
-        raise MalformedError(f"`{' '.join(name[:60].split())}` is not declared")
+        raise MalformedPtxError(f"`{' '.join(name[:60].split())}` is not declared")
 
     def instruction(self, guard: Value | None, opcode: str, operands: Sequence[str]) -> None:
-        builder, name = self.builder, opcode.partition(".")[0]
+        builder = self.builder
+        name = opcode.partition(".")[0]
         if name == "ret":
             self.go(guard, self._after)
         elif name in ("exit", "trap", "call", "brx"):
@@ -219,7 +230,7 @@ class Body(Statements):
             self._call(operands)
         elif name == "brx":
             if len(operands) != 2 or not isinstance(labels := self._names.get(operands[1]), list):
-                raise MalformedError("`brx.idx` needs an index and a list of `.branchtargets`")
+                raise MalformedPtxError("`brx.idx` needs an index and a list of `.branchtargets`")
             index = fit(self.builder, self.value(operands[0], TYPES["b32"]), Type.I32)
             for label in dict.fromkeys(labels):  # lanes that are bound for one place go there together
                 is_chosen: Value = FALSE
@@ -260,7 +271,8 @@ class Body(Statements):
             raise UnsupportedError(feature or f"a call of `{source_name(callee)[:60]}`, which has no body here,")
 
     def _call_through(self, pointer: Value, arguments: Sequence[str], results: Sequence[str]) -> None:
-        builder, done = self.builder, self.builder.new_block()
+        builder = self.builder
+        done = self.builder.new_block()
         fitting = [each for each in self._module.taken_addresses if self._fits(each, arguments, results)]
         if not fitting:
             raise UnsupportedError("a function pointer that only another module could set")
@@ -290,14 +302,17 @@ class Body(Statements):
         )
 
     def _expand(self, routine: Routine, arguments: Sequence[str], results: Sequence[str]) -> None:
-        builder, callers, name = self.builder, (*self._callers, self._routine), source_name(routine.symbol)
+        builder = self.builder
+        callers = (*self._callers, self._routine)
+        name = source_name(routine.symbol)
         if routine in callers:
             raise InputError(f"{builder.position}: recursion is not modelled, and `{name}` calls itself")
         if len(callers) > MAX_CALL_DEPTH:
             raise InputError(f"{builder.position}: calls nest more than {MAX_CALL_DEPTH} deep")
         if routine.is_entry or not self._fits(routine, arguments, results):
             raise UnsupportedError(f"a call of `{name}` with other arguments than its parameters")
-        position, (inputs, outputs) = builder.position, self._signature(routine)
+        position = builder.position
+        (inputs, outputs) = self._signature(routine)
         bound = {formal.symbol: self._pass(formal, actual) for formal, actual in zip(inputs, arguments, strict=True)}
         bound |= {formal.symbol: self._holder(formal, actual) for formal, actual in zip(outputs, results, strict=True)}
         known = len(builder.function.blocks)
@@ -309,12 +324,14 @@ class Body(Statements):
         builder.position = position
         for formal, actual in zip(outputs, results, strict=True):
             if register := self.scopes.get(actual):
-                holder, type = bound[formal.symbol], TYPES[formal.type].register
+                holder = bound[formal.symbol]
+                type = TYPES[formal.type].register
                 self.assign(register, holder if isinstance(holder, Register) else builder.load(type, Address(holder)))
 
     def _holder(self, formal: Declaration, actual: str) -> Variable | Register:
         """Where the callee finds a parameter, or leaves a result."""
-        if isinstance(own := self._names.get(actual), Variable):
+        own = self._names.get(actual)
+        if isinstance(own, Variable):
             return own
         return self._allocate(formal) if formal.space == "param" else Register(formal.register)
 
@@ -329,12 +346,12 @@ class Body(Statements):
         return holder
 
 
-class MalformedError(Exception):
+class MalformedPtxError(Exception):
     """The text is no PTX. The message gets its position later."""
 
 
 def first_position(module: Module, routine: Routine) -> Position:
-    lines = Lines(module, None)
+    lines = LineTracker(module, None)
     for text, _, _ in module.body(routine):
         if text.startswith(".loc"):
             lines.follow(text)

@@ -6,11 +6,11 @@ from dataclasses import replace
 from math import prod
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.cuda.ptx.machine import GRID_MEMORY, TILE_MEMORY, Machine
+from warpsafe.frontends.cuda.ptx.machine import GRID_MEMORY, TILE_MEMORY, PtxMachine
 from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.frontends.ptx.addressing import Addressing
-from warpsafe.frontends.ptx.arguments import Arguments
-from warpsafe.frontends.ptx.body import Body, Context, first_position
+from warpsafe.frontends.ptx.arguments import KernelArguments
+from warpsafe.frontends.ptx.body import Body, KernelContext, first_position
 from warpsafe.frontends.ptx.names import parameter_types
 from warpsafe.frontends.ptx.pointers import Usage, settle_addresses
 from warpsafe.frontends.ptx.syntax import Declaration, Module, Routine
@@ -36,12 +36,16 @@ MAX_PARAMETER_BYTES = 32 << 10
 
 
 def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
-    position, function = first_position(module, entry), Function(name)
+    position = first_position(module, entry)
+    function = Function(name)
     start = Builder(function, position)
-    machine, builder = Machine(start), Builder(function, position)
+    machine = PtxMachine(start)
+    builder = Builder(function, position)
     machine.has_descriptors = module.has_descriptors
-    context, first = Context(module, builder, machine, Variables(module, machine, position)), builder.block
-    parameters, machine.cluster.fixed = _parameters(module, entry), _sides(entry, "reqnctapercluster")
+    context = KernelContext(module, builder, machine, Variables(module, machine, position))
+    first = builder.block
+    parameters = _parameters(module, entry)
+    machine.cluster.fixed = _sides(entry, "reqnctapercluster")
     for variable in parameters:
         variable.position = position
     Body(context, entry).lower({declaration.symbol: variable for variable, declaration in parameters.items()})
@@ -56,7 +60,7 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
         for variable, each in parameters.items()
         if (each.is_pointer or hints[variable].startswith("*")) and not each.is_array and each.size == Type.I64.size
     )
-    arguments = Arguments(Usage(function, context.pointers, marked), has_tensor_maps=machine.uses_tensor_maps)
+    arguments = KernelArguments(Usage(function, context.pointers, marked), has_tensor_maps=machine.uses_tensor_maps)
     for variable, declaration in parameters.items():
         arguments.add_parameter(variable, declaration, hints[variable])
     arguments.add_variables(context.variables.declared)
@@ -66,7 +70,8 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
         arguments.variables.append(machine.dynamic_shared)
 
     cluster = machine.cluster.variable()
-    arguments.variables += [cluster] if cluster and cluster.is_argument else []
+    if cluster and cluster.is_argument:
+        arguments.variables.append(cluster)
 
     addressing = Addressing(function)
     is_cooperative = context.has_grid_barrier or any(
@@ -141,11 +146,13 @@ def _mark_stores_as_parts(function: Function) -> None:
             store.detail = replace(store.access, incidental=True)
 
 
-def _separate_tile_barriers(function: Function, machine: Machine, accesses: list[Instruction]) -> None:
+def _separate_tile_barriers(function: Function, machine: PtxMachine, accesses: list[Instruction]) -> None:
     """In the scratch memory of cooperative groups, only the barriers have atomics of a block's scope."""
     atomics = {each for each in accesses if each.access.atomic and each.access.scope is Scope.WORKGROUP}
+    if not atomics:
+        return
     builder = Builder(Function(function.name), function.blocks[0].end.position)
-    for block in function.blocks if atomics else ():
+    for block in function.blocks:
         builder.block = Block()
         for instruction in block.instructions:
             if instruction in atomics:

@@ -17,11 +17,12 @@ LIBRARY = re.compile(
 MAX_CALLERS = 50
 
 
-class Lines:
+class LineTracker:
     """Of one function, which was called at `call`. Until a `.loc` says otherwise, a place is a line of the module."""
 
     def __init__(self, module: Module, call: Position | None) -> None:
-        self._module, self._call = module, call
+        self._module = module
+        self._call = call
         self._latest: dict[tuple[str, ...], tuple[Position, ...]] = {}  # each place's callers, when it was last named
         self._position: Position | None = None
         self.is_in_library = False  # whatever line is shown for it

@@ -22,7 +22,9 @@ def linked(name: str, texts: Sequence[str]) -> str:
         return texts[0]
     modules = [Module(name, text) for text in texts]
     exported = {symbol for each in zip(modules, texts, strict=True) for symbol in _symbols(*each, are_exported=True)}
-    parts, taken, files = [], set(exported), 0
+    parts = []
+    taken = set(exported)
+    files = 0
     for number, (module, text) in enumerate(zip(modules, texts, strict=True)):
         own = _symbols(module, text, are_exported=False)
         text = _renamed(text, {symbol: f"{symbol}${number}" for symbol in own & taken})

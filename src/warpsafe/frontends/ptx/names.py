@@ -34,16 +34,22 @@ def source_name(symbol: str) -> str:
 
 def parameter_types(symbol: str) -> list[str]:
     """Of a kernel, such as `*float32`, `uint32`, or `*` for another pointer. Empty if they are not all plain."""
-    if not symbol.startswith("_Z") or (at := _name(symbol)[1]) is None:
+    at = _name(symbol)[1] if symbol.startswith("_Z") else None
+    if at is None:
         return []
-    types, is_template = [], "<" in source_name(symbol)
+    types = []
+    is_template = "<" in source_name(symbol)
     while at < len(symbol):
         start = TYPE.match(symbol, at)
-        if not (start and (named := (start[2], start.end()) if start[2] else _identifier(symbol, start.end()))):
+        if not start:
+            return []
+        named = (start[2], start.end()) if start[2] else _identifier(symbol, start.end())
+        if not named:
             return []
         # A type that came before and is no template's argument is a pointer, or a struct, which PTX makes an array.
         is_pointer = "P" in start[1] or ((start[2] or "").startswith("S") and not is_template)
-        types.append("*" * is_pointer + (DTYPES.get(start[2], "") if start[1].count("P") < 2 else "uint64"))
+        dtype = DTYPES.get(start[2], "") if start[1].count("P") < 2 else "uint64"
+        types.append(f"*{dtype}" if is_pointer else dtype)
         at = named[1]
     return types
 
@@ -51,7 +57,8 @@ def parameter_types(symbol: str) -> list[str]:
 def _name(symbol: str) -> tuple[str, int | None]:
     """With where the parameters start, if that is known."""
     is_nested = symbol.startswith("_ZN")
-    at, names = 2 + is_nested, list[str]()
+    at = len("_ZN" if is_nested else "_Z")
+    names: list[str] = []
     while (is_nested or not names) and (found := _identifier(symbol, at)):
         name, at = found
         names.append(name)
@@ -95,11 +102,14 @@ def _arguments(symbol: str, at: int) -> tuple[str, int | None]:
     while not symbol.startswith("E", at):
         if number := NUMBER.match(symbol, at):
             truth = {"0": "false", "1": "true"}.get(number[3]) if number[1] == "b" else None
-            word, at = truth or "-" * len(number[2]) + number[3], number.end()
+            sign = "-" if number[2] else ""
+            word = truth or sign + number[3]
+            at = number.end()
         elif found := _identifier(symbol, at):
             word, at = found
         elif symbol[at : at + 1] in BASIC:
-            word, at = BASIC[symbol[at]], at + 1
+            word = BASIC[symbol[at]]
+            at = at + 1
         else:
             return "<...>", None
         words.append(word)

@@ -21,7 +21,7 @@ UNSIGNED = (Op.ULT, Op.ULE, Op.UDIV, Op.UREM, Op.UMIN, Op.UMAX, Op.U2F)
 SIGNED = (Op.SLT, Op.SLE, Op.SDIV, Op.SREM, Op.SMIN, Op.SMAX, Op.S2F, Op.SEXT)
 
 
-class Graph:
+class UseDefGraph:
     """Where each register is assigned and used, in any order."""
 
     def __init__(self, function: Function) -> None:
@@ -57,7 +57,8 @@ def closure(start: Iterable[Value], following: Callable[[Value], Iterable[Value]
 
 def settle_addresses(function: Function) -> None:
     """Puts the address in the place of each register that only ever holds one, as the stack pointer does."""
-    graph, known = Graph(function), dict[Value, Value]()
+    graph = UseDefGraph(function)
+    known: dict[Value, Value] = {}
     for instruction in graph.instructions:
         instruction.args = args = tuple(known.get(arg, arg) for arg in instruction.args)
         if not (instruction.result and args and isinstance(args[0], Address) and graph.only(instruction.result)):
@@ -78,7 +79,7 @@ class Usage:
     """
 
     def __init__(self, function: Function, declared: Sequence[Value], declared_words: Iterable[Address]) -> None:
-        self._graph = graph = Graph(function)
+        self._graph = graph = UseDefGraph(function)
         self.words: dict[Address, str] = dict.fromkeys(declared_words, "")  # that hold pointers, with their NumPy types
         self.elements: dict[Variable, str] = {}  # the NumPy type of each variable that is accessed
         accesses = [each for each in graph.instructions if each.op in ACCESSES and not each.forgotten]
@@ -102,7 +103,8 @@ class Usage:
             for each in self._loads
             if each.result and isinstance(address := each.args[0], Address) and address.variable is variable
         ]
-        fields, end = {}, 0
+        fields = {}
+        end = 0
         for offset, result in sorted(loads, key=lambda load: (load[0], -load[1].type.size)):
             if end <= offset <= (variable.size or 0) - result.type.size:
                 fields[offset], end = self.dtype(result, is_scalar=True), offset + result.type.size
@@ -116,7 +118,7 @@ class Usage:
         copies = closure([value], self._copies) if is_scalar else ()
         ops = {use.op for each in copies for use in self._graph.uses.get(each, ())}
         is_unsigned = (bits == 8 or not ops.isdisjoint(UNSIGNED)) and ops.isdisjoint(SIGNED)
-        return f"{'u' * is_unsigned}int{bits}"
+        return f"uint{bits}" if is_unsigned else f"int{bits}"
 
     def _copies(self, value: Value) -> Iterator[Value]:
         for each in (*self._graph.uses.get(value, ()), *self._graph.assignments.get(value, ())):
@@ -127,14 +129,16 @@ class Usage:
         for use in self._graph.uses.get(value, ()):
             if use.op is Op.STORE and use.args[1] == value and (cell := _cell(use)):
                 yield from (load.result for load in self._graph.uses[cell] if load.op is Op.LOAD and load.result)
-            elif ((result := result_of(use)) and value in use.args[CARRYING.get(use.op, slice(0))]) or (
-                result and use.op is Op.ZEXT and (value.type is Type.I32 or self._is_windowed(value))
-            ):
-                yield result
+            elif result := result_of(use):
+                is_carried = value in use.args[CARRYING.get(use.op, slice(0))]
+                is_widened = use.op is Op.ZEXT and (value.type is Type.I32 or self._is_windowed(value))
+                if is_carried or is_widened:
+                    yield result
 
     def _is_windowed(self, value: Value) -> bool:
         """Of all addresses, only those of shared memory survive in 32 bits."""
-        return bool((made := self._graph.only(value)) and made.op is Op.CALL)
+        made = self._graph.only(value)
+        return made is not None and made.op is Op.CALL
 
     def _trace(self, address: Value, dtype: str) -> None:
         """Goes back from an address to what it starts from."""

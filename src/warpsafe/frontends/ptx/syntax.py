@@ -153,14 +153,19 @@ class Module:
         words = re.findall(r"\.([\w:]+)", re.sub(r"\(.*\)", "", parts["qualifiers"]))
         type = next((word for word in words if word in TYPES), words[-1] if words else "")
         width = next((int(word[1]) for word in words if word in ("v2", "v4")), 1)
-        align = int(stated[1]) if (stated := re.search(r"\.align\s+([0-9]{1,9})", parts["qualifiers"])) else 0
-        at, rest = 0, parts["rest"]
+        stated = re.search(r"\.align\s+([0-9]{1,9})", parts["qualifiers"])
+        align = int(stated[1]) if stated else 0
+        at = 0
+        rest = parts["rest"]
         while at < len(rest) or not at:
             if not (one := DECLARATOR.match(rest, at)):
                 raise self.malformed(line, text)
-            sides, initializer, at = re.findall(r"\[\s*([0-9]*)", one["sides"]), one["initializer"] or "", one.end()
+            sides = re.findall(r"\[\s*([0-9]*)", one["sides"])
+            initializer = one["initializer"] or ""
+            at = one.end()
             count = width * prod(map(int, sides)) if all(sides) else len(_items(initializer)) or None
-            is_extern, is_array = "extern" in parts["linkage"], bool(sides) or width > 1
+            is_extern = "extern" in parts["linkage"]
+            is_array = bool(sides) or width > 1
             yield Declaration(
                 one["name"],
                 parts["space"],
@@ -185,13 +190,15 @@ class Module:
 
     def _read(self, at: int) -> int:
         """Reads what starts there, and gives its end."""
-        text, line = self._text, self._line(at)
+        text = self._text
+        line = self._line(at)
         if section := SECTION.match(text, at):
             return section.end()
         if function := FUNCTION.match(text, at):
             if function["end"] == ";":
                 return function.end()
-            name, start = function["name"], function.end() - 1
+            name = function["name"]
+            start = function.end() - 1
             lists = (function["parameters"] or "", function["results"] or "", function["directives"])
             end = self._closing(start, name)
             self.routines[name] = Routine(name, function["kind"] == "entry", *lists, line, start, end)
@@ -212,13 +219,16 @@ class Module:
                 self.names[symbol], self.types[symbol] = name or symbol, type or ""
             elif kind == "dialect":
                 self.dialects[symbol] = name or ""
+            elif kind == "scratch":
+                self.scratch.add(symbol)
             else:
-                (self.scratch if kind == "scratch" else self.cooperative).add(symbol)
+                self.cooperative.add(symbol)
         elif text.split() == [".address_size", "32"]:
             raise InputError(f"{self.position(line)}: PTX with addresses of 32 bits is not modelled")
         elif text.startswith(".alias"):
             alias, _, original = (word.strip() for word in text.removeprefix(".alias").partition(","))
-            self.routines |= {alias: self.routines[original]} if original in self.routines else {}
+            if original in self.routines:
+                self.routines[alias] = self.routines[original]
         elif text.strip() and not text.startswith((".version", ".address_size", ".pragma", ".loc ", ".loc\t")):
             for each in self.declarations(text, line):
                 if not (each.is_extern and each.symbol in self.variables):

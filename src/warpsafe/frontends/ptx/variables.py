@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.ptx.machine import PtxMachine
 from warpsafe.frontends.cuda.ptx.operation import TYPES
 from warpsafe.frontends.cuda.ptx.statements import literal
 from warpsafe.frontends.llvm import UnsupportedError
@@ -31,7 +31,7 @@ def variable_names(module: Module) -> dict[str, str]:
 def variables_of(module: Module) -> dict[str, Variable | UnsupportedError]:
     """By symbol: those in global and constant memory, for a host that keeps them between launches."""
     position = module.position(1)
-    variables = Variables(module, Machine(Builder(Function(""), position)), position)
+    variables = Variables(module, PtxMachine(Builder(Function(""), position)), position)
     found: dict[str, Variable | UnsupportedError] = {}
     for symbol, declaration in module.variables.items():
         if declaration.space in ("global", "const"):
@@ -43,9 +43,11 @@ def variables_of(module: Module) -> dict[str, Variable | UnsupportedError]:
 
 
 class Variables:
-    def __init__(self, module: Module, machine: Machine, position: Position) -> None:
+    def __init__(self, module: Module, machine: PtxMachine, position: Position) -> None:
         self.declared: dict[Variable, Declaration] = {}  # without the private ones
-        self._module, self._machine, self._position = module, machine, position
+        self._module = module
+        self._machine = machine
+        self._position = position
         self._names = variable_names(module)
         self._made: dict[tuple[str, int], Variable] = {}
 
@@ -68,7 +70,8 @@ class Variables:
         if declaration.space == "shared" and declaration.count is None:
             variable = self._machine.dynamic_shared
             if variable not in self.declared:
-                variable.name, variable.position = name, self._position
+                variable.name = name
+                variable.position = self._position
             return variable
         size = declaration.size
         if declaration.is_extern or declaration.space not in SPACES:
@@ -82,13 +85,16 @@ class Variables:
         return variable
 
     def _contents(self, name: str, declaration: Declaration) -> bytes:
-        type, items, content = TYPES[declaration.type], declaration.items, bytearray()
+        type = TYPES[declaration.type]
+        items = declaration.items
+        content = bytearray()
         has_short_rows = declaration.initializer.count("{") > 2 and len(items) != declaration.count
         if has_short_rows or len(items) > (declaration.count or 0):
             raise UnsupportedError(f"`{name}`, whose initializer does not have its shape,")
         for item in items:
             function = self._module.routines.get(item)
-            if not (value := self.address_of(function) if function else literal(item, type)):
+            value = self.address_of(function) if function else literal(item, type)
+            if not value:
                 raise UnsupportedError(f"`{name}`, a variable that starts with `{item[:60]}` in it,")
             content += (value.bits & type.register.mask).to_bytes(type.register.size, "little")
         return bytes(content).ljust(declaration.size, b"\0")

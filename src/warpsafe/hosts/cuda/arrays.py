@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warpsafe.classes import dataclass
-from warpsafe.frontends.cuda.ptx.textures import FACES, Descriptor, Kind, Mode
+from warpsafe.frontends.cuda.ptx.textures import FACES, ChannelKind, Mode, TextureDescriptor
 from warpsafe.hosts.cuda.device import PITCH_ALIGNMENT, TEXTURE_PITCH_ALIGNMENT
 from warpsafe.hosts.cuda.heap import Allocation, Home
 from warpsafe.hosts.cuda.interface import CudaError, NotModelledError
@@ -21,14 +21,14 @@ LAYERED, FOR_SURFACES, CUBEMAP, FOR_GATHERING = 1, 2, 4, 8  # an array's flags
 class Format(NamedTuple):
     channels: int
     channel_bytes: int
-    kind: Kind
+    kind: ChannelKind
 
     @property
     def size(self) -> int:
         return self.channels * self.channel_bytes
 
     def checked(self) -> "Format":
-        sizes = (2, 4) if self.kind is Kind.FLOAT else (1, 2, 4)
+        sizes = (2, 4) if self.kind is ChannelKind.FLOAT else (1, 2, 4)
         if self.channels not in (1, 2, 4) or self.channel_bytes not in sizes:
             raise CudaError("InvalidChannelDescriptor", "a texel has 1, 2 or 4 equal channels, of 8, 16 or 32 bits")
         return self
@@ -64,10 +64,10 @@ class Array:
         address = self.allocation.address + x + (y + z * rows) * self.pitch
         return Box(address, width, height, self.pitch, depth, rows * self.pitch)
 
-    def descriptor(self) -> Descriptor:
+    def descriptor(self) -> TextureDescriptor:
         width, height, depth = self.extent
         sides = (width, height, max(depth, 1)) if height else (width, max(depth, 1), 1)
-        return Descriptor(self.allocation.address, sides, self.pitch, *self.format)
+        return TextureDescriptor(self.allocation.address, sides, self.pitch, *self.format)
 
 
 def new_array(runtime: Runtime, format: Format, extent: Dim3, flags: int) -> Array:
@@ -84,7 +84,7 @@ def new_array(runtime: Runtime, format: Format, extent: Dim3, flags: int) -> Arr
 
 def over_memory(
     runtime: Runtime, address: int, format: Format, width: int, height: int = 1, pitch: int = 0
-) -> Descriptor:
+) -> TextureDescriptor:
     if not runtime.heap.find(address):
         raise CudaError("InvalidValue", f"{address:#x} is no memory of the device's")
     if address % PITCH_ALIGNMENT or pitch % TEXTURE_PITCH_ALIGNMENT:
@@ -92,14 +92,14 @@ def over_memory(
         raise CudaError("InvalidValue", f"a texture's memory must {rule}")
     if not (0 < width < 1 << 31 and 0 < height < 1 << 31 and pitch < 1 << 31) or 0 < pitch < width * format.size:
         raise CudaError("InvalidValue", "the texture's sizes do not fit each other")
-    return Descriptor(address, (width, height, 1), pitch, *format)
+    return TextureDescriptor(address, (width, height, 1), pitch, *format)
 
 
-def sampled(image: Descriptor, sampling: Sampling) -> Descriptor:
+def sampled(image: TextureDescriptor, sampling: Sampling) -> TextureDescriptor:
     """Memory that has no rows is only fetched from, and reads as zero past its end."""
-    bits, is_integer = 8 * image.channel_bytes, image.kind is not Kind.FLOAT
+    bits, is_integer = 8 * image.channel_bytes, image.kind is not ChannelKind.FLOAT
     if sampling.reads_fractions and is_integer and bits < 32:
-        image = image._replace(largest=(1 << bits - (image.kind is Kind.SIGNED)) - 1)
+        image = image._replace(largest=(1 << bits - (image.kind is ChannelKind.SIGNED)) - 1)
     if not image.pitch:
         return image
     if sampling.is_linear and is_integer and not image.largest:
@@ -112,7 +112,7 @@ def sampled(image: Descriptor, sampling: Sampling) -> Descriptor:
     )
 
 
-def new_handle(runtime: Runtime, descriptor: Descriptor) -> int:
+def new_handle(runtime: Runtime, descriptor: TextureDescriptor) -> int:
     data = np.frombuffer(descriptor.pack(), np.uint8)
     allocation = runtime.heap.allocate(len(data), Home.DESCRIPTOR, runtime.site)
     runtime.heap.write(allocation, 0, data)

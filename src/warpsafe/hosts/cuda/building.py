@@ -8,7 +8,7 @@ from pathlib import Path
 from warpsafe.errors import InputError
 from warpsafe.files import read_file, require_utf8
 from warpsafe.frontends.cuda.compiler import LIBRARY_MACRO, PRELUDE, Compilation, nvidia_headers
-from warpsafe.frontends.cuda.units import MACROS, Unit
+from warpsafe.frontends.cuda.units import MACROS, TranslationUnit
 from warpsafe.frontends.llvm.clang import MAIN_FILE, ziglang
 from warpsafe.frontends.source import macro
 from warpsafe.hosts.builds import Library
@@ -76,7 +76,7 @@ class Builder:
         return errors
 
     def _compile(
-        self, number: int, file: str, unit: Unit | None, architecture: str, exported: Sequence[str] = ()
+        self, number: int, file: str, unit: TranslationUnit | None, architecture: str, exported: Sequence[str] = ()
     ) -> str:
         output, listing = self._folder / f"{number}.o", self._folder / f"{number}.ll"
         if unit:

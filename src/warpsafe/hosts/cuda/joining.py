@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from warpsafe.errors import InputError
-from warpsafe.frontends.cuda.units import Unit
+from warpsafe.frontends.cuda.units import TranslationUnit
 from warpsafe.frontends.llvm.syntax import NAME
 from warpsafe.frontends.source import NoKernelError
 from warpsafe.hosts.builds import Library
@@ -38,7 +38,7 @@ def joined_modules(modules: Sequence[Module], library: Library) -> list[Module]:
     return [whole if each in members else each for each in modules]
 
 
-def _used(unit: Unit) -> set[str]:
+def _used(unit: TranslationUnit) -> set[str]:
     return {symbol[1:] for each in unit.code.module.definitions.values() for symbol in SYMBOL.findall(each.body)}
 
 
@@ -48,7 +48,7 @@ def _included(before: Module, module: Module, first: Module) -> bytes:
     return b"".join([*(b"\n#undef " + each for each in OWN_MACRO.findall(before.content)), b'\n#include "%s"\n' % name])
 
 
-def _require_agreement(whole: Unit, parts: Sequence[Unit]) -> None:
+def _require_agreement(whole: TranslationUnit, parts: Sequence[TranslationUnit]) -> None:
     """What clashes would be left out, and a file would then get another's function of the same name."""
     known = {each for part in parts for each in _complaints(part)}
     try:
@@ -61,6 +61,6 @@ def _require_agreement(whole: Unit, parts: Sequence[Unit]) -> None:
         raise InputError(f"{files} share device code, so they must compile as one file; {hint}\n{clashes[0]}")
 
 
-def _complaints(unit: Unit) -> list[str]:
+def _complaints(unit: TranslationUnit) -> list[str]:
     omissions = unit.code.compilation.omissions
     return [each.root.message for each in (*omissions.declarations, *omissions.statements)]

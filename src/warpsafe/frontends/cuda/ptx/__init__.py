@@ -12,6 +12,7 @@ from warpsafe.frontends.cuda.ptx import (
     carries,
     clusters,
     copies,
+    fences,
     floats,
     fragments,
     matrices,
@@ -24,14 +25,15 @@ from warpsafe.frontends.cuda.ptx import (
     warpgroups,
     warps,
 )
-from warpsafe.frontends.cuda.ptx.machine import Machine
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.frontends.cuda.ptx.machine import PtxMachine
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation
 from warpsafe.ir import Builder, Value
 
 PURE: dict[str, Handler] = {**numbers.INSTRUCTIONS, **bits.INSTRUCTIONS, **floats.INSTRUCTIONS, **video.INSTRUCTIONS}
 INSTRUCTIONS = {**PURE, **memory.INSTRUCTIONS, **warps.INSTRUCTIONS, **copies.INSTRUCTIONS}
 INSTRUCTIONS |= {
     **barriers.INSTRUCTIONS,
+    **fences.INSTRUCTIONS,
     **memory_barriers.INSTRUCTIONS,
     **carries.INSTRUCTIONS,
     **matrices.INSTRUCTIONS,
@@ -44,9 +46,9 @@ INSTRUCTIONS |= {
 }
 
 
-def execute(builder: Builder, machine: Machine, opcode: str, sources: Sequence[Value]) -> Sequence[Value]:
+def execute(builder: Builder, machine: PtxMachine, opcode: str, sources: Sequence[Value]) -> Sequence[Value]:
     """Writes out one instruction, such as `atom.add.u32`, and gives the values of its destinations."""
-    operation = Operation(builder, machine, opcode, sources)
+    operation = PtxOperation(builder, machine, opcode, sources)
     if operation.name not in INSTRUCTIONS:
         raise operation.refusal()
     has_carry = operation.name in ("add", "sub", "mad") and "cc" in operation.modifiers

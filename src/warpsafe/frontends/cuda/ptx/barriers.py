@@ -6,7 +6,7 @@ from dataclasses import replace
 from warpsafe.frontends.cuda.ptx.clusters import cluster_barrier
 from warpsafe.frontends.cuda.ptx.machine import WARP_SIZE
 from warpsafe.frontends.cuda.ptx.memory import ORDERED
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Rule, Scope, Space, Sync, Type, Value
 
 WITHIN_A_BLOCK = ORDERED | Space.IMAGE  # between blocks, PTX orders surfaces only with a proxy fence
@@ -18,7 +18,7 @@ BAD_COUNT = Breach(Rule.BARRIER_OPERAND, "gives a barrier a count of {}, which i
 NO_COUNT = Breach(Rule.BARRIER_OPERAND, "arrives at a barrier with a count of 0")
 
 
-def _barrier(operation: Operation) -> Sequence[Value]:
+def _barrier(operation: PtxOperation) -> Sequence[Value]:
     builder = operation.builder
     if operation.take("warp"):
         operation.require("sync")
@@ -31,9 +31,10 @@ def _barrier(operation: Operation) -> Sequence[Value]:
     is_aligned = bool(operation.take("aligned")) or operation.name == "bar"
     kind = operation.require("sync", "arrive", "red")
     sync = replace(BLOCK, is_aligned=is_aligned, is_vote=kind == "red")
-    votes = [Type.BOOL] * (kind == "red")
+    votes = [Type.BOOL] if kind == "red" else []
     has_count = kind == "arrive" or len(operation.sources) > 1 + len(votes)
-    number, *rest = operation.operands(*[Type.I32] * (1 + has_count), *votes)
+    counts = [Type.I32] if has_count else []
+    number, *rest = operation.operands(Type.I32, *counts, *votes)
     count = rest[0] if has_count else EVERYONE
     builder.effect(Op.REQUIRE_BELOW, number, Constant(Type.I32, BARRIER_COUNT), detail=BAD_NUMBER)
     builder.require_of(builder.op(Op.EQ, builder.op(Op.UREM, count, WARP_SIZE), 0), count, BAD_COUNT)
@@ -62,8 +63,9 @@ def _wait_for_all(builder: Builder, number: Value, sync: Sync) -> None:
         builder.effect(Op.COUNTED_BARRIER, number, EVERYONE, detail=sync)
 
 
-def _tally(operation: Operation, number: Value, vote: Value, wait: Callable[[], None]) -> Value:
-    builder, kind = operation.builder, operation.require("popc", "and", "or")
+def _tally(operation: PtxOperation, number: Value, vote: Value, wait: Callable[[], None]) -> Value:
+    builder = operation.builder
+    kind = operation.require("popc", "and", "or")
     tallies = operation.machine.scratch("tallies", Space.SHARED, 4 * BARRIER_COUNT, checked=False)
     tally = builder.offset(tallies, builder.op(Op.AND, number, BARRIER_COUNT - 1), 4)
     counted = builder.resize(operation.negation(vote) if kind == "and" else vote, Type.I32)

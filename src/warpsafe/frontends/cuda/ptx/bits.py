@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation
 from warpsafe.ir import Builder, Constant, Op, Type, Value
 
 NOT_FOUND = Constant.of(Type.I32, -1)
@@ -31,61 +31,67 @@ def _ones(builder: Builder, type: Type, count: Value) -> Value:
     return builder.op(Op.XOR, _shifted(builder, Op.SHL, Constant.of(type, -1), count), -1)
 
 
-def _right_shift(operation: Operation) -> Op:
+def _right_shift(operation: PtxOperation) -> Op:
     return Op.ASHR if operation.type.signed else Op.LSHR
 
 
-def _shift(operation: Operation) -> Sequence[Value]:
+def _shift(operation: PtxOperation) -> Sequence[Value]:
     op = Op.SHL if operation.name == "shl" else _right_shift(operation)
     return [_shifted(operation.builder, op, *operation.integers(1, Type.I32))]
 
 
-def _count(operation: Operation, count: Value) -> Value:
+def _count(operation: PtxOperation, count: Value) -> Value:
     if operation.require("clamp", "wrap") == "clamp":
         return operation.builder.op(Op.UMIN, count, 32)
     return operation.builder.op(Op.AND, count, 31)
 
 
-def _funnel_shift(operation: Operation) -> Sequence[Value]:
-    builder, (low, high, count) = operation.builder, operation.operands(Type.I32, Type.I32, Type.I32)
+def _funnel_shift(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    (low, high, count) = operation.operands(Type.I32, Type.I32, Type.I32)
     count = _count(operation, count)
     if operation.require("l", "r") == "l":
         count = builder.op(Op.SUB, Constant(Type.I32, 32), count)
     return [builder.resize(builder.op(Op.LSHR, operation.pack([low, high]), count), Type.I32)]
 
 
-def _mask(operation: Operation) -> Sequence[Value]:
-    builder, (start, length) = operation.builder, operation.operands(Type.I32, Type.I32)
+def _mask(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    (start, length) = operation.operands(Type.I32, Type.I32)
     if operation.require("clamp", "wrap") == "wrap":
         start, length = builder.op(Op.AND, start, 31), builder.op(Op.AND, length, 31)
     return [_shifted(builder, Op.SHL, _ones(builder, Type.I32, length), start)]
 
 
-def _extract(operation: Operation) -> Sequence[Value]:
-    builder, (x, *field) = operation.builder, operation.integers(1, Type.I32, Type.I32)
+def _extract(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    (x, *field) = operation.integers(1, Type.I32, Type.I32)
     start, length = (builder.op(Op.AND, number, 255) for number in field)
     spare = builder.op(Op.SUB, Constant(Type.I32, x.type.bits), builder.op(Op.UMIN, length, x.type.bits))
     at_top = _shifted(builder, Op.SHL, _shifted(builder, _right_shift(operation), x, start), spare)
     return [_shifted(builder, _right_shift(operation), at_top, spare)]
 
 
-def _extend(operation: Operation) -> Sequence[Value]:
-    builder, (x, length) = operation.builder, operation.integers(1, Type.I32)
+def _extend(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    (x, length) = operation.integers(1, Type.I32)
     length = _count(operation, length)
     spare = builder.op(Op.SUB, Constant(Type.I32, 32), length)
     return [_shifted(builder, _right_shift(operation), _shifted(builder, Op.SHL, x, spare), spare)]
 
 
-def _insert(operation: Operation) -> Sequence[Value]:
-    builder, (new, old, *field) = operation.builder, operation.integers(2, Type.I32, Type.I32)
+def _insert(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    (new, old, *field) = operation.integers(2, Type.I32, Type.I32)
     start, length = (builder.op(Op.AND, number, 255) for number in field)
     mask = _shifted(builder, Op.SHL, _ones(builder, old.type, length), start)
     change = builder.op(Op.XOR, builder.op(Op.SHL, new, start), old)
     return [builder.op(Op.XOR, old, builder.op(Op.AND, change, mask))]
 
 
-def _find_highest(operation: Operation) -> Sequence[Value]:
-    builder, (x,) = operation.builder, operation.integers(1)
+def _find_highest(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    (x,) = operation.integers(1)
     top = x.type.bits - 1
     if operation.type.signed:
         x = builder.op(Op.XOR, x, builder.op(Op.ASHR, x, top))
@@ -94,12 +100,14 @@ def _find_highest(operation: Operation) -> Sequence[Value]:
     return [builder.select(builder.op(Op.EQ, x, 0), NOT_FOUND, found)]
 
 
-def _find_nth(operation: Operation) -> Sequence[Value]:
+def _find_nth(operation: PtxOperation) -> Sequence[Value]:
     """The nth set bit from `base`, upward or, for a negative n, downward; for n = 0, `base` itself."""
-    builder, (mask, base, n) = operation.builder, operation.operands(Type.I32, Type.I32, Type.I32)
+    builder = operation.builder
+    (mask, base, n) = operation.operands(Type.I32, Type.I32, Type.I32)
     is_downward = builder.op(Op.SLT, n, 0)
     turn = builder.select(is_downward, Constant(Type.I32, 31), Constant(Type.I32, 0))
-    mask, base = builder.select(is_downward, builder.op(Op.REVERSE, mask), mask), builder.op(Op.XOR, base, turn)
+    mask = builder.select(is_downward, builder.op(Op.REVERSE, mask), mask)
+    base = builder.op(Op.XOR, base, turn)
     reach = builder.select(builder.op(Op.EQ, n, 0), Constant(Type.I32, 1), Constant.of(Type.I32, -1))
     rest: Value = builder.op(Op.AND, mask, _shifted(builder, Op.SHL, reach, base))
     # A binary search for the highest position that has fewer than n of those bits below it.
@@ -113,12 +121,14 @@ def _find_nth(operation: Operation) -> Sequence[Value]:
     return [builder.select(exists, builder.op(Op.XOR, position, turn), NOT_FOUND)]
 
 
-def _permute(operation: Operation) -> Sequence[Value]:
-    builder, (low, high, selectors) = operation.builder, operation.operands(Type.I32, Type.I32, Type.I32)
+def _permute(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    (low, high, selectors) = operation.operands(Type.I32, Type.I32, Type.I32)
     if mode := operation.take(*PERMUTATIONS):
         row = builder.op(Op.MUL, builder.op(Op.AND, selectors, 3), 16)
         selectors = builder.resize(builder.op(Op.LSHR, Constant(Type.I64, PERMUTATIONS[mode]), row), Type.I32)
-    both, chosen = operation.pack([low, high]), []
+    both = operation.pack([low, high])
+    chosen = []
     for place in range(4):
         selector = builder.op(Op.LSHR, selectors, 4 * place)
         byte = builder.resize(builder.op(Op.LSHR, both, builder.op(Op.MUL, selector, 8)), Type.I8)
@@ -127,8 +137,9 @@ def _permute(operation: Operation) -> Sequence[Value]:
     return [operation.pack(chosen)]
 
 
-def _look_up(operation: Operation) -> Sequence[Value]:
-    builder, (*inputs, table) = operation.builder, operation.integers(4)
+def _look_up(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    (*inputs, table) = operation.integers(4)
     terms: list[Value] = []
     for row in range(8):
         literals = [x if row >> (2 - place) & 1 else builder.op(Op.XOR, x, -1) for place, x in enumerate(inputs)]

@@ -13,7 +13,7 @@ from warpsafe.frontends.cuda.ptx.memory import INSTRUCTIONS as PLAIN
 from warpsafe.frontends.cuda.ptx.memory import SPACES, address, atomic_access, drop_cache_hints, update
 from warpsafe.frontends.cuda.ptx.memory_barriers import MemoryBarrier
 from warpsafe.frontends.cuda.ptx.movers import WORD, Mover
-from warpsafe.frontends.cuda.ptx.operation import TYPES, Handler, Operation
+from warpsafe.frontends.cuda.ptx.operation import TYPES, Handler, PtxOperation
 from warpsafe.frontends.cuda.ptx.tensors import RANKS, Tensor
 from warpsafe.ir import Access, Breach, Constant, Op, Order, Rule, Scope, Space, Type, Value
 from warpsafe.ir.ops import Queue
@@ -27,7 +27,7 @@ NO_SUCH_BLOCK = Breach(Rule.ACCESS, "multicasts with the mask {}, which names a 
 Copy = Callable[[Value], Value]  # to a place in shared memory; gives the number of bytes
 
 
-def bulk(operation: Operation) -> None:
+def bulk(operation: PtxOperation) -> None:
     groups = partial(Groups, operation.builder, operation.machine, Queue.BULK_READS, Queue.BULK_WRITES)
     match operation.take("prefetch", "commit_group", "wait_group"):
         case "prefetch":
@@ -35,7 +35,8 @@ def bulk(operation: Operation) -> None:
         case "commit_group":
             groups().commit()
         case "wait_group":
-            groups().wait(operation.operands(Type.I32)[0], *[Queue.BULK_READS] * bool(operation.take("read")))
+            queues = [Queue.BULK_READS] if operation.take("read") else []
+            groups().wait(operation.operands(Type.I32)[0], *queues)
         case _:
             drop_cache_hints(operation)
             operation.take("noftz")
@@ -49,7 +50,7 @@ def bulk(operation: Operation) -> None:
                 _to_global(operation, Mover(operation, source, target))
 
 
-def _to_global(operation: Operation, mover: Mover) -> None:
+def _to_global(operation: PtxOperation, mover: Mover) -> None:
     operation.require("bulk_group")
     from_shared = partial(operation.machine.from_shared, operation.builder)
     if rank := _rank(operation):
@@ -60,21 +61,25 @@ def _to_global(operation: Operation, mover: Mover) -> None:
         _copy(operation, mover, from_shared(source), size, target)
 
 
-def _to_shared(operation: Operation, mover: Mover, space: Space) -> None:
+def _to_shared(operation: PtxOperation, mover: Mover, space: Space) -> None:
     builder, machine = operation.builder, operation.machine
     operation.require(COUNTS_BYTES)
-    rank, masks = _rank(operation), [Type.I16] * bool(operation.take("multicast::cluster"))
+    rank = _rank(operation)
+    masks = [Type.I16] if operation.take("multicast::cluster") else []
     target, source, *rest = operation.operands(Type.I64, Type.I64, *[Type.I32] * (rank or 1), Type.I64, *masks)
     if rank and (space is Space.SHARED or mover.reduction):
         raise operation.refusal()
-    source = machine.from_shared(builder, source) if space is Space.SHARED else source
+    if space is Space.SHARED:
+        source = machine.from_shared(builder, source)
     copy: Copy = partial(_copy, operation, mover, source, rest[0])
-    copy = Tensor(operation, mover, source, rest[:rank]).load if rank else copy
+    if rank:
+        copy = Tensor(operation, mover, source, rest[:rank]).load
     target, word = (machine.from_shared(builder, each) for each in (target, rest[rank or 1]))
     if not masks:
         MemoryBarrier(builder, machine, word).deliver(copy(target), target)
         return
-    mask, blocks = builder.resize(rest[-1], Type.I32), machine.cluster.size(builder)
+    mask = builder.resize(rest[-1], Type.I32)
+    blocks = machine.cluster.size(builder)
     builder.require_of(builder.op(Op.EQ, builder.op(Op.LSHR, mask, blocks), 0), mask, NO_SUCH_BLOCK)
     with builder.count(Constant(Type.I32, 0), blocks) as block:
         is_named = builder.resize(builder.op(Op.LSHR, mask, block), Type.BOOL)
@@ -83,7 +88,7 @@ def _to_shared(operation: Operation, mover: Mover, space: Space) -> None:
             MemoryBarrier(builder, machine, barrier).deliver(copy(theirs), theirs)
 
 
-def _rank(operation: Operation) -> int:
+def _rank(operation: PtxOperation) -> int:
     """0 if it is no tensor's copy."""
     if not operation.take("tensor"):
         return 0
@@ -91,7 +96,7 @@ def _rank(operation: Operation) -> int:
     return RANKS[operation.require(*RANKS)]
 
 
-def _copy(operation: Operation, mover: Mover, source: Value, size: Value, target: Value) -> Value:
+def _copy(operation: PtxOperation, mover: Mover, source: Value, size: Value, target: Value) -> Value:
     builder = operation.builder
     builder.require_of(builder.op(Op.EQ, builder.op(Op.UREM, size, ALIGNED), 0), size, BAD_SIZE)
     for each in (source, target):
@@ -100,7 +105,8 @@ def _copy(operation: Operation, mover: Mover, source: Value, size: Value, target
     if len(types) != bool(mover.reduction):
         raise operation.refusal()
     with builder.count(Constant(Type.I32, 0), builder.op(Op.AND, size, -WORD.size), WORD.size) as at:
-        word, place = mover.read(builder.offset(source, at)), builder.offset(target, at)
+        word = mover.read(builder.offset(source, at))
+        place = builder.offset(target, at)
         if mover.reduction:
             mover.reduce(place, word, types[0])
         else:
@@ -108,24 +114,27 @@ def _copy(operation: Operation, mover: Mover, source: Value, size: Value, target
     return size
 
 
-def _store_or_reduce(operation: Operation) -> Sequence[Value]:
+def _store_or_reduce(operation: PtxOperation) -> Sequence[Value]:
     """With `.async`, it is a copy from registers, through the ordinary proxy."""
     if not operation.take("async"):
         return PLAIN[operation.name](operation)
-    builder, machine, type = operation.builder, operation.machine, operation.type.register
+    builder = operation.builder
+    machine = operation.machine
+    type = operation.type.register
     operation.require(COUNTS_BYTES)
     operation.modifiers = [each for each in operation.modifiers if each not in ("weak", "relaxed", "cluster")]
     width = int(operation.take("v2", "v4")[1:] or 1)
     target, *values, word = operation.operands(Type.I64, *[type] * width, Type.I64)
-    target, word = address(operation, target), machine.from_shared(builder, word)
+    target = address(operation, target)
+    word = machine.from_shared(builder, word)
     if operation.name == "red":
         operation.sources = [target, *values]
         update(operation, replace(atomic_access(Order.RELAXED, Scope.DEVICE), is_copy=True, queue=Queue.SIGNALLED))
-    for index, value in enumerate(values if operation.name == "st" else ()):
-        access = Access(
-            is_copy=True, queue=Queue.SIGNALLED, within=Space.SHARED, align=0 if index else width * type.size
-        )
-        builder.store(builder.offset(target, index, type.size), value, access)
+    if operation.name == "st":
+        for index, value in enumerate(values):
+            align = 0 if index else width * type.size
+            access = Access(is_copy=True, queue=Queue.SIGNALLED, within=Space.SHARED, align=align)
+            builder.store(builder.offset(target, index, type.size), value, access)
     MemoryBarrier(builder, machine, word).deliver(Constant(Type.I32, width * type.size), target)
     return []
 

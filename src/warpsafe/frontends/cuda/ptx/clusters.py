@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
-from warpsafe.frontends.cuda.ptx.machine import PEER_STEP, Machine
+from warpsafe.frontends.cuda.ptx.machine import PEER_STEP, PtxMachine
 from warpsafe.frontends.cuda.ptx.memory import ORDERED, atomic_access
 from warpsafe.frontends.cuda.ptx.memory_barriers import DROPPING, ONE, ZERO, initial_state, phase_of
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation
 from warpsafe.frontends.opencl.work_items import group_lanes
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Rule, Scope, Space, Sync, Type, Value
 from warpsafe.ir.barrier_word import PHASE_MASK
@@ -23,7 +23,7 @@ ARRIVES_TWICE = Breach(Rule.BARRIER_OPERAND, "arrives at the cluster's barrier a
 WAITS_ALONE = Breach(Rule.BARRIER_OPERAND, "waits at the cluster's barrier without having arrived")
 
 
-def in_block(builder: Builder, machine: Machine, address: Value, rank: Value) -> Value:
+def in_block(builder: Builder, machine: PtxMachine, address: Value, rank: Value) -> Value:
     """The same place in the shared memory of that block. It is generic if `address` is."""
     cluster = machine.cluster
     exists = builder.op(Op.ULT, rank, cluster.size(builder))
@@ -37,19 +37,20 @@ def in_block(builder: Builder, machine: Machine, address: Value, rank: Value) ->
 class ClusterBarrier:
     """Each thread counts its arrivals and its waits together, so the count is odd between the two."""
 
-    def __init__(self, builder: Builder, machine: Machine) -> None:
-        self._builder, self._count = builder, machine.private("steps at the cluster's barrier", Type.I64.size)
+    def __init__(self, builder: Builder, machine: PtxMachine) -> None:
+        self._builder = builder
+        self._count = machine.private("steps at the cluster's barrier", Type.I64.size)
         word = machine.scratch(CLUSTER_BARRIER, Space.SHARED, 3 * Type.I64.size)
-        self._word = builder.offset(
-            word, builder.resize(builder.op(Op.NE, machine.cluster.rank(builder), 0), Type.I32), PEER_STEP
-        )
+        is_remote = builder.op(Op.NE, machine.cluster.rank(builder), 0)
+        self._word = builder.offset(word, builder.resize(is_remote, Type.I32), PEER_STEP)
 
     def set_up(self, lanes: Value) -> None:
         state = initial_state(self._builder, self._builder.resize(lanes, Type.I64))
         self._builder.emit(Op.CAS, Type.I64, self._word, ZERO, state, detail=_access(Order.RELAXED))
 
     def arrive(self, order: Order) -> None:
-        builder, has_arrived = self._builder, self._has_arrived()
+        builder = self._builder
+        has_arrived = self._has_arrived()
         builder.forbid(has_arrived, ARRIVES_TWICE)
         with builder.when(builder.op(Op.XOR, has_arrived, 1)):
             with self._as_one() if order else nullcontext():
@@ -58,7 +59,8 @@ class ClusterBarrier:
             self._advance()
 
     def wait(self) -> None:
-        self._builder.require(has_arrived := self._has_arrived(), WAITS_ALONE)
+        has_arrived = self._has_arrived()
+        self._builder.require(has_arrived, WAITS_ALONE)
         with self._builder.when(has_arrived):
             self._await_phase()
             with self._as_one():
@@ -82,7 +84,9 @@ class ClusterBarrier:
 
     def _await_phase(self) -> None:
         builder = self._builder
-        phase, again, after = self._phase(), builder.new_block(), builder.new_block()
+        phase = self._phase()
+        again = builder.new_block()
+        after = builder.new_block()
         builder.jump(again)
         builder.block = again
         state = builder.load(Type.I64, self._word, _access(Order.RELAXED))
@@ -113,7 +117,7 @@ def _access(order: Order) -> Access:
     return replace(atomic_access(order, Scope.DEVICE), is_cluster_wide=True, is_barrier=True, is_of_cluster=True)
 
 
-def cluster_barrier(operation: Operation) -> None:
+def cluster_barrier(operation: PtxOperation) -> None:
     machine, start = operation.machine, operation.machine.start
     if CLUSTER_BARRIER not in machine.epilogues:
         lanes = start.op(Op.MUL, start.resize(group_lanes(start), Type.I32), machine.cluster.size(start))
@@ -128,15 +132,16 @@ def cluster_barrier(operation: Operation) -> None:
         barrier.wait()
 
 
-def _map_address(operation: Operation) -> Sequence[Value]:
+def _map_address(operation: PtxOperation) -> Sequence[Value]:
     operation.take("shared::cluster")
     return [in_block(operation.builder, operation.machine, *operation.operands(Type.I64, Type.I32))]
 
 
-def _rank_of(operation: Operation) -> Sequence[Value]:
+def _rank_of(operation: PtxOperation) -> Sequence[Value]:
     operation.take("shared::cluster")
     builder, machine = operation.builder, operation.machine
-    own, peer = machine.cluster.rank(builder), machine.peer_of(builder, *operation.operands(Type.I64))
+    own = machine.cluster.rank(builder)
+    peer = machine.peer_of(builder, *operation.operands(Type.I64))
     return [builder.select(builder.op(Op.EQ, peer, 0), own, builder.op(Op.SUB, peer, 1))]
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from warpsafe.frontends.cases import each_case
 from warpsafe.frontends.cuda.ptx.bulk import bulk
 from warpsafe.frontends.cuda.ptx.groups import Groups, wait_for_all
 from warpsafe.frontends.cuda.ptx.memory import IN_GLOBAL, address, drop_cache_hints
 from warpsafe.frontends.cuda.ptx.memory_barriers import MemoryBarrier
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
-from warpsafe.frontends.opencl.atomics import each_case
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Register, Rule, Space, Type, Value
 from warpsafe.ir.ops import Queue
 
@@ -18,14 +18,15 @@ READS_TOO_MUCH = Breach(Rule.ACCESS, "has `cp.async` read {} bytes, which is mor
 ZERO = Constant(Type.I32, 0)
 
 
-def _asynchronous(operation: Operation) -> Sequence[Value]:
+def _asynchronous(operation: PtxOperation) -> Sequence[Value]:
     operation.require("async")
     if operation.take("bulk"):
         bulk(operation)
         return []
     builder, machine = operation.builder, operation.machine
     groups = Groups(builder, machine, Queue.COPIES)
-    match kind := operation.require("ca", "cg", "commit_group", "wait_group", "wait_all", "mbarrier"):
+    kind = operation.require("ca", "cg", "commit_group", "wait_group", "wait_all", "mbarrier")
+    match kind:
         case "commit_group" | "wait_all":
             groups.commit()
             if kind == "wait_all":
@@ -41,13 +42,15 @@ def _asynchronous(operation: Operation) -> Sequence[Value]:
     return []
 
 
-def _copy(operation: Operation, sizes: Mapping[int, int]) -> None:
+def _copy(operation: PtxOperation, sizes: Mapping[int, int]) -> None:
     """A fourth operand is how many bytes are read, or a predicate for none. The rest are zeros."""
     drop_cache_hints(operation)
     operation.require("global")
-    builder, rest = operation.builder, operation.sources[3:4]
+    builder = operation.builder
+    rest = operation.sources[3:4]
     target, source, size, *given = operation.operands(Type.I64, Type.I64, Type.I32, *[Type.I32] * len(rest))
-    target, readable = address(operation, target), given[0] if given else size
+    target = address(operation, target)
+    readable = given[0] if given else size
     if rest and rest[0].type is Type.BOOL:
         readable = builder.select(rest[0], ZERO, size)
     builder.require_of(builder.op(Op.ULE, readable, size), readable, READS_TOO_MUCH)
@@ -64,7 +67,8 @@ def _copy(operation: Operation, sizes: Mapping[int, int]) -> None:
 
 
 def _load_part(builder: Builder, source: Value, at: int, readable: Value, align: int) -> Value:
-    word, first = Register(Type.I32), Constant(Type.I32, at)
+    word = Register(Type.I32)
+    first = Constant(Type.I32, at)
     builder.assign(word, ZERO)
     is_whole = builder.op(Op.ULE, Constant(Type.I32, at + 4), readable)
     with builder.when(is_whole):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from warpsafe.frontends import maths
 from warpsafe.frontends.cuda.ptx.fp8 import from_byte, to_byte
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, PtxType
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation, PtxType
 from warpsafe.frontends.cuda.ptx.rounding import rounded
 from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.frontends.opencl.conversions import limits, saturate, to_float
@@ -31,13 +31,14 @@ def to_bfloat(builder: Builder, x: Value, rounding: str = "rte", *, signed: bool
     if rounding == "rte":
         carry = builder.op(Op.ADD, builder.op(Op.AND, builder.op(Op.LSHR, bits, 16), 1), 0x7FFF)
     else:
-        if_negative, if_positive = (Constant(Type.I32, 0xFFFF * (rounding == away)) for away in ("rtn", "rtp"))
+        if_negative = Constant(Type.I32, 0xFFFF if rounding == "rtn" else 0)
+        if_positive = Constant(Type.I32, 0xFFFF if rounding == "rtp" else 0)
         carry = builder.select(builder.op(Op.SLT, bits, 0), if_negative, if_positive)
     upper = builder.resize(builder.op(Op.LSHR, builder.op(Op.ADD, bits, carry), 16), Type.I16)
     return builder.select(maths.isnan(builder, x), Constant(Type.I16, 0x7FFF), upper)
 
 
-def real_rows(operation: Operation, operands: Sequence[Value], *, flushes: bool) -> list[tuple[Value, ...]]:
+def real_rows(operation: PtxOperation, operands: Sequence[Value], *, flushes: bool) -> list[tuple[Value, ...]]:
     """The operands for each packed element, as the IR's floats."""
     builder = operation.builder
 
@@ -48,12 +49,14 @@ def real_rows(operation: Operation, operands: Sequence[Value], *, flushes: bool)
     return list(zip(*([real(x) for x in operation.unpack(operand)] for operand in operands), strict=True))
 
 
-def apply(operation: Operation, count: int, function: Scalar) -> list[Value]:
+def apply(operation: PtxOperation, count: int, function: Scalar) -> list[Value]:
     """An instruction of `count` floats, which `function` computes and rounds."""
     if not operation.type.is_float:
         raise operation.refusal()
     operation.take("rn", "approx", "full")
-    builder, flushes, limit = operation.builder, bool(operation.take("ftz")), operation.take("sat", "relu")
+    builder = operation.builder
+    flushes = bool(operation.take("ftz"))
+    limit = operation.take("sat", "relu")
     results = []
     for row in real_rows(operation, operation.uniform(count), flushes=flushes):
         result = _limit(builder, function(builder, *row), limit)
@@ -62,17 +65,19 @@ def apply(operation: Operation, count: int, function: Scalar) -> list[Value]:
     return [operation.pack(results)]
 
 
-def arithmetic(operation: Operation, count: int, op: Op, *, first: float | None = None) -> list[Value]:
+def arithmetic(operation: PtxOperation, count: int, op: Op, *, first: float | None = None) -> list[Value]:
     """An instruction that may round in any direction. `first` is an operand before those that it names."""
     rounding = ROUNDINGS[operation.take(*ROUNDINGS) or "rn"]
 
     def compute(builder: Builder, *row: Value) -> Value:
-        return rounded(builder, op, rounding, *([] if first is None else [Constant.of(row[0].type, first)]), *row)
+        if first is not None:
+            row = (Constant.of(row[0].type, first), *row)
+        return rounded(builder, op, rounding, *row)
 
     return apply(operation, count, compute)
 
 
-def fused_multiply_add(operation: Operation) -> list[Value]:
+def fused_multiply_add(operation: PtxOperation) -> list[Value]:
     if operation.type.element is Type.F32:
         return arithmetic(operation, 3, Op.FMA)
 
@@ -84,7 +89,7 @@ def fused_multiply_add(operation: Operation) -> list[Value]:
     return apply(operation, 3, compute)
 
 
-def extremum(operation: Operation, op: Op) -> list[Value]:
+def extremum(operation: PtxOperation, op: Op) -> list[Value]:
     keeps_nan = operation.take("NaN")
 
     def compute(builder: Builder, x: Value, y: Value) -> Value:
@@ -112,12 +117,14 @@ def _limit(builder: Builder, x: Value, limit: str) -> Value:
     return builder.select(builder.op(Op.FLE, x, 0), zero, x) if limit else x
 
 
-def _classify(operation: Operation) -> Sequence[Value]:
+def _classify(operation: PtxOperation) -> Sequence[Value]:
     """Zero counts as a normal number."""
     if operation.type.register not in (Type.F32, Type.F64):
         raise operation.refusal()
-    builder, size = operation.builder, maths.fabs(operation.builder, *operation.uniform(1))
-    is_finite, is_number = builder.op(Op.FLT, size, math.inf), builder.op(Op.FEQ, size, size)
+    builder = operation.builder
+    size = maths.fabs(operation.builder, *operation.uniform(1))
+    is_finite = builder.op(Op.FLT, size, math.inf)
+    is_number = builder.op(Op.FEQ, size, size)
     is_subnormal = builder.op(Op.AND, builder.op(Op.FNE, size, 0), builder.op(Op.FLT, size, SMALLEST_NORMAL[size.type]))
     classes = {
         "finite": is_finite,
@@ -132,7 +139,7 @@ def _classify(operation: Operation) -> Sequence[Value]:
 
 def to_tf32(builder: Builder, bits: Value, rounding: str) -> Value:
     """A single float whose lowest 13 bits are zero."""
-    carry: Value = Constant(Type.I32, 0x1000 * (rounding == "rna"))
+    carry: Value = Constant(Type.I32, 0x1000 if rounding == "rna" else 0)
     if rounding == "rn":
         carry = builder.op(Op.ADD, builder.op(Op.AND, builder.op(Op.LSHR, bits, 13), 1), 0xFFF)
     rounded = builder.op(Op.AND, builder.op(Op.ADD, bits, carry), -1 << 13)
@@ -141,15 +148,17 @@ def to_tf32(builder: Builder, bits: Value, rounding: str) -> Value:
     )
 
 
-def _convert(operation: Operation) -> Sequence[Value]:
+def _convert(operation: PtxOperation) -> Sequence[Value]:
     if operation.take("tf32"):
         return [to_tf32(operation.builder, operation.operands(Type.I32)[0], operation.require("rna", "rn", "rz"))]
     if pair := operation.take("e4m3x2", "e5m2x2"):
         return [_convert_bytes(operation, pair)]
     if len(operation.types) != 2 or operation.type.count > 1:
         raise operation.refusal()
-    builder, (target, source) = operation.builder, operation.types
-    rounding, limit = operation.take(*ROUNDINGS, *TO_INTEGRAL), operation.take("sat", "relu")
+    builder = operation.builder
+    (target, source) = operation.types
+    rounding = operation.take(*ROUNDINGS, *TO_INTEGRAL)
+    limit = operation.take("sat", "relu")
     flushes = operation.take("ftz")
     results = []
     for x in reversed(operation.uniform(target.count)):
@@ -169,9 +178,11 @@ def _convert(operation: Operation) -> Sequence[Value]:
     return [operation.pack(results)]
 
 
-def _convert_bytes(operation: Operation, pair: str) -> Value:
+def _convert_bytes(operation: PtxOperation, pair: str) -> Value:
     """To or from two floats of eight bits."""
-    builder, other, kind = operation.builder, operation.type, pair.removesuffix("x2")
+    builder = operation.builder
+    other = operation.type
+    kind = pair.removesuffix("x2")
     operation.require("rn")
     limit = operation.take("relu")
     if operation.opcode.endswith(pair):

@@ -20,7 +20,8 @@ def from_byte(builder: Builder, byte: Value, kind: str) -> Value:
 def to_byte(builder: Builder, x: Value, kind: str) -> Value:
     """The nearest finite one, with ties to even."""
     fraction, bias, largest = FORMATS[kind]
-    size, dropped = builder.op(Op.FMIN, maths.fabs(builder, x), largest), 23 - fraction
+    size = builder.op(Op.FMIN, maths.fabs(builder, x), largest)
+    dropped = 23 - fraction
     bits = builder.op(Op.SUB, builder.bitcast(size, Type.I32), 127 - bias << 23)
     carry = builder.op(Op.ADD, builder.op(Op.AND, builder.op(Op.LSHR, bits, dropped), 1), (1 << dropped - 1) - 1)
     normal = builder.op(Op.LSHR, builder.op(Op.ADD, bits, carry), dropped)

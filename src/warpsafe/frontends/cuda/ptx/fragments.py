@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from warpsafe.frontends.cuda.ptx.matrices import QUAD, SUMS, WIDTHS, Product, Warp
 from warpsafe.frontends.cuda.ptx.memory import IN_GLOBAL, address, named_space
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation, fit
 from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.ir import Access, Breach, Constant, Op, Rule, Space, Type, Value
 
@@ -24,7 +24,7 @@ HALF_FACTOR_REGISTERS = 8  # in every shape; a smaller matrix is repeated
 MOST_ALIGNED, MOST_ALIGNED_STRIDE = 32, 16  # bytes; a smaller fragment needs only its own size
 
 
-class Fragment(NamedTuple):
+class WmmaFragment(NamedTuple):
     """One lane's part of a matrix."""
 
     role: str  # `a`, `b`, or `c` for a sum
@@ -33,9 +33,9 @@ class Fragment(NamedTuple):
     length: int  # of a line
 
     @staticmethod
-    def of(shape: str, role: str, kind: str) -> "Fragment":
+    def of(shape: str, role: str, kind: str) -> "WmmaFragment":
         m, n, k = map(int, re.findall(r"\d+", shape))
-        return Fragment(role, kind, *{"a": (m, k), "b": (n, k), "c": (m, n)}[role])
+        return WmmaFragment(role, kind, *{"a": (m, k), "b": (n, k), "c": (m, n)}[role])
 
     @property
     def word(self) -> Type:
@@ -71,12 +71,15 @@ class Fragment(NamedTuple):
         return [[x for (line, _), x in held if line == first] for first in range(0, self.lines, LINES)]
 
 
-class Matrix:
+class MatrixInMemory:
     """In memory. The lane's pieces are whole registers, or single elements where the lines run across memory."""
 
-    def __init__(self, operation: Operation, fragment: Fragment, start: Value, stride: Sequence[Value]) -> None:
-        builder, warp, width = operation.builder, Warp(operation), WIDTHS[fragment.kind]
-        self._builder, self._fragment = builder, fragment
+    def __init__(self, operation: PtxOperation, fragment: WmmaFragment, start: Value, stride: Sequence[Value]) -> None:
+        builder = operation.builder
+        warp = Warp(operation)
+        width = WIDTHS[fragment.kind]
+        self._builder = builder
+        self._fragment = fragment
         self._is_along = (operation.require("row", "col") == "row") == (fragment.role != "b")
         if width < 8 and not self._is_along:
             raise operation.refusal()
@@ -111,7 +114,8 @@ class Matrix:
         return self._builder.offset(start, self._builder.op(Op.MUL, self._pitch, self._builder.resize(count, Type.I64)))
 
     def _check(self, start: Value, stride: Value) -> None:
-        builder, size = self._builder, self._fragment.register_count * self._fragment.word.size
+        builder = self._builder
+        size = self._fragment.register_count * self._fragment.word.size
         align, step = min(size, MOST_ALIGNED), min(size, MOST_ALIGNED_STRIDE)
         clause = f"gives `wmma` a matrix whose address is no multiple of {align}"
         builder.require_aligned(start, align, Breach(Rule.ACCESS, clause))
@@ -124,25 +128,31 @@ class Matrix:
         builder.forbid(differs, Breach(Rule.SUBGROUP_OPERAND, clause))
 
 
-def _instruction(operation: Operation) -> Sequence[Value]:
-    action, shape = operation.require("load", "store", "mma"), operation.require(*SHAPES)
+def _instruction(operation: PtxOperation) -> Sequence[Value]:
+    action = operation.require("load", "store", "mma")
+    shape = operation.require(*SHAPES)
     kinds = [word for word in operation.opcode.split(".") if word in WIDTHS]
     operation.modifiers = [each for each in operation.modifiers if each not in kinds]
     if "aligned" not in operation.modifiers:  # before PTX 6.3 it was implied
         operation.modifiers.append("aligned")
     if action == "mma":
         return _multiply(operation, shape, kinds)
-    role = operation.require("a", "b", "c") if action == "load" else operation.require("d") and "c"
+    if action == "load":
+        role = operation.require("a", "b", "c")
+    else:
+        operation.require("d")
+        role = "c"
     allowed = {each for factor in SHAPES[shape] for each in SUMS[factor]} if role == "c" else SHAPES[shape]
     if len(kinds) != 1 or kinds[0] not in allowed:
         raise operation.refusal()
-    return (_load if action == "load" else _store)(operation, Fragment.of(shape, role, kinds[0]))
+    return (_load if action == "load" else _store)(operation, WmmaFragment.of(shape, role, kinds[0]))
 
 
-def _load(operation: Operation, fragment: Fragment) -> Sequence[Value]:
+def _load(operation: PtxOperation, fragment: WmmaFragment) -> Sequence[Value]:
     builder = operation.builder
-    start, *stride = operation.operands(Type.I64, *[Type.I32] * (len(operation.sources) > 1))
-    matrix = Matrix(operation, fragment, start, stride)
+    strides = [Type.I32] if len(operation.sources) > 1 else []
+    start, *stride = operation.operands(Type.I64, *strides)
+    matrix = MatrixInMemory(operation, fragment, start, stride)
     words = [
         operation.pack([builder.load(matrix.piece, each, matrix.access) for each in pieces])
         for pieces in matrix.pieces()
@@ -150,11 +160,11 @@ def _load(operation: Operation, fragment: Fragment) -> Sequence[Value]:
     return words * (fragment.register_count // len(words))
 
 
-def _store(operation: Operation, fragment: Fragment) -> Sequence[Value]:
+def _store(operation: PtxOperation, fragment: WmmaFragment) -> Sequence[Value]:
     builder, count = operation.builder, fragment.register_count
-    has_stride = len(operation.sources) > 1 + count
-    start, *rest = operation.operands(Type.I64, *[fragment.word] * count, *[Type.I32] * has_stride)
-    matrix = Matrix(operation, fragment, start, rest[count:])
+    strides = [Type.I32] if len(operation.sources) > 1 + count else []
+    start, *rest = operation.operands(Type.I64, *[fragment.word] * count, *strides)
+    matrix = MatrixInMemory(operation, fragment, start, rest[count:])
     access = replace(matrix.access, incidental=True)  # a tile may reach beyond what the kernel has computed
     for word, pieces in zip(rest[:count], matrix.pieces(), strict=True):
         for piece, value in zip(pieces, reinterpret(builder, [word], [matrix.piece] * len(pieces)), strict=True):
@@ -162,7 +172,7 @@ def _store(operation: Operation, fragment: Fragment) -> Sequence[Value]:
     return []
 
 
-def _multiply(operation: Operation, shape: str, kinds: Sequence[str]) -> Sequence[Value]:
+def _multiply(operation: PtxOperation, shape: str, kinds: Sequence[str]) -> Sequence[Value]:
     if len(kinds) not in (2, 4):
         raise operation.refusal()
     result_kind, a_kind, b_kind, sum_kind = kinds if len(kinds) == 4 else (kinds[0], "f16", "f16", kinds[1])
@@ -171,11 +181,13 @@ def _multiply(operation: Operation, shape: str, kinds: Sequence[str]) -> Sequenc
     operation.require("row", "col")  # the loads have seen to both layouts
     operation.require("row", "col")
     operation.take("rn")
-    a, b, c = (Fragment.of(shape, *each) for each in zip("abc", (a_kind, b_kind, sum_kind), strict=True))
+    a, b, c = (WmmaFragment.of(shape, *each) for each in zip("abc", (a_kind, b_kind, sum_kind), strict=True))
     operation.operands(*[a.word] * (a.register_count + b.register_count + c.register_count))
-    product, sources = Product(operation, Warp(operation), a_kind, b_kind), operation.sources
+    product = Product(operation, Warp(operation), a_kind, b_kind)
+    sources = operation.sources
     rows = [product.row(block) for block in a.blocks(sources)]
-    starts, sums = product.unpacked(sources[-c.register_count :], sum_kind), list[Value]()
+    starts = product.unpacked(sources[-c.register_count :], sum_kind)
+    sums: list[Value] = []
     for block in b.blocks(sources[a.register_count :]):
         sums += product.sums(rows, product.columns(block), starts[len(sums) :][: 2 * len(rows)])
     return product.packed(sums, result_kind)

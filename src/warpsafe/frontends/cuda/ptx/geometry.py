@@ -18,7 +18,9 @@ class Cluster:
 
     def variable(self) -> Variable | None:
         """For `Kernel.cluster`."""
-        self._sides.initial, self._sides.is_argument = struct.pack("<3I", *self.fixed or (1, 1, 1)), not self.fixed
+        sides = self.fixed or (1, 1, 1)
+        self._sides.initial = struct.pack("<3I", *sides)
+        self._sides.is_argument = not self.fixed
         return self._sides if self.is_used or self.fixed else None
 
     def special_register(self, builder: Builder, name: str) -> Value | None:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.ptx.machine import PtxMachine
 from warpsafe.ir import Builder, Constant, Op, Type, Value
 from warpsafe.ir.ops import Queue
 
@@ -12,8 +12,9 @@ NO_TAG, LAST_TAG = Constant(Type.I64, 0), Constant.of(Type.I64, -1)
 class Groups:
     """What a thread leaves in flight ends when the thread does."""
 
-    def __init__(self, builder: Builder, machine: Machine, *queues: Queue) -> None:
-        self._builder, self._queues = builder, queues
+    def __init__(self, builder: Builder, machine: PtxMachine, *queues: Queue) -> None:
+        self._builder = builder
+        self._queues = queues
         self._count = machine.private(f"groups of {queues[0].name}", Type.I64.size)
         machine.epilogues |= {queue.name: partial(wait_for_all, queue=queue) for queue in queues}
 
@@ -22,7 +23,8 @@ class Groups:
         return self._builder.op(Op.ADD, self._builder.load(Type.I64, self._count), 1)
 
     def commit(self) -> None:
-        self._builder.store(self._count, number := self.open_one())
+        number = self.open_one()
+        self._builder.store(self._count, number)
         for queue in self._queues:
             self._builder.effect(Op.COMMIT_COPIES, number, detail=queue)
 

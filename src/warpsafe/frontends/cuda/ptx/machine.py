@@ -41,7 +41,7 @@ class Window(NamedTuple):
     span: int = WINDOW
 
 
-class Machine:
+class PtxMachine:
     """`start` writes at the top of the kernel."""
 
     def __init__(self, start: Builder) -> None:
@@ -88,9 +88,8 @@ class Machine:
                 shifted = builder.op(Op.SHL, Constant.of(Type.I32, first), builder.query(Op.LANE_ID))
                 return builder.op(Op.ADD, shifted, addend)
             case [clock] if clock in CLOCKS:
-                builder.store(
-                    self._clock, now := builder.op(Op.ADD, builder.load(Type.I64, self._clock), TICKS_PER_READ)
-                )
+                now = builder.op(Op.ADD, builder.load(Type.I64, self._clock), TICKS_PER_READ)
+                builder.store(self._clock, now)
                 return builder.resize(now, CLOCKS[clock])
             case ["dynamic_smem_size"]:
                 self.asks_shared_size = True
@@ -122,7 +121,8 @@ class Machine:
 
     def to_shared(self, builder: Builder, address: Value) -> Value:
         def write(builder: Builder, address: Value) -> Value:
-            result, span = address, 2 * PEER_BITS if self.cluster.is_used else WINDOW
+            result = address
+            span = 2 * PEER_BITS if self.cluster.is_used else WINDOW
             for base, start, *_ in self.windows():
                 offset = builder.op(Op.SUB, address, start)
                 result = builder.select(_is_near(builder, offset, span), builder.op(Op.ADD, offset, base), result)
@@ -134,7 +134,8 @@ class Machine:
         """A generic address stays as it is."""
 
         def write(builder: Builder, address: Value) -> Value:
-            result, own = address, builder.op(Op.AND, address, ~PEER_BITS) if self.cluster.is_used else address
+            result = address
+            own = builder.op(Op.AND, address, ~PEER_BITS) if self.cluster.is_used else address
             for base, start, lowest, span in self.windows():
                 is_inside = builder.op(Op.ULT, builder.op(Op.SUB, own, base + lowest), span)
                 result = builder.select(is_inside, builder.offset(start, builder.op(Op.SUB, address, base)), result)
@@ -147,7 +148,8 @@ class Machine:
 
         def write(builder: Builder, address: Value) -> Value:
             number = builder.op(Op.LSHR, builder.op(Op.ADD, address, PEER_STEP // 2), Hopper.PEER_AT)
-            return builder.op(Op.AND, builder.resize(number, Type.I32), Hopper.PEER_MASK * self.cluster.is_used)
+            mask = Hopper.PEER_MASK if self.cluster.is_used else 0
+            return builder.op(Op.AND, builder.resize(number, Type.I32), mask)
 
         return self._call(builder, "peer_of", write, address, Type.I32)
 
@@ -209,7 +211,8 @@ class Machine:
         kernel = self.start.function
         for block in [block for block in kernel.blocks if self.epilogues and block.end.op is Op.RETURN]:
             builder = Builder(kernel, block.instructions.pop().position)
-            last, builder.block = builder.block, block
+            last = builder.block
+            builder.block = block
             builder.jump(last)
             builder.block = last
             for epilogue in self.epilogues.values():

@@ -13,7 +13,7 @@ from functools import cached_property
 from warpsafe.frontends.cuda.ptx.floats import widen
 from warpsafe.frontends.cuda.ptx.fp8 import from_byte
 from warpsafe.frontends.cuda.ptx.memory import address
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation, fit
 from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Rule, Space, Type, Value
 
@@ -31,7 +31,7 @@ SUMS |= {factor: ["f16", "f32"] for factor in ("f16", "e4m3", "e5m2")}
 class Warp:
     """All 32 lanes must run the instruction together. Where they do not, that is the one fault: none asks another."""
 
-    def __init__(self, operation: Operation) -> None:
+    def __init__(self, operation: PtxOperation) -> None:
         operation.require("sync")
         operation.require("aligned")
         self.builder = builder = operation.builder
@@ -61,13 +61,17 @@ class Warp:
         return builder.op(Op.OR, builder.op(Op.AND, low, 0xFFFF), builder.op(Op.SHL, high, 16))
 
 
-def _transfer(operation: Operation) -> Sequence[Value]:
+def _transfer(operation: PtxOperation) -> Sequence[Value]:
     """Lanes 8m to 8m + 7 give the rows of matrix m, and each lane moves one word of each matrix."""
-    builder, warp, count = operation.builder, Warp(operation), int(operation.require("x1", "x2", "x4")[1:])
+    builder = operation.builder
+    warp = Warp(operation)
+    count = int(operation.require("x1", "x2", "x4")[1:])
     _require_8_by_8(operation)
-    is_transposed, is_load = operation.take("trans"), operation.name == "ldmatrix"
+    is_transposed = operation.take("trans")
+    is_load = operation.name == "ldmatrix"
     given, *values = operation.operands(Type.I64, *[Type.I32] * (0 if is_load else count))
-    given, results = address(operation, given), []
+    given = address(operation, given)
+    results = []
     misaligned = Breach(Rule.ACCESS, f"gives `{operation.name}` a row whose address is no multiple of {ROW_BYTES}")
     is_used = builder.op(Op.ULT, warp.lane, 8 * count)
     builder.forbid(builder.op(Op.AND, is_used, builder.op(Op.NE, builder.op(Op.AND, given, 15), 0)), misaligned)
@@ -82,19 +86,19 @@ def _transfer(operation: Operation) -> Sequence[Value]:
     return results
 
 
-def _transpose(operation: Operation) -> Sequence[Value]:
+def _transpose(operation: PtxOperation) -> Sequence[Value]:
     _require_8_by_8(operation)
     operation.require("trans")
     return [Warp(operation).transposed(*operation.operands(Type.I32))]
 
 
-def _require_8_by_8(operation: Operation) -> None:
+def _require_8_by_8(operation: PtxOperation) -> None:
     operation.require("m8n8")
     if operation.type.register is not Type.I16:
         raise operation.refusal()
 
 
-def _multiply(operation: Operation) -> Sequence[Value]:
+def _multiply(operation: PtxOperation) -> Sequence[Value]:
     form = FORM.match(operation.opcode)
     kinds = [word for word in operation.opcode.split(".") if word in WIDTHS]
     if (
@@ -106,7 +110,8 @@ def _multiply(operation: Operation) -> Sequence[Value]:
         raise operation.refusal()
     result_kind, a_kind, b_kind, sum_kind = kinds
     word = Type.I64 if a_kind == "f64" else Type.I32
-    halves, (depth, rest) = int(form[1]) // 8, divmod(int(form[2]) * WIDTHS[a_kind], QUAD * word.bits)
+    halves = int(form[1]) // 8
+    (depth, rest) = divmod(int(form[2]) * WIDTHS[a_kind], QUAD * word.bits)
     fits = all(sum_kind in SUMS.get(each, ()) and WIDTHS[each] == WIDTHS[a_kind] for each in (a_kind, b_kind))
     if rest or not 0 < depth <= 4 or not fits or result_kind != sum_kind:
         raise operation.refusal()
@@ -114,9 +119,12 @@ def _multiply(operation: Operation) -> Sequence[Value]:
         operation.require(required)
     operation.modifiers = [each for each in operation.modifiers if each not in (*kinds, "rn")]
 
-    product, sum_count = Product(operation, Warp(operation), a_kind, b_kind), halves * (1 if sum_kind == "f16" else 2)
+    product = Product(operation, Warp(operation), a_kind, b_kind)
+    sum_count = halves * (1 if sum_kind == "f16" else 2)
     operation.operands(*[word] * (halves * depth + depth + sum_count))
-    a, b, c = operation.sources[: halves * depth], operation.sources[halves * depth :], operation.sources[-sum_count:]
+    a = operation.sources[: halves * depth]
+    b = operation.sources[halves * depth :]
+    c = operation.sources[-sum_count:]
     rows = [product.row(a[half::halves]) for half in range(halves)]
     return product.packed(product.sums(rows, product.columns(b[:depth]), product.unpacked(c, sum_kind)), sum_kind)
 
@@ -124,9 +132,12 @@ def _multiply(operation: Operation) -> Sequence[Value]:
 class Product:
     """Multiplies blocks of 8 rows of A by blocks of 8 columns of B. Of each result, a lane gets two neighbours."""
 
-    def __init__(self, operation: Operation, warp: Warp, a_kind: str, b_kind: str) -> None:
-        self._operation, self._builder, self._warp = operation, operation.builder, warp
-        self._a_kind, self._b_kind = a_kind, b_kind
+    def __init__(self, operation: PtxOperation, warp: Warp, a_kind: str, b_kind: str) -> None:
+        self._operation = operation
+        self._builder = operation.builder
+        self._warp = warp
+        self._a_kind = a_kind
+        self._b_kind = b_kind
         self._add_up = _summation(operation, a_kind)
 
     def row(self, registers: Sequence[Value]) -> list[Value]:
@@ -154,9 +165,11 @@ class Product:
 
     def _gather(self, registers: Sequence[Value], kind: str, role: str, first: Value, further: int) -> list[Value]:
         """What one quad holds in these registers. A tile's fragment serves many instructions, so it is kept."""
-        builder, found = self._builder, list[Value]()
+        builder = self._builder
+        found: list[Value] = []
         for register in registers:
-            kept, key = self._operation.machine.fragments[register], (builder.block, kind, role)
+            kept = self._operation.machine.fragments[register]
+            key = (builder.block, kind, role)
             if key not in kept:
                 elements = self.unpacked([register], kind)
                 sources = [self._warp.source(first, further + place) for place in range(QUAD)]
@@ -185,8 +198,10 @@ def _elements(builder: Builder, register: Value, kind: str) -> Sequence[Value]:
     return [builder.op(shift, builder.op(Op.SHL, register, 32 - width - at), 32 - width) for at in range(0, 32, width)]
 
 
-def _summation(operation: Operation, factor_kind: str) -> Callable[[Value, Sequence[Value], Sequence[Value]], Value]:
-    builder, product, is_integer = operation.builder, Op.MUL, "s32" in SUMS[factor_kind]
+def _summation(operation: PtxOperation, factor_kind: str) -> Callable[[Value, Sequence[Value], Sequence[Value]], Value]:
+    builder = operation.builder
+    product = Op.MUL
+    is_integer = "s32" in SUMS[factor_kind]
     saturates = is_integer and operation.take("satfinite")
     if factor_kind == "b1":
         operation.require("popc")

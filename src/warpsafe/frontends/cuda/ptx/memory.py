@@ -1,4 +1,4 @@
-"""Loads, stores, atomics and fences. There is one device, so the system's scope is the device's."""
+"""Loads, stores, atomics and address spaces. There is one device, so the system's scope is the device's."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from warpsafe.frontends.cuda.ptx.floats import to_bfloat, widen
 from warpsafe.frontends.cuda.ptx.numbers import LOGIC, combiner
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation, fit
 from warpsafe.frontends.llvm.arithmetic import reinterpret
-from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Register, Rule, Scope, Space, Sync, Type, Value
+from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Register, Rule, Scope, Space, Type, Value
 from warpsafe.ir.ops import Half
-from warpsafe.ir.tensor_maps import Field
 
 ORDERED = Space.GLOBAL | Space.SHARED
 SCOPES = {"cta": Scope.WORKGROUP} | dict.fromkeys(("cluster", "gpu", "gl", "sys"), Scope.DEVICE)
@@ -25,11 +24,10 @@ ALLOWED = {Space.GLOBAL: IN_GLOBAL, Space.SHARED: Space.SHARED}
 # These test for private memory themselves, and the prelude spares them that.
 LIBRARY_ATOMIC = "__cuda_atomic"
 NOT_UNIFORM = Breach(Rule.SUBGROUP_OPERAND, "gives `ldu` another address than the rest of its warp does")
-FENCE_MARK = Access(atomic=True)  # of `Field.IS_UNFENCED`
 VOLATILE = Access(atomic=True, volatile=True)  # PTX makes it relaxed; `passes.volatiles` leaves that to flags
 
 
-def address(operation: Operation, value: Value) -> Value:
+def address(operation: PtxOperation, value: Value) -> Value:
     """An address in the instruction's state space, as a generic one."""
     value = fit(operation.builder, value, Type.I64)
     if _has_window(operation, operation.take(*SPACES, *OWN_SPACES)):
@@ -37,18 +35,18 @@ def address(operation: Operation, value: Value) -> Value:
     return value
 
 
-def _has_window(operation: Operation, space: str) -> bool:
+def _has_window(operation: PtxOperation, space: str) -> bool:
     return SPACES.get(space) is Space.SHARED or (space in ("local", "const") and bool(operation.machine.narrow))
 
 
-def drop_cache_hints(operation: Operation) -> None:
+def drop_cache_hints(operation: PtxOperation) -> None:
     """A cache policy is the last operand."""
     operation.modifiers = [word for word in operation.modifiers if not CACHE_HINT.fullmatch(word)]
     if operation.take("L2::cache_hint"):
         operation.sources = operation.sources[:-1]
 
 
-def named_space(operation: Operation) -> Space:
+def named_space(operation: PtxOperation) -> Space:
     """Where the address must lie, if the instruction has a state space."""
     spaces = (ALLOWED.get(SPACES[word]) for word in operation.modifiers if word in SPACES)
     return next(spaces, None) or Space.NOWHERE
@@ -63,14 +61,15 @@ def atomic_access(order: Order, scope: Scope) -> Access:
     return Access(atomic=True, scope=scope, order=order, spaces=ORDERED if order else Space.NOWHERE)
 
 
-def _atomic(operation: Operation) -> Access:
-    order, scope = operation.take(*ORDERS) or "relaxed", operation.take(*SCOPES) or "gpu"
+def _atomic(operation: PtxOperation) -> Access:
+    order = operation.take(*ORDERS) or "relaxed"
+    scope = operation.take(*SCOPES) or "gpu"
     operation.machine.cluster.is_used |= scope == "cluster"
     access = atomic_access(ORDERS[order], SCOPES[scope])
     return replace(access, is_system_wide=scope == "sys", is_cluster_wide=scope == "cluster")
 
 
-def _access(operation: Operation) -> Access:
+def _access(operation: PtxOperation) -> Access:
     """Of a load or store."""
     drop_cache_hints(operation)
     operation.take("weak", "mmio")
@@ -86,11 +85,11 @@ def _access(operation: Operation) -> Access:
     return Access(volatile=operation.take("ca", "cg", "cs", "lu", "cv", "wb", "wt") in ("cg", "cv", "wt"))
 
 
-def _width(operation: Operation) -> int:
+def _width(operation: PtxOperation) -> int:
     return int(operation.take("v2", "v4", "v8")[1:] or 1)
 
 
-def _whole_words(operation: Operation, access: Access, size: int) -> list[tuple[Type, Access]]:
+def _whole_words(operation: PtxOperation, access: Access, size: int) -> list[tuple[Type, Access]]:
     """PTX lets the elements of a vector tear (8.2.4). CUB's scans rely on the hardware, which moves them at once.
 
     So in NVIDIA's libraries it is one word, or two that nothing comes between. Elsewhere this is empty.
@@ -103,10 +102,13 @@ def _whole_words(operation: Operation, access: Access, size: int) -> list[tuple[
     return [(Type.I64, replace(access, half=Half.FIRST, align=size)), (Type.I64, replace(access, half=Half.SECOND))]
 
 
-def _load(operation: Operation) -> Sequence[Value]:
-    builder, type, access = operation.builder, operation.type.register, _access(operation)
+def _load(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    type = operation.type.register
+    access = _access(operation)
     access = replace(access, within=IN_GLOBAL if access.is_read_only else named_space(operation))
-    start, width = address(operation, *operation.operands(Type.I64)), _width(operation)
+    start = address(operation, *operation.operands(Type.I64))
+    width = _width(operation)
     if operation.name == "ldu":
         builder.forbid(builder.op(Op.NE, start, builder.op(Op.FIRST, start)), NOT_UNIFORM)
     if words := _whole_words(operation, access, width * type.size):
@@ -118,10 +120,13 @@ def _load(operation: Operation) -> Sequence[Value]:
     ]
 
 
-def _store(operation: Operation) -> Sequence[Value]:
-    builder, type, access = operation.builder, operation.type.register, _access(operation)
+def _store(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    type = operation.type.register
+    access = _access(operation)
     start, *values = operation.operands(Type.I64, *[type] * _width(operation))
-    access, start = replace(access, within=named_space(operation)), address(operation, start)
+    access = replace(access, within=named_space(operation))
+    start = address(operation, start)
     if words := _whole_words(operation, access, len(values) * type.size):
         for index, value in enumerate(reinterpret(builder, values, [word for word, _ in words])):
             builder.store(builder.offset(start, index, value.type.size), value, words[index][1])
@@ -131,8 +136,10 @@ def _store(operation: Operation) -> Sequence[Value]:
     return []
 
 
-def update(operation: Operation, access: Access | None = None) -> Sequence[Value]:
-    builder, type, access = operation.builder, operation.type, access or _atomic(operation)
+def update(operation: PtxOperation, access: Access | None = None) -> Sequence[Value]:
+    builder = operation.builder
+    type = operation.type
+    access = access or _atomic(operation)
     operation.take("noftz")
     drop_cache_hints(operation)
     name = operation.require("cas", "add", "min", "max", *LOGIC, *SPECIAL_UPDATES)
@@ -170,7 +177,9 @@ def _update_element(builder: Builder, element: Value, operand: Value, access: Ac
 
 def _add_by_swapping(builder: Builder, element: Value, addend: Value, access: Access) -> Value:
     """For a half, or for a bfloat16, which is held as an integer."""
-    old, retry, after = Register(Type.I16), builder.new_block(), builder.new_block()
+    old = Register(Type.I16)
+    retry = builder.new_block()
+    after = builder.new_block()
     builder.assign(
         old,
         builder.load(
@@ -193,44 +202,7 @@ def _add_by_swapping(builder: Builder, element: Value, addend: Value, access: Ac
     return builder.bitcast(old, addend.type)
 
 
-def _fence(operation: Operation) -> Sequence[Value]:
-    builder = operation.builder
-    if operation.take("proxy"):
-        return _proxy_fence(operation)
-    if operation.take("mbarrier_init"):
-        operation.modifiers.append("sync_restrict::shared::cta")
-    is_restricted = operation.take("sync_restrict::shared::cta", "sync_restrict::shared::cluster")
-    is_sequential = operation.name == "membar" or operation.take("sc")
-    order = Order.SEQ_CST if is_sequential else ORDERS[operation.take("acq_rel", "acquire", "release") or "acq_rel"]
-    scope, spaces = operation.require(*SCOPES), Space.SHARED if is_restricted else ORDERED
-    operation.machine.cluster.is_used |= scope == "cluster" and not is_restricted
-    builder.effect(Op.FENCE, detail=Sync(spaces, SCOPES[scope], order, is_cluster_wide=scope == "cluster"))
-    return []
-
-
-def is_unfenced(operation: Operation, tensor_map: Value) -> Value:
-    """A map that is a parameter or a constant needs no fence, whoever wrote its bytes."""
-    builder = operation.builder
-    mark = builder.load(Type.I32, builder.offset(tensor_map, Field.IS_UNFENCED), Access(unchecked=True))
-    is_marked = builder.op(Op.FREEZE, builder.op(Op.EQ, mark, 1))
-    return builder.op(Op.AND, is_marked, operation.machine.lies_in(builder, tensor_map, Space.GLOBAL))
-
-
-def _proxy_fence(operation: Operation) -> Sequence[Value]:
-    """No memory has two addresses, so a fence for aliases has nothing to do."""
-    kind = operation.require("async", "async::generic", "tensormap::generic", "alias")
-    if kind == "tensormap::generic" and operation.take("acquire"):
-        builder, (tensor_map, _) = operation.builder, operation.operands(Type.I64, Type.I32)
-        with builder.when(is_unfenced(operation, tensor_map)):
-            builder.store(builder.offset(tensor_map, Field.IS_UNFENCED), Constant(Type.I32, 0), FENCE_MARK)
-    if not kind.startswith("async"):
-        return _hint(operation)
-    spaces = Space.SHARED if kind == "async::generic" else SPACES.get(operation.take(*SPACES), ORDERED)
-    operation.builder.effect(Op.PROXY_FENCE, Constant(Type.I32, spaces))
-    return _hint(operation) if kind == "async::generic" else []
-
-
-def _convert_address(operation: Operation) -> Sequence[Value]:
+def _convert_address(operation: PtxOperation) -> Sequence[Value]:
     (value,) = operation.operands(Type.I64)
     if not operation.take("to"):
         return [address(operation, value)]
@@ -238,8 +210,10 @@ def _convert_address(operation: Operation) -> Sequence[Value]:
     return [operation.machine.to_shared(operation.builder, value) if has_window else value]
 
 
-def _test_space(operation: Operation) -> Sequence[Value]:
-    builder, machine, (value,) = operation.builder, operation.machine, operation.operands(Type.I64)
+def _test_space(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    machine = operation.machine
+    (value,) = operation.operands(Type.I64)
     space = operation.require(*SPACES, "local", "param")
     if space == "param":  # a kernel works on private copies of its parameters
         return [Constant(Type.BOOL, 0)]
@@ -251,23 +225,24 @@ def _test_space(operation: Operation) -> Sequence[Value]:
     return [is_inside]
 
 
-def _hint(operation: Operation) -> Sequence[Value]:
+def ignore(operation: PtxOperation) -> Sequence[Value]:
+    """For a hint, which has no effect whatever its modifiers."""
     operation.modifiers.clear()
     return []
 
 
-def _make_policy(operation: Operation) -> Sequence[Value]:
-    return [*_hint(operation), Constant(Type.I64, 0)]
+def _make_policy(operation: PtxOperation) -> Sequence[Value]:
+    return [*ignore(operation), Constant(Type.I64, 0)]
 
 
-def _trap(operation: Operation) -> Sequence[Value]:
+def _trap(operation: PtxOperation) -> Sequence[Value]:
     operation.builder.effect(Op.ASSERT, Constant(Type.BOOL, 0))
     return []
 
 
 INSTRUCTIONS: dict[str, Handler] = {
-    **{"ld": _load, "ldu": _load, "st": _store, "atom": update, "red": update, "fence": _fence, "membar": _fence},
+    **{"ld": _load, "ldu": _load, "st": _store, "atom": update, "red": update},
     **{"cvta": _convert_address, "isspacep": _test_space, "trap": _trap, "brkpt": _trap, "createpolicy": _make_policy},
-    **dict.fromkeys(("nanosleep", "prefetch", "prefetchu", "applypriority", "pmevent"), _hint),
-    **dict.fromkeys(("setmaxnreg", "griddepcontrol"), _hint),  # registers have no limit, and launches do not overlap
+    **dict.fromkeys(("nanosleep", "prefetch", "prefetchu", "applypriority", "pmevent"), ignore),
+    **dict.fromkeys(("setmaxnreg", "griddepcontrol"), ignore),  # registers have no limit, and launches do not overlap
 }

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.ptx.machine import PtxMachine
 from warpsafe.frontends.cuda.ptx.memory import ORDERS, address, atomic_access
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation
 from warpsafe.ir import Access, Assumption, Breach, Builder, Constant, Op, Order, Rule, Scope, Space, Type, Value
 from warpsafe.ir.barrier_word import PHASE_MASK, SEAL
 from warpsafe.ir.ops import BarrierWord, Queue
@@ -24,8 +24,10 @@ KINDS |= dict.fromkeys(("init", "test_wait", "try_wait", "expect_tx", "complete_
 class MemoryBarrier:
     """Once a barrier is found not to be one, nothing else is held against it, and no wait for it hangs."""
 
-    def __init__(self, builder: Builder, machine: Machine, word: Value) -> None:
-        self._builder, self._machine, self._word = builder, machine, word
+    def __init__(self, builder: Builder, machine: PtxMachine, word: Value) -> None:
+        self._builder = builder
+        self._machine = machine
+        self._word = word
 
     def initialize(self, count: Value) -> None:
         builder = self._builder
@@ -49,9 +51,11 @@ class MemoryBarrier:
         builder = self._builder
         change = builder.op(Op.MUL, builder.op(Op.AND, count, MAX_COUNT), DROPPING if drops else 1)
         old = self._step(change, expected, order)
-        is_valid, pending = self._require_valid(old), pending_count(builder, old)
+        is_valid = self._require_valid(old)
+        pending = pending_count(builder, old)
         is_unseen = builder.op(Op.EQ, builder.op(Op.AND, old, IS_SEEN), 0)
-        is_open, is_larger = builder.op(Op.NE, pending, 0), builder.op(Op.ULT, pending, count)
+        is_open = builder.op(Op.NE, pending, 0)
+        is_larger = builder.op(Op.ULT, pending, count)
         rules = {
             "arrives at a barrier with a larger count than is pending": builder.op(Op.AND, is_open, is_larger),
             "arrives at a barrier whose last phase expected other bytes than its copies brought": builder.op(
@@ -90,7 +94,7 @@ class MemoryBarrier:
             builder.effect(Op.SETTLE_COPIES, builder.offset(self._word, parity))
         return builder.op(Op.OR, has_ended, builder.op(Op.XOR, is_valid, 1))
 
-    def doubt_scopes(self, *, is_cluster_wide: bool) -> None:
+    def note_narrow_scopes(self, *, is_cluster_wide: bool) -> None:
         """Of an arrival. At another block's barrier, PTX wants the cluster's scope on it and on the wait.
 
         Libraries leave that out, so the barrier orders the cluster all the same; see `passes.prepare`.
@@ -153,7 +157,8 @@ class MemoryBarrier:
 
     def _require_valid(self, state: Value) -> Value:
         clause = "uses a barrier that is not initialized, or was invalidated or overwritten"
-        self._builder.require(is_valid := self._is_valid(state), Breach(Rule.BARRIER_OPERAND, clause))
+        is_valid = self._is_valid(state)
+        self._builder.require(is_valid, Breach(Rule.BARRIER_OPERAND, clause))
         return is_valid
 
     def _forbid(self, condition: Value, clause: str) -> None:
@@ -185,7 +190,7 @@ def pending_count(builder: Builder, state: Value) -> Value:
     return builder.op(Op.AND, state, builder.select(_is_wide(builder, state), *masks))
 
 
-def _memory_barrier(operation: Operation) -> Sequence[Value]:
+def _memory_barrier(operation: PtxOperation) -> Sequence[Value]:
     builder = operation.builder
     kind = operation.require(*KINDS)
     expects = kind.startswith("arrive") and bool(operation.take("expect_tx"))
@@ -211,7 +216,7 @@ def _memory_barrier(operation: Operation) -> Sequence[Value]:
     order = ORDERS[operation.take(default, "relaxed") or default]
     if kind.startswith("arrive"):
         if order:
-            barrier.doubt_scopes(is_cluster_wide=is_cluster_wide)
+            barrier.note_narrow_scopes(is_cluster_wide=is_cluster_wide)
         count, expected = (ONE, number) if expects else (number, ZERO)
         may_complete = not operation.take("noComplete")
         return [barrier.arrive(count, order, expected, drops=kind != "arrive", may_complete=may_complete)]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from warpsafe.frontends.cuda.ptx.memory import ALLOWED, update
-from warpsafe.frontends.cuda.ptx.operation import TYPES, Operation
+from warpsafe.frontends.cuda.ptx.operation import TYPES, PtxOperation
 from warpsafe.ir import Access, Constant, Op, Register, Space, Type, Value
 from warpsafe.ir.ops import Queue
 
@@ -16,8 +16,9 @@ REDUCTIONS = ("add", "min", "max", "inc", "dec", "and", "or", "xor")
 class Mover:
     """It moves a word at a time. At a tensor's edge, only the first `count` bytes of one are there."""
 
-    def __init__(self, operation: Operation, source: Space, target: Space) -> None:
-        self._operation, self.builder = operation, operation.builder
+    def __init__(self, operation: PtxOperation, source: Space, target: Space) -> None:
+        self._operation = operation
+        self.builder = operation.builder
         self.reduction = operation.require(*REDUCTIONS) if operation.take("reduce") else ""
         self.is_signalled = target is Space.SHARED
         reads, writes = [Queue.SIGNALLED] * 2 if self.is_signalled else (Queue.BULK_READS, Queue.BULK_WRITES)
@@ -30,7 +31,8 @@ class Mover:
         builder = self.builder
         if count == WHOLE:
             return builder.load(WORD, source, self._reading)
-        word, is_whole = Register(WORD), builder.op(Op.EQ, count, WHOLE)
+        word = Register(WORD)
+        is_whole = builder.op(Op.EQ, count, WHOLE)
         builder.assign(word, builder.op(Op.SHL, fill or Constant(WORD, 0), builder.op(Op.MUL, count, 8)))
         with builder.when(is_whole):
             builder.assign(word, builder.load(WORD, source, self._reading))
@@ -52,10 +54,13 @@ class Mover:
 
     def reduce(self, target: Value, word: Value, type: str, count: Value = WHOLE) -> None:
         """Each element is a relaxed atomic."""
-        builder, element = self.builder, Type.integer(TYPES[type].register.bits)
+        builder = self.builder
+        element = Type.integer(TYPES[type].register.bits)
         with builder.count(Constant(WORD, 0), count, element.size) as index:
             sources = [builder.offset(target, index), self._part(word, index, element)]
-            update(Operation(builder, self._operation.machine, f"red.{self.reduction}.{type}", sources), self._updating)
+            update(
+                PtxOperation(builder, self._operation.machine, f"red.{self.reduction}.{type}", sources), self._updating
+            )
 
     def _part(self, word: Value, index: Value, type: Type) -> Value:
         return self.builder.resize(self.builder.op(Op.LSHR, word, self.builder.op(Op.MUL, index, 8)), type)

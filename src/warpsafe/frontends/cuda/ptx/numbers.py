@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from warpsafe.frontends import maths
 from warpsafe.frontends.cuda.ptx import floats
-from warpsafe.frontends.cuda.ptx.operation import TYPES, Handler, Operation
+from warpsafe.frontends.cuda.ptx.operation import TYPES, Handler, PtxOperation
 from warpsafe.frontends.llvm.arithmetic import compare, reinterpret
 from warpsafe.frontends.llvm.undefined import DIVISIONS, divide
 from warpsafe.frontends.opencl.conversions import limits, saturate
@@ -33,15 +33,21 @@ FLOAT_TESTS = {
 }
 
 
-def combiner(operation: Operation, name: str) -> Op:
+def combiner(operation: PtxOperation, name: str) -> Op:
     """What `add`, `min`, `xor` and so on are, in the instruction's type."""
     if name in LOGIC and operation.type.is_float:
         raise operation.refusal()
-    return LOGIC.get(name) or BINARY[name][2 if operation.type.is_float else operation.type.signed]
+    if name in LOGIC:
+        return LOGIC[name]
+    unsigned, signed, of_floats = BINARY[name]
+    if operation.type.is_float:
+        return of_floats
+    return signed if operation.type.signed else unsigned
 
 
-def _binary(operation: Operation) -> Sequence[Value]:
-    builder, op = operation.builder, combiner(operation, operation.name)
+def _binary(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    op = combiner(operation, operation.name)
     if op in (Op.FMIN, Op.FMAX):
         return floats.extremum(operation, op)
     if operation.type.is_float:
@@ -57,52 +63,62 @@ def _binary(operation: Operation) -> Sequence[Value]:
     return [operation.pack(results)]
 
 
-def _remainder(operation: Operation) -> Sequence[Value]:
+def _remainder(operation: PtxOperation) -> Sequence[Value]:
     return [divide(operation.builder, Op.SREM if operation.type.signed else Op.UREM, *operation.integers(2))]
 
 
-def _multiply(operation: Operation) -> Sequence[Value]:
-    builder, type, adds = operation.builder, operation.type, operation.name.startswith("mad")
+def _multiply(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    type = operation.type
+    adds = operation.name.startswith("mad")
     if type.is_float and adds:
         return floats.fused_multiply_add(operation)
     if type.is_float:
         return floats.arithmetic(operation, 2, Op.FMUL)
     is_narrow = operation.name.endswith("24")
-    part = operation.require("lo", *["hi"] * (not is_narrow), *["wide"] * (type.element.bits < 64))
+    parts = ["lo"] if is_narrow else ["lo", "hi"]
+    if type.element.bits < 64:
+        parts.append("wide")
+    part = operation.require(*parts)
     result = Type.integer(2 * type.element.bits) if part == "wide" else type.element
-    x, y, *addend = operation.integers(2, *[result] * adds)
+    x, y, *addend = operation.integers(2, result) if adds else operation.integers(2)
     if is_narrow:
         x, y = (builder.op(Op.ASHR if type.signed else Op.LSHR, builder.op(Op.SHL, each, 8), 8) for each in (x, y))
-    op = Op.MUL if part != "hi" else Op.SMULHI if type.signed else Op.UMULHI
+    high = Op.SMULHI if type.signed else Op.UMULHI
+    op = high if part == "hi" else Op.MUL
     product = builder.op(op, *(builder.resize(each, result, signed=type.signed) for each in (x, y)))
     return [builder.op(Op.ADD, product, *addend) if adds else product]
 
 
-def _negate(operation: Operation) -> Sequence[Value]:
+def _negate(operation: PtxOperation) -> Sequence[Value]:
     if operation.type.is_float:
         return floats.apply(operation, 1, maths.negate)
     return [maths.negate(operation.builder, *operation.integers(1))]
 
 
-def _absolute(operation: Operation) -> Sequence[Value]:
+def _absolute(operation: PtxOperation) -> Sequence[Value]:
     if operation.type.is_float:
         return floats.apply(operation, 1, maths.fabs)
-    builder, (x,) = operation.builder, operation.integers(1)
+    builder = operation.builder
+    (x,) = operation.integers(1)
     return [builder.op(Op.SMAX, x, maths.negate(builder, x))]
 
 
-def _sum_of_differences(operation: Operation) -> Sequence[Value]:
-    builder, (x, y, total) = operation.builder, operation.integers(3)
+def _sum_of_differences(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    (x, y, total) = operation.integers(3)
     larger, smaller = (builder.op(combiner(operation, name), x, y) for name in ("max", "min"))
     return [builder.op(Op.ADD, builder.op(Op.SUB, larger, smaller), total)]
 
 
-def _dot_product(operation: Operation) -> Sequence[Value]:
+def _dot_product(operation: PtxOperation) -> Sequence[Value]:
     """dp4a multiplies four bytes by four; dp2a two halfwords by the low or high two."""
-    builder, (x, y, total) = operation.builder, operation.operands(Type.I32, Type.I32, Type.I32)
+    builder = operation.builder
+    (x, y, total) = operation.operands(Type.I32, Type.I32, Type.I32)
     if len(operation.types) != 2:
         raise operation.refusal()
-    left, right = reinterpret(builder, [x], [Type.I8] * 4), reinterpret(builder, [y], [Type.I8] * 4)
+    left = reinterpret(builder, [x], [Type.I8] * 4)
+    right = reinterpret(builder, [y], [Type.I8] * 4)
     if operation.name == "dp2a":
         left = reinterpret(builder, [x], [Type.I16] * 2)
         right = right[:2] if operation.require("lo", "hi") == "lo" else right[2:]
@@ -113,12 +129,15 @@ def _dot_product(operation: Operation) -> Sequence[Value]:
     return [builder.op(Op.ADD, maths.dot(builder, left, right), total)]
 
 
-def _tests(operation: Operation) -> list[Value]:
+def _tests(operation: PtxOperation) -> list[Value]:
     """The comparison for each packed element; for a single one, then also that of its opposite."""
     builder, type = operation.builder, operation.type
-    tests = FLOAT_TESTS if type.is_float else SIGNED_TESTS if type.signed else UNSIGNED_TESTS
-    test, logic = tests[operation.require(*tests)], operation.take(*LOGIC)
-    x, y, *other = operation.operands(type.register, type.register, *[Type.BOOL] * bool(logic))
+    integer_tests = SIGNED_TESTS if type.signed else UNSIGNED_TESTS
+    tests = FLOAT_TESTS if type.is_float else integer_tests
+    test = tests[operation.require(*tests)]
+    logic = operation.take(*LOGIC)
+    predicates = [Type.BOOL] if logic else []
+    x, y, *other = operation.operands(type.register, type.register, *predicates)
     rows = floats.real_rows(operation, (x, y), flushes=bool(operation.take("ftz"))) if type.is_float else [(x, y)]
     results = [compare(builder, test, *row) for row in rows]
     if len(results) == 1:
@@ -126,8 +145,10 @@ def _tests(operation: Operation) -> list[Value]:
     return [builder.op(LOGIC[logic], result, *other) for result in results] if logic else results
 
 
-def _set(operation: Operation) -> Sequence[Value]:
-    builder, tests, target = operation.builder, _tests(operation)[: operation.type.count], operation.types[0]
+def _set(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    tests = _tests(operation)[: operation.type.count]
+    target = operation.types[0]
     if target.is_bfloat:
         true = Constant(Type.I16, 0x3F80)
     elif target.is_float:
@@ -137,27 +158,28 @@ def _set(operation: Operation) -> Sequence[Value]:
     return [operation.pack([builder.select(test, true, Constant(true.type, 0)) for test in tests])]
 
 
-def _select(operation: Operation) -> Sequence[Value]:
+def _select(operation: PtxOperation) -> Sequence[Value]:
     x, y, condition = operation.operands(operation.type.register, operation.type.register, Type.BOOL)
     return [operation.builder.select(condition, x, y)]
 
 
-def _select_by_sign(operation: Operation) -> Sequence[Value]:
-    builder, tested, kept = operation.builder, operation.type, operation.types[0].register
+def _select_by_sign(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    tested = operation.type
+    kept = operation.types[0].register
     x, y, sign = operation.operands(kept, kept, tested.register)
     if tested.is_float:
         ((sign,),) = floats.real_rows(operation, [sign], flushes=bool(operation.take("ftz")))
     return [builder.select(builder.op(Op.FLE if tested.is_float else Op.SLE, Constant(sign.type, 0), sign), x, y)]
 
 
-def _move(operation: Operation) -> Sequence[Value]:
+def _move(operation: PtxOperation) -> Sequence[Value]:
     """Several sources are packed into one value."""
     bits = operation.type.register.bits
     if len(operation.sources) not in (2, 4) or bits < 8 * len(operation.sources):
         return operation.uniform(1)
-    return [
-        operation.pack(operation.operands(*[Type.integer(bits // len(operation.sources))] * len(operation.sources)))
-    ]
+    count = len(operation.sources)
+    return [operation.pack(operation.operands(*[Type.integer(bits // count)] * count))]
 
 
 INSTRUCTIONS: dict[str, Handler] = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from warpsafe.classes import dataclass
-from warpsafe.frontends.cuda.ptx.machine import Machine
+from warpsafe.frontends.cuda.ptx.machine import PtxMachine
 from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.ir import Builder, Constant, Op, Type, Value
@@ -56,10 +56,10 @@ def fit(builder: Builder, value: Value, type: Type, *, signed: bool = False) -> 
     return builder.bitcast(builder.resize(bits, Type.integer(type.bits), signed=signed), type)
 
 
-class Operation:
+class PtxOperation:
     """A handler takes each modifier that it honours. One that is left over makes the instruction unsupported."""
 
-    def __init__(self, builder: Builder, machine: Machine, opcode: str, sources: Sequence[Value]) -> None:
+    def __init__(self, builder: Builder, machine: PtxMachine, opcode: str, sources: Sequence[Value]) -> None:
         self.builder = builder
         self.machine = machine
         self.opcode = opcode
@@ -117,4 +117,4 @@ class Operation:
         return self.builder.op(Op.XOR, predicate, 1)
 
 
-Handler = Callable[[Operation], Sequence[Value]]
+Handler = Callable[[PtxOperation], Sequence[Value]]

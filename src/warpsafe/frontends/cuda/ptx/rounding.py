@@ -31,7 +31,8 @@ def _sum(builder: Builder, rounding: str, x: Value, y: Value) -> Value:
         return maths.negate(builder, _sum(builder, "rtp", maths.negate(builder, x), maths.negate(builder, y)))
     nearest = builder.op(Op.FADD, x, y)
     is_smaller = builder.op(Op.FLT, maths.fabs(builder, x), maths.fabs(builder, y))
-    small, large = builder.select(is_smaller, x, y), builder.select(is_smaller, y, x)
+    small = builder.select(is_smaller, x, y)
+    large = builder.select(is_smaller, y, x)
     added = builder.op(Op.FSUB, nearest, large)  # exactly (Dekker, 1971)
     return redirect(builder, nearest, builder.op(Op.FLT, added, small), builder.op(Op.FLT, small, added), rounding)
 

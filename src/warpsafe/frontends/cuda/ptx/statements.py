@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from warpsafe.frontends.cuda import ptx
 from warpsafe.frontends.cuda.ptx import textures
-from warpsafe.frontends.cuda.ptx.machine import DESCRIPTORS, Machine
+from warpsafe.frontends.cuda.ptx.machine import DESCRIPTORS, PtxMachine
 from warpsafe.frontends.cuda.ptx.operation import TYPES, PtxType, fit, refusal
 from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.frontends.llvm.arithmetic import reinterpret
@@ -37,7 +37,7 @@ class Statements(ABC):
 
     STARTS_UNSET = False  # a register that nothing has set is undefined; or else it is zero
 
-    def __init__(self, builder: Builder, machine: Machine, scopes: Scopes) -> None:
+    def __init__(self, builder: Builder, machine: PtxMachine, scopes: Scopes) -> None:
         self.builder = builder
         self.machine = machine
         self.scopes = scopes
@@ -108,7 +108,8 @@ class Statements(ABC):
         targets = [word for operand in operands[:first] for word in parts(operand)]
         sourced = operands if opcode.startswith("wgmma.") else operands[first:]  # it adds to its destination
         words = [word for operand in sourced for word in parts(operand)]
-        types += [TYPES["b32"]] * opcode.startswith(TYPED_IN_MEMORY)
+        if opcode.startswith(TYPED_IN_MEMORY):
+            types.append(TYPES["b32"])
         selected = 2 if opcode.startswith("slct.") else 0  # these have the first type
         sources = [self.value(word, types[0 if index < selected else -1]) for index, word in enumerate(words)]
         results = ptx.execute(builder, self.machine, opcode, sources)

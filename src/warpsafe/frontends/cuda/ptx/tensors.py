@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from warpsafe.frontends.cases import each_case
+from warpsafe.frontends.cuda.ptx.fences import FENCE_MARK, is_unfenced
 from warpsafe.frontends.cuda.ptx.floats import to_tf32
-from warpsafe.frontends.cuda.ptx.memory import FENCE_MARK, ORDERED, address, is_unfenced
+from warpsafe.frontends.cuda.ptx.memory import ORDERED, address
 from warpsafe.frontends.cuda.ptx.movers import WHOLE, WORD, Mover
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation
 from warpsafe.frontends.llvm.arithmetic import reinterpret
-from warpsafe.frontends.opencl.atomics import each_case
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Register, Rule, Scope, Sync, Type, Value
 from warpsafe.ir.tensor_maps import ALIGNED, ELEMENT_TYPES, MAP_BYTES, MOST_AXES, Field
 
@@ -52,17 +53,21 @@ def swizzled(builder: Builder, start: Value, offset: Value, span: Value, skew: V
 class Tensor:
     """One copy of the box at `corner`. All numbers here have 64 bits."""
 
-    def __init__(self, operation: Operation, mover: Mover, tensor_map: Value, corner: Sequence[Value]) -> None:
+    def __init__(self, operation: PtxOperation, mover: Mover, tensor_map: Value, corner: Sequence[Value]) -> None:
         operation.machine.uses_tensor_maps = True
         self._operation = operation
-        self._builder, self._mover, self._map, self._rank = operation.builder, mover, tensor_map, len(corner)
+        self._builder = operation.builder
+        self._mover = mover
+        self._map = tensor_map
+        self._rank = len(corner)
         self._corner = [self._builder.resize(each, Type.I64, signed=True) for each in corner]
 
     def load(self, tile: Value) -> Value:
         """Gives the bytes of the box, which all count."""
         builder, mover = self._builder, self._mover
         fill = builder.op(Op.MUL, self._field(Field.FILLS_NAN), NAN_FILL)
-        rounds, word = builder.op(Op.ULE, Constant(Type.I64, FIRST_TF32), self._field(Field.TYPE)), Register(WORD)
+        rounds = builder.op(Op.ULE, Constant(Type.I64, FIRST_TF32), self._field(Field.TYPE))
+        word = Register(WORD)
         with self._words(tile) as (place, element, count, total):
             builder.assign(word, mover.read(element, count, fill))
             with builder.when(rounds):
@@ -72,7 +77,9 @@ class Tensor:
         return total
 
     def store(self, tile: Value) -> None:
-        builder, mover, type = self._builder, self._mover, self._field(Field.TYPE)
+        builder = self._builder
+        mover = self._mover
+        type = self._field(Field.TYPE)
         for each in self._corner:
             builder.require_of(builder.op(Op.SLE, ZERO, each), each, NEGATIVE)
         with self._words(tile) as (place, element, count, _), builder.when(builder.op(Op.NE, count, 0)):
@@ -90,7 +97,9 @@ class Tensor:
     @contextmanager
     def _words(self, tile: Value) -> Iterator[tuple[Value, Value, Value, Value]]:
         """A loop over the box. Gives a word's place in the tile and in the tensor, its bytes there, and the box's."""
-        builder, op, axes = self._builder, self._builder.op, range(1, self._rank)
+        builder = self._builder
+        op = self._builder.op
+        axes = range(1, self._rank)
         shift = op(Op.AND, op(Op.LSHR, Constant(Type.I64, SHIFTS), op(Op.MUL, self._field(Field.TYPE), 4)), 15)
         first, end, width = (
             op(Op.SHL, x, shift) for x in (self._corner[0], *map(self._field, (Field.SIZE, Field.BOX)))
@@ -103,14 +112,18 @@ class Tensor:
         rows: Value = Constant(Type.I64, 1)
         for side in sides.values():
             rows = op(Op.MUL, rows, side)
-        data, span = builder.load(Type.I64, builder.offset(self._map, Field.DATA)), self._field(Field.SWIZZLE)
+        data = builder.load(Type.I64, builder.offset(self._map, Field.DATA))
+        span = self._field(Field.SWIZZLE)
         total = op(Op.MUL, rows, width)
         with builder.count(ZERO, rows) as row:
-            line, length, rest = builder.offset(data, first), op(Op.SUB, end, first), builder.op(Op.MOVE, row)
+            line = builder.offset(data, first)
+            length = op(Op.SUB, end, first)
+            rest = builder.op(Op.MOVE, row)
             for axis in axes:
                 at = op(Op.ADD, self._corner[axis], op(Op.MUL, op(Op.UREM, rest, sides[axis]), steps[axis]))
                 stride = builder.load(Type.I64, builder.offset(self._map, Field.STRIDES + Type.I64.size * (axis - 1)))
-                line, rest = builder.offset(line, op(Op.MUL, at, stride)), op(Op.UDIV, rest, sides[axis])
+                line = builder.offset(line, op(Op.MUL, at, stride))
+                rest = op(Op.UDIV, rest, sides[axis])
                 length = builder.select(op(Op.ULT, at, self._field(Field.SIZE, axis)), length, ZERO)
             row_start = op(Op.MUL, row, op(Op.UMAX, width, span))
             with builder.count(ZERO, width, WORD.size) as at:
@@ -133,7 +146,7 @@ class Tensor:
         return builder.resize(builder.load(Type.I32, builder.offset(self._map, field + Type.I32.size * axis)), Type.I64)
 
 
-def _edit(operation: Operation) -> Sequence[Value]:
+def _edit(operation: PtxOperation) -> Sequence[Value]:
     builder = operation.builder
     if operation.require("replace", "cp_fenceproxy") == "cp_fenceproxy":
         target, source, _ = operation.operands(Type.I64, Type.I64, Type.I32)
@@ -158,7 +171,8 @@ def _edit(operation: Operation) -> Sequence[Value]:
             )
         elif name == "swizzle_mode":
             value = builder.op(Op.AND, builder.op(Op.SHL, Constant(Type.I64, 16), value), -32)
-        type, place = Type.I64 if REPLACED[name] < Field.SIZE else Type.I32, builder.offset(start, REPLACED[name])
+        type = Type.I64 if REPLACED[name] < Field.SIZE else Type.I32
+        place = builder.offset(start, REPLACED[name])
         builder.store(builder.offset(place, axis[0], type.size) if axis else place, builder.resize(value, type))
     elif value != ZERO:
         raise operation.refusal()
@@ -170,7 +184,7 @@ def _mark_unfenced(builder: Builder, tensor_map: Value) -> None:
     builder.store(builder.offset(tensor_map, Field.IS_UNFENCED), Constant(Type.I32, 1), FENCE_MARK)
 
 
-def _publish(operation: Operation, target: Value, source: Value) -> None:
+def _publish(operation: PtxOperation, target: Value, source: Value) -> None:
     """The warp copies a map from shared memory. Its first thread, which mostly wrote it, does that here."""
     builder = operation.builder
     operation.modifiers.clear()

@@ -1,4 +1,4 @@
-"""Texture and surface instructions, in a running program. A handle is then the address of a `Descriptor`.
+"""Texture and surface instructions, in a running program. A handle is then the address of a `TextureDescriptor`.
 
 So texels are plain memory, with its races and its lifetime. The formulas are those of "Texture Fetching" in the CUDA
 programming guide. A texture has one level.
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation, fit
 from warpsafe.frontends.llvm import UnsupportedError
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Register, Rule, Space, Type, Value
 
@@ -29,7 +29,7 @@ MISALIGNED = Breach(
 )
 
 
-class Kind(IntEnum):
+class ChannelKind(IntEnum):
     """Of a channel, as `cudaChannelFormatKind` numbers them."""
 
     SIGNED = 0
@@ -46,7 +46,7 @@ class Mode(IntEnum):
     BORDER = 3
 
 
-class Descriptor(NamedTuple):
+class TextureDescriptor(NamedTuple):
     """Layers follow each other as the slices of a volume do, and a cube's faces are layers."""
 
     texels: int
@@ -54,7 +54,7 @@ class Descriptor(NamedTuple):
     pitch: int
     channels: int
     channel_bytes: int
-    kind: Kind
+    kind: ChannelKind
     largest: float = 0  # where integers are read as fractions: the one that is 1
     is_linear: bool = False
     is_normalized: bool = False
@@ -65,11 +65,13 @@ class Descriptor(NamedTuple):
         return struct.pack("=Q7If9I", *(x for each in self for x in (each if isinstance(each, tuple) else [each])))
 
 
-class Image:
+class LoadedImage:
     """What a descriptor holds, in registers."""
 
     def __init__(self, builder: Builder, handle: Value) -> None:
-        self._builder, self._handle, self._offset = builder, handle, 0
+        self._builder = builder
+        self._handle = handle
+        self._offset = 0
         self.texels = self._next(Type.I64)
         self.sides = [self._next() for _ in range(3)]
         self.pitch, self.channels, self.channel_bytes, self.kind = (self._next() for _ in range(4))
@@ -86,7 +88,7 @@ class Image:
         return builder.offset(start, builder.resize(byte, Type.I64))
 
 
-class Texture(Image):
+class LoadedTexture(LoadedImage):
     def __init__(self, builder: Builder, handle: Value) -> None:
         super().__init__(builder, handle)
         self.largest = self._next(Type.F32)
@@ -115,7 +117,8 @@ class Texture(Image):
 
     def _folded(self, index: Value, side: Value, mode: Value) -> Value:
         """Into the texture, unless it has a border."""
-        builder, folded = self._builder, _variable(self._builder, index)
+        builder = self._builder
+        folded = _variable(self._builder, index)
         with builder.when(builder.op(Op.EQ, mode, Mode.CLAMP)):
             builder.assign(folded, _clamped(builder, index, side))
         with builder.when(builder.op(Op.EQ, builder.op(Op.AND, mode, 1), 0)):  # it wraps or mirrors
@@ -135,31 +138,33 @@ class Texture(Image):
     def _widened(self, bits: Value) -> Value:
         builder = self._builder
         signed, unsigned = (builder.resize(bits, Type.I32, signed=each) for each in (True, False))
-        word: Value = builder.select(builder.op(Op.EQ, self.kind, Kind.SIGNED), signed, unsigned)
+        word: Value = builder.select(builder.op(Op.EQ, self.kind, ChannelKind.SIGNED), signed, unsigned)
         fraction = builder.op(Op.FMAX, builder.op(Op.FDIV, builder.emit(Op.S2F, Type.F32, word), self.largest), -1)
         word = builder.select(builder.op(Op.FEQ, self.largest, 0), word, builder.bitcast(fraction, Type.I32))
         if bits.type is Type.I8:
             return word
         half = builder.emit(Op.F2F, Type.F32, builder.bitcast(bits, Type.F16))
-        return builder.select(builder.op(Op.EQ, self.kind, Kind.FLOAT), builder.bitcast(half, Type.I32), word)
+        return builder.select(builder.op(Op.EQ, self.kind, ChannelKind.FLOAT), builder.bitcast(half, Type.I32), word)
 
 
-class Lookup(NamedTuple):
-    texture: Texture
+class TexturePoint(NamedTuple):
+    texture: LoadedTexture
     places: list[Value]  # along each axis, in texels: floats, or integers
     layer: Value
 
 
-def _lookup(operation: Operation, unused: int = 0) -> Lookup:
+def _lookup(operation: PtxOperation, unused: int = 0) -> TexturePoint:
     """Of the operands, the last so many are `unused`."""
-    builder, shape = operation.builder, operation.require(*SHAPES)
-    (count, axes), type = SHAPES[shape], operation.type.register
+    builder = operation.builder
+    shape = operation.require(*SHAPES)
+    (count, axes) = SHAPES[shape]
+    type = operation.type.register
     if len(operation.sources) != 1 + count + unused:
         raise UnsupportedError(f"the PTX instruction `{operation.opcode}` with an offset or a depth to compare")
     if operation.types[0].register.size != Type.I32.size or operation.types[0].count > 1 or not operation.take("v4"):
         raise operation.refusal()
     handle, *given = operation.sources
-    texture = Texture(builder, _handle(operation, handle))
+    texture = LoadedTexture(builder, _handle(operation, handle))
     layer = fit(builder, given.pop(0), Type.I32) if shape.startswith("a") else ZERO
     places = [fit(builder, each, type) for each in given[: axes + shape.endswith("cube")]]
     if shape.endswith("cube"):
@@ -168,10 +173,11 @@ def _lookup(operation: Operation, unused: int = 0) -> Lookup:
         layer = builder.op(Op.ADD, builder.op(Op.UMIN, builder.op(Op.MUL, layer, FACES), last), face)
     elif shape.startswith("a"):
         layer = builder.op(Op.UMIN, layer, builder.op(Op.SUB, texture.sides[axes], 1))
-    for axis, place in enumerate(places if type.is_float else ()):
-        scaled = builder.op(Op.FMUL, place, builder.emit(Op.U2F, type, texture.sides[axis]))
-        places[axis] = scaled if shape.endswith("cube") else builder.select(texture.is_normalized, scaled, place)
-    return Lookup(texture, places, layer)
+    if type.is_float:
+        for axis, place in enumerate(places):
+            scaled = builder.op(Op.FMUL, place, builder.emit(Op.U2F, type, texture.sides[axis]))
+            places[axis] = scaled if shape.endswith("cube") else builder.select(texture.is_normalized, scaled, place)
+    return TexturePoint(texture, places, layer)
 
 
 def _on_cube(builder: Builder, direction: Sequence[Value]) -> tuple[Value, list[Value]]:
@@ -204,8 +210,9 @@ def _index(builder: Builder, place: Value) -> Value:
     return builder.emit(Op.F2S, Type.I32, builder.op(Op.FMIN, builder.op(Op.FLOOR, place), FARTHEST))
 
 
-def _sample(operation: Operation) -> Sequence[Value]:
-    builder, level = operation.builder, operation.take("base", "level", "grad")
+def _sample(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    level = operation.take("base", "level", "grad")
     shape = next((each for each in operation.modifiers if each in SHAPES), "1d")
     slopes = 2 * SHAPES[shape if "cube" in shape else shape.removeprefix("a")][0]
     texture, places, layer = _lookup(operation, {"level": 1, "grad": slopes}.get(level, 0))
@@ -221,7 +228,7 @@ def _sample(operation: Operation) -> Sequence[Value]:
 
 
 def _blend(
-    builder: Builder, texture: Texture, firsts: Sequence[Value], weights: Sequence[Value], layer: Value
+    builder: Builder, texture: LoadedTexture, firsts: Sequence[Value], weights: Sequence[Value], layer: Value
 ) -> Sequence[Value]:
     """A loop over the corners, which keeps the code short. One that has no weight is not read."""
     results = [_variable(builder, ZERO) for _ in range(CHANNELS)]
@@ -245,9 +252,10 @@ def _blend(
     return results
 
 
-def _gather(operation: Operation) -> Sequence[Value]:
+def _gather(operation: PtxOperation) -> Sequence[Value]:
     """One channel of each texel that a linear filter would blend, anticlockwise from the lower left."""
-    builder, channel = operation.builder, "rgba".index(operation.require(*"rgba"))
+    builder = operation.builder
+    channel = "rgba".index(operation.require(*"rgba"))
     texture, places, layer = _lookup(operation)
     if len(places) != 2 or not places[0].type.is_float:
         raise operation.refusal()
@@ -256,23 +264,28 @@ def _gather(operation: Operation) -> Sequence[Value]:
     return [texture.fetch(each, layer)[channel] for each in ((x, below), (right, below), (right, y), (x, y))]
 
 
-def _on_surface(operation: Operation) -> Sequence[Value]:
-    builder, type, shape = operation.builder, operation.type.register, operation.require("1d", "2d", "3d", "a1d", "a2d")
+def _on_surface(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    type = operation.type.register
+    shape = operation.require("1d", "2d", "3d", "a1d", "a2d")
     operation.require("b")
     operation.take("ca", "cg", "cs", "cv", "wb", "wt")
-    (count, axes), width = SHAPES[shape], int(operation.take("v2", "v4")[1:] or 1)
-    stored = [type] * width * (operation.name == "sust")
+    (count, axes) = SHAPES[shape]
+    width = int(operation.take("v2", "v4")[1:] or 1)
+    stored = [type] * width if operation.name == "sust" else []
     handle, *given = operation.operands(Type.I64, *[Type.I32] * count, *stored)
     places, values = given[:count], given[count:]
     places = [*places[1 : axes + 1], places[0]] if shape.startswith("a") else places[:axes]
-    surface, size = Image(builder, _handle(operation, handle)), width * type.size
+    surface = LoadedImage(builder, _handle(operation, handle))
+    size = width * type.size
     builder.forbid(builder.op(Op.NE, builder.op(Op.AND, places[0], size - 1), 0), MISALIGNED)
     places[0] = builder.op(Op.ASHR, places[0], size.bit_length() - 1)
     sides = [builder.op(Op.UDIV, builder.op(Op.MUL, surface.sides[0], surface.texel_bytes), size), *surface.sides[1:]]
     mode = operation.require("trap", "clamp", "zero")
     is_inside: Value = Constant(Type.BOOL, 1)
     for axis, side in enumerate(sides[: len(places)]):
-        places[axis] = _clamped(builder, places[axis], side) if mode == "clamp" else places[axis]
+        if mode == "clamp":
+            places[axis] = _clamped(builder, places[axis], side)
         is_inside = builder.op(Op.AND, is_inside, builder.op(Op.ULT, places[axis], side))
     if mode == "trap":
         builder.require(is_inside, OUTSIDE)
@@ -292,7 +305,7 @@ def _on_surface(operation: Operation) -> Sequence[Value]:
     return results
 
 
-def _slot_of_write(operation: Operation, start: Value, size: int) -> Value:
+def _slot_of_write(operation: PtxOperation, start: Value, size: int) -> Value:
     """In a table of the launch's latest writes to surfaces. A later one may take the slot over."""
     builder = operation.builder
     table = operation.machine.scratch(
@@ -302,7 +315,7 @@ def _slot_of_write(operation: Operation, start: Value, size: int) -> Value:
     return builder.offset(table, builder.resize(index, Type.I32), Type.I64.size)
 
 
-def _handle(operation: Operation, value: Value) -> Value:
+def _handle(operation: PtxOperation, value: Value) -> Value:
     if not operation.machine.has_descriptors:
         raise UnsupportedError(f"the PTX instruction `{operation.opcode}`, unless `warpsafe run` makes the texture,")
     return fit(operation.builder, value, Type.I64)
@@ -313,7 +326,8 @@ def _clamped(builder: Builder, index: Value, side: Value) -> Value:
 
 
 def _variable(builder: Builder, first: Value) -> Register:
-    builder.assign(register := Register(first.type), first)
+    register = Register(first.type)
+    builder.assign(register, first)
     return register
 
 

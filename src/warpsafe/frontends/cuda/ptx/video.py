@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation
 from warpsafe.frontends.llvm.arithmetic import reinterpret
 from warpsafe.ir import Op, Type, Value
 
 
-def _sum_of_differences(operation: Operation) -> Sequence[Value]:
+def _sum_of_differences(operation: PtxOperation) -> Sequence[Value]:
     adds = operation.take("add")
     if [type.register for type in operation.types] != [Type.I32] * 3:
         raise operation.refusal()
-    builder, count = operation.builder, int(operation.name[-1])
+    builder = operation.builder
+    count = int(operation.name[-1])
     *words, total = operation.operands(Type.I32, Type.I32, Type.I32)
     parts = [Type.integer(32 // count)] * count
     rows = (

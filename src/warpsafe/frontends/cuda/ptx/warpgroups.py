@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from warpsafe.frontends.cuda.ptx.groups import Groups
 from warpsafe.frontends.cuda.ptx.matrices import SUMS, WIDTHS, Product, Warp
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation, fit
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation, fit
 from warpsafe.frontends.cuda.ptx.tensors import swizzled
 from warpsafe.frontends.opencl.work_items import group_lanes
 from warpsafe.ir import Access, Assumption, Breach, Builder, Constant, Op, Rule, Scope, Space, Sync, Type, Value
@@ -28,27 +28,30 @@ NOT_PENDING = Constant(Type.I32, 0)
 NEVER_FENCED, FENCED, WAITED = (Constant(Type.I32, number) for number in range(3))
 
 
-class Descriptor:
+class MatrixDescriptor:
     """A matrix in shared memory. Its lines are the rows of A or the columns of B."""
 
-    def __init__(self, operation: Operation, warp: Warp, bits: Value, *, is_transposed: bool) -> None:
+    def __init__(self, operation: PtxOperation, warp: Warp, bits: Value, *, is_transposed: bool) -> None:
         builder, op = operation.builder, operation.builder.op
-        self._operation, self._warp, self._is_transposed = operation, warp, is_transposed
-        operation.machine.has_products, bits = True, fit(builder, bits, Type.I64)
+        self._operation = operation
+        self._warp = warp
+        self._is_transposed = is_transposed
+        operation.machine.has_products = True
+        bits = fit(builder, bits, Type.I64)
         builder.forbid(op(Op.NE, bits, op(Op.FIRST, bits)), NOT_UNIFORM)
         start, leading, stride = (op(Op.SHL, op(Op.AND, op(Op.LSHR, bits, at), 0x3FFF), 4) for at in (0, 16, 32))
-        self._start, self._skew = operation.machine.from_shared(builder, start), op(Op.AND, op(Op.LSHR, bits, 49), 7)
+        self._start = operation.machine.from_shared(builder, start)
+        self._skew = op(Op.AND, op(Op.LSHR, bits, 49), 7)
         mode = op(Op.LSHR, bits, 62)
         is_plain = op(Op.EQ, mode, 0)
         self._span = builder.select(is_plain, Constant(Type.I64, 16), op(Op.LSHR, Constant(Type.I64, 256), mode))
         # The matrix is made of pieces of 8 rows of `span` bytes. These lead to the next piece along a row, and across.
         if is_transposed:
-            self._along, self._across = (
-                builder.select(is_plain, stride, leading),
-                builder.select(is_plain, leading, stride),
-            )
+            self._along = builder.select(is_plain, stride, leading)
+            self._across = builder.select(is_plain, leading, stride)
         else:
-            self._along, self._across = leading, stride
+            self._along = leading
+            self._across = stride
 
     def block(self, first: Value) -> list[Value]:
         """The lane's two registers of the 8 lines from `first` on."""
@@ -70,14 +73,14 @@ class Descriptor:
         )
 
 
-def _instruction(operation: Operation) -> Sequence[Value]:
+def _instruction(operation: PtxOperation) -> Sequence[Value]:
     builder, machine = operation.builder, operation.machine
-    kind, warp = operation.require("mma_async", "fence", "commit_group", "wait_group"), Warp(operation)
-    groups, fencing = Groups(builder, machine, Queue.PRODUCTS), machine.private("wgmma's fence", Type.I32.size)
-    warpgroup, lanes = (
-        builder.op(Op.LSHR, builder.query(Op.SUBGROUP_ID), 2),
-        builder.resize(group_lanes(builder), Type.I32),
-    )
+    kind = operation.require("mma_async", "fence", "commit_group", "wait_group")
+    warp = Warp(operation)
+    groups = Groups(builder, machine, Queue.PRODUCTS)
+    fencing = machine.private("wgmma's fence", Type.I32.size)
+    warpgroup = builder.op(Op.LSHR, builder.query(Op.SUBGROUP_ID), 2)
+    lanes = builder.resize(group_lanes(builder), Type.I32)
     is_whole = builder.op(Op.ULT, warpgroup, builder.op(Op.UDIV, lanes, Hopper.WARPGROUP_LANES))
     builder.require_of(is_whole, lanes, PARTIAL)
     if kind == "mma_async":
@@ -92,7 +95,8 @@ def _instruction(operation: Operation) -> Sequence[Value]:
     else:
         newest = builder.resize(groups.wait(operation.operands(Type.I32)[0]), Type.I32)
         builder.effect(Op.AWAITED, newest)
-        awaited, standing = _awaited(operation), builder.load(Type.I32, fencing)
+        awaited = _awaited(operation)
+        standing = builder.load(Type.I32, fencing)
         builder.store(awaited, builder.op(Op.UMAX, builder.load(Type.I32, awaited), newest))
         builder.store(fencing, builder.select(builder.op(Op.EQ, standing, FENCED), WAITED, standing))
         number = builder.op(Op.ADD, warpgroup, Hopper.FIRST_WARPGROUP_BARRIER)
@@ -100,21 +104,23 @@ def _instruction(operation: Operation) -> Sequence[Value]:
     return []
 
 
-def _awaited(operation: Operation) -> Value:
+def _awaited(operation: PtxOperation) -> Value:
     """Where the number of the last group that has ended is kept."""
     return operation.machine.private("wgmma's last wait", Type.I32.size)
 
 
-def _take_registers(operation: Operation, number: Value) -> None:
+def _take_registers(operation: PtxOperation, number: Value) -> None:
     """Of A. If an earlier group is still reading some, this product's may have been written over them."""
-    builder, reader = operation.builder, operation.machine.private("the last group with A in registers", Type.I32.size)
-    last, awaited = builder.load(Type.I32, reader), builder.load(Type.I32, _awaited(operation))
+    builder = operation.builder
+    reader = operation.machine.private("the last group with A in registers", Type.I32.size)
+    last = builder.load(Type.I32, reader)
+    awaited = builder.load(Type.I32, _awaited(operation))
     is_reading = builder.op(Op.AND, builder.op(Op.ULT, awaited, last), builder.op(Op.ULT, last, number))
     builder.forbid(is_reading, Assumption.PRODUCT_REGISTERS.breach)
     builder.store(reader, number)
 
 
-def _form(operation: Operation) -> tuple[int, list[str]]:
+def _form(operation: PtxOperation) -> tuple[int, list[str]]:
     """The columns, and the kinds of D, A and B."""
     shape = next(filter(None, map(SHAPE.fullmatch, operation.modifiers)), None)
     kinds = [word for word in operation.opcode.split(".") if word in WIDTHS]
@@ -128,27 +134,29 @@ def _form(operation: Operation) -> tuple[int, list[str]]:
     return columns, kinds
 
 
-def _multiply(operation: Operation, warp: Warp, number: Value) -> Sequence[Value]:
+def _multiply(operation: PtxOperation, warp: Warp, number: Value) -> Sequence[Value]:
     """The operands are D, then A's four registers or its descriptor, B's descriptor, and whether D is kept."""
-    builder, (columns, (sum_kind, a_kind, b_kind)) = operation.builder, _form(operation)
+    builder = operation.builder
+    (columns, (sum_kind, a_kind, b_kind)) = _form(operation)
     per_block = 2 if sum_kind == "f16" else 4
-    sums, rest = operation.sources[: columns // 8 * per_block], operation.sources[columns // 8 * per_block :]
+    sums = operation.sources[: columns // 8 * per_block]
+    rest = operation.sources[columns // 8 * per_block :]
     in_registers = len(rest) > 2 + 1 + 4 or (sum_kind == "s32" and len(rest) > 3)
     a, options = rest[: 4 if in_registers else 1], rest[6 if in_registers else 3 :]
-    signs, transposes = 2 * (sum_kind != "s32"), (2 - in_registers) * (WIDTHS[a_kind] == 16)
+    signs = 0 if sum_kind == "s32" else 2
+    descriptors = 1 if in_registers else 2
+    transposes = descriptors if WIDTHS[a_kind] == 16 else 0
     numbers = [each.signed for each in options if isinstance(each, Constant)]
     if len(rest) != len(a) + 2 + signs + transposes or len(numbers) != len(options):
         raise operation.refusal()
     *_, transposes_a, transposes_b = False, False, *map(bool, numbers[signs:])
-    product, b = (
-        Product(operation, warp, a_kind, b_kind),
-        Descriptor(operation, warp, rest[len(a)], is_transposed=transposes_b),
-    )
+    product = Product(operation, warp, a_kind, b_kind)
+    b = MatrixDescriptor(operation, warp, rest[len(a)], is_transposed=transposes_b)
     if in_registers:
         _take_registers(operation, number)
         rows = [product.row(a[half::2]) for half in range(2)]
     else:
-        matrix = Descriptor(operation, warp, a[0], is_transposed=transposes_a)
+        matrix = MatrixDescriptor(operation, warp, a[0], is_transposed=transposes_a)
         first = builder.op(Op.MUL, builder.op(Op.AND, builder.query(Op.SUBGROUP_ID), 3), 16)
         rows = [product.row(matrix.block(builder.op(Op.ADD, first, 8 * half))) for half in range(2)]
     if numbers[:signs].count(-1) == 1:

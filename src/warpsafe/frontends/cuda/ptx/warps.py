@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from warpsafe.frontends.cuda.ptx.machine import WARP_SIZE
 from warpsafe.frontends.cuda.ptx.numbers import LOGIC, combiner
-from warpsafe.frontends.cuda.ptx.operation import Handler, Operation
+from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation
 from warpsafe.ir import Breach, Builder, Constant, Op, Reduction, Rule, Type, Value
 
 TRUE = Constant(Type.BOOL, 1)
@@ -22,28 +22,31 @@ MODES = {
 BAD_WIDTH = Breach(Rule.SUBGROUP_OPERAND, "shuffles with a width of {}, which is no power of two from 1 to 32")
 
 
-def _with_mask(operation: Operation, *types: Type) -> tuple[list[Value], Value | None]:
+def _with_mask(operation: PtxOperation, *types: Type) -> tuple[list[Value], Value | None]:
     if not operation.take("sync"):
         return operation.operands(*types), None
     *operands, mask = operation.operands(*types, Type.I32)
     return operands, mask
 
 
-def _ballot(operation: Operation, mask: Value | None, predicate: Value, mode: str) -> Value:
+def _ballot(operation: PtxOperation, mask: Value | None, predicate: Value, mode: str) -> Value:
     if mask is None:
         return operation.builder.emit(Op.BALLOT, Type.I32, predicate, Constant(Type.I32, 0))
     return operation.builder.emit(Op.MEET_BALLOT, Type.I32, mask, predicate, detail=MODES[mode])
 
 
-def _shuffle(operation: Operation) -> Sequence[Value]:
+def _shuffle(operation: PtxOperation) -> Sequence[Value]:
     """A lane whose source lies past the edge of its segment keeps its own value, and is told so."""
-    builder, mode = operation.builder, operation.require("up", "down", "bfly", "idx")
+    builder = operation.builder
+    mode = operation.require("up", "down", "bfly", "idx")
     (value, distance, control), mask = _with_mask(operation, Type.I32, Type.I32, Type.I32)
     if not builder.position.line and "__shfl" in builder.function.name:
         _check_width(builder, control)
-    lane, distance = builder.query(Op.LANE_ID), builder.op(Op.AND, distance, 31)
+    lane = builder.query(Op.LANE_ID)
+    distance = builder.op(Op.AND, distance, 31)
     segment_bits = builder.op(Op.AND, builder.op(Op.LSHR, control, 8), 31)
-    segment, inner_bits = builder.op(Op.AND, lane, segment_bits), builder.op(Op.XOR, segment_bits, 31)
+    segment = builder.op(Op.AND, lane, segment_bits)
+    inner_bits = builder.op(Op.XOR, segment_bits, 31)
     edge = builder.op(Op.OR, segment, builder.op(Op.AND, control, inner_bits))
     if mode == "idx":
         source = builder.op(Op.OR, segment, builder.op(Op.AND, distance, inner_bits))
@@ -65,8 +68,9 @@ def _check_width(builder: Builder, control: Value) -> None:
     builder.require_of(builder.op(Op.AND, is_power, builder.op(Op.ULT, below, WARP_SIZE)), width, BAD_WIDTH)
 
 
-def _vote(operation: Operation) -> Sequence[Value]:
-    builder, mode = operation.builder, operation.require("ballot", "any", "all", "uni")
+def _vote(operation: PtxOperation) -> Sequence[Value]:
+    builder = operation.builder
+    mode = operation.require("ballot", "any", "all", "uni")
     (predicate,), mask = _with_mask(operation, Type.BOOL)
     if mode == "ballot":
         return [_ballot(operation, mask, predicate, mode)]
@@ -78,9 +82,10 @@ def _vote(operation: Operation) -> Sequence[Value]:
     return [builder.op(Op.OR, all_true, builder.op(Op.EQ, _ballot(operation, mask, predicate, mode), 0))]
 
 
-def _match(operation: Operation) -> Sequence[Value]:
+def _match(operation: PtxOperation) -> Sequence[Value]:
     operation.require("sync")
-    builder, (value, mask) = operation.builder, operation.integers(1, Type.I32)
+    builder = operation.builder
+    (value, mask) = operation.integers(1, Type.I32)
     mode = operation.require("any", "all")
     peers = builder.emit(Op.MEET_MATCH, Type.I32, mask, value, detail=MODES[mode])
     if mode == "any":
@@ -89,16 +94,17 @@ def _match(operation: Operation) -> Sequence[Value]:
     return [builder.select(all_agree, peers, Constant(Type.I32, 0)), all_agree]
 
 
-def _reduce(operation: Operation) -> Sequence[Value]:
+def _reduce(operation: PtxOperation) -> Sequence[Value]:
     operation.require("sync")
     value, mask = operation.integers(1, Type.I32)
     reduction = Reduction(combiner(operation, operation.require("add", "min", "max", *LOGIC)))
     return [operation.builder.emit(Op.MEET_REDUCE, value.type, mask, value, detail=reduction)]
 
 
-def _elect(operation: Operation) -> Sequence[Value]:
+def _elect(operation: PtxOperation) -> Sequence[Value]:
     operation.require("sync")
-    builder, (mask,) = operation.builder, operation.operands(Type.I32)
+    builder = operation.builder
+    (mask,) = operation.operands(Type.I32)
     leader = builder.op(Op.CTZ, _ballot(operation, mask, TRUE, "elect"))
     return [leader, builder.op(Op.EQ, leader, builder.query(Op.LANE_ID))]
 

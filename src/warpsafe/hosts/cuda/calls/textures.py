@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from warpsafe.frontends.cuda.ptx.textures import Descriptor, Kind
+from warpsafe.frontends.cuda.ptx.textures import ChannelKind, TextureDescriptor
 from warpsafe.hosts.cuda.arrays import (
     FOR_SURFACES,
     Array,
@@ -23,18 +23,24 @@ from warpsafe.hosts.shim.signatures import Unsigned
 ARRAY, MIPMAPPED, LINEAR, PITCHED = range(4)  # the kinds of resource
 READS_INTEGERS, IS_NORMALIZED, IS_SRGB, IS_SEAMLESS = 1, 2, 0x10, 0x40  # the driver's flags of a texture
 DRIVERS_FORMATS = {
-    **{1: (1, Kind.UNSIGNED), 2: (2, Kind.UNSIGNED), 3: (4, Kind.UNSIGNED)},
-    **{8: (1, Kind.SIGNED), 9: (2, Kind.SIGNED), 10: (4, Kind.SIGNED), 16: (2, Kind.FLOAT), 32: (4, Kind.FLOAT)},
+    **{1: (1, ChannelKind.UNSIGNED), 2: (2, ChannelKind.UNSIGNED), 3: (4, ChannelKind.UNSIGNED)},
+    **{
+        8: (1, ChannelKind.SIGNED),
+        9: (2, ChannelKind.SIGNED),
+        10: (4, ChannelKind.SIGNED),
+        16: (2, ChannelKind.FLOAT),
+        32: (4, ChannelKind.FLOAT),
+    },
 }
 
 
 def _runtimes_format(numbers: Sequence[int]) -> Format:
     *bits, kind = numbers
-    if kind not in list(Kind):
+    if kind not in list(ChannelKind):
         raise NotModelledError(f"the format `{member_name('cudaChannelFormatKind', kind) or kind}`")
     channels = bits.count(bits[0])
     is_regular = not any(bits[channels:]) and bits[0] % 8 == 0
-    return Format(channels * is_regular, bits[0] // 8, Kind(kind)).checked()
+    return Format(channels * is_regular, bits[0] // 8, ChannelKind(kind)).checked()
 
 
 def _drivers_format(number: int, channels: int) -> Format:
@@ -93,7 +99,7 @@ def cudaGetChannelDesc(runtime: Runtime, result: int, array: int) -> None:
     cudaArrayGetInfo(runtime, result, 0, 0, array)
 
 
-def _resource(runtime: Runtime, description: int) -> Descriptor:
+def _resource(runtime: Runtime, description: int) -> TextureDescriptor:
     kind, handle = runtime.peer.load(description, "iQ")
     if kind == ARRAY:
         return runtime.find(handle, Array).descriptor()
