@@ -295,7 +295,7 @@ class Problem(IntEnum):
     ASSERTION = auto()
     BREACH = auto()
     UNCARRIED_READ = auto()  # an assumption: a private read comes before another lane's write
-    DOUBTFUL_REUSE = auto()  # likewise: only a flag can have ordered two meetings at one barrier number
+    UNPROVEN_REUSE = auto()  # likewise: only a flag can have ordered two meetings at one barrier number
     UNFENCED = auto()  # a write, and a later access through the async proxy, with no proxy fence between
     PEER_LEFT = auto()  # an access to the shared memory of a group that may have ended
     PEER_UNSTARTED = auto()

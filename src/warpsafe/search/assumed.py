@@ -8,7 +8,7 @@ from warpsafe.ir import Assumption, Breach, Constant, Position, Rule
 
 OF_PROBLEMS: dict[int, Assumption] = {
     Problem.UNCARRIED_READ: Assumption.UNCARRIED_READS,
-    Problem.DOUBTFUL_REUSE: Assumption.ORDERED_REUSE,
+    Problem.UNPROVEN_REUSE: Assumption.ORDERED_REUSE,
 }
 OF_HOPPER = (Assumption.PRODUCT_REGISTERS, Assumption.CLUSTER_SCOPE)
 

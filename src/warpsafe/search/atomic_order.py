@@ -76,15 +76,15 @@ class AtomicOrder:
         if plain.ending.stop != Stop.FINISHED or plain.error_kinds - {Kind.WRONG_RESULT}:
             return
         probed = self.runner.run(replace(scenario, form=Form.PROBED))
-        witness = probed.witness
+        decoder = probed.decoder
         for race in (each for each in probed.incidents if each.problem == Problem.RACE):
-            later, earlier = witness.access(race), witness.access(race, other=True)
+            later, earlier = decoder.access(race), decoder.access(race, other=True)
             probe, write = (later, earlier) if later.role is Role.READS else (earlier, later)
             access = self.sensitive.get(probe.position)
-            if not access or only_reads(witness.program.sites[race.other_site if probe is later else race.site]):
+            if not access or only_reads(decoder.program.sites[race.other_site if probe is later else race.site]):
                 continue
             if only_reads(access):
-                is_meant = witness.distance(race.lane, race.other_lane) is Scope.DEVICE and self._is_flag(
+                is_meant = decoder.distance(race.lane, race.other_lane) is Scope.DEVICE and self._is_flag(
                     access, write.position
                 )
             else:
@@ -92,7 +92,7 @@ class AtomicOrder:
             if not is_meant:
                 marks = (probe._replace(role=Role.READS if only_reads(access) else Role.WRITES), write)
                 yield Pair(
-                    access, Fault(Kind.DATA_RACE, Cause.ATOMIC_ORDER, marks, witness.space(race)), probe is earlier
+                    access, Fault(Kind.DATA_RACE, Cause.ATOMIC_ORDER, marks, decoder.space(race)), probe is earlier
                 )
 
     def _is_flag(self, load: Instruction, other: Position) -> bool:

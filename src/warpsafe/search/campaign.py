@@ -27,7 +27,7 @@ from warpsafe.search.devices import Device, any_device, devices
 from warpsafe.search.differences import Differences
 from warpsafe.search.forms import Form
 from warpsafe.search.growth import OutgrownError, grow, wanted_room
-from warpsafe.search.incidents import Sighting
+from warpsafe.search.incidents import Occurrence
 from warpsafe.search.options import Expectation, Options, Results
 from warpsafe.search.overflows import assumed_of_overflows
 from warpsafe.search.profile import has_one_outcome, profile_of
@@ -150,22 +150,22 @@ class Campaign:
         faults = self._faults(runs, traits)
         cut_short = next((run for run in runs if run.is_cut_short and run.scenario.form not in PREMISES), None)
         shortfall = _shortfall(cut_short, self.options.budget) if cut_short else ""
-        unchecked = assumed_of_hopper(runs[0].witness.program, runs[0].incidents) if runs else frozenset()
+        unchecked = assumed_of_hopper(runs[0].decoder.program, runs[0].incidents) if runs else frozenset()
         return Outcome(traits.name, faults, sizes, len(runs), shortfall=shortfall, leniencies=unchecked)
 
     def _proves(self, run: Run) -> bool:
-        if run.sightings or run.ending.stop != Stop.FINISHED or self.profile.sees_subgroups:
+        if run.occurrences or run.ending.stop != Stop.FINISHED or self.profile.sees_subgroups:
             return False
-        program = run.witness.program
+        program = run.decoder.program
         is_plain = run.scenario.schedule is FAIR and run.scenario.form is Form.WRITTEN
         return is_plain and has_one_outcome((program.sites[site] for site in run.reached), program.traffic)
 
     def _leniencies(self, run: Run) -> frozenset[str]:
         def passes_without(withheld: Leniency) -> bool:
-            return not self.runner.run(replace(run.scenario, withheld=withheld)).sightings
+            return not self.runner.run(replace(run.scenario, withheld=withheld)).occurrences
 
         forms = self.runner.forms
-        unchecked = forms.unchecked_rules(self.launch) | assumed(run.witness.program, run.incidents)
+        unchecked = forms.unchecked_rules(self.launch) | assumed(run.decoder.program, run.incidents)
         if self.options.explain and not self.options.is_guessed:  # or else no proof is claimed
             unchecked |= self._assumed_of_overflows(run)
         return names_of(needed(forms.departures & ~self.withheld, passes_without)) | unchecked
@@ -257,25 +257,25 @@ class Campaign:
 
     def _note_reach(self, run: Run) -> None:
         """Where a place reads and may write, what counts is who wrote."""
-        sites = run.witness.program.sites
+        sites = run.decoder.program.sites
         writing = {each.position for each in sites if each.op is Op.STORE}
         for site, spread in run.reached.items():
             counts = sites[site].op is Op.STORE or sites[site].position not in writing
             self.reached[sites[site].position] |= spread if counts else Spread.RAN
 
     def _faults(self, runs: list[Run], traits: Traits) -> tuple[Fault, ...]:
-        found: dict[object, tuple[Sighting, Run]] = {}
+        found: dict[object, tuple[Occurrence, Run]] = {}
         for run in sorted(runs, key=lambda run: _is_unusual(run.scenario)):
-            for key, sighting in self._sightings(run, runs):
-                if key not in found or (sighting.gravity > found[key][0].gravity and not _is_unusual(run.scenario)):
-                    found[key] = sighting, run
+            for key, occurrence in self._occurrences(run, runs):
+                if key not in found or (occurrence.weight > found[key][0].weight and not _is_unusual(run.scenario)):
+                    found[key] = occurrence, run
         racing = {mark.position for each, _ in found.values() if _is_race(each.fault) for mark in each.fault.marks}
         faults: list[Fault] = []
-        for key, (sighting, run) in sorted(found.items(), key=lambda item: not item[1][0].fault.is_error):
-            fault, scenario = sighting.fault, run.scenario
+        for key, (occurrence, run) in sorted(found.items(), key=lambda item: not item[1][0].fault.is_error):
+            fault, scenario = occurrence.fault, run.scenario
             if fault.kind is Kind.UNINITIALIZED_READ and fault.marks[0].position in racing:
                 continue
-            if self.options.explain and key in run.sightings:
+            if self.options.explain and key in run.occurrences:
                 shrinks = not self.options.replay and len(faults) < MOST_SHRUNK
                 fault, scenario = self.explainer.explain(run, key, shrinks=shrinks)
             if fault.cause is Cause.EXPECTATION and self.options.explain:
@@ -283,25 +283,25 @@ class Campaign:
             faults.append(self._on_target(fault, scenario, traits))
         return with_causes(faults, [run for run in runs if run.scenario.form is Form.WRITTEN])
 
-    def _sightings(self, run: Run, runs: list[Run]) -> Iterator[tuple[object, Sighting]]:
+    def _occurrences(self, run: Run, runs: list[Run]) -> Iterator[tuple[object, Occurrence]]:
         if run.scenario.form not in PREMISES:
-            yield from run.sightings.items()
+            yield from run.occurrences.items()
             if self.options.explain and (difference := self.differences.of(run.scenario)):
-                yield difference.key, Sighting(difference)
+                yield difference.key, Occurrence(difference)
             if self.options.explain:
                 for fault in self.atomic_order.faults(run.scenario):
-                    yield fault.key, Sighting(fault)
+                    yield fault.key, Occurrence(fault)
             return
         # Of a changed kernel, only the hangs that the change brought count.
-        for key, sighting in run.sightings.items():
-            fault = sighting.fault
+        for key, occurrence in run.occurrences.items():
+            fault = occurrence.fault
             loops = {mark.position for mark in fault.marks if mark.role is Role.SPINS}
             if run.scenario.form is Form.THREADED:
                 is_new = fault.cause in (Cause.DIVERGENT_SPIN, Cause.HOLD_AND_WAIT)
             else:
                 is_new = fault.cause is not Cause.ENDLESS_LOOP and not loops.isdisjoint(self.runner.forms.limited_loops)
-            if is_new and not any(key in other.sightings for other in runs if other.scenario.form is Form.WRITTEN):
-                yield key, sighting._replace(fault=fault.resting_on(PREMISES[run.scenario.form]))
+            if is_new and not any(key in other.occurrences for other in runs if other.scenario.form is Form.WRITTEN):
+                yield key, occurrence._replace(fault=fault.resting_on(PREMISES[run.scenario.form]))
 
     def _on_target(self, fault: Fault, scenario: Scenario, traits: Traits) -> Fault:
         if fault.cause is Cause.LIVELOCK and traits.fairness is Fairness.WEAK:
@@ -329,7 +329,7 @@ def _first_groups(groups: Dim3, wanted: int) -> Dim3:
 
 
 def _hang_alike(runs: list[Run]) -> bool:
-    return all(run.error_kinds == {Kind.HANG} and run.sightings.keys() == runs[0].sightings.keys() for run in runs)
+    return all(run.error_kinds == {Kind.HANG} and run.occurrences.keys() == runs[0].occurrences.keys() for run in runs)
 
 
 def _is_unusual(scenario: Scenario) -> bool:

@@ -53,7 +53,7 @@ def _of_a_size(faults: Sequence[Fault], runs: Sequence[Run]) -> Iterator[Link]:
     sizes = {run.scenario.width for run in runs if run.ending.stop == Stop.FINISHED}
     seen_at: dict[object, set[int]] = {}
     for run in runs:
-        for key in run.sightings:
+        for key in run.occurrences:
             seen_at.setdefault(key, set()).add(run.scenario.width)
     firsts: dict[tuple[str, Kind | frozenset[int]], Fault] = {}
     for fault in sorted(faults, key=_source_order):
@@ -68,9 +68,9 @@ def _of_a_size(faults: Sequence[Fault], runs: Sequence[Run]) -> Iterator[Link]:
 def _of_a_clash(faults: Sequence[Fault], runs: Sequence[Run]) -> Iterator[Link]:
     """What some run is free of, in which the subgroups that share a barrier happened to meet their own partners."""
     for clash in (each for each in faults if each.cause is Cause.BARRIER_CLASH):
-        lucky = [run for run in runs if run.ending.stop == Stop.FINISHED and clash.key in run.sightings]
+        lucky = [run for run in runs if run.ending.stop == Stop.FINISHED and clash.key in run.occurrences]
         for fault in faults:
-            if fault.cause in OF_A_WRONG_PARTNER and any(fault.key not in run.sightings for run in lucky):
+            if fault.cause in OF_A_WRONG_PARTNER and any(fault.key not in run.occurrences for run in lucky):
                 yield fault, clash
 
 

@@ -1,4 +1,4 @@
-"""Turns a sighting into the fault that is reported: shrunk, traced, and with its cause."""
+"""Turns an occurrence into the fault that is reported: shrunk, traced, and with its cause."""
 
 from dataclasses import replace
 from functools import partial
@@ -24,8 +24,8 @@ class Explainer:
             fault = with_trace(self.runner, self._traces, small, key)
             if fault.kind is Kind.DATA_RACE and fault.is_error:
                 removes = partial(removes_race, self.runner, small, key)
-                sighting = small.sightings[key]._replace(fault=fault)
-                fault = with_cause(self.runner.forms, small.witness.program, sighting, removes)
+                occurrence = small.occurrences[key]._replace(fault=fault)
+                fault = with_cause(self.runner.forms, small.decoder.program, occurrence, removes)
             if fault.kind is Kind.HANG and shrinker.needs_several_groups and not self.runner.kernel.is_fragment_shader:
                 fault = replace(fault, premises=fault.premises | {Premise.SEVERAL_GROUPS})
             self._known[run.scenario, key] = fault, small.scenario

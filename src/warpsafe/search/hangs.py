@@ -22,7 +22,7 @@ from warpsafe.ir.ops import WRITES
 from warpsafe.judge import Cause, Fault, Kind, Mark, Premise, Role
 from warpsafe.passes.fragments import is_queue
 from warpsafe.passes.slices import is_spin
-from warpsafe.search.incidents import Sighting, Witness
+from warpsafe.search.incidents import IncidentDecoder, Occurrence
 from warpsafe.search.scenario import Scenario
 from warpsafe.search.schedules import STALE
 
@@ -41,7 +41,7 @@ class Cycle:
     """Who is where, and who polls what, in a machine that has just found a repeated state."""
 
     def __init__(self, machine: Machine, ending: Ending) -> None:
-        self.witness, self.program = Witness.of(machine), machine.program
+        self.decoder, self.program = IncidentDecoder.of(machine), machine.program
         self.writes, self.unstarted_groups = ending.cycle_writes, ending.unstarted_groups
         lanes = machine.lanes()
         # A lane that waits at an interlock is parked, though the core sees it spin.
@@ -69,10 +69,10 @@ class Cycle:
         now = lanes.laps[np.isin(lanes.numbers, self.spinners)]
         return bool(((now > 0) & (now != before)).any())
 
-    def skipped_barrier(self) -> Sighting | None:
+    def skipped_barrier(self) -> Occurrence | None:
         """If a lane spins where no way leads on to the barrier at which its group waits."""
         numbers, positions, laps = self.lanes
-        groups = numbers // self.witness.group_size
+        groups = numbers // self.decoder.group_size
         waiters = np.flatnonzero((positions & Status.AT_BARRIER > 0) & (laps == 0))
         for waiter in waiters[np.unique(positions[waiters], return_index=True)[1]]:
             barrier = self.program.sites[self.program.detail((positions[waiter] & POSITION_MASK) - 1)]
@@ -80,9 +80,9 @@ class Cycle:
             for spinner in spinners[np.unique(laps[spinners], return_index=True)[1]]:
                 loop = self.program.loops[laps[spinner] - 1]
                 if not loop.leads_to(barrier):
-                    waits = Mark(Role.WAITS, barrier.position, self.witness.lane(int(numbers[waiter])))
-                    skips = Mark(Role.SKIPS, loop.position, self.witness.lane(int(numbers[spinner])))
-                    return Sighting(Fault(Kind.BARRIER_DIVERGENCE, Cause.SKIPPED_BARRIER, (waits, skips)))
+                    waits = Mark(Role.WAITS, barrier.position, self.decoder.lane(int(numbers[waiter])))
+                    skips = Mark(Role.SKIPS, loop.position, self.decoder.lane(int(numbers[spinner])))
+                    return Occurrence(Fault(Kind.BARRIER_DIVERGENCE, Cause.SKIPPED_BARRIER, (waits, skips)))
         return None
 
     def lockstep_cause(self) -> Cause:
@@ -106,41 +106,41 @@ class Cycle:
 
     def is_of_helpers(self) -> bool:
         """Whether fragments go round a spin loop without reading memory, as only helper lanes can."""
-        if self.polls or not self.witness.lane(0).fragment:
+        if self.polls or not self.decoder.lane(0).fragment:
             return False
         return any(is_spin(loop, self.program.traffic) for loop in self.loops)
 
-    def sighting(self, cause: Cause, *premises: Premise) -> Sighting:
+    def occurrence(self, cause: Cause, *premises: Premise) -> Occurrence:
         if cause is Cause.BYTE_COUNT:
             return self._wrong_count()
-        witness = self.witness
+        decoder = self.decoder
         poller = {self.program.sites[poll.site]: poll.lane for poll in reversed(self.polls)}
         marks = []
         for loop, spinner in self.loops.items():
             lane = next((poller[each] for each in loop.instructions() if each in poller), spinner)
-            marks.append(Mark(Role.SPINS, loop.position, witness.lane(lane)))
-        marks += [witness.access(poll, Role.POLLS) for poll in self.polls]
+            marks.append(Mark(Role.SPINS, loop.position, decoder.lane(lane)))
+        marks += [decoder.access(poll, Role.POLLS) for poll in self.polls]
         if cause is not Cause.ENDLESS_LOOP:
-            marks += [witness.access(poll, Role.HOLDS, other=True) for poll in self.polls if poll.other_site >= 0]
+            marks += [decoder.access(poll, Role.HOLDS, other=True) for poll in self.polls if poll.other_site >= 0]
         if cause in (Cause.DIVERGENT_SPIN, Cause.HOLD_AND_WAIT):
             marks += self._parked()
         distinct: dict[object, Mark] = {}
         for mark in marks:  # a deadlock shows both its sides, though they run the same lines
             distinct.setdefault((mark.role, mark.position, cause is Cause.HOLD_AND_WAIT and mark.place), mark)
         marks = list(distinct.values())
-        space = witness.space(self.polls[0]) if self.polls else Space.NOWHERE
+        space = decoder.space(self.polls[0]) if self.polls else Space.NOWHERE
         fault = Fault(Kind.HANG, cause, tuple(marks), space, premises=frozenset(premises))
-        return Sighting(fault, tuple(self.polls))
+        return Occurrence(fault, tuple(self.polls))
 
-    def _wrong_count(self) -> Sighting:
+    def _wrong_count(self) -> Occurrence:
         """Whoever else waits is only held up by it."""
-        poll, witness = next(filter(self._owed_bytes, self.polls)), self.witness
+        poll, decoder = next(filter(self._owed_bytes, self.polls)), self.decoder
         site, owed = self.program.sites[poll.site], self._owed_bytes(poll)
         loop = max((each for each in self.program.loops if site in each.instructions()), key=lambda each: each.depth)
-        marks = [Mark(Role.SPINS, loop.position, witness.lane(poll.lane)), witness.access(poll, Role.POLLS)]
-        marks += [witness.access(poll, Role.HOLDS, other=True)] if poll.other_site >= 0 else []
+        marks = [Mark(Role.SPINS, loop.position, decoder.lane(poll.lane)), decoder.access(poll, Role.POLLS)]
+        marks += [decoder.access(poll, Role.HOLDS, other=True)] if poll.other_site >= 0 else []
         detail = f"{abs(owed):,} {'more' if owed > 0 else 'fewer'} bytes"
-        return Sighting(Fault(Kind.HANG, Cause.BYTE_COUNT, tuple(marks), Space.SHARED, detail), (poll,))
+        return Occurrence(Fault(Kind.HANG, Cause.BYTE_COUNT, tuple(marks), Space.SHARED, detail), (poll,))
 
     def _parked(self) -> list[Mark]:
         """The holders that stand still; where none is known, the first lane that stands beside a spinner."""
@@ -150,10 +150,10 @@ class Cycle:
         chosen = list(np.flatnonzero(wanted)[:MOST_PARKED])
         if not chosen:
             first = int(self.spinners[0])
-            nearby = np.flatnonzero(waits & (abs(numbers - first) < self.witness.width))
-            chosen = [k for k in nearby if self.witness.distance(first, int(numbers[k])) is Scope.SUBGROUP][:1]
+            nearby = np.flatnonzero(waits & (abs(numbers - first) < self.decoder.width))
+            chosen = [k for k in nearby if self.decoder.distance(first, int(numbers[k])) is Scope.SUBGROUP][:1]
         return [
-            Mark(Role.PARKED, self._position(int(positions[k])), self.witness.lane(int(numbers[k]))) for k in chosen
+            Mark(Role.PARKED, self._position(int(positions[k])), self.decoder.lane(int(numbers[k]))) for k in chosen
         ]
 
     def _position(self, state: int) -> Position:
@@ -184,10 +184,10 @@ class Cycle:
 
     def _waits_for_helpers(self, lane: int) -> bool:
         """Helpers spin without wanting any lock."""
-        if not self.witness.lane(lane).fragment:
+        if not self.decoder.lane(lane).fragment:
             return False
-        nearby = map(int, self.spinners[abs(self.spinners - lane) < self.witness.width])
-        beside = [self.witness.lane(each) for each in nearby if self.witness.distance(lane, each) is Scope.SUBGROUP]
+        nearby = map(int, self.spinners[abs(self.spinners - lane) < self.decoder.width])
+        beside = [self.decoder.lane(each) for each in nearby if self.decoder.distance(lane, each) is Scope.SUBGROUP]
         return bool(beside) and all(each.fragment and each.fragment.is_helper for each in beside)
 
     def _relevance(self, poll: Incident) -> tuple[bool, bool, Scope]:
@@ -196,10 +196,10 @@ class Cycle:
         return not listens, poll.other_lane in (-1, poll.lane), self._distance(poll)
 
     def _distance(self, poll: Incident) -> Scope:
-        return self.witness.distance(poll.lane, poll.other_lane)
+        return self.decoder.distance(poll.lane, poll.other_lane)
 
 
-def diagnose(machine: Machine, ending: Ending, scenario: Scenario) -> Sighting:
+def diagnose(machine: Machine, ending: Ending, scenario: Scenario) -> Occurrence:
     """Uses up `machine`."""
     cycle, rules = Cycle(machine, ending), scenario.rules
     if skipped := cycle.skipped_barrier():
@@ -217,32 +217,32 @@ def diagnose(machine: Machine, ending: Ending, scenario: Scenario) -> Sighting:
         return False
 
     if cycle.is_of_helpers():
-        return cycle.sighting(Cause.ENDLESS_LOOP, Premise.HELPER_LANE)
+        return cycle.occurrence(Cause.ENDLESS_LOOP, Premise.HELPER_LANE)
     if rules.serial or ending.hostile_kinds >> Choice.MONOPOLIZE & 1:
         rules = replace(rules, serial=False)
         if frees(staleness):
-            return cycle.sighting(Cause.STARVATION)
+            return cycle.occurrence(Cause.STARVATION)
     first = cycle
     for seed in range(JOSTLES):
         if cycle.writes and (frees(JOSTLING | staleness, seed) or (cycle.writes and first.has_moved(machine))):
-            return first.sighting(Cause.LIVELOCK)
+            return first.occurrence(Cause.LIVELOCK)
     if rules.stale_plain:
         rules = replace(rules, stale_plain=False)
         if frees({}):
             sites = [cycle.program.sites[poll.site] for poll in cycle.polls]
             is_volatile = any(site.op is Op.LOAD and site.access.volatile and not site.access.atomic for site in sites)
             premises = [Premise.STALE_VOLATILE] if is_volatile and scenario.rules.stale_volatile else []
-            return cycle.sighting(Cause.STALE_READ, *premises)
+            return cycle.occurrence(Cause.STALE_READ, *premises)
 
     # From here on the device is no longer the target, so the cycle to report stays.
     stuck = cycle
     if not rules.independent and scenario.width > 1:
         rules = replace(rules, independent=True)
         if frees(JOSTLING if stuck.writes else {}) or stuck.has_left(machine):
-            return stuck.sighting(stuck.lockstep_cause())
+            return stuck.occurrence(stuck.lockstep_cause())
     if stuck.unstarted_groups:
         rules = replace(rules, resident=rules.resident + stuck.unstarted_groups)
         steps *= 20
         if frees({}) or stuck.has_left(machine):
-            return stuck.sighting(Cause.STARVATION, Premise.NOT_RESIDENT)
-    return cycle.skipped_barrier() or stuck.sighting(stuck.inherent_cause())
+            return stuck.occurrence(Cause.STARVATION, Premise.NOT_RESIDENT)
+    return cycle.skipped_barrier() or stuck.occurrence(stuck.inherent_cause())

@@ -54,7 +54,7 @@ BREACHES = {
 WITHOUT_WARPGROUP = "runs `wgmma.wait_group` without all four warps of its warpgroup"
 
 
-class Sighting(NamedTuple):
+class Occurrence(NamedTuple):
     """A fault in one run."""
 
     fault: Fault
@@ -62,12 +62,12 @@ class Sighting(NamedTuple):
     distance: Scope = Scope.LANE  # between its lanes
 
     @property
-    def gravity(self) -> tuple[bool, int, int]:
-        """Of two sightings of one fault, the graver is kept."""
+    def weight(self) -> tuple[bool, int, int]:
+        """Of two occurrences of one fault, the one with more weight is kept."""
         return self.fault.is_error, self.distance if self.fault.is_error else 0, -len(self.fault.premises)
 
 
-class Witness:
+class IncidentDecoder:
     """Reads the core's numbers for one launch. Its schedules mostly give the same ones, so it remembers them."""
 
     def __init__(
@@ -78,11 +78,11 @@ class Witness:
         self._indices = local_indices(launch.group_size, width, arrangement, square_quads=program.has_square_quads)
         self._lanes: dict[int, Lane] = {}
         self._places: dict[tuple[int, int, int], str] = {}
-        self._races: dict[Incident, Sighting] = {}
+        self._races: dict[Incident, Occurrence] = {}
 
     @staticmethod
-    def of(machine: Machine) -> "Witness":
-        return Witness(machine.program, machine.launch, machine.width, machine.arrangement)
+    def of(machine: Machine) -> "IncidentDecoder":
+        return IncidentDecoder(machine.program, machine.launch, machine.width, machine.arrangement)
 
     def lane(self, number: int) -> Lane:
         if number not in self._lanes:
@@ -118,7 +118,7 @@ class Witness:
             role or ROLES[site.op], site.position, lane, place, site.access.queue if site.access.is_copy else None
         )
 
-    def sightings(self, incidents: list[Incident], kernel: Kernel) -> Iterator[Sighting]:
+    def occurrences(self, incidents: list[Incident], kernel: Kernel) -> Iterator[Occurrence]:
         incidents = [each for each in incidents if not assumption_of(self.program, each)]
         for incident in self._distinct([each for each in incidents if each.problem != Problem.UNDEFINED_USE]):
             match incident.problem:
@@ -131,14 +131,14 @@ class Witness:
                 case Problem.POLL | Problem.UNINITIALIZED:
                     pass
                 case _:
-                    yield Sighting(self._misuse(incident))
+                    yield Occurrence(self._misuse(incident))
         # These come last, since a call that breaks a rule also gives an undefined value, and one line has one finding.
         uses = [each for each in incidents if each.problem == Problem.UNDEFINED_USE]
         wholly = {use.site for use in uses if use.detail == UndefinedUse.STORES}
         for use in uses:
             fault = self._undefined_use(use)
             is_part = fault.cause is Cause.NEVER_WRITTEN and self._is_part(use, wholly)
-            yield Sighting(fault.resting_on(Premise.PART_OF_A_WHOLE) if is_part else fault)
+            yield Occurrence(fault.resting_on(Premise.PART_OF_A_WHOLE) if is_part else fault)
 
     def _is_part(self, use: Incident, wholly_undefined: set[int]) -> bool:
         """Whether it stores part of a struct or a vector, of which something else is defined."""
@@ -160,7 +160,7 @@ class Witness:
             firsts.setdefault((each.problem, site.position, site.op, each.region, other), each)
         return firsts.values()
 
-    def _race(self, incident: Incident) -> Sighting:
+    def _race(self, incident: Incident) -> Occurrence:
         """Its cause is provisional: `races` looks further."""
         marks = (self.access(incident), self.access(incident, other=True))
         if incident.problem == Problem.UNFENCED or (marks[0].queue is not None and marks[1].queue is None):
@@ -178,16 +178,16 @@ class Witness:
             fault = fault.resting_on(Premise.AWAITED_COPY) if other.access.is_copy else fault
         elif distance is Scope.SUBGROUP and stores_what_was_exchanged(self.program.traffic, site, other):
             fault = fault.resting_on(Premise.EXCHANGED)
-        return Sighting(fault, (incident,), distance)
+        return Occurrence(fault, (incident,), distance)
 
-    def _absent_peer(self, incident: Incident, kernel: Kernel) -> Sighting:
+    def _absent_peer(self, incident: Incident, kernel: Kernel) -> Occurrence:
         has_left = incident.problem == Problem.PEER_LEFT
         position = self.program.positions[incident.detail] if has_left else kernel.position
         marks = (self.access(incident), Mark(Role.OWNS, position, self.lane(incident.other_lane)))
         cause = Cause.BLOCK_EXITED if has_left else Cause.BLOCK_NOT_STARTED
-        return Sighting(Fault(Kind.DATA_RACE, cause, marks, Space.SHARED), distance=Scope.DEVICE)
+        return Occurrence(Fault(Kind.DATA_RACE, cause, marks, Space.SHARED), distance=Scope.DEVICE)
 
-    def _stray_access(self, incident: Incident, kernel: Kernel) -> Sighting:
+    def _stray_access(self, incident: Incident, kernel: Kernel) -> Occurrence:
         place = place_of(self.program, self.launch, incident.site, incident.region, incident.offset)
         if incident.problem == Problem.WILD or place is None:
             return self._bad_access(incident, Kind.OUT_OF_BOUNDS, Cause.WILD_POINTER)
@@ -203,10 +203,10 @@ class Witness:
         if variable.extent and offset < 0:  # the index only stands for "outside"
             fault = replace(fault, marks=(fault.marks[0]._replace(place=variable.name),))
         robust = kernel.robust_reads if site.op is Op.LOAD else kernel.robust_writes
-        return Sighting(fault.resting_on(Premise.HARMLESS) if variable.space in robust else fault)
+        return Occurrence(fault.resting_on(Premise.HARMLESS) if variable.space in robust else fault)
 
-    def _bad_access(self, incident: Incident, kind: Kind, cause: Cause, detail: str = "") -> Sighting:
-        return Sighting(Fault(kind, cause, (self.access(incident),), self.space(incident), detail))
+    def _bad_access(self, incident: Incident, kind: Kind, cause: Cause, detail: str = "") -> Occurrence:
+        return Occurrence(Fault(kind, cause, (self.access(incident),), self.space(incident), detail))
 
     def _undefined_use(self, incident: Incident) -> Fault:
         program, finder = self.program, self.lane(incident.other_lane)

@@ -15,7 +15,7 @@ from warpsafe.judge import Cause, Fault, Mark, Role
 from warpsafe.passes.promote import accessed_type
 from warpsafe.passes.relatives import are_of_two_arrays
 from warpsafe.search.forms import Forms, Repair
-from warpsafe.search.incidents import Sighting
+from warpsafe.search.incidents import Occurrence
 from warpsafe.search.runs import Run, Runner
 from warpsafe.search.schedules import REVERSED, STEP_BY_STEP
 
@@ -30,19 +30,19 @@ CAUSES = {
 EVIDENT = (Cause.MISSING_PROXY_FENCE, Cause.BLOCK_EXITED, Cause.BLOCK_NOT_STARTED)
 
 
-def with_cause(forms: Forms, program: Program, sighting: Sighting, removes: Callable[[Repair], bool]) -> Fault:
+def with_cause(forms: Forms, program: Program, occurrence: Occurrence, removes: Callable[[Repair], bool]) -> Fault:
     """A broken lock's fault also points at the atomic that let the lane in."""
-    if sighting.fault.cause in EVIDENT:
-        return sighting.fault
-    fault = replace(sighting.fault, cause=_cause(forms, program, sighting, removes))
-    (incident,) = sighting.incidents
+    if occurrence.fault.cause in EVIDENT:
+        return occurrence.fault
+    fault = replace(occurrence.fault, cause=_cause(forms, program, occurrence, removes))
+    (incident,) = occurrence.incidents
     if fault.cause is Cause.BROKEN_LOCK and (guards := _takers(program, min(incident.site, incident.other_site))):
         return replace(fault, marks=(*fault.marks, Mark(Role.HOLDS, guards[-1].position, fault.marks[0].lane)))
     return fault
 
 
-def _cause(forms: Forms, program: Program, sighting: Sighting, removes: Callable[[Repair], bool]) -> Cause:
-    (incident,) = sighting.incidents
+def _cause(forms: Forms, program: Program, occurrence: Occurrence, removes: Callable[[Repair], bool]) -> Cause:
+    (incident,) = occurrence.incidents
     accesses = (program.sites[incident.site], program.sites[incident.other_site])
     if any(each.access.is_read_only for each in accesses):
         return Cause.READ_ONLY_CACHE
@@ -61,7 +61,7 @@ def _cause(forms: Forms, program: Program, sighting: Sighting, removes: Callable
         possible = [repair for repair in possible if repair is not Repair.COPIES]
     elif incident.lane == incident.other_lane:
         return Cause.COPY_IN_FLIGHT
-    if sighting.distance < Scope.DEVICE and any(each.access.volatile and each.access.atomic for each in accesses):
+    if occurrence.distance < Scope.DEVICE and any(each.access.volatile and each.access.atomic for each in accesses):
         # The word only passes for a flag. A fence around each of its accesses would hide that it lacks a barrier.
         possible = [repair for repair in possible if repair is not Repair.ORDER]
     together = Repair.NONE
@@ -75,11 +75,11 @@ def _cause(forms: Forms, program: Program, sighting: Sighting, removes: Callable
                 return cause
             together &= ~repair
 
-    if sighting.fault.space is Space.SHARED and are_of_two_arrays(traffic, *accesses):
+    if occurrence.fault.space is Space.SHARED and are_of_two_arrays(traffic, *accesses):
         return Cause.OVERLAPPING_ARRAYS
     is_guarded = bool(_takers(program, min(incident.site, incident.other_site)))
     is_plain = not any(each.access.atomic for each in accesses)
-    return Cause.BROKEN_LOCK if is_guarded and is_plain else sighting.fault.cause
+    return Cause.BROKEN_LOCK if is_guarded and is_plain else occurrence.fault.cause
 
 
 def _takers(program: Program, before: int | None = None) -> list[Instruction]:
@@ -96,7 +96,7 @@ def removes_race(runner: Runner, run: Run, key: object, repair: Repair) -> bool:
     """In other schedules too, since one may happen to order the accesses."""
     for scenario in (run.scenario, *(replace(run.scenario, schedule=each) for each in (STEP_BY_STEP, REVERSED))):
         repaired = runner.run(scenario, repair=repair, budget=20 * run.cost)
-        found = repaired.sightings.get(key)
+        found = repaired.occurrences.get(key)
         remains = found and (found.fault.is_error or found.fault.cause is Cause.SAME_VALUE)
         remains = remains and found and found.fault.cause not in EVIDENT
         if remains or (repaired.ending.stop == Stop.PAUSED and scenario is run.scenario):

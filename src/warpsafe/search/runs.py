@@ -21,7 +21,7 @@ from warpsafe.judge import Cause, Fault, Kind, Mark, Role
 from warpsafe.launch import Launch, arrays
 from warpsafe.search.forms import Form, Repair, forms_of
 from warpsafe.search.growth import wanted_room
-from warpsafe.search.incidents import Sighting, Witness
+from warpsafe.search.incidents import IncidentDecoder, Occurrence
 from warpsafe.search.options import Expectation
 from warpsafe.search.scenario import Scenario
 
@@ -35,9 +35,9 @@ class Run:
     scenario: Scenario
     ending: Ending
     cost: int  # in steps
-    sightings: dict[object, Sighting]  # by their faults' keys
+    occurrences: dict[object, Occurrence]  # by their faults' keys
     incidents: list[Incident]
-    witness: Witness
+    decoder: IncidentDecoder
     reached: Mapping[int, int]  # sites, each with its Spread
     overruns: Mapping[Variable, int]
 
@@ -47,7 +47,7 @@ class Run:
 
     @cached_property
     def error_kinds(self) -> set[Kind]:
-        return {sighting.fault.kind for sighting in self.sightings.values() if sighting.fault.is_error}
+        return {occurrence.fault.kind for occurrence in self.occurrences.values() if occurrence.fault.is_error}
 
 
 class Traced(NamedTuple):
@@ -55,7 +55,7 @@ class Traced(NamedTuple):
 
     incidents: Table
     events: list[Event]
-    hang: Sighting | None
+    hang: Occurrence | None
 
 
 class Runner:
@@ -76,7 +76,7 @@ class Runner:
         self._advance, self._threads = advance, threads
         self._runs: dict[object, Run] = {}
         self._traces: dict[tuple[Scenario, Words], Traced] = {}
-        self._witnesses: dict[object, Witness] = {}
+        self._decoders: dict[object, IncidentDecoder] = {}
         self._start_up = START_UP_STEPS + sum(map(len, launch.memory.values())) // 4
 
     @property
@@ -98,8 +98,8 @@ class Runner:
             machine.trace(words)
             ending = machine.run(min(30 * run.ending.steps + run.cost, self.budget), self._advance)
             incidents, events = machine.incident_table(), machine.events()
-            sightings = self._judge(run.scenario, machine, ending).sightings if ending.stop == Stop.CYCLE else {}
-            hang = next((each for each in sightings.values() if each.fault.kind is Kind.HANG), None)
+            occurrences = self._judge(run.scenario, machine, ending).occurrences if ending.stop == Stop.CYCLE else {}
+            hang = next((each for each in occurrences.values() if each.fault.kind is Kind.HANG), None)
             self._traces[key] = Traced(incidents, events, hang)
         return self._traces[key]
 
@@ -140,24 +140,24 @@ class Runner:
 
     def _judge(self, scenario: Scenario, machine: Machine, ending: Ending) -> Run:
         layout = (machine.program, scenario.groups, scenario.group_size, scenario.width, machine.arrangement)
-        witness = Witness.of(machine)
+        decoder = IncidentDecoder.of(machine)
         if not self.kernel.is_fragment_shader:  # whose launch depends on the schedule
-            witness = self._witnesses.setdefault(layout, witness)
+            decoder = self._decoders.setdefault(layout, decoder)
         incidents = machine.incidents()
-        sightings = list(witness.sightings(incidents, self.kernel))
+        occurrences = list(decoder.occurrences(incidents, self.kernel))
         reached, overruns = machine.reached_sites(), machine.overruns()
-        is_broken = any(each.fault.kind in (Kind.BARRIER_DIVERGENCE, Kind.SUBGROUP_MISUSE) for each in sightings)
+        is_broken = any(each.fault.kind in (Kind.BARRIER_DIVERGENCE, Kind.SUBGROUP_MISUSE) for each in occurrences)
         if ending.stop == Stop.CYCLE and not is_broken:
             only_waits = not ending.cycle_writes
             if only_waits or scenario.form is not Form.UNLIMITED:
                 from warpsafe.search.hangs import diagnose
 
-                sightings.append(diagnose(machine, ending, scenario))
+                occurrences.append(diagnose(machine, ending, scenario))
         elif ending.stop == Stop.FINISHED and (complaint := self._complaint(scenario, machine, overruns)):
             marks = (Mark(Role.KERNEL, self.kernel.position),)
-            sightings.append(Sighting(Fault(Kind.WRONG_RESULT, Cause.EXPECTATION, marks, detail=complaint)))
+            occurrences.append(Occurrence(Fault(Kind.WRONG_RESULT, Cause.EXPECTATION, marks, detail=complaint)))
         cost = machine.steps + self._start_up
-        return Run(scenario, ending, cost, gravest(sightings), incidents, witness, reached, overruns)
+        return Run(scenario, ending, cost, most_severe(occurrences), incidents, decoder, reached, overruns)
 
     def _complaint(self, scenario: Scenario, machine: Machine, overruns: Mapping[Variable, int]) -> str | None:
         """An expectation is about the whole launch, and says nothing of one that is shrunk or has yet to grow."""
@@ -166,10 +166,10 @@ class Runner:
         return self.expect(self.launch, machine.memory()) if self.expect and applies else None
 
 
-def gravest(sightings: Iterable[Sighting]) -> dict[object, Sighting]:
-    kept: dict[object, Sighting] = {}
-    for sighting in sightings:
-        key = sighting.fault.key
-        if key not in kept or sighting.gravity > kept[key].gravity:
-            kept[key] = sighting
+def most_severe(occurrences: Iterable[Occurrence]) -> dict[object, Occurrence]:
+    kept: dict[object, Occurrence] = {}
+    for occurrence in occurrences:
+        key = occurrence.fault.key
+        if key not in kept or occurrence.weight > kept[key].weight:
+            kept[key] = occurrence
     return kept

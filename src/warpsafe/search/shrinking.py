@@ -19,7 +19,7 @@ SPARE_STEPS = 20_000_000
 class Shrinker:
     def __init__(self, runner: Runner, run: Run, key: object) -> None:
         self.runner, self.best, self.key = runner, run, key
-        self.original = run.sightings[key].fault
+        self.original = run.occurrences[key].fault
         self.kinds = run.error_kinds
         self.steps_left = SPARE_STEPS + run.cost
         self.needs_several_groups = False
@@ -64,7 +64,7 @@ class Shrinker:
         scenario = replace(scenario, groups=self.runner.launch.in_whole_clusters(scenario.groups))
         run = self.runner.run(scenario, budget=self.steps_left)
         self.steps_left -= run.cost
-        found = run.sightings.get(self.key)
+        found = run.occurrences.get(self.key)
         if found and _nature(found.fault) == _nature(self.original) and run.error_kinds <= self.kinds:
             self.best = run
         return self.best is run

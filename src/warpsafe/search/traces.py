@@ -13,8 +13,8 @@ from warpsafe.ir import Kernel, Op
 from warpsafe.ir.barrier_word import BarrierState
 from warpsafe.judge import Fault, Kind, Step
 from warpsafe.passes.promote import accessed_type
-from warpsafe.search.incidents import Sighting, Witness
-from warpsafe.search.runs import Run, Runner, Traced, Words, gravest
+from warpsafe.search.incidents import IncidentDecoder, Occurrence
+from warpsafe.search.runs import Run, Runner, Traced, Words, most_severe
 from warpsafe.search.scenario import Scenario
 
 MOST_STEPS = 8
@@ -33,7 +33,7 @@ class JointTraces:
     def part(self, run: Run, words: Words) -> Traced | None:
         """None if there was no room for all the events."""
         if run.scenario not in self._known:
-            every = dict.fromkeys(word for each in run.sightings.values() for word in _words_of(each, run.witness))
+            every = dict.fromkeys(word for each in run.occurrences.values() for word in _words_of(each, run.decoder))
             traced = self._runner.trace(run, tuple(every))
             numbers: dict[tuple[int, int], list[int]] = {}
             for number, event in enumerate(traced.events):
@@ -48,41 +48,41 @@ class JointTraces:
 
 def with_trace(runner: Runner, together: JointTraces, run: Run, key: object) -> Fault:
     """Runs it again, recording the accesses to the memory that the fault is about."""
-    sighting, witness = run.sightings[key], run.witness
-    words = _words_of(sighting, witness)
+    occurrence, decoder = run.occurrences[key], run.decoder
+    words = _words_of(occurrence, decoder)
     if not words or run.is_cut_short:  # each fault would spend the whole budget again
-        return sighting.fault
-    is_one_of_many = len(run.sightings) > MOST_TRACED_ALONE and sighting.fault.kind is not Kind.HANG
+        return occurrence.fault
+    is_one_of_many = len(run.occurrences) > MOST_TRACED_ALONE and occurrence.fault.kind is not Kind.HANG
     traced = (is_one_of_many and together.part(run, words)) or runner.trace(run, words)
-    again = _seen_again(traced, sighting.fault, witness, runner.kernel)
+    again = _seen_again(traced, occurrence.fault, decoder, runner.kernel)
     # Tracing can move a time slice or keep another witness, so other lanes may show the fault.
-    if not again or _outline(again) != _outline(sighting):
-        return sighting.fault
-    sighting = again
-    lanes = {mark.lane for mark in sighting.fault.marks}
-    events = [event for event in traced.events if witness.lane(event.lane) in lanes]
-    if sighting.fault.kind is Kind.DATA_RACE:
-        (race,) = sighting.incidents
+    if not again or _outline(again) != _outline(occurrence):
+        return occurrence.fault
+    occurrence = again
+    lanes = {mark.lane for mark in occurrence.fault.marks}
+    events = [event for event in traced.events if decoder.lane(event.lane) in lanes]
+    if occurrence.fault.kind is Kind.DATA_RACE:
+        (race,) = occurrence.incidents
         events = _until_both(events, {(race.site, race.lane), (race.other_site, race.other_lane)})
-    steps = [as_step(witness, event) for event in dict.fromkeys(events)]
-    return replace(sighting.fault, trace=tuple(steps[-MOST_STEPS:]))
+    steps = [as_step(decoder, event) for event in dict.fromkeys(events)]
+    return replace(occurrence.fault, trace=tuple(steps[-MOST_STEPS:]))
 
 
-def _words_of(sighting: Sighting, witness: Witness) -> Words:
-    words = dict.fromkeys((witness.lane(each.lane).group, each.region, each.offset) for each in sighting.incidents)
+def _words_of(occurrence: Occurrence, decoder: IncidentDecoder) -> Words:
+    words = dict.fromkeys((decoder.lane(each.lane).group, each.region, each.offset) for each in occurrence.incidents)
     return tuple(words)[:MOST_WORDS]
 
 
-def _seen_again(traced: Traced, fault: Fault, witness: Witness, kernel: Kernel) -> Sighting | None:
+def _seen_again(traced: Traced, fault: Fault, decoder: IncidentDecoder, kernel: Kernel) -> Occurrence | None:
     if fault.kind is Kind.HANG:
         return traced.hang if traced.hang and traced.hang.fault.key == fault.key else None
-    sites = [site for mark in fault.marks for site in witness.program.sites_by_line.get(mark.position[:2], ())]
+    sites = [site for mark in fault.marks for site in decoder.program.sites_by_line.get(mark.position[:2], ())]
     rows = traced.incidents[np.isin(traced.incidents[:, Incident.__slots__.index("site")], sites)]
-    return gravest(witness.sightings([Incident(*row) for row in rows.tolist()], kernel)).get(fault.key)
+    return most_severe(decoder.occurrences([Incident(*row) for row in rows.tolist()], kernel)).get(fault.key)
 
 
-def _outline(sighting: Sighting) -> object:
-    return sighting.gravity, sighting.fault.cause, [(mark.role, mark.position) for mark in sighting.fault.marks]
+def _outline(occurrence: Occurrence) -> object:
+    return occurrence.weight, occurrence.fault.cause, [(mark.role, mark.position) for mark in occurrence.fault.marks]
 
 
 def _until_both(events: list[Event], accesses: set[tuple[int, int]]) -> list[Event]:
@@ -93,9 +93,9 @@ def _until_both(events: list[Event], accesses: set[tuple[int, int]]) -> list[Eve
     return []
 
 
-def as_step(witness: Witness, event: Event) -> Step:
-    site = witness.program.sites[event.site]
-    variable = witness.program.variable(event.region)
+def as_step(decoder: IncidentDecoder, event: Event) -> Step:
+    site = decoder.program.sites[event.site]
+    variable = decoder.program.variable(event.region)
     type = accessed_type(site)
     members = [member for member in variable.members if member.offset <= event.offset] if variable else []
     is_unsigned = bool(members) and members[-1].dtype.startswith("u")
@@ -109,9 +109,9 @@ def as_step(witness: Witness, event: Event) -> Step:
         return float(str(value)) if type.is_float else int(value)
 
     return Step(
-        witness.lane(event.lane),
+        decoder.lane(event.lane),
         site.position,
-        witness.place(event.site, event.region, event.offset),
+        decoder.place(event.site, event.region, event.offset),
         seen=None if site.op is Op.STORE else number(event.seen),
         stored=number(event.stored) if event.wrote else None,
         stale=bool(event.stale),

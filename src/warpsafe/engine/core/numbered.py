@@ -78,7 +78,7 @@ def _report_early_reuse(state: RunState, number: int, site: int, lane: int) -> N
     count_of(state, number).may_have_clashed = True
     for index in range(state.setup.site_count):
         if state.sites[index].decides and (state.sites[index].atomic or state.sites[index].is_volatile):
-            state.report(Problem.DOUBTFUL_REUSE, site, lane, -1, -1)
+            state.report(Problem.UNPROVEN_REUSE, site, lane, -1, -1)
             return
     report_clash(state, number, site, lane)
 

@@ -8,7 +8,7 @@ from warpsafe.ir import Kernel, Op, Position, Scope, Space
 from warpsafe.judge import Cause, Fault, Kind, Mark, Premise, Role, Step
 from warpsafe.search.exhaustive.graph import Counterexample, StateGraph
 from warpsafe.search.exhaustive.progress import Cycle, Hangs, Promise
-from warpsafe.search.incidents import Sighting, Witness
+from warpsafe.search.incidents import IncidentDecoder, Occurrence
 from warpsafe.search.traces import as_step
 from warpsafe.search.world import Word
 from warpsafe.targets.model import Fairness, Progress
@@ -20,18 +20,18 @@ INITIAL = -1  # in place of the index of a write
 class Reporter:
     def __init__(self, kernel: Kernel, graph: StateGraph) -> None:
         self.kernel, self.graph, self.world = kernel, graph, graph.world
-        self.witness = Witness(self.world.program, self.world.launch, self.world.width, self.world.arrangement)
+        self.decoder = IncidentDecoder(self.world.program, self.world.launch, self.world.width, self.world.arrangement)
 
-    def failure(self, failure: Counterexample) -> Sighting:
+    def failure(self, failure: Counterexample) -> Occurrence:
         if failure.complaint:
             marks = (Mark(Role.KERNEL, self.kernel.position),)
-            sighting = Sighting(Fault(Kind.WRONG_RESULT, Cause.EXPECTATION, marks, detail=failure.complaint))
+            occurrence = Occurrence(Fault(Kind.WRONG_RESULT, Cause.EXPECTATION, marks, detail=failure.complaint))
         else:
-            sightings = self.witness.sightings(list(failure.incidents), self.kernel)
-            sighting = max(sightings, key=lambda each: each.fault.is_error)
-        places = {(each.region, each.offset) for each in sighting.incidents}
+            occurrences = self.decoder.occurrences(list(failure.incidents), self.kernel)
+            occurrence = max(occurrences, key=lambda each: each.fault.is_error)
+        places = {(each.region, each.offset) for each in occurrence.incidents}
         shown = [each for each in failure.events if self._matters(each) or (each.region, each.offset) in places]
-        return sighting._replace(fault=replace(sighting.fault, trace=self._trace(shown)))
+        return occurrence._replace(fault=replace(occurrence.fault, trace=self._trace(shown)))
 
     def hang(self, hangs: Hangs, cycle: Cycle, promise: Promise) -> Fault:
         before = self.graph.events_to(min(cycle))
@@ -44,7 +44,7 @@ class Reporter:
         for move in () if spinners else moves:
             lane = move.stepped.bit_length() - 1
             spinners[self.world.stepper.position(move.frame, lane)] = lane
-        marks = [Mark(Role.SPINS, self._loop_at(at), self.witness.lane(lane)) for at, lane in spinners.items()]
+        marks = [Mark(Role.SPINS, self._loop_at(at), self.decoder.lane(lane)) for at, lane in spinners.items()]
         marks += [self._mark(Role.POLLS, event) for event in polls]
         marks += [self._mark(Role.HOLDS, event) for event in holds]
         distinct = {(mark.role, mark.position): mark for mark in marks}
@@ -100,8 +100,8 @@ class Reporter:
 
     def _mark(self, role: Role, event: Event) -> Mark:
         position = self.world.program.sites[event.site].position
-        place = self.witness.place(event.site, event.region, event.offset)
-        return Mark(role, position, self.witness.lane(event.lane), place)
+        place = self.decoder.place(event.site, event.region, event.offset)
+        return Mark(role, position, self.decoder.lane(event.lane), place)
 
     def _word(self, event: Event) -> Word:
         group = event.lane // self.world.group_size
@@ -122,7 +122,7 @@ class Reporter:
                 shown = source - skipped + 1
             else:
                 shown = None
-            steps.append(as_step(self.witness, event)._replace(source=shown))
+            steps.append(as_step(self.decoder, event)._replace(source=shown))
         return tuple(steps)
 
     def _source(self, events: list[Event], read: int) -> int | None:

@@ -28,7 +28,7 @@ from warpsafe.search.exhaustive.variants import DeviceVariant, variants
 from warpsafe.search.exhaustive.widening import Widener
 from warpsafe.search.forms import Repair, forms_of
 from warpsafe.search.growth import OutgrownError, wanted_room
-from warpsafe.search.incidents import Witness
+from warpsafe.search.incidents import IncidentDecoder
 from warpsafe.search.options import Expectation, Options
 from warpsafe.search.profile import profile_of
 from warpsafe.search.races import with_cause
@@ -166,10 +166,10 @@ class Prover:
         launch, model = self.launch, variant.model
         if self.kernel.is_fragment_shader:
             launch = rasterized(self.kernel, launch, model.width, crowded=variant.crowds_pixels)
-        witness = Witness(program, launch, model.arrangement.seats(model.width), model.arrangement)
+        decoder = IncidentDecoder(program, launch, model.arrangement.seats(model.width), model.arrangement)
 
         def is_error(incidents: tuple[Incident, ...]) -> bool:
-            return any(each.fault.is_error for each in witness.sightings(list(incidents), self.kernel))
+            return any(each.fault.is_error for each in decoder.occurrences(list(incidents), self.kernel))
 
         judge = Judge(is_error, partial(self.expect, self.launch) if self.expect else None)
         # A repair counts as a cure if the budget shows no race, so all of that must be spent.
@@ -230,15 +230,15 @@ class Prover:
     def _find_race_cause(self, variant: DeviceVariant) -> Fault:
         graph = self._strictly(variant).graph
         assert graph.failure
-        sighting = Reporter(self.kernel, graph).failure(graph.failure)
+        occurrence = Reporter(self.kernel, graph).failure(graph.failure)
 
         def cures(repair: Repair) -> bool:
             # A race that remains lies as near the start as before.
             again = self._graph(variant, min(CURE_EFFORT * graph.world.stepper.steps, self.budget), repair)
             left = again.failure and Reporter(self.kernel, again).failure(again.failure).fault
-            return not left or left.key != sighting.fault.key
+            return not left or left.key != occurrence.fault.key
 
-        return with_cause(self.forms, graph.world.program, sighting, cures)
+        return with_cause(self.forms, graph.world.program, occurrence, cures)
 
     def _hang(self, hangs: Hangs, device: Device, traits: Traits) -> Fault | None:
         progress, is_weak = self._progress(traits), traits.fairness is Fairness.WEAK
