@@ -48,11 +48,14 @@ class Series:
             passed = arguments.everything
             digest.update(repr([each for each in passed.args.values() if isinstance(each, Binding)]).encode())
             for address, data in sorted(passed.memory.items()):
-                digest.update(repr((address, len(data))).encode() + data.tobytes())
+                digest.update(repr((address, len(data))).encode())
+                digest.update(np.ascontiguousarray(data).data)
         for name, value in passed.args.items():
-            if value is not None and not (isinstance(value, Binding) and value.allocation == NULL):
-                data = passed.memory[value.allocation] if isinstance(value, Binding) else np.asarray(value)
-                digest.update(name.encode() + data.tobytes())
+            if isinstance(value, Binding) and value.allocation != NULL:
+                digest.update(name.encode())
+                digest.update(np.ascontiguousarray(passed.memory[value.allocation]).data)  # with no copy
+            elif value is not None and not isinstance(value, Binding):
+                digest.update(name.encode() + np.asarray(value).tobytes())
         return digest.digest()
 
 
