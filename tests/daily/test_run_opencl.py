@@ -7,7 +7,7 @@ import pytest
 
 from warpsafe.frontends.textures import TexelFormat
 from warpsafe.hosts.locating import located
-from warpsafe.hosts.opencl.formats import FORMATS, IMAGE_1D, Layout
+from warpsafe.hosts.opencl.formats import FORMATS, IMAGE_1D, TexelLayout
 from warpsafe.hosts.opencl.interface import FUNCTIONS
 from warpsafe.hosts.opencl.names import ENTRIES
 from warpsafe.ir import Position
@@ -126,7 +126,7 @@ def test_the_tables_agree_with_the_headers_and_the_front_end():
     assert places == sorted(places)
     assert FUNCTIONS.keys() - ENTRIES.keys() == {"clRetain", "clRelease"}
     for format, name in FORMATS.items():
-        assert TexelFormat.named(name).size == Layout(IMAGE_1D, format, (1, 1, 1)).size
+        assert TexelFormat.named(name).size == TexelLayout(IMAGE_1D, format, (1, 1, 1)).size
 
 
 def test_beside_a_driver_that_has_a_gpu_the_platform_is_hidden(run, monkeypatch, tmp_path):

@@ -15,7 +15,7 @@ import pytest
 from warpsafe.cli import main
 from warpsafe.hosts.capture import gate
 from warpsafe.hosts.consumer import Consumer
-from warpsafe.hosts.dispatch import Dispatch, Module
+from warpsafe.hosts.dispatch import Dispatch, HostModule
 from warpsafe.ir import Position
 from warpsafe.job import Job
 from warpsafe.project import Plan
@@ -112,7 +112,7 @@ def test_commands_that_lack_a_pipeline_barrier(folder):
 
 
 def test_draws_beyond_the_budget_are_executed(folder):
-    module = Module("spirv", "count.spv", (folder / "count.frag.spv").read_bytes())
+    module = HostModule("spirv", "count.spv", (folder / "count.frag.spv").read_bytes())
     memory = SimpleNamespace(is_all_known=True, read=lambda buffer: np.zeros(buffer.size, np.uint8))
     consumer, reports = Consumer(Job(Plan(targets=("nvidia-pascal",))), launches=1), []
     for words in (256, 257, 255):

@@ -16,7 +16,7 @@ from warpsafe.cli.spreading import LOST
 from warpsafe.cli.workers import Work, cluster, drain, processes
 from warpsafe.errors import InputError
 from warpsafe.hosts.consumer import tally
-from warpsafe.hosts.recording.checking import Part, Results, parts_of
+from warpsafe.hosts.recording.checking import CapturePart, CaptureResults, parts_of
 from warpsafe.job import Checked, Job
 
 
@@ -38,9 +38,9 @@ def check_captures(job: Job, paths: Sequence[str], options: Namespace, on_file: 
             except InputError as error:
                 on_file(path, Checked(problems=[str(error)]))
                 continue
-            results: list[Results] = []
+            results: list[CaptureResults] = []
             if workers:
-                lost, folder = partial(results.append, Results(problems=[LOST])), str(Path.cwd())
+                lost, folder = partial(results.append, CaptureResults(problems=[LOST])), str(Path.cwd())
                 drain(workers, deque(Work(partial(_check_in, folder, each), results.append, lost) for each in parts))
             else:
                 results += map(_check, parts)
@@ -49,22 +49,22 @@ def check_captures(job: Job, paths: Sequence[str], options: Namespace, on_file: 
                 complain(f"{path}: {tally(counts)}", "note")
 
 
-def _check(part: Part) -> Results:
+def _check(part: CapturePart) -> CaptureResults:
     try:
         return part.check(describe_failure)
     except Exception as error:  # no file may cost the user the results of the others
-        return Results(problems=[describe_failure(error)])
+        return CaptureResults(problems=[describe_failure(error)])
 
 
-def _check_in(folder: str, part: Part) -> Results:
+def _check_in(folder: str, part: CapturePart) -> CaptureResults:
     with ONE_AT_A_TIME:
         try:
             os.chdir(folder)
         except OSError:
-            return Results(problems=[f"a worker cannot see {folder}; all need the project at the same path"])
+            return CaptureResults(problems=[f"a worker cannot see {folder}; all need the project at the same path"])
         return _check(part)
 
 
-def _joined(results: Sequence[Results]) -> Checked:
+def _joined(results: Sequence[CaptureResults]) -> Checked:
     reports = sorted((each for result in results for each in result.reports), key=lambda each: each[0])
     return Checked([report for _, report in reports], sorted({each for result in results for each in result.problems}))

@@ -106,12 +106,12 @@ def _run(options: Namespace, session: Session) -> int:
         if not options.sources:
             environment = _environment(options, Path(folder))
             return run_program(options.program, environment, session.greet, None)
-        from warpsafe.hosts.cuda.building import Builder
+        from warpsafe.hosts.cuda.building import ProgramBuilder
         from warpsafe.hosts.cuda.device import Device
 
         first = options.sources[0]
         architecture, note = str(Device(session.cuda_device(first)).architecture), partial(complain, severity="note")
-        builder = Builder(Path(folder), options.defines, options.include_dirs)
+        builder = ProgramBuilder(Path(folder), options.defines, options.include_dirs)
         program = builder.build(options.sources, architecture, session.consumer.library, note)
         session.modules = builder.modules
         # Under the name that it would have beside its source, where a program may look for its data.

@@ -24,7 +24,7 @@ FARTHEST_OFFSET, PLAIN_OFFSET = 1 << 29, 2048
 ANY_DEVICE_MEMORY = AddressSpace({LOWEST_ADDRESS: SPACING - LOWEST_ADDRESS})
 
 
-class Pointer(NamedTuple):
+class BufferPointer(NamedTuple):
     buffer: Buffer
     offset: int
 
@@ -36,15 +36,16 @@ class Passed(NamedTuple):
     places: dict[Buffer, tuple[int, int]]  # each one's allocation, and its offset in that
 
 
-class Arguments:
+class LaunchArguments:
     """Of one launch. The program is asked only for the memory that is wanted."""
 
     def __init__(self, kernel: Kernel, given: Sequence[Message], memory: HostMemory) -> None:
         self._is_shader = rules_of(kernel.language).is_shader
         if not self._is_shader and len(kernel.parameters) != len(given):
             raise InputError(f"it has {len(kernel.parameters)} parameters, but the program passes {len(given)}")
-        self._kernel, self._memory = kernel, memory
-        self._pointers: dict[Variable, Pointer | None] = {}
+        self._kernel = kernel
+        self._memory = memory
+        self._pointers: dict[Variable, BufferPointer | None] = {}
         self._values: dict[Variable, bytes] = {}
         self._shared_sizes: dict[Variable, int] = {}
         self.strays: dict[str, int] = {}  # the pointers that lead to no memory
@@ -60,7 +61,7 @@ class Arguments:
             elif variable in kernel.parameters or variable in self._values:
                 continue
             elif isinstance(place_of := self._variable(variable), Buffer):
-                self._pointers[variable] = Pointer(place_of, 0)
+                self._pointers[variable] = BufferPointer(place_of, 0)
 
     @property
     def layout(self) -> Hashable:
@@ -128,7 +129,10 @@ class Arguments:
         memory, places = self._named_memory if is_all else self._allocated(buffers | reached)
         args: dict[str, Argument] = {}
         for variable, data in values.items():
-            args |= _by_members(variable, data) if self._is_shader else {variable.name: _as_argument(variable, data)}
+            if self._is_shader:
+                args |= _by_members(variable, data)
+            else:
+                args[variable.name] = _as_argument(variable, data)
         for variable in chosen:
             if variable in self._shared_sizes:
                 args[variable.name] = _array(variable, np.zeros(self._shared_sizes[variable], np.uint8))
@@ -149,7 +153,8 @@ class Arguments:
         places = {argument["slot"]: place for place, argument in enumerate(given)}
         used = used_variables(self._kernel)
         for variable in self._kernel.arguments:
-            names = (*variable.slots, variable.name) if variable in used or variable.extent in used else ()
+            is_used = variable in used or variable.extent in used
+            names = (*variable.slots, variable.name) if is_used else ()
             place = next((places[each] for each in names if each in places), None)
             if place is None and variable.slots and "push" not in variable.slots:
                 self._pointers[variable] = None  # it is a fault only if a lane goes there
@@ -164,7 +169,8 @@ class Arguments:
             self._values[image.extent] = np.array(extent, np.uint32).tobytes()
 
     def _take(self, variable: Variable, argument: Message, place: int) -> None:
-        kind, is_pointer = argument["kind"], variable.size is None or self._is_shader
+        kind = argument["kind"]
+        is_pointer = variable.size is None or self._is_shader
         if kind == "other":
             raise InputError(f"its argument `{variable.name}` is {argument['what']}, which `run` does not capture")
         if kind == "local" and variable.space is Space.SHARED:
@@ -172,10 +178,12 @@ class Arguments:
         elif kind == ("image" if variable.extent else "buffer") and is_pointer and variable.space is not Space.SHARED:
             self._take_extent(variable, argument.get("extent", ()))
             buffer = Buffer(argument["arena"], argument["start"], argument["size"])
-            buffer = buffer if buffer.arena == ADDRESSED else buffer._replace(argument=place)
-            self._pointers[variable] = Pointer(buffer, argument["offset"])
+            if buffer.arena != ADDRESSED:
+                buffer = buffer._replace(argument=place)
+            self._pointers[variable] = BufferPointer(buffer, argument["offset"])
         elif kind == "value" and not is_pointer:
-            data, size = bytes.fromhex(argument["data"]), variable.size or 0
+            data = bytes.fromhex(argument["data"])
+            size = variable.size or 0
             if len(data) < size:
                 raise InputError(
                     f"its parameter `{variable.name}` takes {size} bytes, but the program passes {len(data)}"
@@ -200,7 +208,7 @@ class Arguments:
         is_named = rules_of(self._kernel.language).has_named_variables and variable.size
         return self._memory.variable(variable) if is_named else b""
 
-    def _pointer_to(self, variable: Variable, address: int) -> Pointer | None:
+    def _pointer_to(self, variable: Variable, address: int) -> BufferPointer | None:
         if variable.extent:
             raise InputError(f"its argument `{variable.name}` is a texture, which `run` does not capture")
         if address == NULL:
@@ -210,16 +218,18 @@ class Arguments:
             return self._outside(variable, address)
         if not holders:
             raise InputError(f"`{variable.name}` points to {address:#x}, which is in no memory that `run` can see")
-        return Pointer(max(holders), address - max(holders).start)
+        holder = max(holders)
+        return BufferPointer(holder, address - holder.start)
 
-    def _outside(self, variable: Variable, address: int) -> Pointer | None:
+    def _outside(self, variable: Variable, address: int) -> BufferPointer | None:
         """It is a fault only if the kernel goes there. It may be meant for an index that starts at 1, or further on."""
         nearest = min(self._known, key=lambda each: _distance(each, address), default=Buffer(ADDRESSED, 0, 0))
-        if (distance := _distance(nearest, address)) > PLAIN_OFFSET or not nearest.size:
+        distance = _distance(nearest, address)
+        if distance > PLAIN_OFFSET or not nearest.size:
             self.strays[variable.name] = address
         if distance < FARTHEST_OFFSET and nearest.size:
-            return Pointer(nearest, address - nearest.start)
-        return Pointer(Buffer(ADDRESSED, address, 0), 0) if address < SPACING // 2 else None
+            return BufferPointer(nearest, address - nearest.start)
+        return BufferPointer(Buffer(ADDRESSED, address, 0), 0) if address < SPACING // 2 else None
 
     @cached_property
     def _known(self) -> set[Buffer]:
@@ -239,7 +249,8 @@ class Arguments:
         space = AddressSpace({start: _span(cluster) for start, cluster in clusters.items()})
         reached: set[Buffer] = set()
         while pending:
-            if found := {each for start in space.named_in(pending.pop()) for each in clusters[start]} - reached:
+            named = {each for start in space.named_in(pending.pop()) for each in clusters[start]}
+            if found := named - reached:
                 reached |= found
                 self._require_room(buffers | reached)
                 pending += map(self._memory.read, found)
@@ -251,7 +262,8 @@ class Arguments:
 
     def _allocated(self, buffers: set[Buffer]) -> tuple[dict[int, Bytes], dict[Buffer, tuple[int, int]]]:
         """An allocation for each set of buffers that overlap; and each buffer's allocation, and its offset in that."""
-        memory, addresses = {}, free_addresses(())
+        memory = {}
+        addresses = free_addresses(())
         places: dict[Buffer, tuple[int, int]] = {}
         # By their places among the arguments, so that launches with other handles get the same addresses.
         for cluster in sorted(_overlapping(buffers), key=lambda cluster: cluster[0].argument):
@@ -268,18 +280,19 @@ class Arguments:
 
 
 @lru_cache(maxsize=64)  # a program mostly passes the same pointers again
-def _places(given: tuple[tuple[Variable, Pointer | None], ...]) -> Hashable:
+def _places(given: tuple[tuple[Variable, BufferPointer | None], ...]) -> Hashable:
     """Of each pointer: the first one whose buffer its own overlaps, where it lies among those, and where it points."""
     pointers = {variable: pointer for variable, pointer in given if pointer}
     clusters = _overlapping({each.buffer for each in pointers.values()})
-    starts, homes = {each: cluster[0].start for cluster in clusters for each in cluster}, _homes(pointers)
+    starts = {each: cluster[0].start for cluster in clusters for each in cluster}
+    homes = _homes(pointers)
     return tuple(
         at and (homes[variable].key, at.buffer.start - starts[at.buffer], at.buffer.size, at.offset)
         for variable, at in given
     )
 
 
-def _homes(pointers: dict[Variable, Pointer]) -> dict[Variable, Variable]:
+def _homes(pointers: dict[Variable, BufferPointer]) -> dict[Variable, Variable]:
     homes: dict[Variable, Variable] = {}
     for cluster in _overlapping({each.buffer for each in pointers.values()}):
         names = [variable for variable, pointer in pointers.items() if pointer.buffer in cluster]
@@ -288,7 +301,8 @@ def _homes(pointers: dict[Variable, Pointer]) -> dict[Variable, Variable]:
 
 
 def _as_argument(variable: Variable, data: bytes) -> Argument:
-    size, member = len(data), variable.members[0]
+    size = len(data)
+    member = variable.members[0]
     if member.name == variable.name and (is_array(member) or member.name == CLUSTER_SIZE):
         return _array(variable, np.frombuffer(data, np.uint8))
     is_number = member.name == variable.name and np.dtype(member.dtype).itemsize == size

@@ -22,7 +22,7 @@ from warpsafe.frontends.ptx.binaries import REBUILD
 from warpsafe.frontends.ptx.variables import variables_of
 from warpsafe.frontends.source import Source
 from warpsafe.hosts.cuda.printing import printing_kernel
-from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.dispatch import HostModule
 from warpsafe.hosts.files import Files
 from warpsafe.include import FOLDER
 from warpsafe.ir import Kernel, Language, Position, Variable
@@ -34,7 +34,7 @@ USUAL_GPU = "nvidia-volta"
 OTHER_ARGUMENTS = "its code there takes other arguments than on the program's device"
 
 
-class Compiled(NamedTuple):
+class CompiledKernel(NamedTuple):
     source: Source
     kernel: Kernel  # as the program's device has it, so the program's arguments are its arguments
     builds: Mapping[str, Build]  # by target
@@ -48,19 +48,21 @@ class Library:
     def __init__(self, files: Files) -> None:
         self.files = files
         self.sources: list[Source] = []  # all that were compiled
-        self._programs: dict[Module, BuiltProgram] = {}
-        self._units: dict[Module, TranslationUnit] = {}
-        self._variables: dict[Module, dict[str, Variable | UnsupportedError]] = {}
+        self._programs: dict[HostModule, BuiltProgram] = {}
+        self._units: dict[HostModule, TranslationUnit] = {}
+        self._variables: dict[HostModule, dict[str, Variable | UnsupportedError]] = {}
 
-    def compile(self, module: Module, name: str, site: Position, targets: Sequence[Traits]) -> Compiled:
+    def compile(self, module: HostModule, name: str, site: Position, targets: Sequence[Traits]) -> CompiledKernel:
         compilers = _compilers(module, targets)
         _require_code(module)
         if _is_unit(module):
             unit = self.unit(module)
-            source, builds = unit.source, Builds(unit.reader(name, site), compilers)
+            source = unit.source
+            builds = Builds(unit.reader(name, site), compilers)
         elif module.language == "opencl":
             program = self._program(module)
-            source, builds = program.source, Builds(program.reader(name, dict(module.values)), compilers)
+            source = program.source
+            builds = Builds(program.reader(name, dict(module.values)), compilers)
         else:
             source = self._source(module, name)
             builds = read_builds(source, module.language, compilers)
@@ -68,7 +70,8 @@ class Library:
         if namesakes:
             raise InputError(f"its name fits {len(namesakes) + 1} kernels")
         own = builds.of(kernel)
-        if not (on_device := own.pop(DEVICE)).kernel and module.is_linked:
+        on_device = own.pop(DEVICE)
+        if not on_device.kernel and module.is_linked:
             raise InputError(on_device.shortfall or on_device.obstacle)
         by_target = {target: _fitted(build, kernel) for target, build in own.items()}
         printing = self.unit(module).printing(name, site) if _is_unit(module) else None
@@ -77,34 +80,34 @@ class Library:
         if module.language == "opencl" and not module.usual_standard and program.may_print:
             (printing,) = Builds(program.reader(name, {**dict(module.values), PRINTS: ""}), compilers).kernels()
         device = opencl_device(targets) if module.language == "opencl" else device_among(targets, module.architecture)
-        return Compiled(source, kernel, by_target, device, printing or kernel)
+        return CompiledKernel(source, kernel, by_target, device, printing or kernel)
 
-    def signatures(self, module: Module, targets: Sequence[Traits]) -> dict[str, Signature]:
+    def signatures(self, module: HostModule, targets: Sequence[Traits]) -> dict[str, Signature]:
         """Of OpenCL C."""
         return self._program(module).signatures(_for_opencl(module, targets).values())
 
-    def _program(self, module: Module) -> BuiltProgram:
+    def _program(self, module: HostModule) -> BuiltProgram:
         if (code := replace(module, values=())) not in self._programs:
             self._programs[code] = BuiltProgram(self._source(code, None))
         return self._programs[code]
 
-    def unit(self, module: Module) -> TranslationUnit:
+    def unit(self, module: HostModule) -> TranslationUnit:
         if module not in self._units:
             source = self._source(module, None)
             source = replace(source, include_dirs=(*source.include_dirs, FOLDER))
             self._units[module] = TranslationUnit(source, Architecture.parse(module.architecture))
         return self._units[module]
 
-    def name_of(self, module: Module, name: str) -> str:
+    def name_of(self, module: HostModule, name: str) -> str:
         return self.unit(module).name_of(name) if _is_unit(module) else name
 
-    def has_kernel(self, module: Module, symbol: str) -> bool:
+    def has_kernel(self, module: HostModule, symbol: str) -> bool:
         """Of PTX."""
         _require_code(module)
         found = parsed(module.file, decoded(module.content)).routines.get(symbol)
         return bool(found and found.is_entry)
 
-    def variable(self, module: Module, symbol: str) -> Variable | None:
+    def variable(self, module: HostModule, symbol: str) -> Variable | None:
         _require_code(module)
         if _is_unit(module):
             return self.unit(module).variable(symbol)
@@ -114,16 +117,16 @@ class Library:
             raise InputError(f"{found} is not modelled")
         return found
 
-    def _source(self, module: Module, kernel: str | None) -> Source:
+    def _source(self, module: HostModule, kernel: str | None) -> Source:
         self.sources.append(module.source(kernel, self.files))
         return self.sources[-1]
 
 
-def _is_unit(module: Module) -> bool:
+def _is_unit(module: HostModule) -> bool:
     return module.is_linked and module.language == "cuda"
 
 
-def _require_code(module: Module) -> None:
+def _require_code(module: HostModule) -> None:
     if not module.content and module.language == "ptx":
         raise InputError(f"its file holds machine code, but no PTX; {REBUILD}")
 
@@ -145,7 +148,7 @@ def _family(architecture: str) -> Traits | None:
     return None
 
 
-def _compilers(module: Module, targets: Sequence[Traits]) -> dict[str, Compilers]:
+def _compilers(module: HostModule, targets: Sequence[Traits]) -> dict[str, Compilers]:
     if module.architecture:
         return _for_cuda(module, targets)
     if module.language == "opencl":
@@ -153,13 +156,14 @@ def _compilers(module: Module, targets: Sequence[Traits]) -> dict[str, Compilers
     return {DEVICE: (), **{traits.name: traits.compilers for traits in targets}}
 
 
-def _for_cuda(module: Module, targets: Sequence[Traits]) -> dict[str, Compilers]:
+def _for_cuda(module: HostModule, targets: Sequence[Traits]) -> dict[str, Compilers]:
     """The device's own family takes the device's code, since that is what would hang."""
-    own, family = (Compiler((module.architecture,)),), _family(module.architecture)
+    own = (Compiler((module.architecture,)),)
+    family = _family(module.architecture)
     return {DEVICE: own, **{traits.name: own if traits == family else traits.compilers for traits in targets}}
 
 
-def _for_opencl(module: Module, targets: Sequence[Traits]) -> dict[str, Compilers]:
+def _for_opencl(module: HostModule, targets: Sequence[Traits]) -> dict[str, Compilers]:
     """Each compiler first tries the version that the program's driver takes. With no driver, there is none."""
     usual = module.usual_standard.removeprefix("CL")
 

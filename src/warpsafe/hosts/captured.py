@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from warpsafe.errors import InputError
-from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Message, Module
+from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, HostModule, Message
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.locating import located
 from warpsafe.hosts.options import module_of
@@ -49,7 +49,7 @@ class Captured:
         file, line = self.callers[0] if self.callers else ("<program>", 0)
         return Position(self._path(file), line)
 
-    def dispatch(self, module: Module) -> Dispatch:
+    def dispatch(self, module: HostModule) -> Dispatch:
         x, y, z, *_ = *self.global_offset, 0, 0, 0
         return Dispatch(
             module,
@@ -63,7 +63,7 @@ class Captured:
             shared_bytes=self.shared_bytes,
         )
 
-    def module(self) -> Module:
+    def module(self) -> HostModule:
         if not self.source:
             raise InputError("it comes from a binary or from linked parts, so its source is not at hand")
         callers = [Position(self._path(file), line) for file, line in (*self.makers, *self.callers)]
@@ -82,7 +82,8 @@ class GateMemory:
     is_all_known = False
 
     def __init__(self, connection: Any, obstacle: str) -> None:
-        self._connection, self._obstacle = connection, obstacle
+        self._connection = connection
+        self._obstacle = obstacle
         self._known: dict[str, bytes] = {}
 
     def allocations(self) -> list[Buffer]:

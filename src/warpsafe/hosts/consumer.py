@@ -17,11 +17,11 @@ from warpsafe.errors import InputError
 from warpsafe.frontends import choose_language
 from warpsafe.frontends.opencl.signatures import Signature
 from warpsafe.frontends.source import Source
-from warpsafe.hosts.arguments import Arguments, Passed
-from warpsafe.hosts.builds import Compiled, Library
-from warpsafe.hosts.dispatch import Buffer, Dispatch, HostMemory, Module
+from warpsafe.hosts.arguments import LaunchArguments, Passed
+from warpsafe.hosts.builds import CompiledKernel, Library
+from warpsafe.hosts.dispatch import Buffer, Dispatch, HostMemory, HostModule
 from warpsafe.hosts.draws import made_up
-from warpsafe.hosts.execution import Execution, Executor
+from warpsafe.hosts.execution import Executor, LaunchExecution
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.files import Files
 from warpsafe.hosts.likeness import Series
@@ -50,13 +50,10 @@ LAUNCHES = 100
 WORK_ITEMS_PER_LAUNCH = 10_000
 STEPS_PER_LAUNCH = 10_000_000
 
-LANGUAGES = {
-    "cl": Language.OPENCL,
-    "gl": Language.GLSL,
-    "vk": Language.GLSL,
-}  # by how the names of an API's calls begin
+# By how the names of an API's calls begin.
+LANGUAGES = {"cl": Language.OPENCL, "gl": Language.GLSL, "vk": Language.GLSL}
 
-Watch = Callable[[Execution], Iterable[HostFault]]  # a host's own checks, of what an execution did
+Watch = Callable[[LaunchExecution], Iterable[HostFault]]  # a host's own checks, of what an execution did
 
 
 class Treatment(StrEnum):
@@ -87,7 +84,7 @@ class Consumed(NamedTuple):
 class Account:
     """Of one compiled kernel."""
 
-    compiled: Compiled
+    compiled: CompiledKernel
     path: str  # whose project applies
     plan: Plan  # from the options and the project
     executor: Executor
@@ -102,10 +99,12 @@ class Consumer:
     def __init__(
         self, job: Job, *, once: bool = False, launches: int | None = None, files: Files | None = None
     ) -> None:
-        self.job, self.once, self._launches = job, once, launches
+        self.job = job
+        self.once = once
+        self._launches = launches
         self._files = files or Files()
         self.recorder: Writer | None = None
-        self._accounts: dict[tuple[Module, str], Account | InputError] = {}
+        self._accounts: dict[tuple[HostModule, str], Account | InputError] = {}
         self._series: dict[Hashable, Series] = {}
         self._reported: set[Hashable] = set()
         self.library = Library(self._files)
@@ -123,7 +122,7 @@ class Consumer:
         """`faults` are those that the host has found in the launch already, and `watch` finds more."""
         account = self._account(dispatch.module, dispatch.name, dispatch.site)
         noting = self.recorder and self.recorder.noting(memory)
-        arguments = Arguments(account.compiled.kernel, dispatch.arguments, noting or memory)
+        arguments = LaunchArguments(account.compiled.kernel, dispatch.arguments, noting or memory)
         series = self._series_of(dispatch, account, arguments)
         hangs_on = series.recall(arguments)
         treatment = Treatment.EXECUTED if hangs_on is None else Treatment.ALIKE
@@ -133,14 +132,17 @@ class Consumer:
             account.executor.require_lasting_variables()
         if not has_device or (hangs_on is None and not is_due):
             execution = self._execute(account, dispatch, arguments, wants_footprints=bool(watch))
-            is_due |= not execution.incidents <= account.incidents or (hangs_on is None and not _ends(execution))
+            shows_news = not execution.incidents <= account.incidents
+            is_due |= shows_news or (hangs_on is None and not _ends(execution))
             account.incidents |= execution.incidents
-            faults = [*faults, *(watch(execution) if watch else ())]
+            if watch:
+                faults = [*faults, *watch(execution)]
         faults = self._unreported(faults)
         if self.recorder and noting and arguments.everything:
             self.recorder.add_launch(dispatch, account.compiled.kernel.name, noting, faults)
         if is_due or faults:
-            treatment, report = Treatment.CHECKED, self._check(account, dispatch, arguments)
+            treatment = Treatment.CHECKED
+            report = self._check(account, dispatch, arguments)
             hangs_on = _hanging_targets(report, HANGING if has_device else (Kind.HANG,))
             series.remember(arguments, report, hangs_on)
             account.spent += 1 if self._launches else _weight(report, execution)
@@ -155,7 +157,7 @@ class Consumer:
     def footprints(self, dispatch: Dispatch, memory: HostMemory) -> Iterable[Footprint]:
         """Of a launch that a device runs. It is neither checked nor counted."""
         account = self._account(dispatch.module, dispatch.name, dispatch.site)
-        arguments = Arguments(account.compiled.kernel, dispatch.arguments, memory)
+        arguments = LaunchArguments(account.compiled.kernel, dispatch.arguments, memory)
         return self._execute(account, dispatch, arguments, wants_footprints=True).footprints
 
     def blame(self, name: str, faults: Iterable[HostFault]) -> KernelReport | None:
@@ -172,18 +174,18 @@ class Consumer:
     def targets(self, path: str, language: Language) -> list[Traits]:
         return self.job.targets(self._plan_for(path), language)
 
-    def kernel(self, module: Module, name: str, site: Position) -> Kernel:
+    def kernel(self, module: HostModule, name: str, site: Position) -> Kernel:
         """`site` is where the program asks for it."""
         return self._account(module, name, site).compiled.kernel
 
-    def signatures(self, module: Module, site: Position) -> dict[str, Signature]:
+    def signatures(self, module: HostModule, site: Position) -> dict[str, Signature]:
         """Of the kernels of an OpenCL program."""
         return self.library.signatures(module, self.targets(self._path(module, site), Language.OPENCL))
 
-    def static_shared_bytes(self, module: Module, name: str, site: Position) -> int:
+    def static_shared_bytes(self, module: HostModule, name: str, site: Position) -> int:
         return self._account(module, name, site).executor.static_shared_bytes
 
-    def _account(self, module: Module, name: str, site: Position) -> Account:
+    def _account(self, module: HostModule, name: str, site: Position) -> Account:
         if (module, name) not in self._accounts:
             try:
                 self._accounts[module, name] = self._open_account(module, name, site)
@@ -193,7 +195,7 @@ class Consumer:
             raise InputError(str(known))
         return known
 
-    def _open_account(self, module: Module, name: str, site: Position) -> Account:
+    def _open_account(self, module: HostModule, name: str, site: Position) -> Account:
         path = self._path(module, site)
         targets = self.targets(path, choose_language(module.file, module.language).language)
         compiled = self.library.compile(module, name, site, targets)
@@ -204,7 +206,7 @@ class Consumer:
         config = self.job.config(path)
         return self.job.plan.over(config.defaults if config else Plan())
 
-    def _series_of(self, dispatch: Dispatch, account: Account, arguments: Arguments) -> Series:
+    def _series_of(self, dispatch: Dispatch, account: Account, arguments: LaunchArguments) -> Series:
         key = dispatch.shape if self.once else (dispatch.shape, dispatch.global_offset, arguments.layout)
         if key not in self._series:
             self._series[key] = Series(account.compiled, None if self.once else arguments.aliasing)
@@ -226,8 +228,8 @@ class Consumer:
         return (made_up(kernel, dispatch, given) if kernel.is_fragment_shader else given).over(account.plan)
 
     def _execute(
-        self, account: Account, dispatch: Dispatch, arguments: Arguments, *, wants_footprints: bool
-    ) -> Execution:
+        self, account: Account, dispatch: Dispatch, arguments: LaunchArguments, *, wants_footprints: bool
+    ) -> LaunchExecution:
         key = dispatch.shape, dispatch.global_offset, wants_footprints
         if not (machine := account.repeats.restarted(key, arguments)):
             plan = self._plan(account, dispatch, arguments.everything)
@@ -237,8 +239,10 @@ class Consumer:
             account.repeats.keep(key, arguments, machine)
         return account.executor.run(machine, self.job.budget, wants_footprints=wants_footprints)
 
-    def _check(self, account: Account, dispatch: Dispatch, arguments: Arguments) -> KernelReport:
-        compiled, checked, plan = account.compiled, Checked(), self._plan(account, dispatch, arguments.everything)
+    def _check(self, account: Account, dispatch: Dispatch, arguments: LaunchArguments) -> KernelReport:
+        compiled = account.compiled
+        checked = Checked()
+        plan = self._plan(account, dispatch, arguments.everything)
         self.job.check(account.path, Task(compiled.source, compiled.kernel, plan, compiled.builds), checked)
         if checked.problems:
             raise InputError(checked.problems[0])
@@ -247,7 +251,7 @@ class Consumer:
             report = without_older_targets(report)
         return as_launched(report, dispatch.site, arguments.strays, self._files.text_of)
 
-    def _path(self, module: Module, site: Position) -> str:
+    def _path(self, module: HostModule, site: Position) -> str:
         return self._files.project_of(site.file if module.file.startswith("<") else module.file)
 
     def _unreported(self, faults: Iterable[HostFault]) -> list[HostFault]:
@@ -268,7 +272,8 @@ class Consumer:
 
     def _if_news(self, dispatch: Dispatch, report: KernelReport) -> KernelReport | None:
         faults = frozenset((x.finding.cause, x.finding.severity, x.finding.locations[0].line) for x in report.sightings)
-        is_news = (gist := (dispatch.shape, report.verdict, faults)) not in self._reported
+        gist = (dispatch.shape, report.verdict, faults)
+        is_news = gist not in self._reported
         self._reported.add(gist)
         return report if is_news else None
 
@@ -279,11 +284,11 @@ def tally(counts: Counter[Treatment]) -> str:
     return f"{counts.total():,} {'launch' if counts.total() == 1 else 'launches'}: {parts}{hint}"
 
 
-def _ends(execution: Execution) -> bool:
+def _ends(execution: LaunchExecution) -> bool:
     return execution.stop is Stop.FINISHED
 
 
-def _failure(execution: Execution, *, can_hang: bool) -> Failure | None:
+def _failure(execution: LaunchExecution, *, can_hang: bool) -> Failure | None:
     if execution.fails_assertion:
         return Failure.ASSERTION
     if can_hang or execution.stop is Stop.CYCLE:
@@ -291,7 +296,7 @@ def _failure(execution: Execution, *, can_hang: bool) -> Failure | None:
     return None if _ends(execution) else Failure.UNFINISHED
 
 
-def _weight(report: KernelReport, execution: Execution | None) -> int:
+def _weight(report: KernelReport, execution: LaunchExecution | None) -> int:
     launch = report.results[0].launch
     by_size = prod(launch.groups) * prod(launch.group_size) // WORK_ITEMS_PER_LAUNCH
     return max(1, by_size, execution.steps // STEPS_PER_LAUNCH if execution else 0)

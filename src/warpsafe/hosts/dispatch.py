@@ -41,7 +41,7 @@ class HostMemory(Protocol):
 
 
 @dataclass(frozen=True)
-class Module:
+class HostModule:
     """A source, and how the program compiles it."""
 
     language: str
@@ -64,7 +64,7 @@ class Module:
 
 @dataclass(frozen=True)
 class Dispatch:
-    module: Module
+    module: HostModule
     name: str
     arguments: Sequence[Message]  # by their places, or a shader's by their `slot`; `capture.gate` has their forms
     site: Position  # of the launch, in the host's code
@@ -87,9 +87,8 @@ class Dispatch:
         if self.groups:
             return self.groups, self.group_size
         size = tuple(self.group_size or kernel.group_size or _chosen_size(self.global_size))[: len(self.global_size)]
-        if len(size) < len(self.global_size) or any(
-            total % each for total, each in zip(self.global_size, size, strict=True)
-        ):
+        remainders = (total % each for total, each in zip(self.global_size, size, strict=False))
+        if len(size) < len(self.global_size) or any(remainders):
             raise InputError("its global size is no multiple of its local size, and uneven groups are not modelled")
         return tuple(total // each for total, each in zip(self.global_size, size, strict=True)), size
 

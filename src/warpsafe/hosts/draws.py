@@ -15,7 +15,7 @@ LONGEST_SIDE = 15  # odd, so that helper lanes are checked too
 MOST_LAYERS = 3
 
 
-class Coverage(NamedTuple):
+class DrawCoverage(NamedTuple):
     """A draw's fragments on each pixel of a rectangle, beyond which it has none."""
 
     x: int
@@ -23,30 +23,30 @@ class Coverage(NamedTuple):
     counts: NDArray[np.uint8]
 
     @staticmethod
-    def unknown(x: int, y: int, width: int, height: int) -> "Coverage":
-        return Coverage(x, y, np.broadcast_to(np.uint8(MOST_LAYERS), (height, width)))
+    def unknown(x: int, y: int, width: int, height: int) -> "DrawCoverage":
+        return DrawCoverage(x, y, np.broadcast_to(np.uint8(MOST_LAYERS), (height, width)))
 
     @staticmethod
-    def cropped(x: int, y: int, counts: NDArray[np.uint8 | np.uint32]) -> "Coverage":
+    def cropped(x: int, y: int, counts: NDArray[np.uint8 | np.uint32]) -> "DrawCoverage":
         rows, columns = (np.flatnonzero(counts.any(axis)).tolist() or [0] for axis in (1, 0))
         own = counts[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        return Coverage(x + columns[0], y + rows[0], np.minimum(own, MOST_LAYERS).astype(np.uint8))
+        return DrawCoverage(x + columns[0], y + rows[0], np.minimum(own, MOST_LAYERS).astype(np.uint8))
 
     @property
     def layers(self) -> int:
         return int(self.counts.max())
 
-    def meets(self, other: "Coverage") -> bool:
+    def meets(self, other: "DrawCoverage") -> bool:
         return bool(np.logical_and(self.counts[self._shared(other)], other.counts[other._shared(self)]).any())
 
-    def over(self, other: "Coverage") -> "Coverage":
+    def over(self, other: "DrawCoverage") -> "DrawCoverage":
         """With the other's fragments on its own pixels."""
         counts = self.counts.copy()
         shared = counts[self._shared(other)]
         shared += other.counts[other._shared(self)] * (shared > 0)
         return self._replace(counts=np.minimum(counts, MOST_LAYERS))
 
-    def _shared(self, other: "Coverage") -> tuple[slice, ...]:
+    def _shared(self, other: "DrawCoverage") -> tuple[slice, ...]:
         firsts = other.y - self.y, other.x - self.x
         return tuple(slice(max(at, 0), max(at + size, 0)) for at, size in zip(firsts, other.counts.shape, strict=True))
 
@@ -77,5 +77,8 @@ def _input(member: Member, across: list[np.ndarray], layer: np.ndarray) -> Argum
     dtype = np.dtype(member.dtype)
     values = np.ones((len(layer), member.stride // dtype.itemsize), dtype)
     for index, column in enumerate(values.T):
-        column[:] = layer if dtype.kind != "f" else across[index] if index < len(across) else 1
+        if dtype.kind != "f":
+            column[:] = layer
+        elif index < len(across):
+            column[:] = across[index]
     return values

@@ -28,7 +28,7 @@ from warpsafe.targets.model import Lanes, Traits
 KEPT_PROGRAMS = 8  # of one kernel, for launches whose buffers overlap in different ways
 
 
-class Execution(NamedTuple):
+class LaunchExecution(NamedTuple):
     stop: Stop
     steps: int
     fails_assertion: bool
@@ -43,7 +43,8 @@ class Executor:
     """Of one kernel. It keeps the lowered code, since a program takes turns with its kernels."""
 
     def __init__(self, kernel: Kernel, device: Traits) -> None:
-        self._kernel, self._device = kernel, device
+        self._kernel = kernel
+        self._device = device
         self._forms = lru_cache(KEPT_PROGRAMS)(Forms)
         self._profile = lru_cache(KEPT_PROGRAMS)(Profile)
 
@@ -69,19 +70,21 @@ class Executor:
         forms = self._forms(self._kernel, aliasing_of(self._kernel, launch), launch.global_offset)
         if self._kernel.is_fragment_shader:  # not on the device, which may have no quads
             launch = rasterized(self._kernel, launch, FASTEST_WIDTH, crowded=False)
-            width, rules = FASTEST_WIDTH, Rules(prod(launch.groups))
+            width = FASTEST_WIDTH
+            rules = Rules(prod(launch.groups))
         else:
             width, rules = self._hardware(self._profile(forms), launch, options)
         form = Form.IN_PLACE if wants_footprints and self._has_shared_constants else Form.WRITTEN
         return Machine(forms.program(form), launch, width, rules, Policy({}))
 
-    def run(self, machine: Machine, budget: int | None, *, wants_footprints: bool) -> Execution:
+    def run(self, machine: Machine, budget: int | None, *, wants_footprints: bool) -> LaunchExecution:
         launch = machine.launch
         footprints = machine.follow_footprints() if wants_footprints else ()
         ending = machine.run(budget or BUDGET + BUDGET_PER_WORK_ITEM * launch.work_items)
-        incidents, memory = machine.incidents(), machine.memory()
+        incidents = machine.incidents()
+        memory = machine.memory()
         printed = (launch.bytes_of(each, memory).tobytes() for each in self._kernel.arguments if each.name == PRINTED)
-        return Execution(
+        return LaunchExecution(
             Stop(ending.stop),
             ending.steps,
             fails_assertion=any(each.problem == Problem.ASSERTION for each in incidents),

@@ -7,6 +7,10 @@ from warpsafe.ir import Position
 from warpsafe.judge import Cause, Kind, Premise
 
 
+class NotModelledError(Exception):
+    """A call asks for something that its stand-in lacks. The argument says what."""
+
+
 class Place(NamedTuple):
     position: Position
     label: str

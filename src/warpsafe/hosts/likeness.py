@@ -10,8 +10,8 @@ from hashlib import sha256
 
 import numpy as np
 
-from warpsafe.hosts.arguments import Arguments
-from warpsafe.hosts.builds import Compiled
+from warpsafe.hosts.arguments import LaunchArguments
+from warpsafe.hosts.builds import CompiledKernel
 from warpsafe.ir import Aliasing, Kernel, Variable
 from warpsafe.judge import Cause
 from warpsafe.launch import Binding
@@ -24,26 +24,27 @@ from warpsafe.report.model import KernelReport
 class Series:
     """The launches that differ only in their values. Without their `aliasing`, the first stands for all."""
 
-    def __init__(self, compiled: Compiled, aliasing: Aliasing | None) -> None:
+    def __init__(self, compiled: CompiledKernel, aliasing: Aliasing | None) -> None:
         self._kernel = compiled.kernel
         self._steering = None if aliasing is None else _steering(compiled, aliasing)
         self._hangs: dict[bytes, list[str]] = {}  # by the digest of the steering values
 
-    def recall(self, arguments: Arguments) -> list[str] | None:
+    def recall(self, arguments: LaunchArguments) -> list[str] | None:
         """The targets on which a checked launch like this one can hang, or None if there was no such launch."""
         return self._hangs.get(self._digest(arguments)) if self._hangs else None
 
-    def remember(self, arguments: Arguments, report: KernelReport, hangs_on: list[str]) -> None:
+    def remember(self, arguments: LaunchArguments, report: KernelReport, hangs_on: list[str]) -> None:
         if self._steering is not None and any(each.finding.cause == Cause.SAME_VALUE for each in report.sightings):
             self._steering = set(self._kernel.arguments)  # other values would make that race an error
         self._hangs[self._digest(arguments)] = hangs_on
 
-    def _digest(self, arguments: Arguments) -> bytes:
+    def _digest(self, arguments: LaunchArguments) -> bytes:
         if self._steering is None:
             return b""
         if (values := arguments.plain_values(self._steering)) is not None:
             return sha256(repr(values).encode()).digest()
-        passed, digest = arguments.passed(self._steering), sha256()
+        passed = arguments.passed(self._steering)
+        digest = sha256()
         if passed.holds_addresses:
             passed = arguments.everything
             digest.update(repr([each for each in passed.args.values() if isinstance(each, Binding)]).encode())
@@ -59,7 +60,7 @@ class Series:
         return digest.digest()
 
 
-def _steering(compiled: Compiled, aliasing: Aliasing) -> set[Variable]:
+def _steering(compiled: CompiledKernel, aliasing: Aliasing) -> set[Variable]:
     """The arguments that can steer any target's code."""
     homes = tuple((variable.name, home.name) for variable, home in aliasing.homes.items())
     variants = {build.kernel for build in compiled.builds.values() if build.kernel}

@@ -97,7 +97,8 @@ def _holders(body: str, contents: dict[str, str]) -> Iterator[Located]:
 
 def _mentions(file: Path, name: str) -> bool:
     with suppress(OSError):
-        content, word = file.read_bytes(), re.escape(os.fsencode(name))
+        content = file.read_bytes()
+        word = re.escape(os.fsencode(name))
         starts = (each.start() for each in re.finditer(word + rb"(?![\w.])", content))
         return any(not re.match(rb"[\w.-]", content[max(start - 1, 0) : start]) for start in starts)
     return False
@@ -107,7 +108,7 @@ def _mentions(file: Path, name: str) -> bool:
 def files_near(folder: Path) -> list[str]:
     """The source files in it and below it, the nearest first. From a project's build folder, those of the project."""
     is_in_project = any(os.path.lexists(folder.parent / each) for each in PROJECT_FILES)
-    roots = [folder, *[folder.parent] * is_in_project]
+    roots = [folder, folder.parent] if is_in_project else [folder]
     found = (file for root in roots for file in islice(_entries(root), MOST_ENTRIES))
     return [
         shortened(file)
@@ -117,10 +118,12 @@ def files_near(folder: Path) -> list[str]:
 
 
 def _entries(root: Path) -> Iterator[Path]:
-    for folder in (folders := [root]):
+    folders = [root]
+    for folder in folders:  # which grows
         with suppress(OSError):
             for entry in sorted(each for each in folder.iterdir() if not each.name.startswith(".")):
-                folders += [entry] if entry.is_dir() and not entry.is_symlink() else []
+                if entry.is_dir() and not entry.is_symlink():
+                    folders.append(entry)
                 yield entry
 
 
@@ -164,13 +167,16 @@ def _as_in_literals(body: str, whole: str) -> str:
         is_between_words = not line or (BREAK.search(line[-1] + character) and line.count('"') % 2 == 0)
         if (not text or text.endswith("\n")) and is_between_words:
             text += " " * (offset - whole.rfind("\n", 0, offset) - 1)
-        text, line, reached = text + character, "" if character == "\n" else line + character, offset
+        text += character
+        line = "" if character == "\n" else line + character
+        reached = offset
     return text + "\n"
 
 
 def _origins(lines: Sequence[str], known: dict[str, str], others: dict[str, str], nearby: Nearby) -> Origins:
     """The file that has the most of the lines takes them, but one that the program has read comes first."""
-    contents, origins = known | others, Origins()
+    contents = known | others
+    origins = Origins()
     shares = {
         file: _shared_lines(lines, whole.split("\n"))
         for file, whole in contents.items()
@@ -186,18 +192,21 @@ def _origins(lines: Sequence[str], known: dict[str, str], others: dict[str, str]
 
 
 def _with_line_directives(text: str, name: str, origins: Origins) -> str:
+    if not origins:
+        return text
     lines = text.split("\n")
     marked: list[str] = []
     expected = None
-    for index, line in enumerate(lines if origins else ()):
-        origin, before = origins.get(index), lines[index - 1] if index else ""
+    for index, line in enumerate(lines):
+        origin = origins.get(index)
+        before = lines[index - 1] if index else ""
         # The preprocessor ignores a directive in a branch that it skips.
         if (origin != expected or re.match(r"\s*#\s*(el|endif)", before)) and not before.endswith("\\"):
             file, number = origin or (name, len(marked) + 2)
             marked.append(f'#line {number} "{file}"')
         marked.append(line)
         expected = origin and (origin[0], origin[1] + 1)
-    return "\n".join(marked or lines)
+    return "\n".join(marked)
 
 
 def _shared_lines(lines: Sequence[str], own: Sequence[str]) -> dict[int, int]:
@@ -206,13 +215,16 @@ def _shared_lines(lines: Sequence[str], own: Sequence[str]) -> dict[int, int]:
         return {}
     starts: defaultdict[str, list[int]] = defaultdict(list)
     for start, line in enumerate(own):
-        starts[line] += [start] if line.strip() else []
+        if line.strip():
+            starts[line].append(start)
     shared: dict[int, int] = {}
     index = 0
     while index < len(lines):
         runs = ((sum(takewhile(bool, map(eq, lines[index:], own[at:]))), at) for at in starts[lines[index]])
         length, start = max(runs, default=(0, 0))
-        is_piece = length >= min(SHORTEST_PIECE, len(own) - 1) > 0
-        shared |= {index + step: start + step + 1 for step in range(length if is_piece else 0)}
-        index += length if is_piece else 1
+        if length >= min(SHORTEST_PIECE, len(own) - 1) > 0:
+            shared |= {index + step: start + step + 1 for step in range(length)}
+            index += length
+        else:
+            index += 1
     return shared

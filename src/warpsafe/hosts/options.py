@@ -7,7 +7,7 @@ from pathlib import Path
 from warpsafe.errors import InputError
 from warpsafe.frontends.opencl.compiler import SINGLE_CONSTANTS
 from warpsafe.frontends.source import macro
-from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.dispatch import HostModule
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.locating import Located
 
@@ -17,10 +17,11 @@ OPTION = re.compile(
 IMPLIED_MACROS = {"-cl-fast-relaxed-math": "__FAST_RELAXED_MATH__", "-cl-single-precision-constant": SINGLE_CONSTANTS}
 
 
-def module_of(language: str, source: Located, options: Sequence[str], folder: str) -> Module:
+def module_of(language: str, source: Located, options: Sequence[str], folder: str) -> HostModule:
     """`folder` is the program's working folder."""
     macros: dict[str, str] = {}
-    folders, standard = [], None
+    folders = []
+    standard = None
     for option, value in _with_values(options):
         if option in ("-D", "--define-macro"):
             macros[macro(value)[0]] = value
@@ -34,7 +35,7 @@ def module_of(language: str, source: Located, options: Sequence[str], folder: st
             raise InputError(f"it is built with {option}, which `run` does not follow")
     defines = (*macros.values(), *(name for option, name in IMPLIED_MACROS.items() if option in options))
     include_dirs = tuple(shortened(Path(folder, each)) for each in (*folders, "."))
-    return Module(language, source.file, source.text.encode(errors="replace"), defines, include_dirs, standard)
+    return HostModule(language, source.file, source.text.encode(errors="replace"), defines, include_dirs, standard)
 
 
 def _with_values(options: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -66,7 +66,8 @@ def _ready(connections: list[Any]) -> list[Any]:
     """As `wait`, which takes as long to prepare as a simple call takes to answer."""
     if sys.platform == "win32":
         return wait(connections)
-    poll, by_number = select.poll(), {each.fileno(): each for each in connections}
+    poll = select.poll()
+    by_number = {each.fileno(): each for each in connections}
     for number in by_number:
         poll.register(number, select.POLLIN)
     return [by_number[number] for number, _ in poll.poll()]

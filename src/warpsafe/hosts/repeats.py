@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warpsafe.engine.machine import Machine
-from warpsafe.hosts.arguments import Arguments
+from warpsafe.hosts.arguments import LaunchArguments
 from warpsafe.ir import Kernel, Variable
 from warpsafe.launch import Launch
 from warpsafe.launch.aliasing import follows_addresses
@@ -32,7 +32,7 @@ class Repeats:
         has_shaping_values = kernel.cluster or kernel.tensor_maps or any(each.extent for each in kernel.arguments)
         self._is_plain = not (has_shaping_values or kernel.is_fragment_shader or follows_addresses(kernel))
 
-    def restarted(self, key: Hashable, arguments: Arguments) -> Machine | None:
+    def restarted(self, key: Hashable, arguments: LaunchArguments) -> Machine | None:
         """`key` is all else that a machine was prepared for."""
         if not (kept := self._kept.get((key, arguments.whereabouts))):
             return None
@@ -42,7 +42,7 @@ class Repeats:
         )
         return kept.machine
 
-    def keep(self, key: Hashable, arguments: Arguments, machine: Machine) -> None:
+    def keep(self, key: Hashable, arguments: LaunchArguments, machine: Machine) -> None:
         launch = machine.launch
         size = max(machine.buffer_bytes, sum(map(len, launch.memory.values())))
         if not self._is_plain or size > MOST_BYTES or launch.work_items > MOST_WORK_ITEMS:

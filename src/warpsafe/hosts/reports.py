@@ -38,7 +38,8 @@ def as_launched(report: KernelReport, site: Position, strays: Mapping[str, int],
 
     def placed(finding: Finding) -> Finding:
         own = notes if finding.kind == Kind.OUT_OF_BOUNDS else ()
-        own += (MADE_UP.format(layers),) if layers else ()
+        if layers:
+            own += (MADE_UP.format(layers),)
         fix = ADVICE_ON_OPTIONS.sub("", finding.fix)
         return replace(finding, locations=finding.locations + launch, notes=finding.notes + own, fix=fix)
 
@@ -57,7 +58,8 @@ def replayable(report: KernelReport, job: Job, capture: str | None, number: int)
     words = ["warpsafe", "check", as_operand(capture), "--only-launch", str(number)]
     words += Plan(targets=given.targets, subgroup_size=given.subgroup_size, resident=given.resident).words() or []
     words += [word for name in names_to_repeat(given.targets) for word in ("--target", name)]
-    words += ["--budget", str(job.budget)] if job.budget else []
+    if job.budget:
+        words += ["--budget", str(job.budget)]
 
     def with_command(finding: Finding) -> Finding:
         return replace(finding, replay_command=shell_command([*words, "--replay", finding.replay]))

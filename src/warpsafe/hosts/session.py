@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from warpsafe.hosts.captured import Captured, GateMemory
 from warpsafe.hosts.consumer import Consumed, Consumer, Failure, Watch
 from warpsafe.hosts.cuda.printing import formatted
-from warpsafe.hosts.dispatch import Dispatch, HostMemory, Module
+from warpsafe.hosts.dispatch import Dispatch, HostMemory, HostModule
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.program import Server
 from warpsafe.hosts.reports import replayable
@@ -43,14 +43,15 @@ class Voice(Protocol):
 
 class Session:
     def __init__(self, consumer: Consumer, voice: Voice) -> None:
-        self.consumer, self._voice = consumer, voice
+        self.consumer = consumer
+        self._voice = voice
         self.kernels: list[KernelReport] = []
         self.problems: list[Problem] = []
-        self.modules: dict[int, Module] = {}  # of a CUDA program that was built here, by their files' places
+        self.modules: dict[int, HostModule] = {}  # of a CUDA program that was built here, by their files' places
         self.only_recorded = 0  # launches on a real GPU
         self.passed_over: Counter[str] = Counter()  # those of each library whose kernels are not the user's
         self._warnings: set[str] = set()
-        self._builds: dict[Hashable, Module] = {}
+        self._builds: dict[Hashable, HostModule] = {}
 
     def greet(self, connection: Any) -> Server | None:
         """A Python program connects for each launch, and a shim once."""

@@ -63,7 +63,8 @@ def uses_subgroups(kernel: Kernel) -> bool:
 
 def polls(kernel: Kernel) -> set[Position]:
     """Of the accesses in a loop whose values steer that loop."""
-    traffic, found = Traffic(prepare(kernel)), set[Position]()
+    traffic = Traffic(prepare(kernel))
+    found = set[Position]()
     for loop in Layout(prepare(kernel)).loops:
         steering = slice_of(loop, traffic)
         found.update(

@@ -32,15 +32,45 @@ int cuGetProcAddress_v2(const char *name, void **function, int version, unsigned
 }
 """
 INVALID_VALUE, OUT_OF_MEMORY, LAUNCH_FAILED, NOT_SUPPORTED, UNKNOWN = 1, 2, 719, 801, 999
-ERRORS = {0: "SUCCESS", 1: "ERROR_INVALID_VALUE", 2: "ERROR_OUT_OF_MEMORY", 719: "ERROR_LAUNCH_FAILED"}
-ERRORS |= {801: "ERROR_NOT_SUPPORTED", 999: "ERROR_UNKNOWN"}
-VERSION, CAPABILITY, CAPACITY, ALIGNMENT = 13000, (8, 0), 16 << 30, 256
-MOST_THREADS, THREADS_PER_MULTIPROCESSOR, BLOCKS_PER_MULTIPROCESSOR, MULTIPROCESSORS = 1024, 2048, 32, 8
+ERRORS = {
+    0: "SUCCESS",
+    INVALID_VALUE: "ERROR_INVALID_VALUE",
+    OUT_OF_MEMORY: "ERROR_OUT_OF_MEMORY",
+    LAUNCH_FAILED: "ERROR_LAUNCH_FAILED",
+    NOT_SUPPORTED: "ERROR_NOT_SUPPORTED",
+    UNKNOWN: "ERROR_UNKNOWN",
+}
+VERSION = 13000
+CAPABILITY = (8, 0)
+CAPACITY = 16 << 30
+ALIGNMENT = 256
+MOST_THREADS = 1024
+THREADS_PER_MULTIPROCESSOR = 2048
+BLOCKS_PER_MULTIPROCESSOR = 32
+MULTIPROCESSORS = 8
 GRID_SIDES, BLOCK_SIDES = ((1 << 31) - 1, 65535, 65535), (1024, 1024, 64)
 # By their numbers in `CUdevice_attribute`. What is not here, the device lacks.
-ATTRIBUTES = {1: MOST_THREADS, **dict(enumerate((*BLOCK_SIDES, *GRID_SIDES), 2)), 8: 48 << 10, 9: 64 << 10, 10: 32}
-ATTRIBUTES |= {12: 65536, 13: 1_000_000, 16: MULTIPROCESSORS, 19: 1, 39: THREADS_PER_MULTIPROCESSOR, 41: 1}
-ATTRIBUTES |= {75: CAPABILITY[0], 76: CAPABILITY[1], 81: 164 << 10, 83: 1, 87: 2, 89: 1, 95: 1, 97: 163 << 10}
+ATTRIBUTES = {
+    1: MOST_THREADS,
+    **dict(enumerate((*BLOCK_SIDES, *GRID_SIDES), 2)),
+    8: 48 << 10,  # shared memory of a block
+    9: 64 << 10,  # constant memory
+    10: 32,  # the size of a warp
+    12: 65536,  # registers of a block
+    13: 1_000_000,  # the clock, in kHz
+    16: MULTIPROCESSORS,
+    19: 1,  # can map host memory
+    39: THREADS_PER_MULTIPROCESSOR,
+    41: 1,  # unified addressing
+    75: CAPABILITY[0],
+    76: CAPABILITY[1],
+    81: 164 << 10,  # shared memory of a multiprocessor
+    83: 1,  # managed memory
+    87: 2,  # the speed of single precision, over that of double
+    89: 1,  # concurrent access to managed memory
+    95: 1,  # cooperative launches
+    97: 163 << 10,  # shared memory of a block that opts in
+}
 # These have nothing to do where there is one context, and no work is ever pending.
 IDLE = """
     Init CtxSynchronize CtxSetCurrent DevicePrimaryCtxRelease DevicePrimaryCtxReset StreamSynchronize StreamDestroy
@@ -54,7 +84,7 @@ Pointer = int
 Sides = tuple[int, int, int]
 
 
-class Launch(NamedTuple):
+class DriverLaunch(NamedTuple):
     symbol: str
     groups: Sides
     group_size: Sides
@@ -86,7 +116,7 @@ def put(address: Pointer, type: Any, value: float) -> None:
 class Driver:
     installed: Driver | None = None
 
-    def __init__(self, launch: Callable[[Launch], None]) -> None:
+    def __init__(self, launch: Callable[[DriverLaunch], None]) -> None:
         self.allocations: dict[Pointer, int] = {}  # the sizes of all that a kernel may reach
         self._launch = launch
         self._owners: dict[Pointer, Any] = {}
@@ -159,7 +189,9 @@ class Driver:
 
     @takes(c_size_t, c_int)
     def cuDeviceGet(self, device: Pointer, number: int) -> None:
-        put(0 if number else device, c_int, 0)
+        if number != 0:
+            raise DriverError(INVALID_VALUE)
+        put(device, c_int, 0)
 
     @takes(c_size_t, c_int)
     def cuDeviceGetName(self, name: Pointer, length: int) -> None:
@@ -196,7 +228,9 @@ class Driver:
             raise DriverError(OUT_OF_MEMORY)
         memory = np.zeros(size + 2 * ALIGNMENT, np.uint8)
         start = memory.ctypes.data + -memory.ctypes.data % ALIGNMENT
-        put(result if size else 0, c_size_t, start)
+        if not size:
+            raise DriverError(INVALID_VALUE)
+        put(result, c_size_t, start)
         self.allocations[start], self._owners[start] = size, memory
 
     cuMemAllocManaged = cuMemHostAlloc = cuMemAlloc
@@ -231,8 +265,9 @@ class Driver:
         put(total, c_size_t, CAPACITY)
 
     def _copy(self, target: Pointer, source: Pointer, size: int, *on_device: Pointer) -> None:
-        for address in on_device if size else ():
-            self._holder(address, size)
+        if size:
+            for address in on_device:
+                self._holder(address, size)
         ctypes.memmove(target, source, size)
 
     @takes(c_size_t, c_size_t, c_size_t)
@@ -286,7 +321,8 @@ class Driver:
 
     @takes(c_size_t, c_size_t, ctypes.c_char_p)
     def cuLibraryGetKernel(self, kernel: Pointer, library: int, name: bytes) -> None:
-        self._kernels[handle := next(self._handles)] = name.decode()
+        handle = next(self._handles)
+        self._kernels[handle] = name.decode()
         put(kernel, c_size_t, handle)
 
     @takes(c_size_t, c_int)
@@ -316,7 +352,7 @@ class Driver:
         may_overlap = self._streams > 1 and stream > CONTEXT  # the default stream waits for the others
         sizes = (x, y, z), (width, height, depth), shared_bytes
         try:
-            self._launch(Launch(self._kernels[kernel], *sizes, parameters, may_overlap))
+            self._launch(DriverLaunch(self._kernels[kernel], *sizes, parameters, may_overlap))
         except gate.LaunchStoppedError as error:
             print(error, file=sys.stderr)
             raise DriverError(LAUNCH_FAILED) from None

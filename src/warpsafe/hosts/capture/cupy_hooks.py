@@ -29,7 +29,8 @@ def hook(cupy: Any) -> None:
         def get_function(self, name: str) -> RawKernel:
             kernel = RawKernel.__new__(RawKernel)
             kernel.__setstate__(super().get_function(name).__getstate__())
-            kernel.makers, _spellings[kernel.name] = gate.callers(cupy), name
+            kernel.makers = gate.callers(cupy)
+            _spellings[kernel.name] = name
             return kernel
 
     for subclass in (RawKernel, RawModule):
@@ -91,9 +92,9 @@ def _argument(cupy: Any, given: Any) -> Message:
         return gate.buffer(0, whole.data.ptr, whole.nbytes, given.data.ptr) if whole.nbytes else gate.value(bytes(8))
     if isinstance(given, cupy.cuda.MemoryPointer):
         memory = given.mem
-        return (
-            gate.buffer(0, memory.ptr, memory.size, given.ptr) if memory.size else gate.other("memory of no known size")
-        )
+        if memory.size:
+            return gate.buffer(0, memory.ptr, memory.size, given.ptr)
+        return gate.other("memory of no known size")
     if given is None:
         return gate.value(bytes(8))
     if isinstance(given, (int, float, complex, np.generic, np.ndarray)):
@@ -102,7 +103,8 @@ def _argument(cupy: Any, given: Any) -> Message:
 
 
 def _copy(cupy: Any, address: int, size: int, stream: Any) -> bytes:
-    data, runtime = np.empty(size, np.uint8), cupy.cuda.runtime
+    data = np.empty(size, np.uint8)
+    runtime = cupy.cuda.runtime
     runtime.memcpyAsync(data.ctypes.data, address, size, runtime.memcpyDefault, stream.ptr)
     stream.synchronize()
     return data.tobytes()

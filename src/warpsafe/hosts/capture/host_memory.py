@@ -61,7 +61,8 @@ def of_tensor(tensor: Any) -> gate.Message:
             if holder.device.type != "cpu":
                 return gate.other(f"a tensor on {holder.device}")
             try:
-                storage, pointer = holder.untyped_storage(), tensor.data_ptr()
+                storage = holder.untyped_storage()
+                pointer = tensor.data_ptr()
             except RuntimeError:
                 return gate.other("a tensor without storage")
             return gate.buffer(0, storage.data_ptr(), storage.nbytes(), pointer) if pointer else NULL

@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from . import gate, host_memory, ptx_notes
-from .cuda_driver import CAPABILITY, Driver, Launch
+from .cuda_driver import CAPABILITY, Driver, DriverLaunch
 
 SHARED_ARRAY = re.compile(r"\.shared\b[^;]*?([\w$]*_cudapy_smem[\w$]*)")
 # What Numba calls in the device's runtime for `this_grid().sync()`. One thread of each block takes a ticket, and waits
@@ -36,7 +36,7 @@ done:
 """
 
 
-class Compiled(NamedTuple):
+class NumbaKernel(NamedTuple):
     name: str
     text: str
     sizes: list[int]  # of its parameters
@@ -70,9 +70,9 @@ class Launcher:
     def __init__(self, cuda: Any) -> None:
         self.driver = Driver(self._launch)
         self._cuda = cuda
-        self._compiled: dict[str, Compiled] = {}
+        self._compiled: dict[str, NumbaKernel] = {}
 
-    def _launch(self, launch: Launch) -> None:
+    def _launch(self, launch: DriverLaunch) -> None:
         if launch.symbol not in self._compiled:
             self._compiled[launch.symbol] = self._find(launch.symbol)
         name, text, sizes, file = self._compiled[launch.symbol]
@@ -92,7 +92,7 @@ class Launcher:
         }
         host_memory.execute(described, [gate.buffer(0, *each) for each in self.driver.allocations.items()])
 
-    def _find(self, symbol: str) -> Compiled:
+    def _find(self, symbol: str) -> NumbaKernel:
         """The driver is given machine code. The PTX is with the function that has this kernel."""
         for function in gate.living(import_module("numba.cuda.dispatcher").CUDADispatcher):
             if not function.targetoptions.get("device"):
@@ -102,15 +102,16 @@ class Launcher:
         raise gate.LaunchStoppedError(f"warpsafe finds no PTX for `{symbol}`")
 
 
-def _annotated(function: Any, types: Any, symbol: str, text: str) -> Compiled:
+def _annotated(function: Any, types: Any, symbol: str, text: str) -> NumbaKernel:
     names = [*inspect.signature(function).parameters, *(f"argument_{place}" for place in range(len(types)))]
     described = [each for name, type in zip(names, types) for each in _flattened(name, type)]  # noqa: B905
     sizes = ptx_notes.parameter_sizes(text, symbol)
     notes = [ptx_notes.note("name", symbol, function.__name__), ptx_notes.note("dialect", symbol, "numba")]
-    notes += [ptx_notes.parameters(symbol, described)] if len(described) == len(sizes) else []
+    if len(described) == len(sizes):
+        notes.append(ptx_notes.parameters(symbol, described))
     arrays = dict.fromkeys(SHARED_ARRAY.findall(text))
     notes += (ptx_notes.note("name", array, f"shared_array_{number}") for number, array in enumerate(arrays, 1))
-    return Compiled(function.__name__, "\n".join([text, *notes, GRID_SYNC]), sizes, function.__code__.co_filename)
+    return NumbaKernel(function.__name__, "\n".join([text, *notes, GRID_SYNC]), sizes, function.__code__.co_filename)
 
 
 def _flattened(name: str, type: Any) -> Iterator[tuple[str, str]]:

@@ -110,7 +110,8 @@ class _Hooks:
         )
         if not all((*size, *local)):
             return  # nothing will run
-        _, (text, flags), makers = self._programs.get(kernel.program.int_ptr, (None, ("", ""), []))
+        unknown: tuple[Any, tuple[str, str], Any] = (None, ("", ""), [])
+        _, (text, flags), makers = self._programs.get(kernel.program.int_ptr, unknown)
         known = self._arguments.get(kernel.int_ptr, {})
         launch = {
             "language": "opencl",
@@ -175,7 +176,8 @@ class _Hooks:
             return data.tobytes()
         source = cl.Buffer.from_int_ptr(argument["handle"])
         if source.flags & (cl.mem_flags.HOST_NO_ACCESS | cl.mem_flags.HOST_WRITE_ONLY):
-            hidden, source = source, cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size)
+            hidden = source
+            source = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size)
             wait_for = [cl.enqueue_copy(queue, source, hidden, wait_for=wait_for)]
         cl.enqueue_copy(queue, data, source, wait_for=wait_for)
         return data.tobytes()

@@ -30,7 +30,7 @@ SCRATCH = ("global_scratch", "profile_scratch")  # the pointers that Triton appe
 SHARED_MEMORY = "global_smem"
 
 
-class Parameter(NamedTuple):
+class TritonParameter(NamedTuple):
     name: str
     type: str  # such as `*fp16` or `i32`
     value: Any
@@ -127,7 +127,9 @@ class Launcher:
     """Of one compiled kernel."""
 
     def __init__(self, triton: Any, source: Any, metadata: Any) -> None:
-        self._triton, self._source, self._metadata = triton, source, metadata
+        self._triton = triton
+        self._source = source
+        self._metadata = metadata
         self._is_python = hasattr(source, "fn")  # or else it is a file of Triton's own IR
         self._text = ""
 
@@ -141,11 +143,12 @@ class Launcher:
             on_exit(description)
 
     def _launch(self, groups: list[int], values: Sequence[Any]) -> None:
-        metadata, signature = self._metadata, self._source.signature.items()
+        metadata = self._metadata
+        signature = self._source.signature.items()
         parameters = [each for (name, type), x in zip(signature, values) for each in _flattened(str(name), type, x)]  # noqa: B905
         count = groups[0] * groups[1] * groups[2]
         scratch = [bytearray(count * getattr(metadata, f"{name}_size", 0)) for name in SCRATCH]
-        parameters += (Parameter(name, "*i8", memory or None) for name, memory in zip(SCRATCH, scratch))  # noqa: B905
+        parameters += (TritonParameter(name, "*i8", memory or None) for name, memory in zip(SCRATCH, scratch))  # noqa: B905
         self._text = self._text or self._annotated(parameters)
         arguments = list(map(_argument, parameters[: len(ptx_notes.parameter_sizes(self._text, metadata.name))]))
         launch = {
@@ -162,7 +165,7 @@ class Launcher:
         }
         host_memory.execute(launch, _living_tensors())
 
-    def _annotated(self, parameters: Sequence[Parameter]) -> str:
+    def _annotated(self, parameters: Sequence[TritonParameter]) -> str:
         name = self._metadata.name
         files = import_module("triton.runtime.cache").get_cache_manager(self._metadata.hash)
         path = files.get_file(f"{self._source.name[:150]}.ptx")
@@ -182,29 +185,35 @@ def _living_tensors() -> Iterator[gate.Message]:
         yield from map(host_memory.of_tensor, gate.living(sys.modules["torch"].Tensor))
 
 
-def _flattened(name: str, type: Any, value: Any) -> Iterator[Parameter]:
+def _flattened(name: str, type: Any, value: Any) -> Iterator[TritonParameter]:
     """A tuple is passed item by item, and a tensor descriptor as its parts."""
     if isinstance(type, tuple):
         for index, (inner, item) in enumerate(zip(type, value)):  # noqa: B905
             yield from _flattened(f"{name}.{getattr(value, '_fields', range(len(type)))[index]}", inner, item)
     elif type.startswith("tensordesc"):
         descriptors = import_module("triton.backends.driver")
-        types, parts = descriptors.expand_signature([type], None, ""), descriptors.decompose_descriptor(value)
+        types = descriptors.expand_signature([type], None, "")
+        parts = descriptors.decompose_descriptor(value)
         for index, (inner, part) in enumerate(zip(types, parts)):  # noqa: B905
-            yield Parameter(f"{name}.{index}" if index else name, inner, part)
+            yield TritonParameter(f"{name}.{index}" if index else name, inner, part)
     elif type != "constexpr":
-        yield Parameter(name, type, value)
+        yield TritonParameter(name, type, value)
 
 
 def _numpy_type(type: str) -> str:
     """Floats that NumPy lacks are shown as their bits."""
     element = type.lstrip("*k")
     bits = max(8, int("".join(filter(str.isdigit, element.partition("e")[0]))))
-    is_signed = element.startswith("i") and element != "i1"
-    return "*" * type.startswith("*") + ("float" if element in FLOATS else "int" if is_signed else "uint") + str(bits)
+    if element in FLOATS:
+        kind = "float"
+    elif element.startswith("i") and element != "i1":
+        kind = "int"
+    else:
+        kind = "uint"
+    return f"*{kind}{bits}" if type.startswith("*") else f"{kind}{bits}"
 
 
-def _argument(parameter: Parameter) -> gate.Message:
+def _argument(parameter: TritonParameter) -> gate.Message:
     _, type, value = parameter
     if type.startswith("*"):
         return _pointer(value)

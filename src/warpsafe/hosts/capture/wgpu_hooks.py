@@ -44,7 +44,8 @@ def hook(native: Any) -> None:
 
     @functools.wraps(create_module)
     def create_shader_module(*args: Any, **options: Any) -> Any:
-        module, code = create_module(*args, **options), options["code"]
+        module = create_module(*args, **options)
+        code = options["code"]
         if isinstance(code, str) and not code.lstrip().startswith("#version "):
             setattr(module, SOURCE, _source(code, gate.callers(wgpu)))
         return module

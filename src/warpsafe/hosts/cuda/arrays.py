@@ -10,9 +10,10 @@ from warpsafe.classes import dataclass
 from warpsafe.frontends.cuda.ptx.textures import FACES, ChannelKind, Mode, TextureDescriptor
 from warpsafe.hosts.cuda.device import PITCH_ALIGNMENT, TEXTURE_PITCH_ALIGNMENT
 from warpsafe.hosts.cuda.heap import Allocation, Home
-from warpsafe.hosts.cuda.interface import CudaError, NotModelledError
+from warpsafe.hosts.cuda.interface import CudaError
 from warpsafe.hosts.cuda.runtime import Runtime
 from warpsafe.hosts.cuda.transfers import Box
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.ir import Dim3
 
 LAYERED, FOR_SURFACES, CUBEMAP, FOR_GATHERING = 1, 2, 4, 8  # an array's flags
@@ -43,7 +44,7 @@ class Sampling(NamedTuple):
 
 
 @dataclass(eq=False)
-class Array:
+class CudaArray:
     """Its rows have no padding."""
 
     allocation: Allocation
@@ -70,16 +71,17 @@ class Array:
         return TextureDescriptor(self.allocation.address, sides, self.pitch, *self.format)
 
 
-def new_array(runtime: Runtime, format: Format, extent: Dim3, flags: int) -> Array:
+def new_array(runtime: Runtime, format: Format, extent: Dim3, flags: int) -> CudaArray:
     width, height, depth = extent
     if flags & ~(LAYERED | FOR_SURFACES | CUBEMAP | FOR_GATHERING):
         raise NotModelledError(f"an array with the flags {flags:#x}")
-    if not width or (not depth if flags & LAYERED else depth and not height):
+    lacks_axis = not depth if flags & LAYERED else depth and not height
+    if not width or lacks_axis:
         raise CudaError("InvalidValue", "the array's extent lacks an axis")
     if flags & CUBEMAP and (width != height or not depth or depth % FACES or (depth > FACES and not flags & LAYERED)):
         raise CudaError("InvalidValue", "a cube has 6 square faces")
     size = prod(max(each, 1) for each in extent) * format.size
-    return Array(runtime.heap.allocate(size, Home.ARRAY, runtime.site), format, extent, flags)
+    return CudaArray(runtime.heap.allocate(size, Home.ARRAY, runtime.site), format, extent, flags)
 
 
 def over_memory(
@@ -97,9 +99,11 @@ def over_memory(
 
 def sampled(image: TextureDescriptor, sampling: Sampling) -> TextureDescriptor:
     """Memory that has no rows is only fetched from, and reads as zero past its end."""
-    bits, is_integer = 8 * image.channel_bytes, image.kind is not ChannelKind.FLOAT
+    bits = 8 * image.channel_bytes
+    is_integer = image.kind is not ChannelKind.FLOAT
     if sampling.reads_fractions and is_integer and bits < 32:
-        image = image._replace(largest=(1 << bits - (image.kind is ChannelKind.SIGNED)) - 1)
+        magnitude_bits = bits - 1 if image.kind is ChannelKind.SIGNED else bits
+        image = image._replace(largest=(1 << magnitude_bits) - 1)
     if not image.pitch:
         return image
     if sampling.is_linear and is_integer and not image.largest:

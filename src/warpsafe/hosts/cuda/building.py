@@ -14,7 +14,7 @@ from warpsafe.frontends.source import macro
 from warpsafe.hosts.builds import Library
 from warpsafe.hosts.cuda.joining import joined_modules
 from warpsafe.hosts.cuda.stubs import NATIVE, stand_in_source
-from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.dispatch import HostModule
 from warpsafe.hosts.shim.building import GLIBC, is_supported, shown, zig
 from warpsafe.include import FOLDER
 
@@ -31,20 +31,22 @@ UNDEFINED = re.compile(r"undefined symbol: (.*)")
 OF_CXX_LIBRARY = re.compile(r"std::|^operator |__cxa_|__cxxabi|__gxx_|_Unwind_|__dynamic_cast|^typeinfo ")
 
 
-class Builder:
+class ProgramBuilder:
     def __init__(self, folder: Path, defines: Sequence[str] = (), include_dirs: Sequence[str] = ()) -> None:
         if not is_supported():
             raise InputError("running a CUDA program needs Linux with glibc, on x86-64 or AArch64")
-        self._folder, self._defines, self._include_dirs = folder, tuple(defines), tuple(include_dirs)
+        self._folder = folder
+        self._defines = tuple(defines)
+        self._include_dirs = tuple(include_dirs)
         self._target = f"{platform.machine()}-linux-gnu"
-        self.modules: dict[int, Module] = {}  # by the places of their files
+        self.modules: dict[int, HostModule] = {}  # by the places of their files
 
     def build(self, files: Sequence[str], architecture: str, library: Library, remark: Callable[[str], None]) -> Path:
         contents = [read_file(file) for file in files]
         for file, content in zip(files, contents, strict=True):
             require_utf8(file, content)
         modules = {
-            number: Module("cuda", file, content, self._defines, self._include_dirs, None, "", architecture, True)
+            number: HostModule("cuda", file, content, self._defines, self._include_dirs, None, "", architecture, True)
             for number, (file, content) in enumerate(zip(files, contents, strict=True))
             if file.endswith(".cu")
         }
@@ -118,14 +120,16 @@ class Builder:
                 yield from ("-Xclang", "-remap-file", "-Xclang", f"{original};{self._write(f'{number}.{index}', text)}")
 
     def _stand_in(self) -> str:
-        source, output = self._write("stand_in.c", stand_in_source("maths.c").encode()), self._folder / "stand_in.o"
+        source = self._write("stand_in.c", stand_in_source("maths.c").encode())
+        output = self._folder / "stand_in.o"
         if errors := self._clang(source, "-fPIC", "-o", str(output), is_cxx=False):
             raise RuntimeError(errors)
         return str(output)
 
     def _clang(self, *words: str, is_cxx: bool) -> str:
         """It is unoptimized, as nvcc leaves host code."""
-        own, short = ziglang() / "lib", ARCHITECTURES[platform.machine()]
+        own = ziglang() / "lib"
+        short = ARCHITECTURES[platform.machine()]
         systems = (f"{short}-linux-gnu", "generic-glibc", f"{short}-linux-any", "any-linux-any")
         folders = [
             *([nvidia_headers() / "cccl", own / "libcxx/include", own / "libcxxabi/include"] if is_cxx else []),

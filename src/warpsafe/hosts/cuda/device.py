@@ -38,7 +38,8 @@ ABILITIES = """
 
 class Device:
     def __init__(self, traits: Traits) -> None:
-        self.traits, self.name = traits, f"warpsafe's {traits.name}"
+        self.traits = traits
+        self.name = f"warpsafe's {traits.name}"
         versions = [version for compiler in traits.compilers for version in compiler.versions]
         self.architecture = Architecture.parse(versions[0]) if versions else USUAL
         self.is_hopper = self.architecture.number >= 900  # or later

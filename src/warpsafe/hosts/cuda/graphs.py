@@ -12,7 +12,7 @@ from warpsafe.hosts.ordering.order import Clock, Operation
 from warpsafe.ir import Position
 
 
-class Work(NamedTuple):
+class StreamWork(NamedTuple):
     """What a call submits, to be done now or whenever its graph is launched."""
 
     kind: str  # of the node that it makes in a graph
@@ -24,45 +24,47 @@ class Work(NamedTuple):
 
 
 @dataclass(eq=False)
-class Node:
-    work: "Work | Graph"
-    dependencies: list["Node"]
-    original: "Node | None" = None  # in the graph of which its own is a copy
+class GraphNode:
+    work: "StreamWork | CudaGraph"
+    dependencies: list["GraphNode"]
+    original: "GraphNode | None" = None  # in the graph of which its own is a copy
 
     @property
     def kind(self) -> str:
-        return self.work.kind if isinstance(self.work, Work) else "graph"
+        return self.work.kind if isinstance(self.work, StreamWork) else "graph"
 
 
 @dataclass(eq=False)
-class Graph:
-    nodes: list[Node] = field(default_factory=list)
+class CudaGraph:
+    nodes: list[GraphNode] = field(default_factory=list)
     clock: Clock = field(default_factory=dict)  # at the end of its last launch
 
-    def add(self, work: "Work | Graph", dependencies: list[Node]) -> Node:
-        self.nodes.append(Node(work, dependencies))
+    def add(self, work: "StreamWork | CudaGraph", dependencies: list[GraphNode]) -> GraphNode:
+        self.nodes.append(GraphNode(work, dependencies))
         return self.nodes[-1]
 
-    def copy(self) -> "Graph":
-        twins = {node: Node(node.work, [], node) for node in self.nodes}
+    def copy(self) -> "CudaGraph":
+        twins = {node: GraphNode(node.work, [], node) for node in self.nodes}
         for node, twin in twins.items():
             twin.dependencies = [twins[each] for each in node.dependencies]
-        return Graph(list(twins.values()))
+        return CudaGraph(list(twins.values()))
 
     def shape(self) -> list[list[int]]:
         numbers = {node: number for number, node in enumerate(self.nodes)}
         return [[numbers[each] for each in node.dependencies] for node in self.nodes]
 
-    def in_order(self) -> Iterator[Node]:
+    def in_order(self) -> Iterator[GraphNode]:
         """As they were added, as far as their dependencies allow."""
         waiting = [set(each) for each in self.shape()]
         followers: list[list[int]] = [[] for _ in waiting]
         for number, dependencies in enumerate(waiting):
             for each in dependencies:
                 followers[each].append(number)
-        heapify(ready := [number for number, dependencies in enumerate(waiting) if not dependencies])
+        ready = [number for number, dependencies in enumerate(waiting) if not dependencies]
+        heapify(ready)
         while ready:
-            yield self.nodes[number := heappop(ready)]
+            number = heappop(ready)
+            yield self.nodes[number]
             for follower in followers[number]:
                 waiting[follower].remove(number)
                 if not waiting[follower]:

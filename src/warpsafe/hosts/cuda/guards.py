@@ -63,5 +63,6 @@ def _pages(allocation: Allocation, touch: Touch) -> tuple[int, int] | None:
     if allocation.size <= PAGE:
         return allocation.address, PAGE
     hull = touch.spans.hull
-    first, end = -(-hull.start // PAGE), -(-hull.stop // PAGE) if hull.stop == allocation.size else hull.stop // PAGE
+    first = -(-hull.start // PAGE)
+    end = -(-hull.stop // PAGE) if hull.stop == allocation.size else hull.stop // PAGE
     return (allocation.address + first * PAGE, (end - first) * PAGE) if first < end else None

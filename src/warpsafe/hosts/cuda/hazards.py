@@ -49,16 +49,19 @@ def overrun(allocation: Allocation, name: str, site: Position, start: int, size:
 
 def bad_free(allocation: Allocation | None, name: str, site: Position) -> HostFault:
     if allocation and allocation.freed_at:
-        what, earlier = "memory that was freed before", [Place(allocation.freed_at, "first freed here")]
+        what = "memory that was freed before"
+        earlier = [Place(allocation.freed_at, "first freed here")]
     else:
-        what, earlier = "an address that no call of its own kind gave out", []
+        what = "an address that no call of its own kind gave out"
+        earlier = []
     places = (Place(site, "freed here"), *earlier, *(_made(allocation) if allocation else ()))
     fix = "free each allocation once, by its first byte: with cudaFreeHost if it is pinned, and else with cudaFree"
     return HostFault(Kind.OUT_OF_BOUNDS, Cause.WILD_POINTER, f"`{name}` is given {what}", fix, places)
 
 
 def missing_wait(site: Position, rival: Touch, offset: int) -> HostFault:
-    deed, own = f"{verb(rival)} {naming(rival, offset)}", "uses" if rival.writes else "writes"
+    deed = f"{verb(rival)} {naming(rival, offset)}"
+    own = "uses" if rival.writes else "writes"
     message = f"the host {own} memory while `{rival.operation.name}` {deed} in it, and has not waited for that"
     fix = "first call cudaDeviceSynchronize, or cudaStreamSynchronize or cudaEventSynchronize for that stream"
     places = (Place(site, f"the host {own} it"), *places_of(rival, deed))

@@ -56,7 +56,8 @@ def _driver_names() -> Iterator[str]:
     linked = {}
     for name, suffix, symbol in re.findall(r"define\s+(cu\w+)\s+(?:__CUDA_API_(PT..)\()?(cu\w+)", text):
         linked[name] = symbol
-        yield from [f"{symbol}_{suffix.lower()}"] if suffix else []
+        if suffix:
+            yield f"{symbol}_{suffix.lower()}"
     for name in re.findall(r"CUDAAPI\s+(cu\w+)\s*\(", text):
         yield from (linked.get(name, name), name)
 

@@ -74,20 +74,19 @@ class Allocation:
         if self.written is None and (defined is None or self.data is None or defined.all()):
             return
         written = np.ones(self.size, np.bool_) if self.written is None else self.written
-        written[spans.hull][slice(None) if len(spans.starts) == 1 else spans.mask()] = (
-            True if defined is None else defined
-        )
+        spans.scatter(written[spans.hull], True if defined is None else defined)
         self.written = None if written.all() else written
 
 
-class Heap:
+class RuntimeHeap:
     def __init__(self, peer: Peer) -> None:
         self._peer = peer
         self._allocations: list[Allocation] = []  # by address
         self._freed: deque[Allocation] = deque()
         self._next = FIRST_ADDRESS
         self.used = 0
-        self.graph_pool, self.default_pool = Pool(is_for_graphs=True), Pool()
+        self.graph_pool = Pool(is_for_graphs=True)
+        self.default_pool = Pool()
         self.current_pool = self.default_pool
 
     def __iter__(self) -> Iterator[Allocation]:
@@ -123,12 +122,11 @@ class Heap:
         if self.used + size > CAPACITY:
             raise CudaError("MemoryAllocation")
         assert pool
-        allocation.freed_at, allocation.data, allocation.written = (
-            None,
-            np.zeros(size, np.uint8),
-            np.zeros(size, np.bool_),
-        )
-        self.used, pool.used = self.used + size, pool.used + size
+        allocation.freed_at = None
+        allocation.data = np.zeros(size, np.uint8)
+        allocation.written = np.zeros(size, np.bool_)
+        self.used += size
+        pool.used += size
         pool.most_used = max(pool.most_used, pool.used)
 
     def adopt(self, allocation: Allocation) -> Allocation:
@@ -151,7 +149,9 @@ class Heap:
             allocation.pool.used -= allocation.size
         if allocation.is_mapped:
             self._peer.retire(allocation.address, allocation.size)
-        allocation.freed_at, allocation.data, allocation.written = site, None, None
+        allocation.freed_at = site
+        allocation.data = None
+        allocation.written = None
         if not (allocation.is_graphs or allocation.home is Home.MAPPED):
             self._freed.append(allocation)
         if len(self._freed) > REMEMBERED:
@@ -160,8 +160,11 @@ class Heap:
     def find(self, address: int) -> Allocation | None:
         """The one that holds it. On the device, the gap that follows counts too."""
         index = bisect_right(self._allocations, address, key=lambda each: each.address)
-        found = self._allocations[index - 1] if index else None
-        return found if found and address < found.address + found.size + GAP * found.home.is_on_device else None
+        if not index:
+            return None
+        found = self._allocations[index - 1]
+        gap = GAP if found.home.is_on_device else 0
+        return found if address < found.address + found.size + gap else None
 
     def is_device_address(self, address: int) -> bool:
         return FIRST_ADDRESS - WIDE_GAP <= address < self._next

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Annotated, TypeVar
 
-from warpsafe.hosts.shim.signatures import Signature
+from warpsafe.hosts.shim.signatures import CSignature
 
 Sides = Annotated[tuple[int, int, int], "3I"]  # dim3
 Extent = Annotated[tuple[int, int, int], "3Q"]
@@ -30,20 +30,17 @@ class CudaError(Exception):
 
     def __init__(self, name: str, reason: str = "") -> None:
         super().__init__(reason or name)
-        self.name, self.reason = f"cudaError{name}", reason
+        self.name = f"cudaError{name}"
+        self.reason = reason
 
 
-class NotModelledError(Exception):
-    """Its argument says what is not."""
-
-
-class Function(Signature):
+class RuntimeFunction(CSignature):
     def __init__(self, body: Callable[..., int | None], *, survives_failure: bool) -> None:
         super().__init__(body)
         self.survives_failure = survives_failure
 
 
-FUNCTIONS: dict[str, Function] = {}
+FUNCTIONS: dict[str, RuntimeFunction] = {}
 
 
 def call(*synonyms: str, survives_failure: bool = False) -> Callable[[Body], Body]:
@@ -51,7 +48,7 @@ def call(*synonyms: str, survives_failure: bool = False) -> Callable[[Body], Bod
 
     def register(body: Body) -> Body:
         names = synonyms if body.__name__.islower() else (body.__name__, *synonyms)
-        FUNCTIONS.update(dict.fromkeys(names, Function(body, survives_failure=survives_failure)))
+        FUNCTIONS.update(dict.fromkeys(names, RuntimeFunction(body, survives_failure=survives_failure)))
         return body
 
     return register
@@ -67,5 +64,5 @@ def is_drivers(name: str) -> bool:
     return name[:2] == "cu" and name[2].isupper()
 
 
-def find_function(symbol: str) -> Function | None:
+def find_function(symbol: str) -> RuntimeFunction | None:
     return None if OUTDATED.fullmatch(symbol) else FUNCTIONS.get(plain_name(symbol))

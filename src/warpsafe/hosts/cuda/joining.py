@@ -15,17 +15,19 @@ from warpsafe.frontends.cuda.units import TranslationUnit
 from warpsafe.frontends.llvm.syntax import NAME
 from warpsafe.frontends.source import NoKernelError
 from warpsafe.hosts.builds import Library
-from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.dispatch import HostModule
 
 SYMBOL = re.compile(f"@{NAME}")
 OWN_MACRO = re.compile(rb"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
 
 
-def joined_modules(modules: Sequence[Module], library: Library) -> list[Module]:
+def joined_modules(modules: Sequence[HostModule], library: Library) -> list[HostModule]:
     """For each file, the module that has its device code."""
     units = {each: library.unit(each) for each in modules}
-    members: set[Module] = set()
-    for user, unit in units.items() if modules[1:] else ():
+    if len(modules) < 2:
+        return list(modules)
+    members: set[HostModule] = set()
+    for user, unit in units.items():
         lacking = {each for each in _used(unit) if not unit.defines(each)}
         if definers := {other for other in modules if any(map(units[other].defines, lacking))}:
             members |= {user, *definers}
@@ -42,7 +44,7 @@ def _used(unit: TranslationUnit) -> set[str]:
     return {symbol[1:] for each in unit.code.module.definitions.values() for symbol in SYMBOL.findall(each.body)}
 
 
-def _included(before: Module, module: Module, first: Module) -> bytes:
+def _included(before: HostModule, module: HostModule, first: HostModule) -> bytes:
     """The macros that the file before has defined end with it."""
     name = os.fsencode(os.path.relpath(module.file, Path(first.file).parent))
     return b"".join([*(b"\n#undef " + each for each in OWN_MACRO.findall(before.content)), b'\n#include "%s"\n' % name])

@@ -11,15 +11,15 @@ from warpsafe.errors import InputError
 from warpsafe.hosts.consumer import Failure
 from warpsafe.hosts.cuda import hazards
 from warpsafe.hosts.cuda.device import LARGEST_CLUSTER, MULTIPROCESSORS, PORTABLE_CLUSTER, SHARED_BYTES
-from warpsafe.hosts.cuda.graphs import Work
-from warpsafe.hosts.cuda.heap import Allocation, Heap
+from warpsafe.hosts.cuda.graphs import StreamWork
+from warpsafe.hosts.cuda.heap import Allocation, RuntimeHeap
 from warpsafe.hosts.cuda.interface import CudaError
 from warpsafe.hosts.cuda.parameters import SIDES, arguments_at, used_axes
 from warpsafe.hosts.cuda.printing import formatted
-from warpsafe.hosts.cuda.registry import Entry
+from warpsafe.hosts.cuda.registry import KernelEntry
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
-from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Module
-from warpsafe.hosts.execution import Execution
+from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, HostModule
+from warpsafe.hosts.execution import LaunchExecution
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.ordering.order import Operation, Touch
 from warpsafe.hosts.ordering.spans import Spans
@@ -33,11 +33,12 @@ ERRORS = {Failure.HANG: "LaunchTimeout", Failure.UNFINISHED: "LaunchTimeout", Fa
 
 def launch(
     runtime: Runtime, twin: int, sizes: Configuration, addresses: int, extra: int = 0, *, is_cooperative: bool = False
-) -> Work:
+) -> StreamWork:
     """The arguments are copied now."""
     entry = runtime.registry.entry(twin)
     runtime.device.admit(sizes.grid, sizes.block)
-    kernel, axes = kernel_of(runtime, entry), used_axes(sizes.grid, sizes.block)
+    kernel = kernel_of(runtime, entry)
+    axes = used_axes(sizes.grid, sizes.block)
     resident = _resident(runtime, entry, kernel, sizes, is_cooperative=is_cooperative)
     dispatch = Dispatch(
         entry.module,
@@ -50,10 +51,10 @@ def launch(
         resident=resident,
     )
     cluster = cluster_of(runtime, entry, sizes)
-    return Work("kernel", kernel.name, sizes.site, partial(_run, runtime, dispatch, cluster, is_cooperative))
+    return StreamWork("kernel", kernel.name, sizes.site, partial(_run, runtime, dispatch, cluster, is_cooperative))
 
 
-def kernel_of(runtime: Runtime, entry: Entry) -> Kernel:
+def kernel_of(runtime: Runtime, entry: KernelEntry) -> Kernel:
     try:
         return runtime.session.consumer.kernel(entry.module, entry.symbol, runtime.site)
     except Exception as error:
@@ -63,19 +64,19 @@ def kernel_of(runtime: Runtime, entry: Entry) -> Kernel:
         raise CudaError(runtime.failure) from None
 
 
-def most_dynamic_shared(runtime: Runtime, entry: Entry) -> int:
+def most_dynamic_shared(runtime: Runtime, entry: KernelEntry) -> int:
     if entry.most_dynamic_shared is None:
         return SHARED_BYTES - static_shared(runtime, entry)
     return entry.most_dynamic_shared
 
 
-def static_shared(runtime: Runtime, entry: Entry) -> int:
+def static_shared(runtime: Runtime, entry: KernelEntry) -> int:
     kernel_of(runtime, entry)
     return runtime.session.consumer.static_shared_bytes(entry.module, entry.symbol, runtime.site)
 
 
 def _resident(
-    runtime: Runtime, entry: Entry, kernel: Kernel, sizes: Configuration, *, is_cooperative: bool
+    runtime: Runtime, entry: KernelEntry, kernel: Kernel, sizes: Configuration, *, is_cooperative: bool
 ) -> int | None:
     """How many blocks the program has been promised will run at once. It also refuses what a GPU would."""
     threads, blocks = prod(sizes.block), prod(sizes.grid)
@@ -91,15 +92,16 @@ def _resident(
     return room if is_cooperative or threads in entry.asked_sizes else None
 
 
-def fixed_cluster(runtime: Runtime, entry: Entry) -> tuple[int, ...] | None:
+def fixed_cluster(runtime: Runtime, entry: KernelEntry) -> tuple[int, ...] | None:
     own = kernel_of(runtime, entry).cluster
     return SIDES.unpack(own.initial or b"") if own and not own.is_argument else None
 
 
-def cluster_of(runtime: Runtime, entry: Entry, sizes: Configuration) -> tuple[int, ...]:
+def cluster_of(runtime: Runtime, entry: KernelEntry, sizes: Configuration) -> tuple[int, ...]:
     """Its size, if a GPU would take it."""
     fixed = fixed_cluster(runtime, entry)
-    sides, most = sizes.cluster or fixed or (1, 1, 1), largest_cluster(runtime, entry)
+    sides = sizes.cluster or fixed or (1, 1, 1)
+    most = largest_cluster(runtime, entry)
     if fixed and sides != fixed:
         raise CudaError("InvalidClusterSize", f"the kernel's own clusters have the size {fixed}")
     if not 1 <= prod(sides) <= most or min(sides) < 1:
@@ -110,7 +112,7 @@ def cluster_of(runtime: Runtime, entry: Entry, sizes: Configuration) -> tuple[in
     return sides
 
 
-def largest_cluster(runtime: Runtime, entry: Entry) -> int:
+def largest_cluster(runtime: Runtime, entry: KernelEntry) -> int:
     if not runtime.device.is_hopper:
         return 1
     return LARGEST_CLUSTER if entry.may_have_large_clusters else PORTABLE_CLUSTER
@@ -134,7 +136,7 @@ def _run(
     runtime.failure = ERRORS[consumed.failure] if consumed.failure else ""
 
 
-def _refuse_wait_for_host(runtime: Runtime, dispatch: Dispatch, execution: Execution) -> None:
+def _refuse_wait_for_host(runtime: Runtime, dispatch: Dispatch, execution: LaunchExecution) -> None:
     """The host stands still during a launch, so such a wait would look like a hang."""
     polled = polls(runtime.session.consumer.kernel(dispatch.module, dispatch.name, dispatch.site))
     writes = [each for each in execution.footprints if each.writes]
@@ -149,7 +151,7 @@ def _refuse_wait_for_host(runtime: Runtime, dispatch: Dispatch, execution: Execu
 
 
 def _observe(
-    runtime: Runtime, dispatch: Dispatch, operation: Operation, is_cooperative: bool, execution: Execution
+    runtime: Runtime, dispatch: Dispatch, operation: Operation, is_cooperative: bool, execution: LaunchExecution
 ) -> list[HostFault]:
     if execution.stop is Stop.CYCLE:
         _refuse_wait_for_host(runtime, dispatch, execution)
@@ -158,13 +160,15 @@ def _observe(
     touches: defaultdict[Allocation, list[Touch]] = defaultdict(list)
     for variable, binding, instruction, writes, starts, ends in execution.footprints:
         if allocation := runtime.heap.find(binding.allocation):
-            access, spans = instruction.access, Spans(starts, ends)
+            access = instruction.access
+            spans = Spans(starts, ends)
             position = instruction.position if instruction.position.line else None
             touch = Touch(operation, spans, writes, access.atomic, position, variable, binding.offset)
             touches[allocation].append(touch)
             if (access.is_system_wide or access.volatile) and not allocation.home.is_on_device:
                 runtime.guards.notice(operation)
-            faults += () if writes else hazards.unwritten_reads(allocation, touch, is_part=access.incidental)
+            if not writes:
+                faults += hazards.unwritten_reads(allocation, touch, is_part=access.incidental)
     for allocation, own in touches.items():
         faults += runtime.observe(allocation, own)
         for touch in own:
@@ -178,9 +182,11 @@ class HeapMemory:
 
     is_all_known = True
 
-    def __init__(self, runtime: Runtime, module: Module, cluster: tuple[int, ...]) -> None:
-        self._heap: Heap = runtime.heap
-        self._registry, self._module, self._cluster = runtime.registry, module, cluster
+    def __init__(self, runtime: Runtime, module: HostModule, cluster: tuple[int, ...]) -> None:
+        self._heap: RuntimeHeap = runtime.heap
+        self._registry = runtime.registry
+        self._module = module
+        self._cluster = cluster
         self._found: dict[Buffer, Bytes] = {}
 
     def allocations(self) -> list[Buffer]:
@@ -206,5 +212,6 @@ class HeapMemory:
             allocation.data = data
         elif allocation and (changed := data != self._found[buffer]).any():
             # Only what changed, since the host's other threads may be at work on the rest.
-            first, end = int(np.argmax(changed)), len(data) - int(np.argmax(changed[::-1]))
+            first = int(np.argmax(changed))
+            end = len(data) - int(np.argmax(changed[::-1]))
             self._heap.write(allocation, first, data[first:end])

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpsafe.classes import dataclass
-from warpsafe.hosts.cuda.heap import Allocation, Heap, Home
+from warpsafe.hosts.cuda.heap import Allocation, Home, RuntimeHeap
 from warpsafe.ir import Position
 from warpsafe.launch.memory import Bytes
 
 
 @dataclass(eq=False)
-class Block:
+class PhysicalBlock:
     """While it is accessible, its bytes are in an allocation, and these are stale."""
 
     properties: bytes
@@ -22,8 +22,8 @@ class Block:
 
 
 @dataclass(eq=False)
-class Mapping:
-    block: Block
+class BlockMapping:
+    block: PhysicalBlock
     size: int
     is_accessible: bool = False
 
@@ -33,10 +33,10 @@ class Reservation:
     """Each run of accessible mappings that touch is one allocation, since a kernel may go from one into the next."""
 
     addresses: range
-    mappings: dict[int, Mapping] = field(default_factory=dict)  # by address
-    runs: dict[Allocation, list[Mapping]] = field(default_factory=dict)
+    mappings: dict[int, BlockMapping] = field(default_factory=dict)  # by address
+    runs: dict[Allocation, list[BlockMapping]] = field(default_factory=dict)
 
-    def settle(self, heap: Heap, site: Position) -> None:
+    def settle(self, heap: RuntimeHeap, site: Position) -> None:
         """After the mappings have changed. One that starts where an earlier did keeps its history."""
         earlier = {allocation.address: allocation for allocation in self.runs}
         for allocation, run in self.runs.items():
@@ -50,20 +50,24 @@ class Reservation:
             made.history = earlier.get(address, made).history
             self.runs[heap.adopt(made)] = run
 
-    def _runs(self) -> Iterator[tuple[int, list[Mapping]]]:
-        runs: dict[int, list[Mapping]] = {}
+    def _runs(self) -> Iterator[tuple[int, list[BlockMapping]]]:
+        runs: dict[int, list[BlockMapping]] = {}
         first = end = 0
         for address, mapping in sorted(self.mappings.items()):
             if mapping.is_accessible:
-                first, end = first if address == end else address, address + mapping.size
+                if address != end:
+                    first = address
+                end = address + mapping.size
                 runs.setdefault(first, []).append(mapping)
         return iter(runs.items())
 
 
-def _store(allocation: Allocation, run: list[Mapping]) -> None:
+def _store(allocation: Allocation, run: list[BlockMapping]) -> None:
+    if allocation.data is None:
+        return
     start = 0
-    for mapping in run if allocation.data is not None else ():
-        own, start = slice(start, start + mapping.size), start + mapping.size
-        assert allocation.data is not None
+    for mapping in run:
+        own = slice(start, start + mapping.size)
+        start += mapping.size
         mapping.block.data[: mapping.size] = allocation.data[own]
         mapping.block.written[: mapping.size] = True if allocation.written is None else allocation.written[own]

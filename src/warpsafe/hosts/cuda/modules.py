@@ -10,7 +10,7 @@ from warpsafe.frontends.cuda.architectures import Architecture
 from warpsafe.frontends.cuda.ptx.machine import DESCRIPTORS
 from warpsafe.frontends.ptx.binaries import HEADER, MAGIC, best_image, fatbin_size, fatbins
 from warpsafe.frontends.ptx.linking import linked
-from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.dispatch import HostModule
 from warpsafe.hosts.shim.peer import Peer
 from warpsafe.launch.memory import ADDRESS_BYTES
 
@@ -26,7 +26,9 @@ class Loader:
 
     def __init__(self, peer: Peer, architecture: Architecture, *, has_descriptors: bool) -> None:
         """`has_descriptors` where the handles of textures are the stand-in's own."""
-        self._peer, self._architecture, self._has_descriptors = peer, architecture, has_descriptors
+        self._peer = peer
+        self._architecture = architecture
+        self._has_descriptors = has_descriptors
         self._numbers = count(1)
         self._origins: dict[bytes, str] = {}  # the PTX from which a cubin was made
 
@@ -34,9 +36,10 @@ class Loader:
         """For the next module that has no file of its own."""
         return f"{Path(file).name}#{next(self._numbers)}.ptx"
 
-    def module(self, name: str, text: str) -> Module:
-        text += f"\n{DESCRIPTORS};\n" if self._has_descriptors and USES_TEXTURES.search(text) else ""
-        return Module("ptx", name, text.encode(), architecture=str(self._architecture), is_linked=True)
+    def module(self, name: str, text: str) -> HostModule:
+        if self._has_descriptors and USES_TEXTURES.search(text):
+            text += f"\n{DESCRIPTORS};\n"
+        return HostModule("ptx", name, text.encode(), architecture=str(self._architecture), is_linked=True)
 
     def code_at(self, name: str, address: int) -> str:
         peer = self._peer

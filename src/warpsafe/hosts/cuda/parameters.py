@@ -3,8 +3,9 @@
 import struct
 from collections.abc import Sequence
 
-from warpsafe.hosts.cuda.interface import CudaError, NotModelledError
+from warpsafe.hosts.cuda.interface import CudaError
 from warpsafe.hosts.dispatch import Message
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.shim.peer import Peer
 from warpsafe.ir import Dim3
 from warpsafe.ir.tensor_maps import ELEMENT_TYPES, MOST_AXES, SWIZZLES, TensorMap
@@ -52,10 +53,12 @@ def _in_buffer(peer: Peer, sizes: Sequence[int], extra: int) -> list[int]:
     """Each is taken to be aligned as far as its size allows."""
     options = {}
     while key := peer.load(extra, "Q")[0]:
-        options[key], extra = peer.load(extra + ADDRESS_BYTES, "Q")[0], extra + 2 * ADDRESS_BYTES
+        options[key] = peer.load(extra + ADDRESS_BYTES, "Q")[0]
+        extra += 2 * ADDRESS_BYTES
     if options.keys() != {BUFFER_POINTER, BUFFER_SIZE}:
         raise CudaError("InvalidValue", "its `extra` must give a buffer and its size")
-    offsets, end = [], 0
+    offsets = []
+    end = 0
     for size in sizes:
         offsets.append(end + -end % min(size & -size, ADDRESS_BYTES))
         end = offsets[-1] + size

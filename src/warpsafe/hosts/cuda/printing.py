@@ -54,7 +54,8 @@ def _converted(conversion: re.Match[bytes], records: BytesIO) -> bytes:
         values.append(ctypes.c_int64(*struct.unpack("q", records.read(8))))
     if kind not in b"cdiouxXps" + REALS or b"$" in conversion[0] or (conversion[1] and kind in b"cs"):
         return conversion[0]  # CUDA has no such conversion
-    form, snprintf = conversion[0].replace(b"L", b""), ctypes.CDLL(None).snprintf
+    form = conversion[0].replace(b"L", b"")
+    snprintf = ctypes.CDLL(None).snprintf
     text = ctypes.create_string_buffer(max(snprintf(None, ctypes.c_size_t(0), form, *values), 0) + 1)
     snprintf(text, ctypes.c_size_t(len(text)), form, *values)
     return text.raw[:-1]

@@ -8,15 +8,15 @@ import numpy as np
 from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.hosts.consumer import Consumer
-from warpsafe.hosts.cuda.heap import Allocation, Heap, Home
+from warpsafe.hosts.cuda.heap import Allocation, Home, RuntimeHeap
 from warpsafe.hosts.cuda.interface import CudaError
-from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.dispatch import HostModule
 from warpsafe.ir import Position, Variable
 
 
 @dataclass(eq=False)
-class Entry:
-    module: Module
+class KernelEntry:
+    module: HostModule
     symbol: str
     most_dynamic_shared: int | None = None  # where the program has set it
     may_have_large_clusters: bool = False
@@ -24,26 +24,29 @@ class Entry:
 
 
 class Registry:
-    def __init__(self, heap: Heap, consumer: Consumer, managed: range) -> None:
+    def __init__(self, heap: RuntimeHeap, consumer: Consumer, managed: range) -> None:
         """A variable whose host twin lies in `managed` is that twin."""
-        self._heap, self._consumer, self._managed = heap, consumer, managed
-        self._entries: dict[int, Entry] = {}
-        self._symbols: dict[int, tuple[Module, str]] = {}
+        self._heap = heap
+        self._consumer = consumer
+        self._managed = managed
+        self._entries: dict[int, KernelEntry] = {}
+        self._symbols: dict[int, tuple[HostModule, str]] = {}
         self._storage: dict[Hashable, Allocation] = {}
 
-    def add_kernel(self, twin: int, module: Module, symbol: str) -> None:
-        self._entries.setdefault(twin, Entry(module, symbol))
+    def add_kernel(self, twin: int, module: HostModule, symbol: str) -> None:
+        self._entries.setdefault(twin, KernelEntry(module, symbol))
 
-    def add_variable(self, twin: int, module: Module, symbol: str) -> None:
+    def add_variable(self, twin: int, module: HostModule, symbol: str) -> None:
         self._symbols[twin] = module, symbol
         if twin in self._managed:
             self.add_managed(module, symbol, twin)
 
-    def add_managed(self, module: Module, symbol: str, twin: int | None = None) -> int:
+    def add_managed(self, module: HostModule, symbol: str, twin: int | None = None) -> int:
         """Its address in the program's memory."""
         if not (variable := self._consumer.library.variable(module, symbol)):
             raise InputError(f"{module.file} has no code for its managed variable `{symbol}`")
-        size, site = variable.size or 0, _declaration(module, variable)
+        size = variable.size or 0
+        site = _declaration(module, variable)
         if twin:
             made = self._heap.adopt(Allocation(twin, size, Home.MANAGED, site))
         else:
@@ -52,7 +55,7 @@ class Registry:
         self._symbols[made.address] = module, symbol
         return made.address
 
-    def entry(self, twin: int) -> Entry:
+    def entry(self, twin: int) -> KernelEntry:
         if twin not in self._entries:
             raise CudaError("InvalidDeviceFunction", "it is given no `__global__` function")
         return self._entries[twin]
@@ -63,9 +66,10 @@ class Registry:
             raise CudaError("InvalidSymbol", "it is given no `__device__` or `__constant__` variable")
         return self.storage(known[0], variable)
 
-    def storage(self, module: Module, variable: Variable) -> Allocation:
+    def storage(self, module: HostModule, variable: Variable) -> Allocation:
         """It is made when it is first used, also after the device has been reset."""
-        known = self._storage.get(key := _key(module, variable))
+        key = _key(module, variable)
+        known = self._storage.get(key)
         if not known or known.freed_at:
             made = self._heap.allocate(variable.size or 0, Home.VARIABLE, _declaration(module, variable))
             self._storage[key] = _initialized(self._heap, made, variable)
@@ -75,17 +79,17 @@ class Registry:
         return address in self._symbols
 
 
-def _key(module: Module, variable: Variable) -> Hashable:
+def _key(module: HostModule, variable: Variable) -> Hashable:
     """Each kernel is read with variables of its own."""
     return module, variable.name, _declaration(module, variable), variable.size
 
 
-def _declaration(module: Module, variable: Variable) -> Position:
+def _declaration(module: HostModule, variable: Variable) -> Position:
     """PTX does not say where its variables are declared."""
     return variable.position if variable.position and module.language == "cuda" else Position("", 0)
 
 
-def _initialized(heap: Heap, allocation: Allocation, variable: Variable) -> Allocation:
+def _initialized(heap: RuntimeHeap, allocation: Allocation, variable: Variable) -> Allocation:
     heap.write(allocation, 0, np.frombuffer(variable.initial or b"", np.uint8))
     allocation.written = None
     return allocation

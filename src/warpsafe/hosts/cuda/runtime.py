@@ -13,15 +13,14 @@ from warpsafe.classes import dataclass
 from warpsafe.hosts.cuda import hazards
 from warpsafe.hosts.cuda.binaries import RUNTIME, is_python
 from warpsafe.hosts.cuda.device import Device
-from warpsafe.hosts.cuda.graphs import Work
+from warpsafe.hosts.cuda.graphs import StreamWork
 from warpsafe.hosts.cuda.guards import Guards
 from warpsafe.hosts.cuda.headers import enumeration, member_name
-from warpsafe.hosts.cuda.heap import Allocation, Heap
+from warpsafe.hosts.cuda.heap import Allocation, RuntimeHeap
 from warpsafe.hosts.cuda.interface import (
     FUNCTIONS,
     PER_THREAD,
     CudaError,
-    NotModelledError,
     find_function,
     is_drivers,
     plain_name,
@@ -29,14 +28,14 @@ from warpsafe.hosts.cuda.interface import (
 from warpsafe.hosts.cuda.mappings import Reservation
 from warpsafe.hosts.cuda.modules import Loader
 from warpsafe.hosts.cuda.registry import Registry
-from warpsafe.hosts.cuda.streams import Event, Stream, Streams
+from warpsafe.hosts.cuda.streams import CudaEvent, Stream, Streams
 from warpsafe.hosts.dispatch import Message
-from warpsafe.hosts.faults import HostFault
+from warpsafe.hosts.faults import HostFault, NotModelledError
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.ordering.order import Touch
 from warpsafe.hosts.ordering.threads import UNCHECKED, HostThreads
-from warpsafe.hosts.shim.lines import Lines
-from warpsafe.hosts.shim.peer import Call, Peer
+from warpsafe.hosts.shim.lines import CallSites
+from warpsafe.hosts.shim.peer import Peer, ShimCall
 from warpsafe.ir import Dim3, Position
 
 if TYPE_CHECKING:
@@ -79,9 +78,11 @@ class Thread:
 
 class Runtime:
     def __init__(self, connection: Any, greeting: Message, session: "Session") -> None:
-        self.session, self.peer = session, Peer(connection)
+        self.session = session
+        self.peer = Peer(connection)
         self.device = Device(session.cuda_device())
-        self.heap, self.streams = Heap(self.peer), Streams()
+        self.heap = RuntimeHeap(self.peer)
+        self.streams = Streams()
         self.registry = Registry(self.heap, session.consumer, range(*greeting["managed"]))
         self.guards = Guards(self.peer)
         self.time = 0  # in steps, so that a run can be repeated
@@ -94,13 +95,13 @@ class Runtime:
         self._process = Path("/proc", str(greeting["process"]))
         self.executable = shortened(Path(os.path.realpath(self._process / "exe")))
         self._is_python = is_python(Path(self.executable))
-        self._lines = Lines(self._process, self.executable)
+        self._lines = CallSites(self._process, self.executable)
         self._threads: defaultdict[int, Thread] = defaultdict(Thread)
         self._host_threads = HostThreads()
         self._objects: dict[int, object] = {}
         self._handles: dict[object, int] = {}
         self._fresh_handles = count(1 << 12, 16)
-        self._call = Call("", 0, b"", b"", b"")
+        self._call = ShimCall("", 0, b"", b"", b"")
 
     @property
     def name(self) -> str:
@@ -157,7 +158,8 @@ class Runtime:
         function = find_function(self._call.name)
         try:
             if not function:
-                raise NotModelledError(f"{'the first form of ' * (self.name in FUNCTIONS)}`{self.name}`")
+                is_outdated = self.name in FUNCTIONS
+                raise NotModelledError(f"the first form of `{self.name}`" if is_outdated else f"`{self.name}`")
             if not function.survives_failure:
                 self._require_health()
             self.time += STEPS_PER_CALL
@@ -192,9 +194,8 @@ class Runtime:
 
     def find(self, handle: int, kind: type[T]) -> T:
         if not isinstance(found := self._objects.get(handle), kind):
-            raise CudaError(
-                "InvalidResourceHandle", f"it is given no {kind.__name__.lower()}, or one that is destroyed"
-            )
+            noun = re.findall("[A-Z][a-z]+", kind.__name__)[-1].lower()  # a `CudaEvent` is an event
+            raise CudaError("InvalidResourceHandle", f"it is given no {noun}, or one that is destroyed")
         return found
 
     def forget(self, thing: object) -> None:
@@ -211,12 +212,12 @@ class Runtime:
             return self.thread.stream
         return self.streams.legacy if handle in (DEFAULT_STREAM, LEGACY_STREAM) else self.find(handle, Stream)
 
-    def submit(self, stream: int, work: Work) -> None:
+    def submit(self, stream: int, work: StreamWork) -> None:
         if self._host_threads.first_relies_on_another(self._call.thread):
             self.session.warn(self.site, UNCHECKED)
         self.streams.submit(self.stream(stream), work)
 
-    def finish(self, awaited: Stream | Event | None = None) -> None:
+    def finish(self, awaited: Stream | CudaEvent | None = None) -> None:
         """The host waits for it, or for everything."""
         self._host_threads.note_wait(self._call.thread)
         self.streams.finish(awaited)

@@ -5,14 +5,14 @@ from dataclasses import field
 from itertools import count
 
 from warpsafe.classes import dataclass
-from warpsafe.hosts.cuda.graphs import Graph, Node, Work
+from warpsafe.hosts.cuda.graphs import CudaGraph, GraphNode, StreamWork
 from warpsafe.hosts.cuda.interface import CudaError
 from warpsafe.hosts.ordering.order import Clock, Operation, joined
 
 
 @dataclass(eq=False)
-class Capture:
-    graph: Graph
+class StreamCapture:
+    graph: CudaGraph
     origin: "Stream"
     is_invalid: bool = False
 
@@ -22,17 +22,17 @@ class Stream:
     is_blocking: bool = True  # it waits for the legacy default stream, and that for it
     priority: int = 0
     clock: Clock = field(default_factory=dict)
-    capture: Capture | None = None
-    tips: list[Node] = field(default_factory=list)  # what its next node will depend on
+    capture: StreamCapture | None = None
+    tips: list[GraphNode] = field(default_factory=list)  # what its next node will depend on
 
 
 @dataclass(eq=False)
-class Event:
+class CudaEvent:
     is_timed: bool
     clock: Clock = field(default_factory=dict)
     time: int | None = None  # in steps; None until it is recorded
-    capture: Capture | None = None
-    tips: list[Node] = field(default_factory=list)
+    capture: StreamCapture | None = None
+    tips: list[GraphNode] = field(default_factory=list)
 
 
 class Streams:
@@ -53,26 +53,27 @@ class Streams:
     def destroy(self, stream: Stream) -> None:
         self._streams.remove(stream)
 
-    def submit(self, stream: Stream, work: Work) -> None:
+    def submit(self, stream: Stream, work: StreamWork) -> None:
         if stream.capture:
             stream.tips = [stream.capture.graph.add(work, stream.tips)]
         else:
             self._advance(stream, self._do(work, stream, self._start(stream)))
 
-    def submit_after_itself(self, stream: Stream, graph: Graph) -> None:
+    def submit_after_itself(self, stream: Stream, graph: CudaGraph) -> None:
         """The launches of one executable graph follow each other, whatever their streams."""
         if stream.capture:
             raise self._spoil(stream, "StreamCaptureUnsupported", "a graph cannot be launched during a capture")
         self._advance(stream, self._do(graph, stream, joined(self._start(stream), graph.clock)))
         graph.clock = stream.clock
 
-    def record(self, event: Event, stream: Stream, time: int) -> None:
+    def record(self, event: CudaEvent, stream: Stream, time: int) -> None:
         event.capture, event.tips = stream.capture, stream.tips
         if not stream.capture:
             self._advance(stream, self._start(stream))
-            event.clock, event.time = stream.clock, time
+            event.clock = stream.clock
+            event.time = time
 
-    def wait_for_event(self, stream: Stream, event: Event) -> None:
+    def wait_for_event(self, stream: Stream, event: CudaEvent) -> None:
         if event.capture and not any(each.capture is event.capture for each in self._streams):
             raise CudaError("InvalidValue", "the event was last recorded in a capture that has ended")
         if event.capture and stream.capture in (None, event.capture) and stream is not self.legacy:
@@ -82,9 +83,9 @@ class Streams:
         elif not stream.capture:
             self._advance(stream, joined(self._start(stream), event.clock))
 
-    def finish(self, awaited: Stream | Event | None = None) -> None:
+    def finish(self, awaited: Stream | CudaEvent | None = None) -> None:
         """The host waits for it, or for everything."""
-        if isinstance(awaited, Event):
+        if isinstance(awaited, CudaEvent):
             if awaited.capture:
                 raise CudaError("CapturedEvent")
             clock = awaited.clock
@@ -94,14 +95,14 @@ class Streams:
             clock = self._start(awaited) if awaited else self._everything
         self.host = joined(self.host, clock)
 
-    def begin_capture(self, stream: Stream, graph: Graph) -> None:
+    def begin_capture(self, stream: Stream, graph: CudaGraph) -> None:
         if stream is self.legacy:
             raise CudaError("StreamCaptureUnsupported", "the legacy default stream cannot be captured")
         if stream.capture:
             raise CudaError("IllegalState")
-        stream.capture = Capture(graph, stream)
+        stream.capture = StreamCapture(graph, stream)
 
-    def end_capture(self, stream: Stream) -> Graph:
+    def end_capture(self, stream: Stream) -> CudaGraph:
         if not (capture := stream.capture):
             raise CudaError("IllegalState")
         if capture.origin is not stream:
@@ -110,7 +111,8 @@ class Streams:
         members = [each for each in self._streams if each.capture is capture]
         is_joined = all(tip in followed or tip in stream.tips for each in members for tip in each.tips)
         for each in members:
-            each.capture, each.tips = None, []
+            each.capture = None
+            each.tips = []
         if capture.is_invalid:
             raise CudaError("StreamCaptureInvalidated")
         if not is_joined:
@@ -130,17 +132,17 @@ class Streams:
         if stream.is_blocking:
             self._blocking = joined(self._blocking, clock)
 
-    def _do(self, work: Work | Graph, timeline: Hashable, start: Clock) -> Clock:
-        if isinstance(work, Graph):
+    def _do(self, work: StreamWork | CudaGraph, timeline: Hashable, start: Clock) -> Clock:
+        if isinstance(work, CudaGraph):
             return self._do_graph(work, timeline, start)
         clock = {**joined(start, work.awaited()), timeline: next(self._ticks)}
         work.do(Operation(timeline, clock, work.site, work.name))
         return clock
 
-    def _do_graph(self, graph: Graph, timeline: Hashable, start: Clock) -> Clock:
+    def _do_graph(self, graph: CudaGraph, timeline: Hashable, start: Clock) -> Clock:
         """A node continues the timeline of a dependency that no other has continued, which keeps clocks short."""
-        clocks: dict[Node, Clock] = {}
-        ends: dict[Node, Hashable] = {}
+        clocks: dict[GraphNode, Clock] = {}
+        ends: dict[GraphNode, Hashable] = {}
         for node in graph.in_order():
             continued = next((each for each in node.dependencies if each in ends), None)
             chain = ends.pop(continued) if continued else (timeline, len(ends))

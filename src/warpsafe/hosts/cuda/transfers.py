@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warpsafe.hosts.cuda import hazards
-from warpsafe.hosts.cuda.graphs import Work
+from warpsafe.hosts.cuda.graphs import StreamWork
 from warpsafe.hosts.cuda.heap import Allocation
 from warpsafe.hosts.cuda.interface import CudaError
 from warpsafe.hosts.cuda.runtime import Runtime
@@ -46,7 +46,7 @@ class Side(NamedTuple):
 
 
 class Copy(NamedTuple):
-    work: Work
+    work: StreamWork
     is_to_pageable: bool = False
     is_within_device: bool = False
 
@@ -55,24 +55,25 @@ def copy(runtime: Runtime, to: Box, source: Box, kind: int) -> Copy:
     if not HOST_TO_HOST <= kind <= INFERRED:
         raise CudaError("InvalidMemcpyDirection")
     if to.is_empty:
-        return Copy(Work("copy", runtime.name, runtime.site), is_within_device=True)
+        return Copy(StreamWork("copy", runtime.name, runtime.site), is_within_device=True)
     target = _side(runtime, to, writes=True, is_for_device=kind in (HOST_TO_DEVICE, DEVICE_TO_DEVICE))
     origin = _side(runtime, source, writes=False, is_for_device=kind in (DEVICE_TO_HOST, DEVICE_TO_DEVICE))
-    work = Work("copy", runtime.name, runtime.site, partial(_copy, runtime, target, origin))
+    work = StreamWork("copy", runtime.name, runtime.site, partial(_copy, runtime, target, origin))
     return Copy(work, not target.allocation, target.is_on_device and origin.is_on_device)
 
 
-def fill(runtime: Runtime, to: Box, pattern: bytes) -> Work:
+def fill(runtime: Runtime, to: Box, pattern: bytes) -> StreamWork:
     if to.is_empty:
-        return Work("fill", runtime.name, runtime.site)
+        return StreamWork("fill", runtime.name, runtime.site)
     target = _side(runtime, to, writes=True, is_for_device=True)
-    return Work("fill", runtime.name, runtime.site, partial(_fill, runtime, target, pattern))
+    return StreamWork("fill", runtime.name, runtime.site, partial(_fill, runtime, target, pattern))
 
 
 def _side(runtime: Runtime, box: Box, *, writes: bool, is_for_device: bool) -> Side:
     if (box.height > 1 and box.pitch < box.width) or (box.depth > 1 and box.layer_pitch < box.pitch * box.height):
         raise CudaError("InvalidPitchValue", "its rows or layers overlap")
-    allocation, role = runtime.heap.find(box.address), "target" if writes else "source"
+    allocation = runtime.heap.find(box.address)
+    role = "target" if writes else "source"
     if not allocation and (is_for_device or not box.address or runtime.heap.is_device_address(box.address)):
         raise CudaError("InvalidValue", f"its {role}, {box.address:#x}, is no memory of the device's")
     start = box.address - (allocation.address if allocation else 0)
@@ -114,7 +115,8 @@ def _fill(runtime: Runtime, target: Side, pattern: bytes, operation: Operation) 
 
 def _read(runtime: Runtime, side: Side) -> Bytes:
     """All of its hull."""
-    start, size = side.spans.hull.start, side.spans.hull.stop - side.spans.hull.start
+    start = side.spans.hull.start
+    size = side.spans.hull.stop - side.spans.hull.start
     return runtime.heap.read(side.allocation, start, size) if side.allocation else runtime.peer.read(start, size)
 
 

@@ -50,7 +50,8 @@ class Allocations:
         The kernel is not read, so any 64 bits may be an address.
         """
         sizes = self._sizes | self._runs()
-        space, found = AddressSpace(sizes), {each: read(each) for each in variables}
+        space = AddressSpace(sizes)
+        found = {each: read(each) for each in variables}
         pending = [*(np.frombuffer(each, np.uint8) for each in values), *found.values()]
         while pending:
             for buffer in (Buffer(ADDRESSED, start, sizes[start]) for start in space.named_in(pending.pop())):
@@ -72,6 +73,8 @@ class Allocations:
         runs: dict[int, int] = {}
         first = end = 0
         for start, size in sorted(self._mapped.items()):
-            first, end = first if start == end else start, start + size
+            if start != end:
+                first = start
+            end = start + size
             runs[first] = end - first
         return runs

@@ -10,7 +10,7 @@ from warpsafe.files import decoded
 from warpsafe.frontends.ptx import parsed, syntax
 from warpsafe.frontends.ptx.binaries import REBUILD
 from warpsafe.frontends.ptx.variables import COMPILERS_OWN, variable_names
-from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.dispatch import HostModule
 
 LOADING = ("cuModuleLoadData", "cuModuleLoadDataEx", "cuModuleLoadFatBinary", "cuLibraryLoadData")
 OPENING = ("cuModuleLoad", "cuLibraryLoadFromFile")
@@ -22,15 +22,18 @@ VENDORS = re.compile(
 )
 
 
-class Code:
+class LoadedCode:
     """One module or library. Most are never launched, so it is read when it first is."""
 
-    def __init__(self, handle: int, file: str, load: Callable[[], Module], *, is_library: bool) -> None:
-        self.handle, self.file, self.is_library, self._load = handle, file, is_library, load
+    def __init__(self, handle: int, file: str, load: Callable[[], HostModule], *, is_library: bool) -> None:
+        self.handle = handle
+        self.file = file
+        self.is_library = is_library
+        self._load = load
         self.is_vendors = bool(VENDORS.search(file))
 
     @cached_property
-    def module(self) -> Module:
+    def module(self) -> HostModule:
         return self._load()
 
     @cached_property

@@ -23,7 +23,9 @@ CAPABILITY = (75, 76)  # the attributes with its two digits
 
 class Driver:
     def __init__(self, peer: Peer, dlopen: int, dlsym: int) -> None:
-        self._peer, self._dlopen, self._dlsym = peer, dlopen, dlsym
+        self._peer = peer
+        self._dlopen = dlopen
+        self._dlsym = dlsym
         self._scratch = peer.map(SCRATCH_BYTES)
         self._function = cache(self._find)
 
@@ -47,7 +49,8 @@ class Driver:
     def capability(self) -> int:
         """Of the current device, as `__CUDA_ARCH__` has it."""
         self._require("cuCtxGetDevice", self._scratch)
-        device, digits = self._result("i"), []
+        device = self._result("i")
+        digits = []
         for attribute in CAPABILITY:
             self._require("cuDeviceGetAttribute", self._scratch, attribute, device)
             digits.append(self._result("i"))
@@ -61,9 +64,8 @@ class Driver:
         """Its address in a module or a library, unless the compiler has dropped it."""
         name = self._peer.text(symbol)
         function = "cuLibraryGetGlobal" if is_library else "cuModuleGetGlobal_v2"
-        return (
-            None if self._call(DRIVER, function, self._scratch, self._scratch + 8, owner, name) else self._result("Q")
-        )
+        status = self._call(DRIVER, function, self._scratch, self._scratch + 8, owner, name)
+        return None if status else self._result("Q")
 
     def read(self, address: int, size: int, stream: int) -> Bytes:
         """As the stream's next work will find it."""

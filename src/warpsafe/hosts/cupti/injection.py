@@ -17,7 +17,8 @@ DEFAULTS = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
 def with_injection(environment: dict[str, str], folder: Path) -> dict[str, str]:
     if environment.get(VARIABLE):
         raise InputError(f"{VARIABLE} is set, but the driver takes only one such library, and --record needs it")
-    source, library = folder / "injection.c", folder / LIBRARY
+    source = folder / "injection.c"
+    library = folder / LIBRARY
     own = Path(__file__).with_name(source.name).read_text(encoding="utf-8")
     source.write_text(shim_source("cupti", own), encoding="utf-8")
     compiler = ["cc"] if shutil.which("cc") else [str(ziglang() / "zig"), "cc"]

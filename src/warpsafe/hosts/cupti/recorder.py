@@ -15,19 +15,20 @@ from warpsafe.errors import InputError
 from warpsafe.files import read_file
 from warpsafe.frontends.cuda.architectures import USUAL, Architecture
 from warpsafe.frontends.ptx.names import source_name
-from warpsafe.hosts.cuda.interface import PER_THREAD, CudaError, NotModelledError, plain_name
+from warpsafe.hosts.cuda.interface import PER_THREAD, CudaError, plain_name
 from warpsafe.hosts.cuda.modules import Loader
 from warpsafe.hosts.cuda.parameters import DRIVERS_CONFIGURATION, SIDES, arguments_at, attributes_at, used_axes
 from warpsafe.hosts.cupti.allocations import MEMORY_CALLS, Allocations
-from warpsafe.hosts.cupti.code import DERIVING, LOADING, OPENING, Code
+from warpsafe.hosts.cupti.code import DERIVING, LOADING, OPENING, LoadedCode
 from warpsafe.hosts.cupti.driver import Driver
 from warpsafe.hosts.cupti.injection import LIBRARY
 from warpsafe.hosts.cupti.tensor_maps import MAP_CALLS, TensorMaps
-from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Message, Module
+from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, HostModule, Message
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.recording.writer import Snapshot
-from warpsafe.hosts.shim.lines import Lines
-from warpsafe.hosts.shim.peer import Call, Peer
+from warpsafe.hosts.shim.lines import CallSites
+from warpsafe.hosts.shim.peer import Peer, ShimCall
 from warpsafe.ir import Dim3, Position
 from warpsafe.ir.program import CLUSTER_SIZE
 from warpsafe.launch.memory import Bytes
@@ -44,7 +45,7 @@ COOPERATIVE, CLUSTER = 2, 4  # among a launch's attributes
 PER_THREAD_STREAM = 2
 
 
-class Request(NamedTuple):
+class LaunchRequest(NamedTuple):
     """A launch, as the driver is asked for it."""
 
     kernel: int
@@ -59,12 +60,13 @@ class Request(NamedTuple):
 
 class Recorder:
     def __init__(self, connection: Any, greeting: Message, session: "Session") -> None:
-        self._session, self._peer = session, Peer(connection)
+        self._session = session
+        self._peer = Peer(connection)
         self._process = Path("/proc", str(greeting["process"]))
-        self._lines = Lines(self._process, shortened(Path(os.path.realpath(self._process / "exe"))))
+        self._lines = CallSites(self._process, shortened(Path(os.path.realpath(self._process / "exe"))))
         self._allocations = Allocations(self._peer)
         self._maps = TensorMaps(self._peer)
-        self._codes: dict[int, Code] = {}  # by the handles of modules, libraries, kernels and functions
+        self._codes: dict[int, LoadedCode] = {}  # by the handles of modules, libraries, kernels and functions
         self._endings: dict[int, Callable[[], object]] = {}  # by thread: what to do if its launch is accepted
         self._driver: Driver
 
@@ -81,13 +83,14 @@ class Recorder:
             )
         self._peer.answer(0)
 
-    def _follow(self, call: Call) -> None:
+    def _follow(self, call: ShimCall) -> None:
         if call.name == "InitializeInjection":
             dlopen, dlsym, callback = struct.unpack_from("=3Q", call.arguments)
             self._driver = Driver(self._peer, dlopen, dlsym)
             self._driver.subscribe(callback, lambda name: plain_name(name) in FOLLOWED, self._lines.files())
             return
-        name, (is_over, _, parameters, result, symbol) = plain_name(call.name), CALLBACK.unpack_from(call.arguments)
+        name = plain_name(call.name)
+        (is_over, _, parameters, result, symbol) = CALLBACK.unpack_from(call.arguments)
         if not is_over:
             if name in LAUNCHING:
                 self._endings[call.thread] = self._prepare(
@@ -108,22 +111,23 @@ class Recorder:
         else:
             self._follow_code(call, name, *self._peer.load(parameters, "2Q"))
 
-    def _follow_code(self, call: Call, name: str, result: int, given: int) -> None:
+    def _follow_code(self, call: ShimCall, name: str, result: int, given: int) -> None:
         (handle,) = self._peer.load(result, "Q")
         if name in DERIVING:
             self._codes.pop(handle, None)  # the driver gives an unloaded one out again
-            self._codes |= {handle: self._codes[given]} if given in self._codes else {}
+            if given in self._codes:
+                self._codes[handle] = self._codes[given]
             return
         path = Path(os.path.realpath(self._process / "cwd"), self._peer.read_text(given)) if name in OPENING else None
         lasting = "" if path else self._lines.file_at(given)
         file = str(path or lasting or self._lines.caller(call, PLUMBING))
 
-        def load() -> Module:
+        def load() -> HostModule:
             own = shortened(path) if path and path.suffix == ".ptx" else self._loader.name_in(file)
             text = self._loader.code_in(own, read_file(path)) if path else self._loader.code_at(own, given)
             return self._loader.module(own, text)
 
-        code = self._codes[handle] = Code(handle, file, load, is_library=name.startswith("cuLibrary"))
+        code = self._codes[handle] = LoadedCode(handle, file, load, is_library=name.startswith("cuLibrary"))
         if not (lasting or code.is_vendors):
             code.module  # noqa: B018 (the program may free or remove it now)
 
@@ -135,12 +139,13 @@ class Recorder:
             architecture = USUAL
         return Loader(self._peer, architecture, has_descriptors=False)
 
-    def _prepare(self, call: Call, parameters: int, symbol: str) -> Callable[[], object]:
+    def _prepare(self, call: ShimCall, parameters: int, symbol: str) -> Callable[[], object]:
         request = self._request(call, parameters)
         code = self._codes.get(request.kernel)
         if code and code.is_vendors:
             return partial(self._session.passed_over.update, [Path(code.file).name])
-        site, title = self._lines.site(call), source_name(symbol)
+        site = self._lines.site(call)
+        title = source_name(symbol)
         try:
             if not code:
                 raise InputError("its code was loaded by a call that CUPTI does not report")
@@ -151,8 +156,9 @@ class Recorder:
             return partial(self._session.refuse, site, f"`{title}` is launched unrecorded: {why}")
         return partial(self._session.record, dispatch, title, snapshot)
 
-    def _request(self, call: Call, parameters: int) -> Request:
-        load, name = self._peer.load, plain_name(call.name)
+    def _request(self, call: ShimCall, parameters: int) -> LaunchRequest:
+        load = self._peer.load
+        name = plain_name(call.name)
         attributes: dict[int, tuple[int, ...]] = {COOPERATIVE: (1,)} if "Cooperative" in name else {}
         if name == "cuLaunchKernelEx":
             configuration, kernel, *arguments = load(parameters, "4Q")
@@ -161,15 +167,17 @@ class Recorder:
         else:
             kernel, *sides, shared_bytes, stream = load(parameters, "Q7IQ")
             arguments = list(load(parameters + struct.calcsize("Q7IQ"), "Q" if attributes else "2Q"))
-        stream = stream or PER_THREAD_STREAM * call.name.endswith(PER_THREAD)
+        if not stream and call.name.endswith(PER_THREAD):
+            stream = PER_THREAD_STREAM
         addresses, extra, *_ = *arguments, 0
         grid, block = tuple(sides[:3]), tuple(sides[3:])
-        return Request(kernel, grid, block, shared_bytes, stream, addresses, extra, attributes)
+        return LaunchRequest(kernel, grid, block, shared_bytes, stream, addresses, extra, attributes)
 
-    def _dispatch(self, request: Request, code: Code, symbol: str, site: Position) -> Dispatch:
+    def _dispatch(self, request: LaunchRequest, code: LoadedCode, symbol: str, site: Position) -> Dispatch:
         if self._driver.is_capturing(request.stream):
             raise InputError("it is being captured into a graph")
-        sizes, axes = code.parameter_sizes(symbol), used_axes(request.grid, request.block)
+        sizes = code.parameter_sizes(symbol)
+        axes = used_axes(request.grid, request.block)
         return Dispatch(
             code.module,
             symbol,
@@ -185,7 +193,7 @@ class Recorder:
         data = np.frombuffer(bytearray.fromhex(argument["data"]), np.uint8)
         return {**argument, "data": self._maps.translated(data).tobytes().hex()}
 
-    def _snapshot(self, request: Request, code: Code, dispatch: Dispatch) -> Snapshot:
+    def _snapshot(self, request: LaunchRequest, code: LoadedCode, dispatch: Dispatch) -> Snapshot:
         def read(buffer: Buffer) -> Bytes:
             return self._maps.translated(self._driver.read(buffer.start, buffer.size, request.stream))
 
@@ -196,6 +204,7 @@ class Recorder:
         }
         values = (bytes.fromhex(each["data"]) for each in dispatch.arguments)
         buffers = self._allocations.reached(values, variables.values(), read)
-        cluster = {CLUSTER_SIZE: SIDES.pack(*sides)} if any(sides := request.attributes.get(CLUSTER, ())) else {}
+        sides = request.attributes.get(CLUSTER, ())
+        cluster = {CLUSTER_SIZE: SIDES.pack(*sides)} if any(sides) else {}
         # Some memory, such as another process's, comes by calls that are not followed.
         return Snapshot(buffers, {**variables, **cluster}, is_all_known=False)

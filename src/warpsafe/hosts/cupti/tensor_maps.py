@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from warpsafe.hosts.cuda.interface import NotModelledError
 from warpsafe.hosts.cuda.parameters import tensor_map_of
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.shim.peer import Peer
 from warpsafe.ir.tensor_maps import MAP_BYTES
 from warpsafe.launch.memory import ADDRESS_BYTES, Bytes
@@ -31,9 +31,11 @@ class TensorMaps:
 
     def translated(self, data: Bytes) -> Bytes:
         """It changes the array."""
+        if not self._known:
+            return data
         words = data[: len(data) - len(data) % ADDRESS_BYTES].view(np.uint64)
         firsts = np.array(list(self._first_words), np.uint64)
-        for start in np.flatnonzero(np.isin(words, firsts)) * ADDRESS_BYTES if self._known else ():
+        for start in np.flatnonzero(np.isin(words, firsts)) * ADDRESS_BYTES:
             own = self._known.get(data[start : start + MAP_BYTES].tobytes())
             if isinstance(own, NotModelledError):
                 raise own

@@ -34,9 +34,11 @@ NO, YES = uints(0), uints(1)
 
 class Device:
     def __init__(self, targets: Sequence[Traits]) -> None:
-        self._targets, self._traits = targets, opencl_device(targets)
+        self._targets = targets
+        self._traits = opencl_device(targets)
         compilers = self._traits.compilers or USUAL_COMPILERS[:1]
-        compilers = compilers if targets[1:] else compilers[:1]
+        if len(targets) == 1:
+            compilers = compilers[:1]
         self._versions = sorted({version for each in compilers for version in each.versions})
         self._macros = {macro for each in compilers for macro in macros_of(each)} - {"cl_khr_depth_images"}
         self.most_lanes = min(each.max_group_size for each in targets)
@@ -58,9 +60,13 @@ class Device:
     @cached_property
     def facts(self) -> Facts:
         """All but its platform."""
-        version, macros, traits = self._versions[-1], self._macros, self._traits
+        version = self._versions[-1]
+        macros = self._macros
+        traits = self._traits
         extensions = [*BASIC_EXTENSIONS, *sorted(each for each in macros if each.startswith("cl_"))]
-        has_double, has_half, is_modern = "cl_khr_fp64" in macros, "cl_khr_fp16" in macros, version >= "2"
+        has_double = "cl_khr_fp64" in macros
+        has_half = "cl_khr_fp16" in macros
+        is_modern = version >= "2"
         has_subgroups = "__opencl_subgroup_builtins" in macros
         optional = {
             "fp64": has_double,
@@ -113,8 +119,8 @@ class Device:
             VERSION=f"OpenCL {version} warpsafe",
             EXTENSIONS=" ".join(extensions),
             PLATFORM=None,
-            DOUBLE_FP_CONFIG=words(EVERY_ROUNDING * has_double),
-            HALF_FP_CONFIG=words(EVERY_ROUNDING * has_half),
+            DOUBLE_FP_CONFIG=words(EVERY_ROUNDING if has_double else 0),
+            HALF_FP_CONFIG=words(EVERY_ROUNDING if has_half else 0),
             PREFERRED_VECTOR_WIDTH_HALF=uints(has_half),
             HOST_UNIFIED_MEMORY=NO,
             **{f"NATIVE_VECTOR_WIDTH_{type}": YES for type in ("CHAR", "SHORT", "INT", "LONG", "FLOAT")},
@@ -135,21 +141,21 @@ class Device:
             PRINTF_BUFFER_SIZE=words(1 << 20),
             IMAGE_PITCH_ALIGNMENT=uints(0),
             IMAGE_BASE_ADDRESS_ALIGNMENT=uints(0),
-            MAX_READ_WRITE_IMAGE_ARGS=uints(64 * is_modern),
+            MAX_READ_WRITE_IMAGE_ARGS=uints(64 if is_modern else 0),
             MAX_GLOBAL_VARIABLE_SIZE=words(0),
             QUEUE_ON_DEVICE_PROPERTIES=words(0),
             QUEUE_ON_DEVICE_PREFERRED_SIZE=uints(0),
             QUEUE_ON_DEVICE_MAX_SIZE=uints(0),
             MAX_ON_DEVICE_QUEUES=uints(0),
             MAX_ON_DEVICE_EVENTS=uints(0),
-            SVM_CAPABILITIES=words(0b11 * is_modern),  # buffers, coarse and fine
+            SVM_CAPABILITIES=words(0b11 if is_modern else 0),  # buffers, coarse and fine
             GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE=words(0),
             MAX_PIPE_ARGS=uints(0),
             PIPE_MAX_ACTIVE_RESERVATIONS=uints(0),
             PIPE_MAX_PACKET_SIZE=uints(0),
             **{f"PREFERRED_{space}_ATOMIC_ALIGNMENT": uints(0) for space in ("PLATFORM", "GLOBAL", "LOCAL")},
             IL_VERSION="",
-            MAX_NUM_SUB_GROUPS=uints(-(-self.most_lanes // self.subgroup_size) * has_subgroups),
+            MAX_NUM_SUB_GROUPS=uints(-(-self.most_lanes // self.subgroup_size) if has_subgroups else 0),
             SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS=uints(
                 has_subgroups and all(each.subgroups is Subgroups.FAIR for each in self._targets)
             ),

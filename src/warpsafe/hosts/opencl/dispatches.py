@@ -8,8 +8,8 @@ from typing import NamedTuple
 from warpsafe.frontends.opencl.kernel import LAST_GROUP
 from warpsafe.frontends.opencl.signatures import Signature
 from warpsafe.hosts.capture import gate
-from warpsafe.hosts.dispatch import Dispatch, Message, Module
-from warpsafe.hosts.opencl.formats import FORMATS, Layout
+from warpsafe.hosts.dispatch import Dispatch, HostModule, Message
+from warpsafe.hosts.opencl.formats import FORMATS, TexelLayout
 from warpsafe.hosts.opencl.interface import ClError, Uint, uints
 from warpsafe.hosts.opencl.process import Process
 from warpsafe.ir import Position
@@ -17,7 +17,7 @@ from warpsafe.ir import Position
 NO_ADDRESSING, NEAREST = 0x1130, 0x1140
 
 
-class Range(NamedTuple):
+class NDRange(NamedTuple):
     """As clEnqueueNDRangeKernel is given it."""
 
     dimensions: Uint
@@ -32,7 +32,7 @@ class Sizes(NamedTuple):
     local_size: tuple[int, ...]  # empty where the driver chooses
 
     @staticmethod
-    def read(process: Process, given: Range) -> "Sizes":
+    def read(process: Process, given: NDRange) -> "Sizes":
         if not 1 <= given.dimensions <= 3:
             raise ClError("INVALID_WORK_DIMENSION", f"it has {given.dimensions} dimensions")
         return Sizes(*(process.load(each, given.dimensions) if each else () for each in given[1:]))
@@ -61,11 +61,18 @@ def words_of(options: str) -> list[str]:
 
 def sampler_argument(is_normalized: int, addressing: int, filter: int) -> Message:
     """With the bits of the CLK_ constants."""
-    return gate.value(uints(bool(is_normalized) | (addressing - NO_ADDRESSING) << 1 | 0x10 << filter - NEAREST))
+    addressing_bits = (addressing - NO_ADDRESSING) << 1
+    filter_bit = 0x10 << (filter - NEAREST)
+    return gate.value(uints(bool(is_normalized) | addressing_bits | filter_bit))
 
 
 def dispatch_of(
-    module: Module, name: str, arguments: Sequence[Message], images: Mapping[int, Layout], sizes: Sizes, site: Position
+    module: HostModule,
+    name: str,
+    arguments: Sequence[Message],
+    images: Mapping[int, TexelLayout],
+    sizes: Sizes,
+    site: Position,
 ) -> Dispatch:
     """Formats and uneven groups change the kernel's code."""
     values = [(f"#{place}.format", FORMATS[layout.format]) for place, layout in images.items()]

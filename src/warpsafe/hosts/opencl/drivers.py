@@ -19,8 +19,10 @@ class Driver:
     """What lies below the layer."""
 
     def __init__(self, process: Process) -> None:
-        self._process, self._peer = process, process.peer
-        self._room, self._room_size = 0, 0
+        self._process = process
+        self._peer = process.peer
+        self._room = 0
+        self._room_size = 0
 
     @cached_property
     def _table(self) -> tuple[int, ...]:
@@ -44,16 +46,19 @@ class Driver:
 
     def number(self, function: str, handle: int, name: int) -> int:
         """One of up to 64 bits."""
-        self._process.give(room := self.room(8), bytes(8))
+        room = self.room(8)
+        self._process.give(room, bytes(8))
         self.do(function, handle, name, 8, room, 0)
         return self._process.load(room, 1)[0]
 
     def text(self, function: str, *subject: int) -> str:
         """`subject` ends with the name of the query."""
-        self.do(function, *subject, 0, 0, room := self.room(8))
+        room = self.room(8)
+        self.do(function, *subject, 0, 0, room)
         if not (size := self._process.load(room, 1)[0]):
             return ""
-        self.do(function, *subject, size, room := self.room(size), 0)
+        room = self.room(size)
+        self.do(function, *subject, size, room, 0)
         return self._process.read(room, size).rstrip(b"\0").decode(errors="replace")
 
 

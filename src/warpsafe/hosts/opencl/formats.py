@@ -40,7 +40,7 @@ FORMATS = {
 }
 
 
-class Layout(NamedTuple):
+class TexelLayout(NamedTuple):
     """An image's texels lie row after row, with no gaps."""
 
     kind: int
@@ -62,10 +62,13 @@ class Layout(NamedTuple):
 
     def texel(self, colour: bytes) -> bytes:
         """Of four floats or integers, as `write_image` would convert them."""
-        name, texel, shift = FORMATS[self.format].partition(":")[0], 0, 0
+        name = FORMATS[self.format].partition(":")[0]
+        texel = 0
+        shift = 0
         for channel, bits in _channels(name):
             number = _converted(name, channel, bits, colour[4 * "rgba".find(channel) :][:4]) if channel != "x" else 0
-            texel, shift = texel | number % (1 << bits) << shift, shift + bits
+            texel |= (number % (1 << bits)) << shift
+            shift += bits
         return texel.to_bytes(shift // 8, "little")
 
 
@@ -89,7 +92,8 @@ def _converted(name: str, channel: str, bits: int, given: bytes) -> int:
         with np.errstate(over="ignore"):
             return int.from_bytes(real.astype(f"float{bits}").tobytes(), "little")
     is_signed = name.endswith("_snorm")
-    x = float(np.clip(np.nan_to_num(real[0]), -is_signed, 1))
+    x = float(np.clip(np.nan_to_num(real[0]), -1 if is_signed else 0, 1))
     if name.endswith("_srgb") and channel != "a":
         x = 12.92 * x if x < 0.0031308 else 1.055 * x ** (1 / 2.4) - 0.055
-    return round(x * ((1 << bits - is_signed) - 1))
+    magnitude_bits = bits - 1 if is_signed else bits
+    return round(x * ((1 << magnitude_bits) - 1))

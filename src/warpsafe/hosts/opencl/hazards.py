@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from warpsafe.hosts.faults import HostFault, Place
-from warpsafe.hosts.opencl.memory import READ_ONLY, WRITE_ONLY, Mapping, Store
+from warpsafe.hosts.opencl.memory import READ_ONLY, WRITE_ONLY, HostMapping, Store
 from warpsafe.hosts.ordering import hazards
 from warpsafe.hosts.ordering.hazards import naming, places_of, verb
 from warpsafe.hosts.ordering.order import Clock, Touch
@@ -55,8 +55,9 @@ def _race(touch: Touch, earlier: Touch, offset: int) -> HostFault:
     return hazards.race(touch, earlier, offset, where, ORDER_THEM)
 
 
-def _mapped(touch: Touch, mapping: Mapping, offset: int) -> HostFault:
-    deed, purpose = f"{verb(touch)} {naming(touch, offset)}", "writing" if mapping.writes else "reading"
+def _mapped(touch: Touch, mapping: HostMapping, offset: int) -> HostFault:
+    deed = f"{verb(touch)} {naming(touch, offset)}"
+    purpose = "writing" if mapping.writes else "reading"
     message = f"`{touch.operation.name}` {deed} while the host has it mapped for {purpose}"
     places = (*places_of(touch, deed), Place(mapping.site, "mapped here"))
     return HostFault(Kind.DATA_RACE, Cause.UNSYNCHRONIZED, message, "enqueue clEnqueueUnmapMemObject first", places)

@@ -7,13 +7,12 @@ from functools import cached_property, partial
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
-from warpsafe.hosts.faults import HostFault
+from warpsafe.hosts.faults import HostFault, NotModelledError
 from warpsafe.hosts.opencl import hazards
 from warpsafe.hosts.opencl.device import Device
 from warpsafe.hosts.opencl.interface import (
     FUNCTIONS,
     ClError,
-    NotModelledError,
     Waits,
     arguments_of,
     makes_something,
@@ -22,11 +21,11 @@ from warpsafe.hosts.opencl.interface import (
     words,
 )
 from warpsafe.hosts.opencl.loans import Loans
-from warpsafe.hosts.opencl.memory import Memory, Store
+from warpsafe.hosts.opencl.memory import ClMemory, Store
 from warpsafe.hosts.opencl.names import COMMANDS, ERRORS
-from warpsafe.hosts.opencl.objects import Callback, Context, Object, Objects
+from warpsafe.hosts.opencl.objects import Callback, ClContext, ClObject, Objects
 from warpsafe.hosts.opencl.process import ACCESS, EXIT, Process
-from warpsafe.hosts.opencl.queues import COMPLETE, Event, Queue, Queues, Reach, Work
+from warpsafe.hosts.opencl.queues import COMPLETE, ClEvent, ClQueue, Ordering, Queues, Work
 from warpsafe.hosts.ordering.threads import UNCHECKED, HostThreads
 from warpsafe.ir import Language
 
@@ -43,22 +42,25 @@ UNFLUSHED = (
 
 class Wait(NamedTuple):
     name: str
-    events: Sequence[Event]
+    events: Sequence[ClEvent]
     result: int | None  # an address; otherwise the events decide it
     since: float
 
 
 class Host:
     def __init__(self, process: Process, session: "Session") -> None:
-        self.process, self.session, self.peer = process, session, process.peer
-        self.objects, self.queues = Objects(process, self._end), Queues()
+        self.process = process
+        self.session = session
+        self.peer = process.peer
+        self.objects = Objects(process, self._end)
+        self.queues = Queues()
         self.shared: dict[int, Store] = {}  # virtual memory, by its address
         self.loans = Loans(process)
         self.arenas = count(1)
-        self._callbacks: deque[tuple[Callback, Object | None]] = deque()  # each with what it holds
-        self._in_callbacks: dict[tuple[int, int], Object | None] = {}  # by the thread and the place on its stack
+        self._callbacks: deque[tuple[Callback, ClObject | None]] = deque()  # each with what it holds
+        self._in_callbacks: dict[tuple[int, int], ClObject | None] = {}  # by the thread and the place on its stack
         self._host_threads = HostThreads()
-        self._awaited: list[Event] = []  # by this call
+        self._awaited: list[ClEvent] = []  # by this call
         self._waits: dict[int, list[Wait]] = {}  # by thread; a callback's comes after its caller's
 
     @cached_property
@@ -77,49 +79,64 @@ class Host:
         if self.name == "callback":
             result = self._next_callback()
         elif self.name in (ACCESS, EXIT):
-            found = list(
-                self.loans.abandoned() if self.name == EXIT else filter(None, [self.loans.touched(*arguments)])
-            )
+            if self.name == EXIT:
+                found = list(self.loans.abandoned())
+            else:
+                fault = self.loans.touched(*arguments)
+                found = [fault] if fault else []
             self._blame_each(found)
             result = bool(found)
         else:
             result = self._resume() if self.name == "wait" else self._perform(arguments)
-            result |= CALLBACKS_DUE * bool(self._callbacks)
+            if self._callbacks:
+                result |= CALLBACKS_DUE
         self._blame_each(self.loans.settle(self.queues.host))
         return result
 
     def enqueue(
-        self, queue: Queue, command: str, waits: Waits, work: Work | None, *, name: str = "", reach: Reach = Reach.NONE
-    ) -> Event:
+        self,
+        queue: ClQueue,
+        command: str,
+        waits: Waits,
+        work: Work | None,
+        *,
+        name: str = "",
+        reach: Ordering = Ordering.NONE,
+    ) -> ClEvent:
         awaited = self.events(waits.length, waits.events)
         if any(each.queue is not queue and not each.is_flushed for each in awaited):
             self.session.warn(self.process.site, UNFLUSHED.format(self.name))
         if work and self._host_threads.first_relies_on_another(self.process.call.thread):
             self.session.warn(self.process.site, UNCHECKED)
-        event = Event(queue.context, queue, COMMANDS[command], self.process.site, self.queues.time)
+        event = ClEvent(queue.context, queue, COMMANDS[command], self.process.site, self.queues.time)
         self.queues.submit(event, name or self.name, work, awaited, reach)
         if waits.result:
             self.process.give(waits.result, words(self.objects.add(event)))
         return event
 
-    def events(self, length: int, address: int) -> list[Event]:
+    def events(self, length: int, address: int) -> list[ClEvent]:
         if bool(length) != bool(address):
             raise ClError("INVALID_EVENT_WAIT_LIST", "its wait list has a length and no events, or the reverse")
         try:
-            return [self.objects.find(each, Event) for each in self.process.load(address, length)]
+            return [self.objects.find(each, ClEvent) for each in self.process.load(address, length)]
         except ClError as error:
-            raise (
-                error if self.name == "clWaitForEvents" else ClError("INVALID_EVENT_WAIT_LIST", error.reason)
-            ) from None
+            if self.name == "clWaitForEvents":
+                raise
+            raise ClError("INVALID_EVENT_WAIT_LIST", error.reason) from None
 
-    def wait(self, *events: Event) -> None:
+    def wait(self, *events: ClEvent) -> None:
         """This call returns only once they are over."""
         self._awaited += events
         self._host_threads.note_wait(self.process.call.thread)
         for queue in filter(None, (each.queue for each in events)):
             queue.flush()
 
-    def call_back(self, callback: Callback, held: Object | None = None) -> None:
+    def wait_if(self, blocks: int, event: ClEvent) -> None:
+        """For a call that has a `blocking` parameter."""
+        events = [event] if blocks else []
+        self.wait(*events)
+
+    def call_back(self, callback: Callback, held: ClObject | None = None) -> None:
         """Before this call returns. The caller has counted it among the holders of `held`."""
         self._callbacks.append((callback, held))
 
@@ -132,18 +149,21 @@ class Host:
             self.blame(name, [fault])
 
     def _perform(self, given: Sequence[int]) -> int:
-        body, status, result = FUNCTIONS.get(self.name), 0, None
+        body = FUNCTIONS.get(self.name)
+        status = 0
+        result = None
         self._awaited = []
         try:
             if not body:
                 raise NotModelledError(f"`{self.name}`")
-            _require_one_context(arguments := arguments_of(body, given, self.objects.find))
+            arguments = arguments_of(body, given, self.objects.find)
+            _require_one_context(arguments)
             result = body(self, *arguments)
         except (EOFError, ConnectionError):
             raise
         except Exception as error:
             status = self._complain(error)
-        made = (result.handle or self.objects.add(result)) if isinstance(result, Object) else result or 0
+        made = (result.handle or self.objects.add(result)) if isinstance(result, ClObject) else result or 0
         assert isinstance(made, int)
         if body and (place := status_place(body)) is not None:
             self.process.give(given[place], uints(status or getattr(result, "failure", 0)))
@@ -175,10 +195,12 @@ class Host:
         waits.pop()
         for event in wait.events:
             self.queues.notice(event)
+        if wait.result is not None:
+            return wait.result
         has_failed = any(each.status < COMPLETE for each in wait.events)
-        return (FAILED_WAIT * has_failed) & 0xFFFFFFFF if wait.result is None else wait.result
+        return FAILED_WAIT & 0xFFFFFFFF if has_failed else 0
 
-    def _consider_stuck(self, wait: Wait, unset: Sequence[Event]) -> None:
+    def _consider_stuck(self, wait: Wait, unset: Sequence[ClEvent]) -> None:
         site = self.process.site
         if self.process.has_one_thread:
             self.blame(wait.name, [hazards.endless_wait(wait.name, site, unset[0].site)])
@@ -197,18 +219,18 @@ class Host:
         self.process.give(self.process.outcome, words(*(each % (1 << 64) for each in callback)))
         return 1
 
-    def _end(self, thing: Object) -> None:
+    def _end(self, thing: ClObject) -> None:
         """A command that still waits may need it."""
-        if self.queues.pending and (thing.destructors or isinstance(thing, Memory)):
+        if self.queues.pending and (thing.destructors or isinstance(thing, ClMemory)):
             self.queues.pending[-1].event.listeners.append(partial(self._end, thing))
             return
         for callback in reversed(thing.destructors):
             self.call_back(callback)
-        if isinstance(thing, Memory) and not thing.parent and thing.store.data is not None and thing.store.address:
+        if isinstance(thing, ClMemory) and not thing.parent and thing.store.data is not None and thing.store.address:
             self.peer.retire(thing.store.address, thing.store.size)
 
 
 def _require_one_context(arguments: Sequence[object]) -> None:
-    things = (each for each in arguments if isinstance(each, Object))
-    if len({each if isinstance(each, Context) else each.context for each in things}) > 1:
+    things = (each for each in arguments if isinstance(each, ClObject))
+    if len({each if isinstance(each, ClContext) else each.context for each in things}) > 1:
         raise ClError("INVALID_CONTEXT", "it is given objects of two contexts")

@@ -26,7 +26,8 @@ def with_opencl(environment: dict[str, str], folder: Path) -> dict[str, str]:
     }
     drivers = [] if environment.get("PYOPENCL_CTX", "").lower().startswith(NAME) else _drivers(environment)
     if not (drivers and any(map(environment.get, (VENDORS, "OCL_ICD_FILENAMES", "PYOPENCL_CTX")))):
-        (vendors := folder / "vendors").mkdir()
+        vendors = folder / "vendors"
+        vendors.mkdir()
         files = {OWN_FILE: library, **{f"{number}.icd": driver for number, driver in enumerate(drivers, 1)}}
         for name, driver in files.items():
             (vendors / name).write_bytes(os.fsencode(f"{driver}\n"))
@@ -46,12 +47,16 @@ def _drivers(environment: dict[str, str]) -> list[str]:
     """Those that the loader would have found."""
     moved, conda = environment.get("OPENCL_VENDOR_PATH"), environment.get("CONDA_PREFIX")
     places = [Path(each) for each in ([moved] if moved else USUAL_FOLDERS)]
-    places += [Path(conda, "etc/OpenCL/vendors")] if conda and not moved else []
+    if conda and not moved:
+        places.append(Path(conda, "etc/OpenCL/vendors"))
     named = environment.get("OCL_ICD_FILENAMES", "").split(":")
     if (chosen := environment.get(VENDORS, "")).endswith(".icd"):
         places = [Path(chosen), *(each / chosen for each in places)]
+    elif ".so" in Path(chosen).name:
+        places = []
+        named.append(chosen)
     elif chosen:
-        places, named = ([], [*named, chosen]) if ".so" in Path(chosen).name else ([Path(chosen)], named)
+        places = [Path(chosen)]
     return list(dict.fromkeys(filter(None, [*named, *(each for place in places for each in listed_in(place))])))
 
 

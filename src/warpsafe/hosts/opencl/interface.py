@@ -26,11 +26,9 @@ class ClError(Exception):
     """What a driver would answer, such as `INVALID_VALUE`. With a reason, the user is warned of it too."""
 
     def __init__(self, name: str, reason: str = "") -> None:
-        self.name, self.code, self.reason = f"CL_{name}", ERRORS[name], reason
-
-
-class NotModelledError(Exception):
-    """Its argument says what is not."""
+        self.name = f"CL_{name}"
+        self.code = ERRORS[name]
+        self.reason = reason
 
 
 class Waits(NamedTuple):

@@ -11,15 +11,15 @@ from warpsafe.frontends.opencl.signatures import CONSTANT_SPACE
 from warpsafe.hosts.capture import gate
 from warpsafe.hosts.cuda.printing import formatted
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Message
-from warpsafe.hosts.execution import Execution
+from warpsafe.hosts.execution import LaunchExecution
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.opencl import hazards
 from warpsafe.hosts.opencl.device import CONSTANT_BYTES
 from warpsafe.hosts.opencl.dispatches import Sizes, dispatch_of
 from warpsafe.hosts.opencl.host import Host
 from warpsafe.hosts.opencl.interface import ClError
-from warpsafe.hosts.opencl.memory import Memory, Store
-from warpsafe.hosts.opencl.programs import Kernel
+from warpsafe.hosts.opencl.memory import ClMemory, Store
+from warpsafe.hosts.opencl.programs import ClKernel
 from warpsafe.hosts.opencl.queues import Work
 from warpsafe.hosts.opencl.transfers import Side, shared_at, write
 from warpsafe.hosts.ordering.order import Operation, Touch
@@ -28,15 +28,16 @@ from warpsafe.ir import Variable
 from warpsafe.launch.memory import Bytes
 
 
-def launching(host: Host, kernel: Kernel, sizes: Sizes) -> Work | None:
+def launching(host: Host, kernel: ClKernel, sizes: Sizes) -> Work | None:
     """The arguments are taken now. None if there are no work-items."""
-    parameters, sizes = kernel.signature.parameters, sizes.for_kernel(kernel.signature)
+    parameters = kernel.signature.parameters
+    sizes = sizes.for_kernel(kernel.signature)
     if unset := [each.name for place, each in enumerate(parameters) if place not in kernel.arguments]:
         raise ClError("INVALID_KERNEL_ARGS", f"the argument `{unset[0]}` of `{kernel.name}` is not set")
     if sizes.is_empty:
         return None
     _require_group_size(host, kernel, sizes)
-    objects = {place: each for place, each in sorted(kernel.arguments.items()) if isinstance(each, Memory)}
+    objects = {place: each for place, each in sorted(kernel.arguments.items()) if isinstance(each, ClMemory)}
     for place, memory in objects.items():
         if not (memory.references or memory.holders):
             raise ClError("INVALID_MEM_OBJECT", f"the buffer for `{parameters[place].name}` has been released")
@@ -55,7 +56,7 @@ def launching(host: Host, kernel: Kernel, sizes: Sizes) -> Work | None:
     return partial(_run, host, dispatch, {parameters[place].name: each for place, each in objects.items()})
 
 
-def _require_group_size(host: Host, kernel: Kernel, sizes: Sizes) -> None:
+def _require_group_size(host: Host, kernel: ClKernel, sizes: Sizes) -> None:
     local, required = sizes.local_size, kernel.signature.group_size
     if not all(local):
         raise ClError("INVALID_WORK_GROUP_SIZE", "its local size is 0")
@@ -68,15 +69,15 @@ def _require_group_size(host: Host, kernel: Kernel, sizes: Sizes) -> None:
     host.device.admit(local)
 
 
-def _argument(given: Message | Memory) -> Message:
-    if not isinstance(given, Memory):
+def _argument(given: Message | ClMemory) -> Message:
+    if not isinstance(given, ClMemory):
         return given
     start = given.origin + (given.store.address if given.store.data is None else 0)
     buffer = gate.buffer(given.store.arena, start, given.size)
     return gate.image(buffer, given.layout.sides) if given.layout else buffer
 
 
-def _run(host: Host, dispatch: Dispatch, objects: Mapping[str, Memory], operation: Operation) -> None:
+def _run(host: Host, dispatch: Dispatch, objects: Mapping[str, ClMemory], operation: Operation) -> None:
     memory = Stores(host, objects)
     consumed = host.session.execute(operation.name, dispatch, memory, partial(_observe, host, objects, operation))
     if consumed:
@@ -90,22 +91,26 @@ def _run(host: Host, dispatch: Dispatch, objects: Mapping[str, Memory], operatio
 
 
 def _observe(
-    host: Host, objects: Mapping[str, Memory], operation: Operation, execution: Execution
+    host: Host, objects: Mapping[str, ClMemory], operation: Operation, execution: LaunchExecution
 ) -> Iterator[HostFault]:
     touches: defaultdict[Store, list[Touch]] = defaultdict(list)
     for variable, binding, instruction, writes, starts, ends in execution.footprints:
         memory = objects.get(variable.name)
-        if store := memory.store if memory else shared_at(host, binding.allocation):
+        store = memory.store if memory else shared_at(host, binding.allocation)
+        if store:
             # The launch's allocation may be only a part of the store.
             origin = memory.origin if memory else binding.allocation - store.address + binding.offset
-            spans, access = Spans(starts + origin - binding.offset, ends + origin - binding.offset), instruction.access
+            spans = Spans(starts + origin - binding.offset, ends + origin - binding.offset)
+            access = instruction.access
             position = instruction.position if instruction.position.line else None
-            touches[store].append(touch := Touch(operation, spans, writes, access.atomic, position, variable, origin))
+            touch = Touch(operation, spans, writes, access.atomic, position, variable, origin)
+            touches[store].append(touch)
             # Where two names overlap, the footprint does not tell which was used.
             if memory and all(each.flags == memory.flags for each in objects.values() if each.store is store):
                 yield from hazards.forbidden_uses(store, memory.flags, touch)
             yield from hazards.uses_while_mapped(store, touch)
-            yield from () if writes else hazards.unwritten_reads(store, touch, is_part=access.incidental)
+            if not writes:
+                yield from hazards.unwritten_reads(store, touch, is_part=access.incidental)
     for store, own in touches.items():
         yield from hazards.observe(store, own, host.queues.host)
         for touch in own:
@@ -118,8 +123,9 @@ class Stores:
 
     is_all_known = True
 
-    def __init__(self, host: Host, objects: Mapping[str, Memory]) -> None:
-        self._host, self._stores = host, {each.store.arena: each.store for each in objects.values()}
+    def __init__(self, host: Host, objects: Mapping[str, ClMemory]) -> None:
+        self._host = host
+        self._stores = {each.store.arena: each.store for each in objects.values()}
         self._found: dict[Buffer, Bytes] = {}
 
     def allocations(self) -> list[Buffer]:
@@ -141,7 +147,8 @@ class Stores:
             store.data[start : start + len(data)] = data
         elif store and len(changed := np.flatnonzero(data != self._found[buffer])):
             # The host's threads may be at work on the rest.
-            first, end = int(changed[0]), int(changed[-1]) + 1
+            first = int(changed[0])
+            end = int(changed[-1]) + 1
             write(self._host, Side(store, Spans.of(start + first, end - first)), data[first:end])
 
     def _place(self, buffer: Buffer) -> tuple[Store | None, int]:

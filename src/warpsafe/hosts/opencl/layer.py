@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from warpsafe.errors import InputError
 from warpsafe.frontends.opencl.signatures import Parameter, Passing
 from warpsafe.hosts.capture import gate
-from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Message, Module
+from warpsafe.hosts.dispatch import ADDRESSED, Buffer, HostModule, Message
 from warpsafe.hosts.locating import Located
-from warpsafe.hosts.opencl.dispatches import ONE_ITEM, Range, Sizes, dispatch_of, sampler_argument, words_of
+from warpsafe.hosts.opencl.dispatches import ONE_ITEM, NDRange, Sizes, dispatch_of, sampler_argument, words_of
 from warpsafe.hosts.opencl.drivers import Driver
-from warpsafe.hosts.opencl.formats import FORMATS, Layout, sides_of
+from warpsafe.hosts.opencl.formats import FORMATS, TexelLayout, sides_of
 from warpsafe.hosts.opencl.interface import ClError, Uint, Waits, arguments_of, int32, words
 from warpsafe.hosts.opencl.memory import HOST_NO_ACCESS, HOST_WRITE_ONLY, READ_WRITE, USE_HOST_PTR
 from warpsafe.hosts.opencl.names import ERRORS
@@ -44,7 +44,9 @@ class Layer:
     """Of buffers and kernels it keeps only handles, so the program frees them when it always did."""
 
     def __init__(self, process: Process, session: "Session") -> None:
-        self._process, self._session, self._driver = process, session, Driver(process)
+        self._process = process
+        self._session = session
+        self._driver = Driver(process)
         self._programs: dict[int, tuple[str, Located, str, str]] = {}  # the text, where it is, its options and folder
         self._arguments: dict[int, dict[int, bytes | int]] = {}  # of each kernel; a number is a size with no value
         self._pointers: dict[int, set[int]] = {}  # those of them that are addresses
@@ -60,7 +62,8 @@ class Layer:
 
     def clBuildProgram(self, program: int, length: Uint, devices: int, options: int) -> None:
         self._programs.pop(program, None)
-        text, process = self._driver.text("clGetProgramInfo", program, PROGRAM_SOURCE), self._process
+        text = self._driver.text("clGetProgramInfo", program, PROGRAM_SOURCE)
+        process = self._process
         self._programs[program] = text, process.locate(text), process.text(options), process.folder
 
     def clSetKernelArg(self, kernel: int, place: Uint, size: int, value: int) -> None:
@@ -93,7 +96,7 @@ class Layer:
         for pointer in self._process.load(pointers, length):
             self._shared.pop(pointer, None)
 
-    def clEnqueueNDRangeKernel(self, queue: int, kernel: int, given: Range, waits: Waits) -> int:
+    def clEnqueueNDRangeKernel(self, queue: int, kernel: int, given: NDRange, waits: Waits) -> int:
         return self._gate(queue, kernel, Sizes.read(self._process, given), waits)
 
     def clEnqueueTask(self, queue: int, kernel: int, waits: Waits) -> int:
@@ -103,7 +106,9 @@ class Layer:
         """An error, if the launch must not go ahead."""
         if not kernel or sizes.is_empty or not all(sizes.local_size):
             return 0
-        name, site, session = "a kernel", self._process.site, self._session
+        name = "a kernel"
+        site = self._process.site
+        session = self._session
         try:
             name = self._driver.text("clGetKernelInfo", kernel, KERNEL_NAME)
             if self._unset_events():
@@ -119,7 +124,7 @@ class Layer:
             return 0
         return ERRORS["INVALID_OPERATION"] & 0xFFFFFFFF if session.admit(name, dispatch, memory) else 0
 
-    def _module(self, queue: int, kernel: int) -> Module:
+    def _module(self, queue: int, kernel: int) -> HostModule:
         program = self._driver.number("clGetKernelInfo", kernel, KERNEL_PROGRAM)
         known = self._programs.get(program)
         # A linked program may have the handle of one that is gone.
@@ -130,11 +135,13 @@ class Layer:
 
     def _standard(self, queue: int) -> str:
         """The version that the driver takes where a program names none. Not every driver follows the specification."""
-        driver, device = self._driver, self._driver.number("clGetCommandQueueInfo", queue, QUEUE_DEVICE)
+        driver = self._driver
+        device = self._driver.number("clGetCommandQueueInfo", queue, QUEUE_DEVICE)
         if device not in self._standards:
             self._standards[device] = "CL1.2"
             context = driver.number("clGetCommandQueueInfo", queue, QUEUE_CONTEXT)
-            self._process.give(room := driver.room(16), words(self._process.peer.text(VERSION_PROBE), device))
+            room = driver.room(16)
+            self._process.give(room, words(self._process.peer.text(VERSION_PROBE), device))
             program = driver.invoke("clCreateProgramWithSource", context, 1, room, 0, 0)
             with suppress(InputError, ValueError):
                 driver.do("clBuildProgram", program, 1, room + 8, 0, 0, 0)
@@ -170,11 +177,14 @@ class DriverMemory:
     is_all_known = False
 
     def __init__(self, process: Process, driver: Driver, queue: int, waits: Waits, shared: dict[int, int]) -> None:
-        self._process, self._driver, self._queue, self._shared = process, driver, queue, shared
+        self._process = process
+        self._driver = driver
+        self._queue = queue
+        self._shared = shared
         self._waits = waits.length, waits.events
         self._handles: dict[int, int] = {}  # by the places of arguments
         self._found: dict[Buffer, Bytes] = {}
-        self.images: dict[int, Layout] = {}
+        self.images: dict[int, TexelLayout] = {}
 
     def buffer(self, place: int, handle: int) -> Message:
         self._handles[place] = handle
@@ -188,7 +198,7 @@ class DriverMemory:
         if (format := (both & 0xFFFFFFFF, both >> 32)) not in FORMATS:
             return gate.other(f"an image of order {format[0]:#x} and type {format[1]:#x}")
         kind = self._about(handle, MEM_TYPE)
-        layout = self.images[place] = Layout(kind, format, sides_of(kind, *sides))
+        layout = self.images[place] = TexelLayout(kind, format, sides_of(kind, *sides))
         self._handles[place] = handle
         return gate.image(gate.buffer(handle, 0, layout.size), layout.sides)
 
@@ -207,11 +217,14 @@ class DriverMemory:
         """Its address in the program."""
         driver, queue, size = self._driver, self._queue, buffer.size
         room = driver.room(size + 64)
-        boxes, event, data = room, room + 48, room + 64
+        boxes = room
+        event = room + 48
+        data = room + 64
         if buffer.arena == ADDRESSED:
             driver.do("clEnqueueSVMMemcpy", queue, 1, data, buffer.start, size, *self._waits, 0)
             return data
-        handle, layout = self._handles[buffer.argument], self.images.get(buffer.argument)
+        handle = self._handles[buffer.argument]
+        layout = self.images.get(buffer.argument)
         if not (layout or self._about(handle, MEM_FLAGS) & (HOST_NO_ACCESS | HOST_WRITE_ONLY)):
             driver.do("clEnqueueReadBuffer", queue, handle, 1, 0, size, data, *self._waits, 0)
             return data

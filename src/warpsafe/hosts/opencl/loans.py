@@ -12,7 +12,7 @@ from warpsafe.hosts.faults import HostFault, Place
 from warpsafe.hosts.opencl.process import Process
 from warpsafe.hosts.ordering.order import Clock, Operation
 from warpsafe.hosts.ordering.spans import Spans
-from warpsafe.hosts.shim.peer import Call
+from warpsafe.hosts.shim.peer import ShimCall
 from warpsafe.judge import Cause, Kind
 from warpsafe.launch.memory import Bytes
 
@@ -25,7 +25,7 @@ class Loan(NamedTuple):
     operation: Operation
     spans: Spans  # addresses
     taken: Bytes | None  # what the command read there; None if it wrote
-    call: Call  # during which it did that
+    call: ShimCall  # during which it did that
 
     @property
     def pages(self) -> range:
@@ -68,7 +68,8 @@ class Loans:
         return _fault(loan, message, Place(self._process.site, "the host uses it"))
 
     def abandoned(self) -> Iterator[tuple[str, HostFault]]:
-        loans, self._loans = self._loans, []
+        loans = self._loans
+        self._loans = []
         message = "the program never waits for `{}`, so it cannot count on what that gives"
         return (_fault(each, message) for each in loans if each.taken is None)
 
@@ -77,5 +78,6 @@ class Loans:
 
 
 def _fault(loan: Loan, message: str, *places: Place) -> tuple[str, HostFault]:
-    name, start = loan.operation.name, Place(loan.operation.site, "enqueued here, without blocking")
+    name = loan.operation.name
+    start = Place(loan.operation.site, "enqueued here, without blocking")
     return name, HostFault(Kind.DATA_RACE, Cause.UNSYNCHRONIZED, message.format(name), WAIT_FIRST, (start, *places))

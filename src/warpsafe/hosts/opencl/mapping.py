@@ -3,8 +3,8 @@
 from warpsafe.hosts.opencl import hazards
 from warpsafe.hosts.opencl.host import Host
 from warpsafe.hosts.opencl.interface import ClError, Waits
-from warpsafe.hosts.opencl.memory import Mapping, Memory
-from warpsafe.hosts.opencl.queues import Event, Queue
+from warpsafe.hosts.opencl.memory import ClMemory, HostMapping
+from warpsafe.hosts.opencl.queues import ClEvent, ClQueue
 from warpsafe.hosts.opencl.transfers import Box, Side, in_memory, read, require_host_access, touch, write
 from warpsafe.hosts.ordering.order import Operation
 
@@ -12,10 +12,12 @@ MAP_READ, MAP_WRITE, MAP_INVALIDATE = 1, 2, 4
 
 
 def map_memory(
-    host: Host, queue: Queue, memory: Memory, flags: int, box: Box, waits: Waits, at_host: Box | None = None
-) -> tuple[int, Event]:
+    host: Host, queue: ClQueue, memory: ClMemory, flags: int, box: Box, waits: Waits, at_host: Box | None = None
+) -> tuple[int, ClEvent]:
     """`at_host` is where the box lies in an image's own host memory."""
-    store, side, writes = memory.store, in_memory(memory, box), flags != MAP_READ
+    store = memory.store
+    side = in_memory(memory, box)
+    writes = flags != MAP_READ
     if flags >> 3 or (flags & MAP_INVALIDATE and flags != MAP_INVALIDATE):
         raise ClError("INVALID_VALUE", "its flags are not those of a mapping")
     for is_write in {not flags & MAP_READ, writes}:
@@ -23,7 +25,7 @@ def map_memory(
     if not (at_host or store.address):
         store.address = host.peer.map(store.size)
     in_program = at_host.spans(memory.host_pointer) if at_host else box.spans(store.address + memory.origin)
-    mapping = Mapping(in_program.hull.start, side.spans, in_program, writes, host.process.site)
+    mapping = HostMapping(in_program.hull.start, side.spans, in_program, writes, host.process.site)
 
     def begin(operation: Operation) -> None:
         reading = touch(host, side, operation, writes=False, is_mapping=True)
@@ -39,10 +41,11 @@ def map_memory(
     return mapping.pointer, event
 
 
-def unmap_memory(host: Host, queue: Queue, memory: Memory, pointer: int, waits: Waits) -> None:
+def unmap_memory(host: Host, queue: ClQueue, memory: ClMemory, pointer: int, waits: Waits) -> None:
     if not (mapping := next((each for each in memory.mappings if each.pointer == pointer), None)):
         raise ClError("INVALID_VALUE", "its pointer is not one at which that object is mapped")
-    store, side = memory.store, Side(memory.store, mapping.spans)
+    store = memory.store
+    side = Side(memory.store, mapping.spans)
 
     def end(operation: Operation) -> None:
         host.loans.overwrite(mapping.in_program)  # a mapping may serve only to synchronize

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpsafe.classes import dataclass
-from warpsafe.hosts.opencl.formats import Layout
-from warpsafe.hosts.opencl.objects import Context, Object
+from warpsafe.hosts.opencl.formats import TexelLayout
+from warpsafe.hosts.opencl.objects import ClContext, ClObject
 from warpsafe.hosts.ordering.order import History
 from warpsafe.hosts.ordering.spans import Spans
 from warpsafe.hosts.shim.peer import Peer
@@ -20,7 +20,7 @@ HOST_WRITE_ONLY, HOST_READ_ONLY, HOST_NO_ACCESS = (1 << bit for bit in range(7, 
 KERNEL_ACCESS, HOST_ACCESS = READ_WRITE | WRITE_ONLY | READ_ONLY, HOST_WRITE_ONLY | HOST_READ_ONLY | HOST_NO_ACCESS
 
 
-class Mapping(NamedTuple):
+class HostMapping(NamedTuple):
     pointer: int
     spans: Spans
     in_program: Spans
@@ -39,7 +39,7 @@ class Store:
     data: Bytes | None = None  # None where they are in the program
     written: NDArray[np.bool_] | None = None  # None if every byte is, or if the host could write it unseen
     history: History = field(default_factory=History)
-    mappings: list[Mapping] = field(default_factory=list)  # those that the host holds now
+    mappings: list[HostMapping] = field(default_factory=list)  # those that the host holds now
 
     def read(self, peer: Peer, part: slice) -> Bytes:
         return peer.read(self.address + part.start, part.stop - part.start) if self.data is None else self.data[part]
@@ -53,17 +53,20 @@ class Store:
             self.written = None if self.written.all() else self.written
 
 
-class Memory(Object):
+class ClMemory(ClObject):
     """A buffer, unless it has a layout."""
 
     INVALID = "INVALID_MEM_OBJECT"
 
-    def __init__(self, context: Context | None, flags: int, store: Store, parent: "Memory | None" = None) -> None:
+    def __init__(self, context: ClContext | None, flags: int, store: Store, parent: "ClMemory | None" = None) -> None:
         super().__init__(context, *filter(None, [parent]))
-        self.flags, self.store, self.parent = flags, store, parent
-        self.origin, self.size = 0, store.size
+        self.flags = flags
+        self.store = store
+        self.parent = parent
+        self.origin = 0
+        self.size = store.size
         self.host_pointer = 0
         self.properties = b""
-        self.layout: Layout | None = None
+        self.layout: TexelLayout | None = None
         self.host_pitches = (0, 0)  # of an image at `host_pointer`
-        self.mappings: list[Mapping] = []  # that no unmapping has been enqueued for
+        self.mappings: list[HostMapping] = []  # that no unmapping has been enqueued for

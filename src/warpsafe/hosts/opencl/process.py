@@ -12,15 +12,15 @@ from warpsafe.hosts.capture import OPENED_VARIABLE
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.locating import Located, located_in
 from warpsafe.hosts.opencl.interface import ClError, Facts, Query
-from warpsafe.hosts.shim.lines import Lines
-from warpsafe.hosts.shim.peer import Call, Peer
+from warpsafe.hosts.shim.lines import CallSites
+from warpsafe.hosts.shim.peer import Peer, ShimCall
 from warpsafe.ir import Position
 
 WORDS = struct.Struct("=16Q")
 ACCESS, EXIT = "__warpsafeAccess", "exit"  # these are no calls of OpenCL's
 
 
-class Addresses(NamedTuple):
+class NativeAddresses(NamedTuple):
     """As native.c has them."""
 
     platform_table: int
@@ -33,10 +33,11 @@ class Addresses(NamedTuple):
 
 class Process:
     def __init__(self, connection: Any, number: int) -> None:
-        self.peer, self._home = Peer(connection), Path("/proc", str(number))
+        self.peer = Peer(connection)
+        self._home = Path("/proc", str(number))
         self._executable = Path(os.path.realpath(self._home / "exe"))
-        self._lines = Lines(self._home, shortened(self._executable))
-        self.call = Call("", 0, b"", b"", b"")
+        self._lines = CallSites(self._home, shortened(self._executable))
+        self.call = ShimCall("", 0, b"", b"", b"")
         self.platform = 0  # its handle
         self.outcome = 0  # of the driver's own function
 
@@ -50,8 +51,8 @@ class Process:
         return arguments
 
     @cached_property
-    def addresses(self) -> Addresses:
-        return Addresses(*self.load(self.platform, len(Addresses._fields)))
+    def addresses(self) -> NativeAddresses:
+        return NativeAddresses(*self.load(self.platform, len(NativeAddresses._fields)))
 
     @property
     def site(self) -> Position:
@@ -71,10 +72,8 @@ class Process:
         return self.peer.read_text(address) if address else ""
 
     def locate(self, text: str) -> Located:
-        opened, makers = (
-            self.variable(OPENED_VARIABLE).splitlines()[::-1],
-            self._lines.callers(self.call) or [self.site],
-        )
+        opened = self.variable(OPENED_VARIABLE).splitlines()[::-1]
+        makers = self._lines.callers(self.call) or [self.site]
         return located_in(self._home, text, makers, opened, is_python=bool(self.call.python_frames))
 
     def load(self, address: int, length: int) -> tuple[int, ...]:
@@ -95,8 +94,10 @@ class Process:
         return self.peer.read_text(address) if address else ""
 
     def properties(self, address: int) -> dict[int, int]:
+        if not address:
+            return {}
         found: dict[int, int] = {}
-        for place in count(address, 16) if address else ():
+        for place in count(address, 16):
             if not (name := self.load(place, 1)[0]):
                 break
             found[name] = self.load(place + 8, 1)[0]
@@ -110,7 +111,12 @@ class Process:
     def answer(self, query: Query, facts: Facts) -> None:
         if (fact := facts.get(query.name)) is None:
             raise ClError("INVALID_VALUE")
-        data = f"{fact}\0".encode(errors="replace") if isinstance(fact, str) else fact() if callable(fact) else fact
+        if isinstance(fact, str):
+            data = f"{fact}\0".encode(errors="replace")
+        elif callable(fact):
+            data = fact()
+        else:
+            data = fact
         if query.value and query.room < len(data):
             raise ClError("INVALID_VALUE", f"its answer has {len(data):,} bytes, and there is room for {query.room:,}")
         self.give(query.value, data)

@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from warpsafe.frontends.opencl.signatures import Signature
-from warpsafe.hosts.dispatch import Message, Module
+from warpsafe.hosts.dispatch import HostModule, Message
 from warpsafe.hosts.locating import Located
 from warpsafe.hosts.opencl.interface import ClError
-from warpsafe.hosts.opencl.memory import Memory
-from warpsafe.hosts.opencl.objects import Context, Object
+from warpsafe.hosts.opencl.memory import ClMemory
+from warpsafe.hosts.opencl.objects import ClContext, ClObject
 from warpsafe.ir import Position
 
 BUILT, NOT_BUILT, FAILED = 0, -1, -2
@@ -22,7 +22,7 @@ DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
 MOST_NESTED_HEADERS = 16
 
 
-class Code(NamedTuple):
+class ProgramCode(NamedTuple):
     source: Located
     options: Sequence[str] = ()
     kind: int = NO_BINARY
@@ -31,36 +31,42 @@ class Code(NamedTuple):
         return MAGIC + json.dumps([*self.source, self.options, self.kind]).encode() if self.kind else b""
 
     @staticmethod
-    def of(binary: bytes) -> "Code":
+    def of(binary: bytes) -> "ProgramCode":
         with suppress(ValueError, TypeError):
             file, text, options, kind = json.loads(binary.removeprefix(MAGIC).rstrip(b"\0"))
             if binary.startswith(MAGIC):
-                return Code(Located(str(file), str(text)), list(map(str, options)), int(kind))
+                return ProgramCode(Located(str(file), str(text)), list(map(str, options)), int(kind))
         raise ClError("INVALID_BINARY", "it is another driver's, and warpsafe needs the source")
 
 
-class Program(Object):
+class ClProgram(ClObject):
     INVALID = "INVALID_PROGRAM"
 
-    def __init__(self, context: Context, code: Code, text: str | None = None) -> None:
+    def __init__(self, context: ClContext, code: ProgramCode, text: str | None = None) -> None:
         """`text` is the source as it was given, if it was."""
         super().__init__(context)
-        self.code, self.text = code, text
+        self.code = code
+        self.text = text
         self.given = code.source
-        self.status, self.options, self.log = NOT_BUILT, "", ""
-        self.module: Module | None = None  # once it is an executable
+        self.status = NOT_BUILT
+        self.options = ""
+        self.log = ""
+        self.module: HostModule | None = None  # once it is an executable
         self.signatures: Mapping[str, Signature] = {}
         self.failure = 0  # of the call that made it
 
 
-class Kernel(Object):
+class ClKernel(ClObject):
     INVALID = "INVALID_KERNEL"
 
-    def __init__(self, program: Program, name: str) -> None:
+    def __init__(self, program: ClProgram, name: str) -> None:
         assert program.module
         super().__init__(program.context, program)
-        self.program, self.module, self.name, self.signature = program, program.module, name, program.signatures[name]
-        self.arguments: dict[int, Message | Memory] = {}
+        self.program = program
+        self.module = program.module
+        self.name = name
+        self.signature = program.signatures[name]
+        self.arguments: dict[int, Message | ClMemory] = {}
 
     @property
     def local_argument_bytes(self) -> int:
@@ -78,21 +84,17 @@ def with_headers(source: Located, headers: Mapping[str, Located], depth: int = 0
     def included(directive: re.Match[str]) -> str:
         if directive[1] not in headers or depth > MOST_NESTED_HEADERS:
             return directive[0]
-        header, line = (
-            with_headers(headers[directive[1]], headers, depth + 1),
-            source.text.count("\n", 0, directive.end()),
-        )
+        header = with_headers(headers[directive[1]], headers, depth + 1)
+        line = source.text.count("\n", 0, directive.end())
         return f"{_starting(header)}\n{_directive(line + 2, source.file)}"
 
     text = INCLUDE.sub(included, source.text)
-    return (
-        source
-        if text == source.text
-        else Located(f"<{source.file.strip('<>')} with its headers>", _starting(source._replace(text=text)))
-    )
+    if text == source.text:
+        return source
+    return Located(f"<{source.file.strip('<>')} with its headers>", _starting(source._replace(text=text)))
 
 
-def joined(parts: Sequence[Code], site: Position) -> Code:
+def joined(parts: Sequence[ProgramCode], site: Position) -> ProgramCode:
     """Each part keeps its macros to itself, but not its other names."""
     texts, options = [], []
     for part in parts:
@@ -102,7 +104,7 @@ def joined(parts: Sequence[Code], site: Position) -> Code:
         texts += [f"#define {name} {value if sign else 1}" for name, sign, value in macros]
         texts += [_starting(part.source), *(f"#undef {name}" for name in names)]
         options += [each for each in part.options if each not in own]
-    return Code(Located(f"<linked at {site if site.line else site.file}>", "\n".join([*texts, ""])), options)
+    return ProgramCode(Located(f"<linked at {site if site.line else site.file}>", "\n".join([*texts, ""])), options)
 
 
 def _unguarding(text: str) -> set[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from warpsafe.hosts.opencl.device import OUT_OF_ORDER
 from warpsafe.hosts.opencl.interface import ClError
 from warpsafe.hosts.opencl.names import ERRORS
-from warpsafe.hosts.opencl.objects import Context, Object
+from warpsafe.hosts.opencl.objects import ClContext, ClObject
 from warpsafe.hosts.ordering.order import Clock, Operation, joined
 from warpsafe.ir import Position
 
@@ -18,13 +18,14 @@ STEPS_PER_COMMAND = 1000
 Work = Callable[[Operation], object]
 
 
-class Queue(Object):
+class ClQueue(ClObject):
     INVALID = "INVALID_COMMAND_QUEUE"
 
-    def __init__(self, context: Context, flags: int, properties: bytes = b"") -> None:
+    def __init__(self, context: ClContext, flags: int, properties: bytes = b"") -> None:
         super().__init__(context)
-        self.flags, self.properties = flags, properties
-        self.barrier: Event | None = None  # the last; in order, every command is one
+        self.flags = flags
+        self.properties = properties
+        self.barrier: ClEvent | None = None  # the last; in order, every command is one
         self.enqueued = self.flushed = 0  # counts of its commands
         self.clock: Clock = {}  # all its commands that are done
         self.timelines: dict[Hashable, int] = {}  # each with its last tick; out of order there are many
@@ -33,12 +34,16 @@ class Queue(Object):
         self.flushed = self.enqueued
 
 
-class Event(Object):
+class ClEvent(ClObject):
     INVALID = "INVALID_EVENT"
 
-    def __init__(self, context: Context | None, queue: Queue | None, command: int, site: Position, time: int) -> None:
+    def __init__(
+        self, context: ClContext | None, queue: ClQueue | None, command: int, site: Position, time: int
+    ) -> None:
         super().__init__(context, *filter(None, [queue]))
-        self.queue, self.command, self.site = queue, command, site
+        self.queue = queue
+        self.command = command
+        self.site = site
         self.status = QUEUED if queue else SUBMITTED
         self.clock: Clock = {}
         self.queued = self.start = self.end = time
@@ -55,7 +60,7 @@ class Event(Object):
         return self.status <= COMPLETE
 
 
-class Reach(Flag):
+class Ordering(Flag):
     """How a command orders the others of a queue that is out of order."""
 
     NONE = 0
@@ -64,11 +69,11 @@ class Reach(Flag):
 
 
 class Command(NamedTuple):
-    event: Event
+    event: ClEvent
     name: str
     work: Work | None
-    waits: Sequence[Event]  # it fails if one of these does
-    follows: Sequence[Event]
+    waits: Sequence[ClEvent]  # it fails if one of these does
+    follows: Sequence[ClEvent]
     clock: Clock  # what was over when it was enqueued
 
 
@@ -81,18 +86,19 @@ class Queues:
         self.pending: list[Command] = []  # they wait for a user event
         self._ticks = count(1)
 
-    def submit(self, event: Event, name: str, work: Work | None, waits: Sequence[Event], reach: Reach) -> None:
+    def submit(self, event: ClEvent, name: str, work: Work | None, waits: Sequence[ClEvent], reach: Ordering) -> None:
         """It raises if the work is done at once, and fails."""
         queue = event.queue
         assert queue
         queue.enqueued += 1
-        follows, clock = list(filter(None, [queue.barrier])), self.host
+        follows = list(filter(None, [queue.barrier]))
+        clock = self.host
         if not queue.flags & OUT_OF_ORDER:
-            reach = Reach.BEFORE_LATER
-        if Reach.AFTER_EARLIER in reach:
+            reach = Ordering.BEFORE_LATER
+        if Ordering.AFTER_EARLIER in reach:
             follows += [each.event for each in self.pending if each.event.queue is queue]
             clock = joined(clock, queue.clock)
-        if Reach.BEFORE_LATER in reach:
+        if Ordering.BEFORE_LATER in reach:
             queue.barrier = event
         command = Command(event, name, work, waits, follows, clock)
         if not _is_ready(command):
@@ -100,7 +106,7 @@ class Queues:
         elif failure := self._do(command):
             raise failure
 
-    def set(self, event: Event, status: int) -> None:
+    def set(self, event: ClEvent, status: int) -> None:
         """A user event. A command waits only for earlier ones, so one pass does all that this allows."""
         self._end(event, status, self.host)
         for command in list(self.pending):
@@ -108,18 +114,21 @@ class Queues:
                 self.pending.remove(command)
                 self._do(command)
 
-    def notice(self, event: Event) -> None:
+    def notice(self, event: ClEvent) -> None:
         """The host has learned that it is over."""
         self.host = joined(self.host, event.clock)
 
-    def user_events_behind(self, events: Sequence[Event]) -> list[Event]:
+    def user_events_behind(self, events: Sequence[ClEvent]) -> list[ClEvent]:
         awaited = dict.fromkeys(events)
         for command in reversed(self.pending):
-            awaited |= dict.fromkeys((*command.waits, *command.follows) if command.event in awaited else ())
+            if command.event in awaited:
+                awaited |= dict.fromkeys((*command.waits, *command.follows))
         return [each for each in awaited if not (each.queue or each.is_over)]
 
     def _do(self, command: Command) -> ClError | None:
-        event, failure, status = command.event, None, COMPLETE
+        event = command.event
+        failure = None
+        status = COMPLETE
         clock = joined(command.clock, *(each.clock for each in (*command.waits, *command.follows)))
         queue = event.queue
         assert queue
@@ -139,7 +148,7 @@ class Queues:
         self._end(event, status, clock)
         return failure
 
-    def _end(self, event: Event, status: int, clock: Clock) -> None:
+    def _end(self, event: ClEvent, status: int, clock: Clock) -> None:
         self.time += STEPS_PER_COMMAND
         event.status, event.clock, event.end = status, clock, self.time
         while event.listeners:

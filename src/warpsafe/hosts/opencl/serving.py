@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 class Server:
     def __init__(self, connection: Any, greeting: Message, session: "Session") -> None:
         self._process = Process(connection, greeting["process"])
-        self._host, self._layer = Host(self._process, session), Layer(self._process, session)
+        self._host = Host(self._process, session)
+        self._layer = Layer(self._process, session)
 
     def serve(self) -> None:
         arguments = self._process.next_call()

@@ -9,7 +9,7 @@ import numpy as np
 from warpsafe.hosts.opencl import hazards
 from warpsafe.hosts.opencl.host import Host
 from warpsafe.hosts.opencl.interface import ClError
-from warpsafe.hosts.opencl.memory import HOST_NO_ACCESS, HOST_READ_ONLY, HOST_WRITE_ONLY, Memory, Store
+from warpsafe.hosts.opencl.memory import HOST_NO_ACCESS, HOST_READ_ONLY, HOST_WRITE_ONLY, ClMemory, Store
 from warpsafe.hosts.opencl.queues import Work
 from warpsafe.hosts.ordering.order import Operation, Touch
 from warpsafe.hosts.ordering.spans import Spans
@@ -49,7 +49,8 @@ class Box(NamedTuple):
         if self.end - self.start == width * height * depth:
             return Spans.of(origin + self.start, self.end - self.start)
         rows = np.arange(depth)[:, None] * self.layer_pitch + np.arange(height) * self.row_pitch
-        return Spans(starts := origin + self.start + rows.ravel(), starts + width)
+        starts = origin + self.start + rows.ravel()
+        return Spans(starts, starts + width)
 
 
 class Side(NamedTuple):
@@ -57,7 +58,7 @@ class Side(NamedTuple):
     spans: Spans
 
 
-def in_memory(memory: Memory, box: Box) -> Side:
+def in_memory(memory: ClMemory, box: Box) -> Side:
     if box.end > memory.size:
         raise ClError("INVALID_VALUE", f"it reaches byte {box.end:,} of a buffer that has {memory.size:,}")
     return Side(memory.store, box.spans(memory.origin))
@@ -77,7 +78,7 @@ def shared_at(host: Host, address: int) -> Store | None:
     return next((each for each in host.shared.values() if 0 <= address - each.address < each.size), None)
 
 
-def require_host_access(memory: Memory, *, writes: bool) -> None:
+def require_host_access(memory: ClMemory, *, writes: bool) -> None:
     if memory.flags & (HOST_NO_ACCESS | (HOST_READ_ONLY if writes else HOST_WRITE_ONLY)):
         raise ClError("INVALID_OPERATION", f"its flags do not let the host {'write' if writes else 'read'} it")
 
@@ -101,12 +102,15 @@ def touch(host: Host, side: Side, operation: Operation, *, writes: bool, is_mapp
     own = Touch(operation, side.spans, writes)
     if side.store:
         faults = hazards.observe(side.store, [own], host.queues.host)
-        host.blame(operation.name, [*faults, *(() if is_mapping else hazards.uses_while_mapped(side.store, own))])
+        if not is_mapping:
+            faults += hazards.uses_while_mapped(side.store, own)
+        host.blame(operation.name, faults)
     return own
 
 
 def read(host: Host, side: Side) -> Bytes:
-    (store, spans), hull = side, side.spans.hull
+    (store, spans) = side
+    hull = side.spans.hull
     return spans.gather(store.read(host.peer, hull) if store else host.peer.read(hull.start, hull.stop - hull.start))
 
 
@@ -130,7 +134,8 @@ def _copy(host: Host, target: Side, source: Side, operation: Operation) -> None:
     defined = None if written is None else source.spans.gather(written[source.spans.hull]).copy()
     if source.store and not target.store:
         host.blame(operation.name, hazards.unwritten_reads(source.store, reading, is_part=True))
-    write(host, target, data := read(host, source))
+    data = read(host, source)
+    write(host, target, data)
     if not target.store:
         host.loans.add(operation, target.spans)
     elif not source.store:

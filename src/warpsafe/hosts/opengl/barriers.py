@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from warpsafe.hosts.draws import MOST_LAYERS
 from warpsafe.hosts.faults import HostFault
-from warpsafe.hosts.opengl.launches import Launch
+from warpsafe.hosts.opengl.launches import GlLaunch
 from warpsafe.hosts.opengl.uses import Barrier, Use
 from warpsafe.hosts.ordering.hazards import naming, places_of, verb
 from warpsafe.hosts.ordering.order import Operation, Touch
@@ -46,7 +46,7 @@ class Meeting(NamedTuple):
 class Pending:
     """A launch whose writes are not yet there for every use."""
 
-    launch: Launch
+    launch: GlLaunch
     written: set[Use]
     last_call: int
     barriers: int = 0  # the bits since
@@ -57,7 +57,9 @@ class Pending:
 
     def writes_under(self, use: Use, spans: Spans) -> Iterator[tuple[Touch, int]]:
         """Each with the first byte that it shares with those spans."""
-        for own, touch in self.launch.touches() if self.may_reach(use) else ():
+        if not self.may_reach(use):
+            return
+        for own, touch in self.launch.touches():
             if touch.writes and own.store == use.store:
                 gaps = (each for each in self.settled if each.store == use.store)
                 left = reduce(lambda rest, gap: rest.without(gap.start, gap.end), gaps, touch.spans)
@@ -100,7 +102,7 @@ class Ledger:
                 each.written = {own for own in each.written if not use.contains(own)}
         self._drop_the_settled()
 
-    def add(self, launch: Launch) -> None:
+    def add(self, launch: GlLaunch) -> None:
         """In a loop, the last trip stands for those that a barrier has ended."""
         own = launch.operation.site, launch.written
         self._pending = [
@@ -114,12 +116,14 @@ class Ledger:
         if launch.written:
             self._pending.append(Pending(launch, set(launch.written), self._calls + CALLS_FOLLOWED))
 
-    def compare(self, launch: Launch) -> tuple[int | None, list[HostFault]]:
+    def compare(self, launch: GlLaunch) -> tuple[int | None, list[HostFault]]:
         """With the launches before it. A draw also gets the layers of those whose fragments may run among its own."""
-        coverage, faults = launch.coverage, []
+        coverage = launch.coverage
+        faults = []
         for earlier in reversed(self._pending):
             wanted = launch.read if earlier.barriers else launch.read | launch.written
-            below, key = earlier.launch.coverage, _key(launch.operation, earlier, launch.dispatch.module)
+            below = earlier.launch.coverage
+            key = _key(launch.operation, earlier, launch.dispatch.module)
             may_overwrite = not (coverage or below or earlier.barriers) and any(
                 own.overlaps(other) for own in launch.written for other in earlier.launch.read
             )
@@ -132,7 +136,10 @@ class Ledger:
                 if not earlier.barriers and _are_layers(launch, earlier):
                     coverage = coverage.over(below)
                     continue
-            if found := list(_races(launch, earlier)) or list(islice(_overwrites(launch, earlier), may_overwrite)):
+            found = list(_races(launch, earlier))
+            if may_overwrite and not found:
+                found = list(islice(_overwrites(launch, earlier), 1))
+            if found:
                 self._reported.add(key)
                 faults += found
         return coverage.layers if coverage else None, faults
@@ -157,7 +164,7 @@ def _key(operation: Operation, earlier: Pending, how: Hashable) -> Hashable:
     return operation.site, how, earlier.launch.operation.site, earlier.launch.dispatch.module
 
 
-def _meetings(launch: Launch, earlier: Pending) -> list[Meeting]:
+def _meetings(launch: GlLaunch, earlier: Pending) -> list[Meeting]:
     return [
         Meeting(use, touch, *found)
         for use, touch in launch.touches()
@@ -165,7 +172,7 @@ def _meetings(launch: Launch, earlier: Pending) -> list[Meeting]:
     ]
 
 
-def _are_layers(draw: Launch, earlier: Pending) -> bool:
+def _are_layers(draw: GlLaunch, earlier: Pending) -> bool:
     """Whether the two are objects of one pass, whose fragments are meant to meet, and not a pass and the next."""
     if draw.repeats(earlier.launch):
         return True
@@ -175,9 +182,10 @@ def _are_layers(draw: Launch, earlier: Pending) -> bool:
     return only_store or any(each.is_atomic for each in meetings) or (draw.may_lock and earlier.launch.may_lock)
 
 
-def _races(launch: Launch, earlier: Pending) -> Iterator[HostFault]:
+def _races(launch: GlLaunch, earlier: Pending) -> Iterator[HostFault]:
     """One for each store, and a read before a write."""
-    meetings, blamed = _meetings(launch, earlier), set()
+    meetings = _meetings(launch, earlier)
+    blamed = set()
     # Made-up fragments take other slots from a counter than the real ones.
     has_made_up_slots = (launch.coverage or earlier.launch.coverage) and any(each.is_atomic for each in meetings)
     for meeting in sorted(meetings, key=lambda each: each.touch.writes):
@@ -190,7 +198,7 @@ def _races(launch: Launch, earlier: Pending) -> Iterator[HostFault]:
         yield fault._replace(cause=Cause.SAME_VALUE) if is_repeated else fault
 
 
-def _overwrites(launch: Launch, earlier: Pending) -> Iterator[HostFault]:
+def _overwrites(launch: GlLaunch, earlier: Pending) -> Iterator[HostFault]:
     """Of what the earlier one may still have to read."""
     for (use, touch), (other, read) in product(launch.touches(), earlier.launch.touches()):
         conflicts = (
@@ -203,11 +211,14 @@ def _overwrites(launch: Launch, earlier: Pending) -> Iterator[HostFault]:
 def _fault_of_call(meeting: Meeting, earlier: Pending) -> HostFault:
     use, call = meeting.use, meeting.touch.operation.name
     if use.barrier & OF_THE_HOST:
-        deed, premises = "uses", [Premise.DRIVER_WAITS]
+        deed = "uses"
+        premises = [Premise.DRIVER_WAITS]
     elif use.barrier is Barrier.COMMAND:
-        deed, premises = "takes its sizes from", [Premise.ONLY_BOUND] * ("Draw" in call)
+        deed = "takes its sizes from"
+        premises = [Premise.ONLY_BOUND] if "Draw" in call else []
     else:
-        deed, premises = "may read", [Premise.ONLY_BOUND]
+        deed = "may read"
+        premises = [Premise.ONLY_BOUND]
     return _fault(meeting, f"{deed} {use.store}", earlier)._replace(premises=tuple(premises))
 
 

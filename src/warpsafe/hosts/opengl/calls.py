@@ -42,7 +42,7 @@ BARRIERS = ("glMemoryBarrier", "glMemoryBarrierEXT", "glMemoryBarrierByRegion")
 WAITS = ("glFinish", "glClientWaitSync", "glGetSynciv")
 
 
-class Part(NamedTuple):
+class MemoryArguments(NamedTuple):
     """Which arguments of a call name some memory."""
 
     is_target: bool  # the object is what is bound there
@@ -51,7 +51,7 @@ class Part(NamedTuple):
     needs_barrier: bool = True  # not if it is dropped, or if the specification names no bit
 
 
-BOUND, NAMED = Part(is_target=True), Part(is_target=False)
+BOUND, NAMED = MemoryArguments(is_target=True), MemoryArguments(is_target=False)
 BOUND_ANEW, NAMED_ANEW = (each._replace(needs_barrier=False) for each in (BOUND, NAMED))
 # Each of these has a twin, such as `glMapNamedBuffer`, that takes names in place of targets.
 BY_TARGET = {

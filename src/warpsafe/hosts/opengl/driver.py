@@ -21,15 +21,19 @@ LEAST_SCRATCH = 1 << 16
 
 class Driver:
     def __init__(self, peer: Peer, finder: int) -> None:
-        self._peer, self._finder = peer, finder
+        self._peer = peer
+        self._finder = finder
         self._functions: dict[str, int] = {}
         self._constants: dict[tuple[int, ...], int] = {}
-        self._scratch, self._scratch_size = 0, 0
-        self.is_es, self.version = False, (0, 0)
+        self._scratch = 0
+        self._scratch_size = 0
+        self.is_es = False
+        self.version = (0, 0)
 
     def identify(self) -> None:
         """Which context is current. With none, the version is 0."""
-        text = self._peer.read_text(address) if (address := self.call("GetString", GL.VERSION)) else ""
+        address = self.call("GetString", GL.VERSION)
+        text = self._peer.read_text(address) if address else ""
         major, minor = next(iter(re.findall(r"(\d+)\.(\d+)", text)), (0, 0))
         self.is_es, self.version = text.startswith("OpenGL ES"), (int(major), int(minor))
 
@@ -51,7 +55,8 @@ class Driver:
     def array(self, name: str, *arguments: int, count: int = 1, dtype: DTypeLike = np.int32) -> NDArray[Any]:
         """From a function whose last parameter points to its results."""
         size = count * np.dtype(dtype).itemsize
-        self.call(name, *arguments, address := self.put(bytes(min(size, 64)), size))
+        address = self.put(bytes(min(size, 64)), size)
+        self.call(name, *arguments, address)
         return self._peer.read(address, size).view(dtype)
 
     def get(self, name: str, *arguments: int) -> int:

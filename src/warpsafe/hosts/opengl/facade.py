@@ -30,7 +30,8 @@ def facade(soname: bytes, needed: Sequence[bytes]) -> bytes:
     dynamic = b"".join(ENTRY.pack(*each) for each in tags)
     strings += bytes(-len(strings) % ENTRY.size)
     dynamic_at = strings_at + len(strings)
-    size, machine = dynamic_at + len(dynamic), MACHINES[platform.machine()]
+    size = dynamic_at + len(dynamic)
+    machine = MACHINES[platform.machine()]
     parts = [
         HEADER.pack(IDENTITY, SHARED_OBJECT, machine, 1, 0, HEADER.size, 0, 0, HEADER.size, SEGMENT.size, 3, *SECTIONS),
         SEGMENT.pack(PT_LOAD, READ_WRITE, 0, 0, 0, size, size, LARGEST_PAGE),

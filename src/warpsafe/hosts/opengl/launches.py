@@ -9,7 +9,7 @@ from operator import or_
 
 from warpsafe.hosts.consumer import Consumer
 from warpsafe.hosts.dispatch import Dispatch
-from warpsafe.hosts.draws import Coverage
+from warpsafe.hosts.draws import DrawCoverage
 from warpsafe.hosts.opengl.resources import Resources
 from warpsafe.hosts.opengl.uses import Use
 from warpsafe.hosts.ordering.order import Operation, Touch
@@ -18,19 +18,22 @@ from warpsafe.hosts.uses import accessed_variables, may_lock
 from warpsafe.ir import Op
 
 
-class Launch:
+class GlLaunch:
     def __init__(
         self,
         operation: Operation,
         dispatch: Dispatch,
         resources: Resources,
         consumer: Consumer,
-        coverage: Coverage | None,
+        coverage: DrawCoverage | None,
     ) -> None:
-        self.operation, self.dispatch, self.coverage = operation, dispatch, coverage
+        self.operation = operation
+        self.dispatch = dispatch
+        self.coverage = coverage
         self._resources: Resources | None = resources
         self._touches: list[tuple[Use, Touch]] = []
-        self._consumer, self._kernel = consumer, consumer.kernel(dispatch.module, dispatch.name, dispatch.site)
+        self._consumer = consumer
+        self._kernel = consumer.kernel(dispatch.module, dispatch.name, dispatch.site)
         self._accessed = accessed_variables(self._kernel)
         self.read = frozenset(filter(None, map(resources.use_of, self._accessed.read)))
         self.written = frozenset(filter(None, map(resources.use_of, self._accessed.written)))
@@ -43,10 +46,10 @@ class Launch:
     def may_lock(self) -> bool:
         return may_lock(self._kernel)
 
-    def has_code_of(self, other: "Launch") -> bool:
+    def has_code_of(self, other: "GlLaunch") -> bool:
         return self.dispatch.module.content == other.dispatch.module.content
 
-    def repeats(self, other: "Launch") -> bool:
+    def repeats(self, other: "GlLaunch") -> bool:
         """With the same uniforms and bindings."""
         own, others = ((x.dispatch.module, x.dispatch.arguments, x.read, x.written) for x in (self, other))
         return own == others
@@ -61,7 +64,8 @@ class Launch:
     def touches(self) -> list[tuple[Use, Touch]]:
         """The first call executes it, and lets go of its memory."""
         if self._resources:
-            self._touches, self._resources = list(self._execute(self._resources)), None
+            self._touches = list(self._execute(self._resources))
+            self._resources = None
         return self._touches
 
     def _execute(self, resources: Resources) -> Iterator[tuple[Use, Touch]]:

@@ -20,7 +20,8 @@ def with_hooks(environment: Mapping[str, str], folder: Path) -> dict[str, str]:
     search_path = environment.get("LD_LIBRARY_PATH", "")
     if not (libraries := _system_libraries(search_path) if is_supported() else {}):
         return dict(environment)
-    hooks, facades = _build_hooks(folder), folder / "opengl"
+    hooks = _build_hooks(folder)
+    facades = folder / "opengl"
     facades.mkdir()
     for soname, path in libraries.items():
         (facades / soname).write_bytes(facade(soname.encode(), [os.fsencode(hooks), os.fsencode(path)]))

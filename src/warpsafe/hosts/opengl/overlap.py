@@ -11,9 +11,9 @@ from functools import cache
 import numpy as np
 
 from warpsafe.frontends.source import COMMENT
-from warpsafe.hosts.draws import Coverage
+from warpsafe.hosts.draws import DrawCoverage
 from warpsafe.hosts.opengl.enums import GL
-from warpsafe.hosts.opengl.programs import VERSION, Program, Shader
+from warpsafe.hosts.opengl.programs import VERSION, GlProgram, Shader
 from warpsafe.hosts.opengl.types import NUMBERS, Numbers
 from warpsafe.hosts.opengl.uses import POINTS
 
@@ -30,16 +30,19 @@ FRAME_BYTES = 16
 EARLY_TESTS = "early_fragment_tests"
 
 
-class Twin:
-    def __init__(self, program: Program) -> None:
-        self._program, self._driver = program, program.driver
+class CountingProgram:
+    def __init__(self, program: GlProgram) -> None:
+        self._program = program
+        self._driver = program.driver
         self._binding = self._driver.integer(GL.MAX_SHADER_STORAGE_BUFFER_BINDINGS) - 1
         self._has_early_tests = EARLY_TESTS in COMMENT.sub(" ", program.text_of(GL.FRAGMENT_SHADER))
         self._variants = cache(self._linked)
 
-    def coverage(self, viewport: Sequence[int], draw: Callable[[], object]) -> Coverage | None:
+    def coverage(self, viewport: Sequence[int], draw: Callable[[], object]) -> DrawCoverage | None:
         """None if another draw would leave a trace."""
-        driver, target, (x, y, width, height) = self._driver, GL.SHADER_STORAGE_BUFFER, viewport
+        driver = self._driver
+        target = GL.SHADER_STORAGE_BUFFER
+        (x, y, width, height) = viewport
         is_doomed = driver.get("GetProgramiv", self._program.name, GL.DELETE_STATUS)  # once it is no longer in use
         is_alone = self._program.writing_stages == {GL.FRAGMENT_SHADER}
         if not is_alone or is_doomed or driver.integer(GL.TRANSFORM_FEEDBACK_ACTIVE):
@@ -54,23 +57,28 @@ class Twin:
             with self._in_place_of_program(own), driver.setting(GL.DEPTH_WRITEMASK, "DepthMask", False):
                 draw()
             counts = driver.read_buffer(buffer, FRAME_BYTES, len(contents) - FRAME_BYTES).view(np.uint32)
-        return Coverage.cropped(x, y, counts.reshape(height, width))
+        return DrawCoverage.cropped(x, y, counts.reshape(height, width))
 
     def _would_tests_show(self) -> bool:
         """Early tests change the stencil buffer, and count samples, even for a fragment that is then discarded."""
         driver = self._driver
-        queries = [GL.ANY_SAMPLES_PASSED, GL.ANY_SAMPLES_PASSED_CONSERVATIVE, *[GL.SAMPLES_PASSED] * (not driver.is_es)]
+        queries = [GL.ANY_SAMPLES_PASSED, GL.ANY_SAMPLES_PASSED_CONSERVATIVE]
+        if not driver.is_es:
+            queries.append(GL.SAMPLES_PASSED)
         is_counting = any(driver.get("GetQueryiv", each, GL.CURRENT_QUERY) for each in queries)
         return is_counting or bool(driver.integer(GL.STENCIL_TEST))
 
     @contextmanager
-    def _in_place_of_program(self, twin: Program) -> Iterator[None]:
+    def _in_place_of_program(self, twin: GlProgram) -> Iterator[None]:
         """To change programs makes OpenGL forget which subroutines were chosen."""
-        driver, program, choices = self._driver, self._program, {}
-        for stage in {each.stage for each in program.shaders} if program.has_subroutines and not driver.is_es else ():
-            count = driver.get("GetProgramStageiv", program.name, stage, GL.ACTIVE_SUBROUTINE_UNIFORM_LOCATIONS)
-            if indices := [driver.get("GetUniformSubroutineuiv", stage, location) for location in range(count)]:
-                choices[stage] = (stage, count, driver.constants(*indices))
+        driver = self._driver
+        program = self._program
+        choices = {}
+        if program.has_subroutines and not driver.is_es:
+            for stage in {each.stage for each in program.shaders}:
+                count = driver.get("GetProgramStageiv", program.name, stage, GL.ACTIVE_SUBROUTINE_UNIFORM_LOCATIONS)
+                if indices := [driver.get("GetUniformSubroutineuiv", stage, location) for location in range(count)]:
+                    choices[stage] = (stage, count, driver.constants(*indices))
         with driver.setting(GL.CURRENT_PROGRAM, "UseProgram", twin.name):
             for stage in choices.keys() - {GL.FRAGMENT_SHADER}:
                 driver.call("UniformSubroutinesuiv", *choices[stage])
@@ -91,11 +99,11 @@ class Twin:
                     "BindBufferRange" if name and size else "BindBufferBase", target, self._binding, name, start, size
                 )
 
-    def _linked(self, tests_depth: bool) -> Program | None:
+    def _linked(self, tests_depth: bool) -> GlProgram | None:
         driver, program = self._driver, self._program
         own_version = VERSION.search(program.text_of(GL.FRAGMENT_SHADER))
         version = own_version[0] if driver.is_es and own_version else "#version 430"
-        tests = f"\nlayout({EARLY_TESTS}) in;" * tests_depth
+        tests = f"\nlayout({EARLY_TESTS}) in;" if tests_depth else ""
         counting = Shader(GL.FRAGMENT_SHADER, version + tests + COUNTING.replace("BINDING", str(self._binding)))
         name = driver.number("CreateProgram")
         for stage, text in (*(each for each in program.shaders if each.stage != counting.stage), counting):
@@ -107,16 +115,17 @@ class Twin:
         for attribute, location in program.attributes.items():
             driver.call("BindAttribLocation", name, location, attribute)
         driver.call("LinkProgram", name)
-        return Program(driver, name, ()) if driver.get("GetProgramiv", name, GL.LINK_STATUS) else None
+        return GlProgram(driver, name, ()) if driver.get("GetProgramiv", name, GL.LINK_STATUS) else None
 
-    def _copy_state(self, twin: Program) -> None:
+    def _copy_state(self, twin: GlProgram) -> None:
         driver, program = self._driver, self._program
         uniforms = {each.name: each for each in program.uniforms}
         blocks = {each.name: each for each in program.blocks}
         for own in (each for each in twin.uniforms if each.name in uniforms):
             if (value := program.value(uniforms[own.name])) != twin.value(own):
                 type = NUMBERS.get(own.type, Numbers("i"))
-                driver.call(type.setter, twin.name, own.location, 1, *[False] * (type.columns > 1), driver.put(value))
+                transpose = [False] if type.columns > 1 else []  # only a matrix has that parameter
+                driver.call(type.setter, twin.name, own.location, 1, *transpose, driver.put(value))
         for name, interface, number in (each for each in twin.blocks if each.name in blocks):
             if (binding := program.binding(interface, blocks[name].number)) != twin.binding(interface, number):
                 kind = "Uniform" if interface is GL.UNIFORM_BLOCK else "ShaderStorage"

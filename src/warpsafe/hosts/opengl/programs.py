@@ -38,19 +38,19 @@ class Uniform(NamedTuple):
     location: int
 
 
-class Counter(NamedTuple):
+class AtomicCounter(NamedTuple):
     name: str
     buffer: int  # among the program's
     offset: int
 
 
-class Block(NamedTuple):
+class InterfaceBlock(NamedTuple):
     name: str
     interface: GL
     number: int
 
 
-class Place(NamedTuple):
+class BlockOffset(NamedTuple):
     """Where the driver puts a part of a block."""
 
     block: str
@@ -58,13 +58,15 @@ class Place(NamedTuple):
     offset: int
 
 
-class Program:
+class GlProgram:
     def __init__(self, driver: Driver, name: int, shaders: Sequence[Shader]) -> None:
-        self.driver, self.name, self.shaders = driver, name, shaders
+        self.driver = driver
+        self.name = name
+        self.shaders = shaders
         self.has_subroutines = any("subroutine" in each.text for each in shaders)
 
     @staticmethod
-    def just_linked(driver: Driver, name: int) -> "Program":
+    def just_linked(driver: Driver, name: int) -> "GlProgram":
         """Its shaders are often deleted next."""
         count = driver.get("GetProgramiv", name, GL.ATTACHED_SHADERS)
         shaders = []
@@ -73,7 +75,7 @@ class Program:
                 "GetShaderSource", shader, size=driver.get("GetShaderiv", shader, GL.SHADER_SOURCE_LENGTH)
             )
             shaders.append(Shader(driver.get("GetShaderiv", shader, GL.SHADER_TYPE), text))
-        return Program(driver, name, shaders)
+        return GlProgram(driver, name, shaders)
 
     @property
     def has_source(self) -> bool:
@@ -119,7 +121,8 @@ class Program:
             others = (
                 Uniform(each, type, self.driver.number("GetUniformLocation", self.name, each)) for each in elements
             )
-            found += [Uniform(name, type, location), *others] if location >= 0 else []
+            if location >= 0:
+                found += [Uniform(name, type, location), *others]
         return found
 
     @cached_property
@@ -129,35 +132,38 @@ class Program:
         return {name.removesuffix("[0]"): at for name, (at,) in inputs if at >= 0 and not name.startswith("gl_")}
 
     @cached_property
-    def counters(self) -> list[Counter]:
+    def counters(self) -> list[AtomicCounter]:
         every = self.resources(GL.UNIFORM, GL.ATOMIC_COUNTER_BUFFER_INDEX, GL.OFFSET)
-        return [Counter(name.partition("[")[0], buffer, offset) for name, (buffer, offset) in every if buffer >= 0]
+        return [
+            AtomicCounter(name.partition("[")[0], buffer, offset) for name, (buffer, offset) in every if buffer >= 0
+        ]
 
     @cached_property
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[InterfaceBlock]:
         return [
-            Block(name, interface, number)
+            InterfaceBlock(name, interface, number)
             for interface in (GL.UNIFORM_BLOCK, GL.SHADER_STORAGE_BLOCK)
             for number, (name, _) in enumerate(self.resources(interface))
         ]
 
-    def places(self) -> Iterator[Place]:
+    def places(self) -> Iterator[BlockOffset]:
         """Of each member, and of the second element of each array and the second column of each matrix."""
         blocks = {(each.interface, each.number): each.name for each in self.blocks}
         for members, interface in ((GL.UNIFORM, GL.UNIFORM_BLOCK), (GL.BUFFER_VARIABLE, GL.SHADER_STORAGE_BLOCK)):
             keys = [GL.BLOCK_INDEX, GL.OFFSET, GL.ARRAY_STRIDE, GL.MATRIX_STRIDE, GL.IS_ROW_MAJOR]
-            keys += [GL.TOP_LEVEL_ARRAY_STRIDE] * (members is GL.BUFFER_VARIABLE)
+            if members is GL.BUFFER_VARIABLE:
+                keys.append(GL.TOP_LEVEL_ARRAY_STRIDE)
             for name, (number, offset, stride, column, is_row_major, *outermost) in self.resources(members, *keys):
                 if not (block := blocks.get((interface, number))):
                     continue
                 path = name.removeprefix(f"{block.partition('[')[0]}.")
-                yield Place(block, path, offset)
+                yield BlockOffset(block, path, offset)
                 if stride > 0:
-                    yield Place(block, f"{path.removesuffix('[0]')}[1]", offset + stride)
+                    yield BlockOffset(block, f"{path.removesuffix('[0]')}[1]", offset + stride)
                 if any(outermost) and not path.endswith("[0]"):
-                    yield Place(block, re.sub(r"^(\w+)\[0]", r"\1[1]", path), offset + outermost[0])
+                    yield BlockOffset(block, re.sub(r"^(\w+)\[0]", r"\1[1]", path), offset + outermost[0])
                 if column > 0 and not is_row_major:
-                    yield Place(block, f"{path}[1]", offset + column)
+                    yield BlockOffset(block, f"{path}[1]", offset + column)
 
     def subroutines(self, stage: GL) -> dict[str, str]:
         """The function that each of its subroutine uniforms stands for now."""
@@ -177,17 +183,17 @@ class Program:
 
     def value(self, uniform: Uniform) -> bytes:
         type = NUMBERS.get(uniform.type, Numbers("i"))
-        count, dtype = type.rows * type.columns, DTYPES[type.kind]
+        count = type.rows * type.columns
+        dtype = DTYPES[type.kind]
         return self.driver.array(type.getter, self.name, uniform.location, count=count, dtype=dtype).tobytes()
 
     def resources(self, interface: GL, *keys: GL) -> Iterator[tuple[str, list[int]]]:
         for number in range(self.driver.get("GetProgramInterfaceiv", self.name, interface, GL.ACTIVE_RESOURCES)):
             is_named = interface is not GL.ATOMIC_COUNTER_BUFFER
-            name = (
-                self.driver.text("GetProgramResourceName", self.name, interface, number, size=LONGEST_NAME)
-                if is_named
-                else ""
-            )
+            if is_named:
+                name = self.driver.text("GetProgramResourceName", self.name, interface, number, size=LONGEST_NAME)
+            else:
+                name = ""
             yield name, self._properties(interface, number, keys)
 
     def _properties(self, interface: GL, number: int, keys: Sequence[GL]) -> list[int]:

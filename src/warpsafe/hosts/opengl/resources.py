@@ -12,10 +12,10 @@ from warpsafe.frontends.textures import TexelFormat
 from warpsafe.hosts.capture import gate
 from warpsafe.hosts.dispatch import Buffer, Message
 from warpsafe.hosts.opengl.enums import GL
-from warpsafe.hosts.opengl.programs import Program, Uniform
-from warpsafe.hosts.opengl.textures import FACES, TARGETS, Texture
+from warpsafe.hosts.opengl.programs import GlProgram, Uniform
+from warpsafe.hosts.opengl.textures import FACES, TARGETS, GlTexture
 from warpsafe.hosts.opengl.types import NUMBERS, OPAQUES, Opaque
-from warpsafe.hosts.opengl.uses import Barrier, Store, Use, at_point, behind
+from warpsafe.hosts.opengl.uses import Barrier, GlObject, Use, at_point, behind
 from warpsafe.ir import Kernel, Space, Variable
 from warpsafe.launch.memory import Bytes
 
@@ -29,8 +29,9 @@ class Resources:
 
     is_all_known = True
 
-    def __init__(self, program: Program, text: str) -> None:
-        self._program, self._driver = program, program.driver
+    def __init__(self, program: GlProgram, text: str) -> None:
+        self._program = program
+        self._driver = program.driver
         self._arenas: dict[Hashable, int] = {}
         self._readers: dict[int, Reader] = {}
         self._contents: dict[tuple[int, int, int], Bytes] = {}
@@ -71,7 +72,8 @@ class Resources:
         return next((self._uses[each] for each in (*variable.slots, variable.name) if each in self._uses), None)
 
     def arguments(self, kernel: Kernel) -> list[Message]:
-        program, given = self._program, dict(self._bound)
+        program = self._program
+        given = dict(self._bound)
         for block in program.blocks:
             if use := at_point(self._driver, block.interface, program.binding(block.interface, block.number)):
                 given[block.name] = self._in_buffer(block.name, use)
@@ -94,8 +96,8 @@ class Resources:
         self._uses[slot] = use._replace(size=size)
         return self._range(use.store, partial(self._driver.read_buffer, name), use.start, size)
 
-    def _in_texture(self, slot: str, texture: Texture, barrier: Barrier, start: int, size: int) -> Message:
-        self._uses[slot] = use = Use(Store("texture", texture.name), barrier, start, size)
+    def _in_texture(self, slot: str, texture: GlTexture, barrier: Barrier, start: int, size: int) -> Message:
+        self._uses[slot] = use = Use(GlObject("texture", texture.name), barrier, start, size)
         return self._range((use.store, texture.target), texture.read, start, size)
 
     def _zeros(self, slot: str, size: int) -> Message:
@@ -125,10 +127,12 @@ class Resources:
     def _values(self, kernel: Kernel) -> Iterator[tuple[str, Message]]:
         parts: defaultdict[str, list[Uniform]] = defaultdict(list)
         for uniform in self._uniforms:
-            parts[_root(uniform.name)] += [uniform] * (uniform.type in NUMBERS)
+            if uniform.type in NUMBERS:
+                parts[_root(uniform.name)].append(uniform)
         for variable in kernel.arguments:
             if variable.space is Space.CONSTANT and not variable.slots and parts[variable.name]:
-                data, layout = bytearray(variable.size or 0), variable.layouts[variable.name]
+                data = bytearray(variable.size or 0)
+                layout = variable.layouts[variable.name]
                 for uniform in parts[variable.name]:
                     if (offset := layout.offset_of(uniform.name.removeprefix(variable.name))) is not None:
                         value = self._program.value(uniform)
@@ -151,23 +155,25 @@ class Resources:
         name, level, is_layered, layer = (driver.get("GetIntegeri_v", key, unit) for key in keys)
         if not name:
             return
-        texture = Texture.named(driver, name, type.target)
+        texture = GlTexture.named(driver, name, type.target)
         target = texture.target
         with texture.bound():
             if not texture.of_level(level, GL.TEXTURE_WIDTH):
                 return
             # If the unit has another format than the texture, the shader declares that one.
-            if driver.get("GetIntegeri_v", GL.IMAGE_BINDING_FORMAT, unit) == texture.of_level(
-                level, GL.TEXTURE_INTERNAL_FORMAT
-            ):
+            unit_format = driver.get("GetIntegeri_v", GL.IMAGE_BINDING_FORMAT, unit)
+            if unit_format == texture.of_level(level, GL.TEXTURE_INTERNAL_FORMAT):
                 self.settings[f"{slot}.format"] = texture.transfer(level).format
             if target is GL.TEXTURE_BUFFER:
                 self._bound[slot] = self._in_buffer(slot, behind(texture, Barrier.SHADER_IMAGE_ACCESS))
                 return
-            start, size, extent = sum(map(texture.size, range(level))), texture.size(level), texture.extent(level)
+            start = sum(map(texture.size, range(level)))
+            size = texture.size(level)
+            extent = texture.extent(level)
         axes = min(TARGETS[target].axes, 2)
         if not is_layered and (layers := prod(extent[axes:])) > 1:
-            size, extent = size // layers, (extent[0], extent[1] if axes == 2 else 1, 1)
+            size = size // layers
+            extent = (extent[0], extent[1] if axes == 2 else 1, 1)
             start += size * layer
             if layer >= layers:
                 return
@@ -177,7 +183,7 @@ class Resources:
 
     def _take_texture(self, slot: str, type: Opaque) -> None:
         """Of the active unit. One that is incomplete gives opaque black."""
-        texture = Texture(self._driver, self._driver.integer(TARGETS[type.target].binding), type.target)
+        texture = GlTexture(self._driver, self._driver.integer(TARGETS[type.target].binding), type.target)
         if type.target is GL.TEXTURE_BUFFER:
             if texture.of_level(0, GL.TEXTURE_WIDTH):
                 self.settings[f"{slot}.format"] = texture.transfer(0).format

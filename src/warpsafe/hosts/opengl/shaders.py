@@ -4,26 +4,29 @@ from collections.abc import Callable, Mapping
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.glsl import BLOCK_LAYOUT, STAGE
-from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.dispatch import HostModule
 from warpsafe.hosts.locating import Located
 from warpsafe.hosts.opengl.enums import GL
-from warpsafe.hosts.opengl.programs import Program
+from warpsafe.hosts.opengl.programs import GlProgram
 from warpsafe.ir import Kernel
 
 STAGES = {GL.COMPUTE_SHADER: ".comp", GL.FRAGMENT_SHADER: ".frag"}
 
 
-class Stage:
-    def __init__(self, program: Program, stage: GL, located: Located) -> None:
-        self.text, self._located = program.text_of(stage), located
+class LinkedStage:
+    def __init__(self, program: GlProgram, stage: GL, located: Located) -> None:
+        self.text = program.text_of(stage)
+        self._located = located
         self._places = list(program.places())
         self._layouts = ["std140", "std430"]
         self._values = {STAGE: STAGES[stage]}
 
-    def compiled(self, settings: Mapping[str, str], compile: Callable[[Module], Kernel]) -> tuple[Module, Kernel]:
+    def compiled(
+        self, settings: Mapping[str, str], compile: Callable[[HostModule], Kernel]
+    ) -> tuple[HostModule, Kernel]:
         """A driver may lay out a block that names no layout as it likes, so the standard ones are tried."""
         values = tuple({**self._values, **settings}.items())
-        module = Module("glsl", self._located.file, self._located.text.encode(), values=values)
+        module = HostModule("glsl", self._located.file, self._located.text.encode(), values=values)
         kernel = compile(module)
         if not (misplaced := self._misplaced(kernel)):
             self._places.clear()

@@ -16,12 +16,12 @@ from warpsafe.ir import Dim3
 from warpsafe.launch.memory import Bytes
 
 
-class Target(NamedTuple):
+class TextureTarget(NamedTuple):
     binding: GL
     axes: int  # without the layers
 
 
-class Transfer(NamedTuple):
+class PixelFormat(NamedTuple):
     """The format in which texels are read, as we and as OpenGL name it."""
 
     format: str
@@ -30,15 +30,15 @@ class Transfer(NamedTuple):
 
 
 TARGETS = {
-    GL.TEXTURE_1D: Target(GL.TEXTURE_BINDING_1D, 1),
-    GL.TEXTURE_2D: Target(GL.TEXTURE_BINDING_2D, 2),
-    GL.TEXTURE_3D: Target(GL.TEXTURE_BINDING_3D, 3),
-    GL.TEXTURE_RECTANGLE: Target(GL.TEXTURE_BINDING_RECTANGLE, 2),
-    GL.TEXTURE_CUBE_MAP: Target(GL.TEXTURE_BINDING_CUBE_MAP, 2),
-    GL.TEXTURE_BUFFER: Target(GL.TEXTURE_BINDING_BUFFER, 1),
-    GL.TEXTURE_1D_ARRAY: Target(GL.TEXTURE_BINDING_1D_ARRAY, 1),
-    GL.TEXTURE_2D_ARRAY: Target(GL.TEXTURE_BINDING_2D_ARRAY, 2),
-    GL.TEXTURE_CUBE_MAP_ARRAY: Target(GL.TEXTURE_BINDING_CUBE_MAP_ARRAY, 2),
+    GL.TEXTURE_1D: TextureTarget(GL.TEXTURE_BINDING_1D, 1),
+    GL.TEXTURE_2D: TextureTarget(GL.TEXTURE_BINDING_2D, 2),
+    GL.TEXTURE_3D: TextureTarget(GL.TEXTURE_BINDING_3D, 3),
+    GL.TEXTURE_RECTANGLE: TextureTarget(GL.TEXTURE_BINDING_RECTANGLE, 2),
+    GL.TEXTURE_CUBE_MAP: TextureTarget(GL.TEXTURE_BINDING_CUBE_MAP, 2),
+    GL.TEXTURE_BUFFER: TextureTarget(GL.TEXTURE_BINDING_BUFFER, 1),
+    GL.TEXTURE_1D_ARRAY: TextureTarget(GL.TEXTURE_BINDING_1D_ARRAY, 1),
+    GL.TEXTURE_2D_ARRAY: TextureTarget(GL.TEXTURE_BINDING_2D_ARRAY, 2),
+    GL.TEXTURE_CUBE_MAP_ARRAY: TextureTarget(GL.TEXTURE_BINDING_CUBE_MAP_ARRAY, 2),
 }
 LAYERED = {
     GL.TEXTURE_1D: [GL.TEXTURE_1D_ARRAY],
@@ -49,10 +49,10 @@ CELLS = {"int8": GL.BYTE, "uint8": GL.UNSIGNED_BYTE, "int16": GL.SHORT, "uint16"
 CELLS |= {"int32": GL.INT, "uint32": GL.UNSIGNED_INT, "float16": GL.HALF_FLOAT, "float32": GL.FLOAT}
 CHANNELS = (GL.RED, GL.RG, GL.RGB, GL.RGBA)
 INTEGER_CHANNELS = (GL.RED_INTEGER, GL.RG_INTEGER, GL.RGB_INTEGER, GL.RGBA_INTEGER)
-PACKED: dict[int, Transfer] = {
-    GL.RGB10_A2: Transfer("rgb10_a2", GL.RGBA, GL.UNSIGNED_INT_2_10_10_10_REV),
-    GL.RGB10_A2UI: Transfer("rgb10_a2ui", GL.RGBA_INTEGER, GL.UNSIGNED_INT_2_10_10_10_REV),
-    GL.R11F_G11F_B10F: Transfer("r11f_g11f_b10f", GL.RGB, GL.UNSIGNED_INT_10F_11F_11F_REV),
+PACKED: dict[int, PixelFormat] = {
+    GL.RGB10_A2: PixelFormat("rgb10_a2", GL.RGBA, GL.UNSIGNED_INT_2_10_10_10_REV),
+    GL.RGB10_A2UI: PixelFormat("rgb10_a2ui", GL.RGBA_INTEGER, GL.UNSIGNED_INT_2_10_10_10_REV),
+    GL.R11F_G11F_B10F: PixelFormat("r11f_g11f_b10f", GL.RGB, GL.UNSIGNED_INT_10F_11F_11F_REV),
 }
 # Plain, and compressed as S3TC, BPTC, ETC2 and ASTC.
 SRGB = {*range(0x8C40, 0x8C44), *range(0x8C48, 0x8C50), 0x8E8D, 0x9275, 0x9277, 0x9279, *range(0x93D0, 0x93DE)}
@@ -65,21 +65,24 @@ DESKTOP_PACKING = {GL.PACK_IMAGE_HEIGHT: 0, GL.PACK_SKIP_IMAGES: 0, GL.PACK_SWAP
 FACES = 6
 
 
-class Texture:
+class GlTexture:
     """Its bytes are all of its levels, one after the other. It must be `bound` for all but `read`."""
 
     def __init__(self, driver: Driver, name: int, target: GL) -> None:
-        self._driver, self.name, self.target = driver, name, target
+        self._driver = driver
+        self.name = name
+        self.target = target
         self._image = GL.TEXTURE_CUBE_MAP_POSITIVE_X if target is GL.TEXTURE_CUBE_MAP else target
 
     @staticmethod
-    def named(driver: Driver, name: int, image: GL) -> "Texture":
+    def named(driver: Driver, name: int, image: GL) -> "GlTexture":
         """One that is bound as such an `image`, which may be only one of its layers."""
         if driver.has((4, 5)):
-            return Texture(driver, name, GL(driver.get("GetTextureParameteriv", name, GL.TEXTURE_TARGET)))
+            return GlTexture(driver, name, GL(driver.get("GetTextureParameteriv", name, GL.TEXTURE_TARGET)))
         # Older versions do not tell its target, but bind it to no other.
         for target in (image, *LAYERED.get(image, ())):
-            with (texture := Texture(driver, name, target)).bound():
+            texture = GlTexture(driver, name, target)
+            with texture.bound():
                 if driver.integer(TARGETS[target].binding) == name:
                     return texture
             driver.call("GetError")
@@ -110,28 +113,35 @@ class Texture:
         if self.parameter(GL.TEXTURE_IMMUTABLE_FORMAT):
             last = min(last, self.parameter(GL.TEXTURE_IMMUTABLE_LEVELS) - 1)
             base = min(base, last)
-        first, axes = self.extent(base), TARGETS[self.target].axes
+        first = self.extent(base)
+        axes = TARGETS[self.target].axes
         count = 1 if self.target is GL.TEXTURE_RECTANGLE else min(last - base + 1, max(first[:axes]).bit_length())
         for step in range(1, count):
             if self.extent(base + step) != (*(max(side >> step, 1) for side in first[:axes]), *first[axes:]):
                 return range(base, base + step), False
-        return range(base, base + count * bool(first[0])), True
+        return range(base, base + count if first[0] else base), True
 
-    def transfer(self, level: int) -> Transfer:
+    def transfer(self, level: int) -> PixelFormat:
         """Its own format, if a storage image could have that."""
         if self.of_level(level, GL.TEXTURE_DEPTH_SIZE):
-            return Transfer("r32f", GL.DEPTH_COMPONENT, GL.FLOAT)
+            return PixelFormat("r32f", GL.DEPTH_COMPONENT, GL.FLOAT)
         if (internal := self.of_level(level, GL.TEXTURE_INTERNAL_FORMAT)) in PACKED:
             return PACKED[internal]
         keys = (GL.TEXTURE_RED_SIZE, GL.TEXTURE_GREEN_SIZE, GL.TEXTURE_BLUE_SIZE, GL.TEXTURE_ALPHA_SIZE)
         if not (first := self.of_level(level, keys[0])):
             raise InputError("it reads a texture of luminance, alpha or stencil values, which `run` does not capture")
         widths = [width for key in keys if (width := self.of_level(level, key))]
-        count, kind = len(widths), KINDS.get(self.of_level(level, GL.TEXTURE_RED_TYPE), "")
+        count = len(widths)
+        kind = KINDS.get(self.of_level(level, GL.TEXTURE_RED_TYPE), "")
         is_plain = set(widths) in ({8}, {16}, {32}) and not self.of_level(level, GL.TEXTURE_COMPRESSED)
-        suffix = "8_srgb" if internal in SRGB else f"{first}{kind}" if is_plain else "32f"
+        if internal in SRGB:
+            suffix = "8_srgb"
+        elif is_plain:
+            suffix = f"{first}{kind}"
+        else:
+            suffix = "32f"
         format = TexelFormat.named("rgba"[:count] + suffix)
-        return Transfer(
+        return PixelFormat(
             format.name, (INTEGER_CHANNELS if format.is_integer else CHANNELS)[count - 1], CELLS[format.dtype]
         )
 
@@ -153,7 +163,8 @@ class Texture:
         wrap = tuple(
             WRAPS.get(number(key), "clamp") for key in (GL.TEXTURE_WRAP_S, GL.TEXTURE_WRAP_T, GL.TEXTURE_WRAP_R)
         )
-        border, minify = Sampler().border, number(GL.TEXTURE_MIN_FILTER)
+        border = Sampler().border
+        minify = number(GL.TEXTURE_MIN_FILTER)
         if "border" in wrap and is_integer:
             border = tuple(driver.array(f"Get{owner}ParameterIiv", which, GL.TEXTURE_BORDER_COLOR, count=4).tolist())
         elif "border" in wrap:
@@ -172,14 +183,18 @@ class Texture:
         )
 
     def read(self, start: int, size: int) -> Bytes:
-        driver, parts, level, end = self._driver, list[Bytes](), 0, 0
+        driver = self._driver
+        parts = list[Bytes]()
+        level = 0
+        end = 0
         with self.bound(), ExitStack() as stack:
             stack.enter_context(driver.setting(GL.PIXEL_PACK_BUFFER_BINDING, "BindBuffer", GL.PIXEL_PACK_BUFFER, 0))
             for key, value in (PACKING if driver.is_es else PACKING | DESKTOP_PACKING).items():
                 stack.enter_context(driver.setting(key, "PixelStorei", key, value))
             driver.call("MemoryBarrier", GL.TEXTURE_UPDATE_BARRIER_BIT | GL.FRAMEBUFFER_BARRIER_BIT)
             while end < start + size:
-                first, end = end, end + self.size(level)
+                first = end
+                end = end + self.size(level)
                 if end > max(start, first):
                     images = self._through_framebuffer(level) if driver.is_es else self._images(level)
                     parts.append(np.concatenate(list(images))[max(start - first, 0) :])
@@ -195,16 +210,13 @@ class Texture:
 
     def _through_framebuffer(self, level: int) -> Iterator[Bytes]:
         """OpenGL ES has no other way, and gives only four channels, of 32 bits or of unsigned bytes."""
-        driver, format, (width, height, layers) = (
-            self._driver,
-            TexelFormat.named(self.transfer(level).format),
-            self.extent(level),
-        )
-        wide = (
-            format.dtype
-            if format.dtype == "uint8" and not format.is_integer
-            else f"{format.dtype.rstrip('0123456789')}32"
-        )
+        driver = self._driver
+        format = TexelFormat.named(self.transfer(level).format)
+        (width, height, layers) = self.extent(level)
+        if format.dtype == "uint8" and not format.is_integer:
+            wide = format.dtype
+        else:
+            wide = f"{format.dtype.rstrip('0123456789')}32"
         is_readable = not format.is_packed and (format.is_integer or wide in ("uint8", "float32"))
         target, attached = GL.READ_FRAMEBUFFER, (GL.READ_FRAMEBUFFER, GL.COLOR_ATTACHMENT0)
         with (

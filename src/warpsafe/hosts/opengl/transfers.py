@@ -7,7 +7,7 @@ from warpsafe.hosts.opengl.calls import BUFFER_CALLS, DELETIONS, LOW_HALF, TEXTU
 from warpsafe.hosts.opengl.driver import Driver
 from warpsafe.hosts.opengl.enums import GL
 from warpsafe.hosts.opengl.textures import FACES, TARGETS
-from warpsafe.hosts.opengl.uses import Barrier, Store, Use
+from warpsafe.hosts.opengl.uses import Barrier, GlObject, Use
 
 # The key that tells which buffer is bound to a target. That of a copy's or a texture's target is the target itself.
 BINDINGS: dict[int, GL] = {
@@ -28,12 +28,12 @@ def transfers_of(driver: Driver, call: str, words: Sequence[int]) -> Iterator[Tr
     """`call` has no suffix. A texture is taken whole."""
     if call in DELETIONS:
         for name in driver.names(words[1], words[0] & LOW_HALF):
-            yield Transfer(Use(Store(DELETIONS[call], name), Barrier(0)), needs_barrier=False)
+            yield Transfer(Use(GlObject(DELETIONS[call], name), Barrier(0)), needs_barrier=False)
     for part in BUFFER_CALLS.get(call, ()):
-        store = Store("buffer", _name(driver, words[part.object], BINDINGS if part.is_target else None))
+        store = GlObject("buffer", _name(driver, words[part.object], BINDINGS if part.is_target else None))
         yield Transfer(Use(store, Barrier.BUFFER_UPDATE, *(words[at] for at in part.range)), part.needs_barrier)
     for part in TEXTURE_CALLS.get(call, ()):
-        store = Store("texture", _name(driver, words[part.object], TEXTURE_BINDINGS if part.is_target else None))
+        store = GlObject("texture", _name(driver, words[part.object], TEXTURE_BINDINGS if part.is_target else None))
         yield Transfer(Use(store, Barrier.TEXTURE_UPDATE), part.needs_barrier)
 
 

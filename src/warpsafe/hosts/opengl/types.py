@@ -15,14 +15,18 @@ class Numbers(NamedTuple):
     columns: int = 1
 
     @property
+    def _ending(self) -> str:
+        return f"{self.kind}vARB" if self.kind.endswith("64") else f"{self.kind}v"
+
+    @property
     def getter(self) -> str:
-        return f"GetUniform{self.kind}v{'ARB' * self.kind.endswith('64')}"
+        return f"GetUniform{self._ending}"
 
     @property
     def setter(self) -> str:
         sides = f"{self.columns}x{self.rows}" if self.columns != self.rows else self.rows
         shape = f"Matrix{sides}" if self.columns > 1 else self.rows
-        return f"ProgramUniform{shape}{self.kind}v{'ARB' * self.kind.endswith('64')}"
+        return f"ProgramUniform{shape}{self._ending}"
 
 
 class Opaque(NamedTuple):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from warpsafe.hosts.opengl.driver import Driver
 from warpsafe.hosts.opengl.enums import GL
-from warpsafe.hosts.opengl.programs import Program
-from warpsafe.hosts.opengl.textures import TARGETS, Texture
+from warpsafe.hosts.opengl.programs import GlProgram
+from warpsafe.hosts.opengl.textures import TARGETS, GlTexture
 from warpsafe.hosts.opengl.types import OPAQUES
 
 WHOLE = 1 << 62  # as a size
@@ -34,7 +34,7 @@ class Barrier(IntFlag):
         return " | ".join(f"GL_{each.name}_BARRIER_BIT" for each in self)
 
 
-class Store(NamedTuple):
+class GlObject(NamedTuple):
     kind: str  # "buffer" or "texture"
     name: int
 
@@ -43,7 +43,7 @@ class Store(NamedTuple):
 
 
 class Use(NamedTuple):
-    store: Store
+    store: GlObject
     barrier: Barrier
     start: int = 0
     size: int = WHOLE
@@ -84,17 +84,17 @@ POINTS = {
 def at_point(driver: Driver, interface: GL, binding: int) -> Use | None:
     keys, barrier = POINTS[interface]
     name, start, size = (driver.indexed(key, binding) for key in keys)
-    return Use(Store("buffer", name), barrier, start, size or WHOLE) if name else None
+    return Use(GlObject("buffer", name), barrier, start, size or WHOLE) if name else None
 
 
-def behind(texture: Texture, barrier: Barrier) -> Use:
+def behind(texture: GlTexture, barrier: Barrier) -> Use:
     """The part of a buffer that the bound buffer texture shows."""
     keys = (GL.TEXTURE_BUFFER_DATA_STORE_BINDING, GL.TEXTURE_BUFFER_OFFSET, GL.TEXTURE_BUFFER_SIZE)
     name, start, size = (texture.of_level(0, key) for key in keys)
-    return Use(Store("buffer", name), barrier, start, size or WHOLE)
+    return Use(GlObject("buffer", name), barrier, start, size or WHOLE)
 
 
-def bound_to(program: Program) -> Iterator[tuple[str, Use]]:
+def bound_to(program: GlProgram) -> Iterator[tuple[str, Use]]:
     """All that its shaders can reach, each with its slot. No memory is read."""
     driver = program.driver
     points = [(each.name, each.interface, each.number) for each in program.blocks]
@@ -104,29 +104,34 @@ def bound_to(program: Program) -> Iterator[tuple[str, Use]]:
             yield slot, use
     has_units = not any("bindless_" in each.text for each in program.shaders)  # to ask a handle for one is an error
     for uniform in (each for each in program.uniforms if has_units and each.type in OPAQUES):
-        (target, _, is_image), unit = OPAQUES[uniform.type], program.unit(uniform)
+        (target, _, is_image) = OPAQUES[uniform.type]
+        unit = program.unit(uniform)
         if is_image:
-            name, barrier = driver.get("GetIntegeri_v", GL.IMAGE_BINDING_NAME, unit), Barrier.SHADER_IMAGE_ACCESS
+            name = driver.get("GetIntegeri_v", GL.IMAGE_BINDING_NAME, unit)
+            barrier = Barrier.SHADER_IMAGE_ACCESS
         elif target in TARGETS:
             with driver.setting(GL.ACTIVE_TEXTURE, "ActiveTexture", GL.TEXTURE0 + unit):
-                name, barrier = driver.integer(TARGETS[target].binding), Barrier.TEXTURE_FETCH
+                name = driver.integer(TARGETS[target].binding)
+                barrier = Barrier.TEXTURE_FETCH
         else:
             continue
         if target is GL.TEXTURE_BUFFER:
-            with (texture := Texture(driver, name, target)).bound():
+            texture = GlTexture(driver, name, target)
+            with texture.bound():
                 use = behind(texture, barrier)
         else:
-            use = Use(Store("texture", name), barrier)
+            use = Use(GlObject("texture", name), barrier)
         yield uniform.name, use
 
 
-def inputs_of(draw: str, driver: Driver, program: Program | None) -> Iterator[Use]:
+def inputs_of(draw: str, driver: Driver, program: GlProgram | None) -> Iterator[Use]:
     """The buffers that a draw takes its vertices, indices and sizes from. `program` has its vertex shader."""
     if "Elements" in draw:
-        yield Use(Store("buffer", driver.integer(GL.ELEMENT_ARRAY_BUFFER_BINDING)), Barrier.ELEMENT_ARRAY)
+        yield Use(GlObject("buffer", driver.integer(GL.ELEMENT_ARRAY_BUFFER_BINDING)), Barrier.ELEMENT_ARRAY)
     if "Indirect" in draw:
-        yield Use(Store("buffer", driver.integer(GL.DRAW_INDIRECT_BUFFER_BINDING)), Barrier.COMMAND)
-    for location in program.attributes.values() if program and draw != "glBegin" else ():
-        if driver.get("GetVertexAttribiv", location, GL.VERTEX_ATTRIB_ARRAY_ENABLED):
-            name = driver.get("GetVertexAttribiv", location, GL.VERTEX_ATTRIB_ARRAY_BUFFER_BINDING)
-            yield Use(Store("buffer", name), Barrier.VERTEX_ATTRIB_ARRAY)
+        yield Use(GlObject("buffer", driver.integer(GL.DRAW_INDIRECT_BUFFER_BINDING)), Barrier.COMMAND)
+    if program and draw != "glBegin":
+        for location in program.attributes.values():
+            if driver.get("GetVertexAttribiv", location, GL.VERTEX_ATTRIB_ARRAY_ENABLED):
+                name = driver.get("GetVertexAttribiv", location, GL.VERTEX_ATTRIB_ARRAY_BUFFER_BINDING)
+                yield Use(GlObject("buffer", name), Barrier.VERTEX_ATTRIB_ARRAY)

@@ -22,7 +22,8 @@ def unwritten_reads(
     unwritten = touch.spans.mask() & ~written[hull]
     if not unwritten.any():
         return
-    first, is_partly_written = int(np.argmax(unwritten)), written.any()
+    first = int(np.argmax(unwritten))
+    is_partly_written = written.any()
     if is_partly_written and not touch.variable:  # a copy takes the padding of structs along
         starts, ends = np.flatnonzero(np.diff(unwritten, prepend=False, append=False)).reshape(-1, 2).T
         if not len(gaps := starts[ends - starts > MOST_PADDING]):
@@ -50,7 +51,9 @@ def verb(touch: Touch) -> str:
         return "frees"
     if "alloc" in touch.operation.name.lower() and not touch.position:
         return "allocates"
-    return ("updates" if touch.is_atomic else "writes") if touch.writes else "reads"
+    if not touch.writes:
+        return "reads"
+    return "updates" if touch.is_atomic else "writes"
 
 
 def naming(touch: Touch, offset: int) -> str:

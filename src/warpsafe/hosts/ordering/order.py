@@ -70,7 +70,10 @@ class History:
 
     def add(self, touch: Touch, host: Clock) -> None:
         for timeline, touches in list(self._timelines.items()):
-            while touches and touches[oldest := next(iter(touches))].operation.is_over_by(host):
+            while touches:
+                oldest = next(iter(touches))
+                if not touches[oldest].operation.is_over_by(host):
+                    break
                 del touches[oldest]
             if not touches:
                 del self._timelines[timeline]

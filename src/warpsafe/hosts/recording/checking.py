@@ -19,14 +19,14 @@ from warpsafe.search import Replay
 
 
 @dataclass
-class Results:
+class CaptureResults:
     reports: list[tuple[int, KernelReport]] = field(default_factory=list)  # each with its launch's number
     problems: list[str] = field(default_factory=list)
     counts: Counter[Treatment] = field(default_factory=Counter)
 
 
 @dataclass(frozen=True)
-class Part:
+class CapturePart:
     """Some of a capture's launches. All of one kernel's are in one part, since they share a budget."""
 
     job: Job
@@ -35,13 +35,14 @@ class Part:
     launches: int | None
     has_the_rest: bool = False  # the faults of calls, and what the run could not record
 
-    def check(self, describe: Callable[[Exception], str]) -> Results:
+    def check(self, describe: Callable[[Exception], str]) -> CaptureResults:
         with closing(Capture(self.path)) as capture, TemporaryDirectory(prefix="warpsafe-") as folder:
             consumer = Consumer(self.job, launches=self.launches, files=StoredFiles(capture, Path(folder)))
-            results = Results(counts=consumer.counts)
+            results = CaptureResults(counts=consumer.counts)
             for number in self.numbers:
                 launch = capture.index.launches[number - 1]
-                dispatch, memory = capture.dispatch(launch), StoredMemory(capture, launch)
+                dispatch = capture.dispatch(launch)
+                memory = StoredMemory(capture, launch)
                 faults = [] if self.job.replay else faults_of(launch.faults)
                 try:
                     report = consumer.consume(dispatch, memory, has_device=True, faults=faults).report
@@ -50,21 +51,23 @@ class Part:
                     continue
                 if report:
                     results.reports.append((number, replayable(report, self.job, self.path, number)))
-            for call in capture.index.calls if self.has_the_rest else ():
-                if report := consumer.blame(call.name, faults_of(call.faults)):
-                    results.reports.append((len(capture.index.launches) + 1, report))
-            results.problems += (f"not recorded: {each}" for each in capture.index.problems if self.has_the_rest)
+            if self.has_the_rest:
+                for call in capture.index.calls:
+                    if report := consumer.blame(call.name, faults_of(call.faults)):
+                        results.reports.append((len(capture.index.launches) + 1, report))
+                results.problems += (f"not recorded: {each}" for each in capture.index.problems)
         return results
 
 
-def parts_of(job: Job, path: str, *, only: int | None, launches: int | None, most: int) -> list[Part]:
+def parts_of(job: Job, path: str, *, only: int | None, launches: int | None, most: int) -> list[CapturePart]:
     """At `most` so many. A replay token or --kernel chooses a kernel, and `only` one launch."""
     plan = job.plan
     if plan.groups or plan.group_size or plan.args or plan.defines or plan.include_dirs or plan.shared_bytes:
         raise InputError(f"{path} is a capture, which has its own macros, sizes and arguments; leave those options out")
     with closing(Capture(path)) as capture:
         capture.verify()
-    index, wanted = capture.index, Replay.parse(job.replay).kernel if job.replay else plan.kernel
+    index = capture.index
+    wanted = Replay.parse(job.replay).kernel if job.replay else plan.kernel
     if only is not None and not 1 <= only <= len(index.launches):
         raise InputError(f"{path} has no launch {only}; it has {len(index.launches):,}")
     kernels: defaultdict[object, list[int]] = defaultdict(list)
@@ -76,6 +79,6 @@ def parts_of(job: Job, path: str, *, only: int | None, launches: int | None, mos
         raise InputError(f"{path} has no launch{f' of `{wanted}`' if wanted else ''}")
     shares = [list(kernels.values())[first::most] for first in range(max(1, min(most, len(kernels))))]
     return [
-        Part(job, path, sorted(each for own in share for each in own), launches, is_whole and not place)
+        CapturePart(job, path, sorted(each for own in share for each in own), launches, is_whole and not place)
         for place, share in enumerate(shares)
     ]

@@ -18,7 +18,7 @@ import numpy as np
 from warpsafe.errors import InputError
 from warpsafe.files import decoded, read_file, require_regular
 from warpsafe.frontends.inputs import Inputs
-from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, Module
+from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Dispatch, HostModule
 from warpsafe.hosts.faults import HostFault, Place
 from warpsafe.hosts.files import Files
 from warpsafe.hosts.recording import FIRST_MEMBER, schema
@@ -110,12 +110,12 @@ class Capture:
     def damaged(self, how: str) -> InputError:
         return InputError(f"{self.path} is a capture that is cut or damaged: {how}")
 
-    def _module(self, stored: schema.Module) -> Module:
+    def _module(self, stored: schema.Module) -> HostModule:
         _require(bool(re.fullmatch(r"(\d{3,4}[af]?)?", stored.architecture)))
         _require(bool(stored.architecture) or not stored.is_linked)
         own: dict[str, Any] = {"defines": tuple(stored.defines), "include_dirs": tuple(stored.include_dirs)}
         own |= {"content": self.data(stored.content), "values": tuple(stored.values.items())}
-        return Module(**vars(stored) | own)
+        return HostModule(**vars(stored) | own)
 
     def _blob(self, digest: str) -> bytes:
         with self._refusing(f"the data {digest[:12]!r} is missing, or has changed"):
@@ -173,7 +173,9 @@ def faults_of(stored: Sequence[schema.Fault]) -> list[HostFault]:
 
 class StoredMemory:
     def __init__(self, capture: Capture, launch: schema.Launch) -> None:
-        self._capture, self._launch, self.is_all_known = capture, launch, launch.is_all_known
+        self._capture = capture
+        self._launch = launch
+        self.is_all_known = launch.is_all_known
         self._places = [Buffer(each.arena, each.start, each.size, each.argument) for each in launch.buffers]
         self._stored = dict(zip(self._places, launch.buffers, strict=True))
         self._loaded: dict[Buffer, Bytes] = {}
@@ -201,7 +203,8 @@ class StoredFiles(Files):
     """Unpacks the capture's files under `root`, where the compilers then find them in place of this machine's."""
 
     def __init__(self, capture: Capture, root: Path) -> None:
-        self.root, self._capture = root, capture
+        self.root = root
+        self._capture = capture
         try:
             for file, data in capture.index.files.items():
                 self.place_of(Path(file)).parent.mkdir(parents=True, exist_ok=True)

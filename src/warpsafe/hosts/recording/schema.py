@@ -20,7 +20,8 @@ Data = list[str]  # the SHA-256 of each blob, in order
 
 def seal_of(file: BinaryIO) -> bytes:
     """What its last bytes must be: the SHA-256 of all the others. It leaves the file where they begin."""
-    digest, size = sha256(), file.seek(0, os.SEEK_END) - SEAL_BYTES
+    digest = sha256()
+    size = file.seek(0, os.SEEK_END) - SEAL_BYTES
     file.seek(0)
     for start in range(0, size, BLOB_BYTES):
         digest.update(file.read(min(BLOB_BYTES, size - start)))

@@ -15,7 +15,7 @@ from warpsafe import __version__
 from warpsafe.errors import InputError
 from warpsafe.files import read_file
 from warpsafe.hosts.builds import Library
-from warpsafe.hosts.dispatch import Buffer, Dispatch, HostMemory, Module
+from warpsafe.hosts.dispatch import Buffer, Dispatch, HostMemory, HostModule
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.files import is_library
 from warpsafe.hosts.recording import FIRST_MEMBER, schema
@@ -38,7 +38,8 @@ class NotingMemory:
     """Keeps what a launch was given."""
 
     def __init__(self, memory: HostMemory) -> None:
-        self._memory, self.is_all_known = memory, memory.is_all_known
+        self._memory = memory
+        self.is_all_known = memory.is_all_known
         self.buffers: dict[Buffer, Bytes] = {}
         self.variables: dict[str, Buffer | bytes] = {}
 
@@ -56,8 +57,9 @@ class NotingMemory:
 
 class Writer:
     def __init__(self, path: str) -> None:
-        self.path, self._index = path, schema.Index(Path.cwd().as_posix())
-        self._modules: dict[Module, int] = {}
+        self.path = path
+        self._index = schema.Index(Path.cwd().as_posix())
+        self._modules: dict[HostModule, int] = {}
         self._quoted: dict[str, None] = {}
         self._blobs: set[str] = set()
         self._failure: InputError | None = None
@@ -80,7 +82,8 @@ class Writer:
         self, dispatch: Dispatch, title: str, memory: NotingMemory | Snapshot, faults: Sequence[HostFault]
     ) -> None:
         places = {buffer: place for place, buffer in enumerate(memory.buffers)}
-        variables, known = memory.variables.items(), schema.Argument.__dataclass_fields__
+        variables = memory.variables.items()
+        known = schema.Argument.__dataclass_fields__
         launch = schema.Launch(
             self._module(dispatch.module),
             dispatch.name,
@@ -129,7 +132,7 @@ class Writer:
             yield from (Path(each) for each in named if not is_library(Path(each)) and source.inputs.text_of(each))
         yield from (Path(file) for file in self._quoted if library.files.text_of(file))
 
-    def _module(self, module: Module) -> int:
+    def _module(self, module: HostModule) -> int:
         if module not in self._modules:
             self._modules[module] = len(self._modules)
             own: dict[str, Any] = {"defines": list(module.defines), "include_dirs": list(module.include_dirs)}
@@ -155,7 +158,8 @@ class Writer:
         digests = []
         for start in range(0, len(content), schema.BLOB_BYTES):
             blob = content[start : start + schema.BLOB_BYTES]
-            digests.append(digest := sha256(blob).hexdigest())
+            digest = sha256(blob).hexdigest()
+            digests.append(digest)
             if digest not in self._blobs and not self._failure:
                 self._blobs.add(digest)
                 with self._writing():

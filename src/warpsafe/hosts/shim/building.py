@@ -46,16 +46,16 @@ def _compile(library: Path, source: str, exports: str) -> Path:
         text.write_text(source, encoding="utf-8")
         script.write_text(exports, encoding="utf-8")
         flags = ("-Os", "-s", "-w", "-shared", "-Xlinker", f"--version-script={script}", f"-Wl,-soname,{library.name}")
-        if errors := zig(
-            "cc", "-target", f"{platform.machine()}-linux-gnu.2.{GLIBC}", *flags, str(text), "-o", str(output)
-        ):
+        target = f"{platform.machine()}-linux-gnu.2.{GLIBC}"
+        if errors := zig("cc", "-target", target, *flags, str(text), "-o", str(output)):
             raise InputError(f"{library.name} does not compile:\n{shown(errors)}")
         return output.replace(library)
 
 
 def zig(*words: str, on_delay: Callable[[], None] = lambda: None) -> str:
     """Its complaints, if it fails."""
-    command, patience = [str(ziglang() / "zig"), *words], 10
+    command = [str(ziglang() / "zig"), *words]
+    patience = 10
     with subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     ) as process:
@@ -67,7 +67,9 @@ def zig(*words: str, on_delay: Callable[[], None] = lambda: None) -> str:
                 output, _ = process.communicate()
         finally:
             process.kill()
-    return (os.fsdecode(output) or f"the compiler ended with status {process.returncode}") if process.returncode else ""
+    if not process.returncode:
+        return ""
+    return os.fsdecode(output) or f"the compiler ended with status {process.returncode}"
 
 
 def shown(errors: str) -> str:

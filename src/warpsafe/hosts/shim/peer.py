@@ -22,7 +22,7 @@ RECEIVED_AT_ONCE = 1 << 14
 LONGEST_MESSAGE = 1 << 24
 
 
-class Order(IntEnum):
+class PeerOrder(IntEnum):
     RETURN = 0
     READ = auto()
     READ_TEXT = auto()
@@ -34,7 +34,7 @@ class Order(IntEnum):
     GUARD = auto()
 
 
-class Call(NamedTuple):
+class ShimCall(NamedTuple):
     name: str
     thread: int
     frames: bytes  # return addresses, innermost first
@@ -42,35 +42,36 @@ class Call(NamedTuple):
     python_frames: bytes  # a file and a line for each, innermost first; all end in a zero
 
     @staticmethod
-    def parse(message: bytes) -> "Call":
+    def parse(message: bytes) -> "ShimCall":
         name, thread, frames, arguments = CALL.unpack_from(message)
-        return Call(name.rstrip(b"\0").decode(), thread, frames, arguments, message[CALL.size :])
+        return ShimCall(name.rstrip(b"\0").decode(), thread, frames, arguments, message[CALL.size :])
 
 
 class Peer:
     def __init__(self, connection: Any) -> None:
-        self._connection, self._socket = connection, connection.fileno()
+        self._connection = connection
+        self._socket = connection.fileno()
         self._received = bytearray()  # it holds more than one message only within `read_each`
         self._texts: dict[str, int] = {}
         self._unsent = bytearray()  # orders that go with the next one, since each wakes the program
 
-    def next_call(self) -> Call:
-        return Call.parse(self._receive())
+    def next_call(self) -> ShimCall:
+        return ShimCall.parse(self._receive())
 
     def answer(self, result: int) -> None:
-        self._order(Order.RETURN, result)
+        self._order(PeerOrder.RETURN, result)
 
     def read(self, address: int, size: int) -> Bytes:
         data = np.empty(size, np.uint8)
         for start in range(0, size, LONGEST_MESSAGE):
-            self._order(Order.READ, address + start, min(size - start, LONGEST_MESSAGE))
+            self._order(PeerOrder.READ, address + start, min(size - start, LONGEST_MESSAGE))
             self._connection.recv_bytes_into(data[start:].data)
         return data
 
     def read_bytes(self, address: int, size: int) -> bytes:
         if not 0 < size <= SMALL_BYTES:
             return self.read(address, size).tobytes()
-        self._order(Order.READ, address, size)
+        self._order(PeerOrder.READ, address, size)
         return self._receive()
 
     def read_each(self, places: Sequence[tuple[int, int]]) -> list[bytes]:
@@ -79,14 +80,14 @@ class Peer:
         for start in range(0, len(places), MOST_READS_AHEAD):
             batch = places[start : start + MOST_READS_AHEAD]
             for address, size in batch:
-                self._queue(Order.READ, address, size)
+                self._queue(PeerOrder.READ, address, size)
             self._send()
             values += [self._receive() for _ in batch]
         return values
 
     def write(self, address: int, data: Bytes) -> None:
         for start in range(0, len(data), LONGEST_MESSAGE):
-            self._order(Order.WRITE, address + start)
+            self._order(PeerOrder.WRITE, address + start)
             self._connection.send_bytes(np.ascontiguousarray(data[start : start + LONGEST_MESSAGE]).data)
 
     def load(self, address: int, layout: str) -> tuple[Any, ...]:
@@ -98,59 +99,60 @@ class Peer:
 
     def write_bytes(self, address: int, data: bytes) -> None:
         if 0 < len(data) <= SMALL_BYTES:
-            self._queue(Order.WRITE, address)
+            self._queue(PeerOrder.WRITE, address)
             self._unsent += LENGTH.pack(len(data)) + data
         else:
             self.write(address, np.frombuffer(data, np.uint8))
 
     def read_text(self, address: int) -> str:
-        self._order(Order.READ_TEXT, address)
+        self._order(PeerOrder.READ_TEXT, address)
         return self._receive().decode(errors="replace")
 
     def text(self, text: str) -> int:
         """The address of a C string that lasts."""
         if text not in self._texts:
-            self._texts[text] = self.map(len(data := text.encode()) + 1)
+            data = text.encode()
+            self._texts[text] = self.map(len(data) + 1)
             self.write(self._texts[text], np.frombuffer(data, np.uint8))
         return self._texts[text]
 
     def map(self, size: int) -> int:
         """Zeroed memory of the program's, or 0 if there is no room."""
-        self._order(Order.MAP, 0, size)
+        self._order(PeerOrder.MAP, 0, size)
         return int.from_bytes(self._receive(), "little")
 
     def retire(self, address: int, size: int) -> None:
-        self._order(Order.RETIRE, address, size)
+        self._order(PeerOrder.RETIRE, address, size)
 
     def guard(self, address: int, size: int, *, allows_reads: bool) -> None:
-        self._order(Order.GUARD, address, size, allows_reads)
+        self._order(PeerOrder.GUARD, address, size, allows_reads)
 
-    def call(self, function: int, *arguments: int) -> Call | None:
+    def call(self, function: int, *arguments: int) -> ShimCall | None:
         """A callback, which must not use the runtime. If it does, this gives its call: answer that, and `wait`."""
-        self._order(Order.CALL, function, *arguments)
+        self._order(PeerOrder.CALL, function, *arguments)
         return self.wait()
 
-    def wait(self) -> Call | None:
+    def wait(self) -> ShimCall | None:
         message = self._receive()
-        return Call.parse(message) if len(message) >= CALL.size else None
+        return ShimCall.parse(message) if len(message) >= CALL.size else None
 
     def invoke(self, function: int, *arguments: int) -> int:
         """A function that does not call the shim, with up to 15 integers. Its result is all 64 bits of the register."""
-        self._order(Order.CALL, function, *arguments)
+        self._order(PeerOrder.CALL, function, *arguments)
         return int.from_bytes(self._receive(), "little")
 
     def print(self, text: bytes) -> None:
         """Through the program's own `stdout`, so that it comes in its turn."""
         address = self.map(len(text))
         self.write(address, np.frombuffer(text, np.uint8))
-        self._order(Order.PRINT, address, len(text))
+        self._order(PeerOrder.PRINT, address, len(text))
         self.retire(address, len(text))
 
-    def _order(self, kind: Order, *numbers: int) -> None:
+    def _order(self, kind: PeerOrder, *numbers: int) -> None:
         self._queue(kind, *numbers)
         self._send()
 
-    def _queue(self, kind: Order, *numbers: int) -> None:
+    def _queue(self, kind: PeerOrder, *numbers: int) -> None:
         words = [each % (1 << 64) for each in numbers]
         self._unsent += ORDER_LENGTH + ORDER.pack(kind, *words, *NO_NUMBERS[len(words) :])
 

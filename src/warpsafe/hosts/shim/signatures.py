@@ -15,7 +15,7 @@ Unsigned = Annotated[int, "1I"]
 C_TYPES = {"i": "int32_t", "I": "uint32_t", "Q": "uint64_t", "f": "float"}
 
 
-class Signature:
+class CSignature:
     def __init__(self, body: Callable[..., int | None]) -> None:
         self.body = body
 
@@ -33,7 +33,7 @@ class Signature:
             yield values if values[1:] else values[0]
 
 
-def c_types(signatures: Iterable[Signature]) -> list[str]:
+def c_types(signatures: Iterable[CSignature]) -> list[str]:
     """What their stubs need."""
     layouts = {layout for each in signatures for layout in each.parameters}
     return [f"typedef struct {{ {C_TYPES[each[1]]} part[{each[0]}]; }} T{each};" for each in sorted(layouts)]

@@ -16,8 +16,9 @@ def _struct(name: str, fields: str, type: int | None = None) -> Any:
     """A field is `name:I`, `name:3I` or `name:OtherStruct`. With a `type`, the usual two come first."""
 
     def parsed(field: str) -> tuple[str, Any]:
-        title, _, kind = field.partition(":")
-        count, kind = kind[: -len(bare := kind.lstrip("0123456789"))], bare
+        title, _, counted = field.partition(":")
+        kind = counted.lstrip("0123456789")
+        count = counted.removesuffix(kind)
         element: Any = SCALARS.get(kind) or STRUCTS[kind]
         return title, element * int(count) if count else element
 

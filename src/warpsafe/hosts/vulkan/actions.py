@@ -9,13 +9,13 @@ from warpsafe.hosts.shim.signatures import Unsigned
 from warpsafe.hosts.vulkan import abi
 from warpsafe.hosts.vulkan.binding import COMPUTE, GRAPHICS
 from warpsafe.hosts.vulkan.calls import before, instead
-from warpsafe.hosts.vulkan.commands import PASS, Condition, Recording, Transfer, Work
+from warpsafe.hosts.vulkan.commands import PASS, Condition, Recording, ShaderWork, Transfer
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.driver import packed
 from warpsafe.hosts.vulkan.pipelines import rectangle_corner
-from warpsafe.hosts.vulkan.resources import Range
+from warpsafe.hosts.vulkan.resources import BufferRange
 from warpsafe.hosts.vulkan.shaders import writes_memory
-from warpsafe.hosts.vulkan.state import State
+from warpsafe.hosts.vulkan.state import CommandState
 
 CONDITION = "conditional rendering"
 INDIRECT_BYTES, PREDICATE_BYTES = 12, 4
@@ -32,7 +32,7 @@ def dispatch(device: Device, commands: int, x: Unsigned, y: Unsigned, z: Unsigne
 
 @before("vkCmdDispatchIndirect")
 def dispatch_indirect(device: Device, commands: int, buffer: int, offset: int) -> int:
-    return _dispatch(device.recordings[commands], (), Range(device.buffers[buffer], offset, INDIRECT_BYTES))
+    return _dispatch(device.recordings[commands], (), BufferRange(device.buffers[buffer], offset, INDIRECT_BYTES))
 
 
 @before("vkCmdDispatchBase")
@@ -43,10 +43,13 @@ def dispatch_base(
     return _dispatch(device.recordings[commands], (x, y, z), obstacle=obstacle)
 
 
-def _dispatch(recording: Recording, groups: tuple[int, ...], indirect: Range | None = None, obstacle: str = "") -> int:
-    segment, bound = recording.for_work(), recording.bound[COMPUTE]
+def _dispatch(
+    recording: Recording, groups: tuple[int, ...], indirect: BufferRange | None = None, obstacle: str = ""
+) -> int:
+    segment = recording.for_work()
+    bound = recording.bound[COMPUTE]
     if shader := bound.pipeline and bound.pipeline.shader:
-        work = Work(recording.device.call, shader, dict(bound.sets), bound.constants, groups, indirect)
+        work = ShaderWork(recording.device.call, shader, dict(bound.sets), bound.constants, groups, indirect)
         recording.add(work._replace(obstacle=obstacle))
     if recording.holds:
         recording.for_command()
@@ -59,7 +62,7 @@ def draw(device: Device, commands: int) -> int:
     bound = recording.bound[GRAPHICS]
     if bound.pipeline and (shader := bound.pipeline.shader) and writes_memory(shader.code):
         frame = _least(*(recording.bounds | bound.pipeline.bounds).values())
-        work = Work(device.call, shader, dict(bound.sets), bound.constants, frame, is_draw=True)
+        work = ShaderWork(device.call, shader, dict(bound.sets), bound.constants, frame, is_draw=True)
         recording.add_draw(work, bound.pipeline.twin, device.words[1:])
     return recording.current
 
@@ -75,7 +78,8 @@ def begin_pass(device: Device, commands: int, address: int) -> int:
 
 @before("vkCmdBeginRendering")
 def begin_rendering(device: Device, commands: int, address: int) -> int:
-    recording, info = device.recordings[commands], device.driver.load(abi.RenderingInfo, address)
+    recording = device.recordings[commands]
+    info = device.driver.load(abi.RenderingInfo, address)
     if info.flags & abi.RENDERING_RESUMING_BIT and PASS not in recording.holds:
         recording.holds.add(PASS)
         recording.obstacle = "its render pass began in another command buffer"
@@ -142,10 +146,11 @@ def end_query(device: Device, commands: int, pool: int, query: Unsigned) -> int:
 
 @before("vkCmdBeginConditionalRendering")
 def begin_condition(device: Device, commands: int, address: int) -> int:
-    recording, info = device.recordings[commands], device.driver.load(abi.ConditionalRenderingBeginInfo, address)
+    recording = device.recordings[commands]
+    info = device.driver.load(abi.ConditionalRenderingBeginInfo, address)
     is_inverted = bool(info.flags & abi.CONDITIONAL_RENDERING_INVERTED_BIT_EXT)
     recording.end_run()
-    recording.condition = Condition(Range(device.buffers[info.buffer], info.offset, PREDICATE_BYTES), is_inverted)
+    recording.condition = Condition(BufferRange(device.buffers[info.buffer], info.offset, PREDICATE_BYTES), is_inverted)
     return _hold(recording, CONDITION)
 
 
@@ -202,4 +207,4 @@ def execute_commands(device: Device, commands: int, count: Unsigned, handles: in
                 recording.add(work._replace(groups=_least(work.groups, area)) if is_inherited else work)
             recording.segments[-1].after_work += segment.after_work
         recording.has_barrier |= device.recordings[handle].has_barrier
-    recording.state = State(device.driver)  # Vulkan leaves it undefined
+    recording.state = CommandState(device.driver)  # Vulkan leaves it undefined

@@ -12,11 +12,11 @@ from warpsafe.hosts.capture import gate
 from warpsafe.hosts.dispatch import ADDRESSED, Buffer, Message
 from warpsafe.hosts.vulkan import abi, formats, shaders
 from warpsafe.hosts.vulkan.abi import DescriptorType as Type
-from warpsafe.hosts.vulkan.commands import BoundSet, Work
+from warpsafe.hosts.vulkan.commands import BoundSet, ShaderWork
 from warpsafe.hosts.vulkan.descriptors import WITH_SAMPLER, Descriptor
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.readback import Readback
-from warpsafe.hosts.vulkan.resources import ImageView, Range
+from warpsafe.hosts.vulkan.resources import BufferRange, ImageView
 from warpsafe.ir import Variable
 from warpsafe.launch.memory import SPACING, Bytes
 
@@ -29,13 +29,14 @@ class Resources:
 
     is_all_known = True
 
-    def __init__(self, device: Device, readback: Readback, work: Work, slots: Slots) -> None:
-        self._device, self._readback = device, readback
+    def __init__(self, device: Device, readback: Readback, work: ShaderWork, slots: Slots) -> None:
+        self._device = device
+        self._readback = readback
         self.arguments: list[Message] = [gate.in_slot("push", gate.value(work.constants))]
         self.settings: dict[str, str] = {}
         self._readers: dict[int, Reader] = {}  # by the argument's place
         self._uses_addresses = shaders.uses_addresses(work.shader.code)
-        self._bound: dict[tuple[int, int], Range] = {}  # by address and size
+        self._bound: dict[tuple[int, int], BufferRange] = {}  # by address and size
         self._read: dict[tuple[int, ...], Bytes] = {}
         for number, bound in sorted(work.sets.items()):
             written: defaultdict[int, dict[int, Descriptor]] = defaultdict(dict)
@@ -71,7 +72,7 @@ class Resources:
             return self._readback.of_buffer(bound)
         for buffer in self._device.buffers.values():
             if buffer.is_usable and 0 <= (offset := part.start - buffer.address) <= buffer.size - part.size:
-                return self._readback.of_buffer(Range(buffer, offset, part.size))
+                return self._readback.of_buffer(BufferRange(buffer, offset, part.size))
         raise InputError(f"no buffer lies at {part.start:#x}")
 
     def _add_binding(self, slot: str, bound: BoundSet, number: int, written: Mapping[int, Descriptor]) -> None:
@@ -107,7 +108,7 @@ class Resources:
             return self._buffer(name, descriptor.range, descriptor.format)
         return None
 
-    def _buffer(self, name: str, part: Range, format: int) -> Message:
+    def _buffer(self, name: str, part: BufferRange, format: int) -> Message:
         if format:
             if not (text := formats.format_name(format)):
                 return gate.other(f"a texel buffer in format {format}")
@@ -122,7 +123,8 @@ class Resources:
         return gate.buffer(buffer.memory.arena, buffer.offset + part.offset, part.size)
 
     def _image(self, name: str, descriptor: Descriptor, view: ImageView) -> Message:
-        info, text = view.image.info, formats.format_name(view.format, view.aspect, view.components)
+        info = view.image.info
+        text = formats.format_name(view.format, view.aspect, view.components)
         if not (text and formats.format_name(info.format, view.aspect)):
             return gate.other(f"an image in format {info.format}, a compressed or otherwise unusual one")
         if info.samples > 1:
@@ -130,7 +132,8 @@ class Resources:
         if (info.imageType == abi.IMAGE_TYPE_3D) != (view.type == abi.IMAGE_VIEW_TYPE_3D):
             return gate.other("a slice of a volume")
         self.settings |= {f"{name}.format": text, f"{name}.levels": str(len(view.levels))}
-        texel, (arena, first) = TexelFormat.named(text).size, view.place
+        texel = TexelFormat.named(text).size
+        (arena, first) = view.place
         if descriptor.type == Type.INPUT_ATTACHMENT:  # its own render pass fills it
             reader: Reader = partial(_zeros, view.texels * texel)
         else:

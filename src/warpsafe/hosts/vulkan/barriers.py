@@ -33,7 +33,7 @@ ADD_A_BARRIER = (
 )
 
 
-class Reach(NamedTuple):
+class ByteRange(NamedTuple):
     """Bytes that a command may touch."""
 
     arena: int
@@ -41,26 +41,27 @@ class Reach(NamedTuple):
     size: int
     writes: bool
 
-    def conflicts_with(self, other: "Reach") -> bool:
+    def conflicts_with(self, other: "ByteRange") -> bool:
         overlaps = max(self.start, other.start) < min(self.start + self.size, other.start + other.size)
         return self.arena == other.arena and overlaps and (self.writes or other.writes)
 
 
 class Command:
     def __init__(
-        self, key: Hashable, reaches: Sequence[Reach], execute: Callable[[], Iterable[tuple[int, Touch]]]
+        self, key: Hashable, reaches: Sequence[ByteRange], execute: Callable[[], Iterable[tuple[int, Touch]]]
     ) -> None:
         self.key = key  # equal where the program repeats it
-        self.reaches, self._execute = reaches, execute
+        self.reaches = reaches
+        self._execute = execute
 
     @staticmethod
     def of_dispatch(consumer: Consumer, dispatch: Dispatch, resources: Resources) -> "Command":
         kernel = consumer.kernel(dispatch.module, dispatch.name, dispatch.site)
         read, written, _ = accessed_variables(kernel)
-        reaches = [Reach(ADDRESSED, 0, SPACING, writes=True)] if follows_addresses(kernel) else []
+        reaches = [ByteRange(ADDRESSED, 0, SPACING, writes=True)] if follows_addresses(kernel) else []
         for variable in read | written:
             if bound := bound_to(variable, dispatch):
-                reaches.append(Reach(bound["arena"], bound["start"], bound["size"], variable in written))
+                reaches.append(ByteRange(bound["arena"], bound["start"], bound["size"], variable in written))
         key = dispatch.site, dispatch.shape, repr(dispatch.arguments)
         return Command(key, reaches, partial(touches_of, consumer, dispatch, resources))
 
@@ -68,9 +69,9 @@ class Command:
     def of_transfer(transfer: Transfer, site: Position) -> "Command":
         reaches = []
         for (buffer, offset, size), writes in transfer.parts:
-            reaches.append(Reach(buffer.memory.arena, buffer.offset + offset, size, writes))
+            reaches.append(ByteRange(buffer.memory.arena, buffer.offset + offset, size, writes))
             if buffer.address:  # as a shader that follows addresses sees it
-                reaches.append(Reach(ADDRESSED, buffer.address + offset, size, writes))
+                reaches.append(ByteRange(ADDRESSED, buffer.address + offset, size, writes))
         operation = Operation(None, {}, site, transfer.call.name)
         touches = [(each.arena, Touch(operation, Spans.of(each.start, each.size), each.writes)) for each in reaches]
         return Command((site, *reaches), reaches, lambda: touches)

@@ -11,7 +11,7 @@ from warpsafe.hosts.shim.signatures import Unsigned
 from warpsafe.hosts.vulkan import abi
 from warpsafe.hosts.vulkan.calls import before
 from warpsafe.hosts.vulkan.commands import BoundSet
-from warpsafe.hosts.vulkan.descriptors import INFO_BYTES, DescriptorSet, Write, read_write
+from warpsafe.hosts.vulkan.descriptors import INFO_BYTES, DescriptorSet, DescriptorWrite, read_write
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.pipelines import rectangle_corner, viewport_corner
 
@@ -95,10 +95,13 @@ def push_by_template(device: Device, commands: int, handle: int, layout: int, nu
     return _push(device, commands, template.point, layout, number, list(template.writes(device, data)))
 
 
-def _push(device: Device, commands: int, point: int, layout: int, number: int, writes: Sequence[Write]) -> int:
+def _push(
+    device: Device, commands: int, point: int, layout: int, number: int, writes: Sequence[DescriptorWrite]
+) -> int:
     """Earlier work keeps the set as it was."""
     recording, driver = device.recordings[commands], device.driver
-    sets, pushed = recording.bound[point].sets, DescriptorSet(device.pipeline_layouts[layout][number])
+    sets = recording.bound[point].sets
+    pushed = DescriptorSet(device.pipeline_layouts[layout][number])
     if number in sets and sets[number].set.layout == pushed.layout:
         pushed.descriptors |= sets[number].set.descriptors
     for write in writes:

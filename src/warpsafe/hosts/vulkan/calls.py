@@ -8,7 +8,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar
 
-from warpsafe.hosts.shim.signatures import Signature
+from warpsafe.hosts.shim.signatures import CSignature
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,7 +25,7 @@ class Turn(Enum):
 
 class Handler(NamedTuple):
     turn: Turn
-    signature: Signature
+    signature: CSignature
 
     def __call__(self, device: object, words: tuple[int, ...]) -> int | None:
         pairs = zip(words, self.signature.parameters, strict=False)
@@ -43,7 +43,7 @@ def core_name(name: str) -> str:
 def _registrar(turn: Turn) -> Callable[..., Callable[[F], F]]:
     def for_names(*names: str) -> Callable[[F], F]:
         def register(body: F) -> F:
-            HANDLERS.update(dict.fromkeys(names, Handler(turn, Signature(body))))
+            HANDLERS.update(dict.fromkeys(names, Handler(turn, CSignature(body))))
             return body
 
         return register

@@ -11,17 +11,17 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from warpsafe.hosts.shim.peer import Call
+from warpsafe.hosts.shim.peer import ShimCall
 from warpsafe.hosts.shim.signatures import Unsigned
 from warpsafe.hosts.vulkan import abi
 from warpsafe.hosts.vulkan.calls import after, before
 from warpsafe.hosts.vulkan.descriptors import DescriptorSet
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.driver import packed
-from warpsafe.hosts.vulkan.overdraw import Tally
+from warpsafe.hosts.vulkan.overdraw import CountingPass
 from warpsafe.hosts.vulkan.pipelines import Corner, Pipeline, Shader
-from warpsafe.hosts.vulkan.resources import Range
-from warpsafe.hosts.vulkan.state import State
+from warpsafe.hosts.vulkan.resources import BufferRange
+from warpsafe.hosts.vulkan.state import CommandState
 
 PASS = "render pass"
 
@@ -32,20 +32,20 @@ class BoundSet(NamedTuple):
 
 
 class Condition(NamedTuple):
-    word: Range
+    word: BufferRange
     is_inverted: bool
 
 
-class Work(NamedTuple):
+class ShaderWork(NamedTuple):
     """A dispatch or a draw."""
 
-    call: Call
+    call: ShimCall
     shader: Shader
     sets: dict[int, BoundSet]
     constants: bytes
     groups: tuple[int, ...] = ()  # of a draw, its frame
-    indirect: Range | None = None  # where they will lie
-    tally: Tally | None = None
+    indirect: BufferRange | None = None  # where they will lie
+    tally: CountingPass | None = None
     is_draw: bool = False
     follows_barrier: bool = False  # since the work before it
     condition: Condition | None = None
@@ -55,8 +55,8 @@ class Work(NamedTuple):
 class Transfer(NamedTuple):
     """A copy or fill of buffers."""
 
-    call: Call
-    parts: Sequence[tuple[Range, bool]]  # each with whether it is written
+    call: ShimCall
+    parts: Sequence[tuple[BufferRange, bool]]  # each with whether it is written
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Bound:
 @dataclass
 class Segment:
     handle: int
-    work: list[Work] = field(default_factory=list)
+    work: list[ShaderWork] = field(default_factory=list)
     after_work: list[Transfer | None] = field(default_factory=list)  # None stands for a barrier
 
 
@@ -79,13 +79,16 @@ class Recording:
     """Its first segment is the program's own command buffer."""
 
     def __init__(self, device: Device, handle: int, pool: int, level: int, flags: int = 0) -> None:
-        self.device, self.pool, self.level, self._flags = device, pool, level, flags
+        self.device = device
+        self.pool = pool
+        self.level = level
+        self._flags = flags
         self.segments = [Segment(handle)]
-        self.state = State(device.driver)
+        self.state = CommandState(device.driver)
         self.bound: defaultdict[int, Bound] = defaultdict(Bound)
         self.bounds: dict[str, Corner] = {}  # of draws: the `area`, and the dynamic `viewport` and `scissor`
-        self.tallies: list[Tally] = []
-        self._run: Work | None = None  # the last draw, while a like one can join it
+        self.tallies: list[CountingPass] = []
+        self._run: ShaderWork | None = None  # the last draw, while a like one can join it
         self.holds: set[Hashable] = set()  # what is open, and so forbids a cut
         self.obstacle = ""  # why memory at the segment's start is not what the next work finds
         self.is_suspending = False
@@ -128,20 +131,22 @@ class Recording:
         self.obstacle = f"it follows {command}, which the layer does not know"
         return self.current
 
-    def add(self, work: Work) -> None:
+    def add(self, work: ShaderWork) -> None:
         work = work._replace(obstacle=work.obstacle or self.obstacle, condition=work.condition or self.condition)
         self.segments[-1].work.append(work._replace(follows_barrier=work.follows_barrier or self.has_barrier))
         self.has_barrier = False
 
-    def add_draw(self, draw: Work, twin: int, words: Sequence[int]) -> None:
+    def add_draw(self, draw: ShaderWork, twin: int, words: Sequence[int]) -> None:
         """Draws in a row that differ only in their geometry are one piece of work, since nothing orders them."""
         device = self.device
         if not (self._run and twin and self._run._replace(call=draw.call, tally=None) == draw):
             self.end_run()
             can_count = twin and not self.obstacle
             tally = device.counter.begin(self.pool, draw.groups) if device.counter and can_count else None
-            self.add(draw := draw._replace(tally=tally))
-            self.tallies += [tally] if tally else []
+            draw = draw._replace(tally=tally)
+            self.add(draw)
+            if tally:
+                self.tallies.append(tally)
             self._run = draw if tally else None
         if self._run:
             commands = self.tallies[-1].commands
@@ -189,7 +194,8 @@ def destroy_pool(device: Device, _: int, pool: int) -> None:
 
 @before("vkBeginCommandBuffer")
 def begin(device: Device, handle: int, address: int) -> None:
-    old, flags = device.recordings[handle], device.driver.load(abi.CommandBufferBeginInfo, address).flags
+    old = device.recordings[handle]
+    flags = device.driver.load(abi.CommandBufferBeginInfo, address).flags
     old.free()
     device.recordings[handle] = Recording(device, handle, old.pool, old.level, flags)
 

@@ -13,7 +13,7 @@ from warpsafe.hosts.vulkan import abi
 from warpsafe.hosts.vulkan.abi import DescriptorType as Type
 from warpsafe.hosts.vulkan.calls import after, before
 from warpsafe.hosts.vulkan.device import Device
-from warpsafe.hosts.vulkan.resources import ImageView, Range
+from warpsafe.hosts.vulkan.resources import BufferRange, ImageView
 
 OF_IMAGES = (*range(Type.SAMPLER, Type.STORAGE_IMAGE + 1), Type.INPUT_ATTACHMENT)
 OF_TEXELS = (Type.UNIFORM_TEXEL_BUFFER, Type.STORAGE_TEXEL_BUFFER)
@@ -29,20 +29,20 @@ INFO_BYTES: dict[int, int] = {
 }
 
 
-class Binding(NamedTuple):
+class LayoutBinding(NamedTuple):
     type: int
     length: int
     samplers: Sequence[str | None]  # the immutable ones
 
 
-SetLayout = dict[int, Binding]  # in the order of their numbers
+SetLayout = dict[int, LayoutBinding]  # in the order of their numbers
 
 
 class Descriptor(NamedTuple):
     """With neither a range nor a view it is null, unless it has an obstacle."""
 
     type: int
-    range: Range | None = None
+    range: BufferRange | None = None
     format: int = 0  # of a texel buffer
     view: ImageView | None = None
     layout: int = 0
@@ -51,7 +51,7 @@ class Descriptor(NamedTuple):
     obstacle: str = ""  # what it is, if that is not captured
 
 
-class Write(NamedTuple):
+class DescriptorWrite(NamedTuple):
     binding: int
     element: int
     type: int
@@ -62,12 +62,13 @@ class Template(NamedTuple):
     point: int
     entries: list[Any]
 
-    def writes(self, device: Device, data: int) -> Iterator[Write]:
+    def writes(self, device: Device, data: int) -> Iterator[DescriptorWrite]:
         for entry in self.entries:
-            size, start = INFO_BYTES.get(entry.descriptorType, 0), data + entry.offset
+            size = INFO_BYTES.get(entry.descriptorType, 0)
+            start = data + entry.offset
             stride = 1 if entry.descriptorType == Type.INLINE_UNIFORM_BLOCK else entry.stride
             infos = _infos(device, start, entry.descriptorCount, size, stride)
-            yield Write(entry.dstBinding, entry.dstArrayElement, entry.descriptorType, infos)
+            yield DescriptorWrite(entry.dstBinding, entry.dstArrayElement, entry.descriptorType, infos)
 
 
 @dataclass(eq=False)
@@ -83,7 +84,7 @@ class DescriptorSet:
                 yield from ((number, each) for each in range(element, binding.length))
                 element = max(0, element - binding.length)
 
-    def write(self, device: Device, write: Write) -> None:
+    def write(self, device: Device, write: DescriptorWrite) -> None:
         for place, info in zip(self.places(write.binding, write.element), write.infos, strict=False):
             self.descriptors[place] = _descriptor(device, write.type, info)
 
@@ -118,27 +119,33 @@ def _infos(device: Device, address: int, count: int, size: int, stride: int) -> 
     return [data[index * stride :][:size] for index in range(count)]
 
 
-def read_write(device: Device, struct: Any) -> Write:
+def read_write(device: Device, struct: Any) -> DescriptorWrite:
     type = struct.descriptorType
     if type == Type.INLINE_UNIFORM_BLOCK:
         address = device.driver.chained(abi.WriteInlineBlock, struct).pData
+    elif type in OF_IMAGES:
+        address = struct.pImageInfo
+    elif type in OF_TEXELS:
+        address = struct.pTexelBufferView
     else:
-        address = struct.pImageInfo if type in OF_IMAGES else struct.pBufferInfo
-        address = struct.pTexelBufferView if type in OF_TEXELS else address
+        address = struct.pBufferInfo
     size = INFO_BYTES.get(type, 0)
-    return Write(
+    return DescriptorWrite(
         struct.dstBinding, struct.dstArrayElement, type, _infos(device, address, struct.descriptorCount, size, size)
     )
 
 
 @after("vkCreateDescriptorSetLayout")
 def create_set_layout(device: Device, _: int, address: int, __: int, made: int) -> None:
-    driver, layout = device.driver, {}
+    driver = device.driver
+    layout = {}
     info = driver.load(abi.DescriptorSetLayoutCreateInfo, address)
     for each in driver.loads(abi.DescriptorSetLayoutBinding, info.pBindings, info.bindingCount):
         has_samplers = each.descriptorType in WITH_SAMPLER and each.pImmutableSamplers
         samplers = driver.handles(each.pImmutableSamplers, each.descriptorCount) if has_samplers else []
-        layout[each.binding] = Binding(each.descriptorType, each.descriptorCount, [*map(device.samplers.get, samplers)])
+        layout[each.binding] = LayoutBinding(
+            each.descriptorType, each.descriptorCount, [*map(device.samplers.get, samplers)]
+        )
     device.set_layouts[driver.handle(made)] = dict(sorted(layout.items()))
 
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 from warpsafe.hosts.vulkan import abi
 
 if TYPE_CHECKING:
-    from warpsafe.hosts.shim.peer import Call
+    from warpsafe.hosts.shim.peer import ShimCall
     from warpsafe.hosts.vulkan.commands import Recording
     from warpsafe.hosts.vulkan.descriptors import DescriptorSet, SetLayout, Template
     from warpsafe.hosts.vulkan.driver import Driver
     from warpsafe.hosts.vulkan.launches import Launcher
-    from warpsafe.hosts.vulkan.overdraw import Counter
+    from warpsafe.hosts.vulkan.overdraw import FragmentCounter
     from warpsafe.hosts.vulkan.pipelines import Pipeline
-    from warpsafe.hosts.vulkan.queues import Queue
-    from warpsafe.hosts.vulkan.resources import Buffer, BufferView, Image, ImageView, Memory
+    from warpsafe.hosts.vulkan.queues import VulkanQueue
+    from warpsafe.hosts.vulkan.resources import BufferView, DeviceMemory, ImageView, VulkanBuffer, VulkanImage
 
 ROOM_FOR_PROPERTIES = 1024  # bytes; the driver fills more than `abi` describes
 
@@ -27,14 +27,14 @@ class Device:
     driver: Driver
     launcher: Launcher
     robustness: str  # see `spirv.pipeline`
-    call: Call  # the one that is being answered
+    call: ShimCall  # the one that is being answered
     words: tuple[int, ...] = ()  # its arguments
     announced: dict[str, Any] = field(default_factory=dict)  # what wgpu's hooks say of the call
 
-    memories: dict[int, Memory] = field(default_factory=dict)
-    buffers: dict[int, Buffer] = field(default_factory=dict)
+    memories: dict[int, DeviceMemory] = field(default_factory=dict)
+    buffers: dict[int, VulkanBuffer] = field(default_factory=dict)
     buffer_views: dict[int, BufferView] = field(default_factory=dict)
-    images: dict[int, Image] = field(default_factory=dict)
+    images: dict[int, VulkanImage] = field(default_factory=dict)
     image_views: dict[int, ImageView] = field(default_factory=dict)
     samplers: dict[int, str | None] = field(default_factory=dict)
     set_layouts: dict[int, SetLayout] = field(default_factory=dict)
@@ -44,9 +44,9 @@ class Device:
     modules: dict[int, bytes] = field(default_factory=dict)
     pipelines: dict[int, Pipeline] = field(default_factory=dict)
     recordings: dict[int, Recording] = field(default_factory=dict)
-    queues: dict[int, Queue] = field(default_factory=dict)
+    queues: dict[int, VulkanQueue] = field(default_factory=dict)
     timelines: dict[int, float] = field(default_factory=dict)  # the value that each is sure to reach
-    counter: Counter | None = None  # once a pipeline needs one
+    counter: FragmentCounter | None = None  # once a pipeline needs one
 
     def refuse(self, message: str) -> None:
         self.launcher.refuse(self.call, message)
@@ -61,7 +61,7 @@ class Device:
         return int(driver.load(abi.SubgroupProperties, answer).subgroupSize)
 
     def back_with_memory(self, kind: str, handle: int, needed: int = 0, welcome: int = 0) -> int:
-        """For a `Buffer` or an `Image` of the layer's own. The last two are properties of memory."""
+        """For a `VulkanBuffer` or an `VulkanImage` of the layer's own. The last two are properties of memory."""
         driver, types = self.driver, self._memory_types
         answer = driver.place(abi.MemoryRequirements())
         driver.call(f"vkGet{kind}MemoryRequirements", driver.device, handle, answer)

@@ -28,10 +28,16 @@ class Driver:
     def __init__(
         self, peer: Peer, device: int, chip: int, owner: int, lookup: int, float_caller: int, adopter: int
     ) -> None:
-        self.peer, self.device, self._chip = peer, device, chip
-        self._owner, self._lookup, self._float_caller, self._adopter = owner, lookup, float_caller, adopter
+        self.peer = peer
+        self.device = device
+        self._chip = chip
+        self._owner = owner
+        self._lookup = lookup
+        self._float_caller = float_caller
+        self._adopter = adopter
         self._functions: dict[str, int] = {}
-        self._scratch, self._placed = peer.map(SCRATCH_BYTES), bytearray()
+        self._scratch = peer.map(SCRATCH_BYTES)
+        self._placed = bytearray()
 
     def bytes_at(self, address: int, size: int) -> bytes:
         return self.peer.read(address, size).tobytes()
@@ -78,7 +84,8 @@ class Driver:
 
     def invoke(self, function: int, *arguments: Argument) -> int:
         words = list(map(self.place, arguments))
-        placed, self._placed = self._placed, bytearray()
+        placed = self._placed
+        self._placed = bytearray()
         if len(placed) > SCRATCH_BYTES:
             raise InputError("a call's arguments are too large for the layer")
         self.peer.write(self._scratch, np.frombuffer(placed, np.uint8))

@@ -10,12 +10,9 @@ from warpsafe.hosts.vulkan import abi
 BYTES = ("", "_snorm", None, None, "ui", "i", "_srgb")
 HALVES = (*BYTES[:-1], "f")
 WORDS = ("ui", "i", "f")
+OF_BYTES = ("r8", "rg8", "rgb8", "bgr8", "rgba8", "bgra8", "rgba8")
 RUNS = {
-    **dict(
-        zip(
-            range(9, 58, 7), ((x, BYTES) for x in ("r8", "rg8", "rgb8", "bgr8", "rgba8", "bgra8", "rgba8")), strict=True
-        )
-    ),
+    **{9 + 7 * index: (channels, BYTES) for index, channels in enumerate(OF_BYTES)},
     58: ("bgr10_a2", BYTES[:-1]),
     64: ("rgb10_a2", BYTES[:-1]),
     **{70 + 7 * index: (f"{'rgba'[: index + 1]}16", HALVES) for index in range(4)},
@@ -56,8 +53,9 @@ def format_name(format: int, aspect: int = abi.IMAGE_ASPECT_COLOR_BIT, component
 
 
 def all_aspects(format: int) -> int:
-    depth, stencil = abi.IMAGE_ASPECT_DEPTH_BIT * (format in DEPTHS), abi.IMAGE_ASPECT_STENCIL_BIT
-    return (depth | stencil * (format in WITH_STENCIL)) or abi.IMAGE_ASPECT_COLOR_BIT
+    depth = abi.IMAGE_ASPECT_DEPTH_BIT if format in DEPTHS else 0
+    stencil = abi.IMAGE_ASPECT_STENCIL_BIT if format in WITH_STENCIL else 0
+    return (depth | stencil) or abi.IMAGE_ASPECT_COLOR_BIT
 
 
 def sampler_text(info: Any, reduction: Any, custom: Any) -> str | None:

@@ -11,18 +11,18 @@ from pathlib import Path
 
 from warpsafe.errors import InputError
 from warpsafe.frontends.spirv.pipeline import SUBGROUP_SIZE, UNZEROED
-from warpsafe.hosts.dispatch import Dispatch, Module
+from warpsafe.hosts.dispatch import Dispatch, HostModule
 from warpsafe.hosts.faults import HostFault
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.locating import files_near
 from warpsafe.hosts.session import Session
-from warpsafe.hosts.shim.lines import Lines
-from warpsafe.hosts.shim.peer import Call
+from warpsafe.hosts.shim.lines import CallSites
+from warpsafe.hosts.shim.peer import ShimCall
 from warpsafe.hosts.uses import uses_subgroups
 from warpsafe.hosts.vulkan import shaders, webgpu
 from warpsafe.hosts.vulkan.arguments import Resources
 from warpsafe.hosts.vulkan.barriers import DISPATCHES_KEPT, Command, Unordered
-from warpsafe.hosts.vulkan.commands import Segment, Work
+from warpsafe.hosts.vulkan.commands import Segment, ShaderWork
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.readback import Readback
 from warpsafe.hosts.vulkan.stacking import Draw, Stack
@@ -41,16 +41,17 @@ class Launcher:
     """Of one process."""
 
     def __init__(self, session: Session, process: Path) -> None:
-        self._session, self._process = session, process
+        self._session = session
+        self._process = process
         self._executable = Path(os.path.realpath(process / "exe"))
-        self._lines = Lines(process, shortened(self._executable))
+        self._lines = CallSites(process, shortened(self._executable))
         self._file_of = cache(self._find_file)
         self._unordered = Unordered()
 
-    def refuse(self, call: Call, message: str) -> None:
+    def refuse(self, call: ShimCall, message: str) -> None:
         self._session.refuse(self._lines.site(call), message)
 
-    def warn(self, call: Call, message: str) -> None:
+    def warn(self, call: ShimCall, message: str) -> None:
         self._session.warn(self._lines.site(call), message)
 
     def admit(self, device: Device, segment: Segment, readback: Readback) -> bool:
@@ -68,10 +69,11 @@ class Launcher:
     def end_batch(self) -> None:
         self._unordered.clear()
 
-    def _admit(self, device: Device, work: Work, readback: Readback, stack: Stack) -> bool:
+    def _admit(self, device: Device, work: ShaderWork, readback: Readback, stack: Stack) -> bool:
         if work.follows_barrier:
             stack.clear()
-        site, name = self._lines.site(work.call), work.shader.entry
+        site = self._lines.site(work.call)
+        name = work.shader.entry
         try:
             if work.obstacle or not work.shader.code:
                 raise InputError(work.obstacle or "its pipeline is made from an identifier, with no SPIR-V")
@@ -97,8 +99,9 @@ class Launcher:
         is_stopped = self._session.admit(name, dispatch, resources, faults)
         if work.is_draw:  # a dispatch may yet be executed, on the memory that it found
             resources.forget()
-        for report in self._session.kernels[known:] if SUBGROUP_SIZE not in work.shader.values else ():
-            self._doubt_subgroup_size(device, dispatch, report)
+        if SUBGROUP_SIZE not in work.shader.values:
+            for report in self._session.kernels[known:]:
+                self._warn_of_subgroup_size(device, dispatch, report)
         return not is_stopped
 
     def _missing_barriers(self, dispatch: Dispatch, resources: Resources) -> list[HostFault]:
@@ -106,23 +109,23 @@ class Launcher:
             self._session.warn(dispatch.site, TOO_MANY)
         return self._unordered.add_dispatch(Command.of_dispatch(self._session.consumer, dispatch, resources))
 
-    def _doubt_subgroup_size(self, device: Device, dispatch: Dispatch, report: KernelReport) -> None:
+    def _warn_of_subgroup_size(self, device: Device, dispatch: Dispatch, report: KernelReport) -> None:
         errors = (each for result in report.results for each in result.findings if each.severity == "error")
         sizes = {each.subgroup_size for each in errors} - {0}
         kernel = self._session.consumer.kernel(dispatch.module, dispatch.name, dispatch.site)
         if sizes and uses_subgroups(kernel) and device.subgroup_size not in sizes:
             self._session.warn(dispatch.site, MAY_BE_FITTED.format(dispatch.name, device.subgroup_size))
 
-    def _as_spirv(self, device: Device, work: Work, readback: Readback) -> tuple[Module, Resources]:
+    def _as_spirv(self, device: Device, work: ShaderWork, readback: Readback) -> tuple[HostModule, Resources]:
         code = work.shader.code
         slots = {place: SLOT.format(*place) for place in shaders.declared_bindings(code)}
         resources = Resources(device, readback, work, slots)
         values = tuple((work.shader.values | resources.settings).items())
-        return Module("spirv", self._file_of(code), code, values=values), resources
+        return HostModule("spirv", self._file_of(code), code, values=values), resources
 
     def _as_wgsl(
-        self, device: Device, work: Work, readback: Readback, site: Position
-    ) -> tuple[Module, Resources] | None:
+        self, device: Device, work: ShaderWork, readback: Readback, site: Position
+    ) -> tuple[HostModule, Resources] | None:
         """wgpu's SPIR-V is still there for WGSL that the front end cannot read."""
         if not work.shader.wgsl:
             return None

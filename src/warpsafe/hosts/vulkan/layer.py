@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from warpsafe.hosts.session import Session
-from warpsafe.hosts.shim.peer import Call, Peer
+from warpsafe.hosts.shim.peer import Peer, ShimCall
 from warpsafe.hosts.vulkan import abi, actions, queues  # noqa: F401 (they fill HANDLERS)
 from warpsafe.hosts.vulkan.calls import HANDLERS, VENDORS, Turn, core_name
 from warpsafe.hosts.vulkan.device import Device
@@ -30,7 +30,7 @@ class Layer:
         call = self._peer.next_call()
         self._peer.answer(self._answer(call))
 
-    def _answer(self, call: Call) -> int:
+    def _answer(self, call: ShimCall) -> int:
         handle, packed, floats = ARGUMENTS.unpack(call.arguments)
         words = struct.unpack("=12Q", packed)
         if call.name == "warpsafeAnnounce":
@@ -57,7 +57,8 @@ class Layer:
 
 def _follow(device: Device, floats: bytes) -> int:
     name, words = device.call.name, device.words
-    handler, is_command = HANDLERS.get(core_name(name)), name.startswith("vkCmd")
+    handler = HANDLERS.get(core_name(name))
+    is_command = name.startswith("vkCmd")
     if handler and handler.turn is not Turn.BEFORE:
         result = device.driver.require(name, *words) if handler.turn is Turn.AFTER else 0
         handler(device, words)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from warpsafe.hosts.draws import Coverage
+from warpsafe.hosts.draws import DrawCoverage
 from warpsafe.hosts.vulkan import abi
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.driver import packed
 from warpsafe.hosts.vulkan.readback import Readback, full_barrier
-from warpsafe.hosts.vulkan.resources import Image, ImageView
+from warpsafe.hosts.vulkan.resources import ImageView, VulkanImage
 
 LONGEST_SIDE = 4096  # that every device allows
 STENCIL_FORMATS = (abi.FORMAT_D24_UNORM_S8_UINT, abi.FORMAT_D32_SFLOAT_S8_UINT)  # every device has one
@@ -22,30 +22,31 @@ BOTH_ASPECTS = abi.IMAGE_ASPECT_DEPTH_BIT | abi.IMAGE_ASPECT_STENCIL_BIT
 CLEAR_VALUE_BYTES = 16
 
 
-class Target(NamedTuple):
+class StencilTarget(NamedTuple):
     framebuffer: int
     stencil: ImageView
 
 
-class Tally(NamedTuple):
+class CountingPass(NamedTuple):
     """A command buffer that counts the fragments of some draws."""
 
     commands: int
-    target: Target
+    target: StencilTarget
 
-    def coverage(self, readback: Readback) -> Coverage:
+    def coverage(self, readback: Readback) -> DrawCoverage:
         readback.run(self.commands)
         stencil = self.target.stencil
         counts = readback.of_image(stencil, abi.IMAGE_LAYOUT_GENERAL, 1)
-        return Coverage.cropped(0, 0, counts.reshape(-1, stencil.extent[0]))
+        return DrawCoverage.cropped(0, 0, counts.reshape(-1, stencil.extent[0]))
 
 
-class Counter:
+class FragmentCounter:
     """Of one device. Tallies run one at a time, so those of one size share a target."""
 
     def __init__(self, device: Device) -> None:
-        self._device, self._driver = device, device.driver
-        self._targets: dict[tuple[int, ...], Target] = {}
+        self._device = device
+        self._driver = device.driver
+        self._targets: dict[tuple[int, ...], StencilTarget] = {}
         self._made: list[tuple[str, int]] = []  # each with the function that ends it
 
     def close(self) -> None:
@@ -77,7 +78,7 @@ class Counter:
         )
         return self._driver.make("vkCreateGraphicsPipelines", 0, 1, twin, 0)
 
-    def begin(self, pool: int, frame: tuple[int, ...]) -> Tally | None:
+    def begin(self, pool: int, frame: tuple[int, ...]) -> CountingPass | None:
         """Draws go into it until `end`."""
         if not frame or min(frame) < 1 or max(frame) > LONGEST_SIDE:
             return None
@@ -90,14 +91,15 @@ class Counter:
         info = abi.RenderPassBeginInfo(renderPass=self._render_pass, framebuffer=target.framebuffer, clearValueCount=1)
         info.renderArea.extent, info.pClearValues = frame, driver.place(bytes(CLEAR_VALUE_BYTES))
         driver.call("vkCmdBeginRenderPass", commands, info, 0)
-        return Tally(commands, target)
+        return CountingPass(commands, target)
 
-    def end(self, tally: Tally) -> None:
+    def end(self, tally: CountingPass) -> None:
         self._driver.call("vkCmdEndRenderPass", tally.commands)
         self._driver.require("vkEndCommandBuffer", tally.commands)
 
     def _make(self, kind: str, info: Any) -> int:
-        self._made.append((f"vkDestroy{kind}", handle := self._driver.make(f"vkCreate{kind}", info, 0)))
+        handle = self._driver.make(f"vkCreate{kind}", info, 0)
+        self._made.append((f"vkDestroy{kind}", handle))
         return handle
 
     @cached_property
@@ -105,11 +107,14 @@ class Counter:
         answer = self._driver.place(abi.FormatProperties())
         self._driver.call_on_chip("vkGetPhysicalDeviceFormatProperties", STENCIL_FORMATS[0], answer)
         features = self._driver.load(abi.FormatProperties, answer).optimalTilingFeatures
-        return STENCIL_FORMATS[not features & abi.FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT]
+        has_first = features & abi.FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT
+        return STENCIL_FORMATS[0] if has_first else STENCIL_FORMATS[1]
 
     @cached_property
     def _render_pass(self) -> int:
-        format, place, clear = self._format, self._driver.place, abi.ATTACHMENT_LOAD_OP_CLEAR
+        format = self._format
+        place = self._driver.place
+        clear = abi.ATTACHMENT_LOAD_OP_CLEAR
         attachment = abi.AttachmentDescription(
             format=format, samples=1, loadOp=clear, stencilLoadOp=clear, finalLayout=abi.IMAGE_LAYOUT_GENERAL
         )
@@ -120,12 +125,12 @@ class Counter:
         )
         return self._make("RenderPass", info)
 
-    def _target(self, width: int, height: int) -> Target:
+    def _target(self, width: int, height: int) -> StencilTarget:
         driver, render_pass = self._driver, self._render_pass
         info = abi.ImageCreateInfo(imageType=abi.IMAGE_TYPE_2D, format=self._format, extent=(width, height, 1))
         info.mipLevels = info.arrayLayers = info.samples = 1
         info.usage = abi.IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | abi.IMAGE_USAGE_TRANSFER_SRC_BIT
-        image = Image(self._make("Image", info), info)
+        image = VulkanImage(self._make("Image", info), info)
         self._made.append(("vkFreeMemory", self._device.back_with_memory("Image", image.handle)))
         whole = abi.ImageSubresourceRange(aspectMask=BOTH_ASPECTS, levelCount=1, layerCount=1)
         flat = abi.IMAGE_VIEW_TYPE_2D
@@ -136,4 +141,4 @@ class Counter:
         wanted = abi.FramebufferCreateInfo(renderPass=render_pass, width=width, height=height, layers=1)
         wanted.attachmentCount, wanted.pAttachments = 1, driver.place(packed([view]))
         stencil = ImageView(image, flat, info.format, (0,) * 4, abi.IMAGE_ASPECT_STENCIL_BIT, range(1), range(1))
-        return Target(self._make("Framebuffer", wanted), stencil)
+        return StencilTarget(self._make("Framebuffer", wanted), stencil)

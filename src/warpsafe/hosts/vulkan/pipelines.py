@@ -15,7 +15,7 @@ from warpsafe.hosts.vulkan import abi
 from warpsafe.hosts.vulkan.calls import after, before
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.driver import DriverError
-from warpsafe.hosts.vulkan.overdraw import Counter
+from warpsafe.hosts.vulkan.overdraw import FragmentCounter
 from warpsafe.hosts.vulkan.shaders import writes_memory
 
 Corner = tuple[int, int]  # the one opposite the origin
@@ -93,7 +93,8 @@ def _made(device: Device, struct: Any, infos: int, count: int, made: int) -> Ite
 
 def _take_geometry(device: Device, info: Any, stages: Sequence[Any], pipeline: Pipeline) -> None:
     """Of a whole pipeline, whose state is all in `info`."""
-    driver, dynamic = device.driver, set()
+    driver = device.driver
+    dynamic = set()
     if info.pDynamicState:
         states = driver.load(abi.DynamicState, info.pDynamicState)
         dynamic = set(driver.peer.load(states.pDynamicStates, f"{states.dynamicStateCount}I"))
@@ -108,7 +109,7 @@ def _take_geometry(device: Device, info: Any, stages: Sequence[Any], pipeline: P
         first = driver.load(abi.ViewportState, info.pViewportState).pScissors
         pipeline.bounds["scissor"] = rectangle_corner(driver.load(abi.Rect2D, first))
     if not any(writes_memory(_code(device, each)) for each in stages):  # or the twin would do that again
-        device.counter = device.counter or Counter(device)
+        device.counter = device.counter or FragmentCounter(device)
         with suppress(DriverError):
             pipeline.twin = device.counter.twin(info, stages, dynamic)
 

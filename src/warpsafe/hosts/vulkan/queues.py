@@ -31,9 +31,11 @@ class Batch(NamedTuple):
     fence: int = 0
 
 
-class Queue:
+class VulkanQueue:
     def __init__(self, device: Device, handle: int, family: int) -> None:
-        self._device, self._handle, self._family = device, handle, family
+        self._device = device
+        self._handle = handle
+        self._family = family
         self.backlog: deque[Batch] = deque()
 
     @cached_property
@@ -52,14 +54,17 @@ class Queue:
         )
 
     def advance(self) -> None:
-        device, (waits, segments, signals, fence) = self._device, self.backlog.popleft()
+        device = self._device
+        (waits, segments, signals, fence) = self.backlog.popleft()
         ready: list[int] = []
         for segment in segments:
             if segment.work:
                 self._submit(waits, ready, (), 0)
                 device.driver.require("vkQueueWaitIdle", self._handle)
-                waits, ready = (), []
-            ready += [segment.handle] * device.launcher.admit(device, segment, self._readback)
+                waits = ()
+                ready = []
+            if device.launcher.admit(device, segment, self._readback):
+                ready.append(segment.handle)
         device.launcher.end_batch()
         self._submit(waits, ready, signals, fence)
         for semaphore, value in signals:
@@ -111,14 +116,15 @@ def _segments(device: Device, commands: Sequence[int]) -> list[Segment]:
 def get_queue(device: Device, handle: int, family: Unsigned, index: Unsigned, made: int) -> None:
     device.driver.call("vkGetDeviceQueue", handle, family, index, made)
     queue = device.driver.handle(made)
-    device.queues.setdefault(queue, Queue(device, queue, family))
+    device.queues.setdefault(queue, VulkanQueue(device, queue, family))
 
 
 @instead("vkGetDeviceQueue2")
 def get_queue_by_struct(device: Device, handle: int, info: int, made: int) -> None:
     device.driver.call("vkGetDeviceQueue2", handle, info, made)
-    queue, family = device.driver.handle(made), device.driver.load(abi.DeviceQueueInfo2, info).queueFamilyIndex
-    device.queues.setdefault(queue, Queue(device, queue, family))
+    queue = device.driver.handle(made)
+    family = device.driver.load(abi.DeviceQueueInfo2, info).queueFamilyIndex
+    device.queues.setdefault(queue, VulkanQueue(device, queue, family))
 
 
 @instead("vkQueueSubmit")

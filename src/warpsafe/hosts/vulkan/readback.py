@@ -7,7 +7,7 @@ import numpy as np
 from warpsafe.hosts.vulkan import abi, formats
 from warpsafe.hosts.vulkan.device import Device
 from warpsafe.hosts.vulkan.driver import Driver, packed
-from warpsafe.hosts.vulkan.resources import ImageView, Range
+from warpsafe.hosts.vulkan.resources import BufferRange, ImageView
 from warpsafe.launch.memory import Bytes
 
 LEAST_STAGING_BYTES = 1 << 20
@@ -18,14 +18,17 @@ TEXEL_ALIGNMENT = 4  # a copy starts at a multiple of this, and of the texel's s
 
 
 def full_barrier(driver: Driver, commands: int) -> None:
-    stages, access = ALL_COMMANDS | abi.PIPELINE_STAGE_HOST_BIT, ANY_ACCESS | abi.ACCESS_HOST_READ_BIT
+    stages = ALL_COMMANDS | abi.PIPELINE_STAGE_HOST_BIT
+    access = ANY_ACCESS | abi.ACCESS_HOST_READ_BIT
     barrier = abi.MemoryBarrier(srcAccessMask=abi.ACCESS_MEMORY_WRITE_BIT, dstAccessMask=access)
     driver.call("vkCmdPipelineBarrier", commands, ALL_COMMANDS, stages, 0, 1, barrier, 0, 0, 0, 0)
 
 
 class Readback:
     def __init__(self, device: Device, queue: int, family: int) -> None:
-        self._device, self._driver, self._queue = device, device.driver, queue
+        self._device = device
+        self._driver = device.driver
+        self._queue = queue
         flags = abi.COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
         self._pool = self._driver.make(
             "vkCreateCommandPool", abi.CommandPoolCreateInfo(flags=flags, queueFamilyIndex=family), 0
@@ -42,7 +45,7 @@ class Readback:
         self._driver.require("vkQueueSubmit", self._queue, 1, batch, 0)
         self._driver.require("vkQueueWaitIdle", self._queue)
 
-    def of_buffer(self, part: Range) -> Bytes:
+    def of_buffer(self, part: BufferRange) -> Bytes:
         if not part.size:
             return np.zeros(0, np.uint8)
         self._begin(part.size)
@@ -52,9 +55,12 @@ class Readback:
 
     def of_image(self, view: ImageView, layout: int, texel_bytes: int) -> Bytes:
         """Level after level, tightly packed. `layout` is the one in which the shader will find it."""
-        regions, pieces, end = [], [], 0
+        regions = []
+        pieces = []
+        end = 0
         for level in view.levels:
-            sides, start = view.image.sides(level), end + -end % (TEXEL_ALIGNMENT * texel_bytes)
+            sides = view.image.sides(level)
+            start = end + -end % (TEXEL_ALIGNMENT * texel_bytes)
             end = start + prod(sides) * len(view.layers) * texel_bytes
             part = view.aspect, level, view.layers[0], len(view.layers)
             regions.append(abi.BufferImageCopy(bufferOffset=start, imageSubresource=part, imageExtent=tuple(sides)))
@@ -100,7 +106,8 @@ class Readback:
         self._buffer = driver.make("vkCreateBuffer", wanted, 0)
         cached = abi.MEMORY_PROPERTY_HOST_CACHED_BIT
         self._memory = self._device.back_with_memory("Buffer", self._buffer, MAPPABLE, cached)
-        self._mapped, self._size = driver.make("vkMapMemory", self._memory, 0, abi.WHOLE_SIZE, 0), size
+        self._mapped = driver.make("vkMapMemory", self._memory, 0, abi.WHOLE_SIZE, 0)
+        self._size = size
 
     def _drop_staging(self) -> None:
         self._driver.call("vkDestroyBuffer", self._driver.device, self._buffer, 0)

@@ -16,17 +16,17 @@ _arenas = count(1)
 
 
 @dataclass
-class Memory:
+class DeviceMemory:
     arena: int = field(default_factory=_arenas.__next__)
     is_alive: bool = True
     address: int = 0  # of its start, as that of any buffer in it shows
 
 
 @dataclass
-class Buffer:
+class VulkanBuffer:
     handle: int
     size: int
-    memory: Memory = field(default_factory=Memory)  # a sparse buffer keeps this one
+    memory: DeviceMemory = field(default_factory=DeviceMemory)  # a sparse buffer keeps this one
     offset: int = 0  # in its memory
     address: int = 0  # once the program has asked for it
     is_alive: bool = True
@@ -35,23 +35,23 @@ class Buffer:
     def is_usable(self) -> bool:
         return self.is_alive and self.memory.is_alive
 
-    def range(self, offset: int, size: int) -> Range:
-        return Range(self, offset, max(0, min(size, self.size - offset)))
+    def range(self, offset: int, size: int) -> BufferRange:
+        return BufferRange(self, offset, max(0, min(size, self.size - offset)))
 
 
-class Range(NamedTuple):
-    buffer: Buffer
+class BufferRange(NamedTuple):
+    buffer: VulkanBuffer
     offset: int
     size: int
 
 
 class BufferView(NamedTuple):
-    range: Range
+    range: BufferRange
     format: int
 
 
 @dataclass
-class Image:
+class VulkanImage:
     handle: int
     info: Any
     arena: int = field(default_factory=_arenas.__next__)
@@ -63,7 +63,7 @@ class Image:
 
 @dataclass
 class ImageView:
-    image: Image
+    image: VulkanImage
     type: int
     format: int
     components: tuple[int, ...]
@@ -98,7 +98,7 @@ def create_buffer(device: Device, handle: int, address: int, allocator: int, mad
     info = device.driver.load(abi.BufferCreateInfo, address)
     info.usage |= abi.BUFFER_USAGE_TRANSFER_SRC_BIT
     device.driver.require("vkCreateBuffer", handle, info, allocator, made)
-    buffer = Buffer(device.driver.handle(made), info.size)
+    buffer = VulkanBuffer(device.driver.handle(made), info.size)
     device.buffers[buffer.handle] = buffer
 
 
@@ -111,7 +111,8 @@ def destroy_buffer(device: Device, _: int, handle: int) -> None:
 @after("vkBindBufferMemory")
 def bind_buffer(device: Device, _: int, handle: int, memory: int, offset: int) -> None:
     buffer = device.buffers[handle]
-    buffer.memory, buffer.offset = device.memories.setdefault(memory, Memory()), offset
+    buffer.memory = device.memories.setdefault(memory, DeviceMemory())
+    buffer.offset = offset
 
 
 @after("vkBindBufferMemory2")
@@ -146,7 +147,7 @@ def create_image(device: Device, handle: int, address: int, allocator: int, made
     if info.usage & (abi.IMAGE_USAGE_SAMPLED_BIT | abi.IMAGE_USAGE_STORAGE_BIT):
         info.usage |= abi.IMAGE_USAGE_TRANSFER_SRC_BIT
     device.driver.require("vkCreateImage", handle, info, allocator, made)
-    image = Image(device.driver.handle(made), info)
+    image = VulkanImage(device.driver.handle(made), info)
     device.images[image.handle] = image
 
 
@@ -158,7 +159,8 @@ def destroy_image(device: Device, _: int, handle: int) -> None:
 
 @after("vkCreateImageView")
 def create_image_view(device: Device, _: int, address: int, __: int, made: int) -> None:
-    info, handle = device.driver.load(abi.ImageViewCreateInfo, address), device.driver.handle(made)
+    info = device.driver.load(abi.ImageViewCreateInfo, address)
+    handle = device.driver.handle(made)
     device.image_views.pop(handle, None)
     if image := device.images.get(info.image):  # a swapchain's is not known
         part = info.subresourceRange

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from warpsafe.errors import InputError
 from warpsafe.hosts.consumer import Consumer
 from warpsafe.hosts.dispatch import Dispatch
-from warpsafe.hosts.draws import MOST_LAYERS, Coverage
+from warpsafe.hosts.draws import MOST_LAYERS, DrawCoverage
 from warpsafe.hosts.ordering.spans import Spans
 from warpsafe.hosts.uses import may_lock
 from warpsafe.hosts.vulkan.arguments import Resources
@@ -18,26 +18,28 @@ from warpsafe.hosts.vulkan.touches import touches_of
 DRAWS_KEPT = 256  # each holds a byte for each of its pixels
 
 
-class Write(NamedTuple):
+class DrawWrite(NamedTuple):
     """Of one instruction."""
 
     arena: int
     spans: Spans
     is_atomic: bool
 
-    def meets(self, other: "Write") -> bool:
+    def meets(self, other: "DrawWrite") -> bool:
         return self.arena == other.arena and self.spans.first_shared(other.spans) is not None
 
 
 class Draw:
-    def __init__(self, consumer: Consumer, dispatch: Dispatch, resources: Resources, coverage: Coverage) -> None:
-        self._consumer, self._dispatch, self._resources = consumer, dispatch, resources
+    def __init__(self, consumer: Consumer, dispatch: Dispatch, resources: Resources, coverage: DrawCoverage) -> None:
+        self._consumer = consumer
+        self._dispatch = dispatch
+        self._resources = resources
         self.coverage = coverage
 
     @cached_property
-    def writes(self) -> list[Write]:
+    def writes(self) -> list[DrawWrite]:
         """It is executed for this. Its pass has not begun, so memory is still as the draw finds it."""
-        writes: list[Write] = []
+        writes: list[DrawWrite] = []
         with suppress(InputError):  # its own check says why it cannot run
             writes += self._execute()
         self._resources.forget()
@@ -55,10 +57,10 @@ class Draw:
         dispatch = self._dispatch
         return not stores_apart or may_lock(self._consumer.kernel(dispatch.module, dispatch.name, dispatch.site))
 
-    def _execute(self) -> Iterator[Write]:
+    def _execute(self) -> Iterator[DrawWrite]:
         for arena, touch in touches_of(self._consumer, self._dispatch, self._resources):
             if touch.writes:
-                yield Write(arena, touch.spans, touch.is_atomic)
+                yield DrawWrite(arena, touch.spans, touch.is_atomic)
 
 
 class Stack:

@@ -11,16 +11,16 @@ Replay = Callable[[int], object]  # into this command buffer
 LOW_HALF = 0xFFFFFFFF  # the rest of a register that holds 32 bits may be anything
 
 
-class Shape(NamedTuple):
+class CommandShape(NamedTuple):
     """Parameters are counted from the one after the command buffer."""
 
     selectors: int = 0  # how many of the first say which part of the state it sets
     arrays: Mapping[int, tuple[int | None, int]] = {}  # by place: that of its count, if any, and an element's bytes
 
 
-def _ranged(*sizes: int) -> Shape:
+def _ranged(*sizes: int) -> CommandShape:
     """A first index, a count, and arrays of so many."""
-    return Shape(2, {place: (1, size) for place, size in enumerate(sizes, 2)})
+    return CommandShape(2, {place: (1, size) for place, size in enumerate(sizes, 2)})
 
 
 OF_NUMBERS = """
@@ -38,12 +38,14 @@ OF_NUMBERS = """
 """.split()  # noqa: SIM905
 OF_FLOATS = ("SetLineWidth", "SetDepthBias", "SetDepthBounds", "SetExtraPrimitiveOverestimationSize")
 SHAPES = {
-    **dict.fromkeys((*OF_NUMBERS, *OF_FLOATS), Shape()),
-    **dict.fromkeys(("SetStencilCompareMask", "SetStencilWriteMask", "SetStencilReference", "SetStencilOp"), Shape(1)),
-    "BindPipeline": Shape(1),
-    "BindDescriptorSets": Shape(4, {4: (3, 8), 6: (5, 4)}),
-    "PushConstants": Shape(4, {4: (3, 1)}),
-    "BindShaders": Shape(3, {1: (0, 4), 2: (0, 8)}),
+    **dict.fromkeys((*OF_NUMBERS, *OF_FLOATS), CommandShape()),
+    **dict.fromkeys(
+        ("SetStencilCompareMask", "SetStencilWriteMask", "SetStencilReference", "SetStencilOp"), CommandShape(1)
+    ),
+    "BindPipeline": CommandShape(1),
+    "BindDescriptorSets": CommandShape(4, {4: (3, 8), 6: (5, 4)}),
+    "PushConstants": CommandShape(4, {4: (3, 1)}),
+    "BindShaders": CommandShape(3, {1: (0, 4), 2: (0, 8)}),
     "BindVertexBuffers": _ranged(8, 8),
     "BindVertexBuffers2": _ranged(8, 8, 8, 8),
     "BindTransformFeedbackBuffers": _ranged(8, 8, 8),
@@ -53,14 +55,14 @@ SHAPES = {
     "SetColorBlendEquation": _ranged(24),
     "SetColorBlendAdvanced": _ranged(20),
     "SetViewportWScaling": _ranged(8),
-    "SetViewportWithCount": Shape(0, {1: (0, 24)}),
-    "SetScissorWithCount": Shape(0, {1: (0, 16)}),
-    **dict.fromkeys(("SetColorWriteEnable", "SetCoverageModulationTable"), Shape(0, {1: (0, 4)})),
-    "SetVertexInput": Shape(0, {1: (0, 32), 3: (2, 32)}),
-    "SetBlendConstants": Shape(0, {0: (None, 16)}),
-    "SetSampleMask": Shape(0, {1: (None, 4)}),
-    "SetFragmentShadingRate": Shape(0, {0: (None, 8), 1: (None, 8)}),
-    "SetFragmentShadingRateEnum": Shape(0, {1: (None, 8)}),
+    "SetViewportWithCount": CommandShape(0, {1: (0, 24)}),
+    "SetScissorWithCount": CommandShape(0, {1: (0, 16)}),
+    **dict.fromkeys(("SetColorWriteEnable", "SetCoverageModulationTable"), CommandShape(0, {1: (0, 4)})),
+    "SetVertexInput": CommandShape(0, {1: (0, 32), 3: (2, 32)}),
+    "SetBlendConstants": CommandShape(0, {0: (None, 16)}),
+    "SetSampleMask": CommandShape(0, {1: (None, 4)}),
+    "SetFragmentShadingRate": CommandShape(0, {0: (None, 8), 1: (None, 8)}),
+    "SetFragmentShadingRateEnum": CommandShape(0, {1: (None, 8)}),
 }
 SETTING_NO_STATE = ("SetEvent", "SetCheckpoint", "SetPerformance", "SetRendering")  # the last is a pass's own
 
@@ -74,13 +76,14 @@ def can_keep(name: str) -> bool:
     return core_name(name).removeprefix("vkCmd") in SHAPES
 
 
-class State:
+class CommandState:
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
         self._replays: dict[Hashable, Replay] = {}  # in the order in which they came
 
     def keep(self, name: str, words: Sequence[int], floats: bytes = b"") -> None:
-        driver, verb = self._driver, core_name(name).removeprefix("vkCmd")
+        driver = self._driver
+        verb = core_name(name).removeprefix("vkCmd")
         shape = SHAPES[verb]
         arguments: list[Argument] = list(words)
         for place, (count, size) in shape.arrays.items():

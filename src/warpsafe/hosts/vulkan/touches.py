@@ -24,8 +24,10 @@ def touches_of(consumer: Consumer, dispatch: Dispatch, resources: Resources) -> 
         if isinstance(variable, Pointee):
             arena, origin = ADDRESSED, binding.allocation
         elif bound := bound_to(variable, dispatch):
-            arena, origin = bound["arena"], bound["start"] - binding.offset
+            arena = bound["arena"]
+            origin = bound["start"] - binding.offset
         else:
             continue
-        spans, position = Spans(starts + origin, ends + origin), site.position if site.position.line else None
+        spans = Spans(starts + origin, ends + origin)
+        position = site.position if site.position.line else None
         yield arena, Touch(operation, spans, writes, site.access.atomic, position, variable, origin + binding.offset)

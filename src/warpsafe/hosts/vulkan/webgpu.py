@@ -10,18 +10,19 @@ from typing import Any
 
 from warpsafe.errors import InputError
 from warpsafe.files import decoded, read_file
-from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.dispatch import HostModule
 from warpsafe.hosts.files import shortened
 
 MOST_LINES_CHANGED = 3  # in a row
 
 
-def module_of(announced: Mapping[str, Any], settings: Mapping[str, str]) -> Module:
-    folder, (file, line) = announced["folder"], announced["maker"]
+def module_of(announced: Mapping[str, Any], settings: Mapping[str, str]) -> HostModule:
+    folder = announced["folder"]
+    (file, line) = announced["maker"]
     files = tuple(shortened(Path(folder, each)) for each in announced["files"])
     name, text = _placed(announced["text"], files) or (f"<built at {Path(file).name}:{line}>", announced["text"])
     values = {**announced["constants"], **settings}
-    return Module("wgsl", name, text.encode(errors="replace"), values=tuple(values.items()))
+    return HostModule("wgsl", name, text.encode(errors="replace"), values=tuple(values.items()))
 
 
 @lru_cache(maxsize=256)
@@ -31,11 +32,13 @@ def _placed(text: str, files: Sequence[str]) -> tuple[str, str] | None:
     for file in files:
         with suppress(InputError):
             whole = decoded(read_file(file)).replace("\r\n", "\n").split("\n")
-            shifts = Counter(_shifts(lines, whole)).most_common()
-            if (shift := next((each for each, _ in shifts[:1] if _fits(lines, whole, each)), None)) is not None:
-                return file, "\n".join(
-                    [""] * shift + [_indented(each, whole, at) for at, each in enumerate(lines, shift)]
-                )
+            shifts = Counter(_shifts(lines, whole))
+            if not shifts:
+                continue
+            shift, _ = shifts.most_common()[0]
+            if _fits(lines, whole, shift):
+                placed = [_indented(each, whole, at) for at, each in enumerate(lines, shift)]
+                return file, "\n".join([""] * shift + placed)
     return None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from warpsafe.hosts.cuda.arrays import Array
+from warpsafe.hosts.cuda.arrays import CudaArray
 from warpsafe.hosts.cuda.calls.copies import submit
 from warpsafe.hosts.cuda.interface import CudaError, call, is_drivers
 from warpsafe.hosts.cuda.runtime import Runtime
@@ -18,7 +18,7 @@ def _box(
 ) -> Box:
     """In an array, or else in pitched memory. Widths count bytes."""
     if array:
-        return runtime.find(array, Array).box(corner, size)
+        return runtime.find(array, CudaArray).box(corner, size)
     (x, y, z), (width, height, depth) = corner, size
     return Box(address + x + (y + z * rows) * pitch, width, height, pitch, depth, rows * pitch)
 
@@ -30,7 +30,7 @@ def copy_in_3d(runtime: Runtime, parameters: int) -> Copy:
         return _drivers_copy(runtime, *sides, size=(width, height, depth))
     *numbers, width, height, depth, kind = runtime.peer.load(parameters, "19Qi")
     # Where an array takes part, the width counts its texels, as does its own x.
-    texel = max((runtime.find(each, Array).format.size for each in (numbers[0], numbers[8]) if each), default=1)
+    texel = max((runtime.find(each, CudaArray).format.size for each in (numbers[0], numbers[8]) if each), default=1)
 
     def box(array: int, x: int, y: int, z: int, address: int, pitch: int, _: int, rows: int) -> Box:
         corner = (x * texel if array else x, y, z)
@@ -50,7 +50,9 @@ def _drivers_copy(runtime: Runtime, *sides: Sequence[int], size: Dim3) -> Copy:
         if not ON_HOST <= place <= ANYWHERE or (place == IN_ARRAY and not array):
             raise CudaError("InvalidValue", "it is not told where its memory lies")
         address = host if place == ON_HOST else device
-        return _box(runtime, array * (place == IN_ARRAY), (x, y, z), size, address, pitch or size[0], rows or size[1])
+        return _box(
+            runtime, array if place == IN_ARRAY else 0, (x, y, z), size, address, pitch or size[0], rows or size[1]
+        )
 
     to, source = (box(*each) for each in sides)
     return copy(runtime, to, source, INFERRED)
@@ -58,7 +60,7 @@ def _drivers_copy(runtime: Runtime, *sides: Sequence[int], size: Dim3) -> Copy:
 
 def _in_rows(runtime: Runtime, handle: int, x: int, y: int, size: int) -> Box:
     """It may go on from one row to the next."""
-    array = runtime.find(handle, Array)
+    array = runtime.find(handle, CudaArray)
     return Box(array.allocation.address + x + y * array.pitch, size)
 
 
@@ -105,7 +107,7 @@ def cuMemcpyAtoH(runtime: Runtime, to: int, source: int, offset: int, size: int,
 def cudaMemcpy2DToArray(
     runtime: Runtime, to: int, x: int, y: int, source: int, pitch: int, width: int, rows: int, kind: Int, stream: int
 ) -> None:
-    target = runtime.find(to, Array).box((x, y, 0), (width, rows, 1))
+    target = runtime.find(to, CudaArray).box((x, y, 0), (width, rows, 1))
     submit(runtime, copy(runtime, target, Box(source, width, rows, pitch), kind), _stream(runtime, stream))
 
 
@@ -113,7 +115,7 @@ def cudaMemcpy2DToArray(
 def cudaMemcpy2DFromArray(
     runtime: Runtime, to: int, pitch: int, source: int, x: int, y: int, width: int, rows: int, kind: Int, stream: int
 ) -> None:
-    origin = runtime.find(source, Array).box((x, y, 0), (width, rows, 1))
+    origin = runtime.find(source, CudaArray).box((x, y, 0), (width, rows, 1))
     submit(runtime, copy(runtime, Box(to, width, rows, pitch), origin, kind), _stream(runtime, stream))
 
 
@@ -121,6 +123,6 @@ def cudaMemcpy2DFromArray(
 def cudaMemcpy2DArrayToArray(
     runtime: Runtime, to: int, x: int, y: int, source: int, left: int, top: int, width: int, rows: int
 ) -> None:
-    target = runtime.find(to, Array).box((x, y, 0), (width, rows, 1))
-    origin = runtime.find(source, Array).box((left, top, 0), (width, rows, 1))
+    target = runtime.find(to, CudaArray).box((x, y, 0), (width, rows, 1))
+    origin = runtime.find(source, CudaArray).box((left, top, 0), (width, rows, 1))
     submit(runtime, copy(runtime, target, origin, DEVICE_TO_DEVICE))

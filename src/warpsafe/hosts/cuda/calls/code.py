@@ -6,10 +6,11 @@ from pathlib import Path
 from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
 from warpsafe.files import read_file, require_regular
-from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, call
+from warpsafe.hosts.cuda.interface import CudaError, call
 from warpsafe.hosts.cuda.modules import WRAPPER, joined
 from warpsafe.hosts.cuda.runtime import Runtime
-from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.dispatch import HostModule
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.files import shortened
 from warpsafe.hosts.shim.signatures import Int, Unsigned
 from warpsafe.launch.memory import ADDRESS_BYTES
@@ -24,7 +25,7 @@ class Link:
     codes: list[str] = field(default_factory=list)
 
 
-def module_at(runtime: Runtime, address: int) -> Module:
+def module_at(runtime: Runtime, address: int) -> HostModule:
     peer, loader = runtime.peer, runtime.loader
     is_built_here = runtime.session.modules and peer.read(address, len(WRAPPER)).tobytes() == WRAPPER
     # Where a binary would be, `building` has put the file's number.
@@ -54,7 +55,8 @@ def _leave_no_logs(runtime: Runtime, count: int, options: int, values: int) -> N
 
 @call("cuLibraryLoadFromFile", "cudaLibraryLoadFromFile")
 def cuModuleLoad(runtime: Runtime, result: int, file: int) -> None:
-    (path, content), loader = _file(runtime, file), runtime.loader
+    (path, content) = _file(runtime, file)
+    loader = runtime.loader
     name = shortened(path) if path.suffix == ".ptx" else loader.name_in(path.name)
     runtime.give(result, loader.module(name, loader.code_in(name, content)))
 
@@ -73,21 +75,24 @@ def cuModuleLoadDataEx(runtime: Runtime, result: int, image: int, count: Unsigne
 @call("cuLibraryUnload", "cudaLibraryUnload")
 def cuModuleUnload(runtime: Runtime, handle: int) -> None:
     """It lasts, since loading the same file again gives the same one."""
-    runtime.find(handle, Module)
+    runtime.find(handle, HostModule)
 
 
 @call("cuLibraryGetKernel", "cudaLibraryGetKernel")
 def cuModuleGetFunction(runtime: Runtime, result: int, handle: int, name: int) -> None:
-    module, symbol = runtime.find(handle, Module), runtime.peer.read_text(name)
+    module = runtime.find(handle, HostModule)
+    symbol = runtime.peer.read_text(name)
     if not runtime.session.consumer.library.has_kernel(module, symbol):
         raise CudaError("SymbolNotFound", f"the module has no kernel `{symbol}`")
-    runtime.registry.add_kernel(twin := runtime.handle_of((module, symbol)), module, symbol)
+    twin = runtime.handle_of((module, symbol))
+    runtime.registry.add_kernel(twin, module, symbol)
     runtime.store(result, "Q", twin)
 
 
 @call("cuLibraryGetGlobal", "cudaLibraryGetGlobal")
 def cuModuleGetGlobal(runtime: Runtime, address: int, size: int, handle: int, name: int) -> None:
-    module, symbol = runtime.find(handle, Module), runtime.peer.read_text(name)
+    module = runtime.find(handle, HostModule)
+    symbol = runtime.peer.read_text(name)
     if not (variable := runtime.session.consumer.library.variable(module, symbol)):
         raise CudaError("SymbolNotFound", f"the module has no variable `{symbol}`")
     allocation = runtime.registry.storage(module, variable)
@@ -98,7 +103,7 @@ def cuModuleGetGlobal(runtime: Runtime, address: int, size: int, handle: int, na
 
 @call()
 def cuLibraryGetModule(runtime: Runtime, result: int, library: int) -> None:
-    runtime.give(result, runtime.find(library, Module))
+    runtime.give(result, runtime.find(library, HostModule))
 
 
 @call("cuFuncGetModule")

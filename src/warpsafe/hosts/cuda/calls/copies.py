@@ -10,12 +10,14 @@ def submit(runtime: Runtime, copied: Copy, stream: int | None = None) -> None:
     """With no stream, it is a call that blocks."""
     queue = runtime.stream(stream or DEFAULT_STREAM)
     runtime.streams.submit(queue, copied.work)
-    if (not copied.is_within_device if stream is None else copied.is_to_pageable) and not queue.capture:
+    host_waits = not copied.is_within_device if stream is None else copied.is_to_pageable
+    if host_waits and not queue.capture:
         runtime.finish(queue)
 
 
 def filling(runtime: Runtime, box: Box, pattern: bytes) -> Copy:
-    work, allocation = fill(runtime, box, pattern), runtime.heap.find(box.address)
+    work = fill(runtime, box, pattern)
+    allocation = runtime.heap.find(box.address)
     return Copy(work, is_within_device=not allocation or allocation.home.is_on_device)
 
 

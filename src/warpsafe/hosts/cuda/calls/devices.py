@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from warpsafe.hosts.cuda.headers import enumeration, layout, member_name, runtime_version
-from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, call
+from warpsafe.hosts.cuda.interface import CudaError, call
 from warpsafe.hosts.cuda.runtime import Runtime
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.shim.signatures import Int
 
 LIMITS = {0: 1024, 1: 1 << 20, 2: 8 << 20, 5: 64, 6: 0}  # the stack, printf, the heap, and two of the L2 cache
@@ -72,9 +73,10 @@ def cudaDeviceGetAttribute(runtime: Runtime, result: int, attribute: Int, device
     values: dict[str, int] = {}
     for _, fact, value in runtime.device.facts():
         stem, *endings = fact.split() or [""]
-        values |= (
-            {stem: value} if isinstance(value, int) else {stem + x: n for x, n in zip(endings, value, strict=True)}
-        )
+        if isinstance(value, int):
+            values[stem] = value
+        else:
+            values |= {stem + ending: part for ending, part in zip(endings, value, strict=True)}
     runtime.store(result, "i", values.get(name.removeprefix("cudaDevAttr"), 0) if name else 0)
 
 
@@ -109,12 +111,8 @@ def _require_limit(limit: int) -> None:
 
 
 @call(
-    *(
-        "cudaSetDeviceFlags",
-        "cudaDeviceSetCacheConfig",
-        "cudaDeviceSetSharedMemConfig",
-        "cudaCtxResetPersistingL2Cache",
-    ),
+    *("cudaSetDeviceFlags", "cudaDeviceSetCacheConfig"),
+    *("cudaDeviceSetSharedMemConfig", "cudaCtxResetPersistingL2Cache"),
     *("cudaFuncSetCacheConfig", "cudaFuncSetSharedMemConfig", "cudaProfilerStart", "cudaProfilerStop"),
     *("cudaDeviceGraphMemTrim", "cudaMemPoolTrimTo", "cudaGraphUpload", "cudaThreadExchangeStreamCaptureMode"),
 )
@@ -143,7 +141,8 @@ def cudaPeekAtLastError(runtime: Runtime) -> int:
 
 @call()
 def cudaGetLastError(runtime: Runtime) -> int:
-    name, runtime.thread.last_error = runtime.thread.last_error, "cudaSuccess"
+    name = runtime.thread.last_error
+    runtime.thread.last_error = "cudaSuccess"
     return enumeration("cudaError")[name]
 
 

@@ -7,7 +7,7 @@ from warpsafe.hosts.cuda.binaries import REBUILD
 from warpsafe.hosts.cuda.calls import copies, devices, graphs, kernels, memory, streams
 from warpsafe.hosts.cuda.headers import member_name
 from warpsafe.hosts.cuda.heap import CAPACITY
-from warpsafe.hosts.cuda.interface import FUNCTIONS, CudaError, Function, call
+from warpsafe.hosts.cuda.interface import FUNCTIONS, CudaError, RuntimeFunction, call
 from warpsafe.hosts.cuda.runtime import Runtime
 from warpsafe.hosts.cuda.transfers import DEVICE_TO_DEVICE, DEVICE_TO_HOST, HOST_TO_DEVICE, INFERRED, Box
 from warpsafe.hosts.shim.signatures import Int, Unsigned
@@ -63,7 +63,7 @@ HINTS = (
 )
 DIRECTIONS = {"HtoD": HOST_TO_DEVICE, "DtoH": DEVICE_TO_HOST, "DtoD": DEVICE_TO_DEVICE, "": INFERRED}
 
-FUNCTIONS.update({name: Function(twin, survives_failure=False) for name, twin in TWINS.items()})
+FUNCTIONS.update({name: RuntimeFunction(twin, survives_failure=False) for name, twin in TWINS.items()})
 FUNCTIONS.update({f"cu{name}": FUNCTIONS[f"cuda{name}"] for name in NAMESAKES})
 FUNCTIONS.update(dict.fromkeys(HINTS, FUNCTIONS["cudaFuncSetCacheConfig"]))
 

@@ -5,7 +5,7 @@ from math import prod
 from warpsafe.hosts.cuda.calls.code import module_at
 from warpsafe.hosts.cuda.device import MULTIPROCESSORS, REGISTERS, THREADS_PER_MULTIPROCESSOR, WARP
 from warpsafe.hosts.cuda.headers import member_name
-from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, Sides, call, is_drivers
+from warpsafe.hosts.cuda.interface import CudaError, Sides, call, is_drivers
 from warpsafe.hosts.cuda.launches import (
     cluster_of,
     fixed_cluster,
@@ -16,9 +16,10 @@ from warpsafe.hosts.cuda.launches import (
     static_shared,
 )
 from warpsafe.hosts.cuda.parameters import DRIVERS_CONFIGURATION, RUNTIMES_CONFIGURATION, attributes_at
-from warpsafe.hosts.cuda.registry import Entry
+from warpsafe.hosts.cuda.registry import KernelEntry
 from warpsafe.hosts.cuda.runtime import Configuration, Runtime
-from warpsafe.hosts.dispatch import Module
+from warpsafe.hosts.dispatch import HostModule
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.shim.signatures import Int, Unsigned
 
 SPEED_HINTS = ("PreferredSharedMemoryCarveout", "ClusterSchedulingPolicyPreference")
@@ -32,20 +33,19 @@ def register_file(runtime: Runtime, wrapper: int) -> int:
 
 @call("__cudaRegisterFunction", survives_failure=True)
 def register_kernel(runtime: Runtime, file: int, twin: int, _: int, symbol: int) -> None:
-    runtime.registry.add_kernel(twin, runtime.find(file, Module), runtime.peer.read_text(symbol))
+    runtime.registry.add_kernel(twin, runtime.find(file, HostModule), runtime.peer.read_text(symbol))
 
 
 @call("__cudaRegisterVar", survives_failure=True)
 def register_variable(runtime: Runtime, file: int, twin: int, _: int, symbol: int) -> None:
-    runtime.registry.add_variable(twin, runtime.find(file, Module), runtime.peer.read_text(symbol))
+    runtime.registry.add_variable(twin, runtime.find(file, HostModule), runtime.peer.read_text(symbol))
 
 
 @call("__cudaRegisterManagedVar", survives_failure=True)
 def register_managed_variable(runtime: Runtime, file: int, pointer: int, _: int, symbol: int) -> None:
     """nvcc's host code reaches it through that pointer."""
-    runtime.store(
-        pointer, "Q", runtime.registry.add_managed(runtime.find(file, Module), runtime.peer.read_text(symbol))
-    )
+    address = runtime.registry.add_managed(runtime.find(file, HostModule), runtime.peer.read_text(symbol))
+    runtime.store(pointer, "Q", address)
 
 
 @call("__cudaInitModule", survives_failure=True)
@@ -145,14 +145,16 @@ def _configured(runtime: Runtime, address: int) -> tuple[Configuration, bool]:
 
 def _attributes(runtime: Runtime, kernel: int) -> tuple[int, ...]:
     """As `CUfunction_attribute` numbers them."""
-    entry, version = runtime.registry.entry(kernel), runtime.device.architecture.number // 10
-    threads, registers = _most_threads(runtime, entry), REGISTERS // THREADS_PER_MULTIPROCESSOR
+    entry = runtime.registry.entry(kernel)
+    version = runtime.device.architecture.number // 10
+    threads = _most_threads(runtime, entry)
+    registers = REGISTERS // THREADS_PER_MULTIPROCESSOR
     sizes = (static_shared(runtime, entry), 0, 0)
     clusters = (0, *(fixed_cluster(runtime, entry) or (0, 0, 0)), entry.may_have_large_clusters, 0)
     return threads, *sizes, registers, version, version, 0, most_dynamic_shared(runtime, entry), -1, *clusters
 
 
-def _most_threads(runtime: Runtime, entry: Entry) -> int:
+def _most_threads(runtime: Runtime, entry: KernelEntry) -> int:
     return kernel_of(runtime, entry).most_lanes or runtime.device.most_threads
 
 
@@ -176,9 +178,11 @@ def cuKernelSetAttribute(runtime: Runtime, attribute: Int, value: Int, kernel: i
 
 @call()
 def cudaFuncSetAttribute(runtime: Runtime, kernel: int, attribute: Int, value: Int) -> None:
-    entry, name = runtime.registry.entry(kernel), member_name("cudaFuncAttribute", attribute)
+    entry = runtime.registry.entry(kernel)
+    name = member_name("cudaFuncAttribute", attribute)
     if name == "cudaFuncAttributeMaxDynamicSharedMemorySize":
-        if not 0 <= value <= (most := runtime.device.traits.max_shared_bytes - static_shared(runtime, entry)):
+        most = runtime.device.traits.max_shared_bytes - static_shared(runtime, entry)
+        if not 0 <= value <= most:
             raise CudaError("InvalidValue", f"the kernel can have at most {most:,} bytes of dynamic shared memory")
         entry.most_dynamic_shared = value
     elif name == "cudaFuncAttributeNonPortableClusterSizeAllowed":
@@ -222,13 +226,15 @@ def cudaOccupancyMaxPotentialClusterSize(runtime: Runtime, result: int, kernel: 
 
 @call("cuOccupancyMaxActiveClusters")
 def cudaOccupancyMaxActiveClusters(runtime: Runtime, result: int, kernel: int, configuration: int) -> None:
-    entry, (sizes, _) = runtime.registry.entry(kernel), _configured(runtime, configuration)
-    entry.asked_sizes.add(threads := prod(sizes.block))
+    entry = runtime.registry.entry(kernel)
+    (sizes, _) = _configured(runtime, configuration)
+    threads = prod(sizes.block)
+    entry.asked_sizes.add(threads)
     blocks = MULTIPROCESSORS * _occupancy(runtime, entry, max(threads, 1), sizes.shared_bytes)
     runtime.store(result, "i", blocks // prod(cluster_of(runtime, entry, sizes)))
 
 
-def _occupancy(runtime: Runtime, entry: Entry, threads: int, shared_bytes: int) -> int:
+def _occupancy(runtime: Runtime, entry: KernelEntry, threads: int, shared_bytes: int) -> int:
     fits = threads <= _most_threads(runtime, entry) and shared_bytes <= most_dynamic_shared(runtime, entry)
     return runtime.device.resident_blocks(threads, static_shared(runtime, entry) + shared_bytes) if fits else 0
 

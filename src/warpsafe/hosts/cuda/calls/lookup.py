@@ -65,6 +65,6 @@ def cuGetProcAddress(
 ) -> None:
     """Its first form has no status, and fails instead."""
     has_status = runtime.symbol != runtime.name
-    cudaGetDriverEntryPointByVersion(runtime, table, name, result, version, flags, status * has_status)
+    cudaGetDriverEntryPointByVersion(runtime, table, name, result, version, flags, status if has_status else 0)
     if not (has_status or runtime.peer.load(result, "Q")[0]):
         raise CudaError("SymbolNotFound")

@@ -5,8 +5,9 @@ from warpsafe.hosts.cuda.device import PITCH_ALIGNMENT
 from warpsafe.hosts.cuda.guards import PAGE
 from warpsafe.hosts.cuda.headers import member_name
 from warpsafe.hosts.cuda.heap import CAPACITY, Allocation, Home
-from warpsafe.hosts.cuda.interface import CudaError, Extent, NotModelledError, call
+from warpsafe.hosts.cuda.interface import CudaError, Extent, call
 from warpsafe.hosts.cuda.runtime import Runtime
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.shim.signatures import Int
 
 # As `cudaMemoryType` numbers them.
@@ -103,11 +104,8 @@ def freeable(runtime: Runtime, address: int, *homes: Home) -> Allocation:
 @call("__warpsafeAccess", survives_failure=True)
 def note_access(runtime: Runtime, address: int) -> bool:
     """The host has met a protected page. Unless that is one of ours, it crashes, as it would have."""
-    if (
-        not (allocation := runtime.heap.find(address - address % PAGE))
-        or allocation.freed_at
-        or not allocation.is_mapped
-    ):
+    allocation = runtime.heap.find(address - address % PAGE)
+    if not allocation or allocation.freed_at or not allocation.is_mapped:
         return False
     offset = address - allocation.address
     if rival := runtime.guards.rival(allocation, offset, runtime.streams.host):
@@ -142,7 +140,8 @@ def cuMemGetAddressRange(runtime: Runtime, start: int, size: int, address: int) 
 def cuPointerGetAttribute(runtime: Runtime, result: int, attribute: Int, address: int) -> None:
     if not (found := _holder(runtime, address)):
         raise CudaError("InvalidValue")
-    is_managed, name = found.home is Home.MANAGED, member_name("CUpointer_attribute_enum", attribute)
+    is_managed = found.home is Home.MANAGED
+    name = member_name("CUpointer_attribute_enum", attribute)
     answers = {
         "MEMORY_TYPE": ("I", 2 if is_managed else MEMORY_TYPES[found.home]),
         "DEVICE_POINTER": ("Q", address),

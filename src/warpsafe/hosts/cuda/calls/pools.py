@@ -4,11 +4,12 @@ from functools import partial
 
 from warpsafe.hosts.cuda.calls.devices import require_device
 from warpsafe.hosts.cuda.calls.memory import freeable
-from warpsafe.hosts.cuda.graphs import Work
+from warpsafe.hosts.cuda.graphs import StreamWork
 from warpsafe.hosts.cuda.headers import member_name
 from warpsafe.hosts.cuda.heap import Allocation, Home, Pool
-from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, call
+from warpsafe.hosts.cuda.interface import CudaError, call
 from warpsafe.hosts.cuda.runtime import Runtime
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.ordering.order import Operation, Touch
 from warpsafe.hosts.ordering.spans import Spans
 from warpsafe.hosts.shim.signatures import Int
@@ -17,14 +18,16 @@ PINNED_TYPE, ON_DEVICE = 1, 1  # the only type and place of a pool that are mode
 RELEASE_THRESHOLD = 4  # the attributes before it are switches, and the four after it are counts
 
 
-def allocating(runtime: Runtime, size: int, pool: Pool) -> Work:
+def allocating(runtime: Runtime, size: int, pool: Pool) -> StreamWork:
     """Its address is known at once, and stays the same each time that a graph is launched."""
     allocation = runtime.heap.promise(size, pool, runtime.site)
-    return Work("allocate", runtime.name, runtime.site, partial(_allocate, runtime, allocation), allocation=allocation)
+    return StreamWork(
+        "allocate", runtime.name, runtime.site, partial(_allocate, runtime, allocation), allocation=allocation
+    )
 
 
-def freeing(runtime: Runtime, address: int) -> Work:
-    return Work("free", runtime.name, runtime.site, partial(_free, runtime, address))
+def freeing(runtime: Runtime, address: int) -> StreamWork:
+    return StreamWork("free", runtime.name, runtime.site, partial(_free, runtime, address))
 
 
 def _allocate(runtime: Runtime, allocation: Allocation, operation: Operation) -> None:
@@ -44,12 +47,13 @@ def _touch(runtime: Runtime, allocation: Allocation, operation: Operation) -> No
 
 
 def _submit_allocation(runtime: Runtime, result: int, size: int, pool: Pool, stream: int) -> None:
-    work = (
-        allocating(runtime, size, runtime.heap.graph_pool if runtime.stream(stream).capture else pool) if size else None
-    )
-    if work:
-        runtime.submit(stream, work)
-    runtime.store(result, "Q", work.allocation.address if work and work.allocation else 0)
+    if not size:
+        runtime.store(result, "Q", 0)
+        return
+    work = allocating(runtime, size, runtime.heap.graph_pool if runtime.stream(stream).capture else pool)
+    assert work.allocation
+    runtime.submit(stream, work)
+    runtime.store(result, "Q", work.allocation.address)
 
 
 @call("cuMemAllocAsync")
@@ -79,10 +83,12 @@ def cudaMemPoolCreate(runtime: Runtime, result: int, properties: int) -> None:
 
 @call("cuMemPoolDestroy")
 def cudaMemPoolDestroy(runtime: Runtime, handle: int) -> None:
-    heap, pool = runtime.heap, runtime.find(handle, Pool)
+    heap = runtime.heap
+    pool = runtime.find(handle, Pool)
     if pool is heap.default_pool:
         raise CudaError("InvalidValue", "the default pool cannot be destroyed")
-    heap.current_pool = heap.default_pool if pool is heap.current_pool else heap.current_pool
+    if pool is heap.current_pool:
+        heap.current_pool = heap.default_pool
     runtime.forget(pool)
 
 
@@ -112,7 +118,8 @@ def _layout(attribute: int) -> str:
 
 @call("cuMemPoolSetAttribute")
 def cudaMemPoolSetAttribute(runtime: Runtime, handle: int, attribute: Int, value: int) -> None:
-    pool, (number,) = runtime.find(handle, Pool), runtime.peer.load(value, _layout(attribute))
+    pool = runtime.find(handle, Pool)
+    (number,) = runtime.peer.load(value, _layout(attribute))
     if attribute <= RELEASE_THRESHOLD:
         pool.settings[attribute] = number
     else:
@@ -122,11 +129,14 @@ def cudaMemPoolSetAttribute(runtime: Runtime, handle: int, attribute: Int, value
 @call("cuMemPoolGetAttribute")
 def cudaMemPoolGetAttribute(runtime: Runtime, handle: int, attribute: Int, result: int) -> None:
     """A pool reserves no more than is used."""
-    pool, layout = runtime.find(handle, Pool), _layout(attribute)
-    setting = pool.settings.get(attribute, int(attribute < RELEASE_THRESHOLD))
-    runtime.store(
-        result, layout, setting if attribute <= RELEASE_THRESHOLD else pool.used if attribute % 2 else pool.most_used
-    )
+    pool = runtime.find(handle, Pool)
+    layout = _layout(attribute)
+    if attribute <= RELEASE_THRESHOLD:
+        is_switch = attribute < RELEASE_THRESHOLD
+        value = pool.settings.get(attribute, 1 if is_switch else 0)
+    else:
+        value = pool.used if attribute % 2 else pool.most_used
+    runtime.store(result, layout, value)
 
 
 @call("cuDeviceGetGraphMemAttribute")

@@ -2,11 +2,12 @@
 
 from warpsafe.hosts.cuda.calls.devices import HIGHEST_PRIORITY, LOWEST_PRIORITY
 from warpsafe.hosts.cuda.device import KILOHERTZ
-from warpsafe.hosts.cuda.graphs import Work
+from warpsafe.hosts.cuda.graphs import StreamWork
 from warpsafe.hosts.cuda.headers import member_name
-from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, call
+from warpsafe.hosts.cuda.interface import CudaError, call
 from warpsafe.hosts.cuda.runtime import Runtime
-from warpsafe.hosts.cuda.streams import Event, Stream
+from warpsafe.hosts.cuda.streams import CudaEvent, Stream
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.ordering.order import Operation
 from warpsafe.hosts.shim.signatures import Int, Unsigned
 
@@ -74,7 +75,7 @@ def cudaStreamWaitEvent(runtime: Runtime, stream: int, event: int, flags: Unsign
     if flags & EXTERNAL and runtime.stream(stream).capture:
         runtime.submit(stream, awaiting(runtime, event))
     else:
-        runtime.streams.wait_for_event(runtime.stream(stream), runtime.find(event, Event))
+        runtime.streams.wait_for_event(runtime.stream(stream), runtime.find(event, CudaEvent))
 
 
 @call()
@@ -87,7 +88,7 @@ def cudaStreamAddCallback(runtime: Runtime, stream: int, function: int, data: in
     runtime.submit(stream, callback(runtime, function, stream, 0, data))
 
 
-def callback(runtime: Runtime, function: int, *arguments: int) -> Work:
+def callback(runtime: Runtime, function: int, *arguments: int) -> StreamWork:
     if not function:
         raise CudaError("InvalidValue")
 
@@ -95,7 +96,7 @@ def callback(runtime: Runtime, function: int, *arguments: int) -> Work:
         runtime.guards.notice(operation)
         runtime.call_back(function, *arguments)
 
-    return Work("callback", runtime.name, runtime.site, run)
+    return StreamWork("callback", runtime.name, runtime.site, run)
 
 
 @call()
@@ -105,17 +106,17 @@ def cudaEventCreate(runtime: Runtime, result: int) -> None:
 
 @call()
 def cudaEventCreateWithFlags(runtime: Runtime, result: int, flags: Unsigned) -> None:
-    runtime.give(result, Event(is_timed=not flags & DISABLE_TIMING))
+    runtime.give(result, CudaEvent(is_timed=not flags & DISABLE_TIMING))
 
 
 @call()
 def cudaEventDestroy(runtime: Runtime, event: int) -> None:
-    runtime.forget(runtime.find(event, Event))
+    runtime.forget(runtime.find(event, CudaEvent))
 
 
 @call()
 def cudaEventRecord(runtime: Runtime, event: int, stream: int) -> None:
-    runtime.streams.record(runtime.find(event, Event), runtime.stream(stream), runtime.time)
+    runtime.streams.record(runtime.find(event, CudaEvent), runtime.stream(stream), runtime.time)
 
 
 @call()
@@ -128,27 +129,27 @@ def cudaEventRecordWithFlags(runtime: Runtime, event: int, stream: int, flags: U
 
 @call("cudaEventQuery")
 def cudaEventSynchronize(runtime: Runtime, event: int) -> None:
-    runtime.finish(runtime.find(event, Event))
+    runtime.finish(runtime.find(event, CudaEvent))
 
 
 @call()
 def cudaEventElapsedTime(runtime: Runtime, result: int, start: int, end: int) -> None:
-    first, last = runtime.find(start, Event), runtime.find(end, Event)
+    first, last = runtime.find(start, CudaEvent), runtime.find(end, CudaEvent)
     if first.time is None or last.time is None or not (first.is_timed and last.is_timed):
         raise CudaError("InvalidResourceHandle", "both events must have been recorded, with timing")
     runtime.store(result, "f", (last.time - first.time) / KILOHERTZ)
 
 
-def recording(runtime: Runtime, handle: int) -> Work:
+def recording(runtime: Runtime, handle: int) -> StreamWork:
     """For a graph, as is the next."""
-    event = runtime.find(handle, Event)
+    event = runtime.find(handle, CudaEvent)
 
     def record(operation: Operation) -> None:
         event.clock, event.time, event.capture = operation.clock, runtime.time, None
 
-    return Work("record", runtime.name, runtime.site, record)
+    return StreamWork("record", runtime.name, runtime.site, record)
 
 
-def awaiting(runtime: Runtime, handle: int) -> Work:
-    event = runtime.find(handle, Event)
-    return Work("wait", runtime.name, runtime.site, awaited=lambda: event.clock)
+def awaiting(runtime: Runtime, handle: int) -> StreamWork:
+    event = runtime.find(handle, CudaEvent)
+    return StreamWork("wait", runtime.name, runtime.site, awaited=lambda: event.clock)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from warpsafe.frontends.cuda.ptx.textures import ChannelKind, TextureDescriptor
 from warpsafe.hosts.cuda.arrays import (
     FOR_SURFACES,
-    Array,
+    CudaArray,
     Format,
     Sampling,
     new_array,
@@ -16,8 +16,9 @@ from warpsafe.hosts.cuda.arrays import (
 from warpsafe.hosts.cuda.calls.memory import freeable
 from warpsafe.hosts.cuda.headers import member_name
 from warpsafe.hosts.cuda.heap import Home
-from warpsafe.hosts.cuda.interface import CudaError, Extent, NotModelledError, call, is_drivers
+from warpsafe.hosts.cuda.interface import CudaError, Extent, call, is_drivers
 from warpsafe.hosts.cuda.runtime import Runtime
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.shim.signatures import Unsigned
 
 ARRAY, MIPMAPPED, LINEAR, PITCHED = range(4)  # the kinds of resource
@@ -40,7 +41,7 @@ def _runtimes_format(numbers: Sequence[int]) -> Format:
         raise NotModelledError(f"the format `{member_name('cudaChannelFormatKind', kind) or kind}`")
     channels = bits.count(bits[0])
     is_regular = not any(bits[channels:]) and bits[0] % 8 == 0
-    return Format(channels * is_regular, bits[0] // 8, ChannelKind(kind)).checked()
+    return Format(channels if is_regular else 0, bits[0] // 8, ChannelKind(kind)).checked()
 
 
 def _drivers_format(number: int, channels: int) -> Format:
@@ -75,16 +76,16 @@ def cuArray3DCreate(runtime: Runtime, result: int, description: int) -> None:
 def cudaFreeArray(runtime: Runtime, handle: int) -> None:
     """Its handle stays known, so that a later use is one of freed memory."""
     if handle:
-        allocation = freeable(runtime, runtime.find(handle, Array).allocation.address, Home.ARRAY)
+        allocation = freeable(runtime, runtime.find(handle, CudaArray).allocation.address, Home.ARRAY)
         runtime.finish()
         runtime.heap.free(allocation, runtime.site)
 
 
 @call()
 def cudaArrayGetInfo(runtime: Runtime, format: int, extent: int, flags: int, handle: int) -> None:
-    array = runtime.find(handle, Array)
+    array = runtime.find(handle, CudaArray)
     channels, size, kind = array.format
-    bits = [8 * size * (channel < channels) for channel in range(4)]
+    bits = [8 * size if channel < channels else 0 for channel in range(4)]
     for result, layout, values in (
         (format, "5i", (*bits, kind)),
         (extent, "3Q", array.extent),
@@ -102,7 +103,7 @@ def cudaGetChannelDesc(runtime: Runtime, result: int, array: int) -> None:
 def _resource(runtime: Runtime, description: int) -> TextureDescriptor:
     kind, handle = runtime.peer.load(description, "iQ")
     if kind == ARRAY:
-        return runtime.find(handle, Array).descriptor()
+        return runtime.find(handle, CudaArray).descriptor()
     if kind not in (LINEAR, PITCHED):
         raise NotModelledError("a mipmapped array") if kind == MIPMAPPED else CudaError("InvalidValue")
     has_drivers_form = is_drivers(runtime.name)
@@ -125,9 +126,8 @@ def cudaCreateTextureObject(runtime: Runtime, result: int, resource: int, descri
     *modes, is_linear, reads_fractions, is_srgb = runtime.peer.load(description, "6i")
     *border, is_normalized, is_seamless = runtime.peer.load(description + 24, "5I24xi")
     sampling = Sampling(modes, bool(is_linear), bool(is_normalized), bool(reads_fractions), tuple(border))
-    _create_texture(
-        runtime, result, resource, view, IS_SRGB * bool(is_srgb) | IS_SEAMLESS * bool(is_seamless), sampling
-    )
+    flags = (IS_SRGB if is_srgb else 0) | (IS_SEAMLESS if is_seamless else 0)
+    _create_texture(runtime, result, resource, view, flags, sampling)
 
 
 @call()
@@ -143,7 +143,7 @@ def cudaCreateSurfaceObject(runtime: Runtime, result: int, resource: int) -> Non
     kind, handle = runtime.peer.load(resource, "iQ")
     if kind != ARRAY:
         raise CudaError("InvalidValue", "a surface needs an array")
-    runtime.store(result, "Q", new_handle(runtime, runtime.find(handle, Array).descriptor()))
+    runtime.store(result, "Q", new_handle(runtime, runtime.find(handle, CudaArray).descriptor()))
 
 
 @call("cudaDestroySurfaceObject", "cuTexObjectDestroy", "cuSurfObjectDestroy")

@@ -5,9 +5,10 @@ import numpy as np
 from warpsafe.hosts.cuda.calls.devices import require_device
 from warpsafe.hosts.cuda.calls.pools import ON_DEVICE
 from warpsafe.hosts.cuda.heap import ALIGNMENT, CAPACITY
-from warpsafe.hosts.cuda.interface import CudaError, NotModelledError, call
-from warpsafe.hosts.cuda.mappings import Block, Mapping, Reservation
+from warpsafe.hosts.cuda.interface import CudaError, call
+from warpsafe.hosts.cuda.mappings import BlockMapping, PhysicalBlock, Reservation
 from warpsafe.hosts.cuda.runtime import Runtime
+from warpsafe.hosts.faults import NotModelledError
 
 PROPERTY_BYTES = 32
 ACCESS_BYTES = 12
@@ -71,29 +72,30 @@ def cuMemCreate(runtime: Runtime, result: int, size: int, properties: int) -> No
     if runtime.heap.used + size > CAPACITY:
         raise CudaError("MemoryAllocation")
     given = runtime.peer.read(properties, PROPERTY_BYTES).tobytes()
-    runtime.give(result, Block(given, np.zeros(size, np.uint8), np.zeros(size, np.bool_)))
+    runtime.give(result, PhysicalBlock(given, np.zeros(size, np.uint8), np.zeros(size, np.bool_)))
 
 
 @call()
 def cuMemRelease(runtime: Runtime, block: int) -> None:
-    runtime.forget(runtime.find(block, Block))
+    runtime.forget(runtime.find(block, PhysicalBlock))
 
 
 @call()
 def cuMemGetAllocationPropertiesFromHandle(runtime: Runtime, result: int, block: int) -> None:
-    runtime.store(result, f"{PROPERTY_BYTES}s", runtime.find(block, Block).properties)
+    runtime.store(result, f"{PROPERTY_BYTES}s", runtime.find(block, PhysicalBlock).properties)
 
 
 @call()
 def cuMemMap(runtime: Runtime, address: int, size: int, offset: int, handle: int) -> None:
-    reservation, block = _reservation(runtime, address, size), runtime.find(handle, Block)
+    reservation = _reservation(runtime, address, size)
+    block = runtime.find(handle, PhysicalBlock)
     if offset or size > len(block.data):
         raise CudaError("InvalidValue", "it must map the start of the block, and no more than that has")
     if any(start < address + size and address < start + each.size for start, each in reservation.mappings.items()):
         raise CudaError("InvalidValue", "something is mapped there already")
     if any(mapping.block is block for each in runtime.reservations for mapping in each.mappings.values()):
         raise NotModelledError("mapping one block at two addresses")
-    reservation.mappings[address] = Mapping(block, size)
+    reservation.mappings[address] = BlockMapping(block, size)
 
 
 @call()

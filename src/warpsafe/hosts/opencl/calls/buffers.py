@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from warpsafe.hosts.dispatch import ADDRESSED
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.opencl.calls.contexts import as_list
 from warpsafe.hosts.opencl.device import ALIGNMENT
 from warpsafe.hosts.opencl.formats import BUFFER
 from warpsafe.hosts.opencl.host import Host
-from warpsafe.hosts.opencl.interface import ClError, NotModelledError, Query, Uint, Waits, call, numbered, uints, words
+from warpsafe.hosts.opencl.interface import ClError, Query, Uint, Waits, call, numbered, uints, words
 from warpsafe.hosts.opencl.mapping import map_memory, unmap_memory
 from warpsafe.hosts.opencl.memory import (
     ALLOC_HOST_PTR,
@@ -19,11 +20,11 @@ from warpsafe.hosts.opencl.memory import (
     READ_ONLY,
     USE_HOST_PTR,
     WRITE_ONLY,
-    Memory,
+    ClMemory,
     Store,
 )
-from warpsafe.hosts.opencl.objects import Context
-from warpsafe.hosts.opencl.queues import Queue
+from warpsafe.hosts.opencl.objects import ClContext
+from warpsafe.hosts.opencl.queues import ClQueue
 from warpsafe.hosts.opencl.transfers import (
     Box,
     Side,
@@ -71,37 +72,37 @@ def new_store(host: Host, size: int) -> Store:
 
 def _store_at(host: Host, pointer: int, size: int) -> Store:
     """Buffers that overlap in the host's memory share one, so that their races are seen."""
-    others = (each for each in host.objects.all(Memory) if each.store.data is None)
+    others = (each for each in host.objects.all(ClMemory) if each.store.data is None)
     stores = {each.store for each in others if -size < pointer - each.host_pointer < each.size}
     if len(stores) > 1:
         raise NotModelledError("a buffer over the host memory of two others")
     return stores.pop() if stores else Store(next(host.arenas), size, host.process.site, pointer)
 
 
-def part_of(parent: Memory, flags: int, origin: int, size: int) -> Memory:
+def part_of(parent: ClMemory, flags: int, origin: int, size: int) -> ClMemory:
     """It has its parent's flags, where it gives none."""
-    if flags & (FROM_HOST | ALLOC_HOST_PTR) or (
-        parent.flags & (READ_ONLY | WRITE_ONLY) and flags & KERNEL_ACCESS & ~parent.flags
-    ):
+    widens_access = parent.flags & (READ_ONLY | WRITE_ONLY) and flags & KERNEL_ACCESS & ~parent.flags
+    if flags & (FROM_HOST | ALLOC_HOST_PTR) or widens_access:
         raise ClError("INVALID_VALUE", "its flags do not suit those of its buffer")
     own = sum(group for group in (KERNEL_ACCESS, HOST_ACCESS) if flags & group)
-    part = Memory(parent.context, flags | parent.flags & ~own, parent.store, parent)
-    part.origin, part.size = parent.origin + origin, size
+    part = ClMemory(parent.context, flags | parent.flags & ~own, parent.store, parent)
+    part.origin = parent.origin + origin
+    part.size = size
     part.host_pointer = parent.host_pointer and parent.host_pointer + origin
     return part
 
 
 def exchange(
-    host: Host, queue: Queue, command: str, memory: Memory, sides: tuple[Side, Side], waits: Waits, blocks: int
+    host: Host, queue: ClQueue, command: str, memory: ClMemory, sides: tuple[Side, Side], waits: Waits, blocks: int
 ) -> None:
     """A read or a write by the host, whose side is the second."""
     writes = command.startswith("WRITE")
     require_host_access(memory, writes=writes)
     event = host.enqueue(queue, command, waits, copying(host, *(sides if writes else sides[::-1])))
-    host.wait(*[event] * bool(blocks))
+    host.wait_if(blocks, event)
 
 
-def in_buffer(memory: Memory, box: Box) -> Side:
+def in_buffer(memory: ClMemory, box: Box) -> Side:
     if memory.layout:
         raise ClError("INVALID_MEM_OBJECT", "it is given an image for a buffer")
     return in_memory(memory, box)
@@ -114,29 +115,32 @@ def pattern_at(host: Host, address: int, size: int, *multiples: int) -> bytes:
 
 
 @call()
-def clCreateBuffer(host: Host, context: Context, flags: int, size: int, pointer: int) -> Memory:
+def clCreateBuffer(host: Host, context: ClContext, flags: int, size: int, pointer: int) -> ClMemory:
     require_flags(flags, pointer)
     if not 0 < size <= MAX_BUFFER_BYTES:
         raise ClError("INVALID_BUFFER_SIZE", f"it asks for {size:,} bytes; a buffer has 1 to {MAX_BUFFER_BYTES:,}")
     if not flags & USE_HOST_PTR:
         store = new_store(host, size)
         if pointer:
-            store.data, store.written = host.peer.read(pointer, size), None
-        return Memory(context, flags, store)
+            store.data = host.peer.read(pointer, size)
+            store.written = None
+        return ClMemory(context, flags, store)
     in_program(host, pointer, Box.line(0, size))
-    memory = Memory(context, flags, shared_at(host, pointer) or _store_at(host, pointer, size))
-    memory.origin, memory.size, memory.host_pointer = pointer - memory.store.address, size, pointer
+    memory = ClMemory(context, flags, shared_at(host, pointer) or _store_at(host, pointer, size))
+    memory.origin = pointer - memory.store.address
+    memory.size = size
+    memory.host_pointer = pointer
     return memory
 
 
 @call()
 def clCreateBufferWithProperties(
-    host: Host, context: Context, properties: int, flags: int, size: int, pointer: int
-) -> Memory:
+    host: Host, context: ClContext, properties: int, flags: int, size: int, pointer: int
+) -> ClMemory:
     return with_properties(host, clCreateBuffer(host, context, flags, size, pointer), properties)
 
 
-def with_properties(host: Host, memory: Memory, properties: int) -> Memory:
+def with_properties(host: Host, memory: ClMemory, properties: int) -> ClMemory:
     if given := host.process.properties(properties):
         raise ClError("INVALID_PROPERTY", f"the device knows no property {min(given):#x}")
     memory.properties = as_list(given, properties)
@@ -144,7 +148,7 @@ def with_properties(host: Host, memory: Memory, properties: int) -> Memory:
 
 
 @call()
-def clCreateSubBuffer(host: Host, parent: Memory, flags: int, kind: Uint, region: int) -> Memory:
+def clCreateSubBuffer(host: Host, parent: ClMemory, flags: int, kind: Uint, region: int) -> ClMemory:
     if parent.parent or parent.layout:
         raise ClError("INVALID_MEM_OBJECT", "it is given a sub-buffer or an image")
     origin, size = host.process.load(region, 2)
@@ -157,7 +161,7 @@ def clCreateSubBuffer(host: Host, parent: Memory, flags: int, kind: Uint, region
 
 
 @call()
-def clGetMemObjectInfo(host: Host, memory: Memory, query: Query) -> None:
+def clGetMemObjectInfo(host: Host, memory: ClMemory, query: Query) -> None:
     parent = memory.parent
     facts = numbered(
         0x1100,
@@ -178,19 +182,19 @@ def clGetMemObjectInfo(host: Host, memory: Memory, query: Query) -> None:
 
 @call("clEnqueueWriteBuffer")
 def clEnqueueReadBuffer(
-    host: Host, queue: Queue, memory: Memory, blocks: Uint, offset: int, size: int, pointer: int, waits: Waits
+    host: Host, queue: ClQueue, memory: ClMemory, blocks: Uint, offset: int, size: int, pointer: int, waits: Waits
 ) -> None:
     command = "WRITE_BUFFER" if "Write" in host.name else "READ_BUFFER"
     if size or offset > memory.size:
         sides = in_buffer(memory, Box.line(offset, size)), in_program(host, pointer, Box.line(0, size))
         exchange(host, queue, command, memory, sides, waits, blocks)
     else:
-        host.wait(*[host.enqueue(queue, command, waits, None)] * bool(blocks))
+        host.wait_if(blocks, host.enqueue(queue, command, waits, None))
 
 
 @call("clEnqueueWriteBufferRect")
 def clEnqueueReadBufferRect(
-    host: Host, queue: Queue, memory: Memory, blocks: Uint, rectangles: Rectangles, pointer: int, waits: Waits
+    host: Host, queue: ClQueue, memory: ClMemory, blocks: Uint, rectangles: Rectangles, pointer: int, waits: Waits
 ) -> None:
     own, hosts = rectangles.boxes(host)
     sides = in_buffer(memory, own), in_program(host, pointer, hosts)
@@ -199,21 +203,20 @@ def clEnqueueReadBufferRect(
 
 @call()
 def clEnqueueCopyBuffer(
-    host: Host, queue: Queue, source: Memory, target: Memory, start: int, offset: int, size: int, waits: Waits
+    host: Host, queue: ClQueue, source: ClMemory, target: ClMemory, start: int, offset: int, size: int, waits: Waits
 ) -> None:
     if start > source.size or offset > target.size:
         raise ClError("INVALID_VALUE", "it starts past the end of a buffer")
-    work = (
-        copying(host, in_buffer(target, Box.line(offset, size)), in_buffer(source, Box.line(start, size)))
-        if size
-        else None
-    )
+    if size:
+        work = copying(host, in_buffer(target, Box.line(offset, size)), in_buffer(source, Box.line(start, size)))
+    else:
+        work = None
     host.enqueue(queue, "COPY_BUFFER", waits, work)
 
 
 @call()
 def clEnqueueCopyBufferRect(
-    host: Host, queue: Queue, source: Memory, target: Memory, rectangles: Rectangles, waits: Waits
+    host: Host, queue: ClQueue, source: ClMemory, target: ClMemory, rectangles: Rectangles, waits: Waits
 ) -> None:
     read, written = rectangles.boxes(host)
     host.enqueue(queue, "COPY_BUFFER_RECT", waits, copying(host, in_buffer(target, written), in_buffer(source, read)))
@@ -221,35 +224,36 @@ def clEnqueueCopyBufferRect(
 
 @call()
 def clEnqueueFillBuffer(
-    host: Host, queue: Queue, memory: Memory, pattern: int, pattern_size: int, offset: int, size: int, waits: Waits
+    host: Host, queue: ClQueue, memory: ClMemory, pattern: int, pattern_size: int, offset: int, size: int, waits: Waits
 ) -> None:
     data = pattern_at(host, pattern, pattern_size, offset, size)
-    host.enqueue(
-        queue, "FILL_BUFFER", waits, filling(host, in_buffer(memory, Box.line(offset, size)), data) if size else None
-    )
+    work = filling(host, in_buffer(memory, Box.line(offset, size)), data) if size else None
+    host.enqueue(queue, "FILL_BUFFER", waits, work)
 
 
 @call()
 def clEnqueueMapBuffer(
-    host: Host, queue: Queue, memory: Memory, blocks: Uint, flags: int, offset: int, size: int, waits: Waits
+    host: Host, queue: ClQueue, memory: ClMemory, blocks: Uint, flags: int, offset: int, size: int, waits: Waits
 ) -> int:
     pointer, event = map_memory(host, queue, memory, flags, Box.line(offset, size), waits)
-    host.wait(*[event] * bool(blocks))
+    host.wait_if(blocks, event)
     return pointer
 
 
 @call()
-def clEnqueueUnmapMemObject(host: Host, queue: Queue, memory: Memory, pointer: int, waits: Waits) -> None:
+def clEnqueueUnmapMemObject(host: Host, queue: ClQueue, memory: ClMemory, pointer: int, waits: Waits) -> None:
     unmap_memory(host, queue, memory, pointer, waits)
 
 
 @call()
-def clEnqueueMigrateMemObjects(host: Host, queue: Queue, length: Uint, objects: int, flags: int, waits: Waits) -> None:
+def clEnqueueMigrateMemObjects(
+    host: Host, queue: ClQueue, length: Uint, objects: int, flags: int, waits: Waits
+) -> None:
     for handle in host.process.load(objects, length):
-        host.objects.find(handle, Memory)
+        host.objects.find(handle, ClMemory)
     host.enqueue(queue, "MIGRATE_MEM_OBJECTS", waits, None)
 
 
 @call()
-def clCreatePipe(host: Host, context: Context, flags: int, size: Uint, packets: Uint, properties: int) -> Memory:
+def clCreatePipe(host: Host, context: ClContext, flags: int, size: Uint, packets: Uint, properties: int) -> ClMemory:
     raise ClError("INVALID_OPERATION", "the device has no pipes")

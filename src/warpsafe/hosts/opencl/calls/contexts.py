@@ -4,26 +4,27 @@ from collections.abc import Mapping
 from itertools import chain
 
 from warpsafe import __version__
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.opencl.device import DEFAULT, GPU, PROFILE, numeric, versioned
 from warpsafe.hosts.opencl.drivers import has_gpu
 from warpsafe.hosts.opencl.host import Host
-from warpsafe.hosts.opencl.interface import ClError, NotModelledError, Query, Uint, call, numbered, uints, words
-from warpsafe.hosts.opencl.memory import Memory
+from warpsafe.hosts.opencl.interface import ClError, Query, Uint, call, numbered, uints, words
+from warpsafe.hosts.opencl.memory import ClMemory
 from warpsafe.hosts.opencl.names import ENTRIES
-from warpsafe.hosts.opencl.objects import Context, Object, Sampler
-from warpsafe.hosts.opencl.programs import Kernel, Program
-from warpsafe.hosts.opencl.queues import Event, Queue
+from warpsafe.hosts.opencl.objects import ClContext, ClObject, ClSampler
+from warpsafe.hosts.opencl.programs import ClKernel, ClProgram
+from warpsafe.hosts.opencl.queues import ClEvent, ClQueue
 
 ICD_SUFFIX, DEVICE_PLATFORM = 0x0920, 0x1031
 CONTEXT_PLATFORM, INTEROP_USER_SYNC = 0x1084, 0x1085
-COUNTED: dict[str, type[Object]] = {
-    "Context": Context,
-    "CommandQueue": Queue,
-    "MemObject": Memory,
-    "Sampler": Sampler,
-    "Program": Program,
-    "Kernel": Kernel,
-    "Event": Event,
+COUNTED: dict[str, type[ClObject]] = {
+    "Context": ClContext,
+    "CommandQueue": ClQueue,
+    "MemObject": ClMemory,
+    "Sampler": ClSampler,
+    "Program": ClProgram,
+    "Kernel": ClKernel,
+    "Event": ClEvent,
 }
 
 
@@ -105,24 +106,24 @@ def clGetDeviceAndHostTimer(host: Host, device: int, result: int, host_result: i
 
 
 @call()
-def clCreateContext(host: Host, properties: int, length: Uint, devices: int, notify: int, data: int) -> Context:
+def clCreateContext(host: Host, properties: int, length: Uint, devices: int, notify: int, data: int) -> ClContext:
     if not length or set(host.process.load(devices, length)) != {host.device_handle}:
         raise ClError("INVALID_DEVICE" if length else "INVALID_VALUE", "it is not given warpsafe's device alone")
     return clCreateContextFromType(host, properties, GPU, notify, data)
 
 
 @call()
-def clCreateContextFromType(host: Host, properties: int, type: int, notify: int, data: int) -> Context:
+def clCreateContextFromType(host: Host, properties: int, type: int, notify: int, data: int) -> ClContext:
     if not type & (DEFAULT | GPU):
         raise ClError("DEVICE_NOT_FOUND")
     given = host.process.properties(properties)
     if others := given.keys() - {CONTEXT_PLATFORM, INTEROP_USER_SYNC}:
         raise NotModelledError(f"the context property {min(others):#x}, as for sharing with a graphics API,")
-    return Context(as_list(given, properties))
+    return ClContext(as_list(given, properties))
 
 
 @call()
-def clGetContextInfo(host: Host, context: Context, query: Query) -> None:
+def clGetContextInfo(host: Host, context: ClContext, query: Query) -> None:
     facts = numbered(
         0x1080,
         REFERENCE_COUNT=uints(context.references),
@@ -134,7 +135,7 @@ def clGetContextInfo(host: Host, context: Context, query: Query) -> None:
 
 
 @call("clSetMemObjectDestructorCallback", "clSetProgramReleaseCallback")
-def clSetContextDestructorCallback(host: Host, thing: Object, function: int, data: int) -> None:
+def clSetContextDestructorCallback(host: Host, thing: ClObject, function: int, data: int) -> None:
     if not function:
         raise ClError("INVALID_VALUE")
     thing.destructors.append((function, thing.handle, data))

@@ -5,24 +5,24 @@ from warpsafe.hosts.opencl.device import OUT_OF_ORDER, PROFILING
 from warpsafe.hosts.opencl.host import Host
 from warpsafe.hosts.opencl.interface import ClError, Int, Query, Uint, Waits, call, numbered, uints, words
 from warpsafe.hosts.opencl.names import COMMANDS
-from warpsafe.hosts.opencl.objects import Context
-from warpsafe.hosts.opencl.queues import COMPLETE, SUBMITTED, Event, Queue, Reach
+from warpsafe.hosts.opencl.objects import ClContext
+from warpsafe.hosts.opencl.queues import COMPLETE, SUBMITTED, ClEvent, ClQueue, Ordering
 
 QUEUE_PROPERTIES, QUEUE_PROPERTIES_ARRAY = 0x1093, 0x1098
 NO_WAITS = Waits(Uint(0), 0, 0)
 
 
 @call()
-def clCreateCommandQueue(host: Host, context: Context, device: int, flags: int) -> Queue:
+def clCreateCommandQueue(host: Host, context: ClContext, device: int, flags: int) -> ClQueue:
     if device != host.device_handle:
         raise ClError("INVALID_DEVICE", "its device is not the context's")
     if flags & ~(OUT_OF_ORDER | PROFILING):
         raise ClError("INVALID_QUEUE_PROPERTIES", "the device has no queues of its own")
-    return Queue(context, flags)
+    return ClQueue(context, flags)
 
 
 @call()
-def clCreateCommandQueueWithProperties(host: Host, context: Context, device: int, properties: int) -> Queue:
+def clCreateCommandQueueWithProperties(host: Host, context: ClContext, device: int, properties: int) -> ClQueue:
     given = host.process.properties(properties)
     if others := given.keys() - {QUEUE_PROPERTIES}:
         raise ClError("INVALID_VALUE", f"the device knows no property {min(others):#x}")
@@ -32,7 +32,7 @@ def clCreateCommandQueueWithProperties(host: Host, context: Context, device: int
 
 
 @call()
-def clGetCommandQueueInfo(host: Host, queue: Queue, query: Query) -> None:
+def clGetCommandQueueInfo(host: Host, queue: ClQueue, query: Query) -> None:
     facts = numbered(
         0x1090,
         CONTEXT=queue.context_handle,
@@ -46,13 +46,13 @@ def clGetCommandQueueInfo(host: Host, queue: Queue, query: Query) -> None:
 
 
 @call()
-def clFlush(host: Host, queue: Queue) -> None:
+def clFlush(host: Host, queue: ClQueue) -> None:
     queue.flush()
 
 
 @call()
-def clFinish(host: Host, queue: Queue) -> None:
-    host.wait(host.enqueue(queue, "MARKER", NO_WAITS, None, reach=Reach.AFTER_EARLIER))
+def clFinish(host: Host, queue: ClQueue) -> None:
+    host.wait(host.enqueue(queue, "MARKER", NO_WAITS, None, reach=Ordering.AFTER_EARLIER))
 
 
 @call()
@@ -63,38 +63,38 @@ def clWaitForEvents(host: Host, length: Uint, events: int) -> None:
 
 
 @call()
-def clEnqueueMarkerWithWaitList(host: Host, queue: Queue, waits: Waits) -> None:
-    host.enqueue(queue, "MARKER", waits, None, reach=Reach.NONE if waits.length else Reach.AFTER_EARLIER)
+def clEnqueueMarkerWithWaitList(host: Host, queue: ClQueue, waits: Waits) -> None:
+    host.enqueue(queue, "MARKER", waits, None, reach=Ordering.NONE if waits.length else Ordering.AFTER_EARLIER)
 
 
 @call()
-def clEnqueueBarrierWithWaitList(host: Host, queue: Queue, waits: Waits) -> None:
-    reach = Reach.NONE if waits.length else Reach.AFTER_EARLIER
-    host.enqueue(queue, "BARRIER", waits, None, reach=reach | Reach.BEFORE_LATER)
+def clEnqueueBarrierWithWaitList(host: Host, queue: ClQueue, waits: Waits) -> None:
+    reach = Ordering.NONE if waits.length else Ordering.AFTER_EARLIER
+    host.enqueue(queue, "BARRIER", waits, None, reach=reach | Ordering.BEFORE_LATER)
 
 
 @call()
-def clEnqueueMarker(host: Host, queue: Queue, result: int) -> None:
+def clEnqueueMarker(host: Host, queue: ClQueue, result: int) -> None:
     clEnqueueMarkerWithWaitList(host, queue, NO_WAITS._replace(result=result))
 
 
 @call()
-def clEnqueueBarrier(host: Host, queue: Queue) -> None:
+def clEnqueueBarrier(host: Host, queue: ClQueue) -> None:
     clEnqueueBarrierWithWaitList(host, queue, NO_WAITS)
 
 
 @call()
-def clEnqueueWaitForEvents(host: Host, queue: Queue, length: Uint, events: int) -> None:
+def clEnqueueWaitForEvents(host: Host, queue: ClQueue, length: Uint, events: int) -> None:
     clEnqueueBarrierWithWaitList(host, queue, Waits(length, events, 0))
 
 
 @call()
-def clCreateUserEvent(host: Host, context: Context) -> Event:
-    return Event(context, None, COMMANDS["USER"], host.process.site, host.queues.time)
+def clCreateUserEvent(host: Host, context: ClContext) -> ClEvent:
+    return ClEvent(context, None, COMMANDS["USER"], host.process.site, host.queues.time)
 
 
 @call()
-def clSetUserEventStatus(host: Host, event: Event, status: Int) -> None:
+def clSetUserEventStatus(host: Host, event: ClEvent, status: Int) -> None:
     if event.queue:
         raise ClError("INVALID_EVENT", "it is given the event of a command")
     if status > COMPLETE or event.is_over:
@@ -103,7 +103,7 @@ def clSetUserEventStatus(host: Host, event: Event, status: Int) -> None:
 
 
 @call()
-def clSetEventCallback(host: Host, event: Event, status: Int, function: int, data: int) -> None:
+def clSetEventCallback(host: Host, event: ClEvent, status: Int, function: int, data: int) -> None:
     if not (function and COMPLETE <= status <= SUBMITTED):
         raise ClError("INVALID_VALUE")
 
@@ -120,7 +120,7 @@ def clSetEventCallback(host: Host, event: Event, status: Int, function: int, dat
 
 
 @call()
-def clGetEventInfo(host: Host, event: Event, query: Query) -> None:
+def clGetEventInfo(host: Host, event: ClEvent, query: Query) -> None:
     def polled() -> bytes:
         host.queues.notice(event)
         return uints(event.status)
@@ -137,7 +137,7 @@ def clGetEventInfo(host: Host, event: Event, query: Query) -> None:
 
 
 @call()
-def clGetEventProfilingInfo(host: Host, event: Event, query: Query) -> None:
+def clGetEventProfilingInfo(host: Host, event: ClEvent, query: Query) -> None:
     if not (event.queue and event.queue.flags & PROFILING and event.status == COMPLETE):
         raise ClError("PROFILING_INFO_NOT_AVAILABLE")
     host.queues.notice(event)

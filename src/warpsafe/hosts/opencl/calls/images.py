@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
+from warpsafe.hosts.faults import NotModelledError
 from warpsafe.hosts.opencl.calls.buffers import exchange, in_buffer, new_store, part_of, require_flags, with_properties
 from warpsafe.hosts.opencl.calls.contexts import as_list
 from warpsafe.hosts.opencl.device import MOST_BUFFER_TEXELS, MOST_DEPTH, MOST_SIDE
@@ -15,15 +16,15 @@ from warpsafe.hosts.opencl.formats import (
     IMAGE_1D,
     IMAGE_2D,
     IMAGE_3D,
-    Layout,
+    TexelLayout,
     sides_of,
 )
 from warpsafe.hosts.opencl.host import Host
-from warpsafe.hosts.opencl.interface import ClError, NotModelledError, Query, Uint, Waits, call, numbered, uints, words
+from warpsafe.hosts.opencl.interface import ClError, Query, Uint, Waits, call, numbered, uints, words
 from warpsafe.hosts.opencl.mapping import map_memory
-from warpsafe.hosts.opencl.memory import USE_HOST_PTR, Memory
-from warpsafe.hosts.opencl.objects import Context, Sampler
-from warpsafe.hosts.opencl.queues import Queue
+from warpsafe.hosts.opencl.memory import USE_HOST_PTR, ClMemory
+from warpsafe.hosts.opencl.objects import ClContext, ClSampler
+from warpsafe.hosts.opencl.queues import ClQueue
 from warpsafe.hosts.opencl.transfers import Box, Side, copying, filling, in_memory, in_program, read
 from warpsafe.launch.model import MAX_BUFFER_BYTES
 
@@ -41,13 +42,13 @@ SAMPLER_DEFAULTS = {0x1152: 1, 0x1153: NO_ADDRESSING + 2, 0x1154: NEAREST}  # no
 SAMPLER_PROPERTIES = 0x1158
 
 
-def _layout(image: Memory) -> Layout:
+def _layout(image: ClMemory) -> TexelLayout:
     if not image.layout:
         raise ClError("INVALID_MEM_OBJECT", "it is given a buffer for an image")
     return image.layout
 
 
-def _box(layout: Layout, origin: Sequence[int], region: Sequence[int], pitches: tuple[int, int]) -> Box:
+def _box(layout: TexelLayout, origin: Sequence[int], region: Sequence[int], pitches: tuple[int, int]) -> Box:
     """Of texels. To the host, the layers of a 1D array are slices."""
     row, layer = (pitches[1] or pitches[0], 0) if layout.kind == ARRAY_1D else pitches
     return Box.at(
@@ -55,28 +56,32 @@ def _box(layout: Layout, origin: Sequence[int], region: Sequence[int], pitches: 
     )
 
 
-def _pitches(layout: Layout) -> tuple[int, int]:
+def _pitches(layout: TexelLayout) -> tuple[int, int]:
     """As the host is told them."""
     row, layer = layout.pitches
-    return row, row if layout.kind == ARRAY_1D else layer if layout.kind in (ARRAY_2D, IMAGE_3D) else 0
+    if layout.kind == ARRAY_1D:
+        return row, row
+    return row, (layer if layout.kind in (ARRAY_2D, IMAGE_3D) else 0)
 
 
-def _own_box(host: Host, image: Memory, origin: int, region: int) -> Box:
-    layout, starts, lengths = _layout(image), host.process.load(origin, 3), host.process.load(region, 3)
+def _own_box(host: Host, image: ClMemory, origin: int, region: int) -> Box:
+    layout = _layout(image)
+    starts = host.process.load(origin, 3)
+    lengths = host.process.load(region, 3)
     if any(start + length > side for start, length, side in zip(starts, lengths, layout.sides, strict=True)):
         raise ClError("INVALID_VALUE", f"its region {lengths} at {starts} leaves an image of {layout.sides}")
     return _box(layout, starts, lengths, _pitches(layout))
 
 
-def _in_image(host: Host, image: Memory, origin: int, region: int) -> Side:
+def _in_image(host: Host, image: ClMemory, origin: int, region: int) -> Side:
     return in_memory(image, _own_box(host, image, origin, region))
 
 
-def _packed(host: Host, buffer: Memory, offset: int, image: Memory, region: int) -> Side:
+def _packed(host: Host, buffer: ClMemory, offset: int, image: ClMemory, region: int) -> Side:
     return in_buffer(buffer, _box(_layout(image), CORNER, host.process.load(region, 3), (0, 0))._replace(start=offset))
 
 
-def _layout_of(host: Host, format: int, kind: int, *sizes: int) -> Layout:
+def _layout_of(host: Host, format: int, kind: int, *sizes: int) -> TexelLayout:
     if not format:
         raise ClError("INVALID_IMAGE_FORMAT_DESCRIPTOR")
     if kind not in MOST_SIDES:
@@ -84,20 +89,23 @@ def _layout_of(host: Host, format: int, kind: int, *sizes: int) -> Layout:
     order, type = host.peer.load(format, "2I")
     if (order, type) not in FORMATS:
         raise ClError("IMAGE_FORMAT_NOT_SUPPORTED", f"the device has no images of order {order:#x} and type {type:#x}")
-    layout = Layout(kind, (order, type), sides_of(kind, *sizes))
+    layout = TexelLayout(kind, (order, type), sides_of(kind, *sizes))
     fits = all(0 < side <= most for side, most in zip(layout.sides, MOST_SIDES[kind], strict=True))
     if not fits or layout.size > MAX_BUFFER_BYTES:
         raise ClError("INVALID_IMAGE_SIZE", f"it asks for {layout.sides} texels")
     return layout
 
 
-def _create(host: Host, context: Context, flags: int, layout: Layout, pointer: int, pitches: tuple[int, int]) -> Memory:
+def _create(
+    host: Host, context: ClContext, flags: int, layout: TexelLayout, pointer: int, pitches: tuple[int, int]
+) -> ClMemory:
     require_flags(flags, pointer)
-    image = Memory(context, flags, new_store(host, layout.size))
+    image = ClMemory(context, flags, new_store(host, layout.size))
     image.layout = layout
     if pointer:
         box = _box(layout, CORNER, layout.sides, pitches)
-        image.store.data, image.store.written = read(host, in_program(host, pointer, box)), None
+        image.store.data = read(host, in_program(host, pointer, box))
+        image.store.written = None
         if flags & USE_HOST_PTR:
             layer = box.row_pitch if layout.kind == ARRAY_1D else box.layer_pitch
             image.host_pointer, image.host_pitches = pointer, (box.row_pitch, layer if _pitches(layout)[1] else 0)
@@ -105,7 +113,7 @@ def _create(host: Host, context: Context, flags: int, layout: Layout, pointer: i
 
 
 @call()
-def clCreateImage(host: Host, context: Context, flags: int, format: int, description: int, pointer: int) -> Memory:
+def clCreateImage(host: Host, context: ClContext, flags: int, format: int, description: int, pointer: int) -> ClMemory:
     if not description:
         raise ClError("INVALID_IMAGE_DESCRIPTOR")
     kind, *sizes, row_pitch, layer_pitch, levels, samples, buffer = host.peer.load(description, DESCRIPTION)
@@ -114,7 +122,8 @@ def clCreateImage(host: Host, context: Context, flags: int, format: int, descrip
         raise NotModelledError("an image with mip levels or samples, or a 2D image over another object,")
     if kind != BUFFER_1D:
         return _create(host, context, flags, layout, pointer, (row_pitch, layer_pitch))
-    in_buffer(parent := host.objects.find(buffer, Memory), Box.line(0, layout.size))
+    parent = host.objects.find(buffer, ClMemory)
+    in_buffer(parent, Box.line(0, layout.size))  # raises unless the image fits
     image = part_of(parent, flags, 0, layout.size)
     image.layout = layout
     return image
@@ -122,22 +131,22 @@ def clCreateImage(host: Host, context: Context, flags: int, format: int, descrip
 
 @call()
 def clCreateImageWithProperties(
-    host: Host, context: Context, properties: int, flags: int, format: int, description: int, pointer: int
-) -> Memory:
+    host: Host, context: ClContext, properties: int, flags: int, format: int, description: int, pointer: int
+) -> ClMemory:
     return with_properties(host, clCreateImage(host, context, flags, format, description, pointer), properties)
 
 
 @call()
 def clCreateImage2D(
-    host: Host, context: Context, flags: int, format: int, width: int, height: int, pitch: int, pointer: int
-) -> Memory:
+    host: Host, context: ClContext, flags: int, format: int, width: int, height: int, pitch: int, pointer: int
+) -> ClMemory:
     return _create(host, context, flags, _layout_of(host, format, IMAGE_2D, width, height, 1, 1), pointer, (pitch, 0))
 
 
 @call()
 def clCreateImage3D(
     host: Host,
-    context: Context,
+    context: ClContext,
     flags: int,
     format: int,
     width: int,
@@ -146,21 +155,21 @@ def clCreateImage3D(
     row_pitch: int,
     layer_pitch: int,
     pointer: int,
-) -> Memory:
+) -> ClMemory:
     layout = _layout_of(host, format, IMAGE_3D, width, height, depth, 1)
     return _create(host, context, flags, layout, pointer, (row_pitch, layer_pitch))
 
 
 @call()
 def clGetSupportedImageFormats(
-    host: Host, context: Context, flags: int, kind: Uint, room: Uint, formats: int, length_result: int
+    host: Host, context: ClContext, flags: int, kind: Uint, room: Uint, formats: int, length_result: int
 ) -> None:
     host.process.give(formats, uints(*chain(*list(FORMATS)[:room])))
     host.process.give(length_result, uints(len(FORMATS)))
 
 
 @call()
-def clGetImageInfo(host: Host, image: Memory, query: Query) -> None:
+def clGetImageInfo(host: Host, image: ClMemory, query: Query) -> None:
     kind, format, (width, height, depth) = layout = _layout(image)
     row_pitch, layer_pitch = image.host_pitches if any(image.host_pitches) else _pitches(layout)
     facts = numbered(
@@ -170,8 +179,8 @@ def clGetImageInfo(host: Host, image: Memory, query: Query) -> None:
         ROW_PITCH=words(row_pitch),
         SLICE_PITCH=words(layer_pitch),
         WIDTH=words(width),
-        HEIGHT=words(height * (kind in (IMAGE_2D, ARRAY_2D, IMAGE_3D))),
-        DEPTH=words(depth * (kind == IMAGE_3D)),
+        HEIGHT=words(height if kind in (IMAGE_2D, ARRAY_2D, IMAGE_3D) else 0),
+        DEPTH=words(depth if kind == IMAGE_3D else 0),
         ARRAY_SIZE=words({ARRAY_1D: height, ARRAY_2D: depth}.get(kind, 0)),
         BUFFER=words(image.parent.handle if image.parent else 0),
         NUM_MIP_LEVELS=uints(0),
@@ -183,8 +192,8 @@ def clGetImageInfo(host: Host, image: Memory, query: Query) -> None:
 @call("clEnqueueWriteImage")
 def clEnqueueReadImage(
     host: Host,
-    queue: Queue,
-    image: Memory,
+    queue: ClQueue,
+    image: ClMemory,
     blocks: Uint,
     origin: int,
     region: int,
@@ -202,7 +211,7 @@ def clEnqueueReadImage(
 
 @call()
 def clEnqueueFillImage(
-    host: Host, queue: Queue, image: Memory, colour: int, origin: int, region: int, waits: Waits
+    host: Host, queue: ClQueue, image: ClMemory, colour: int, origin: int, region: int, waits: Waits
 ) -> None:
     texel = _layout(image).texel(host.process.read(colour, 16))
     host.enqueue(queue, "FILL_IMAGE", waits, filling(host, _in_image(host, image, origin, region), texel))
@@ -210,7 +219,7 @@ def clEnqueueFillImage(
 
 @call()
 def clEnqueueCopyImage(
-    host: Host, queue: Queue, source: Memory, target: Memory, start: int, origin: int, region: int, waits: Waits
+    host: Host, queue: ClQueue, source: ClMemory, target: ClMemory, start: int, origin: int, region: int, waits: Waits
 ) -> None:
     if _layout(source).format != _layout(target).format:
         raise ClError("IMAGE_FORMAT_MISMATCH", "its images have two formats")
@@ -220,7 +229,7 @@ def clEnqueueCopyImage(
 
 @call()
 def clEnqueueCopyImageToBuffer(
-    host: Host, queue: Queue, image: Memory, buffer: Memory, origin: int, region: int, offset: int, waits: Waits
+    host: Host, queue: ClQueue, image: ClMemory, buffer: ClMemory, origin: int, region: int, offset: int, waits: Waits
 ) -> None:
     work = copying(host, _packed(host, buffer, offset, image, region), _in_image(host, image, origin, region))
     host.enqueue(queue, "COPY_IMAGE_TO_BUFFER", waits, work)
@@ -228,7 +237,7 @@ def clEnqueueCopyImageToBuffer(
 
 @call()
 def clEnqueueCopyBufferToImage(
-    host: Host, queue: Queue, buffer: Memory, image: Memory, offset: int, origin: int, region: int, waits: Waits
+    host: Host, queue: ClQueue, buffer: ClMemory, image: ClMemory, offset: int, origin: int, region: int, waits: Waits
 ) -> None:
     work = copying(host, _in_image(host, image, origin, region), _packed(host, buffer, offset, image, region))
     host.enqueue(queue, "COPY_BUFFER_TO_IMAGE", waits, work)
@@ -237,8 +246,8 @@ def clEnqueueCopyBufferToImage(
 @call()
 def clEnqueueMapImage(
     host: Host,
-    queue: Queue,
-    image: Memory,
+    queue: ClQueue,
+    image: ClMemory,
     blocks: Uint,
     flags: int,
     origin: int,
@@ -247,26 +256,28 @@ def clEnqueueMapImage(
     layer_pitch_result: int,
     waits: Waits,
 ) -> int:
-    box, pitches, at_host = _own_box(host, image, origin, region), _pitches(_layout(image)), None
+    box = _own_box(host, image, origin, region)
+    pitches = _pitches(_layout(image))
+    at_host = None
     if any(image.host_pitches):
         pitches = image.host_pitches
         at_host = _box(_layout(image), host.process.load(origin, 3), host.process.load(region, 3), pitches)
     pointer, event = map_memory(host, queue, image, flags, box, waits, at_host)
     for result, pitch in zip((row_pitch_result, layer_pitch_result), pitches, strict=True):
         host.process.give(result, words(pitch))
-    host.wait(*[event] * bool(blocks))
+    host.wait_if(blocks, event)
     return pointer
 
 
 @call()
-def clCreateSampler(host: Host, context: Context, is_normalized: Uint, addressing: Uint, filter: Uint) -> Sampler:
+def clCreateSampler(host: Host, context: ClContext, is_normalized: Uint, addressing: Uint, filter: Uint) -> ClSampler:
     if not (0 <= addressing - NO_ADDRESSING <= 4 and 0 <= filter - NEAREST <= 1):
         raise ClError("INVALID_VALUE", "it is given no addressing mode, or no filter mode")
-    return Sampler(context, (is_normalized, addressing, filter))
+    return ClSampler(context, (is_normalized, addressing, filter))
 
 
 @call()
-def clCreateSamplerWithProperties(host: Host, context: Context, properties: int) -> Sampler:
+def clCreateSamplerWithProperties(host: Host, context: ClContext, properties: int) -> ClSampler:
     given = host.process.properties(properties)
     if others := given.keys() - SAMPLER_DEFAULTS.keys():
         raise ClError("INVALID_VALUE", f"the device knows no property {min(others):#x}")
@@ -276,7 +287,7 @@ def clCreateSamplerWithProperties(host: Host, context: Context, properties: int)
 
 
 @call()
-def clGetSamplerInfo(host: Host, sampler: Sampler, query: Query) -> None:
+def clGetSamplerInfo(host: Host, sampler: ClSampler, query: Query) -> None:
     facts = numbered(0x1150, REFERENCE_COUNT=uints(sampler.references), CONTEXT=sampler.context_handle)
     facts |= dict(zip(SAMPLER_DEFAULTS, map(uints, sampler.mode), strict=True))
     host.process.answer(query, facts | {SAMPLER_PROPERTIES: sampler.properties})

@@ -6,15 +6,15 @@ from warpsafe.errors import InputError
 from warpsafe.frontends.opencl.signatures import Parameter, Passing
 from warpsafe.hosts.capture import gate
 from warpsafe.hosts.dispatch import Message
-from warpsafe.hosts.opencl.dispatches import ONE_ITEM, Range, Sizes, sampler_argument
+from warpsafe.hosts.opencl.dispatches import ONE_ITEM, NDRange, Sizes, sampler_argument
 from warpsafe.hosts.opencl.formats import ARRAY_1D, ARRAY_2D, BUFFER_1D, IMAGE_1D, IMAGE_2D, IMAGE_3D
 from warpsafe.hosts.opencl.host import Host
 from warpsafe.hosts.opencl.interface import ClError, Query, Uint, Waits, call, numbered, uints, words
 from warpsafe.hosts.opencl.launches import launching
-from warpsafe.hosts.opencl.memory import Memory
-from warpsafe.hosts.opencl.objects import Sampler
-from warpsafe.hosts.opencl.programs import Kernel, Program
-from warpsafe.hosts.opencl.queues import Queue
+from warpsafe.hosts.opencl.memory import ClMemory
+from warpsafe.hosts.opencl.objects import ClSampler
+from warpsafe.hosts.opencl.programs import ClKernel, ClProgram
+from warpsafe.hosts.opencl.queues import ClQueue
 
 ADDRESS_QUALIFIERS = {1: 0x119B, 3: 0x119C, 2: 0x119D, 0: 0x119E}  # by LLVM's address spaces
 ACCESS_QUALIFIERS = {"read_only": 0x11A0, "write_only": 0x11A1, "read_write": 0x11A2, "none": 0x11A3}
@@ -29,51 +29,52 @@ IMAGE_TYPES = {
 }
 
 
-def _require_built(program: Program) -> None:
+def _require_built(program: ClProgram) -> None:
     if not program.module:
         raise ClError("INVALID_PROGRAM_EXECUTABLE", "the program is not built")
 
 
-def _parameter(kernel: Kernel, place: int) -> Parameter:
-    if place >= len(parameters := kernel.signature.parameters):
+def _parameter(kernel: ClKernel, place: int) -> Parameter:
+    parameters = kernel.signature.parameters
+    if place >= len(parameters):
         raise ClError("INVALID_ARG_INDEX", f"`{kernel.name}` has {len(parameters)} parameters, so none is {place}")
     return parameters[place]
 
 
 @call()
-def clCreateKernel(host: Host, program: Program, name: int) -> Kernel:
+def clCreateKernel(host: Host, program: ClProgram, name: int) -> ClKernel:
     _require_built(program)
     if (wanted := host.process.text(name)) not in program.signatures:
         raise ClError("INVALID_KERNEL_NAME")
-    return Kernel(program, wanted)
+    return ClKernel(program, wanted)
 
 
 @call()
-def clCreateKernelsInProgram(host: Host, program: Program, room: Uint, kernels: int, length_result: int) -> None:
+def clCreateKernelsInProgram(host: Host, program: ClProgram, room: Uint, kernels: int, length_result: int) -> None:
     _require_built(program)
     if kernels and room < len(program.signatures):
         raise ClError(
             "INVALID_VALUE", f"the program has {len(program.signatures)} kernels, and there is room for {room}"
         )
     if kernels:
-        host.process.give(kernels, words(*(host.objects.add(Kernel(program, each)) for each in program.signatures)))
+        host.process.give(kernels, words(*(host.objects.add(ClKernel(program, each)) for each in program.signatures)))
     host.process.give(length_result, uints(len(program.signatures)))
 
 
 @call()
-def clCloneKernel(host: Host, kernel: Kernel) -> Kernel:
+def clCloneKernel(host: Host, kernel: ClKernel) -> ClKernel:
     _require_built(kernel.program)
-    clone = Kernel(kernel.program, kernel.name)
+    clone = ClKernel(kernel.program, kernel.name)
     clone.arguments = dict(kernel.arguments)
     return clone
 
 
 @call()
-def clSetKernelArg(host: Host, kernel: Kernel, place: Uint, size: int, value: int) -> None:
+def clSetKernelArg(host: Host, kernel: ClKernel, place: Uint, size: int, value: int) -> None:
     kernel.arguments[place] = _argument(host, _parameter(kernel, place), size, value)
 
 
-def _argument(host: Host, parameter: Parameter, size: int, value: int) -> Message | Memory:
+def _argument(host: Host, parameter: Parameter, size: int, value: int) -> Message | ClMemory:
     name, passing = parameter.name, parameter.passing
     if passing is Passing.LOCAL:
         if value or not size:
@@ -87,40 +88,40 @@ def _argument(host: Host, parameter: Parameter, size: int, value: int) -> Messag
     if passing is Passing.VALUE or (passing is Passing.BUFFER and not any(data)):
         return gate.value(data)
     if passing is Passing.SAMPLER:
-        return sampler_argument(*host.objects.find(int.from_bytes(data, "little"), Sampler).mode)
-    memory = host.objects.find(int.from_bytes(data, "little"), Memory)
-    if (type := IMAGE_TYPES[memory.layout.kind] if memory.layout else "buffer") != (
-        parameter.base_type if passing is Passing.IMAGE else "buffer"
-    ):
+        return sampler_argument(*host.objects.find(int.from_bytes(data, "little"), ClSampler).mode)
+    memory = host.objects.find(int.from_bytes(data, "little"), ClMemory)
+    type = IMAGE_TYPES[memory.layout.kind] if memory.layout else "buffer"
+    expected = parameter.base_type if passing is Passing.IMAGE else "buffer"
+    if type != expected:
         raise ClError("INVALID_MEM_OBJECT", f"`{name}` is of type {parameter.type}, and its argument of type {type}")
     return memory
 
 
 @call()
-def clSetKernelArgSVMPointer(host: Host, kernel: Kernel, place: Uint, pointer: int) -> None:
+def clSetKernelArgSVMPointer(host: Host, kernel: ClKernel, place: Uint, pointer: int) -> None:
     if (parameter := _parameter(kernel, place)).passing is not Passing.BUFFER:
         raise ClError("INVALID_ARG_VALUE", f"`{parameter.name}` is no pointer to global or constant memory")
     kernel.arguments[place] = gate.value(words(pointer))
 
 
 @call()
-def clSetKernelExecInfo(host: Host, kernel: Kernel) -> None:
+def clSetKernelExecInfo(host: Host, kernel: ClKernel) -> None:
     """A launch may reach all shared memory."""
 
 
 @call()
-def clEnqueueNDRangeKernel(host: Host, queue: Queue, kernel: Kernel, given: Range, waits: Waits) -> None:
+def clEnqueueNDRangeKernel(host: Host, queue: ClQueue, kernel: ClKernel, given: NDRange, waits: Waits) -> None:
     work = launching(host, kernel, Sizes.read(host.process, given))
     host.enqueue(queue, "NDRANGE_KERNEL", waits, work, name=kernel.name)
 
 
 @call()
-def clEnqueueTask(host: Host, queue: Queue, kernel: Kernel, waits: Waits) -> None:
+def clEnqueueTask(host: Host, queue: ClQueue, kernel: ClKernel, waits: Waits) -> None:
     host.enqueue(queue, "TASK", waits, launching(host, kernel, ONE_ITEM), name=kernel.name)
 
 
 @call()
-def clGetKernelInfo(host: Host, kernel: Kernel, query: Query) -> None:
+def clGetKernelInfo(host: Host, kernel: ClKernel, query: Query) -> None:
     required = kernel.signature.group_size
     facts = numbered(
         0x1190,
@@ -135,7 +136,7 @@ def clGetKernelInfo(host: Host, kernel: Kernel, query: Query) -> None:
 
 
 @call()
-def clGetKernelArgInfo(host: Host, kernel: Kernel, place: Uint, query: Query) -> None:
+def clGetKernelArgInfo(host: Host, kernel: ClKernel, place: Uint, query: Query) -> None:
     parameter = _parameter(kernel, place)
     facts = numbered(
         0x1196,
@@ -149,7 +150,7 @@ def clGetKernelArgInfo(host: Host, kernel: Kernel, place: Uint, query: Query) ->
 
 
 @call()
-def clGetKernelWorkGroupInfo(host: Host, kernel: Kernel, device: int, query: Query) -> None:
+def clGetKernelWorkGroupInfo(host: Host, kernel: ClKernel, device: int, query: Query) -> None:
     def local_bytes() -> bytes:
         try:
             static = host.session.consumer.static_shared_bytes(kernel.module, kernel.name, host.process.site)
@@ -170,8 +171,9 @@ def clGetKernelWorkGroupInfo(host: Host, kernel: Kernel, device: int, query: Que
 
 
 @call("clGetKernelSubGroupInfoKHR")
-def clGetKernelSubGroupInfo(host: Host, kernel: Kernel, device: int, size: int, given: int, query: Query) -> None:
-    width, most = kernel.signature.subgroup_size or host.device.subgroup_size, host.device.most_lanes
+def clGetKernelSubGroupInfo(host: Host, kernel: ClKernel, device: int, size: int, given: int, query: Query) -> None:
+    width = kernel.signature.subgroup_size or host.device.subgroup_size
+    most = host.device.most_lanes
     number = prod(host.process.load(given, min(size // 8, 3)))  # of work-items, or of subgroups
     lanes = (number * width, 1, 1) if number * width <= most else (0, 0, 0)
     facts = numbered(0x2033, MAX_SUB_GROUP_SIZE_FOR_NDRANGE=words(width), COUNT_FOR_NDRANGE=words(-(-number // width)))

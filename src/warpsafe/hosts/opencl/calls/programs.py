@@ -10,16 +10,17 @@ from warpsafe.hosts.opencl.dispatches import words_of
 from warpsafe.hosts.opencl.host import Host
 from warpsafe.hosts.opencl.interface import ClError, Query, Uint, call, numbered, uints, words
 from warpsafe.hosts.opencl.names import ERRORS
-from warpsafe.hosts.opencl.objects import Context
+from warpsafe.hosts.opencl.objects import ClContext
 from warpsafe.hosts.opencl.programs import (
     BUILT,
     COMPILED,
     EXECUTABLE,
     FAILED,
     LIBRARY,
-    Code,
-    Kernel,
-    Program,
+    NO_BINARY,
+    ClKernel,
+    ClProgram,
+    ProgramCode,
     joined,
     with_headers,
 )
@@ -39,7 +40,7 @@ class Notice(NamedTuple):
 
 
 @call()
-def clCreateProgramWithSource(host: Host, context: Context, length: Uint, strings: int, lengths: int) -> Program:
+def clCreateProgramWithSource(host: Host, context: ClContext, length: Uint, strings: int, lengths: int) -> ClProgram:
     starts = host.process.load(strings, length)
     if not (starts and all(starts)):
         raise ClError("INVALID_VALUE", "it is given no strings, or a null one")
@@ -50,36 +51,37 @@ def clCreateProgramWithSource(host: Host, context: Context, length: Uint, string
         else host.process.text(start)
         for start, size in zip(starts, sizes, strict=True)
     )
-    return Program(context, Code(host.process.locate(text := "".join(parts))), text)
+    text = "".join(parts)
+    return ClProgram(context, ProgramCode(host.process.locate(text)), text)
 
 
 @call()
 def clCreateProgramWithBinary(
-    host: Host, context: Context, devices: Devices, sizes: int, binaries: int, statuses: int
-) -> Program:
+    host: Host, context: ClContext, devices: Devices, sizes: int, binaries: int, statuses: int
+) -> ClProgram:
     binary = host.process.read(*host.process.load(binaries, 1), *host.process.load(sizes, 1))
     host.process.give(statuses, uints(ERRORS["INVALID_BINARY"]))
-    program = Program(context, Code.of(binary))
+    program = ClProgram(context, ProgramCode.of(binary))
     host.process.give(statuses, uints(0))
     return program
 
 
 @call()
-def clCreateProgramWithIL(host: Host, context: Context, code: int, size: int) -> Program:
+def clCreateProgramWithIL(host: Host, context: ClContext, code: int, size: int) -> ClProgram:
     raise ClError("INVALID_OPERATION", "the device takes no SPIR-V; give it the OpenCL C")
 
 
 @call()
-def clCreateProgramWithBuiltInKernels(host: Host, context: Context, devices: Devices, names: int) -> Program:
+def clCreateProgramWithBuiltInKernels(host: Host, context: ClContext, devices: Devices, names: int) -> ClProgram:
     raise ClError("INVALID_VALUE", "the device has no built-in kernels")
 
 
 @call()
-def clBuildProgram(host: Host, program: Program, devices: Devices, options: int, notice: Notice) -> None:
-    if any(each.program is program for each in host.objects.all(Kernel)):
+def clBuildProgram(host: Host, program: ClProgram, devices: Devices, options: int, notice: Notice) -> None:
+    if any(each.program is program for each in host.objects.all(ClKernel)):
         raise ClError("INVALID_OPERATION", "the program has kernels that are not released")
     program.options = host.process.text(options)
-    code = program.code if program.text is None else Code(program.given, list(_glued(words_of(program.options))))
+    code = program.code if program.text is None else ProgramCode(program.given, list(_glued(words_of(program.options))))
     _notify(host, program, notice)
     if not _compiles(host, program, code._replace(kind=EXECUTABLE)):
         raise ClError("BUILD_PROGRAM_FAILURE", first_error(program.log))
@@ -87,30 +89,37 @@ def clBuildProgram(host: Host, program: Program, devices: Devices, options: int,
 
 @call()
 def clCompileProgram(
-    host: Host, program: Program, devices: Devices, options: int, length: Uint, headers: int, names: int, notice: Notice
+    host: Host,
+    program: ClProgram,
+    devices: Devices,
+    options: int,
+    length: Uint,
+    headers: int,
+    names: int,
+    notice: Notice,
 ) -> None:
     if program.text is None:
         raise ClError("INVALID_OPERATION", "the program has no source")
     program.options, process = host.process.text(options), host.process
-    sources = (host.objects.find(each, Program).given for each in process.load(headers, length))
+    sources = (host.objects.find(each, ClProgram).given for each in process.load(headers, length))
     source = with_headers(
         program.given, dict(zip(map(process.text, process.load(names, length)), sources, strict=True))
     )
     _notify(host, program, notice)
-    if not _compiles(host, program, Code(source, list(_glued(words_of(program.options))), COMPILED)):
+    if not _compiles(host, program, ProgramCode(source, list(_glued(words_of(program.options))), COMPILED)):
         raise ClError("COMPILE_PROGRAM_FAILURE", first_error(program.log))
 
 
 @call()
 def clLinkProgram(
-    host: Host, context: Context, devices: Devices, options: int, length: Uint, programs: int, notice: Notice
-) -> Program:
-    parts = [host.objects.find(each, Program).code for each in host.process.load(programs, length)]
+    host: Host, context: ClContext, devices: Devices, options: int, length: Uint, programs: int, notice: Notice
+) -> ClProgram:
+    parts = [host.objects.find(each, ClProgram).code for each in host.process.load(programs, length)]
     if not parts or any(each.kind not in (COMPILED, LIBRARY) for each in parts):
         raise ClError("INVALID_OPERATION", "it must be given compiled programs or libraries")
     given = host.process.text(options)
     code = joined(parts, host.process.site)._replace(kind=LIBRARY if "-create-library" in given else EXECUTABLE)
-    program = Program(context, code._replace(kind=0))
+    program = ClProgram(context, code._replace(kind=NO_BINARY))
     program.options = given
     host.objects.add(program)
     _notify(host, program, notice)
@@ -121,7 +130,7 @@ def clLinkProgram(
 
 
 @call()
-def clGetProgramInfo(host: Host, program: Program, query: Query) -> None:
+def clGetProgramInfo(host: Host, program: ClProgram, query: Query) -> None:
     def binaries() -> bytes:
         places = host.process.load(query.value, 1) if query.value and query.room >= 8 else (0,)
         host.process.give(places[0], program.code.binary())
@@ -151,7 +160,7 @@ def clGetProgramInfo(host: Host, program: Program, query: Query) -> None:
 
 
 @call()
-def clGetProgramBuildInfo(host: Host, program: Program, device: int, query: Query) -> None:
+def clGetProgramBuildInfo(host: Host, program: ClProgram, device: int, query: Query) -> None:
     facts = numbered(
         0x1181,
         STATUS=uints(program.status),
@@ -163,8 +172,9 @@ def clGetProgramBuildInfo(host: Host, program: Program, device: int, query: Quer
     host.process.answer(query, facts)
 
 
-def _compiles(host: Host, program: Program, code: Code) -> bool:
-    program.module, program.signatures = None, {}
+def _compiles(host: Host, program: ClProgram, code: ProgramCode) -> bool:
+    program.module = None
+    program.signatures = {}
     try:
         module = module_of("opencl", code.source, code.options, host.process.folder)
         signatures = host.session.consumer.signatures(module, host.process.site)
@@ -173,13 +183,15 @@ def _compiles(host: Host, program: Program, code: Code) -> bool:
         if not isinstance(error, CompileError):  # a driver might have taken it
             host.session.refuse(host.process.site, f"the program cannot be built: {error}")
         return False
-    program.code, program.status, program.log = code, BUILT, ""
+    program.code = code
+    program.status = BUILT
+    program.log = ""
     if code.kind == EXECUTABLE:
         program.module, program.signatures = module, signatures
     return True
 
 
-def _notify(host: Host, program: Program, notice: Notice) -> None:
+def _notify(host: Host, program: ClProgram, notice: Notice) -> None:
     if notice.function:
         program.holders += 1
         host.call_back((notice.function, program.handle, notice.data), program)
