@@ -41,11 +41,14 @@ def written(folder, seen):
     return find_target(path)
 
 
-@pytest.mark.parametrize("language", [Language.OPENCL, Language.CUDA, Language.GLSL])
-def test_the_volta_model_rules_out_nothing_that_an_h100_did(language, tmp_path):
-    """The records are from `warpsafe probe --format json`."""
+@pytest.mark.parametrize(
+    ("api", "language"),
+    [("OpenCL", Language.OPENCL), ("CUDA", Language.CUDA), ("OpenGL", Language.GLSL), ("Vulkan", Language.GLSL)],
+)
+def test_the_volta_model_rules_out_nothing_that_an_h100_did(api, language, tmp_path):
+    """The records are from `warpsafe probe --format json`. Vulkan's is of an H200."""
     records = map(json.loads, Path(__file__).with_name("h100.jsonl").read_text().splitlines())
-    (record,) = (each for each in records if each["api"].lower() == language.replace("glsl", "opengl"))
+    (record,) = (each for each in records if each["api"] == api)
     seen = Measurements(**record.pop("measured"))
     device = replace(BOARD, language=language, **record)
     (nearest,) = compare_with_models(device, seen)

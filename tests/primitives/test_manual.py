@@ -60,6 +60,7 @@ def test_a_printed_header_needs_no_other_file(capsys):
 
 
 def test_a_finding_in_the_wgsl_module_is_shown_at_the_users_line():
-    source = include.line("wgsl", "ws_store") + "\n@compute @workgroup_size(1) fn main() {\nws_store(9, 1); }"
+    source = include.line("wgsl", "ws_store", "ws_subgroup_lane")
+    source += "\n@compute @workgroup_size(1) fn main() {\nws_store(9, ws_subgroup_lane()); }"
     (finding,) = warpsafe.check(source, groups=1, args={"ws_memory": "uint[2]"}, targets="apple").findings
     assert (finding.kind, finding.locations[0].file, finding.locations[0].line) == ("out-of-bounds", "<source>", 3)

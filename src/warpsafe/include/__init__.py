@@ -12,6 +12,7 @@ PRINTABLE = (*LANGUAGES, "cuda_half", "wgsl_subgroups")
 
 INCLUDE = r'(?m)^#include "(.*)"\n'
 IMPORT = r"(?m)^import [^;]*;\n"
+WGSL_DECLARATION = r"(?m)^(?:fn|const|override|struct|alias|@.* var<.*?>) ((?:ws|WS)_\w+)"
 PUBLIC_NAME = r"\b(?:ws|WS)_\w+(?<!_H)\b"
 
 
@@ -27,22 +28,33 @@ def header_text(name: str) -> str:
 @cache
 def names(language: str) -> frozenset[str]:
     """The public names that `line` gives a program in this language. Some need a setting, such as WS_FRAGMENT."""
-    if language not in LANGUAGES:
-        return frozenset()
-    text = (FILES / "lib.wgsl").read_text("utf-8") if language == "wgsl" else header_text(language)
+    if language == "wgsl":
+        return frozenset(_wgsl_paths())
+    text = header_text(language) if language in LANGUAGES else ""
     return frozenset(re.findall(PUBLIC_NAME, re.sub("//.*", "", text)))
 
 
 def line(language: str, *wanted: str) -> str:
     """What a program writes to get the wanted primitives."""
     if language == "wgsl":
-        return f"import warpsafe::{{{', '.join(wanted)}}};"
+        paths = (_wgsl_paths()[name] for name in wanted)
+        return f"import warpsafe::{{{', '.join(paths)}}};"
     return f'#include "warpsafe/{language}.h"'
 
 
 def is_primitive(file: str) -> bool:
     """Whether the file is one of these, whose code is shown at the line of the user's call."""
     return file.startswith(f"{FOLDER}{os.sep}")
+
+
+@cache
+def _wgsl_paths() -> dict[str, str]:
+    """Where each public name is in the package. Its root module is lib.wgsl."""
+    return {
+        name: name if file.stem == "lib" else f"{file.stem}::{name}"
+        for file in FILES.glob("*.wgsl")
+        for name in re.findall(WGSL_DECLARATION, file.read_text("utf-8"))
+    }
 
 
 def _with_includes(file: str) -> str:
