@@ -202,6 +202,9 @@ class ClaimProver:
             self._needy.add(hazard)
         if is_impossible:
             return True
+        if self.queries.budget.is_spent:
+            answer.obstacle = _obstacle(hazard, z3.unknown)
+            return False
         barred = candidates.edges if hazard.kind is Kind.BARRIER_DIVERGENCE else frozenset()
         at_witness, *tiers = (
             self._relevant(hazard, [each for each in tier if each not in known and barred.isdisjoint(each.names)])
@@ -215,9 +218,7 @@ class ClaimProver:
                 answer.assumes += needed
                 return True
             result, tiers = z3.sat, []
-        what = "a race" if hazard.kind is Kind.DATA_RACE else "lanes that part before a barrier"
-        failure = "cannot rule out" if result == z3.sat else "ran out of steps on"
-        answer.obstacle = f"the solver {failure} {what} at line {hazard.position.line}"
+        answer.obstacle = _obstacle(hazard, result)
         if result == z3.sat:
             premises = [[*known, *(tiers[-1] if tiers else ())], *[known] * bool(self.pins)]
             formulas = (all_of(self._fault(hazard), self.unknowns.stated(each, hazard.twin)) for each in premises)
@@ -389,3 +390,9 @@ class ClaimProver:
         return Suggestion(
             groups, group_size, {scalar: value_of(each) for scalar, each in scalars.items()}, tuple(contents)
         )
+
+
+def _obstacle(hazard: Hazard, result: z3.CheckSatResult) -> str:
+    what = "a race" if hazard.kind is Kind.DATA_RACE else "lanes that part before a barrier"
+    failure = "cannot rule out" if result == z3.sat else "ran out of steps on"
+    return f"the solver {failure} {what} at line {hazard.position.line}"
