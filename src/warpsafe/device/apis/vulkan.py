@@ -64,7 +64,7 @@ def spirv_of(source: str, version: tuple[int, int]) -> bytes:
     if version < NEWEST:
         raise CompilerError("a device with Vulkan 1.1 needs the `glslang` program on the PATH")
     try:
-        return glslang.compile_to_spirv("a probe", source, glslang.Stage.COMPUTE)
+        return glslang.compile_to_spirv("a probe", source, glslang.GlslangStage.COMPUTE)
     except glslang.RejectedError as error:
         raise CompilerError(str(error)) from None
     except InputError:

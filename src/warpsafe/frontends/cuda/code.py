@@ -123,7 +123,9 @@ def _add_uncompiled(code: DeviceCode, entries: Mapping[str, Definition]) -> None
     lanes = source.group_size and prod(source.group_size)
     module, symbols = instantiate(compilation, templates, lanes) if source.is_launch_guessed else (None, {})
     if module:
-        code.module, code.entries, code.guessed = module, _wanted(source, _entries(module)), set(symbols.values())
+        code.module = module
+        code.entries = _wanted(source, _entries(module))
+        code.guessed = set(symbols.values())
     for each in templates:
         if each not in symbols:
             code.templates[each.name] = compilation.clang.locate(Position(each.file, each.lines.start))

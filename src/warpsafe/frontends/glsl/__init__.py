@@ -10,7 +10,7 @@ from pathlib import PurePath
 from warpsafe.errors import InputError
 from warpsafe.frontends import spirv, unset
 from warpsafe.frontends.glsl import desktop, glslang, godot, notes
-from warpsafe.frontends.glsl.glslang import Stage
+from warpsafe.frontends.glsl.glslang import GlslangStage
 from warpsafe.frontends.glsl.includes import JoinedLine, JoinedText
 from warpsafe.frontends.glsl.subroutines import with_direct_calls
 from warpsafe.frontends.glsl.worker import FILE_NAME
@@ -23,7 +23,7 @@ from warpsafe.include import is_primitive
 from warpsafe.ir import Kernel, Position
 
 VERSION = re.compile(r"\s*#\s*version\b\s*(\d*)\s*(\w*)")
-STAGES = {".comp": Stage.COMPUTE, ".frag": Stage.FRAGMENT}
+STAGES = {".comp": GlslangStage.COMPUTE, ".frag": GlslangStage.FRAGMENT}
 # Among the values that an OpenGL program gives: the stage's suffix, and the layout of a block that names none.
 STAGE, BLOCK_LAYOUT = "#stage", "#block-layout"
 FRAGMENT_WORDS = re.compile(
@@ -72,7 +72,7 @@ def read(source: Source) -> list[Kernel]:
     return read_permutations(sections.source, sections.versions, partial(_read_stage, stage=sections.stage))
 
 
-def _read_stage(source: Source, stage: Stage | None) -> list[Kernel]:
+def _read_stage(source: Source, stage: GlslangStage | None) -> list[Kernel]:
     noted: list[Position] = []
     try:
         return _read(source, stage, noted)
@@ -84,7 +84,7 @@ def _read_stage(source: Source, stage: Stage | None) -> list[Kernel]:
     return kernels
 
 
-def _read(source: Source, stage: Stage | None, noted: list[Position] | None) -> list[Kernel]:
+def _read(source: Source, stage: GlslangStage | None, noted: list[Position] | None) -> list[Kernel]:
     """Unless `noted` is None, the unset variables that may be in a loop get notes, and it gets their places."""
     text = JoinedText(source)
     is_desktop = BLOCK_LAYOUT in source.values
@@ -141,16 +141,18 @@ def _outside_library(position: Position) -> Position:
     return Position("", 0) if is_primitive(position.file) else position
 
 
-def _stage(source: Source, lines: list[JoinedLine]) -> Stage:
+def _stage(source: Source, lines: list[JoinedLine]) -> GlslangStage:
     """As a program says, or by the file's name, or else by the words in it."""
     suffixes = (*PurePath(source.name.lower()).suffixes, source.values.get(STAGE, ""))
     if named := [STAGES[suffix] for suffix in suffixes if suffix in STAGES]:
         return named[-1]
     text = "\n".join(line.text for line in lines)
-    return Stage.FRAGMENT if FRAGMENT_WORDS.search(text) and "local_size_" not in text else Stage.COMPUTE
+    return GlslangStage.FRAGMENT if FRAGMENT_WORDS.search(text) and "local_size_" not in text else GlslangStage.COMPUTE
 
 
-def _with_preamble(source: Source, lines: list[JoinedLine], stage: Stage, *, is_desktop: bool) -> list[JoinedLine]:
+def _with_preamble(
+    source: Source, lines: list[JoinedLine], stage: GlslangStage, *, is_desktop: bool
+) -> list[JoinedLine]:
     """Moves the #version line to the top, and puts the user's macros and our own after it."""
     version = next((line for line in lines if VERSION.match(line.text)), None)
     if version is None:
@@ -169,7 +171,7 @@ def _with_preamble(source: Source, lines: list[JoinedLine], stage: Stage, *, is_
     added += [
         JoinedLine(f"#define {name} {value} ", Position(f"-D {name}", 1)) for name, value in source.macros.items()
     ]
-    if stage is Stage.FRAGMENT and any("gl_FragColor" in line.text for line in lines):
+    if stage is GlslangStage.FRAGMENT and any("gl_FragColor" in line.text for line in lines):
         added.append(replace(version, text="out highp vec4 gl_FragColor;"))
     return [*added, *(line for line in lines if line is not version)]
 
@@ -193,9 +195,9 @@ def _first_error(log: str, lines: list[JoinedLine]) -> tuple[JoinedLine | None, 
     return line, " ".join(error[2].split()).removeprefix("'' : ")
 
 
-def _explain(source: Source, stage: Stage, line: JoinedLine | None, message: str) -> str:
+def _explain(source: Source, stage: GlslangStage, line: JoinedLine | None, message: str) -> str:
     if "Missing entry point" in message:
-        size = ", under `layout(local_size_x = 64) in;`" if stage is Stage.COMPUTE else ""
+        size = ", under `layout(local_size_x = 64) in;`" if stage is GlslangStage.COMPUTE else ""
         return f"{source.name}: there is no `void main()`; put the code in one{size}"
     if line is None:
         return f"{source.name}: {message.removeprefix(f'Linking {stage.name.lower()} stage: ').removesuffix('(')}"

@@ -14,7 +14,7 @@ COMPILER = CompilerLibrary(
 )
 
 
-class Stage(IntEnum):
+class GlslangStage(IntEnum):
     FRAGMENT = 5
     COMPUTE = 6
 
@@ -23,7 +23,7 @@ class RejectedError(Exception):
     """Its message is the compiler's log."""
 
 
-def compile_to_spirv(file: str, text: str, stage: Stage) -> bytes:
+def compile_to_spirv(file: str, text: str, stage: GlslangStage) -> bytes:
     spirv, log = COMPILER.compile(file, (text.encode(), int(stage)))
     if not spirv:
         raise RejectedError(log.decode(errors="replace"))

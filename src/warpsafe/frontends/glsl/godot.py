@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from warpsafe.frontends.glsl.glslang import Stage
+from warpsafe.frontends.glsl.glslang import GlslangStage
 from warpsafe.frontends.permutations import Defines
 from warpsafe.frontends.source import COMMENT, CompileError, NoKernelError, Source, macro
 
@@ -12,12 +12,12 @@ SECTION = re.compile(r"\s*#\[\s*(\w+)\s*\]\s*(//.*)?")
 PLACEHOLDER = re.compile(r"\s*#?VERSION_DEFINES\s*")
 VERSION = re.compile(r'\s*\w+\s*=\s*"(.*)"\s*;\s*')
 DEFINE = re.compile(r"\s*#\s*define\s+(\w+(?:\([^)]*\))?)\s*(.*?)\s*")
-STAGES = {"compute": Stage.COMPUTE, "fragment": Stage.FRAGMENT}
+STAGES = {"compute": GlslangStage.COMPUTE, "fragment": GlslangStage.FRAGMENT}
 
 
 class Sections(NamedTuple):
     source: Source  # one stage's lines, where they were
-    stage: Stage
+    stage: GlslangStage
     versions: list[Defines]
 
 

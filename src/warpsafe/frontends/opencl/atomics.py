@@ -37,7 +37,8 @@ ORDERED_ACCESSES = {
     **{number: Access(atomic=True, order=order, within=SHAREABLE) for number, order in ORDERS.items()},
     5: Access(atomic=True, order=Order.SEQ_CST, spaces=Space.GLOBAL | Space.SHARED, within=SHAREABLE),
 }
-OF_LOADS, OF_STORES = Order.ACQUIRE | Order.SEQUENTIAL, Order.RELEASE | Order.SEQUENTIAL
+OF_LOADS = Order.ACQUIRE | Order.SEQUENTIAL
+OF_STORES = Order.RELEASE | Order.SEQUENTIAL
 FAILURE_ORDERS = {0: Order.RELAXED, 3: Order.RELAXED, 5: OF_LOADS, 2: Order.ACQUIRE}
 SCOPES = {0: Scope.LANE, 4: Scope.SUBGROUP, 1: Scope.WORKGROUP, 2: Scope.DEVICE}
 ORDER_NAMES = {Order.ACQUIRE: "acquire", Order.RELEASE: "release", Order.ACQ_REL: "acq_rel"}

@@ -91,4 +91,6 @@ def _size(dtype: str) -> int:
 
 def _dtype(declaration: Declaration) -> str:
     type = declaration.register
-    return f"{'float' if type.is_float else 'uint' if type.size == 1 else 'int'}{8 * type.size}"
+    if type.is_float:
+        return f"float{8 * type.size}"
+    return "uint8" if type.size == 1 else f"int{8 * type.size}"

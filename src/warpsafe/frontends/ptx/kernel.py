@@ -66,7 +66,8 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
     arguments.add_variables(context.variables.declared)
     arguments.supply_pointers(function)
     if machine.asks_shared_size and not machine.dynamic_shared.members:
-        machine.dynamic_shared.name, machine.dynamic_shared.members = "shared", (Member("shared", "uint8", stride=1),)
+        machine.dynamic_shared.name = "shared"
+        machine.dynamic_shared.members = (Member("shared", "uint8", stride=1),)
         arguments.variables.append(machine.dynamic_shared)
 
     cluster = machine.cluster.variable()

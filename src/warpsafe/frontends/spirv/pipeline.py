@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from warpsafe.errors import InputError
 from warpsafe.ir import Kernel, Space
 
-ROBUSTNESS, SUBGROUP_SIZE, SUBGROUPS = "pipeline.robustness", "pipeline.subgroup-size", "pipeline.subgroups"
+ROBUSTNESS = "pipeline.robustness"
+SUBGROUP_SIZE = "pipeline.subgroup-size"
+SUBGROUPS = "pipeline.subgroups"
 UNZEROED = "pipeline.unzeroed"  # for WGSL: its host does not give workgroup memory the zeros that the language promises
 BUFFERS = Space.GLOBAL | Space.CONSTANT | Space.IMAGE
 # `robustBufferAccess` lets a stray write land anywhere in its buffer, and `robustBufferAccess2` drops it.

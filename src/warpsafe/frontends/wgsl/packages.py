@@ -80,7 +80,8 @@ class Packages:
     def _roots_in(self, home: Path) -> Iterator[Path]:
         settings = self._toml(home / "wesl.toml")
         root = _entry(settings, "package", "root") or settings.get("root")
-        return (home / each for each in ([root] if isinstance(root, str) else USUAL_ROOTS))
+        roots = [root] if isinstance(root, str) else USUAL_ROOTS
+        return (home / each for each in roots)
 
     def _toml(self, file: Path) -> dict[str, Any]:
         with suppress(tomllib.TOMLDecodeError, RecursionError):

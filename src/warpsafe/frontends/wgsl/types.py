@@ -95,7 +95,8 @@ BOOL = Scalar("bool", ScalarKind.BOOL, 32)
 I32, I64 = (Scalar(f"i{bits}", ScalarKind.SIGNED, bits) for bits in (32, 64))
 U32, U64 = (Scalar(f"u{bits}", ScalarKind.UNSIGNED, bits) for bits in (32, 64))
 F16, F32, F64 = (Scalar(f"f{bits}", ScalarKind.FLOAT, bits) for bits in (16, 32, 64))
-ABSTRACT_INT, ABSTRACT_FLOAT = Scalar("integer", ScalarKind.SIGNED, 64), Scalar("float", ScalarKind.FLOAT, 64)
+ABSTRACT_INT = Scalar("integer", ScalarKind.SIGNED, 64)
+ABSTRACT_FLOAT = Scalar("float", ScalarKind.FLOAT, 64)
 CONCRETE: dict[Scalar | None, Scalar] = {ABSTRACT_INT: I32, ABSTRACT_FLOAT: F32}
 
 

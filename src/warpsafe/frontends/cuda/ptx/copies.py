@@ -12,7 +12,8 @@ from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation
 from warpsafe.ir import Access, Breach, Builder, Constant, Op, Register, Rule, Space, Type, Value
 from warpsafe.ir.ops import Queue
 
-READING, WRITING = Access(is_copy=True, within=IN_GLOBAL), Access(is_copy=True, within=Space.SHARED)
+READING = Access(is_copy=True, within=IN_GLOBAL)
+WRITING = Access(is_copy=True, within=Space.SHARED)
 BAD_SIZE = Breach(Rule.ACCESS, "copies {} bytes with `cp.async`, which moves 4, 8 or 16, and with `.cg` only 16")
 READS_TOO_MUCH = Breach(Rule.ACCESS, "has `cp.async` read {} bytes, which is more than it writes")
 ZERO = Constant(Type.I32, 0)

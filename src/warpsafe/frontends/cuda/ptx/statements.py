@@ -74,7 +74,8 @@ class Statements(ABC):
         if type not in TYPES:
             raise UnsupportedError(f"the PTX type `.{type}`")
         for name, count in DECLARED.findall(names):
-            for suffix in range(int(count)) if count else [""]:
+            suffixes = range(int(count)) if count else [""]
+            for suffix in suffixes:
                 self.scopes[f"{name}{suffix}"] = Register(TYPES[type].register, f"{name}{suffix}", self.STARTS_UNSET)
 
     def place(self, label: str) -> None:
