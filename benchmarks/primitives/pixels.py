@@ -18,7 +18,8 @@ void main() {
     triangle = gl_VertexID / 3;
 }
 """
-SETTINGS = {"WS_FRAGMENT": 1, "WS_BINDING": 0, "WS_REQUEST_WORDS": 2, "WS_SPIN_LIMIT": "100000u"}
+WHOLE_FRAME = np.array([[-1, -1], [3, -1], [-1, 3]], np.float32)
+SETTINGS = {"WS_BINDING": 0, "WS_REQUEST_WORDS": 2, "WS_SPIN_LIMIT": "100000u"}
 
 
 def triangles(area, layers, stack):
@@ -31,15 +32,22 @@ def triangles(area, layers, stack):
     return np.repeat(corners / (WIDTH, HEIGHT) * 2 - 1, stack, 0).astype(np.float32)
 
 
-def draw(context, corners, capacity, **defines):
-    """The median frames a second, and the records."""
-    macros = "".join(f"#define {name} {value}\n" for name, value in (SETTINGS | defines).items())
+def prepared_pass(context, corners, capacity, *switches):
+    """A function that draws the triangles, or with no corners runs a compute shader for each pixel."""
+    defines = SETTINGS | dict.fromkeys(switches, 1) | ({} if corners is None else {"WS_FRAGMENT": 1})
+    macros = "".join(f"#define {name} {value}\n" for name, value in defines.items())
     shader = f"#version 450\n{macros}{header_text('glsl')}{Path(__file__).with_suffix('.frag').read_text()}"
-    program = context.program(VERTEX_SHADER, shader)
+    program = context.compute_shader(shader) if corners is None else context.program(VERTEX_SHADER, shader)
     for name, value in {"width": WIDTH, "pool": 2 * PIXELS, "capacity": capacity}.items():
         if name in program:
             program[name] = value
-    scene = context.vertex_array(program, context.buffer(corners), "corner")
+    if corners is None:
+        return lambda: program.run(PIXELS // 256)
+    return context.vertex_array(program, context.buffer(corners), "corner").render
+
+
+def draw(context, capacity, passes):
+    """The median frames a second, and the records."""
     counters = 4 * (2 * PIXELS + 2)
     memory, records = context.buffer(reserve=counters + 12 * capacity), context.buffer(reserve=32 * PIXELS)
     memory.bind_to_storage_buffer(0)
@@ -50,10 +58,35 @@ def draw(context, corners, capacity, **defines):
         context.copy_buffer(records, zeros)
         context.finish()
         with context.query(time=True) as query:
-            scene.render()
-        context.memory_barrier()
+            for run in passes:
+                run()
+                context.memory_barrier()
         times.append(query.elapsed)
     return 1e9 / median(times[1:]), records.read()
+
+
+def compare(context, scene, corners, capacity):
+    def drawing(*switches):
+        return prepared_pass(context, corners, capacity, *switches)
+
+    designs = {
+        "`ws_defer`, resolved by a compute shader": [
+            drawing("DEFER"),
+            prepared_pass(context, None, capacity, "RESOLVE"),
+        ],
+        "`ws_defer`, resolved by a fragment shader": [
+            drawing("DEFER"),
+            prepared_pass(context, WHOLE_FRAME, capacity, "RESOLVE"),
+        ],
+        "`WS_PIXEL_SUBMIT`": [drawing("SUBMIT")],
+        "`WS_PIXEL_LOCKED`": [drawing()],
+    }
+    peer, wanted = draw(context, capacity, [drawing("WS_INTERLOCK")])
+    for name, passes in designs.items():
+        ours, found = draw(context, capacity, passes)
+        if found != wanted or not np.frombuffer(found, np.uint32).any():
+            raise SystemExit(f"{name} did not give the interlock's image")
+        print(f"| {name}, {scene} | interlock | {ours:.3g} | {peer:.3g} | frames/s | {ours / peer:.2f}x |", flush=True)
 
 
 def main():
@@ -64,14 +97,8 @@ def main():
     frame.use()
     for name, area, is_stacked in (("scattered", 2000, False), ("stacked", 200, True)):
         for layers in (8, 32):
-            corners, capacity = triangles(area, layers, layers if is_stacked else 1), PIXELS * layers
-            peer, wanted = draw(context, corners, capacity, BLOCKING=1, WS_INTERLOCK=1)
-            for section in ("SUBMIT", "LOCKED"):
-                ours, found = draw(context, corners, capacity, BLOCKING=int(section == "LOCKED"))
-                if found != wanted or not np.frombuffer(found, np.uint32).any():
-                    raise SystemExit(f"WS_PIXEL_{section} did not give the interlock's image")
-                work = f"`WS_PIXEL_{section}`, {layers} {name}"
-                print(f"| {work} | interlock | {ours:.3g} | {peer:.3g} | frames/s | {ours / peer:.2f}x |", flush=True)
+            corners = triangles(area, layers, layers if is_stacked else 1)
+            compare(context, f"{layers} {name}", corners, PIXELS * layers)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,18 @@ template <class T> struct Buffer {
     }
 };
 
+template <class T> __global__ void count_differences(const T *a, const T *b, size_t count, uint *differences) {
+    for (size_t at = operation(0); at < count; at += THREADS)
+        if (a[at] != b[at]) atomicAdd(differences, 1);
+}
+
+template <class T> bool are_equal(const Buffer<T> &a, const Buffer<T> &b) {
+    Buffer<uint> differences(1);
+    differences.clear();
+    count_differences<<<BLOCKS, BLOCK_SIZE>>>(a.data, b.data, a.count, differences.data);
+    return differences.read()[0] == 0;
+}
+
 // The median time of `runs` runs after one to warm up, in microseconds. A run of over 5 s is not repeated.
 template <class Prepare, class Work> double microseconds(Prepare prepare, Work work, uint runs = 5) {
     cudaEvent_t start, end;

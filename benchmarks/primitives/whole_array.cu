@@ -10,11 +10,6 @@ __global__ void fill(int *values) {
     for (uint at = operation(0); at < COUNT; at += THREADS) values[at] = scrambled(at) % 201 - 100;
 }
 
-__global__ void count_differences(const int *a, const int *b, uint count, uint *differences) {
-    for (uint at = operation(0); at < count; at += THREADS)
-        if (a[at] != b[at]) atomicAdd(differences, 1);
-}
-
 __global__ void reduce(uint *state, const int *values, uint count, int *sum) {
     WS_GROUP(group);
     ws_device_reduce_int(group, WS_ADD, state, values, count, sum);
@@ -34,10 +29,7 @@ template <class Ours, class Peer> void compare(const char *name, uint outputs, O
     double peer_time = microseconds([] {}, [&] { require(peer(storage.data, bytes, wanted.data)); }, RUNS);
     double our_time = microseconds([] {}, [&] { ours(found.data); }, RUNS);
 
-    Buffer<uint> differences(1);
-    differences.clear();
-    count_differences<<<BLOCKS, BLOCK_SIZE>>>(found.data, wanted.data, outputs, differences.data);
-    require(differences.read()[0] == 0, "the result is not CUB's");
+    require(are_equal(found, wanted), "the result is not CUB's");
     double kilobytes = sizeof(int) * (double(COUNT) + outputs) / 1e3;
     print_row(name, "CUB", "GB/s", kilobytes / our_time, kilobytes / peer_time);
 }

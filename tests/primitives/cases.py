@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 from numpy.testing import assert_array_equal
+from primitives.sorting import Sort
 
 ADD, MIN, MAX, EXCHANGE, SWAP_IF_EQUAL = range(5)
 NONE = 0xFFFFFFFF
@@ -30,6 +31,7 @@ class Case:
     build: Callable
     needs: Needs = Needs.NOTHING
     defines: dict = field(default_factory=dict)
+    needs_teams: bool = False  # to differ from another case
 
 
 def zeros(count):
@@ -49,9 +51,9 @@ def assert_tickets(keys, tickets):
         assert_array_equal(np.sort(tickets[keys == key]), np.arange(np.sum(keys == key)))
 
 
-def submit(groups, size, share=1.0):
+def submit(groups, size, share=1.0, choices=5):
     lanes = groups * size
-    rounds, picks = 2 if lanes > 3 else 1, picks_of(lanes, 5)
+    rounds, picks = 2 if lanes > 3 else 1, picks_of(lanes, choices)
     capacity = int(rounds * lanes * share)
     contents = {"rounds": rounds, "capacity": capacity, "picks": picks, "locks": zeros(10), "counts": zeros(5)}
 
@@ -67,6 +69,49 @@ def submit(groups, size, share=1.0):
 
     pool = np.concatenate([zeros(2), np.full(3 * capacity, 0xBAD, np.uint32)])  # only its counters need clearing
     return {**contents, "history": zeros(lanes), "pool": pool}, judge
+
+
+def deferring(picks, list_count, capacity):
+    """Each request is its number and that number's complement."""
+
+    def judge(after):
+        nodes, found = after["pool"][2:].reshape(-1, 3), set()
+        for pick, link in enumerate(after["lists"]):
+            while link:
+                link, number, complement = nodes[link - 1]
+                assert (picks[number], complement) == (pick, ~number) and number not in found
+                found.add(number)
+        assert list(after["pool"][:2]) == [len(found), len(picks) - capacity] and len(found) == capacity
+
+    pool = np.concatenate([zeros(2), np.full(3 * capacity, 0xBAD, np.uint32)])
+    return {"capacity": capacity, "lists": zeros(list_count), "pool": pool}, judge
+
+
+def defer(groups, size):
+    """One request finds the pool full."""
+    picks = picks_of(groups * size, 5)
+    contents, judge = deferring(picks, 5, len(picks) - 1)
+    return {**contents, "picks": picks}, judge
+
+
+def pixel_defer(frame, layers):
+    count = frame[0] * frame[1]
+    contents, judge = deferring(np.tile(np.arange(count), layers), count, count * layers)
+    return {**contents, "width": frame[0], "pixels": count}, judge
+
+
+def resolve(groups, size):
+    """The lists are as `defer` must leave them, and some are empty."""
+    lanes = groups * size
+    picks, lists, nodes = picks_of(2 * lanes, lanes), zeros(lanes), zeros((2 * lanes, 3))
+    for slot, pick in enumerate(picks):
+        nodes[slot], lists[pick] = (lists[pick], slot, slot + 7), slot + 1
+
+    def judge(after):
+        assert_array_equal(after["sums"], np.bincount(picks, nodes[:, 2] * (nodes[:, 1] != 1), lanes))
+        assert not after["lists"].any()
+
+    return {"lists": lists, "pool": np.append(zeros(2), nodes), "sums": zeros(lanes)}, judge
 
 
 def locked(groups, size):
@@ -339,11 +384,23 @@ def over_array(name, type, **options):
     return Case("whole_array", build, defines=defines)
 
 
+def sort_step(sort, step):
+    return Case("sort", partial(sort.one_step, step), defines=sort.defines)
+
+
+def whole_sort(sort):
+    return Case("sort", sort.every_step, defines=sort.defines)
+
+
+SMALL_SORT = Sort("float", items=2, digit_bits=5, key_bits=10)  # in a group of 20, a lane has two digits or none
 REQUESTS = {"WS_REQUEST_WORDS": 2}
 DOUBLES = {"WS_DOUBLES": 1}
 CASES = {
     "submit": Case("submit", submit, defines=REQUESTS),
     "submit-full": Case("submit", partial(submit, share=0.4), defines=REQUESTS),
+    "submit-warps": Case("submit", partial(submit, choices=1), defines=REQUESTS, needs_teams=True),
+    "defer": Case("defer", defer, defines=REQUESTS),
+    "resolve": Case("resolve", resolve, defines=REQUESTS),
     "locked": Case("locked", locked, Needs.PROGRESS),
     "lock-table": Case("lock_table", locked, Needs.PROGRESS),
     "locked-in-group": Case("locked_in_group", locked_in_group, Needs.FAIR_SUBGROUPS),
@@ -362,6 +419,8 @@ CASES = {
     "reduce-float": over_array("reduce", "float", op=MAX, skip=1),
     "scan": over_array("scan", "int"),
     "scan-float": over_array("scan", "float", skip=1),
+    "sort-count": sort_step(SMALL_SORT, 0),
+    "sort": sort_step(SMALL_SORT, 2),
     "append": Case("append", append),
     "append-full": Case("append", partial(append, share=0.5)),
     "work-queue": Case("work_queue", work_queue),
@@ -375,5 +434,6 @@ PIXEL_CASES = {
     "pixel-submit": Case(
         "pixel", pixels, defines={"SECTION": "WS_PIXEL_SUBMIT(locks + 2u * pixel, pool, capacity, request)"}
     ),
+    "pixel-defer": Case("pixel_defer", pixel_defer, defines=REQUESTS),
 }
 EVERY_CASE = CASES | PIXEL_CASES

@@ -12,10 +12,12 @@ import sys
 import traceback
 
 from primitives import drivers
-from primitives.cases import CASES, PIXEL_CASES
+from primitives.cases import CASES, PIXEL_CASES, whole_sort
 from primitives.halves import HALF_CASES
 from primitives.programs import VARIANTS, is_offered, program_of
+from primitives.sorting import Sort, run_every_step
 
+WHOLE_SORT = whole_sort(Sort("float"))
 LAUNCHES = [(300, 100), (40, 256)]
 FRAMES = [((33, 17), 200)]
 PATHS = {
@@ -32,6 +34,7 @@ def programs(api):
         for name, case in (CASES | HALF_CASES if api == "cuda" else CASES).items():
             if is_offered(case, path):
                 yield from ((f"{name}, {path}", case, variant, launch) for launch in LAUNCHES)
+        yield f"every step of the sort, {path}", WHOLE_SORT, variant, (2500, 128)
     if api == "opengl":
         for path, variant in {**PATHS[api], "interlock": VARIANTS["glsl-interlock"]}.items():
             for name, case in PIXEL_CASES.items():
@@ -66,7 +69,7 @@ def main():
     for name, case, variant, launch in programs(options.api):
         program = program_of(case, variant, *launch, WS_SPIN_LIMIT="1000000u")
         try:
-            program.judge(run(program))
+            program.judge(run_every_step(run, program) if case is WHOLE_SORT else run(program))
             outcomes.append(True)
         except Exception as error:  # each driver has its own types
             outcomes.append(False)

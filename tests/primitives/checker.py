@@ -34,6 +34,8 @@ def sampled_program(name, variant):
     launch = LAUNCHES.get(name, (2, 36) if variant.startswith("cuda") else (3, 6))
     if variant == "hip" and name in ("subgroup", "scan", "scan-float"):  # a whole wave of 64, and a ragged one
         launch = (2 if "scan" in name else 1, 68)
+    if name.startswith("sort"):  # two bands, and a tile that looks back over two
+        launch = (3, 36 if variant.startswith("cuda") else 20)
     return program_of(EVERY_CASE[name], VARIANTS[variant], *launch, **IMPATIENT)
 
 

@@ -39,6 +39,10 @@ CASE_OF = {
     "wsi_try_free": "submit",
     "wsi_enqueue": "submit",
     "wsi_next_batch": "submit",
+    "wsi_enter_with_warp": "submit-warps",
+    "wsi_count_digits": "sort-count",
+    **dict.fromkeys(("wsi_clear_shared", "wsi_post_counts", "wsi_scan_counters", "wsi_take_place"), "sort"),
+    **dict.fromkeys(("wsi_sort_tile", "wsi_count_late_tile", "wsi_share_offsets", "wsi_move_values"), "sort"),
     "ws_group_broadcast": "group-for-each",
     "wsi_group_scan": "twice",
     "wsi_group_reduce": "twice",
@@ -58,7 +62,7 @@ def fences(language):
     text = header_text(language)
     for number, call in enumerate(ORDERING.finditer(text)):
         *_, function = FUNCTION.finditer(text, 0, call.start())
-        if is_live(language, function[1], call[0], text[function.start() : call.start()]):
+        if is_live(language, function[1], call[0], text[: call.start()]):
             case = "locked-in-group" if "group_fence" in call[0] else CASE_OF[function[1]]
             if (language, case) == ("metal", "locked"):  # which it lacks
                 case = "try-locked"

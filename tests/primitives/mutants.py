@@ -65,10 +65,23 @@ MUTANTS = [
         EVERY_LANGUAGE,
         "wait-for-link",
         "submit",
-        "link = wsi_meet(caller, caller.last, WSI_BATON);",
-        "while (link == 0u) link = wsi_meet(caller, caller.last, 0u);",
+        "caller.next = wsi_meet(caller, finished, WSI_BATON);",
+        "while (caller.next == 0u) caller.next = wsi_meet(caller, finished, 0u);",
         "hang",
     ),
+    *each_of(
+        EVERY_LANGUAGE, "past-the-tail", "submit", "return batch == caller.acquired ? 0u :", "return", "data-race"
+    ),
+    *each_of(
+        EVERY_LANGUAGE,
+        "plain-head",
+        "defer",
+        "WSI_EXCHANGE(WS_AT(list), slot + 1u);",
+        "ws_load(list); ws_store(list, slot + 1u);",
+        "wrong-result",
+    ),
+    *each_of(EVERY_LANGUAGE, "no-fallback", "sort", " && polls <= WS_PATIENCE", "", "starvation"),
+    *each_of(EVERY_LANGUAGE, "trusted-post", "sort", "if (post != 0u) {", "{", "wrong-result"),
     *each_of(EVERY_LANGUAGE, "one-try", "update", "found ^ update.seen", "0u", "wrong-result"),
     *each_of(EVERY_LANGUAGE, "patient-consumer", "work-queue", "consumer.patience - 1u", "consumer.patience", "hang"),
     *each_of(EVERY_LANGUAGE, "no-fallback", "scan", "+ 1u : patience - 1u", "+ 1u : patience", "starvation"),
@@ -111,6 +124,15 @@ MUTANTS = [
     ),
     # WGSL's own loops
     *each_of(["wgsl"], "no-fallback", "scan", "patience--;", "", "starvation"),
+    *each_of(["wgsl"], "no-fallback", "sort", " && polls <= WS_PATIENCE", "", "starvation"),
+    *each_of(
+        ["wgsl"],
+        "plain-head",
+        "defer",
+        "atomicExchange(&ws_memory[list], slot + 1u));",
+        "ws_load(list)); ws_store(list, slot + 1u);",
+        "wrong-result",
+    ),
     *each_of(
         ["wgsl"], "trusted-post", "reduce", "if post.stage != WSI_UNKNOWN { return", "if true { return", "wrong-result"
     ),

@@ -42,9 +42,11 @@ VARIANTS = {
 def is_offered(case, variant):
     """Whether the language has the case's primitive."""
     language = VARIANTS[variant].language
+    if case.needs_teams:
+        return language == "cuda"
     if language == "wgsl":
         return (KERNELS / "wgsl" / f"{case.kernel}.wgsl").exists()
-    if case.kernel == "pixel":
+    if case.kernel.startswith("pixel"):
         return language in ("glsl", "hlsl")
     return language != "metal" or case.needs is not Needs.PROGRESS
 
@@ -59,9 +61,11 @@ class Program:
         contents, self._judge = case.build(groups, size)
         self.language, self.groups, self.size = variant.language, groups, size
         self.needs, self.compiler_defines = case.needs, variant.compiler_defines
-        self.is_fragment_shader = case.kernel == "pixel"
+        self.is_fragment_shader = case.kernel.startswith("pixel")
         self.layout, self._approved = Layout(contents), set()
         self.defines = {**case.defines, **variant.defines, **defines}
+        if case.kernel == "sort":
+            self.defines["WS_SORT_GROUP_SIZE"] = size
         if self.is_fragment_shader:
             self.defines["WS_FRAGMENT"] = 1
         elif self.language in ("glsl", "hlsl", "wgsl"):
@@ -100,7 +104,7 @@ class WgslProgram(Program):
         text, header = self.text, header or header_text("wgsl_subgroups" if self.uses_subgroups else "wgsl")
         for name, value in self.defines.items():
             text = re.sub(rf"\b{name}\b", str(value), text)
-            header = re.sub(rf"(?m)^const {name} = \w+;", f"const {name} = u32({value});", header)
+            header = re.sub(rf"(?m)^(const|override) {name} = \w+;", rf"\1 {name} = u32({value});", header)
         return header + text
 
     def merged(self, buffers):

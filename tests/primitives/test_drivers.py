@@ -11,8 +11,10 @@ from primitives.extent import chosen
 from primitives.programs import VARIANTS, program_of
 from wgsl import lavapipe as webgpu
 
+# test_sort.py runs all of a sort's steps, and these drivers have no teams.
+ON_DRIVERS = [name for name, case in CASES.items() if case.kernel != "sort" and not case.needs_teams]
 # PoCL takes seconds to compile a reduction or a scan, and these differ from their twins only in arithmetic.
-ON_POCL = [name for name in CASES if name not in ("reduce-float", "scan-float", "twice")]
+ON_POCL = [name for name in ON_DRIVERS if name not in ("reduce-float", "scan-float", "twice")]
 USUAL_ON_POCL = ("submit", "locked", "float-max", "double", "subgroup", "scan", "work-queue", "device-barrier")
 
 
@@ -56,9 +58,9 @@ def test_portable_path_on_pocl(name):
 @pytest.mark.parametrize(
     ("variant", "name"),
     [
-        *(("glsl", name) for name in CASES),
+        *(("glsl", name) for name in ON_DRIVERS),
         *(("glsl-subgroups", name) for name in ("locked", "subgroup", "twice")),
-        *chosen("hlsl", CASES, ("submit", "locked", "float-max", "double", "scan")),
+        *chosen("hlsl", ON_DRIVERS, ("submit", "locked", "float-max", "double", "scan")),
         *chosen("hlsl-subgroups", ("locked", "subgroup"), ["subgroup"]),
     ],
 )
@@ -71,7 +73,7 @@ def test_on_lavapipe(variant, name):
     assert_right(driver, case, variant, *((80, 8) if has_fenced_loop else (16, 40)))
 
 
-@pytest.mark.parametrize(("variant", "name"), chosen("wgsl", CASES, ()))
+@pytest.mark.parametrize(("variant", "name"), chosen("wgsl", ON_DRIVERS, ()))
 def test_through_wgpu(variant, name):
     assert_right(drivers.webgpu(webgpu.device()), CASES[name], variant, 16, 40)
 

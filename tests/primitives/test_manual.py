@@ -27,7 +27,7 @@ def test_example(language, source):
 def test_the_page_and_the_headers_have_the_same_names():
     files = [*FOLDER.rglob("*.h"), *FOLDER.rglob("*.wgsl")]
     defined = {name for file in files for name in PUBLIC_NAME.findall(file.read_text())}
-    defined = {re.sub(r"^(ws_\w*(?:reduce|scan))_\w+$", r"\1_int", name) for name in defined}
+    defined = {re.sub(r"^(ws_\w*(?:reduce|scan|sort|sort_pairs))_[a-z0-9]+$", r"\1_int", name) for name in defined}
     assert set(PUBLIC_NAME.findall(PAGE)) - {"ws_group_reduce_uint", "ws_device_scan_uint"} == {
         name for name in defined if not name.endswith(("_H", "_bfloat16"))
     }

@@ -14,8 +14,17 @@ WITNESSES = ("nvidia-pascal", "nvidia-volta", "spec")
 VENDORS_WITNESSES = {"hip": ("amd-gcn", "spec"), "metal": ("apple", "spec")}
 # Between them, these have each kind of fence and barrier.
 USUAL_FUNCTIONS = ("wsi_enter", "ws_is_last_group")
-USUAL_FENCES = [x for x in FENCES if IS_FULL or x.variant.startswith(IN_FULL) or x.function in USUAL_FUNCTIONS]
-USUAL_MUTANTS = [x for x in MUTANTS if IS_FULL or x.variant.startswith(IN_FULL) or not x.is_common]
+
+
+def is_usual(change):
+    """The sort is slow to compile, so by default only its fences in CUDA and GLSL, and one mutant, are tried."""
+    if not change.case.startswith("sort"):
+        return change.variant.startswith(IN_FULL)
+    return change.variant in ("cuda", "glsl") if change in FENCES else change[:3] == ("no-fallback", "sort", "cuda")
+
+
+USUAL_FENCES = [x for x in FENCES if IS_FULL or is_usual(x) or x.function in USUAL_FUNCTIONS]
+USUAL_MUTANTS = [x for x in MUTANTS if IS_FULL or is_usual(x) or not (x.is_common or x.case == "sort")]
 
 
 def is_caught(program, header, args, shows_as):

@@ -15,6 +15,8 @@ APART, TOGETHER = (2, 1), (1, 2)
 LAUNCHES = {
     "submit": [(3, 1), TOGETHER],  # it takes three for a node to have a successor
     "submit-full": [APART],
+    "defer": [(3, 1), TOGETHER],
+    "resolve": [(2, 2)],
     "locked": [(2, 2)],
     "lock-table": [(2, 2)],
     "locked-in-group": [(1, 3)],

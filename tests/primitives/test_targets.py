@@ -28,7 +28,7 @@ PATHS = {
 COMMON = {
     *("submit-full", "lock-table", "locked-pair", "try-locked", "update", "float-add", "cas-64", "group", "twice"),
     *("reduce", "reduce-float", "scan-float", "append", "append-full", "work-queue", "work-queue-full"),
-    *("group-for-each", "device-barrier"),
+    *("group-for-each", "device-barrier", "defer", "resolve", "pixel-defer", "sort-count"),
 }
 RUNS = [
     run

@@ -22,9 +22,8 @@ WSI_FUNCTION void ws_store(ws_ptr word, uint value) {
     __hip_atomic_store(word, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
 
-// The acquire is also a release, as submit.h needs where a compare-and-swap that fails is a mere load.
 WSI_FUNCTION void ws_release() { __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent"); }
-WSI_FUNCTION void ws_acquire() { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent"); }
+WSI_FUNCTION void ws_acquire() { __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent"); }
 
 #include "common/base.h"
 #include "common/lone_lanes.h"
@@ -60,6 +59,8 @@ WSI_FUNCTION uint wsi_row_reduce(uint op, uint key) { return wsi_row_scan(op, ke
 #include "common/atomics_64.h"
 #include "common/doubles.h"
 #include "common/queues.h"
+#include "common/requests.h"
+#include "common/defer.h"
 #include "common/work_queue.h"
 #include "common/submit.h"
 #include "common/group.h"
@@ -67,5 +68,6 @@ WSI_FUNCTION uint wsi_row_reduce(uint op, uint key) { return wsi_row_scan(op, ke
 #include "common/device.h"
 #include "common/device_barrier.h"
 #include "common/device_scan.h"
+#include "common/sort.h"
 
 #endif

@@ -160,6 +160,8 @@ void ws_group_barrier() { AllMemoryBarrierWithGroupSync(); }
 #include "common/atomics_64.h"
 #include "common/doubles.h"
 #include "common/queues.h"
+#include "common/requests.h"
+#include "common/defer.h"
 #include "common/work_queue.h"
 #include "common/submit.h"
 #ifndef WS_FRAGMENT
@@ -167,6 +169,7 @@ void ws_group_barrier() { AllMemoryBarrierWithGroupSync(); }
 #include "common/device.h"
 #include "common/device_barrier.h"
 #include "common/device_scan.h"
+#include "common/sort.h"
 #endif
 #endif
 

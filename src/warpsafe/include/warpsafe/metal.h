@@ -126,9 +126,12 @@ WSI_FUNCTION void ws_group_barrier() { metal::threadgroup_barrier(WSI_ALL_MEMORY
 #include "common/update.h"
 #include "common/atomics.h"
 #include "common/queues.h"
+#include "common/requests.h"
+#include "common/defer.h"
 #include "common/group.h"
 #include "common/arrays.h"
 #include "common/device_scan.h"
+#include "common/sort.h"
 #if WS_DEVICE_FENCE
 #include "common/waiting.h"
 #include "common/locks.h"

@@ -207,6 +207,8 @@ WSI_FUNCTION void ws_group_barrier(void) { barrier(CLK_GLOBAL_MEM_FENCE | CLK_LO
 #include "common/atomics_64.h"
 #include "common/doubles.h"
 #include "common/queues.h"
+#include "common/requests.h"
+#include "common/defer.h"
 #include "common/work_queue.h"
 #include "common/submit.h"
 #include "common/group.h"
@@ -214,5 +216,6 @@ WSI_FUNCTION void ws_group_barrier(void) { barrier(CLK_GLOBAL_MEM_FENCE | CLK_LO
 #include "common/device.h"
 #include "common/device_barrier.h"
 #include "common/device_scan.h"
+#include "common/sort.h"
 
 #endif

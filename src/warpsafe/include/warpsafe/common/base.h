@@ -40,6 +40,10 @@
 #define WSI_WRITE ws_store
 #endif
 
+#ifndef WSI_LOAD_GLOBAL
+#define WSI_LOAD_GLOBAL ws_load
+#endif
+
 #define WS_ADD 0u
 #define WS_MIN 1u
 #define WS_MAX 2u

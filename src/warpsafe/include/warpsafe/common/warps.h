@@ -2,14 +2,18 @@
 // divides the contention by up to 32. A row is a whole warp, whose lanes are neighbours in the block.
 
 #define WSI_MAX_TEAM 32u
-#define WSI_TRIES 5u // to find a lock free, before a request is queued
+#define WSI_TRIES 8u // to find a lock free, before a request is queued
 #define WSI_WHOLE_WARP 0xFFFFFFFFu
 #define WSI_TEAM_OF(word) wsi_team_of(&(word))
 #define WSI_ANY(team, condition) (__any_sync((team).present, condition) != 0)
 
 #define WSI_SUBGROUP_ID (wsi_this_group(nullptr).lane / 32)
 #define WSI_SUBGROUP_COUNT(group) (((group).size + 31) / 32)
-WSI_FUNCTION uint ws_subgroup_lane() { return wsi_this_group(nullptr).lane % 32; }
+WSI_FUNCTION uint ws_subgroup_lane() {
+    uint lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
 
 // ---- Teams
 
