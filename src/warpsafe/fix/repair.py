@@ -1,7 +1,8 @@
 """Repairs one file.
 
 Most proposals fail, and one target shows that as well as ten. So a patch is sought on the fewest targets that show all
-the faults, and then checked in full. If that check finds what the quick ones could not, the search is repeated in full.
+the faults, and then checked in full. If that check shows further faults, the search goes on with them. If it shows
+that the patch does harm, the search is repeated with full checks.
 """
 
 from collections import defaultdict
@@ -35,33 +36,40 @@ class Repairer:
         return self._examiner.encoded(revision.text)
 
     def repair(self) -> Revision:
-        if not self.original.weight():
-            return self.original
-        return self._quickly() or Improver(self._examiner, self.comparer, self.budget).improve(self.original)
+        best, is_settled = self.original, not self.original.weight()
+        while not is_settled:
+            draft = self._draft(best)
+            if draft is best:
+                return best
+            confirmed = draft and self._confirmed(best, draft)
+            if not (draft and confirmed):
+                return Improver(self._examiner, self.comparer, self.budget).improve(best)
+            best, is_settled = confirmed, _curable(confirmed) <= _curable(draft)
+        return best
 
-    def _quickly(self) -> Revision | None:
-        """None if it takes full checks."""
-        original, chosen = self.original, _fewest_targets(self.original)
+    def _draft(self, before: Revision) -> Revision | None:
+        """The best that quick checks find. None if it takes full ones."""
+        chosen = _fewest_targets(before)
         is_guessed = any(each.is_guessed for each in chosen.values())
-        if len(chosen) == len(original.examinations) and not is_guessed:
+        if len(chosen) == len(before.examinations) and not is_guessed:
             return None
         examiner = QuickExaminer(self._examiner, chosen)
-        start = examiner.examine(original.text) if is_guessed else replace(original, examinations=chosen)
-        if _curable(start) != _curable(original):
+        start = replace(before, examinations=examiner.examine(before.text).examinations if is_guessed else chosen)
+        if _curable(start) != _curable(before):
             return None
         improver = Improver(examiner, self.comparer, self.budget)
         draft = improver.improve(start)
         if improver.has_lost_a_target and draft.weight():
             return None
-        if draft is start:
-            return original
+        return before if draft is start else draft
+
+    def _confirmed(self, before: Revision, draft: Revision) -> Revision | None:
         try:
             full = self._examiner.examine(draft.text)
         except InputError:
             return None
-        if not (full.improves_on(original) and _curable(full) <= _curable(draft)):
-            return None
-        return replace(full, edits=draft.edits, hidden_races=draft.hidden_races, is_compared=draft.is_compared)
+        confirmed = replace(draft, examinations=full.examinations, report=full.report)
+        return confirmed if confirmed.improves_on(before) else None
 
 
 def _curable(revision: Revision) -> set[tuple[int, object]]:
