@@ -11,7 +11,7 @@ from enum import Enum
 from warpsafe.audit.listing import Listing
 
 
-class Cache(Enum):
+class GpuCache(Enum):
     VECTOR = "the compute unit's vector cache"  # GCN's L1, RDNA's L0
     SCALAR = "the scalar cache"
     ARRAY = "the shader array's L1 cache"  # gfx10 and gfx11
@@ -19,13 +19,13 @@ class Cache(Enum):
 
 DEVICE_SCOPE = {"sc1", "scope:scope_dev", "scope:scope_sys"}
 INVALIDATES = {
-    "buffer_wbinvl1": Cache.VECTOR,
-    "buffer_wbinvl1_vol": Cache.VECTOR,
-    "buffer_wbinvl1_sc": Cache.VECTOR,
-    "buffer_gl0_inv": Cache.VECTOR,
-    "buffer_gl1_inv": Cache.ARRAY,
-    "s_dcache_inv": Cache.SCALAR,
-    "s_dcache_inv_vol": Cache.SCALAR,
+    "buffer_wbinvl1": GpuCache.VECTOR,
+    "buffer_wbinvl1_vol": GpuCache.VECTOR,
+    "buffer_wbinvl1_sc": GpuCache.VECTOR,
+    "buffer_gl0_inv": GpuCache.VECTOR,
+    "buffer_gl1_inv": GpuCache.ARRAY,
+    "s_dcache_inv": GpuCache.SCALAR,
+    "s_dcache_inv_vol": GpuCache.SCALAR,
 }
 SCOPED_INVALIDATES = ("buffer_inv", "global_inv", "global_wbinv")
 # Spellings that no earlier generation has, for a listing without a header.
@@ -47,21 +47,21 @@ def generation_of(listing: Listing) -> int:
     return next((generation for generation, sign in SIGNS.items() if any(map(sign.search, texts))), 9)
 
 
-def answering(opcode: str, flags: Collection[str], generation: int) -> tuple[Cache, ...]:
+def answering(opcode: str, flags: Collection[str], generation: int) -> tuple[GpuCache, ...]:
     """The caches that may give a load the same old value for ever."""
     has_array_cache = generation in (10, 11)
     # On those chips `slc` evicts the line that it hits.
     if DEVICE_SCOPE.intersection(flags) or (has_array_cache and "slc" in flags):
         return ()
-    caches = [] if "glc" in flags else [Cache.SCALAR if opcode.startswith("s_") else Cache.VECTOR]
+    caches = [] if "glc" in flags else [GpuCache.SCALAR if opcode.startswith("s_") else GpuCache.VECTOR]
     if has_array_cache and ("dlc" if generation == 10 else "glc") not in flags:
-        caches.append(Cache.ARRAY)
+        caches.append(GpuCache.ARRAY)
     return tuple(caches)
 
 
-def emptied(opcode: str, flags: Collection[str]) -> tuple[Cache, ...]:
+def emptied(opcode: str, flags: Collection[str]) -> tuple[GpuCache, ...]:
     if opcode in SCOPED_INVALIDATES:
-        return (Cache.VECTOR,) if DEVICE_SCOPE.intersection(flags) else ()
+        return (GpuCache.VECTOR,) if DEVICE_SCOPE.intersection(flags) else ()
     return (INVALIDATES[opcode],) if opcode in INVALIDATES else ()
 
 

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from warpsafe.audit import caches, opcodes
-from warpsafe.audit.instructions import EXEC, SCC, VCC, Instruction, Kind, Operand, is_vector
+from warpsafe.audit.instructions import EXEC, SCC, VCC, Instruction, InstructionKind, Operand, is_vector
 from warpsafe.audit.listing import ENDS, Function, Listing, Statement
 from warpsafe.errors import InputError
 
-THE_EXEC, THE_VCC, THE_SCC = Operand((EXEC,)), Operand((VCC,)), Operand((SCC,))
+THE_EXEC = Operand((EXEC,))
+THE_VCC = Operand((VCC,))
+THE_SCC = Operand((SCC,))
 RETURN_VALUES = Operand(tuple(f"v{index}" for index in range(32)))
 LOGIC_SPELLINGS = {"and_not1": "andn2", "and_not0": "andn1", "or_not1": "orn2", "or_not0": "orn1"}
 RETURN_BITS = re.compile(r"glc|sc0|th:th_atomic\w*_return")
@@ -38,7 +40,7 @@ class Decoder:
             if statement.opcode.startswith("v_dual_"):
                 return self._dual(statement)
             instructions = self._decode(statement)
-            if any(each.kind is Kind.SWAP and not each.written for each in instructions):
+            if any(each.kind is InstructionKind.SWAP and not each.written for each in instructions):
                 raise ValueError(statement)
             return instructions
         except (IndexError, ValueError):
@@ -53,7 +55,7 @@ class Decoder:
             pair, self._held_back = [half, *self._held_back], None
             return pair
         spare = (Operand(("v_dual",)),)
-        self._held_back = [Instruction(statement.line, half.opcode, Kind.MOVE, half.outputs, spare)]
+        self._held_back = [Instruction(statement.line, half.opcode, InstructionKind.MOVE, half.outputs, spare)]
         return [replace(half, outputs=spare)]
 
     def _decode(self, statement: Statement) -> list[Instruction]:
@@ -61,12 +63,12 @@ class Decoder:
         operands = tuple(map(Operand.parse, statement.operands))
         flags = (*statement.operands, *statement.modifiers)
         blank = Instruction(
-            statement.line, statement.opcode, Kind.NOTHING, variant=" ".join((name, *statement.modifiers))
+            statement.line, statement.opcode, InstructionKind.NOTHING, variant=" ".join((name, *statement.modifiers))
         )
         if opcodes.NO_EFFECT.fullmatch(name):
             return []
         if name in caches.INVALIDATES or name in caches.SCOPED_INVALIDATES:
-            return [replace(blank, kind=Kind.INVALIDATE, caches=caches.emptied(name, flags))]
+            return [replace(blank, kind=InstructionKind.INVALIDATE, caches=caches.emptied(name, flags))]
         if match := opcodes.MEMORY.fullmatch(name):
             return self._memory(blank, statement, match[1] or match[3], match[2] or "load", operands)
         if match := opcodes.LDS.fullmatch(name):
@@ -74,18 +76,18 @@ class Decoder:
                 return []
             if "_cmpst" in name:  # gfx11 renamed it, and turned its operands round
                 pair = (operands[2], operands[3]) if "cmpstore" in name else (operands[3], operands[2])
-                return [replace(blank, kind=Kind.SWAP, outputs=(operands[0],), inputs=pair)]
+                return [replace(blank, kind=InstructionKind.SWAP, outputs=(operands[0],), inputs=pair)]
             if re.match(r"ds_(wr|store)xchg", name):
-                return [replace(blank, kind=Kind.SWAP, outputs=(operands[0],))]
+                return [replace(blank, kind=InstructionKind.SWAP, outputs=(operands[0],))]
             inputs = operands[1:] if re.search("permute|swizzle", name) else ()
-            return [replace(blank, kind=Kind.SAMPLE, outputs=(operands[0],), inputs=inputs)]
+            return [replace(blank, kind=InstructionKind.SAMPLE, outputs=(operands[0],), inputs=inputs)]
         if name in ("v_writelane_b32", "v_readlane_b32"):
             is_write = name == "v_writelane_b32"
             place = (statement.operands[0 if is_write else 1], statement.operands[2])
             if place in self._spills:
                 slot = Operand((f"spill {place}",))
                 target, source = (slot, operands[1]) if is_write else (operands[0], slot)
-                return [replace(blank, kind=Kind.MOVE, outputs=(target,), inputs=(source,))]
+                return [replace(blank, kind=InstructionKind.MOVE, outputs=(target,), inputs=(source,))]
         return _control(blank, name, operands) or _alu(blank, name, operands, statement.modifiers)
 
     def _memory(
@@ -117,10 +119,12 @@ class Decoder:
             answering = caches.answering(blank.opcode, flags, self._generation)
             if family == "flat" and answering and self._points_to_stack:
                 doubt = "may read the stack through a generic pointer, as unoptimised code does"
-                return [replace(blank, kind=Kind.OPAQUE, outputs=outputs, operation=doubt)]
-            return [replace(blank, kind=Kind.LOAD, outputs=outputs, address=tuple(address), caches=answering)]
+                return [replace(blank, kind=InstructionKind.OPAQUE, outputs=outputs, operation=doubt)]
+            return [
+                replace(blank, kind=InstructionKind.LOAD, outputs=outputs, address=tuple(address), caches=answering)
+            ]
         is_swap = returns and "swap" in action and not blank.is_scalar
-        kind = Kind.SWAP if is_swap else Kind.UPDATE
+        kind = InstructionKind.SWAP if is_swap else InstructionKind.UPDATE
         inputs = _halves(data) if is_swap and "cmpswap" in action else ()
         return [replace(blank, kind=kind, outputs=outputs, inputs=inputs, address=tuple(address))]
 
@@ -136,33 +140,40 @@ def _private(blank: Instruction, data: Operand, address: Sequence[Operand], *, i
     """A word at a fixed place on the stack is one more vector register."""
     registers = [register for part in address for register in part.registers]
     if any(map(is_vector, registers)):
-        return [replace(blank, kind=Kind.SAMPLE, outputs=(data,))] if is_load else []
+        return [replace(blank, kind=InstructionKind.SAMPLE, outputs=(data,))] if is_load else []
     offset = sum(part.number or 0 for part in address)
     slot = Operand(tuple(f"v at {registers} + {offset + 4 * index}" for index in range(len(data.registers))))
     target, source = (data, slot) if is_load else (slot, data)
-    return [replace(blank, kind=Kind.MOVE, outputs=(target,), inputs=(source,))]
+    return [replace(blank, kind=InstructionKind.MOVE, outputs=(target,), inputs=(source,))]
 
 
 def _control(blank: Instruction, name: str, operands: tuple[Operand, ...]) -> list[Instruction]:
     if match := opcodes.BRANCH.fullmatch(name):
         tested = {"scc": (THE_SCC,), "vcc": (THE_VCC,), "exec": (THE_EXEC,)}.get(match[1], ())
         return [
-            replace(blank, kind=Kind.BRANCH, inputs=tested, operation="zero" if match[2] in ("0", "z") else "nonzero")
+            replace(
+                blank,
+                kind=InstructionKind.BRANCH,
+                inputs=tested,
+                operation="zero" if match[2] in ("0", "z") else "nonzero",
+            )
         ]
     if name.startswith(ENDS):
-        return [replace(blank, kind=Kind.END)]
+        return [replace(blank, kind=InstructionKind.END)]
     if opcodes.BARRIER.fullmatch(name):
-        return [replace(blank, kind=Kind.BARRIER)]
+        return [replace(blank, kind=InstructionKind.BARRIER)]
     if opcodes.CALL.fullmatch(name):
-        return [replace(blank, kind=Kind.OPAQUE, outputs=(RETURN_VALUES,), operation="calls a function")]
+        return [replace(blank, kind=InstructionKind.OPAQUE, outputs=(RETURN_VALUES,), operation="calls a function")]
     if opcodes.INDEXED.fullmatch(name):
         outputs = operands[:1] if "movrel" in name else ()
-        return [replace(blank, kind=Kind.OPAQUE, outputs=outputs, operation="picks a register at run time")]
+        return [replace(blank, kind=InstructionKind.OPAQUE, outputs=outputs, operation="picks a register at run time")]
     return []
 
 
 def _alu(blank: Instruction, name: str, operands: tuple[Operand, ...], modifiers: Sequence[str]) -> list[Instruction]:
-    def make(kind: Kind, outputs: Sequence[Operand], inputs: Sequence[Operand], operation: str = "") -> Instruction:
+    def make(
+        kind: InstructionKind, outputs: Sequence[Operand], inputs: Sequence[Operand], operation: str = ""
+    ) -> Instruction:
         return replace(blank, kind=kind, outputs=tuple(outputs), inputs=tuple(inputs), operation=operation)
 
     if match := opcodes.COMPARE.fullmatch(name):
@@ -171,38 +182,40 @@ def _alu(blank: Instruction, name: str, operands: tuple[Operand, ...], modifiers
             outputs.append(THE_EXEC)
         elif not outputs:
             outputs.append(THE_SCC if blank.is_scalar else THE_VCC)
-        compare = make(Kind.COMPARE, outputs, (left, right), f"{match[2] or match[4]}_{match[3] or match[5]}")
+        compare = make(
+            InstructionKind.COMPARE, outputs, (left, right), f"{match[2] or match[4]}_{match[3] or match[5]}"
+        )
         return [replace(compare, variant=" ".join(modifiers))]
     if match := opcodes.LOGIC.fullmatch(name):
         operation = LOGIC_SPELLINGS.get(match[1], match[1])
         if not match[2]:
             second = operands[1 if operation == "not" else 2]
-            return [make(Kind.LOGIC, (operands[0], THE_SCC), (operands[1], second), operation)]
+            return [make(InstructionKind.LOGIC, (operands[0], THE_SCC), (operands[1], second), operation)]
         # It writes exec, and its first operand gets the old mask (saveexec) or the new one (wrexec).
         before = Operand(("exec before",) * len(operands[0].registers))
         kept = before if match[2] == "save" else Operand((EXEC,) * len(before.registers))
         return [
-            make(Kind.MOVE, [Operand(before.registers[:1])], [THE_EXEC]),
-            make(Kind.LOGIC, (THE_EXEC, THE_SCC), (operands[1], THE_EXEC), operation),
-            make(Kind.MOVE, operands[:1], [kept]),
+            make(InstructionKind.MOVE, [Operand(before.registers[:1])], [THE_EXEC]),
+            make(InstructionKind.LOGIC, (THE_EXEC, THE_SCC), (operands[1], THE_EXEC), operation),
+            make(InstructionKind.MOVE, operands[:1], [kept]),
         ]
     if opcodes.CLOCK.fullmatch(name):
-        return [make(Kind.SAMPLE, operands[:1], ())]
+        return [make(InstructionKind.SAMPLE, operands[:1], ())]
     if opcodes.CROSS_LANE.fullmatch(name) or (name[0] == "v" and any(map(LANE_PATTERN.match, modifiers))):
-        return [make(Kind.SAMPLE, operands[:1], operands)]
+        return [make(InstructionKind.SAMPLE, operands[:1], operands)]
     if name in ("v_readfirstlane_b32", "v_readlane_b32"):
-        return [make(Kind.BROADCAST, operands[:1], [operands[1]])]
+        return [make(InstructionKind.BROADCAST, operands[:1], [operands[1]])]
     if re.fullmatch(r"v_cndmask_b(16|32)", name):
-        return [make(Kind.SELECT, operands[:1], (operands[2], operands[1], (*operands, THE_VCC)[3]))]
+        return [make(InstructionKind.SELECT, operands[:1], (operands[2], operands[1], (*operands, THE_VCC)[3]))]
     if re.fullmatch(r"s_cselect_b(32|64)", name):
-        return [make(Kind.SELECT, operands[:1], (operands[1], operands[2], THE_SCC))]
+        return [make(InstructionKind.SELECT, operands[:1], (operands[1], operands[2], THE_SCC))]
     if re.fullmatch(r"s_cmovk?_[bi](32|64)", name):
-        return [make(Kind.SELECT, operands[:1], (operands[1], operands[0], THE_SCC))]
+        return [make(InstructionKind.SELECT, operands[:1], (operands[1], operands[0], THE_SCC))]
     if re.fullmatch(r"v_swap_b(16|32)", name):
-        return [make(Kind.MOVE, (operands[0], operands[1]), (operands[1], operands[0]))]
+        return [make(InstructionKind.MOVE, (operands[0], operands[1]), (operands[1], operands[0]))]
     if opcodes.MOVE.fullmatch(name) and not modifiers:
         outputs = [operands[0], THE_SCC] if "wqm" in name else [operands[0]]
-        return [make(Kind.MOVE, outputs, [operands[1]] * len(outputs))]
+        return [make(InstructionKind.MOVE, outputs, [operands[1]] * len(outputs))]
     if match := opcodes.ARITHMETIC.fullmatch(name):
         stem = match[1] or match[2]
         results = 2 if opcodes.HAS_CARRY_OUT.fullmatch(name) and len(operands) > 3 else 1
@@ -211,8 +224,8 @@ def _alu(blank: Instruction, name: str, operands: tuple[Operand, ...], modifiers
             inputs.append(operands[0])
         if name in ("s_addc_u32", "s_subb_u32") or (blank.is_scalar and "_ci_" in name):
             inputs.append(THE_SCC)
-        return [make(Kind.COMPUTE, outputs + [THE_SCC] * bool(opcodes.SETS_SCC.match(name)), inputs, stem)]
+        return [make(InstructionKind.COMPUTE, outputs + [THE_SCC] * bool(opcodes.SETS_SCC.match(name)), inputs, stem)]
     if name[:2] in ("s_", "v_") and operands and operands[0].registers and not BEYOND_ARITHMETIC.search(name):
         masks = [each for each in operands[1:2] if not blank.is_scalar and not any(map(is_vector, each.registers))]
-        return [make(Kind.UNKNOWN, [operands[0], *masks] + [THE_SCC] * blank.is_scalar, operands)]
-    return [make(Kind.FOREIGN, operands[:1], operands)]
+        return [make(InstructionKind.UNKNOWN, [operands[0], *masks] + [THE_SCC] * blank.is_scalar, operands)]
+    return [make(InstructionKind.FOREIGN, operands[:1], operands)]

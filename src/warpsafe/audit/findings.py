@@ -19,7 +19,7 @@ ATOMIC_READ = (
 
 
 @dataclass(frozen=True)
-class Finding:
+class AuditFinding:
     kind: str
     cause: str
     severity: str
@@ -31,24 +31,24 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Result:
+class AuditResult:
     """One function of a listing."""
 
     file: str
     kernel: str
     target: str
     verdict: str
-    findings: tuple[Finding, ...]
+    findings: tuple[AuditFinding, ...]
     loops: int
     reason: str | None  # why a part of it could not be audited
 
 
-def describe(fault: Unretired | StaleSpin, file: str, generation: int) -> Finding:
+def describe(fault: Unretired | StaleSpin, file: str, generation: int) -> AuditFinding:
     def at(instruction: Instruction, role: str) -> Location:
         return Location(file, instruction.line, 0, role)
 
     if isinstance(fault, StaleSpin):
-        return Finding(
+        return AuditFinding(
             "stale-spin",
             "cached-load",
             "error",
@@ -67,7 +67,7 @@ def describe(fault: Unretired | StaleSpin, file: str, generation: int) -> Findin
         )
     swap = at(fault.swap, "each lane gets its own result")
     if fault.is_endless:
-        return Finding(
+        return AuditFinding(
             "lanes-never-retire",
             "exec-never-narrows",
             "error",
@@ -76,7 +76,7 @@ def describe(fault: Unretired | StaleSpin, file: str, generation: int) -> Findin
             (at(fault.branch, "goes the same way on every trip"), swap),
             ("lanes that have succeeded swap again, for ever",),
         )
-    return Finding(
+    return AuditFinding(
         "lanes-never-retire",
         "wave-branch",
         "error",

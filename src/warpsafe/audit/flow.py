@@ -9,7 +9,7 @@ from dataclasses import field
 from itertools import accumulate, pairwise
 
 from warpsafe.audit.decode import Decoder
-from warpsafe.audit.instructions import Instruction, Kind, Operand
+from warpsafe.audit.instructions import Instruction, InstructionKind, Operand
 from warpsafe.audit.listing import Function, Statement
 from warpsafe.classes import dataclass
 from warpsafe.errors import InputError
@@ -23,23 +23,23 @@ NUMBERED_LABEL = re.compile(r"(?:label_|bb\d+_|\.lbb\d+_|bb|_?l)([0-9a-f]+)")
 
 
 @dataclass(eq=False)
-class Run:
+class BasicBlock:
     """Instructions that run one after another. A way on is None where it leaves the listing."""
 
     code: list[Instruction] = field(default_factory=list)
-    taken: Run | None = None
-    following: Run | None = None
+    taken: BasicBlock | None = None
+    following: BasicBlock | None = None
     missing: str | None = None  # a branch target that the listing lacks, and that may lie before it
 
     @property
     def branch(self) -> Instruction | None:
-        return self.code[-1] if self.code and self.code[-1].kind is Kind.BRANCH else None
+        return self.code[-1] if self.code and self.code[-1].kind is InstructionKind.BRANCH else None
 
     @property
     def falls_through(self) -> bool:
         if self.branch:
             return bool(self.branch.inputs)
-        return not (self.code and self.code[-1].kind is Kind.END)
+        return not (self.code and self.code[-1].kind is InstructionKind.END)
 
     @property
     def jumps_out(self) -> bool:
@@ -48,9 +48,9 @@ class Run:
 
 @dataclass(eq=False)
 class Loop:
-    header: Run
-    members: frozenset[Run]
-    body: list[Run | Loop]  # every edge but those back to the header leads forward
+    header: BasicBlock
+    members: frozenset[BasicBlock]
+    body: list[BasicBlock | Loop]  # every edge but those back to the header leads forward
 
     @property
     def code(self) -> list[Instruction]:
@@ -63,12 +63,12 @@ class Loop:
         return [run.branch for run in leaving if run.branch and run.branch.inputs]
 
 
-def runs_of(region: Sequence[Run | Loop]) -> Iterator[Run]:
+def runs_of(region: Sequence[BasicBlock | Loop]) -> Iterator[BasicBlock]:
     for part in region:
         yield from runs_of(part.body) if isinstance(part, Loop) else [part]
 
 
-def loops_of(region: Sequence[Run | Loop]) -> Iterator[Loop]:
+def loops_of(region: Sequence[BasicBlock | Loop]) -> Iterator[Loop]:
     """Inner loops come before those around them."""
     for part in region:
         if isinstance(part, Loop):
@@ -76,22 +76,25 @@ def loops_of(region: Sequence[Run | Loop]) -> Iterator[Loop]:
             yield part
 
 
-def regions(file: str, function: Function, decoder: Decoder) -> Iterator[list[Run | Loop]]:
+def regions(file: str, function: Function, decoder: Decoder) -> Iterator[list[BasicBlock | Loop]]:
     """What the function's start leads to, then each stretch of code that nothing leads to."""
     runs = _Linker(file, function).link(decoder)
     nodes = {run: Block() for run in runs}  # the graph algorithms know blocks only by identity
     owners = {node: run for run, node in nodes.items()}
 
-    def nest(entry: Run, members: set[Run] | frozenset[Run], depth: int) -> list[Run | Loop]:
+    def nest(
+        entry: BasicBlock, members: set[BasicBlock] | frozenset[BasicBlock], depth: int
+    ) -> list[BasicBlock | Loop]:
         def edges(node: Block) -> list[Block]:
             ways = (owners[node].taken, owners[node].following)
             return [nodes[way] for way in ways if way and way in members and not (depth and way is entry)]
 
         if depth > MAX_LOOP_DEPTH:
             raise InputError(f"{file}: loops nest more than {MAX_LOOP_DEPTH} deep")
-        region: list[Run | Loop] = []
+        region: list[BasicBlock | Loop] = []
         for component in components(nodes[entry], edges):
-            first, inside = owners[component[0]], frozenset(owners[node] for node in component)
+            first = owners[component[0]]
+            inside = frozenset(owners[node] for node in component)
             is_loop = len(component) > 1 or component[0] in edges(component[0])
             region.append(Loop(first, inside, nest(first, inside, depth + 1)) if is_loop else first)
         return region
@@ -106,25 +109,31 @@ def regions(file: str, function: Function, decoder: Decoder) -> Iterator[list[Ru
 
 class _Linker:
     def __init__(self, file: str, function: Function) -> None:
-        self._file, self._statements, self._labels = file, function.statements, function.labels
+        self._file = file
+        self._statements = function.statements
+        self._labels = function.labels
         self._addresses = _addresses(function.statements)
 
-    def link(self, decoder: Decoder) -> list[Run]:
+    def link(self, decoder: Decoder) -> list[BasicBlock]:
         code = [decoder.decode(statement) for statement in self._statements]
         targets: dict[int, int | str] = {}
         for index, (statement, instructions) in enumerate(zip(self._statements, code, strict=True)):
-            kind = instructions[-1].kind if instructions else Kind.NOTHING
-            if kind is Kind.BRANCH:
+            kind = instructions[-1].kind if instructions else InstructionKind.NOTHING
+            if kind is InstructionKind.BRANCH:
                 targets[index] = self._target(index)
-            elif kind is Kind.END and (label := self._long_jump(index)):
-                instructions[:] = [Instruction(statement.line, statement.opcode, Kind.BRANCH)]
+            elif kind is InstructionKind.END and (label := self._long_jump(index)):
+                instructions[:] = [Instruction(statement.line, statement.opcode, InstructionKind.BRANCH)]
                 targets[index] = self._labels.get(label, label)
-            elif kind in (Kind.UNKNOWN, Kind.FOREIGN) and self._may_branch(statement):
+            elif kind in (InstructionKind.UNKNOWN, InstructionKind.FOREIGN) and self._may_branch(statement):
                 raise unknown_opcode(self._file, instructions[-1], "it may be a branch")
 
-        ends = [index + 1 for index, each in enumerate(code) if each and each[-1].kind in (Kind.BRANCH, Kind.END)]
+        ends = [
+            index + 1
+            for index, each in enumerate(code)
+            if each and each[-1].kind in (InstructionKind.BRANCH, InstructionKind.END)
+        ]
         starts = sorted({0, len(code), *ends, *(target for target in targets.values() if isinstance(target, int))})
-        runs = {start: Run() for start in starts}
+        runs = {start: BasicBlock() for start in starts}
         for start, end in pairwise(starts):
             run, target = runs[start], targets.get(end - 1)
             run.code = [each for instructions in code[start:end] for each in instructions]

@@ -3,10 +3,12 @@
 import re
 from enum import Enum, auto
 
-from warpsafe.audit.caches import Cache
+from warpsafe.audit.caches import GpuCache
 from warpsafe.classes import dataclass
 
-EXEC, VCC, SCC = "exec_lo", "vcc_lo", "scc"
+EXEC = "exec_lo"
+VCC = "vcc_lo"
+SCC = "scc"
 REGISTER = re.compile(
     r"(?<![\w.])(?:(s|v|a|acc|ttmp)(?:(\d{1,4})|\[(\d{1,4})(?::(\d{1,4}))?\])"
     r"|(vcc|exec|flat_scratch)(_lo|_hi)?|(?:src_)?(m0|scc))(?!\w)"
@@ -15,7 +17,7 @@ INTEGER = re.compile(r"(?:lit\()?(-?(?:0x[0-9a-f]{1,16}|0|[1-9]\d{0,19}))\)?")
 WIDEST_OPERAND = 32
 
 
-class Kind(Enum):
+class InstructionKind(Enum):
     NOTHING = auto()
     MOVE = auto()
     COMPUTE = auto()  # some function of its inputs
@@ -57,13 +59,13 @@ class Operand:
 class Instruction:
     line: int
     opcode: str
-    kind: Kind
+    kind: InstructionKind
     outputs: tuple[Operand, ...] = ()
     inputs: tuple[Operand, ...] = ()
     operation: str = ""  # such as `add`, `andn2` or `lt_u32`; of a branch, `zero` or `nonzero`
     variant: str = ""  # whatever else tells two computations apart
     address: tuple[Operand, ...] = ()  # the parts that are summed; empty unless it is in global memory
-    caches: tuple[Cache, ...] = ()  # those that may answer a load, or that an invalidate empties
+    caches: tuple[GpuCache, ...] = ()  # those that may answer a load, or that an invalidate empties
 
     @property
     def is_scalar(self) -> bool:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import reduce
 
 Formula = int
-FALSE, TRUE = 0, 1
+FALSE = 0
+TRUE = 1
 LEAF = 1 << 62  # the "variable" of a constant, beyond all others
 
 
@@ -42,7 +43,8 @@ class Logic:
             test0, test1 = self._split(test, top)
             then0, then1 = self._split(then, top)
             otherwise0, otherwise1 = self._split(otherwise, top)
-            low, high = self.choose(test0, then0, otherwise0), self.choose(test1, then1, otherwise1)
+            low = self.choose(test0, then0, otherwise0)
+            high = self.choose(test1, then1, otherwise1)
             result = self._choices[key] = self._node(top, low, high)
         return result
 
@@ -105,7 +107,8 @@ class Logic:
         if (formula, care) not in self._cofactors:
             self._spend()
             top = min(self._nodes[formula][0], self._nodes[care][0])
-            (low, high), (care0, care1) = self._split(formula, top), self._split(care, top)
+            (low, high) = self._split(formula, top)
+            (care0, care1) = self._split(care, top)
             if FALSE in (care0, care1):
                 result = self.given(low, care0) if care0 else self.given(high, care1)
             else:

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from functools import reduce
 
 from warpsafe.audit.flow import Loop
-from warpsafe.audit.instructions import EXEC, Instruction, Kind
+from warpsafe.audit.instructions import EXEC, Instruction, InstructionKind
 from warpsafe.audit.logic import FALSE, TRUE, Formula, members
 from warpsafe.audit.values import Values
 from warpsafe.audit.walk import Trip, Walker
-from warpsafe.audit.wave import Event, State, Wave
+from warpsafe.audit.wave import Wave, WaveEvent, WaveState
 from warpsafe.classes import dataclass
 
 
@@ -28,8 +28,8 @@ class Retirement:
         self._values = values
         self._judged: set[Instruction] = set()  # a swap belongs to the innermost loop that its result steers
 
-    def faults(self, loop: Loop, entry: State) -> Iterator[Unretired]:
-        swaps = [each for each in loop.code if each.kind is Kind.SWAP and each not in self._judged]
+    def faults(self, loop: Loop, entry: WaveState) -> Iterator[Unretired]:
+        swaps = [each for each in loop.code if each.kind is InstructionKind.SWAP and each not in self._judged]
         if not swaps:
             return
         walker = Walker(Wave(self._values))
@@ -61,9 +61,11 @@ class _Retry:
     def __init__(self, wave: Wave, trips: list[Trip], swap: Instruction) -> None:
         self._values, self._logic = wave.values, wave.logic
         self._tag = wave.values.tag(swap)
-        self._branches = [event for trip in trips for event in trip.events if event.instruction.kind is Kind.BRANCH]
+        self._branches = [
+            event for trip in trips for event in trip.events if event.instruction.kind is InstructionKind.BRANCH
+        ]
         self._first, self._second, self._third = (
-            next((event for event in trip.events if event.instruction is swap), Event(swap, FALSE, FALSE))
+            next((event for event in trip.events if event.instruction is swap), WaveEvent(swap, FALSE, FALSE))
             for trip in trips
         )
         in_play = self._from_result(self._second.path) | self._from_result(self._second.active)

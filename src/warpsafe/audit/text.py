@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from warpsafe.audit.findings import Finding, Result
+from warpsafe.audit.findings import AuditFinding, AuditResult
 from warpsafe.report.excerpt import Sources, excerpt
 from warpsafe.report.terminal import Pen, count, wrap
 
 
-def format_text(results: Sequence[Result], texts: Mapping[str, str], *, colour: bool = False) -> str:
+def format_text(results: Sequence[AuditResult], texts: Mapping[str, str], *, colour: bool = False) -> str:
     pen, sources = Pen(colour), Sources(texts)
     blocks = ["\n".join(_finding(each, sources, pen)) for result in results for each in result.findings]
     return "\n\n".join([*blocks, "\n".join(line for result in results for line in _summary(result, pen))])
 
 
-def _finding(finding: Finding, sources: Sources, pen: Pen) -> Iterator[str]:
+def _finding(finding: AuditFinding, sources: Sources, pen: Pen) -> Iterator[str]:
     gutter = max(len(str(at.line)) for at in finding.locations)
     heading = f"{finding.severity}[{finding.kind}: {finding.cause}]"
     yield pen(heading, finding.severity) + pen(f": {finding.message}", "strong")
@@ -24,7 +24,7 @@ def _finding(finding: Finding, sources: Sources, pen: Pen) -> Iterator[str]:
         yield from (" " * (gutter + len(title) + 5) + line for line in rest)
 
 
-def _summary(result: Result, pen: Pen) -> Iterator[str]:
+def _summary(result: AuditResult, pen: Pen) -> Iterator[str]:
     severities = [finding.severity for finding in result.findings]
     parts = [pen(count(severities.count(each), each), each) for each in ("error", "warning") if each in severities]
     if result.reason:

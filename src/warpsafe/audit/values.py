@@ -14,7 +14,7 @@ from warpsafe.audit.logic import FALSE, TRUE, Formula, Logic, members
 from warpsafe.classes import dataclass
 
 
-class Spread(IntEnum):
+class Uniformity(IntEnum):
     """How a term differs between the lanes of a wave."""
 
     UNIFORM = 0
@@ -24,14 +24,15 @@ class Spread(IntEnum):
 
 @dataclass(eq=False, slots=True)
 class Term:
-    spread: Spread = Spread.UNIFORM
+    spread: Uniformity = Uniformity.UNIFORM
     origins: int = 0  # the instructions whose results flow into it, as a mask of `Values.tag`s
     age: int = 0  # the time of the newest unknown that it is made from
     number: int | None = None
 
 
 Value = Mapping[Term, Formula]  # exactly one of the formulas holds
-SET, CLEAR = Term(Spread.ANY), Term(Spread.ANY)
+SET = Term(Uniformity.ANY)
+CLEAR = Term(Uniformity.ANY)
 
 
 class Values:
@@ -54,12 +55,12 @@ class Values:
     def constant(self, number: int) -> Term:
         return self._terms.get(number) or self._terms.setdefault(number, Term(number=number))
 
-    def unknown(self, spread: Spread, origins: int = 0) -> Term:
+    def unknown(self, spread: Uniformity, origins: int = 0) -> Term:
         self.time += 1
         return Term(spread, origins, self.time)
 
     def term(
-        self, name: Hashable, parts: Sequence[Term] = (), spread: Spread | None = None, origins: int | None = None
+        self, name: Hashable, parts: Sequence[Term] = (), spread: Uniformity | None = None, origins: int | None = None
     ) -> Term:
         """Unless they are given, its spread and origins follow from its parts."""
         key = (name, *parts)
@@ -72,7 +73,7 @@ class Values:
     def variable(self, subject: Term, *, is_election: bool = False) -> Formula:
         index = len(self._subjects)
         self._subjects.append(subject)
-        self.uniform |= (subject.spread is Spread.UNIFORM) << index
+        self.uniform |= (subject.spread is Uniformity.UNIFORM) << index
         self.elections |= is_election << index
         return self.logic.variable(index)
 
@@ -102,7 +103,7 @@ class Values:
         if left is right or (left.number is not None and right.number is not None):
             return TRUE if left is right else FALSE
         test = self.test(
-            "eq", left, right, is_election={left.spread, right.spread} == {Spread.UNIFORM, Spread.DISTINCT}
+            "eq", left, right, is_election={left.spread, right.spread} == {Uniformity.UNIFORM, Uniformity.DISTINCT}
         )
         if left.number is None and right.number is None:
             return test
@@ -199,7 +200,7 @@ class Values:
             return FALSE
         if ("bit", term) not in self._tests:
             is_single = term.number.bit_count() == 1 and term.number > 0 if term.number else term in self.single_bits
-            subject = Term(Spread.ANY, term.origins, term.age)
+            subject = Term(Uniformity.ANY, term.origins, term.age)
             self._tests["bit", term] = self.variable(subject, is_election=is_single)
         return self._tests["bit", term]
 
@@ -214,5 +215,5 @@ def _combined(parts: Iterable[Term]) -> Term:
         whole.origins |= part.origins
         whole.age = max(whole.age, part.age)
         if part.spread:
-            whole.spread = Spread.ANY
+            whole.spread = Uniformity.ANY
     return whole

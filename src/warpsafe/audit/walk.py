@@ -4,46 +4,48 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
 
-from warpsafe.audit.flow import Loop, Run, runs_of
-from warpsafe.audit.instructions import EXEC, Kind, is_vector
+from warpsafe.audit.flow import BasicBlock, Loop, runs_of
+from warpsafe.audit.instructions import EXEC, InstructionKind, is_vector
 from warpsafe.audit.logic import FALSE, Formula
-from warpsafe.audit.wave import Event, State, Wave
+from warpsafe.audit.wave import Wave, WaveEvent, WaveState
 from warpsafe.classes import dataclass
 
-Arrivals = defaultdict[Run, list[State]]
-MAKES_MASKS = (Kind.LOGIC, Kind.COMPARE, Kind.MOVE)
+Arrivals = defaultdict[BasicBlock, list[WaveState]]
+MAKES_MASKS = (InstructionKind.LOGIC, InstructionKind.COMPARE, InstructionKind.MOVE)
 
 
 @dataclass(frozen=True)
 class Trip:
     """Once round a loop."""
 
-    end: State  # back at the header; its path says when the wave gets there
-    events: list[Event]
+    end: WaveState  # back at the header; its path says when the wave gets there
+    events: list[WaveEvent]
 
 
 class Walker:
     def __init__(self, wave: Wave) -> None:
-        self.wave, self._values, self._logic = wave, wave.values, wave.logic
-        self.entries: dict[Loop, State] = {}  # how each loop that was passed was entered
+        self.wave = wave
+        self._values = wave.values
+        self._logic = wave.logic
+        self.entries: dict[Loop, WaveState] = {}  # how each loop that was passed was entered
 
-    def walk(self, region: Sequence[Run | Loop]) -> None:
-        self._walk(region, defaultdict(list, {next(runs_of(region)): [State()]}))
+    def walk(self, region: Sequence[BasicBlock | Loop]) -> None:
+        self._walk(region, defaultdict(list, {next(runs_of(region)): [WaveState()]}))
 
-    def trip(self, loop: Loop, start: State) -> Trip:
+    def trip(self, loop: Loop, start: WaveState) -> Trip:
         self.wave.events = []
         arrivals: Arrivals = defaultdict(list, {loop.header: [start.along(start.path)]})
         self._walk(loop.body, arrivals)
         return Trip(self._join(arrivals[loop.header]), self.wave.events)
 
-    def _walk(self, region: Sequence[Run | Loop], arrivals: Arrivals) -> None:
+    def _walk(self, region: Sequence[BasicBlock | Loop], arrivals: Arrivals) -> None:
         for part in region:
             if isinstance(part, Loop):
                 self._pass(part, arrivals)
             elif part in arrivals:
                 self._run(part, self._join(arrivals.pop(part)), arrivals)
 
-    def _run(self, run: Run, state: State, arrivals: Arrivals) -> None:
+    def _run(self, run: BasicBlock, state: WaveState, arrivals: Arrivals) -> None:
         for instruction in run.code:
             self.wave.step(state, instruction)
         taken: Formula = self.wave.is_taken(state, run.branch) if run.branch else FALSE
@@ -87,15 +89,16 @@ class Walker:
                 )
         return arrivals
 
-    def _join(self, states: Sequence[State]) -> State:
-        return reduce(self._merge, states[1:], states[0].along(states[0].path)) if states else State(FALSE)
+    def _join(self, states: Sequence[WaveState]) -> WaveState:
+        return reduce(self._merge, states[1:], states[0].along(states[0].path)) if states else WaveState(FALSE)
 
-    def _merge(self, joined: State, other: State) -> State:
+    def _merge(self, joined: WaveState, other: WaveState) -> WaveState:
         path = self._logic.either(joined.path, other.path)
         is_other = self._logic.given(other.path, path)
         for register in {**joined.registers, **other.registers}:
             if joined.registers.get(register) is not other.registers.get(register):
-                theirs, ours = self.wave.read(other, register), self.wave.read(joined, register)
+                theirs = self.wave.read(other, register)
+                ours = self.wave.read(joined, register)
                 joined.registers[register] = self._values.choose(is_other, theirs, ours)
         joined.path = path
         return joined

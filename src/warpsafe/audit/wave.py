@@ -9,9 +9,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import field, replace
 from functools import partial
 
-from warpsafe.audit.instructions import EXEC, Instruction, Kind, Operand, is_vector
+from warpsafe.audit.instructions import EXEC, Instruction, InstructionKind, Operand, is_vector
 from warpsafe.audit.logic import FALSE, TRUE, Formula
-from warpsafe.audit.values import SET, Spread, Term, Value, Values, is_mask
+from warpsafe.audit.values import SET, Term, Uniformity, Value, Values, is_mask
 from warpsafe.classes import dataclass
 
 LANE_NUMBERS = ("v0", "v31")  # where a kernel, and a function, are given the work-item's id
@@ -31,16 +31,16 @@ ORDERS = {
 
 
 @dataclass
-class State:
+class WaveState:
     path: Formula = TRUE  # when the wave gets here
     registers: dict[str, Value] = field(default_factory=dict)  # those left out hold what they held at the start
 
-    def along(self, path: Formula) -> "State":
-        return State(path, dict(self.registers))
+    def along(self, path: Formula) -> "WaveState":
+        return WaveState(path, dict(self.registers))
 
 
 @dataclass(frozen=True)
-class Event:
+class WaveEvent:
     """An access to memory, an invalidate, or a branch."""
 
     instruction: Instruction
@@ -55,74 +55,86 @@ class Wave:
 
     def __init__(self, values: Values, stale: Collection[Instruction] | None = None) -> None:
         self.values, self.logic = values, values.logic
-        self.events: list[Event] = []
+        self.events: list[WaveEvent] = []
         self.votes: list[tuple[Formula, Formula]] = []  # of each tested mask: this lane's bit, and any other's
         self._is_alone, self._stale = stale is not None, stale or ()
 
-    def read(self, state: State, register: str) -> Value:
+    def read(self, state: WaveState, register: str) -> Value:
         if register in state.registers:
             return state.registers[register]
         if register == EXEC:
             return {SET: TRUE}
-        spread = Spread.DISTINCT if register in LANE_NUMBERS else Spread.ANY if is_vector(register) else Spread.UNIFORM
+        spread = (
+            Uniformity.DISTINCT
+            if register in LANE_NUMBERS
+            else Uniformity.ANY
+            if is_vector(register)
+            else Uniformity.UNIFORM
+        )
         return {self.values.term(register, spread=spread): TRUE}
 
-    def write(self, state: State, register: str, value: Value) -> None:
+    def write(self, state: WaveState, register: str, value: Value) -> None:
         if is_vector(register):
             value = self.values.choose(self.exec(state), value, self.read(state, register))
         elif register == EXEC:
             value = self.values.mask(self.values.bit(value))
         state.registers[register] = value
 
-    def forget(self, state: State, register: str) -> None:
+    def forget(self, state: WaveState, register: str) -> None:
         """Gives it an unknown value."""
         origins = self.values.summary([self.read(state, register)]).origins
-        spread = Spread.ANY if is_vector(register) else Spread.UNIFORM
+        spread = Uniformity.ANY if is_vector(register) else Uniformity.UNIFORM
         self.write(state, register, {self.values.unknown(spread, origins): TRUE})
 
-    def exec(self, state: State) -> Formula:
+    def exec(self, state: WaveState) -> Formula:
         return self.read(state, EXEC).get(SET, FALSE)
 
-    def is_taken(self, state: State, branch: Instruction) -> Formula:
+    def is_taken(self, state: WaveState, branch: Instruction) -> Formula:
         if not branch.inputs:
             return TRUE
         nonzero = self._is_nonzero(self.values.within(self.read(state, branch.inputs[0].registers[0]), state.path))
         taken = nonzero if branch.operation == "nonzero" else self.logic.negate(nonzero)
-        self.events.append(Event(branch, state.path, taken))
+        self.events.append(WaveEvent(branch, state.path, taken))
         return taken
 
-    def step(self, state: State, instruction: Instruction) -> None:
-        by_lane = not instruction.is_scalar and instruction.kind is not Kind.BROADCAST
-        if instruction.kind is Kind.MOVE:  # also a spill of a scalar register, which ignores exec
+    def step(self, state: WaveState, instruction: Instruction) -> None:
+        by_lane = not instruction.is_scalar and instruction.kind is not InstructionKind.BROADCAST
+        if instruction.kind is InstructionKind.MOVE:  # also a spill of a scalar register, which ignores exec
             by_lane = any(map(is_vector, instruction.written))
         active = self.logic.both(state.path, self.exec(state)) if by_lane else state.path
         inputs = [self._words(state, operand, active) for operand in instruction.inputs]
         results: Sequence[Sequence[Value]] = ()
         match instruction.kind:
-            case Kind.MOVE:
+            case InstructionKind.MOVE:
                 results = [list(map(self._number, words)) for words in inputs] if by_lane else inputs
-            case Kind.COMPUTE:
+            case InstructionKind.COMPUTE:
                 results = self._compute(instruction, inputs)
-            case Kind.LOGIC:
+            case InstructionKind.LOGIC:
                 results = self._logic(instruction, inputs)
-            case Kind.COMPARE:
+            case InstructionKind.COMPARE:
                 results = self._compare(state, instruction, inputs)
-            case Kind.SELECT:
+            case InstructionKind.SELECT:
                 results = self._select(instruction, inputs)
-            case Kind.BROADCAST if self._is_alone or not self.values.summary(inputs[0]).spread:
+            case InstructionKind.BROADCAST if self._is_alone or not self.values.summary(inputs[0]).spread:
                 results = inputs
-            case Kind.BROADCAST | Kind.SAMPLE | Kind.OPAQUE | Kind.UNKNOWN | Kind.FOREIGN:
+            case (
+                InstructionKind.BROADCAST
+                | InstructionKind.SAMPLE
+                | InstructionKind.OPAQUE
+                | InstructionKind.UNKNOWN
+                | InstructionKind.FOREIGN
+            ):
                 origins = self.values.summary(word for words in inputs for word in words).origins
                 results = self._unknowns(instruction, origins)
-            case Kind.LOAD | Kind.UPDATE | Kind.SWAP:
+            case InstructionKind.LOAD | InstructionKind.UPDATE | InstructionKind.SWAP:
                 results = self._access(state, instruction, inputs, active)
-            case Kind.INVALIDATE:
-                self.events.append(Event(instruction, state.path, state.path))
+            case InstructionKind.INVALIDATE:
+                self.events.append(WaveEvent(instruction, state.path, state.path))
         for output, words in zip(instruction.outputs, results, strict=False):
             for index, register in enumerate(output.registers):
                 self.write(state, register, self._word(words, index))
 
-    def _words(self, state: State, operand: Operand, care: Formula) -> list[Value]:
+    def _words(self, state: WaveState, operand: Operand, care: Formula) -> list[Value]:
         if operand.number is not None:
             return [{self.values.constant(operand.number): TRUE}]
         words = [self.values.within(self.read(state, register), care) for register in operand.registers]
@@ -144,14 +156,14 @@ class Wave:
         """As a number, a mask depends on lanes that are not followed."""
         if not is_mask(value):
             return value
-        return {self.values.unknown(Spread.UNIFORM, self.values.summary([value]).origins): TRUE}
+        return {self.values.unknown(Uniformity.UNIFORM, self.values.summary([value]).origins): TRUE}
 
     def _unknowns(self, instruction: Instruction, origins: int = 0, *, is_uniform: bool = False) -> list[list[Value]]:
-        if instruction.kind not in (Kind.BROADCAST, Kind.SAMPLE):
+        if instruction.kind not in (InstructionKind.BROADCAST, InstructionKind.SAMPLE):
             origins |= self.values.tag(instruction)
 
         def unknown(register: str) -> Value:
-            spread = Spread.ANY if is_vector(register) and not is_uniform else Spread.UNIFORM
+            spread = Uniformity.ANY if is_vector(register) and not is_uniform else Uniformity.UNIFORM
             return {self.values.unknown(spread, origins): TRUE}
 
         return [list(map(unknown, output.registers)) for output in instruction.outputs]
@@ -173,7 +185,8 @@ class Wave:
         ]
 
     def _result(self, instruction: Instruction, place: tuple[int, int], terms: tuple[Term, ...]) -> Term:
-        operation, numbers = instruction.operation, [term.number for term in terms if term.number is not None]
+        operation = instruction.operation
+        numbers = [term.number for term in terms if term.number is not None]
         # Only bitwise operations are evaluated: they carry flags, and cannot count.
         if operation in FOLDED and len(terms) == len(numbers) == 2 and " " not in instruction.variant:
             return self.values.constant(FOLDED[operation](*numbers))
@@ -195,7 +208,7 @@ class Wave:
         )
         return [[self._either(bit, -1, 0) if is_flag else self.values.mask(bit)]] * 2
 
-    def _compare(self, state: State, instruction: Instruction, inputs: list[list[Value]]) -> list[list[Value]]:
+    def _compare(self, state: WaveState, instruction: Instruction, inputs: list[list[Value]]) -> list[list[Value]]:
         relation, kind = instruction.operation.split("_")
         order = ORDERS.get(relation)
         left, right = inputs[0][0], inputs[1][0]
@@ -229,12 +242,12 @@ class Wave:
         return [[word if len(word) <= most or is_mask(word) else {self.values.fold(word): TRUE} for word in words]]
 
     def _access(
-        self, state: State, instruction: Instruction, inputs: list[list[Value]], active: Formula
+        self, state: WaveState, instruction: Instruction, inputs: list[list[Value]], active: Formula
     ) -> list[list[Value]]:
         parts = [word for operand in instruction.address for word in self._words(state, operand, active)]
         address = self.values.apply(self._address, parts)
-        event = Event(instruction, state.path, active, address)
-        if instruction.kind is Kind.SWAP and inputs:
+        event = WaveEvent(instruction, state.path, active, address)
+        if instruction.kind is InstructionKind.SWAP and inputs:
             new, expected = inputs
             results = self._unknowns(instruction)
             if new != expected:  # or else it only reads
@@ -244,7 +257,7 @@ class Wave:
             return results
         self.events.append(event)
         if instruction not in self._stale:
-            is_uniform = instruction.kind is Kind.LOAD and not self.values.summary([address]).spread
+            is_uniform = instruction.kind is InstructionKind.LOAD and not self.values.summary([address]).spread
             return self._unknowns(instruction, is_uniform=is_uniform)
 
         def loaded(index: int, terms: tuple[Term, ...]) -> Term:
@@ -290,18 +303,18 @@ class Wave:
         return self.logic.either(bit, others)
 
 
-def _spread(operation: str, terms: Sequence[Term]) -> Spread | None:
+def _spread(operation: str, terms: Sequence[Term]) -> Uniformity | None:
     """DISTINCT where the result still tells lanes apart."""
     spreads, numbers = {term.spread for term in terms}, [term.number for term in terms]
     if operation == "mbcnt":
-        return Spread.DISTINCT
-    if Spread.DISTINCT not in spreads:
+        return Uniformity.DISTINCT
+    if Uniformity.DISTINCT not in spreads:
         return None
     keeps_lane_bits = any(number is not None and number & 31 == 31 for number in numbers)
     is_distinct = (
         operation in ("or", "or3", "lshl_or")  # as in `(x | y | z) == 0`
-        or (operation in KEEPS_LANES_APART and Spread.ANY not in spreads)
+        or (operation in KEEPS_LANES_APART and Uniformity.ANY not in spreads)
         or (operation == "and" and keeps_lane_bits)
         or (operation == "bfe" and numbers[1:2] == [0])
     )
-    return Spread.DISTINCT if is_distinct else None
+    return Uniformity.DISTINCT if is_distinct else None

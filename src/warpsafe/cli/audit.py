@@ -6,7 +6,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from warpsafe.audit.auditor import audit
-from warpsafe.audit.findings import Result
+from warpsafe.audit.findings import AuditResult
 from warpsafe.audit.text import format_text
 from warpsafe.cli import BAD_INPUT
 from warpsafe.cli.console import complain, show, wants_colour
@@ -19,7 +19,7 @@ ERRORS, INCONCLUSIVE = 1, 3
 
 
 def run(options: Namespace) -> int:
-    results: list[Result] = []
+    results: list[AuditResult] = []
     texts, problems = {}, []
     for path in dict.fromkeys(options.listings):
         try:
@@ -47,6 +47,6 @@ def _read(path: str) -> str:
     return decoded(content)
 
 
-def _to_json(results: list[Result], problems: list[Problem]) -> str:
+def _to_json(results: list[AuditResult], problems: list[Problem]) -> str:
     entries = [{key: value for key, value in asdict(each).items() if value is not None} for each in results]
     return json.dumps({"schema": SCHEMA, "results": entries, **listed(problems)}, indent=2)

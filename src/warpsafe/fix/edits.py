@@ -118,7 +118,8 @@ def lines_of(tree: SyntaxTree, statements: Sequence[Statement], changes: Iterabl
     """Neighbours with their comments and directives, moved to the left margin."""
     if not statements:
         return []
-    start, end = _start_with_comments(tree, statements[0]), _end_with_comment(tree, statements[-1])
+    start = _start_with_comments(tree, statements[0])
+    end = _end_with_comment(tree, statements[-1])
     inside = tuple(Splice(each.start - start, each.end - start, each.text) for each in changes)
     lines = applied(tree.text[start:end], [Edit(inside, 0, "")]).strip().split("\n")
     return [line.removeprefix(tree.indent(statements[0].start)).rstrip() for line in lines]

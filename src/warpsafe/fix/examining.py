@@ -21,7 +21,9 @@ class Examiner:
     """Checks in full."""
 
     def __init__(self, job: Job, path: str, *, is_crlf: bool) -> None:
-        self.job, self.path, self.is_crlf = job, path, is_crlf
+        self.job = job
+        self.path = path
+        self.is_crlf = is_crlf
 
     def encoded(self, text: str) -> bytes:
         return (text.replace("\n", "\r\n") if self.is_crlf else text).encode(errors="surrogateescape")

@@ -41,7 +41,9 @@ class TrialBudget:
 
 class Improver:
     def __init__(self, examiner: Examiner, comparer: Comparer, budget: TrialBudget) -> None:
-        self._examiner, self._comparer, self._budget = examiner, comparer, budget
+        self._examiner = examiner
+        self._comparer = comparer
+        self._budget = budget
         self._known: dict[str, Revision | None] = {}
         self._resistant: set[tuple[Cause, tuple[str, ...]]] = set()
         self.has_lost_a_target = False  # some edit needed what one of the examiner's targets lacks
@@ -117,7 +119,8 @@ class Improver:
 
     def _trimmed(self, before: Revision, best: Revision, proposal: Proposal) -> Revision:
         """Drops the dearest edits that it can do without: many at once, then fewer."""
-        edits, size = sorted(proposal, key=lambda edit: -edit.cost), max(1, len(proposal) // 4)
+        edits = sorted(proposal, key=lambda edit: -edit.cost)
+        size = max(1, len(proposal) // 4)
         while size:
             at = 0
             while at < len(edits):

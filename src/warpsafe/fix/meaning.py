@@ -18,7 +18,9 @@ from warpsafe.search.profile import profile_of
 LOCKSTEP = (RunOrder(in_lockstep=True, one_at_a_time=True), RunOrder(in_lockstep=True, one_at_a_time=False))
 IN_TURNS = (RunOrder(False, True, lanes_alone=True), RunOrder(False, True), RunOrder(False, False))
 GARBAGE = (0x4B, 0xCB, 0xFF)  # as floats, large of either sign, and no number
-LEEWAY, LEAST_BUDGET = 20, 20_000_000  # a run may take this many times the steps of the first, and this many more
+# A run may take this many times the steps of the first, and this many more.
+LEEWAY = 20
+LEAST_BUDGET = 20_000_000
 
 
 class Meaning:

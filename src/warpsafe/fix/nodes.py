@@ -24,7 +24,9 @@ class SyntaxNode:
     __slots__ = ("_raw", "_source", "_translation", "end", "kind", "start")
 
     def __init__(self, raw: tree_sitter.Node, source: str, translation: CppText) -> None:
-        self._raw, self._source, self._translation = raw, source, translation
+        self._raw = raw
+        self._source = source
+        self._translation = translation
         self.kind = raw.type
         self.start = translation.start_in_source(raw.start_byte)
         self.end = translation.end_in_source(raw.end_byte)

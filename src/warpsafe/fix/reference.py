@@ -64,7 +64,9 @@ class ReferenceRunner:
 
     def __init__(self, kernel: Kernel, launch: Launch, ignored: Set[str] = frozenset()) -> None:
         self.ignored = ignored  # arguments whose final contents are no result
-        self.kernel, self._launch, self._function = kernel, launch, forms_of(kernel, launch).function
+        self.kernel = kernel
+        self._launch = launch
+        self._function = forms_of(kernel, launch).function
         self.program = cache(self._lowered)
 
     def run(

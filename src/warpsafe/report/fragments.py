@@ -28,7 +28,8 @@ def for_fragments(scene: Scene, usual: Wording) -> Wording:
         return Wording(f"{accesses(scene)}, in no order", _interlock(scene), (note,))
     if cause in BARE_RACES:
         pixels = {mark.lane.fragment[:2] for mark in scene.fault.marks[:2] if mark.lane and mark.lane.fragment}
-        fix, note = f"make every access an atomic, such as {add}", "an interlock orders only the fragments of one pixel"
+        fix = f"make every access an atomic, such as {add}"
+        note = "an interlock orders only the fragments of one pixel"
         if len(pixels) == 1:
             fix, note = f"{fix}, or {_interlock(scene)}", "the fragments of overlapping primitives run in no order"
         return Wording(f"{accesses(scene)}, in no order", fix, (note,))

@@ -15,7 +15,7 @@ from warpsafe.report.text import reach_of
 CONTEXT = 5  # lines on each side of one that a finding names
 
 
-class Line(NamedTuple):
+class ExcerptLine(NamedTuple):
     number: int
     text: str
     labels: list[str]
@@ -46,7 +46,7 @@ def format_html(kernels: Sequence[KernelReport], problems: Sequence[Problem]) ->
     return page.encode("ascii", "xmlcharrefreplace").decode()  # so that it reads the same however it is saved
 
 
-def _excerpts(finding: Finding, sources: Sources) -> dict[str, list[Line]]:
+def _excerpts(finding: Finding, sources: Sources) -> dict[str, list[ExcerptLine]]:
     places = [(at.file, at.line) for at in finding.locations] + [(step.file, step.line) for step in finding.trace]
     excerpts = {}
     for file in dict(places):
@@ -56,7 +56,7 @@ def _excerpts(finding: Finding, sources: Sources) -> dict[str, list[Line]]:
         own = sorted((at for at in finding.locations if at.file == file), key=lambda at: at.line)
         labels = {line: [at.role for at in group] for line, group in groupby(own, lambda at: at.line)}
         excerpts[file] = [
-            Line(number, lines[number - 1], labels.get(number, []), number > shown[0] and number - 1 not in near)
+            ExcerptLine(number, lines[number - 1], labels.get(number, []), number > shown[0] and number - 1 not in near)
             for number in shown
         ]
     return excerpts

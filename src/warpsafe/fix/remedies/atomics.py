@@ -18,7 +18,9 @@ from warpsafe.fix.site import FaultSite, has_effects, operand
 from warpsafe.fix.tree import Statement, declared_by
 from warpsafe.judge import Role
 
-COST, POLL = 5, 30  # costs; a barrier serves better than a poll, where one will do
+# Costs; a barrier serves better than a poll, where one will do.
+COST = 5
+POLL = 30
 WEAK_SWAP = "atomicCompareExchangeWeak"
 
 

@@ -24,9 +24,13 @@ from warpsafe.fix.tree import Statement, SyntaxTree
 from warpsafe.ir import Space
 from warpsafe.judge import Cause, Kind
 
-BARRIER_COST, REWRITE = 10, 3  # costs
+# Costs
+BARRIER_COST = 10
+REWRITE = 3
 # These suit the checked launch, and perhaps no other, so they come last.
-IN_A_BRANCH, OF_A_SUBGROUP = 4, 3  # factors
+# Factors
+IN_A_BRANCH = 4
+OF_A_SUBGROUP = 3
 CLUSTER_BARRIER = 'asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");'
 
 
@@ -111,10 +115,8 @@ def _separates(site: FaultSite, statement: Statement) -> tuple[bool, bool]:
     if is_called_twice or (others and statement.ancestors("if")):
         return True, True
     is_one_call = len(alongside) == 1  # the other access is deeper in it, or the call is not in this file
-    before, after = (
-        any(each.start < statement.start for each in others),
-        any(each.end > statement.end for each in others),
-    )
+    before = any(each.start < statement.start for each in others)
+    after = any(each.end > statement.end for each in others)
     return before or is_one_call, after or is_one_call
 
 

@@ -10,7 +10,10 @@ from warpsafe.fix.site import FaultSite, operand
 from warpsafe.fix.tree import Statement
 from warpsafe.ir import Space
 
-SWAP, MOVE, NEW = 0.5, 3, 4  # costs; each group of copies that is no longer left in flight costs 1
+# Costs; each group of copies that is no longer left in flight costs 1.
+SWAP = 0.5
+MOVE = 3
+NEW = 4
 MOST_STAGES_OFF = 3
 COUNTED_WAIT = re.compile(r"\b(__pipeline_wait_prior|\w*wait_prior|wait_group(\.read|\.sync\.aligned)?)\b")
 WAIT = re.compile(rf"{COUNTED_WAIT.pattern}|\b(wait_all|wait_group_events|consumer_wait|wait)\b")

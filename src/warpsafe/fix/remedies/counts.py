@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from warpsafe.fix.edits import Edit, Intent, Proposal, Splice, instead_of
 from warpsafe.fix.site import FaultSite, as_statement
 
-WARP, NUMBERS = 32, 16
+WARP = 32
+NUMBERS = 16
 NAMED_BARRIER = re.compile(r"\bbar(?:rier)?(?:\.cta)?\.(?:sync|arrive)(?:\.aligned)?\s+(\d+|%\d)(?:\s*,\s*(\d+))?")
 INITIALIZERS = ("init", "__mbarrier_init", "mbarrier_init")
 

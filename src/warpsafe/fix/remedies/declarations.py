@@ -15,7 +15,9 @@ def declarations_apart(
     site: FaultSite, statements: Sequence[Statement], meeting: re.Pattern[str]
 ) -> tuple[list[str], list[str]]:
     """The lines that declare what later code uses, and the rest. Idle lanes still run the calls of `meeting`."""
-    tree, declared, changes = site.tree, [], []
+    tree = site.tree
+    declared = []
+    changes = []
     for statement in statements:
         names = list(declared_by(statement.node))
         later = set(re.findall(r"\w+", tree.code[statements[-1].end : statement.function.end]))

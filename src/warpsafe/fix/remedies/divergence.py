@@ -12,7 +12,10 @@ from warpsafe.ir import Space
 from warpsafe.ir.ops import WRITES
 from warpsafe.search.forms import forms_of
 
-REWRITE, REMOVAL, NARROWING = 3, 9, 10  # costs
+# Costs
+REWRITE = 3
+REMOVAL = 9
+NARROWING = 10
 
 
 def barriers_for_all(site: FaultSite) -> Iterator[Proposal]:

@@ -9,7 +9,8 @@ from warpsafe.fix.site import FaultSite
 from warpsafe.fix.tree import Statement, name_of
 
 COST = 50
-BEGIN, END = "beginInvocationInterlockARB();", "endInvocationInterlockARB();"
+BEGIN = "beginInvocationInterlockARB();"
+END = "endInvocationInterlockARB();"
 SUMMARY = "order each pixel's fragments with the interlock"
 
 

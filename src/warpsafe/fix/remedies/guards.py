@@ -19,7 +19,10 @@ class Guarding:
     """All lanes are to run the calls that `meeting` matches. Some lanes jump past them in the branches `exits`."""
 
     def __init__(self, site: FaultSite, meeting: re.Pattern[str], exits: Collection[Statement] = ()) -> None:
-        self._site, self._tree, self._meeting, self._exits = site, site.tree, meeting, exits
+        self._site = site
+        self._tree = site.tree
+        self._meeting = meeting
+        self._exits = exits
         self._bounds: list[SyntaxNode] = []
 
     def sharing_loads(self) -> "Guarding":
@@ -78,14 +81,18 @@ class Guarding:
         counters = list(declared_by(start)) if start else []
         if not (len(counters) == 1 and test and test.operator in ("<", "<=") and step and step.operator == "+="):
             return None
-        counter, base, flag = counters[0], self._tree.fresh_name("base"), self._tree.fresh_name(FLAG)
+        counter = counters[0]
+        base = self._tree.fresh_name("base")
+        flag = self._tree.fresh_name(FLAG)
         name, limit = counter.name.code, test.operands[1].code
         if not (counter.value and test.operands[0].code == name == step.operands[0].code):
             return None
         if self._site.syntax.types_follow_names:
-            first, own = f"var {base} = 0u;", f"let {name} = {base} + {operand(counter.value)};"
+            first = f"var {base} = 0u;"
+            own = f"let {name} = {base} + {operand(counter.value)};"
         else:
-            first, own = f"{counter.type} {base} = 0;", f"{counter.type} {name} = {base} + {operand(counter.value)};"
+            first = f"{counter.type} {base} = 0;"
+            own = f"{counter.type} {name} = {base} + {operand(counter.value)};"
         head = f"for ({first} {base} {test.operator} {limit}; {base} += {step.operands[1].code})"
         body = [own, self._site.declaration("bool", flag, test.code), *self.guarded(loop.body, flag)]
         return replacing(self._tree, [loop], braced(self._tree, head, body))

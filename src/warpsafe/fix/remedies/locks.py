@@ -27,7 +27,10 @@ from warpsafe.fix.remedies.words import WordStore, store_by, update_by
 from warpsafe.fix.site import EFFECTS, FaultSite, operand
 from warpsafe.fix.tree import DeclaredName, Statement, declared_by
 
-ONE_ATOMIC, RETRY, LOOP = 1, 5, 20  # costs
+# Costs
+ONE_ATOMIC = 1
+RETRY = 5
+LOOP = 20
 FOR_EVER = ("true", "1", "")
 PAUSE = re.compile(rf";|__nanosleep|__builtin_amdgcn_s_sleep|{FENCE.pattern}")
 UNLOCKED = re.compile(r"\(?0u?\)?|false")
@@ -219,10 +222,8 @@ def _interlocked(site: FaultSite, lock: SpinLock) -> Iterator[Proposal]:
         if tops[0] is lock.whole[0]:
             splices = (replacing(tree, lock.whole, [fragments.BEGIN, *lines, fragments.END]),)
         else:
-            begin, end = (
-                beside(tree, tops[0], fragments.BEGIN, after=False),
-                beside(tree, tops[-1], fragments.END, after=True),
-            )
+            begin = beside(tree, tops[0], fragments.BEGIN, after=False)
+            end = beside(tree, tops[-1], fragments.END, after=True)
             splices = (*begin, replacing(tree, lock.whole, lines), *end)
         splices += fragments.preparations(site, tops[0])
     if splices:

@@ -7,7 +7,9 @@ from warpsafe.fix.edits import Edit, Proposal, instead_of, surrounded
 from warpsafe.fix.nodes import SyntaxNode
 from warpsafe.fix.site import FaultSite, is_pure
 
-FULL, BALLOT = 1, 2  # costs
+# Costs
+FULL = 1
+BALLOT = 2
 MASKED = re.compile(r"__\w+_sync|__syncwarp")
 
 

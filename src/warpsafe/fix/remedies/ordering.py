@@ -10,7 +10,12 @@ from warpsafe.fix.site import FaultSite, as_statement, operand
 from warpsafe.fix.tree import Statement
 from warpsafe.ir import Space
 
-QUALIFIER, WIDENING, GROUP_FENCE, DEVICE_FENCE, MOVE = 1, 2, 3, 6, 40  # costs
+# Costs
+QUALIFIER = 1
+WIDENING = 2
+GROUP_FENCE = 3
+DEVICE_FENCE = 6
+MOVE = 40
 
 WIDER_SCOPES = {
     r"\bmemory_scope_(?:work_item|sub_group)\b": "memory_scope_work_group",
@@ -143,7 +148,9 @@ def ordinary_loads(site: FaultSite) -> Iterator[Proposal]:
 
 
 def qualifiers(site: FaultSite) -> Iterator[Edit]:
-    qualifier, code, name = site.dialect.coherent, site.tree.code, re.escape(site.variable.partition(".")[0])
+    qualifier = site.dialect.coherent
+    code = site.tree.code
+    name = re.escape(site.variable.partition(".")[0])
     if not (qualifier and name) or site.space is Space.SHARED:
         return
     patterns = (

@@ -10,7 +10,9 @@ from warpsafe.fix.site import FaultSite, as_statement, has_effects, operand, par
 from warpsafe.fix.tree import Statement
 from warpsafe.ir import Space
 
-STORE, CLEARING = 1, 20  # costs
+# Costs
+STORE = 1
+CLEARING = 20
 ADDS = re.compile(r"[-+|^]=|\+\+|(?i:atomic_?(fetch_)?(add|inc|or)|Interlocked(Add|Or))")
 EXTREMES = {
     "max": {"float": "-3.402823466e+38f", "int": "(-2147483647 - 1)", "uint": "0u"},
@@ -26,7 +28,8 @@ def neutral_values(site: FaultSite) -> Iterator[Proposal]:
             continue
         if not (neutral := _neutral(site, site.type_of(place))):
             continue
-        code, summary = f"{place.code} = {neutral};", f"let idle lanes store {neutral} to `{site.variable}`"
+        code = f"{place.code} = {neutral};"
+        summary = f"let idle lanes store {neutral} to `{site.variable}`"
         for depth, choice in enumerate(statement.ancestors("if")):
             if len(choice.children) == 1 and _bounds_the_data(site, choice.condition, store.operands[1]):
                 is_direct = statement in choice.body
@@ -51,7 +54,8 @@ def first_values(site: FaultSite) -> Iterator[Proposal]:
     if not (is_flat or "index" in lane.lower()):
         return
     if declared.lengths:
-        index, step = site.tree.fresh_name("element"), site.builtin("group_size") or site.group_size
+        index = site.tree.fresh_name("element")
+        step = site.builtin("group_size") or site.group_size
         type = "unsigned" if "." in lane else "uint"
         head = f"for ({type} {index} = {lane}; {index} < {operand(declared.lengths[0])}; {index} += {step})"
         lines = branch(site.tree, head, [f"{site.variable}[{index}] = 0;"])

@@ -12,7 +12,8 @@ from warpsafe.fix.tree import Statement
 from warpsafe.ir import Space
 
 PLACES = ("subscript_expression", "field_expression", "pointer_expression", "identifier")
-LOADS, STORES = ("imageLoad", "atomicLoad", "Load"), ("imageStore", "atomicStore", "Store")
+LOADS = ("imageLoad", "atomicLoad", "Load")
+STORES = ("imageStore", "atomicStore", "Store")
 VECTOR = re.compile(r"[iu]?vec4")
 EXTREME = re.compile(r"(max|min)")
 COMMUTATIVE = ("+", "&", "|", "^", "max", "min")
@@ -22,7 +23,9 @@ class MemoryWord:
     """A place; or a texel of an image, or the word at an offset in a buffer of bytes."""
 
     def __init__(self, site: FaultSite, place: SyntaxNode, texel: SyntaxNode | None = None) -> None:
-        self.site, self.place, self.texel = site, place.bare, texel
+        self.site = site
+        self.place = place.bare
+        self.texel = texel
         self._atomics = site.syntax.atomics
         self.type = site.type_of(self.place)
         self._is_in_bytes = "ByteAddress" in self.type
