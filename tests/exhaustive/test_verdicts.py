@@ -223,9 +223,10 @@ def test_a_small_launch_that_skips_lines_proves_nothing():
 
 def test_a_fault_in_a_picked_launch_replays():
     body = "if (me < 2) { int x = GET(me, relaxed); PUT(1 - me, 1, relaxed); if (x) out[0] = me; }"
-    finding = warpsafe.check(source(body), exhaustive=True, targets="spec").findings[0]
+    args = {"w": BUFFERS["w"]}  # a guess at the flags could race with no reordering
+    finding = warpsafe.check(source(body), args=args, exhaustive=True, targets="spec").findings[0]
     assert (finding.kind, finding.schedule) == ("data-race", "exhaustive")
-    assert warpsafe.check(source(body), replay=finding.replay).findings[0].locations == finding.locations
+    assert warpsafe.check(source(body), args=args, replay=finding.replay).findings[0].locations == finding.locations
 
 
 def test_a_trace_shows_a_negative_64_bit_value():
