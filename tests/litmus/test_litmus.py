@@ -101,6 +101,13 @@ def test_each_model_answers_as_the_axioms_do_or_names_the_rule(model):
     assert "race-is-the-fault" in charged and "unexplained" not in charged
 
 
+@pytest.mark.parametrize(("second_id", "is_ordered"), [(0, True), (1, False), (2, False)])
+def test_a_barrier_waits_for_every_id_and_orders_only_the_same(second_id, is_ordered):
+    threads = ["st.weak data, 1", "bar.cta.sync 1, 0"], [f"bar.cta.sync 1, {second_id}", "ld.weak r0, data"]
+    text = columns("PTX", ["cta 0,gpu 0"] * 2, *threads, closing="forall (P1:r0 == 1)")
+    assert answer("ids", text).known == {"condition": is_ordered, "race_free": is_ordered, "terminates": True}
+
+
 @pytest.mark.parametrize("model", ["core", "exhaustive"])
 def test_the_command_takes_a_model(model, tmp_path, capsys):
     path = tmp_path / "barrier.litmus"

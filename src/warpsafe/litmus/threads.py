@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lark import Token
 
+from warpsafe.engine.stepper import COUNTED_BARRIERS
 from warpsafe.ir import (
     Access,
     Address,
@@ -132,7 +133,8 @@ class Threads:
         index = self._barriers.setdefault(key, len(self._barriers))
         if len(self._barriers) > MAX_BARRIERS:
             raise LitmusError(at, f"a test has at most {MAX_BARRIERS} barriers, counting each workgroup's")
-        own = builder.op(Op.ADD, builder.op(Op.MUL, id, MAX_BARRIERS), index)
+        # The core takes the remainder for the barrier, so the id is free to tell apart those that it orders.
+        own = builder.op(Op.ADD, builder.op(Op.MUL, id, COUNTED_BARRIERS), index)
         builder.effect(op, own, number(0), detail=sync)
         self.meetings.append(BarrierUse(len(self.homes) - 1, index, id, builder.block.instructions[-1], builder.block))
 
