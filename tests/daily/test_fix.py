@@ -89,12 +89,9 @@ def test_a_mistake_is_repaired_and_then_left_alone(command, root, name):
 @pytest.mark.parametrize("name", OTHER_LANGUAGES)
 def test_other_languages(command, name):
     Path(name).write_text(OTHER_LANGUAGES[name])
-    assert [command(verb, name, flag).status for verb, flag in [("check", "--strict"), ("fix", "--write")] * 2] == [
-        1,
-        0,
-        0,
-        0,
-    ]
+    output = command("fix", name, "--write")
+    assert output.status == 0 and "before the patch, and none after" in output.err
+    assert Path(name).read_text() != OTHER_LANGUAGES[name]
 
 
 def test_a_race_is_repaired_though_that_shows_the_output_to_depend_on_the_subgroup_size(command):

@@ -16,9 +16,12 @@ def for_fragments(scene: Scene, usual: Wording) -> Wording:
             f"keep helpers out of the loop: {scene.dialect.skip_helpers}",
         )
     if cause in LOCK_HANGS:
+        swap = scene.dialect.swap
+        if scene.memory.add.startswith("image"):
+            swap = swap.replace("atomic", "imageAtomic")
         together = "fragments of one pixel, from different primitives, may share a subgroup"
         return usual._replace(
-            fix=f"drop the lock: update the data with one atomic, such as {add}, or retry an `{scene.dialect.swap}` "
+            fix=f"drop the lock: update the data with one atomic, such as {add}, or retry an `{swap}` "
             f"on the data itself. For a lock on each pixel, {_interlock(scene)}",
             notes=(*usual.notes, together) if cause is Cause.DIVERGENT_SPIN else usual.notes,
         )

@@ -30,6 +30,7 @@ def divergent_spin(scene: Scene) -> Wording:
 def hold_and_wait(scene: Scene) -> Wording:
     return Wording(
         f"lanes each hold a lock in {scene.variable} while they wait for one that another holds",
+        "if there is only one lock, look for a `return` that leaves its section without unlocking. Otherwise "
         "take several locks in one fixed order. In lockstep, a lane also keeps its lock while its subgroup waits for "
         f"others; there, {_without_a_lock(scene, TWO_LOCKS)}",
     )

@@ -157,10 +157,12 @@ def block_not_started(scene: Scene) -> Wording:
 def broken_lock(scene: Scene) -> Wording:
     is_stale = any(each.cause is Cause.STALE_READ for each in scene.fault.consequences)
     poll = f". Poll with an atomic too, such as {scene.atomic_read}, or the loop may hang" if is_stale else ""
+    is_weak = "weak" in scene.dialect.swap.lower()  # those tell whether they succeeded
+    success = "succeeds" if is_weak else "gives back the unlocked value (it gives the old value)"
     return Wording(
         f"{accesses(scene)}: the lock does not keep them apart",
-        f"enter only when `{scene.dialect.swap}` gives back the unlocked value (it gives the old value), "
-        f"and unlock only as the holder, with `{scene.dialect.exchange}`{poll}",
+        f"enter only when `{scene.dialect.swap}` {success}, and unlock only as the holder, with "
+        f"`{scene.dialect.exchange}`{poll}. If the lock is right, move every access to {scene.variable} inside it",
     )
 
 

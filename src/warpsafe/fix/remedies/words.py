@@ -70,7 +70,7 @@ class MemoryWord:
         return self._call(self._atomics.update, operation=self._atomics.operations[operator], value=value, old=old)
 
     def load(self, old: str = "") -> str:
-        return self._call(self._atomics.load, old=old)
+        return self._call(self._atomics.load.replace(", 0", f", {self._zero}"), old=old)
 
     def store(self, value: str, old: str = "") -> str:
         return self._call(self._atomics.store, value=value, old=old)
@@ -87,7 +87,12 @@ class MemoryWord:
             return []
         *loop, closing = braced(self.site.tree, "do", [f"{seen} = {found};", *lines])
         # Swapping zero for zero changes nothing, and reads the word.
-        return [f"{bits} {seen}, {found};", self._swap_bits("0", "0"), *loop, f"{closing} while ({found} != {seen});"]
+        return [
+            f"{bits} {seen}, {found};",
+            self._swap_bits(self._zero, self._zero),
+            *loop,
+            f"{closing} while ({found} != {seen});",
+        ]
 
     def from_bits(self, bits: str) -> str:
         return f"{self.site.syntax.bit_casts[self.type][2]}({bits})" if self.is_float else bits
@@ -107,6 +112,11 @@ class MemoryWord:
     @property
     def needs_retyping(self) -> bool:
         return self._atomics.has_own_types and not self.type.startswith("atomic")
+
+    @property
+    def _zero(self) -> str:
+        """GLSL ES converts no `int` to `uint`."""
+        return "0u" if self.type == "uint" else "0"
 
     @property
     def _qualifiers(self) -> str:
