@@ -57,7 +57,8 @@ def _compile_init(cls: Any) -> Any:
     is_guarded = cls.__setattr__ is _refuse_change
     assignment = "_set(self, '{0}', {1})" if is_guarded else "self.{0} = {1}"
     names: dict[str, Any] = {"_set": object.__setattr__, "_MISSING": MISSING}
-    parameters, lines = ["self"], []
+    parameters = ["self"]
+    lines = []
     for each in dataclasses.fields(cls):
         has_factory = each.default_factory is not MISSING
         default = f"_default_{each.name}"

@@ -46,7 +46,7 @@ class Checked:
 
     kernels: list[KernelReport] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    strays: dict[str, str] = field(default_factory=dict)  # the arguments and conditions that fit none of its kernels
+    unmatched: dict[str, str] = field(default_factory=dict)  # the arguments and conditions that fit none of its kernels
     trail: InputTrail = field(default_factory=InputTrail)
     passed_over: list[str] = field(default_factory=list)  # why kernels that no launch is for cannot be checked
 
@@ -68,7 +68,7 @@ class Job:
     is_thorough: bool = False  # see `Options`
     threads: int = 1  # likewise
     has_several_files: bool = False  # so an argument or a condition need not fit this one
-    doubtful: frozenset[str] = frozenset()  # files that show no entry point, so only the compiler can tell
+    uncertain_files: frozenset[str] = frozenset()  # files that show no entry point, so only the compiler can tell
     builds: Mapping[str, tuple[Plan, ...]] = field(default_factory=dict)  # how a build compiles each of its files
     _configs: dict[Path, Config] = field(default_factory=dict, init=False)
 
@@ -90,7 +90,8 @@ class Job:
 
     def stored(self, path: str | None, content: bytes) -> list[Plan]:
         """The launches that the project gives for a file."""
-        source, config = Source(path or UNNAMED_SOURCE, content), self.config(path)
+        source = Source(path or UNNAMED_SOURCE, content)
+        config = self.config(path)
         Inputs(source.name, self.plan.include_dirs).admit_link()
         builds = self.builds.get(source.name, ())
         if self.isolated:
@@ -110,19 +111,21 @@ class Job:
         instances: Set[str] = frozenset(),
         minds_others: bool = True,
     ) -> tuple[list[Task], Checked]:
-        """Compiles the file. The `Checked` has no reports yet, only the problems and strays met so far.
+        """Compiles the file. The `Checked` has no reports yet, only the problems and unmatched options met so far.
 
         Where `stored` is not all of the file's launches, `instances` are the templates that the rest instantiate.
         Without `minds_others`, it is no problem if a kernel that no launch is for cannot be checked.
         """
-        name, config = path or UNNAMED_SOURCE, self.config(path)
-        inputs, samples = Inputs(name, self.plan.include_dirs), not self.all_instances
+        name = path or UNNAMED_SOURCE
+        config = self.config(path)
+        inputs = Inputs(name, self.plan.include_dirs)
+        samples = not self.all_instances
         source = Source(name, content, samples_instances=samples, may_cache=self.may_cache, inputs=inputs)
         defaults = config.defaults if config else Plan()
         planner = Planner(source, self.plan, defaults, {*instances, *map(instance_of, stored)}, self.targets)
         tasks = self._replayed(planner.tasks(stored), name)
         problems = planner.problems + (planner.passed_over if minds_others and not self.replay else [])
-        if path in self.doubtful:
+        if path in self.uncertain_files:
             tasks = [task for task in tasks if outputs(task.kernel) or not task.kernel.is_fragment_shader]
             includes = source.inputs.trail.own_files()
             if self.plan.kernel and not mentions(self.plan.kernel, content, includes):
@@ -131,13 +134,14 @@ class Job:
                 problems = problems if may_hide_entry_point(name, content, includes) else []
             elif isinstance(planner.failure, NoKernelError):
                 problems = []
-        if planner.strays and not self.has_several_files:
-            raise InputError(next(iter(planner.strays.values())))
-        return tasks, Checked([], problems, planner.strays, source.inputs.trail, planner.passed_over)
+        if planner.unmatched and not self.has_several_files:
+            raise InputError(next(iter(planner.unmatched.values())))
+        return tasks, Checked([], problems, planner.unmatched, source.inputs.trail, planner.passed_over)
 
     def portable(self, path: str) -> "Job":
         """A copy for a worker that checks `path`. It is handed its launches, so it need not read or carry them all."""
-        job, config = replace(self, doubtful=self.doubtful & {path}), self.config(path)
+        job = replace(self, uncertain_files=self.uncertain_files & {path})
+        config = self.config(path)
         job._configs = {key: replace(each, launches=()) for key, each in self._configs.items() if each is config}
         return job
 
@@ -170,10 +174,12 @@ class Job:
         found: Sequence[Results] = (),
     ) -> None:
         """Adds the task's report, or its problem, to `checked`. It searches unless each part's results are `found`."""
-        source, allowances = task.source, self.allowances(task)
+        source = task.source
+        allowances = self.allowances(task)
         has_project = self.config(path) or self.stored(path, source.content)
         command = self._command(path, task.plan, isolated=bool(has_project))
-        named, guessed = bool(task.plan.targets or self.replay), task.plan.groups is None
+        named = bool(task.plan.targets or self.replay)
+        guessed = task.plan.groups is None
         invocation = Invocation(source, command, named, guessed, task.plan.origin, allowances)
         try:
             checked.kernels.append(self._check(task, invocation, progress, found))
@@ -182,7 +188,10 @@ class Job:
         checked.trail.join(source.inputs.trail)
 
     def search(self, task: Task, part: Part, progress: Progress | None = None) -> Results:
-        kernel, request, traits, options = part.kernel, part.plan.request, part.targets, self.options(task.plan)
+        kernel = part.kernel
+        request = part.plan.request
+        traits = part.targets
+        options = self.options(task.plan)
         if (allowances := self.allowances(task)) and allowances.may_accept_a_hang(kernel):
             options = replace(options, is_thorough=True)
         expect = expectation(kernel, part.plan.expect)
@@ -248,7 +257,8 @@ class Job:
         return assemble(rows, invocation, measure(places, reached))
 
     def _outcomes(self, task: Task, part: Part, variant: Variant, results: Results) -> Sequence[Outcome]:
-        kernel, is_guessed = part.kernel, part.plan.groups is None
+        kernel = part.kernel
+        is_guessed = part.plan.groups is None
         is_unplanned = (is_guessed or variant.launch.lacks_scalars) and not (part.plan.expect or self.replay)
         if is_unplanned and is_guessed and (trap := lone_trap(kernel)):
             return [Outcome(each.target, obstacle=STUB.format(trap.line)) for each in results.outcomes]
@@ -275,10 +285,15 @@ class Job:
             return None
         words += [word for name in names_to_repeat(plan.targets) for word in ("--target", name)]
         for option, value in (("--seed", self.seed), ("--budget", self.budget)):
-            words += [option, str(value)] if value else []
-        flags = ["--isolated"] * (isolated or self.isolated) + ["--strict"] * self.strict
-        flags += ["--all-instances"] * self.all_instances
-        return ["warpsafe", "check", as_operand(path), *words, *flags]
+            if value:
+                words += [option, str(value)]
+        flags = {
+            "--isolated": isolated or self.isolated,
+            "--strict": self.strict,
+            "--all-instances": self.all_instances,
+        }
+        words += [flag for flag, is_set in flags.items() if is_set]
+        return ["warpsafe", "check", as_operand(path), *words]
 
 
 def _with_notes(part: Part, variant: Variant, results: Results) -> tuple[Variant, Results]:

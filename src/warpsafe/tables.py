@@ -16,7 +16,8 @@ Loaded = TypeVar("Loaded")
 def load(path: Path, what: str, version: int, build: Callable[[dict[str, Any]], Loaded]) -> Loaded:
     try:
         require_regular(path)
-        require_utf8(path, content := read_file(path))
+        content = read_file(path)
+        require_utf8(path, content)
         data = _parse(decoded(content).replace("\r\n", "\n"))
         if "format" not in data:
             raise ValueError(f"a {what} starts with `format = {version}`")

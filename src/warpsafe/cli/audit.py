@@ -20,7 +20,8 @@ ERRORS, INCONCLUSIVE = 1, 3
 
 def run(options: Namespace) -> int:
     results: list[AuditResult] = []
-    texts, problems = {}, []
+    texts = {}
+    problems = []
     for path in dict.fromkeys(options.listings):
         try:
             texts[path] = _read(path)

@@ -29,15 +29,18 @@ OWN_NAME = re.compile(rf"[0-9a-f]{{64}}(-[0-9a-f]{{32}})?\{SUFFIX}")  # of an en
 DAMAGE = (OSError, ValueError, TypeError, KeyError, RecursionError, BaseValidationError)
 
 
-class Cache:
+class ResultCache:
     """Make it before any file is checked, since it keeps nothing that rests on a file changed after that."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._release, self._began = job, _release(), time.time_ns()
+        self._job = job
+        self._release = _release()
+        self._began = time.time_ns()
         self._folder = cache_folder() / "results"
         # The copy leaves out the configs read so far.
-        self._options = repr((replace(job, doubtful=frozenset()), Path.cwd(), search_paths()))
-        self._converter, self._disk = make_converter(), Disk()
+        self._options = repr((replace(job, uncertain_files=frozenset()), Path.cwd(), search_paths()))
+        self._converter = make_converter()
+        self._disk = Disk()
         self._settings: dict[str, tuple[str, list[Path]] | None] = {}
 
     def load(self, path: str) -> Checked | None:
@@ -54,7 +57,9 @@ class Cache:
         """Skips a file with a problem, since the machine may be the cause."""
         if checked.problems or not checked.trail.is_whole:
             return
-        body, disk, entry = json.dumps(self._converter.unstructure(checked)), self._disk.afresh(), self._entry(path)
+        body = json.dumps(self._converter.unstructure(checked))
+        disk = self._disk.afresh()
+        entry = self._entry(path)
         if (seal := self._seal(path, checked, body, disk)) and disk.last_change < self._began:
             with suppress(OSError):
                 self._folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -81,11 +86,12 @@ class Cache:
     def _settings_of(self, path: str) -> tuple[str, list[Path]] | None:
         """All that bears on the file's results besides what its compiler reads, and the files that this names."""
         try:
-            config, stored = self._job.config(path), self._job.stored(path, read_file(path))
+            config = self._job.config(path)
+            stored = self._job.stored(path, read_file(path))
         except InputError:
             return None
         plans = [self._job.plan, config.defaults if config else Plan(), *stored]
-        settings = plans, config and (config.folder, config.allowances), path in self._job.doubtful
+        settings = plans, config and (config.folder, config.allowances), path in self._job.uncertain_files
         return ascii(settings), [Path(path), *(file for plan in plans for file in plan.files)]
 
 

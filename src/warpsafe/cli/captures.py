@@ -40,7 +40,8 @@ def check_captures(job: Job, paths: Sequence[str], options: Namespace, on_file: 
                 continue
             results: list[CaptureResults] = []
             if workers:
-                lost, folder = partial(results.append, CaptureResults(problems=[LOST])), str(Path.cwd())
+                lost = partial(results.append, CaptureResults(problems=[LOST]))
+                folder = str(Path.cwd())
                 drain(workers, deque(Work(partial(_check_in, folder, each), results.append, lost) for each in parts))
             else:
                 results += map(_check, parts)

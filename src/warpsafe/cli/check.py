@@ -32,7 +32,8 @@ def run(options: Namespace) -> int:
         require_writable("--write-baseline", options.write_baseline, options.paths)
         selection = choose_files(job, options.paths, only_kernels=options.only_kernels)
         bar = ProgressBar(len(selection.files))
-        tally = Tally(options, selection, baseline, place, bar, is_overview=len({*selection.files} - job.doubtful) > 1)
+        is_overview = len({*selection.files} - job.uncertain_files) > 1
+        tally = Tally(options, selection, baseline, place, bar, is_overview=is_overview)
         try:
             with bar:
                 _recall_or_check(job, selection.files, options, bar, tally.add)
@@ -45,17 +46,19 @@ def run(options: Namespace) -> int:
 def _recall_or_check(job: Job, files: list[str], options: Namespace, bar: ProgressBar, on_file: OnFile) -> None:
     """A file that is named is always checked afresh."""
     named = set(map(Path, options.paths))
-    if options.no_cache or not (found := {path for path in files if Path(path) not in named}):
+    found = {path for path in files if Path(path) not in named}
+    if options.no_cache or not found:
         _check_all(job, files, options, bar, on_file)
         return
-    from warpsafe.cli.cache import Cache
+    from warpsafe.cli.cache import ResultCache
 
     def keep(path: str, checked: Checked) -> None:
         if path in found:
             cache.store(path, checked)
         on_file(path, checked)
 
-    cache, rest = Cache(job), []
+    cache = ResultCache(job)
+    rest = []
     for path in files:
         if path in found and (checked := cache.load(path)):
             bar.start_file(path)

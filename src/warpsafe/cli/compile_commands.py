@@ -46,12 +46,18 @@ def _build(entry: Any, home: Path) -> tuple[str, Plan | None]:
             raise InputError("it needs `directory`, `file`, and `command` or `arguments`")
     if "\0" in "".join([file, directory, *words]):
         raise InputError("it holds a null character")
-    folder, record = home / directory, record_for_file(file)
+    folder = home / directory
+    record = record_for_file(file)
     is_hipcc = any(Path(word).stem == "hipcc" for word in words[:2])  # it takes .cpp and .cu files for HIP
     if not (record or is_hipcc or any(word.startswith(("-x", "--x")) for word in words)):
         return file, None
     flags = Flags((part for word in words for part in _spelled_out(word)), folder)
-    language = flags.language or ("hip" if is_hipcc and Path(file).suffix != ".c" else record and record.name)
+    if flags.language:
+        language: str | None = flags.language
+    elif is_hipcc and Path(file).suffix != ".c":
+        language = "hip"
+    else:
+        language = record.name if record else None
     if language not in COMPILED_BY_BUILDS:
         return file, None
     return str(_shortened(folder / file)), Plan(

@@ -73,7 +73,8 @@ def require_writable(option: str, path: str | None, in_use: Sequence[str | None]
 
 def _leads_out(path: Path, real: Path) -> bool:
     """The checked project may hold a link by the name that its job writes to, aimed at any of the user's files."""
-    here, whole = Path.cwd(), path.absolute()
+    here = Path.cwd()
+    whole = path.absolute()
     is_in_project = not path.is_absolute() or here != here.parent
     if not (is_in_project and any(os.path.islink(x) for x in (whole, *whole.parents) if here in x.parents)):  # noqa: PTH114
         return False

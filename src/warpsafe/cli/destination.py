@@ -17,7 +17,8 @@ UNFINISHED = "warpsafe was stopped before it finished"
 
 class Destination:
     def __init__(self, format: str, output: str | None) -> None:
-        self._format, self._output = format, output
+        self._format = format
+        self._output = output
         self.is_served = False
 
     @property

@@ -31,7 +31,8 @@ class Selection:
     wanted: str = ""  # the kernel's name, if the options give one
 
     def warn_of_skipped(self) -> None:
-        if (skipped := sorted(self.skipped)) and not self.wanted:
+        skipped = sorted(self.skipped)
+        if skipped and not self.wanted:
             names = ", ".join(skipped[:MOST_NAMED]) + (", ..." if skipped[MOST_NAMED:] else "")
             hint = "name one to see why"
             complain(f"skipped {count(len(skipped), 'file')} with no entry point ({names}); {hint}", "warning")
@@ -42,12 +43,12 @@ class Selection:
 
 
 def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) -> Selection:
-    """Also tells `job` whether there are several, and which are doubtful.
+    """Also tells `job` whether there are several, and which may hold no kernel.
 
     With `only_kernels`, a file that is named is treated like one in a folder.
     """
     chosen = Selection(wanted=bare_name(job.plan.kernel or ""))
-    doubtful = set()
+    uncertain = set()
     files = _find_files(job, paths, chosen.problems)
     covered = _covered_headers(job, files) if any(is_header(path) for path in files) else set()
     for path, was_named in files.items():
@@ -68,9 +69,8 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
         if is_wide(content):  # checking it says why it is refused
             chosen.files.append(path)
             continue
-        is_meant = defines_entry_point(path, content, job.builds.get(path, [Plan()])[0].language) or bool(
-            config and config.launches_of(path)
-        )
+        language = job.builds.get(path, [Plan()])[0].language
+        is_meant = defines_entry_point(path, content, language) or bool(config and config.launches_of(path))
         is_named = chosen.wanted.encode(errors="replace") in content
         record = record_for_file(path, content)
         if not is_meant and record and not record.signs.mention:  # no macro or include could hide one
@@ -78,8 +78,8 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
         elif is_named or b"include" in content:
             chosen.files.append(path)
             if not (is_meant and is_named):
-                doubtful.add(path)
-    job.has_several_files, job.doubtful = len(chosen.files) > 1, frozenset(doubtful)
+                uncertain.add(path)
+    job.has_several_files, job.uncertain_files = len(chosen.files) > 1, frozenset(uncertain)
     return chosen
 
 
@@ -124,10 +124,13 @@ def _covered_headers(job: Job, files: Iterable[str]) -> set[str]:
 
 def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:
     """Links are followed last, so that a folder is visited once, and by its own name if it has one here."""
-    pending, visited, above = deque([top]), set(), Path(os.path.realpath(top)).parents
+    pending = deque([top])
+    visited = set()
+    above = Path(os.path.realpath(top)).parents
     while pending:
         folder = pending.popleft()
-        real, is_excluded = Path(os.path.realpath(folder)), folder != top and _is_excluded(job, folder)
+        real = Path(os.path.realpath(folder))
+        is_excluded = folder != top and _is_excluded(job, folder)
         # An excluded folder is entered if it can be, since a warpsafe.toml of its own may apply there.
         if real in visited or (is_excluded and (folder.is_symlink() or not os.access(folder, os.R_OK))):
             continue
@@ -137,12 +140,16 @@ def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:
             if real in above:
                 raise InputError(f"{folder} is a link to a folder above {top}, and is not followed; exclude it")
             entries = sorted(each for each in folder.iterdir() if not each.name.startswith("."))
-            # A virtual environment holds other people's kernels.
-            for entry in entries if folder == top or folder / "pyvenv.cfg" not in entries else ():
-                if os.path.isdir(entry):  # noqa: PTH112
-                    (pending.append if entry.is_symlink() else pending.appendleft)(entry)
-                elif record_for_file(entry.name):
-                    yield str(entry)
+            if folder != top and folder / "pyvenv.cfg" in entries:
+                continue  # a virtual environment holds other people's kernels
+            for entry in entries:
+                if not os.path.isdir(entry):  # noqa: PTH112
+                    if record_for_file(entry.name):
+                        yield str(entry)
+                elif entry.is_symlink():
+                    pending.append(entry)
+                else:
+                    pending.appendleft(entry)
         except OSError as error:
             problems.append(Problem(str(folder), f"cannot read {folder}: {error.strerror}"))
         except InputError as error:
@@ -151,6 +158,7 @@ def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:
 
 def _is_excluded(job: Job, folder: Path) -> bool:
     try:
-        return bool((config := job.config(str(folder))) and config.excludes(str(folder)))
+        config = job.config(str(folder))
+        return bool(config and config.excludes(str(folder)))
     except InputError:  # each file that it applies to reports that
         return False

@@ -29,11 +29,12 @@ from warpsafe.report.terminal import count, neutralise
 
 
 def run(options: Namespace) -> int:
-    job, statuses = job_of(options), set()
+    job = job_of(options)
+    statuses = set()
     selection = choose_files(job, options.paths)
     has_options = job.plan.args or job.plan.expect or job.plan.layers is not None
-    strays = list(_strays(job, selection.files)) if job.has_several_files and has_options else []
-    if complaint := next(unfitting(strays), None):
+    unmatched = list(_unmatched(job, selection.files)) if job.has_several_files and has_options else []
+    if complaint := next(unfitting(unmatched), None):
         raise InputError(complaint)  # before any file is patched without them
     for problem in selection.problems:
         complain(str(problem))
@@ -53,13 +54,13 @@ def run(options: Namespace) -> int:
     return next((int(each) for each in (BAD_INPUT, Exit.ERRORS, Exit.INCONCLUSIVE) if each in statuses), 0)
 
 
-def _strays(job: Job, files: list[str]) -> Iterator[dict[str, str]]:
+def _unmatched(job: Job, files: list[str]) -> Iterator[dict[str, str]]:
     for path in files:
         with suppress(InputError):  # fixing it reports why
             content = read_file(path)
             tasks, planned = job.tasks(path, content, job.stored(path, content))
             if tasks:
-                yield planned.strays
+                yield planned.unmatched
 
 
 def _fix(job: Job, path: str, *, writes: bool) -> int | None:
@@ -140,7 +141,8 @@ def _replace(path: str, old: bytes, new: bytes) -> None:
     try:
         real.open("ab").close()  # a read-only file stays as it is
         with TemporaryDirectory(dir=real.parent, prefix=".warpsafe") as folder:
-            (draft := Path(folder, real.name)).write_bytes(new)
+            draft = Path(folder, real.name)
+            draft.write_bytes(new)
             shutil.copymode(real, draft)
             draft.replace(real)
     except OSError as error:

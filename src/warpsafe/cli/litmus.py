@@ -24,11 +24,15 @@ def run(options: Namespace) -> int:
             results[path] = answer(path, _read(path), ModelName(options.model))
         except InputError as error:
             problems.append(Problem(path, str(error)))
-    if results or options.format == "json":
-        show(_to_json(results, problems) if options.format == "json" else "\n".join(map(_line, results.items())))
+    if options.format == "json":
+        show(_to_json(results, problems))
+    elif results:
+        show("\n".join(map(_line, results.items())))
     for problem in problems:
         complain(problem.message)
-    return BAD_INPUT if problems else INCONCLUSIVE if any(each.open for each in results.values()) else 0
+    if problems:
+        return BAD_INPUT
+    return INCONCLUSIVE if any(each.open for each in results.values()) else 0
 
 
 def _read(path: str) -> str:

@@ -55,7 +55,8 @@ class Flags:
         self.language: str | None = None
         self.rest: list[str] = []
         self._architectures: list[str] = []
-        self._folder, self._files = folder, 0
+        self._folder = folder
+        self._files = 0
         self._read(words, self.rest)
 
     @property
@@ -74,9 +75,8 @@ class Flags:
             if word == "--":
                 rest += [word, *pending]
                 return
-            if flag == word == "-Werror" and (
-                not pending or pending[0].startswith("-")
-            ):  # as the host's compiler has it
+            has_value = pending and not pending[0].startswith("-")
+            if word == "-Werror" and not has_value:  # as the host's compiler has it
                 continue
             if flag in MEANING_OF and (equals or pending):
                 self._take(MEANING_OF[flag], value if equals else pending.popleft())
@@ -121,10 +121,10 @@ class Flags:
 
 def split_command(command: str) -> list[str]:
     """As a shell does. A path of Windows keeps its backslashes."""
+    if re.search(r"\b[A-Za-z]:\\", command):
+        command = re.sub(r"\\(?=[\w.])", r"\\\\", command)
     try:
-        return shlex.split(
-            re.sub(r"\\(?=[\w.])", r"\\\\", command) if re.search(r"\b[A-Za-z]:\\", command) else command
-        )
+        return shlex.split(command)
     except ValueError as error:
         raise InputError(f"a command cannot be split into words: {str(error).lower()}") from None
 
@@ -137,8 +137,8 @@ def in_own_words(words: Sequence[str]) -> list[str]:
         *(f"-D={define}" for define in flags.defines),
         *(f"-I={folder}" for folder in flags.include_dirs),
         *(f"-include={file}" for file in flags.preincludes),
-        *[f"-std={flags.standard}"] * bool(flags.standard),
-        *[f"--language={flags.language}"] * bool(flags.language),
+        *([f"-std={flags.standard}"] if flags.standard else []),
+        *([f"--language={flags.language}"] if flags.language else []),
         *(f"--target={name}" for name in flags.targets if not has_target),
         *flags.rest,
     ]

@@ -23,7 +23,7 @@ LAUNCHES_HELP = "launches to check of each kernel (default: 100, or fewer large 
 SOURCES = (".cu", ".cpp", ".cc", ".cxx", ".c")  # of a program that `run` builds
 
 
-class Parser(argparse.ArgumentParser):
+class CommandParser(argparse.ArgumentParser):
     takes_program = False
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
@@ -31,13 +31,15 @@ class Parser(argparse.ArgumentParser):
             return super().parse_known_args(args, namespace)
         end = args.index("--") if "--" in args else len(args)
         options, others = super().parse_known_args(args[:end], namespace)
-        own, passed = [*options.program, *filter(_is_source, others)], args[end + 1 :]
+        own = [*options.program, *filter(_is_source, others)]
+        passed = args[end + 1 :]
         if not own and passed and passed[0].endswith(".cu"):
             own, passed = passed[:1], passed[1:]
         builds = bool(own) and own[0].endswith(SOURCES)
-        options.sources, options.program = (own, passed) if builds else ([], own + passed)
-        if strays := [each for each in options.sources if not _is_source(each)]:
-            self.error(f"{strays[0]} is no source file; the program's own arguments come after `--`")
+        options.sources = own if builds else []
+        options.program = passed if builds else own + passed
+        if misplaced := [each for each in options.sources if not _is_source(each)]:
+            self.error(f"{misplaced[0]} is no source file; the program's own arguments come after `--`")
         if not (builds or options.program):
             self.error("name a .cu file, or a command after `--`")
         if not builds and (options.defines or options.include_dirs):
@@ -48,8 +50,8 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
 
-def build_parser() -> Parser:
-    parser = Parser(
+def build_parser() -> CommandParser:
+    parser = CommandParser(
         prog="warpsafe",
         description="Finds hangs, races and broken barriers in GPU kernels, on models of GPU families, with no GPU.",
         allow_abbrev=False,
@@ -179,12 +181,12 @@ def build_parser() -> Parser:
 
 def report_options_in(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     """Those alone, and the other words."""
-    parser = Parser(add_help=False, allow_abbrev=False)
+    parser = CommandParser(add_help=False, allow_abbrev=False)
     _add_report_options(parser)
     return parser.parse_known_args(words)
 
 
-def _add_launch_options(command: Parser) -> None:
+def _add_launch_options(command: CommandParser) -> None:
     command.add_argument("paths", nargs="+", metavar="PATH", help="a source file, a folder, or compile_commands.json")
 
     add: Callable[..., object] = command.add_argument_group("source").add_argument
@@ -220,7 +222,7 @@ def _add_launch_options(command: Parser) -> None:
     add("--assume", action="append", default=[], metavar="EXPR", help="the host promises it: 'pitch >= width'")
 
 
-def _add_search_options(command: Parser) -> Callable[..., object]:
+def _add_search_options(command: CommandParser) -> Callable[..., object]:
     """Returns the function that adds another option to the `search` group."""
     add = command.add_argument_group("device").add_argument
     add(
@@ -241,7 +243,7 @@ def _add_search_options(command: Parser) -> Callable[..., object]:
     return add
 
 
-def _add_report_options(command: Parser) -> None:
+def _add_report_options(command: CommandParser) -> None:
     add = command.add_argument_group("report").add_argument
     add("--strict", action="store_true", help="exit with 1 on warnings too")
     add("--format", choices=("text", "json", "sarif", "html"), default="text")

@@ -88,11 +88,14 @@ class Piece:
                     part, *others = self.job.parts(task)
                     if task.plan.groups is None or others or len(tasks) >= total or self._is_for_threads(part):
                         if index % total == number:
-                            self.job.check(self.path, task, checked := Checked())
+                            checked = Checked()
+                            self.job.check(self.path, task, checked)
                             share[index] = checked
                         continue
                     traits = part.targets
-                    if mine := traits[len(traits) * number // total : len(traits) * (number + 1) // total]:
+                    first = len(traits) * number // total
+                    end = len(traits) * (number + 1) // total
+                    if mine := traits[first:end]:
                         results = self.job.search(task, part._replace(targets=mine))
                         sizes = tuple(map(len, results.launch.memory.values()))
                         share[index] = Searched(results.outcomes, results.reached, sizes)
@@ -115,7 +118,9 @@ class Piece:
         launched = [task for task in tasks if task.plan.origin]
         bare = [task for task in tasks if not task.plan.origin]
         if self.leftovers:
-            return [task for task in bare if task.kernel.name in self.leftovers], Done(Checked(strays=planned.strays))
+            return [task for task in bare if task.kernel.name in self.leftovers], Done(
+                Checked(unmatched=planned.unmatched)
+            )
         is_complete = {each.origin for each in self.launches} <= {task.plan.origin for task in launched}
         names = [task.kernel.name for task in launched if is_complete]
         return launched, Done(planned, Checked(), names, [task.kernel.name for task in bare])

@@ -23,7 +23,8 @@ def run(options: Namespace) -> int:
     if options.write_target is not None and not options.write_target.lower().endswith(".toml"):
         raise InputError(f"a target file's name must end in .toml, unlike {options.write_target!r}")
     require_writable("--write-target", options.write_target)
-    devices, results = _choose_devices(options), []
+    devices = _choose_devices(options)
+    results = []
     for device in devices:
         try:
             seen = Experiments(device).run()
@@ -32,7 +33,8 @@ def run(options: Namespace) -> int:
             continue
         results.append(Probed(device, seen, compare_with_models(device, seen)))
         if options.format == "text":
-            show("\n" * (len(results) > 1) + results[-1].to_text(Pen(wants_colour(sys.stdout))))
+            gap = "\n" if len(results) > 1 else ""
+            show(gap + results[-1].to_text(Pen(wants_colour(sys.stdout))))
         if options.write_target:
             write_file(options.write_target, target_text(device, seen, results[-1].comparisons[0].model))
     if options.format == "json":

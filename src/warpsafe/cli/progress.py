@@ -52,7 +52,8 @@ class ProgressBar:
 
     def start_file(self, path: str) -> None:
         self._started += 1
-        self._label, self._fraction = PurePath(path).name, 0.0
+        self._label = PurePath(path).name
+        self._fraction = 0.0
 
     def advance(self, path: str, kernel: str, done: int, total: int) -> None:
         self._label, self._fraction = f"{PurePath(path).name}: {kernel}", done / max(total, done, 1)

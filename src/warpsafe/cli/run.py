@@ -110,7 +110,8 @@ def _run(options: Namespace, session: Session) -> int:
         from warpsafe.hosts.cuda.device import Device
 
         first = options.sources[0]
-        architecture, note = str(Device(session.cuda_device(first)).architecture), partial(complain, severity="note")
+        architecture = str(Device(session.cuda_device(first)).architecture)
+        note = partial(complain, severity="note")
         builder = ProgramBuilder(Path(folder), options.defines, options.include_dirs)
         program = builder.build(options.sources, architecture, session.consumer.library, note)
         session.modules = builder.modules

@@ -75,7 +75,9 @@ def _gather(count: int, then: Callable[[list[Result]], None]) -> list[Callable[[
 
 
 def _cut(job: Job, path: str, workers: int) -> list[Piece]:
-    launches, light, folder = job.stored(path, read_file(path)), job.portable(path), str(Path.cwd())
+    launches = job.stored(path, read_file(path))
+    light = job.portable(path)
+    folder = str(Path.cwd())
     # Whether a named kernel is missing is known only from all the launches together.
     if len(launches) < 2 or job.plan.kernel or job.replay:
         return [Piece(light, folder, path, launches, is_whole=True)]
@@ -97,7 +99,8 @@ def _leftovers(pieces: Sequence[Piece], results: Sequence[Done]) -> list[Piece]:
     """Each kernel that no launch is for, as the file was first compiled with it."""
     if not all(done.launched for done in results):
         return []
-    taken, found = {name for done in results for name in done.launched}, []
+    taken = {name for done in results for name in done.launched}
+    found = []
     for piece, done in zip(pieces, results, strict=True):
         if names := frozenset(done.unlaunched) - taken:
             found.append(replace(piece, leftovers=names))
@@ -106,7 +109,7 @@ def _leftovers(pieces: Sequence[Piece], results: Sequence[Done]) -> list[Piece]:
 
 
 def _joined(results: Sequence[Done]) -> Checked:
-    strays = [done.planned.strays for done in results if done.checked.kernels] or [{}]
+    unmatched = [done.planned.unmatched for done in results if done.checked.kernels] or [{}]
     problems = [problem for done in results for problem in done.planned.problems]
     problems += [problem for done in results for problem in done.checked.problems]
     trail = InputTrail()
@@ -116,6 +119,6 @@ def _joined(results: Sequence[Done]) -> Checked:
     return Checked(
         [kernel for done in results for kernel in done.checked.kernels],
         problems,
-        {option: why for option, why in strays[0].items() if all(option in each for each in strays)},
+        {option: why for option, why in unmatched[0].items() if all(option in each for each in unmatched)},
         trail,
     )

@@ -31,8 +31,11 @@ class Tally:
         *,
         is_overview: bool,
     ) -> None:
-        self._options, self._selection, self._baseline = options, selection, baseline
-        self._place, self._bar = place, bar
+        self._options = options
+        self._selection = selection
+        self._baseline = baseline
+        self._place = place
+        self._bar = bar
         self._writer = TextWriter(is_overview=is_overview, colour=wants_colour(sys.stdout))
         self._unprinted = deque(selection.files)
         self._checked: dict[str, Checked] = {}
@@ -47,12 +50,13 @@ class Tally:
             self._print(self._unprinted.popleft())
 
     def finish(self) -> int:
-        options, checked = self._options, [self._checked[path] for path in self._selection.files]
+        options = self._options
+        checked = [self._checked[path] for path in self._selection.files]
         if not options.only_kernels:
             self._selection.warn_of_skipped()
         if not (self._kernels or self._problems or options.only_kernels):
             self._note([Problem("", self._selection.why_empty)])
-        self._note([Problem("", each) for each in unfitting([each.strays for each in checked if each.kernels])])
+        self._note([Problem("", each) for each in unfitting([each.unmatched for each in checked if each.kernels])])
         if options.write_baseline and self._problems:
             complain(f"{options.write_baseline} is not written, since some files could not be checked", "warning")
         elif options.write_baseline and self._kernels:
@@ -101,8 +105,9 @@ class Tally:
         return report
 
 
-def unfitting(strays: Sequence[Mapping[str, str]]) -> Iterator[str]:
-    """Takes each file's `Checked.strays`. An option that fits no file at all is a mistake."""
-    for option in strays[0] if strays else ():
-        if all(option in each for each in strays):
-            yield f"{option} fits no kernel in these files: {strays[0][option]}"
+def unfitting(unmatched: Sequence[Mapping[str, str]]) -> Iterator[str]:
+    """Takes each file's `Checked.unmatched`. An option that fits no file at all is a mistake."""
+    if unmatched:
+        for option in unmatched[0]:
+            if all(option in each for each in unmatched):
+                yield f"{option} fits no kernel in these files: {unmatched[0][option]}"

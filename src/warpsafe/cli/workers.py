@@ -123,7 +123,8 @@ def drain(workers: Workers, waiting: deque[Work]) -> None:
     while waiting or running or suspects:
         while waiting and not suspects and len(running) < workers.window:
             work = waiting.popleft()
-            running[future := submit(work)] = work
+            future = submit(work)
+            running[future] = work
             future.add_done_callback(ended.put)
         is_alone = not running
         if is_alone:

@@ -40,7 +40,7 @@ from warpsafe.ir import (
 from warpsafe.ir.ops import COLLECTIVES, PURE, Queue
 from warpsafe.passes.bypasses import record_bypasses
 from warpsafe.passes.flow import Traffic
-from warpsafe.passes.loops import ElseFirst, Layout, Loop
+from warpsafe.passes.loops import BlockOrder, ElseFirst, Loop
 from warpsafe.passes.memory_rules import apply_memory_rules
 from warpsafe.passes.overflows import check_overflows
 from warpsafe.passes.picks import mark_picks
@@ -64,7 +64,7 @@ def lower(
     preloads: bool = True,
     checks_overflows: bool = False,
 ) -> Program:
-    """Uses up `function`. The first two options are those of `Layout`. The `withheld` leniencies do not hold."""
+    """Uses up `function`. The first two options are those of `BlockOrder`. The `withheld` leniencies do not hold."""
     watch_restricted(function)
     ranks = record_bypasses(function) if rules_of(language).barriers_skip_returned_lanes else {}
     traffic = Traffic(function)
@@ -73,7 +73,7 @@ def lower(
         check_overflows(function)
     unset_variables = mark_unset_variables(function)
     picks = mark_picks(function) if any(_may_mark(each, traffic) for each in function.instructions()) else set()
-    layout = Layout(function, else_first=else_first, maximal=maximal)
+    layout = BlockOrder(function, else_first=else_first, maximal=maximal)
     lowering = Lowering(function, traffic, layout, ranks, picks, preloads=preloads)
     return lowering.program(unset_variables, square_quads=square_quads)
 
@@ -83,7 +83,7 @@ class Lowering:
         self,
         function: Function,
         traffic: Traffic,
-        layout: Layout,
+        layout: BlockOrder,
         ranks: dict[Instruction, int],
         picks: set[Instruction],
         *,

@@ -48,7 +48,7 @@ class LaunchArguments:
         self._pointers: dict[Variable, BufferPointer | None] = {}
         self._values: dict[Variable, bytes] = {}
         self._shared_sizes: dict[Variable, int] = {}
-        self.strays: dict[str, int] = {}  # the pointers that lead to no memory
+        self.wild_pointers: dict[str, int] = {}  # the pointers that lead to no memory
         if self._is_shader:
             self._take_resources(given)
             return
@@ -66,14 +66,19 @@ class LaunchArguments:
     @property
     def layout(self) -> Hashable:
         """All about the arguments but their values, and where their buffers happen to lie."""
-        functions = tuple(self.strays.values())  # as a pointer that leads to no memory may be
+        functions = tuple(self.wild_pointers.values())  # as a pointer that leads to no memory may be
         return _places(tuple(self._pointers.items())), tuple(self._shared_sizes.values()), functions
 
     @cached_property
     def whereabouts(self) -> Hashable:
         """All about the arguments but what their values and buffers hold."""
         sizes = tuple((variable, len(data)) for variable, data in self.values.items())
-        return tuple(self._pointers.items()), tuple(self._shared_sizes.items()), sizes, tuple(self.strays.values())
+        return (
+            tuple(self._pointers.items()),
+            tuple(self._shared_sizes.items()),
+            sizes,
+            tuple(self.wild_pointers.values()),
+        )
 
     @property
     def named_allocations(self) -> Memory:
@@ -226,7 +231,7 @@ class LaunchArguments:
         nearest = min(self._known, key=lambda each: _distance(each, address), default=Buffer(ADDRESSED, 0, 0))
         distance = _distance(nearest, address)
         if distance > PLAIN_OFFSET or not nearest.size:
-            self.strays[variable.name] = address
+            self.wild_pointers[variable.name] = address
         if distance < FARTHEST_OFFSET and nearest.size:
             return BufferPointer(nearest, address - nearest.start)
         return BufferPointer(Buffer(ADDRESSED, address, 0), 0) if address < SPACING // 2 else None

@@ -249,7 +249,7 @@ class Consumer:
         report = checked.kernels[0]
         if dispatch.module.language == "ptx":
             report = without_older_targets(report)
-        return as_launched(report, dispatch.site, arguments.strays, self._files.text_of)
+        return as_launched(report, dispatch.site, arguments.wild_pointers, self._files.text_of)
 
     def _path(self, module: HostModule, site: Position) -> str:
         return self._files.project_of(site.file if module.file.startswith("<") else module.file)

@@ -27,12 +27,12 @@ NOTES = PREMISE_NOTES | {
 Texts = Callable[[str], str]  # of a file that a finding points into
 
 
-def as_launched(report: KernelReport, site: Position, strays: Mapping[str, int], texts: Texts) -> KernelReport:
-    """Each finding names the host's line. `strays` are the pointers that lead to no memory, with their values."""
+def as_launched(report: KernelReport, site: Position, wild_pointers: Mapping[str, int], texts: Texts) -> KernelReport:
+    """Each finding names the host's line. `wild_pointers` lead to no memory, and come with their values."""
     launch = (Location(site.file, site.line, 0, LAUNCHED, is_caller=True),) if site.line else ()
     notes = tuple(
         f"`{name}` is {address:#x}, which is no memory of the device's; a kernel cannot use what `malloc` or `new` gave"
-        for name, address in strays.items()
+        for name, address in wild_pointers.items()
     )
     layers = report.results[0].launch.layers
 

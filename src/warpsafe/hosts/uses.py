@@ -9,7 +9,7 @@ from warpsafe.ir.ops import SUBGROUP_DEPENDENT
 from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
-from warpsafe.passes.loops import Layout
+from warpsafe.passes.loops import BlockOrder
 from warpsafe.passes.slices import slice_of
 from warpsafe.search.forms import Forms
 from warpsafe.search.profile import Profile
@@ -65,7 +65,7 @@ def polls(kernel: Kernel) -> set[Position]:
     """Of the accesses in a loop whose values steer that loop."""
     traffic = Traffic(prepare(kernel))
     found = set[Position]()
-    for loop in Layout(prepare(kernel)).loops:
+    for loop in BlockOrder(prepare(kernel)).loops:
         steering = slice_of(loop, traffic)
         found.update(
             each.position for each in loop.instructions() if each in traffic.accesses and each.result in steering

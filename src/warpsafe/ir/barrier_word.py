@@ -5,7 +5,7 @@ from typing import NamedTuple
 from warpsafe.ir.ops import BarrierWord
 
 SEAL = 0xFFA5  # a NaN in every kind of float
-PHASE_MASK = (1 << BarrierWord.IS_WIDE_AT - BarrierWord.PHASE_AT) - 1
+PHASE_MASK = (1 << (BarrierWord.IS_WIDE_AT - BarrierWord.PHASE_AT)) - 1
 BYTES_AT = 2 * BarrierWord.NARROW_COUNT
 BYTES_BITS = BarrierWord.IS_SEEN_AT - BYTES_AT
 
@@ -19,7 +19,8 @@ class BarrierState(NamedTuple):
     def of(word: int) -> "BarrierState | None":
         if word % (1 << 64) >> BarrierWord.SEAL_AT != SEAL:
             return None
-        parity, half = word >> BarrierWord.PHASE_AT & 1, 1 << BYTES_BITS - 1
+        parity = (word >> BarrierWord.PHASE_AT) & 1
+        half = 1 << (BYTES_BITS - 1)
         if word >> BarrierWord.IS_WIDE_AT & 1:
             return BarrierState(parity, word % (1 << BarrierWord.WIDE_COUNT), 0)
         owed_bytes = ((word >> BYTES_AT) + half) % (2 * half) - half

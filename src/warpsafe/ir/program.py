@@ -159,9 +159,8 @@ class InnerArray:
     stride: int
     breach: Breach
     is_nested: bool = False  # it points into a part of one element, so its arithmetic leaves the index alone
-    is_guessed: bool = (
-        False  # it may point to a whole that starts there: only a step by `stride` shows that it does not
-    )
+    # It may point to a whole that starts there: only a step by `stride` shows that it does not.
+    is_guessed: bool = False
 
 
 @dataclass(frozen=True)
@@ -310,7 +309,7 @@ class Kernel:
     prints: bool = False  # in PTX, whose source may not be at hand to show that
     cluster: Variable | None = None  # three uint32: the groups in a cluster. An argument, unless the source fixes it
     tensor_maps: Sequence[str] = ()  # the names of those among its arguments; see `ir.tensor_maps`
-    excuses_unused_loads: bool = False  # an optimizer wrote it, and may load what only some lanes need
+    has_speculative_loads: bool = False  # an optimizer wrote it, and may load what only some lanes need
     dialect: str = ""  # what its author wrote, where another compiler has turned that into its language
     specialized: frozenset[str] = frozenset()  # names of specialization constants, which the front end has applied
     # A fragment shader is written as if each fragment were a workgroup of one lane, whose ids are x, y and layer.

@@ -98,5 +98,5 @@ class TensorMap(NamedTuple):
             yield "its swizzle must be 0, 32, 64 or 128 bytes"
         if 0 < self.swizzle < row:
             yield f"a row of its box has {row} bytes, which is more than its swizzle"
-        if self.fills_nan not in (0, "float" in element.dtype):
+        if self.fills_nan and not (self.fills_nan == 1 and "float" in element.dtype):
             yield "only a tensor of floats can be filled with NaNs"

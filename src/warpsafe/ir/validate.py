@@ -49,7 +49,8 @@ class MalformedError(Exception):
 
 def validate(function: Function) -> None:
     """Checks `function` and every function that it calls."""
-    pending, seen = [function], {function}
+    pending = [function]
+    seen = {function}
     while pending:
         function = pending.pop()
         blocks = set(function.blocks)
@@ -73,7 +74,10 @@ def _is_placed(instruction: Instruction, end: Instruction) -> bool:
 
 
 def _is_well_typed(instruction: Instruction) -> bool:
-    op, result, args, detail = instruction.op, instruction.result, instruction.args, instruction.detail
+    op = instruction.op
+    result = instruction.result
+    args = instruction.args
+    detail = instruction.detail
     if not isinstance(detail, DETAILS.get(op) or DETAILS.get(op.effect, type(None))):
         return False
     if isinstance(detail, Call):

@@ -71,7 +71,8 @@ class Levels(NamedTuple):
     axes: int = 3
 
     def texels(self, extent: Sequence[int]) -> int:
-        shrinking, layers = extent[: self.axes], math.prod(extent[self.axes :])
+        shrinking = extent[: self.axes]
+        layers = math.prod(extent[self.axes :])
         return layers * sum(math.prod(max(side >> level, 1) for side in shrinking) for level in range(self.number))
 
 

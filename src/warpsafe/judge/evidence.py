@@ -162,6 +162,6 @@ class Outcome:
                 has_errors=any(fault.is_error for fault in faults),
                 fell_short=bool(self.shortfall),
                 is_sampled=not self.is_complete,
-                has_blemishes=bool(self.faults or self.leniencies),
+                has_caveats=bool(self.faults or self.leniencies),
             )
         )

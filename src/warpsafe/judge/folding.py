@@ -23,4 +23,4 @@ def folded(faults: Sequence[Fault]) -> list[Fault]:
 
 
 def _may_hold(cause: Fault, fault: Fault) -> bool:
-    return fault.cause is not Cause.EXPECTATION and cause.is_error >= fault.is_error
+    return fault.cause is not Cause.EXPECTATION and (cause.is_error or not fault.is_error)

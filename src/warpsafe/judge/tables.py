@@ -45,7 +45,7 @@ class Standing(NamedTuple):
     has_errors: bool = False  # that the user has not accepted
     fell_short: bool = False  # the search left out something that it was meant to cover
     is_sampled: bool = True  # it was not meant to cover every execution
-    has_blemishes: bool = False  # a warning, an accepted error, or a leniency that was used
+    has_caveats: bool = False  # a warning, an accepted error, or a leniency that was used
 
 
 def is_error(cause: Cause, premises: Set[Premise]) -> bool:
@@ -59,6 +59,6 @@ def verdict_of(standing: Standing) -> Verdict:
         (standing.has_errors, Verdict.FAIL),
         (standing.fell_short, Verdict.INCONCLUSIVE),
         (standing.is_sampled, Verdict.PASS),
-        (standing.has_blemishes, Verdict.PASS),
+        (standing.has_caveats, Verdict.PASS),
     )
     return next((verdict for holds, verdict in rows if holds), Verdict.PROVED)

@@ -63,10 +63,11 @@ def _follows_addresses(function: Function) -> bool:
     pending: list[Value] = [each.args[0] for each in function.instructions() if each.op in ACCESSES]
     while pending:
         value = pending.pop()
-        for source in assignments.pop(value, ()) if isinstance(value, Register) else ():
-            if source.op in ACCESSES:
-                return True
-            pending += source.args[:1] if source.op is Op.OFFSET else source.args
+        if isinstance(value, Register):
+            for source in assignments.pop(value, ()):
+                if source.op in ACCESSES:
+                    return True
+                pending += source.args[:1] if source.op is Op.OFFSET else source.args
     return False
 
 
@@ -96,7 +97,8 @@ def _named(kernel: Kernel, launch: Launch, targets: dict[int, frozenset[int]]) -
                 name = arguments[name].describe(at - binding.offset)
             else:
                 name = listed_name(name, (at - binding.offset) // ADDRESS_BYTES)
-            name = name if len(name) <= LONGEST_NAME else f"{allocation + offset:#x}"  # as far down a linked list
+            if len(name) > LONGEST_NAME:  # as far down a linked list
+                name = f"{allocation + offset:#x}"
             names.setdefault(allocation, Reached(name, Binding(allocation, offset), ""))
     return tuple(names[each] for each in sorted(frozenset().union(*targets.values())))
 

@@ -24,7 +24,8 @@ class Allocator:
     def __init__(self, kernel: Kernel, given: Mapping[str, Given], memory: Memory) -> None:
         self.memory = dict(memory)
         self.bindings: dict[str, Binding] = {}
-        self._members, self._given = members(kernel), given
+        self._members = members(kernel)
+        self._given = given
         self._addresses = free_addresses(memory)
         self._has_ranges = rules_of(kernel.language).is_shader  # a shader's buffer has a length
         self._pending: set[str] = set()  # pointers whose targets are being looked for
@@ -34,7 +35,8 @@ class Allocator:
         sets = {name: offsets for offsets in overlaps for name in offsets}
         for name, data in contents.items():
             if name not in self.bindings:
-                offsets, address = sets.get(name, {name: 0}), next(self._addresses)
+                offsets = sets.get(name, {name: 0})
+                address = next(self._addresses)
                 self.memory[address] = _joined(contents, offsets) if name in sets else data
                 for each, offset in offsets.items():
                     size = len(contents[each]) if self._has_ranges and name in sets else None
@@ -73,9 +75,11 @@ class Allocator:
     def _target(self, text: str) -> Binding:
         if text == NOTHING:
             return Binding(NULL)
-        name, index = text.removeprefix("&"), 0
+        name = text.removeprefix("&")
+        index = 0
         if name not in self._members and (element := ELEMENT.fullmatch(name)):
-            name, index = element[1], int(element[2])
+            name = element[1]
+            index = int(element[2])
         allocation, start, _ = self._start_of(self._require_buffer(text, name))
         dtype = self._given[name].form.dtype if name in self._given else np.dtype(self._members[name][1].dtype)
         length = (len(self.memory.get(allocation, ())) - start) // dtype.itemsize

@@ -116,7 +116,8 @@ class Facts:
     """The numbers and buffers of one launch, by the names that assumptions give them."""
 
     def __init__(self, kernel: Kernel, launch: Launch) -> None:
-        self._launch, self._members = launch, members(kernel)
+        self._launch = launch
+        self._members = members(kernel)
         sizes = {"groups": launch.groups, "group_size": launch.group_size}
         self._sizes = {
             f"{name}.{axis}": size for name, sides in sizes.items() for axis, size in zip(AXES, sides, strict=True)
@@ -154,11 +155,9 @@ class Facts:
         variable, member = self._members.get(name) or self._members[name.removesuffix(WORDS)]
         dtype = np.dtype(member.dtype if name in self._members else "int32")
         data = self._launch.bytes_of(variable)[member.offset :][: member.size]
-        return (
-            data[: len(data) - len(data) % dtype.itemsize].view(dtype)
-            if len(data) >= dtype.itemsize
-            else np.zeros(1, dtype)
-        )
+        if len(data) >= dtype.itemsize:
+            return data[: len(data) - len(data) % dtype.itemsize].view(dtype)
+        return np.zeros(1, dtype)
 
 
 def unknown_names(assumption: Assumption, kernel: Kernel) -> list[str]:

@@ -9,7 +9,7 @@ from warpsafe.ir.ops import BARRIERS, PURE, WRITES
 from warpsafe.launch.aliasing import follows_addresses
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Traffic
-from warpsafe.passes.loops import Layout
+from warpsafe.passes.loops import BlockOrder
 
 WAITS = BARRIERS | {Op.MEET, Op.COUNTED_BARRIER, Op.COUNTED_ARRIVAL}
 PASSIVE = {Op.LOAD, Op.STORE, Op.JUMP, Op.BRANCH, Op.RETURN}
@@ -43,7 +43,8 @@ def writes_nothing(kernel: Kernel, reached: Set[Position]) -> bool:
 
 def has_no_effect(kernel: Kernel) -> bool:
     """Whether it changes nothing and waits for nothing, as when macros leave it no body."""
-    function, traffic = prepare(kernel), _traffic(kernel)
+    function = prepare(kernel)
+    traffic = _traffic(kernel)
     if any(variable.checked and variable.space is not Space.PRIVATE for variable in traffic.written):
         return False
     written = (each.args[0] for each in traffic.accesses if each.op in WRITES)
@@ -51,7 +52,7 @@ def has_no_effect(kernel: Kernel) -> bool:
         return False
     if any(each.op not in PURE | PASSIVE for each in function.instructions()):
         return False
-    return not (kernel.is_fragment_shader and traffic.accesses) and not Layout(function).loops
+    return not (kernel.is_fragment_shader and traffic.accesses) and not BlockOrder(function).loops
 
 
 def lone_trap(kernel: Kernel) -> Position | None:

@@ -48,13 +48,18 @@ class Description:
         if self.shared_bytes is not None:
             words += ["--shared-bytes", str(self.shared_bytes)]
         for name, text in self.args.items():
-            words += ["--arg", f"{name}={text}"] if name in names else []
+            if name in names:
+                words += ["--arg", f"{name}={text}"]
         return words
 
 
 def describe(kernel: Kernel, launch: Launch) -> Description:
-    args, abridged = dict(launch.specialized), set()
-    left_out, defaults, shared_bytes, notes = {}, set(), None, []
+    args = dict(launch.specialized)
+    abridged = set()
+    left_out = {}
+    defaults = set()
+    shared_bytes = None
+    notes = []
     for name, (variable, member) in members(kernel).items():
         form = launch.forms.get(name)
         is_sized_by_launch = rules_of(kernel.language).has_dynamic_shared or launch.shared_bytes
@@ -68,12 +73,14 @@ def describe(kernel: Kernel, launch: Launch) -> Description:
             elif not values.any():
                 left_out[name] = member
         if form and not form.words and _is_reinterpreted(member, values) and variable.space is not Space.SHARED:
-            declared, given = TYPE_NAMES[np.dtype(member.dtype)], TYPE_NAMES[values.dtype]
+            declared = TYPE_NAMES[np.dtype(member.dtype)]
+            given = TYPE_NAMES[values.dtype]
             notes.append(f"`{name}` holds {declared} but is given as {given}: the bytes are copied, not converted")
         if form and name in kernel.tensor_maps and len(form.words) * ADDRESS_BYTES == MAP_BYTES:
             data, is_whole = _word_text(launch, listed_name(name, 0), form.words[0])
             args.update(described(name, data, values.tobytes()))
-            abridged.update([] if is_whole else [f"{name}.data"])
+            if not is_whole:
+                abridged.add(f"{name}.data")
         elif form and form.file:
             args[name] = form.file
         elif form and form.target:
@@ -111,9 +118,11 @@ def _buffer_text(launch: Launch, name: str, values: NDArray[Any]) -> tuple[str, 
     if form and form.words:
         parts = [_word_text(launch, listed_name(name, index), word) for index, word in enumerate(form.words)]
         return f"[{commas(text for text, _ in parts)}]", all(is_whole for _, is_whole in parts)
-    values = values if name_of(values.dtype) else values.view(np.uint8)
+    if not name_of(values.dtype):
+        values = values.view(np.uint8)
     fill = (form and form.pattern) or _listed(values)
-    return f"{name_of(values.dtype)}[{len(values)}]{f':{fill}' if fill else ''}", fill is not None
+    text = f"{name_of(values.dtype)}[{len(values)}]"
+    return (f"{text}:{fill}" if fill else text), fill is not None
 
 
 def _word_text(launch: Launch, name: str, word: str) -> tuple[str, bool]:
@@ -122,7 +131,8 @@ def _word_text(launch: Launch, name: str, word: str) -> tuple[str, bool]:
 
 def _is_reinterpreted(member: Member, values: NDArray[Any]) -> bool:
     """Bytes are no numbers of another type, and zeros are zeros in all."""
-    declared, given = np.dtype(member.dtype), values.dtype
+    declared = np.dtype(member.dtype)
+    given = values.dtype
     are_numbers = all(each in TYPE_NAMES and each.itemsize > 1 for each in (declared, given))
     differ = (declared.kind == "f", declared.itemsize) != (given.kind == "f", given.itemsize)
     return are_numbers and differ and bool(values.any())

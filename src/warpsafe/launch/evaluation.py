@@ -34,7 +34,8 @@ EVALUATOR = Isolated(__file__, needs_packages=True)
 
 class Expression:
     def __init__(self, tree: ast.expr) -> None:
-        self._tree, self._is_cheap = tree, _is_cheap(tree)
+        self._tree = tree
+        self._is_cheap = _is_cheap(tree)
         self._names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         self._spent = 0.0
         self._known: dict[bytes, str | None] = {}  # most schedules leave the same values
@@ -46,18 +47,21 @@ class Expression:
         if self._is_cheap and all(not isinstance(value, list) and np.ndim(value) < 2 for value in scope.values()):
             return _failure(self._tree, scope)
         arrays = list(_arrays(scope.values()))
-        digest, size = sha256(), sum(value.nbytes for value in arrays)
+        digest = sha256()
+        size = sum(value.nbytes for value in arrays)
         for value in arrays:
             digest.update(repr(value.shape).encode())
             digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
-        if (key := digest.digest()) not in self._known:
+        key = digest.digest()
+        if key not in self._known:
             limits = Limits(SECONDS + (SECONDS_PER_MIB * size >> 20), MEMORY + MEMORY_PER_BYTE * size)
             try:
                 answer, seconds = EVALUATOR.ask((self._tree, scope), limits)
             except StoppedError as error:
                 raise InputError(f"it {error}") from None
             self._spent += seconds
-            if self._spent >= (total := EVALUATIONS * limits.seconds):
+            total = EVALUATIONS * limits.seconds
+            if self._spent >= total:
                 raise InputError(f"it took over {total} seconds for the outputs of all schedules")
             if isinstance(answer, InputError):
                 raise answer

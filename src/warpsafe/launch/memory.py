@@ -51,9 +51,13 @@ class AddressSpace:
 
         A device's own address may have a tag in its high bits.
         """
+        if not len(self._starts):
+            return {}
+        may_have_tags = self._starts[0] < SPACING
         found: dict[int, Holding] = {}
-        for at, words in _words(data) if len(self._starts) else ():
-            for form in (words, words & np.uint64(SPACING - 1)) if self._starts[0] < SPACING else (words,):
+        for at, words in _words(data):
+            forms = [words, words & np.uint64(SPACING - 1)] if may_have_tags else [words]
+            for form in forms:
                 for start, index in self._named_by(form):
                     found.setdefault(start, Holding(at + index * ADDRESS_BYTES, int(form[index]) - start))
         return found
@@ -73,7 +77,8 @@ class AddressSpace:
         after = np.minimum(before + 1, len(self._starts) - 1)
         for places, reach in ((before, 0), (touching, 0), (before, NEAR), (after, NEAR)):
             hits = (self._starts[places] <= values + reach) & (values <= self._ends[places] + reach)
-            hits &= is_outside if reach else True
+            if reach:
+                hits &= is_outside
             starts, firsts = np.unique(self._starts[places[hits]], return_index=True)
             yield from zip(starts.tolist(), indices[hits][firsts].tolist(), strict=True)
 

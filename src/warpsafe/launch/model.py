@@ -137,7 +137,9 @@ class Launch:
 
     def holding(self, contents: Mapping[Variable, Bytes]) -> "Launch":
         """With these bytes where each variable points. One that has no binding gets an allocation."""
-        memory, bindings, addresses = dict(self.memory), dict(self.bindings), free_addresses(self.memory)
+        memory = dict(self.memory)
+        bindings = dict(self.bindings)
+        addresses = free_addresses(self.memory)
         for variable, data in contents.items():
             if not (binding := self.binding_of(variable)):
                 address = next(addresses)

@@ -27,7 +27,8 @@ def read_pointers(variable: Variable, member: Member, argument: Argument) -> dic
         return {member.name: Given(Form(np.dtype(member.dtype), (0,)), binding=argument)}
     items = _items(member, argument)
     is_whole_buffer = is_buffer(variable) and member.size is None
-    if items is None and not (is_whole_buffer if argument is None else _is_pointer(argument)):
+    is_pointer = is_whole_buffer if argument is None else _is_pointer(argument)
+    if items is None and not is_pointer:
         return {}
     if variable.space is Space.SHARED or variable.extent:
         raise InputError(f"it is {'an image' if variable.extent else 'shared memory'}, so it cannot take an address")
@@ -80,15 +81,16 @@ def _split(text: str) -> list[str]:
         text = text[1:-1]
     items: list[list[str]] = []
     depth, is_filling = 0, False
-    for part in text.split(",") if text.strip() else ():
-        if depth or (is_filling and "[" not in part and not _is_pointer(part)):
-            items[-1].append(part)
-        else:
-            items.append([part])
-            is_filling = ":" in part and not part.lstrip().startswith("[")
-        depth += part.count("[") - part.count("]")
-        if depth < 0:
-            break
+    if text.strip():
+        for part in text.split(","):
+            if depth or (is_filling and "[" not in part and not _is_pointer(part)):
+                items[-1].append(part)
+            else:
+                items.append([part])
+                is_filling = ":" in part and not part.lstrip().startswith("[")
+            depth += part.count("[") - part.count("]")
+            if depth < 0:
+                break
     if depth:
         raise InputError("its brackets do not match; a list of addresses is written as [&a, &b[4], float[64], null]")
     return [",".join(parts).strip() for parts in items]
@@ -99,7 +101,8 @@ def _read_list(name: str, items: Sequence[Any], depth: int) -> Iterator[tuple[st
         raise InputError(f"its lists are nested more than {MAX_DEPTH} deep")
     if not items:
         raise InputError("the list is empty")
-    numbers, words = np.zeros(len(items), WORD), [""] * len(items)
+    numbers = np.zeros(len(items), WORD)
+    words = [""] * len(items)
     for index, item in enumerate(items):
         inner = listed_name(name, index)
         if _is_pointer(item):

@@ -75,7 +75,8 @@ def checked_sizes(what: str, sizes: object) -> tuple[int, ...]:
 
 def require_room(sizes: Mapping[str, int]) -> None:
     """Refuses buffers of these sizes in bytes, unless they can be checked on this machine."""
-    total, memory = sum(sizes.values()), machine_memory()
+    total = sum(sizes.values())
+    memory = machine_memory()
     limit = min(MAX_BUFFER_BYTES, memory // BYTES_PER_BUFFER_BYTE)
     if total <= limit:
         return

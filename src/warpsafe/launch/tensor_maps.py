@@ -27,7 +27,8 @@ def part_names(kernel: Kernel) -> list[str]:
 
 def with_tensor_maps(kernel: Kernel, args: Mapping[str, Argument]) -> dict[str, Argument]:
     """No launch can do without one, since its box says how many bytes a barrier must expect."""
-    known, args = givable(kernel), dict(args)
+    known = givable(kernel)
+    args = dict(args)
     for name in kernel.tensor_maps:
         if name in args or (name in known and known[name][0].name in args):
             continue
@@ -48,10 +49,12 @@ def described(name: str, data: str, words: bytes) -> Iterator[tuple[str, str]]:
     """The arguments that give it."""
     tensor = TensorMap.unpacked(words[:MAP_BYTES])
     numbers = {"size": tensor.size, "box": tensor.box, "strides": tensor.strides, "type": [tensor.type]}
-    numbers |= {"steps": tensor.steps if max(tensor.steps, default=1) > 1 else ()}
-    numbers |= {
-        part: [number] * bool(number) for part, number in (("swizzle", tensor.swizzle), ("nan", tensor.fills_nan))
-    }
+    if max(tensor.steps, default=1) > 1:
+        numbers["steps"] = tensor.steps
+    if tensor.swizzle:
+        numbers["swizzle"] = [tensor.swizzle]
+    if tensor.fills_nan:
+        numbers["nan"] = [tensor.fills_nan]
     yield f"{name}.data", data
     yield from ((f"{name}.{part}", commas(each)) for part, each in numbers.items() if each)
 

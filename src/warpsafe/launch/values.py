@@ -117,7 +117,8 @@ def _read_buffer(text: str) -> Given:
     if not match:
         raise InputError(f"{_quoted(text)} is not a buffer; write TYPE[LENGTH] or TYPE[LENGTH]:VALUES, as in int[64]:7")
     name, length, fill = match.groups()
-    if (dtype := TYPES[name] if name in TYPES else narrow_float(name)) is None:
+    dtype = TYPES[name] if name in TYPES else narrow_float(name)
+    if dtype is None:
         names = ", ".join([*TYPES, *NARROW_FLOATS])
         raise InputError(f"unknown type `{name}`; the types are {names}, and vectors and structs are given in these")
     if not re.fullmatch(r"\s*0*[1-9][0-9]{0,29}\s*", length[:64]):
@@ -136,7 +137,8 @@ def _read_buffer(text: str) -> Given:
 
 
 def _read_array(member: Member, array: NDArray[Any]) -> Given:
-    dtype, wanted = array.dtype.newbyteorder("="), np.dtype(member.dtype)
+    dtype = array.dtype.newbyteorder("=")
+    wanted = np.dtype(member.dtype)
     if dtype.hasobject or dtype.kind not in "biufcV":
         raise InputError(f"an array of {array.dtype} holds no numbers")
     if array.nbytes == 0:

@@ -34,11 +34,10 @@ def _prepare(kernel: Kernel, aliasing: Aliasing, global_offset: Dim3) -> Functio
     function = inline(kernel.function)
     function.aliasing = aliasing
     for instruction in function.instructions():
+        access = instruction.detail
         if instruction.op is Op.GLOBAL_OFFSET and isinstance(axis := instruction.args[0], Constant):
             instruction.op, instruction.args = Op.MOVE, (Constant.of(Type.I64, global_offset[axis.bits]),)
-        elif (
-            kernel.cluster and isinstance(access := instruction.detail, Access) and access.is_barrier and access.atomic
-        ):
+        elif kernel.cluster and isinstance(access, Access) and access.is_barrier and access.atomic:
             # Libraries arrive at another block's barrier with the default scope, which is their own block's.
             instruction.detail = replace(access, scope=Scope.DEVICE, is_cluster_wide=True)
     simplify(function)
@@ -61,8 +60,8 @@ def _prepare(kernel: Kernel, aliasing: Aliasing, global_offset: Dim3) -> Functio
     drop_delays(function)
     drop_settled_checks(function)
     enforce_spaces(function)
-    if kernel.excuses_unused_loads:
-        from warpsafe.passes.unused_loads import excuse_unused_loads
+    if kernel.has_speculative_loads:
+        from warpsafe.passes.unused_loads import exempt_unused_loads
 
-        excuse_unused_loads(function)
+        exempt_unused_loads(function)
     return function

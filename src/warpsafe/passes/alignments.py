@@ -26,7 +26,7 @@ def check_alignments(function: Function) -> None:
     operands = (arg for each in function.instructions() for arg in each.args)
     least = min((arg.variable.align for arg in operands if isinstance(arg, Address) and arg.variable.align), default=0)
     if least and any(_alignment(each) > least for each in accesses):
-        _doubt_declarations(function, accesses)
+        _assume_aligned_casts(function, accesses)
     if firsts := [each for each in accesses if each.op is Op.LOAD and each.access.incidental and each.access.align]:
         flow = Flow(function.instructions())
         if unused := {each for each in firsts if each.result not in flow.uses}:
@@ -37,7 +37,7 @@ def _alignment(access: Instruction) -> int:
     return access.access.align or accessed_type(access).size
 
 
-def _doubt_declarations(function: Function, accesses: list[Instruction]) -> None:
+def _assume_aligned_casts(function: Function, accesses: list[Instruction]) -> None:
     """The engine aligns every variable for any access. A compiler need only align it as it is declared."""
     provenance = Provenance(function)
     for access in accesses:
@@ -56,7 +56,8 @@ def _drop_loads(function: Function, unused: set[Instruction], flow: Flow) -> Non
         for each in block.instructions:
             if each not in unused:
                 build.block.instructions.append(each)
-            elif not _is_aligned(each.args[0], align := each.access.align, flow):
+            elif not _is_aligned(each.args[0], each.access.align, flow):
+                align = each.access.align
                 build.position = each.position
                 clause = f"reads part of a vector that starts {{}} bytes past a multiple of {align}"
                 build.require_aligned(each.args[0], align, Breach(Rule.ALIGNMENT, clause))

@@ -43,7 +43,8 @@ def _reach(access: Instruction, serving: Orderings, paths: "Paths", *, is_lenien
         return access.access.scope, False
     if len(carriers) == len(serving):
         return Scope.DEVICE, False  # as far as happens-before reaches
-    reach, needs_leniency = access.access.scope, False
+    reach = access.access.scope
+    needs_leniency = False
     for scope in map(Scope, range(reach + 1, Scope.DEVICE + 1)):
         wide = {each for each, how in serving.items() if how.scope >= scope}
         rivals = wide.intersection(paths.passed(access, carriers & wide))
@@ -51,7 +52,8 @@ def _reach(access: Instruction, serving: Orderings, paths: "Paths", *, is_lenien
             rivals = wide  # of any lane
         if carriers.isdisjoint(rivals) or not (rivals <= carriers or is_lenient):
             break
-        reach, needs_leniency = scope, needs_leniency or not rivals <= carriers
+        reach = scope
+        needs_leniency = needs_leniency or not rivals <= carriers
     return reach, needs_leniency
 
 

@@ -2,12 +2,13 @@
 
 `if (i >= n) return;` before a barrier is fine there. A lane that goes round a barrier and joins the code after it is
 not: it had more to do than return. So each barrier and meeting gets a rank, and RETURN two operands: the first and the
-last rank that the lane went round in that way since it last passed one. Without operands, RETURN excuses nothing.
+last rank that the lane went round in that way since it last passed one. Without operands, RETURN exempts the lane
+from no barrier.
 """
 
 from warpsafe.ir import Access, Block, Constant, Function, Instruction, Op, Register, Type
 from warpsafe.ir.ops import COPYING, COUNTED, MEETINGS, PURE
-from warpsafe.passes.loops import Layout, Loop
+from warpsafe.passes.loops import BlockOrder, Loop
 
 GATHERINGS = MEETINGS | {Op.BARRIER}
 NO_RANK = Type.I32.mask
@@ -15,7 +16,7 @@ NO_RANK = Type.I32.mask
 
 def record_bypasses(function: Function) -> dict[Instruction, int]:
     """Returns the ranks, which start at 1."""
-    layout = Layout(function)
+    layout = BlockOrder(function)
     blocks = [part for part in layout.order if not isinstance(part, Loop)]
     gatherings = [each for block in blocks for each in block.instructions if _is_ranked(each)]
     ranks = {instruction: rank for rank, instruction in enumerate(gatherings, 1)}
@@ -30,7 +31,8 @@ def record_bypasses(function: Function) -> dict[Instruction, int]:
         return Instruction(op, register, args, place.position)
 
     for block in blocks:
-        end, targets = block.end, list(block.successors)
+        end = block.end
+        targets = list(block.successors)
         offered = ahead[block] & ~sum(1 << ranks[each] for each in block.instructions if each in ranks)
         for side, target in enumerate(targets):
             if target in headed and block in headed[target].members:  # a `continue`
@@ -38,7 +40,8 @@ def record_bypasses(function: Function) -> dict[Instruction, int]:
             else:
                 bypassed = offered & ~ahead[target] & rejoined[target]
             if bypassed:
-                lowest, highest = (bypassed & -bypassed).bit_length() - 1, bypassed.bit_length() - 1
+                lowest = (bypassed & -bypassed).bit_length() - 1
+                highest = bypassed.bit_length() - 1
                 jump = Instruction(Op.JUMP, None, (), end.position, targets=(target,))
                 notes = [set_to(first, Op.UMIN, lowest, end), set_to(last, Op.UMAX, highest, end)]
                 targets[side] = Block([*notes, jump])
@@ -64,7 +67,7 @@ def _is_ranked(instruction: Instruction) -> bool:
 
 
 def _reach(
-    layout: Layout, blocks: list[Block], ranks: dict[Instruction, int]
+    layout: BlockOrder, blocks: list[Block], ranks: dict[Instruction, int]
 ) -> tuple[dict[Block, int], dict[Block, int]]:
     """For each block, two sets of ranks, as bits: those ahead of it on this trip, and those whose sequel it joins."""
     own = {block: sum(1 << ranks[each] for each in block.instructions if each in ranks) for block in blocks}
@@ -75,7 +78,9 @@ def _reach(
         loop = layout.innermost.get(block)
         for target in onward[block]:
             left = [each for each in loop.nest() if target not in each.members] if loop else []
-            behind[target] |= behind[block] | own[block] | (sum(map(own.__getitem__, left[-1].blocks)) if left else 0)
+            behind[target] |= behind[block] | own[block]
+            if left:
+                behind[target] |= sum(own[each] for each in left[-1].blocks)
 
     ahead: dict[Block, int] = {}
     rejoined: dict[Block, int] = {}

@@ -17,7 +17,8 @@ def mark_confirmed_reads(function: Function, traffic: Traffic) -> None:
     swaps = [access for access in traffic.accesses if access.op is Op.CAS and traffic.is_used(access)]
     if not swaps:
         return
-    effects, addresses = Effects(function, traffic), Addresses(traffic)
+    effects = Effects(function, traffic)
+    addresses = Addresses(traffic)
     for load in traffic.accesses:
         if load.op is Op.LOAD and load.result and (load.access.volatile or not load.access.atomic):
             candidates = [swap for swap in swaps if _is_same_word(addresses, load, swap)]
@@ -87,7 +88,8 @@ class Effects:
         return any(variable.space is not Space.PRIVATE for variable in variables)
 
     def _follows(self, instruction: Instruction, swap: Instruction) -> bool:
-        (block, index), (swap_block, swap_index) = self.places[instruction], self.places[swap]
+        (block, index) = self.places[instruction]
+        (swap_block, swap_index) = self.places[swap]
         return index > swap_index if block is swap_block else self.dominators.dominates(swap_block, block)
 
     def _leads_to(self, load: Instruction, swap: Instruction) -> bool:

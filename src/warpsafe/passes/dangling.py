@@ -72,7 +72,9 @@ def end_lifetimes(function: Function) -> None:
     for block in function.blocks:
         has_ends = not ends.keys().isdisjoint(block.instructions)
         kept = pointers.kept(block, ends) if has_ends else {}
-        instructions, block.instructions, build.block = block.instructions, [], block
+        instructions = block.instructions
+        block.instructions = []
+        build.block = block
         for instruction in instructions:
             build.position = instruction.position
             if instruction in ends:
@@ -96,9 +98,10 @@ class Pointers:
             if each.result and each.result.type is Type.I64 and (found := provenance.names(each.result) & variables):
                 self._targets[each.result] |= found
             elif each.op is Op.STORE and each.args[1].type is Type.I64:
-                for holder in provenance.names(each.args[0]) if variables & provenance.names(each.args[1]) else ():
-                    if holder.space is Space.PRIVATE and holder.checked:
-                        self._targets[holder] |= variables & provenance.names(each.args[1])
+                stored = variables & provenance.names(each.args[1])
+                for holder in provenance.names(each.args[0]):
+                    if stored and holder.space is Space.PRIVATE and holder.checked:
+                        self._targets[holder] |= stored
         self._liveness: Liveness[Register | Variable] = Liveness(
             function, self._holders_read, lambda each: each.result or each.forgotten
         )

@@ -59,17 +59,20 @@ class LimitTest(NamedTuple):
 
 
 def _limit_test(block: Block, flow: Flow) -> LimitTest | None:
-    condition, targets = block.end.args[0] if block.end.op is Op.BRANCH else None, block.successors
-    for each in reversed(block.instructions if len(set(targets)) == 2 else []):
+    condition = block.end.args[0] if block.end.op is Op.BRANCH else None
+    targets = block.successors
+    if len(set(targets)) != 2:
+        return None
+    for each in reversed(block.instructions):
         match each.op, each.args:
             case _ if each.result is None or each.result is not condition:
                 pass
             case Op.XOR, (inverse, Constant(bits=1)):
                 condition, targets = inverse, targets[::-1]
             case Op.SLT | Op.SLE, (Register() as number, Constant() as limit) if len(flow.assignments[number]) == 1:
-                return LimitTest(number, limit.signed + (each.op is Op.SLE), targets[0])
+                return LimitTest(number, limit.signed + 1 if each.op is Op.SLE else limit.signed, targets[0])
             case Op.SLT | Op.SLE, (Constant() as limit, Register() as number) if len(flow.assignments[number]) == 1:
-                return LimitTest(number, limit.signed + (each.op is Op.SLT), targets[1])
+                return LimitTest(number, limit.signed + 1 if each.op is Op.SLT else limit.signed, targets[1])
             case _:
                 break
     return None
@@ -83,7 +86,8 @@ def _needed(function: Function, flow: Flow, roots: list[Instruction]) -> set[Ins
     """`roots`, and all that decides their operands or whether they run."""
     homes = {instruction: block for block in function.blocks for instruction in block.instructions}
     deciders = controllers(function)
-    needed, pending = set(roots), list(roots)
+    needed = set(roots)
+    pending = list(roots)
     while pending:
         instruction = pending.pop()
         inputs = [each for register in instruction.registers for each in flow.assignments.get(register, ())]

@@ -30,7 +30,8 @@ def drop_uniform_derivatives(function: Function, language: Language) -> None:
 
 
 def _divergent_blocks(function: Function, *, is_per_primitive: bool) -> set[Block]:
-    traffic, deciders = Traffic(function), controllers(function)
+    traffic = Traffic(function)
+    deciders = controllers(function)
     varying: set[Register] = set()
     divergent: set[Block] = set()
 
@@ -41,13 +42,14 @@ def _divergent_blocks(function: Function, *, is_per_primitive: bool) -> set[Bloc
         return each.op in UNIFORM or (is_per_primitive and (each.op, each.args) == (Op.GROUP_ID, LAYER))
 
     known = -1
-    while known < (known := len(varying) + len(divergent)):
+    while known < len(varying) + len(divergent):
+        known = len(varying) + len(divergent)
         for block in function.blocks:
             if any(each in divergent or each.end.args[0] in varying for each in deciders[block]):
                 divergent.add(block)
             for each in block.instructions:
-                if each.result and (
-                    block in divergent or not keeps_uniform(each) or not varying.isdisjoint(each.registers)
-                ):
+                if not each.result:
+                    continue
+                if block in divergent or not keeps_uniform(each) or not varying.isdisjoint(each.registers):
                     varying.add(each.result)
     return divergent

@@ -17,7 +17,7 @@ def settle_fences(function: Function, traffic: Traffic, language: Language, hold
     signals = any(access.op in WRITES and access.access.atomic for access in traffic.accesses)
     communicates = signals and any(map(traffic.listens, traffic.accesses))
     has_barriers = any(isinstance(each.detail, Sync) and each.op is not Op.FENCE for each in function.instructions())
-    settler = Settler(communicates, language, holding)
+    settler = FenceSettler(communicates, language, holding)
     for block in function.blocks:
         settled: list[Instruction] = []
         for instruction in block.instructions:
@@ -31,14 +31,17 @@ def settle_fences(function: Function, traffic: Traffic, language: Language, hold
     settler.allow_leniencies(function)
 
 
-class Settler:
+class FenceSettler:
     def __init__(self, communicates: bool, language: Language, holding: Leniency) -> None:
-        self.communicates, self.language, self.holding = communicates, language, holding
+        self.communicates = communicates
+        self.language = language
+        self.holding = holding
         self.one_way: set[Instruction] = set()  # barriers that only release, or only acquire
 
     def settle(self, barrier: Instruction, before: list[Instruction]) -> None:
         """Adds the barrier, and its fences, to the instructions `before` it."""
-        asked, reach = barrier.sync, _reach(barrier)
+        asked = barrier.sync
+        reach = _reach(barrier)
         fence = replace(barrier, op=Op.FENCE, detail=asked)
         if asked.spaces and asked.order & Order.ACQ_REL in (Order.ACQUIRE, Order.RELEASE):
             barrier.detail = Sync(Space.NOWHERE, reach)

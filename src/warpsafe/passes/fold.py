@@ -40,7 +40,8 @@ def fold(op: Op, type: Type, args: Sequence[Value]) -> Value | None:
     if op is Op.UNDEFINED_IF:
         return args[0] if args[1] == Constant(Type.BOOL, 0) else None
     if op is Op.OFFSET and isinstance(args[1], Constant) and isinstance(args[2], Constant):
-        base, distance = args[0], args[1].signed * args[2].signed
+        base = args[0]
+        distance = args[1].signed * args[2].signed
         if isinstance(base, Address):
             return Address(base.variable, base.offset + distance)
         if isinstance(base, Constant):
@@ -57,7 +58,8 @@ def fold(op: Op, type: Type, args: Sequence[Value]) -> Value | None:
     if op in SIGNED:
         return Constant(type, SIGNED[op](*(arg.signed for arg in constants)) & type.mask)
     if op in (Op.SHL, Op.LSHR):
-        value, count = constants[0].bits, constants[1].bits % type.bits
+        value = constants[0].bits
+        count = constants[1].bits % type.bits
         return Constant(type, (value << count if op is Op.SHL else value >> count) & type.mask)
     return None
 

@@ -44,7 +44,7 @@ QUADS = Variable("quads", Space.CONSTANT, None)  # for every four lanes: the fir
 TURNS = Variable("interlock", Space.GLOBAL, None)  # for each pixel: the ticket that may enter
 
 
-class Section(IntEnum):
+class InterlockState(IntEnum):
     """Where a lane is, with respect to the interlock."""
 
     BEFORE = 0
@@ -76,12 +76,14 @@ class Rasterizer:
         self.traffic = traffic
         self.headers = {block.within for block in function.blocks}
         interlocks = (each for each in function.instructions() if each.op in (Op.ENTER_INTERLOCK, Op.LEAVE_INTERLOCK))
-        self.interlock, entry = next(interlocks, None), function.blocks[0]
+        self.interlock = next(interlocks, None)
+        entry = function.blocks[0]
         self.build = build = Builder(function, entry.instructions[0].position)
         function.blocks.insert(0, function.blocks.pop())
 
         *self.frame, is_crowded = self._words(Address(FRAME))
-        lane, quad = build.query(Op.LOCAL_INDEX), build.op(Op.UDIV, build.global_id(0), QUAD_LANES)
+        lane = build.query(Op.LOCAL_INDEX)
+        quad = build.op(Op.UDIV, build.global_id(0), QUAD_LANES)
         left, top, layer, self.ticket = self._words(build.offset(Address(QUADS), quad, 4 * WORD_BYTES))
         x = build.op(Op.ADD, left, build.op(Op.AND, lane, 1))
         y = build.op(Op.ADD, top, build.op(Op.AND, build.op(Op.LSHR, lane, 1), 1))
@@ -89,10 +91,11 @@ class Rasterizer:
         # In a crowded launch helpers find locks busy, and join the subgroup operations that they may sit out.
         self.is_crowded = build.op(Op.NE, is_crowded, 0)
         self.is_helper = build.op(Op.OR, build.op(Op.ULE, self.frame[0], x), build.op(Op.ULE, self.frame[1], y))
-        self.section = build.select(self.is_helper, _word(Section.AFTER), _word(Section.BEFORE))
+        self.section = build.select(self.is_helper, _word(InterlockState.AFTER), _word(InterlockState.BEFORE))
         self.turn = build.offset(Address(TURNS), build.op(Op.ADD, build.op(Op.MUL, y, self.frame[0]), x), WORD_BYTES)
 
-        self.exit, end = build.new_block(), build.new_block()
+        self.exit = build.new_block()
+        end = build.new_block()
         build.branch(build.op(Op.EQ, layer, NO_QUAD), end, entry)
         build.block = self.exit
         if self.interlock:
@@ -102,12 +105,15 @@ class Rasterizer:
         build.leave()
 
     def rewrite(self, block: Block) -> None:
-        build, instructions, known = self.build, block.instructions, len(self.build.function.blocks)
-        build.block, block.instructions = block, []
+        build = self.build
+        instructions = block.instructions
+        known = len(self.build.function.blocks)
+        build.block = block
+        block.instructions = []
         for instruction in instructions:
             build.position = instruction.position
             if instruction.op is Op.RETURN and self.interlock and not self.interlock.sync.is_implied:
-                self._require_section(Section.AFTER, "ends without having begun and ended the interlock")
+                self._require_section(InterlockState.AFTER, "ends without having begun and ended the interlock")
             if instruction.op in (Op.RETURN, Op.DISCARD):
                 build.jump(self.exit)
                 break
@@ -133,10 +139,10 @@ class Rasterizer:
             case Op.DEMOTE, _:
                 build.assign(self.is_helper, Constant(Type.BOOL, 1))
             case Op.ENTER_INTERLOCK, _:
-                self._require_section(Section.BEFORE, "begins the interlock a second time")
+                self._require_section(InterlockState.BEFORE, "begins the interlock a second time")
                 self._enter(Order.ACQUIRE)
             case Op.LEAVE_INTERLOCK, _:
-                self._require_section(Section.INSIDE, "ends an interlock that it is not in")
+                self._require_section(InterlockState.INSIDE, "ends an interlock that it is not in")
                 self._leave(Order.RELEASE)
             case _ if op in ACCESSES and self._differs_in_helpers(instruction):
                 self._guard(instruction)
@@ -169,34 +175,35 @@ class Rasterizer:
 
     def _junk(self, atomic: Instruction, type: Type) -> Value:
         """What a helper's atomic returns: zero, or what a lock that someone else holds would."""
-        build, zero = self.build, Constant(type, 0)
+        build = self.build
+        zero = Constant(type, 0)
         if atomic.op is Op.CAS:
             busy = build.resize(build.op(Op.EQ, atomic.args[1], 0), type)
         else:
             busy = atomic.args[1] if atomic.op is Op.UPDATE else Constant.of(type, 1)
         return build.select(self.is_crowded, busy, zero)
 
-    def _require_section(self, section: Section, clause: str) -> None:
+    def _require_section(self, section: InterlockState, clause: str) -> None:
         build = self.build
         is_right = build.op(Op.OR, build.op(Op.EQ, self.section, section), self.is_helper)
         build.require(is_right, Breach(Rule.BARRIER_OPERAND, clause))
 
     def _enter(self, order: Order) -> None:
         build = self.build
-        with build.when(build.op(Op.EQ, self.section, Section.BEFORE)):
+        with build.when(build.op(Op.EQ, self.section, InterlockState.BEFORE)):
             wait, inside = build.new_block(), build.new_block()
             build.jump(wait)
             build.block = wait
             turn = build.load(Type.I32, self.turn, self._atomic(order))
             build.branch(build.op(Op.EQ, turn, self.ticket), inside, wait)
             build.block = inside
-            build.assign(self.section, _word(Section.INSIDE))
+            build.assign(self.section, _word(InterlockState.INSIDE))
 
     def _leave(self, order: Order) -> None:
         build = self.build
-        with build.when(build.op(Op.EQ, self.section, Section.INSIDE)):
+        with build.when(build.op(Op.EQ, self.section, InterlockState.INSIDE)):
             build.emit(Op.UPDATE, Type.I32, self.turn, _word(1), detail=replace(self._atomic(order), combine=Op.ADD))
-            build.assign(self.section, _word(Section.AFTER))
+            build.assign(self.section, _word(InterlockState.AFTER))
 
     def _pass_the_turn_on(self, interlock: Position) -> None:
         """For a fragment that ends inside the interlock, or before it; the latter orders nothing."""

@@ -27,7 +27,8 @@ def reverse_postorder(entry: Block, edges: Edges = successors) -> list[Block]:
 
 
 def _reverse_postorder(entry: Node, edges: Callable[[Node], Iterable[Node]], seen: set[Node]) -> list[Node]:
-    order, stack = [], [(entry, iter(edges(entry)))]
+    order = []
+    stack = [(entry, iter(edges(entry)))]
     seen.add(entry)
     while stack:
         for target in stack[-1][1]:
@@ -115,10 +116,11 @@ def controllers(function: Function) -> defaultdict[Block, list[Block]]:
     rejoins = Dominators(end, sources.__getitem__).parent
     deciders = defaultdict(list)
     for block in function.blocks:
-        for side in block.successors if block.end.op is Op.BRANCH else ():
-            while side is not rejoins[block] and side is not end:
-                deciders[side].append(block)
-                side = rejoins[side]
+        if block.end.op is Op.BRANCH:
+            for side in block.successors:
+                while side is not rejoins[block] and side is not end:
+                    deciders[side].append(block)
+                    side = rejoins[side]
     return deciders
 
 

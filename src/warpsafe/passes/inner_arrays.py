@@ -47,7 +47,8 @@ class Follower:
     """Of the pointers into all arrays that are alike."""
 
     def __init__(self, array: InnerArray, lends: list[Instruction], traffic: Traffic) -> None:
-        self.array, self.traffic = array, traffic
+        self.array = array
+        self.traffic = traffic
         self.distances: dict[Value, Register] = {}
         pending = [each.result for each in lends if each.detail == array and each.result]
         steps: set[Instruction] = set()
@@ -108,5 +109,6 @@ class Follower:
         limit = array.count if array.is_nested else max(array.count * array.stride - accessed_type(access).size + 1, 0)
         distance = self.distances[address]
         if self.flags:
-            distance, limit = build.select(self.flags[address], distance, ZERO), limit or 1
+            distance = build.select(self.flags[address], distance, ZERO)
+            limit = limit or 1
         build.effect(Op.REQUIRE_BELOW, distance, Constant(Type.I64, limit), detail=array.breach)

@@ -11,7 +11,7 @@ from warpsafe.ir.ops import CONVERGENT, PURE
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.fold import fold
 from warpsafe.passes.graph import predecessors, tidy
-from warpsafe.passes.loops import Layout, Loop
+from warpsafe.passes.loops import BlockOrder, Loop
 
 Known = dict[Value, Constant]
 MAX_COPIED = 64  # instructions; compilers stop sooner, but count them after optimization
@@ -21,12 +21,12 @@ def thread_jumps(function: Function) -> bool:
     """Returns whether any loop that reads an atomic or volatile word got a new way out."""
     traffic = Traffic(function)
     changed = False
-    loops = {loop.header: loop for loop in Layout(function).loops}
+    loops = {loop.header: loop for loop in BlockOrder(function).loops}
     for header in reversed(list(loops)):
         loop = loops.get(header)
         if loop and any(map(traffic.listens, loop.instructions())) and _thread_loop(function, loop):
             changed = True
-            loops = {loop.header: loop for loop in Layout(function).loops}  # those around it have new blocks
+            loops = {loop.header: loop for loop in BlockOrder(function).loops}  # those around it have new blocks
     tidy(function)
     return changed
 
@@ -39,7 +39,8 @@ def _thread_loop(function: Function, loop: Loop) -> bool:
         known = {} if block is loop.header else _agreed([on_edge.get((source, block), {}) for source in sources[block]])
         for side, target in enumerate(block.successors):
             outcome = {block.end.args[0]: Constant(Type.BOOL, 1 - side)} if block.end.op is Op.BRANCH else {}
-            on_edge[block, target] = after = _evaluate(block, known, outcome)
+            after = _evaluate(block, known, outcome)
+            on_edge[block, target] = after
             if (len(sources[target]) > 1 or target is loop.header) and (way_out := _way_out(loop, target, after)):
                 block.end.targets = (*block.successors[:side], way_out, *block.successors[side + 1 :])
                 function.blocks.append(way_out)

@@ -36,9 +36,11 @@ UNALIGNED = Access(align=1)
 
 def forget_in_registers(function: Function, promoted: Mapping[Variable, Sequence[Register]]) -> None:
     """An idle mark goes at once, since a register that is assigned twice is not propagated."""
-    for block in function.blocks if promoted else ():
-        block.instructions = [new for old in block.instructions for new in _in_registers(old, promoted)]
-    if marks := _keep_in_loops(function, {each for each in function.instructions() if _is_mark(each)}):
+    if promoted:
+        for block in function.blocks:
+            block.instructions = [new for old in block.instructions for new in _in_registers(old, promoted)]
+    marks = _keep_in_loops(function, {each for each in function.instructions() if _is_mark(each)})
+    if marks:
         marked = {each.result for each in marks}
         liveness: Liveness[Register] = Liveness(
             function,
@@ -96,8 +98,10 @@ def _is_mark(instruction: Instruction) -> bool:
 
 def _keep_in_loops(function: Function, starts: set[Instruction]) -> set[Instruction]:
     """Drops the others, and gives those that are left."""
+    if not starts:
+        return set()
     kept = set(starts)
-    for block, *others in components(function.blocks[0], successors) if starts else ():
+    for block, *others in components(function.blocks[0], successors):
         if not (others or block in block.successors or starts.isdisjoint(block.instructions)):
             kept.difference_update(block.instructions)
             block.instructions = [each for each in block.instructions if each not in starts]
@@ -123,7 +127,8 @@ def _name_unset_registers(function: Function) -> None:
 
 
 def _first_reads(register: Register, block: Block, index: int) -> list[Position]:
-    found, pending = [], [block.instructions[index:]]
+    found = []
+    pending = [block.instructions[index:]]
     seen: set[Block] = set()
     while pending:
         for instruction in pending.pop():
@@ -138,9 +143,12 @@ def _first_reads(register: Register, block: Block, index: int) -> list[Position]
 
 def _forget_in_memory(function: Function, block: Block) -> None:
     build = Builder(Function(function.name), block.end.position)
-    instructions, block.instructions, build.block = block.instructions, [], block
+    instructions = block.instructions
+    block.instructions = []
+    build.block = block
     for instruction in instructions:
-        variable, build.position = instruction.forgotten, instruction.position
+        variable = instruction.forgotten
+        build.position = instruction.position
         if not variable:
             build.block.instructions.append(instruction)
             continue

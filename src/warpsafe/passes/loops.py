@@ -48,7 +48,7 @@ class Loop:
 ElseFirst = bool | frozenset[Position]  # at every branch, or at those that stand at these positions
 
 
-class Layout:
+class BlockOrder:
     """`order` holds the blocks, and each loop after its last block, where its lanes meet to go round again.
 
     With `else_first` the other side of each branch runs first. With `maximal`, a block that ends in `break` stays in
@@ -59,7 +59,8 @@ class Layout:
         self.order: list[Block | Loop] = []
         self.loops: list[Loop] = []
         self.innermost: dict[Block, Loop] = {}
-        self._else_first, self._maximal = else_first, maximal
+        self._else_first = else_first
+        self._maximal = maximal
         self._place(function.blocks[0], frozenset(function.blocks), None)
 
     def _place(self, entry: Block, members: frozenset[Block], loop: Loop | None) -> None:

@@ -114,9 +114,10 @@ def _mark_last_updates(traffic: Traffic) -> None:
 def _mark_stores_after_releases(traffic: Traffic) -> None:
     released = traffic.touched_by(lambda each: each.op in WRITES and Order.RELEASE in each.access.order)
     stored = traffic.touched_by(lambda each: each.op is Op.STORE and each.access.atomic and not each.access.order)
-    for write, variables in traffic.accesses.items() if released & stored else ():
-        if write.op in WRITES and write.access.atomic and variables & released & stored:
-            allow(write, Leniency.STORE_AFTER_RELEASE)
+    if released & stored:
+        for write, variables in traffic.accesses.items():
+            if write.op in WRITES and write.access.atomic and variables & released & stored:
+                allow(write, Leniency.STORE_AFTER_RELEASE)
 
 
 def _mark_read_caches(traffic: Traffic) -> None:
@@ -124,6 +125,7 @@ def _mark_read_caches(traffic: Traffic) -> None:
         return load.access.is_read_only or load.access.needs_own_fence
 
     contested = traffic.touched_by(is_cached) & traffic.written
-    for access, variables in traffic.accesses.items() if contested else ():
-        if (access.op in WRITES or is_cached(access)) and variables & contested:
-            access.detail = replace(access.access, meets_read_cache=True)
+    if contested:
+        for access, variables in traffic.accesses.items():
+            if (access.op in WRITES or is_cached(access)) and variables & contested:
+                access.detail = replace(access.access, meets_read_cache=True)

@@ -30,7 +30,7 @@ def _check(build: Builder, op: Op, x: Value, y: Value) -> None:
         build.forbid(build.op(Op.FREEZE, _overflows(build, op, x, y)), breach)
         return
     exact = build.op(op, build.resize(x, Type.I64, signed=True), build.resize(y, Type.I64, signed=True))
-    above_lowest = build.op(Op.FREEZE, build.op(Op.ADD, exact, 1 << bits - 1))
+    above_lowest = build.op(Op.FREEZE, build.op(Op.ADD, exact, 1 << (bits - 1)))
     build.effect(Op.REQUIRE_BELOW, above_lowest, Constant(Type.I64, 1 << bits), detail=breach)
 
 

@@ -12,7 +12,8 @@ from warpsafe.passes.graph import predecessors
 
 def mark_picks(function: Function) -> set[Instruction]:
     """Where the sides of each rejoin, a select that changes no value passes on the condition's mark."""
-    sources, picks = predecessors(function.blocks), set()
+    sources = predecessors(function.blocks)
+    picks = set()
     readers: defaultdict[Register, set[Block]] = defaultdict(set)
     for block in function.blocks:
         for instruction in block.instructions:
@@ -25,7 +26,10 @@ def mark_picks(function: Function) -> set[Instruction]:
         sides = [each for each in block.successors if len(sources[each]) == 1 and _only_computes(each)]
         joins = {each.successors[0] if each in sides else each for each in block.successors}
         results = {each.result: side for side in sides for each in side.instructions if each.result}
-        if not sides or len(joins) > 1 or len(sources[join := joins.pop()]) != 2 or condition in results:
+        if not sides or len(joins) > 1:
+            continue
+        join = joins.pop()
+        if len(sources[join]) != 2 or condition in results:
             continue
         picked = [each for each, side in results.items() if _is_carried(each, side, readers[each])]
         join.instructions[:0] = [

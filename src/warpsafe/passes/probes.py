@@ -10,7 +10,7 @@ from warpsafe.ir import Access, Block, Constant, Function, Instruction, Op, Regi
 from warpsafe.ir.ops import ACCESSES, WRITES
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.graph import controllers
-from warpsafe.passes.loops import Layout
+from warpsafe.passes.loops import BlockOrder
 from warpsafe.passes.promote import accessed_type
 from warpsafe.passes.slices import exit_inputs
 
@@ -51,13 +51,11 @@ def waits_and_retries(function: Function, traffic: Traffic) -> set[Instruction]:
     expected = traffic.flow.sources(swap.args[1] for swap in swaps)
     found = swaps | {each for each in traffic.accesses if each.result in expected}
     deciders = controllers(function)
-    for loop in Layout(function).loops:
+    for loop in BlockOrder(function).loops:
         deciding = exit_inputs(loop, deciders)
         polls = [each for each in loop.instructions() if each in traffic.accesses and each.result in deciding]
-        polled, inputs = (
-            {variable for each in polls for variable in traffic.accesses[each]},
-            traffic.flow.sources(deciding),
-        )
+        polled = {variable for each in polls for variable in traffic.accesses[each]}
+        inputs = traffic.flow.sources(deciding)
         primers = (each for each, variables in traffic.accesses.items() if each.result in inputs and variables & polled)
         found.update(polls, filter(only_reads, primers))
     return found
@@ -84,7 +82,8 @@ def influenced_by(access: Instruction, function: Function, traffic: Traffic) -> 
         for decider in deciders:
             decided[decider.end].append(block)
     variables: set[Variable] = set()
-    seen, pending = {access}, [access]
+    seen = {access}
+    pending = [access]
     while pending:
         each = pending.pop()
         reached = [*traffic.flow.uses.get(each.result, ())] if each.result else []

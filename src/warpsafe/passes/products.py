@@ -47,7 +47,8 @@ def check_products(function: Function) -> bool:
 
 class Companions:
     def __init__(self, function: Function) -> None:
-        self._traffic, self._awaited = Traffic(function), Register(Type.I32)
+        self._traffic = Traffic(function)
+        self._awaited = Register(Type.I32)
         self._build = Builder(Function(function.name), function.blocks[0].end.position)
         self._uncertain = {each for found in self._traffic.accesses.values() if len(found) > 1 for each in found}
         self._numbers: dict[Value, Register] = {}
@@ -97,19 +98,21 @@ class Companions:
     def _carry(self, instruction: Instruction) -> None:
         build, op, args = self._build, instruction.op, instruction.args
         words = list(self._words(instruction)) if op in ACCESSES and not instruction.forgotten else []
-        for word in words if op is Op.STORE else ():
-            number: Value = self._numbers.get(args[1], NO_NUMBER)
-            self._doubt_overwriting(build.load(Type.I32, word), number)
-            build.store(word, number)
+        if op is Op.STORE:
+            for word in words:
+                number: Value = self._numbers.get(args[1], NO_NUMBER)
+                self._assume_no_overwrite(build.load(Type.I32, word), number)
+                build.store(word, number)
         if instruction.result in self._numbers:
             number = build.load(Type.I32, words[0]) if words else self._number_of(op, args)
             if instruction.result.name:  # a variable of the source
-                self._doubt_overwriting(self._numbers[instruction.result], number)
+                self._assume_no_overwrite(self._numbers[instruction.result], number)
             build.assign(self._numbers[instruction.result], number)
 
-    def _doubt_overwriting(self, old: Value, new: Value) -> None:
+    def _assume_no_overwrite(self, old: Value, new: Value) -> None:
         build = self._build
-        is_in_flight, is_other_value = build.op(Op.ULT, self._awaited, old), build.op(Op.EQ, new, NO_NUMBER)
+        is_in_flight = build.op(Op.ULT, self._awaited, old)
+        is_other_value = build.op(Op.EQ, new, NO_NUMBER)
         build.forbid(build.op(Op.AND, is_in_flight, is_other_value), Assumption.PRODUCT_REGISTERS.breach)
 
     def _number_of(self, op: Op, args: Sequence[Value]) -> Value:
@@ -125,7 +128,8 @@ class Companions:
         """The companions' addresses. One that is out of bounds is not reported twice."""
         build = self._build
         for variable in self._traffic.accesses[access] & self._arrays.keys():
-            array, offset = self._arrays[variable], build.op(Op.SUB, access.args[0], Address(variable))
+            array = self._arrays[variable]
+            offset = build.op(Op.SUB, access.args[0], Address(variable))
             for at in range(0, accessed_type(access).size, WORD):
                 inside = build.op(Op.UMIN, build.op(Op.ADD, offset, at), (array.size or 0) - WORD)
                 yield build.offset(Address(array), build.op(Op.AND, inside, -WORD))

@@ -62,8 +62,10 @@ def _are_apart(variable: Variable, cells: set[Cell]) -> bool:
 
 def _rewrite(access: Instruction, register: Register) -> None:
     if access.result:
-        result, access.args = access.result, (register,)
+        result = access.result
+        access.args = (register,)
     else:
-        result, access.args = register, (access.args[1],)
+        result = register
+        access.args = (access.args[1],)
     access.op = Op.MOVE if result.type.bits == access.args[0].type.bits else Op.ZEXT
     access.result, access.detail = result, None

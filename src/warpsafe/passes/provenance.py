@@ -17,7 +17,8 @@ class Provenance:
     """
 
     def __init__(self, function: Function) -> None:
-        memory, self._homes = Register(Type.I64), function.aliasing.homes
+        memory = Register(Type.I64)
+        self._homes = function.aliasing.homes
         held = function.aliasing.held
         flows: defaultdict[Register, list[Register]] = defaultdict(list)
         self._targets: defaultdict[Register, set[Variable]] = defaultdict(set)
@@ -28,7 +29,12 @@ class Provenance:
             mentioned.update((arg.variable, None) for arg in args if isinstance(arg, Address | SizeOf))
             edges: list[tuple[Value, Register]] = [(arg, memory) for arg in args[1:]] if op in WRITES else []
             if result and op not in COMPARISONS:
-                sources = (memory,) if op in ACCESSES else args[:1] if op in (Op.OFFSET, Op.LEND) else args
+                if op in ACCESSES:
+                    sources: Sequence[Value] = (memory,)
+                elif op in (Op.OFFSET, Op.LEND):
+                    sources = args[:1]
+                else:
+                    sources = args
                 edges += [(source, result) for source in sources]
             if held and result and op in ACCESSES:
                 reads[args[0]].append(result)

@@ -3,7 +3,7 @@
 from warpsafe.ir import Address, Block, Builder, Constant, Function, Instruction, Op, Register, Space, Value, quads
 from warpsafe.passes.flow import Flow
 from warpsafe.passes.graph import Dominators, reverse_postorder
-from warpsafe.passes.loops import Layout
+from warpsafe.passes.loops import BlockOrder
 
 
 def lower_quad_reads(function: Function, exit: Block) -> None:
@@ -20,7 +20,8 @@ class QuadReads:
         self.flow = Flow(function.instructions())
         self.inputs = {each.args[0] for each in function.instructions() if each.op is Op.INPUT}
         self.corners: dict[Value, list[Value]] = {}  # of each input that is read across its quad
-        dominators, in_loops = Dominators(function.blocks[0]), Layout(function).innermost
+        dominators = Dominators(function.blocks[0])
+        in_loops = BlockOrder(function).innermost
         self.converged = {each for each in function.blocks if each not in in_loops and dominators.dominates(each, exit)}
         self.build = Builder(Function(function.name), exit.end.position)
 
@@ -47,7 +48,8 @@ class QuadReads:
             self.corners[value] = [self.build.op(Op.SHUFFLE, value, lane) for lane in lanes]
 
     def _read(self, value: Value, corner: Value, *, is_converged: bool) -> Value:
-        build, is_own = self.build, corner == quads.OWN_CORNER
+        build = self.build
+        is_own = corner == quads.OWN_CORNER
         if self._is_constant(value) or (is_own and (is_converged or value in self.inputs)):
             return value
         if value in self.corners:

@@ -14,24 +14,25 @@ from warpsafe.passes.graph import reverse_postorder
 from warpsafe.passes.overflows import may_overflow
 
 
-class Interval(NamedTuple):
+class SignedInterval(NamedTuple):
     """Of signed numbers, with both ends."""
 
     low: int
     high: int
 
     @staticmethod
-    def of_type(type: Type) -> "Interval":
-        return Interval(-(1 << type.bits - 1), (1 << type.bits - 1) - 1)
+    def of_type(type: Type) -> "SignedInterval":
+        half = 1 << (type.bits - 1)
+        return SignedInterval(-half, half - 1)
 
-    def contains(self, other: "Interval") -> bool:
+    def contains(self, other: "SignedInterval") -> bool:
         return self.low <= other.low and other.high <= self.high
 
-    def joined(self, other: "Interval") -> "Interval":
-        return Interval(min(self.low, other.low), max(self.high, other.high))
+    def joined(self, other: "SignedInterval") -> "SignedInterval":
+        return SignedInterval(min(self.low, other.low), max(self.high, other.high))
 
 
-Intervals = dict[Register, Interval]  # a register that is left out may hold anything
+Intervals = dict[Register, SignedInterval]  # a register that is left out may hold anything
 Given = Callable[[Instruction], tuple[int, int] | None]  # what the launch says of an id or a load
 
 # Each has its extremes where its operands have theirs.
@@ -54,9 +55,11 @@ def possible_overflows(function: Function, given: Given) -> set[Instruction]:
     order = reverse_postorder(function.blocks[0])
     ranks = {block: rank for rank, block in enumerate(order)}
     at_start: dict[Block, Intervals] = {order[0]: {}}
-    pending, possible = {order[0]}, set[Instruction]()
+    pending = {order[0]}
+    possible = set[Instruction]()
     while pending:
-        pending.remove(block := min(pending, key=ranks.__getitem__))
+        block = min(pending, key=ranks.__getitem__)
+        pending.remove(block)
         known = dict(at_start[block])
         possible.update(each for each in block.instructions if not _fits(each, known, given) and may_overflow(each))
         for side, target in enumerate(block.successors):
@@ -74,26 +77,27 @@ def _fits(instruction: Instruction, known: Intervals, given: Given) -> bool:
     if not (result := instruction.result):
         return True
     bounds = given(instruction)
-    exact = Interval(*bounds) if bounds else _exact(instruction, known)
-    if exact and not result.type.is_float and Interval.of_type(result.type).contains(exact):
+    exact = SignedInterval(*bounds) if bounds else _exact(instruction, known)
+    if exact and not result.type.is_float and SignedInterval.of_type(result.type).contains(exact):
         known[result] = exact
         return True
     known.pop(result, None)
     return False
 
 
-def _exact(instruction: Instruction, known: Intervals) -> Interval | None:
-    op, operands = instruction.op, [_interval(arg, known) for arg in instruction.args]
+def _exact(instruction: Instruction, known: Intervals) -> SignedInterval | None:
+    op = instruction.op
+    operands = [_interval(arg, known) for arg in instruction.args]
     if op is Op.SELECT:
         return operands[1].joined(operands[2])
     if op is Op.UNDEFINED_IF:
         return operands[0]
     if op is Op.AND:
-        return min((Interval(0, each.high) for each in operands if each.low >= 0), default=None)
+        return min((SignedInterval(0, each.high) for each in operands if each.low >= 0), default=None)
     function = MONOTONIC.get(op)
     if not function and all(each.low >= 0 for each in operands):
         if op in (Op.UREM, Op.SREM):
-            return Interval(0, max(min(operands[0].high, operands[1].high - 1), 0))
+            return SignedInterval(0, max(min(operands[0].high, operands[1].high - 1), 0))
         if op in (Op.UDIV, Op.SDIV) and operands[1].low > 0:
             function = operator.floordiv
         elif op in SHIFTS and operands[1].high < instruction.args[0].type.bits:
@@ -103,13 +107,13 @@ def _exact(instruction: Instruction, known: Intervals) -> Interval | None:
     if not function:
         return None
     corners = [function(*corner) for corner in product(*operands)]
-    return Interval(min(corners), max(corners))
+    return SignedInterval(min(corners), max(corners))
 
 
-def _interval(value: Value, known: Intervals) -> Interval:
+def _interval(value: Value, known: Intervals) -> SignedInterval:
     if isinstance(value, Constant):
-        return Interval(value.signed, value.signed)
-    return known[value] if isinstance(value, Register) and value in known else Interval.of_type(value.type)
+        return SignedInterval(value.signed, value.signed)
+    return known[value] if isinstance(value, Register) and value in known else SignedInterval.of_type(value.type)
 
 
 def _tested(block: Block, known: Intervals, *, is_taken: bool) -> Intervals:
@@ -121,13 +125,14 @@ def _tested(block: Block, known: Intervals, *, is_taken: bool) -> Intervals:
         return {}
     lesser, greater = test.args if is_taken else test.args[::-1]
     below, above = _interval(lesser, known), _interval(greater, known)
-    gap = int((test.op in STRICT) == is_taken)
+    is_strict = (test.op in STRICT) == is_taken
+    gap = 1 if is_strict else 0
     is_signed_order = test.op in (Op.SLT, Op.SLE) or min(below.low, above.low) >= 0
     if not is_signed_order or below.low + gap > above.high:
         return {}
     narrowed = {
-        lesser: Interval(below.low, min(below.high, above.high - gap)),
-        greater: Interval(max(above.low, below.low + gap), above.high),
+        lesser: SignedInterval(below.low, min(below.high, above.high - gap)),
+        greater: SignedInterval(max(above.low, below.low + gap), above.high),
     }
     return {value: interval for value, interval in narrowed.items() if isinstance(value, Register)}
 
@@ -138,8 +143,8 @@ def _merged(old: Intervals, offered: Intervals, *, widens: bool) -> Intervals:
     for register in old.keys() & offered.keys():
         before, after = old[register], offered[register]
         if widens and not before.contains(after):
-            low, high = Interval.of_type(register.type)
-            after = Interval(
+            low, high = SignedInterval.of_type(register.type)
+            after = SignedInterval(
                 low if after.low < before.low else after.low, high if after.high > before.high else after.high
             )
         merged[register] = before.joined(after)

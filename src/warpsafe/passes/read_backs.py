@@ -19,7 +19,8 @@ def mark_read_backs(function: Function, traffic: Traffic) -> None:
     words = _words(traffic)
     if not words:
         return
-    order, sources = reverse_postorder(function.blocks[0]), predecessors(function.blocks)
+    order = reverse_postorder(function.blocks[0])
+    sources = predecessors(function.blocks)
     at_end: dict[Block, frozenset[Word]] = {}
     reads_back: dict[Instruction, bool] = {}
     before = None

@@ -39,7 +39,8 @@ WAS_WRITTEN, RUN_SHIFT = 1 << 31, 32
 
 def has_restricted_pointers(function: Function) -> bool:
     """Also in the functions that it calls."""
-    pending, seen = [function], {function}
+    pending = [function]
+    seen = {function}
     while pending:
         for each in pending.pop().instructions():
             if each.op is Op.ENTER:
@@ -74,7 +75,8 @@ def _block_of(instruction: Instruction) -> str | None:
 
 
 def _inside(home: Block, enter: Instruction) -> list[Instruction]:
-    found, pending = [], [home.instructions[home.instructions.index(enter) + 1 :]]
+    found = []
+    pending = [home.instructions[home.instructions.index(enter) + 1 :]]
     seen: set[Block] = set()
     while pending:
         for each in pending.pop():
@@ -95,18 +97,20 @@ def _mark_block(inside: list[Instruction], traffic: Traffic, enter: Instruction)
     accesses = [each for each in inside if each.op in ACCESSES and not each.forgotten]
     written = {variable for each in accesses if each.op in WRITES for variable in traffic.accesses[each]}
     verdicts = [
-        Pointer(base, own, traffic).mark(accesses, targets)
+        RestrictedPointer(base, own, traffic).mark(accesses, targets)
         for base, own in lends.items()
         if (targets := {variable for each in own for variable in traffic.provenance.of(each.args[0])} & written)
     ]
     return any(verdicts)
 
 
-class Pointer:
+class RestrictedPointer:
     """One `restrict` pointer, in one copy of its block."""
 
     def __init__(self, base: Base, lends: set[Instruction], traffic: Traffic) -> None:
-        self.base, self.lends, self.traffic = base, lends, traffic
+        self.base = base
+        self.lends = lends
+        self.traffic = traffic
         self.derived: set[Register] = set()
         self.is_stored = False
         pending = [each.result for each in lends if each.result]
@@ -135,7 +139,9 @@ class Pointer:
 
     def _other_sources(self, address: Value) -> list[Value]:
         """What else than this pointer the address can come from."""
-        found, seen, pending = [], set(), [address]
+        found = []
+        seen = set()
+        pending = [address]
         while pending:
             value = pending.pop()
             if not isinstance(value, Register) or value not in self.derived:
@@ -157,7 +163,7 @@ class Pointer:
         return any(step.op in ACCESSES for each in pointers for step in flow.assignments[each])
 
 
-class Table:
+class AccessTable:
     """Of one block. Its runs cannot nest."""
 
     def __init__(self, bases: set[Base], accesses: list[Instruction]) -> None:
@@ -177,14 +183,16 @@ class Table:
 
     def _note_word(self, build: Builder, access: Instruction, address: Value) -> None:
         through, beside = access.access.through, access.access.beside
-        own = {base: bit << (base in beside) for base, bit in self.bits.items() if base in through | beside}
+        own = {base: bit << 1 if base in beside else bit for base, bit in self.bits.items() if base in through | beside}
         index = build.op(Op.AND, build.op(Op.LSHR, address, self.word.bit_length() - 1), PLACES - 1)
         place = build.offset(Address(self.memory), index, PLACE_SIZE)
         uses_at = build.offset(place, Type.I64.size)
         old = build.load(Type.I64, uses_at)
         is_same_run = build.op(Op.ULE, self.run, old)
         is_known = build.op(Op.AND, is_same_run, build.op(Op.EQ, build.load(Type.I64, place), address))
-        news = sum(own.values()) | WAS_WRITTEN * (access.op in WRITES)
+        news = sum(own.values())
+        if access.op in WRITES:
+            news |= WAS_WRITTEN
         uses = build.op(Op.OR, build.select(is_known, old, self.run), news)
         build.store(place, address)
         build.store(uses_at, uses)
@@ -202,12 +210,12 @@ def watch_restricted(function: Function) -> None:
     noted = [each for each in function.instructions() if each.op in ACCESSES]
     # Only a pointer that is surely used, and surely passed by, can be caught.
     bases = {x for each in noted for x in each.access.through} & {x for each in noted for x in each.access.beside}
-    tables: dict[str | None, Table] = {}
-    watchers: defaultdict[Instruction, list[Table]] = defaultdict(list)
+    tables: dict[str | None, AccessTable] = {}
+    watchers: defaultdict[Instruction, list[AccessTable]] = defaultdict(list)
     for name in sorted({base.block for base in bases}):
         own = {base for base in bases if base.block == name}
         accesses = [each for each in noted if own & (each.access.through | each.access.beside)]
-        tables[name] = Table(own, accesses)
+        tables[name] = AccessTable(own, accesses)
         for access in accesses:
             watchers[access].append(tables[name])
     build = Builder(Function(function.name), function.blocks[0].end.position)

@@ -6,14 +6,14 @@ from warpsafe.ir import Constant, Function, Instruction, Op, Position, Register
 from warpsafe.ir.ops import ACCESSES
 from warpsafe.passes.flow import Flow, Traffic
 from warpsafe.passes.graph import controllers
-from warpsafe.passes.loops import Layout
+from warpsafe.passes.loops import BlockOrder
 from warpsafe.passes.slices import exit_inputs
 
 
 def lift_retry_limits(function: Function) -> set[Position]:
     """Stops every count of tries, and returns the loops that had one."""
     traffic = Traffic(function)
-    spins = [loop for loop in Layout(function).loops if any(map(traffic.listens, loop.instructions()))]
+    spins = [loop for loop in BlockOrder(function).loops if any(map(traffic.listens, loop.instructions()))]
     deciders = controllers(function) if spins else defaultdict(list)
     lifted = set()
     for loop in spins:

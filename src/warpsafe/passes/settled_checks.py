@@ -23,7 +23,8 @@ def drop_settled_checks(function: Function) -> None:
         _unsettled(block, bounds)
         for side, target in enumerate(block.successors):
             offered = frozenset(bounds.union(_tested(block, counters) if side == 0 else ()))
-            if (common := at_start.get(target, offered) & offered) != at_start.get(target):
+            common = at_start.get(target, offered) & offered
+            if common != at_start.get(target):
                 at_start[target] = common
                 pending.append(target)
     for block, known in at_start.items():

@@ -48,7 +48,9 @@ class Propagation:
                 instruction.args = tuple(map(self._original, instruction.args))
                 if result := instruction.result:
                     if instruction.op in PURE and (value := self._shortcut(instruction, result.type, computed)):
-                        instruction.op, instruction.args, instruction.detail = Op.MOVE, (value,), None
+                        instruction.op = Op.MOVE
+                        instruction.args = (value,)
+                        instruction.detail = None
                     self.latest[result] = (instruction, self.time)
             end = block.end
             if end.op is Op.BRANCH and isinstance(condition := end.args[0], Constant):

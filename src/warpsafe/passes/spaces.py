@@ -61,11 +61,13 @@ def _refuse_publication(store: Instruction, traffic: Traffic) -> None:
 
 
 def _origins(pointer: Value, flow: Flow) -> list[Address]:
-    seen, pending = {pointer: None}, [pointer]
+    seen = {pointer: None}
+    pending = [pointer]
     while pending:
         value = pending.pop()
-        for assignment in flow.assignments.get(value, ()) if isinstance(value, Register) else ():
-            fresh = [arg for arg in assignment.args[POINTING.get(assignment.op, slice(0))] if arg not in seen]
-            seen.update(dict.fromkeys(fresh))
-            pending += fresh
+        if isinstance(value, Register):
+            for assignment in flow.assignments.get(value, ()):
+                fresh = [arg for arg in assignment.args[POINTING.get(assignment.op, slice(0))] if arg not in seen]
+                seen.update(dict.fromkeys(fresh))
+                pending += fresh
     return [value for value in seen if isinstance(value, Address)]

@@ -19,8 +19,9 @@ def steering_variables(function: Function) -> set[Variable]:
     traffic = Traffic(function)
     stored: defaultdict[Variable, list[Value]] = defaultdict(list)
     for access, variables in traffic.accesses.items():
-        for variable in variables if access.op in WRITES else ():
-            stored[variable] += access.args[1:]
+        if access.op in WRITES:
+            for variable in variables:
+                stored[variable] += access.args[1:]
     found: set[Variable] = set()
 
     def through_memory(instruction: Instruction) -> Iterator[Value]:

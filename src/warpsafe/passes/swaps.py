@@ -6,7 +6,7 @@ from warpsafe.ir import Block, Function, Instruction, Op, Position, Register, Sp
 from warpsafe.ir.ops import COLLECTIVES
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.graph import controllers
-from warpsafe.passes.loops import Layout
+from warpsafe.passes.loops import BlockOrder
 
 LANE_NUMBERS = (Op.LOCAL_ID, Op.LOCAL_INDEX, Op.LANE_ID)
 
@@ -16,7 +16,9 @@ def swaps_on_one_address(function: Function, traffic: Traffic) -> list[Position]
     swaps = [(block, each) for block in function.blocks for each in block.instructions if each.op is Op.CAS]
     if not swaps:
         return []
-    flow, innermost, deciders = traffic.flow, Layout(function).innermost, controllers(function)
+    flow = traffic.flow
+    innermost = BlockOrder(function).innermost
+    deciders = controllers(function)
 
     def is_personal(instruction: Instruction) -> bool:
         if instruction.op is Op.LOAD:
@@ -24,7 +26,8 @@ def swaps_on_one_address(function: Function, traffic: Traffic) -> list[Position]
         return instruction.op in (*LANE_NUMBERS, Op.UPDATE, Op.CAS, *COLLECTIVES)
 
     def guards(block: Block) -> Iterator[Register]:
-        seen, pending = set(), [block]
+        seen = set()
+        pending = [block]
         while pending:
             fresh = [each for each in deciders[pending.pop()] if each not in seen]
             seen.update(fresh)

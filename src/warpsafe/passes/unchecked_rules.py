@@ -31,13 +31,15 @@ def _has_unequal_scopes(function: Function, traffic: Traffic) -> bool:
         scopes[key].add(min(scope, Scope.WORKGROUP) if space is Space.SHARED else scope)
 
     for atomic, variables in traffic.accesses.items():
-        for variable in variables & traffic.written if atomic.access.atomic else ():
-            note(variable, variable.space, atomic.access.scope)
-            if atomic.access.order:
-                note(variable.space, variable.space, atomic.access.scope)
-    for fence in _fences(function) if scopes else ():
-        for space in fence.spaces:
-            note(space, space, fence.scope)
+        if atomic.access.atomic:
+            for variable in variables & traffic.written:
+                note(variable, variable.space, atomic.access.scope)
+                if atomic.access.order:
+                    note(variable.space, variable.space, atomic.access.scope)
+    if scopes:
+        for fence in _fences(function):
+            for space in fence.spaces:
+                note(space, space, fence.scope)
     return any(len(each) > 1 for each in scopes.values())
 
 

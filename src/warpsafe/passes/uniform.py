@@ -7,7 +7,7 @@ from warpsafe.ir import Block, Breach, Function, Instruction, Op, Register, Rule
 from warpsafe.ir.ops import ARITHMETIC
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.graph import Dominators
-from warpsafe.passes.loops import Layout, Loop
+from warpsafe.passes.loops import BlockOrder, Loop
 from warpsafe.passes.simplify import remove_unused
 
 KEEPING_UNIFORM = ARITHMETIC | {Op.UNDEFINED_IF, Op.GROUP_SIZE, Op.GROUP_COUNT, Op.SUBGROUP_SIZE}
@@ -32,7 +32,8 @@ class Uniformity:
         self.traffic = Traffic(function)
         self.assignments = self.traffic.flow.assignments
         self.homes = {instruction: block for block in function.blocks for instruction in block.instructions}
-        self.dominators, self.loops = Dominators(function.blocks[0]), Layout(function).innermost
+        self.dominators = Dominators(function.blocks[0])
+        self.loops = BlockOrder(function).innermost
 
     def is_idle(self, check: Instruction, block: Block) -> bool:
         """Whether it only forbids a uniform value to differ from the first lane's."""

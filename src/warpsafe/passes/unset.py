@@ -10,11 +10,13 @@ Name = TypeVar("Name", bound=Hashable)
 
 def mark_unset_variables(function: Function) -> int:
     """Each gets an UNDEFINED_IF at the start of the function. Returns how many there are."""
-    entry, true = function.blocks[0], Constant(Type.BOOL, 1)
+    entry = function.blocks[0]
+    true = Constant(Type.BOOL, 1)
     liveness: Liveness[Register] = Liveness(
         function, lambda each: (read for read in each.registers if read.starts_unset), lambda each: each.result
     )
-    position, variables = entry.instructions[0].position, liveness.at_entry()
+    position = entry.instructions[0].position
+    variables = liveness.at_entry()
     entry.instructions[:0] = [
         Instruction(Op.UNDEFINED_IF, variable, (Constant(variable.type, 0), true), position, UNSET)
         for variable in variables
@@ -31,7 +33,9 @@ class Liveness(Generic[Name]):
         reads: Callable[[Instruction], Iterable[Name]],
         sets: Callable[[Instruction], Name | None],
     ) -> None:
-        self._function, self._reads, self._sets = function, reads, sets
+        self._function = function
+        self._reads = reads
+        self._sets = sets
         self._numbers: dict[Name, int] = {}
         self._needed: dict[Block, int] = {}
         assigned: dict[Block, set[Name | None]] = {}
@@ -74,7 +78,8 @@ class Liveness(Generic[Name]):
         return 1 << self._numbers[name] if name is not None and name in self._numbers else 0
 
     def _spread(self, kept: dict[Block, int]) -> None:
-        needed, has_changed = self._needed, bool(self._numbers)
+        needed = self._needed
+        has_changed = bool(self._numbers)
         while has_changed:
             has_changed = False
             for block in reversed(self._function.blocks):

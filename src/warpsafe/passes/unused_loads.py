@@ -1,4 +1,4 @@
-"""Excuses a load from races in the lanes that cannot use its value.
+"""Exempts a load from the race check in the lanes that cannot use its value.
 
 Compilers write such loads. Triton lets 128 threads load a block of 16, and only 16 store it; LLVM lifts a load out of
 a condition. The pass finds conditions that hold wherever a loaded value takes effect, and that a lane can answer when
@@ -25,34 +25,37 @@ ANY_LANE = 31  # of a warp
 MAX_DEPTH = 20  # of the logic in a condition
 
 
-class Claim(NamedTuple):
+class Predicate(NamedTuple):
     condition: Register
     is_true: bool
 
 
-# Each claim holds in some lane whose number differs from this lane's at most in the given bits; for 0, in this lane.
-Facts = Mapping[Claim, int]
+# Each predicate holds in some lane whose number differs from this lane's only in the given bits; for 0, in this lane.
+Facts = Mapping[Predicate, int]
 
 
 def _both(first: Facts, second: Facts) -> Facts:
     if not (first and second):
         return first or second
-    return {**first, **{claim: min(reach, first.get(claim, reach)) for claim, reach in second.items()}}
+    return {**first, **{predicate: min(reach, first.get(predicate, reach)) for predicate, reach in second.items()}}
 
 
 def _either(first: Facts, second: Facts) -> Facts:
-    return {claim: reach | second[claim] for claim, reach in first.items() if claim in second}
+    return {predicate: reach | second[predicate] for predicate, reach in first.items() if predicate in second}
 
 
-def excuse_unused_loads(function: Function) -> None:
+def exempt_unused_loads(function: Function) -> None:
     needs = Needs(function)
     start = Start(function, needs)
     for block in list(function.blocks):
-        known, builder = needs.facts[block], Builder(Function(function.name), block.end.position)
-        instructions, block.instructions, builder.block = block.instructions, [], block
+        known = needs.facts[block]
+        builder = Builder(Function(function.name), block.end.position)
+        instructions = block.instructions
+        block.instructions = []
+        builder.block = block
         for each in instructions:
             need = needs.of.get(each.result) if each.result else None
-            unknown = {claim: reach for claim, reach in (need or {}).items() if claim not in known}
+            unknown = {predicate: reach for predicate, reach in (need or {}).items() if predicate not in known}
             if not _may_race(each) or (need is not None and not unknown):
                 builder.block.instructions.append(each)
                 continue
@@ -61,7 +64,8 @@ def excuse_unused_loads(function: Function) -> None:
                 builder.block.instructions.append(unused)
                 continue
             builder.position = each.position
-            sides, after = (builder.new_block(), builder.new_block()), builder.new_block()
+            sides = (builder.new_block(), builder.new_block())
+            after = builder.new_block()
             builder.branch(start.test(unknown), *sides)
             for side, load in zip(sides, (each, unused), strict=True):
                 builder.block = side
@@ -82,14 +86,16 @@ def _is_plain_load(instruction: Instruction) -> bool:
 def _may_race(instruction: Instruction) -> bool:
     if not _is_plain_load(instruction):
         return False
-    return not (isinstance(address := instruction.args[0], Address) and address.variable.space in UNRACED)
+    address = instruction.args[0]
+    return not (isinstance(address, Address) and address.variable.space in UNRACED)
 
 
 class Needs:
     """For each register, facts that hold in a lane if its value takes effect. One that never does is left out."""
 
     def __init__(self, function: Function) -> None:
-        self._flow, self._fixed = Flow(function.instructions()), Propagation(function).fixed
+        self._flow = Flow(function.instructions())
+        self._fixed = Propagation(function).fixed
         self.settled: dict[Register, Instruction] = {}  # those that are the same whenever a lane computes them
         for each in function.instructions():
             if each.result in self._fixed and _is_repeatable(each) and all(x in self.settled for x in each.registers):
@@ -119,7 +125,8 @@ class Needs:
         return facts
 
     def _implied(self, condition: Value, *, is_true: bool) -> Facts:
-        found, pending = {}, {(condition, is_true)}
+        found = {}
+        pending = {(condition, is_true)}
         for _ in range(MAX_DEPTH):
             deeper: set[tuple[Value, bool]] = set()
             for value, truth in pending:
@@ -127,7 +134,7 @@ class Needs:
                     continue
                 (made,) = self._flow.assignments[value]
                 if value in self.settled:
-                    found[Claim(value, truth)] = 0
+                    found[Predicate(value, truth)] = 0
                 if made.op is (Op.AND if truth else Op.OR):
                     deeper |= {(arg, truth) for arg in made.args}
                 elif made.op in (Op.XOR, Op.EQ) and made.args[1] == Constant(Type.BOOL, made.op is Op.XOR):
@@ -136,7 +143,9 @@ class Needs:
         return found
 
     def _operand_needs(self, instruction: Instruction, block: Block) -> Iterator[tuple[Register, Facts]]:
-        op, args, here = instruction.op, instruction.args, self.facts[block]
+        op = instruction.op
+        args = instruction.args
+        here = self.facts[block]
         wanted = self.of.get(instruction.result) if instruction.result else None
         for index, arg in enumerate(args):
             if not isinstance(arg, Register):
@@ -144,7 +153,7 @@ class Needs:
             if index == EXCHANGED.get(op) and self._is_uniform(block):
                 if wanted is not None:
                     moved = self._differing_bits(args[-1]) if op in (Op.SHUFFLE, Op.MEET_SHUFFLE) else ANY_LANE
-                    yield arg, _both(here, {claim: reach | moved for claim, reach in wanted.items()})
+                    yield arg, _both(here, {predicate: reach | moved for predicate, reach in wanted.items()})
             elif op not in PURE and not _is_plain_load(instruction):
                 yield arg, here
             elif wanted is None:
@@ -170,7 +179,8 @@ class Needs:
     def _is_uniform(self, block: Block) -> bool:
         """Whether a subgroup's lanes come here together. Otherwise they may meet at another instruction."""
         if block not in self._uniform:
-            deciders, pending = set(), list(self._deciders[block])
+            deciders = set()
+            pending = list(self._deciders[block])
             while pending:
                 if (decider := pending.pop()) not in deciders:
                     deciders.add(decider)
@@ -194,10 +204,11 @@ class Start:
     """Computes facts at the start of the kernel, where all lanes are present."""
 
     def __init__(self, function: Function, needs: Needs) -> None:
-        self._needs, self._builder = needs, Builder(Function(function.name), function.blocks[0].end.position)
+        self._needs = needs
+        self._builder = Builder(Function(function.name), function.blocks[0].end.position)
         self._order = {register: index for index, register in enumerate(needs.settled)}
         self._copies: dict[Value, Value] = {}
-        self._tests: dict[tuple[tuple[Claim, int], ...], Value] = {}
+        self._tests: dict[tuple[tuple[Predicate, int], ...], Value] = {}
         self.instructions = self._builder.block.instructions
 
     def test(self, facts: Facts) -> Value:
@@ -207,9 +218,9 @@ class Start:
             self._tests[ordered] = reduce(lambda x, y: self._builder.op(Op.AND, x, y), answers)
         return self._tests[ordered]
 
-    def _answer(self, claim: Claim, reach: int) -> Value:
+    def _answer(self, predicate: Predicate, reach: int) -> Value:
         builder = self._builder
-        answer = builder.op(Op.XOR, self._copy(claim.condition), not claim.is_true)
+        answer = builder.op(Op.XOR, self._copy(predicate.condition), not predicate.is_true)
         if not reach:
             return answer
         votes = builder.emit(Op.BALLOT, Type.I32, answer, Constant(Type.I32, 0))
@@ -218,7 +229,8 @@ class Start:
         return builder.op(Op.NE, builder.op(Op.AND, near, voters), 0)
 
     def _copy(self, condition: Register) -> Value:
-        missing, pending = set(), [condition]
+        missing = set()
+        pending = [condition]
         while pending:
             if (register := pending.pop()) not in missing and register not in self._copies:
                 missing.add(register)

@@ -17,7 +17,7 @@ from warpsafe.ir.ops import ACCESSES, WRITES
 from warpsafe.passes.addresses import Addresses
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.graph import controllers
-from warpsafe.passes.loops import Layout, Loop
+from warpsafe.passes.loops import BlockOrder, Loop
 from warpsafe.passes.marking import allow
 
 INNER_SPACES = Space.SHARED | Space.PRIVATE  # a value that is stored there has not left the kernel
@@ -59,17 +59,20 @@ class Uses:
     """What becomes of the values that a function reads."""
 
     def __init__(self, function: Function, traffic: Traffic) -> None:
-        self.function, self.traffic, self.addresses = function, traffic, Addresses(traffic)
+        self.function = function
+        self.traffic = traffic
+        self.addresses = Addresses(traffic)
         self.deciders = controllers(function)
         self.homes = {instruction: block for block in function.blocks for instruction in block.instructions}
         self._inner_writes: defaultdict[object, list[Instruction]] = defaultdict(list)
         self._in_place: list[Instruction] = []  # stores to shared memory of what was computed from it
         for access, variables in traffic.accesses.items():
-            for variable in variables if access.op in WRITES else ():
-                if variable.space is Space.SHARED and self._recomputes(access):
-                    self._in_place.append(access)
-                elif variable.space in INNER_SPACES:
-                    self._inner_writes[variable].append(access)
+            if access.op in WRITES:
+                for variable in variables:
+                    if variable.space is Space.SHARED and self._recomputes(access):
+                        self._in_place.append(access)
+                    elif variable.space in INNER_SPACES:
+                        self._inner_writes[variable].append(access)
 
     def replaces_a_part(self, store: Instruction) -> bool:
         """Whether it stores a total over one of the parts that were loaded for it, as the CUDA guide does."""
@@ -89,7 +92,7 @@ class Uses:
 
     def flag_reads(self) -> set[Instruction]:
         reads = [each for each in self.traffic.accesses if each.result and (each.access.atomic or each.access.volatile)]
-        polled = {self.addresses.of(read) for loop in Layout(self.function).loops for read in self._polls(loop)}
+        polled = {self.addresses.of(read) for loop in BlockOrder(self.function).loops for read in self._polls(loop)}
         data = self._sources(self._data())
         return {
             read

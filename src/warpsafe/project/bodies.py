@@ -27,10 +27,14 @@ def _body(source: Source, kernel: Kernel) -> str | None:
     """Between its braces, without comments. None if the source does not show it."""
     file, line = kernel.position[:2]
     lines = split_lines(COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), source.text_of(file)))
-    code, limit = "\n".join(lines), len("\n".join(lines[:line]))
+    code = "\n".join(lines)
+    limit = len("\n".join(lines[:line]))
     heads = re.finditer(rf"\b{re.escape(bare_name(kernel.name))}\s*[(<][^;{{}}]*+\{{", code)
-    start, depth = max((head.end() for head in heads if head.start() <= limit), default=0), 1
-    for brace in BRACE.finditer(code, start) if start else ():
+    start = max((head.end() for head in heads if head.start() <= limit), default=0)
+    if not start:
+        return None
+    depth = 1
+    for brace in BRACE.finditer(code, start):
         depth += 1 if brace[0] == "{" else -1
         if not depth:
             return code[start : brace.start()]

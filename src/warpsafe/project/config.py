@@ -77,7 +77,8 @@ def _config(path: Path, data: dict[str, Any]) -> Config:
 
 
 def _tables(data: dict[str, Any], key: str) -> list[tuple[str, Any]]:
-    if not isinstance(tables := data.get(key, []), list):
+    tables = data.get(key, [])
+    if not isinstance(tables, list):
         raise ValueError(f"write each {key} as [[{key}]], in double brackets")
     return [(f"{key} {number}", table) for number, table in enumerate(tables, 1)]
 

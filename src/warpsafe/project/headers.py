@@ -37,8 +37,11 @@ def _includes(file: Path) -> Iterator[str]:
     with suppress(InputError):
         require_regular(str(file))
         code = COMMENT.sub(rb"\1 ", read_file(file))
-        depth = -bool(GUARD.match(code))
+        depth = -1 if GUARD.match(code) else 0  # an include guard is no condition
         for opens, closes, name in DIRECTIVE.findall(code):
-            depth += bool(opens) - bool(closes)
+            if opens:
+                depth += 1
+            elif closes:
+                depth -= 1
             if name and depth <= 0:
                 yield os.fsdecode(name)

@@ -73,7 +73,8 @@ class Plan:
 
     @property
     def request(self) -> Request:
-        offset, memory = self.global_offset or NO_OFFSET, self.memory or {}
+        offset = self.global_offset or NO_OFFSET
+        memory = self.memory or {}
         assumes = tuple(map(Assumption, self.assumes))
         return Request(self.groups, self.group_size, self.args, self.shared_bytes, self.layers, offset, memory, assumes)
 

@@ -59,12 +59,16 @@ class Planner:
     def __init__(
         self, source: Source, options: Plan, defaults: Plan, instances: Set[str], choose_targets: ChooseTargets
     ) -> None:
-        self._source, self._options, self._defaults, self._instances = source, options, defaults, instances
+        self._source = source
+        self._options = options
+        self._defaults = defaults
+        self._instances = instances
         self._choose_targets = choose_targets
-        self._builds, self._last_line = SharedBuilds(), cache(_last_line)
+        self._builds = SharedBuilds()
+        self._last_line = cache(_last_line)
         self.problems: list[str] = []
         self.passed_over: list[str] = []  # why kernels that no launch is for cannot be checked
-        self.strays: dict[str, str] = {}  # what the options give that fits no kernel, each with its complaint
+        self.unmatched: dict[str, str] = {}  # what the options give that fits no kernel, each with its complaint
         self.failure: InputError | None = None  # the last
         self._others: dict[tuple[str, tuple[str, ...]], Task] = {}  # by name and permutation
 
@@ -77,9 +81,11 @@ class Planner:
         launched = {task.kernel.name for task in tasks}
         tasks += [task for (name, _), task in self._others.items() if name not in launched and not self.problems]
         if wanted:
-            tasks, self.passed_over = self._only(wanted, tasks) if stored else tasks, []
+            if stored:
+                tasks = self._only(wanted, tasks)
+            self.passed_over = []
         if tasks:
-            self.strays = _strays(self._options, [kernel for task in tasks for kernel in task.variants])
+            self.unmatched = _unmatched(self._options, [kernel for task in tasks for kernel in task.variants])
         return [task._replace(plan=_fitted(task.plan, task.variants)) for task in tasks]
 
     def _launched(self, launch: Plan) -> list[Task]:
@@ -90,12 +96,13 @@ class Planner:
             kernels = _with_work(kernels)
             meant = _choose(kernels, launch, source.name, self._last_line)
             chosen = [_task(source, each, plan, builds) for each in meant]
-            if chosen and (strays := _strays(launch, [kernel for task in chosen for kernel in task.variants])):
-                raise InputError(next(iter(strays.values())))
+            if chosen and (unmatched := _unmatched(launch, [kernel for task in chosen for kernel in task.variants])):
+                raise InputError(next(iter(unmatched.values())))
         except InputError as error:
             self.problems.append(plan.blame(error))
             self.failure = error
-            self._source.inputs.trail.is_whole &= not isinstance(error, CompileError)
+            if isinstance(error, CompileError):
+                self._source.inputs.trail.is_whole = False
             return []
         for kernel in kernels:
             is_replaced = kernel.is_guessed_instance and self._has_instance(kernel.name.partition("<")[0])
@@ -231,25 +238,26 @@ def _fitted(plan: Plan, kernels: Sequence[Kernel]) -> Plan:
     return replace(plan, args=args, expect=expect, assumes=assumes)
 
 
-def _strays(plan: Plan, kernels: Sequence[Kernel]) -> dict[str, str]:
-    first, known = kernels[0], [name for kernel in kernels for name in _argument_names(kernel)]
+def _unmatched(plan: Plan, kernels: Sequence[Kernel]) -> dict[str, str]:
+    first = kernels[0]
+    known = [name for kernel in kernels for name in _argument_names(kernel)]
     is_alone = all(kernel.name == first.name for kernel in kernels)
     nobody = f"`{first.name}` has no" if is_alone else f"no kernel in {first.position.file} has an"
-    strays = {
+    unmatched = {
         f"--arg {name}": f"{nobody} argument `{name}`; {suggestion(str(name), known)}"
         for name in plan.args
         if name not in known
     }
     if plan.layers is not None and not any(kernel.is_fragment_shader for kernel in kernels):
-        strays["--layers"] = f"--layers is for fragment shaders, and `{first.name}` is none"
+        unmatched["--layers"] = f"--layers is for fragment shaders, and `{first.name}` is none"
     for condition in plan.expect:
         if all(_misfit(condition, kernel) for kernel in kernels):
-            strays[f"--expect {condition}"] = _misfit(condition, first)
+            unmatched[f"--expect {condition}"] = _misfit(condition, first)
     for text in plan.assumes:
         if all(unknown_names(Assumption(text), kernel) for kernel in kernels):
             name = unknown_names(Assumption(text), first)[0]
-            strays[f"--assume {text}"] = f"`{text}`: {nobody} argument `{name}`; {suggestion(name, known)}"
-    return strays
+            unmatched[f"--assume {text}"] = f"`{text}`: {nobody} argument `{name}`; {suggestion(name, known)}"
+    return unmatched
 
 
 def _argument_names(kernel: Kernel) -> list[str]:

@@ -135,9 +135,7 @@ def _summary(launch: Description) -> LaunchSummary:
 
 def _files(source: Source, results: Sequence[Result]) -> list[str]:
     findings = [finding for result in results for finding in (*result.findings, *result.allowed)]
-    files = {at.file for each in findings for at in each.locations} | {
-        at.file for each in findings for at in each.trace
-    }
+    files = {at.file for each in findings for at in (*each.locations, *each.trace)}
     return sorted({source.name, *files}) if findings else []
 
 

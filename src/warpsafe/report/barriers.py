@@ -39,7 +39,8 @@ def partial_barrier(scene: Scene) -> Wording:
 
 
 def group_misuse(scene: Scene) -> Wording:
-    copies = f", and wait for each copy with `{wait}`" if (wait := scene.dialect.copy_wait) else ""
+    wait = scene.dialect.copy_wait
+    copies = f", and wait for each copy with `{wait}`" if wait else ""
     return Wording(
         f"{scene.who(scene.fault.marks[0].lane)} {scene.fault.detail}",
         f"give a workgroup function the same arguments in every lane{copies}",

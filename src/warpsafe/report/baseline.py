@@ -31,7 +31,7 @@ def identities(kernel: KernelReport, findings: Sequence[Finding], folder: Path) 
     for finding in findings:
         # A race's cause, and the order of its accesses, may differ between targets.
         is_race = finding.kind == "data-race"
-        places = [at for at in finding.locations if not at.is_caller][: 1 + is_race]
+        places = [at for at in finding.locations if not at.is_caller][: 2 if is_race else 1]
         code = {"".join((sources.line(at.file, at.line) or "").partition("//")[0].split()) for at in places}
         name = finding.kind if is_race else finding.cause
         yield Identity(file, first.kernel, name, finding.severity, tuple(sorted(code)))

@@ -68,7 +68,8 @@ def misaligned(scene: Scene) -> Wording:
     fix = "keep the offset a multiple of the type's size"
     if copy := scene.dialect.unaligned_copy:
         fix += f", or move the bytes with {copy}"
-    if (mark := scene.fault.marks[0]).role is Role.BREACHES:
+    mark = scene.fault.marks[0]
+    if mark.role is Role.BREACHES:
         return Wording(f"{scene.who(mark.lane)} {scene.fault.detail}", fix)
     return Wording(f"{scene.access} at an address that is not aligned for its type", fix, scene.detail)
 

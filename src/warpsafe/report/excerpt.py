@@ -79,7 +79,8 @@ def _shown(line: str, column: int = 0) -> str:
 
 
 def _columns(text: str) -> int:
-    return sum(0 if combining(character) else 1 + (east_asian_width(character) in "WF") for character in text)
+    spacing = (character for character in text if not combining(character))
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in spacing)
 
 
 def split_lines(text: str) -> list[str]:

@@ -63,8 +63,11 @@ LABELS = {
     Role.OWNS: "the block of {who} may have ended here",
     Role.KERNEL: "in this kernel",
 }
-COPY_LABELS = {Role.READS: "{who} starts a copy from {place}", Role.WRITES: "{who} starts a copy to {place}"}
-COPY_LABELS |= {Role.UPDATES: "{who} starts a reduction into {place}"}
+COPY_LABELS = {
+    Role.READS: "{who} starts a copy from {place}",
+    Role.WRITES: "{who} starts a copy to {place}",
+    Role.UPDATES: "{who} starts a reduction into {place}",
+}
 PRODUCT_LABEL = "{who} starts a product that reads {place}"
 SPECIAL_LABELS = {
     (Cause.BLOCK_NOT_STARTED, Role.OWNS): "the block of {who} may not have started",

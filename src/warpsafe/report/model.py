@@ -138,7 +138,7 @@ def listed(problems: Sequence[Problem]) -> dict[str, object]:
 
 @dataclass(frozen=True, guarded=True)
 class Sighting:
-    """One finding across targets."""
+    """One finding, merged from its forms on each target."""
 
     finding: Finding  # its worst and smallest form
     forms: dict[str, Finding]  # by target

@@ -14,6 +14,7 @@ def covers(kernel: Kernel, outcome: Outcome, launch: Description) -> str | None:
     which = f"{'these launches' if len(launches) > 1 else 'this launch'} ({'; '.join(launches)})"
     sizes = ", ".join(map(str, outcome.subgroup_sizes))
     text = f"every execution of {which} on the {outcome.target} model, at subgroup sizes {sizes}"
-    for proof in outcome.proofs[:1]:
+    if outcome.proofs:
+        proof = outcome.proofs[0]
         text += f"; progress model: {proof.progress}; memory model: {proof.memory}"
     return text

@@ -112,7 +112,8 @@ def copy_in_flight(scene: Scene) -> Wording:
             f"{WAITS[copy.queue or Queue.COPIES]} before {scene.where(access.position)}; a wait for all but N commits "
             "leaves the N newest in flight"
         )
-        fix += "" if access.lane == copy.lane else f". After the wait, pass {scene.barrier}"
+        if access.lane != copy.lane:
+            fix += f". After the wait, pass {scene.barrier}"
     return Wording(
         f"{scene.word} is {PARTICIPLES.get(access.role, 'written')} by {scene.who(access.lane)} "
         f"while {whose} may still be {effect} it",

@@ -56,12 +56,13 @@ def reconvergence(scene: Scene) -> Wording:
 
 
 def atomic_order(scene: Scene) -> Wording:
-    in_one_group = len({mark.lane.group for mark in scene.fault.marks[:2] if mark.lane}) == 1
+    if len({mark.lane.group for mark in scene.fault.marks[:2] if mark.lane}) == 1:
+        fix = f"have every lane pass {scene.barrier} between the two"
+    else:
+        fix = "move one of them to another launch, or leave it to the last group that counts itself in"
     return Wording(
         f"{accesses(scene)}, in no order, and the output depends on which comes first",
-        f"have every lane pass {scene.barrier} between the two"
-        if in_one_group
-        else "move one of them to another launch, or leave it to the last group that counts itself in",
+        fix,
         (*scene.detail, "each access is atomic, but that does not say which comes first"),
     )
 

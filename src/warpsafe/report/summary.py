@@ -142,7 +142,7 @@ def _claims(kernel: KernelReport) -> Iterator[Row]:
         where = f" (on {name_targets(targets, kernel)})" if len(by_claim) > 1 else ""
         conditions = [*(f"{each} and" for each in assumes[:-1]), *assumes[-1:]]
         if "data-race" in kinds:
-            claim = f"no {' or '.join(CLAIMS[each] for each in kinds)} for any input{where}{', if' * bool(assumes)}"
+            claim = f"no {' or '.join(CLAIMS[each] for each in kinds)} for any input{where}{', if' if assumes else ''}"
             yield "shown", "good", [*claim.split(), *conditions]
             continue
         yield "assumes", "", [*conditions, *where.split()] if assumes else []
@@ -160,9 +160,9 @@ def _proofs(kernel: KernelReport) -> Iterator[Row]:
     if lenient := [result for result in kernel.results if result.leniencies and result.verdict == "pass"]:
         yield "relies on", "", _listed(name for result in lenient for name in result.leniencies or ())
     proved = [result for result in kernel.results if result.states and result.covers]
-    for result in proved[:1]:
-        others = " (--format json has each target's)" if proved[1:] else ""
-        yield "proof covers", "", f"{result.covers}{others}".split()
+    if proved:
+        others = " (--format json has each target's)" if len(proved) > 1 else ""
+        yield "proof covers", "", f"{proved[0].covers}{others}".split()
 
 
 def _coverage(kernel: KernelReport) -> Iterator[Row]:

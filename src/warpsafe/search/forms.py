@@ -34,7 +34,7 @@ from warpsafe.launch.model import NO_OFFSET, Launch
 from warpsafe.passes import prepare_for
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.jump_threading import thread_jumps
-from warpsafe.passes.loops import ElseFirst, Layout
+from warpsafe.passes.loops import BlockOrder, ElseFirst
 from warpsafe.passes.memory_rules import departures
 from warpsafe.passes.overflows import may_overflow
 from warpsafe.passes.probes import add_probes, order_sensitive
@@ -182,7 +182,7 @@ class Forms:
         ]
         if not collectives:
             return []
-        natural, maximal = (Layout(self.function, maximal=maximal).innermost for maximal in (False, True))
+        natural, maximal = (BlockOrder(self.function, maximal=maximal).innermost for maximal in (False, True))
         return [
             position
             for block, position in collectives

@@ -12,7 +12,7 @@ from warpsafe.ir import Access, Instruction, Kernel, Op, Space, Type, Variable
 from warpsafe.ir.ops import SUBGROUP_DEPENDENT
 from warpsafe.launch import Launch
 from warpsafe.passes.flow import Traffic
-from warpsafe.passes.loops import Layout
+from warpsafe.passes.loops import BlockOrder
 from warpsafe.passes.promote import accessed_type
 from warpsafe.passes.slices import slice_of
 from warpsafe.search.forms import Forms, forms_of
@@ -31,7 +31,7 @@ class Profile:
         self.has_atomics = any(access.access.atomic for access in traffic.accesses)
         self.has_copies = any(access.access.is_copy for access in traffic.accesses)
         self.listens = any(map(traffic.listens, traffic.accesses))  # it uses an atomic or volatile read
-        self.waits = _may_wait(Layout(forms.function), traffic)  # another lane's write can steer a loop
+        self.waits = _may_wait(BlockOrder(forms.function), traffic)  # another lane's write can steer a loop
         self.has_one_outcome = not self.sees_subgroups and has_one_outcome(traffic.accesses, traffic)
         loads = [
             load.access
@@ -66,7 +66,7 @@ def has_one_outcome(instructions: Iterable[Instruction], traffic: Traffic) -> bo
     return all(len(each) == 1 for each in kinds.values())
 
 
-def _may_wait(layout: Layout, traffic: Traffic) -> bool:
+def _may_wait(layout: BlockOrder, traffic: Traffic) -> bool:
     for loop in layout.loops:
         reads = [] if loop.parent else list(filter(traffic.sees_other_lanes, loop.instructions()))
         if reads and not slice_of(loop, traffic).isdisjoint(read.result for read in reads):

@@ -127,7 +127,8 @@ def _section(table: Any, name: str) -> Section:
 
 
 def _entries(table: dict[str, Any], section: str, key: str) -> list[Any]:
-    if not isinstance(entries := table.get(key, []), list):
+    entries = table.get(key, [])
+    if not isinstance(entries, list):
         raise ValueError(f"each of {section}.{key} starts with [[{section}.{key}]]")
     return entries
 

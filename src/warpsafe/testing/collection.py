@@ -38,7 +38,8 @@ class StoredLaunch(pytest.Item):
         self.add_marker("warpsafe")
 
     def runtest(self) -> None:
-        job, path = _job(self.config), str(self.path)
+        job = _job(self.config)
+        path = str(self.path)
         tasks, checked = job.tasks(path, read_file(path), [self._launch], minds_others=False)
         for task in tasks:
             if task.plan.origin:  # the file's other kernels have tests of their own, or none

@@ -59,7 +59,8 @@ def checked_outputs(kernel: Any, options: dict[str, Any], request: pytest.Fixtur
     __tracebackhide__ = True
     if isinstance(kernel, str | os.PathLike) and os.path.isfile(beside := request.path.parent / kernel):  # noqa: PTH113
         kernel = beside
-    outputs, expect = Outputs(), options.get("expect") or ()
+    outputs = Outputs()
+    expect = options.get("expect") or ()
     conditions = [expect] if isinstance(expect, str) or callable(expect) else list(expect)
     options = {**session_options(request.config), **options, "expect": [outputs._record, *conditions]}
     report = check(kernel, **options)

@@ -99,7 +99,7 @@ def read_kernel(module: Module, entry: Routine, name: str) -> Kernel:
         cluster=cluster,
         tensor_maps=arguments.tensor_maps,
         prints=context.prints,
-        excuses_unused_loads=True,
+        has_speculative_loads=True,
         dialect=module.dialects.get(entry.symbol, ""),
     )
 

@@ -274,7 +274,6 @@ BufferImageCopy = _struct(
 )
 
 # Queues
-FenceCreateInfo = _struct("FenceCreateInfo", "flags:I", 8)
 SemaphoreTypeCreateInfo = _struct("SemaphoreTypeCreateInfo", "semaphoreType:I initialValue:Q", 1000207002)
 SemaphoreSignalInfo = _struct("SemaphoreSignalInfo", "semaphore:Q value:Q", 1000207005)
 SubmitInfo = _struct(

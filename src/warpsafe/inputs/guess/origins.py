@@ -11,7 +11,7 @@ from warpsafe.ir.ops import ACCESSES, COMPARISONS, WRITES
 from warpsafe.launch.assumptions import WORDS
 from warpsafe.launch.members import is_array
 from warpsafe.passes.flow import Traffic
-from warpsafe.passes.loops import Layout
+from warpsafe.passes.loops import BlockOrder
 
 COPIES = (Op.MOVE, Op.FREEZE, Op.ZEXT, Op.SEXT, Op.UNDEFINED_IF)
 DIVISIONS = (Op.UDIV, Op.SDIV)
@@ -83,7 +83,7 @@ class Origins:
         writes = [access for access in traffic.accesses if access.op in WRITES]
         self._stored_at = {access.args[0] for access in writes}
         self._indexed = traffic.touched_by(lambda access: not isinstance(access.args[0], Address))
-        for block in Layout(function).innermost:
+        for block in BlockOrder(function).innermost:
             for instruction in block.instructions:
                 self._find_counter(instruction)
         pending = list(function.instructions())[::-1]

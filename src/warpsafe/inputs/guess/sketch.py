@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from warpsafe.inputs.guess.origins import Origins, ScalarArgument
 from warpsafe.inputs.guess.shapes import LaunchShape
 from warpsafe.ir import Address, Block, Constant, Function, Instruction, Op, Register, Space, Type, Value, Variable
-from warpsafe.passes.loops import Layout, Loop
+from warpsafe.passes.loops import BlockOrder, Loop
 
 Numbers = NDArray[np.int64]  # one for each launch, sign-extended
 Mask = NDArray[np.bool_]
@@ -46,7 +46,7 @@ UNSIGNED: dict[Op, Callable[..., Any]] = {
 class Sketch:
     def __init__(self, function: Function, origins: Origins) -> None:
         self._origins, self._entry = origins, function.blocks[0]
-        self._order = Layout(function).order
+        self._order = BlockOrder(function).order
         self._starts = {block: index for index, block in enumerate(self._order)}
         tests = (each for each in function.instructions() if each.op in (Op.BRANCH, Op.ASSERT))
         stores = [each for each in function.instructions() if each.op is Op.STORE and _shared_word(each)]

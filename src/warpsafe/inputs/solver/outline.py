@@ -14,7 +14,7 @@ from warpsafe.ir.ops import ACCESSES, COMPARISONS, PURE, WRITES, Effect
 from warpsafe.passes import prepare
 from warpsafe.passes.flow import Flow, Traffic
 from warpsafe.passes.graph import controllers, reverse_postorder
-from warpsafe.passes.loops import Layout, Loop
+from warpsafe.passes.loops import BlockOrder, Loop
 from warpsafe.passes.probes import order_sensitive
 
 SMALL_NUMBER = 1 << 12
@@ -25,7 +25,7 @@ CONTROLLED = (Op.JUMP, Op.BRANCH, Op.RETURN)
 class KernelOutline:
     def __init__(self, kernel: Kernel) -> None:
         self.kernel, self.function = kernel, prepare(kernel).copy()
-        self.traffic, layout = Traffic(self.function), Layout(self.function)
+        self.traffic, layout = Traffic(self.function), BlockOrder(self.function)
         self.origins = Origins(self.function, self.traffic)
         self._excuses_returns = rules_of(kernel.language).barriers_skip_returned_lanes
         self.warp = rules_of(kernel.language).subgroup_size
