@@ -122,7 +122,7 @@ def test_draws_beyond_the_budget_are_executed(folder):
         )
         reports.append(consumer.consume(draw, memory, has_device=True).report)
     assert consumer.counts == {"checked": 2, "only executed": 1}
-    assert [each.finding.cause for each in reports[-1].sightings] == ["past-the-end"]
+    assert [each.finding.cause for each in reports[-1].merged_findings] == ["past-the-end"]
 
 
 def test_wgpu_from_python_is_checked_as_wgsl(folder):

@@ -139,7 +139,7 @@ class Console:
 
     def report(self, kernel: KernelReport) -> None:
         """Launches of other sizes often have the same faults."""
-        findings = (each.finding for each in kernel.sightings)
+        findings = (each.finding for each in kernel.merged_findings)
         gist: set[Hashable] = {(x.cause, x.severity, *((at.file, at.line) for at in x.locations)) for x in findings}
         gist |= {(each.file, each.kernel, each.target) for each in kernel.results if each.verdict == "unsupported"}
         if kernel.is_inconclusive or not gist <= self._shown:

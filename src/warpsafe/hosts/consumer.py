@@ -271,7 +271,9 @@ class Consumer:
         return next(built, b"").decode(errors="replace") or self._files.text_of(file)
 
     def _if_news(self, dispatch: Dispatch, report: KernelReport) -> KernelReport | None:
-        faults = frozenset((x.finding.cause, x.finding.severity, x.finding.locations[0].line) for x in report.sightings)
+        faults = frozenset(
+            (x.finding.cause, x.finding.severity, x.finding.locations[0].line) for x in report.merged_findings
+        )
         gist = (dispatch.shape, report.verdict, faults)
         is_news = gist not in self._reported
         self._reported.add(gist)

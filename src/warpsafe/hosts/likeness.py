@@ -34,7 +34,9 @@ class Series:
         return self._hangs.get(self._digest(arguments)) if self._hangs else None
 
     def remember(self, arguments: LaunchArguments, report: KernelReport, hangs_on: list[str]) -> None:
-        if self._steering is not None and any(each.finding.cause == Cause.SAME_VALUE for each in report.sightings):
+        if self._steering is not None and any(
+            each.finding.cause == Cause.SAME_VALUE for each in report.merged_findings
+        ):
             self._steering = set(self._kernel.arguments)  # other values would make that race an error
         self._hangs[self._digest(arguments)] = hangs_on
 

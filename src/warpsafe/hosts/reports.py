@@ -13,7 +13,7 @@ from warpsafe.project.plan import Plan, as_operand
 from warpsafe.report.allowances import Allowances
 from warpsafe.report.callers import with_callers
 from warpsafe.report.findings import PREMISE_NOTES
-from warpsafe.report.model import Finding, KernelReport, LaunchSummary, Location, Result, Sighting
+from warpsafe.report.model import Finding, KernelReport, LaunchSummary, Location, MergedFinding, Result
 from warpsafe.report.terminal import shell_command
 from warpsafe.targets.choice import names_to_repeat
 
@@ -44,7 +44,7 @@ def as_launched(report: KernelReport, site: Position, wild_pointers: Mapping[str
         return replace(finding, locations=finding.locations + launch, notes=finding.notes + own, fix=fix)
 
     report = _with_each(report, placed)
-    if not (report.sightings and launch):
+    if not (report.merged_findings and launch):
         return report
     # A kernel in a string was compiled without the rest of its file.
     return replace(report, texts={**report.texts, site.file: texts(site.file) or report.texts.get(site.file, "")})
@@ -69,8 +69,8 @@ def replayable(report: KernelReport, job: Job, capture: str | None, number: int)
 
 def _with_each(report: KernelReport, change: Callable[[Finding], Finding]) -> KernelReport:
     results = (replace(each, findings=tuple(map(change, each.findings))) for each in report.results)
-    sightings = (replace(each, finding=change(each.finding)) for each in report.sightings)
-    return replace(report, results=tuple(results), sightings=tuple(sightings))
+    merged_findings = (replace(each, finding=change(each.finding)) for each in report.merged_findings)
+    return replace(report, results=tuple(results), merged_findings=tuple(merged_findings))
 
 
 def without_older_targets(report: KernelReport) -> KernelReport:
@@ -109,7 +109,10 @@ def with_faults(
     return replace(
         report,
         results=tuple(judged(each) if each.target in targets else each for each in report.results),
-        sightings=(*report.sightings, *(Sighting(each, dict.fromkeys(targets, each)) for each in findings)),
+        merged_findings=(
+            *report.merged_findings,
+            *(MergedFinding(each, dict.fromkeys(targets, each)) for each in findings),
+        ),
         texts={**report.texts, **{file: texts(file) for file in files}},
     )
 

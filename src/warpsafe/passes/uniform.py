@@ -16,7 +16,9 @@ KEEPING_UNIFORM = ARITHMETIC | {Op.UNDEFINED_IF, Op.GROUP_SIZE, Op.GROUP_COUNT, 
 def drop_idle_uniformity_checks(function: Function, *, is_fragment_shader: bool) -> None:
     if not any(map(_checks_an_operand, function.instructions())):
         return
-    uniformity = Uniformity(function, KEEPING_UNIFORM if is_fragment_shader else KEEPING_UNIFORM | {Op.GROUP_ID})
+    uniformity = UniformityAnalysis(
+        function, KEEPING_UNIFORM if is_fragment_shader else KEEPING_UNIFORM | {Op.GROUP_ID}
+    )
     for block in function.blocks:
         block.instructions = [each for each in block.instructions if not uniformity.is_idle(each, block)]
     remove_unused(function)
@@ -26,7 +28,7 @@ def _checks_an_operand(instruction: Instruction) -> bool:
     return isinstance(instruction.detail, Breach) and instruction.detail.rule is Rule.SUBGROUP_OPERAND
 
 
-class Uniformity:
+class UniformityAnalysis:
     def __init__(self, function: Function, operations: frozenset[Op]) -> None:
         self.operations = operations
         self.traffic = Traffic(function)

@@ -77,7 +77,8 @@ class Allowances:
     """Those of one checked file and its includes."""
 
     def __init__(self, source: Source, configured: Callable[[str], Sequence[Allowance]]) -> None:
-        self._source, self._configured = source, configured
+        self._source = source
+        self._configured = configured
         self._by_file: dict[str, list[Allowance]] = {}
         self._in(source.name)  # a mistake in one is reported before the run
 

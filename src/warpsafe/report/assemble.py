@@ -11,7 +11,7 @@ from warpsafe.judge import Fault, Outcome, Verdict, folded
 from warpsafe.launch import Description
 from warpsafe.report.allowances import Allowances
 from warpsafe.report.dialects import dialect_of
-from warpsafe.report.model import Coverage, Finding, KernelReport, LaunchSummary, Result, Sighting
+from warpsafe.report.model import Coverage, Finding, KernelReport, LaunchSummary, MergedFinding, Result
 from warpsafe.report.proofs import covers
 from warpsafe.report.referrals import referrals
 from warpsafe.report.terminal import shell_command
@@ -86,13 +86,13 @@ def assemble(targets: Sequence[OnTarget], invocation: Invocation, coverage: Cove
                 states=sum(proof.states for proof in outcome.proofs) or None,
             )
         )
-    sightings = [Sighting(min(by_target.values(), key=_clarity), by_target) for by_target in forms.values()]
-    sightings.sort(key=lambda sighting: _reading_order(sighting.finding))
+    merged_findings = [MergedFinding(min(by_target.values(), key=_clarity), by_target) for by_target in forms.values()]
+    merged_findings.sort(key=lambda merged: _reading_order(merged.finding))
     kernel, launch = targets[0].variant
     launches = {each.traits.name: each.variant.launch for each in targets}
     return KernelReport(
         results=tuple(results),
-        sightings=tuple(sightings),
+        merged_findings=tuple(merged_findings),
         launch_options={
             name: tuple(each.options if invocation.guessed else each.stated_options) for name, each in launches.items()
         },
@@ -135,7 +135,8 @@ def _summary(launch: Description) -> LaunchSummary:
 
 def _files(source: Source, results: Sequence[Result]) -> list[str]:
     findings = [finding for result in results for finding in (*result.findings, *result.allowed)]
-    files = {at.file for each in findings for at in (*each.locations, *each.trace)}
+    files = {at.file for each in findings for at in each.locations}
+    files |= {step.file for each in findings for step in each.trace}
     return sorted({source.name, *files}) if findings else []
 
 

@@ -24,7 +24,8 @@ def different_trip(scene: Scene) -> Wording:
 
 
 def partial_barrier(scene: Scene) -> Wording:
-    who, apart = scene.who(scene.fault.marks[0].lane), scene.marks(Role.SKIPS)
+    who = scene.who(scene.fault.marks[0].lane)
+    apart = scene.marks(Role.SKIPS)
     if apart:
         return Wording(
             f"{who} and {scene.who(apart[0].lane)}, of one subgroup, do not come to the same numbered barrier",

@@ -11,7 +11,7 @@ from warpsafe.errors import InputError
 from warpsafe.files import relative_path
 from warpsafe.judge import Standing, Verdict, verdict_of
 from warpsafe.report.excerpt import Sources
-from warpsafe.report.model import Finding, KernelReport, Result, Sighting
+from warpsafe.report.model import Finding, KernelReport, MergedFinding, Result
 
 FORMAT = 1
 REASON = "it is in the baseline"
@@ -27,7 +27,8 @@ class Identity(NamedTuple):
 
 def identities(kernel: KernelReport, findings: Sequence[Finding], folder: Path) -> Iterator[Identity]:
     first = kernel.results[0]
-    sources, file = Sources(kernel.texts), relative_path(first.file, folder).as_posix()
+    sources = Sources(kernel.texts)
+    file = relative_path(first.file, folder).as_posix()
     for finding in findings:
         # A race's cause, and the order of its accesses, may differ between targets.
         is_race = finding.kind == "data-race"
@@ -39,7 +40,8 @@ def identities(kernel: KernelReport, findings: Sequence[Finding], folder: Path) 
 
 class Baseline:
     def __init__(self, path: str, counts: Counter[Identity]) -> None:
-        self._folder, self._counts = Path(path).parent, counts
+        self._folder = Path(path).parent
+        self._counts = counts
 
     @staticmethod
     def read(path: str) -> "Baseline":
@@ -59,7 +61,7 @@ class Baseline:
     def of(path: str, kernels: Sequence[KernelReport]) -> "Baseline":
         counts: Counter[Identity] = Counter()
         for kernel in kernels:
-            findings = [each.finding for each in kernel.sightings]
+            findings = [each.finding for each in kernel.merged_findings]
             for identity, number in Counter(identities(kernel, findings, Path(path).parent)).items():
                 counts[identity] = max(counts[identity], number)  # permutations share their findings
         return Baseline(path, counts)
@@ -75,18 +77,20 @@ class Baseline:
     def applied(self, kernel: KernelReport) -> KernelReport:
         """With the findings that it knows among the allowed ones."""
         used: Counter[Identity] = Counter()
-        new: list[Sighting] = []
+        new: list[MergedFinding] = []
         known: set[Finding] = set()
-        findings = [each.finding for each in kernel.sightings]
-        for sighting, identity in zip(kernel.sightings, identities(kernel, findings, self._folder), strict=True):
+        findings = [each.finding for each in kernel.merged_findings]
+        for merged, identity in zip(kernel.merged_findings, identities(kernel, findings, self._folder), strict=True):
             # An error that has become a warning is nothing new.
             forms = (identity, identity._replace(severity="error"))
             if entry := next((each for each in forms if used[each] < self._counts[each]), None):
                 used[entry] += 1
-                known.update(sighting.forms.values())
+                known.update(merged.forms.values())
             else:
-                new.append(sighting)
-        return replace(kernel, sightings=tuple(new), results=tuple(_without(each, known) for each in kernel.results))
+                new.append(merged)
+        return replace(
+            kernel, merged_findings=tuple(new), results=tuple(_without(each, known) for each in kernel.results)
+        )
 
 
 def _without(result: Result, known: set[Finding]) -> Result:

@@ -143,7 +143,8 @@ def _locations(scene: Scene, mark: Mark) -> Iterator[Location]:
         if mark is polls[0]:
             return
         if mark.role is Role.SPINS:
-            label, mark = "{who} spins here, polling {place}", mark._replace(place=polls[0].place)
+            label = "{who} spins here, polling {place}"
+            mark = mark._replace(place=polls[0].place)
     yield from with_callers(mark.position, _label(scene, mark, scene.who(mark.lane), label))
 
 
@@ -158,7 +159,12 @@ def _label(scene: Scene, mark: Mark, who: str, form: str | None = None) -> str:
 def _action(step: Step) -> str:
     if step.seen is None:
         return f"stores {step.stored} to {step.place}"
-    origin = "" if step.source is None else f" (from step {step.source})" if step.source else " (its first value)"
+    if step.source is None:
+        origin = ""
+    elif step.source:
+        origin = f" (from step {step.source})"
+    else:
+        origin = " (its first value)"
     if step.stored is None:
         return f"{step.place} is {step.seen}{origin}" + (", a stale copy" if step.stale else "")
     return f"{step.place}: {step.seen}{origin} -> {step.stored}"

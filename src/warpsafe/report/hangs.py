@@ -83,11 +83,10 @@ def starvation(scene: Scene) -> Wording:
             no_waiting,
             (f"on {target}, {promise}",),
         )
-    turns = (
-        "each lane runs to its next barrier before another starts"
-        if scene.traits.subgroups is Subgroups.SERIAL
-        else "nothing promises that a subgroup runs while another spins"
-    )
+    if scene.traits.subgroups is Subgroups.SERIAL:
+        turns = "each lane runs to its next barrier before another starts"
+    else:
+        turns = "nothing promises that a subgroup runs while another spins"
     return Wording(
         f"a lane waits on {scene.word} for another that may never get a turn",
         f"do not spin on a lane of the same workgroup: let it write, then have every lane pass {scene.barrier}. "

@@ -36,7 +36,7 @@ def format_html(kernels: Sequence[KernelReport], problems: Sequence[Problem]) ->
         problems=problems,
         total=total(kernels, problems, pen),
         targets=list(dict.fromkeys(result.target for kernel in kernels for result in kernel.results)),
-        files=dict.fromkeys(kernel.results[0].file for kernel in kernels if kernel.sightings),
+        files=dict.fromkeys(kernel.results[0].file for kernel in kernels if kernel.merged_findings),
         sources=Sources({file: text for kernel in kernels for file, text in kernel.texts.items()}),
         title_of=title_of,
         summary_of=lambda kernel: "\n".join(line[2:] for line in list(kernel_summary(kernel, pen))[1:]),

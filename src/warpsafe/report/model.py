@@ -137,7 +137,7 @@ def listed(problems: Sequence[Problem]) -> dict[str, object]:
 
 
 @dataclass(frozen=True, guarded=True)
-class Sighting:
+class MergedFinding:
     """One finding, merged from its forms on each target."""
 
     finding: Finding  # its worst and smallest form
@@ -149,7 +149,7 @@ class KernelReport:
     """One kernel on every target."""
 
     results: tuple[Result, ...]
-    sightings: tuple[Sighting, ...]
+    merged_findings: tuple[MergedFinding, ...]
     launch_options: Mapping[str, tuple[str, ...]]  # by target, the words that give its launch on a command line
     left_out: tuple[str, ...]  # the arguments that a given launch leaves as zeros
     origin: str  # where its launch is written

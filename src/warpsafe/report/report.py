@@ -40,7 +40,7 @@ class Report:
     @property
     def findings(self) -> tuple[Finding, ...]:
         """Each finding once, in its worst form; its `targets` say where it was found."""
-        return tuple(sighting.finding for kernel in self._kernels for sighting in kernel.sightings)
+        return tuple(merged.finding for kernel in self._kernels for merged in kernel.merged_findings)
 
     @property
     def exit_code(self) -> int:

@@ -64,8 +64,9 @@ def _rule(name: str) -> Json:
 
 
 def _results(kernel: KernelReport) -> Iterator[Json]:
-    first, seen = kernel.results[0], Counter[baseline.Identity]()
-    findings = [sighting.finding for sighting in kernel.sightings]
+    first = kernel.results[0]
+    seen = Counter[baseline.Identity]()
+    findings = [merged.finding for merged in kernel.merged_findings]
     for finding, identity in zip(findings, baseline.identities(kernel, findings, Path()), strict=True):
         seen[identity] += 1
         digest = hashlib.sha256(json.dumps([identity, seen[identity], first.defines]).encode()).hexdigest()

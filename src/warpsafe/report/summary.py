@@ -56,7 +56,7 @@ def rows(kernels: Sequence[KernelReport], pen: Pen) -> Iterator[str]:
     width = max(len("proved"), *(len(kernel.verdict) for kernel in kernels))
     for kernel in kernels:
         coverage = kernel.coverage
-        remarks = [tally([kernel], pen)] if kernel.sightings else []
+        remarks = [tally([kernel], pen)] if kernel.merged_findings else []
         if missed := Counter(at.role for at in (coverage.unreached if coverage else ()) if not at.is_caller):
             remarks.append(pen(f"{' and '.join(count(n, role) for role, n in missed.items())} not reached", "warning"))
         if unable := [result.target for result in kernel.results if result.verdict == "unsupported"]:
@@ -93,7 +93,7 @@ def total_of_program(reports: Sequence[KernelReport], problems: Sequence[Problem
 
 
 def tally(kernels: Sequence[KernelReport], pen: Pen) -> str:
-    severities = [sighting.finding.severity for kernel in kernels for sighting in kernel.sightings]
+    severities = [merged.finding.severity for kernel in kernels for merged in kernel.merged_findings]
     for kernel in kernels:
         if any(result.verdict == "unsupported" for result in kernel.results):
             severities.append("error" if kernel.targets_were_named else "warning")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from warpsafe.report.excerpt import Sources, excerpt
-from warpsafe.report.model import Finding, KernelReport, Problem, Result, Sighting
+from warpsafe.report.model import Finding, KernelReport, MergedFinding, Problem, Result
 from warpsafe.report.summary import kernel_summary, name_targets, rows, total
 from warpsafe.report.terminal import Pen, count, wrap
 
@@ -21,7 +21,8 @@ class TextWriter:
     """
 
     def __init__(self, *, is_overview: bool, colour: bool) -> None:
-        self._is_overview, self._pen = is_overview, Pen(colour)
+        self._is_overview = is_overview
+        self._pen = Pen(colour)
         self._kernels: list[KernelReport] = []
         self._shown: set[object] = set()
         self._last_was_row = False
@@ -35,11 +36,11 @@ class TextWriter:
             for note in (note for result in kernel.results for note in result.notes if note not in self._shown):
                 self._shown.add(note)  # the kernels of a file share it
                 lines += self._block([f"{self._pen('note:', 'warning')} {self._pen(note)}"])
-            for sighting in kernel.sightings:
+            for merged in kernel.merged_findings:
                 # A permutation or a template's next instance often has the same fault.
-                if (identity := _identity(sighting)) not in self._shown:
+                if (identity := _identity(merged)) not in self._shown:
                     self._shown.add(identity)
-                    lines += self._block(_finding(sighting, kernel, sources, self._pen))
+                    lines += self._block(_finding(merged, kernel, sources, self._pen))
             if self._is_overview and not _needs_a_look(kernel):
                 lines += self._block(rows([kernel], self._pen), is_row=True)
             else:
@@ -60,19 +61,19 @@ class TextWriter:
         return [*gap, *lines]
 
 
-def _identity(sighting: Sighting) -> object:
-    finding = sighting.finding
+def _identity(merged: MergedFinding) -> object:
+    finding = merged.finding
     return finding.cause, finding.severity, finding.targets, frozenset((at.file, at.line) for at in finding.locations)
 
 
 def _needs_a_look(kernel: KernelReport) -> bool:
     is_refused = kernel.targets_were_named and any(result.verdict == "unsupported" for result in kernel.results)
     remarks = kernel.results[0].launch.notes or (kernel.coverage and kernel.coverage.unreached)
-    return bool(kernel.sightings or kernel.is_inconclusive or is_refused or remarks)
+    return bool(kernel.merged_findings or kernel.is_inconclusive or is_refused or remarks)
 
 
-def _finding(sighting: Sighting, kernel: KernelReport, sources: Sources, pen: Pen) -> Iterator[str]:
-    finding = sighting.finding
+def _finding(merged: MergedFinding, kernel: KernelReport, sources: Sources, pen: Pen) -> Iterator[str]:
+    finding = merged.finding
     gutter = max(len(str(at.line)) for at in finding.locations)
 
     def remark(title: str, lines: Iterable[str]) -> Iterator[str]:
@@ -89,7 +90,7 @@ def _finding(sighting: Sighting, kernel: KernelReport, sources: Sources, pen: Pe
     for note in finding.notes:
         yield from prose("note", note)
     yield from remark("trace", _trace(finding, kernel))
-    for title, targets in reach_of(sighting, kernel.results).items():
+    for title, targets in reach_of(merged, kernel.results).items():
         yield from prose(title, name_targets(targets, kernel))
     yield from prose("help", finding.fix)
     if finding.replay:
@@ -111,14 +112,14 @@ def _trace(finding: Finding, kernel: KernelReport) -> Iterator[str]:
         yield "and the same state comes back, for ever"
 
 
-def reach_of(sighting: Sighting, results: Sequence[Result]) -> dict[str, list[str]]:
+def reach_of(merged: MergedFinding, results: Sequence[Result]) -> dict[str, list[str]]:
     """The targets, under headings that say how this finding affects them."""
-    is_hang = sighting.finding.kind == "hang"
+    is_hang = merged.finding.kind == "hang"
     found: dict[str, list[str]] = {}
     spared: dict[str, list[str]] = {}
     for result in results:
-        if form := sighting.forms.get(result.target):
-            found.setdefault(_effect(form, sighting.finding), []).append(result.target)
+        if form := merged.forms.get(result.target):
+            found.setdefault(_effect(form, merged.finding), []).append(result.target)
         elif result.verdict not in ("inconclusive", "unsupported"):
             title = "not found on"
             if is_hang:
