@@ -12,7 +12,7 @@ from warpsafe.cli import BAD_INPUT
 from warpsafe.cli.console import complain, show, wants_colour
 from warpsafe.errors import InputError
 from warpsafe.files import decoded, read_file
-from warpsafe.report.model import Problem, listed
+from warpsafe.report.model import InputProblem, listed
 
 SCHEMA = 1
 ERRORS, INCONCLUSIVE = 1, 3
@@ -27,7 +27,7 @@ def run(options: Namespace) -> int:
             texts[path] = _read(path)
             results += audit(path, texts[path])
         except InputError as error:
-            problems.append(Problem(path, str(error)))
+            problems.append(InputProblem(path, str(error)))
     if options.format == "json":
         show(_to_json(results, problems))
     elif results:
@@ -48,6 +48,6 @@ def _read(path: str) -> str:
     return decoded(content)
 
 
-def _to_json(results: list[AuditResult], problems: list[Problem]) -> str:
+def _to_json(results: list[AuditResult], problems: list[InputProblem]) -> str:
     entries = [{key: value for key, value in asdict(each).items() if value is not None} for each in results]
     return json.dumps({"schema": SCHEMA, "results": entries, **listed(problems)}, indent=2)

@@ -9,7 +9,7 @@ from warpsafe.cli import describe_failure
 from warpsafe.cli.console import require_writable, show, write_file
 from warpsafe.cli.parser import report_options_in
 from warpsafe.errors import InputError
-from warpsafe.report.model import Problem
+from warpsafe.report.model import InputProblem
 from warpsafe.report.report import Report
 
 UNFINISHED = "warpsafe was stopped before it finished"
@@ -38,7 +38,7 @@ class Destination:
 
 
 def _failure(message: str) -> Report:
-    return Report([], [Problem("", message)])
+    return Report([], [InputProblem("", message)])
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from warpsafe.job import Job
 from warpsafe.project import Plan
 from warpsafe.project.headers import is_header, surely_included
 from warpsafe.project.signs import defines_entry_point
-from warpsafe.report.model import Problem
+from warpsafe.report.model import InputProblem
 from warpsafe.report.terminal import count
 
 MOST_NAMED = 5  # of the skipped files, in a warning
@@ -27,7 +27,7 @@ MOST_NAMED = 5  # of the skipped files, in a warning
 class Selection:
     files: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # they hold no kernel
-    problems: list[Problem] = field(default_factory=list)  # with what could not be looked into
+    problems: list[InputProblem] = field(default_factory=list)  # with what could not be looked into
     wanted: str = ""  # the kernel's name, if the options give one
 
     def warn_of_skipped(self) -> None:
@@ -64,7 +64,7 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
             require_regular(path)
             content = read_file(path)
         except InputError as error:
-            chosen.problems.append(Problem(path, str(error)))
+            chosen.problems.append(InputProblem(path, str(error)))
             continue
         if is_wide(content):  # checking it says why it is refused
             chosen.files.append(path)
@@ -83,7 +83,7 @@ def choose_files(job: Job, paths: Sequence[str], *, only_kernels: bool = False) 
     return chosen
 
 
-def _find_files(job: Job, paths: Sequence[str], problems: list[Problem]) -> dict[str, bool]:
+def _find_files(job: Job, paths: Sequence[str], problems: list[InputProblem]) -> dict[str, bool]:
     """Each with whether the user named it."""
     files: dict[str, bool] = {}
     for path in paths:
@@ -94,17 +94,17 @@ def _find_files(job: Job, paths: Sequence[str], problems: list[Problem]) -> dict
         elif found := sorted(_walk(job, Path(path), problems)):
             files |= {file: files.get(file, False) for file in found}
         elif len(problems) == known:
-            problems.append(Problem(path, f"{path} holds no kernel files ({', '.join(SUFFIXES)})"))
+            problems.append(InputProblem(path, f"{path} holds no kernel files ({', '.join(SUFFIXES)})"))
     return files
 
 
-def _files_of_build(job: Job, path: str, problems: list[Problem], known: dict[str, bool]) -> dict[str, bool]:
+def _files_of_build(job: Job, path: str, problems: list[InputProblem], known: dict[str, bool]) -> dict[str, bool]:
     from warpsafe.cli.compile_commands import read_database
 
     try:
         builds = read_database(path)
     except InputError as error:
-        problems.append(Problem(path, str(error)))
+        problems.append(InputProblem(path, str(error)))
         return {}
     job.builds = {**job.builds, **builds}
     return {file: known.get(file, False) for file in builds}
@@ -122,7 +122,7 @@ def _covered_headers(job: Job, files: Iterable[str]) -> set[str]:
     return covered
 
 
-def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:
+def _walk(job: Job, top: Path, problems: list[InputProblem]) -> Iterator[str]:
     """Links are followed last, so that a folder is visited once, and by its own name if it has one here."""
     pending = deque([top])
     visited = set()
@@ -151,9 +151,9 @@ def _walk(job: Job, top: Path, problems: list[Problem]) -> Iterator[str]:
                 else:
                     pending.appendleft(entry)
         except OSError as error:
-            problems.append(Problem(str(folder), f"cannot read {folder}: {error.strerror}"))
+            problems.append(InputProblem(str(folder), f"cannot read {folder}: {error.strerror}"))
         except InputError as error:
-            problems.append(Problem(str(folder), str(error)))
+            problems.append(InputProblem(str(folder), str(error)))
 
 
 def _is_excluded(job: Job, folder: Path) -> bool:

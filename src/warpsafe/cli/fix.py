@@ -23,7 +23,7 @@ from warpsafe.fix.repair import Repairer
 from warpsafe.fix.revision import Revision
 from warpsafe.job import Job
 from warpsafe.judge import Verdict
-from warpsafe.report.model import Problem
+from warpsafe.report.model import InputProblem
 from warpsafe.report.report import Exit, Report
 from warpsafe.report.terminal import count, neutralise
 
@@ -46,7 +46,7 @@ def run(options: Namespace) -> int:
             else:
                 statuses.add(status)
         except InputError as error:
-            complain(str(Problem(path, str(error))))
+            complain(str(InputProblem(path, str(error))))
             statuses.add(BAD_INPUT)
     selection.warn_of_skipped()
     if not statuses:

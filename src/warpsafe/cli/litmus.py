@@ -8,7 +8,7 @@ from warpsafe.cli.console import complain, show
 from warpsafe.errors import InputError
 from warpsafe.files import decoded, read_file, require_utf8
 from warpsafe.litmus import Answers, ModelName, answer
-from warpsafe.report.model import Problem, listed
+from warpsafe.report.model import InputProblem, listed
 from warpsafe.report.terminal import Pen
 
 SCHEMA = 1
@@ -23,7 +23,7 @@ def run(options: Namespace) -> int:
         try:
             results[path] = answer(path, _read(path), ModelName(options.model))
         except InputError as error:
-            problems.append(Problem(path, str(error)))
+            problems.append(InputProblem(path, str(error)))
     if options.format == "json":
         show(_to_json(results, problems))
     elif results:
@@ -55,7 +55,7 @@ def _line(result: tuple[str, Answers]) -> str:
     return Pen(False)(f"{path}: {', '.join(parts)}")
 
 
-def _to_json(results: dict[str, Answers], problems: list[Problem]) -> str:
+def _to_json(results: dict[str, Answers], problems: list[InputProblem]) -> str:
     entries = [
         {"file": path, "answers": each.known, "undecided": each.open, "differences": each.differences}
         for path, each in results.items()

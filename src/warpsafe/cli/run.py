@@ -23,7 +23,7 @@ from warpsafe.hosts.vulkan.loader import NO_DRIVER, lacks_driver, with_layer
 from warpsafe.job import Job
 from warpsafe.project import Plan
 from warpsafe.project.plan import as_operand
-from warpsafe.report.model import KernelReport, Problem
+from warpsafe.report.model import InputProblem, KernelReport
 from warpsafe.report.report import Exit, Report
 from warpsafe.report.summary import rows, total_of_program
 from warpsafe.report.terminal import Pen, shell_command
@@ -45,7 +45,7 @@ def run(options: Namespace) -> int:
             with _recording(options.record, session):
                 status = _run(options, session)
         except KeyboardInterrupt:
-            place.deliver(Report(session.kernels, [*session.problems, Problem("", UNFINISHED)]))
+            place.deliver(Report(session.kernels, [*session.problems, InputProblem("", UNFINISHED)]))
             raise
         report = Report(session.kernels, session.problems, strict=options.strict)
         place.deliver(report)
@@ -97,7 +97,7 @@ def _recording(path: str | None, session: Session) -> Iterator[None]:
         try:
             writer.finish(session.consumer.library, [*map(str, session.problems), *unfinished])
         except InputError as error:
-            session.problems.append(Problem("", str(error)))
+            session.problems.append(InputProblem("", str(error)))
             complain(str(error))
 
 

@@ -12,7 +12,7 @@ from warpsafe.cli.files import Selection
 from warpsafe.cli.progress import ProgressBar
 from warpsafe.job import Checked
 from warpsafe.report.baseline import Baseline
-from warpsafe.report.model import KernelReport, Problem
+from warpsafe.report.model import InputProblem, KernelReport
 from warpsafe.report.report import Report
 from warpsafe.report.terminal import count
 from warpsafe.report.text import TextWriter
@@ -40,7 +40,7 @@ class Tally:
         self._unprinted = deque(selection.files)
         self._checked: dict[str, Checked] = {}
         self._kernels: list[KernelReport] = []
-        self._problems: list[Problem] = []
+        self._problems: list[InputProblem] = []
         self._said: set[str] = set()
         self._note(selection.problems)
 
@@ -55,8 +55,8 @@ class Tally:
         if not options.only_kernels:
             self._selection.warn_of_skipped()
         if not (self._kernels or self._problems or options.only_kernels):
-            self._note([Problem("", self._selection.why_empty)])
-        self._note([Problem("", each) for each in unfitting([each.unmatched for each in checked if each.kernels])])
+            self._note([InputProblem("", self._selection.why_empty)])
+        self._note([InputProblem("", each) for each in unfitting([each.unmatched for each in checked if each.kernels])])
         if options.write_baseline and self._problems:
             complain(f"{options.write_baseline} is not written, since some files could not be checked", "warning")
         elif options.write_baseline and self._kernels:
@@ -71,7 +71,7 @@ class Tally:
             if path in self._checked:
                 self._print(path)
             else:
-                self._problems.append(Problem(path, f"it is not checked: {cause}"))
+                self._problems.append(InputProblem(path, f"it is not checked: {cause}"))
         self._deliver()
 
     def _print(self, path: str) -> None:
@@ -83,11 +83,11 @@ class Tally:
         if self._place.shows_text and (lines := self._writer.add(kernels)):
             with self._bar.hidden():
                 show("\n".join(lines))
-        self._note([Problem(path, message) for message in dict.fromkeys(checked.problems)])
+        self._note([InputProblem(path, message) for message in dict.fromkeys(checked.problems)])
         if not (checked.kernels or checked.problems):
             self._selection.skipped.append(path)
 
-    def _note(self, problems: Sequence[Problem]) -> None:
+    def _note(self, problems: Sequence[InputProblem]) -> None:
         """A mistake in warpsafe.toml is a problem of each file, and is said once."""
         self._problems += problems
         for problem in problems:

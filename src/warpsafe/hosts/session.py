@@ -15,7 +15,7 @@ from warpsafe.hosts.program import Server
 from warpsafe.hosts.reports import replayable
 from warpsafe.hosts.uses import is_worth_checking
 from warpsafe.ir import Language, Position
-from warpsafe.report.model import KernelReport, Problem
+from warpsafe.report.model import InputProblem, KernelReport
 from warpsafe.targets import Traits
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Session:
         self.consumer = consumer
         self._voice = voice
         self.kernels: list[KernelReport] = []
-        self.problems: list[Problem] = []
+        self.problems: list[InputProblem] = []
         self.modules: dict[int, HostModule] = {}  # of a CUDA program that was built here, by their files' places
         self.only_recorded = 0  # launches on a real GPU
         self.passed_over: Counter[str] = Counter()  # those of each library whose kernels are not the user's
@@ -122,7 +122,7 @@ class Session:
 
     def refuse(self, site: Position, message: str) -> str:
         """The program goes on, and the exit status tells."""
-        problem = Problem(site.file, f"{_at(site)}: {message}")
+        problem = InputProblem(site.file, f"{_at(site)}: {message}")
         if problem not in self.problems:
             self.problems.append(problem)
             self._voice.complain(problem.message, "error")

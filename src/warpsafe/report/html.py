@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from warpsafe.report.excerpt import Sources
-from warpsafe.report.model import Finding, KernelReport, Problem
+from warpsafe.report.model import Finding, InputProblem, KernelReport
 from warpsafe.report.summary import kernel_summary, title_of, total
 from warpsafe.report.terminal import Pen
 from warpsafe.report.text import reach_of
@@ -22,7 +22,7 @@ class ExcerptLine(NamedTuple):
     follows_gap: bool
 
 
-def format_html(kernels: Sequence[KernelReport], problems: Sequence[Problem]) -> str:
+def format_html(kernels: Sequence[KernelReport], problems: Sequence[InputProblem]) -> str:
     pen = Pen(False)
     templates = Environment(
         loader=PackageLoader(__package__, "page"),

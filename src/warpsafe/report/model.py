@@ -121,7 +121,7 @@ class Result:
 
 
 @dataclass(frozen=True, guarded=True)
-class Problem:
+class InputProblem:
     """Why a file, or one of its launches, could not be checked."""
 
     file: str  # empty if it is about the whole command
@@ -131,7 +131,7 @@ class Problem:
         return self.message if self.file in self.message else f"{self.file}: {self.message}"
 
 
-def listed(problems: Sequence[Problem]) -> dict[str, object]:
+def listed(problems: Sequence[InputProblem]) -> dict[str, object]:
     """Their key in a JSON report, which has none if there are none."""
     return {"problems": list(map(asdict, problems))} if problems else {}
 

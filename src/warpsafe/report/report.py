@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from enum import IntEnum
 
-from warpsafe.report.model import Finding, KernelReport, Problem, Result, listed
+from warpsafe.report.model import Finding, InputProblem, KernelReport, Result, listed
 from warpsafe.report.terminal import neutralise
 from warpsafe.report.text import format_text
 
@@ -26,7 +26,7 @@ class Report:
     """What `warpsafe.check` found. `str(report)` is the text that the command prints."""
 
     def __init__(
-        self, kernels: Iterable[KernelReport], problems: Iterable[Problem] = (), *, strict: bool = False
+        self, kernels: Iterable[KernelReport], problems: Iterable[InputProblem] = (), *, strict: bool = False
     ) -> None:
         self._kernels = tuple(kernels)
         self._problems = tuple(problems)

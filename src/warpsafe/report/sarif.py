@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from warpsafe import __version__
 from warpsafe.report import baseline
-from warpsafe.report.model import Finding, KernelReport, Location, Problem
+from warpsafe.report.model import Finding, InputProblem, KernelReport, Location
 from warpsafe.report.summary import name_targets
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -30,7 +30,7 @@ KINDS = {
 Json = dict[str, Any]
 
 
-def format_sarif(kernels: Sequence[KernelReport], problems: Sequence[Problem]) -> str:
+def format_sarif(kernels: Sequence[KernelReport], problems: Sequence[InputProblem]) -> str:
     results = [result for kernel in kernels for result in _results(kernel)]
     notices = [_notice("error", each.message, each.file) for each in problems]
     for kernel in kernels:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from warpsafe.report.model import KernelReport, Location, Problem
+from warpsafe.report.model import InputProblem, KernelReport, Location
 from warpsafe.report.terminal import Pen, count, fill, shell_command
 
 VERDICTS = {
@@ -68,7 +68,7 @@ def rows(kernels: Sequence[KernelReport], pen: Pen) -> Iterator[str]:
         yield f"{verdict} {share:>4}  {pen(title_of(kernel))}" + (f": {'; '.join(remarks)}" if remarks else "")
 
 
-def total(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen) -> str:
+def total(kernels: Sequence[KernelReport], problems: Sequence[InputProblem], pen: Pen) -> str:
     verdicts = Counter(kernel.verdict for kernel in kernels)
     files = {kernel.results[0].file for kernel in kernels}
     where = f" in {count(len(files), 'file')}" if len(files) > 1 else ""
@@ -81,7 +81,7 @@ def total(kernels: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen
     return text
 
 
-def total_of_program(reports: Sequence[KernelReport], problems: Sequence[Problem], pen: Pen) -> str:
+def total_of_program(reports: Sequence[KernelReport], problems: Sequence[InputProblem], pen: Pen) -> str:
     """A kernel has a report for each launch that showed something new, and a call that is at fault has one too."""
     worst: dict[str, str] = {}
     for report in sorted(reports, key=lambda each: list(VERDICTS).index(each.verdict)):

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from warpsafe.report.excerpt import Sources, excerpt
-from warpsafe.report.model import Finding, KernelReport, MergedFinding, Problem, Result
+from warpsafe.report.model import Finding, InputProblem, KernelReport, MergedFinding, Result
 from warpsafe.report.summary import kernel_summary, name_targets, rows, total
 from warpsafe.report.terminal import Pen, count, wrap
 
 
-def format_text(kernels: Sequence[KernelReport], problems: Sequence[Problem] = (), *, colour: bool = False) -> str:
+def format_text(kernels: Sequence[KernelReport], problems: Sequence[InputProblem] = (), *, colour: bool = False) -> str:
     files = {kernel.results[0].file for kernel in kernels} | {each.file for each in problems if each.file}
     writer = TextWriter(is_overview=len(files) > 1, colour=colour)
     return "\n".join([*writer.add(kernels), *writer.finish(problems)])
@@ -47,7 +47,7 @@ class TextWriter:
                 lines += self._block(kernel_summary(kernel, self._pen))
         return lines
 
-    def finish(self, problems: Sequence[Problem]) -> list[str]:
+    def finish(self, problems: Sequence[InputProblem]) -> list[str]:
         lines = []
         if self._is_overview and (notable := list(filter(_needs_a_look, self._kernels))):
             lines += self._block(rows(notable, self._pen))
