@@ -53,7 +53,7 @@ def assert_tickets(keys, tickets):
 
 def submit(groups, size, share=1.0, choices=5):
     lanes = groups * size
-    rounds, picks = 2 if lanes > 3 else 1, picks_of(lanes, choices)
+    rounds, picks = 2 if lanes > 3 and choices > 1 else 1, picks_of(lanes, choices)
     capacity = int(rounds * lanes * share)
     contents = {"rounds": rounds, "capacity": capacity, "picks": picks, "locks": zeros(10), "counts": zeros(5)}
 

@@ -76,8 +76,8 @@ def outcomes(program, targets, header=None, args=(), schedules=None):
     return search(kernel, launch, targets, Options(schedules, explain=False), expect).outcomes
 
 
-def proofs(program, targets, budget=None, subgroup_size=None):
-    kernel, launch, expect = _bound(program)
+def proofs(program, targets, budget=None, subgroup_size=None, header=None):
+    kernel, launch, expect = _bound(program, header)
     prover = Prover(kernel, launch, Options(budget=budget, subgroup_size=subgroup_size), expect, lambda _: None)
     return [prover.prove(traits) for traits in targets]
 

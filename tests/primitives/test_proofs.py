@@ -6,7 +6,7 @@ from primitives.checker import IMPATIENT, faults_in, proofs, targets_for
 from primitives.extent import chosen
 from primitives.programs import VARIANTS, program_of
 
-from warpsafe.include import LANGUAGES
+from warpsafe.include import LANGUAGES, header_text
 
 BUDGET = 3_000_000_000
 WITH_PROGRESS = ("nvidia-pascal", "nvidia-volta", "amd-terascale")
@@ -61,6 +61,31 @@ def test_proved(variant, name):
     for launch in LAUNCHES[name]:
         program = program_of(EVERY_CASE[name], VARIANTS[variant], *launch, **IMPATIENT)
         assert_proved(program, harshest(program))
+
+
+# No search can cover 32 independent lanes. A batch of two has no room for padding, so it is read word by word.
+# These warps arrive together; "submit" proves those that come apart.
+WARPS_OF_TWO = {
+    "{self, self, __activemask()}": "{self, self, 3u}",
+    "WSI_MAX_TEAM 32u": "WSI_MAX_TEAM 2u",
+    "WSI_WHOLE_WARP 0xFFFFFFFFu": "WSI_WHOLE_WARP 3u",
+    "wsi_team_size(team) == 32u": "wsi_team_size(team) == 2u",
+    "== 2 ? 8u : 4u": "== 2 ? 2u : 4u",
+    "LANE_CHUNK (WS_REQUEST_WORDS <= 4 ? 4u": "LANE_CHUNK (WS_REQUEST_WORDS <= 4 ? 2u",
+    "(ws_ptr)(((ws_u64)link + 128u) & ~127ull)": "link + 1",
+    "wsi_read_global_quad(runner.words + at, (uint *)&chunk + at);": (
+        "for (uint i = 0; i < 2; i++) chunk.requests[i] = wsi_read_request(runner.words + 2 * i);"
+    ),
+}
+
+
+def test_a_warp_that_reads_for_its_owner_is_proved():
+    header = header_text("cuda")
+    for old, new in WARPS_OF_TWO.items():
+        assert header.count(old) == 1
+        header = header.replace(old, new)
+    program = program_of(EVERY_CASE["submit-warps"], VARIANTS["cuda"], 2, 2, **IMPATIENT)
+    assert_proved(program, harshest(program), header=header)
 
 
 @pytest.mark.parametrize("name", ["locked", "exchange-64"])
