@@ -1,5 +1,7 @@
 """Each kind of step of the radix sort is proved, and the steps together sort on real drivers."""
 
+from itertools import product
+
 import pytest
 from primitives import drivers
 from primitives.cases import sort_step, whole_sort
@@ -8,7 +10,7 @@ from primitives.extent import IS_FULL
 from primitives.programs import VARIANTS, program_of
 from primitives.sorting import Sort, run_every_step
 from primitives.test_drivers import lavapipe, pocl
-from primitives.test_proofs import assert_proved, harshest
+from primitives.test_proofs import APART, TOGETHER, assert_proved, harshest
 from wgsl import lavapipe as webgpu
 
 from warpsafe.include import LANGUAGES
@@ -25,8 +27,10 @@ ON_DRIVERS = {
 
 @pytest.mark.parametrize("variant", LANGUAGES if IS_FULL else ["cuda", "wgsl"])
 def test_proved_on_spec(variant):
-    for step in (0, 1, 2) if IS_FULL else (0, 2):
-        program = program_of(sort_step(TINY_SORT, step), VARIANTS[variant], 2, 2, **IMPATIENT)
+    # WGSL's shared words are all atomic, and for two lanes of one group that is more than the search can cover.
+    launches = [APART] if variant == "wgsl" else [APART, TOGETHER]
+    for launch, step in product(launches, (0, 2)):  # step 2 is step 1 with the arrays exchanged
+        program = program_of(sort_step(TINY_SORT, step), VARIANTS[variant], *launch, **IMPATIENT)
         assert_proved(program, harshest(program))
 
 
