@@ -26,6 +26,7 @@ from warpsafe.launch.sizes import padded
 STEPS, SECONDS = 15_000_000, 11
 GENERAL = (10_000_000, 7)  # of those, for the general claim; the rest is for a narrower one
 ANY_SIZE = (1_000_000, 2)  # for a proof that holds for every group size
+WALK_SECONDS = 4  # for following the kernel once
 MOST_ROUNDS = 3  # of suggestions
 MOST_SOUGHT = 6  # places that no launch has reached
 TILE_FACTORS = (2, 1)  # elements for each lane
@@ -48,7 +49,8 @@ class Claims:
 
     @cached_property
     def outline(self) -> KernelOutline:
-        return KernelOutline(self.trials.kernel)
+        with self.budget.timed():
+            return KernelOutline(self.trials.kernel)
 
     def claim(self, guess: Guess) -> Claim:
         """`guess` is the settled one."""
@@ -119,6 +121,8 @@ class Claims:
 
     def _for_its_size(self, guess: Guess, *, may_cap: bool = False) -> tuple[Claim, list[Suggestion]]:
         prover, answers = self._prover(padded(guess.shape.group_size), guess), list[Conclusion]()
+        if prover.obstacle:
+            return Claim(obstacle=prover.obstacle), []
         for witness in self._clean(guess):
             answers.append(self._prove(prover, witness, may_cap=may_cap))
             if Kind.DATA_RACE in answers[-1].free_of:
@@ -134,6 +138,8 @@ class Claims:
         """Where arguments steer the barriers, as a scan's length does, it may work on just what one group holds."""
         side = guess.shape.group_size[0]
         for factor in TILE_FACTORS if self._steering else ():
+            if self.budget.is_spent:
+                break
             fixed = tuple((each, factor * side) for each in self._steering)
             witness = replace(guess, scalars=(*guess.scalars, *fixed))
             if self._is_clean(witness, guess):
@@ -195,8 +201,9 @@ class Claims:
     def _prover(self, group_size: Dim3 | None, guess: Guess, fixed: Fixed = ()) -> ClaimProver:
         """Its suggestions keep those numbers of the guess that are not warpsafe's to choose."""
         if (group_size, fixed) not in self._provers:
-            with self.budget.timed():
-                self._provers[group_size, fixed] = ClaimProver(self.outline, group_size, self.budget, fixed)
+            outline = self.outline
+            with self.budget.at_most(STEPS, WALK_SECONDS), self.budget.timed():
+                self._provers[group_size, fixed] = ClaimProver(outline, group_size, self.budget, fixed)
         prover, kernel = self._provers[group_size, fixed], self.trials.kernel
         names = [each.name for each in prover.lane.scalars if each.is_named and each not in self.guesser.free_scalars]
         if any(each.extent for each in kernel.arguments):  # an image is as large as the launch
