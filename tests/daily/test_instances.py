@@ -38,3 +38,17 @@ def test_the_report_counts_those_left_out(command):
     ]
     assert notice["message"]["text"].startswith(f"{left_out} instances like")
     assert len(command("check", "k.metal", "--all-instances", "--format", "json").json["results"]) == 17
+
+
+def test_code_that_only_a_later_architecture_has_is_checked(command):
+    text = """template <int A, int B> __global__ void k(int *out) {
+    #if __CUDA_ARCH__ >= 800
+        if constexpr (A == 2 && B == 4) out[0] = threadIdx.x;
+    #endif
+        out[threadIdx.x + 1] = A + B; }
+    """
+    text += "".join(f"template __global__ void k<{a}, {b}>(int *);\n" for a, b in product(range(1, 6), range(1, 5)))
+    Path("k.cu").write_text(text)
+    run = command("check", "k.cu", "--target", "nvidia-pascal", "--target", "nvidia-volta", "--format", "json")
+    failing = [(each["kernel"], each["target"]) for each in run.json["results"] if each["verdict"] == "fail"]
+    assert failing == [("k<2, 4>", "nvidia-volta")]

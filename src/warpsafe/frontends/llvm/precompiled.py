@@ -18,7 +18,7 @@ from uuid import uuid4
 
 from warpsafe.errors import InputError
 from warpsafe.files import cache_folder
-from warpsafe.frontends.fingerprints import Disk
+from warpsafe.frontends.fingerprints import HAS_INCLUDE, Disk
 from warpsafe.frontends.inputs import InputTrail
 from warpsafe.frontends.llvm.clang import FLAGS, MAIN_FILE, Clang, zig
 from warpsafe.frontends.source import Source
@@ -74,7 +74,7 @@ class PrecompilingClang(Clang):
 
     def run(self, flags: Sequence[str], appended: str = "", ending: str = "") -> tuple[str, str]:
         text = self.text_of(MAIN_FILE)
-        if preamble := text[: self._end_of_preamble(text)]:
+        if not HAS_INCLUDE.search(appended.encode(errors="replace")) and (preamble := text[: self._end_of_preamble(text)]):
             rest = b"\n" * len(preamble.splitlines()) + text[len(preamble) :] + ending.encode(errors="replace")
             with suppress(InputError, OSError):
                 entry = self._entry([each for each in flags if each != "-E"], appended, preamble)
@@ -181,6 +181,8 @@ def leading_includes(text: bytes) -> Iterator[Include]:
     while (directive := DIRECTIVE.match(text, at)) and depth >= 0:
         word, rest = directive.groups()
         if word not in OF_PREAMBLE and (word, rest.strip()) != (b"pragma", b"once"):
+            return
+        if HAS_INCLUDE.search(rest):  # its answer could change while no file that was read does
             return
         at = directive.end()
         depth = depth + NESTING.get(word, 0)

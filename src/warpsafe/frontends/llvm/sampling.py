@@ -35,18 +35,22 @@ class Sample:
         self._covered: defaultdict[Template, set[Hashable]] = defaultdict(set)
 
     def choose(self, module: Module, entries: Mapping[str, Definition]) -> dict[str, Definition]:
-        """The kernels to read. What was decided for a name in another module holds."""
-        fresh: defaultdict[Template, dict[str, Definition]] = defaultdict(dict)
+        """The kernels to read. One that was left out for another architecture may have code of its own here."""
+        templates: defaultdict[Template, dict[str, Definition]] = defaultdict(dict)
         for name, entry in entries.items():
             node = attachment(entry.header, "dbg")
-            if "<" in module.debug.name(node) and name not in self._chosen and name not in self.left_out:
-                fresh[bare_name(module.debug.name(node)), module.debug.node(node).get("line", "")][name] = entry
-        known = Counter(self._chosen.values()) + Counter(self.left_out.values())
+            if "<" in module.debug.name(node):
+                templates[bare_name(module.debug.name(node)), module.debug.node(node).get("line", "")][name] = entry
+        known = self._chosen | self.left_out
         places = Places(module)
-        for template, instances in fresh.items():
-            is_many = known[template] + len(instances) > MOST_INSTANCES
+        for template, instances in templates.items():
+            if not known.keys().isdisjoint(instances):
+                self._covered[template].clear()
+            earlier = {name for name in known if known[name] == template}
+            is_many = len(earlier | instances.keys()) > MOST_INSTANCES
             chosen = self._cover(template, instances, module, places) if is_many else instances.keys()
             for name in instances:
+                self.left_out.pop(name, None)
                 record = self._chosen if name in chosen else self.left_out
                 record[name] = template
         return {name: entry for name, entry in entries.items() if name not in self.left_out}
@@ -71,7 +75,7 @@ class Sample:
             name: {places.reached_from(entry), *enumerate(arguments[name])} for name, entry in instances.items()
         }
         by_size = sorted(instances, key=lambda name: _numbers(arguments[name]))
-        chosen = {by_size[0], by_size[-1]}
+        chosen = {by_size[0], by_size[-1], *(self._chosen.keys() & instances.keys())}
         covered = self._covered[template]
         covered.update(*(traits[name] for name in chosen))
         while traits := {name: new for name, own in traits.items() if (new := own - covered)}:
