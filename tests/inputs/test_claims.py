@@ -102,6 +102,15 @@ RIGHT = {
             a[(32 * get_group_id(0) + L) * 4 + x] = s + a[(32 * get_group_id(0) + L) * 4 + x - 1]; }""",
         ["group_size.x == 32"],
     ),
+    "a transpose with eight rows": (
+        """(global int *out, global const int *in, int w, int h) { local int tile[32][33]; int y = get_local_id(1);
+        int left = 32 * get_group_id(0), top = 32 * get_group_id(1), x = L;
+        for (int j = y; j < y + 32; j += 8) if (left + x < w && top + j < h) tile[j][x] = in[(top + j) * w + left + x];
+        SYNC;
+        for (int j = y; j < y + 32; j += 8)
+            if (top + x < h && left + j < w) out[(left + j) * h + top + x] = tile[x][j]; }""",
+        ["group_size.x == 32", "group_size.y == 8"],
+    ),
     "scatter": ("(global const int *to, global int *out) { out[to[G]] = G; }", ["distinct(to)"]),
 }
 # Whether these are shown for every group size too depends on how lucky z3 is.
@@ -115,6 +124,10 @@ NONLINEAR = (
 )
 FAULTY = {
     "histogram": "(global const int *to, global int *out) { out[to[G]] += 1; }",
+    "a sign that it handles wrongly": """(global int *x, int n, int step) { int i = G;
+        if (i < n && step) x[(step < 0 ? (1 - n) * step : 0) + i * step] = 2 * x[i * (step < 0 ? -step : step)]; }""",
+    "a swap that zeros never make": """(global int *a) { local int s[65]; s[L] = a[G]; if (!L) s[64] = 0; SYNC;
+        int x = s[L], y = s[L + 1]; if (x > y) { s[L] = y; s[L + 1] = x; } SYNC; a[G] = s[L]; }""",
     "at one value": "(global int *a, int n) { local int s[64]; s[L] = G; if (n * 3 != 51) SYNC; a[G] = s[63 - L]; }",
     "from one trip to the next": """(global int *a, int n) {
         local int s[64];
@@ -359,3 +372,14 @@ def test_a_flag_is_not_raised_before_the_kernel_to_reach_code():
         if (G == 200) { data[0] = 1; atomic_store(flag, 77); }
         if (G == 0 && atomic_load(flag) == 77) data[0] += 1; }""")
     assert result.findings == ()
+
+
+def test_no_claim_passes_over_a_product_that_wraps_on_a_small_launch():
+    result = result_of("(global int *a, uint n) { uint i = G; a[((i << 16) * n) >> 16] = i; }", group_size=256)
+    assert "data-race" not in result.always_free_of or any(each.startswith("groups.x <=") for each in result.assumes)
+
+
+def test_a_fault_at_odd_sizes_is_not_put_down_to_a_floor():
+    result = result_of("""(global int *a, uint n) { uint i = G, pairs = n / 2;
+        if (i == 2 * pairs) a[i] = i; else if (i < pairs) a[i] = a[i + (n + 1) / 2] = i; }""")
+    assert result.verdict == "pass" and [each.partition(" % ")[0] for each in result.assumes] == ["n"]

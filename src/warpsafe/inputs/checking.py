@@ -43,6 +43,7 @@ def search_guessed(
     claims = Claims(settler)
     first = settler.settle(_fitting(settler, claims))
     further = [*settler.with_several_subgroups(first), *settler.detours(first), *settler.crowded(first)]
+    further += settler.negated(first)
     hangs = any(each.kind is Kind.HANG for each in settler.trials.probe(first).errors.values())
     sought, unreached = claims.toward(first, [] if hangs else _missing(settler.trials, [first, *further]))
     further = [settler.cleared(each) for each in (*further, *sought)]
@@ -195,9 +196,11 @@ def _concluded(
         return outcome
     seen = {fault.kind for fault in outcome.faults}
     free_of = tuple(kind for kind in CLAIMED if kind in claim.free_of and kind not in seen)
+    if any(fault.is_error and fault.kind in claim.free_of for fault in outcome.faults):
+        free_of = ()  # it assumed what the failing launch shows cannot be assumed
     assumes = claim.assumes if free_of else assumes
     shortfalls = [outcome.shortfall, *(UNSETTLED.format(each.line) for each in unsettled)]
-    if Kind.DATA_RACE not in free_of and not outcome.faults:
+    if Kind.DATA_RACE not in free_of and not any(fault.is_error for fault in outcome.faults):
         shortfalls += [UNREACHED.format(each.line) for each in unreached]
     unclaimed = "" if seen.intersection(CLAIMED) else claim.obstacle
     return replace(

@@ -22,6 +22,8 @@ MOST_IMPROVEMENTS = 6
 MOST_ROUTES = 6
 MOST_SINGLE_CHANGES = 24
 MOST_DETOURS = 12
+MOST_NEGATED = 3
+NEGATIVE = -2
 MOST_MISSES = 24  # tries at a detour that reach nothing new
 DATA_CHANGES = (Change.SIZING, Change.INPUTS, Change.OUTPUTS)
 
@@ -79,12 +81,12 @@ class Settler:
         return witness.guess
 
     def detours(self, first: Guess) -> list[Guess]:
-        """Guesses of the same shape, for the barriers, atomics and results that `first` does not reach."""
+        """Guesses of the same shape, for the barriers, atomics and stores that `first` does not reach."""
         taken, reached, misses = [first], set(self.trials.probe(first).results.reached), 0
+        stores = (sorted(outputs(self.kernel, each), key=str) for each in (Space.GLOBAL | Space.IMAGE, Space.SHARED))
+        goals = dict.fromkeys(chain(self._goals, *stores))
         for guess in taken:
-            missing = [
-                at for at in dict.fromkeys(self._goals + sorted(outputs(self.kernel), key=str)) if at not in reached
-            ]
+            missing = [at for at in goals if at not in reached]
             if not missing:
                 break
             routes = self.guesser.toward(guess, missing) if guess is first or not misses else {}
@@ -214,6 +216,18 @@ class Settler:
         best_first = dict.fromkeys(each for column in zip_longest(*routes) for each in column if each)
         for other in islice(best_first, MOST_ROUTES):
             yield Change.ROUTE, other
+
+    def negated(self, guess: Guess) -> list[Guess]:
+        """A kernel that asks for the sign of an argument means to handle a negative one."""
+        tested = (each for each in self.guesser.free_scalars if self.guesser.usage.scalars[each].has_its_sign_tested)
+        found = []
+        for scalar in islice(tested, MOST_NEGATED):
+            other = guess.with_scalar(scalar, NEGATIVE)
+            trial = self.trials.attempt(other)
+            races = trial and any(each.kind is Kind.DATA_RACE for each in trial.errors.values())
+            if trial and races and not trial.fails_an_assertion and self.trials.keeps(other, self.given):
+                found.append(other)
+        return found
 
     def crowded(self, guess: Guess) -> list[Guess]:
         """A write that only one lane made cannot have raced. Larger integers may let more lanes through."""

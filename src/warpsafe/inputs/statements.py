@@ -15,17 +15,23 @@ from warpsafe.judge import Cause, Fault, Kind
 from warpsafe.launch.assumptions import AXES, Assumption, Facts
 
 MOST_BISECTED = 4  # scalars
+UNITS = (2, 4, 8, 16)  # that a size can be a multiple of
 MOST_TESTED = 4  # bounds
 
 
 class AssumptionWriter:
-    """`works` says whether another launch is a witness too."""
+    """`works` says whether another launch is a witness too, and `returns` whether it has one of the faults."""
 
     def __init__(
-        self, trials: Trials, grounds: Grounds, faults: Sequence[Fault], works: Callable[[Guess], bool]
+        self,
+        trials: Trials,
+        grounds: Grounds,
+        faults: Sequence[Fault],
+        works: Callable[[Guess], bool],
+        returns: Callable[[Guess], bool],
     ) -> None:
         self.trials, self.guesser, self.grounds = trials, trials.guesser, grounds
-        self.faults, self.works = faults, works
+        self.faults, self.works, self.returns = faults, works, returns
 
     def between(self, bad: Guess, good: Guess) -> Iterator[Assumption]:
         if good.shape.group_size != bad.shape.group_size:
@@ -72,9 +78,13 @@ class AssumptionWriter:
         is_bound = not is_lone and (has_neighbours or works_at(fitting + 1) or works_at(fitting - 1))
         if is_bound and not self.guesser.is_group_count(bad, good):
             last = _last_that_works(fitting, failing, works_at) if may_bisect else fitting
-            return self._bound(bad, good.with_scalar(scalar, last), scalar, is_floor=is_raised)
+            if not (is_raised and may_bisect and self.returns(good.with_scalar(scalar, last + 1))):
+                return self._bound(bad, good.with_scalar(scalar, last), scalar, is_floor=is_raised)
         if telling:
             return telling[-1].stated  # the strongest: one witness cannot show that a weaker one is enough
+        for unit in UNITS:
+            if fitting % unit == 0 and failing % unit and works_at(fitting + unit):
+                return Assumption(f"{scalar.name} % {unit} == 0")
         is_asked_for = any(each.cause in (Cause.ASSERTION, Cause.BAD_OPERAND) for each in self.faults)
         return Assumption(f"{scalar.name} == {fitting}") if is_asked_for else None
 

@@ -46,13 +46,21 @@ class Witnesses:
         self.guess, self.found, self.faults, self.kept = guess, found, faults, kept
 
     def first_among(self, others: Iterable[Guess], run: Runner) -> Witness | None:
+        """Only one group size can be assumed, so of those it takes the one that removes the most."""
+        best: Witness | None = None
         for other in others:
+            is_resized = other.shape.group_size != self.guess.shape.group_size
+            if best and not is_resized:
+                break
             try:
-                if self.may_help(other) and (witness := self._confirm(other, run)):
-                    return witness
+                witness = self._confirm(other, run) if self.may_help(other) else None
             except InputError:
                 continue  # the user's own arguments do not fit that guess
-        return None
+            if witness and (not is_resized or len(witness.removed) == len(self.faults)):
+                return witness
+            if witness and (best is None or len(witness.removed) > len(best.removed)):
+                best = witness
+        return best
 
     def may_help(self, other: Guess) -> bool:
         return any(self._may_remove(other, each) for each in self.faults)
@@ -96,7 +104,11 @@ class Witnesses:
         def works(each: Guess) -> bool:
             return not self.trials.is_overdrawn and bool(self._removed(each, removed, run))
 
-        statement = AssumptionWriter(self.trials, self.grounds, removed, works)
+        def returns(each: Guess) -> bool:
+            trial = None if self.trials.is_overdrawn else next(iter(run(each)))
+            return trial is not None and any(fault.key in trial.errors for fault in removed)
+
+        statement = AssumptionWriter(self.trials, self.grounds, removed, works, returns)
         assumes = list(dict.fromkeys(statement.between(self.guess, other)))
         return Witness(other, assumes, removed) if assumes else None
 
@@ -106,6 +118,8 @@ class Witnesses:
         for trial in run(other):
             removed = [each for each in removed if each.key not in trial.faults]
             if not (removed and self._gets_as_far(trial) and self._adds_no_fault(trial)):
+                return []
+            if any(self._dodges(other, each) for each in removed):
                 return []
             # A launch that does not fit has other faults too.
             is_misfit = any(map(self.grounds.is_misfit, removed))
@@ -153,6 +167,17 @@ class Witnesses:
         if is_wait and (other.outputs, other.fills) != (guess.outputs, guess.fills):
             return grounds.awaits_a_peer(fault)
         return bool(scalars) or not (fault.kind is Kind.DATA_RACE and grounds.has_keys(fault))
+
+    def _dodges(self, other: Guess, fault: Fault) -> bool:
+        """Whether it leaves a sign that the kernel handles, or only spreads ids that wrap round a table anyway."""
+        if fault.kind is not Kind.DATA_RACE or other.shape != self.guess.shape:
+            return False
+        old, new = self.guesser.scalars(self.guess), self.guesser.scalars(other)
+        scalars = [each for each in self.guesser.changed(self.guess, other) if each in self.grounds.inputs_of(fault)]
+        if any(self.usage.scalars[each].has_its_sign_tested and old[each] < 0 <= new[each] for each in scalars):
+            return True
+        are_raised = any(new[each] > old[each] for each in scalars)
+        return are_raised and all(self.usage.wraps(each, by_constants=True) for each in self.grounds.addresses(fault))
 
     def _is_as_launched(self, other: Guess) -> bool:
         """Whether it has fewer groups, but as many as any launch in the kernel's own file."""

@@ -69,11 +69,11 @@ def lone_trap(kernel: Kernel) -> Position | None:
     return position
 
 
-def outputs(kernel: Kernel) -> set[Position]:
+def outputs(kernel: Kernel, spaces: Space = Space.GLOBAL | Space.IMAGE) -> set[Position]:
     return {
         access.position
         for access, variables in _traffic(kernel).accesses.items()
-        if access.op in WRITES and _lies_in(variables, Space.GLOBAL | Space.IMAGE)
+        if access.op in WRITES and _lies_in(variables, spaces)
     }
 
 

@@ -74,7 +74,9 @@ class PrecompilingClang(Clang):
 
     def run(self, flags: Sequence[str], appended: str = "", ending: str = "") -> tuple[str, str]:
         text = self.text_of(MAIN_FILE)
-        if not HAS_INCLUDE.search(appended.encode(errors="replace")) and (preamble := text[: self._end_of_preamble(text)]):
+        if not HAS_INCLUDE.search(appended.encode(errors="replace")) and (
+            preamble := text[: self._end_of_preamble(text)]
+        ):
             rest = b"\n" * len(preamble.splitlines()) + text[len(preamble) :] + ending.encode(errors="replace")
             with suppress(InputError, OSError):
                 entry = self._entry([each for each in flags if each != "-E"], appended, preamble)

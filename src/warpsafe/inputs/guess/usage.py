@@ -49,6 +49,7 @@ class ScalarUsage:
     is_a_mask: bool = False  # it meets an id in `&` or `^`
     places_writes: bool = False  # it is in an address of memory that the kernel writes
     unit: int = 1  # what it must be a multiple of for accesses to be aligned, as a stride in bytes must
+    has_its_sign_tested: bool = False
     counts_bytes: bool = False
     step: int = 0  # the largest constant by which a loop that it ends moves on
     range_end: float | None = None  # 1 and 0 for the floats of `high - low`, which is often a divisor
@@ -176,19 +177,23 @@ class KernelUsage:
     @cached_property
     def wraps_its_output(self) -> bool:
         """Whether low bits are all that a store keeps of some group's id, so that far groups must meet."""
+        return self.folds_its_output and any(self.wraps(each.args[0]) for each in self._global_stores)
+
+    def wraps(self, address: Value, *, by_constants: bool = False) -> bool:
         flow = self._traffic.flow
-        for store in self._global_stores if self.folds_its_output else ():
-            kept, pending = set[Value](), [store.args[0]]
-            while pending:
-                if isinstance(value := pending.pop(), Register) and value not in kept:
-                    kept.add(value)
-                    steps = (each for each in flow.assignments.get(value, ()) if not _drops_bits(each))
-                    pending += (arg for each in steps for arg in each.args)
-            made = (each for value in kept if isinstance(value, Register) for each in flow.assignments.get(value, ()))
-            whole = self.origins.among(Id, *(each.result for each in made if each.result and each.op is Op.GROUP_ID))
-            if any(each.op is Op.GROUP_ID for each in self.origins.among(Id, store.args[0]) - whole):
-                return True
-        return False
+        whole: set[Id] = set()
+        seen: set[Register] = set()
+        pending = [address]
+        while pending:
+            if not isinstance(value := pending.pop(), Register) or value in seen:
+                continue
+            seen.add(value)
+            for step in flow.assignments.get(value, ()):
+                if step.op is Op.GROUP_ID:
+                    whole |= self.origins.among(Id, value)
+                elif not _drops_bits(step) or (by_constants and not isinstance(step.args[-1], Constant)):
+                    pending += step.args
+        return any(each.op is Op.GROUP_ID for each in self.origins.among(Id, address) - whole)
 
     @property
     def _global_stores(self) -> list[Instruction]:
@@ -214,6 +219,10 @@ class KernelUsage:
         elif op in INTEGER_COMPARISONS and instruction.result in self._tests:
             self._note_comparison(op, *args)
             self._note_comparison(op, *args[::-1])
+            if op is Op.SLT and args[1] == Constant(args[1].type, 0):
+                self._note_sign_test(args[0])
+            elif op is Op.SLE and args[0] == Constant(args[0].type, 0):
+                self._note_sign_test(args[1])
         elif op in (Op.FLT, Op.FLE):
             for limit, other in (args, args[::-1]):
                 if self._is_coordinate(other) and origins.of(limit) == origins.among(ScalarArgument, limit):
@@ -312,6 +321,11 @@ class KernelUsage:
         elif isinstance(other, Constant):
             for scalar in origins.among(ScalarArgument, limit):
                 self.scalars[scalar].constants.add(other.signed)
+
+    def _note_sign_test(self, value: Value) -> None:
+        made = self.origins.definition(value)
+        if made and made.op is Op.LOAD and (scalar := self.origins.scalar(made)):
+            self.scalars[scalar].has_its_sign_tested = True
 
     def _note_step(self, limit: Value, counter: Value) -> None:
         made = self.origins.definition(counter)

@@ -47,10 +47,9 @@ def exact(op: Op, x: Term, y: Term) -> Term:
     span, modest = (
         Interval.of(apply(*ends) for ends in product(a, b)) for a, b in ((x.span, y.span), (x.modest, y.modest))
     )
-    for size, other in ((x, y), (y, x)) if op is Op.MUL else ():
-        # A tensor's sizes are not all large at once.
-        if not (size.is_constant or size.sources) and MODEST_TENSOR.holds(size.modest):
-            modest = modest.within(Interval.of((*MODEST_TENSOR, *other.modest)))
+    has_a_size = any(not (each.is_constant or each.sources) for each in (x, y))
+    if op is Op.MUL and has_a_size and MODEST_TENSOR.holds(x.modest) and MODEST_TENSOR.holds(y.modest):
+        modest = modest.within(MODEST_TENSOR)  # a tensor's sizes are not all large at once
     zeros = x.zeros + y.zeros if op is Op.MUL else min(x.zeros, y.zeros)
     narrow = exact(op, x.narrow or x, y.narrow or y) if x.narrow or y.narrow else None
     return Term(apply(x.formula, y.formula), span, modest, sources_of(x, y), zeros, narrow)

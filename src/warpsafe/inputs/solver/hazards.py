@@ -26,6 +26,7 @@ class Hazard:
     twin: "Twin"
     rough: Formula = True  # a much shorter formula that follows from it: the addresses meet, on whatever paths
     crowded: Formula = False  # both lanes make the write, wherever it goes
+    repeated: Formula = False  # a lane makes it on a later trip of a loop
 
     def completed(self, second: int | None = None) -> Formula:
         """By that one of the `seconds`, or by any."""
@@ -101,7 +102,9 @@ def races(walk: Walk, near: Twin, far: Twin) -> Iterator[Hazard]:
                     facts = all_of(twin.is_another, walk.lane.launch_facts, twin.of(walk.lane.launch_facts))
                     rough = all_of(facts, any_of(*(meets for _, meets in meetings)))
                     crowded = all_of(first, twin.of(write.happens))
-                    yield Hazard(Kind.DATA_RACE, write.instruction.position, first, seconds, twin, rough, crowded)
+                    repeated = all_of(first, any_of(*(walk.symbols.named[trip] > 0 for trip in write.trips)))
+                    position = write.instruction.position
+                    yield Hazard(Kind.DATA_RACE, position, first, seconds, twin, rough, crowded, repeated)
 
 
 def _collides(write: Visit, other: Visit, variable: Variable, twin: Twin, *, in_group: bool) -> Formula:

@@ -247,20 +247,24 @@ class ClaimProver:
 
     def _is_to_the_point(self, hazard: Hazard, candidate: Assumption) -> bool:
         """Two arguments that no address has could only stand in for others, as in `k >= n` and `pitch >= k`."""
-        arguments = {name for name in candidate.names if name in self.unknowns.numbers and "group" not in name}
+        arguments = self._arguments_in(candidate)
         is_a_pair = len(arguments) > 1 and hazard.rough is not True
         return not (is_a_pair and arguments.isdisjoint(self._names_in_addresses(hazard)))
 
     def _stops_work(self, hazard: Hazard, known: Sequence[Assumption], more: Sequence[Assumption]) -> bool:
-        """Whether `more` would leave one lane to make a write that two could make before."""
+        """Whether `more` would leave a write to one lane; or, by tying arguments to each other, to one trip."""
 
-        crowded = self.symbols.sliced(hazard.crowded)
+        def is_ruled_out(work: Formula, assumed: Sequence[Assumption]) -> bool:
+            formula = all_of(work, self.unknowns.stated(assumed, hazard.twin))
+            forms = [formula] if self.queries.is_linear(formula) else [self.queries.relaxed(formula), formula]
+            return any(self.queries.check(each, QUICK_STEPS) == z3.unsat for each in forms)
 
-        def is_lonely(assumed: Sequence[Assumption]) -> bool:
-            formula = all_of(crowded, self.unknowns.stated(assumed, hazard.twin))
-            return bool(self.queries.check(formula, QUICK_STEPS) == z3.unsat)
+        ties_arguments = any(len(self._arguments_in(each)) > 1 for each in more)
+        kinds = map(self.symbols.sliced, [hazard.crowded, hazard.repeated] if ties_arguments else [hazard.crowded])
+        return any(is_ruled_out(work, [*known, *more]) and not is_ruled_out(work, known) for work in kinds)
 
-        return is_lonely([*known, *more]) and not is_lonely(known)
+    def _arguments_in(self, assumption: Assumption) -> set[str]:
+        return {name for name in assumption.names if name in self.unknowns.numbers and "group" not in name}
 
     def _rules_out_roughly(self, hazard: Hazard) -> bool:
         if hazard.rough is True:
