@@ -23,16 +23,16 @@ class Uniformity(IntEnum):
 
 
 @dataclass(eq=False, slots=True)
-class Term:
+class RegisterValue:
     spread: Uniformity = Uniformity.UNIFORM
     origins: int = 0  # the instructions whose results flow into it, as a mask of `Values.tag`s
     age: int = 0  # the time of the newest unknown that it is made from
     number: int | None = None
 
 
-Value = Mapping[Term, Formula]  # exactly one of the formulas holds
-SET = Term(Uniformity.ANY)
-CLEAR = Term(Uniformity.ANY)
+Value = Mapping[RegisterValue, Formula]  # exactly one of the formulas holds
+SET = RegisterValue(Uniformity.ANY)
+CLEAR = RegisterValue(Uniformity.ANY)
 
 
 class Values:
@@ -42,54 +42,58 @@ class Values:
         self.time = 0
         self.uniform = 0  # the variables on which all lanes agree
         self.elections = 0  # those that hold in one lane at most
-        self.single_bits: set[Term] = set()  # the terms of the form 1 << n
-        self._terms: dict[Hashable, Term] = {}
+        self.single_bits: set[RegisterValue] = set()  # the terms of the form 1 << n
+        self._terms: dict[Hashable, RegisterValue] = {}
         self._tests: dict[Hashable, Formula] = {}
-        self._equals: dict[Term, dict[Term, Formula]] = {}
-        self._subjects: list[Term] = []  # what each variable is a fact about
+        self._equals: dict[RegisterValue, dict[RegisterValue, Formula]] = {}
+        self._subjects: list[RegisterValue] = []  # what each variable is a fact about
         self._tags: dict[Instruction, int] = {}
 
     def tag(self, instruction: Instruction) -> int:
         return self._tags.setdefault(instruction, 1 << len(self._tags))
 
-    def constant(self, number: int) -> Term:
-        return self._terms.get(number) or self._terms.setdefault(number, Term(number=number))
+    def constant(self, number: int) -> RegisterValue:
+        return self._terms.get(number) or self._terms.setdefault(number, RegisterValue(number=number))
 
-    def unknown(self, spread: Uniformity, origins: int = 0) -> Term:
+    def unknown(self, spread: Uniformity, origins: int = 0) -> RegisterValue:
         self.time += 1
-        return Term(spread, origins, self.time)
+        return RegisterValue(spread, origins, self.time)
 
     def term(
-        self, name: Hashable, parts: Sequence[Term] = (), spread: Uniformity | None = None, origins: int | None = None
-    ) -> Term:
+        self,
+        name: Hashable,
+        parts: Sequence[RegisterValue] = (),
+        spread: Uniformity | None = None,
+        origins: int | None = None,
+    ) -> RegisterValue:
         """Unless they are given, its spread and origins follow from its parts."""
         key = (name, *parts)
         if key not in self._terms:
             whole = _combined(parts)
             spread, origins = whole.spread if spread is None else spread, whole.origins if origins is None else origins
-            self._terms[key] = Term(spread, origins, whole.age)
+            self._terms[key] = RegisterValue(spread, origins, whole.age)
         return self._terms[key]
 
-    def variable(self, subject: Term, *, is_election: bool = False) -> Formula:
+    def variable(self, subject: RegisterValue, *, is_election: bool = False) -> Formula:
         index = len(self._subjects)
         self._subjects.append(subject)
         self.uniform |= (subject.spread is Uniformity.UNIFORM) << index
         self.elections |= is_election << index
         return self.logic.variable(index)
 
-    def test(self, name: Hashable, *parts: Term, is_election: bool = False) -> Formula:
+    def test(self, name: Hashable, *parts: RegisterValue, is_election: bool = False) -> Formula:
         key = (name, frozenset(parts) if name == "eq" else parts)
         if key not in self._tests:
             self._tests[key] = self.variable(_combined(parts), is_election=is_election)
         return self._tests[key]
 
-    def variables(self, formula: Formula, wanted: Callable[[Term], object]) -> int:
+    def variables(self, formula: Formula, wanted: Callable[[RegisterValue], object]) -> int:
         """Those of its variables that are about a wanted term."""
         return sum(1 << index for index in members(self.logic.support(formula)) if wanted(self._subjects[index]))
 
-    def summary(self, values: Iterable[Value] = (), formulas: Iterable[Formula] = ()) -> Term:
+    def summary(self, values: Iterable[Value] = (), formulas: Iterable[Formula] = ()) -> RegisterValue:
         """A term that is made from all that these are made from."""
-        parts: list[Term] = []
+        parts: list[RegisterValue] = []
         variables = 0
         for value in values:
             parts += value
@@ -99,7 +103,7 @@ class Values:
             variables |= self.logic.support(formula)
         return _combined([*parts, *(self._subjects[index] for index in members(variables))])
 
-    def equal(self, left: Term, right: Term) -> Formula:
+    def equal(self, left: RegisterValue, right: RegisterValue) -> Formula:
         if left is right or (left.number is not None and right.number is not None):
             return TRUE if left is right else FALSE
         test = self.test(
@@ -114,7 +118,7 @@ class Values:
             known[constant] = self.logic.without(test, self.logic.any_of(known.values()))
         return known[constant]
 
-    def less(self, left: Term, right: Term, kind: str) -> Formula:
+    def less(self, left: RegisterValue, right: RegisterValue, kind: str) -> Formula:
         """Of two terms, just one is less or they are equal; NaNs are left out. `kind` is `i`, `u` or `f`."""
         if left.number is not None and right.number is not None and kind != "f":
             return int(left.number < right.number if kind == "i" else left.number % 2**64 < right.number % 2**64)
@@ -136,8 +140,8 @@ class Values:
         """This lane's bit of a value that is used as a mask."""
         return self.logic.any_of(self.logic.both(when, self._bit(term)) for term, when in value.items())
 
-    def gather(self, alternatives: Iterable[tuple[Term, Formula]]) -> Value:
-        value: dict[Term, Formula] = {}
+    def gather(self, alternatives: Iterable[tuple[RegisterValue, Formula]]) -> Value:
+        value: dict[RegisterValue, Formula] = {}
         for term, when in alternatives:
             if when != FALSE:
                 value[term] = self.logic.either(value.get(term, FALSE), when)
@@ -150,7 +154,7 @@ class Values:
             value[self.fold(rest)] = self.logic.any_of(rest.values())
         return value
 
-    def fold(self, value: Value) -> Term:
+    def fold(self, value: Value) -> RegisterValue:
         """One term for all the alternatives."""
         if len(value) == 1:
             return next(iter(value))
@@ -172,11 +176,11 @@ class Values:
         *others, (last, _) = possible
         return self.gather([*others, (last, self.logic.negate(self.logic.any_of(when for _, when in others)))])
 
-    def cases(self, values: Sequence[Value]) -> list[tuple[tuple[Term, ...], Formula]]:
+    def cases(self, values: Sequence[Value]) -> list[tuple[tuple[RegisterValue, ...], Formula]]:
         """Each combination of their terms that can occur, and when it does."""
         if all(len(value) == 1 for value in values):
             return [(tuple(term for value in values for term in value), TRUE)]
-        cases: list[tuple[tuple[Term, ...], Formula]] = [((), TRUE)]
+        cases: list[tuple[tuple[RegisterValue, ...], Formula]] = [((), TRUE)]
         for value in values:
             joined = (
                 ((*terms, term), self.logic.both(when, also))
@@ -187,20 +191,20 @@ class Values:
                 return [(tuple(map(self.fold, values)), TRUE)]
         return cases
 
-    def apply(self, function: Callable[[tuple[Term, ...]], Term], values: Sequence[Value]) -> Value:
+    def apply(self, function: Callable[[tuple[RegisterValue, ...]], RegisterValue], values: Sequence[Value]) -> Value:
         return self.gather((function(terms), when) for terms, when in self.cases(values))
 
     def same(self, first: Value, second: Value) -> Formula:
         return self.logic.any_of(self.logic.both(when, second[term]) for term, when in first.items() if term in second)
 
-    def _bit(self, term: Term) -> Formula:
+    def _bit(self, term: RegisterValue) -> Formula:
         if term is SET or term.number == -1:
             return TRUE
         if term is CLEAR or term.number == 0:
             return FALSE
         if ("bit", term) not in self._tests:
             is_single = term.number.bit_count() == 1 and term.number > 0 if term.number else term in self.single_bits
-            subject = Term(Uniformity.ANY, term.origins, term.age)
+            subject = RegisterValue(Uniformity.ANY, term.origins, term.age)
             self._tests["bit", term] = self.variable(subject, is_election=is_single)
         return self._tests["bit", term]
 
@@ -209,8 +213,8 @@ def is_mask(value: Value) -> bool:
     return SET in value or CLEAR in value
 
 
-def _combined(parts: Iterable[Term]) -> Term:
-    whole = Term()
+def _combined(parts: Iterable[RegisterValue]) -> RegisterValue:
+    whole = RegisterValue()
     for part in parts:
         whole.origins |= part.origins
         whole.age = max(whole.age, part.age)

@@ -11,7 +11,7 @@ from functools import partial
 
 from warpsafe.audit.instructions import EXEC, Instruction, InstructionKind, Operand, is_vector
 from warpsafe.audit.logic import FALSE, TRUE, Formula
-from warpsafe.audit.values import SET, Term, Uniformity, Value, Values, is_mask
+from warpsafe.audit.values import SET, RegisterValue, Uniformity, Value, Values, is_mask
 from warpsafe.classes import dataclass
 
 LANE_NUMBERS = ("v0", "v31")  # where a kernel, and a function, are given the work-item's id
@@ -184,7 +184,9 @@ class Wave:
             for which, output in enumerate(instruction.outputs)
         ]
 
-    def _result(self, instruction: Instruction, place: tuple[int, int], terms: tuple[Term, ...]) -> Term:
+    def _result(
+        self, instruction: Instruction, place: tuple[int, int], terms: tuple[RegisterValue, ...]
+    ) -> RegisterValue:
         operation = instruction.operation
         numbers = [term.number for term in terms if term.number is not None]
         # Only bitwise operations are evaluated: they carry flags, and cannot count.
@@ -260,12 +262,12 @@ class Wave:
             is_uniform = instruction.kind is InstructionKind.LOAD and not self.values.summary([address]).spread
             return self._unknowns(instruction, is_uniform=is_uniform)
 
-        def loaded(index: int, terms: tuple[Term, ...]) -> Term:
+        def loaded(index: int, terms: tuple[RegisterValue, ...]) -> RegisterValue:
             return self.values.term((instruction, index), terms, origins=self.values.tag(instruction))
 
         return [[self.values.apply(partial(loaded, index), [address]) for index in range(len(instruction.written))]]
 
-    def _address(self, terms: tuple[Term, ...]) -> Term:
+    def _address(self, terms: tuple[RegisterValue, ...]) -> RegisterValue:
         """The same whether it comes as a base and an offset, or in a pair of vector registers."""
         offset = sum(term.number or 0 for term in terms)
         return self.values.term(("address", offset), sorted((term for term in terms if term.number is None), key=id))
@@ -273,7 +275,7 @@ class Wave:
     def _whole(self, words: Sequence[Value]) -> Value:
         """One value for all the words of an operand."""
 
-        def pair(terms: tuple[Term, ...]) -> Term:
+        def pair(terms: tuple[RegisterValue, ...]) -> RegisterValue:
             low, high, *_ = terms
             if low.number is not None and high.number == low.number >> 32:
                 return low
@@ -303,7 +305,7 @@ class Wave:
         return self.logic.either(bit, others)
 
 
-def _spread(operation: str, terms: Sequence[Term]) -> Uniformity | None:
+def _spread(operation: str, terms: Sequence[RegisterValue]) -> Uniformity | None:
     """DISTINCT where the result still tells lanes apart."""
     spreads, numbers = {term.spread for term in terms}, [term.number for term in terms]
     if operation == "mbcnt":

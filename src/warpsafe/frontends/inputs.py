@@ -71,7 +71,7 @@ class Inputs:
             if file not in self.trail.read and not self.may_read(file):
                 raise InputError(
                     f"{self._name} leads to {os.path.realpath(file)}, which is no source file, and is hidden or "
-                    "outside the project; to let it be read, name its folder with -I"
+                    "outside the project; if it is not hidden, name its folder with -I to let it be read"
                 )
         self.trail.read |= found.read
 

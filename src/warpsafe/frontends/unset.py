@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from warpsafe.ir import Assumption, Builder, Function, Kernel, Position
+from warpsafe.ir import Builder, Function, Kernel, Position, UncheckedRule
 
 NOTE = "warpsafe_unset"
 IGNORED = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"|\\(?=\r?\n)', re.DOTALL)
@@ -108,7 +108,7 @@ def assume_they_are_set(kernels: Sequence[Kernel], position: Position) -> None:
     """For a source that could only be read without the notes."""
     for kernel in kernels:
         builder = Builder(Function(kernel.name), position)
-        builder.assume(Assumption.SET_VARIABLES)
+        builder.assume(UncheckedRule.SET_VARIABLES)
         kernel.function.blocks[0].instructions[:0] = builder.block.instructions
 
 

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from warpsafe.ir.ops import COMPARISONS, Op, Queue
 from warpsafe.ir.program import (
     Access,
-    Assumption,
     Base,
     Block,
     Breach,
@@ -19,6 +18,7 @@ from warpsafe.ir.program import (
     Overflow,
     Reduction,
     Sync,
+    UncheckedRule,
     Undefined,
 )
 from warpsafe.ir.values import Address, Constant, Position, Register, Type, Value, Variable
@@ -96,7 +96,7 @@ class Builder:
         allowed = self.select(condition, Constant(number.type, 0), number)
         self.effect(Op.REQUIRE_BELOW, allowed, self.resize(condition, number.type), detail=breach)
 
-    def assume(self, assumption: Assumption) -> None:
+    def assume(self, assumption: UncheckedRule) -> None:
         """No run that gets here is a proof."""
         self.forbid(Constant(Type.BOOL, 1), assumption.breach)
 

@@ -120,7 +120,7 @@ class Rule(StrEnum):
     ASSUMPTION = "assumption"  # no finding, but no proof either; the clause is an Assumption
 
 
-class Assumption(StrEnum):
+class UncheckedRule(StrEnum):
     """What a run takes on trust, where a rule cannot be checked exactly. Users see these values."""
 
     NO_FAR_OVERLAP = "no-far-overlap"

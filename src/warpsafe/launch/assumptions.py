@@ -40,7 +40,7 @@ FORMS = (
 )
 
 
-class World(Protocol):
+class Valuation(Protocol):
     def number(self, name: str) -> Any: ...
 
     def satisfies(self, predicate: str, name: str) -> Any: ...
@@ -69,7 +69,7 @@ class Assumption:
         """Whether it says only that a number is not negative, or not zero either."""
         return self.text.endswith((" >= 0", " >= 1")) and len(self.names) == 1
 
-    def holds_in(self, world: World) -> Any:
+    def holds_in(self, world: Valuation) -> Any:
         try:
             return _evaluated(self._tree, world)
         except ZeroDivisionError:
@@ -176,7 +176,7 @@ def _written(node: ast.expr) -> str:
     return ast.unparse(node).replace(ESCAPE, "")
 
 
-def _evaluated(node: ast.expr, world: World) -> Any:
+def _evaluated(node: ast.expr, world: Valuation) -> Any:
     match node:
         case ast.BoolOp(op, parts):
             return reduce(OPERATORS[type(op)], (_evaluated(part, world) for part in parts))

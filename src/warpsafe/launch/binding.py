@@ -11,7 +11,7 @@ from warpsafe.ir import Dim3, Kernel, Space, Variable
 from warpsafe.launch.allocator import Allocator
 from warpsafe.launch.members import element_size, givable, suggestion, wholes
 from warpsafe.launch.memory import Bytes
-from warpsafe.launch.model import Argument, Form, Launch, Request
+from warpsafe.launch.model import Argument, ArgumentForm, Launch, Request
 from warpsafe.launch.overlaps import overlapping
 from warpsafe.launch.pointers import read_pointers
 from warpsafe.launch.sizes import checked_sizes, commas, launch_sizes, padded, require_room, trimmed
@@ -20,7 +20,7 @@ from warpsafe.launch.values import Given, read_argument
 
 MOST_BYTES_UNASKED = 1 << 24  # an open-ended buffer starts no larger
 MOST_IN_CLUSTER = 16
-EXTENT = Form(np.dtype("uint32"), (3,))
+EXTENT = ArgumentForm(np.dtype("uint32"), (3,))
 
 
 def bind(kernel: Kernel, request: Request) -> Launch:

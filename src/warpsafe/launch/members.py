@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from warpsafe.ir import Kernel, Member, Space, Variable
 from warpsafe.launch.memory import Memory
-from warpsafe.launch.model import Form, Launch
+from warpsafe.launch.model import ArgumentForm, Launch
 
 
 def members(kernel: Kernel) -> dict[str, tuple[Variable, Member]]:
@@ -57,7 +57,7 @@ def listed(launch: Launch, name: str, memory: Memory) -> NDArray[Any]:
 def view(launch: Launch, variable: Variable, member: Member, memory: Memory) -> NDArray[Any]:
     """The part of `memory` that is `member`."""
     data = launch.bytes_of(variable, memory)
-    form = launch.forms.get(member.name) or Form(np.dtype(member.dtype), ())
+    form = launch.forms.get(member.name) or ArgumentForm(np.dtype(member.dtype), ())
     # A pointer with no buffer of its own has all that lies after it.
     has_grown = member.size is None and launch.bindings[variable.key].allocation in launch.open_ended
     if member.name in launch.forms and not (has_grown or form.shape == (0,)):

@@ -66,7 +66,7 @@ class Request:
         return replace(self, groups=groups, group_size=group_size)
 
 
-class Form(NamedTuple):
+class ArgumentForm(NamedTuple):
     """How an argument was given, and so how it is read back."""
 
     dtype: np.dtype[Any]
@@ -88,7 +88,7 @@ class Launch:
     bindings: Mapping[str, Binding] = field(default_factory=dict)
     global_offset: Dim3 = NO_OFFSET  # OpenCL's
     open_ended: frozenset[int] = frozenset()  # nobody gave the size of these allocations, so they grow on demand
-    forms: Mapping[str, Form] = field(default_factory=dict)  # of the members that were given
+    forms: Mapping[str, ArgumentForm] = field(default_factory=dict)  # of the members that were given
     specialized: Mapping[str, str] = field(default_factory=dict)  # the specialization constants that were given
     shared_bytes: int | None = None  # where that was given
     unwritten: int = 0  # each byte of shared memory that nobody has written

@@ -11,7 +11,7 @@ from warpsafe.errors import InputError
 from warpsafe.ir import Member, Space, Variable
 from warpsafe.launch.members import listed_name
 from warpsafe.launch.memory import ADDRESS_BYTES
-from warpsafe.launch.model import Argument, Binding, Form
+from warpsafe.launch.model import Argument, ArgumentForm, Binding
 from warpsafe.launch.overlaps import is_buffer
 from warpsafe.launch.values import Given, is_file, read_argument
 
@@ -24,7 +24,7 @@ LISTED = Variable("", Space.GLOBAL, None)  # stands for any buffer in a list, wh
 def read_pointers(variable: Variable, member: Member, argument: Argument) -> dict[str, Given]:
     """The argument, and the buffers in its list under names such as `rows[2]`. Empty if it holds no address."""
     if isinstance(argument, Binding):
-        return {member.name: Given(Form(np.dtype(member.dtype), (0,)), binding=argument)}
+        return {member.name: Given(ArgumentForm(np.dtype(member.dtype), (0,)), binding=argument)}
     items = _items(member, argument)
     is_whole_buffer = is_buffer(variable) and member.size is None
     is_pointer = is_whole_buffer if argument is None else _is_pointer(argument)
@@ -37,7 +37,7 @@ def read_pointers(variable: Variable, member: Member, argument: Argument) -> dic
     if items is None and is_whole_buffer:
         if member.offset or len(variable.members) > 1:
             raise InputError("it is part of a block, so it cannot point elsewhere; a list of addresses is in brackets")
-        return {member.name: Given(Form(np.dtype(member.dtype), (0,), target=_text(argument)))}
+        return {member.name: Given(ArgumentForm(np.dtype(member.dtype), (0,), target=_text(argument)))}
     given = dict(_read_list(member.name, [argument] if items is None else items, MAX_DEPTH))
     size = given[member.name].size
     if member.size is not None and size > member.size:
@@ -119,7 +119,7 @@ def _read_list(name: str, items: Sequence[Any], depth: int) -> Iterator[tuple[st
             word = Member(inner, "int64" if is_negative else WORD.name, size=ADDRESS_BYTES)
             value = np.asarray(read_argument(LISTED, word, item).values)
             numbers[index], words[index] = value.view(WORD), str(value)
-    yield name, Given(Form(WORD, (len(items),), words=tuple(words)), numbers)
+    yield name, Given(ArgumentForm(WORD, (len(items),), words=tuple(words)), numbers)
 
 
 def _as_listed(given: Given) -> Given:

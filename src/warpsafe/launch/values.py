@@ -17,7 +17,7 @@ from warpsafe.files import require_regular
 from warpsafe.ir import Member, Space, Variable
 from warpsafe.launch.members import is_array
 from warpsafe.launch.memory import Bytes
-from warpsafe.launch.model import Argument, Binding, Form
+from warpsafe.launch.model import Argument, ArgumentForm, Binding
 from warpsafe.launch.narrow_floats import NARROW_FLOATS, float_info, is_float, narrow_float
 
 TYPES: dict[str, np.dtype[Any]] = {
@@ -41,7 +41,7 @@ RANDOM_INTEGERS = 100
 
 @dataclass(frozen=True)
 class Given:
-    form: Form
+    form: ArgumentForm
     values: NDArray[Any] | None = None  # all of them, or one to repeat; None for zeros or a pattern
     is_borrowed: bool = False  # `values` is the caller's array, which may overlap another
     binding: Binding | None = None  # into memory that exists already
@@ -125,15 +125,15 @@ def _read_buffer(text: str) -> Given:
         raise InputError(f"a buffer's length is a whole number from 1 up, not {_quoted(length)}")
     count = int(length[:64])
     if fill is None:
-        return Given(Form(dtype, (count,)))
+        return Given(ArgumentForm(dtype, (count,)))
     if fill.strip() in ("iota", "random"):
-        return Given(Form(dtype, (count,), fill.strip()))
+        return Given(ArgumentForm(dtype, (count,), fill.strip()))
     if re.fullmatch(r"(?!inf|nan|true|false)[a-z]*", fill.strip().lower()):
         raise InputError(f"after the colon comes iota, random, one number or a list of numbers, not {_quoted(fill)}")
     words = fill.split(",")
     if len(words) not in (1, count):
         raise InputError(f"{name}[{count}] takes one value or {count:,}, but {len(words):,} were given")
-    return Given(Form(dtype, (count,)), _convert(words, dtype))
+    return Given(ArgumentForm(dtype, (count,)), _convert(words, dtype))
 
 
 def _read_array(member: Member, array: NDArray[Any]) -> Given:
@@ -150,7 +150,7 @@ def _read_array(member: Member, array: NDArray[Any]) -> Given:
             f"the kernel reads {wanted}, but the array holds {dtype}; "
             f"convert it with .astype('{wanted}'), or pass its bytes with .view('{wanted}')"
         )
-    return Given(Form(dtype, array.shape), array, is_borrowed=True)
+    return Given(ArgumentForm(dtype, array.shape), array, is_borrowed=True)
 
 
 def _is_read_as(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
@@ -180,7 +180,7 @@ def _read_numbers(member: Member, argument: Argument) -> Given:
             wanted = "is a scalar, and takes one value" if count == 1 else f"takes {count} values"
             raise InputError(f"it {wanted}, not {items.size:,}")
         shape = () if count == 1 else items.shape
-    return Given(Form(dtype, shape), _convert(items.ravel().tolist(), dtype).reshape(shape))
+    return Given(ArgumentForm(dtype, shape), _convert(items.ravel().tolist(), dtype).reshape(shape))
 
 
 def _convert(items: Sequence[object], dtype: np.dtype[Any]) -> NDArray[Any]:

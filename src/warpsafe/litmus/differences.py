@@ -9,7 +9,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from warpsafe.ir import Assumption, Language, Scope
+from warpsafe.ir import Language, Scope, UncheckedRule
 from warpsafe.litmus.models import ModelName
 from warpsafe.litmus.placing import has_counted_barriers
 from warpsafe.litmus.threads import Threads
@@ -31,7 +31,7 @@ class NamedDifference(StrEnum):
     ACQUIRE_SHOWS_ALL = "acquire-shows-all"
     SAMPLED = "sampled"
     # These leave out races.
-    READS_NEED_NO_CARRYING = Assumption.UNCARRIED_READS.value
+    READS_NEED_NO_CARRYING = UncheckedRule.UNCARRIED_READS.value
     ATOMICS_NEED_NO_CARRYING = unchecked_rules.ATOMICS_NEED_NO_CARRYING
     SCOPES_NEED_NOT_MATCH = unchecked_rules.SCOPES_NEED_NOT_MATCH
     GROUP_FORGIVES_INCOHERENCE = "group-forgives-incoherence"

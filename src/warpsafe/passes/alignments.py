@@ -2,7 +2,6 @@
 
 from warpsafe.ir import (
     Address,
-    Assumption,
     Block,
     Breach,
     Builder,
@@ -12,6 +11,7 @@ from warpsafe.ir import (
     Op,
     Register,
     Rule,
+    UncheckedRule,
     Value,
 )
 from warpsafe.ir.ops import ACCESSES
@@ -43,7 +43,7 @@ def _assume_aligned_casts(function: Function, accesses: list[Instruction]) -> No
     for access in accesses:
         if any(0 < variable.align < _alignment(access) for variable in provenance.of(access.args[0])):
             build = Builder(Function(function.name), access.position)
-            build.assume(Assumption.ALIGNED_CASTS)
+            build.assume(UncheckedRule.ALIGNED_CASTS)
             function.blocks[0].instructions[:0] = build.block.instructions
             return
 

@@ -4,7 +4,7 @@ The engine checks only each quad. So the front end notes an assumption at every 
 where the control flow is plainly uniform.
 """
 
-from warpsafe.ir import Assumption, Block, Constant, Function, Instruction, Language, Op, Register, Space, Type
+from warpsafe.ir import Block, Constant, Function, Instruction, Language, Op, Register, Space, Type, UncheckedRule
 from warpsafe.ir.ops import ARITHMETIC
 from warpsafe.passes.flow import Traffic
 from warpsafe.passes.graph import controllers, tidy
@@ -14,7 +14,7 @@ LAYER = (Constant(Type.I32, 2),)  # the axis of GROUP_ID that numbers the primit
 
 
 def drop_uniform_derivatives(function: Function, language: Language) -> None:
-    breach = Assumption.QUAD_DERIVATIVES.breach
+    breach = UncheckedRule.QUAD_DERIVATIVES.breach
     if not any(each.detail == breach for each in function.instructions()):
         return
     copy = function.copy()

@@ -5,7 +5,6 @@ pointers can reach the register too, a second companion says whether the first c
 """
 
 from warpsafe.ir import (
-    Assumption,
     Block,
     Builder,
     Constant,
@@ -15,6 +14,7 @@ from warpsafe.ir import (
     Op,
     Register,
     Type,
+    UncheckedRule,
     Value,
 )
 from warpsafe.ir.ops import ACCESSES
@@ -72,7 +72,7 @@ class Follower:
             and args[1] in self.distances
             and any(each.checked for each in self.traffic.accesses[instruction])
         ):
-            build.assume(Assumption.STORED_POINTERS)
+            build.assume(UncheckedRule.STORED_POINTERS)
         if result is not None and result in self.distances:
             distance, flag = self._companions(build, instruction)
             build.assign(self.distances[result], distance)

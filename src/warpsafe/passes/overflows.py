@@ -4,7 +4,7 @@ Devices wrap, and working hashes count on that, so an overflow is no finding. Bu
 that could end in a proof pays for these checks. One whose result is never used is not seen.
 """
 
-from warpsafe.ir import Assumption, Block, Builder, Constant, Function, Instruction, Op, Overflow, Type, Value
+from warpsafe.ir import Block, Builder, Constant, Function, Instruction, Op, Overflow, Type, UncheckedRule, Value
 
 
 def may_overflow(instruction: Instruction) -> bool:
@@ -25,7 +25,7 @@ def check_overflows(function: Function) -> None:
 
 def _check(build: Builder, op: Op, x: Value, y: Value) -> None:
     """An operand may be undefined, and FREEZE keeps the test from counting as a use of it."""
-    breach, bits = Assumption.WRAPPING.breach, x.type.bits
+    breach, bits = UncheckedRule.WRAPPING.breach, x.type.bits
     if x.type is Type.I64:
         build.forbid(build.op(Op.FREEZE, _overflows(build, op, x, y)), breach)
         return

@@ -11,7 +11,6 @@ from functools import partial, reduce
 
 from warpsafe.ir import (
     Address,
-    Assumption,
     Block,
     Builder,
     Constant,
@@ -21,6 +20,7 @@ from warpsafe.ir import (
     Register,
     Space,
     Type,
+    UncheckedRule,
     Value,
     Variable,
 )
@@ -113,7 +113,7 @@ class Companions:
         build = self._build
         is_in_flight = build.op(Op.ULT, self._awaited, old)
         is_other_value = build.op(Op.EQ, new, NO_NUMBER)
-        build.forbid(build.op(Op.AND, is_in_flight, is_other_value), Assumption.PRODUCT_REGISTERS.breach)
+        build.forbid(build.op(Op.AND, is_in_flight, is_other_value), UncheckedRule.PRODUCT_REGISTERS.breach)
 
     def _number_of(self, op: Op, args: Sequence[Value]) -> Value:
         """Of the latest product that a result is made of."""

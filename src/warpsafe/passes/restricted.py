@@ -10,7 +10,6 @@ from dataclasses import replace
 
 from warpsafe.ir import (
     Address,
-    Assumption,
     Base,
     Block,
     Breach,
@@ -24,6 +23,7 @@ from warpsafe.ir import (
     Rule,
     Space,
     Type,
+    UncheckedRule,
     Value,
     Variable,
 )
@@ -64,7 +64,7 @@ def mark_restricted(function: Function) -> None:
         for each in block.instructions:
             if each in suspects:
                 build.position = each.position
-                build.assume(Assumption.NO_FAR_OVERLAP)
+                build.assume(UncheckedRule.NO_FAR_OVERLAP)
             if each in suspects or each.op not in (Op.ENTER, Op.LEAVE):
                 build.block.instructions.append(each)
         block.instructions = build.block.instructions

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from warpsafe.engine.program import Program
 from warpsafe.engine.records import Incident, Problem
-from warpsafe.ir import Assumption, Breach, Constant, Position, Rule
+from warpsafe.ir import Breach, Constant, Position, Rule, UncheckedRule
 
-OF_PROBLEMS: dict[int, Assumption] = {
-    Problem.UNCARRIED_READ: Assumption.UNCARRIED_READS,
-    Problem.UNPROVEN_REUSE: Assumption.ORDERED_REUSE,
+OF_PROBLEMS: dict[int, UncheckedRule] = {
+    Problem.UNCARRIED_READ: UncheckedRule.UNCARRIED_READS,
+    Problem.UNPROVEN_REUSE: UncheckedRule.ORDERED_REUSE,
 }
-OF_HOPPER = (Assumption.PRODUCT_REGISTERS, Assumption.CLUSTER_SCOPE)
+OF_HOPPER = (UncheckedRule.PRODUCT_REGISTERS, UncheckedRule.CLUSTER_SCOPE)
 
 
 def assumption_of(program: Program, incident: Incident) -> str | None:
@@ -20,7 +20,7 @@ def assumption_of(program: Program, incident: Incident) -> str | None:
     if not isinstance(breach := check.detail, Breach):
         return None
     if breach.period and isinstance(limit := check.args[1], Constant) and incident.detail % breach.period < limit.bits:
-        return Assumption.FLAT_ARRAYS
+        return UncheckedRule.FLAT_ARRAYS
     return breach.clause if breach.rule is Rule.ASSUMPTION else None
 
 

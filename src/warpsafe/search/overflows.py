@@ -9,7 +9,7 @@ from functools import partial
 
 from warpsafe.engine.lowering import lower
 from warpsafe.engine.machine import Machine
-from warpsafe.ir import Address, Assumption, Constant, Instruction, Op, Space
+from warpsafe.ir import Address, Constant, Instruction, Op, Space, UncheckedRule
 from warpsafe.launch import Launch
 from warpsafe.passes.overflows import may_overflow
 from warpsafe.search.assumed import assumed, named
@@ -30,7 +30,7 @@ def assumed_of_overflows(forms: Forms, launch: Launch, run: Run, *, wants_proof:
     if not possible:
         return frozenset()
     if run.ending.steps > WORTH_REPEATING and not wants_proof:
-        return frozenset([named(Assumption.WRAPPING, min(each.position.line for each in possible))])
+        return frozenset([named(UncheckedRule.WRAPPING, min(each.position.line for each in possible))])
     function = forms.function.copy()
     for copy, original in zip(function.instructions(), forms.function.instructions(), strict=True):
         if may_overflow(original) and original not in possible:

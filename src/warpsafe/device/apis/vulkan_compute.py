@@ -15,7 +15,7 @@ USES = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_TRANSFER_SRC_B
 PORTABILITY, PORTABLE_SUBSET = "VK_KHR_portability_enumeration", "VK_KHR_portability_subset"
 
 
-class Chip(NamedTuple):
+class PhysicalGpu(NamedTuple):
     handle: Any
     name: str
     driver: str
@@ -30,7 +30,7 @@ class DeviceBuffer(NamedTuple):
     memory: Any
 
 
-def chips(version: tuple[int, int]) -> list[Chip]:
+def chips(version: tuple[int, int]) -> list[PhysicalGpu]:
     """`version` is the newest that the caller uses."""
     extensions = _if_offered(PORTABILITY, vk.vkEnumerateInstanceExtensionProperties(None))
     wanted = vk.VkInstanceCreateInfo(
@@ -45,7 +45,7 @@ def _if_offered(name: str, extensions: Any) -> list[str]:
     return [name] if any(each.extensionName == name for each in extensions) else []
 
 
-def _describe(handle: Any) -> Chip:
+def _describe(handle: Any) -> PhysicalGpu:
     basic = vk.vkGetPhysicalDeviceProperties(handle)
     version, limits = (vk.VK_VERSION_MAJOR(basic.apiVersion), vk.VK_VERSION_MINOR(basic.apiVersion)), basic.limits
     subgroups, driver = vk.VkPhysicalDeviceSubgroupProperties(), vk.VkPhysicalDeviceDriverProperties()
@@ -53,7 +53,7 @@ def _describe(handle: Any) -> Chip:
         if version >= since:
             vk.vkGetPhysicalDeviceProperties2(handle, vk.VkPhysicalDeviceProperties2(pNext=answer))
     named = b" ".join(map(vk.ffi.string, (driver.driverName, driver.driverInfo))).decode(errors="replace")
-    return Chip(
+    return PhysicalGpu(
         handle,
         name=basic.deviceName,
         driver=named.strip() or f"version {basic.driverVersion:#x}",
@@ -67,7 +67,7 @@ def _describe(handle: Any) -> Chip:
 class ComputeQueue:
     """`features` are fields of VkPhysicalDeviceFeatures. Only the buffers are freed before the process ends."""
 
-    def __init__(self, chip: Chip, **features: bool) -> None:
+    def __init__(self, chip: PhysicalGpu, **features: bool) -> None:
         families = vk.vkGetPhysicalDeviceQueueFamilyProperties(chip.handle)
         family = next(index for index, each in enumerate(families) if each.queueFlags & vk.VK_QUEUE_COMPUTE_BIT)
         extensions = vk.vkEnumerateDeviceExtensionProperties(chip.handle, None)

@@ -9,7 +9,7 @@ from warpsafe.frontends.llvm.debug import DebugInfo
 from warpsafe.frontends.llvm.indices import Indices
 from warpsafe.frontends.llvm.syntax import Operand, Statement
 from warpsafe.frontends.llvm.types import LlvmType
-from warpsafe.ir import Assumption, Breach, Builder, Rule, Value
+from warpsafe.ir import Breach, Builder, Rule, UncheckedRule, Value
 
 
 class Casts:
@@ -43,7 +43,7 @@ class Casts:
         most = min(typed, default=max(candidates))
         for _, align, pointer in sides:
             if max(align, needed) < most:
-                self._builder.require_aligned(pointer, most, Assumption.ALIGNED_CASTS.breach)
+                self._builder.require_aligned(pointer, most, UncheckedRule.ALIGNED_CASTS.breach)
         return needed
 
     def check_member(self, address: Operand) -> None:

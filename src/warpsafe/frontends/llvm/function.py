@@ -23,7 +23,6 @@ from warpsafe.frontends.llvm.syntax import Operand, Statement, UnsupportedError,
 from warpsafe.frontends.llvm.types import LlvmType, Scalar, scalar_types
 from warpsafe.ir import (
     Address,
-    Assumption,
     Block,
     Builder,
     Constant,
@@ -32,6 +31,7 @@ from warpsafe.ir import (
     Register,
     Space,
     Type,
+    UncheckedRule,
     Value,
     Variable,
 )
@@ -195,7 +195,7 @@ class FunctionLowering:
         if self.builder.position.line and isinstance(load.type, Scalar) and load.type.address_space is not None:
             member = self.indices.member_at(load.operands[0])
             if member and self.debug.has_restricted_member(*member):
-                self.builder.assume(Assumption.NO_FAR_OVERLAP)
+                self.builder.assume(UncheckedRule.NO_FAR_OVERLAP)
 
     # Control flow
 

@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from warpsafe.frontends.llvm.syntax import Operand, Statement
 from warpsafe.frontends.llvm.types import Array, LlvmType, Scalar, Struct, part
-from warpsafe.ir import Assumption, Breach, Builder, Constant, InnerArray, Op, Rule, Type, Value
+from warpsafe.ir import Breach, Builder, Constant, InnerArray, Op, Rule, Type, UncheckedRule, Value
 
 SHORTEST = 2  # a shorter array stands for one of any length, at the end of its struct
 INDEX = Scalar(Type.I32)
@@ -52,7 +52,7 @@ class Indices:
             # A cast or a copy may start inside and end outside. If it is aligned, that takes an uneven length.
             if not depth and size > array.element.size > 0 and array.size % size:
                 fitting = Constant.of(index.type, max((array.size - size) // array.element.size + 1, 0))
-                self._builder.effect(Op.REQUIRE_BELOW, index, fitting, detail=Assumption.FLAT_ARRAYS.breach)
+                self._builder.effect(Op.REQUIRE_BELOW, index, fitting, detail=UncheckedRule.FLAT_ARRAYS.breach)
 
     def lend(self, address: Operand, pointer: Value) -> Value:
         """The source is about to keep `address`, whose value is `pointer`, or to pass it on."""
@@ -223,7 +223,7 @@ def _breach(clause: str, place: ArrayRole) -> Breach:
 def _inner_array(array: Array, place: ArrayRole, *, is_nested: bool = False, is_sure: bool) -> InnerArray:
     what, unit, length = ("index", "elements", array.count) if is_nested else ("byte", "bytes", array.size)
     clause = f"follows a pointer to {what} {{}} of {_describe(place)} of {length:,} {unit}"
-    breach = _breach(clause, place) if is_sure else Assumption.FLAT_ARRAYS.breach
+    breach = _breach(clause, place) if is_sure else UncheckedRule.FLAT_ARRAYS.breach
     return InnerArray(array.count, array.element.size, breach, is_nested)
 
 

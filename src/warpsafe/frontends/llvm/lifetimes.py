@@ -6,7 +6,7 @@ from warpsafe.frontends.llvm.debug import DebugInfo
 from warpsafe.frontends.llvm.module import Definition
 from warpsafe.frontends.llvm.scopes import Scopes
 from warpsafe.frontends.llvm.temporaries import TEMPORARY, Place
-from warpsafe.ir import UNSET, Address, Assumption, Base, Builder, Constant, Op, Type, Undefined, Value
+from warpsafe.ir import UNSET, Address, Base, Builder, Constant, Op, Type, UncheckedRule, Undefined, Value
 
 
 class Lifetimes:
@@ -63,7 +63,7 @@ class Lifetimes:
             if name in self._bases:
                 self._builder.effect(Op.ENTER, detail=self._bases[name])
             if name in self._scopes.unfollowed:
-                self._builder.assume(Assumption.LIFETIMES)
+                self._builder.assume(UncheckedRule.LIFETIMES)
 
     def stored(self, variable: object, pointer: Value) -> Value:
         """What the variable holds, once `pointer` is stored in it."""

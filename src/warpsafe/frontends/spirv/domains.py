@@ -10,7 +10,7 @@ from collections.abc import Callable
 from warpsafe.frontends import maths
 from warpsafe.frontends.spirv.binary import Instruction
 from warpsafe.frontends.spirv.body import Body, components
-from warpsafe.ir import Assumption, Builder, Constant, Op, Type, Value
+from warpsafe.ir import Builder, Constant, Op, Type, UncheckedRule, Value
 
 LAYOUTS = {Type.F16: "<e", Type.F32: "<f", Type.F64: "<d"}
 
@@ -48,4 +48,4 @@ OUTSIDE: dict[str, Callable[..., Value]] = {
 def check(body: Body, instruction: Instruction) -> None:
     if instruction.name in OUTSIDE and not body.promises.defines_functions:
         for row in components(body, instruction.operands):
-            body.builder.forbid(OUTSIDE[instruction.name](body.builder, *row), Assumption.DOMAINS.breach)
+            body.builder.forbid(OUTSIDE[instruction.name](body.builder, *row), UncheckedRule.DOMAINS.breach)

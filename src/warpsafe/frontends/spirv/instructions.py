@@ -24,7 +24,7 @@ from warpsafe.frontends.spirv.enums import Decoration, ExecutionMode
 from warpsafe.frontends.spirv.opcodes import GLSL_STD_450
 from warpsafe.frontends.spirv.operands import Data
 from warpsafe.frontends.spirv.problems import RefusedError, not_modelled
-from warpsafe.ir import Assumption, Op
+from warpsafe.ir import Op, UncheckedRule
 
 PURE = arithmetic.handlers | integers.handlers | composites.handlers
 HANDLERS: dict[str, Handler] = {
@@ -75,7 +75,7 @@ def lower(body: Body, instruction: Instruction) -> None:
     body.symbols.uses_quads |= is_derivative or "Quad" in instruction.name or "ImplicitLod" in instruction.name
     takes_derivative = is_derivative or "ImplicitLod" in instruction.name or instruction.name == "ImageQueryLod"
     if takes_derivative and _derives_widely(body):
-        body.builder.assume(Assumption.QUAD_DERIVATIVES)
+        body.builder.assume(UncheckedRule.QUAD_DERIVATIVES)
     if instruction.name in subgroups.handlers:
         handler = partial(subgroups.minding_helpers, handler)
     body.define(instruction, handler(body, instruction))

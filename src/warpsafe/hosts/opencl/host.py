@@ -133,8 +133,8 @@ class Host:
 
     def wait_if(self, blocks: int, event: ClEvent) -> None:
         """For a call that has a `blocking` parameter."""
-        events = [event] if blocks else []
-        self.wait(*events)
+        if blocks:
+            self.wait(event)
 
     def call_back(self, callback: Callback, held: ClObject | None = None) -> None:
         """Before this call returns. The caller has counted it among the holders of `held`."""

@@ -121,6 +121,7 @@ class KernelUsage:
         self.subgroup_size = kernel.subgroup_size
         self.tile = 1  # the largest constant by which a group's id is multiplied, up to a tile's side
         self._last_row = 0  # the highest number in a test such as `local_y == 3`
+        self._picks_a_column = False  # as `local_x == 0` does
         self._tile_ids: set[Id] = set()  # those that pick the shared word which a lane stores
         self._ranked: set[Op] = set()  # the ids whose y is multiplied by their own size along x
         self._loaded: set[Value] = set()
@@ -154,7 +155,9 @@ class KernelUsage:
         """Along any other axis, a group's lanes would all do the same, or use the same shared words."""
         if self.named_rows:
             return [0, 1]
-        lanes = [found for found in self._tile_ids if found.op is Op.LOCAL_ID] or self.ids
+        lanes = {found for found in self._tile_ids if found.op is Op.LOCAL_ID} or set(self.ids)
+        if self._picks_a_column:
+            lanes.add(Id(Op.LOCAL_ID, 0))
         return sorted(found.axis for found in lanes if found.op is Op.LOCAL_ID) or [0]
 
     @property
@@ -303,6 +306,8 @@ class KernelUsage:
             return
         if op in (Op.EQ, Op.NE) and isinstance(limit, Constant) and origins.of(other) == {Id(Op.LOCAL_ID, 1)}:
             self._last_row = max(self._last_row, limit.signed)
+        if op in (Op.EQ, Op.NE) and isinstance(limit, Constant) and (made := origins.definition(other)):
+            self._picks_a_column |= made.op is Op.LOCAL_ID and origins.of(other) == {Id(Op.LOCAL_ID, 0)}
         if origins.positions(other):
             use = (
                 ScalarUse.SWEEP

@@ -10,7 +10,7 @@ from math import gcd
 import z3
 
 from warpsafe.inputs.solver.terms import Term, all_of, any_of
-from warpsafe.inputs.solver.walk import Visit, Walk
+from warpsafe.inputs.solver.walk import SymbolicAccess, Walk
 from warpsafe.ir import Space
 from warpsafe.ir.ops import WRITES
 from warpsafe.passes.promote import accessed_type
@@ -18,22 +18,22 @@ from warpsafe.passes.promote import accessed_type
 SMALLEST_FAMILY = 4
 
 
-def size_of(access: Visit) -> int:
+def size_of(access: SymbolicAccess) -> int:
     return accessed_type(access.instruction).size
 
 
-def is_aligned(access: Visit) -> bool:
+def is_aligned(access: SymbolicAccess) -> bool:
     return (access.instruction.access.align or size_of(access)) >= size_of(access)
 
 
-def representatives(walk: Walk, accesses: Sequence[Visit], space: Space) -> list[Visit]:
+def representatives(walk: Walk, accesses: Sequence[SymbolicAccess], space: Space) -> list[SymbolicAccess]:
     """The writes first.
 
     Of a read and a write at one address, as in `x += 1`, the write stands for both. Accesses whose addresses differ by
     constants, as in a vector or an unrolled loop, become one that goes to any of them.
     """
     taken: set[Hashable] = set()
-    families: defaultdict[Hashable, dict[int, Visit]] = defaultdict(dict)
+    families: defaultdict[Hashable, dict[int, SymbolicAccess]] = defaultdict(dict)
     bases = []  # a formula's id lasts only as long as the formula
     for each in sorted(accesses, key=lambda each: each.instruction.op not in WRITES):
         base, offset = _parted(walk.symbols.lifted(each.operand.formula))
@@ -59,7 +59,7 @@ def _parted(address: z3.ArithRef) -> tuple[z3.ArithRef, int]:
     return z3.simplify(total - offset, som=True, sort_sums=True), offset
 
 
-def _joined(walk: Walk, members: dict[int, Visit]) -> list[Visit]:
+def _joined(walk: Walk, members: dict[int, SymbolicAccess]) -> list[SymbolicAccess]:
     if len(members) < SMALLEST_FAMILY:
         return list(members.values())
     # What was known at the first of them holds at the others too.

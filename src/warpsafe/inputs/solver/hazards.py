@@ -11,7 +11,7 @@ from warpsafe.classes import dataclass
 from warpsafe.inputs.solver.families import is_aligned, representatives, size_of
 from warpsafe.inputs.solver.lemmas import factoring_lemmas
 from warpsafe.inputs.solver.terms import DISTANCE, Formula, all_of, any_of, negated, substituted, symbols_in
-from warpsafe.inputs.solver.walk import Visit, Walk
+from warpsafe.inputs.solver.walk import SymbolicAccess, Walk
 from warpsafe.ir import Op, Position, Scope, Space, Variable
 from warpsafe.ir.ops import WRITES
 from warpsafe.judge import Kind
@@ -107,7 +107,9 @@ def races(walk: Walk, near: Twin, far: Twin) -> Iterator[Hazard]:
                     yield Hazard(Kind.DATA_RACE, position, first, seconds, twin, rough, crowded, repeated)
 
 
-def _collides(write: Visit, other: Visit, variable: Variable, twin: Twin, *, in_group: bool) -> Formula:
+def _collides(
+    write: SymbolicAccess, other: SymbolicAccess, variable: Variable, twin: Twin, *, in_group: bool
+) -> Formula:
     first, second = write.instruction.access, other.instruction.access
     reach = min(first.scope, second.scope)
     if (
@@ -131,7 +133,7 @@ def _collides(write: Visit, other: Visit, variable: Variable, twin: Twin, *, in_
     return all_of(unordered, overlap, write.bounds, twin.of(other.bounds), lemmas)
 
 
-def _is_inside(walk: Walk, access: Visit, variable: Variable) -> Formula:
+def _is_inside(walk: Walk, access: SymbolicAccess, variable: Variable) -> Formula:
     """An access out of bounds is a fault of another kind. A buffer's start is unknown: a host may pass `data + 1`."""
     offset = access.operand.formula - walk.lane.base(variable)
     if variable.size:

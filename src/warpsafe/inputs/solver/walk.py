@@ -39,7 +39,7 @@ class Edge(NamedTuple):
 Edges = defaultdict[Block, list[Edge]]
 
 
-class Visit(NamedTuple):
+class SymbolicAccess(NamedTuple):
     """An access, a branch or a barrier, on any trip of the loops around it."""
 
     instruction: Instruction
@@ -63,7 +63,7 @@ class Walk:
         self.lane, self.outline, self.symbols = lane, lane.outline, lane.symbols
         self.paths = PathDiagram()
         self.arithmetic = (PackingArithmetic if self.outline.has_words else Arithmetic)(lane.symbols)
-        self.visits: list[Visit] = []
+        self.visits: list[SymbolicAccess] = []
         self.trips: tuple[str, ...] = ()  # of the loops that are being followed
         self.needs_no_races = False
         self.promised: Formula = lane.launch_facts  # by the assertions on sizes
@@ -177,7 +177,7 @@ class Walk:
         operand = self._value(instruction.args[0], state) if instruction.args else ZERO
         happens = all_of(self.symbols.facts, self.paths.term(path).formula)
         phases, is_atomic = {each: state[each] for each in SPACES}, instruction in self.outline.atomics
-        self.visits.append(Visit(instruction, path, happens, operand, phases, self.trips, is_atomic))
+        self.visits.append(SymbolicAccess(instruction, path, happens, operand, phases, self.trips, is_atomic))
 
     def _pass_barrier(self, barrier: Instruction, state: State) -> None:
         self._barriers += 1

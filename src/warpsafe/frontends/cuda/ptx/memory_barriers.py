@@ -6,7 +6,7 @@ from dataclasses import replace
 from warpsafe.frontends.cuda.ptx.machine import PtxMachine
 from warpsafe.frontends.cuda.ptx.memory import ORDERS, address, atomic_access
 from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation
-from warpsafe.ir import Access, Assumption, Breach, Builder, Constant, Op, Order, Rule, Scope, Space, Type, Value
+from warpsafe.ir import Access, Breach, Builder, Constant, Op, Order, Rule, Scope, Space, Type, UncheckedRule, Value
 from warpsafe.ir.barrier_word import PHASE_MASK, SEAL
 from warpsafe.ir.ops import BarrierWord, Queue
 
@@ -103,7 +103,7 @@ class MemoryBarrier:
         is_remote = builder.op(Op.NE, machine.peer_of(builder, self._word), 0)
         is_wide_enough = builder.op(Op.AND, machine.waits_for_cluster(builder), is_cluster_wide)
         is_narrow = builder.op(Op.XOR, is_wide_enough, 1)
-        builder.forbid(builder.op(Op.AND, is_remote, is_narrow), Assumption.CLUSTER_SCOPE.breach)
+        builder.forbid(builder.op(Op.AND, is_remote, is_narrow), UncheckedRule.CLUSTER_SCOPE.breach)
 
     def track_copies(self, *, is_counted: bool) -> None:
         """The lane's copies so far end with the present phase."""

@@ -12,7 +12,7 @@ from warpsafe.frontends.cuda.ptx.matrices import SUMS, WIDTHS, Product, Warp
 from warpsafe.frontends.cuda.ptx.operation import Handler, PtxOperation, fit
 from warpsafe.frontends.cuda.ptx.tensors import swizzled
 from warpsafe.frontends.opencl.work_items import group_lanes
-from warpsafe.ir import Access, Assumption, Breach, Builder, Constant, Op, Rule, Scope, Space, Sync, Type, Value
+from warpsafe.ir import Access, Breach, Builder, Constant, Op, Rule, Scope, Space, Sync, Type, UncheckedRule, Value
 from warpsafe.ir.ops import Hopper, Queue
 
 SHAPE = re.compile(r"m64n(\d+)k(\d+)")
@@ -86,7 +86,7 @@ def _instruction(operation: PtxOperation) -> Sequence[Value]:
     if kind == "mma_async":
         standing = builder.load(Type.I32, fencing)
         builder.require(builder.op(Op.NE, standing, NEVER_FENCED), UNFENCED)
-        builder.forbid(builder.op(Op.EQ, standing, WAITED), Assumption.PRODUCT_REGISTERS.breach)
+        builder.forbid(builder.op(Op.EQ, standing, WAITED), UncheckedRule.PRODUCT_REGISTERS.breach)
         return _multiply(operation, warp, builder.resize(groups.open_one(), Type.I32))
     if kind == "fence":
         builder.store(fencing, FENCED)
@@ -116,7 +116,7 @@ def _take_registers(operation: PtxOperation, number: Value) -> None:
     last = builder.load(Type.I32, reader)
     awaited = builder.load(Type.I32, _awaited(operation))
     is_reading = builder.op(Op.AND, builder.op(Op.ULT, awaited, last), builder.op(Op.ULT, last, number))
-    builder.forbid(is_reading, Assumption.PRODUCT_REGISTERS.breach)
+    builder.forbid(is_reading, UncheckedRule.PRODUCT_REGISTERS.breach)
     builder.store(reader, number)
 
 
