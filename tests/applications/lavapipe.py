@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import vulkan as vk
-from primitives.vulkan_driver import STORAGE, Vulkan
 
+from warpsafe.device.apis.vulkan_compute import MAPPABLE, STORAGE, ComputeQueue, chips
 from warpsafe.include import FOLDER
 
 STAGES = {
@@ -28,10 +28,16 @@ def spirv_of(path):
         return module.read_bytes()
 
 
-class Painter(Vulkan):
+class Painter(ComputeQueue):
+    def __init__(self, device_name):
+        named = [chip for chip in chips((1, 1)) if device_name in chip.name]
+        if not named:
+            raise LookupError(f"no Vulkan device is named {device_name}")
+        super().__init__(named[0], fragmentStoresAndAtomics=True)
+
     def paint(self, folder, scene, arrays):
         """The final words of the arrays, which are the buffers at bindings 0, 1 and so on."""
-        buffers, memories = zip(*(self._buffer(array.nbytes) for array in arrays), strict=True)
+        buffers, memories = zip(*(self._mapped_buffer(array.nbytes) for array in arrays), strict=True)
         for memory, array in zip(memories, arrays, strict=True):
             memory[:] = array.tobytes()
         layout, sets = self._bind(buffers)
@@ -41,10 +47,10 @@ class Painter(Vulkan):
         stages = [self._stage(folder / name) for name in ("discs.vert", "gather.frag", "blend.comp")]
         gather = self._graphics(stages[:2], layout, render_pass, area)
         wanted = vk.VkComputePipelineCreateInfo(stage=stages[2], layout=layout)
-        blend = vk.vkCreateComputePipelines(self.device, None, 1, [wanted], None)[0]
+        blend = vk.vkCreateComputePipelines(self._device, None, 1, [wanted], None)[0]
 
         wanted = vk.VkCommandBufferAllocateInfo(commandPool=self._create("CommandPool"), commandBufferCount=1)
-        allocated = vk.vkAllocateCommandBuffers(self.device, wanted)
+        allocated = vk.vkAllocateCommandBuffers(self._device, wanted)
         commands = allocated[0]
         vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
         for point, pipeline in ((GRAPHICS, gather), (COMPUTE, blend)):
@@ -59,10 +65,14 @@ class Painter(Vulkan):
         vk.vkCmdPipelineBarrier(commands, every, every, 0, 1, [barrier], 0, None, 0, None)
         vk.vkCmdDispatch(commands, -(-scene.width // 8), -(-scene.height // 8), 1)
         vk.vkEndCommandBuffer(commands)
-        queue = vk.vkGetDeviceQueue(self.device, 0, 0)
+        queue = vk.vkGetDeviceQueue(self._device, 0, 0)
         vk.vkQueueSubmit(queue, 1, [vk.VkSubmitInfo(pCommandBuffers=[commands])], None)
         vk.vkQueueWaitIdle(queue)
         return [np.frombuffer(memory, np.uint32).copy() for memory in memories]
+
+    def _mapped_buffer(self, size):
+        handle, memory = self._buffer(size, MAPPABLE)
+        return handle, vk.vkMapMemory(self._device, memory, 0, size, 0)
 
     def _stage(self, path):
         code = spirv_of(path)
@@ -78,11 +88,11 @@ class Painter(Vulkan):
         set_layout = self._create("DescriptorSetLayout", pBindings=bindings)
         pool = self._create("DescriptorPool", maxSets=1, pPoolSizes=[vk.VkDescriptorPoolSize(STORAGE, len(buffers))])
         wanted = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[set_layout])
-        sets = vk.vkAllocateDescriptorSets(self.device, wanted)
+        sets = vk.vkAllocateDescriptorSets(self._device, wanted)
         for binding, buffer in enumerate(buffers):
             whole = [vk.VkDescriptorBufferInfo(buffer=buffer, range=(1 << 64) - 1)]
             write = vk.VkWriteDescriptorSet(dstSet=sets[0], dstBinding=binding, pBufferInfo=whole, **kind)
-            vk.vkUpdateDescriptorSets(self.device, 1, [write], 0, None)
+            vk.vkUpdateDescriptorSets(self._device, 1, [write], 0, None)
         return self._create("PipelineLayout", pSetLayouts=[set_layout]), sets
 
     def _graphics(self, stages, layout, render_pass, area):
@@ -97,4 +107,4 @@ class Painter(Vulkan):
             "pMultisampleState": vk.VkPipelineMultisampleStateCreateInfo(rasterizationSamples=1),
         }
         wanted = vk.VkGraphicsPipelineCreateInfo(pStages=stages, layout=layout, renderPass=render_pass, **states)
-        return vk.vkCreateGraphicsPipelines(self.device, None, 1, [wanted], None)[0]
+        return vk.vkCreateGraphicsPipelines(self._device, None, 1, [wanted], None)[0]

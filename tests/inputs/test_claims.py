@@ -24,6 +24,10 @@ RIGHT = {
         if (!L) out[get_group_id(0)] = s[0]; }""",
         ["group_size.x == 64"],
     ),
+    "an image": (
+        "(global int *a, int width, int pitch) { int x = G; if (x < width) a[(int)get_global_id(1) * pitch + x] += 1; }",
+        ["pitch >= width"],
+    ),
     "rows": (ROWS, ["pitch >= width"]),
     "tiles of 64 columns": (
         """(global int *c, int ldc) { for (int i = 0; i < 4; i++) if (L < 64)

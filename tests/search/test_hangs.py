@@ -51,7 +51,7 @@ def check(body, target, groups=4, group_size=32, **options):
         ("if (lane == 31) STORE(w + group, 1); while (!LOAD(w + group)) {}", "intel", "pass"),
         ("for (uchar i = 0; i < 300; i++) data[me] = i;", "mali", "hang/endless-loop"),
         ("for (uint i = 5; i >= 0; i -= lane & 0) data[me] += 1;", "cpu", "hang/endless-loop"),
-        ("int x = me; for (int i = 0; i < 20000; i++) x = x * 5 + 1; data[me] = x;", "amd-gcn", "proved"),
+        ("uint x = me; for (int i = 0; i < 20000; i++) x = x * 5 + 1; data[me] = x;", "amd-gcn", "proved"),
     ],
 )
 def test_who_hangs(body, target, expected):

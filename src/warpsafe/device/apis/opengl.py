@@ -23,6 +23,7 @@ OPENING = """#version 430
 #define ANY(test) anyInvocationARB(test)
 #endif
 """
+TEMPLATE = OPENING + glsl.KERNEL
 
 
 def devices() -> list[Device]:
@@ -39,7 +40,7 @@ def devices() -> list[Device]:
         language=Language.GLSL,
         max_group_size=context.info["GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS"],
         max_shared_bytes=_max_shared_bytes(context),
-        template=OPENING + glsl.KERNEL,
+        template=TEMPLATE,
         compile=partial(_compile, context),
         errors=(moderngl.Error,),
     )

@@ -87,10 +87,11 @@ class SymbolicLane:
             self.index = exact(Op.ADD, exact(Op.MUL, self.index, size), own)
             self.lane_count = exact(Op.MUL, self.lane_count, size)
         self._subgroup = self._warp(warp) if warp else self._any_subgroup() if asked & IN_SUBGROUP else {}
-        for own, count, size in zip(self.group_id, self.groups, self.group_size, strict=True):
+        for own, local, count, size in zip(self.group_id, self.local_id, self.groups, self.group_size, strict=True):
             if not (own.is_constant or size.is_constant):
-                first = own.formula * size.formula
-                symbols.know(all_of(first >= 0, first + size.formula <= count.formula * size.formula))
+                # Said of the global id, since z3 would factor a bare product away.
+                global_id = own.formula * size.formula + local.formula
+                symbols.know(all_of(global_id >= 0, global_id < count.formula * size.formula))
         self.launch_facts = symbols.facts = symbols.whole(symbols.facts)
 
     @property
