@@ -25,7 +25,8 @@ RIGHT = {
         ["group_size.x == 64"],
     ),
     "an image": (
-        "(global int *a, int width, int pitch) { int x = G; if (x < width) a[(int)get_global_id(1) * pitch + x] += 1; }",
+        """(global int *a, int width, int pitch) { int x = G, y = get_global_id(1);
+        if (x < width) a[y * pitch + x] += 1; }""",
         ["pitch >= width"],
     ),
     "rows": (ROWS, ["pitch >= width"]),

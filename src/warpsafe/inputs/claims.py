@@ -23,7 +23,7 @@ from warpsafe.launch.assumptions import AXES, Assumption, Facts
 from warpsafe.launch.sizes import padded
 
 # The solver's budget for one kernel. Most that spend it run out of steps first.
-STEPS, SECONDS = 15_000_000, 11
+STEPS, SECONDS = 15_000_000, 13
 GENERAL = (10_000_000, 7)  # of those, for the general claim; the rest is for a narrower one
 ANY_SIZE = (1_000_000, 2)  # for a proof that holds for every group size
 WALK_SECONDS = 4  # for following the kernel once

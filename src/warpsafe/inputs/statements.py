@@ -83,7 +83,7 @@ class AssumptionWriter:
         if telling:
             return telling[-1].stated  # the strongest: one witness cannot show that a weaker one is enough
         for unit in UNITS:
-            if fitting % unit == 0 and failing % unit and works_at(fitting + unit):
+            if fitting and fitting % unit == 0 and failing % unit and works_at(fitting + unit):
                 return Assumption(f"{scalar.name} % {unit} == 0")
         is_asked_for = any(each.cause in (Cause.ASSERTION, Cause.BAD_OPERAND) for each in self.faults)
         return Assumption(f"{scalar.name} == {fitting}") if is_asked_for else None
