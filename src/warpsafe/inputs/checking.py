@@ -196,11 +196,12 @@ def _concluded(
         return outcome
     seen = {fault.kind for fault in outcome.faults}
     free_of = tuple(kind for kind in CLAIMED if kind in claim.free_of and kind not in seen)
-    if any(fault.is_error and fault.kind in claim.free_of for fault in outcome.faults):
+    failing = {fault.kind for fault in outcome.faults if fault.is_error}
+    if failing & claim.free_of:
         free_of = ()  # it assumed what the failing launch shows cannot be assumed
     assumes = claim.assumes if free_of else assumes
     shortfalls = [outcome.shortfall, *(UNSETTLED.format(each.line) for each in unsettled)]
-    if Kind.DATA_RACE not in free_of and not any(fault.is_error for fault in outcome.faults):
+    if Kind.DATA_RACE not in free_of and not failing:
         shortfalls += [UNREACHED.format(each.line) for each in unreached]
     unclaimed = "" if seen.intersection(CLAIMED) else claim.obstacle
     return replace(

@@ -98,10 +98,12 @@ class Claims:
         for place in missing:
             if place in reached:
                 continue
+            if len(found) + len(left) >= MOST_SOUGHT:
+                left.append(place)
+                continue
             prover = self._prover(padded(guess.shape.group_size), guess)
-            is_sought = len(found) + len(left) < MOST_SOUGHT
             with self.budget.timed():
-                is_dead, suggestion = prover.reach(place, self.settler.given) if is_sought else (False, None)
+                is_dead, suggestion = prover.reach(place, self.settler.given)
             other = suggestion and self._as_guess(guess, suggestion)
             if other and (trial := self.trials.attempt(other)) and trial.finished and place in trial.results.reached:
                 found.append(other)

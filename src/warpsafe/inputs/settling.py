@@ -224,8 +224,10 @@ class Settler:
         for scalar in islice(tested, MOST_NEGATED):
             other = guess.with_scalar(scalar, NEGATIVE)
             trial = self.trials.attempt(other)
-            races = trial and any(each.kind is Kind.DATA_RACE for each in trial.errors.values())
-            if trial and races and not trial.fails_an_assertion and self.trials.keeps(other, self.given):
+            if not trial or trial.fails_an_assertion:
+                continue
+            races = any(each.kind is Kind.DATA_RACE for each in trial.errors.values())
+            if races and self.trials.keeps(other, self.given):
                 found.append(other)
         return found
 

@@ -271,9 +271,8 @@ class KernelUsage:
         for size in sizes if len(ids) == 1 else ():
             ((op, axis),) = ids
             if isinstance(size, Constant) and size.signed > 1 and (op is Op.LOCAL_ID or not is_step):
-                self.tile = (
-                    max(self.tile, size.signed) if op is Op.GROUP_ID and size.signed <= WIDEST_TILE else self.tile
-                )
+                if op is Op.GROUP_ID and size.signed <= WIDEST_TILE:
+                    self.tile = max(self.tile, size.signed)
                 self.sides[axis - 1 if op is Op.LOCAL_ID and not is_step else axis].append(size.signed)
 
     def _is_coordinate(self, value: Value) -> bool:
@@ -304,10 +303,11 @@ class KernelUsage:
         marks = origins.of(limit) | origins.of(other)
         if origins.positions(limit):
             return
-        if op in (Op.EQ, Op.NE) and isinstance(limit, Constant) and origins.of(other) == {Id(Op.LOCAL_ID, 1)}:
-            self._last_row = max(self._last_row, limit.signed)
-        if op in (Op.EQ, Op.NE) and isinstance(limit, Constant) and (made := origins.definition(other)):
-            self._picks_a_column |= made.op is Op.LOCAL_ID and origins.of(other) == {Id(Op.LOCAL_ID, 0)}
+        if op in (Op.EQ, Op.NE) and isinstance(limit, Constant):
+            if origins.of(other) == {Id(Op.LOCAL_ID, 1)}:
+                self._last_row = max(self._last_row, limit.signed)
+            elif origins.of(other) == {Id(Op.LOCAL_ID, 0)} and (made := origins.definition(other)):
+                self._picks_a_column |= made.op is Op.LOCAL_ID
         if origins.positions(other):
             use = (
                 ScalarUse.SWEEP
