@@ -21,7 +21,7 @@ def test_example(language, source):
     targets = {"cuda": ["nvidia-volta"], "metal": ["apple"]}.get(language, ["intel", "amd-gcn"])
     report = warpsafe.check(source, language=language, targets=targets, schedules=8)
     assert not report.findings, str(report)
-    assert {result.verdict for result in report.results} <= {"pass", "proved"}
+    assert {result.verdict for result in report.results} in ({"pass"}, {"proved"})
 
 
 def test_the_page_and_the_headers_have_the_same_names():
